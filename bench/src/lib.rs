@@ -1,0 +1,137 @@
+//! Measures plain `-O3`, Polly and Lory side by side, and prints Markdown tables.
+
+mod compile_time;
+mod peers;
+mod race;
+mod speed;
+mod sweeps;
+mod table;
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use lory_test::project::Program;
+use lory_test::toolchain::{Build, Language, LorySettings, Optimizer, Toolchain};
+
+use crate::table::Table;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Measure only the rows whose name contains this
+    filter: Option<String>,
+    /// The suites to run, separated by commas
+    #[arg(long = "suite", value_delimiter = ',', default_value = "textbook,workloads,compile")]
+    suites: Vec<Suite>,
+    /// Run every suite
+    #[arg(long, conflicts_with = "suites")]
+    all: bool,
+    /// Leave out Polly, which is slow to compile
+    #[arg(long)]
+    no_polly: bool,
+    /// Report the best of this many runs
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    #[command(flatten)]
+    lory: LorySettings,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Suite {
+    /// Classic kernels on C99 array parameters
+    Textbook,
+    /// Kernels in C, C++, Fortran and Rust, written as applications are
+    Workloads,
+    /// Textbook kernels beside the same ones scheduled by hand
+    #[value(name = "by_hand", alias = "by-hand")]
+    ByHand,
+    /// Naive kernels beside single-threaded OpenBLAS
+    Blas,
+    /// Tiny, skinny, cache-resident and power-of-two sizes, where Lory must not be slower
+    Sweeps,
+    /// Textbook kernels inlined into main, with sizes known at compile time
+    Constant,
+    /// CPU time and peak memory of compiling the textbook kernels and the workloads
+    Compile,
+}
+
+impl Options {
+    fn suites(&self) -> &[Suite] {
+        if self.all { Suite::value_variants() } else { &self.suites }
+    }
+
+    pub fn needs_openblas(&self) -> bool {
+        self.suites().contains(&Suite::Blas)
+    }
+}
+
+/// What every suite needs.
+struct Bench<'a> {
+    toolchain: &'a Toolchain,
+    options: &'a Options,
+}
+
+impl Bench<'_> {
+    fn lory(&self) -> Build {
+        Build::native(Optimizer::Lory(self.options.lory.user_options()))
+    }
+
+    /// Polly's default flags, then its tuned ones; none where it is left out.
+    fn pollys(&self, program: &Program) -> Vec<Build> {
+        if self.options.no_polly || Language::of(&program.path) == Some(Language::Rust) {
+            return Vec::new();
+        }
+        let parallel = (self.options.lory.threads > 1).then_some(&"-polly-parallel");
+        let build = |flags: &[&str]| {
+            Build::native(Optimizer::Polly(
+                flags.iter().chain(parallel).map(|&flag| flag.to_owned()).collect(),
+            ))
+        };
+        vec![
+            build(&["-polly"]),
+            build(&["-polly", "-polly-vectorizer=stripmine", "-polly-invariant-load-hoisting"]),
+        ]
+    }
+
+    fn table(&self, title: &str, columns: &'static [table::Column]) -> Table {
+        Table::new(title, columns, self.options.filter.clone())
+    }
+
+    fn run_suite(&self, suite: Suite) -> Result<Table> {
+        let textbook = Program::timed_suite("textbook")?;
+        let workloads = Program::timed_suite("workloads")?;
+        Ok(match suite {
+            Suite::Textbook => speed::measure(self, "Textbook kernels", &textbook, &[]),
+            Suite::Workloads => speed::measure(self, "Workloads", &workloads, &[]),
+            Suite::Constant => speed::measure(self, "Constant sizes", &textbook, &["-DCONSTANT_SIZES"]),
+            Suite::ByHand => peers::by_hand(self, &Program::timed_suite("by_hand")?),
+            Suite::Blas => peers::blas(self),
+            Suite::Sweeps => sweeps::measure(self),
+            Suite::Compile => compile_time::measure(self, textbook.iter().chain(&workloads)),
+        })
+    }
+}
+
+/// Returns whether every program built, ran and printed the same as its plain build.
+pub fn run(toolchain: &Toolchain, options: &Options) -> Result<bool> {
+    println!("CPU: {}. Threads: {}. Best of {} runs.", cpu_name(), options.lory.threads, options.runs);
+    let bench = Bench { toolchain, options };
+    let (mut rows, mut failures) = (0, 0);
+    for &suite in options.suites() {
+        let score = bench.run_suite(suite)?.finish();
+        rows += score.passed + score.failed;
+        failures += score.failed;
+    }
+    ensure!(rows > 0, "nothing in these suites matches the filter");
+    Ok(failures == 0)
+}
+
+fn cpu_name() -> String {
+    let info = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let field = |name: &str| {
+        let mut fields = info.lines().filter_map(|line| line.split_once(':'));
+        fields.find(|(key, _)| key.trim() == name).map_or("unknown", |(_, value)| value.trim())
+    };
+    // Virtual machines often give only the brand as the name.
+    format!("{} (family {}, model {})", field("model name"), field("cpu family"), field("model"))
+}

@@ -1,0 +1,11 @@
+//! Tests that drive real compilers with the plugin loaded. Nothing here links LLVM or isl.
+
+pub mod diagnostics;
+pub mod fuzz;
+pub mod lit;
+mod nest;
+pub mod process;
+pub mod programs;
+pub mod project;
+pub mod score;
+pub mod toolchain;

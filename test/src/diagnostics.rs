@@ -1,0 +1,77 @@
+//! Reads what the plugin, and the programs it built, print on standard error.
+
+/// A run-time check that passed, as `-lory-codegen-emit-rtc-print` reports it.
+#[derive(Debug, PartialEq)]
+pub struct PassedCheck<'a> {
+    pub function: &'a str,
+    pub depth: u32,
+    pub parallel: bool,
+}
+
+pub fn passed_checks(stderr: &str) -> impl Iterator<Item = PassedCheck<'_>> {
+    stderr.lines().filter_map(|line| {
+        let (place, details) = line.strip_prefix("lory: ")?.split_once(": check passed, depth ")?;
+        Some(PassedCheck {
+            function: place.split(' ').next()?,
+            depth: details.split(',').next()?.trim().parse().ok()?,
+            parallel: details.contains("parallel"),
+        })
+    })
+}
+
+/// The text of each remark that `-Rpass=lory` prints.
+pub fn remarks(stderr: &str) -> impl Iterator<Item = &str> {
+    stderr.lines().filter_map(|line| Some(line.split_once("remark: ")?.1.rsplit_once(" [-Rpass=lory")?.0))
+}
+
+/// The first word of each phrase of a remark: `tiled` for "tiled 96x256".
+pub fn transformations(remark: &str) -> impl Iterator<Item = &str> {
+    remark.split(", ").filter_map(|phrase| phrase.split_whitespace().next())
+}
+
+/// The warning with which the plugin reports a panic that it contained.
+pub fn plugin_warning(stderr: &str) -> Option<&str> {
+    // Only the message counts: the path before it may well contain the project's name.
+    let names_plugin = |(_, message): (&str, &str)| message.to_lowercase().contains("lory");
+    stderr.lines().find(|line| {
+        line.contains("panicked at")
+            || line.split_once("warning:").is_some_and(names_plugin)
+            || line.starts_with("lory: warning")
+    })
+}
+
+/// The seconds that a timed program spent in its kernel.
+pub fn kernel_seconds(stderr: &str) -> Option<f64> {
+    stderr.lines().rev().find_map(|line| line.strip_prefix("time:")?.trim().parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_only_checks_that_passed() {
+        let stderr = "lory: f for.cond => exit: check passed, depth 3, parallel\n\
+                      lory: g r: check failed\n\
+                      lory: h r: check passed, depth 12\n";
+        let expected = [
+            PassedCheck { function: "f", depth: 3, parallel: true },
+            PassedCheck { function: "h", depth: 12, parallel: false },
+        ];
+        assert_eq!(passed_checks(stderr).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn reads_the_transformations_of_our_remarks() {
+        let stderr = "a.c:3:1: remark: interchanged, tiled 96x256, vectorized 8 wide [-Rpass=lory]\n\
+                      a.c:9:1: remark: unrolled loop [-Rpass=loop-unroll]\n";
+        let words: Vec<_> = remarks(stderr).flat_map(transformations).collect();
+        assert_eq!(words, ["interchanged", "tiled", "vectorized"]);
+    }
+
+    #[test]
+    fn a_path_does_not_make_a_warning_ours() {
+        assert_eq!(plugin_warning("/src/lory/a.c:1:1: warning: unused variable"), None);
+        assert!(plugin_warning("a.c:1:1: warning: Lory failed on this nest").is_some());
+    }
+}

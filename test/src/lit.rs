@@ -1,0 +1,36 @@
+//! Runs the lit and FileCheck suites under `test/lit`.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::score::Score;
+use crate::toolchain::Toolchain;
+use crate::{process, project};
+
+/// Runs the tests whose path matches `filter`, a regular expression.
+pub fn run(toolchain: &Toolchain, filter: Option<&str>) -> Result<Score> {
+    let outputs = project::target_dir().join("lit");
+    let parameters = [
+        ("llvm_bin", toolchain.llvm_bin.as_path()),
+        ("plugin", &toolchain.plugin),
+        ("gomp", &toolchain.gomp),
+        ("rustc", toolchain.rustc()?),
+        ("outputs", &outputs),
+    ];
+    let mut lit = Command::new(toolchain.llvm_bin.join("lit"));
+    lit.arg("--verbose").arg(project::root().join("test/lit"));
+    lit.args(parameters.map(|(name, path)| format!("--param={name}={}", path.display())));
+    lit.args(filter.map(|filter| format!("--filter={filter}")));
+
+    let mut score = Score::default();
+    let success = process::stream(&mut lit, |line| {
+        match line.split_once(": Lory :: ").map(|(verdict, _)| verdict) {
+            Some("PASS" | "XFAIL") => return score.passed += 1,
+            Some("FAIL" | "XPASS" | "UNRESOLVED" | "TIMEOUT") => score.failed += 1,
+            _ => {}
+        }
+        println!("{line}");
+    })?;
+    Ok(score.with_runner_success(success))
+}

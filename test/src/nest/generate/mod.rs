@@ -1,0 +1,136 @@
+//! Makes random kernels: a body from one of the families, a few twists, and the calls to run it with.
+
+mod builder;
+mod dense;
+mod freeform;
+mod recurrences;
+mod stencils;
+mod twists;
+
+use itertools::Itertools;
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use self::builder::Builder;
+use super::layout::Unfit;
+use super::tree::Statement;
+use super::{ArrayId, Call, IndexType, Kernel, Offset, Overlap, SizeSource, Sizes, Storage, ValidKernel};
+
+type Family = (&'static str, fn(&mut Builder) -> Vec<Statement>);
+
+const FAMILIES: [(u32, Family); 13] = [
+    (36, ("freeform", freeform::nests)),
+    (14, ("product", dense::products)),
+    (4, ("matrix-vector", dense::matrix_vector)),
+    (3, ("scratch-row", dense::scratch_row)),
+    (6, ("convolution", dense::convolution)),
+    (4, ("lu", recurrences::lu)),
+    (3, ("cholesky", recurrences::cholesky)),
+    (4, ("triangular", recurrences::triangular)),
+    (2, ("gram-schmidt", recurrences::gram_schmidt)),
+    (3, ("recursive-filter", recurrences::recursive_filter)),
+    (5, ("dynamic-program", recurrences::dynamic_program)),
+    (11, ("stencil", stencils::time_steps)),
+    (5, ("pipeline", stencils::image_pipeline)),
+];
+
+/// The same seed gives the same kernel on every machine.
+pub fn kernel(name: String, seed: u64, restrict: bool) -> ValidKernel {
+    let mut b = Builder::new(ChaCha8Rng::seed_from_u64(seed));
+    let (family, build) = b.weighted(&FAMILIES);
+    let mut body = build(&mut b);
+    twists::apply(&mut b, &mut body);
+
+    let index_type = b.weighted(&[
+        (5, IndexType::Int),
+        (2, IndexType::Long),
+        (1, IndexType::Unsigned),
+        (2, IndexType::SizeT),
+    ]);
+    let size_source = b.weighted(&[
+        (12, SizeSource::Parameters),
+        (4, SizeSource::Constants),
+        (2, SizeSource::Struct),
+        (1, SizeSource::Globals),
+    ]);
+    let mut calls = calls(&mut b);
+    if !restrict && b.chance(0.7) {
+        let overlapping = overlapping_calls(&mut b);
+        calls.extend(overlapping);
+    }
+    if size_source == SizeSource::Constants {
+        // All calls then have the same sizes, so only those that differ otherwise are of use.
+        calls.drain(1..calls.len().saturating_sub(4).max(1));
+    }
+    let Builder { arrays, scalars, .. } = b;
+    fit(Kernel { name, family, index_type, size_source, restrict, arrays, scalars, body, calls })
+}
+
+fn call(b: &mut Builder, sizes: Sizes) -> Call {
+    let slack = b.weighted(&[(5, 0), (2, 1), (2, 5)]);
+    Call { sizes, slack, overlap: None, guards_end: b.chance(0.7) }
+}
+
+/// Sizes on both sides of vector widths and tile sizes, and the degenerate ones.
+fn calls(b: &mut Builder) -> Vec<Call> {
+    let mut with_one = |one: i64, others: std::ops::RangeInclusive<i64>| {
+        let mut sizes = [one, b.rng.random_range(others.clone()), b.rng.random_range(others)];
+        sizes.shuffle(&mut b.rng);
+        sizes
+    };
+    let (empty, single, long) = (with_one(0, 0..=9), with_one(1, 1..=9), with_one(i64::MAX, 3..=40));
+    let mut sizes = vec![
+        b.sizes(65..=80),
+        b.sizes(4..=17).map(|size| 2 * size + 1),
+        b.sizes(2..=5).map(|exponent| 1 << exponent),
+        b.sizes(2..=7),
+        long.map(|size| size.min(b.rng.random_range(100..=420))),
+    ];
+    // The first is the one that a kernel with constant sizes gets.
+    sizes.shuffle(&mut b.rng);
+    sizes.extend([empty, single]);
+    sizes.into_iter().map(|sizes| call(b, sizes)).collect()
+}
+
+/// Calls in which a run-time check must fail, or only just pass.
+fn overlapping_calls(b: &mut Builder) -> Vec<Call> {
+    let can_overlap =
+        |&id: &usize| b.arrays[id].storage.is_pointer() && b.arrays[id].storage != Storage::Records;
+    let pairs = (0..b.arrays.len())
+        .filter(can_overlap)
+        .permutations(2)
+        .filter(|pair| b.arrays[pair[0]].element == b.arrays[pair[1]].element)
+        .map(|pair| (ArrayId(pair[0]), ArrayId(pair[1])))
+        .collect_vec();
+    let mut calls = Vec::new();
+    for _ in 0..pairs.len().min(4) {
+        let (first, second) = b.pick(&pairs);
+        let offset = match b.range(0..=2) {
+            0 => Offset::FromStart(b.pick(&[0, 0, 1, 2, 9, 40])),
+            1 => Offset::BeforeEnd(1),
+            _ => Offset::BeforeEnd(b.pick(&[0, 2, 3, 20])),
+        };
+        let sizes = b.sizes(3..=24);
+        calls.push(Call { overlap: Some(Overlap { first, second, offset }), slack: 0, ..call(b, sizes) });
+    }
+    let sizes = b.sizes(5..=24);
+    calls.push(Call { slack: b.pick(&[-1, -1, -3]), ..call(b, sizes) });
+    calls
+}
+
+/// Lowers sizes until every call is quick.
+fn fit(mut kernel: Kernel) -> ValidKernel {
+    loop {
+        match ValidKernel::new(&kernel) {
+            Ok(valid) => return valid,
+            Err(Unfit::NegativeLength) => unreachable!("generators copy only whole rows"),
+            Err(Unfit::TooLarge { call }) => {
+                let call = kernel.sizing_call(call);
+                let largest = kernel.calls[call].sizes.iter_mut().max().expect("there are sizes");
+                assert!(*largest > 0, "{kernel:?} is too large at any size");
+                *largest = *largest * 2 / 3;
+            }
+        }
+    }
+}

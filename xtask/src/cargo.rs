@@ -1,0 +1,72 @@
+//! Runs Cargo on the workspace, always in the release profile: each profile compiles isl anew.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use lory_test::score::Score;
+use lory_test::{process, project};
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.args(arguments).current_dir(project::root());
+    // `cargo run` describes this package in these. Build scripts that watch them would run again.
+    for (name, _) in env::vars_os() {
+        if name
+            .to_str()
+            .is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+fn check(arguments: &[&str]) -> Result<Score> {
+    Ok(Score::of_one(cargo(arguments).status()?.success()))
+}
+
+pub fn build_plugin() -> Result<PathBuf> {
+    ensure!(cargo(&["build", "--release"]).status()?.success(), "the plugin does not build");
+    Ok(project::target_dir().join("release/liblory.so"))
+}
+
+pub fn check_format() -> Result<Score> {
+    check(&["fmt", "--all", "--check"])
+}
+
+pub fn clippy() -> Result<Score> {
+    check(&["clippy", "--release", "--workspace", "--all-targets", "--", "--deny=warnings"])
+}
+
+pub fn unit_tests(filter: Option<&str>) -> Result<Score> {
+    let mut command = cargo(&["test", "--release", "--workspace", "--no-fail-fast"]);
+    command.args(filter).args(["--", "--quiet"]);
+    let mut score = Score::default();
+    let success = process::stream(&mut command, |line| {
+        score += summarized_score(line).unwrap_or_default();
+        if !line.is_empty() {
+            println!("{line}");
+        }
+    })?;
+    Ok(score.with_runner_success(success))
+}
+
+/// Reads the line with which a test binary ends.
+fn summarized_score(line: &str) -> Option<Score> {
+    let counts = line.strip_prefix("test result: ")?.split_once(". ")?.1;
+    let count = |label| counts.split("; ").find_map(|part| part.strip_suffix(label)?.parse().ok());
+    Some(Score { passed: count(" passed")?, failed: count(" failed")? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_a_summary() {
+        let line = "test result: FAILED. 12 passed; 3 failed; 0 ignored; finished in 0.01s";
+        assert_eq!(summarized_score(line), Some(Score { passed: 12, failed: 3 }));
+    }
+}

@@ -1,0 +1,71 @@
+//! The project's commands. This crate builds without LLVM, so that it can install LLVM.
+
+mod cargo;
+mod demo;
+mod packages;
+mod tests;
+
+use std::path::{self, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, Subcommand};
+use lory_test::fuzz;
+use lory_test::toolchain::Toolchain;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Builds, tests and measures Lory")]
+struct Arguments {
+    #[command(subcommand)]
+    task: Task,
+    /// Use this plugin rather than building one
+    #[arg(long, global = true)]
+    plugin: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Compile a naive matrix product with and without Lory, and compare
+    Demo,
+    /// Run all tests, or one part of them
+    Test(tests::Options),
+    /// Compare random loop nests built with and without Lory
+    Fuzz(fuzz::Options),
+    /// Measure -O3, Polly and Lory side by side
+    Bench(lory_bench::Options),
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Returns whether every check of the task held.
+fn run(Arguments { task, plugin }: Arguments) -> Result<bool> {
+    let needs_openblas = matches!(&task, Task::Bench(options) if options.needs_openblas());
+    packages::install_missing(
+        packages::TOOLCHAIN.iter().copied().chain(needs_openblas.then_some(packages::OPENBLAS)),
+    )?;
+    let toolchain = || {
+        let plugin = match &plugin {
+            Some(plugin) => path::absolute(plugin)?,
+            None => cargo::build_plugin()?,
+        };
+        ensure!(plugin.is_file(), "there is no plugin at {}", plugin.display());
+        Toolchain::find(plugin)
+    };
+    let score = match task {
+        Task::Demo => return demo::run(&toolchain()?),
+        Task::Bench(options) => return lory_bench::run(&toolchain()?, &options),
+        Task::Test(options) => tests::run(toolchain, &options),
+        Task::Fuzz(options) => fuzz::run(&toolchain()?, &options)?.score(),
+    };
+    println!("{score}");
+    Ok(score.failed == 0)
+}

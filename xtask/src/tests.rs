@@ -1,0 +1,81 @@
+//! `cargo xtask test`: every check, cheapest first.
+
+use std::cell::LazyCell;
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+use clap::ValueEnum;
+use lory_test::score::Score;
+use lory_test::toolchain::{LorySettings, Toolchain};
+use lory_test::{fuzz, lit, programs};
+
+use crate::cargo;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only this part
+    part: Option<Part>,
+    /// In unit, lit and programs, run only the tests whose name contains this
+    filter: Option<String>,
+    /// Rewrite test/programs/transformed.txt from what the programs do now
+    #[arg(long)]
+    bless: bool,
+    #[command(flatten)]
+    lory: LorySettings,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Part {
+    Fmt,
+    Clippy,
+    Build,
+    Unit,
+    Lit,
+    Programs,
+    Fuzz,
+}
+
+/// Goes on after a failure, so that one run shows all that is wrong.
+pub fn run(build_toolchain: impl FnOnce() -> Result<Toolchain>, options: &Options) -> Score {
+    let built = LazyCell::new(build_toolchain);
+    let toolchain = || built.as_ref().map_err(|error| anyhow!("{error:#}"));
+    let parts = if options.part.is_some() { options.part.as_slice() } else { Part::value_variants() };
+    let mut total = Score::default();
+    let mut summary = String::new();
+    for &part in parts {
+        let name = format!("{part:?}").to_lowercase();
+        println!("== {name}");
+        let start = Instant::now();
+        let score = run_part(part, toolchain, options).unwrap_or_else(|error| {
+            println!("error: {error:#}");
+            Score::of_one(false)
+        });
+        summary += &format!("{name:<9} {:>4} s  {score}\n", start.elapsed().as_secs());
+        total += score;
+    }
+    print!("\n{summary}");
+    total
+}
+
+fn run_part<'a>(
+    part: Part,
+    toolchain: impl Fn() -> Result<&'a Toolchain>,
+    options: &Options,
+) -> Result<Score> {
+    let filter = options.filter.as_deref();
+    match part {
+        Part::Fmt => cargo::check_format(),
+        Part::Clippy => cargo::clippy(),
+        Part::Build => toolchain().map(|_| Score::of_one(true)),
+        Part::Unit => cargo::unit_tests(filter),
+        Part::Lit => lit::run(toolchain()?, filter),
+        Part::Programs => {
+            let results = programs::run(toolchain()?, &options.lory, filter)?;
+            if options.bless {
+                results.bless()?;
+            }
+            results.score()
+        }
+        Part::Fuzz => fuzz::run_quick(toolchain()?, &options.lory),
+    }
+}
