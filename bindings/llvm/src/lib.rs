@@ -1,0 +1,20 @@
+//! A safe view of the LLVM that has loaded the plugin.
+//!
+//! - [`Host`] is the function that a pass runs on, and answers for LLVM's analyses.
+//! - [`Function`] is an owned copy of its IR in plain indices, which holds no analysis handle.
+//! - [`Editor`] builds new IR, through inkwell.
+#![allow(unsafe_code)]
+
+mod editor;
+mod ffi;
+mod function;
+mod host;
+mod reader;
+mod rewiring;
+
+pub use editor::{Block, Editor, Metadata, Type, Value};
+pub use function::*;
+pub use host::{Host, Location, RemarkKind, Target, timed};
+pub use inkwell::values::InstructionOpcode as Op;
+pub use inkwell::{FloatPredicate, IntPredicate};
+pub use rewiring::LoopProperty;

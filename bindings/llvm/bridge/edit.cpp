@@ -1,0 +1,158 @@
+// Edits that need LLVM's C++ utilities.
+#include "bridge.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Support/raw_ostream.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/CodeExtractor.h"
+#include "llvm/Transforms/Utils/SSAUpdater.h"
+
+using namespace llvm;
+
+static Value *widenIntrinsic(IRBuilderBase &Builder, const CallInst &Call, ArrayRef<Value *> Operands, Type *Result) {
+  Intrinsic::ID Id = Call.getIntrinsicID();
+  SmallVector<Type *> Overloads;
+  SmallVector<Value *> Arguments(Operands);
+  if (isVectorIntrinsicWithOverloadTypeAtArg(Id, -1, nullptr))
+    Overloads.push_back(Result);
+  for (unsigned Index = 0; Index < Arguments.size(); ++Index) {
+    if (isVectorIntrinsicWithScalarOpAtArg(Id, Index, nullptr))
+      Arguments[Index] = Call.getArgOperand(Index);
+    if (isVectorIntrinsicWithOverloadTypeAtArg(Id, Index, nullptr))
+      Overloads.push_back(Arguments[Index]->getType());
+  }
+  CallInst *Wide = Builder.CreateIntrinsic(Id, Overloads, Arguments);
+  Wide->copyIRFlags(&Call);
+  return Wide;
+}
+
+extern "C" {
+
+// Repeats Template on other operands, which are vectors if Lanes is above one.
+Value *lory_repeat(IRBuilderBase *Builder, const Instruction *Template, Value **Operands, size_t Count, uint32_t Lanes) {
+  Type *Result = Lanes > 1 ? FixedVectorType::get(Template->getType(), Lanes) : Template->getType();
+  if (const auto *Call = dyn_cast<CallInst>(Template); Call && Lanes > 1)
+    return widenIntrinsic(*Builder, *Call, {Operands, Count}, Result);
+  Instruction *Copy = Template->clone();
+  Copy->mutateType(Result);
+  for (size_t Index = 0; Index < Count; ++Index)
+    Copy->setOperand(Index, Operands[Index]);
+  // The copy may run where the original did not, and in another alias scope.
+  Copy->dropUBImplyingAttrsAndUnknownMetadata({LLVMContext::MD_fpmath});
+  return Builder->Insert(Copy);
+}
+
+// Whether the vector form of Call takes a scalar there that is not a constant.
+bool lory_has_variable_scalar_operand(const CallInst *Call) {
+  return any_of(enumerate(Call->args()), [&](auto Argument) {
+    return isVectorIntrinsicWithScalarOpAtArg(Call->getIntrinsicID(), Argument.index(), nullptr) &&
+           !isa<Constant>(Argument.value());
+  });
+}
+
+// A gather if Address is a vector. Lanes that are off read as zero.
+Value *lory_masked_load(IRBuilderBase *Builder, Type *Ty, Value *Address, uint32_t Alignment, Value *Mask) {
+  Value *Zero = Constant::getNullValue(Ty);
+  return Address->getType()->isVectorTy() ? Builder->CreateMaskedGather(Ty, Address, Align(Alignment), Mask, Zero)
+                                          : Builder->CreateMaskedLoad(Ty, Address, Align(Alignment), Mask, Zero);
+}
+
+Value *lory_masked_store(IRBuilderBase *Builder, Value *V, Value *Address, uint32_t Alignment, Value *Mask) {
+  return Address->getType()->isVectorTy() ? Builder->CreateMaskedScatter(V, Address, Align(Alignment), Mask)
+                                          : Builder->CreateMaskedStore(V, Address, Align(Alignment), Mask);
+}
+
+void lory_take_location(IRBuilderBase *Builder, const Instruction *From) {
+  if (From->getDebugLoc())
+    Builder->SetCurrentDebugLocation(From->getDebugLoc());
+}
+
+// Makes Count alias scopes in one new domain, which hold for one pass through the insertion point.
+void lory_alias_scopes(IRBuilderBase *Builder, MDNode **Scopes, size_t Count) {
+  MDBuilder Metadata(Builder->getContext());
+  MDNode *Domain = Metadata.createAnonymousAliasScopeDomain("lory");
+  for (size_t Index = 0; Index < Count; ++Index) {
+    Scopes[Index] = Metadata.createAnonymousAliasScope(Domain);
+    Builder->CreateNoAliasScopeDeclaration(MDNode::get(Builder->getContext(), Scopes[Index]));
+  }
+}
+
+void lory_set_alias_scope(Instruction *Access, Metadata *Own, Metadata **Others, size_t Count) {
+  Access->setMetadata(LLVMContext::MD_alias_scope, MDNode::get(Access->getContext(), Own));
+  Access->setMetadata(LLVMContext::MD_noalias, MDNode::get(Access->getContext(), {Others, Count}));
+}
+
+MDNode *lory_access_group(LLVMContext *Context) { return MDNode::getDistinct(*Context, {}); }
+
+void lory_set_access_group(Instruction *Access, MDNode *Group) {
+  Access->setMetadata(LLVMContext::MD_access_group, Group);
+}
+
+// Adds a property to the loop of Latch. Its operand is Group if there is one, else Number unless negative.
+void lory_add_loop_property(BasicBlock *Latch, const LoryText *Name, int32_t Number, MDNode *Group) {
+  LLVMContext &Context = Latch->getContext();
+  SmallVector<Metadata *> Parts{MDString::get(Context, Name->ref())};
+  if (Group)
+    Parts.push_back(Group);
+  else if (Number >= 0)
+    Parts.push_back(ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(Context), Number)));
+  Instruction *Branch = Latch->getTerminator();
+  MDNode *Old = Branch->getMetadata(LLVMContext::MD_loop);
+  Branch->setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(Context, Old, {}, {MDNode::get(Context, Parts)}));
+}
+
+void lory_set_branch_weights(Instruction *Branch, uint32_t Taken, uint32_t NotTaken) {
+  Branch->setMetadata(LLVMContext::MD_prof, MDBuilder(Branch->getContext()).createBranchWeights(Taken, NotTaken));
+}
+
+// Puts a new block on the edges from From to To.
+BasicBlock *lory_split_edge(BasicBlock *From, BasicBlock *To, const char *Suffix) {
+  return SplitBlockPredecessors(To, {From}, Suffix);
+}
+
+// From the end of Block on, Twin stands for Original.
+void lory_merge_values(Instruction *Original, BasicBlock *Block, Value *Twin) {
+  SSAUpdater Updater;
+  Updater.Initialize(Original->getType(), "lory.merge");
+  Updater.AddAvailableValue(Original->getParent(), Original);
+  Updater.AddAvailableValue(Block, Twin);
+  SmallVector<Use *> Uses(make_pointer_range(Original->uses()));
+  for (Use *U : Uses)
+    if (const auto *User = cast<Instruction>(U->getUser()); isa<PHINode>(User) || User->getParent() != Original->getParent())
+      Updater.RewriteUse(*U);
+  Updater.UpdateDebugValues(Original);
+}
+
+void lory_drop_lifetime_markers(Value *Slot) {
+  for (User *U : make_early_inc_range(Slot->users()))
+    if (auto *I = dyn_cast<Instruction>(U); I && I->isLifetimeStartOrEnd())
+      I->eraseFromParent();
+}
+
+void lory_delete_blocks_after(BasicBlock *Last) {
+  SmallVector<BasicBlock *> Doomed(make_pointer_range(make_range(++Last->getIterator(), Last->getParent()->end())));
+  for (BasicBlock *Block : Doomed)
+    Block->dropAllReferences();
+  for (BasicBlock *Block : Doomed)
+    Block->eraseFromParent();
+}
+
+// Moves the blocks from First to Last into a function of one pointer, and returns the call to it.
+CallInst *lory_outline(BasicBlock *First, BasicBlock *Last) {
+  SmallVector<BasicBlock *> Blocks(make_pointer_range(make_range(First->getIterator(), ++Last->getIterator())));
+  CodeExtractor Extractor(Blocks, nullptr, /*AggregateArgs=*/true, nullptr, nullptr, nullptr, false,
+                          /*AllowAlloca=*/true, nullptr, "lory.worker");
+  Function *Worker = Extractor.extractCodeRegion(CodeExtractorAnalysisCache(*First->getParent()));
+  // The allocas must be in the entry block to become registers.
+  MergeBlockIntoPredecessor(First);
+  return cast<CallInst>(Worker->user_back());
+}
+
+bool lory_verify(const Function *F) { return !verifyFunction(*F, &errs()); }
+}

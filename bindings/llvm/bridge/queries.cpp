@@ -1,0 +1,168 @@
+// Questions to LLVM's analyses, and remarks.
+#include "bridge.h"
+
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/Loads.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/TimeProfiler.h"
+
+using namespace llvm;
+
+static const char PassName[] = "lory";
+
+struct LoryLocation {
+  LoryText File;
+  uint32_t Line, Column;
+};
+
+struct LoryTarget {
+  LoryText Triple, Cpu;
+  uint32_t VectorBits, VectorRegisters, PointerBytes;
+  bool MaskedWords, MaskedBytes, HasHeap;
+};
+
+static LoryLocation locate(const DILocation *Where) {
+  return Where ? LoryLocation{Where->getFilename(), Where->getLine(), Where->getColumn()} : LoryLocation{};
+}
+
+static const Loop *loopOf(const LoryHost *Host, const BasicBlock *Block) {
+  return Host->get<LoopAnalysis>().getLoopFor(Block);
+}
+
+extern "C" {
+
+void lory_count_loops(const LoryHost *Host, uint32_t *Count) {
+  *Count = Host->get<LoopAnalysis>().getLoopsInPreorder().size();
+}
+
+// The header of the innermost loop around Block.
+const BasicBlock *lory_loop_header(const LoryHost *Host, const BasicBlock *Block) {
+  const Loop *L = loopOf(Host, Block);
+  return L ? L->getHeader() : nullptr;
+}
+
+const BasicBlock *lory_parent_loop_header(const LoryHost *Host, const BasicBlock *Header) {
+  const Loop *Parent = loopOf(Host, Header)->getParentLoop();
+  return Parent ? Parent->getHeader() : nullptr;
+}
+
+void lory_loop_properties(const LoryHost *Host, const BasicBlock *Header, void *Context,
+                          void (*Property)(void *, const LoryText *)) {
+  SmallVector<BasicBlock *> Latches;
+  loopOf(Host, Header)->getLoopLatches(Latches);
+  for (const BasicBlock *Latch : Latches)
+    if (const MDNode *Id = Latch->getTerminator()->getMetadata(LLVMContext::MD_loop))
+      for (const MDOperand &Operand : drop_begin(Id->operands()))
+        if (const auto *Node = dyn_cast_or_null<MDTuple>(Operand.get()); Node && Node->getNumOperands())
+          if (const auto *Name = dyn_cast_or_null<MDString>(Node->getOperand(0).get())) {
+            LoryText Text = Name->getString();
+            Property(Context, &Text);
+          }
+}
+
+// Zero if ScalarEvolution knows no small bound.
+uint32_t lory_max_trip_count(const LoryHost *Host, const BasicBlock *Header) {
+  return Host->get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(loopOf(Host, Header));
+}
+
+// The signed range of an integer of at most 64 bits.
+void lory_signed_range(const LoryHost *Host, Value *V, int64_t *Low, int64_t *High) {
+  ScalarEvolution &Evolution = Host->get<ScalarEvolutionAnalysis>();
+  ConstantRange Range = Evolution.getSignedRange(Evolution.getSCEV(V));
+  if (Range.isEmptySet())
+    Range = ConstantRange::getFull(Range.getBitWidth());
+  *Low = Range.getSignedMin().getSExtValue();
+  *High = Range.getSignedMax().getSExtValue();
+}
+
+const BasicBlock *lory_immediate_dominator(const LoryHost *Host, const BasicBlock *Block) {
+  const DomTreeNode *Node = Host->get<DominatorTreeAnalysis>().getNode(Block);
+  return Node && Node->getIDom() ? Node->getIDom()->getBlock() : nullptr;
+}
+
+// Whether anything reached from A can overlap anything reached from B.
+bool lory_may_alias(const LoryHost *Host, const Value *A, const Value *B) {
+  return !Host->get<AAManager>().isNoAlias(MemoryLocation::getBeforeOrAfter(A), MemoryLocation::getBeforeOrAfter(B));
+}
+
+bool lory_call_may_write(const LoryHost *Host, const CallBase *Call, const Instruction *Access) {
+  return isModSet(Host->get<AAManager>().getModRefInfo(Call, MemoryLocation::getOrNone(Access)));
+}
+
+// Whether Bytes from Pointer can be read at the end of Block.
+bool lory_is_readable(const LoryHost *Host, const Value *Pointer, uint64_t Bytes, const BasicBlock *Block) {
+  const DataLayout &Layout = Host->F->getDataLayout();
+  APInt Size(Layout.getIndexTypeSizeInBits(Pointer->getType()), Bytes);
+  return isDereferenceableAndAlignedPointer(Pointer, Align(1), Size, Layout, Block->getTerminator(),
+                                            &Host->get<AssumptionAnalysis>(), &Host->get<DominatorTreeAnalysis>());
+}
+
+void lory_target(const LoryHost *Host, LoryTarget *Out) {
+  const TargetTransformInfo &Info = Host->get<TargetIRAnalysis>();
+  const TargetLibraryInfo &Library = Host->get<TargetLibraryAnalysis>();
+  LLVMContext &Context = Host->F->getContext();
+  Out->Triple = StringRef(Host->F->getParent()->getTargetTriple().str());
+  Out->Cpu = Host->F->getFnAttribute("target-cpu").getValueAsString();
+  Out->VectorBits = Info.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector).getFixedValue();
+  Out->VectorRegisters = Info.getNumberOfRegisters(Info.getRegisterClassForType(true));
+  Out->PointerBytes = Host->F->getDataLayout().getPointerSize();
+  auto Masks = [&](unsigned Bits) {
+    Type *Vector = FixedVectorType::get(Type::getIntNTy(Context, Bits), std::max(Out->VectorBits / Bits, 2u));
+    return Info.isLegalMaskedLoad(Vector, Align(1), 0) && Info.isLegalMaskedStore(Vector, Align(1), 0);
+  };
+  Out->MaskedWords = Masks(32);
+  Out->MaskedBytes = Masks(8);
+  Out->HasHeap = Library.has(LibFunc_malloc) && Library.has(LibFunc_free);
+}
+
+// Where the user wrote I: for inlined library code, the outermost call that is still in its loop.
+void lory_location(const LoryHost *Host, const Instruction *I, LoryLocation *Out) {
+  const DILocation *Where = I->getDebugLoc();
+  const Loop *L = loopOf(Host, I->getParent());
+  const DILocation *Start = L ? L->getStartLoc().get() : nullptr;
+  while (Where && Where->getInlinedAt() && !(Start && Start->getFilename() == Where->getFilename()))
+    Where = Where->getInlinedAt();
+  *Out = locate(Where);
+}
+
+void lory_loop_location(const LoryHost *Host, const BasicBlock *Header, LoryLocation *Out) {
+  *Out = locate(loopOf(Host, Header)->getStartLoc());
+}
+
+bool lory_remarks_wanted(const LoryHost *Host) {
+  return OptimizationRemarkEmitter::allowExtraAnalysis(*Host->F, PassName);
+}
+
+// Kind is 0 for passed, 1 for missed, 2 for analysis.
+void lory_remark(const LoryHost *Host, uint32_t Kind, const LoryText *Name, const BasicBlock *Header,
+                 const LoryText *Message) {
+  DebugLoc Where = loopOf(Host, Header)->getStartLoc();
+  OptimizationRemarkEmitter &Emitter = Host->get<OptimizationRemarkEmitterAnalysis>();
+  if (Kind == 0)
+    Emitter.emit(OptimizationRemark(PassName, Name->ref(), Where, Header) << Message->ref());
+  else if (Kind == 1)
+    Emitter.emit(OptimizationRemarkMissed(PassName, Name->ref(), Where, Header) << Message->ref());
+  else
+    Emitter.emit(OptimizationRemarkAnalysis(PassName, Name->ref(), Where, Header) << Message->ref());
+}
+
+void lory_diagnose(const LoryHost *Host, bool IsError, const LoryText *Message) {
+  Host->F->getContext().diagnose(DiagnosticInfoGeneric(Message->ref(), IsError ? DS_Error : DS_Warning));
+}
+
+void *lory_trace_begin(const LoryText *Name) { return timeTraceProfilerBegin(Name->ref(), StringRef()); }
+
+void lory_trace_end(void *Entry) {
+  if (Entry)
+    timeTraceProfilerEnd(static_cast<TimeTraceProfilerEntry *>(Entry));
+}
+}

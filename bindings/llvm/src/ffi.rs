@@ -1,0 +1,141 @@
+//! The declarations of `bridge/`.
+
+use std::ffi::{c_char, c_void};
+
+use inkwell::llvm_sys::prelude::*;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Text {
+    data: *const u8,
+    size: usize,
+}
+
+impl Text {
+    /// Borrows `text`, which must outlive the call that the result goes to.
+    pub fn new(text: &str) -> Text {
+        Text { data: text.as_ptr(), size: text.len() }
+    }
+
+    /// Only for text that the bridge has just returned.
+    pub fn read(&self) -> String {
+        if self.size == 0 {
+            return String::new();
+        }
+        // SAFETY: the bridge returns text that LLVM owns, and no IR has changed since.
+        String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(self.data, self.size) }).into_owned()
+    }
+}
+
+impl Default for Text {
+    fn default() -> Text {
+        Text::new("")
+    }
+}
+
+#[repr(C)]
+pub struct Host {
+    pub function: LLVMValueRef,
+    analyses: *mut c_void,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct Value {
+    pub opcode: Text,
+    pub callee: Text,
+    pub predicate: Text,
+    pub constant: i64,
+    pub bytes: u64,
+    pub bits: u32,
+    pub align: u32,
+    pub field: u32,
+    pub fast_math: u32,
+    pub is_int: bool,
+    pub is_float: bool,
+    pub is_pointer: bool,
+    pub is_void: bool,
+    pub is_sized: bool,
+    pub is_constant_int: bool,
+    pub no_signed_wrap: bool,
+    pub non_negative: bool,
+    pub disjoint: bool,
+    pub reassociable: bool,
+    pub simple: bool,
+    pub speculatable: bool,
+    pub widens: bool,
+    pub is_library: bool,
+    pub returns: bool,
+    pub reads_arguments: bool,
+    pub writes_arguments: bool,
+    pub writes_errno: bool,
+    pub reads_other: bool,
+    pub writes_other: bool,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct Location {
+    pub file: Text,
+    pub line: u32,
+    pub column: u32,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct Target {
+    pub triple: Text,
+    pub cpu: Text,
+    pub vector_bits: u32,
+    pub vector_registers: u32,
+    pub pointer_bytes: u32,
+    pub masked_words: bool,
+    pub masked_bytes: bool,
+    pub has_heap: bool,
+}
+
+type V = LLVMValueRef;
+type B = LLVMBasicBlockRef;
+
+unsafe extern "C" {
+    pub fn lory_describe(host: &Host, value: V, out: &mut Value);
+    pub fn lory_address_terms(host: &Host, value: V, context: *mut c_void, term: extern "C" fn(*mut c_void, V, i64)) -> bool;
+    pub fn lory_source_name(value: V, out: &mut Text);
+
+    pub fn lory_count_loops(host: &Host, count: &mut u32);
+    pub fn lory_loop_header(host: &Host, block: B) -> B;
+    pub fn lory_parent_loop_header(host: &Host, header: B) -> B;
+    pub fn lory_loop_properties(host: &Host, header: B, context: *mut c_void, property: extern "C" fn(*mut c_void, &Text));
+    pub fn lory_max_trip_count(host: &Host, header: B) -> u32;
+    pub fn lory_signed_range(host: &Host, value: V, low: &mut i64, high: &mut i64);
+    pub fn lory_immediate_dominator(host: &Host, block: B) -> B;
+    pub fn lory_may_alias(host: &Host, a: V, b: V) -> bool;
+    pub fn lory_call_may_write(host: &Host, call: V, access: V) -> bool;
+    pub fn lory_is_readable(host: &Host, pointer: V, bytes: u64, block: B) -> bool;
+    pub fn lory_target(host: &Host, out: &mut Target);
+    pub fn lory_location(host: &Host, instruction: V, out: &mut Location);
+    pub fn lory_loop_location(host: &Host, header: B, out: &mut Location);
+    pub fn lory_remarks_wanted(host: &Host) -> bool;
+    pub fn lory_remark(host: &Host, kind: u32, name: &Text, header: B, message: &Text);
+    pub fn lory_diagnose(host: &Host, is_error: bool, message: &Text);
+    pub fn lory_trace_begin(name: &Text) -> *mut c_void;
+    pub fn lory_trace_end(entry: *mut c_void);
+
+    pub fn lory_repeat(builder: LLVMBuilderRef, template: V, operands: *const V, count: usize, lanes: u32) -> V;
+    pub fn lory_has_variable_scalar_operand(call: V) -> bool;
+    pub fn lory_masked_load(builder: LLVMBuilderRef, ty: LLVMTypeRef, address: V, align: u32, mask: V) -> V;
+    pub fn lory_masked_store(builder: LLVMBuilderRef, value: V, address: V, align: u32, mask: V) -> V;
+    pub fn lory_take_location(builder: LLVMBuilderRef, from: V);
+    pub fn lory_alias_scopes(builder: LLVMBuilderRef, scopes: *mut LLVMMetadataRef, count: usize);
+    pub fn lory_set_alias_scope(access: V, own: LLVMMetadataRef, others: *const LLVMMetadataRef, count: usize);
+    pub fn lory_access_group(context: LLVMContextRef) -> LLVMMetadataRef;
+    pub fn lory_set_access_group(access: V, group: LLVMMetadataRef);
+    pub fn lory_add_loop_property(latch: B, name: &Text, number: i32, group: LLVMMetadataRef);
+    pub fn lory_set_branch_weights(branch: V, taken: u32, not_taken: u32);
+    pub fn lory_split_edge(from: B, to: B, suffix: *const c_char) -> B;
+    pub fn lory_merge_values(original: V, block: B, twin: V);
+    pub fn lory_drop_lifetime_markers(slot: V);
+    pub fn lory_delete_blocks_after(last: B);
+    pub fn lory_outline(first: B, last: B) -> V;
+    pub fn lory_verify(function: V) -> bool;
+}

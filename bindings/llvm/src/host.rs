@@ -1,0 +1,178 @@
+//! The function that a pass runs on, and what LLVM's analyses know about it.
+//!
+//! SAFETY, for the whole file: a `Host` exists only during a call from the pass manager, and a `Function`
+//! given to it is a copy of its IR that the pass manager has not yet invalidated.
+
+use std::ffi::c_void;
+use std::fmt;
+
+use inkwell::attributes::AttributeLoc;
+use inkwell::values::FunctionValue;
+
+use crate::ffi::{self, Text};
+use crate::{BlockId, Function, NaturalLoopId, Opcode, ValueId, ValueType, reader};
+
+/// Only ever made by the C++ side, and borrowed.
+#[repr(transparent)]
+pub struct Host(ffi::Host);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub triple: String,
+    pub cpu: String,
+    pub vector_bits: u32,
+    pub vector_registers: u32,
+    pub pointer_bytes: u32,
+    /// There are masked loads and stores of 32- and 64-bit elements.
+    pub masked_words: bool,
+    pub masked_bytes: bool,
+    /// `malloc` and `free` may be called.
+    pub has_heap: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RemarkKind {
+    Passed = 0,
+    Missed = 1,
+    Analysis = 2,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+fn located(query: impl FnOnce(&mut ffi::Location)) -> Option<Location> {
+    let mut raw = ffi::Location::default();
+    query(&mut raw);
+    (raw.line != 0).then(|| Location { file: raw.file.read(), line: raw.line, column: raw.column })
+}
+
+/// Runs `work` as a phase that shows in `-ftime-trace`.
+pub fn timed<T>(name: &str, work: impl FnOnce() -> T) -> T {
+    struct Phase(*mut c_void);
+    impl Drop for Phase {
+        fn drop(&mut self) {
+            unsafe { ffi::lory_trace_end(self.0) }
+        }
+    }
+    let _phase = Phase(unsafe { ffi::lory_trace_begin(&Text::new(name)) });
+    work()
+}
+
+impl Host {
+    pub(crate) fn raw(&self) -> &ffi::Host {
+        &self.0
+    }
+
+    pub(crate) fn function(&self) -> FunctionValue<'_> {
+        unsafe { FunctionValue::new(self.0.function) }.expect("passes run on functions")
+    }
+
+    pub fn name(&self) -> String {
+        reader::name_of(self.0.function)
+    }
+
+    /// `name` is an attribute that LLVM defines, such as `optnone`.
+    pub fn has_attribute(&self, name: &str) -> bool {
+        let kind = inkwell::attributes::Attribute::get_named_enum_kind_id(name);
+        kind != 0 && self.function().get_enum_attribute(AttributeLoc::Function, kind).is_some()
+    }
+
+    pub fn loop_count(&self) -> usize {
+        let mut count = 0;
+        unsafe { ffi::lory_count_loops(&self.0, &mut count) };
+        count as usize
+    }
+
+    pub fn read(&self) -> Function {
+        reader::read(self)
+    }
+
+    pub fn target(&self) -> Target {
+        let mut raw = ffi::Target::default();
+        unsafe { ffi::lory_target(&self.0, &mut raw) };
+        let ffi::Target { vector_bits, vector_registers, pointer_bytes, masked_words, masked_bytes, has_heap, .. } = raw;
+        let (triple, cpu) = (raw.triple.read(), raw.cpu.read());
+        Target { triple, cpu, vector_bits, vector_registers, pointer_bytes, masked_words, masked_bytes, has_heap }
+    }
+
+    /// From ScalarEvolution.
+    pub fn max_trip_count(&self, function: &Function, id: NaturalLoopId) -> Option<u32> {
+        Some(unsafe { ffi::lory_max_trip_count(&self.0, function.raw_blocks[function[id].header.0]) }).filter(|&count| count > 0)
+    }
+
+    /// From ScalarEvolution, for an integer of at most 64 bits.
+    pub fn signed_range(&self, function: &Function, value: ValueId) -> Option<(i64, i64)> {
+        matches!(function[value].ty, ValueType::Int(..=64)).then(|| {
+            let (mut low, mut high) = (0, 0);
+            unsafe { ffi::lory_signed_range(&self.0, function.raw_values[value.0], &mut low, &mut high) };
+            (low, high)
+        })
+    }
+
+    /// Whether anything reached from one pointer can overlap anything reached from the other.
+    pub fn may_alias(&self, function: &Function, a: ValueId, b: ValueId) -> bool {
+        assert!(function[a].is_pointer() && function[b].is_pointer());
+        unsafe { ffi::lory_may_alias(&self.0, function.raw_values[a.0], function.raw_values[b.0]) }
+    }
+
+    pub fn call_may_write(&self, function: &Function, call: ValueId, access: ValueId) -> bool {
+        assert!(matches!(function[call].opcode, Opcode::Call(_)) && function[access].block.is_some());
+        unsafe { ffi::lory_call_may_write(&self.0, function.raw_values[call.0], function.raw_values[access.0]) }
+    }
+
+    /// Whether the first `bytes` at `pointer` can be read at the end of `block`, whatever happens later.
+    pub fn is_readable(&self, function: &Function, pointer: ValueId, bytes: u32, block: BlockId) -> bool {
+        let (raw, block) = (function.raw_values[pointer.0], function.raw_blocks[block.0]);
+        function[pointer].is_pointer() && unsafe { ffi::lory_is_readable(&self.0, raw, bytes.into(), block) }
+    }
+
+    /// The variable's name from debug information, or else the value's name in the IR.
+    pub fn source_name(&self, function: &Function, value: ValueId) -> Option<String> {
+        let mut name = Text::default();
+        unsafe { ffi::lory_source_name(function.raw_values[value.0], &mut name) };
+        Some(name.read()).filter(|name| !name.is_empty())
+    }
+
+    pub fn location(&self, function: &Function, value: ValueId) -> Option<Location> {
+        function[value].block?;
+        located(|out| unsafe { ffi::lory_location(&self.0, function.raw_values[value.0], out) })
+    }
+
+    pub fn loop_location(&self, function: &Function, id: NaturalLoopId) -> Option<Location> {
+        located(|out| unsafe { ffi::lory_loop_location(&self.0, function.raw_blocks[function[id].header.0], out) })
+    }
+
+    pub fn remarks_wanted(&self) -> bool {
+        unsafe { ffi::lory_remarks_wanted(&self.0) }
+    }
+
+    /// A remark at the start of loop `at`.
+    pub fn remark(&self, function: &Function, at: NaturalLoopId, kind: RemarkKind, name: &str, message: &str) {
+        let header = function.raw_blocks[function[at].header.0];
+        unsafe { ffi::lory_remark(&self.0, kind as u32, &Text::new(name), header, &Text::new(message)) }
+    }
+
+    pub fn warn(&self, message: &str) {
+        unsafe { ffi::lory_diagnose(&self.0, false, &Text::new(message)) }
+    }
+
+    /// Makes the compilation fail.
+    pub fn error(&self, message: &str) {
+        unsafe { ffi::lory_diagnose(&self.0, true, &Text::new(message)) }
+    }
+
+    /// Runs LLVM's verifier, which prints what it finds.
+    pub fn is_valid(&self) -> bool {
+        unsafe { ffi::lory_verify(self.0.function) }
+    }
+}

@@ -1,0 +1,106 @@
+//! Metadata, and the edits that join new code to the function. The safety argument is `editor`'s.
+
+use inkwell::basic_block::BasicBlock;
+use inkwell::context::AsContextRef;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::prelude::LLVMValueRef;
+use inkwell::values::AsValueRef;
+
+use crate::editor::wrap;
+use crate::ffi::{self, Text};
+use crate::{Block, Editor, Metadata, Value, ValueId};
+
+/// The operand of an entry in `llvm.loop` metadata.
+#[derive(Clone, Copy)]
+pub enum LoopProperty {
+    Flag,
+    Number(u16),
+    AccessGroup(Metadata),
+}
+
+impl<'ir> Editor<'ir> {
+    /// New instructions get the source location of `instruction`, if it has one.
+    pub fn take_location(&self, instruction: ValueId) {
+        unsafe { ffi::lory_take_location(self.builder.as_mut_ptr(), self.source_instruction(instruction)) }
+    }
+
+    /// Scopes that hold for one pass through this point.
+    pub fn alias_scopes(&self, count: usize) -> Vec<Metadata> {
+        let mut scopes = vec![std::ptr::null_mut(); count];
+        unsafe { ffi::lory_alias_scopes(self.builder.as_mut_ptr(), scopes.as_mut_ptr(), count) };
+        scopes.into_iter().map(Metadata).collect()
+    }
+
+    pub fn access_group(&self) -> Metadata {
+        Metadata(unsafe { ffi::lory_access_group(self.context.as_ctx_ref()) })
+    }
+
+    fn latest(&self) -> LLVMValueRef {
+        self.current_block().get_last_instruction().expect("an access has just been built").as_value_ref()
+    }
+
+    /// For the access that has just been built.
+    pub fn set_alias_scope(&self, own: Metadata, others: impl Iterator<Item = Metadata>) {
+        let others: Vec<_> = others.map(|scope| scope.0).collect();
+        unsafe { ffi::lory_set_alias_scope(self.latest(), own.0, others.as_ptr(), others.len()) }
+    }
+
+    /// For the access that has just been built.
+    pub fn set_access_group(&self, group: Metadata) {
+        unsafe { ffi::lory_set_access_group(self.latest(), group.0) }
+    }
+
+    pub fn add_loop_property(&self, latch: Block<'ir>, name: &str, operand: LoopProperty) {
+        assert!(latch.get_terminator().is_some());
+        let (number, group) = match operand {
+            LoopProperty::Flag => (-1, std::ptr::null_mut()),
+            LoopProperty::Number(number) => (number.into(), std::ptr::null_mut()),
+            LoopProperty::AccessGroup(group) => (-1, group.0),
+        };
+        unsafe { ffi::lory_add_loop_property(latch.as_mut_ptr(), &Text::new(name), number, group) }
+    }
+
+    /// Puts a new block on the edges from `from` to `to`.
+    pub fn split_edge(&self, from: Block<'ir>, to: Block<'ir>) -> Block<'ir> {
+        unsafe { BasicBlock::new(ffi::lory_split_edge(from.as_mut_ptr(), to.as_mut_ptr(), c".lory".as_ptr())) }
+            .expect("the edge is a plain branch")
+    }
+
+    /// Makes `block`, which ends in a jump, go to `target`. No phi is changed.
+    pub fn redirect(&self, block: Block<'ir>, target: Block<'ir>) {
+        let jump = block.get_terminator().expect("the block ends in a jump");
+        unsafe { LLVMSetSuccessor(jump.as_value_ref(), 0, target.as_mut_ptr()) }
+    }
+
+    /// From the end of `block` on, `twin` stands for the source instruction `original`.
+    pub fn merge_values(&self, original: ValueId, block: Block<'ir>, twin: Value<'ir>) {
+        unsafe { ffi::lory_merge_values(self.source_instruction(original), block.as_mut_ptr(), twin.as_value_ref()) }
+    }
+
+    /// Keeps a stack slot alive for the whole function.
+    pub fn drop_lifetime_markers(&self, slot: ValueId) {
+        unsafe { ffi::lory_drop_lifetime_markers(self.raw_source(slot)) }
+    }
+
+    /// Takes back blocks that nothing else leads to yet.
+    pub fn delete_blocks_after(&self, last: Block<'ir>) {
+        unsafe { ffi::lory_delete_blocks_after(last.as_mut_ptr()) }
+    }
+
+    /// Moves the blocks from `first` to `last` into a function that takes one pointer. Where they were,
+    /// `launch` builds what runs it, given the function and that pointer.
+    pub fn outline(&self, first: Block<'ir>, last: Block<'ir>, launch: impl FnOnce(Value<'ir>, Value<'ir>)) {
+        unsafe {
+            let call = ffi::lory_outline(first.as_mut_ptr(), last.as_mut_ptr());
+            let worker = inkwell::values::FunctionValue::new(LLVMGetCalledValue(call)).expect("a direct call");
+            let argument = if LLVMGetNumArgOperands(call) == 0 {
+                self.pointer_type().const_zero()
+            } else {
+                wrap(LLVMGetOperand(call, 0))
+            };
+            LLVMPositionBuilderBefore(self.builder.as_mut_ptr(), call);
+            launch(worker.as_global_value().as_pointer_value().into(), argument);
+            LLVMInstructionEraseFromParent(call);
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! What a statement computes: a list of nodes in execution order, each using only earlier ones.
+
+use crate::{Expr, IrValue, NodeId, OperationId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Int(u32),
+    /// 32 or 64 bits.
+    Float(u32),
+    Pointer { bytes: u32 },
+    /// Any other type, known by a value that has it. It is moved about, but never put in a vector.
+    Opaque { like: IrValue, bytes: u32 },
+}
+
+impl Type {
+    pub const BOOL: Type = Type::Int(1);
+    pub const INDEX: Type = Type::Int(64);
+
+    pub fn bytes(self) -> u32 {
+        match self {
+            Type::Int(bits) | Type::Float(bits) => bits.div_ceil(8),
+            Type::Pointer { bytes } | Type::Opaque { bytes, .. } => bytes,
+        }
+    }
+
+    /// A vector of this type has the layout of an array of it.
+    pub fn packs_into_vectors(self) -> bool {
+        matches!(self, Type::Int(8 | 16 | 32 | 64) | Type::Float(_) | Type::Pointer { .. })
+    }
+}
+
+/// What an operation costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OperationClass {
+    /// Folds into its user.
+    Free,
+    Simple,
+    Multiply,
+    FloatAdd,
+    Divide,
+    SquareRoot,
+    Call,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReductionOperator {
+    Add,
+    Multiply,
+    And,
+    Or,
+    Xor,
+    SignedMin,
+    SignedMax,
+    UnsignedMin,
+    UnsignedMax,
+}
+
+/// An instruction that touches no array, to be repeated on other operands.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub name: String,
+    pub template: IrValue,
+    /// For a call that returns a structure, the one field that is wanted.
+    pub field: Option<u32>,
+    pub ty: Type,
+    pub class: OperationClass,
+    /// It has a vector form.
+    pub widens: bool,
+    /// It neither traps nor has an effect, whatever its operands.
+    pub speculatable: bool,
+    /// It may set `errno` or write through its arguments, so it runs even if its value is unused.
+    pub has_effects: bool,
+    /// It is libm's `sqrt`, which is an instruction unless the operand is negative.
+    pub is_libm_sqrt: bool,
+    /// Where it may be reassociated: the operator, and a mask of the operands that can accumulate.
+    pub reduction: Option<(ReductionOperator, u8)>,
+}
+
+/// `P` says where memory is: an access in the model, an address or register in generated code.
+/// A node with a `guard` has an effect and a value only where that node is true.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Node<P> {
+    /// A value from before the region, or a constant.
+    Input(IrValue, Type),
+    /// An integer or address that depends on iterators and parameters alone, cut to the type's width.
+    Index(Expr, Type),
+    /// `address` is there where the subscripts depend on data.
+    Load { place: P, ty: Type, address: Option<NodeId>, guard: Option<NodeId> },
+    Store { place: P, value: NodeId, address: Option<NodeId>, guard: Option<NodeId> },
+    /// Has no value: says that the next call may read or write `place`.
+    Touch { place: P, writes: bool },
+    Apply { operation: OperationId, operands: Vec<NodeId>, guard: Option<NodeId> },
+    Select { condition: NodeId, then: NodeId, otherwise: NodeId },
+    Equal(NodeId, NodeId),
+    /// The bits of an integer, as another type of the same size.
+    Reinterpret(NodeId, Type),
+}
+
+impl<P> Node<P> {
+    pub fn place(&self) -> Option<&P> {
+        match self {
+            Node::Load { place, .. } | Node::Store { place, .. } | Node::Touch { place, .. } => Some(place),
+            _ => None,
+        }
+    }
+
+    pub fn guard(&self) -> Option<NodeId> {
+        match self {
+            Node::Load { guard, .. } | Node::Store { guard, .. } | Node::Apply { guard, .. } => *guard,
+            _ => None,
+        }
+    }
+
+    pub fn is_store(&self) -> bool {
+        matches!(self, Node::Store { .. } | Node::Touch { writes: true, .. })
+    }
+
+    /// It must run even if nothing uses its value.
+    pub fn has_effects(&self, operations: &[Operation]) -> bool {
+        match self {
+            Node::Apply { operation, .. } => operations[operation.0].has_effects,
+            _ => matches!(self, Node::Store { .. } | Node::Touch { .. }),
+        }
+    }
+
+    /// Every node that this one uses.
+    pub fn operands(&self) -> Vec<NodeId> {
+        let mut operands = Vec::new();
+        self.map(|_| (), Expr::clone, |operand| {
+            operands.push(operand);
+            operand
+        });
+        operands
+    }
+
+    pub fn map<Q>(
+        &self,
+        mut place_of: impl FnMut(&P) -> Q,
+        mut expr_of: impl FnMut(&Expr) -> Expr,
+        mut node_of: impl FnMut(NodeId) -> NodeId,
+    ) -> Node<Q> {
+        match self {
+            Node::Input(value, ty) => Node::Input(*value, *ty),
+            Node::Index(expr, ty) => Node::Index(expr_of(expr), *ty),
+            Node::Load { place, ty, address, guard } => Node::Load {
+                place: place_of(place),
+                ty: *ty,
+                address: address.map(&mut node_of),
+                guard: guard.map(node_of),
+            },
+            Node::Store { place, value, address, guard } => Node::Store {
+                place: place_of(place),
+                value: node_of(*value),
+                address: address.map(&mut node_of),
+                guard: guard.map(node_of),
+            },
+            Node::Touch { place, writes } => Node::Touch { place: place_of(place), writes: *writes },
+            Node::Apply { operation, operands, guard } => Node::Apply {
+                operation: *operation,
+                operands: operands.iter().copied().map(&mut node_of).collect(),
+                guard: guard.map(node_of),
+            },
+            Node::Select { condition, then, otherwise } => {
+                Node::Select { condition: node_of(*condition), then: node_of(*then), otherwise: node_of(*otherwise) }
+            }
+            Node::Equal(a, b) => Node::Equal(node_of(*a), node_of(*b)),
+            Node::Reinterpret(bits, ty) => Node::Reinterpret(node_of(*bits), *ty),
+        }
+    }
+
+    pub fn renumbered(&self, node_of: impl FnMut(NodeId) -> NodeId) -> Node<P>
+    where
+        P: Clone,
+    {
+        self.map(P::clone, Expr::clone, node_of)
+    }
+
+    /// The type of node `id`'s value; for a store, of the value that it stores.
+    pub fn type_of(body: &[Node<P>], id: NodeId, operations: &[Operation]) -> Type {
+        match &body[id.0] {
+            Node::Input(_, ty) | Node::Index(_, ty) | Node::Load { ty, .. } | Node::Reinterpret(_, ty) => *ty,
+            Node::Apply { operation, .. } => operations[operation.0].ty,
+            Node::Store { value, .. } | Node::Select { then: value, .. } => Node::type_of(body, *value, operations),
+            Node::Equal(..) | Node::Touch { .. } => Type::BOOL,
+        }
+    }
+}
+
+/// Keeps the nodes that `needed` names and those that they use.
+pub fn prune<P: Clone>(body: &[Node<P>], needed: impl Fn(NodeId, &Node<P>) -> bool) -> Vec<Node<P>> {
+    let mut live = vec![false; body.len()];
+    for (index, node) in body.iter().enumerate().rev() {
+        live[index] |= needed(NodeId(index), node);
+        if live[index] {
+            node.operands().iter().for_each(|operand| live[operand.0] = true);
+        }
+    }
+    let mut renumbered = vec![NodeId(0); body.len()];
+    let mut kept = Vec::new();
+    for (index, node) in body.iter().enumerate().filter(|(index, _)| live[*index]) {
+        renumbered[index] = NodeId(kept.len());
+        kept.push(node.renumbered(|operand| renumbered[operand.0]));
+    }
+    kept
+}

@@ -1,0 +1,277 @@
+//! Proves a plan against the dependences, with isl, knowing nothing of how the plan was found.
+//!
+//! A checked plan has these properties:
+//! - Each statement appears once.
+//! - Each dependence is respected by the first node that tells its two instances apart.
+//! - No dependence points backwards along a tiled or jammed dimension.
+//! - No dependence crosses the lanes of a vector loop, or threads.
+//! - Within a register tile, accumulators are independent and nothing else is written.
+//! - No packed value is overwritten between two of its reads.
+//! - Cells of a temporary share storage only if their lifetimes do not meet.
+
+use std::ops::Deref;
+
+use isl::Set;
+use itertools::Itertools;
+
+use crate::dependences::{Dependence, Dependences};
+use crate::plan::{Kernel, KernelThreads, Mode, Plan, Row, TileThreads, Tree, distance, frame, invert};
+use crate::{AccessId, ArrayId, Cond, Expr, Node, Scop, StmtId, Var};
+
+/// The only kind of plan that code is generated from.
+#[derive(Clone, Debug)]
+pub struct CheckedPlan(Plan);
+
+impl Deref for CheckedPlan {
+    type Target = Plan;
+
+    fn deref(&self) -> &Plan {
+        &self.0
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Violation {
+    #[error("{first} must run before {second}, for example at {example}")]
+    Dependence { first: String, second: String, example: String },
+    #[error("{0}")]
+    Malformed(String),
+    #[error(transparent)]
+    Isl(#[from] isl::Error),
+}
+
+type Verdict = Result<(), Violation>;
+
+pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<CheckedPlan, Violation> {
+    require(plan.tree.statements().into_iter().sorted().eq(scop.statement_ids()), "each statement must run once")?;
+    for dependence in &dependences.0 {
+        Pairs::new(scop, dependence)?.check(&plan.tree, &mut Vec::new())?;
+    }
+    check_kernels(scop, dependences, &plan.tree, &mut Vec::new())?;
+    for (&array, kept) in &plan.temporaries {
+        check_contraction(scop, &plan.tree, array, kept)?;
+    }
+    Ok(CheckedPlan(plan))
+}
+
+fn require(holds: bool, rule: &str) -> Verdict {
+    if holds { Ok(()) } else { Err(Violation::Malformed(rule.into())) }
+}
+
+/// The pairs of one dependence whose order is still open.
+struct Pairs<'a> {
+    scop: &'a Scop,
+    dependence: &'a Dependence,
+    vars: Vec<Var>,
+    open: Set,
+}
+
+impl<'a> Pairs<'a> {
+    fn new(scop: &'a Scop, dependence: &'a Dependence) -> isl::Result<Self> {
+        Ok(Pairs { scop, dependence, vars: dependence.vars(scop), open: dependence.pairs()? })
+    }
+
+    fn along(&self, row: &Row) -> Expr {
+        distance(row, self.dependence.source, self.dependence.target)
+    }
+
+    fn keep(&mut self, condition: &Cond) -> isl::Result<()> {
+        self.open = self.scop.spaces.restrict(&self.open, &self.vars, condition)?;
+        Ok(())
+    }
+
+    fn forbid(&self, condition: Cond) -> Verdict {
+        let offenders = self.scop.spaces.restrict(&self.open, &self.vars, &condition)?;
+        if offenders.is_empty()? {
+            return Ok(());
+        }
+        let [first, second] = [self.dependence.source, self.dependence.target].map(|id| &self.scop.statements[id]);
+        let point = offenders.sample_point()?;
+        let coordinates = |range: std::ops::Range<usize>| -> isl::Result<String> {
+            let values: Vec<_> = range.map(|dim| point.get_coordinate_val(isl::Dim::Set, dim)).try_collect()?;
+            Ok(values.iter().join(", "))
+        };
+        let (before, after) = (coordinates(0..first.loops.len())?, coordinates(first.loops.len()..self.vars.len())?);
+        let example = format!("{}[{before}] and {}[{after}]", first.name, second.name);
+        Err(Violation::Dependence { first: first.name.clone(), second: second.name.clone(), example })
+    }
+
+    fn forward(&self, row: &Row) -> Verdict {
+        self.forbid(Cond::lt(self.along(row), 0))
+    }
+
+    fn level(&self, row: &Row) -> Verdict {
+        self.forbid(!Cond::zero(self.along(row)))
+    }
+
+    /// `outer` holds the rows of the loops around `tree`, each with whether it is jammed.
+    fn check<'t>(mut self, tree: &'t Tree, outer: &mut Vec<(&'t Row, bool)>) -> Verdict {
+        let (source, target) = (self.dependence.source, self.dependence.target);
+        let inner = match tree {
+            // The copies of a jammed loop run in order.
+            Tree::Statement(_) => {
+                let jammed = outer.iter().filter(|(_, jammed)| *jammed);
+                return self.forbid(Cond::all(jammed.map(|(row, _)| Cond::zero(self.along(row)))));
+            }
+            Tree::Sequence(parts) => {
+                let [first, second] = [source, target].map(|id| parts.iter().position(|part| part.contains(id)));
+                match first {
+                    Some(part) if first == second => &parts[part],
+                    _ if first < second => return Ok(()),
+                    _ => return self.forbid(Cond::TRUE),
+                }
+            }
+            Tree::Loop(inner) => {
+                let independent = inner.threads || matches!(inner.mode, Mode::Vector { .. });
+                if independent { self.level(&inner.row)? } else { self.forward(&inner.row)? }
+                let jammed = matches!(inner.mode, Mode::Jammed { .. });
+                if !jammed && !independent {
+                    self.keep(&Cond::zero(self.along(&inner.row)))?;
+                    if self.open.is_empty()? {
+                        return Ok(());
+                    }
+                }
+                outer.push((&inner.row, jammed));
+                &inner.body
+            }
+            Tree::Tiles(tiles) => {
+                tiles.dims.iter().try_for_each(|dim| self.forward(&dim.row))?;
+                if let TileThreads::Along(dim) = tiles.threads {
+                    self.level(&tiles.dims[dim].row)?;
+                }
+                &tiles.body
+            }
+            Tree::Kernel(kernel) => {
+                self.check_kernel(kernel, &outer.iter().map(|(row, _)| *row).collect_vec())?;
+                &kernel.edge
+            }
+        };
+        self.check(inner, outer)
+    }
+
+    fn check_kernel(&self, kernel: &Kernel, outer: &[&Row]) -> Verdict {
+        let Dependence { source, target, source_access, target_access, .. } = *self.dependence;
+        let band = kernel.band();
+        band.iter().try_for_each(|row| self.forward(row))?;
+        match kernel.threads {
+            KernelThreads::Rows => self.level(band[0])?,
+            KernelThreads::Columns => self.level(band[1])?,
+            KernelThreads::None | KernelThreads::Wavefront => {}
+        }
+        let from_main = kernel.main.contains(&source);
+        if !kernel.main.contains(&target) || (from_main && kernel.columns.is_none()) {
+            return Ok(());
+        }
+        // Both instances lie in a tile's lockstep range only if each one's position is covered at the
+        // other's depth.
+        let rows = || outer.iter().chain(&band);
+        let mut first = rows().map(|row| row[&source].clone()).collect_vec();
+        let mut second = rows().map(|row| row[&target].at_target()).collect_vec();
+        let depth = first.len() - 1;
+        std::mem::swap(&mut first[depth], &mut second[depth]);
+        let in_lockstep = kernel.covers(&second).and((!kernel.is_active(&first)).or(kernel.covers(&first)));
+        let accesses = &self.scop.statements[target].accesses;
+        let one_accumulator = from_main
+            && accesses[source_access].same_element(&accesses[target_access])
+            && !kernel.depth[&target].vars().into_iter().any(|var| accesses[target_access].uses(var));
+        let same_position = Cond::all(band[..band.len() - 1].iter().map(|row| Cond::zero(self.along(row))));
+        self.forbid(if one_accumulator { in_lockstep.and(!same_position) } else { in_lockstep })
+    }
+}
+
+fn check_kernels<'t>(scop: &Scop, dependences: &Dependences, tree: &'t Tree, outer: &mut Vec<&'t Row>) -> Verdict {
+    let depth = outer.len();
+    match tree {
+        Tree::Loop(inner) => {
+            let holds_tiles = inner.body.any(&|node| matches!(node, Tree::Tiles(_) | Tree::Kernel(_)));
+            require(inner.mode == Mode::Sequential || !holds_tiles, "tiles cannot run in lockstep")?;
+            outer.push(&inner.row);
+        }
+        Tree::Kernel(kernel) => {
+            check_kernel_shape(scop, kernel, outer)?;
+            for &access in kernel.columns.iter().flat_map(|columns| &columns.packed) {
+                check_packing(scop, dependences, kernel, outer, access)?;
+            }
+        }
+        _ => {}
+    }
+    tree.children().iter().try_for_each(|child| check_kernels(scop, dependences, child, outer))?;
+    outer.truncate(depth);
+    Ok(())
+}
+
+/// The main statements do the same thing, and cover the stated domain exactly once.
+fn check_kernel_shape(scop: &Scop, kernel: &Kernel, outer: &[&Row]) -> Verdict {
+    let vars = (0..outer.len() + kernel.band().len()).map(frame).collect_vec();
+    let point = vars.iter().map(|&var| Expr::from(var)).collect_vec();
+    let mut uncovered = scop.spaces.restrict(&scop.spaces.universe(vars.len())?, &vars, &kernel.covers(&point))?;
+    let mut bodies = Vec::new();
+    for id in &kernel.main {
+        let statement = &scop.statements[*id];
+        let rows = outer.iter().copied().chain(kernel.band()).map(|row| row[id].clone()).collect_vec();
+        let counters = invert(statement, &rows, &point).ok_or(Violation::Malformed("a kernel must fix all iterators".into()))?;
+        let in_frame = |expr: &Expr| expr.substitute(&|var| counters.get(&var).cloned());
+        let place = |id: &AccessId| {
+            let access = &statement.accesses[*id];
+            (*id, access.array, access.subscripts.iter().flatten().map(in_frame).collect_vec())
+        };
+        bodies.push(statement.body.iter().map(|node| node.map(place, in_frame, |id| id)).collect::<Vec<Node<_>>>());
+        let image = scop.spaces.relation(&statement.domain, &statement.counters(), &rows)?.range()?;
+        require(image.is_subset(&uncovered)?, "a kernel's statements must not overlap")?;
+        uncovered = uncovered.subtract(image)?;
+    }
+    require(bodies.iter().all_equal(), "a kernel's statements must be alike")?;
+    require(uncovered.intersect_params(&scop.context)?.is_empty()?, "a kernel must not add instances")
+}
+
+fn check_packing(scop: &Scop, dependences: &Dependences, kernel: &Kernel, outer: &[&Row], read: AccessId) -> Verdict {
+    let is_read = |id: StmtId, access: AccessId| {
+        let accesses = &scop.statements[id].accesses;
+        kernel.main.contains(&id) && !accesses[access].writes() && accesses[access].same_element(&accesses[read])
+    };
+    let inside = dependences.0.iter().filter(|own| kernel.edge.contains(own.source) && kernel.edge.contains(own.target));
+    let writers = |dependence: &Dependence, first: usize, count: usize| -> isl::Result<Set> {
+        let mut pairs = Pairs::new(scop, dependence)?;
+        pairs.keep(&Cond::all(outer.iter().map(|row| Cond::zero(pairs.along(row)))))?;
+        pairs.open.project_out(isl::Dim::Set, first, count)
+    };
+    let depth = |id: StmtId| scop.statements[id].loops.len();
+    for after in inside.clone().filter(|own| is_read(own.source, own.source_access)) {
+        let overwriting = writers(after, 0, depth(after.source))?;
+        for before in inside.clone().filter(|own| own.source == after.target && is_read(own.target, own.target_access)) {
+            let feeding = writers(before, depth(before.source), depth(before.target))?;
+            require(overwriting.is_disjoint(&feeding)?, "a packed value changes between its reads")?;
+        }
+    }
+    Ok(())
+}
+
+/// A dimension can go if, from the root down to a loop over exactly that subscript, every node keeps
+/// all accesses to one cell together.
+fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -> Verdict {
+    let users = scop.statement_ids().filter(|&id| scop.statements[id].touches(array)).collect_vec();
+    let accesses = users.iter().flat_map(|&id| &scop.statements[id].accesses).filter(|access| access.array == array);
+    let Ok(Some(subscripts)) = accesses.map(|access| &access.subscripts).all_equal_value() else {
+        return require(users.is_empty(), "a temporary must have one subscript function");
+    };
+    let keeps_cells_together = |row: &Row| {
+        let own = |var: &Var| !var.is_counter() || subscripts.contains(&Expr::from(*var));
+        users.iter().map(|id| row.get(id)).all_equal() && row[&users[0]].vars().iter().all(own)
+    };
+    let mut needed: Vec<usize> = (0..subscripts.len()).collect();
+    for node in tree.path(users[0]).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
+        match node {
+            Tree::Loop(inner) if keeps_cells_together(&inner.row) => {
+                let counters = inner.row[&users[0]].vars().into_iter().filter(|var| var.is_counter()).collect_vec();
+                // Only a register has a copy for each iteration that runs in lockstep.
+                if kept.is_empty() || inner.mode == Mode::Sequential {
+                    needed.retain(|&dim| counters != subscripts[dim].vars());
+                }
+            }
+            Tree::Tiles(tiles) if tiles.dims.iter().all(|dim| keeps_cells_together(&dim.row)) => {}
+            Tree::Sequence(_) => {}
+            _ => break,
+        }
+    }
+    require(needed.iter().all(|dim| kept.contains(dim)), "cells of a temporary that are live together share storage")
+}

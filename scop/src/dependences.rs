@@ -1,0 +1,139 @@
+//! Dependences: every pair of statement instances that touch the same cell, one of them writing it.
+//!
+//! They are exact, instance by instance. Pairs with another write between them are kept too. That
+//! allows the same orders, costs far less than data-flow analysis, and stays complete when the
+//! updates of a reduction are reordered among themselves.
+
+use std::fmt;
+
+use isl::{Dim, Map, Result, Set};
+use itertools::Itertools;
+
+use crate::{AccessId, ArrayId, Cond, Expr, LoopId, Polyhedron, Scop, Statement, StmtId, Var};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum DependenceKind {
+    ReadAfterWrite,
+    WriteAfterRead,
+    WriteAfterWrite,
+    /// Between the updates of one reduction, which may run in any order, but not at once.
+    Reduction,
+}
+
+#[derive(Clone, Debug)]
+pub struct Dependence {
+    pub source: StmtId,
+    pub target: StmtId,
+    pub source_access: AccessId,
+    pub target_access: AccessId,
+    pub array: ArrayId,
+    pub kind: DependenceKind,
+    pub relation: Map,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Dependences(pub Vec<Dependence>);
+
+/// The dimensions of a set of pairs of instances.
+pub fn pair_vars(source: &[LoopId], target: &[LoopId]) -> Vec<Var> {
+    let targets = target.iter().copied().map(Var::TargetCounter);
+    source.iter().copied().map(Var::Counter).chain(targets).collect()
+}
+
+/// That the source instance runs before the target instance, given their common loops and which comes
+/// first within one iteration of those.
+pub fn runs_before(common: &[LoopId], source_first: bool) -> Cond {
+    let distance = |id: &LoopId| Expr::from(Var::TargetCounter(*id)) - *id;
+    let tied = |depth: usize| Cond::all(common[..depth].iter().map(|id| Cond::zero(distance(id))));
+    let carried = common.iter().enumerate().map(|(depth, id)| tied(depth).and(Cond::lt(0, distance(id))));
+    Cond::any(carried.chain(source_first.then(|| tied(common.len()))))
+}
+
+impl Dependence {
+    pub fn vars(&self, scop: &Scop) -> Vec<Var> {
+        pair_vars(&scop.statements[self.source].loops, &scop.statements[self.target].loops)
+    }
+
+    /// The pairs as a set over `vars`.
+    pub fn pairs(&self) -> Result<Set> {
+        self.relation.clone().wrap()?.flatten()
+    }
+
+    pub fn polyhedra(&self, scop: &Scop) -> Result<Vec<Polyhedron>> {
+        scop.spaces.polyhedra(&self.pairs()?, &self.vars(scop))
+    }
+}
+
+fn source_order(scop: &Scop, source: &Statement, target: &Statement) -> Result<Map> {
+    let vars = pair_vars(&source.loops, &target.loops);
+    let before = runs_before(&source.loops[..source.common_depth(target)], source.position < target.position);
+    let pairs = scop.spaces.restrict(&scop.spaces.universe(vars.len())?, &vars, &before)?;
+    let order = Map::from_range(pairs)?.move_dims(Dim::In, 0, Dim::Out, 0, source.loops.len())?;
+    order.set_tuple_name(Dim::In, &source.name)?.set_tuple_name(Dim::Out, &target.name)
+}
+
+/// The accesses of a statement that can take part in a dependence, without repeats.
+fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<(AccessId, Map)>> {
+    let reduction_read = statement.reduction(&scop.operations).map(|reduction| reduction.read);
+    let written = |id: &AccessId| scop.statements.iter().any(|other| other.writes(statement.accesses[*id].array));
+    let distinct = statement.access_ids().filter(written).unique_by(|&id| {
+        let access = &statement.accesses[id];
+        let special = (access.domain.is_some() || Some(id) == reduction_read).then_some(id);
+        (access.array, access.writes(), access.subscripts.clone(), access.ty, special)
+    });
+    distinct.map(|id| Ok((id, scop.relation(statement, &statement.accesses[id])?))).collect()
+}
+
+pub fn compute(scop: &Scop) -> Result<Dependences> {
+    let relations: Vec<_> = scop.statements.iter().map(|own| conflicting_accesses(scop, own)).try_collect()?;
+    let mut found = Vec::new();
+    for (source, target) in itertools::iproduct!(scop.statement_ids(), scop.statement_ids().collect_vec()) {
+        let (first, second) = (&scop.statements[source], &scop.statements[target]);
+        if first.common_depth(second) == 0 && first.position >= second.position {
+            continue;
+        }
+        let reduction = first.reduction(&scop.operations).filter(|_| source == target);
+        let reduces = |id| reduction.is_some_and(|reduction| id == reduction.read || id == reduction.write);
+        let mut order = None;
+        for ((a, cells_a), (b, cells_b)) in itertools::iproduct!(&relations[source.0], &relations[target.0]) {
+            let array = first.accesses[*a].array;
+            let kind = match (first.accesses[*a].writes(), second.accesses[*b].writes()) {
+                _ if array != second.accesses[*b].array => continue,
+                (false, false) => continue,
+                _ if reduces(*a) && reduces(*b) => DependenceKind::Reduction,
+                (true, false) => DependenceKind::ReadAfterWrite,
+                (false, true) => DependenceKind::WriteAfterRead,
+                (true, true) => DependenceKind::WriteAfterWrite,
+            };
+            let order = match &order {
+                Some(order) => order,
+                None => order.insert(source_order(scop, first, second)?),
+            };
+            let conflicts = cells_a.clone().apply_range(cells_b.clone().reverse()?)?;
+            let relation = conflicts.intersect(order)?;
+            if !relation.is_empty()? {
+                found.push(Dependence { source, target, source_access: *a, target_access: *b, array, kind, relation });
+            }
+        }
+    }
+    Ok(Dependences(found))
+}
+
+impl fmt::Display for Dependences {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let kinds = [
+            (DependenceKind::ReadAfterWrite, "RAW"),
+            (DependenceKind::WriteAfterRead, "WAR"),
+            (DependenceKind::WriteAfterWrite, "WAW"),
+            (DependenceKind::Reduction, "Reduction"),
+        ];
+        for (kind, title) in kinds {
+            writeln!(out, "  {title} dependences:")?;
+            let own = self.0.iter().filter(|dependence| dependence.kind == kind);
+            for relation in own.map(|dependence| dependence.relation.to_string()).unique() {
+                writeln!(out, "    {relation}")?;
+            }
+        }
+        Ok(())
+    }
+}

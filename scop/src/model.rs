@@ -1,0 +1,357 @@
+//! The model of one region: a static control part.
+
+use isl::{Dim, Map, Result, Set};
+
+use crate::{
+    AccessId, ArrayId, Cond, Expr, IrValue, LoopId, Names, Node, NodeId, Operation, OperationId, ParamId, Polyhedron,
+    ReductionOperator, Spaces, StmtId, Type, Var, counters,
+};
+
+/// The run-time check keeps every parameter of a loop bound or subscript within this many bits, so
+/// that no generated loop bound overflows.
+pub const PARAM_BITS: u32 = 41;
+
+#[derive(Clone, Debug)]
+pub struct Scop {
+    pub function: String,
+    /// `entry---exit`, by the names of the blocks.
+    pub name: String,
+    pub spaces: Spaces,
+    pub params: Vec<Param>,
+    pub loops: Vec<Loop>,
+    pub arrays: Vec<Array>,
+    pub operations: Vec<Operation>,
+    /// In source order.
+    pub statements: Vec<Statement>,
+    /// What holds for the parameters whenever the run-time check passes.
+    pub context: Set,
+    /// The model describes the source only where all of these hold.
+    pub assumptions: Vec<Assumption>,
+    pub results: Vec<RegionResult>,
+}
+
+/// A value that does not change within the region.
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: String,
+    pub ty: Type,
+    pub source: ParamSource,
+    /// As a signed number it fits in this many bits, wherever the run-time check passes.
+    pub bits: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ParamSource {
+    Input(IrValue),
+    /// Loaded once, before the region. Unless it is `always_readable`, the load waits for every
+    /// assumption that can be tested without it.
+    Load { base: ParamId, offset: Expr, align: u32, always_readable: bool },
+    Apply { operation: OperationId, operands: Vec<ParamId> },
+    /// A function of other parameters, which the affine model takes as an unknown.
+    Derived(Expr),
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub name: String,
+    /// The outermost loop of the region around this one, or itself.
+    pub nest: LoopId,
+    /// It stands for a `memset` or `memcpy`.
+    pub implicit: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub name: String,
+    pub storage: Storage,
+    /// The bytes between neighbours in each dimension, outermost first. Empty for a temporary, whose
+    /// layout follows from the plan.
+    pub strides: Vec<Expr>,
+    /// The size of the cells that the last subscript counts.
+    pub unit: u32,
+    /// The first and last subscript in each dimension; empty where one depends on data.
+    pub extents: Vec<(Expr, Expr)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Storage {
+    Memory {
+        base: ParamId,
+    },
+    /// The first subscript picks a pointer from a table, and the others index from there.
+    Rows {
+        table: ArrayId,
+    },
+    /// A value that crosses statements, with a cell for each iteration of the loops that it is
+    /// private to. The plan contracts it.
+    Temporary {
+        ty: Type,
+    },
+    /// Stands for `errno`, to keep the calls that set it in order.
+    Errno,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub name: String,
+    pub loops: Vec<LoopId>,
+    /// Within one iteration of their common loops, the statement with the lower position runs first.
+    pub position: usize,
+    pub domain: Set,
+    pub accesses: Vec<Access>,
+    pub body: Vec<Node<AccessId>>,
+    /// The instruction whose source location the generated code gets.
+    pub origin: IrValue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AccessKind {
+    Read,
+    MustWrite,
+    MayWrite,
+}
+
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub array: ArrayId,
+    pub kind: AccessKind,
+    /// Nothing where they depend on data: then any element may be touched.
+    pub subscripts: Option<Vec<Expr>>,
+    pub ty: Type,
+    pub align: u32,
+    /// Where the access can happen, if that is less than the statement's domain.
+    pub domain: Option<Set>,
+}
+
+/// A value of the region that is used after it.
+#[derive(Clone, Debug)]
+pub struct RegionResult {
+    pub value: IrValue,
+    /// The temporary that holds it at the end.
+    pub array: ArrayId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Assumption {
+    pub reason: AssumptionReason,
+    pub test: Test,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    Holds(Cond),
+    /// The rows of these arrays overlap neither each other nor the given address ranges, unless both
+    /// are only read. Each part says whether it is written.
+    RowsApart { arrays: Vec<(ArrayId, bool)>, ranges: Vec<(Expr, Expr, bool)> },
+    /// The two pointers at `begin + row * stride` and `end + row * stride` are `distance` apart, for each
+    /// row from `rows.0` to `rows.1`.
+    RowsAlike { table: ParamId, begin: Expr, end: Expr, stride: Expr, rows: (Expr, Expr), distance: Expr },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum AssumptionReason {
+    LoopsRun,
+    NoWrap,
+    NoErrorExit,
+    InBounds,
+    Stride,
+    NoAlias,
+    LoadRuns,
+    BoundedParams,
+    UserContext,
+    WorthIt,
+    FitsInMemory,
+}
+
+impl AssumptionReason {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::LoopsRun => "the loops run",
+            Self::NoWrap => "no counter or subscript wraps",
+            Self::NoErrorExit => "no bounds check or assertion fails",
+            Self::InBounds => "subscripts stay within their rows",
+            Self::Stride => "strides fit the element size",
+            Self::NoAlias => "arrays do not overlap",
+            Self::LoadRuns => "hoisted loads would have run",
+            Self::BoundedParams => "sizes are below 2^40",
+            Self::UserContext => "the given context holds",
+            Self::WorthIt => "the problem is large enough",
+            Self::FitsInMemory => "temporary arrays are small enough",
+        }
+    }
+}
+
+/// A statement of the form `x = x op value`, whose instances may update `x` in any order.
+#[derive(Clone, Copy, Debug)]
+pub struct Reduction {
+    pub read: AccessId,
+    pub write: AccessId,
+    pub operator: ReductionOperator,
+}
+
+impl Access {
+    pub fn writes(&self) -> bool {
+        self.kind != AccessKind::Read
+    }
+
+    /// Whether both always touch the same bytes, given the same iterators.
+    pub fn same_element(&self, other: &Access) -> bool {
+        self.array == other.array && self.ty == other.ty && self.subscripts.is_some() && self.subscripts == other.subscripts
+    }
+
+    pub fn uses(&self, var: Var) -> bool {
+        self.subscripts.as_ref().is_none_or(|subscripts| subscripts.iter().any(|subscript| subscript.uses(var)))
+    }
+}
+
+impl Array {
+    pub fn is_temporary(&self) -> bool {
+        matches!(self.storage, Storage::Temporary { .. })
+    }
+
+    /// The distance in bytes from the start of the array, or of the row for an array of rows.
+    pub fn offset(&self, subscripts: &[Expr]) -> Expr {
+        self.strides.iter().rev().zip(subscripts.iter().rev()).map(|(stride, subscript)| stride * subscript).sum()
+    }
+
+    /// The offsets of the first byte that is touched and of the one after the last.
+    pub fn byte_range(&self) -> (Expr, Expr) {
+        let (first, last): (Vec<Expr>, Vec<Expr>) = self.extents.iter().cloned().unzip();
+        (self.offset(&first), self.offset(&last) + i128::from(self.unit))
+    }
+}
+
+impl Statement {
+    pub fn counters(&self) -> Vec<Var> {
+        counters(&self.loops)
+    }
+
+    pub fn common_depth(&self, other: &Statement) -> usize {
+        self.loops.iter().zip(&other.loops).take_while(|(own, foreign)| own == foreign).count()
+    }
+
+    pub fn touches(&self, array: ArrayId) -> bool {
+        self.accesses.iter().any(|access| access.array == array)
+    }
+
+    pub fn writes(&self, array: ArrayId) -> bool {
+        self.accesses.iter().any(|access| access.array == array && access.writes())
+    }
+
+    pub fn access_ids(&self) -> impl Iterator<Item = AccessId> + use<> {
+        (0..self.accesses.len()).map(AccessId)
+    }
+
+    /// The same statement on another domain, under another name.
+    pub fn restricted(&self, name: String, domain: Set) -> Result<Statement> {
+        Ok(Statement { domain: domain.set_tuple_name(&name)?, name, ..self.clone() })
+    }
+
+    pub fn reduction(&self, operations: &[Operation]) -> Option<Reduction> {
+        let (store, value) = match self.body.iter().filter(|node| node.is_store()).collect::<Vec<_>>()[..] {
+            [Node::Store { place, value, address: None, .. }] => (*place, *value),
+            _ => return None,
+        };
+        let used_once = |id: NodeId| self.body.iter().flat_map(Node::operands).filter(|&user| user == id).count() == 1;
+        // Follows a chain of one operator, as in `(x + a) + b`, down to the load of `x`.
+        let mut pending = vec![(value, None)];
+        while let Some((id, chain)) = pending.pop() {
+            match (&self.body[id.0], chain) {
+                _ if !used_once(id) => {}
+                (Node::Load { place, .. }, Some(operator)) if self.accesses[*place].same_element(&self.accesses[store]) => {
+                    return Some(Reduction { read: *place, write: store, operator });
+                }
+                (Node::Apply { operation, operands, .. }, _) => {
+                    let reduction = operations[operation.0].reduction;
+                    if let Some((operator, mask)) = reduction.filter(|found| chain.is_none_or(|own| own == found.0)) {
+                        let accumulating = operands.iter().enumerate().filter(|(index, _)| mask >> index & 1 == 1);
+                        pending.extend(accumulating.map(|(_, &operand)| (operand, Some(operator))));
+                    }
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+}
+
+impl Scop {
+    pub fn statement_ids(&self) -> impl Iterator<Item = StmtId> + use<> {
+        (0..self.statements.len()).map(StmtId)
+    }
+
+    pub fn array_ids(&self) -> impl Iterator<Item = ArrayId> + use<> {
+        (0..self.arrays.len()).map(ArrayId)
+    }
+
+    /// Of the deepest source nest.
+    pub fn depth(&self) -> usize {
+        self.statements.iter().map(|statement| statement.loops.len()).max().unwrap_or(0)
+    }
+
+    pub fn polyhedra(&self, statement: &Statement) -> Result<Vec<Polyhedron>> {
+        self.spaces.polyhedra(&statement.domain, &statement.counters())
+    }
+
+    /// From the instances that make `access` to the cells that it touches.
+    pub fn relation(&self, statement: &Statement, access: &Access) -> Result<Map> {
+        let domain = match &access.domain {
+            Some(part) => part.clone().set_tuple_name(&statement.name)?.intersect(&statement.domain)?,
+            None => statement.domain.clone(),
+        };
+        let array = &self.arrays[access.array];
+        array.cells(&self.spaces, &domain, &statement.loops, access)?.set_tuple_name(Dim::Out, &array.name)
+    }
+
+    /// The source order, as one vector of equal length for all statements.
+    pub fn original_schedule(&self, statement: &Statement) -> Result<Map> {
+        let first_position = |depth: usize| {
+            let inside = self.statements.iter().filter(|other| statement.common_depth(other) > depth);
+            let first = inside.map(|other| other.position).min().unwrap_or(statement.position);
+            self.statements.iter().filter(|other| statement.common_depth(other) >= depth && other.position < first).count()
+        };
+        let mut time = Vec::new();
+        for depth in 0..=self.depth() {
+            let present = depth <= statement.loops.len();
+            time.push(Expr::from(if present { first_position(depth) as i128 } else { 0 }));
+            time.push(statement.loops.get(depth).map_or(Expr::default(), |&id| id.into()));
+        }
+        time.pop();
+        let everywhere = Set::universe(statement.domain.get_space()?)?;
+        self.spaces.relation(&everywhere, &statement.counters(), &time)
+    }
+}
+
+impl Array {
+    /// From each point of `domain` to the cells of this array that `access` touches there.
+    pub fn cells(&self, spaces: &Spaces, domain: &Set, loops: &[LoopId], access: &Access) -> Result<Map> {
+        let Some(subscripts) = &access.subscripts else {
+            let rank = self.strides.len() + usize::from(matches!(self.storage, Storage::Rows { .. }));
+            return Map::from_domain(domain)?.add_dims(Dim::Out, rank);
+        };
+        let first = spaces.relation(domain, &counters(loops), subscripts)?;
+        let width = i128::from(access.ty.bytes() / self.unit);
+        if width <= 1 || subscripts.is_empty() {
+            return Ok(first);
+        }
+        let rank = subscripts.len();
+        let dims: Vec<Var> = (0..2 * rank).map(Var::Symbol).collect();
+        let step = |dim: usize| Expr::from(dims[rank + dim]) - dims[dim];
+        let covered = (0..rank).map(|dim| Cond::between(0, &step(dim), if dim + 1 == rank { width - 1 } else { 0 }));
+        let pairs = spaces.restrict(&spaces.universe(2 * rank)?, &dims, &Cond::all(covered))?;
+        first.apply_range(Map::from_range(pairs)?.move_dims(Dim::In, 0, Dim::Out, 0, rank)?)
+    }
+}
+
+impl Names for Scop {
+    fn var(&self, var: Var) -> String {
+        match var {
+            Var::Counter(id) => self.loops[id].name.clone(),
+            Var::TargetCounter(id) => format!("{}'", self.loops[id].name),
+            Var::Param(id) => self.params[id].name.clone(),
+            Var::Local(id) => format!("c{}", id.0),
+            Var::Lane => "lane".into(),
+            Var::Symbol(index) => format!("e{index}"),
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! A plan: the order in which a region's statement instances run, and where its temporaries live.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::{AccessId, ArrayId, Assumption, Cond, Expr, LocalId, Statement, StmtId, Var};
+
+/// One dimension of a schedule: an affine function of each statement's iterators.
+pub type Row = BTreeMap<StmtId, Expr>;
+
+#[derive(Clone, Debug)]
+pub enum Tree {
+    Statement(StmtId),
+    Sequence(Vec<Rc<Tree>>),
+    Loop(Loop),
+    Tiles(Tiles),
+    Kernel(Kernel),
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub row: Row,
+    pub mode: Mode,
+    /// Its iterations are shared out among threads.
+    pub threads: bool,
+    pub body: Rc<Tree>,
+}
+
+/// In the two lockstep modes, several iterations pass through the body together: each statement runs
+/// for all of them before the next one starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    Sequential,
+    /// Unroll and jam.
+    Jammed { copies: u32 },
+    Vector { lanes: u32, copies: u32 },
+}
+
+/// Runs `body` on one box of instances after another, the first dimension outermost.
+#[derive(Clone, Debug)]
+pub struct Tiles {
+    pub dims: Vec<TileDim>,
+    pub threads: TileThreads,
+    pub body: Rc<Tree>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TileDim {
+    pub row: Row,
+    pub size: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TileThreads {
+    None,
+    /// The tiles along this dimension are independent.
+    Along(usize),
+    /// Tiles whose numbers along this dimension and the next have the same sum run at once.
+    Wavefront(usize),
+}
+
+/// A register tile inside cache blocks.
+///
+/// A tile holds `rows.size` by `columns.size` values of those two dimensions. For the range of `depth` in
+/// which every one of them has an instance of the `main` statements, the tile advances in lockstep, with
+/// its accumulators in registers. `edge` runs the instances before that range, and then all the rest.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// Statements that do the same thing on disjoint parts of one convex domain.
+    pub main: Vec<StmtId>,
+    /// That domain, as expressions that are at least zero. `frame(d)` stands for the value of the d-th
+    /// enclosing loop, and after those for the dimensions of `band`.
+    pub domain: Vec<Expr>,
+    pub rows: TileDim,
+    /// The dimension that fills vectors. Without one, only full tiles advance in lockstep.
+    pub columns: Option<Columns>,
+    pub depth: Row,
+    pub threads: KernelThreads,
+    pub edge: Rc<Tree>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Columns {
+    pub dim: TileDim,
+    pub lanes: u32,
+    pub depth_block: u32,
+    pub row_block: u32,
+    /// Reads of the first main statement whose values may be copied once and used for many tiles.
+    pub packed: Vec<AccessId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KernelThreads {
+    None,
+    /// Blocks of rows are independent.
+    Rows,
+    /// Blocks of columns are independent.
+    Columns,
+    /// Within a block of depth, the blocks of rows and columns form a wavefront.
+    Wavefront,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub tree: Rc<Tree>,
+    /// For each temporary, the dimensions that it keeps. With none, it is a register.
+    pub temporaries: BTreeMap<ArrayId, Vec<usize>>,
+    /// What the run-time check tests besides the model's assumptions.
+    pub conditions: Vec<Assumption>,
+}
+
+impl Tree {
+    pub fn children(&self) -> &[Rc<Tree>] {
+        match self {
+            Tree::Statement(_) => &[],
+            Tree::Sequence(parts) => parts,
+            Tree::Loop(Loop { body, .. }) | Tree::Tiles(Tiles { body, .. }) | Tree::Kernel(Kernel { edge: body, .. }) => {
+                std::slice::from_ref(body)
+            }
+        }
+    }
+
+    pub fn statements(&self) -> Vec<StmtId> {
+        match self {
+            Tree::Statement(id) => vec![*id],
+            _ => self.children().iter().flat_map(|child| child.statements()).collect(),
+        }
+    }
+
+    pub fn contains(&self, statement: StmtId) -> bool {
+        matches!(self, Tree::Statement(id) if *id == statement) || self.children().iter().any(|child| child.contains(statement))
+    }
+
+    /// The nodes from this one down to `statement`.
+    pub fn path(&self, statement: StmtId) -> Vec<&Tree> {
+        std::iter::successors(Some(self), |node| {
+            node.children().iter().find(|child| child.contains(statement)).map(|child| &**child)
+        })
+        .collect()
+    }
+
+    pub fn any(&self, test: &dyn Fn(&Tree) -> bool) -> bool {
+        test(self) || self.children().iter().any(|child| child.any(test))
+    }
+
+    /// This very node shares its work out among threads.
+    pub fn is_threaded(&self) -> bool {
+        match self {
+            Tree::Loop(inner) => inner.threads,
+            Tree::Tiles(tiles) => tiles.threads != TileThreads::None,
+            Tree::Kernel(kernel) => kernel.threads != KernelThreads::None,
+            _ => false,
+        }
+    }
+}
+
+impl Kernel {
+    /// The rows, the columns if there are any, and the depth.
+    pub fn band(&self) -> Vec<&Row> {
+        let columns = self.columns.as_ref().map(|columns| &columns.dim.row);
+        [Some(&self.rows.row), columns, Some(&self.depth)].into_iter().flatten().collect()
+    }
+
+    /// That `point`, given for the whole frame, is an instance of the main statements.
+    pub fn covers(&self, point: &[Expr]) -> Cond {
+        at_point(self.domain.iter(), point)
+    }
+
+    /// That `point` belongs to its tile, whatever the depth.
+    pub fn is_active(&self, point: &[Expr]) -> Cond {
+        at_point(self.domain.iter().filter(|limit| !limit.uses(frame(point.len() - 1))), point)
+    }
+}
+
+/// How far a dependence from `source` to `target` reaches along `row`.
+pub fn distance(row: &Row, source: StmtId, target: StmtId) -> Expr {
+    row[&target].at_target() - &row[&source]
+}
+
+pub fn frame(dimension: usize) -> Var {
+    Var::Local(LocalId(dimension))
+}
+
+fn at_point<'a>(limits: impl Iterator<Item = &'a Expr>, point: &[Expr]) -> Cond {
+    let value_of = |var| if let Var::Local(id) = var { Some(point[id.0].clone()) } else { None };
+    Cond::all(limits.map(|limit| Cond::non_negative(limit.substitute(&value_of))))
+}
+
+/// The iterators of `statement` at which `rows` have `values`, if that needs no division.
+pub fn invert(statement: &Statement, rows: &[Expr], values: &[Expr]) -> Option<BTreeMap<Var, Expr>> {
+    let mut solved: BTreeMap<Var, Expr> = BTreeMap::new();
+    for _ in 0..statement.loops.len() {
+        let (counter, value) = rows.iter().zip(values).find_map(|(row, value)| {
+            let unknown: Vec<Var> = row.vars().into_iter().filter(|var| var.is_counter() && !solved.contains_key(var)).collect();
+            let [counter] = unknown[..] else { return None };
+            let sign = row.slope(counter)?.as_constant().filter(|sign| sign.abs() == 1)?;
+            let rest = (row - Expr::from(counter) * sign).substitute(&|var| solved.get(&var).cloned());
+            Some((counter, (value - rest) * sign))
+        })?;
+        solved.insert(counter, value);
+    }
+    Some(solved)
+}
