@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::shrink::shrink;
-use super::trial::{Fault, FaultKind, Trial};
+use super::trial::{Fault, Trial};
 use crate::nest::ValidKernel;
 
 pub fn failure(trial: &Trial, mut fault: Fault, folder: &Path, shrink_time: Duration) -> Result<()> {
@@ -34,9 +34,8 @@ pub fn failure(trial: &Trial, mut fault: Fault, folder: &Path, shrink_time: Dura
         }
         None => (&trial.kernels[..], whole, "no one kernel alone".to_owned()),
     };
-    let blame = if kind == FaultKind::WrongOutput { trial.blame(kernels)? } else { "" };
-    let note = format!("seed {seed}: {kind:?} in {culprit}: {}\n{blame}", fault.details);
-    let commands = trial.save(kernels, &path, note.trim_end())?;
-    println!("FAIL  {}\n{commands}\n", note.trim_end());
+    let note = format!("seed {seed}: {kind:?} in {culprit}: {}", fault.details);
+    let commands = trial.save(kernels, &path, &note)?;
+    println!("FAIL  {note}\n{commands}\n");
     Ok(())
 }

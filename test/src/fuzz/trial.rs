@@ -78,30 +78,18 @@ impl<'a> Trial<'a> {
             return Ok(Err(Fault { kind: FaultKind::PluginWarning, details: warning.to_owned() }));
         }
         if run.stdout != expected {
-            let differing = expected.lines().filter(|&line| !run.stdout.lines().contains(line));
-            let names = differing.filter_map(|line| line.split(' ').next()).join(", ");
-            return Ok(Err(Fault {
-                kind: FaultKind::WrongOutput,
-                details: format!("the hash of {names} differs"),
-            }));
+            let unoptimized = self.build_and_run(&source, &Build { level: 0, ..self.plain_build() })?;
+            let unoptimized = unoptimized.map(|(_, run)| run.stdout).unwrap_or_default();
+            if unoptimized != run.stdout {
+                let details = describe_difference(&run.stdout, &expected, &unoptimized);
+                return Ok(Err(Fault { kind: FaultKind::WrongOutput, details }));
+            }
+            println!(
+                "note: seed {}: the plugin's build agrees with -O0, but the plain one does not",
+                self.seed
+            );
         }
         Ok(Ok(Agreement { compiler_stderr: compilation.stderr, program_stderr: run.stderr }))
-    }
-
-    /// Says which side `-O0` takes when the two builds differ.
-    pub fn blame(&self, kernels: &[ValidKernel]) -> Result<&'static str> {
-        let source = print::program(kernels);
-        let output = |build: &Build| -> Result<_> {
-            Ok(self.build_and_run(&source, build)?.ok().map(|(_, run)| run.stdout))
-        };
-        let unoptimized = output(&Build { level: 0, ..self.plain_build() })?;
-        Ok(if unoptimized == output(&self.plain_build())? {
-            "-O0 agrees with the plain build, so the plugin is to blame."
-        } else if unoptimized == output(&self.build)? {
-            "-O0 agrees with the plugin's build: suspect LLVM or the generator."
-        } else {
-            "-O0 agrees with neither build: suspect the generator too."
-        })
     }
 
     /// Writes the program under a comment that holds `note` and the commands that repeat the trial.
@@ -141,6 +129,17 @@ impl<'a> Trial<'a> {
             Err(failure) => classify(failure, FaultKind::ProgramCrash, FaultKind::ProgramHang).map(Err),
         }
     }
+}
+
+fn describe_difference(tested: &str, plain: &str, unoptimized: &str) -> String {
+    let differing = plain.lines().filter(|&line| !tested.lines().contains(line));
+    let names = differing.filter_map(|line| line.split(' ').next()).join(", ");
+    let blame = if unoptimized == plain {
+        "-O0 agrees with the plain build, so the plugin is to blame"
+    } else {
+        "-O0 agrees with neither build, so suspect LLVM and the generator too"
+    };
+    format!("the hash of {names} differs; {blame}")
 }
 
 fn classify(failure: Failure, crash: FaultKind, hang: FaultKind) -> Result<Fault> {

@@ -41,6 +41,8 @@ pub fn kernel(name: String, seed: u64, restrict: bool) -> ValidKernel {
     let (family, build) = b.weighted(&FAMILIES);
     let mut body = build(&mut b);
     twists::apply(&mut b, &mut body);
+    // LLVM takes it that memory behind a restrict pointer is not read after a longjmp.
+    let restrict = restrict && !can_exit(&body);
 
     let index_type = b.weighted(&[
         (5, IndexType::Int),
@@ -67,6 +69,15 @@ pub fn kernel(name: String, seed: u64, restrict: bool) -> ValidKernel {
     fit(Kernel { name, family, index_type, size_source, restrict, arrays, scalars, body, calls })
 }
 
+fn can_exit(block: &[Statement]) -> bool {
+    block.iter().any(|statement| match statement {
+        Statement::Assert(_) => true,
+        Statement::Loop(nest) => can_exit(&nest.body),
+        Statement::If(_, then, otherwise) => can_exit(then) || can_exit(otherwise),
+        _ => false,
+    })
+}
+
 fn call(b: &mut Builder, sizes: Sizes) -> Call {
     let slack = b.weighted(&[(5, 0), (2, 1), (2, 5)]);
     Call { sizes, slack, overlap: None, guards_end: b.chance(0.7) }
@@ -84,12 +95,11 @@ fn calls(b: &mut Builder) -> Vec<Call> {
         b.sizes(65..=80),
         b.sizes(4..=17).map(|size| 2 * size + 1),
         b.sizes(2..=5).map(|exponent| 1 << exponent),
-        b.sizes(2..=7),
         long.map(|size| size.min(b.rng.random_range(100..=420))),
     ];
     // The first is the one that a kernel with constant sizes gets.
     sizes.shuffle(&mut b.rng);
-    sizes.extend([empty, single]);
+    sizes.extend([b.sizes(2..=7), empty, single]);
     sizes.into_iter().map(|sizes| call(b, sizes)).collect()
 }
 
