@@ -1,0 +1,62 @@
+//! From a model to a plan. Nothing here knows LLVM.
+//!
+//! [`rewrite`] first changes the model where that frees more orders: it moves scalars into array
+//! elements and splits domains. [`optimize`] then searches the legal orders for the cheapest.
+
+mod contraction;
+mod describe;
+mod machine;
+mod rewrite;
+mod search;
+mod thresholds;
+
+use lory_scop::Scop;
+use lory_scop::dependences::Dependences;
+use lory_scop::plan::Plan;
+
+pub use describe::describe;
+pub use machine::{CacheSizes, Machine};
+pub use rewrite::rewrite;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Return a plan even where it gains nothing, and set no threshold on sizes.
+    pub process_unprofitable: bool,
+    /// Pick an arbitrary legal order with tiny tiles.
+    pub stress: bool,
+    pub reschedule: bool,
+    pub tiling: bool,
+    /// Outermost first, in place of the model's choice.
+    pub tile_sizes: Vec<u32>,
+    pub register_tiling: bool,
+    /// Rows, and vectors in a row.
+    pub register_tile_sizes: Vec<u32>,
+    pub vectorize: bool,
+    pub fusion: bool,
+    pub parallel: bool,
+    /// Use threads however small the work.
+    pub parallel_force: bool,
+}
+
+/// Why the original loops stay.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Decline {
+    /// The best plan is predicted to be only this many times as fast.
+    NoGain(f64),
+    TooSmall,
+    NeedsHeap,
+}
+
+pub fn optimize(scop: &Scop, dependences: &Dependences, machine: &Machine, options: &Options) -> isl::Result<Result<Plan, Decline>> {
+    let outcome = search::search(scop, dependences, machine, options)?;
+    let forced = options.process_unprofitable || options.stress;
+    if !forced && outcome.gain < thresholds::LEAST_GAIN {
+        return Ok(Err(Decline::NoGain(outcome.gain)));
+    }
+    let temporaries = contraction::contract(scop, &outcome.tree);
+    if !machine.has_heap && temporaries.values().any(|kept| !kept.is_empty()) {
+        return Ok(Err(Decline::NeedsHeap));
+    }
+    let conditions = if forced { Some(Vec::new()) } else { thresholds::worth_it(scop, &outcome, machine)? };
+    Ok(conditions.map(|conditions| Plan { tree: outcome.tree, temporaries, conditions }).ok_or(Decline::TooSmall))
+}

@@ -51,6 +51,21 @@ pub enum ParamSource {
     Derived(Expr),
 }
 
+/// The last load, among those that `counts` accepts, that must be made before `expr` has a value.
+pub fn latest_load(params: &[Param], expr: &Expr, counts: &dyn Fn(&ParamSource) -> bool) -> Option<ParamId> {
+    let of_param = |var| {
+        let Var::Param(id) = var else { return None };
+        match &params[id.0].source {
+            ParamSource::Input(_) => None,
+            source @ ParamSource::Load { .. } if counts(source) => Some(id),
+            ParamSource::Load { base, offset, .. } => latest_load(params, &(offset + *base), counts),
+            ParamSource::Apply { operands, .. } => latest_load(params, &operands.iter().map(|&id| Expr::from(id)).sum(), counts),
+            ParamSource::Derived(expr) => latest_load(params, expr, counts),
+        }
+    };
+    expr.vars().into_iter().filter_map(of_param).max()
+}
+
 #[derive(Clone, Debug)]
 pub struct Loop {
     pub name: String,
@@ -80,7 +95,8 @@ pub enum Storage {
     },
     /// The first subscript picks a pointer from a table, and the others index from there.
     Rows {
-        table: ArrayId,
+        table: ParamId,
+        entry_bytes: u32,
     },
     /// A value that crosses statements, with a cell for each iteration of the loops that it is
     /// private to. The plan contracts it.
@@ -247,6 +263,17 @@ impl Statement {
         Ok(Statement { domain: domain.set_tuple_name(&name)?, name, ..self.clone() })
     }
 
+    /// Only the nodes that `needed` names and those that they use, and only their accesses.
+    pub fn pruned(&self, needed: impl Fn(NodeId, &Node<AccessId>) -> bool) -> Statement {
+        let mut accesses = Vec::new();
+        let mut keep = |id: &AccessId| {
+            accesses.push(self.accesses[*id].clone());
+            AccessId(accesses.len() - 1)
+        };
+        let body = crate::prune(&self.body, needed).iter().map(|node| node.map(&mut keep, Expr::clone, |id| id)).collect();
+        Statement { accesses, body, ..self.clone() }
+    }
+
     pub fn reduction(&self, operations: &[Operation]) -> Option<Reduction> {
         let (store, value) = match self.body.iter().filter(|node| node.is_store()).collect::<Vec<_>>()[..] {
             [Node::Store { place, value, address: None, .. }] => (*place, *value),
@@ -287,6 +314,18 @@ impl Scop {
     /// Of the deepest source nest.
     pub fn depth(&self) -> usize {
         self.statements.iter().map(|statement| statement.loops.len()).max().unwrap_or(0)
+    }
+
+    /// The iterators that index a temporary.
+    pub fn private_counters(&self, temporary: ArrayId) -> Vec<Var> {
+        let access = self.statements.iter().flat_map(|statement| &statement.accesses).find(|access| access.array == temporary);
+        access.iter().flat_map(|access| access.subscripts.iter().flatten()).filter_map(Expr::as_var).collect()
+    }
+
+    /// The size of the boxes that the region touches in its arrays.
+    pub fn touched_bytes(&self) -> Expr {
+        let of_array = |array: &Array| array.extents.iter().fold(Expr::from(i128::from(array.unit)), |bytes, (first, last)| bytes * (last - first + 1));
+        self.arrays.iter().filter(|array| !array.extents.is_empty()).map(of_array).sum()
     }
 
     pub fn polyhedra(&self, statement: &Statement) -> Result<Vec<Polyhedron>> {

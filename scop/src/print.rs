@@ -57,7 +57,7 @@ impl Scop {
         let strides = array.strides.iter().map(|stride| self.expr(stride)).join(", ");
         match &array.storage {
             Storage::Memory { base } => format!("at {}, byte strides ({strides})", self.params[*base].name),
-            Storage::Rows { table } => format!("rows from {}, byte strides ({strides})", self.arrays[*table].name),
+            Storage::Rows { table, .. } => format!("rows from {}, byte strides ({strides})", self.params[*table].name),
             Storage::Temporary { .. } => "scalar".into(),
             Storage::Errno => "errno".into(),
         }

@@ -1,0 +1,108 @@
+//! ScopDetection: the largest regions that translate, and a reason for every loop outside them.
+
+mod guards;
+pub(crate) mod screen;
+mod shape;
+
+use std::rc::Rc;
+
+use llvm::{Function, Host, NaturalLoopId};
+
+pub(crate) use shape::Pruned;
+pub use shape::Shape;
+
+use crate::translation::{Translation, translate};
+use crate::{Options, Reason, Rejection};
+
+/// Marks, in `llvm.loop` metadata, the loops that Lory has made or has kept as a fallback.
+pub const DONE_PROPERTY: &str = "lory.done";
+
+/// Instrumentation must see the source's accesses, and strict modes its exceptions, in order.
+const UNTOUCHABLE: [(&str, &str); 9] = [
+    ("sanitize_address", "AddressSanitizer"),
+    ("sanitize_hwaddress", "HWAddressSanitizer"),
+    ("sanitize_memory", "MemorySanitizer"),
+    ("sanitize_thread", "ThreadSanitizer"),
+    ("sanitize_type", "TypeSanitizer"),
+    ("sanitize_numerical_stability", "NumericalStabilitySanitizer"),
+    ("strictfp", "strict floating-point semantics"),
+    ("presplitcoroutine", "its coroutine frame not yet built"),
+    ("noimplicitfloat", "no implicit use of vector registers"),
+];
+
+pub struct Region {
+    pub shape: Shape,
+    pub(crate) translation: Translation,
+}
+
+pub struct Detection {
+    pub function: Rc<Function>,
+    pub regions: Vec<Region>,
+    /// Outer loops come first. The loops inside a rejected one may still be in a region.
+    pub rejections: Vec<(NaturalLoopId, Rejection)>,
+}
+
+struct Detector<'a> {
+    host: &'a Host,
+    function: &'a Function,
+    options: &'a Options,
+    regions: Vec<Region>,
+    rejections: Vec<(NaturalLoopId, Rejection)>,
+}
+
+/// `instrumented` lets sanitized functions through, for testing the generated code under a sanitizer.
+pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
+    let function = Rc::new(host.read());
+    let mut detector = Detector { host, function: &function, options, regions: Vec::new(), rejections: Vec::new() };
+    let outermost: Vec<_> = function.loop_ids().filter(|&id| function[id].parent.is_none()).collect();
+    let waived = |attribute: &str| instrumented && attribute.starts_with("sanitize");
+    match UNTOUCHABLE.iter().find(|(attribute, _)| !waived(attribute) && host.has_attribute(attribute)) {
+        Some((_, what)) => detector.rejections.extend(outermost.iter().map(|&id| (id, Reason::FunctionAttribute(what).into()))),
+        None => detector.search(&outermost),
+    }
+    let Detector { regions, rejections, .. } = detector;
+    Detection { function, regions, rejections }
+}
+
+impl Detector<'_> {
+    fn search(&mut self, siblings: &[NaturalLoopId]) {
+        for &first in siblings {
+            let done = self.function[first].properties.iter().any(|name| name == DONE_PROPERTY);
+            if done || self.is_taken(self.function[first].header) {
+                continue;
+            }
+            match self.region_from(first) {
+                Ok(region) => self.regions.push(region),
+                Err(rejection) => {
+                    log::debug!("{}: loop at {}: {rejection:?}", self.function.name, self.function[self.function[first].header].name);
+                    self.rejections.push((first, rejection));
+                    self.search(&self.function[first].children);
+                }
+            }
+        }
+    }
+
+    fn is_taken(&self, block: llvm::BlockId) -> bool {
+        self.regions.iter().any(|region| region.shape.contains(block))
+    }
+
+    /// The longest run of nests from `first` that translates.
+    fn region_from(&self, first: NaturalLoopId) -> Result<Region, Rejection> {
+        if self.function[first].children.is_empty() && !self.options.process_unprofitable {
+            return Err(Reason::SingleLoop.into());
+        }
+        let mut shapes = shape::candidates(self.function, first, &|block| self.is_taken(block))?;
+        loop {
+            let shape = shapes.pop().expect("there is a shape for the first nest alone");
+            match translate(self.host, self.function, &shape, self.options) {
+                Ok(translation) => return Ok(Region { shape, translation }),
+                Err(rejection) if shapes.is_empty() => return Err(rejection),
+                Err(rejection) => {
+                    let culprit = rejection.at.and_then(|at| self.function[at].block);
+                    let before = culprit.map(|block| shapes.iter().take_while(|shorter| !shorter.contains(block)).count());
+                    shapes.truncate(before.unwrap_or(shapes.len() / 2).max(1));
+                }
+            }
+        }
+    }
+}

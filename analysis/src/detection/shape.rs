@@ -1,0 +1,268 @@
+//! The control flow of a region: which blocks are in it, in what order, and which edges count.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use itertools::Itertools;
+use llvm::{BlockId, Function, NaturalLoopId, Opcode};
+use lory_scop::LoopId;
+
+use super::guards::{is_error_path, skipping_side, sources};
+use super::screen::{Role, has_hint, role, screen_block};
+use crate::{Reason, Rejection};
+
+const MAX_NESTS: usize = 8;
+const MAX_DEPTH: usize = 12;
+const MAX_INSTRUCTIONS: usize = 4000;
+/// Nests are joined only while the region stays this small, since dependences grow with its square.
+const MAX_JOINED_STORES: usize = 24;
+
+/// Why an edge is assumed not to be taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pruned {
+    ErrorExit,
+    SkipsLoops,
+}
+
+/// A run of loop nests with one way in and one way out, once the pruned edges are left aside.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    /// The block before the first loop.
+    pub entering: BlockId,
+    /// Each block follows its predecessors, and the blocks of a loop are together.
+    pub blocks: Vec<BlockId>,
+    pub exit: BlockId,
+    /// A `LoopId` is a position in this list.
+    pub loops: Vec<NaturalLoopId>,
+    pub nests: Vec<NaturalLoopId>,
+    pub(crate) pruned: BTreeMap<(BlockId, BlockId), Pruned>,
+    info: HashMap<BlockId, BlockShape>,
+    /// The block that each loop is left to.
+    pub(crate) loop_exits: HashMap<LoopId, BlockId>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct BlockShape {
+    order: usize,
+    loops: Vec<LoopId>,
+    successors: Vec<BlockId>,
+    predecessors: Vec<BlockId>,
+    dominator: Option<BlockId>,
+}
+
+impl Shape {
+    pub fn contains(&self, block: BlockId) -> bool {
+        self.info.contains_key(&block)
+    }
+
+    /// The blocks that lead to the exit.
+    pub fn exiting(&self) -> Vec<BlockId> {
+        self.blocks.iter().copied().filter(|&block| self.successors(block).contains(&self.exit)).collect()
+    }
+
+    pub fn name(&self, function: &Function) -> String {
+        format!("{}---{}", function[self.blocks[0]].name, function[self.exit].name)
+    }
+
+    pub(crate) fn order(&self, block: BlockId) -> usize {
+        self.info.get(&block).map_or(usize::MAX, |info| info.order)
+    }
+
+    /// The region's loops around `block`, outermost first.
+    pub(crate) fn loops_of(&self, block: BlockId) -> &[LoopId] {
+        self.info.get(&block).map_or(&[], |info| &info.loops)
+    }
+
+    pub(crate) fn successors(&self, block: BlockId) -> &[BlockId] {
+        &self.info[&block].successors
+    }
+
+    /// Without back edges.
+    pub(crate) fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        &self.info[&block].predecessors
+    }
+
+    pub(crate) fn dominator(&self, block: BlockId) -> Option<BlockId> {
+        self.info[&block].dominator
+    }
+
+    pub(crate) fn dominates(&self, ancestor: BlockId, block: BlockId) -> bool {
+        std::iter::successors(Some(block), |&block| self.dominator(block)).contains(&ancestor)
+    }
+
+    pub(crate) fn loop_headed_by(&self, function: &Function, block: BlockId) -> Option<LoopId> {
+        self.loops_of(block).last().copied().filter(|id| function[self.loops[id.0]].header == block)
+    }
+
+    pub(crate) fn has_edge(&self, from: BlockId, to: BlockId) -> bool {
+        (from == self.entering && to == self.blocks[0]) || (self.contains(from) && self.successors(from).contains(&to))
+    }
+
+    /// The blocks that leave loop `id`.
+    pub(crate) fn exiting_blocks(&self, id: LoopId) -> Vec<BlockId> {
+        let leaves = |block: &BlockId| self.loops_of(*block).contains(&id) && self.successors(*block).contains(&self.loop_exits[&id]);
+        self.blocks.iter().copied().filter(leaves).collect()
+    }
+
+    /// The first block at which all paths from `branch` meet again within the same iteration, and the
+    /// blocks before it.
+    pub(crate) fn join(&self, branch: BlockId) -> Option<(BlockId, Vec<BlockId>)> {
+        let level = self.loops_of(branch);
+        let (mut frontier, mut between) = (BTreeSet::from([(self.order(branch), branch)]), Vec::new());
+        loop {
+            let (order, block) = frontier.pop_first()?;
+            let stays = self.contains(block) && self.loops_of(block).starts_with(level);
+            if block != branch && frontier.is_empty() && stays {
+                return (self.loops_of(block) == level).then_some((block, between));
+            }
+            if !stays {
+                return None;
+            }
+            between.extend((block != branch).then_some(block));
+            let nested = self.loops_of(block).get(level.len()).map(|id| std::slice::from_ref(&self.loop_exits[id]));
+            for &next in nested.unwrap_or(self.successors(block)) {
+                if self.order(next) <= order {
+                    return None;
+                }
+                frontier.insert((self.order(next), next));
+            }
+        }
+    }
+}
+
+struct Walker<'a> {
+    function: &'a Function,
+    shape: Shape,
+    instructions: usize,
+}
+
+/// The shapes that start with the nest `first`, shortest first. Each holds more nests than the last.
+pub fn candidates(function: &Function, first: NaturalLoopId, is_taken: &dyn Fn(BlockId) -> bool) -> Result<Vec<Shape>, Rejection> {
+    let (header, level) = (function[first].header, function[first].parent);
+    let entering = entering_block(function, first)?;
+    let (pruned, info, loop_exits) = Default::default();
+    let shape = Shape { entering, blocks: vec![], exit: header, loops: vec![], nests: vec![], pruned, info, loop_exits };
+    let mut walker = Walker { function, shape, instructions: 0 };
+    let mut frontier = BTreeSet::from([walker.add_loop(first, &[])?]);
+    let mut shapes: Vec<Shape> = Vec::new();
+    loop {
+        if frontier.len() == 1 && shapes.last().is_none_or(|last| last.nests.len() < walker.shape.nests.len()) {
+            shapes.push(Shape { exit: *frontier.first().expect("one block"), ..walker.shape.clone() });
+        }
+        let next = frontier.pop_first().filter(|&next| next > header && !is_taken(next) && !walker.shape.contains(next));
+        let Some(next) = next.filter(|&next| level.is_none_or(|id| function.loop_contains(id, next))) else { break };
+        match walker.add_neighbour(next, level) {
+            Some(successors) if !successors.is_empty() => frontier.extend(successors),
+            _ => break,
+        }
+    }
+    Ok(shapes)
+}
+
+fn entering_block(function: &Function, id: NaturalLoopId) -> Result<BlockId, Rejection> {
+    let header = function[id].header;
+    let outside = function[header].predecessors.iter().copied().filter(|&from| !function.loop_contains(id, from));
+    let splits = |from: &BlockId| matches!(function[function.terminator(*from)].opcode, Opcode::Branch | Opcode::Switch(_) | Opcode::Invoke);
+    outside.exactly_one().ok().filter(splits).ok_or(Reason::SeveralEntries.at(function.terminator(header)))
+}
+
+impl Walker<'_> {
+    /// Adds the block or nest that follows the region, if it belongs there. Returns where it leads.
+    fn add_neighbour(&mut self, block: BlockId, level: Option<NaturalLoopId>) -> Option<Vec<BlockId>> {
+        let function = self.function;
+        let Some(nest) = function.loop_headed_by(block).filter(|&id| Some(id) != level) else {
+            let is_bulk = |&value| matches!(role(function, value), Ok(Role::Fill | Role::Copy | Role::Call));
+            return if function[block].instructions.iter().any(is_bulk) { None } else { self.add_block(block, &[]).ok() };
+        };
+        let addresses = |blocks: &[BlockId], stores_only: bool| {
+            let values = blocks.iter().flat_map(|&block| &function[block].instructions);
+            let address = |&value: &llvm::ValueId| match function[value].opcode {
+                Opcode::Load { .. } if !stores_only => Some(function[value].operands[0]),
+                Opcode::Store { .. } => Some(function[value].operands[1]),
+                _ => None,
+            };
+            values.filter_map(address).collect_vec()
+        };
+        let [own, new] = [&self.shape.blocks, &function[nest].blocks];
+        let shares_data = !sources(function, addresses(own, false)).is_disjoint(&sources(function, addresses(new, false)));
+        let is_small = self.shape.nests.len() < MAX_NESTS && addresses(own, true).len() + addresses(new, true).len() <= MAX_JOINED_STORES;
+        let exit = (shares_data && is_small && entering_block(function, nest).is_ok()).then(|| self.add_loop(nest, &[]))?;
+        Some(vec![exit.ok()?])
+    }
+
+    /// Returns the block that the loop is left to.
+    fn add_loop(&mut self, natural: NaturalLoopId, outer: &[LoopId]) -> Result<BlockId, Rejection> {
+        let function = self.function;
+        let header = function[natural].header;
+        let latch = function.terminator(function.latches(natural).next().expect("a loop has a latch"));
+        if has_hint(function, natural) {
+            return Err(Reason::LoopHint.at(latch));
+        }
+        if outer.len() == MAX_DEPTH {
+            return Err(Reason::TooLarge { what: "nested loops", limit: MAX_DEPTH }.at(latch));
+        }
+        let id = LoopId(self.shape.loops.len());
+        self.shape.loops.push(natural);
+        self.shape.nests.extend(outer.is_empty().then_some(natural));
+        let loops = [outer, &[id]].concat();
+        let (mut frontier, mut exits) = (BTreeSet::from([header]), BTreeSet::new());
+        while let Some(block) = frontier.pop_first() {
+            let successors = match function.loop_headed_by(block).filter(|&inner| inner != natural) {
+                Some(inner) => vec![entering_block(function, inner).and_then(|_| self.add_loop(inner, &loops))?],
+                None => self.add_block(block, &loops)?,
+            };
+            for next in successors.into_iter().filter(|&next| next != header) {
+                match function.loop_contains(natural, next) {
+                    true if next <= block || self.shape.contains(next) => return Err(Reason::IrreducibleControl.at(function.terminator(block))),
+                    true => frontier.insert(next),
+                    false if function[block].innermost_loop == Some(natural) => exits.insert(next),
+                    false => return Err(Reason::SeveralExits.at(function.terminator(block))),
+                };
+            }
+        }
+        let exit = exits.into_iter().exactly_one().map_err(|_| Reason::SeveralExits.at(latch))?;
+        self.shape.loop_exits.insert(id, exit);
+        Ok(exit)
+    }
+
+    /// Returns the successors that are not pruned.
+    fn add_block(&mut self, block: BlockId, loops: &[LoopId]) -> Result<Vec<BlockId>, Rejection> {
+        let function = self.function;
+        screen_block(function, block)?;
+        self.instructions += function[block].instructions.len();
+        if self.instructions > MAX_INSTRUCTIONS {
+            return Err(Reason::TooLarge { what: "instructions", limit: MAX_INSTRUCTIONS }.into());
+        }
+        let shape = &mut self.shape;
+        let reaches = |from: &BlockId| shape.contains(*from) && shape.has_edge(*from, block);
+        let predecessors = function[block].predecessors.iter().copied().filter(reaches).collect_vec();
+        let above = |from: BlockId| std::iter::successors(Some(from), |&block| shape.dominator(block));
+        let dominator = predecessors.first().and_then(|&first| {
+            above(first).find(|&candidate| predecessors.iter().all(|&from| shape.dominates(candidate, from)))
+        });
+        let mut successors = function[block].successors.iter().copied().unique().collect_vec();
+        let skipping = skipping_side(function, block, &|other| other == block || shape.contains(other));
+        let errors = successors.iter().copied().filter(|&next| is_error_edge(function, block, next)).collect_vec();
+        let pruned = match skipping {
+            _ if !errors.is_empty() && errors.len() < successors.len() => errors.into_iter().map(|next| (next, Pruned::ErrorExit)).collect(),
+            Some(side) => vec![(side, Pruned::SkipsLoops)],
+            None => Vec::new(),
+        };
+        for (next, why) in pruned {
+            successors.retain(|&other| other != next);
+            shape.pruned.insert((block, next), why);
+        }
+        let order = shape.blocks.len();
+        shape.blocks.push(block);
+        shape.info.insert(block, BlockShape { order, loops: loops.to_vec(), successors: successors.clone(), predecessors, dominator });
+        Ok(successors)
+    }
+}
+
+/// A loop that ends the program still has to end: then its latch's exit is no error.
+fn is_error_edge(function: &Function, from: BlockId, to: BlockId) -> bool {
+    let is_only_exit = |id: NaturalLoopId| {
+        let mut exits = function[id].blocks.iter().flat_map(|&block| &function[block].successors);
+        function.latches(id).contains(&from) && exits.all(|&next| function.loop_contains(id, next) || is_error_path(function, next))
+    };
+    is_error_path(function, to) && !function[from].innermost_loop.is_some_and(is_only_exit)
+}

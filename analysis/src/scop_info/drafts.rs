@@ -1,0 +1,429 @@
+//! First versions of the statements: one for each store, each value that needs a temporary, and each
+//! edge into a phi.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use isl::{Dim, Result, Set};
+use itertools::Itertools;
+use llvm::{BlockId, Function, Opcode, ValueId};
+use lory_scop::{Expr, Node, NodeId, Type};
+
+use super::homes::Homes;
+use super::roots;
+use crate::detection::Shape;
+use crate::detection::screen::{Role, role};
+use crate::ir_value;
+use crate::translation::assumptions::Domain;
+use crate::translation::params::{Operations, model_type};
+use crate::translation::{Site, Translation};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Temporary(pub usize);
+
+#[derive(Clone, Debug)]
+pub enum Cell {
+    /// `domain` is where the access can happen, if that is less than the draft's.
+    Memory { site: Rc<Site>, domain: Option<Set> },
+    Temporary(Temporary),
+}
+
+/// A place in the source, and the iterations in which it is passed.
+#[derive(Clone, Debug)]
+pub struct Point {
+    pub block: BlockId,
+    pub position: usize,
+    pub domain: Domain,
+}
+
+/// Where a draft runs, in the control flow with every zone folded into its anchor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Seat {
+    Start,
+    Block(BlockId),
+    Edge(BlockId, BlockId),
+    End,
+}
+
+pub struct Draft {
+    pub point: Point,
+    pub seat: Seat,
+    pub body: Vec<Node<Cell>>,
+    pub origin: ValueId,
+}
+
+#[derive(Default)]
+pub struct Drafts {
+    /// In source order.
+    pub list: Vec<Draft>,
+    /// The value that each first stood for, and its type.
+    pub temporaries: Vec<(ValueId, Type)>,
+    pub results: Vec<(ValueId, Temporary)>,
+    pub operations: Operations,
+}
+
+impl Draft {
+    /// Each use of a temporary in order, with whether it is a write.
+    pub fn temporaries(&self) -> impl Iterator<Item = (Temporary, bool)> {
+        self.body.iter().filter_map(|node| if let Some(Cell::Temporary(id)) = node.place() { Some((*id, node.is_store())) } else { None })
+    }
+}
+
+struct Drafter<'a> {
+    function: &'a Function,
+    shape: &'a Shape,
+    translation: &'a Translation,
+    homes: Homes<'a>,
+    roots: HashSet<ValueId>,
+    cells: HashMap<ValueId, Temporary>,
+    /// Values that have a cell, but not yet the statements that fill it.
+    pending: Vec<ValueId>,
+    drafts: Drafts,
+}
+
+/// The body of one draft, as it grows.
+struct Body {
+    at: Point,
+    nodes: Vec<Node<Cell>>,
+    values: HashMap<ValueId, NodeId>,
+    paths: HashMap<BlockId, NodeId>,
+}
+
+impl Body {
+    fn new(at: Point) -> Body {
+        Body { at, nodes: Vec::new(), values: HashMap::new(), paths: HashMap::new() }
+    }
+
+    fn push(&mut self, node: Node<Cell>) -> NodeId {
+        self.nodes.push(node);
+        NodeId(self.nodes.len() - 1)
+    }
+
+    fn truth(&mut self, value: bool) -> NodeId {
+        self.push(Node::Index(i128::from(value).into(), Type::BOOL))
+    }
+
+    /// Unlike an `and`, this ignores a poison `b` where `a` is false.
+    fn both(&mut self, a: NodeId, b: NodeId) -> NodeId {
+        let otherwise = self.truth(false);
+        self.push(Node::Select { condition: a, then: b, otherwise })
+    }
+
+    fn either(&mut self, a: NodeId, b: NodeId) -> NodeId {
+        let then = self.truth(true);
+        self.push(Node::Select { condition: a, then, otherwise: b })
+    }
+
+    fn negated(&mut self, a: NodeId) -> NodeId {
+        let no = self.truth(false);
+        self.push(Node::Equal(a, no))
+    }
+
+    fn read(&mut self, place: Cell, ty: Type) -> NodeId {
+        self.push(Node::Load { place, ty, address: None, guard: None })
+    }
+
+    fn assign(&mut self, temporary: Temporary, value: NodeId) {
+        self.push(Node::Store { place: Cell::Temporary(temporary), value, address: None, guard: None });
+    }
+}
+
+pub fn draft(function: &Function, shape: &Shape, translation: &Translation, escaping: &[ValueId]) -> Result<Drafts> {
+    let drafts = Drafts { operations: translation.operations.clone(), ..Drafts::default() };
+    let (homes, roots) = (Homes::new(function, shape, translation), roots::find(function, shape, translation));
+    let mut drafter = Drafter { function, shape, translation, homes, roots, cells: HashMap::new(), pending: Vec::new(), drafts };
+    for &value in shape.blocks.iter().flat_map(|&block| &function[block].instructions) {
+        match (role(function, value), &function[value].opcode) {
+            (Ok(Role::Store), _) => drafter.draft_store(value)?,
+            (Ok(Role::Fill | Role::Copy), _) => drafter.draft_bulk(value)?,
+            (Ok(Role::Call), Opcode::Call(call)) if call.writes_errno || call.writes_arguments => drop(drafter.cell(value)),
+            _ => {}
+        }
+    }
+    drafter.draft_results(escaping)?;
+    while let Some(value) = drafter.pending.pop() {
+        if function[value].is_phi() && !drafter.is_select(value) { drafter.draft_phi(value)? } else { drafter.draft_value(value)? }
+    }
+    let mut drafts = drafter.drafts;
+    // At a latch, the old values of phis are handed on before the new ones replace them.
+    let hands_on = |draft: &Draft| draft.temporaries().any(|(read, writes)| !writes && function[drafts.temporaries[read.0].0].is_phi());
+    drafts.list.sort_by_key(|draft| (draft.point.position, matches!(draft.seat, Seat::Edge(..)), !hands_on(draft)));
+    Ok(drafts)
+}
+
+impl Drafter<'_> {
+    fn temporary(&mut self, value: ValueId) -> Temporary {
+        self.drafts.temporaries.push((value, model_type(self.function, value)));
+        Temporary(self.drafts.temporaries.len() - 1)
+    }
+
+    fn cell(&mut self, value: ValueId) -> Temporary {
+        if !self.cells.contains_key(&value) {
+            let temporary = self.temporary(value);
+            self.cells.insert(value, temporary);
+            self.pending.push(value);
+        }
+        self.cells[&value]
+    }
+
+    fn add(&mut self, body: Body, seat: Seat, origin: ValueId) {
+        self.drafts.list.push(Draft { point: body.at, seat, body: body.nodes, origin });
+    }
+
+    fn add_in_place(&mut self, body: Body, origin: ValueId) {
+        let seat = Seat::Block(self.translation.control.anchor(body.at.block));
+        self.add(body, seat, origin);
+    }
+
+    fn block_of(&self, value: ValueId) -> BlockId {
+        self.function[value].block.expect("an instruction")
+    }
+
+    fn everywhere(&self) -> Result<Domain> {
+        Ok(Domain { loops: Vec::new(), set: self.translation.spaces.universe(0)? })
+    }
+
+    fn draft_store(&mut self, store: ValueId) -> Result<()> {
+        let mut body = Body::new(self.homes.point(store));
+        let value = self.operand(self.function[store].operands[0], &mut body)?;
+        let (place, address, guard) = self.access(store, 0, &mut body)?;
+        body.push(Node::Store { place, value, address, guard });
+        self.add_in_place(body, store);
+        Ok(())
+    }
+
+    fn draft_bulk(&mut self, call: ValueId) -> Result<()> {
+        let mut body = Body::new(self.homes.point(call));
+        let sites = &self.translation.sites[&call];
+        let ty = sites[0].cases[0].1.ty;
+        let filler = self.function[call].operands[1];
+        let value = match self.function[filler].constant() {
+            _ if sites.len() == 2 => {
+                let (place, address, guard) = self.access(call, 0, &mut body)?;
+                body.push(Node::Load { place, ty, address, guard })
+            }
+            Some(byte) => {
+                let bits = body.push(Node::Index(i128::from(i64::from_ne_bytes([byte as u8; 8])).into(), Type::Int(8 * ty.bytes())));
+                body.push(Node::Reinterpret(bits, ty))
+            }
+            None => self.operand(filler, &mut body)?,
+        };
+        let (place, address, guard) = self.access(call, sites.len() - 1, &mut body)?;
+        body.push(Node::Store { place, value, address, guard });
+        self.add_in_place(body, call);
+        Ok(())
+    }
+
+    fn draft_value(&mut self, value: ValueId) -> Result<()> {
+        let mut body = Body::new(self.homes.point(value));
+        let computed = self.compute(value, &mut body)?;
+        body.assign(self.cells[&value], computed);
+        self.add_in_place(body, value);
+        Ok(())
+    }
+
+    fn draft_results(&mut self, escaping: &[ValueId]) -> Result<()> {
+        let end = Point { block: self.shape.exit, position: usize::MAX, domain: self.everywhere()? };
+        for &value in escaping {
+            let (result, mut body) = (self.temporary(value), Body::new(end.clone()));
+            let computed = self.operand(value, &mut body)?;
+            body.assign(result, computed);
+            self.add(body, Seat::End, value);
+            self.drafts.results.push((value, result));
+        }
+        if self.shape.exiting().len() > 1 {
+            for phi in self.function.phis(self.shape.exit) {
+                let result = self.temporary(phi);
+                self.draft_edges(phi, result)?;
+                self.drafts.results.push((phi, result));
+            }
+        }
+        Ok(())
+    }
+
+    fn draft_phi(&mut self, phi: ValueId) -> Result<()> {
+        let (own, ty) = (self.cells[&phi], model_type(self.function, phi));
+        let mut body = Body::new(self.homes.point(phi));
+        let incoming = match self.homes.home(phi)? {
+            Some(site) => Cell::Memory { site, domain: None },
+            None if self.shape.loop_headed_by(self.function, body.at.block).is_none() => return self.draft_edges(phi, own),
+            // A second cell, since the old value may be needed after the new one is made.
+            None => {
+                let arriving = self.temporary(phi);
+                self.draft_edges(phi, arriving)?;
+                Cell::Temporary(arriving)
+            }
+        };
+        let value = body.read(incoming, ty);
+        body.assign(own, value);
+        self.add_in_place(body, phi);
+        Ok(())
+    }
+
+    /// The values that reach `phi`, grouped by the block that the edge leaves, or by that block's anchor.
+    fn incoming_groups(&self, phi: ValueId) -> Vec<(BlockId, Vec<(BlockId, ValueId)>)> {
+        let (block, control) = (self.block_of(phi), &self.translation.control);
+        let live = self.function[phi].incoming().filter(|&(from, _)| self.shape.has_edge(from, block)).unique();
+        live.into_group_map_by(|&(from, _)| control.anchor(from)).into_iter().sorted().collect()
+    }
+
+    /// It only picks among values that are all at hand, by branches on data.
+    fn is_select(&self, phi: ValueId) -> bool {
+        let (block, control) = (self.block_of(phi), &self.translation.control);
+        let is_header = self.shape.loop_headed_by(self.function, block).is_some();
+        let is_local = |anchor: &BlockId| self.shape.loops_of(*anchor) == self.shape.loops_of(block) && (control.zones.contains_key(anchor) || self.shape.predecessors(block).len() == 1);
+        !is_header && matches!(&self.incoming_groups(phi)[..], [(anchor, _)] if is_local(anchor))
+    }
+
+    fn draft_edges(&mut self, phi: ValueId, target: Temporary) -> Result<()> {
+        let (to, control) = (self.block_of(phi), &self.translation.control);
+        for (anchor, edges) in self.incoming_groups(phi) {
+            let last = edges.iter().map(|edge| edge.0).max_by_key(|&from| self.shape.order(from)).unwrap_or(anchor);
+            let (mut point, seat) = if !self.shape.contains(anchor) {
+                (Point { block: anchor, position: 0, domain: self.everywhere()? }, Seat::Start)
+            } else if self.shape.order(to) <= self.shape.order(anchor) {
+                // Written in the last iteration too, which keeps the loop's body in one piece.
+                (self.homes.point(self.function.terminator(last)), Seat::Block(anchor))
+            } else {
+                (self.homes.point(self.function.terminator(last)), Seat::Edge(anchor, to))
+            };
+            if matches!(seat, Seat::Edge(..)) && !control.zones.contains_key(&anchor) {
+                point.domain = match (control.edge_domains.get(&(anchor, to)), self.shape.loops_of(anchor).last()) {
+                    (Some(taken), _) => taken.clone(),
+                    (None, Some(left)) => {
+                        let inside = self.shape.blocks.iter().rfind(|&&block| self.shape.loops_of(block).contains(left));
+                        point.position = self.homes.position(self.function.terminator(*inside.unwrap_or(&anchor)));
+                        control.entries[left].clone()
+                    }
+                    (None, None) => point.domain,
+                };
+            }
+            let mut body = Body::new(point);
+            let value = self.pick(&edges, to, &mut body)?;
+            body.assign(target, value);
+            let origin = if self.shape.contains(last) { self.function.terminator(last) } else { phi };
+            self.add(body, seat, origin);
+        }
+        Ok(())
+    }
+
+    /// The value of the edge into `to` that is taken.
+    fn pick(&mut self, edges: &[(BlockId, ValueId)], to: BlockId, body: &mut Body) -> Result<NodeId> {
+        let mut result = self.operand_for(edges[0].1, Some(to), body)?;
+        for &(from, value) in &edges[1..] {
+            let (condition, then) = (self.edge_taken(from, to, body)?, self.operand_for(value, Some(to), body)?);
+            result = body.push(Node::Select { condition, then, otherwise: result });
+        }
+        Ok(result)
+    }
+
+    fn edge_taken(&mut self, from: BlockId, to: BlockId, body: &mut Body) -> Result<NodeId> {
+        let (terminator, successors) = (&self.function[self.function.terminator(from)], &self.function[from].successors);
+        let chosen = match &terminator.opcode {
+            _ if self.shape.successors(from).len() == 1 => body.truth(true),
+            Opcode::Switch(cases) => {
+                let (tested, is_default) = (self.operand(terminator.operands[0], body)?, successors[0] == to);
+                let mut matched = body.truth(false);
+                for (&case, _) in cases.iter().zip(&successors[1..]).filter(|(_, next)| (**next == to) != is_default) {
+                    let case = self.operand(case, body)?;
+                    let equal = body.push(Node::Equal(tested, case));
+                    matched = body.either(matched, equal);
+                }
+                if is_default { body.negated(matched) } else { matched }
+            }
+            _ => {
+                let condition = self.operand(terminator.operands[0], body)?;
+                if successors[0] == to { condition } else { body.negated(condition) }
+            }
+        };
+        Ok(self.guard(from, body)?.map_or(chosen, |reached| body.both(reached, chosen)))
+    }
+
+    /// Whether `block` runs, if that depends on data.
+    fn guard(&mut self, block: BlockId, body: &mut Body) -> Result<Option<NodeId>> {
+        if !self.translation.control.is_guarded(block) || body.paths.contains_key(&block) {
+            return Ok(body.paths.get(&block).copied());
+        }
+        let edges: Vec<NodeId> = self.shape.predecessors(block).iter().map(|&from| self.edge_taken(from, block, body)).try_collect()?;
+        let reached = edges.into_iter().reduce(|a, b| body.either(a, b));
+        body.paths.extend(reached.map(|reached| (block, reached)));
+        Ok(reached)
+    }
+
+    /// The cell, address and guard for one of the sites of `instruction`.
+    fn access(&mut self, instruction: ValueId, index: usize, body: &mut Body) -> Result<(Cell, Option<NodeId>, Option<NodeId>)> {
+        let (site, block) = (&self.translation.sites[&instruction][index], self.block_of(instruction));
+        let address = site.pointer.map(|pointer| self.operand(pointer, body)).transpose()?;
+        let guard = self.guard(block, body)?;
+        let own = &self.translation.control.domains[&block];
+        let deeper = body.at.domain.loops.len().checked_sub(own.loops.len()).filter(|_| guard.is_some());
+        let domain = deeper.map(|deeper| own.set.clone().add_dims(Dim::Set, deeper)).transpose()?;
+        Ok((Cell::Memory { site: Rc::new(site.clone()), domain }, address, guard))
+    }
+
+    fn operand(&mut self, value: ValueId, body: &mut Body) -> Result<NodeId> {
+        self.operand_for(value, None, body)
+    }
+
+    /// `phi_block` is that of the phi which takes the value, if one does.
+    fn operand_for(&mut self, value: ValueId, phi_block: Option<BlockId>, body: &mut Body) -> Result<NodeId> {
+        if let Some(&known) = body.values.get(&value) {
+            return Ok(known);
+        }
+        let node = self.fetch(value, phi_block, body)?;
+        body.values.insert(value, node);
+        Ok(node)
+    }
+
+    /// The cheapest way to have `value` at the body's point.
+    fn fetch(&mut self, value: ValueId, phi_block: Option<BlockId>, body: &mut Body) -> Result<NodeId> {
+        let (info, ty) = (&self.function[value], model_type(self.function, value));
+        let Some(block) = info.block.filter(|&block| self.shape.contains(block)) else { return Ok(body.push(Node::Input(ir_value(value), ty))) };
+        let in_scope = body.at.domain.loops.starts_with(self.shape.loops_of(block));
+        let closed = |user| self.translation.closed_forms.get(&(value, user));
+        let is_visible = |expr: &&Expr| !expr.mentions(&|var| matches!(var, lory_scop::Var::Counter(id) if !body.at.domain.loops.contains(&id)));
+        let after_loop = || closed(Some(phi_block.unwrap_or(body.at.block))).filter(|_| !in_scope);
+        if let Some(expr) = closed(None).filter(is_visible).or_else(|| after_loop().filter(is_visible)) {
+            return Ok(body.push(Node::Index(expr.clone(), ty)));
+        }
+        let is_root = self.roots.contains(&value);
+        if let Opcode::Load { .. } = info.opcode && (in_scope || !self.translation.control.is_guarded(block)) {
+            let site = &self.translation.sites[&value][0];
+            if (in_scope || site.pointer.is_none()) && self.homes.survives(site, value, &body.at)? {
+                return self.compute(value, body);
+            }
+        }
+        // A recurrence that goes through memory would wait for each store.
+        let mut home = if is_root && phi_block.is_some() && in_scope { None } else { self.homes.stored(value, &body.at)? };
+        if home.is_none() && info.is_phi() {
+            home = self.homes.of_phi(value, &body.at)?;
+        }
+        let is_recomputable = in_scope && !is_root && !matches!(info.opcode, Opcode::Load { .. }) && (!info.is_phi() || self.is_select(value));
+        match home {
+            Some(site) => Ok(body.read(Cell::Memory { site, domain: None }, ty)),
+            None if is_recomputable => self.compute(value, body),
+            None => Ok(body.read(Cell::Temporary(self.cell(value)), ty)),
+        }
+    }
+
+    /// Repeats the instruction `value`.
+    fn compute(&mut self, value: ValueId, body: &mut Body) -> Result<NodeId> {
+        let (info, block) = (&self.function[value], self.block_of(value));
+        let is_pure_call = |call: ValueId| matches!(self.function[call].opcode, Opcode::Call(_)) && self.function[call].block == info.block && !self.roots.contains(&call);
+        let template = match info.opcode {
+            Opcode::Phi(_) => return self.pick(&self.incoming_groups(value)[0].1, block, body),
+            Opcode::Load { .. } => {
+                let (place, address, guard) = self.access(value, 0, body)?;
+                return Ok(body.push(Node::Load { place, ty: model_type(self.function, value), address, guard }));
+            }
+            Opcode::ExtractField(_) if is_pure_call(info.operands[0]) => info.operands[0],
+            _ => value,
+        };
+        let operands = self.function[template].operands.iter().map(|&operand| self.operand(operand, body)).try_collect()?;
+        let guard = if self.function[template].flags.speculatable { None } else { self.guard(block, body)? };
+        for site in self.translation.sites.get(&value).into_iter().flatten() {
+            body.push(Node::Touch { writes: site.cases[0].1.writes(), place: Cell::Memory { site: Rc::new(site.clone()), domain: None } });
+        }
+        Ok(body.push(Node::Apply { operation: self.drafts.operations.intern(self.function, template, value), operands, guard }))
+    }
+}

@@ -1,0 +1,59 @@
+//! Which values are worth a statement of their own, instead of being recomputed by each user.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+use llvm::{Function, Opcode, ValueId};
+use lory_scop::OperationClass;
+
+use crate::detection::Shape;
+use crate::detection::screen::{Role, role};
+use crate::translation::Translation;
+use crate::translation::params::class_of;
+
+/// The number of cheap operations from which recomputing costs more than it frees.
+const COSTLY: usize = 8;
+
+pub fn find(function: &Function, shape: &Shape, translation: &Translation) -> HashSet<ValueId> {
+    let mut roots = HashSet::new();
+    let mut costs: HashMap<ValueId, usize> = HashMap::new();
+    let mut reads_scalar: HashSet<ValueId> = HashSet::new();
+    for &block in &shape.blocks {
+        for &value in &function[block].instructions {
+            let info = &function[value];
+            let is_memory = matches!(info.opcode, Opcode::Load { .. } | Opcode::Address { .. });
+            if is_memory || translation.closed_forms.contains_key(&(value, None)) {
+                continue;
+            }
+            if role(function, value).is_ok_and(|role| role == Role::Call) {
+                roots.insert(value);
+                reads_scalar.insert(value);
+                continue;
+            }
+            let is_select = info.is_phi() && shape.predecessors(block).iter().any(|from| translation.control.zones.contains_key(from));
+            let own = match class_of(function, value) {
+                _ if is_select => COSTLY,
+                OperationClass::Divide | OperationClass::SquareRoot | OperationClass::Call => COSTLY,
+                _ => 1,
+            };
+            let operands = if info.is_phi() && !is_select { &[][..] } else { &info.operands };
+            let cost = (own + operands.iter().filter_map(|operand| costs.get(operand)).sum::<usize>()).min(COSTLY);
+            if (info.is_phi() && !is_select) || operands.iter().any(|operand| reads_scalar.contains(operand)) {
+                reads_scalar.insert(value);
+            }
+            let users = info.users.iter().unique().filter(|&&user| function[user].block.is_some_and(|block| shape.contains(block))).collect_vec();
+            let is_deeper = |user: &&ValueId| !function[**user].is_phi() && function[**user].block.is_some_and(|at| shape.loops_of(at).len() > shape.loops_of(block).len());
+            let feeds_phi = users.iter().any(|&&user| function[user].is_phi());
+            let is_shared = users.len() > 1 || users.iter().any(is_deeper);
+            // A structure is taken apart where it is made.
+            let has_cell = !matches!(info.ty, llvm::ValueType::Other { .. }) || !matches!(info.opcode, Opcode::Call(_));
+            let is_scalar = reads_scalar.contains(&value);
+            if has_cell && (!info.is_phi() || is_select) && ((is_shared && (cost == COSTLY || is_scalar)) || (feeds_phi && is_scalar)) {
+                roots.insert(value);
+            } else {
+                costs.insert(value, cost);
+            }
+        }
+    }
+    roots
+}

@@ -1,0 +1,237 @@
+//! Turns obligations, which speak of iterations, into conditions on parameters for the run-time check.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use isl::Set;
+use lory_scop::{Assumption, AssumptionReason, Atom, Cond, Expr, LoopId, PARAM_BITS, Term, Test, Var, counters};
+
+use super::params::{Params, is_affine, varies};
+use super::symbolic::Obligation;
+use crate::{Reason, Rejection};
+
+/// The iterations in which something happens.
+#[derive(Clone, Debug)]
+pub struct Domain {
+    pub loops: Vec<LoopId>,
+    pub set: Set,
+}
+
+impl Domain {
+    pub fn restricted(&self, params: &mut Params, condition: &Cond) -> isl::Result<Domain> {
+        if condition.is_true() {
+            return Ok(self.clone());
+        }
+        let linear = params.linearize_condition(condition)?;
+        let set = params.spaces.restrict(&self.set, &counters(&self.loops), &linear)?.coalesce()?;
+        Ok(Domain { loops: self.loops.clone(), set })
+    }
+
+    /// With one more loop, which is not bounded yet.
+    pub fn nested(&self, id: LoopId) -> isl::Result<Domain> {
+        Ok(Domain { loops: [&self.loops[..], &[id]].concat(), set: self.set.clone().add_dims(isl::Dim::Set, 1)? })
+    }
+}
+
+pub struct Assumptions {
+    /// The convex part of what is known and assumed.
+    pub context: Set,
+    pub list: Vec<Assumption>,
+    must_fit: Vec<(Expr, u32)>,
+    /// Each with the domain that it was met on.
+    met: HashMap<Cond, Vec<Domain>>,
+    tested: HashSet<Cond>,
+}
+
+/// A polynomial as a sum of affine parts, each times a polynomial in parameters, and a rest without
+/// iterators. Nothing if iterators are multiplied together.
+pub fn split_by_stride(expr: &Expr) -> Option<(BTreeMap<Expr, Expr>, Expr)> {
+    let mut by_atom: BTreeMap<Atom, Expr> = BTreeMap::new();
+    let changing = expr.filter(|term| term.mentions(&|var| !var.is_param()));
+    for term in changing.terms() {
+        let atom = term.factors.iter().find(|atom| atom.mentions(&|var| !var.is_param()))?;
+        let coefficient = Expr::from(term.without_factors(std::slice::from_ref(atom))?);
+        if varies(&coefficient) || !is_affine(&atom.clone().into()) {
+            return None;
+        }
+        let sum = by_atom.entry(atom.clone()).or_default();
+        *sum = &*sum + coefficient;
+    }
+    let mut parts: BTreeMap<Expr, Expr> = BTreeMap::new();
+    for (atom, coefficient) in by_atom {
+        let (stride, scale) = primitive(&coefficient);
+        let part = parts.entry(stride).or_default();
+        *part = &*part + Expr::from(atom) * scale;
+    }
+    Some((parts, expr - changing))
+}
+
+/// `expr` as a polynomial with no common factor and a positive leading term, and that factor.
+pub fn primitive(expr: &Expr) -> (Expr, i128) {
+    let scale = expr.terms().first().map_or(1, |lead| expr.content() * lead.coefficient.signum());
+    (expr.map_coefficients(|coefficient| coefficient / scale), scale)
+}
+
+impl Assumptions {
+    pub fn new(params: &Params) -> isl::Result<Assumptions> {
+        let context = Set::universe(params.spaces.param_space())?;
+        Ok(Assumptions { context, list: Vec::new(), must_fit: Vec::new(), met: HashMap::new(), tested: HashSet::new() })
+    }
+
+    /// Takes `fact` into the context without testing it.
+    pub fn know(&mut self, params: &Params, fact: &Cond) -> isl::Result<()> {
+        if !fact.is_true() {
+            self.context = self.context.clone().intersect(params.spaces.param_set(fact)?)?;
+        }
+        Ok(())
+    }
+
+    pub fn learn_facts(&mut self, params: &mut Params) -> isl::Result<()> {
+        let facts = Cond::all(std::mem::take(&mut params.new_facts));
+        self.know(params, &facts)
+    }
+
+    pub fn meet_all(&mut self, params: &mut Params, needs: &[Obligation], domain: &Domain) -> Result<(), Rejection> {
+        for need in needs {
+            match need {
+                Obligation::Fits(expr, bits) => self.must_fit.push((expr.clone(), *bits)),
+                Obligation::Holds(condition, reason) => self.assume(params, condition, *reason, domain)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the check pass only if `condition` holds throughout `domain`.
+    pub fn assume(&mut self, params: &mut Params, condition: &Cond, reason: AssumptionReason, domain: &Domain) -> Result<(), Rejection> {
+        for part in condition.conjuncts() {
+            let earlier = self.met.entry(part.clone()).or_default();
+            if earlier.iter().any(|other| other.loops == domain.loops && other.set.plain_is_equal(&domain.set) == Ok(true)) {
+                continue;
+            }
+            earlier.push(domain.clone());
+            if part.every_expr(&is_affine) {
+                let offenders = domain.restricted(params, &!part.clone())?.set.params()?;
+                self.exclude(params, offenders, reason)?;
+            } else {
+                let sufficient = self.sufficient(params, part, domain)?;
+                self.test(params, sufficient, reason)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the check fail for the parameter values in `offenders`.
+    pub fn exclude(&mut self, params: &mut Params, offenders: Set, reason: AssumptionReason) -> Result<(), Rejection> {
+        self.learn_facts(params)?;
+        let offenders = offenders.intersect(&self.context)?;
+        if offenders.is_empty()? {
+            return Ok(());
+        }
+        let allowed = self.context.clone().subtract(&offenders)?.coalesce()?;
+        if allowed.is_empty()? {
+            return Err(Reason::Infeasible(reason).into());
+        }
+        let condition = if allowed.n_basic_set()? == 1 {
+            let condition = params.spaces.condition(&allowed.clone().gist(&self.context)?)?;
+            self.context = allowed;
+            condition
+        } else {
+            !params.spaces.condition(&offenders.gist(&self.context)?.coalesce()?)?
+        };
+        self.test(params, condition, reason)
+    }
+
+    /// Adds a condition on parameters to the check, as it is.
+    pub fn test(&mut self, params: &mut Params, condition: Cond, reason: AssumptionReason) -> Result<(), Rejection> {
+        if condition.as_constant() == Some(false) {
+            return Err(Reason::Infeasible(reason).into());
+        }
+        for part in condition.conjuncts().iter().filter(|&part| self.tested.insert(part.clone())) {
+            part.visit_exprs(&mut |expr| params.require(expr));
+            self.list.push(Assumption { reason, test: Test::Holds(part.clone()) });
+        }
+        Ok(())
+    }
+
+    /// A condition on parameters under which `condition`, which need not be affine, holds throughout.
+    fn sufficient(&mut self, params: &mut Params, condition: &Cond, domain: &Domain) -> Result<Cond, Rejection> {
+        let mut each = |parts: &[Cond]| parts.iter().map(|part| self.sufficient(params, part, domain)).collect::<Result<Vec<_>, _>>();
+        Ok(match condition {
+            _ if !condition.mentions(&Var::is_counter) => condition.clone(),
+            Cond::All(parts) => Cond::all(each(parts)?),
+            Cond::Any(parts) => Cond::any(each(parts)?),
+            Cond::Zero(expr) => Cond::all(each(&[Cond::le(0, expr), Cond::le(expr, 0)])?),
+            Cond::NonZero(expr) => Cond::any(each(&[Cond::lt(0, expr), Cond::lt(expr, 0)])?),
+            Cond::NonNegative(expr) => match (split_by_stride(expr), cases(expr)) {
+                (Some((parts, rest)), _) => {
+                    let (mut least, mut signs) = (rest, Vec::new());
+                    for (stride, part) in parts {
+                        let scale = part.content();
+                        let part = params.linearize(&part.floor_div(scale))?;
+                        let Some((low, _)) = params.spaces.extremes(&domain.set, &counters(&domain.loops), &part)? else { return Ok(Cond::FALSE) };
+                        least = least + &stride * low * scale;
+                        signs.push(Cond::le(0, stride));
+                    }
+                    Cond::all(signs).and(Cond::le(0, least))
+                }
+                (None, Some(by_cases)) => self.sufficient(params, &by_cases, domain)?,
+                (None, None) => Cond::FALSE,
+            },
+        })
+    }
+
+    /// Bounds the parameters, and makes sure that no value wraps. `ranges` are those of the iterators.
+    pub fn finish(&mut self, params: &mut Params, ranges: &HashMap<LoopId, (Expr, Expr)>) -> Result<(), Rejection> {
+        let mut largest: BTreeMap<u32, Expr> = BTreeMap::new();
+        for (expr, bits) in std::mem::take(&mut self.must_fit) {
+            let pointers = expr.filter(|term| term.mentions(&|var| params.is_pointer(var)));
+            let expr = &expr - &pointers + if varies(&pointers) { pointers } else { params.linearize(&pointers)? };
+            let bound = magnitude(&expr, ranges);
+            let limit = |var: &Atom| match var {
+                Atom::Var(Var::Param(id)) => 2f64.powi(params.list[*id].bits as i32 - 1),
+                _ => f64::INFINITY,
+            };
+            let worst: f64 = bound.terms().iter().map(|term| term.coefficient as f64 * term.factors.iter().map(limit).product::<f64>()).sum();
+            if worst >= 2f64.powi(bits as i32 - 1) {
+                let known = largest.entry(bits).or_default();
+                *known = larger(known, &bound);
+            }
+        }
+        for (bits, bound) in largest {
+            let bound = bound.substitute(&|var| Some(Expr::from(var).abs()));
+            self.test(params, Cond::le(bound, (1 << (bits - 1)) - 1), AssumptionReason::NoWrap)?;
+        }
+        let limit = 1 << (PARAM_BITS - 1);
+        for var in params.spaces.params().collect::<Vec<_>>() {
+            if matches!(var, Var::Param(id) if params.list[id].ty.bytes() * 8 > PARAM_BITS) {
+                self.test(params, Cond::between(-limit, &var.into(), limit - 1), AssumptionReason::BoundedParams)?;
+            }
+        }
+        Ok(self.learn_facts(params)?)
+    }
+}
+
+/// That `expr` is at least zero, by the two sides of a minimum or maximum in it.
+fn cases(expr: &Expr) -> Option<Cond> {
+    expr.terms().iter().find_map(|term| {
+        let [atom @ (Atom::Min(a, b) | Atom::Max(a, b))] = &term.factors[..] else { return None };
+        let sides = [a, b].map(|side| Cond::le(0, expr - term.clone() + side * term.coefficient));
+        Some(if matches!(atom, Atom::Min(..)) == (term.coefficient > 0) { Cond::all(sides) } else { Cond::any(sides) })
+    })
+}
+
+/// Term by term, for polynomials without negative coefficients.
+fn larger(a: &Expr, b: &Expr) -> Expr {
+    a + (b - a).filter(|term| term.coefficient > 0)
+}
+
+/// A bound on the absolute value of `expr`, in the absolute values of the parameters.
+fn magnitude(expr: &Expr, ranges: &HashMap<LoopId, (Expr, Expr)>) -> Expr {
+    let of_atom = |atom: &Atom| match atom {
+        Atom::Var(Var::Counter(id)) => larger(&magnitude(&ranges[id].0, ranges), &magnitude(&ranges[id].1, ranges)),
+        Atom::Var(var) => Expr::from(*var),
+        Atom::Min(a, b) | Atom::Max(a, b) | Atom::Select(_, a, b) => larger(&magnitude(a, ranges), &magnitude(b, ranges)),
+        Atom::FloorDiv(a, divisor) => magnitude(a, ranges).map_coefficients(|coefficient| (coefficient + divisor - 1) / divisor) + 1,
+    };
+    let of_term = |term: &Term| term.factors.iter().fold(Expr::from(term.coefficient.abs()), |product, atom| product * of_atom(atom));
+    expr.terms().iter().map(of_term).sum()
+}

@@ -1,0 +1,148 @@
+//! Translates a region's control flow and addresses into sets and relations, and gathers what that
+//! assumes.
+
+mod addresses;
+mod aliasing;
+mod arrays;
+pub(crate) mod assumptions;
+mod conditions;
+pub(crate) mod control;
+mod delinearize;
+mod known;
+pub(crate) mod params;
+mod recurrences;
+mod rows;
+mod symbolic;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use isl::{Ctx, Set};
+use llvm::{BlockId, Function, Host, Opcode, ValueId};
+use lory_scop::{Access, Array, Assumption, Cond, Expr, Loop, LoopId, Param, ParamId, Spaces};
+
+use crate::detection::Shape;
+use crate::{Options, Reason, Rejection};
+use assumptions::{Assumptions, Domain};
+use control::Control;
+use params::{Operations, Params, identifier};
+use symbolic::Symbols;
+
+/// How often a translation starts over with a load that must stay, or an array that must stay flat.
+const MAX_RETRIES: usize = 6;
+
+/// One access of the source. It has several cases where its pointer depends on the iteration.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub cases: Vec<(Cond, Access)>,
+    /// Where the subscripts depend on data, the pointer to compute.
+    pub pointer: Option<ValueId>,
+}
+
+#[derive(Clone)]
+pub struct Translation {
+    pub spaces: Spaces,
+    pub params: Vec<Param>,
+    pub param_values: Vec<Option<ValueId>>,
+    pub operations: Operations,
+    pub context: Set,
+    pub assumptions: Vec<Assumption>,
+    pub loops: Vec<Loop>,
+    pub control: Control,
+    pub arrays: Vec<Array>,
+    /// The reads and then the writes of each instruction that touches memory.
+    pub sites: BTreeMap<ValueId, Vec<Site>>,
+    /// The iterations of the loop that each `memset` or `memcpy` stands for.
+    pub bulk_domains: HashMap<ValueId, Domain>,
+    /// Values that need no cell, each for the users in one block, or for all users in its own loops.
+    pub closed_forms: HashMap<(ValueId, Option<BlockId>), Expr>,
+}
+
+/// What an earlier attempt found out.
+#[derive(Default)]
+struct Lessons {
+    pinned_loads: HashSet<ValueId>,
+    /// Base pointers whose constant strides and offsets do not form rows or fields.
+    flat_bases: HashSet<ValueId>,
+}
+
+enum Failure {
+    Rejected(Rejection),
+    PinLoad(ValueId),
+    KeepFlat(ValueId),
+}
+
+impl<T: Into<Rejection>> From<T> for Failure {
+    fn from(rejection: T) -> Failure {
+        Failure::Rejected(rejection.into())
+    }
+}
+
+pub fn translate(host: &Host, function: &Function, shape: &Shape, options: &Options) -> Result<Translation, Rejection> {
+    let ctx = Ctx::new();
+    ctx.set_budget(options.isl_budget);
+    let mut lessons = Lessons::default();
+    for _ in 0..=MAX_RETRIES {
+        match attempt(host, function, shape, options, &ctx, &lessons) {
+            Ok(translation) => return Ok(translation),
+            Err(Failure::Rejected(rejection)) => return Err(rejection),
+            Err(Failure::PinLoad(load)) => {
+                let same_address = |&other: &ValueId| matches!(function[other].opcode, Opcode::Load { .. });
+                lessons.pinned_loads.extend(function[function[load].operands[0]].users.iter().copied().filter(same_address));
+            }
+            Err(Failure::KeepFlat(base)) => drop(lessons.flat_bases.insert(base)),
+        }
+    }
+    Err(Reason::TooLarge { what: "loads that only seem invariant", limit: MAX_RETRIES }.into())
+}
+
+fn attempt(host: &Host, function: &Function, shape: &Shape, options: &Options, ctx: &Ctx, lessons: &Lessons) -> Result<Translation, Failure> {
+    let params = Params::new(host, function, Spaces::new(ctx)?);
+    let mut assumptions = Assumptions::new(&params)?;
+    let mut symbols = Symbols::new(host, function, shape, params, options.hoist_loads.then_some(&lessons.pinned_loads));
+    let mut control = control::build(&mut symbols, &mut assumptions)?;
+    let addresses = addresses::collect(&mut symbols, &mut assumptions, &mut control, options)?;
+    let mut closed_forms = known::closed_forms(&mut symbols, &mut assumptions, &control)?;
+    known::add_stated_facts(&mut symbols, &mut assumptions, &control, options)?;
+    let hoisted = symbols.hoisted_loads();
+    closed_forms.extend(hoisted.iter().map(|(&load, &id)| ((load, None), id.into())));
+    let layout = arrays::build(&mut symbols, &mut assumptions, &addresses, &hoisted, &lessons.flat_bases)?;
+    aliasing::separate(&mut symbols, &mut assumptions, &control, &layout, options)?;
+    assumptions.finish(&mut symbols.params, &control.ranges)?;
+    let loops = name_loops(&symbols, &control);
+    let Symbols { params, operations, .. } = symbols;
+    Ok(Translation {
+        context: assumptions.context.align_params(params.spaces.param_space())?,
+        spaces: params.spaces,
+        params: params.list,
+        param_values: params.values,
+        operations,
+        assumptions: assumptions.list,
+        loops,
+        control,
+        arrays: layout.arrays,
+        sites: layout.sites,
+        bulk_domains: addresses.bulk_domains,
+        closed_forms,
+    })
+}
+
+impl Symbols<'_> {
+    /// The loads that the model takes as parameters.
+    fn hoisted_loads(&self) -> BTreeMap<ValueId, ParamId> {
+        self.invariant_loads.iter().filter(|(_, id)| self.params.required.contains(id)).map(|(&load, &id)| (load, id)).collect()
+    }
+}
+
+fn name_loops(symbols: &Symbols, control: &Control) -> Vec<Loop> {
+    let mut loops: Vec<Loop> = Vec::new();
+    for id in (0..control.entries.len()).map(LoopId) {
+        let outer = &control.entries[&id].loops;
+        let implicit = id.0 >= symbols.shape.loops.len();
+        let counter = (!implicit).then(|| symbols.primary_counter(id)).flatten().filter(|&(_, step)| step > 0);
+        let named = counter.and_then(|(phi, _)| symbols.host.source_name(symbols.function, phi)).filter(|name| !name.contains('.'));
+        let is_taken = |name: &str| outer.iter().any(|&other| loops[other].name == name) || symbols.params.list.iter().any(|param| param.name == name);
+        let name = identifier(&named.unwrap_or(format!("i{}", outer.len())), is_taken);
+        loops.push(Loop { name, nest: outer.first().copied().unwrap_or(id), implicit });
+    }
+    loops
+}

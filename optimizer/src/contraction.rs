@@ -1,0 +1,52 @@
+//! Shrinks each temporary to the cells that are live at once under a plan.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use lory_scop::plan::{Mode, Row, Tree};
+use lory_scop::{ArrayId, Scop, Var};
+
+/// The dimensions that each temporary keeps.
+pub fn contract(scop: &Scop, tree: &Tree) -> BTreeMap<ArrayId, Vec<usize>> {
+    let temporaries = scop.array_ids().filter(|&id| scop.arrays[id].is_temporary());
+    temporaries.map(|id| (id, kept_dimensions(scop, tree, id))).collect()
+}
+
+fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
+    let users = scop.statement_ids().filter(|&id| scop.statements[id].touches(array)).collect_vec();
+    let Some(&first) = users.first() else { return Vec::new() };
+    let private = scop.private_counters(array);
+    // The counters of a row that treats all users alike and runs along cells only.
+    let along_cells = |row: &Row| {
+        let counters = row[&first].vars().into_iter().filter(|var| var.is_counter()).collect_vec();
+        (users.iter().all(|id| row[id] == row[&first]) && counters.iter().all(|var| private.contains(var))).then_some(counters)
+    };
+    let (mut fixed, mut shared): (Vec<Var>, Vec<Var>) = Default::default();
+    for node in tree.path(first).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
+        match node {
+            Tree::Loop(inner) => match along_cells(&inner.row).as_deref() {
+                Some(&[counter]) if inner.mode == Mode::Sequential && !inner.threads => fixed.push(counter),
+                Some(&[counter]) => shared.push(counter),
+                Some(_) => {}
+                None => break,
+            },
+            Tree::Tiles(tiles) if tiles.dims.iter().all(|dim| along_cells(&dim.row).is_some()) => {
+                // Threads that run different tiles need different cells.
+                if node.is_threaded() && !private.iter().all(|counter| is_looped_together(node, &users, *counter)) {
+                    break;
+                }
+            }
+            Tree::Sequence(_) => {}
+            _ => break,
+        }
+    }
+    let unfixed = (0..private.len()).filter(|&dim| !fixed.contains(&private[dim])).collect_vec();
+    // A register has a copy for each lane and each thread.
+    if unfixed.iter().all(|&dim| shared.contains(&private[dim])) { Vec::new() } else { unfixed }
+}
+
+/// Whether, below `node`, one loop over `counter` holds all of `users`, or none runs over it.
+fn is_looped_together(node: &Tree, users: &[lory_scop::StmtId], counter: Var) -> bool {
+    let runs_over = |inner: &&Tree| matches!(inner, Tree::Loop(own) if own.row[&users[0]].uses(counter)) || matches!(inner, Tree::Kernel(_));
+    node.path(users[0]).into_iter().find(runs_over).is_none_or(|inner| matches!(inner, Tree::Loop(_)) && users.iter().all(|&id| inner.contains(id)))
+}

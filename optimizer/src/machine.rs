@@ -1,0 +1,86 @@
+//! What the cost model knows of the target.
+
+use lory_scop::OperationClass;
+
+const KIB: u32 = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CacheSizes {
+    pub level1: u32,
+    pub level2: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Machine {
+    /// Zero without vector registers.
+    pub vector_bytes: u32,
+    pub vector_registers: u32,
+    /// There are masked loads and stores of 32- and 64-bit elements.
+    pub masked_words: bool,
+    pub masked_bytes: bool,
+    pub caches: CacheSizes,
+    pub has_heap: bool,
+}
+
+impl CacheSizes {
+    /// Per core. LLVM reports the same sizes for every x86 CPU, hence this table.
+    pub fn of_cpu(cpu: &str) -> CacheSizes {
+        let (level1, level2) = match cpu {
+            "znver1" | "znver2" | "znver3" => (32, 512),
+            "znver4" | "skylake-avx512" | "cascadelake" | "cooperlake" | "x86-64-v4" => (32, 1024),
+            "znver5" | "znver6" => (48, 1024),
+            "icelake-client" | "rocketlake" => (48, 512),
+            "icelake-server" | "tigerlake" | "alderlake" => (48, 1280),
+            "raptorlake" | "meteorlake" | "arrowlake" | "lunarlake" => (48, 2048),
+            "sapphirerapids" | "emeraldrapids" | "graniterapids" => (48, 2048),
+            "haswell" | "broadwell" | "skylake" | "sandybridge" | "ivybridge" => (32, 256),
+            _ if cpu.starts_with("neoverse") || cpu == "grace" => (64, 1024),
+            _ if cpu.starts_with("apple") => (128, 4096),
+            _ => (32, 512),
+        };
+        CacheSizes { level1: level1 * KIB, level2: level2 * KIB }
+    }
+}
+
+impl Machine {
+    pub const LINE_BYTES: f64 = 64.0;
+
+    pub fn lanes(&self, element_bytes: u32) -> u32 {
+        (self.vector_bytes / element_bytes).max(1)
+    }
+
+    pub fn has_masks(&self, element_bytes: u32) -> bool {
+        if element_bytes >= 4 { self.masked_words } else { self.masked_bytes }
+    }
+
+    /// For each cache, the bytes that can be counted on, and the cycles that a byte costs on a miss.
+    pub(crate) fn cache_levels(&self) -> [(f64, f64); 3] {
+        const SHARE_OF_LEVEL3: f64 = 8.0 * 1024.0 * 1024.0;
+        let usable = |bytes: u32| 0.75 * f64::from(bytes);
+        [(usable(self.caches.level1), 1.0 / 48.0), (usable(self.caches.level2), 1.0 / 24.0), (SHARE_OF_LEVEL3, 1.0 / 10.0)]
+    }
+
+    /// The cycles that one operation on `lanes` elements keeps its unit busy.
+    pub(crate) fn throughput(&self, class: OperationClass, lanes: u32) -> f64 {
+        match class {
+            OperationClass::Free => 0.0,
+            OperationClass::Simple | OperationClass::FloatAdd => 0.35,
+            OperationClass::Multiply => 0.5,
+            OperationClass::Divide => 4.0 + f64::from(lanes) / 2.0,
+            OperationClass::SquareRoot => 7.0 + f64::from(lanes) / 2.0,
+            OperationClass::Call => 15.0 * f64::from(lanes),
+        }
+    }
+
+    pub(crate) fn latency(&self, class: OperationClass) -> f64 {
+        match class {
+            OperationClass::Free => 0.0,
+            OperationClass::Simple => 1.0,
+            OperationClass::FloatAdd => 3.0,
+            OperationClass::Multiply => 4.0,
+            OperationClass::Divide => 13.0,
+            OperationClass::SquareRoot => 20.0,
+            OperationClass::Call => 30.0,
+        }
+    }
+}

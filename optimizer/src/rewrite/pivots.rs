@@ -1,0 +1,34 @@
+//! Splits a loop at the one iteration that writes what all its iterations read, as in shortest paths.
+//! The parts before and after it are parallel.
+
+use isl::Result;
+use itertools::Itertools;
+use lory_scop::{Cond, Expr, Scop, Statement, Var};
+
+pub fn split_at_pivots(scop: &Scop) -> Result<Option<Scop>> {
+    super::split_statements(scop, |statement| {
+        let Some(distance) = distance_from_pivot(statement) else { return Ok(None) };
+        let mut parts = Vec::new();
+        for side in [Cond::lt(&distance, 0), Cond::zero(distance.clone()), Cond::lt(0, &distance)] {
+            let domain = scop.spaces.restrict(&statement.domain, &statement.counters(), &side)?.coalesce()?;
+            if domain.is_empty()? {
+                return Ok(None);
+            }
+            parts.push((statement.clone(), domain));
+        }
+        Ok(Some(parts))
+    })
+}
+
+/// How far the innermost iterator is past the point where a write meets a read that does not move.
+fn distance_from_pivot(statement: &Statement) -> Option<Expr> {
+    let innermost = Var::Counter(*statement.loops.last()?);
+    let (writes, reads): (Vec<_>, Vec<_>) = statement.accesses.iter().partition(|access| access.writes());
+    let pairs = itertools::iproduct!(writes, reads).filter(|(write, read)| write.array == read.array && !read.uses(innermost));
+    let differences = pairs.filter_map(|(write, read)| {
+        let each = write.subscripts.as_ref()?.iter().zip(read.subscripts.as_ref()?).map(|(a, b)| a - b);
+        each.filter(|difference| !difference.is_zero()).exactly_one().ok()
+    });
+    let normalized = differences.filter(|difference| difference.is_linear() && difference.coefficient(innermost).abs() == 1);
+    normalized.map(|difference| &difference * difference.coefficient(innermost)).all_equal_value().ok()
+}

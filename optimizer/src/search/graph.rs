@@ -1,0 +1,91 @@
+//! The dependences that are still open at one level of a schedule, as small polyhedra.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use lory_scop::dependences::{Dependence, Dependences};
+use lory_scop::plan::{Row, distance};
+use lory_scop::{Cond, Expr, Minimum, Polyhedron, Scop, StmtId};
+use petgraph::graph::DiGraph;
+
+/// One convex piece of a dependence.
+#[derive(Clone)]
+pub struct Edge<'a> {
+    pub dependence: &'a Dependence,
+    pub pairs: Rc<Polyhedron>,
+}
+
+impl Edge<'_> {
+    pub fn ends(&self) -> (StmtId, StmtId) {
+        (self.dependence.source, self.dependence.target)
+    }
+
+    pub fn along(&self, row: &Row) -> Expr {
+        distance(row, self.dependence.source, self.dependence.target)
+    }
+
+    /// Whether some pair may lie apart along `row`, given that none lies backwards.
+    pub fn crosses(&self, row: &Row) -> bool {
+        !self.pairs.excludes(&Cond::lt(0, self.along(row)))
+    }
+}
+
+#[derive(Clone)]
+pub struct Graph<'a> {
+    pub edges: Vec<Edge<'a>>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(scop: &Scop, dependences: &'a Dependences) -> isl::Result<Self> {
+        let mut edges = Vec::new();
+        for dependence in &dependences.0 {
+            edges.extend(dependence.polyhedra(scop)?.into_iter().map(|pairs| Edge { dependence, pairs: Rc::new(pairs) }));
+        }
+        Ok(Graph { edges })
+    }
+
+    pub fn among(&self, group: &[StmtId]) -> Self {
+        let is_inside = |edge: &&Edge| group.contains(&edge.dependence.source) && group.contains(&edge.dependence.target);
+        Graph { edges: self.edges.iter().filter(is_inside).cloned().collect() }
+    }
+
+    /// What is left within one iteration of a loop over `row`.
+    pub fn tied(&self, row: &Row) -> Self {
+        let tie = |edge: &Edge<'a>| {
+            let pairs = edge.pairs.and(&Cond::zero(edge.along(row)));
+            (!pairs.is_provably_empty()).then(|| Edge { pairs: Rc::new(pairs), ..*edge })
+        };
+        Graph { edges: self.edges.iter().filter_map(tie).collect() }
+    }
+
+    /// The least distance along `row` from `source` to `target`.
+    pub fn least_distance(&self, row: &Row, source: StmtId, target: StmtId) -> Minimum {
+        let mut least = Minimum::Empty;
+        for edge in self.edges.iter().filter(|edge| edge.ends() == (source, target)) {
+            least = least.min(edge.pairs.minimum(&edge.along(row)));
+            if least == Minimum::Unbounded {
+                break;
+            }
+        }
+        least
+    }
+
+    /// The strongly connected parts of `group`, in an order that respects the edges and is otherwise
+    /// the source's.
+    pub fn parts(&self, group: &[StmtId]) -> Vec<Vec<StmtId>> {
+        let links: BTreeSet<(StmtId, StmtId)> = self.edges.iter().map(Edge::ends).collect();
+        let mut graph = DiGraph::<StmtId, ()>::new();
+        let nodes = group.iter().map(|&id| (id, graph.add_node(id))).collect::<std::collections::BTreeMap<_, _>>();
+        graph.extend_with_edges(links.iter().map(|(source, target)| (nodes[source], nodes[target])));
+        let members = |part: Vec<_>| part.into_iter().map(|node| graph[node]).sorted().collect_vec();
+        let mut waiting = petgraph::algo::tarjan_scc(&graph).into_iter().map(members).sorted().collect_vec();
+        let mut ordered = Vec::new();
+        while !waiting.is_empty() {
+            let precedes = |a: &[StmtId], b: &[StmtId]| itertools::iproduct!(a, b).any(|(&a, &b)| links.contains(&(a, b)));
+            let is_ready = |part: &Vec<StmtId>| !waiting.iter().any(|other| other != part && precedes(other, part));
+            ordered.push(waiting.remove(waiting.iter().position(is_ready).expect("the parts form no cycle")));
+        }
+        ordered
+    }
+}
