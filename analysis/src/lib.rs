@@ -4,11 +4,13 @@
 //! nothing is decided twice. [`build_scops`] then forms statements and gives scalars their cells.
 
 mod detection;
+mod preparation;
 mod rejection;
 mod scop_info;
 mod translation;
 
 pub use detection::{DONE_PROPERTY, Detection, Region, Shape, detect};
+pub use preparation::prepare;
 pub use rejection::{Reason, Rejection};
 pub use scop_info::build_scops;
 

@@ -111,6 +111,19 @@ impl Cond {
         self.map(&mut |expr| expr.with(var, value))
     }
 
+    /// A condition without `var`, under which this one holds for all its values from `first` to `last`.
+    pub fn throughout(&self, var: Var, first: &Expr, last: &Expr) -> Cond {
+        let each = |parts: &[Cond]| parts.iter().map(|part| part.throughout(var, first, last)).collect_vec();
+        match self {
+            _ if !self.uses(var) => self.clone(),
+            Cond::NonNegative(expr) => Cond::non_negative(expr.range_over(var, first, last).0),
+            Cond::Zero(expr) => Cond::all(each(&[Cond::le(0, expr), Cond::le(expr, 0)])),
+            Cond::NonZero(expr) => Cond::any(each(&[Cond::lt(0, expr), Cond::lt(expr, 0)])),
+            Cond::All(parts) => Cond::all(each(parts)),
+            Cond::Any(parts) => Cond::any(each(parts)),
+        }
+    }
+
     pub fn visit_exprs(&self, visit: &mut dyn FnMut(&Expr)) {
         match self {
             Cond::NonNegative(expr) | Cond::Zero(expr) | Cond::NonZero(expr) => visit(expr),

@@ -313,6 +313,30 @@ impl Expr {
         Expr::max_of(self.clone(), -self)
     }
 
+    /// Safe bounds on the value while `var` goes from `first` to `last`. It must be affine in `var`.
+    pub fn range_over(&self, var: Var, first: &Expr, last: &Expr) -> (Expr, Expr) {
+        let range = |expr: &Expr| expr.range_over(var, first, last);
+        let steady = self.filter(|term| !term.mentions(&|other| other == var));
+        let (mut least, mut greatest) = (steady.clone(), steady.clone());
+        for term in (self - steady).terms() {
+            let (low, high) = match &term.factors[..] {
+                [Atom::Var(_)] => (first.clone(), last.clone()),
+                [Atom::FloorDiv(a, divisor)] => (range(a).0.floor_div(*divisor), range(a).1.floor_div(*divisor)),
+                [atom @ (Atom::Min(a, b) | Atom::Max(a, b) | Atom::Select(_, a, b))] => {
+                    let (a, b) = (range(a), range(b));
+                    let low = if matches!(atom, Atom::Max(..)) { Expr::max_of } else { Expr::min_of };
+                    let high = if matches!(atom, Atom::Min(..)) { Expr::min_of } else { Expr::max_of };
+                    (low(a.0, b.0), high(a.1, b.1))
+                }
+                _ => panic!("a product is not affine"),
+            };
+            let (low, high) = if term.coefficient > 0 { (low, high) } else { (high, low) };
+            least = least + low * term.coefficient;
+            greatest = greatest + high * term.coefficient;
+        }
+        (least, greatest)
+    }
+
     /// How many variables the expression names, counting repeats: a measure of its size.
     pub fn size(&self) -> usize {
         let mut size = 0;

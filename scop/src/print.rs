@@ -8,7 +8,7 @@ use crate::{AccessKind, Array, Names, Param, ParamSource, Scop, Statement, Stora
 
 impl Display for Scop {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        writeln!(out, "Region {} in {}, depth {}", self.name, self.function, self.depth())?;
+        writeln!(out, "  Depth: {}", self.depth())?;
         writeln!(out, "  Context: {}", self.context)?;
         for param in &self.params {
             self.print_param(out, param)?;

@@ -111,9 +111,13 @@ void lory_set_branch_weights(Instruction *Branch, uint32_t Taken, uint32_t NotTa
   Branch->setMetadata(LLVMContext::MD_prof, MDBuilder(Branch->getContext()).createBranchWeights(Taken, NotTaken));
 }
 
-// Puts a new block on the edges from From to To.
-BasicBlock *lory_split_edge(BasicBlock *From, BasicBlock *To, const char *Suffix) {
-  return SplitBlockPredecessors(To, {From}, Suffix);
+// Puts one new block on all edges from the blocks From to To.
+BasicBlock *lory_split_edges(BasicBlock **From, size_t Count, BasicBlock *To) {
+  return SplitBlockPredecessors(To, {From, Count}, ".lory");
+}
+
+void lory_split_before(Instruction *First) {
+  First->getParent()->splitBasicBlock(First, First->getParent()->getName() + ".split");
 }
 
 // From the end of Block on, Twin stands for Original.

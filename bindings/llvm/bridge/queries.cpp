@@ -40,8 +40,11 @@ static const Loop *loopOf(const LoryHost *Host, const BasicBlock *Block) {
 
 extern "C" {
 
-void lory_count_loops(const LoryHost *Host, uint32_t *Count) {
-  *Count = Host->get<LoopAnalysis>().getLoopsInPreorder().size();
+uint32_t lory_loop_depth(const LoryHost *Host) {
+  unsigned Depth = 0;
+  for (const Loop *L : Host->get<LoopAnalysis>().getLoopsInPreorder())
+    Depth = std::max(Depth, L->getLoopDepth());
+  return Depth;
 }
 
 // The header of the innermost loop around Block.

@@ -222,6 +222,12 @@ impl<'ir> Editor<'ir> {
         }
     }
 
+    /// Stores the integer `value` and returns the old one, atomically.
+    pub fn exchange(&self, address: Value<'ir>, value: Value<'ir>) -> Value<'ir> {
+        let (op, order) = (inkwell::AtomicRMWBinOp::Xchg, inkwell::AtomicOrdering::Monotonic);
+        built(self.builder.build_atomicrmw(op, address.into_pointer_value(), value.into_int_value(), order)).into()
+    }
+
     /// The source instruction `template` on other operands, which are vectors if `lanes` is above one.
     pub fn repeat(&self, template: ValueId, operands: &[Value<'ir>], lanes: u32) -> Option<Value<'ir>> {
         assert!(operands.len() == self.source[template].operands.len() && (lanes == 1 || self.source[template].flags.widens));
@@ -275,6 +281,11 @@ impl<'ir> Editor<'ir> {
     /// Goes on in `block`, and moves it to the end so that blocks stay in the order of their code.
     pub fn enter(&self, block: Block<'ir>) {
         block.move_after(self.last_block()).expect("both blocks are in the function");
+        self.builder.position_at_end(block);
+    }
+
+    /// Goes on at the end of `block`, where it stands.
+    pub fn resume(&self, block: Block<'ir>) {
         self.builder.position_at_end(block);
     }
 

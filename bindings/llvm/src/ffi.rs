@@ -1,6 +1,6 @@
 //! The declarations of `bridge/`.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::c_void;
 
 use inkwell::llvm_sys::prelude::*;
 
@@ -102,7 +102,7 @@ unsafe extern "C" {
     pub fn lory_address_terms(host: &Host, value: V, context: *mut c_void, term: extern "C" fn(*mut c_void, V, i64)) -> bool;
     pub fn lory_source_name(value: V, out: &mut Text);
 
-    pub fn lory_count_loops(host: &Host, count: &mut u32);
+    pub fn lory_loop_depth(host: &Host) -> u32;
     pub fn lory_loop_header(host: &Host, block: B) -> B;
     pub fn lory_parent_loop_header(host: &Host, header: B) -> B;
     pub fn lory_loop_properties(host: &Host, header: B, context: *mut c_void, property: extern "C" fn(*mut c_void, &Text));
@@ -132,7 +132,8 @@ unsafe extern "C" {
     pub fn lory_set_access_group(access: V, group: LLVMMetadataRef);
     pub fn lory_add_loop_property(latch: B, name: &Text, number: i32, group: LLVMMetadataRef);
     pub fn lory_set_branch_weights(branch: V, taken: u32, not_taken: u32);
-    pub fn lory_split_edge(from: B, to: B, suffix: *const c_char) -> B;
+    pub fn lory_split_edges(from: *const B, count: usize, to: B) -> B;
+    pub fn lory_split_before(first: V);
     pub fn lory_merge_values(original: V, block: B, twin: V);
     pub fn lory_drop_lifetime_markers(slot: V);
     pub fn lory_delete_blocks_after(last: B);

@@ -87,10 +87,9 @@ impl Host {
         kind != 0 && self.function().get_enum_attribute(AttributeLoc::Function, kind).is_some()
     }
 
-    pub fn loop_count(&self) -> usize {
-        let mut count = 0;
-        unsafe { ffi::lory_count_loops(&self.0, &mut count) };
-        count as usize
+    /// Of the deepest nest; zero without loops.
+    pub fn loop_depth(&self) -> u32 {
+        unsafe { ffi::lory_loop_depth(&self.0) }
     }
 
     pub fn read(&self) -> Function {

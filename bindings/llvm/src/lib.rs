@@ -13,6 +13,7 @@ mod reader;
 mod rewiring;
 
 pub use editor::{Block, Editor, Metadata, Type, Value};
+pub use ffi::Text;
 pub use function::*;
 pub use host::{Host, Location, RemarkKind, Target, timed};
 pub use inkwell::values::InstructionOpcode as Op;

@@ -60,10 +60,16 @@ impl<'ir> Editor<'ir> {
         unsafe { ffi::lory_add_loop_property(latch.as_mut_ptr(), &Text::new(name), number, group) }
     }
 
-    /// Puts a new block on the edges from `from` to `to`.
-    pub fn split_edge(&self, from: Block<'ir>, to: Block<'ir>) -> Block<'ir> {
-        unsafe { BasicBlock::new(ffi::lory_split_edge(from.as_mut_ptr(), to.as_mut_ptr(), c".lory".as_ptr())) }
-            .expect("the edge is a plain branch")
+    /// Puts one new block on all edges from the blocks `from` to `to`.
+    pub fn split_edges(&self, from: &[Block<'ir>], to: Block<'ir>) -> Block<'ir> {
+        let from: Vec<_> = from.iter().map(BasicBlock::as_mut_ptr).collect();
+        unsafe { BasicBlock::new(ffi::lory_split_edges(from.as_ptr(), from.len(), to.as_mut_ptr())) }
+            .expect("the edges are plain branches")
+    }
+
+    /// Starts a new block at the source instruction `first`, which is no phi.
+    pub fn split_before(&self, first: ValueId) {
+        unsafe { ffi::lory_split_before(self.source_instruction(first)) }
     }
 
     /// Makes `block`, which ends in a jump, go to `target`. No phi is changed.

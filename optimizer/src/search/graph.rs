@@ -77,7 +77,9 @@ impl<'a> Graph<'a> {
         let links: BTreeSet<(StmtId, StmtId)> = self.edges.iter().map(Edge::ends).collect();
         let mut graph = DiGraph::<StmtId, ()>::new();
         let nodes = group.iter().map(|&id| (id, graph.add_node(id))).collect::<std::collections::BTreeMap<_, _>>();
-        graph.extend_with_edges(links.iter().map(|(source, target)| (nodes[source], nodes[target])));
+        for (source, target) in &links {
+ graph.add_edge(nodes[source], nodes[target], ());
+}
         let members = |part: Vec<_>| part.into_iter().map(|node| graph[node]).sorted().collect_vec();
         let mut waiting = petgraph::algo::tarjan_scc(&graph).into_iter().map(members).sorted().collect_vec();
         let mut ordered = Vec::new();

@@ -1,0 +1,79 @@
+//! IslAst: the loops that run a plan, and the condition under which they may.
+
+mod kernel;
+mod parallelism;
+mod print;
+mod scan;
+mod scope;
+mod storage;
+mod tiles;
+mod vector_tile;
+
+use std::collections::BTreeMap;
+
+use isl::Result;
+use lory_scop::checker::CheckedPlan;
+use lory_scop::dependences::Dependences;
+use lory_scop::plan::Tree;
+use lory_scop::{Array, ArrayId, Assumption, Expr, IrValue, Scop, Type};
+
+use crate::code::{Code, Register, RegisterId};
+use crate::{Options, Target};
+use parallelism::Parallelisms;
+use scope::Scope;
+use storage::Storage;
+
+#[derive(Clone, Debug)]
+pub struct Ast {
+    pub(crate) code: Code,
+    /// The run condition.
+    pub assumptions: Vec<Assumption>,
+    /// The model's arrays, with strides for the temporaries that are in memory.
+    pub(crate) arrays: Vec<Array>,
+    /// Where each of those starts in the region's one heap block.
+    pub(crate) heap_offsets: BTreeMap<ArrayId, Expr>,
+    pub(crate) heap_bytes: Expr,
+    pub(crate) scratch_bytes: u32,
+    pub(crate) registers: Vec<Register>,
+    pub(crate) results: Vec<(IrValue, RegisterId)>,
+}
+
+struct Builder<'a> {
+    scop: &'a Scop,
+    root: &'a Tree,
+    target: Target,
+    parallelisms: Parallelisms,
+    storage: Storage,
+    registers: Vec<Register>,
+    scratch_bytes: u32,
+}
+
+pub fn build_ast(scop: &Scop, dependences: &Dependences, plan: &CheckedPlan, target: Target, options: &Options) -> Result<Ast> {
+    let ctx = scop.spaces.ctx();
+    // Loop variables must be the plan's rows, and each loop must have one upper bound.
+    ctx.set_ast_build_scale_strides(0)?;
+    ctx.set_ast_build_atomic_upper_bound(1)?;
+    let mut registers = Vec::new();
+    let storage = Storage::new(scop, plan, &mut registers)?;
+    let parallelisms = parallelism::classify(scop, dependences, &plan.tree)?;
+    let mut builder = Builder { scop, root: &plan.tree, target, parallelisms, storage, registers, scratch_bytes: 0 };
+    let code = builder.scan(&plan.tree, &Scope::outermost(scop, &plan.conditions, options.use_context)?)?;
+    let Builder { storage, registers, scratch_bytes, .. } = builder;
+    Ok(Ast {
+        code,
+        assumptions: plan.conditions.iter().chain(&scop.assumptions).cloned().chain(storage.limit(scop)).collect(),
+        results: scop.results.iter().map(|result| (result.value, storage.registers[&result.array])).collect(),
+        arrays: storage.arrays,
+        heap_offsets: storage.heap_offsets,
+        heap_bytes: storage.heap_bytes,
+        scratch_bytes,
+        registers,
+    })
+}
+
+impl Builder<'_> {
+    fn register(&mut self, ty: Type, lanes: u32) -> RegisterId {
+        self.registers.push(Register { ty, lanes });
+        RegisterId(self.registers.len() - 1)
+    }
+}

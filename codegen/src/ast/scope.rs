@@ -1,0 +1,92 @@
+//! What is fixed at one point of the generated code, and which instances are left to run there.
+
+use std::collections::BTreeMap;
+
+use isl::{Result, Set};
+use itertools::Itertools;
+use lory_scop::plan::Row;
+use lory_scop::{Assumption, Cond, Expr, LocalId, Polyhedron, Scop, Spaces, StmtId, Test, Var};
+
+#[derive(Clone)]
+pub struct Scope<'a> {
+    scop: &'a Scop,
+    /// The model's parameters, and the variables of the code around.
+    pub spaces: Spaces,
+    /// The variables in scope are those below this.
+    pub locals: usize,
+    context: Set,
+    known: Cond,
+    /// The values of the plan's loops around this point.
+    pub frame: Vec<Expr>,
+    /// What restricts each statement's domain here.
+    limits: BTreeMap<StmtId, Cond>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn outermost(scop: &'a Scop, conditions: &[Assumption], use_context: bool) -> Result<Self> {
+        let tested = conditions.iter().filter_map(|own| if let Test::Holds(condition) = &own.test { Some(condition.clone()) } else { None });
+        let is_declared = |condition: &Cond| !condition.mentions(&|var| !scop.spaces.params().contains(&var));
+        let (context, known) = if use_context { (scop.context.clone(), Cond::all(tested.filter(is_declared))) } else { (Set::universe(scop.spaces.param_space())?, Cond::TRUE) };
+        let limits = scop.statement_ids().map(|id| (id, Cond::TRUE)).collect();
+        Ok(Scope { scop, spaces: scop.spaces.clone(), locals: 0, context, known, frame: Vec::new(), limits })
+    }
+
+    pub fn new_local(&mut self) -> Result<LocalId> {
+        let id = LocalId(self.locals);
+        self.spaces.declare(Var::Local(id), &format!("c{}", id.0))?;
+        self.locals += 1;
+        Ok(id)
+    }
+
+    pub fn learn(&mut self, fact: Cond) {
+        self.known = self.known.clone().and(fact);
+    }
+
+    /// The convex part of what is known, which is all that isl makes good use of.
+    pub fn context(&self) -> Result<Set> {
+        let convex = Polyhedron::new(&self.known).project(&|_| true).condition();
+        self.context.clone().intersect(self.spaces.param_set(&convex)?)
+    }
+
+    /// Keeps the instances of `statements` at which `row` is from `first` to `last`.
+    pub fn narrow(&mut self, statements: &[StmtId], row: &Row, first: impl Into<Expr>, last: impl Into<Expr>) {
+        let (first, last) = (first.into(), last.into());
+        for id in statements {
+            let limit = if first == last { Cond::equal(&row[id], &first) } else { Cond::between(&first, &row[id], &last) };
+            self.limits.insert(*id, self.limits[id].clone().and(limit));
+        }
+    }
+
+    pub fn domain(&self, id: StmtId) -> Result<Set> {
+        let statement = &self.scop.statements[id];
+        self.spaces.restrict(&statement.domain, &statement.counters(), &self.limits[&id])
+    }
+
+    fn pieces(&self, id: StmtId) -> Result<Vec<Polyhedron>> {
+        let whole = self.scop.polyhedra(&self.scop.statements[id])?;
+        Ok(whole.iter().map(|piece| piece.and(&self.limits[&id])).collect())
+    }
+
+    /// Bounds on the values that `row` takes here.
+    pub fn range(&self, statements: &[StmtId], row: &Row) -> Result<(Expr, Expr)> {
+        let (mut lows, mut highs) = (Vec::new(), Vec::new());
+        for id in statements {
+            let found = Polyhedron::extremes(&self.pieces(*id)?, &row[id], &|var| !var.is_counter());
+            let (low, high) = found.ok_or(isl::Error::Failed("a tiled dimension has no bound".into()))?;
+            lows.push(low);
+            highs.push(high);
+        }
+        Ok((Expr::least(lows).unwrap_or_default(), Expr::greatest(highs).unwrap_or_default()))
+    }
+
+    /// Holds wherever one of `statements` has an instance here.
+    pub fn may_run(&self, statements: &[StmtId]) -> Result<Cond> {
+        let known = Polyhedron::new(&self.known);
+        let shadow = |piece: Polyhedron| {
+            let condition = piece.project(&|var| !var.is_counter()).condition();
+            Cond::all(condition.conjuncts().iter().filter(|part| !known.implies(part)).cloned())
+        };
+        let pieces: Vec<_> = statements.iter().map(|&id| self.pieces(id)).try_collect()?;
+        Ok(Cond::any(pieces.into_iter().flatten().map(shadow)))
+    }
+}

@@ -1,0 +1,100 @@
+//! Gives each temporary a register, or a part of one heap block.
+
+use std::collections::BTreeMap;
+
+use isl::{Error, Result};
+use itertools::Itertools;
+use lory_scop::plan::{Loop, Mode, Plan, Tree};
+use lory_scop::{Access, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId, Test, Var};
+
+use crate::code::{Place, Register, RegisterId};
+
+/// Temporaries may take as much as the arrays that the region touches, or else this.
+const ALWAYS_AFFORDABLE_BYTES: i128 = 64 * 1024;
+const LINE_BYTES: i128 = 64;
+
+pub struct Storage {
+    pub arrays: Vec<Array>,
+    pub registers: BTreeMap<ArrayId, RegisterId>,
+    pub heap_offsets: BTreeMap<ArrayId, Expr>,
+    pub heap_bytes: Expr,
+    /// The dimensions that a temporary in memory keeps, outermost first.
+    layouts: BTreeMap<ArrayId, Vec<usize>>,
+}
+
+fn users(scop: &Scop, array: ArrayId) -> impl Iterator<Item = StmtId> {
+    scop.statement_ids().filter(move |&id| scop.statements[id].touches(array))
+}
+
+impl Storage {
+    pub fn new(scop: &Scop, plan: &Plan, registers: &mut Vec<Register>) -> Result<Storage> {
+        let (by_array, heap_offsets, heap_bytes, layouts) = Default::default();
+        let mut storage = Storage { arrays: scop.arrays.clone(), registers: by_array, heap_offsets, heap_bytes, layouts };
+        for (&array, kept) in &plan.temporaries {
+            match scop.arrays[array].storage {
+                lory_scop::Storage::Temporary { ty } if kept.is_empty() => {
+                    storage.registers.insert(array, RegisterId(registers.len()));
+                    registers.push(Register { ty, lanes: 1 });
+                }
+                _ => storage.allocate(scop, &plan.tree, array, kept)?,
+            }
+        }
+        Ok(storage)
+    }
+
+    fn allocate(&mut self, scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -> Result<()> {
+        let private = scop.private_counters(array);
+        let deepest = users(scop, array).max_by_key(|&id| scop.statements[id].loops.len()).expect("a temporary in memory has users");
+        let path = tree.path(deepest);
+        // The dimension that fills vectors goes last, after that of the innermost loop.
+        let nearness = |&dim: &usize| {
+            let of_node = |(depth, node): (usize, &&Tree)| match node {
+                Tree::Loop(inner) if inner.row[&deepest].uses(private[dim]) => Some(if matches!(inner.mode, Mode::Vector { .. }) { 100 } else { depth }),
+                Tree::Kernel(kernel) if kernel.columns.as_ref()?.dim.row[&deepest].uses(private[dim]) => Some(200),
+                _ => None,
+            };
+            path.iter().enumerate().filter_map(of_node).max()
+        };
+        let layout = kept.iter().copied().sorted_by_key(nearness).collect_vec();
+        let pieces: Vec<Vec<Polyhedron>> = users(scop, array).map(|id| scop.polyhedra(&scop.statements[id])).try_collect()?;
+        let own = &mut self.arrays[array];
+        let mut bytes = Expr::from(i128::from(own.unit));
+        for &dim in layout.iter().rev() {
+            let extent = Polyhedron::extremes(&pieces.concat(), &private[dim].into(), &Var::is_param);
+            let (first, last) = extent.ok_or(Error::Failed("a temporary has no bound".into()))?;
+            own.strides.insert(0, bytes.clone());
+            bytes = bytes * Expr::max_of(&last - &first + 1, 1.into());
+            own.extents.insert(0, (first, last));
+        }
+        self.heap_offsets.insert(array, &self.heap_bytes - own.byte_range().0);
+        self.heap_bytes = &self.heap_bytes + bytes.ceil_div(LINE_BYTES) * LINE_BYTES;
+        self.layouts.insert(array, layout);
+        Ok(())
+    }
+
+    pub fn limit(&self, scop: &Scop) -> Option<Assumption> {
+        let fits = Cond::le(&self.heap_bytes, Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()));
+        (!self.heap_bytes.is_zero()).then_some(Assumption { reason: AssumptionReason::FitsInMemory, test: Test::Holds(fits) })
+    }
+
+    /// In terms of the statement's iterators.
+    pub fn place(&self, access: &Access) -> Place {
+        let Access { array, align, .. } = *access;
+        match (self.registers.get(&array), &access.subscripts, self.layouts.get(&array)) {
+            (Some(&register), ..) => Place::Register(register),
+            (_, None, _) => Place::Anywhere { array, align },
+            (_, Some(all), Some(layout)) => Place::Element { array, subscripts: layout.iter().map(|&dim| all[dim].clone()).collect(), align },
+            (_, Some(all), None) => Place::Element { array, subscripts: all.clone(), align },
+        }
+    }
+
+    /// The registers whose values do not outlive an iteration of `inner`.
+    pub fn private_registers(&self, scop: &Scop, inner: &Loop) -> Vec<RegisterId> {
+        let is_private = |array: ArrayId| {
+            let private = scop.private_counters(array);
+            let rows = users(scop, array).map(|id| inner.row.get(&id)).all_equal_value();
+            matches!(rows, Ok(Some(row)) if row.vars().iter().all(|var| !var.is_counter() || private.contains(var)))
+        };
+        self.registers.iter().filter(|(array, _)| is_private(**array)).map(|(_, register)| *register).collect()
+    }
+}

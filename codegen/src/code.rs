@@ -1,0 +1,231 @@
+//! The tree of loops that the phases of code generation hand to each other.
+
+use lory_scop::plan::{Mode, Row};
+use lory_scop::{ArrayId, Cond, Expr, LocalId, Node, StmtId, Type, index_type};
+
+index_type!(RegisterId => Register);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Register {
+    pub ty: Type,
+    pub lanes: u32,
+}
+
+#[derive(Clone, Debug)]
+pub enum Code {
+    Block(Vec<Code>),
+    /// Names a value for the rest of the block.
+    Let(LocalId, Expr),
+    /// Assigns a variable that may be assigned again.
+    Set(LocalId, Expr),
+    If(Cond, Box<Code>, Box<Code>),
+    For(Box<For>),
+    /// Fresh registers for the code inside. Iterations that run in lockstep each get their own.
+    Declare(Vec<RegisterId>, Box<Code>),
+    Run(Run),
+    /// Asks for a cache line that will be needed soon. The place need not exist.
+    Prefetch(Place),
+}
+
+#[derive(Clone, Debug)]
+pub struct For {
+    pub var: LocalId,
+    pub first: Expr,
+    /// Included, if the steps reach it.
+    pub last: Expr,
+    pub step: i128,
+    pub mode: Mode,
+    pub parallelism: Parallelism,
+    pub threads: bool,
+    /// LLVM should neither vectorize nor unroll it.
+    pub is_final: bool,
+    /// The row of the plan that it scans; empty for a loop over tiles.
+    pub schedule: Row,
+    pub body: Code,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parallelism {
+    None,
+    /// Only the updates of reductions cross its iterations.
+    Reduction,
+    Full,
+}
+
+/// One instance of a statement, or one in each lane.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub statement: StmtId,
+    /// The statement's iterators; empty for code that only moves its data.
+    pub instance: Vec<Expr>,
+    pub body: Vec<Node<Place>>,
+    pub lanes: u32,
+    /// The lanes that are within their loop, of which there is at least one. Registers need not keep the rest.
+    pub in_loop: Cond,
+    /// The lanes that run, of those.
+    pub active: Cond,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Element { array: ArrayId, subscripts: Vec<Expr>, align: u32 },
+    /// The node has the address.
+    Anywhere { array: ArrayId, align: u32 },
+    Register(RegisterId),
+    /// In the thread's scratch buffer, and aligned like its type.
+    Scratch { offset: Expr },
+}
+
+impl Place {
+    pub fn array(&self) -> Option<ArrayId> {
+        match self {
+            Place::Element { array, .. } | Place::Anywhere { array, .. } => Some(*array),
+            _ => None,
+        }
+    }
+
+    pub fn exprs(&self) -> &[Expr] {
+        match self {
+            Place::Element { subscripts, .. } => subscripts,
+            Place::Scratch { offset } => std::slice::from_ref(offset),
+            _ => &[],
+        }
+    }
+
+    pub fn map(&self, change: &dyn Fn(&Expr) -> Expr) -> Place {
+        match self {
+            Place::Element { array, subscripts, align } => Place::Element { array: *array, subscripts: subscripts.iter().map(change).collect(), align: *align },
+            Place::Scratch { offset } => Place::Scratch { offset: change(offset) },
+            other => other.clone(),
+        }
+    }
+
+    pub fn is_same_element(&self, other: &Place) -> bool {
+        matches!((self, other), (Place::Element { .. }, Place::Element { .. })) && self.array() == other.array() && self.exprs() == other.exprs()
+    }
+}
+
+impl Run {
+    pub fn new(statement: StmtId, body: Vec<Node<Place>>, lanes: u32) -> Run {
+        Run { statement, instance: Vec::new(), body, lanes, in_loop: Cond::TRUE, active: Cond::TRUE }
+    }
+
+    /// On behalf of `statement`.
+    pub fn copy(statement: StmtId, from: Place, to: Place, ty: Type, lanes: u32) -> Code {
+        let load = Node::Load { place: from, ty, address: None, guard: None };
+        Code::Run(Run::new(statement, vec![load, Node::Store { place: to, value: lory_scop::NodeId(0), address: None, guard: None }], lanes))
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.body.iter().filter_map(Node::place)
+    }
+}
+
+impl For {
+    pub fn new(var: LocalId, first: impl Into<Expr>, last: impl Into<Expr>, step: i128, body: Code) -> For {
+        let (first, last) = (first.into(), last.into());
+        For { var, first, last, step, mode: Mode::Sequential, parallelism: Parallelism::None, threads: false, is_final: true, schedule: Row::new(), body }
+    }
+
+    pub fn trip_count(&self) -> Option<i128> {
+        Some(((&self.last - &self.first).as_constant()?.div_euclid(self.step) + 1).max(0))
+    }
+
+    pub fn is_innermost(&self) -> bool {
+        !self.body.any(&|code| matches!(code, Code::For(_)))
+    }
+
+    /// What holds in every iteration.
+    pub fn bounds(&self) -> Cond {
+        Cond::between(&self.first, &self.var.into(), &self.last)
+    }
+}
+
+impl From<For> for Code {
+    fn from(inner: For) -> Code {
+        if inner.trip_count() == Some(0) || inner.body.is_empty() { Code::NOTHING } else { Code::For(Box::new(inner)) }
+    }
+}
+
+impl Code {
+    pub const NOTHING: Code = Code::Block(Vec::new());
+
+    pub fn block(parts: impl IntoIterator<Item = Code>) -> Code {
+        let flat = parts.into_iter().flat_map(|part| if let Code::Block(inner) = part { inner } else { vec![part] });
+        let mut parts: Vec<Code> = flat.collect();
+        if parts.len() == 1 { parts.remove(0) } else { Code::Block(parts) }
+    }
+
+    pub fn either(condition: Cond, then: Code, otherwise: Code) -> Code {
+        match condition.as_constant() {
+            Some(true) => then,
+            Some(false) => otherwise,
+            None if then.is_empty() && otherwise.is_empty() => Code::NOTHING,
+            None => Code::If(condition, Box::new(then), Box::new(otherwise)),
+        }
+    }
+
+    pub fn when(condition: Cond, then: Code) -> Code {
+        Code::either(condition, then, Code::NOTHING)
+    }
+
+    pub fn declare(registers: Vec<RegisterId>, body: Code) -> Code {
+        if registers.is_empty() { body } else { Code::Declare(registers, Box::new(body)) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Code::Block(parts) if parts.is_empty())
+    }
+
+    pub fn children(&self) -> Vec<&Code> {
+        match self {
+            Code::Block(parts) => parts.iter().collect(),
+            Code::If(_, then, otherwise) => vec![then, otherwise],
+            Code::For(inner) => vec![&inner.body],
+            Code::Declare(_, body) => vec![body],
+            Code::Let(..) | Code::Set(..) | Code::Run(_) | Code::Prefetch(_) => Vec::new(),
+        }
+    }
+
+    /// The same node around changed children.
+    pub fn map_children(self, change: &mut dyn FnMut(Code) -> Code) -> Code {
+        match self {
+            Code::Block(parts) => Code::block(parts.into_iter().map(change)),
+            Code::If(condition, then, otherwise) => Code::either(condition, change(*then), change(*otherwise)),
+            Code::For(inner) => For { body: change(inner.body), ..*inner }.into(),
+            Code::Declare(registers, body) => Code::declare(registers, change(*body)),
+            leaf => leaf,
+        }
+    }
+
+    /// This node and all below it, in the order of the text.
+    pub fn walk(&self) -> impl Iterator<Item = &Code> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|code| pending.extend(code.children().into_iter().rev())))
+    }
+
+    pub fn any(&self, test: &dyn Fn(&Code) -> bool) -> bool {
+        self.walk().any(test)
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.walk().filter_map(|code| if let Code::Run(run) = code { Some(run) } else { None })
+    }
+
+    pub fn visit_exprs(&self, visit: &mut dyn FnMut(&Expr)) {
+        for code in self.walk() {
+            match code {
+                Code::Let(_, value) | Code::Set(_, value) => visit(value),
+                Code::If(condition, ..) => condition.visit_exprs(visit),
+                Code::For(inner) => [&inner.first, &inner.last].into_iter().for_each(&mut *visit),
+                Code::Prefetch(place) => place.exprs().iter().for_each(&mut *visit),
+                Code::Run(run) => {
+                    [&run.in_loop, &run.active].iter().for_each(|mask| mask.visit_exprs(visit));
+                    run.places().flat_map(Place::exprs).for_each(&mut *visit);
+                    run.body.iter().filter_map(|node| if let Node::Index(expr, _) = node { Some(expr) } else { None }).for_each(&mut *visit);
+                }
+                Code::Block(_) | Code::Declare(..) => {}
+            }
+        }
+    }
+}

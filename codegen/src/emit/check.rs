@@ -1,0 +1,104 @@
+//! The run-time check. It runs in stages, so that a hoisted load is made only after every test that can
+//! do without it.
+
+use itertools::Itertools;
+use llvm::{Block, IntPredicate, Op, Value};
+use lory_scop::{AssumptionReason, Cond, Expr, ParamSource, Storage, Test, Type, Var, latest_load};
+
+use super::{Emitter, SCRATCH_ALIGN};
+
+impl<'ir> Emitter<'_, 'ir> {
+    /// Ends in the block where all has passed. Returns the heap block to be freed, if there is one.
+    pub(super) fn check(&mut self, failed: Block<'ir>) -> Option<Value<'ir>> {
+        self.overflow = Some(self.truth(false));
+        let may_fault = |source: &ParamSource| matches!(source, ParamSource::Load { always_readable: false, .. });
+        let plain = self.ast.assumptions.iter().filter_map(|own| if let Test::Holds(condition) = &own.test { Some((condition, own.reason)) } else { None });
+        let staged = plain.map(|(condition, reason)| {
+            let mut load = None;
+            condition.visit_exprs(&mut |expr| load = load.max(latest_load(&self.scop.params, expr, &may_fault)));
+            // A small problem leaves at the first branch.
+            ((load, reason != AssumptionReason::WorthIt), condition.clone())
+        });
+        for (_, tests) in staged.into_group_map().into_iter().sorted_by_key(|(stage, _)| *stage) {
+            self.require_holds(&Cond::all(tests), failed);
+        }
+        self.compute_params();
+        let bytes = self.integer(&self.ast.heap_bytes);
+        self.require_holds(&Cond::TRUE, failed);
+        for assumption in &self.ast.assumptions {
+            self.check_rows(&assumption.test, failed);
+        }
+        let allocation = (!self.ast.heap_bytes.is_zero()).then(|| self.allocate(self.ir.binary(Op::Add, bytes, self.index(SCRATCH_ALIGN.into())), failed));
+        self.heap = allocation.map(|block| {
+            let misalignment = self.ir.binary(Op::Sub, self.index(0), self.ir.cast(Op::PtrToInt, block, self.ir.int_type(64)));
+            self.ir.offset(block, self.ir.binary(Op::And, misalignment, self.index(i64::from(SCRATCH_ALIGN) - 1)))
+        });
+        self.overflow = None;
+        allocation
+    }
+
+    /// Also requires that nothing has overflowed.
+    pub(super) fn require_holds(&mut self, condition: &Cond, failed: Block<'ir>) {
+        let holds = self.condition(condition);
+        let overflow = self.overflow.replace(self.truth(false)).expect("this is within the check");
+        self.require(self.ir.binary(Op::And, holds, self.ir.not(overflow)), failed);
+    }
+
+    /// Those that the new loops use.
+    fn compute_params(&mut self) {
+        let mut vars = Vec::new();
+        let mut add = |expr: &Expr| vars.extend(expr.vars());
+        self.ast.code.visit_exprs(&mut add);
+        self.ast.heap_offsets.values().for_each(&mut add);
+        for array in self.ast.code.runs().flat_map(|run| run.places()).filter_map(|place| place.array()).unique() {
+            let array = &self.ast.arrays[array];
+            array.strides.iter().for_each(&mut add);
+            if let Storage::Memory { base } | Storage::Rows { table: base, .. } = array.storage {
+                add(&base.into());
+            }
+        }
+        for var in vars.into_iter().sorted().dedup() {
+            match var {
+                Var::Param(id) if matches!(self.scop.params[id].ty, Type::Int(..=64) | Type::Pointer { .. }) => drop(self.param_number(id)),
+                Var::Param(id) => drop(self.param(id)),
+                _ => {}
+            }
+        }
+    }
+
+    fn size(&self, bytes: Value<'ir>) -> Value<'ir> {
+        self.ir.resize(bytes, self.ir.int_type(8 * self.target.pointer_bytes), false)
+    }
+
+    pub(super) fn allocate(&self, bytes: Value<'ir>, failed: Block<'ir>) -> Value<'ir> {
+        let ir = self.ir;
+        self.require(ir.compare(IntPredicate::ULE, bytes, self.index(i64::MAX >> (64 - 8 * self.target.pointer_bytes))), failed);
+        let block = ir.call("malloc", Some(ir.pointer_type()), &[self.size(bytes)], 1).expect("it returns a pointer");
+        self.require(ir.compare(IntPredicate::NE, block, ir.pointer_type().const_zero()), failed);
+        block
+    }
+
+    pub(super) fn free(&self, block: Value<'ir>) {
+        self.ir.call("free", None, &[block], 1);
+    }
+
+    pub(super) fn report_passed(&mut self) {
+        let is_threaded = self.ast.code.any(&|code| matches!(code, crate::code::Code::For(inner) if inner.threads));
+        self.report(&format!("check passed, depth {}{}", self.scop.depth(), if is_threaded { ", parallel" } else { "" }));
+    }
+
+    /// Prints `outcome` the first time that the program gets here, if asked to.
+    pub(super) fn report(&mut self, outcome: &str) {
+        const STANDARD_ERROR: i64 = 2;
+        if !self.options.print_checks {
+            return;
+        }
+        let (ir, line) = (self.ir, format!("lory: {} {}: {outcome}\n", self.scop.function, self.scop.name));
+        let reported = ir.global(ir.int_type(8), "lory.reported");
+        let was_reported = ir.exchange(reported, ir.int(ir.int_type(8), 1));
+        self.when(ir.compare(IntPredicate::EQ, was_reported, ir.int_type(8).const_zero()), None, |this| {
+            let length = this.size(this.index(line.len() as i64));
+            ir.call("write", Some(length.get_type()), &[this.int32(STANDARD_ERROR), ir.text(&line), length], 3);
+        });
+    }
+}

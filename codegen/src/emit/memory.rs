@@ -1,0 +1,166 @@
+//! Loads and stores, of scalars and of vectors.
+
+use llvm::Value;
+use lory_scop::{Expr, Storage, Type, Var};
+
+use super::Emitter;
+use crate::code::{Place, RegisterId};
+
+/// Up to this many elements apart, lanes are picked from one wide load.
+const SHORT_STRIDE: i128 = 4;
+
+#[derive(Clone, Copy)]
+pub struct Target<'p, 'ir> {
+    pub place: &'p Place,
+    pub ty: Type,
+    /// For a place that depends on data.
+    pub address: Option<Value<'ir>>,
+    pub lanes: u32,
+}
+
+impl Target<'_, '_> {
+    pub fn varies(&self) -> bool {
+        self.lanes > 1 && (self.address.is_some_and(|address| address.is_vector_value()) || self.place.exprs().iter().any(|expr| expr.uses(Var::Lane)))
+    }
+
+    fn align(&self) -> u32 {
+        match self.place {
+            Place::Element { align, .. } | Place::Anywhere { align, .. } => *align,
+            _ => self.ty.bytes(),
+        }
+    }
+}
+
+impl<'ir> Emitter<'_, 'ir> {
+    pub(super) fn declare_register(&mut self, id: RegisterId) {
+        let register = self.ast.registers[id];
+        self.frame.registers.insert(id, self.ir.stack_slot(self.frame.entry, self.ty(register.ty, register.lanes), 1, None));
+    }
+
+    pub(super) fn read_register(&self, id: RegisterId) -> Value<'ir> {
+        let register = self.ast.registers[id];
+        self.ir.load(self.ty(register.ty, register.lanes), self.frame.registers[&id], 1, None)
+    }
+
+    pub(super) fn write_register(&self, id: RegisterId, value: Value<'ir>, mask: Option<Value<'ir>>) {
+        let value = mask.map_or(value, |mask| self.select(mask, value, self.read_register(id)));
+        assert!(self.ir.lanes(value) <= self.ast.registers[id].lanes);
+        self.ir.store(self.widened(value, self.ast.registers[id].lanes), self.frame.registers[&id], 1, None);
+    }
+
+    /// The distance in bytes from the place's base, and where in its table that base is if it is a row.
+    fn offsets(&self, place: &Place) -> (Expr, Option<Expr>) {
+        let Place::Element { array: id, subscripts, .. } = place else { return (place.exprs().iter().cloned().sum(), None) };
+        let array = &self.ast.arrays[*id];
+        match array.storage {
+            Storage::Rows { entry_bytes, .. } => (array.offset(subscripts), Some(&subscripts[0] * i128::from(entry_bytes))),
+            _ => (array.offset(subscripts) + self.ast.heap_offsets.get(id).cloned().unwrap_or_default(), None),
+        }
+    }
+
+    pub(super) fn address(&mut self, place: &Place) -> Value<'ir> {
+        let (offset, entry) = self.offsets(place);
+        let base = match (place.array().map(|id| &self.ast.arrays[id].storage), entry) {
+            (Some(Storage::Memory { base }), _) => self.param(*base),
+            (Some(Storage::Rows { table, .. }), Some(entry)) => {
+                let table = self.param(*table);
+                let entry = self.displaced(table, &entry);
+                let row = self.ir.load(self.ir.pointer_type(), entry, 1, None);
+                self.annotate(self.ast.arrays.len() + 1);
+                row
+            }
+            (Some(_), _) => self.heap.expect("the check has allocated the temporaries"),
+            (None, _) => self.frame.scratch.expect("the frame has a scratch buffer"),
+        };
+        self.displaced(base, &offset)
+    }
+
+    fn address_in_lane(&mut self, target: Target<'_, 'ir>, lane: Value<'ir>) -> Value<'ir> {
+        if let Some(address) = target.address {
+            return if address.is_vector_value() { self.ir.extract(address, lane) } else { address };
+        }
+        // With the lane written in, neighbours share most of their arithmetic.
+        let known = lane.into_int_value().get_sign_extended_constant();
+        let place = known.map_or(target.place.clone(), |lane| target.place.map(&|expr| expr.with(Var::Lane, &i128::from(lane).into())));
+        let outer = self.lane.replace(lane);
+        let address = self.address(&place);
+        self.lane = outer;
+        address
+    }
+
+    /// How many elements apart the lanes are, if that is a constant.
+    fn stride(&self, target: Target) -> Option<i128> {
+        let (offset, entry) = self.offsets(target.place);
+        let (bytes, size) = (offset.slope(Var::Lane)?.as_constant()?, i128::from(target.ty.bytes()));
+        (target.address.is_none() && entry.is_none_or(|entry| !entry.uses(Var::Lane)) && bytes % size == 0).then_some(bytes / size)
+    }
+
+    /// Gives the access that has just been built its metadata.
+    fn annotate(&self, scope: usize) {
+        let others = self.alias_scopes.iter().enumerate().filter(|(index, _)| *index != scope).map(|(_, other)| *other);
+        self.ir.set_alias_scope(self.alias_scopes[scope], others);
+        self.access_group.into_iter().for_each(|group| self.ir.set_access_group(group));
+    }
+
+    /// Of `count` consecutive elements, from that of `lane` on.
+    fn load_from(&mut self, target: Target<'_, 'ir>, lane: Value<'ir>, count: u32, mask: Option<Value<'ir>>) -> Value<'ir> {
+        let address = self.address_in_lane(target, lane);
+        let value = self.ir.load(self.ty(target.ty, count), address, target.align(), mask);
+        self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
+        value
+    }
+
+    fn store_from(&mut self, target: Target<'_, 'ir>, lane: Value<'ir>, value: Value<'ir>, mask: Option<Value<'ir>>) {
+        let address = self.address_in_lane(target, lane);
+        self.ir.store(value, address, target.align(), mask);
+        self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
+    }
+
+    fn reversed(&self, vector: Value<'ir>) -> Value<'ir> {
+        self.ir.shuffle(vector, (0..self.ir.lanes(vector).into()).rev())
+    }
+
+    pub(super) fn load(&mut self, target: Target<'_, 'ir>, mask: Option<Value<'ir>>) -> Value<'ir> {
+        let (lanes, first, last) = (target.lanes, self.index(0), self.index((target.lanes - 1).into()));
+        let one = |this: &mut Self, lane| this.load_from(target, lane, 1, None);
+        if !target.varies() {
+            let Some(mask) = mask else { return one(self, first) };
+            return self.value_when(self.any_lane(mask), None, self.ty(target.ty, 1).const_zero(), |this| one(this, first));
+        }
+        match (self.stride(target), mask.map(|mask| self.widened(mask, lanes))) {
+            (Some(1), mask) => self.load_from(target, first, lanes, mask),
+            (Some(-1), mask) => {
+                let backwards = self.load_from(target, last, lanes, mask.map(|mask| self.reversed(mask)));
+                self.reversed(backwards)
+            }
+            (Some(stride @ 2..=SHORT_STRIDE), None) => {
+                let all = self.load_from(target, first, stride as u32 * (lanes - 1) + 1, None);
+                self.ir.shuffle(all, (0..lanes.into()).map(|lane: i64| lane * stride as i64))
+            }
+            (_, None) => self.in_all_lanes(self.ty(target.ty, lanes), lanes, one),
+            (_, Some(mask)) => self.in_some_lanes(mask, None, self.ty(target.ty, lanes).const_zero(), one),
+        }
+    }
+
+    pub(super) fn store(&mut self, target: Target<'_, 'ir>, value: Value<'ir>, mask: Option<Value<'ir>>) {
+        let (lanes, first, last) = (target.lanes, self.index(0), self.index((target.lanes - 1).into()));
+        if lanes == 1 {
+            return match mask {
+                Some(mask) => drop(self.when(mask, None, |this| this.store_from(target, first, value, None))),
+                None => self.store_from(target, first, value, None),
+            };
+        }
+        let (value, mask) = (self.widened(value, lanes), mask.map(|mask| self.widened(mask, lanes)));
+        let one = |this: &mut Self, lane| {
+            let element = this.ir.extract(value, lane);
+            this.store_from(target, lane, element, None);
+            element
+        };
+        match (self.stride(target), mask) {
+            (Some(1), _) => self.store_from(target, first, value, mask),
+            (Some(-1), _) => self.store_from(target, last, self.reversed(value), mask.map(|mask| self.reversed(mask))),
+            (_, None) => (0..lanes).for_each(|lane| drop(one(self, self.index(lane.into())))),
+            (_, Some(mask)) => drop(self.in_some_lanes(mask, None, value, one)),
+        }
+    }
+}

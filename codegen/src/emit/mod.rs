@@ -1,0 +1,130 @@
+//! CodeGeneration: builds the run-time check and the new loops.
+//!
+//! All new blocks are complete before any old block is changed, so a panic can take them back.
+
+mod check;
+mod control;
+mod integers;
+mod loops;
+mod memory;
+mod rows;
+mod runs;
+mod wiring;
+
+use std::collections::HashMap;
+
+use llvm::{Block, Editor, Metadata, Value, ValueId};
+use lory_scop::{IrValue, LocalId, ParamId, Scop, Type};
+
+use crate::code::RegisterId;
+use crate::{Ast, Lowered, Options, Target};
+use integers::Number;
+pub use wiring::{Site, emit};
+
+const SCRATCH_ALIGN: u32 = 64;
+
+struct Emitter<'a, 'ir> {
+    ir: &'a Editor<'ir>,
+    scop: &'a Scop,
+    ast: &'a Ast,
+    target: Target,
+    options: &'a Options,
+    /// Marks each new loop.
+    done_property: &'a str,
+    /// As they are in the source, and as numbers.
+    params: HashMap<ParamId, Value<'ir>>,
+    numbers: HashMap<ParamId, Number<'ir>>,
+    /// While the check is built: whether any of its arithmetic has overflowed.
+    overflow: Option<Value<'ir>>,
+    locals: HashMap<LocalId, Value<'ir>>,
+    frame: Frame<'ir>,
+    heap: Option<Value<'ir>>,
+    /// One for each array, then for the scratch buffer and the tables of rows.
+    alias_scopes: Vec<Metadata>,
+    access_group: Option<Metadata>,
+    /// What `Var::Lane` stands for: all lanes, or one.
+    lane: Option<Value<'ir>>,
+}
+
+/// The stack slots of one function.
+#[derive(Clone)]
+struct Frame<'ir> {
+    entry: Block<'ir>,
+    scratch: Option<Value<'ir>>,
+    registers: HashMap<RegisterId, Value<'ir>>,
+    variables: HashMap<LocalId, Value<'ir>>,
+}
+
+/// A region's new code, which nothing leads to yet.
+struct Detached<'ir> {
+    start: Block<'ir>,
+    /// These two lack a terminator.
+    failed: Block<'ir>,
+    done: Block<'ir>,
+    results: Vec<(ValueId, Value<'ir>)>,
+}
+
+fn source(value: IrValue) -> ValueId {
+    ValueId(value.0)
+}
+
+impl<'a, 'ir> Emitter<'a, 'ir> {
+    fn new(ir: &'a Editor<'ir>, scop: &'a Scop, Lowered(ast): &'a Lowered, frame: Frame<'ir>, target: Target, options: &'a Options, done_property: &'a str) -> Self {
+        let (params, numbers, locals, alias_scopes) = Default::default();
+        Emitter { ir, scop, ast, target, options, done_property, params, numbers, overflow: None, locals, frame, heap: None, alias_scopes, access_group: None, lane: None }
+    }
+
+    fn region(mut self) -> Detached<'ir> {
+        let ir = self.ir;
+        let [start, failed] = ["lory.check", "lory.fallback"].map(|name| ir.block(name));
+        ir.enter(start);
+        let allocation = self.check(failed);
+        self.report_passed();
+        self.alias_scopes = ir.alias_scopes(self.ast.arrays.len() + 2);
+        self.code(&self.ast.code);
+        let result = |&(value, register): &(IrValue, RegisterId)| (source(value), self.read_register(register));
+        let results = self.ast.results.iter().map(result).collect();
+        allocation.into_iter().for_each(|block| self.free(block));
+        let done = ir.current_block();
+        ir.enter(failed);
+        self.report("check failed");
+        Detached { start, failed: ir.current_block(), done, results }
+    }
+
+    fn ty(&self, ty: Type, lanes: u32) -> llvm::Type<'ir> {
+        let element = match ty {
+            Type::Int(bits) => self.ir.int_type(bits),
+            Type::Float(bits) => self.ir.float_type(bits),
+            Type::Pointer { .. } => self.ir.pointer_type(),
+            Type::Opaque { like, .. } => self.ir.source_value(source(like)).get_type(),
+        };
+        self.ir.vector_type(element, lanes)
+    }
+
+    fn index(&self, value: i64) -> Value<'ir> {
+        self.ir.int(self.ir.int_type(64), value)
+    }
+
+    fn int32(&self, value: i64) -> Value<'ir> {
+        self.ir.int(self.ir.int_type(32), value)
+    }
+
+    fn truth(&self, value: bool) -> Value<'ir> {
+        self.ir.int(self.ir.int_type(1), value.into())
+    }
+
+    fn widened(&self, value: Value<'ir>, lanes: u32) -> Value<'ir> {
+        if self.ir.lanes(value) == lanes { value } else { self.ir.splat(value, lanes) }
+    }
+
+    /// Scalars are spread to match any vector among them.
+    fn alike<const N: usize>(&self, values: [Value<'ir>; N]) -> [Value<'ir>; N] {
+        let lanes = values.iter().map(|&value| self.ir.lanes(value)).max().unwrap_or(1);
+        values.map(|value| self.widened(value, lanes))
+    }
+
+    fn select(&self, condition: Value<'ir>, then: Value<'ir>, otherwise: Value<'ir>) -> Value<'ir> {
+        let [wide, then, otherwise] = self.alike([condition, then, otherwise]);
+        self.ir.select(if condition.is_vector_value() { wide } else { condition }, then, otherwise)
+    }
+}

@@ -1,0 +1,101 @@
+//! Joins the new code of a function's regions to its old code.
+
+use std::collections::HashMap;
+use std::panic::{self, AssertUnwindSafe};
+
+use llvm::{Block, BlockId, Editor, Function, LoopProperty, NaturalLoopId, Opcode, Value, ValueId};
+use lory_scop::Scop;
+
+use super::{Detached, Emitter, Frame, SCRATCH_ALIGN};
+use crate::code::{Code, RegisterId};
+use crate::{Lowered, Options, Target};
+
+/// A region, and the code to run in its place.
+pub struct Site<'a> {
+    pub scop: &'a Scop,
+    pub code: &'a Lowered,
+    pub entering: BlockId,
+    /// The first is where the region starts.
+    pub blocks: &'a [BlockId],
+    pub exiting: Vec<BlockId>,
+    pub exit: BlockId,
+    pub loops: &'a [NaturalLoopId],
+}
+
+/// Marks new and old loops with `done_property`. If this panics, the function is as it was, but for
+/// unused stack slots and declarations.
+pub fn emit(ir: &Editor, function: &Function, sites: &[Site], target: Target, options: &Options, done_property: &str) {
+    let (entry, last) = (ir.source_block(BlockId(0)), ir.last_block());
+    let build = || {
+        let scratch_bytes = sites.iter().map(|site| site.code.0.scratch_bytes).max().filter(|&bytes| bytes > 0);
+        let scratch = scratch_bytes.map(|bytes| ir.stack_slot(entry, ir.int_type(8), bytes, Some(SCRATCH_ALIGN)));
+        let frame = Frame { entry, scratch, registers: HashMap::new(), variables: HashMap::new() };
+        let region = |site: &Site| {
+            ir.take_location(function.terminator(site.blocks[0]));
+            let mut emitter = Emitter::new(ir, site.scop, site.code, frame.clone(), target, options, done_property);
+            outermost_registers(site.code).into_iter().for_each(|id| emitter.declare_register(id));
+            emitter.region()
+        };
+        sites.iter().map(region).collect::<Vec<_>>()
+    };
+    match panic::catch_unwind(AssertUnwindSafe(build)) {
+        Ok(detached) => link(ir, function, sites, &detached, done_property),
+        Err(payload) => {
+            ir.delete_blocks_after(last);
+            panic::resume_unwind(payload);
+        }
+    }
+}
+
+/// Those that some use finds undeclared.
+fn outermost_registers(Lowered(ast): &Lowered) -> Vec<RegisterId> {
+    fn visit(code: &Code, declared: &mut Vec<RegisterId>, free: &mut Vec<RegisterId>) {
+        let depth = declared.len();
+        match code {
+            Code::Declare(own, _) => declared.extend(own),
+            Code::Run(run) => free.extend(run.places().filter_map(|place| if let crate::code::Place::Register(id) = place { Some(*id) } else { None }).filter(|id| !declared.contains(id))),
+            _ => {}
+        }
+        code.children().into_iter().for_each(|child| visit(child, declared, free));
+        declared.truncate(depth);
+    }
+    let mut free = ast.results.iter().map(|(_, id)| *id).collect();
+    visit(&ast.code, &mut Vec::new(), &mut free);
+    free.sort();
+    free.dedup();
+    free
+}
+
+fn link<'ir>(ir: &Editor<'ir>, function: &Function, sites: &[Site], detached: &[Detached<'ir>], done_property: &str) {
+    for id in sites.iter().flat_map(|site| site.loops) {
+        function.latches(*id).for_each(|latch| ir.add_loop_property(ir.source_block(latch), done_property, LoopProperty::Flag));
+    }
+    // One region may start on the edge where another ends.
+    let mut joins: HashMap<(BlockId, BlockId), Block<'ir>> = HashMap::new();
+    let mut merges: Vec<(ValueId, Block<'ir>, Value<'ir>)> = Vec::new();
+    for (site, new) in sites.iter().zip(detached) {
+        let mut target = ir.source_block(site.exit);
+        if let [only] = site.exiting[..] {
+            target = ir.split_edges(&[ir.source_block(only)], target);
+            joins.insert((only, site.exit), target);
+        }
+        ir.take_location(function.terminator(site.exiting[0]));
+        ir.resume(new.done);
+        ir.jump(target);
+        for &(original, value) in &new.results {
+            if function[original].block == Some(site.exit) { ir.add_incoming(ir.source_value(original), value, new.done) } else { merges.push((original, new.done, value)) }
+        }
+    }
+    for (site, new) in sites.iter().zip(detached) {
+        let from = joins.get(&(site.entering, site.blocks[0])).copied().unwrap_or(ir.source_block(site.entering));
+        let old = ir.split_edges(&[from], ir.source_block(site.blocks[0]));
+        ir.redirect(ir.split_edges(&[from], old), new.start);
+        ir.resume(new.failed);
+        ir.jump(old);
+    }
+    merges.into_iter().for_each(|(original, block, value)| ir.merge_values(original, block, value));
+    // The new order may use a stack slot outside the lifetime that the old loops gave it.
+    let inside = sites.iter().flat_map(|site| site.blocks).flat_map(|&block| &function[block].instructions);
+    let markers = inside.filter(|&&value| function[value].callee().starts_with("llvm.lifetime"));
+    markers.flat_map(|&marker| &function[marker].operands).filter(|&&slot| function[slot].opcode == Opcode::Alloca).for_each(|&slot| ir.drop_lifetime_markers(slot));
+}

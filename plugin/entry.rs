@@ -1,0 +1,125 @@
+//! The functions that `register.cpp` calls. No panic gets past them.
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::ffi::{c_char, c_void};
+use std::mem::MaybeUninit;
+use std::rc::Rc;
+
+use llvm::{Host, Text};
+use once_cell::sync::OnceCell;
+
+use crate::stages::{Asts, Deps, Detected, Scops, Stage};
+use crate::{failure, options, passes};
+
+#[repr(u32)]
+#[derive(Clone, Copy)]
+pub enum StageId {
+    Detect,
+    Scops,
+    Deps,
+    Ast,
+}
+
+#[repr(u32)]
+#[allow(dead_code, reason = "the C++ side makes these")]
+enum Transform {
+    Prepare,
+    DemotePhis,
+    Codegen,
+}
+
+/// The size of LLVM's `PassPluginLibraryInfo`, which the C++ side fills.
+#[repr(C)]
+struct PluginInfo([usize; 5]);
+
+/// What the pass manager caches: a stage's result, or nothing if computing it panicked.
+type Cached = Option<Rc<dyn Any>>;
+
+unsafe extern "C" {
+    fn lory_add_option(name: &Text, help: &Text, is_flag: bool);
+    fn lory_reject_option(option: *mut c_void, message: &Text);
+    fn lory_result(host: &Host, stage: StageId) -> *const c_void;
+    fn lory_plugin_info(out: *mut PluginInfo, version: *const c_char);
+}
+
+/// The result of an analysis, through the pass manager's cache.
+pub fn cached<S: Stage>(host: &Host) -> Option<Rc<S>> {
+    // SAFETY: the pass manager returns what `lory_analyze` gave it, and keeps it while we clone it.
+    let result = unsafe { &*lory_result(host, S::ID).cast::<Cached>() };
+    result.clone()?.downcast().ok()
+}
+
+#[unsafe(export_name = "llvmGetPassPluginInfo")]
+extern "C" fn plugin_info() -> PluginInfo {
+    static STARTED: OnceCell<()> = OnceCell::new();
+    STARTED.get_or_init(|| {
+        failure::install_hook();
+        drop(env_logger::try_init_from_env(env_logger::Env::new().filter_or("LORY_LOG", "off")));
+        for option in options::declared() {
+            // SAFETY: the texts are static.
+            unsafe { lory_add_option(&Text::new(&option.name), &Text::new(&option.help), option.is_flag) }
+        }
+    });
+    let mut info = MaybeUninit::uninit();
+    // SAFETY: the C++ side writes the whole structure, and the version is a static C string.
+    unsafe {
+        lory_plugin_info(info.as_mut_ptr(), concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast());
+        info.assume_init()
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lory_set_option(name: &Text, value: &Text, option: *mut c_void) {
+    if let Err(message) = failure::catch(|| options::set(&name.read(), &value.read())).flatten() {
+        // SAFETY: `option` is the one being parsed.
+        unsafe { lory_reject_option(option, &Text::new(&message)) }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lory_is_promising(host: &Host) -> bool {
+    failure::contain(host, || passes::is_promising(host)).unwrap_or(false)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lory_analyze(host: &Host, stage: StageId) -> *mut Cached {
+    fn run<S: Stage>(host: &Host) -> Cached {
+        Some(Rc::new(failure::contain(host, || S::compute(host, options::get(host)?))??))
+    }
+    Box::into_raw(Box::new(match stage {
+        StageId::Detect => run::<Detected>(host),
+        StageId::Scops => run::<Scops>(host),
+        StageId::Deps => run::<Deps>(host),
+        StageId::Ast => run::<Asts>(host),
+    }))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lory_drop_result(result: *mut Cached) {
+    // SAFETY: it came from `lory_analyze`, and the pass manager drops it once.
+    drop(unsafe { Box::from_raw(result) });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lory_print(host: &Host, stage: StageId) {
+    failure::contain(host, || {
+        let text = match stage {
+            StageId::Detect => passes::printed::<Detected>(host),
+            StageId::Scops => passes::printed::<Scops>(host),
+            StageId::Deps => passes::printed::<Deps>(host),
+            StageId::Ast => passes::printed::<Asts>(host),
+        };
+        eprint!("{}", text.unwrap_or_default());
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lory_transform(host: &Host, transform: Transform) -> bool {
+    let run = || match transform {
+        Transform::Prepare | Transform::DemotePhis => lory_analysis::prepare(host),
+        Transform::Codegen => passes::generate_code(host).is_some(),
+    };
+    // After a panic, nothing that is cached may be trusted.
+    failure::contain(host, run).unwrap_or(true)
+}

@@ -1,0 +1,213 @@
+//! The `-lory-*` options, from `LORY_OPTIONS` and then from the command line.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clap::builder::BoolishValueParser;
+use clap::error::{ContextKind, ErrorKind};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum, value_parser};
+use itertools::Itertools;
+use llvm::Host;
+use lory_optimizer::{CacheSizes, Machine};
+use once_cell::sync::{Lazy, OnceCell};
+
+const VARIABLE: &str = "LORY_OPTIONS";
+
+/// Each field's comment is the option's help, and its row in `docs/options.md`.
+#[derive(Parser, Debug)]
+#[command(no_binary_name = true, disable_help_flag = true, args_override_self = true)]
+pub struct Options {
+    /// Transform every valid region, at every size
+    #[arg(long = "lory-process-unprofitable")]
+    pub process_unprofitable: bool,
+    /// For testing: also take an arbitrary legal order, with tiny tiles
+    #[arg(long = "lory-stress")]
+    pub stress: bool,
+    /// Search for a better order than the source's
+    #[arg(long = "lory-reschedule", default_value = "true")]
+    pub reschedule: bool,
+    /// Tile for the caches
+    #[arg(long = "lory-tiling", default_value = "true")]
+    pub tiling: bool,
+    /// The sizes of cache tiles, outermost first
+    #[arg(long = "lory-tile-sizes", value_delimiter = ',', value_parser = value_parser!(u32).range(1..=1 << 20), action = ArgAction::Set)]
+    pub tile_sizes: Vec<u32>,
+    /// Unroll and jam, and build register tiles
+    #[arg(long = "lory-register-tiling", default_value = "true")]
+    pub register_tiling: bool,
+    /// The rows of a register tile, and the vectors in a row
+    #[arg(long = "lory-register-tile-sizes", value_delimiter = ',', value_parser = value_parser!(u32).range(1..=16), action = ArgAction::Set)]
+    pub register_tile_sizes: Vec<u32>,
+    /// Whether Lory writes vector code itself
+    #[arg(long = "lory-vectorizer", default_value = "stripmine")]
+    pub vectorizer: Vectorizer,
+    /// Fuse loops that share data
+    #[arg(long = "lory-fusion", default_value = "true")]
+    pub fusion: bool,
+    /// The first-level data cache in bytes, in place of the CPU's
+    #[arg(long = "lory-target-1st-cache-level-size", value_parser = value_parser!(u32).range(4096..=1 << 30))]
+    pub level1_bytes: Option<u32>,
+    /// The second-level cache in bytes, in place of the CPU's
+    #[arg(long = "lory-target-2nd-cache-level-size", value_parser = value_parser!(u32).range(4096..=1 << 30))]
+    pub level2_bytes: Option<u32>,
+
+    /// Make loads that do not change once, before the region
+    #[arg(long = "lory-invariant-load-hoisting", default_value = "true")]
+    pub hoist_loads: bool,
+    /// Model subscripts that depend on data as touching any element
+    #[arg(long = "lory-allow-nonaffine", default_value = "true")]
+    pub allow_non_affine: bool,
+    /// Test at run time that arrays do not overlap
+    #[arg(long = "lory-use-runtime-alias-checks", default_value = "true")]
+    pub alias_checks: bool,
+    /// Show the scalars from before a region as reads in its model
+    #[arg(long = "lory-analyze-read-only-scalars")]
+    pub read_only_scalars: bool,
+    /// An isl set of parameter values to optimize for; the run-time check tests it
+    #[arg(long = "lory-context")]
+    pub context: Option<String>,
+    /// The isl operations that one phase may spend on one region; 0 for no limit
+    #[arg(long = "lory-isl-budget", default_value = "2000000")]
+    pub isl_budget: u64,
+    /// For testing: also transform functions that a sanitizer instruments
+    #[arg(long = "lory-allow-sanitized")]
+    pub allow_sanitized: bool,
+
+    /// Make the program say on standard error whether each run-time check passed
+    #[arg(long = "lory-codegen-emit-rtc-print")]
+    pub print_checks: bool,
+    /// Run LLVM's verifier on each changed function
+    #[arg(long = "lory-codegen-verify")]
+    pub verify: bool,
+    /// Leave out the bounds and guards that the run-time check makes needless
+    #[arg(long = "lory-ast-use-context", default_value = "true")]
+    pub use_context: bool,
+    /// Show what each statement reads and writes in the printed AST
+    #[arg(long = "lory-ast-print-accesses")]
+    pub print_accesses: bool,
+    /// Print the regions of each function
+    #[arg(long = "lory-print-detect")]
+    pub print_detect: bool,
+    /// Print the model of each region
+    #[arg(long = "lory-print-scops")]
+    pub print_scops: bool,
+    /// Print the dependences of each region
+    #[arg(long = "lory-print-deps")]
+    pub print_deps: bool,
+    /// Print the new loops of each region
+    #[arg(long = "lory-print-ast")]
+    pub print_ast: bool,
+}
+
+#[derive(ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vectorizer {
+    None,
+    Stripmine,
+}
+
+/// An option as LLVM's command line knows it.
+pub struct Declared {
+    pub name: String,
+    pub help: String,
+    pub is_flag: bool,
+}
+
+/// As in LLVM, a flag can also be given as `-flag=false`.
+static COMMAND: Lazy<clap::Command> = Lazy::new(|| {
+    Options::command().mut_args(|option| match option.get_action() {
+        ArgAction::SetTrue => {
+            let option = if option.get_default_values().is_empty() { option.default_value("false") } else { option };
+            option.action(ArgAction::Set).num_args(0..=1).require_equals(true).default_missing_value("true").value_parser(BoolishValueParser::new())
+        }
+        _ => option,
+    })
+});
+
+static COMMAND_LINE: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+pub fn declared() -> &'static [Declared] {
+    static ALL: Lazy<Vec<Declared>> = Lazy::new(|| {
+        let declare = |option: &clap::Arg| Some(Declared { name: option.get_long()?.into(), help: option.get_help()?.to_string(), is_flag: option.is_require_equals_set() });
+        COMMAND.get_arguments().filter_map(declare).collect()
+    });
+    &ALL
+}
+
+fn parse(arguments: &[String]) -> Result<Options, String> {
+    let doubled = arguments.iter().map(|argument| if argument.starts_with("-lory") { format!("-{argument}") } else { argument.clone() });
+    let explain = |error: clap::Error| {
+        let text = error.render().to_string().replace("--lory", "-lory");
+        let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.starts_with("Usage:")).map(str::trim);
+        let is_flag = error.kind() == ErrorKind::ValueValidation && error.get(ContextKind::InvalidArg).is_some_and(|option| option.to_string().contains("[="));
+        lines.filter(|line| !line.is_empty()).chain(is_flag.then_some("[possible values: true, false]")).join(" ")
+    };
+    COMMAND.clone().try_get_matches_from(doubled).and_then(|matches| Options::from_arg_matches(&matches)).map_err(explain)
+}
+
+/// One occurrence on the command line.
+pub fn set(name: &str, value: &str) -> Result<(), String> {
+    let argument = if value.is_empty() { format!("-{name}") } else { format!("-{name}={value}") };
+    parse(std::slice::from_ref(&argument))?;
+    COMMAND_LINE.lock().expect("nothing panics under this lock").push(argument);
+    Ok(())
+}
+
+/// Nothing, and an error for the compilation, if the variable is bad.
+pub fn get(host: &Host) -> Option<&'static Options> {
+    static PARSED: OnceCell<Result<Options, String>> = OnceCell::new();
+    static REPORTED: AtomicBool = AtomicBool::new(false);
+    let parsed = PARSED.get_or_init(|| {
+        let text = std::env::var_os(VARIABLE).unwrap_or_default();
+        let words = shlex::split(&text.to_string_lossy().replace('\r', " ")).ok_or("a quotation is not closed")?;
+        parse(&[words, COMMAND_LINE.lock().expect("nothing panics under this lock").clone()].concat())
+    });
+    if let Err(problem) = parsed && !REPORTED.swap(true, Ordering::Relaxed) {
+        host.error(&format!("lory: {VARIABLE}: {problem}"));
+    }
+    parsed.as_ref().ok()
+}
+
+impl Options {
+    pub fn is_forced(&self) -> bool {
+        self.process_unprofitable || self.stress
+    }
+
+    pub fn analysis(&self) -> lory_analysis::Options {
+        lory_analysis::Options {
+            process_unprofitable: self.is_forced(),
+            isl_budget: self.isl_budget,
+            hoist_loads: self.hoist_loads,
+            allow_non_affine: self.allow_non_affine,
+            run_time_alias_checks: self.alias_checks,
+            read_only_scalars: self.read_only_scalars,
+            context: self.context.clone(),
+        }
+    }
+
+    pub fn optimizer(&self) -> lory_optimizer::Options {
+        lory_optimizer::Options {
+            process_unprofitable: self.process_unprofitable,
+            stress: self.stress,
+            reschedule: self.reschedule,
+            tiling: self.tiling,
+            tile_sizes: self.tile_sizes.clone(),
+            register_tiling: self.register_tiling,
+            register_tile_sizes: self.register_tile_sizes.clone(),
+            vectorize: self.vectorizer != Vectorizer::None,
+            fusion: self.fusion,
+            parallel: false,
+            parallel_force: false,
+        }
+    }
+
+    pub fn codegen(&self) -> lory_codegen::Options {
+        lory_codegen::Options { use_context: self.use_context, print_checks: self.print_checks }
+    }
+
+    pub fn machine(&self, target: &llvm::Target) -> Machine {
+        let known = CacheSizes::of_cpu(&target.cpu);
+        let caches = CacheSizes { level1: self.level1_bytes.unwrap_or(known.level1), level2: self.level2_bytes.unwrap_or(known.level2) };
+        let llvm::Target { vector_registers, masked_words, masked_bytes, has_heap, .. } = *target;
+        Machine { vector_bytes: target.vector_bits / 8, vector_registers, masked_words, masked_bytes, caches, has_heap }
+    }
+}

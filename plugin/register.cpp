@@ -1,0 +1,184 @@
+// Registers Lory's passes, analyses and options with LLVM. entry.rs implements them.
+#include "../bindings/llvm/bridge/bridge.h"
+
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Plugins/PassPlugin.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace llvm;
+
+// In the order of the pipeline, as in entry.rs. Each analysis builds on the one before it.
+enum Stage : uint32_t { Detect, Scops, Deps, Ast };
+enum Transform : uint32_t { Prepare, DemotePhis, Codegen };
+
+extern "C" {
+void lory_set_option(const LoryText *Name, const LoryText *Value, void *Option);
+bool lory_is_promising(const LoryHost *Host);
+void *lory_analyze(const LoryHost *Host, Stage Which);
+void lory_drop_result(void *Result);
+void lory_print(const LoryHost *Host, Stage Which);
+bool lory_transform(const LoryHost *Host, Transform Which);
+}
+
+namespace {
+
+constexpr StringLiteral StageNames[] = {"lory-detect", "lory-scops", "lory-deps", "lory-ast"};
+
+// Hardly anything runs between the extension point and the loop vectorizer.
+constexpr StringLiteral CleanUp =
+    "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm)";
+
+template <Stage Which> struct Analysis : AnalysisInfoMixin<Analysis<Which>> {
+  struct Result {
+    std::unique_ptr<void, void (*)(void *)> Value;
+
+    bool invalidate(Function &F, const PreservedAnalyses &Preserved, FunctionAnalysisManager::Invalidator &Others) {
+      auto Checker = Preserved.getChecker<Analysis>();
+      if (!Checker.preserved() && !Checker.template preservedSet<AllAnalysesOn<Function>>())
+        return true;
+      if constexpr (Which != Detect)
+        return Others.invalidate<Analysis<Stage(Which - 1)>>(F, Preserved);
+      return false;
+    }
+  };
+
+  Result run(Function &F, FunctionAnalysisManager &Analyses) {
+    LoryHost Host{&F, &Analyses};
+    return {{lory_analyze(&Host, Which), lory_drop_result}};
+  }
+  static StringRef name() { return StageNames[Which]; }
+  static inline AnalysisKey Key;
+};
+
+template <Stage Which> struct Printer : PassInfoMixin<Printer<Which>> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
+    LoryHost Host{&F, &Analyses};
+    lory_print(&Host, Which);
+    return PreservedAnalyses::all();
+  }
+  static StringRef name() {
+    static const std::string Name = ("print<" + StageNames[Which] + ">").str();
+    return Name;
+  }
+  static bool isRequired() { return true; }
+};
+
+bool transform(Function &F, FunctionAnalysisManager &Analyses, Transform Which) {
+  LoryHost Host{&F, &Analyses};
+  return lory_transform(&Host, Which);
+}
+
+template <Transform Which> struct SinglePass : PassInfoMixin<SinglePass<Which>> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
+    return transform(F, Analyses, Which) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+  static StringRef name() {
+    return Which == Codegen ? "lory-codegen" : Which == Prepare ? "lory-prepare" : "lory-prepare<demote-phis>";
+  }
+};
+
+struct WholePass : PassInfoMixin<WholePass> {
+  FunctionPassManager Cleaner;
+
+  explicit WholePass(PassBuilder &Builder) { cantFail(Builder.parsePassPipeline(Cleaner, CleanUp)); }
+
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
+    LoryHost Host{&F, &Analyses};
+    if (!lory_is_promising(&Host))
+      return PreservedAnalyses::all();
+    bool Prepared = transform(F, Analyses, Prepare);
+    if (Prepared)
+      Analyses.invalidate(F, PreservedAnalyses::none());
+    if (transform(F, Analyses, Codegen)) {
+      Analyses.invalidate(F, PreservedAnalyses::none());
+      Cleaner.run(F, Analyses);
+      return PreservedAnalyses::none();
+    }
+    // The models are large, and nothing later asks for them.
+    PreservedAnalyses Preserved = Prepared ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    Preserved.abandon<Analysis<Detect>>();
+    return Preserved;
+  }
+  static StringRef name() { return "lory"; }
+};
+
+template <typename Pass> bool addIfNamed(StringRef Name, FunctionPassManager &Passes) {
+  if (Name == Pass::name())
+    Passes.addPass(Pass());
+  return Name == Pass::name();
+}
+
+template <Stage Which> bool addStage(StringRef Name, FunctionPassManager &Passes) {
+  return parseAnalysisUtilityPasses<Analysis<Which>>(StageNames[Which], Name, Passes) ||
+         addIfNamed<Printer<Which>>(Name, Passes);
+}
+
+void registerCallbacks(PassBuilder &Builder) {
+  Builder.registerAnalysisRegistrationCallback([](FunctionAnalysisManager &Analyses) {
+    Analyses.registerPass([] { return Analysis<Detect>(); });
+    Analyses.registerPass([] { return Analysis<Scops>(); });
+    Analyses.registerPass([] { return Analysis<Deps>(); });
+    Analyses.registerPass([] { return Analysis<Ast>(); });
+  });
+  Builder.registerPipelineParsingCallback(
+      [&Builder](StringRef Name, FunctionPassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (Name == WholePass::name()) {
+          Passes.addPass(WholePass(Builder));
+          return true;
+        }
+        return addIfNamed<SinglePass<Prepare>>(Name, Passes) || addIfNamed<SinglePass<DemotePhis>>(Name, Passes) ||
+               addIfNamed<SinglePass<Codegen>>(Name, Passes) || addStage<Detect>(Name, Passes) ||
+               addStage<Scops>(Name, Passes) || addStage<Deps>(Name, Passes) || addStage<Ast>(Name, Passes);
+      });
+  Builder.registerVectorizerStartEPCallback([&Builder](FunctionPassManager &Passes, OptimizationLevel Level) {
+    if (Level == OptimizationLevel::O2 || Level == OptimizationLevel::O3)
+      Passes.addPass(WholePass(Builder));
+  });
+}
+
+// Hands each value to options.rs, which parses it.
+struct ForwardingParser : cl::parser<std::string> {
+  using cl::parser<std::string>::parser;
+
+  bool parse(cl::Option &Option, StringRef Name, StringRef Value, std::string &) {
+    LoryText OwnName(Name), OwnValue(Value);
+    Rejected = false;
+    lory_set_option(&OwnName, &OwnValue, &Option);
+    return Rejected;
+  }
+  static inline bool Rejected;
+};
+
+} // namespace
+
+extern "C" {
+
+// The texts must last as long as the process.
+void lory_add_option(const LoryText *Name, const LoryText *Help, bool IsFlag) {
+  static cl::OptionCategory Category("Lory options");
+  new cl::opt<std::string, false, ForwardingParser>(Name->ref(), cl::desc(Help->ref()), cl::cat(Category),
+                                                    IsFlag ? cl::ValueOptional : cl::ValueRequired);
+}
+
+void lory_reject_option(cl::Option *Option, const LoryText *Message) {
+  ForwardingParser::Rejected = Option->error(Message->ref());
+}
+
+const void *lory_result(const LoryHost *Host, Stage Which) {
+  switch (Which) {
+  case Detect:
+    return Host->get<Analysis<Detect>>().Value.get();
+  case Scops:
+    return Host->get<Analysis<Scops>>().Value.get();
+  case Deps:
+    return Host->get<Analysis<Deps>>().Value.get();
+  case Ast:
+    return Host->get<Analysis<Ast>>().Value.get();
+  }
+  llvm_unreachable("an unknown stage");
+}
+
+void lory_plugin_info(PassPluginLibraryInfo *Out, const char *Version) {
+  *Out = {LLVM_PLUGIN_API_VERSION, "Lory", Version, registerCallbacks};
+}
+}
