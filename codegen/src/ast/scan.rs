@@ -24,7 +24,7 @@ struct Leaf<'t> {
 
 struct Scan<'t, 's> {
     leaves: BTreeMap<String, Leaf<'t>>,
-    outer: &'s Scope<'s>,
+    outer: Scope<'s>,
     /// With the loop variables of this scan declared.
     names: Scope<'s>,
 }
@@ -39,7 +39,7 @@ impl<'a> Builder<'a> {
             iterators = iterators.add(Id::new(scope.spaces.ctx(), &format!("c{}", names.new_local()?.0))?)?;
         }
         let node = AstBuild::from_context(scope.context()?)?.set_iterators(iterators)?.node_from_schedule(schedule)?;
-        let scan = Scan { leaves, outer: scope, names };
+        let scan = Scan { leaves, outer: scope.clone(), names };
         Ok(self.convert(&node, &scan, &Cond::TRUE)?.0)
     }
 
@@ -109,7 +109,7 @@ impl<'a> Builder<'a> {
                 let call = node.user_get_expr()?;
                 let name = call.op_get_arg(0)?.get_id()?.get_name()?.unwrap_or_default();
                 let values = (1..call.op_get_n_arg()?).map(|position| spaces.ast_expr(&call.op_get_arg(position)?)).try_collect()?;
-                Ok((self.convert_leaf(&scan.leaves[&name], values, scan.outer, known)?, vec![name]))
+                Ok((self.convert_leaf(&scan.leaves[&name], values, &scan.outer, known)?, vec![name]))
             }
             AstNodeType::Mark => Err(Error::Failed("the schedule has no marks".into())),
         }

@@ -112,8 +112,8 @@ impl<'ir> Emitter<'_, 'ir> {
                 Number { value: self.ir.intrinsic(name, &[operands[0].get_type()], &operands).expect("it has a value"), bits: a.bits.max(b.bits) }
             }
             Atom::FloorDiv(a, divisor) => {
-                let (ir, a) = (self.ir, self.number(a));
-                let [value, divisor_value, log, sign_shift] = self.alike([a.value, self.constant(*divisor).value, self.index(divisor.ilog2().into()), self.index(63)]);
+                let (ir, a, by) = (self.ir, self.number(a), self.constant(*divisor));
+                let [value, divisor_value, log, sign_shift] = self.alike([a.value, by.value, self.index(divisor.ilog2().into()), self.index(63)]);
                 if divisor.count_ones() == 1 {
                     return Number { value: ir.binary(Op::AShr, value, log), ..a };
                 }

@@ -159,7 +159,7 @@ impl<'ir> Emitter<'_, 'ir> {
         match (self.stride(target), mask) {
             (Some(1), _) => self.store_from(target, first, value, mask),
             (Some(-1), _) => self.store_from(target, last, self.reversed(value), mask.map(|mask| self.reversed(mask))),
-            (_, None) => (0..lanes).for_each(|lane| drop(one(self, self.index(lane.into())))),
+            (_, None) => (0..lanes).for_each(|lane| _ = one(self, self.index(lane.into()))),
             (_, Some(mask)) => drop(self.in_some_lanes(mask, None, value, one)),
         }
     }

@@ -57,7 +57,7 @@ pub struct Profile {
     /// For each read, the cycles until its value has reached a store.
     pub latencies: Vec<(AccessId, f64)>,
     pub widest_bytes: u32,
-    pub narrowest_bytes: u32,
+    
     pub vectorizes: bool,
     pub is_reduction: bool,
     pub size: usize,
@@ -125,7 +125,7 @@ impl Profile {
             operations: operations.collect(),
             latencies: latencies(scop, statement, machine),
             widest_bytes: computed.map(|(_, ty)| ty.bytes()).max().unwrap_or(1).next_power_of_two(),
-            narrowest_bytes: references.iter().map(|own| own.bytes).min().unwrap_or(8),
+            
             vectorizes: statement.body.iter().all(is_plain) && types.iter().all(|ty| ty.packs_into_vectors() || *ty == Type::BOOL),
             is_reduction: statement.reduction(&scop.operations).is_some(),
             size: statement.body.len(),
