@@ -116,8 +116,14 @@ pub struct Declared {
 static COMMAND: Lazy<clap::Command> = Lazy::new(|| {
     Options::command().mut_args(|option| match option.get_action() {
         ArgAction::SetTrue => {
-            let option = if option.get_default_values().is_empty() { option.default_value("false") } else { option };
-            option.action(ArgAction::Set).num_args(0..=1).require_equals(true).default_missing_value("true").value_parser(BoolishValueParser::new())
+            let option =
+                if option.get_default_values().is_empty() { option.default_value("false") } else { option };
+            option
+                .action(ArgAction::Set)
+                .num_args(0..=1)
+                .require_equals(true)
+                .default_missing_value("true")
+                .value_parser(BoolishValueParser::new())
         }
         _ => option,
     })
@@ -127,21 +133,41 @@ static COMMAND_LINE: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub fn declared() -> &'static [Declared] {
     static ALL: Lazy<Vec<Declared>> = Lazy::new(|| {
-        let declare = |option: &clap::Arg| Some(Declared { name: option.get_long()?.into(), help: option.get_help()?.to_string(), is_flag: option.is_require_equals_set() });
+        let declare = |option: &clap::Arg| {
+            Some(Declared {
+                name: option.get_long()?.into(),
+                help: option.get_help()?.to_string(),
+                is_flag: option.is_require_equals_set(),
+            })
+        };
         COMMAND.get_arguments().filter_map(declare).collect()
     });
     &ALL
 }
 
 fn parse(arguments: &[String]) -> Result<Options, String> {
-    let doubled = arguments.iter().map(|argument| if argument.starts_with("-lory") { format!("-{argument}") } else { argument.clone() });
+    let doubled = arguments.iter().map(|argument| {
+        if argument.starts_with("-lory") { format!("-{argument}") } else { argument.clone() }
+    });
     let explain = |error: clap::Error| {
         let text = error.render().to_string().replace("--lory", "-lory");
-        let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.starts_with("Usage:")).map(str::trim);
-        let is_flag = error.kind() == ErrorKind::ValueValidation && error.get(ContextKind::InvalidArg).is_some_and(|option| option.to_string().contains("[="));
-        lines.filter(|line| !line.is_empty()).chain(is_flag.then_some("[possible values: true, false]")).join(" ")
+        let lines = text
+            .trim_start_matches("error: ")
+            .lines()
+            .take_while(|line| !line.starts_with("Usage:"))
+            .map(str::trim);
+        let is_flag = error.kind() == ErrorKind::ValueValidation
+            && error.get(ContextKind::InvalidArg).is_some_and(|option| option.to_string().contains("[="));
+        lines
+            .filter(|line| !line.is_empty())
+            .chain(is_flag.then_some("[possible values: true, false]"))
+            .join(" ")
     };
-    COMMAND.clone().try_get_matches_from(doubled).and_then(|matches| Options::from_arg_matches(&matches)).map_err(explain)
+    COMMAND
+        .clone()
+        .try_get_matches_from(doubled)
+        .and_then(|matches| Options::from_arg_matches(&matches))
+        .map_err(explain)
 }
 
 /// One occurrence on the command line.
@@ -158,10 +184,13 @@ pub fn get(host: &Host) -> Option<&'static Options> {
     static REPORTED: AtomicBool = AtomicBool::new(false);
     let parsed = PARSED.get_or_init(|| {
         let text = std::env::var_os(VARIABLE).unwrap_or_default();
-        let words = shlex::split(&text.to_string_lossy().replace('\r', " ")).ok_or("a quotation is not closed")?;
+        let words =
+            shlex::split(&text.to_string_lossy().replace('\r', " ")).ok_or("a quotation is not closed")?;
         parse(&[words, COMMAND_LINE.lock().expect("nothing panics under this lock").clone()].concat())
     });
-    if let Err(problem) = parsed && !REPORTED.swap(true, Ordering::Relaxed) {
+    if let Err(problem) = parsed
+        && !REPORTED.swap(true, Ordering::Relaxed)
+    {
         host.error(&format!("lory: {VARIABLE}: {problem}"));
     }
     parsed.as_ref().ok()
@@ -206,8 +235,18 @@ impl Options {
 
     pub fn machine(&self, target: &llvm::Target) -> Machine {
         let known = CacheSizes::of_cpu(&target.cpu);
-        let caches = CacheSizes { level1: self.level1_bytes.unwrap_or(known.level1), level2: self.level2_bytes.unwrap_or(known.level2) };
+        let caches = CacheSizes {
+            level1: self.level1_bytes.unwrap_or(known.level1),
+            level2: self.level2_bytes.unwrap_or(known.level2),
+        };
         let llvm::Target { vector_registers, masked_words, masked_bytes, has_heap, .. } = *target;
-        Machine { vector_bytes: target.vector_bits / 8, vector_registers, masked_words, masked_bytes, caches, has_heap }
+        Machine {
+            vector_bytes: target.vector_bits / 8,
+            vector_registers,
+            masked_words,
+            masked_bytes,
+            caches,
+            has_heap,
+        }
     }
 }

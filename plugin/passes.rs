@@ -22,9 +22,17 @@ pub fn printed<S: Stage>(host: &Host) -> Option<String> {
 /// Nothing if the function is unchanged.
 pub fn generate_code(host: &Host) -> Option<()> {
     let options = options::get(host)?;
-    let wanted: [(bool, fn(&Host) -> Option<String>); 4] =
-        [(options.print_detect, printed::<Detected>), (options.print_scops, printed::<Scops>), (options.print_deps, printed::<Deps>), (options.print_ast, printed::<Asts>)];
-    wanted.iter().filter(|(is_wanted, _)| *is_wanted).filter_map(|(_, print)| print(host)).for_each(|text| eprint!("{text}"));
+    let wanted: [(bool, fn(&Host) -> Option<String>); 4] = [
+        (options.print_detect, printed::<Detected>),
+        (options.print_scops, printed::<Scops>),
+        (options.print_deps, printed::<Deps>),
+        (options.print_ast, printed::<Asts>),
+    ];
+    wanted
+        .iter()
+        .filter(|(is_wanted, _)| *is_wanted)
+        .filter_map(|(_, print)| print(host))
+        .for_each(|text| eprint!("{text}"));
 
     let asts = cached::<Asts>(host)?;
     let detection = &asts.detected.0;
@@ -32,15 +40,36 @@ pub fn generate_code(host: &Host) -> Option<()> {
     if host.remarks_wanted() {
         remarks::report(host, &asts);
     }
-    let planned = detection.regions.iter().zip(&asts.regions).filter_map(|(region, outcome)| Some((&region.shape, outcome.as_ref().ok()?)));
+    let planned = detection
+        .regions
+        .iter()
+        .zip(&asts.regions)
+        .filter_map(|(region, outcome)| Some((&region.shape, outcome.as_ref().ok()?)));
     let sites: Vec<Site> = planned
-        .map(|(shape, planned)| Site { scop: &planned.scop, code: &planned.lowered, entering: shape.entering, blocks: &shape.blocks, exiting: shape.exiting(), exit: shape.exit, loops: &shape.loops })
+        .map(|(shape, planned)| Site {
+            scop: &planned.scop,
+            code: &planned.lowered,
+            entering: shape.entering,
+            blocks: &shape.blocks,
+            exiting: shape.exiting(),
+            exit: shape.exit,
+            loops: &shape.loops,
+        })
         .collect();
     if sites.is_empty() {
         return None;
     }
     let (target, function) = (codegen_target(&host.target()), &*detection.function);
-    timed("Lory emission", || lory_codegen::emit(&Editor::new(host, function), function, &sites, target, &options.codegen(), DONE_PROPERTY));
+    timed("Lory emission", || {
+        lory_codegen::emit(
+            &Editor::new(host, function),
+            function,
+            &sites,
+            target,
+            &options.codegen(),
+            DONE_PROPERTY,
+        )
+    });
     if options.verify && !host.is_valid() {
         host.error(&format!("lory: the new code of '{}' is not valid IR", function.name));
     }

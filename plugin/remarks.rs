@@ -19,15 +19,21 @@ impl Obstacle {
     pub fn explain(&self, host: &Host, function: &Function) -> String {
         match self {
             Obstacle::Rejected(rejection) => rejection.explain(host, function),
-            Obstacle::Declined(Decline::NoGain(_)) => "no legal order is predicted to be clearly faster than this one".into(),
+            Obstacle::Declined(Decline::NoGain(_)) => {
+                "no legal order is predicted to be clearly faster than this one".into()
+            }
             Obstacle::Declined(Decline::TooSmall) => "it is too small to repay a run-time check".into(),
-            Obstacle::Declined(Decline::NeedsHeap) => "it would need malloc, which this code may not call".into(),
+            Obstacle::Declined(Decline::NeedsHeap) => {
+                "it would need malloc, which this code may not call".into()
+            }
         }
     }
 
     fn verdict(&self, host: &Host, function: &Function, at: NaturalLoopId) -> Verdict {
         let (kind, name) = match self {
-            Obstacle::Rejected(rejection) if rejection.reason == Reason::SingleLoop => (RemarkKind::Analysis, rejection.reason.name()),
+            Obstacle::Rejected(rejection) if rejection.reason == Reason::SingleLoop => {
+                (RemarkKind::Analysis, rejection.reason.name())
+            }
             Obstacle::Rejected(rejection) => (RemarkKind::Missed, rejection.reason.name()),
             Obstacle::Declined(Decline::NoGain(_)) => (RemarkKind::Missed, "NoGain"),
             Obstacle::Declined(Decline::TooSmall) => (RemarkKind::Missed, "TooSmall"),
@@ -38,7 +44,15 @@ impl Obstacle {
 }
 
 fn assumed(planned: &Planned) -> Option<String> {
-    let reasons = planned.ast.assumptions.iter().map(|assumption| assumption.reason).sorted().dedup().map(|reason| reason.describe()).join("; ");
+    let reasons = planned
+        .ast
+        .assumptions
+        .iter()
+        .map(|assumption| assumption.reason)
+        .sorted()
+        .dedup()
+        .map(|reason| reason.describe())
+        .join("; ");
     (!reasons.is_empty()).then(|| format!("the new loops run where: {reasons}"))
 }
 
@@ -47,22 +61,46 @@ pub fn report(host: &Host, asts: &Asts) {
     let (mut verdicts, mut notes) = (Vec::new(), Vec::new());
     for (region, outcome) in detection.regions.iter().zip(&asts.regions) {
         for &at in &region.shape.nests {
-            let nest = LoopId(region.shape.loops.iter().position(|&own| own == at).expect("a nest is one of the loops"));
+            let nest = LoopId(
+                region.shape.loops.iter().position(|&own| own == at).expect("a nest is one of the loops"),
+            );
             verdicts.push(match outcome {
-                Ok(planned) => Verdict { at, kind: RemarkKind::Passed, name: "Optimized", message: lory_optimizer::describe(&planned.scop, &planned.plan.tree, nest) },
+                Ok(planned) => Verdict {
+                    at,
+                    kind: RemarkKind::Passed,
+                    name: "Optimized",
+                    message: lory_optimizer::describe(&planned.scop, &planned.plan.tree, nest),
+                },
                 Err(obstacle) => obstacle.verdict(host, function, at),
             });
         }
-        let note = |message| Verdict { at: region.shape.nests[0], kind: RemarkKind::Analysis, name: "RunTimeCheck", message };
+        let note = |message| Verdict {
+            at: region.shape.nests[0],
+            kind: RemarkKind::Analysis,
+            name: "RunTimeCheck",
+            message,
+        };
         notes.extend(outcome.as_ref().ok().and_then(assumed).map(note));
     }
     // The outermost loop speaks for a rejected nest, and only a success within it is news.
     let is_outermost = |verdict: &Verdict| function[verdict.at].parent.is_none();
-    verdicts.extend(detection.rejections.iter().map(|(at, rejection)| Obstacle::Rejected(rejection.clone()).verdict(host, function, *at)));
-    verdicts.retain(|verdict| is_outermost(verdict) || verdict.kind == RemarkKind::Passed || !matches!(verdict.name, "SingleLoop") && detection.regions.iter().any(|region| region.shape.nests.contains(&verdict.at)));
+    verdicts.extend(
+        detection
+            .rejections
+            .iter()
+            .map(|(at, rejection)| Obstacle::Rejected(rejection.clone()).verdict(host, function, *at)),
+    );
+    verdicts.retain(|verdict| {
+        is_outermost(verdict)
+            || verdict.kind == RemarkKind::Passed
+            || !matches!(verdict.name, "SingleLoop")
+                && detection.regions.iter().any(|region| region.shape.nests.contains(&verdict.at))
+    });
     // Unswitching leaves several copies of one source nest, and the best outcome is the one that counts.
     let place = |verdict: &Verdict| host.loop_location(function, verdict.at).ok_or(verdict.at);
-    let ranked = verdicts.into_iter().sorted_by_key(|verdict| (verdict.kind != RemarkKind::Passed, std::cmp::Reverse(function.nest_depth(verdict.at))));
+    let ranked = verdicts.into_iter().sorted_by_key(|verdict| {
+        (verdict.kind != RemarkKind::Passed, std::cmp::Reverse(function.nest_depth(verdict.at)))
+    });
     for verdict in ranked.unique_by(place).chain(notes).sorted_by_key(place) {
         host.remark(function, verdict.at, verdict.kind, verdict.name, &verdict.message);
     }

@@ -64,7 +64,13 @@ pub struct Planned {
 }
 
 /// Runs one phase on one region, with a fresh budget. A panic stops this region alone.
-fn phase<T>(name: &str, host: &Host, scop: &Scop, options: &Options, work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+fn phase<T>(
+    name: &str,
+    host: &Host,
+    scop: &Scop,
+    options: &Options,
+    work: impl FnOnce() -> Outcome<T>,
+) -> Outcome<T> {
     let ctx = scop.spaces.ctx();
     ctx.set_budget(options.isl_budget);
     let outcome = timed(name, || failure::catch_and_warn(host, work)).map_err(Reason::Internal)?;
@@ -73,16 +79,33 @@ fn phase<T>(name: &str, host: &Host, scop: &Scop, options: &Options, work: impl 
 }
 
 pub fn codegen_target(target: &llvm::Target) -> lory_codegen::Target {
-    lory_codegen::Target { pointer_bytes: target.pointer_bytes, masked_words: target.masked_words, masked_bytes: target.masked_bytes }
+    lory_codegen::Target {
+        pointer_bytes: target.pointer_bytes,
+        masked_words: target.masked_words,
+        masked_bytes: target.masked_bytes,
+    }
 }
 
 impl Detected {
-    fn print_each<T>(&self, title: &str, host: &Host, outcomes: &[Outcome<T>], print: impl Fn(&T) -> String) -> String {
+    fn print_each<T>(
+        &self,
+        title: &str,
+        host: &Host,
+        outcomes: &[Outcome<T>],
+        print: impl Fn(&T) -> String,
+    ) -> String {
         let Detection { function, regions, .. } = &self.0;
         let mut text = String::new();
         for (region, outcome) in regions.iter().zip(outcomes) {
-            let body = outcome.as_ref().map_or_else(|obstacle| format!("  none: {}\n", obstacle.explain(host, function)), &print);
-            let _ = write!(text, "{title} of region {} in '{}':\n{body}", region.shape.name(function), function.name);
+            let body = outcome
+                .as_ref()
+                .map_or_else(|obstacle| format!("  none: {}\n", obstacle.explain(host, function)), &print);
+            let _ = write!(
+                text,
+                "{title} of region {} in '{}':\n{body}",
+                region.shape.name(function),
+                function.name
+            );
         }
         text
     }
@@ -92,14 +115,26 @@ impl Stage for Detected {
     const ID: StageId = StageId::Detect;
 
     fn compute(host: &Host, options: &Options) -> Option<Self> {
-        Some(Detected(timed("Lory detection", || lory_analysis::detect(host, &options.analysis(), options.allow_sanitized))))
+        Some(Detected(timed("Lory detection", || {
+            lory_analysis::detect(host, &options.analysis(), options.allow_sanitized)
+        })))
     }
 
     fn print(&self, host: &Host, _: &Options) -> String {
         let Detection { function, regions, rejections } = &self.0;
         let regions = regions.iter().map(|region| format!("  Region {}\n", region.shape.name(function)));
-        let rejections = rejections.iter().map(|(id, why)| format!("  Rejected {} [{}]: {}\n", function[function[*id].header].name, why.reason.name(), why.explain(host, function)));
-        std::iter::once(format!("Regions of '{}':\n", function.name)).chain(regions).chain(rejections).collect()
+        let rejections = rejections.iter().map(|(id, why)| {
+            format!(
+                "  Rejected {} [{}]: {}\n",
+                function[function[*id].header].name,
+                why.reason.name(),
+                why.explain(host, function)
+            )
+        });
+        std::iter::once(format!("Regions of '{}':\n", function.name))
+            .chain(regions)
+            .chain(rejections)
+            .collect()
     }
 }
 
@@ -108,10 +143,13 @@ impl Stage for Scops {
 
     fn compute(host: &Host, options: &Options) -> Option<Self> {
         let detected = cached::<Detected>(host)?;
-        let built = timed("Lory models", || lory_analysis::build_scops(host, &detected.0, &options.analysis()));
+        let built =
+            timed("Lory models", || lory_analysis::build_scops(host, &detected.0, &options.analysis()));
         let rewrite = |built: Result<Scop, Rejection>| {
             let scop = built?;
-            let rewritten = phase("Lory rewriting", host, &scop, options, || Ok(lory_optimizer::rewrite(&scop)?))?.unwrap_or(scop);
+            let rewritten =
+                phase("Lory rewriting", host, &scop, options, || Ok(lory_optimizer::rewrite(&scop)?))?
+                    .unwrap_or(scop);
             match lory_scop::verify(&rewritten).into_iter().next() {
                 Some(error) => Err(Reason::Internal(error).into()),
                 None => Ok(Rc::new(rewritten)),
@@ -132,13 +170,16 @@ impl Stage for Deps {
         let scops = cached::<Scops>(host)?;
         let compute = |model: &Outcome<Rc<Scop>>| {
             let scop = model.clone()?;
-            phase("Lory dependences", host, &scop, options, || Ok((scop.clone(), dependences::compute(&scop)?)))
+            phase("Lory dependences", host, &scop, options, || {
+                Ok((scop.clone(), dependences::compute(&scop)?))
+            })
         };
         Some(Deps { detected: scops.detected.clone(), regions: scops.models.iter().map(compute).collect() })
     }
 
     fn print(&self, host: &Host, _: &Options) -> String {
-        self.detected.print_each("Dependences", host, &self.regions, |(_, dependences)| dependences.to_string())
+        self.detected
+            .print_each("Dependences", host, &self.regions, |(_, dependences)| dependences.to_string())
     }
 }
 
@@ -147,26 +188,45 @@ impl Stage for Asts {
 
     fn compute(host: &Host, options: &Options) -> Option<Self> {
         let (deps, target) = (cached::<Deps>(host)?, host.target());
-        let each = |region: &Outcome<(Rc<Scop>, Dependences)>| region.as_ref().map_err(Clone::clone).and_then(|(scop, dependences)| plan(host, scop, dependences, &target, options));
+        let each = |region: &Outcome<(Rc<Scop>, Dependences)>| {
+            region
+                .as_ref()
+                .map_err(Clone::clone)
+                .and_then(|(scop, dependences)| plan(host, scop, dependences, &target, options))
+        };
         Some(Asts { detected: deps.detected.clone(), regions: deps.regions.iter().map(each).collect() })
     }
 
     fn print(&self, host: &Host, options: &Options) -> String {
-        self.detected.print_each("AST", host, &self.regions, |planned| planned.ast.to_c(&planned.scop, options.print_accesses))
+        self.detected.print_each("AST", host, &self.regions, |planned| {
+            planned.ast.to_c(&planned.scop, options.print_accesses)
+        })
     }
 }
 
 /// From a model to code that is ready to be emitted.
-fn plan(host: &Host, scop: &Rc<Scop>, dependences: &Dependences, target: &llvm::Target, options: &Options) -> Outcome<Planned> {
+fn plan(
+    host: &Host,
+    scop: &Rc<Scop>,
+    dependences: &Dependences,
+    target: &llvm::Target,
+    options: &Options,
+) -> Outcome<Planned> {
     let (machine, target) = (options.machine(target), codegen_target(target));
-    let plan = phase("Lory scheduling", host, scop, options, || lory_optimizer::optimize(scop, dependences, &machine, &options.optimizer())?.map_err(Obstacle::Declined))?;
+    let plan = phase("Lory scheduling", host, scop, options, || {
+        lory_optimizer::optimize(scop, dependences, &machine, &options.optimizer())?
+            .map_err(Obstacle::Declined)
+    })?;
     let plan = phase("Lory checking", host, scop, options, || {
         checker::check(scop, dependences, plan).map_err(|violation| match violation {
             Violation::Isl(error) => error.into(),
             other => Reason::Internal(format!("the checker refused the new order: {other}")).into(),
         })
     })?;
-    let ast = phase("Lory AST", host, scop, options, || Ok(lory_codegen::build_ast(scop, dependences, &plan, target, &options.codegen())?))?;
-    let lowered = phase("Lory lowering", host, scop, options, || Ok(lory_codegen::lower(scop, &ast, target)?))?;
+    let ast = phase("Lory AST", host, scop, options, || {
+        Ok(lory_codegen::build_ast(scop, dependences, &plan, target, &options.codegen())?)
+    })?;
+    let lowered =
+        phase("Lory lowering", host, scop, options, || Ok(lory_codegen::lower(scop, &ast, target)?))?;
     Ok(Planned { scop: scop.clone(), plan, ast, lowered })
 }

@@ -25,7 +25,10 @@ pub enum Reason {
     OverlappingCopy,
     /// The run-time check could never pass.
     Infeasible(AssumptionReason),
-    TooLarge { what: &'static str, limit: usize },
+    TooLarge {
+        what: &'static str,
+        limit: usize,
+    },
     BadContext(String),
     Budget,
     Internal(String),
@@ -104,10 +107,16 @@ pub(crate) fn user_name(host: &Host, function: &Function, mut value: ValueId) ->
         };
         match (follows, &info.opcode) {
             (Some(next), _) => value = next,
-            (None, Opcode::Call(call)) if !call.callee.is_empty() => return Some(format!("'{}'", call.callee)),
+            (None, Opcode::Call(call)) if !call.callee.is_empty() => {
+                return Some(format!("'{}'", call.callee));
+            }
             (None, opcode) => {
                 let named = host.source_name(function, value).map(|name| format!("'{name}'"));
-                return named.or(if let Opcode::Argument(index) = opcode { Some(format!("argument {}", index + 1)) } else { None });
+                return named.or(if let Opcode::Argument(index) = opcode {
+                    Some(format!("argument {}", index + 1))
+                } else {
+                    None
+                });
             }
         }
     }
@@ -133,29 +142,51 @@ impl Rejection {
         match &self.reason {
             Reason::SingleLoop => "a single loop has no other order, and is left to LLVM's vectorizer".into(),
             Reason::FunctionAttribute(what) => format!("the function is compiled with {what}"),
-            Reason::LoopHint => format!("the loop{place} has its own optimization hint; remove it to let Lory reorder the nest"),
+            Reason::LoopHint => format!(
+                "the loop{place} has its own optimization hint; remove it to let Lory reorder the nest"
+            ),
             Reason::IrreducibleControl => format!("a jump{place} enters a loop in its middle"),
             Reason::SeveralEntries => format!("the loop{place} is entered from several places"),
-            Reason::SeveralExits => format!("the loop{place} is left towards several places, or never; give it one exit"),
+            Reason::SeveralExits => {
+                format!("the loop{place} is left towards several places, or never; give it one exit")
+            }
             Reason::UnsupportedInstruction => {
-                format!("the '{}' instruction{place} cannot be moved", self.at.map_or("", |at| &function[at].mnemonic))
+                format!(
+                    "the '{}' instruction{place} cannot be moved",
+                    self.at.map_or("", |at| &function[at].mnemonic)
+                )
             }
             Reason::VolatileOrAtomic => format!("the volatile or atomic access{place} must stay in order"),
-            Reason::UnknownCall => format!("the call{subject}{place} may write any memory or not return; {}", mends.call),
+            Reason::UnknownCall => {
+                format!("the call{subject}{place} may write any memory or not return; {}", mends.call)
+            }
             Reason::DataDependentExit => format!("the loop's end{place} depends on {data}"),
             Reason::DataDependentErrorExit => {
-                format!("the check{place} can stop the nest, and depends on {data}; make it before or after the nest")
+                format!(
+                    "the check{place} can stop the nest, and depends on {data}; make it before or after the nest"
+                )
             }
-            Reason::LoopUnderDataCondition => format!("the branch{place} skips a loop, and depends on {data}"),
+            Reason::LoopUnderDataCondition => {
+                format!("the branch{place} skips a loop, and depends on {data}")
+            }
             Reason::UnboundedLoop => format!("the loop{place} has no affine bound"),
-            Reason::NonAffineSubscript => format!("the subscript of the access{subject}{place} depends on {data}"),
-            Reason::UnknownBase => format!("the pointer of the access{place} changes within the nest: it is {data}"),
+            Reason::NonAffineSubscript => {
+                format!("the subscript of the access{subject}{place} depends on {data}")
+            }
+            Reason::UnknownBase => {
+                format!("the pointer of the access{place} changes within the nest: it is {data}")
+            }
             Reason::UncheckableAlias => {
                 let other = name(self.cause).unwrap_or("another array".into());
-                format!("the access{subject}{place} may overlap {other}, which cannot be checked beforehand; {}", mends.alias)
+                format!(
+                    "the access{subject}{place} may overlap {other}, which cannot be checked beforehand; {}",
+                    mends.alias
+                )
             }
             Reason::OverlappingCopy => format!("the copy{place} may overlap itself"),
-            Reason::Infeasible(what) => format!("it would need that {}, which never holds{place}", what.describe()),
+            Reason::Infeasible(what) => {
+                format!("it would need that {}, which never holds{place}", what.describe())
+            }
             Reason::TooLarge { what, limit } => format!("it has more than {limit} {what}"),
             Reason::BadContext(problem) => format!("-lory-context {problem}"),
             Reason::Budget => "analysing it takes more than the budget that -lory-isl-budget sets".into(),

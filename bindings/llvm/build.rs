@@ -1,4 +1,7 @@
 fn main() {
     println!("cargo::rerun-if-changed=bridge/bridge.h");
-    lory_llvm_build::compile("lory_bridge", &["bridge/describe.cpp", "bridge/queries.cpp", "bridge/edit.cpp"]);
+    lory_llvm_build::compile(
+        "lory_bridge",
+        &["bridge/describe.cpp", "bridge/queries.cpp", "bridge/edit.cpp"],
+    );
 }

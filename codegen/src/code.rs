@@ -68,12 +68,21 @@ pub struct Run {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
-    Element { array: ArrayId, subscripts: Vec<Expr>, align: u32 },
+    Element {
+        array: ArrayId,
+        subscripts: Vec<Expr>,
+        align: u32,
+    },
     /// The node has the address.
-    Anywhere { array: ArrayId, align: u32 },
+    Anywhere {
+        array: ArrayId,
+        align: u32,
+    },
     Register(RegisterId),
     /// In the thread's scratch buffer, and aligned like its type.
-    Scratch { offset: Expr },
+    Scratch {
+        offset: Expr,
+    },
 }
 
 impl Place {
@@ -94,14 +103,20 @@ impl Place {
 
     pub fn map(&self, change: &dyn Fn(&Expr) -> Expr) -> Place {
         match self {
-            Place::Element { array, subscripts, align } => Place::Element { array: *array, subscripts: subscripts.iter().map(change).collect(), align: *align },
+            Place::Element { array, subscripts, align } => Place::Element {
+                array: *array,
+                subscripts: subscripts.iter().map(change).collect(),
+                align: *align,
+            },
             Place::Scratch { offset } => Place::Scratch { offset: change(offset) },
             other => other.clone(),
         }
     }
 
     pub fn is_same_element(&self, other: &Place) -> bool {
-        matches!((self, other), (Place::Element { .. }, Place::Element { .. })) && self.array() == other.array() && self.exprs() == other.exprs()
+        matches!((self, other), (Place::Element { .. }, Place::Element { .. }))
+            && self.array() == other.array()
+            && self.exprs() == other.exprs()
     }
 }
 
@@ -113,7 +128,11 @@ impl Run {
     /// On behalf of `statement`.
     pub fn copy(statement: StmtId, from: Place, to: Place, ty: Type, lanes: u32) -> Code {
         let load = Node::Load { place: from, ty, address: None, guard: None };
-        Code::Run(Run::new(statement, vec![load, Node::Store { place: to, value: lory_scop::NodeId(0), address: None, guard: None }], lanes))
+        Code::Run(Run::new(
+            statement,
+            vec![load, Node::Store { place: to, value: lory_scop::NodeId(0), address: None, guard: None }],
+            lanes,
+        ))
     }
 
     pub fn places(&self) -> impl Iterator<Item = &Place> {
@@ -124,7 +143,18 @@ impl Run {
 impl For {
     pub fn new(var: LocalId, first: impl Into<Expr>, last: impl Into<Expr>, step: i128, body: Code) -> For {
         let (first, last) = (first.into(), last.into());
-        For { var, first, last, step, mode: Mode::Sequential, parallelism: Parallelism::None, threads: false, is_final: true, schedule: Row::new(), body }
+        For {
+            var,
+            first,
+            last,
+            step,
+            mode: Mode::Sequential,
+            parallelism: Parallelism::None,
+            threads: false,
+            is_final: true,
+            schedule: Row::new(),
+            body,
+        }
     }
 
     pub fn trip_count(&self) -> Option<i128> {
@@ -143,7 +173,11 @@ impl For {
 
 impl From<For> for Code {
     fn from(inner: For) -> Code {
-        if inner.trip_count() == Some(0) || inner.body.is_empty() { Code::NOTHING } else { Code::For(Box::new(inner)) }
+        if inner.trip_count() == Some(0) || inner.body.is_empty() {
+            Code::NOTHING
+        } else {
+            Code::For(Box::new(inner))
+        }
     }
 }
 
@@ -151,7 +185,8 @@ impl Code {
     pub const NOTHING: Code = Code::Block(Vec::new());
 
     pub fn block(parts: impl IntoIterator<Item = Code>) -> Code {
-        let flat = parts.into_iter().flat_map(|part| if let Code::Block(inner) = part { inner } else { vec![part] });
+        let flat =
+            parts.into_iter().flat_map(|part| if let Code::Block(inner) = part { inner } else { vec![part] });
         let mut parts: Vec<Code> = flat.collect();
         if parts.len() == 1 { parts.remove(0) } else { Code::Block(parts) }
     }
@@ -191,7 +226,9 @@ impl Code {
     pub fn map_children(self, change: &mut dyn FnMut(Code) -> Code) -> Code {
         match self {
             Code::Block(parts) => Code::block(parts.into_iter().map(change)),
-            Code::If(condition, then, otherwise) => Code::either(condition, change(*then), change(*otherwise)),
+            Code::If(condition, then, otherwise) => {
+                Code::either(condition, change(*then), change(*otherwise))
+            }
             Code::For(inner) => For { body: change(inner.body), ..*inner }.into(),
             Code::Declare(registers, body) => Code::declare(registers, change(*body)),
             leaf => leaf,
@@ -201,7 +238,9 @@ impl Code {
     /// This node and all below it, in the order of the text.
     pub fn walk(&self) -> impl Iterator<Item = &Code> {
         let mut pending = vec![self];
-        std::iter::from_fn(move || pending.pop().inspect(|code| pending.extend(code.children().into_iter().rev())))
+        std::iter::from_fn(move || {
+            pending.pop().inspect(|code| pending.extend(code.children().into_iter().rev()))
+        })
     }
 
     pub fn any(&self, test: &dyn Fn(&Code) -> bool) -> bool {
@@ -222,7 +261,10 @@ impl Code {
                 Code::Run(run) => {
                     [&run.in_loop, &run.active].iter().for_each(|mask| mask.visit_exprs(visit));
                     run.places().flat_map(Place::exprs).for_each(&mut *visit);
-                    run.body.iter().filter_map(|node| if let Node::Index(expr, _) = node { Some(expr) } else { None }).for_each(&mut *visit);
+                    run.body
+                        .iter()
+                        .filter_map(|node| if let Node::Index(expr, _) = node { Some(expr) } else { None })
+                        .for_each(&mut *visit);
                 }
                 Code::Block(_) | Code::Declare(..) => {}
             }

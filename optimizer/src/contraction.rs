@@ -19,7 +19,8 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
     // The counters of a row that treats all users alike and runs along cells only.
     let along_cells = |row: &Row| {
         let counters = row[&first].vars().into_iter().filter(|var| var.is_counter()).collect_vec();
-        (users.iter().all(|id| row[id] == row[&first]) && counters.iter().all(|var| private.contains(var))).then_some(counters)
+        (users.iter().all(|id| row[id] == row[&first]) && counters.iter().all(|var| private.contains(var)))
+            .then_some(counters)
     };
     let (mut fixed, mut shared): (Vec<Var>, Vec<Var>) = Default::default();
     for node in tree.path(first).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
@@ -32,7 +33,9 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
             },
             Tree::Tiles(tiles) if tiles.dims.iter().all(|dim| along_cells(&dim.row).is_some()) => {
                 // Threads that run different tiles need different cells.
-                if node.is_threaded() && !private.iter().all(|counter| is_looped_together(node, &users, *counter)) {
+                if node.is_threaded()
+                    && !private.iter().all(|counter| is_looped_together(node, &users, *counter))
+                {
                     break;
                 }
             }
@@ -47,6 +50,12 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
 
 /// Whether, below `node`, one loop over `counter` holds all of `users`, or none runs over it.
 fn is_looped_together(node: &Tree, users: &[lory_scop::StmtId], counter: Var) -> bool {
-    let runs_over = |inner: &&Tree| matches!(inner, Tree::Loop(own) if own.row[&users[0]].uses(counter)) || matches!(inner, Tree::Kernel(_));
-    node.path(users[0]).into_iter().find(runs_over).is_none_or(|inner| matches!(inner, Tree::Loop(_)) && users.iter().all(|&id| inner.contains(id)))
+    let runs_over = |inner: &&Tree| {
+        matches!(inner, Tree::Loop(own) if own.row[&users[0]].uses(counter))
+            || matches!(inner, Tree::Kernel(_))
+    };
+    node.path(users[0])
+        .into_iter()
+        .find(runs_over)
+        .is_none_or(|inner| matches!(inner, Tree::Loop(_)) && users.iter().all(|&id| inner.contains(id)))
 }

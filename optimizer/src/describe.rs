@@ -17,14 +17,20 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
         tree.path(a).iter().take_while(|node| node.contains(b)).map(depth).sum::<usize>()
     };
     let depth_in_source = |a: StmtId, b: StmtId| scop.statements[a].common_depth(&scop.statements[b]);
-    let pairs = || own.iter().flat_map(|&a| scop.statement_ids().map(move |b| (a, b))).filter(|(a, b)| a != b);
-    let in_one_tile = |a: StmtId, b: StmtId| tree.path(a).iter().any(|node| matches!(node, Tree::Tiles(_)) && node.contains(b));
+    let pairs =
+        || own.iter().flat_map(|&a| scop.statement_ids().map(move |b| (a, b))).filter(|(a, b)| a != b);
+    let in_one_tile = |a: StmtId, b: StmtId| {
+        tree.path(a).iter().any(|node| matches!(node, Tree::Tiles(_)) && node.contains(b))
+    };
     let in_kernel = |id: StmtId| tree.path(id).iter().any(|node| matches!(node, Tree::Kernel(_)));
     let mut phrases: Vec<(usize, String)> = Vec::new();
     if pairs().any(|(a, b)| shared_loops(a, b) < depth_in_source(a, b)) {
         phrases.push((0, "distributed".into()));
     }
-    if pairs().any(|(a, b)| (shared_loops(a, b) > depth_in_source(a, b) && !in_kernel(a)) || (depth_in_source(a, b) == 0 && in_one_tile(a, b))) {
+    if pairs().any(|(a, b)| {
+        (shared_loops(a, b) > depth_in_source(a, b) && !in_kernel(a))
+            || (depth_in_source(a, b) == 0 && in_one_tile(a, b))
+    }) {
         phrases.push((1, "fused".into()));
     }
     for &id in &own {
@@ -48,7 +54,9 @@ fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String
                 order.extend(inner.row[&id].vars());
                 match inner.mode {
                     Mode::Sequential => {}
-                    Mode::Jammed { copies } => phrases.push((6, format!("unrolled and jammed {copies} times"))),
+                    Mode::Jammed { copies } => {
+                        phrases.push((6, format!("unrolled and jammed {copies} times")))
+                    }
                     Mode::Vector { lanes, .. } => phrases.push((8, format!("vectorized {lanes} wide"))),
                 }
             }

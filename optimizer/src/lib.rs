@@ -47,7 +47,12 @@ pub enum Decline {
     NeedsHeap,
 }
 
-pub fn optimize(scop: &Scop, dependences: &Dependences, machine: &Machine, options: &Options) -> isl::Result<Result<Plan, Decline>> {
+pub fn optimize(
+    scop: &Scop,
+    dependences: &Dependences,
+    machine: &Machine,
+    options: &Options,
+) -> isl::Result<Result<Plan, Decline>> {
     let outcome = search::search(scop, dependences, machine, options)?;
     let forced = options.process_unprofitable || options.stress;
     if !forced && outcome.gain < thresholds::LEAST_GAIN {
@@ -58,5 +63,7 @@ pub fn optimize(scop: &Scop, dependences: &Dependences, machine: &Machine, optio
         return Ok(Err(Decline::NeedsHeap));
     }
     let conditions = if forced { Some(Vec::new()) } else { thresholds::worth_it(scop, &outcome, machine)? };
-    Ok(conditions.map(|conditions| Plan { tree: outcome.tree, temporaries, conditions }).ok_or(Decline::TooSmall))
+    Ok(conditions
+        .map(|conditions| Plan { tree: outcome.tree, temporaries, conditions })
+        .ok_or(Decline::TooSmall))
 }

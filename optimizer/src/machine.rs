@@ -57,7 +57,11 @@ impl Machine {
     pub(crate) fn cache_levels(&self) -> [(f64, f64); 3] {
         const SHARE_OF_LEVEL3: f64 = 8.0 * 1024.0 * 1024.0;
         let usable = |bytes: u32| 0.75 * f64::from(bytes);
-        [(usable(self.caches.level1), 1.0 / 48.0), (usable(self.caches.level2), 1.0 / 24.0), (SHARE_OF_LEVEL3, 1.0 / 10.0)]
+        [
+            (usable(self.caches.level1), 1.0 / 48.0),
+            (usable(self.caches.level2), 1.0 / 24.0),
+            (SHARE_OF_LEVEL3, 1.0 / 10.0),
+        ]
     }
 
     /// The cycles that one operation on `lanes` elements keeps its unit busy.

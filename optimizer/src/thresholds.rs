@@ -17,11 +17,16 @@ const LEAST_TILE_EXTENT: i128 = 4;
 pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Result<Option<Vec<Assumption>>> {
     let (id, statement) = (outcome.heaviest, &scop.statements[outcome.heaviest]);
     let pieces = scop.polyhedra(statement)?;
-    let extent = |expr: &Expr| Polyhedron::extremes(&pieces, expr, &Var::is_param).map_or(Expr::from(1), |(low, high)| high - low + 1);
+    let extent = |expr: &Expr| {
+        Polyhedron::extremes(&pieces, expr, &Var::is_param)
+            .map_or(Expr::from(1), |(low, high)| high - low + 1)
+    };
     let at_least = |row: &Row, least: i128| Cond::le(least, extent(&row[&id]));
     // Capped, so that the product cannot overflow and fail the check.
-    let capped = |product: Expr, counter: Var| Expr::min_of(product * extent(&counter.into()), LEAST_INSTANCES.into());
-    let mut conditions = vec![Cond::le(LEAST_INSTANCES, statement.counters().into_iter().fold(Expr::from(1), capped))];
+    let capped =
+        |product: Expr, counter: Var| Expr::min_of(product * extent(&counter.into()), LEAST_INSTANCES.into());
+    let mut conditions =
+        vec![Cond::le(LEAST_INSTANCES, statement.counters().into_iter().fold(Expr::from(1), capped))];
     for node in outcome.tree.path(id) {
         match node {
             Tree::Loop(inner) => match inner.mode {
@@ -30,9 +35,17 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
                 Mode::Sequential => {}
             },
             Tree::Kernel(kernel) => {
-                conditions.extend([&kernel.rows.row, &kernel.depth].map(|row| at_least(row, LEAST_TILE_EXTENT)));
-                let least = |columns: &lory_scop::plan::Columns| at_least(&columns.dim.row, (columns.dim.size / 2).into());
-                conditions.push(kernel.columns.as_ref().map_or(at_least(&kernel.rows.row, 4 * i128::from(kernel.rows.size)), least));
+                conditions
+                    .extend([&kernel.rows.row, &kernel.depth].map(|row| at_least(row, LEAST_TILE_EXTENT)));
+                let least = |columns: &lory_scop::plan::Columns| {
+                    at_least(&columns.dim.row, (columns.dim.size / 2).into())
+                };
+                conditions.push(
+                    kernel
+                        .columns
+                        .as_ref()
+                        .map_or(at_least(&kernel.rows.row, 4 * i128::from(kernel.rows.size)), least),
+                );
                 break;
             }
             _ => {}
@@ -42,6 +55,9 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
         conditions.push(Cond::lt(2 * i128::from(machine.caches.level2), scop.touched_bytes()));
     }
     let all = Cond::all(conditions);
-    let assumption = |condition: &Cond| Assumption { reason: AssumptionReason::WorthIt, test: Test::Holds(condition.clone()) };
+    let assumption = |condition: &Cond| Assumption {
+        reason: AssumptionReason::WorthIt,
+        test: Test::Holds(condition.clone()),
+    };
     Ok((all != Cond::FALSE).then(|| all.conjuncts().iter().map(assumption).collect()))
 }

@@ -7,9 +7,14 @@ pub enum Type {
     Int(u32),
     /// 32 or 64 bits.
     Float(u32),
-    Pointer { bytes: u32 },
+    Pointer {
+        bytes: u32,
+    },
     /// Any other type, known by a value that has it. It is moved about, but never put in a vector.
-    Opaque { like: IrValue, bytes: u32 },
+    Opaque {
+        like: IrValue,
+        bytes: u32,
+    },
 }
 
 impl Type {
@@ -85,12 +90,33 @@ pub enum Node<P> {
     /// An integer or address that depends on iterators and parameters alone, cut to the type's width.
     Index(Expr, Type),
     /// `address` is there where the subscripts depend on data.
-    Load { place: P, ty: Type, address: Option<NodeId>, guard: Option<NodeId> },
-    Store { place: P, value: NodeId, address: Option<NodeId>, guard: Option<NodeId> },
+    Load {
+        place: P,
+        ty: Type,
+        address: Option<NodeId>,
+        guard: Option<NodeId>,
+    },
+    Store {
+        place: P,
+        value: NodeId,
+        address: Option<NodeId>,
+        guard: Option<NodeId>,
+    },
     /// Has no value: says that the next call may read or write `place`.
-    Touch { place: P, writes: bool },
-    Apply { operation: OperationId, operands: Vec<NodeId>, guard: Option<NodeId> },
-    Select { condition: NodeId, then: NodeId, otherwise: NodeId },
+    Touch {
+        place: P,
+        writes: bool,
+    },
+    Apply {
+        operation: OperationId,
+        operands: Vec<NodeId>,
+        guard: Option<NodeId>,
+    },
+    Select {
+        condition: NodeId,
+        then: NodeId,
+        otherwise: NodeId,
+    },
     Equal(NodeId, NodeId),
     /// The bits of an integer, as another type of the same size.
     Reinterpret(NodeId, Type),
@@ -126,10 +152,14 @@ impl<P> Node<P> {
     /// Every node that this one uses.
     pub fn operands(&self) -> Vec<NodeId> {
         let mut operands = Vec::new();
-        self.map(|_| (), Expr::clone, |operand| {
-            operands.push(operand);
-            operand
-        });
+        self.map(
+            |_| (),
+            Expr::clone,
+            |operand| {
+                operands.push(operand);
+                operand
+            },
+        );
         operands
     }
 
@@ -160,9 +190,11 @@ impl<P> Node<P> {
                 operands: operands.iter().copied().map(&mut node_of).collect(),
                 guard: guard.map(node_of),
             },
-            Node::Select { condition, then, otherwise } => {
-                Node::Select { condition: node_of(*condition), then: node_of(*then), otherwise: node_of(*otherwise) }
-            }
+            Node::Select { condition, then, otherwise } => Node::Select {
+                condition: node_of(*condition),
+                then: node_of(*then),
+                otherwise: node_of(*otherwise),
+            },
             Node::Equal(a, b) => Node::Equal(node_of(*a), node_of(*b)),
             Node::Reinterpret(bits, ty) => Node::Reinterpret(node_of(*bits), *ty),
         }
@@ -180,7 +212,9 @@ impl<P> Node<P> {
         match &body[id.0] {
             Node::Input(_, ty) | Node::Index(_, ty) | Node::Load { ty, .. } | Node::Reinterpret(_, ty) => *ty,
             Node::Apply { operation, .. } => operations[operation.0].ty,
-            Node::Store { value, .. } | Node::Select { then: value, .. } => Node::type_of(body, *value, operations),
+            Node::Store { value, .. } | Node::Select { then: value, .. } => {
+                Node::type_of(body, *value, operations)
+            }
             Node::Equal(..) | Node::Touch { .. } => Type::BOOL,
         }
     }

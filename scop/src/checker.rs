@@ -43,7 +43,10 @@ pub enum Violation {
 type Verdict = Result<(), Violation>;
 
 pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<CheckedPlan, Violation> {
-    require(plan.tree.statements().into_iter().sorted().eq(scop.statement_ids()), "each statement must run once")?;
+    require(
+        plan.tree.statements().into_iter().sorted().eq(scop.statement_ids()),
+        "each statement must run once",
+    )?;
     for dependence in &dependences.0 {
         Pairs::new(scop, dependence)?.check(&plan.tree, &mut Vec::new())?;
     }
@@ -85,13 +88,16 @@ impl<'a> Pairs<'a> {
         if offenders.is_empty()? {
             return Ok(());
         }
-        let [first, second] = [self.dependence.source, self.dependence.target].map(|id| &self.scop.statements[id]);
+        let [first, second] =
+            [self.dependence.source, self.dependence.target].map(|id| &self.scop.statements[id]);
         let point = offenders.sample_point()?;
         let coordinates = |range: std::ops::Range<usize>| -> isl::Result<String> {
-            let values: Vec<_> = range.map(|dim| point.get_coordinate_val(isl::Dim::Set, dim)).try_collect()?;
+            let values: Vec<_> =
+                range.map(|dim| point.get_coordinate_val(isl::Dim::Set, dim)).try_collect()?;
             Ok(values.iter().join(", "))
         };
-        let (before, after) = (coordinates(0..first.loops.len())?, coordinates(first.loops.len()..self.vars.len())?);
+        let (before, after) =
+            (coordinates(0..first.loops.len())?, coordinates(first.loops.len()..self.vars.len())?);
         let example = format!("{}[{before}] and {}[{after}]", first.name, second.name);
         Err(Violation::Dependence { first: first.name.clone(), second: second.name.clone(), example })
     }
@@ -114,7 +120,8 @@ impl<'a> Pairs<'a> {
                 return self.forbid(Cond::all(jammed.map(|(row, _)| Cond::zero(self.along(row)))));
             }
             Tree::Sequence(parts) => {
-                let [first, second] = [source, target].map(|id| parts.iter().position(|part| part.contains(id)));
+                let [first, second] =
+                    [source, target].map(|id| parts.iter().position(|part| part.contains(id)));
                 match first {
                     Some(part) if first == second => &parts[part],
                     _ if first < second => return Ok(()),
@@ -123,7 +130,11 @@ impl<'a> Pairs<'a> {
             }
             Tree::Loop(inner) => {
                 let independent = inner.threads || matches!(inner.mode, Mode::Vector { .. });
-                if independent { self.level(&inner.row)? } else { self.forward(&inner.row)? }
+                if independent {
+                    self.level(&inner.row)?
+                } else {
+                    self.forward(&inner.row)?
+                }
                 let jammed = matches!(inner.mode, Mode::Jammed { .. });
                 if !jammed && !independent {
                     self.keep(&Cond::zero(self.along(&inner.row)))?;
@@ -179,7 +190,12 @@ impl<'a> Pairs<'a> {
     }
 }
 
-fn check_kernels<'t>(scop: &Scop, dependences: &Dependences, tree: &'t Tree, outer: &mut Vec<&'t Row>) -> Verdict {
+fn check_kernels<'t>(
+    scop: &Scop,
+    dependences: &Dependences,
+    tree: &'t Tree,
+    outer: &mut Vec<&'t Row>,
+) -> Verdict {
     let depth = outer.len();
     match tree {
         Tree::Loop(inner) => {
@@ -204,18 +220,22 @@ fn check_kernels<'t>(scop: &Scop, dependences: &Dependences, tree: &'t Tree, out
 fn check_kernel_shape(scop: &Scop, kernel: &Kernel, outer: &[&Row]) -> Verdict {
     let vars = (0..outer.len() + kernel.band().len()).map(frame).collect_vec();
     let point = vars.iter().map(|&var| Expr::from(var)).collect_vec();
-    let mut uncovered = scop.spaces.restrict(&scop.spaces.universe(vars.len())?, &vars, &kernel.covers(&point))?;
+    let mut uncovered =
+        scop.spaces.restrict(&scop.spaces.universe(vars.len())?, &vars, &kernel.covers(&point))?;
     let mut bodies = Vec::new();
     for id in &kernel.main {
         let statement = &scop.statements[*id];
         let rows = outer.iter().copied().chain(kernel.band()).map(|row| row[id].clone()).collect_vec();
-        let counters = invert(statement, &rows, &point).ok_or(Violation::Malformed("a kernel must fix all iterators".into()))?;
+        let counters = invert(statement, &rows, &point)
+            .ok_or(Violation::Malformed("a kernel must fix all iterators".into()))?;
         let in_frame = |expr: &Expr| expr.substitute(&|var| counters.get(&var).cloned());
         let place = |id: &AccessId| {
             let access = &statement.accesses[*id];
             (*id, access.array, access.subscripts.iter().flatten().map(in_frame).collect_vec())
         };
-        bodies.push(statement.body.iter().map(|node| node.map(place, in_frame, |id| id)).collect::<Vec<Node<_>>>());
+        bodies.push(
+            statement.body.iter().map(|node| node.map(place, in_frame, |id| id)).collect::<Vec<Node<_>>>(),
+        );
         let image = scop.spaces.relation(&statement.domain, &statement.counters(), &rows)?.range()?;
         require(image.is_subset(&uncovered)?, "a kernel's statements must not overlap")?;
         uncovered = uncovered.subtract(image)?;
@@ -224,12 +244,23 @@ fn check_kernel_shape(scop: &Scop, kernel: &Kernel, outer: &[&Row]) -> Verdict {
     require(uncovered.intersect_params(&scop.context)?.is_empty()?, "a kernel must not add instances")
 }
 
-fn check_packing(scop: &Scop, dependences: &Dependences, kernel: &Kernel, outer: &[&Row], read: AccessId) -> Verdict {
+fn check_packing(
+    scop: &Scop,
+    dependences: &Dependences,
+    kernel: &Kernel,
+    outer: &[&Row],
+    read: AccessId,
+) -> Verdict {
     let is_read = |id: StmtId, access: AccessId| {
         let accesses = &scop.statements[id].accesses;
-        kernel.main.contains(&id) && !accesses[access].writes() && accesses[access].same_element(&accesses[read])
+        kernel.main.contains(&id)
+            && !accesses[access].writes()
+            && accesses[access].same_element(&accesses[read])
     };
-    let inside = dependences.0.iter().filter(|own| kernel.edge.contains(own.source) && kernel.edge.contains(own.target));
+    let inside = dependences
+        .0
+        .iter()
+        .filter(|own| kernel.edge.contains(own.source) && kernel.edge.contains(own.target));
     let writers = |dependence: &Dependence, first: usize, count: usize| -> isl::Result<Set> {
         let mut pairs = Pairs::new(scop, dependence)?;
         pairs.keep(&Cond::all(outer.iter().map(|row| Cond::zero(pairs.along(row)))))?;
@@ -238,7 +269,9 @@ fn check_packing(scop: &Scop, dependences: &Dependences, kernel: &Kernel, outer:
     let depth = |id: StmtId| scop.statements[id].loops.len();
     for after in inside.clone().filter(|own| is_read(own.source, own.source_access)) {
         let overwriting = writers(after, 0, depth(after.source))?;
-        for before in inside.clone().filter(|own| own.source == after.target && is_read(own.target, own.target_access)) {
+        for before in
+            inside.clone().filter(|own| own.source == after.target && is_read(own.target, own.target_access))
+        {
             let feeding = writers(before, depth(before.source), depth(before.target))?;
             require(overwriting.is_disjoint(&feeding)?, "a packed value changes between its reads")?;
         }
@@ -250,7 +283,8 @@ fn check_packing(scop: &Scop, dependences: &Dependences, kernel: &Kernel, outer:
 /// all accesses to one cell together.
 fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -> Verdict {
     let users = scop.statement_ids().filter(|&id| scop.statements[id].touches(array)).collect_vec();
-    let accesses = users.iter().flat_map(|&id| &scop.statements[id].accesses).filter(|access| access.array == array);
+    let accesses =
+        users.iter().flat_map(|&id| &scop.statements[id].accesses).filter(|access| access.array == array);
     let Ok(Some(subscripts)) = accesses.map(|access| &access.subscripts).all_equal_value() else {
         return require(users.is_empty(), "a temporary must have one subscript function");
     };
@@ -262,7 +296,8 @@ fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -
     for node in tree.path(users[0]).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
         match node {
             Tree::Loop(inner) if keeps_cells_together(&inner.row) => {
-                let counters = inner.row[&users[0]].vars().into_iter().filter(|var| var.is_counter()).collect_vec();
+                let counters =
+                    inner.row[&users[0]].vars().into_iter().filter(|var| var.is_counter()).collect_vec();
                 // Only a register has a copy for each iteration that runs in lockstep.
                 if kept.is_empty() || inner.mode == Mode::Sequential {
                     needed.retain(|&dim| counters != subscripts[dim].vars());
@@ -273,5 +308,8 @@ fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -
             _ => break,
         }
     }
-    require(needed.iter().all(|dim| kept.contains(dim)), "cells of a temporary that are live together share storage")
+    require(
+        needed.iter().all(|dim| kept.contains(dim)),
+        "cells of a temporary that are live together share storage",
+    )
 }

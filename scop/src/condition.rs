@@ -55,12 +55,14 @@ impl Cond {
     }
 
     pub fn all(parts: impl IntoIterator<Item = Cond>) -> Cond {
-        let flat = parts.into_iter().flat_map(|part| if let Cond::All(inner) = part { inner } else { vec![part] });
+        let flat =
+            parts.into_iter().flat_map(|part| if let Cond::All(inner) = part { inner } else { vec![part] });
         Cond::join(flat.unique().collect(), Cond::FALSE, Cond::All)
     }
 
     pub fn any(parts: impl IntoIterator<Item = Cond>) -> Cond {
-        let flat = parts.into_iter().flat_map(|part| if let Cond::Any(inner) = part { inner } else { vec![part] });
+        let flat =
+            parts.into_iter().flat_map(|part| if let Cond::Any(inner) = part { inner } else { vec![part] });
         Cond::join(flat.unique().collect(), Cond::TRUE, Cond::Any)
     }
 

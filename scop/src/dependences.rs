@@ -75,7 +75,8 @@ fn source_order(scop: &Scop, source: &Statement, target: &Statement) -> Result<M
 /// The accesses of a statement that can take part in a dependence, without repeats.
 fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<(AccessId, Map)>> {
     let reduction_read = statement.reduction(&scop.operations).map(|reduction| reduction.read);
-    let written = |id: &AccessId| scop.statements.iter().any(|other| other.writes(statement.accesses[*id].array));
+    let written =
+        |id: &AccessId| scop.statements.iter().any(|other| other.writes(statement.accesses[*id].array));
     let distinct = statement.access_ids().filter(written).unique_by(|&id| {
         let access = &statement.accesses[id];
         let special = (access.domain.is_some() || Some(id) == reduction_read).then_some(id);
@@ -85,7 +86,8 @@ fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<(Acces
 }
 
 pub fn compute(scop: &Scop) -> Result<Dependences> {
-    let relations: Vec<_> = scop.statements.iter().map(|own| conflicting_accesses(scop, own)).try_collect()?;
+    let relations: Vec<_> =
+        scop.statements.iter().map(|own| conflicting_accesses(scop, own)).try_collect()?;
     let mut found = Vec::new();
     for (source, target) in itertools::iproduct!(scop.statement_ids(), scop.statement_ids().collect_vec()) {
         let (first, second) = (&scop.statements[source], &scop.statements[target]);
@@ -112,7 +114,15 @@ pub fn compute(scop: &Scop) -> Result<Dependences> {
             let conflicts = cells_a.clone().apply_range(cells_b.clone().reverse()?)?;
             let relation = conflicts.intersect(order)?;
             if !relation.is_empty()? {
-                found.push(Dependence { source, target, source_access: *a, target_access: *b, array, kind, relation });
+                found.push(Dependence {
+                    source,
+                    target,
+                    source_access: *a,
+                    target_access: *b,
+                    array,
+                    kind,
+                    relation,
+                });
             }
         }
     }

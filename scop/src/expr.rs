@@ -151,7 +151,8 @@ impl Expr {
     /// By how much the value grows when `var` grows by one, if that is the same everywhere along it.
     pub fn slope(&self, var: Var) -> Option<Expr> {
         let varying = self.0.iter().filter(|term| term.mentions(&|other| other == var));
-        let quotients: Option<Vec<Term>> = varying.map(|term| term.without_factors(&[Atom::Var(var)])).collect();
+        let quotients: Option<Vec<Term>> =
+            varying.map(|term| term.without_factors(&[Atom::Var(var)])).collect();
         Some(Expr::from_terms(quotients?)).filter(|slope| !slope.uses(var))
     }
 
@@ -161,7 +162,8 @@ impl Expr {
     }
 
     pub fn map_coefficients(&self, change: impl Fn(i128) -> i128) -> Expr {
-        let changed = |term: &Term| Term { factors: term.factors.clone(), coefficient: change(term.coefficient) };
+        let changed =
+            |term: &Term| Term { factors: term.factors.clone(), coefficient: change(term.coefficient) };
         Expr::from_terms(self.0.iter().map(changed))
     }
 
@@ -227,12 +229,18 @@ impl Expr {
     }
 
     pub fn with(&self, var: Var, value: &Expr) -> Expr {
-        if self.uses(var) { self.substitute(&|other| (other == var).then(|| value.clone())) } else { self.clone() }
+        if self.uses(var) {
+            self.substitute(&|other| (other == var).then(|| value.clone()))
+        } else {
+            self.clone()
+        }
     }
 
     /// The same expression of a dependence's target instance.
     pub fn at_target(&self) -> Expr {
-        self.substitute(&|var| if let Var::Counter(id) = var { Some(Var::TargetCounter(id).into()) } else { None })
+        self.substitute(&|var| {
+            if let Var::Counter(id) = var { Some(Var::TargetCounter(id).into()) } else { None }
+        })
     }
 
     pub fn evaluate(&self, value_of: &dyn Fn(Var) -> i128) -> i128 {
@@ -266,7 +274,10 @@ impl Expr {
     }
 
     /// Candidates that differ by a constant meet first, so that they fold.
-    fn reduce_unlike(candidates: impl IntoIterator<Item = Expr>, pick: fn(Expr, Expr) -> Expr) -> Option<Expr> {
+    fn reduce_unlike(
+        candidates: impl IntoIterator<Item = Expr>,
+        pick: fn(Expr, Expr) -> Expr,
+    ) -> Option<Expr> {
         let mut unlike: Vec<Expr> = Vec::new();
         for candidate in candidates {
             match unlike.iter_mut().find(|other| (&**other - &candidate).as_constant().is_some()) {
@@ -321,7 +332,9 @@ impl Expr {
         for term in (self - steady).terms() {
             let (low, high) = match &term.factors[..] {
                 [Atom::Var(_)] => (first.clone(), last.clone()),
-                [Atom::FloorDiv(a, divisor)] => (range(a).0.floor_div(*divisor), range(a).1.floor_div(*divisor)),
+                [Atom::FloorDiv(a, divisor)] => {
+                    (range(a).0.floor_div(*divisor), range(a).1.floor_div(*divisor))
+                }
                 [atom @ (Atom::Min(a, b) | Atom::Max(a, b) | Atom::Select(_, a, b))] => {
                     let (a, b) = (range(a), range(b));
                     let low = if matches!(atom, Atom::Max(..)) { Expr::max_of } else { Expr::min_of };
@@ -408,7 +421,8 @@ fn sum(a: &Expr, b: &Expr) -> Expr {
 }
 
 fn difference(a: &Expr, b: &Expr) -> Expr {
-    let negated = b.0.iter().map(|term| Term { factors: term.factors.clone(), coefficient: -term.coefficient });
+    let negated =
+        b.0.iter().map(|term| Term { factors: term.factors.clone(), coefficient: -term.coefficient });
     Expr::from_terms(a.0.iter().cloned().chain(negated))
 }
 

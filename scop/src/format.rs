@@ -29,7 +29,11 @@ pub trait Names {
             let left = expr.filter(|term| term.coefficient > 0 && !term.factors.is_empty());
             if left.is_zero() {
                 let constant = expr.constant_term();
-                return format!("{} {} {constant}", self.expr(&(-expr + constant)), relation.replace('>', "<"));
+                return format!(
+                    "{} {} {constant}",
+                    self.expr(&(-expr + constant)),
+                    relation.replace('>', "<")
+                );
             }
             format!("{} {relation} {}", self.expr(&left), self.expr(&(&left - expr)))
         };

@@ -3,8 +3,8 @@
 use isl::{Dim, Map, Result, Set};
 
 use crate::{
-    AccessId, ArrayId, Cond, Expr, IrValue, LoopId, Names, Node, NodeId, Operation, OperationId, ParamId, Polyhedron,
-    ReductionOperator, Spaces, StmtId, Type, Var, counters,
+    AccessId, ArrayId, Cond, Expr, IrValue, LoopId, Names, Node, NodeId, Operation, OperationId, ParamId,
+    Polyhedron, ReductionOperator, Spaces, StmtId, Type, Var, counters,
 };
 
 /// The run-time check keeps every parameter of a loop bound or subscript within this many bits, so
@@ -45,8 +45,16 @@ pub enum ParamSource {
     Input(IrValue),
     /// Loaded once, before the region. Unless it is `always_readable`, the load waits for every
     /// assumption that can be tested without it.
-    Load { base: ParamId, offset: Expr, align: u32, always_readable: bool },
-    Apply { operation: OperationId, operands: Vec<ParamId> },
+    Load {
+        base: ParamId,
+        offset: Expr,
+        align: u32,
+        always_readable: bool,
+    },
+    Apply {
+        operation: OperationId,
+        operands: Vec<ParamId>,
+    },
     /// A function of other parameters, which the affine model takes as an unknown.
     Derived(Expr),
 }
@@ -59,7 +67,9 @@ pub fn latest_load(params: &[Param], expr: &Expr, counts: &dyn Fn(&ParamSource) 
             ParamSource::Input(_) => None,
             source @ ParamSource::Load { .. } if counts(source) => Some(id),
             ParamSource::Load { base, offset, .. } => latest_load(params, &(offset + *base), counts),
-            ParamSource::Apply { operands, .. } => latest_load(params, &operands.iter().map(|&id| Expr::from(id)).sum(), counts),
+            ParamSource::Apply { operands, .. } => {
+                latest_load(params, &operands.iter().map(|&id| Expr::from(id)).sum(), counts)
+            }
             ParamSource::Derived(expr) => latest_load(params, expr, counts),
         }
     };
@@ -158,10 +168,20 @@ pub enum Test {
     Holds(Cond),
     /// The rows of these arrays overlap neither each other nor the given address ranges, unless both
     /// are only read. Each part says whether it is written.
-    RowsApart { arrays: Vec<(ArrayId, bool)>, ranges: Vec<(Expr, Expr, bool)> },
+    RowsApart {
+        arrays: Vec<(ArrayId, bool)>,
+        ranges: Vec<(Expr, Expr, bool)>,
+    },
     /// The two pointers at `begin + row * stride` and `end + row * stride` are `distance` apart, for each
     /// row from `rows.0` to `rows.1`.
-    RowsAlike { table: ParamId, begin: Expr, end: Expr, stride: Expr, rows: (Expr, Expr), distance: Expr },
+    RowsAlike {
+        table: ParamId,
+        begin: Expr,
+        end: Expr,
+        stride: Expr,
+        rows: (Expr, Expr),
+        distance: Expr,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -212,11 +232,16 @@ impl Access {
 
     /// Whether both always touch the same bytes, given the same iterators.
     pub fn same_element(&self, other: &Access) -> bool {
-        self.array == other.array && self.ty == other.ty && self.subscripts.is_some() && self.subscripts == other.subscripts
+        self.array == other.array
+            && self.ty == other.ty
+            && self.subscripts.is_some()
+            && self.subscripts == other.subscripts
     }
 
     pub fn uses(&self, var: Var) -> bool {
-        self.subscripts.as_ref().is_none_or(|subscripts| subscripts.iter().any(|subscript| subscript.uses(var)))
+        self.subscripts
+            .as_ref()
+            .is_none_or(|subscripts| subscripts.iter().any(|subscript| subscript.uses(var)))
     }
 }
 
@@ -227,7 +252,12 @@ impl Array {
 
     /// The distance in bytes from the start of the array, or of the row for an array of rows.
     pub fn offset(&self, subscripts: &[Expr]) -> Expr {
-        self.strides.iter().rev().zip(subscripts.iter().rev()).map(|(stride, subscript)| stride * subscript).sum()
+        self.strides
+            .iter()
+            .rev()
+            .zip(subscripts.iter().rev())
+            .map(|(stride, subscript)| stride * subscript)
+            .sum()
     }
 
     /// The offsets of the first byte that is touched and of the one after the last.
@@ -270,7 +300,10 @@ impl Statement {
             accesses.push(self.accesses[*id].clone());
             AccessId(accesses.len() - 1)
         };
-        let body = crate::prune(&self.body, needed).iter().map(|node| node.map(&mut keep, Expr::clone, |id| id)).collect();
+        let body = crate::prune(&self.body, needed)
+            .iter()
+            .map(|node| node.map(&mut keep, Expr::clone, |id| id))
+            .collect();
         Statement { accesses, body, ..self.clone() }
     }
 
@@ -279,19 +312,25 @@ impl Statement {
             [Node::Store { place, value, address: None, .. }] => (*place, *value),
             _ => return None,
         };
-        let used_once = |id: NodeId| self.body.iter().flat_map(Node::operands).filter(|&user| user == id).count() == 1;
+        let used_once =
+            |id: NodeId| self.body.iter().flat_map(Node::operands).filter(|&user| user == id).count() == 1;
         // Follows a chain of one operator, as in `(x + a) + b`, down to the load of `x`.
         let mut pending = vec![(value, None)];
         while let Some((id, chain)) = pending.pop() {
             match (&self.body[id.0], chain) {
                 _ if !used_once(id) => {}
-                (Node::Load { place, .. }, Some(operator)) if self.accesses[*place].same_element(&self.accesses[store]) => {
+                (Node::Load { place, .. }, Some(operator))
+                    if self.accesses[*place].same_element(&self.accesses[store]) =>
+                {
                     return Some(Reduction { read: *place, write: store, operator });
                 }
                 (Node::Apply { operation, operands, .. }, _) => {
                     let reduction = operations[operation.0].reduction;
-                    if let Some((operator, mask)) = reduction.filter(|found| chain.is_none_or(|own| own == found.0)) {
-                        let accumulating = operands.iter().enumerate().filter(|(index, _)| mask >> index & 1 == 1);
+                    if let Some((operator, mask)) =
+                        reduction.filter(|found| chain.is_none_or(|own| own == found.0))
+                    {
+                        let accumulating =
+                            operands.iter().enumerate().filter(|(index, _)| mask >> index & 1 == 1);
                         pending.extend(accumulating.map(|(_, &operand)| (operand, Some(operator))));
                     }
                 }
@@ -318,13 +357,22 @@ impl Scop {
 
     /// The iterators that index a temporary.
     pub fn private_counters(&self, temporary: ArrayId) -> Vec<Var> {
-        let access = self.statements.iter().flat_map(|statement| &statement.accesses).find(|access| access.array == temporary);
+        let access = self
+            .statements
+            .iter()
+            .flat_map(|statement| &statement.accesses)
+            .find(|access| access.array == temporary);
         access.iter().flat_map(|access| access.subscripts.iter().flatten()).filter_map(Expr::as_var).collect()
     }
 
     /// The size of the boxes that the region touches in its arrays.
     pub fn touched_bytes(&self) -> Expr {
-        let of_array = |array: &Array| array.extents.iter().fold(Expr::from(i128::from(array.unit)), |bytes, (first, last)| bytes * (last - first + 1));
+        let of_array = |array: &Array| {
+            array
+                .extents
+                .iter()
+                .fold(Expr::from(i128::from(array.unit)), |bytes, (first, last)| bytes * (last - first + 1))
+        };
         self.arrays.iter().filter(|array| !array.extents.is_empty()).map(of_array).sum()
     }
 
@@ -347,7 +395,10 @@ impl Scop {
         let first_position = |depth: usize| {
             let inside = self.statements.iter().filter(|other| statement.common_depth(other) > depth);
             let first = inside.map(|other| other.position).min().unwrap_or(statement.position);
-            self.statements.iter().filter(|other| statement.common_depth(other) >= depth && other.position < first).count()
+            self.statements
+                .iter()
+                .filter(|other| statement.common_depth(other) >= depth && other.position < first)
+                .count()
         };
         let mut time = Vec::new();
         for depth in 0..=self.depth() {
@@ -376,7 +427,8 @@ impl Array {
         let rank = subscripts.len();
         let dims: Vec<Var> = (0..2 * rank).map(Var::Symbol).collect();
         let step = |dim: usize| Expr::from(dims[rank + dim]) - dims[dim];
-        let covered = (0..rank).map(|dim| Cond::between(0, &step(dim), if dim + 1 == rank { width - 1 } else { 0 }));
+        let covered =
+            (0..rank).map(|dim| Cond::between(0, &step(dim), if dim + 1 == rank { width - 1 } else { 0 }));
         let pairs = spaces.restrict(&spaces.universe(2 * rank)?, &dims, &Cond::all(covered))?;
         first.apply_range(Map::from_range(pairs)?.move_dims(Dim::In, 0, Dim::Out, 0, rank)?)
     }

@@ -32,8 +32,13 @@ pub struct Loop {
 pub enum Mode {
     Sequential,
     /// Unroll and jam.
-    Jammed { copies: u32 },
-    Vector { lanes: u32, copies: u32 },
+    Jammed {
+        copies: u32,
+    },
+    Vector {
+        lanes: u32,
+        copies: u32,
+    },
 }
 
 /// Runs `body` on one box of instances after another, the first dimension outermost.
@@ -114,9 +119,9 @@ impl Tree {
         match self {
             Tree::Statement(_) => &[],
             Tree::Sequence(parts) => parts,
-            Tree::Loop(Loop { body, .. }) | Tree::Tiles(Tiles { body, .. }) | Tree::Kernel(Kernel { edge: body, .. }) => {
-                std::slice::from_ref(body)
-            }
+            Tree::Loop(Loop { body, .. })
+            | Tree::Tiles(Tiles { body, .. })
+            | Tree::Kernel(Kernel { edge: body, .. }) => std::slice::from_ref(body),
         }
     }
 
@@ -128,7 +133,8 @@ impl Tree {
     }
 
     pub fn contains(&self, statement: StmtId) -> bool {
-        matches!(self, Tree::Statement(id) if *id == statement) || self.children().iter().any(|child| child.contains(statement))
+        matches!(self, Tree::Statement(id) if *id == statement)
+            || self.children().iter().any(|child| child.contains(statement))
     }
 
     /// The nodes from this one down to `statement`.
@@ -191,7 +197,8 @@ pub fn invert(statement: &Statement, rows: &[Expr], values: &[Expr]) -> Option<B
     let mut solved: BTreeMap<Var, Expr> = BTreeMap::new();
     for _ in 0..statement.loops.len() {
         let (counter, value) = rows.iter().zip(values).find_map(|(row, value)| {
-            let unknown: Vec<Var> = row.vars().into_iter().filter(|var| var.is_counter() && !solved.contains_key(var)).collect();
+            let unknown: Vec<Var> =
+                row.vars().into_iter().filter(|var| var.is_counter() && !solved.contains_key(var)).collect();
             let [counter] = unknown[..] else { return None };
             let sign = row.slope(counter)?.as_constant().filter(|sign| sign.abs() == 1)?;
             let rest = (row - Expr::from(counter) * sign).substitute(&|var| solved.get(&var).cloned());

@@ -83,7 +83,8 @@ impl Polyhedron {
     /// existential variables.
     pub(crate) fn from_rows(vars: &[Var], equalities: &[Vec<i64>], inequalities: &[Vec<i64>]) -> Polyhedron {
         let mut polyhedron = Polyhedron::default();
-        let rows = equalities.iter().map(|row| (row, true)).chain(inequalities.iter().map(|row| (row, false)));
+        let rows =
+            equalities.iter().map(|row| (row, true)).chain(inequalities.iter().map(|row| (row, false)));
         for (row, equality) in rows {
             polyhedron.symbols = row.len() - 1 - vars.len();
             let columns = vars.iter().copied().chain((0..).map(Var::Symbol));
@@ -107,7 +108,8 @@ impl Polyhedron {
     }
 
     pub fn condition(&self) -> Cond {
-        let each = |c: &Constraint| if c.equality { Cond::zero(c.expr()) } else { Cond::non_negative(c.expr()) };
+        let each =
+            |c: &Constraint| if c.equality { Cond::zero(c.expr()) } else { Cond::non_negative(c.expr()) };
         if self.contradictory { Cond::FALSE } else { Cond::all(self.constraints.iter().map(each)) }
     }
 
@@ -126,7 +128,8 @@ impl Polyhedron {
     }
 
     fn add(&mut self, expr: &Expr, equality: bool) {
-        let Some(term) = expr.terms().iter().find(|term| !term.factors.is_empty() && term.as_var().is_none()) else {
+        let Some(term) = expr.terms().iter().find(|term| !term.factors.is_empty() && term.as_var().is_none())
+        else {
             return self.add_linear(expr, equality);
         };
         let rest = expr - term.clone();
@@ -181,16 +184,20 @@ impl Polyhedron {
     }
 
     fn eliminate(&mut self, var: Var) {
-        let involved: Vec<Constraint> = self.constraints.extract_if(.., |c| c.coefficient(var) != 0).collect();
+        let involved: Vec<Constraint> =
+            self.constraints.extract_if(.., |c| c.coefficient(var) != 0).collect();
         let pivot = involved.iter().filter(|c| c.equality).min_by_key(|c| c.coefficient(var).abs());
         let combined: Vec<Constraint> = if let Some(pivot) = pivot {
             let scale = pivot.coefficient(var);
-            let substituted = |c: &Constraint| c.combine(scale.abs(), pivot, -c.coefficient(var) * scale.signum());
+            let substituted =
+                |c: &Constraint| c.combine(scale.abs(), pivot, -c.coefficient(var) * scale.signum());
             involved.iter().filter_map(substituted).collect()
         } else {
             let (lower, upper): (Vec<_>, Vec<_>) = involved.iter().partition(|c| c.coefficient(var) > 0);
             let pairs = itertools::iproduct!(&lower, &upper);
-            pairs.filter_map(|(low, high)| low.combine(-high.coefficient(var), high, low.coefficient(var))).collect()
+            pairs
+                .filter_map(|(low, high)| low.combine(-high.coefficient(var), high, low.coefficient(var)))
+                .collect()
         };
         combined.into_iter().for_each(|constraint| self.push(constraint));
     }

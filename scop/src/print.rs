@@ -18,7 +18,8 @@ impl Display for Scop {
             writeln!(out, "    {}: {}", assumption.reason.describe(), self.describe_test(&assumption.test))?;
         }
         writeln!(out, "  Arrays:")?;
-        let used = self.array_ids().filter(|&id| self.statements.iter().any(|statement| statement.touches(id)));
+        let used =
+            self.array_ids().filter(|&id| self.statements.iter().any(|statement| statement.touches(id)));
         for id in used {
             writeln!(out, "    {}: {}", self.arrays[id].name, self.describe_array(&self.arrays[id]))?;
         }
@@ -57,7 +58,9 @@ impl Scop {
         let strides = array.strides.iter().map(|stride| self.expr(stride)).join(", ");
         match &array.storage {
             Storage::Memory { base } => format!("at {}, byte strides ({strides})", self.params[*base].name),
-            Storage::Rows { table, .. } => format!("rows from {}, byte strides ({strides})", self.params[*table].name),
+            Storage::Rows { table, .. } => {
+                format!("rows from {}, byte strides ({strides})", self.params[*table].name)
+            }
             Storage::Temporary { .. } => "scalar".into(),
             Storage::Errno => "errno".into(),
         }
@@ -81,7 +84,8 @@ impl Scop {
                 AccessKind::MayWrite => "MayWrite",
             };
             let reducing = reduction.filter(|reduction| id == reduction.read || id == reduction.write);
-            let note = reducing.map_or(String::new(), |reduction| format!(" [reduction: {:?}]", reduction.operator));
+            let note =
+                reducing.map_or(String::new(), |reduction| format!(" [reduction: {:?}]", reduction.operator));
             writeln!(out, "    {kind}{note}: {}", shown(self.relation(statement, access)))?;
         }
         Ok(())

@@ -1,6 +1,9 @@
 //! Translation between expressions and isl's objects.
 
-use isl::{Aff, AstBuild, AstExpr, AstExprType, AstOp, Ctx, Dim, Error, Id, LocalSpace, PwAff, Result, Set, Space, Val};
+use isl::{
+    Aff, AstBuild, AstExpr, AstExprType, AstOp, Ctx, Dim, Error, Id, LocalSpace, PwAff, Result, Set, Space,
+    Val,
+};
 
 use crate::{Atom, Cond, Expr, LoopId, Polyhedron, Var};
 
@@ -76,7 +79,10 @@ impl Spaces {
     }
 
     fn value(&self, value: i128) -> Result<Val> {
-        Val::int_from_si(self.ctx(), value.try_into().map_err(|_| Error::Failed("a constant is too large".into()))?)
+        Val::int_from_si(
+            self.ctx(),
+            value.try_into().map_err(|_| Error::Failed("a constant is too large".into()))?,
+        )
     }
 
     fn piecewise(&self, space: &Space, dims: &[Var], atom: &Atom) -> Result<PwAff> {
@@ -99,9 +105,9 @@ impl Spaces {
             Cond::NonNegative(expr) => self.function(space, dims, expr)?.nonneg_set(),
             Cond::Zero(expr) => self.function(space, dims, expr)?.zero_set(),
             Cond::NonZero(expr) => self.function(space, dims, expr)?.non_zero_set(),
-            Cond::All(parts) => {
-                parts.iter().try_fold(Set::universe(self.aligned(space)?)?, |all, part| all.intersect(set(part)?))
-            }
+            Cond::All(parts) => parts
+                .iter()
+                .try_fold(Set::universe(self.aligned(space)?)?, |all, part| all.intersect(set(part)?)),
             Cond::Any(parts) => {
                 parts.iter().try_fold(Set::empty(self.aligned(space)?)?, |any, part| any.union(set(part)?))
             }
@@ -147,7 +153,8 @@ impl Spaces {
         if expr.is_linear() {
             return Ok(Polyhedron::extremes(&self.polyhedra(set, dims)?, expr, &is_param));
         }
-        let values = self.relation(set, dims, std::slice::from_ref(expr))?.range()?.remove_divs()?.coalesce()?;
+        let values =
+            self.relation(set, dims, std::slice::from_ref(expr))?.range()?.remove_divs()?.coalesce()?;
         let value = Var::Counter(LoopId(usize::MAX));
         Ok(Polyhedron::extremes(&self.polyhedra(&values, &[value])?, &value.into(), &|var| var != value))
     }
@@ -165,7 +172,9 @@ impl Spaces {
     pub fn ast_expr(&self, ast: &AstExpr) -> Result<Expr> {
         match ast.get_type()? {
             AstExprType::Int => return Ok(i128::from(ast.get_val()?.to_i64()?).into()),
-            AstExprType::Id => return Ok(self.var_named(&ast.get_id()?.get_name()?.unwrap_or_default())?.into()),
+            AstExprType::Id => {
+                return Ok(self.var_named(&ast.get_id()?.get_name()?.unwrap_or_default())?.into());
+            }
             AstExprType::Op => {}
         }
         let operand = |position| self.ast_expr(&ast.op_get_arg(position)?);

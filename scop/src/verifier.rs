@@ -46,11 +46,20 @@ fn broken_rules(scop: &Scop, statement: &Statement) -> impl Iterator<Item = &'st
     };
     let rules = [
         (statement.domain.dim(Dim::Set) == Ok(statement.loops.len()), "the domain has the wrong depth"),
-        (statement.domain.get_tuple_name() == Ok(Some(statement.name.clone())), "the domain has the wrong name"),
+        (
+            statement.domain.get_tuple_name() == Ok(Some(statement.name.clone())),
+            "the domain has the wrong name",
+        ),
         (fits_its_array, "an access does not fit its array"),
-        (nodes().all(|(index, node)| node.operands().iter().all(|id| id.0 < index)), "a node uses a later one"),
+        (
+            nodes().all(|(index, node)| node.operands().iter().all(|id| id.0 < index)),
+            "a node uses a later one",
+        ),
         (nodes().all(|(_, node)| kind_matches(node)), "a node makes the wrong kind of access"),
-        (nodes().all(|(_, node)| !matches!(node, Node::Index(expr, _) if !in_scope(expr))), "an index is out of scope"),
+        (
+            nodes().all(|(_, node)| !matches!(node, Node::Index(expr, _) if !in_scope(expr))),
+            "an index is out of scope",
+        ),
     ];
     rules.into_iter().filter(|(holds, _)| !holds).map(|(_, rule)| rule)
 }

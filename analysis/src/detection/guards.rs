@@ -26,20 +26,32 @@ pub fn is_error_path(function: &Function, block: BlockId) -> bool {
 }
 
 /// If `block` ends in a test of sizes that skips loops, or picks between copies of them, the side to drop.
-pub fn skipping_side(function: &Function, block: BlockId, inside: &dyn Fn(BlockId) -> bool) -> Option<BlockId> {
+pub fn skipping_side(
+    function: &Function,
+    block: BlockId,
+    inside: &dyn Fn(BlockId) -> bool,
+) -> Option<BlockId> {
     let branch = &function[function.terminator(block)];
-    let (Opcode::Branch, &[condition], &[then, otherwise]) = (&branch.opcode, &branch.operands[..], &function[block].successors[..]) else {
+    let (Opcode::Branch, &[condition], &[then, otherwise]) =
+        (&branch.opcode, &branch.operands[..], &function[block].successors[..])
+    else {
         return None;
     };
     let stays = |side| function[block].innermost_loop.is_none_or(|id| function.loop_contains(id, side));
-    if then == otherwise || !stays(then) || !stays(otherwise) || !is_invariant_test(function, condition, inside) {
+    if then == otherwise
+        || !stays(then)
+        || !stays(otherwise)
+        || !is_invariant_test(function, condition, inside)
+    {
         return None;
     }
     let [first, second] = [then, otherwise].map(|side| Exclusive::of(function, block, side));
     match first.weight.cmp(&second.weight) {
         std::cmp::Ordering::Equal if first.weight == 0 => None,
         // Fortran compilers keep a copy of a loop for arrays with unit stride.
-        std::cmp::Ordering::Equal => tests_for_constant(function, condition).map(|holds| if holds { otherwise } else { then }),
+        std::cmp::Ordering::Equal => {
+            tests_for_constant(function, condition).map(|holds| if holds { otherwise } else { then })
+        }
         order => {
             let (kept, dropped) = if order.is_gt() { (first, otherwise) } else { (second, then) };
             let tested = sources(function, [condition]);
@@ -84,8 +96,14 @@ impl Exclusive {
 }
 
 fn exit_tests(function: &Function, id: NaturalLoopId) -> impl Iterator<Item = ValueId> {
-    let leaves = move |block: &&BlockId| function[**block].successors.iter().any(|&next| !function.loop_contains(id, next));
-    function[id].blocks.iter().filter(leaves).filter_map(|&block| function[function.terminator(block)].operands.first().copied())
+    let leaves = move |block: &&BlockId| {
+        function[**block].successors.iter().any(|&next| !function.loop_contains(id, next))
+    };
+    function[id]
+        .blocks
+        .iter()
+        .filter(leaves)
+        .filter_map(|&block| function[function.terminator(block)].operands.first().copied())
 }
 
 /// The arguments, globals and opaque results that `values` are computed from.
@@ -109,8 +127,10 @@ pub fn sources(function: &Function, values: impl IntoIterator<Item = ValueId>) -
 /// The operands of a logical `and`, `or` or `not`.
 fn logical_parts(function: &Function, value: ValueId) -> Option<Vec<ValueId>> {
     let info = &function[value];
-    let logical = matches!(info.opcode, Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Select | Opcode::Freeze);
-    logical.then(|| info.operands.iter().copied().filter(|&part| function[part].constant().is_none()).collect())
+    let logical =
+        matches!(info.opcode, Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Select | Opcode::Freeze);
+    logical
+        .then(|| info.operands.iter().copied().filter(|&part| function[part].constant().is_none()).collect())
 }
 
 fn is_invariant_test(function: &Function, value: ValueId, inside: &dyn Fn(BlockId) -> bool) -> bool {
@@ -122,7 +142,11 @@ fn is_invariant_test(function: &Function, value: ValueId, inside: &dyn Fn(BlockI
             Some(parts) if is_test => pending.extend(parts.into_iter().map(|part| (part, true))),
             _ if is_test && !matches!(info.opcode, Opcode::Compare(_)) => return false,
             _ if !is_test && !info.block.is_some_and(inside) => {}
-            _ if info.is_phi() && info.block.is_some_and(|block| function.loop_headed_by(block).is_some()) => return false,
+            _ if info.is_phi()
+                && info.block.is_some_and(|block| function.loop_headed_by(block).is_some()) =>
+            {
+                return false;
+            }
             _ if info.flags.speculatable || info.is_phi() || matches!(info.opcode, Opcode::Load { .. }) => {
                 pending.extend(info.operands.iter().map(|&operand| (operand, false)));
             }
@@ -142,6 +166,9 @@ fn tests_for_constant(function: &Function, value: ValueId) -> Option<bool> {
             (is_loaded && is_size).then_some(*kind == Comparison::Equal)
         }
         (Opcode::Xor, _) | (_, None) => None,
-        (_, Some(parts)) => parts.into_iter().map(|part| tests_for_constant(function, part)).reduce(|a, b| a.filter(|_| a == b))?,
+        (_, Some(parts)) => parts
+            .into_iter()
+            .map(|part| tests_for_constant(function, part))
+            .reduce(|a, b| a.filter(|_| a == b))?,
     }
 }

@@ -53,11 +53,14 @@ struct Detector<'a> {
 /// `instrumented` lets sanitized functions through, for testing the generated code under a sanitizer.
 pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
     let function = Rc::new(host.read());
-    let mut detector = Detector { host, function: &function, options, regions: Vec::new(), rejections: Vec::new() };
+    let mut detector =
+        Detector { host, function: &function, options, regions: Vec::new(), rejections: Vec::new() };
     let outermost: Vec<_> = function.loop_ids().filter(|&id| function[id].parent.is_none()).collect();
     let waived = |attribute: &str| instrumented && attribute.starts_with("sanitize");
     match UNTOUCHABLE.iter().find(|(attribute, _)| !waived(attribute) && host.has_attribute(attribute)) {
-        Some((_, what)) => detector.rejections.extend(outermost.iter().map(|&id| (id, Reason::FunctionAttribute(what).into()))),
+        Some((_, what)) => detector
+            .rejections
+            .extend(outermost.iter().map(|&id| (id, Reason::FunctionAttribute(what).into()))),
         None => detector.search(&outermost),
     }
     let Detector { regions, rejections, .. } = detector;
@@ -74,7 +77,11 @@ impl Detector<'_> {
             match self.region_from(first) {
                 Ok(region) => self.regions.push(region),
                 Err(rejection) => {
-                    log::debug!("{}: loop at {}: {rejection:?}", self.function.name, self.function[self.function[first].header].name);
+                    log::debug!(
+                        "{}: loop at {}: {rejection:?}",
+                        self.function.name,
+                        self.function[self.function[first].header].name
+                    );
                     self.rejections.push((first, rejection));
                     self.search(&self.function[first].children);
                 }
@@ -99,7 +106,8 @@ impl Detector<'_> {
                 Err(rejection) if shapes.is_empty() => return Err(rejection),
                 Err(rejection) => {
                     let culprit = rejection.at.and_then(|at| self.function[at].block);
-                    let before = culprit.map(|block| shapes.iter().take_while(|shorter| !shorter.contains(block)).count());
+                    let before = culprit
+                        .map(|block| shapes.iter().take_while(|shorter| !shorter.contains(block)).count());
                     shapes.truncate(before.unwrap_or(shapes.len() / 2).max(1));
                 }
             }

@@ -30,19 +30,24 @@ const MARKERS: [&str; 6] = [
 /// The compiler's own slow paths of complex arithmetic. They are pure, but not declared so.
 const COMPLEX_HELPERS: [&str; 4] = ["__mulsc3", "__muldc3", "__divsc3", "__divdc3"];
 
-const HINTS: [&str; 7] = ["vectorize.", "interleave.", "unroll.", "unroll_and_jam.", "distribute.", "pipeline.", "isvectorized"];
+const HINTS: [&str; 7] =
+    ["vectorize.", "interleave.", "unroll.", "unroll_and_jam.", "distribute.", "pipeline.", "isvectorized"];
 
 pub fn role(function: &Function, value: ValueId) -> Result<Role, Rejection> {
     let info = &function[value];
     let is_sized = |id: &ValueId| function[*id].ty != ValueType::Unsized;
     match &info.opcode {
         Opcode::Call(call) if MARKERS.contains(&call.callee.as_str()) => Ok(Role::Marker),
-        Opcode::Other if ["load", "store", "atomicrmw", "cmpxchg", "fence"].contains(&info.mnemonic.as_str()) => {
+        Opcode::Other
+            if ["load", "store", "atomicrmw", "cmpxchg", "fence"].contains(&info.mnemonic.as_str()) =>
+        {
             Err(Reason::VolatileOrAtomic.at(value))
         }
         Opcode::Invoke => Err(Reason::UnknownCall.at(value)),
         Opcode::Other | Opcode::Alloca | Opcode::Unreachable => Err(Reason::UnsupportedInstruction.at(value)),
-        _ if !is_sized(&value) || !info.operands.iter().all(is_sized) => Err(Reason::UnsupportedInstruction.at(value)),
+        _ if !is_sized(&value) || !info.operands.iter().all(is_sized) => {
+            Err(Reason::UnsupportedInstruction.at(value))
+        }
         Opcode::Call(call) => call_role(call).ok_or(Reason::UnknownCall.at(value)),
         Opcode::Load { .. } => Ok(Role::Load),
         Opcode::Store { .. } => Ok(Role::Store),
@@ -57,7 +62,9 @@ fn call_role(call: &Call) -> Option<Role> {
         "llvm.memcpy" | "llvm.memmove" => Some(Role::Copy),
         name if COMPLEX_HELPERS.contains(&name) => Some(Role::Pure),
         _ if !call.returns || call.writes_other => None,
-        _ if call.reads_arguments || call.writes_arguments || call.reads_other || call.writes_errno => Some(Role::Call),
+        _ if call.reads_arguments || call.writes_arguments || call.reads_other || call.writes_errno => {
+            Some(Role::Call)
+        }
         _ => Some(Role::Pure),
     }
 }
@@ -70,9 +77,12 @@ pub fn screen_block(function: &Function, block: BlockId) -> Result<(), Rejection
 pub fn has_hint(function: &Function, id: NaturalLoopId) -> bool {
     const NO_UNROLLING: &str = "llvm.loop.unroll.disable";
     // On every loop at once, that comes from -fno-unroll-loops.
-    let everywhere = || function.loops.iter().all(|other| other.properties.iter().any(|name| name == NO_UNROLLING));
+    let everywhere =
+        || function.loops.iter().all(|other| other.properties.iter().any(|name| name == NO_UNROLLING));
     function[id].properties.iter().any(|name| {
-        let is_hint = name.strip_prefix("llvm.loop.").is_some_and(|rest| HINTS.iter().any(|hint| rest.starts_with(hint)));
+        let is_hint = name
+            .strip_prefix("llvm.loop.")
+            .is_some_and(|rest| HINTS.iter().any(|hint| rest.starts_with(hint)));
         name == super::DONE_PROPERTY || (is_hint && !(name == NO_UNROLLING && everywhere()))
     })
 }

@@ -94,12 +94,15 @@ impl Shape {
     }
 
     pub(crate) fn has_edge(&self, from: BlockId, to: BlockId) -> bool {
-        (from == self.entering && to == self.blocks[0]) || (self.contains(from) && self.successors(from).contains(&to))
+        (from == self.entering && to == self.blocks[0])
+            || (self.contains(from) && self.successors(from).contains(&to))
     }
 
     /// The blocks that leave loop `id`.
     pub(crate) fn exiting_blocks(&self, id: LoopId) -> Vec<BlockId> {
-        let leaves = |block: &BlockId| self.loops_of(*block).contains(&id) && self.successors(*block).contains(&self.loop_exits[&id]);
+        let leaves = |block: &BlockId| {
+            self.loops_of(*block).contains(&id) && self.successors(*block).contains(&self.loop_exits[&id])
+        };
         self.blocks.iter().copied().filter(leaves).collect()
     }
 
@@ -118,7 +121,8 @@ impl Shape {
                 return None;
             }
             between.extend((block != branch).then_some(block));
-            let nested = self.loops_of(block).get(level.len()).map(|id| std::slice::from_ref(&self.loop_exits[id]));
+            let nested =
+                self.loops_of(block).get(level.len()).map(|id| std::slice::from_ref(&self.loop_exits[id]));
             for &next in nested.unwrap_or(self.successors(block)) {
                 if self.order(next) <= order {
                     return None;
@@ -136,20 +140,38 @@ struct Walker<'a> {
 }
 
 /// The shapes that start with the nest `first`, shortest first. Each holds more nests than the last.
-pub fn candidates(function: &Function, first: NaturalLoopId, is_taken: &dyn Fn(BlockId) -> bool) -> Result<Vec<Shape>, Rejection> {
+pub fn candidates(
+    function: &Function,
+    first: NaturalLoopId,
+    is_taken: &dyn Fn(BlockId) -> bool,
+) -> Result<Vec<Shape>, Rejection> {
     let (header, level) = (function[first].header, function[first].parent);
     let entering = entering_block(function, first)?;
     let (pruned, info, loop_exits) = Default::default();
-    let shape = Shape { entering, blocks: vec![], exit: header, loops: vec![], nests: vec![], pruned, info, loop_exits };
+    let shape = Shape {
+        entering,
+        blocks: vec![],
+        exit: header,
+        loops: vec![],
+        nests: vec![],
+        pruned,
+        info,
+        loop_exits,
+    };
     let mut walker = Walker { function, shape, instructions: 0 };
     let mut frontier = BTreeSet::from([walker.add_loop(first, &[])?]);
     let mut shapes: Vec<Shape> = Vec::new();
     loop {
-        if frontier.len() == 1 && shapes.last().is_none_or(|last| last.nests.len() < walker.shape.nests.len()) {
+        if frontier.len() == 1 && shapes.last().is_none_or(|last| last.nests.len() < walker.shape.nests.len())
+        {
             shapes.push(Shape { exit: *frontier.first().expect("one block"), ..walker.shape.clone() });
         }
-        let next = frontier.pop_first().filter(|&next| next > header && !is_taken(next) && !walker.shape.contains(next));
-        let Some(next) = next.filter(|&next| level.is_none_or(|id| function.loop_contains(id, next))) else { break };
+        let next = frontier
+            .pop_first()
+            .filter(|&next| next > header && !is_taken(next) && !walker.shape.contains(next));
+        let Some(next) = next.filter(|&next| level.is_none_or(|id| function.loop_contains(id, next))) else {
+            break;
+        };
         match walker.add_neighbour(next, level) {
             Some(successors) if !successors.is_empty() => frontier.extend(successors),
             _ => break,
@@ -160,8 +182,14 @@ pub fn candidates(function: &Function, first: NaturalLoopId, is_taken: &dyn Fn(B
 
 fn entering_block(function: &Function, id: NaturalLoopId) -> Result<BlockId, Rejection> {
     let header = function[id].header;
-    let outside = function[header].predecessors.iter().copied().filter(|&from| !function.loop_contains(id, from));
-    let splits = |from: &BlockId| matches!(function[function.terminator(*from)].opcode, Opcode::Branch | Opcode::Switch(_) | Opcode::Invoke);
+    let outside =
+        function[header].predecessors.iter().copied().filter(|&from| !function.loop_contains(id, from));
+    let splits = |from: &BlockId| {
+        matches!(
+            function[function.terminator(*from)].opcode,
+            Opcode::Branch | Opcode::Switch(_) | Opcode::Invoke
+        )
+    };
     outside.exactly_one().ok().filter(splits).ok_or(Reason::SeveralEntries.at(function.terminator(header)))
 }
 
@@ -171,7 +199,11 @@ impl Walker<'_> {
         let function = self.function;
         let Some(nest) = function.loop_headed_by(block).filter(|&id| Some(id) != level) else {
             let is_bulk = |&value| matches!(role(function, value), Ok(Role::Fill | Role::Copy | Role::Call));
-            return if function[block].instructions.iter().any(is_bulk) { None } else { self.add_block(block, &[]).ok() };
+            return if function[block].instructions.iter().any(is_bulk) {
+                None
+            } else {
+                self.add_block(block, &[]).ok()
+            };
         };
         let addresses = |blocks: &[BlockId], stores_only: bool| {
             let values = blocks.iter().flat_map(|&block| &function[block].instructions);
@@ -183,9 +215,12 @@ impl Walker<'_> {
             values.filter_map(address).collect_vec()
         };
         let [own, new] = [&self.shape.blocks, &function[nest].blocks];
-        let shares_data = !sources(function, addresses(own, false)).is_disjoint(&sources(function, addresses(new, false)));
-        let is_small = self.shape.nests.len() < MAX_NESTS && addresses(own, true).len() + addresses(new, true).len() <= MAX_JOINED_STORES;
-        let exit = (shares_data && is_small && entering_block(function, nest).is_ok()).then(|| self.add_loop(nest, &[]))?;
+        let shares_data =
+            !sources(function, addresses(own, false)).is_disjoint(&sources(function, addresses(new, false)));
+        let is_small = self.shape.nests.len() < MAX_NESTS
+            && addresses(own, true).len() + addresses(new, true).len() <= MAX_JOINED_STORES;
+        let exit = (shares_data && is_small && entering_block(function, nest).is_ok())
+            .then(|| self.add_loop(nest, &[]))?;
         Some(vec![exit.ok()?])
     }
 
@@ -207,12 +242,16 @@ impl Walker<'_> {
         let (mut frontier, mut exits) = (BTreeSet::from([header]), BTreeSet::new());
         while let Some(block) = frontier.pop_first() {
             let successors = match function.loop_headed_by(block).filter(|&inner| inner != natural) {
-                Some(inner) => vec![entering_block(function, inner).and_then(|_| self.add_loop(inner, &loops))?],
+                Some(inner) => {
+                    vec![entering_block(function, inner).and_then(|_| self.add_loop(inner, &loops))?]
+                }
                 None => self.add_block(block, &loops)?,
             };
             for next in successors.into_iter().filter(|&next| next != header) {
                 match function.loop_contains(natural, next) {
-                    true if next <= block || self.shape.contains(next) => return Err(Reason::IrreducibleControl.at(function.terminator(block))),
+                    true if next <= block || self.shape.contains(next) => {
+                        return Err(Reason::IrreducibleControl.at(function.terminator(block)));
+                    }
                     true => frontier.insert(next),
                     false if function[block].innermost_loop == Some(natural) => exits.insert(next),
                     false => return Err(Reason::SeveralExits.at(function.terminator(block))),
@@ -241,9 +280,12 @@ impl Walker<'_> {
         });
         let mut successors = function[block].successors.iter().copied().unique().collect_vec();
         let skipping = skipping_side(function, block, &|other| other == block || shape.contains(other));
-        let errors = successors.iter().copied().filter(|&next| is_error_edge(function, block, next)).collect_vec();
+        let errors =
+            successors.iter().copied().filter(|&next| is_error_edge(function, block, next)).collect_vec();
         let pruned = match skipping {
-            _ if !errors.is_empty() && errors.len() < successors.len() => errors.into_iter().map(|next| (next, Pruned::ErrorExit)).collect(),
+            _ if !errors.is_empty() && errors.len() < successors.len() => {
+                errors.into_iter().map(|next| (next, Pruned::ErrorExit)).collect()
+            }
             Some(side) => vec![(side, Pruned::SkipsLoops)],
             None => Vec::new(),
         };
@@ -253,7 +295,16 @@ impl Walker<'_> {
         }
         let order = shape.blocks.len();
         shape.blocks.push(block);
-        shape.info.insert(block, BlockShape { order, loops: loops.to_vec(), successors: successors.clone(), predecessors, dominator });
+        shape.info.insert(
+            block,
+            BlockShape {
+                order,
+                loops: loops.to_vec(),
+                successors: successors.clone(),
+                predecessors,
+                dominator,
+            },
+        );
         Ok(successors)
     }
 }
@@ -262,7 +313,8 @@ impl Walker<'_> {
 fn is_error_edge(function: &Function, from: BlockId, to: BlockId) -> bool {
     let is_only_exit = |id: NaturalLoopId| {
         let mut exits = function[id].blocks.iter().flat_map(|&block| &function[block].successors);
-        function.latches(id).contains(&from) && exits.all(|&next| function.loop_contains(id, next) || is_error_path(function, next))
+        function.latches(id).contains(&from)
+            && exits.all(|&next| function.loop_contains(id, next) || is_error_path(function, next))
     };
     is_error_path(function, to) && !function[from].innermost_loop.is_some_and(is_only_exit)
 }

@@ -14,7 +14,10 @@ type Live = BTreeSet<Temporary>;
 /// The target and source, if the draft only copies one temporary to another.
 fn as_copy(draft: &Draft) -> Option<(Temporary, Temporary)> {
     match &draft.body[..] {
-        [Node::Load { place: Cell::Temporary(source), .. }, Node::Store { place: Cell::Temporary(target), .. }] => Some((*target, *source)),
+        [
+            Node::Load { place: Cell::Temporary(source), .. },
+            Node::Store { place: Cell::Temporary(target), .. },
+        ] => Some((*target, *source)),
         _ => None,
     }
 }
@@ -23,7 +26,12 @@ pub fn coalesce(drafts: &mut Drafts, shape: &Shape, control: &Control) {
     let mut conflicts = conflicts(drafts, shape, control);
     let mut leaders: Vec<Temporary> = (0..drafts.temporaries.len()).map(Temporary).collect();
     // The copies in the deepest loops matter most.
-    let mut copies: Vec<_> = drafts.list.iter().filter(|draft| draft.seat != Seat::End).filter_map(|draft| Some((draft.point.domain.loops.len(), as_copy(draft)?))).collect();
+    let mut copies: Vec<_> = drafts
+        .list
+        .iter()
+        .filter(|draft| draft.seat != Seat::End)
+        .filter_map(|draft| Some((draft.point.domain.loops.len(), as_copy(draft)?)))
+        .collect();
     copies.sort_by_key(|&(depth, _)| std::cmp::Reverse(depth));
     for (_, (target, source)) in copies {
         let (kept, dropped) = (leaders[target.0], leaders[source.0]);
@@ -34,7 +42,9 @@ pub fn coalesce(drafts: &mut Drafts, shape: &Shape, control: &Control) {
         }
     }
     for node in drafts.list.iter_mut().flat_map(|draft| &mut draft.body) {
-        if let Node::Load { place: Cell::Temporary(own), .. } | Node::Store { place: Cell::Temporary(own), .. } = node {
+        if let Node::Load { place: Cell::Temporary(own), .. }
+        | Node::Store { place: Cell::Temporary(own), .. } = node
+        {
             *own = leaders[own.0];
         }
     }
@@ -53,7 +63,9 @@ fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> HashSet<(Temp
             for (temporary, writes) in draft.temporaries().collect::<Vec<_>>().into_iter().rev() {
                 if writes {
                     live.remove(&temporary);
-                    conflicts.extend(live.iter().filter(|&&other| Some(other) != source).map(|&other| (temporary, other)));
+                    conflicts.extend(
+                        live.iter().filter(|&&other| Some(other) != source).map(|&other| (temporary, other)),
+                    );
                 } else {
                     live.insert(temporary);
                 }
@@ -66,8 +78,16 @@ fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> HashSet<(Temp
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in shape.blocks.iter().rev().filter(|&&block| !control.is_guarded(block)) {
-            let successors = control.zones.get(&block).map_or(shape.successors(block), |zone| std::slice::from_ref(&zone.join));
-            let after = successors.iter().flat_map(|&next| live_before(Seat::Edge(block, next), live_in.get(&next).cloned().unwrap_or_default())).collect();
+            let successors = control
+                .zones
+                .get(&block)
+                .map_or(shape.successors(block), |zone| std::slice::from_ref(&zone.join));
+            let after = successors
+                .iter()
+                .flat_map(|&next| {
+                    live_before(Seat::Edge(block, next), live_in.get(&next).cloned().unwrap_or_default())
+                })
+                .collect();
             let before = live_before(Seat::Block(block), after);
             changed |= live_in.insert(block, before.clone()) != Some(before);
         }

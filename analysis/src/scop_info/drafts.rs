@@ -24,7 +24,10 @@ pub struct Temporary(pub usize);
 #[derive(Clone, Debug)]
 pub enum Cell {
     /// `domain` is where the access can happen, if that is less than the draft's.
-    Memory { site: Rc<Site>, domain: Option<Set> },
+    Memory {
+        site: Rc<Site>,
+        domain: Option<Set>,
+    },
     Temporary(Temporary),
 }
 
@@ -65,7 +68,9 @@ pub struct Drafts {
 impl Draft {
     /// Each use of a temporary in order, with whether it is a write.
     pub fn temporaries(&self) -> impl Iterator<Item = (Temporary, bool)> {
-        self.body.iter().filter_map(|node| if let Some(Cell::Temporary(id)) = node.place() { Some((*id, node.is_store())) } else { None })
+        self.body.iter().filter_map(|node| {
+            if let Some(Cell::Temporary(id)) = node.place() { Some((*id, node.is_store())) } else { None }
+        })
     }
 }
 
@@ -128,26 +133,51 @@ impl Body {
     }
 }
 
-pub fn draft(function: &Function, shape: &Shape, translation: &Translation, escaping: &[ValueId]) -> Result<Drafts> {
+pub fn draft(
+    function: &Function,
+    shape: &Shape,
+    translation: &Translation,
+    escaping: &[ValueId],
+) -> Result<Drafts> {
     let drafts = Drafts { operations: translation.operations.clone(), ..Drafts::default() };
-    let (homes, roots) = (Homes::new(function, shape, translation), roots::find(function, shape, translation));
-    let mut drafter = Drafter { function, shape, translation, homes, roots, cells: HashMap::new(), pending: Vec::new(), drafts };
+    let (homes, roots) =
+        (Homes::new(function, shape, translation), roots::find(function, shape, translation));
+    let mut drafter = Drafter {
+        function,
+        shape,
+        translation,
+        homes,
+        roots,
+        cells: HashMap::new(),
+        pending: Vec::new(),
+        drafts,
+    };
     for &value in shape.blocks.iter().flat_map(|&block| &function[block].instructions) {
         match (role(function, value), &function[value].opcode) {
             (Ok(Role::Store), _) => drafter.draft_store(value)?,
             (Ok(Role::Fill | Role::Copy), _) => drafter.draft_bulk(value)?,
-            (Ok(Role::Call), Opcode::Call(call)) if call.writes_errno || call.writes_arguments => drop(drafter.cell(value)),
+            (Ok(Role::Call), Opcode::Call(call)) if call.writes_errno || call.writes_arguments => {
+                drop(drafter.cell(value))
+            }
             _ => {}
         }
     }
     drafter.draft_results(escaping)?;
     while let Some(value) = drafter.pending.pop() {
-        if function[value].is_phi() && !drafter.is_select(value) { drafter.draft_phi(value)? } else { drafter.draft_value(value)? }
+        if function[value].is_phi() && !drafter.is_select(value) {
+            drafter.draft_phi(value)?
+        } else {
+            drafter.draft_value(value)?
+        }
     }
     let mut drafts = drafter.drafts;
     // At a latch, the old values of phis are handed on before the new ones replace them.
-    let hands_on = |draft: &Draft| draft.temporaries().any(|(read, writes)| !writes && function[drafts.temporaries[read.0].0].is_phi());
-    drafts.list.sort_by_key(|draft| (draft.point.position, matches!(draft.seat, Seat::Edge(..)), !hands_on(draft)));
+    let hands_on = |draft: &Draft| {
+        draft.temporaries().any(|(read, writes)| !writes && function[drafts.temporaries[read.0].0].is_phi())
+    };
+    drafts
+        .list
+        .sort_by_key(|draft| (draft.point.position, matches!(draft.seat, Seat::Edge(..)), !hands_on(draft)));
     Ok(drafts)
 }
 
@@ -203,7 +233,10 @@ impl Drafter<'_> {
                 body.push(Node::Load { place, ty, address, guard })
             }
             Some(byte) => {
-                let bits = body.push(Node::Index(i128::from(i64::from_ne_bytes([byte as u8; 8])).into(), Type::Int(8 * ty.bytes())));
+                let bits = body.push(Node::Index(
+                    i128::from(i64::from_ne_bytes([byte as u8; 8])).into(),
+                    Type::Int(8 * ty.bytes()),
+                ));
                 body.push(Node::Reinterpret(bits, ty))
             }
             None => self.operand(filler, &mut body)?,
@@ -246,7 +279,9 @@ impl Drafter<'_> {
         let mut body = Body::new(self.homes.point(phi));
         let incoming = match self.homes.home(phi)? {
             Some(site) => Cell::Memory { site, domain: None },
-            None if self.shape.loop_headed_by(self.function, body.at.block).is_none() => return self.draft_edges(phi, own),
+            None if self.shape.loop_headed_by(self.function, body.at.block).is_none() => {
+                return self.draft_edges(phi, own);
+            }
             // A second cell, since the old value may be needed after the new one is made.
             None => {
                 let arriving = self.temporary(phi);
@@ -263,7 +298,8 @@ impl Drafter<'_> {
     /// The values that reach `phi`, grouped by the block that the edge leaves, or by that block's anchor.
     fn incoming_groups(&self, phi: ValueId) -> Vec<(BlockId, Vec<(BlockId, ValueId)>)> {
         let (block, control) = (self.block_of(phi), &self.translation.control);
-        let live = self.function[phi].incoming().filter(|&(from, _)| self.shape.has_edge(from, block)).unique();
+        let live =
+            self.function[phi].incoming().filter(|&(from, _)| self.shape.has_edge(from, block)).unique();
         live.into_group_map_by(|&(from, _)| control.anchor(from)).into_iter().sorted().collect()
     }
 
@@ -271,14 +307,18 @@ impl Drafter<'_> {
     fn is_select(&self, phi: ValueId) -> bool {
         let (block, control) = (self.block_of(phi), &self.translation.control);
         let is_header = self.shape.loop_headed_by(self.function, block).is_some();
-        let is_local = |anchor: &BlockId| self.shape.loops_of(*anchor) == self.shape.loops_of(block) && (control.zones.contains_key(anchor) || self.shape.predecessors(block).len() == 1);
+        let is_local = |anchor: &BlockId| {
+            self.shape.loops_of(*anchor) == self.shape.loops_of(block)
+                && (control.zones.contains_key(anchor) || self.shape.predecessors(block).len() == 1)
+        };
         !is_header && matches!(&self.incoming_groups(phi)[..], [(anchor, _)] if is_local(anchor))
     }
 
     fn draft_edges(&mut self, phi: ValueId, target: Temporary) -> Result<()> {
         let (to, control) = (self.block_of(phi), &self.translation.control);
         for (anchor, edges) in self.incoming_groups(phi) {
-            let last = edges.iter().map(|edge| edge.0).max_by_key(|&from| self.shape.order(from)).unwrap_or(anchor);
+            let last =
+                edges.iter().map(|edge| edge.0).max_by_key(|&from| self.shape.order(from)).unwrap_or(anchor);
             let (mut point, seat) = if !self.shape.contains(anchor) {
                 (Point { block: anchor, position: 0, domain: self.everywhere()? }, Seat::Start)
             } else if self.shape.order(to) <= self.shape.order(anchor) {
@@ -288,15 +328,21 @@ impl Drafter<'_> {
                 (self.homes.point(self.function.terminator(last)), Seat::Edge(anchor, to))
             };
             if matches!(seat, Seat::Edge(..)) && !control.zones.contains_key(&anchor) {
-                point.domain = match (control.edge_domains.get(&(anchor, to)), self.shape.loops_of(anchor).last()) {
-                    (Some(taken), _) => taken.clone(),
-                    (None, Some(left)) => {
-                        let inside = self.shape.blocks.iter().rfind(|&&block| self.shape.loops_of(block).contains(left));
-                        point.position = self.homes.position(self.function.terminator(*inside.unwrap_or(&anchor)));
-                        control.entries[left].clone()
-                    }
-                    (None, None) => point.domain,
-                };
+                point.domain =
+                    match (control.edge_domains.get(&(anchor, to)), self.shape.loops_of(anchor).last()) {
+                        (Some(taken), _) => taken.clone(),
+                        (None, Some(left)) => {
+                            let inside = self
+                                .shape
+                                .blocks
+                                .iter()
+                                .rfind(|&&block| self.shape.loops_of(block).contains(left));
+                            point.position =
+                                self.homes.position(self.function.terminator(*inside.unwrap_or(&anchor)));
+                            control.entries[left].clone()
+                        }
+                        (None, None) => point.domain,
+                    };
             }
             let mut body = Body::new(point);
             let value = self.pick(&edges, to, &mut body)?;
@@ -311,20 +357,24 @@ impl Drafter<'_> {
     fn pick(&mut self, edges: &[(BlockId, ValueId)], to: BlockId, body: &mut Body) -> Result<NodeId> {
         let mut result = self.operand_for(edges[0].1, Some(to), body)?;
         for &(from, value) in &edges[1..] {
-            let (condition, then) = (self.edge_taken(from, to, body)?, self.operand_for(value, Some(to), body)?);
+            let (condition, then) =
+                (self.edge_taken(from, to, body)?, self.operand_for(value, Some(to), body)?);
             result = body.push(Node::Select { condition, then, otherwise: result });
         }
         Ok(result)
     }
 
     fn edge_taken(&mut self, from: BlockId, to: BlockId, body: &mut Body) -> Result<NodeId> {
-        let (terminator, successors) = (&self.function[self.function.terminator(from)], &self.function[from].successors);
+        let (terminator, successors) =
+            (&self.function[self.function.terminator(from)], &self.function[from].successors);
         let chosen = match &terminator.opcode {
             _ if self.shape.successors(from).len() == 1 => body.truth(true),
             Opcode::Switch(cases) => {
                 let (tested, is_default) = (self.operand(terminator.operands[0], body)?, successors[0] == to);
                 let mut matched = body.truth(false);
-                for (&case, _) in cases.iter().zip(&successors[1..]).filter(|(_, next)| (**next == to) != is_default) {
+                for (&case, _) in
+                    cases.iter().zip(&successors[1..]).filter(|(_, next)| (**next == to) != is_default)
+                {
                     let case = self.operand(case, body)?;
                     let equal = body.push(Node::Equal(tested, case));
                     matched = body.either(matched, equal);
@@ -344,14 +394,24 @@ impl Drafter<'_> {
         if !self.translation.control.is_guarded(block) || body.paths.contains_key(&block) {
             return Ok(body.paths.get(&block).copied());
         }
-        let edges: Vec<NodeId> = self.shape.predecessors(block).iter().map(|&from| self.edge_taken(from, block, body)).try_collect()?;
+        let edges: Vec<NodeId> = self
+            .shape
+            .predecessors(block)
+            .iter()
+            .map(|&from| self.edge_taken(from, block, body))
+            .try_collect()?;
         let reached = edges.into_iter().reduce(|a, b| body.either(a, b));
         body.paths.extend(reached.map(|reached| (block, reached)));
         Ok(reached)
     }
 
     /// The cell, address and guard for one of the sites of `instruction`.
-    fn access(&mut self, instruction: ValueId, index: usize, body: &mut Body) -> Result<(Cell, Option<NodeId>, Option<NodeId>)> {
+    fn access(
+        &mut self,
+        instruction: ValueId,
+        index: usize,
+        body: &mut Body,
+    ) -> Result<(Cell, Option<NodeId>, Option<NodeId>)> {
         let (site, block) = (&self.translation.sites[&instruction][index], self.block_of(instruction));
         let address = site.pointer.map(|pointer| self.operand(pointer, body)).transpose()?;
         let guard = self.guard(block, body)?;
@@ -378,27 +438,42 @@ impl Drafter<'_> {
     /// The cheapest way to have `value` at the body's point.
     fn fetch(&mut self, value: ValueId, phi_block: Option<BlockId>, body: &mut Body) -> Result<NodeId> {
         let (info, ty) = (&self.function[value], model_type(self.function, value));
-        let Some(block) = info.block.filter(|&block| self.shape.contains(block)) else { return Ok(body.push(Node::Input(ir_value(value), ty))) };
+        let Some(block) = info.block.filter(|&block| self.shape.contains(block)) else {
+            return Ok(body.push(Node::Input(ir_value(value), ty)));
+        };
         let in_scope = body.at.domain.loops.starts_with(self.shape.loops_of(block));
         let closed = |user| self.translation.closed_forms.get(&(value, user));
-        let is_visible = |expr: &&Expr| !expr.mentions(&|var| matches!(var, lory_scop::Var::Counter(id) if !body.at.domain.loops.contains(&id)));
+        let is_visible = |expr: &&Expr| {
+            !expr.mentions(
+                &|var| matches!(var, lory_scop::Var::Counter(id) if !body.at.domain.loops.contains(&id)),
+            )
+        };
         let after_loop = || closed(Some(phi_block.unwrap_or(body.at.block))).filter(|_| !in_scope);
         if let Some(expr) = closed(None).filter(is_visible).or_else(|| after_loop().filter(is_visible)) {
             return Ok(body.push(Node::Index(expr.clone(), ty)));
         }
         let is_root = self.roots.contains(&value);
-        if let Opcode::Load { .. } = info.opcode && (in_scope || !self.translation.control.is_guarded(block)) {
+        if let Opcode::Load { .. } = info.opcode
+            && (in_scope || !self.translation.control.is_guarded(block))
+        {
             let site = &self.translation.sites[&value][0];
             if (in_scope || site.pointer.is_none()) && self.homes.survives(site, value, &body.at)? {
                 return self.compute(value, body);
             }
         }
         // A recurrence that goes through memory would wait for each store.
-        let mut home = if is_root && phi_block.is_some() && in_scope { None } else { self.homes.stored(value, &body.at)? };
+        let mut home = if is_root && phi_block.is_some() && in_scope {
+            None
+        } else {
+            self.homes.stored(value, &body.at)?
+        };
         if home.is_none() && info.is_phi() {
             home = self.homes.of_phi(value, &body.at)?;
         }
-        let is_recomputable = in_scope && !is_root && !matches!(info.opcode, Opcode::Load { .. }) && (!info.is_phi() || self.is_select(value));
+        let is_recomputable = in_scope
+            && !is_root
+            && !matches!(info.opcode, Opcode::Load { .. })
+            && (!info.is_phi() || self.is_select(value));
         match home {
             Some(site) => Ok(body.read(Cell::Memory { site, domain: None }, ty)),
             None if is_recomputable => self.compute(value, body),
@@ -409,21 +484,41 @@ impl Drafter<'_> {
     /// Repeats the instruction `value`.
     fn compute(&mut self, value: ValueId, body: &mut Body) -> Result<NodeId> {
         let (info, block) = (&self.function[value], self.block_of(value));
-        let is_pure_call = |call: ValueId| matches!(self.function[call].opcode, Opcode::Call(_)) && self.function[call].block == info.block && !self.roots.contains(&call);
+        let is_pure_call = |call: ValueId| {
+            matches!(self.function[call].opcode, Opcode::Call(_))
+                && self.function[call].block == info.block
+                && !self.roots.contains(&call)
+        };
         let template = match info.opcode {
             Opcode::Phi(_) => return self.pick(&self.incoming_groups(value)[0].1, block, body),
             Opcode::Load { .. } => {
                 let (place, address, guard) = self.access(value, 0, body)?;
-                return Ok(body.push(Node::Load { place, ty: model_type(self.function, value), address, guard }));
+                return Ok(body.push(Node::Load {
+                    place,
+                    ty: model_type(self.function, value),
+                    address,
+                    guard,
+                }));
             }
             Opcode::ExtractField(_) if is_pure_call(info.operands[0]) => info.operands[0],
             _ => value,
         };
-        let operands = self.function[template].operands.iter().map(|&operand| self.operand(operand, body)).try_collect()?;
+        let operands = self.function[template]
+            .operands
+            .iter()
+            .map(|&operand| self.operand(operand, body))
+            .try_collect()?;
         let guard = if self.function[template].flags.speculatable { None } else { self.guard(block, body)? };
         for site in self.translation.sites.get(&value).into_iter().flatten() {
-            body.push(Node::Touch { writes: site.cases[0].1.writes(), place: Cell::Memory { site: Rc::new(site.clone()), domain: None } });
+            body.push(Node::Touch {
+                writes: site.cases[0].1.writes(),
+                place: Cell::Memory { site: Rc::new(site.clone()), domain: None },
+            });
         }
-        Ok(body.push(Node::Apply { operation: self.drafts.operations.intern(self.function, template, value), operands, guard }))
+        Ok(body.push(Node::Apply {
+            operation: self.drafts.operations.intern(self.function, template, value),
+            operands,
+            guard,
+        }))
     }
 }

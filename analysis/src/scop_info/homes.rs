@@ -42,11 +42,15 @@ fn is_exact(site: &Site) -> bool {
 
 fn is_within(site: &Site, loops: &[LoopId]) -> bool {
     let is_foreign = |var| matches!(var, Var::Counter(id) if !loops.contains(&id));
-    site.cases.iter().all(|(when, access)| !when.mentions(&is_foreign) && !access.subscripts.iter().flatten().any(|subscript| subscript.mentions(&is_foreign)))
+    site.cases.iter().all(|(when, access)| {
+        !when.mentions(&is_foreign)
+            && !access.subscripts.iter().flatten().any(|subscript| subscript.mentions(&is_foreign))
+    })
 }
 
 pub fn same_element(a: &Site, b: &Site) -> bool {
-    a.cases.len() == b.cases.len() && a.cases.iter().zip(&b.cases).all(|(a, b)| a.0 == b.0 && a.1.same_element(&b.1))
+    a.cases.len() == b.cases.len()
+        && a.cases.iter().zip(&b.cases).all(|(a, b)| a.0 == b.0 && a.1.same_element(&b.1))
 }
 
 impl<'a> Homes<'a> {
@@ -64,7 +68,8 @@ impl<'a> Homes<'a> {
     pub fn point(&self, value: ValueId) -> Point {
         let block = self.function[value].block.expect("an instruction");
         let control = &self.translation.control;
-        let domain = self.translation.bulk_domains.get(&value).unwrap_or(&control.domains[&control.anchor(block)]);
+        let domain =
+            self.translation.bulk_domains.get(&value).unwrap_or(&control.domains[&control.anchor(block)]);
         Point { block, position: self.position(value), domain: domain.clone() }
     }
 
@@ -72,15 +77,22 @@ impl<'a> Homes<'a> {
     fn anchors(&self, value: ValueId) -> impl Iterator<Item = (ValueId, &'a Site)> + use<'a> {
         let (function, translation) = (self.function, self.translation);
         let load = matches!(function[value].opcode, Opcode::Load { .. }).then_some(value);
-        let is_store = move |user: &ValueId| matches!(function[*user].opcode, Opcode::Store { .. }) && function[*user].operands[0] == value;
+        let is_store = move |user: &ValueId| {
+            matches!(function[*user].opcode, Opcode::Store { .. }) && function[*user].operands[0] == value
+        };
         let all = load.into_iter().chain(function[value].users.iter().copied().filter(is_store));
         let sites = all.filter_map(move |anchor| Some((anchor, translation.sites.get(&anchor)?.first()?)));
-        sites.filter(move |(anchor, site)| is_exact(site) && function[*anchor].block.is_some_and(|block| !translation.control.is_guarded(block)))
+        sites.filter(move |(anchor, site)| {
+            is_exact(site)
+                && function[*anchor].block.is_some_and(|block| !translation.control.is_guarded(block))
+        })
     }
 
     fn precedes(&self, anchor: ValueId, at: &Point) -> bool {
         let block = self.function[anchor].block.expect("an instruction");
-        self.position(anchor) < at.position && self.shape.contains(at.block) && self.shape.dominates(block, at.block)
+        self.position(anchor) < at.position
+            && self.shape.contains(at.block)
+            && self.shape.dominates(block, at.block)
     }
 
     /// An element that `value` was stored to, and that still holds it.
@@ -120,7 +132,9 @@ impl<'a> Homes<'a> {
 
     /// The loop that `phi` belongs to, if `from` is one of its latches.
     fn back_edge(&self, phi: ValueId, from: BlockId) -> Option<LoopId> {
-        self.shape.loop_headed_by(self.function, self.function[phi].block?).filter(|id| self.shape.loops_of(from).contains(id))
+        self.shape
+            .loop_headed_by(self.function, self.function[phi].block?)
+            .filter(|id| self.shape.loops_of(from).contains(id))
     }
 
     fn candidates(&self, value: ValueId, visiting: &mut Vec<ValueId>) -> Vec<Site> {
@@ -134,7 +148,10 @@ impl<'a> Homes<'a> {
         if self.function[value].is_phi() && visiting.len() < MAX_DEPTH && !visiting.contains(&value) {
             visiting.push(value);
             for (from, incoming) in self.live_incoming(value) {
-                let earlier = |expr: &Expr| self.back_edge(value, from).map_or(expr.clone(), |id| expr.with(Var::Counter(id), &(Expr::from(id) - 1)));
+                let earlier = |expr: &Expr| {
+                    self.back_edge(value, from)
+                        .map_or(expr.clone(), |id| expr.with(Var::Counter(id), &(Expr::from(id) - 1)))
+                };
                 found.extend(self.candidates(incoming, visiting).iter().map(|site| changed(site, &earlier)));
             }
             visiting.pop();
@@ -155,7 +172,10 @@ impl<'a> Homes<'a> {
         if let Some((_, known)) = assumed.iter().find(|(other, _)| *other == phi) {
             return Ok(same_element(known, site));
         }
-        if assumed.len() == MAX_DEPTH || !is_within(site, self.shape.loops_of(block)) || self.translation.control.is_guarded(block) {
+        if assumed.len() == MAX_DEPTH
+            || !is_within(site, self.shape.loops_of(block))
+            || self.translation.control.is_guarded(block)
+        {
             return Ok(false);
         }
         assumed.push((phi, site.clone()));
@@ -163,16 +183,26 @@ impl<'a> Homes<'a> {
         for (from, incoming) in self.live_incoming(phi) {
             let before = match (self.shape.loop_headed_by(self.function, block), self.back_edge(phi, from)) {
                 (_, Some(id)) => changed(site, &|expr| expr.with(Var::Counter(id), &(Expr::from(id) + 1))),
-                (Some(id), None) => changed(site, &|expr| expr.with(Var::Counter(id), &self.translation.control.origins[&id])),
+                (Some(id), None) => {
+                    changed(site, &|expr| expr.with(Var::Counter(id), &self.translation.control.origins[&id]))
+                }
                 (None, None) => site.clone(),
             };
-            holds = holds && self.shape.contains(from) && self.holds(incoming, &before, &self.point(self.function.terminator(from)), assumed)?;
+            holds = holds
+                && self.shape.contains(from)
+                && self.holds(incoming, &before, &self.point(self.function.terminator(from)), assumed)?;
         }
         assumed.pop();
         Ok(holds)
     }
 
-    fn holds(&self, value: ValueId, site: &Site, at: &Point, assumed: &mut Vec<(ValueId, Site)>) -> Result<bool> {
+    fn holds(
+        &self,
+        value: ValueId,
+        site: &Site,
+        at: &Point,
+        assumed: &mut Vec<(ValueId, Site)>,
+    ) -> Result<bool> {
         for (anchor, own) in self.anchors(value) {
             if self.precedes(anchor, at) && self.coincide(own, site, at)? && self.survives(own, anchor, at)? {
                 return Ok(true);
@@ -184,14 +214,26 @@ impl<'a> Homes<'a> {
 
     /// The same element throughout the domain of `at`, even if written differently.
     fn coincide(&self, a: &Site, b: &Site, at: &Point) -> Result<bool> {
-        let ([(_, first)], [(_, second)]) = (&a.cases[..], &b.cases[..]) else { return Ok(same_element(a, b)) };
-        if same_element(a, b) || first.array != second.array || first.ty != second.ty || !is_within(a, &at.domain.loops) || !is_within(b, &at.domain.loops) {
+        let ([(_, first)], [(_, second)]) = (&a.cases[..], &b.cases[..]) else {
+            return Ok(same_element(a, b));
+        };
+        if same_element(a, b)
+            || first.array != second.array
+            || first.ty != second.ty
+            || !is_within(a, &at.domain.loops)
+            || !is_within(b, &at.domain.loops)
+        {
             return Ok(same_element(a, b));
         }
         let pairs = first.subscripts.iter().flatten().zip(second.subscripts.iter().flatten());
         let differ = !Cond::all(pairs.map(|(a, b)| Cond::equal(a, b)));
         let domain = at.domain.set.clone().intersect_params(&self.translation.context)?;
-        Ok(!differ.is_true() && self.translation.spaces.restrict(&domain, &lory_scop::counters(&at.domain.loops), &differ)?.is_empty()?)
+        Ok(!differ.is_true()
+            && self
+                .translation
+                .spaces
+                .restrict(&domain, &lory_scop::counters(&at.domain.loops), &differ)?
+                .is_empty()?)
     }
 
     /// Whether nothing can write `site` after the instruction `since` and before `at`.
@@ -200,20 +242,45 @@ impl<'a> Homes<'a> {
             return Ok(false);
         }
         let common = |a: &[LoopId], b: &[LoopId]| a.iter().zip(b).take_while(|(a, b)| a == b).count();
-        let same_iteration = common(self.shape.loops_of(self.function[since].block.expect("an instruction")), &at.domain.loops);
-        for (&writer, sites) in self.translation.sites.iter().filter(|(writer, _)| self.position(**writer) > self.position(since)) {
+        let same_iteration = common(
+            self.shape.loops_of(self.function[since].block.expect("an instruction")),
+            &at.domain.loops,
+        );
+        for (&writer, sites) in
+            self.translation.sites.iter().filter(|(writer, _)| self.position(**writer) > self.position(since))
+        {
             let block = self.function[writer].block.expect("an instruction");
-            let own = self.translation.bulk_domains.get(&writer).unwrap_or(&self.translation.control.domains[&block]);
-            let (shared, is_earlier) = (common(&own.loops, &at.domain.loops), self.position(writer) < at.position);
+            let own = self
+                .translation
+                .bulk_domains
+                .get(&writer)
+                .unwrap_or(&self.translation.control.domains[&block]);
+            let (shared, is_earlier) =
+                (common(&own.loops, &at.domain.loops), self.position(writer) < at.position);
             if !is_earlier && shared <= same_iteration {
                 continue;
             }
             let writes = sites.iter().flat_map(|site| &site.cases).filter(|(_, access)| access.writes());
-            for (write, read) in itertools::iproduct!(writes, &site.cases).filter(|(write, read)| write.1.array == read.1.array) {
-                let tied = own.loops.iter().take(same_iteration.min(shared)).map(|&id| Cond::equal(id, Var::TargetCounter(id)));
-                let between = Cond::all(tied).and(runs_before(&own.loops[same_iteration.min(shared)..shared], is_earlier));
-                let conflicts = self.cells(own, write)?.apply_range(self.cells(&at.domain, read)?.reverse()?)?.wrap()?.flatten()?;
-                let conflicts = self.translation.spaces.restrict(&conflicts, &pair_vars(&own.loops, &at.domain.loops), &between)?;
+            for (write, read) in itertools::iproduct!(writes, &site.cases)
+                .filter(|(write, read)| write.1.array == read.1.array)
+            {
+                let tied = own
+                    .loops
+                    .iter()
+                    .take(same_iteration.min(shared))
+                    .map(|&id| Cond::equal(id, Var::TargetCounter(id)));
+                let between = Cond::all(tied)
+                    .and(runs_before(&own.loops[same_iteration.min(shared)..shared], is_earlier));
+                let conflicts = self
+                    .cells(own, write)?
+                    .apply_range(self.cells(&at.domain, read)?.reverse()?)?
+                    .wrap()?
+                    .flatten()?;
+                let conflicts = self.translation.spaces.restrict(
+                    &conflicts,
+                    &pair_vars(&own.loops, &at.domain.loops),
+                    &between,
+                )?;
                 if !conflicts.intersect_params(&self.translation.context)?.is_empty()? {
                     return Ok(false);
                 }
@@ -225,6 +292,8 @@ impl<'a> Homes<'a> {
     fn cells(&self, domain: &Domain, (when, access): &(Cond, lory_scop::Access)) -> Result<Map> {
         let spaces = &self.translation.spaces;
         let set = spaces.restrict(&domain.set, &lory_scop::counters(&domain.loops), when)?;
-        self.translation.arrays[access.array].cells(spaces, &set, &domain.loops, access)?.reset_tuple_id(Dim::Out)
+        self.translation.arrays[access.array]
+            .cells(spaces, &set, &domain.loops, access)?
+            .reset_tuple_id(Dim::Out)
     }
 }

@@ -11,14 +11,23 @@ use super::drafts::{Cell, Draft, Drafts, Temporary};
 pub fn merge(drafts: &mut Drafts) {
     let mut users: HashMap<Temporary, Vec<(usize, bool)>> = HashMap::new();
     for (index, draft) in drafts.list.iter().enumerate() {
-        draft.temporaries().for_each(|(temporary, writes)| users.entry(temporary).or_default().push((index, writes)));
+        draft
+            .temporaries()
+            .for_each(|(temporary, writes)| users.entry(temporary).or_default().push((index, writes)));
     }
-    let same_iterations = |a: &Draft, b: &Draft| a.point.domain.loops == b.point.domain.loops && a.point.domain.set.plain_is_equal(&b.point.domain.set) == Ok(true);
+    let same_iterations = |a: &Draft, b: &Draft| {
+        a.point.domain.loops == b.point.domain.loops
+            && a.point.domain.set.plain_is_equal(&b.point.domain.set) == Ok(true)
+    };
     let mut joins_next = vec![false; drafts.list.len()];
     let mut local = Vec::new();
-    for (&temporary, uses) in users.iter().filter(|(temporary, _)| drafts.results.iter().all(|result| result.1 != **temporary)) {
+    for (&temporary, uses) in
+        users.iter().filter(|(temporary, _)| drafts.results.iter().all(|result| result.1 != **temporary))
+    {
         let ((first, starts_with_write), (last, _)) = (uses[0], uses[uses.len() - 1]);
-        if starts_with_write && drafts.list[first..=last].iter().tuple_windows().all(|(a, b)| same_iterations(a, b)) {
+        if starts_with_write
+            && drafts.list[first..=last].iter().tuple_windows().all(|(a, b)| same_iterations(a, b))
+        {
             joins_next[first..last].fill(true);
             local.push(temporary);
         }
@@ -30,7 +39,11 @@ pub fn merge(drafts: &mut Drafts) {
                 let start = open.body.len();
                 open.body.extend(draft.body.iter().map(|node| node.renumbered(|id| NodeId(start + id.0))));
                 // A store names the statement better than the value or edge before it.
-                if draft.body.iter().any(|node| matches!(node, Node::Store { place: Cell::Memory { .. }, .. })) {
+                if draft
+                    .body
+                    .iter()
+                    .any(|node| matches!(node, Node::Store { place: Cell::Memory { .. }, .. }))
+                {
                     open.origin = draft.origin;
                 }
             }
@@ -54,10 +67,12 @@ fn forward(body: &[Node<Cell>]) -> Vec<Node<Cell>> {
     for (index, node) in body.iter().enumerate() {
         let mut value = NodeId(index);
         match node {
-            Node::Load { place, guard: None, .. } => match known.iter().find(|(cell, _)| same_cell(cell, place)) {
-                Some(&(_, earlier)) => value = earlier,
-                None => known.push((place, value)),
-            },
+            Node::Load { place, guard: None, .. } => {
+                match known.iter().find(|(cell, _)| same_cell(cell, place)) {
+                    Some(&(_, earlier)) => value = earlier,
+                    None => known.push((place, value)),
+                }
+            }
             Node::Store { place, .. } | Node::Touch { place, writes: true } => {
                 known.retain(|(cell, _)| !may_overlap(cell, place));
                 if let Node::Store { value, guard: None, .. } = node {
@@ -82,7 +97,9 @@ fn same_cell(a: &Cell, b: &Cell) -> bool {
 
 fn may_overlap(a: &Cell, b: &Cell) -> bool {
     match (a, b) {
-        (Cell::Memory { site: a, .. }, Cell::Memory { site: b, .. }) => itertools::iproduct!(&a.cases, &b.cases).any(|(a, b)| a.1.array == b.1.array),
+        (Cell::Memory { site: a, .. }, Cell::Memory { site: b, .. }) => {
+            itertools::iproduct!(&a.cases, &b.cases).any(|(a, b)| a.1.array == b.1.array)
+        }
         _ => same_cell(a, b),
     }
 }

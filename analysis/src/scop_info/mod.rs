@@ -14,7 +14,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
 use llvm::{BlockId, Function, Host, ValueId};
-use lory_scop::{Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, LoopId, Node, ParamSource, RegionResult, Scop, Statement, Storage, counters};
+use lory_scop::{
+    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, LoopId, Node, ParamSource, RegionResult, Scop,
+    Statement, Storage, counters,
+};
 
 use crate::detection::{Detection, Region, Shape};
 use crate::translation::Translation;
@@ -30,7 +33,10 @@ pub fn build_scops(host: &Host, detection: &Detection, options: &Options) -> Vec
     let function = &*detection.function;
     let inputs = |region: &Region| {
         let params = region.translation.params.iter().zip(&region.translation.param_values);
-        params.filter(|(param, _)| matches!(param.source, ParamSource::Input(_))).filter_map(|(_, value)| *value).collect_vec()
+        params
+            .filter(|(param, _)| matches!(param.source, ParamSource::Input(_)))
+            .filter_map(|(_, value)| *value)
+            .collect_vec()
     };
     // Another region's model may look through an escaping value to the one that it is computed from.
     let wanted_elsewhere: BTreeSet<ValueId> = detection.regions.iter().flat_map(inputs).collect();
@@ -62,8 +68,13 @@ fn escaping_values(function: &Function, shape: &Shape, wanted_elsewhere: &BTreeS
             }
             block => block.is_some_and(counts),
         };
-        let reaches_exit = || exiting.iter().all(|&last| function[value].block.is_some_and(|block| shape.dominates(block, last)));
-        (wanted_elsewhere.contains(&value) || function[value].users.iter().any(is_used_after)) && reaches_exit()
+        let reaches_exit = || {
+            exiting
+                .iter()
+                .all(|&last| function[value].block.is_some_and(|block| shape.dominates(block, last)))
+        };
+        (wanted_elsewhere.contains(&value) || function[value].users.iter().any(is_used_after))
+            && reaches_exit()
     };
     shape.blocks.iter().flat_map(|&block| &function[block].instructions).copied().filter(escapes).collect()
 }
@@ -71,58 +82,119 @@ fn escaping_values(function: &Function, shape: &Shape, wanted_elsewhere: &BTreeS
 /// The loops that all users of a temporary are in: it is private to each of their iterations.
 fn private_loops(drafts: &Drafts, temporary: Temporary) -> Vec<LoopId> {
     let users = drafts.list.iter().filter(|draft| draft.temporaries().any(|(other, _)| other == temporary));
-    let common = |a: Vec<LoopId>, b: Vec<LoopId>| a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(id, _)| *id).collect();
+    let common = |a: Vec<LoopId>, b: Vec<LoopId>| {
+        a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(id, _)| *id).collect()
+    };
     let is_result = drafts.results.iter().any(|&(_, other)| other == temporary);
-    users.map(|draft| draft.point.domain.loops.clone()).reduce(common).filter(|_| !is_result).unwrap_or_default()
+    users
+        .map(|draft| draft.point.domain.loops.clone())
+        .reduce(common)
+        .filter(|_| !is_result)
+        .unwrap_or_default()
 }
 
 fn finish(host: &Host, function: &Function, region: &Region, drafts: Drafts) -> Result<Scop, Rejection> {
-    let Translation { spaces, params, context, assumptions, loops, mut arrays, .. } = region.translation.clone();
+    let Translation { spaces, params, context, assumptions, loops, mut arrays, .. } =
+        region.translation.clone();
     let mut cells: HashMap<Temporary, Access> = HashMap::new();
     let used = drafts.list.iter().flat_map(Draft::temporaries).map(|(temporary, _)| temporary);
     for temporary in used.chain(drafts.results.iter().map(|result| result.1)).unique() {
         let (value, ty) = drafts.temporaries[temporary.0];
-        let wanted = host.source_name(function, value).map_or("Scalar".into(), |name| format!("Scalar_{name}"));
+        let wanted =
+            host.source_name(function, value).map_or("Scalar".into(), |name| format!("Scalar_{name}"));
         let name = identifier(&wanted, |name| arrays.iter().any(|array| array.name == name));
         let subscripts = Some(private_loops(&drafts, temporary).into_iter().map(Expr::from).collect());
         let align = 1 << ty.bytes().trailing_zeros().min(3);
-        cells.insert(temporary, Access { array: ArrayId(arrays.len()), kind: AccessKind::Read, subscripts, ty, align, domain: None });
-        arrays.push(Array { name, storage: Storage::Temporary { ty }, strides: Vec::new(), unit: ty.bytes(), extents: Vec::new() });
+        cells.insert(
+            temporary,
+            Access {
+                array: ArrayId(arrays.len()),
+                kind: AccessKind::Read,
+                subscripts,
+                ty,
+                align,
+                domain: None,
+            },
+        );
+        arrays.push(Array {
+            name,
+            storage: Storage::Temporary { ty },
+            strides: Vec::new(),
+            unit: ty.bytes(),
+            extents: Vec::new(),
+        });
     }
-    let results = drafts.results.iter().map(|(value, temporary)| RegionResult { value: ir_value(*value), array: cells[temporary].array }).collect();
+    let results = drafts
+        .results
+        .iter()
+        .map(|(value, temporary)| RegionResult { value: ir_value(*value), array: cells[temporary].array })
+        .collect();
     let mut statements = Vec::new();
     for (position, draft) in drafts.list.iter().enumerate() {
         let loops = &draft.point.domain.loops;
         for case in cases(draft)? {
-            let domain = spaces.restrict(&draft.point.domain.set, &counters(loops), &case)?.intersect_params(&context)?.coalesce()?;
+            let domain = spaces
+                .restrict(&draft.point.domain.set, &counters(loops), &case)?
+                .intersect_params(&context)?
+                .coalesce()?;
             if !domain.is_empty()? {
-                let (name, (accesses, body)) = (format!("Stmt{}", statements.len()), instantiate(draft, &case, &cells));
+                let (name, (accesses, body)) =
+                    (format!("Stmt{}", statements.len()), instantiate(draft, &case, &cells));
                 let domain = domain.align_params(spaces.param_space())?.set_tuple_name(&name)?;
-                statements.push(Statement { name, loops: loops.clone(), position, domain, accesses, body, origin: ir_value(draft.origin) });
+                statements.push(Statement {
+                    name,
+                    loops: loops.clone(),
+                    position,
+                    domain,
+                    accesses,
+                    body,
+                    origin: ir_value(draft.origin),
+                });
             }
         }
     }
     if statements.len() > MAX_STATEMENTS {
         return Err(Reason::TooLarge { what: "statements", limit: MAX_STATEMENTS }.into());
     }
-    let (function, name, operations) = (function.name.clone(), region.shape.name(function), drafts.operations.list);
-    Ok(Scop { function, name, spaces, params, loops, arrays, operations, statements, context, assumptions, results })
+    let (function, name, operations) =
+        (function.name.clone(), region.shape.name(function), drafts.operations.list);
+    Ok(Scop {
+        function,
+        name,
+        spaces,
+        params,
+        loops,
+        arrays,
+        operations,
+        statements,
+        context,
+        assumptions,
+        results,
+    })
 }
 
 /// The parts of a draft's domain in each of which every pointer is one array.
 fn cases(draft: &Draft) -> Result<Vec<Cond>, Rejection> {
-    let sites = draft.body.iter().filter_map(|node| if let Some(Cell::Memory { site, .. }) = node.place() { Some(site) } else { None });
+    let sites = draft.body.iter().filter_map(|node| {
+        if let Some(Cell::Memory { site, .. }) = node.place() { Some(site) } else { None }
+    });
     let tests = sites.flat_map(|site| &site.cases).flat_map(|(when, _)| when.conjuncts());
     let tests = tests.map(|test| test.clone().min(!test.clone())).unique().collect_vec();
     if tests.len() > MAX_CASE_CONDITIONS {
-        return Err(Reason::TooLarge { what: "conditions that pick an array", limit: MAX_CASE_CONDITIONS }.at(draft.origin));
+        return Err(Reason::TooLarge { what: "conditions that pick an array", limit: MAX_CASE_CONDITIONS }
+            .at(draft.origin));
     }
     let outcomes = tests.into_iter().map(|test| [test.clone(), !test]).multi_cartesian_product();
     Ok(outcomes.map(Cond::all).collect())
 }
 
-fn instantiate(draft: &Draft, case: &Cond, cells: &HashMap<Temporary, Access>) -> (Vec<Access>, Vec<Node<AccessId>>) {
-    let holds = |when: &Cond| when.conjuncts().iter().all(|test| case.conjuncts().contains(test) || test == case);
+fn instantiate(
+    draft: &Draft,
+    case: &Cond,
+    cells: &HashMap<Temporary, Access>,
+) -> (Vec<Access>, Vec<Node<AccessId>>) {
+    let holds =
+        |when: &Cond| when.conjuncts().iter().all(|test| case.conjuncts().contains(test) || test == case);
     let mut accesses = Vec::new();
     let mut add = |cell: &Cell, writes: bool| {
         let mut access = match cell {
@@ -136,6 +208,10 @@ fn instantiate(draft: &Draft, case: &Cond, cells: &HashMap<Temporary, Access>) -
         accesses.push(access);
         AccessId(accesses.len() - 1)
     };
-    let body = draft.body.iter().map(|node| node.map(|cell| add(cell, node.is_store()), Expr::clone, |id| id)).collect();
+    let body = draft
+        .body
+        .iter()
+        .map(|node| node.map(|cell| add(cell, node.is_store()), Expr::clone, |id| id))
+        .collect();
     (accesses, body)
 }

@@ -55,22 +55,36 @@ struct Collector<'s, 'a> {
     found: Addresses,
 }
 
-pub fn collect(symbols: &mut Symbols, assumptions: &mut Assumptions, control: &mut Control, options: &Options) -> Result<Addresses, Rejection> {
+pub fn collect(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    control: &mut Control,
+    options: &Options,
+) -> Result<Addresses, Rejection> {
     let (function, shape) = (symbols.function, symbols.shape);
     let mut collector = Collector { symbols, assumptions, control, options, found: Addresses::default() };
     let mut bulk = Vec::new();
     for &value in shape.blocks.iter().flat_map(|&block| &function[block].instructions) {
         let info = &function[value];
         match (role(function, value)?, &info.opcode) {
-            (_, Opcode::Load { align }) => collector.add(value, info.operands[0], AccessKind::Read, Some((value, *align)))?,
-            (_, Opcode::Store { align }) => collector.add(value, info.operands[1], AccessKind::MustWrite, Some((info.operands[0], *align)))?,
+            (_, Opcode::Load { align }) => {
+                collector.add(value, info.operands[0], AccessKind::Read, Some((value, *align)))?
+            }
+            (_, Opcode::Store { align }) => collector.add(
+                value,
+                info.operands[1],
+                AccessKind::MustWrite,
+                Some((info.operands[0], *align)),
+            )?,
             (Role::Fill | Role::Copy, _) => bulk.push(value),
             (Role::Call, Opcode::Call(call)) => {
                 collector.found.reading_calls.extend(call.reads_other.then_some(value));
                 collector.found.errno_calls.extend(call.writes_errno.then_some(value));
-                let kinds = [(call.reads_arguments, AccessKind::Read), (call.writes_arguments, AccessKind::MayWrite)];
+                let kinds =
+                    [(call.reads_arguments, AccessKind::Read), (call.writes_arguments, AccessKind::MayWrite)];
                 for (_, kind) in kinds.into_iter().filter(|(happens, _)| *happens) {
-                    let mut pointers = info.operands.iter().filter(|&&operand| function[operand].is_pointer());
+                    let mut pointers =
+                        info.operands.iter().filter(|&&operand| function[operand].is_pointer());
                     pointers.try_for_each(|&pointer| collector.add(value, pointer, kind, None))?;
                 }
             }
@@ -87,7 +101,13 @@ pub fn collect(symbols: &mut Symbols, assumptions: &mut Assumptions, control: &m
 
 impl Collector<'_, '_> {
     /// `element` is the value that is loaded or stored, and its alignment. A call has none.
-    fn add(&mut self, instruction: ValueId, pointer: ValueId, kind: AccessKind, element: Option<(ValueId, u32)>) -> Result<(), Rejection> {
+    fn add(
+        &mut self,
+        instruction: ValueId,
+        pointer: ValueId,
+        kind: AccessKind,
+        element: Option<(ValueId, u32)>,
+    ) -> Result<(), Rejection> {
         let function = self.symbols.function;
         let block = function[instruction].block.expect("an instruction");
         let (mut cases, cause) = self.address(instruction, pointer)?;
@@ -99,14 +119,27 @@ impl Collector<'_, '_> {
             return Err(Reason::NonAffineSubscript.because(instruction, cause));
         }
         let may_skip = kind == AccessKind::MustWrite && (!is_exact || self.control.is_guarded(block));
-        let (ty, align) = element.map_or((Type::Int(8), 1), |(value, align)| (model_type(function, value), align));
+        let (ty, align) =
+            element.map_or((Type::Int(8), 1), |(value, align)| (model_type(function, value), align));
         let domain = self.control.domains[&block].clone();
-        self.found.uses.push(Use { instruction, pointer, cases, kind: if may_skip { AccessKind::MayWrite } else { kind }, ty, align, domain });
+        self.found.uses.push(Use {
+            instruction,
+            pointer,
+            cases,
+            kind: if may_skip { AccessKind::MayWrite } else { kind },
+            ty,
+            align,
+            domain,
+        });
         Ok(())
     }
 
     /// The cases of `pointer`, and the value to blame if their offsets are unknown.
-    fn address(&mut self, instruction: ValueId, pointer: ValueId) -> Result<(Vec<Address>, ValueId), Rejection> {
+    fn address(
+        &mut self,
+        instruction: ValueId,
+        pointer: ValueId,
+    ) -> Result<(Vec<Address>, ValueId), Rejection> {
         let function = self.symbols.function;
         let block = function[instruction].block.expect("an instruction");
         let (mut known, mut cause) = (pointer, None);
@@ -121,9 +154,11 @@ impl Collector<'_, '_> {
             }
         };
         let mut cases = Vec::new();
-        self.split_cases(Cond::TRUE, &symbolic.expr, &mut cases).ok_or(Reason::UnknownBase.because(instruction, known))?;
+        self.split_cases(Cond::TRUE, &symbolic.expr, &mut cases)
+            .ok_or(Reason::UnknownBase.because(instruction, known))?;
         for case in &mut cases {
-            case.offset = case.offset.take().filter(|offset| cause.is_none() && split_by_stride(offset).is_some());
+            case.offset =
+                case.offset.take().filter(|offset| cause.is_none() && split_by_stride(offset).is_some());
             case.when = self.symbols.params.linearize_condition(&case.when)?;
         }
         if cases.iter().any(|case| case.offset.is_none()) {
@@ -131,11 +166,16 @@ impl Collector<'_, '_> {
         }
         if cases.len() > 1 || cases.iter().any(|case| case.offset.is_some()) {
             let domain = &self.control.domains[&block];
-            self.assumptions.meet_all(&mut self.symbols.params, &symbolic.needs, domain).map_err(|rejection| Rejection { at: Some(instruction), ..rejection })?;
+            self.assumptions
+                .meet_all(&mut self.symbols.params, &symbolic.needs, domain)
+                .map_err(|rejection| Rejection { at: Some(instruction), ..rejection })?;
         }
         for case in &cases {
             let table = self.symbols.rows.of_row(case.base).map_or(case.base, |rows| rows.table);
-            [Some(&table.into()), case.offset.as_ref(), case.entry.as_ref()].into_iter().flatten().for_each(|part| self.symbols.params.require(part));
+            [Some(&table.into()), case.offset.as_ref(), case.entry.as_ref()]
+                .into_iter()
+                .flatten()
+                .for_each(|part| self.symbols.params.require(part));
         }
         Ok((cases, cause.unwrap_or(pointer)))
     }
@@ -149,7 +189,9 @@ impl Collector<'_, '_> {
             let is_plain = !self.symbols.rows.is_mentioned(&offset) && cases.len() < MAX_CASES;
             return is_plain.then(|| cases.push(Address { when, base, entry, offset: Some(offset) }));
         }
-        let picks_pointer = |term: &&lory_scop::Term| term.coefficient == 1 && term.mentions(&|var| self.symbols.params.is_pointer(var));
+        let picks_pointer = |term: &&lory_scop::Term| {
+            term.coefficient == 1 && term.mentions(&|var| self.symbols.params.is_pointer(var))
+        };
         let term = address.terms().iter().find(picks_pointer)?;
         let [Atom::Select(condition, then, otherwise)] = &term.factors[..] else { return None };
         condition.every_expr(&is_affine).then_some(())?;
@@ -164,7 +206,9 @@ impl Collector<'_, '_> {
         let (info, block) = (&function[call], function[call].block.expect("an instruction"));
         let is_fill = info.callee() == "llvm.memset";
         let mut sides = Vec::new();
-        for (index, kind) in [(1, AccessKind::Read), (0, AccessKind::MustWrite)].into_iter().skip(is_fill.into()) {
+        for (index, kind) in
+            [(1, AccessKind::Read), (0, AccessKind::MustWrite)].into_iter().skip(is_fill.into())
+        {
             let (cases, cause) = self.address(call, info.operands[index])?;
             if cases.iter().any(|case| case.offset.is_none()) {
                 return Err(Reason::NonAffineSubscript.because(call, cause));
@@ -172,17 +216,34 @@ impl Collector<'_, '_> {
             sides.push((info.operands[index], kind, cases));
         }
         let all_cases = || sides.iter().flat_map(|(_, _, cases)| cases);
-        if let [(_, _, read), (_, _, written)] = &sides[..] && info.callee() == "llvm.memmove" && read.iter().any(|a| written.iter().any(|b| a.base == b.base && a.when.clone().and(b.when.clone()) == a.when)) {
+        if let [(_, _, read), (_, _, written)] = &sides[..]
+            && info.callee() == "llvm.memmove"
+            && read.iter().any(|a| {
+                written.iter().any(|b| a.base == b.base && a.when.clone().and(b.when.clone()) == a.when)
+            })
+        {
             return Err(Reason::OverlappingCopy.at(call));
         }
-        let length = self.symbols.at(info.operands[2], block).map_err(|cause| Reason::DataDependentExit.because(call, cause))?;
+        let length = self
+            .symbols
+            .at(info.operands[2], block)
+            .map_err(|cause| Reason::DataDependentExit.because(call, cause))?;
         let length = length.unsigned(self.symbols.bits(info.operands[2]));
-        let mut granule = all_cases().filter_map(|case| case.offset.as_ref()).fold(length.expr.content().gcd(&8), |granule, offset| granule.gcd(&offset.content()));
+        let mut granule = all_cases()
+            .filter_map(|case| case.offset.as_ref())
+            .fold(length.expr.content().gcd(&8), |granule, offset| granule.gcd(&offset.content()));
         if is_fill && function[info.operands[1]].constant().is_none() {
             granule = 1;
         }
-        let neighbours = self.found.uses.iter().filter(|other| other.cases.iter().any(|a| all_cases().any(|b| a.base == b.base)));
-        let fitting = neighbours.map(|other| other.ty).find(|ty| matches!(ty, Type::Int(8 | 16 | 32 | 64) | Type::Float(_)) && granule % i128::from(ty.bytes()) == 0);
+        let neighbours = self
+            .found
+            .uses
+            .iter()
+            .filter(|other| other.cases.iter().any(|a| all_cases().any(|b| a.base == b.base)));
+        let fitting = neighbours.map(|other| other.ty).find(|ty| {
+            matches!(ty, Type::Int(8 | 16 | 32 | 64) | Type::Float(_))
+                && granule % i128::from(ty.bytes()) == 0
+        });
         let ty = fitting.unwrap_or(Type::Int(8 * granule as u32));
         let (size, id) = (i128::from(ty.bytes()), LoopId(self.control.entries.len()));
         let count = length.expr.floor_div(size);
@@ -192,16 +253,41 @@ impl Collector<'_, '_> {
         let entry = self.control.domains[&block].clone();
         self.assumptions.meet_all(&mut self.symbols.params, &length.needs, &entry)?;
         if !count.has_counters() && count.as_constant().is_none() {
-            self.assumptions.assume(&mut self.symbols.params, &Cond::lt(0, &count), AssumptionReason::LoopsRun, &entry)?;
+            self.assumptions.assume(
+                &mut self.symbols.params,
+                &Cond::lt(0, &count),
+                AssumptionReason::LoopsRun,
+                &entry,
+            )?;
         }
-        let domain = entry.nested(id)?.restricted(&mut self.symbols.params, &Cond::between(0, &id.into(), count - 1))?;
-        let range = self.symbols.params.spaces.extremes(&domain.set, &counters(&domain.loops), &Var::Counter(id).into())?;
+        let domain = entry
+            .nested(id)?
+            .restricted(&mut self.symbols.params, &Cond::between(0, &id.into(), count - 1))?;
+        let range = self.symbols.params.spaces.extremes(
+            &domain.set,
+            &counters(&domain.loops),
+            &Var::Counter(id).into(),
+        )?;
         self.control.ranges.insert(id, range.ok_or(Reason::UnboundedLoop.at(call))?);
         self.control.entries.insert(id, entry);
         for (pointer, kind, mut cases) in sides {
-            cases.iter_mut().for_each(|case| case.offset = case.offset.take().map(|offset| offset + Expr::from(id) * size));
-            let kind = if kind == AccessKind::MustWrite && self.control.is_guarded(block) { AccessKind::MayWrite } else { kind };
-            self.found.uses.push(Use { instruction: call, pointer, cases, kind, ty, align: 1, domain: domain.clone() });
+            cases.iter_mut().for_each(|case| {
+                case.offset = case.offset.take().map(|offset| offset + Expr::from(id) * size)
+            });
+            let kind = if kind == AccessKind::MustWrite && self.control.is_guarded(block) {
+                AccessKind::MayWrite
+            } else {
+                kind
+            };
+            self.found.uses.push(Use {
+                instruction: call,
+                pointer,
+                cases,
+                kind,
+                ty,
+                align: 1,
+                domain: domain.clone(),
+            });
         }
         self.found.bulk_domains.insert(call, domain);
         Ok(())

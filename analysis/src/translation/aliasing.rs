@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use llvm::{Opcode, ValueId};
-use lory_scop::{ArrayId, Assumption, AssumptionReason, Cond, Expr, ParamId, ParamSource, Storage, Test, Type, Var};
+use lory_scop::{
+    ArrayId, Assumption, AssumptionReason, Cond, Expr, ParamId, ParamSource, Storage, Test, Type, Var,
+};
 
 use super::Failure;
 use super::arrays::Layout;
@@ -30,19 +32,31 @@ struct Span {
     is_hoisted: bool,
 }
 
-pub fn separate(symbols: &mut Symbols, assumptions: &mut Assumptions, control: &Control, layout: &Layout, options: &Options) -> Result<(), Failure> {
+pub fn separate(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    control: &Control,
+    layout: &Layout,
+    options: &Options,
+) -> Result<(), Failure> {
     let row_lengths = add_row_lengths(symbols, assumptions, control)?;
     let spans = array_spans(layout).chain(hoisted_spans(symbols, assumptions, control)?).collect_vec();
     let mut pairs = 0;
     for (a, b) in spans.iter().tuple_combinations().filter(|(a, b)| a.written || b.written) {
         let pointers = symbols.params.values[a.base.0].zip(symbols.params.values[b.base.0]);
-        if a.base != b.base && pointers.is_some_and(|(a, b)| !symbols.host.may_alias(symbols.function, a, b)) {
+        if a.base != b.base && pointers.is_some_and(|(a, b)| !symbols.host.may_alias(symbols.function, a, b))
+        {
             continue;
         }
         pairs += 1;
-        let apart = if options.run_time_alias_checks { assume_apart(symbols, assumptions, a, b) } else { None };
+        let apart =
+            if options.run_time_alias_checks { assume_apart(symbols, assumptions, a, b) } else { None };
         match (apart, pointers) {
-            _ if pairs > MAX_PAIRS => return Err(Reason::TooLarge { what: "pairs of arrays that may overlap", limit: MAX_PAIRS }.into()),
+            _ if pairs > MAX_PAIRS => {
+                return Err(
+                    Reason::TooLarge { what: "pairs of arrays that may overlap", limit: MAX_PAIRS }.into()
+                );
+            }
             (Some(()), _) => {}
             _ if b.is_hoisted => return Err(Failure::PinLoad(b.instruction)),
             (None, Some((base, _))) if a.base == b.base => return Err(Failure::KeepFlat(base)),
@@ -59,41 +73,80 @@ pub fn separate(symbols: &mut Symbols, assumptions: &mut Assumptions, control: &
 }
 
 fn array_users(layout: &Layout, array: ArrayId) -> impl Iterator<Item = (ValueId, bool)> {
-    let accesses = layout.sites.iter().flat_map(|(&instruction, sites)| sites.iter().flat_map(|site| &site.cases).map(move |case| (instruction, &case.1)));
-    accesses.filter(move |(_, access)| access.array == array).map(|(instruction, access)| (instruction, access.writes()))
+    let accesses = layout.sites.iter().flat_map(|(&instruction, sites)| {
+        sites.iter().flat_map(|site| &site.cases).map(move |case| (instruction, &case.1))
+    });
+    accesses
+        .filter(move |(_, access)| access.array == array)
+        .map(|(instruction, access)| (instruction, access.writes()))
 }
 
 fn array_spans(layout: &Layout) -> impl Iterator<Item = Span> {
     layout.arrays.iter().enumerate().filter_map(|(index, array)| {
         let Storage::Memory { base } = array.storage else { return None };
         let (instruction, written) = array_users(layout, ArrayId(index)).max_by_key(|&(_, writes)| writes)?;
-        Some(Span { base, offsets: (!array.extents.is_empty()).then(|| array.byte_range()), written, instruction, is_hoisted: false })
+        Some(Span {
+            base,
+            offsets: (!array.extents.is_empty()).then(|| array.byte_range()),
+            written,
+            instruction,
+            is_hoisted: false,
+        })
     })
 }
 
 /// The memory that hoisted loads read. Also assumes that each would have run.
-fn hoisted_spans(symbols: &mut Symbols, assumptions: &mut Assumptions, control: &Control) -> Result<Vec<Span>, Failure> {
+fn hoisted_spans(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    control: &Control,
+) -> Result<Vec<Span>, Failure> {
     let mut spans: BTreeMap<(ParamId, Expr), Span> = BTreeMap::new();
     for id in symbols.params.required.clone() {
-        let (ParamSource::Load { base, offset, always_readable, .. }, Some(load)) = (symbols.params.list[id].source.clone(), symbols.params.values[id.0]) else { continue };
-        let loads = symbols.invariant_loads.iter().filter(|&(_, &own)| own == id).map(|(&load, _)| load).chain([load]);
-        let first = loads.filter_map(|load| symbols.function[load].block).filter(|&block| !control.is_guarded(block)).min_by_key(|&block| symbols.shape.order(block));
+        let (ParamSource::Load { base, offset, always_readable, .. }, Some(load)) =
+            (symbols.params.list[id].source.clone(), symbols.params.values[id.0])
+        else {
+            continue;
+        };
+        let loads = symbols
+            .invariant_loads
+            .iter()
+            .filter(|&(_, &own)| own == id)
+            .map(|(&load, _)| load)
+            .chain([load]);
+        let first = loads
+            .filter_map(|load| symbols.function[load].block)
+            .filter(|&block| !control.is_guarded(block))
+            .min_by_key(|&block| symbols.shape.order(block));
         match first {
             _ if always_readable => {}
-            Some(block) => assume_runs(symbols, assumptions, id, &control.domains[&block]).ok_or(Failure::PinLoad(load))?,
+            Some(block) => assume_runs(symbols, assumptions, id, &control.domains[&block])
+                .ok_or(Failure::PinLoad(load))?,
             None => return Err(Failure::PinLoad(load)),
         }
         let end = &offset + i128::from(symbols.params.list[id].ty.bytes());
         // Neighbouring fields share one range, unless an array may lie between them.
         let key = (base, &offset - offset.constant_term().rem_euclid(64));
-        let span = spans.entry(key).or_insert(Span { base, offsets: Some((offset.clone(), end.clone())), written: false, instruction: load, is_hoisted: true });
-        span.offsets = span.offsets.take().map(|(low, high)| (Expr::min_of(low, offset), Expr::max_of(high, end)));
+        let span = spans.entry(key).or_insert(Span {
+            base,
+            offsets: Some((offset.clone(), end.clone())),
+            written: false,
+            instruction: load,
+            is_hoisted: true,
+        });
+        span.offsets =
+            span.offsets.take().map(|(low, high)| (Expr::min_of(low, offset), Expr::max_of(high, end)));
     }
     Ok(spans.into_values().collect())
 }
 
 /// Makes the check, before it loads `id`, confirm that `domain` has an iteration whatever is loaded later.
-fn assume_runs(symbols: &mut Symbols, assumptions: &mut Assumptions, id: ParamId, domain: &Domain) -> Option<()> {
+fn assume_runs(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    id: ParamId,
+    domain: &Domain,
+) -> Option<()> {
     let mut idle = assumptions.context.clone().subtract(domain.set.clone().params().ok()?).ok()?;
     idle = idle.align_params(symbols.params.spaces.param_space()).ok()?;
     for (position, var) in symbols.params.spaces.params().enumerate() {
@@ -128,11 +181,18 @@ fn assume_apart(symbols: &mut Symbols, assumptions: &mut Assumptions, a: &Span, 
         })
     };
     let ([begin_a, end_a], [begin_b, end_b]) = (ends(a, first), ends(b, second));
-    assumptions.test(params, Cond::le(end_a, begin_b).or(Cond::le(end_b, begin_a)), AssumptionReason::NoAlias).ok()
+    assumptions
+        .test(params, Cond::le(end_a, begin_b).or(Cond::le(end_b, begin_a)), AssumptionReason::NoAlias)
+        .ok()
 }
 
 /// `errno` is an `int` of its own, so memory that is larger than one cannot be it.
-fn separate_errno(symbols: &mut Symbols, assumptions: &mut Assumptions, layout: &Layout, spans: &[Span]) -> Result<(), Failure> {
+fn separate_errno(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    layout: &Layout,
+    spans: &[Span],
+) -> Result<(), Failure> {
     let Some(&call) = layout.errno_calls.first() else { return Ok(()) };
     let (host, function) = (symbols.host, symbols.function);
     for span in spans {
@@ -142,11 +202,18 @@ fn separate_errno(symbols: &mut Symbols, assumptions: &mut Assumptions, layout: 
             _ => continue,
         };
         let is_integer = matches!(super::params::model_type(function, element), Type::Int(..=32));
-        let in_larger_object = symbols.params.values[span.base.0].is_some_and(|base| host.is_readable(function, base, ERRNO_BYTES + 1, symbols.shape.entering));
+        let in_larger_object = symbols.params.values[span.base.0]
+            .is_some_and(|base| host.is_readable(function, base, ERRNO_BYTES + 1, symbols.shape.entering));
         if is_integer && !in_larger_object && host.call_may_write(function, call, span.instruction) {
-            let is_larger = span.offsets.as_ref().map_or(Cond::FALSE, |(low, high)| Cond::lt(i128::from(ERRNO_BYTES), high - Expr::min_of(low.clone(), 0.into())));
+            let is_larger = span.offsets.as_ref().map_or(Cond::FALSE, |(low, high)| {
+                Cond::lt(i128::from(ERRNO_BYTES), high - Expr::min_of(low.clone(), 0.into()))
+            });
             assumptions.test(&mut symbols.params, is_larger, AssumptionReason::NoAlias).map_err(|_| {
-                if span.is_hoisted { Failure::PinLoad(span.instruction) } else { Reason::UncheckableAlias.because(span.instruction, call).into() }
+                if span.is_hoisted {
+                    Failure::PinLoad(span.instruction)
+                } else {
+                    Reason::UncheckableAlias.because(span.instruction, call).into()
+                }
             })?;
         }
     }
@@ -154,10 +221,15 @@ fn separate_errno(symbols: &mut Symbols, assumptions: &mut Assumptions, layout: 
 }
 
 fn separate_rows(assumptions: &mut Assumptions, layout: &Layout, spans: &[Span]) -> Result<(), Failure> {
-    let of_rows = (0..layout.arrays.len()).map(ArrayId).filter(|&id| matches!(layout.arrays[id].storage, Storage::Rows { .. }));
+    let of_rows = (0..layout.arrays.len())
+        .map(ArrayId)
+        .filter(|&id| matches!(layout.arrays[id].storage, Storage::Rows { .. }));
     let arrays = of_rows.map(|id| (id, array_users(layout, id).any(|(_, writes)| writes))).collect_vec();
     let Some(&(first, _)) = arrays.first() else { return Ok(()) };
-    let user = array_users(layout, first).next().map(|(instruction, _)| instruction).expect("an array has an access");
+    let user = array_users(layout, first)
+        .next()
+        .map(|(instruction, _)| instruction)
+        .expect("an array has an access");
     let mut ranges = Vec::new();
     for span in spans {
         let is_table = |&(id, _): &(ArrayId, bool)| matches!(layout.arrays[id].storage, Storage::Rows { table, .. } if table == span.base);
@@ -165,23 +237,44 @@ fn separate_rows(assumptions: &mut Assumptions, layout: &Layout, spans: &[Span])
         let (low, high) = offsets.ok_or(Reason::UncheckableAlias.because(span.instruction, user))?;
         ranges.push((low + span.base, high + span.base, span.written));
     }
-    assumptions.list.push(Assumption { reason: AssumptionReason::NoAlias, test: Test::RowsApart { arrays, ranges } });
+    assumptions
+        .list
+        .push(Assumption { reason: AssumptionReason::NoAlias, test: Test::RowsApart { arrays, ranges } });
     Ok(())
 }
 
 /// That all rows of a table are as long as the first, where the model uses that length.
-fn add_row_lengths(symbols: &mut Symbols, assumptions: &Assumptions, control: &Control) -> Result<Vec<Assumption>, Failure> {
+fn add_row_lengths(
+    symbols: &mut Symbols,
+    assumptions: &Assumptions,
+    control: &Control,
+) -> Result<Vec<Assumption>, Failure> {
     let mut tests = Vec::new();
     for RowLength { table, begin, end, samples } in symbols.rows.lengths.clone() {
         if samples.iter().all(|sample| symbols.params.required.contains(sample)) {
             let pinned = || Failure::PinLoad(table.load);
-            let Ok(Var::Counter(id)) = begin.vars().into_iter().filter(|var| var.is_counter()).exactly_one() else { return Err(pinned()) };
+            let Ok(Var::Counter(id)) = begin.vars().into_iter().filter(|var| var.is_counter()).exactly_one()
+            else {
+                return Err(pinned());
+            };
             let domain = &control.domains[&symbols.function[symbols.shape.loops[id.0]].header];
             let set = domain.set.clone().intersect_params(&assumptions.context)?;
-            let rows = symbols.params.spaces.extremes(&set, &lory_scop::counters(&domain.loops), &id.into())?.ok_or_else(pinned)?;
-            let [begin_at, end_at] = [&begin, &end].map(|entry| entry.with(Var::Counter(id), &Expr::default()));
+            let rows = symbols
+                .params
+                .spaces
+                .extremes(&set, &lory_scop::counters(&domain.loops), &id.into())?
+                .ok_or_else(pinned)?;
+            let [begin_at, end_at] =
+                [&begin, &end].map(|entry| entry.with(Var::Counter(id), &Expr::default()));
             let stride = begin.coefficient(Var::Counter(id)).into();
-            let test = Test::RowsAlike { table: table.table, begin: begin_at, end: end_at, stride, rows, distance: Expr::from(samples[1]) - samples[0] };
+            let test = Test::RowsAlike {
+                table: table.table,
+                begin: begin_at,
+                end: end_at,
+                stride,
+                rows,
+                distance: Expr::from(samples[1]) - samples[0],
+            };
             if tests.iter().all(|known: &Assumption| known.test != test) {
                 tests.push(Assumption { reason: AssumptionReason::InBounds, test });
             }

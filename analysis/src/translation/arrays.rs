@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 use llvm::{Opcode, ValueId};
-use lory_scop::{Access, AccessKind, Array, ArrayId, AssumptionReason, Cond, Expr, LoopId, ParamId, ParamSource, Polyhedron, Storage, Type, Var, counters};
+use lory_scop::{
+    Access, AccessKind, Array, ArrayId, AssumptionReason, Cond, Expr, LoopId, ParamId, ParamSource,
+    Polyhedron, Storage, Type, Var, counters,
+};
 
 use super::addresses::{Address, Addresses, Use};
 use super::assumptions::{Assumptions, Domain, split_by_stride};
@@ -18,7 +21,8 @@ use crate::Reason;
 const FIRST_STRIDE_OFFSET: i128 = 40;
 
 /// Each of these only ever stores one value to `errno`, so its calls may run in any order.
-const ONE_ERRNO_VALUE: [&[&str]; 2] = [&["sqrt", "sqrtf", "sqrtl"], &["exp", "expf", "expl", "exp2", "exp2f", "exp2l"]];
+const ONE_ERRNO_VALUE: [&[&str]; 2] =
+    [&["sqrt", "sqrtf", "sqrtl"], &["exp", "expf", "expl", "exp2", "exp2f", "exp2l"]];
 
 #[derive(Default)]
 pub struct Layout {
@@ -43,15 +47,34 @@ struct Builder<'s, 'a> {
     pieces: HashMap<(llvm::BlockId, Vec<LoopId>), Vec<Polyhedron>>,
 }
 
-pub fn build(symbols: &mut Symbols, assumptions: &mut Assumptions, addresses: &Addresses, hoisted: &BTreeMap<ValueId, ParamId>, flat_bases: &HashSet<ValueId>) -> Result<Layout, Failure> {
-    let uses = addresses.uses.iter().filter(|source| !hoisted.contains_key(&source.instruction)).collect_vec();
-    let mut builder = Builder { symbols, assumptions, arrays: Vec::new(), cases: vec![Vec::new(); uses.len()], pieces: HashMap::new() };
+pub fn build(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    addresses: &Addresses,
+    hoisted: &BTreeMap<ValueId, ParamId>,
+    flat_bases: &HashSet<ValueId>,
+) -> Result<Layout, Failure> {
+    let uses =
+        addresses.uses.iter().filter(|source| !hoisted.contains_key(&source.instruction)).collect_vec();
+    let mut builder = Builder {
+        symbols,
+        assumptions,
+        arrays: Vec::new(),
+        cases: vec![Vec::new(); uses.len()],
+        pieces: HashMap::new(),
+    };
     let fixed = builder.fixed_params()?;
     let mut by_base: BTreeMap<(bool, ParamId), Vec<Member>> = BTreeMap::new();
     for (index, source) in uses.iter().enumerate() {
         for address in &source.cases {
-            let offset = address.offset.as_ref().map(|offset| offset.substitute(&|var| fixed.get(&var).cloned()));
-            by_base.entry((address.entry.is_some(), address.base)).or_default().push(Member { index, source, address, offset });
+            let offset =
+                address.offset.as_ref().map(|offset| offset.substitute(&|var| fixed.get(&var).cloned()));
+            by_base.entry((address.entry.is_some(), address.base)).or_default().push(Member {
+                index,
+                source,
+                address,
+                offset,
+            });
         }
     }
     for ((_, base), mut members) in by_base {
@@ -67,17 +90,38 @@ pub fn build(symbols: &mut Symbols, assumptions: &mut Assumptions, addresses: &A
         let pointer = cases.iter().any(|(_, access)| access.subscripts.is_none()).then_some(source.pointer);
         sites.entry(source.instruction).or_default().push(Site { cases, pointer });
     }
-    let anywhere = |array, kind, subscripts| Site { cases: vec![(Cond::TRUE, Access { array, kind, subscripts, ty: Type::Int(8), align: 1, domain: None })], pointer: None };
+    let anywhere = |array, kind, subscripts| Site {
+        cases: vec![(
+            Cond::TRUE,
+            Access { array, kind, subscripts, ty: Type::Int(8), align: 1, domain: None },
+        )],
+        pointer: None,
+    };
     for &call in &addresses.reading_calls {
-        sites.entry(call).or_default().extend((0..arrays.len()).map(|index| anywhere(ArrayId(index), AccessKind::Read, None)));
+        sites
+            .entry(call)
+            .or_default()
+            .extend((0..arrays.len()).map(|index| anywhere(ArrayId(index), AccessKind::Read, None)));
     }
     let function = symbols.function;
-    let commute = ONE_ERRNO_VALUE.iter().any(|names| addresses.errno_calls.iter().all(|&call| names.contains(&function[call].callee())));
+    let commute = ONE_ERRNO_VALUE
+        .iter()
+        .any(|names| addresses.errno_calls.iter().all(|&call| names.contains(&function[call].callee())));
     if !addresses.errno_calls.is_empty() && !(commute && addresses.reading_calls.is_empty()) {
         let errno = ArrayId(arrays.len());
-        arrays.push(Array { name: "errno".into(), storage: Storage::Errno, strides: Vec::new(), unit: 1, extents: Vec::new() });
-        for (calls, kind) in [(&addresses.reading_calls, AccessKind::Read), (&addresses.errno_calls, AccessKind::MayWrite)] {
-            calls.iter().for_each(|&call| sites.entry(call).or_default().push(anywhere(errno, kind, Some(Vec::new()))));
+        arrays.push(Array {
+            name: "errno".into(),
+            storage: Storage::Errno,
+            strides: Vec::new(),
+            unit: 1,
+            extents: Vec::new(),
+        });
+        for (calls, kind) in
+            [(&addresses.reading_calls, AccessKind::Read), (&addresses.errno_calls, AccessKind::MayWrite)]
+        {
+            calls.iter().for_each(|&call| {
+                sites.entry(call).or_default().push(anywhere(errno, kind, Some(Vec::new())))
+            });
         }
     }
     Ok(Layout { arrays, sites, errno_calls: addresses.errno_calls.clone() })
@@ -86,7 +130,10 @@ pub fn build(symbols: &mut Symbols, assumptions: &mut Assumptions, addresses: &A
 /// Splits the accesses of one base where their constant offsets are so far apart that they look like
 /// different members of a structure. The alias check then confirms it.
 fn fields(members: Vec<Member>) -> Vec<Vec<Member>> {
-    let offsets: Option<Vec<&Expr>> = members.iter().map(|member| member.offset.as_ref().filter(|offset| is_affine_in_bytes(offset))).collect();
+    let offsets: Option<Vec<&Expr>> = members
+        .iter()
+        .map(|member| member.offset.as_ref().filter(|offset| is_affine_in_bytes(offset)))
+        .collect();
     let Some(offsets) = offsets.filter(|_| members[0].address.entry.is_none()) else { return vec![members] };
     let steps = offsets.iter().flat_map(|offset| offset.terms()).filter(|term| !term.factors.is_empty());
     let gap = steps.map(|term| term.coefficient.abs()).max().map_or(i128::MAX, |step| (8 * step).max(1024));
@@ -103,16 +150,22 @@ fn fields(members: Vec<Member>) -> Vec<Vec<Member>> {
 }
 
 fn is_affine_in_bytes(offset: &Expr) -> bool {
-    split_by_stride(offset).is_some_and(|(parts, _)| parts.keys().all(|stride| stride.as_constant().is_some()))
+    split_by_stride(offset)
+        .is_some_and(|(parts, _)| parts.keys().all(|stride| stride.as_constant().is_some()))
 }
 
 impl Builder<'_, '_> {
     /// The parameters that the assumptions so far make a constant, or a multiple of another.
     fn fixed_params(&mut self) -> isl::Result<BTreeMap<Var, Expr>> {
-        let mut fixed: BTreeMap<Var, Expr> = self.symbols.rewrites.iter().map(|(&id, multiple)| (Var::Param(id), multiple.clone())).collect();
+        let mut fixed: BTreeMap<Var, Expr> =
+            self.symbols.rewrites.iter().map(|(&id, multiple)| (Var::Param(id), multiple.clone())).collect();
         let hull = isl::Set::from_basic_set(self.assumptions.context.clone().affine_hull()?)?;
-        for equality in self.symbols.params.spaces.polyhedra(&hull, &[])?.iter().flat_map(Polyhedron::inequalities) {
-            if let [var] = equality.vars()[..] && equality.coefficient(var) == 1 {
+        for equality in
+            self.symbols.params.spaces.polyhedra(&hull, &[])?.iter().flat_map(Polyhedron::inequalities)
+        {
+            if let [var] = equality.vars()[..]
+                && equality.coefficient(var) == 1
+            {
                 fixed.insert(var, Expr::from(var) - equality);
             }
         }
@@ -125,27 +178,53 @@ impl Builder<'_, '_> {
         let Var::Param(id) = var else { return None };
         match (&params.list[id].source, params.values[id.0].map(|value| &function[value])) {
             (ParamSource::Load { offset, .. }, _) => offset.as_constant(),
-            (ParamSource::Derived(expr), _) => self.descriptor_offset(expr.vars().into_iter().exactly_one().ok()?),
-            (_, Some(load)) if matches!(load.opcode, Opcode::Load { .. }) => match function[load.operands[0]].opcode {
-                Opcode::Address { offset, .. } => Some(offset.into()),
-                _ => None,
-            },
+            (ParamSource::Derived(expr), _) => {
+                self.descriptor_offset(expr.vars().into_iter().exactly_one().ok()?)
+            }
+            (_, Some(load)) if matches!(load.opcode, Opcode::Load { .. }) => {
+                match function[load.operands[0]].opcode {
+                    Opcode::Address { offset, .. } => Some(offset.into()),
+                    _ => None,
+                }
+            }
             _ => None,
         }
     }
 
     /// Where every stride is a run-time number of bytes, assumes that the first is one element.
     fn specialize_unit_stride(&mut self, members: &mut [Member]) -> Result<(), Failure> {
-        let parts = members.iter().filter_map(|member| split_by_stride(member.offset.as_ref()?)).flat_map(|(parts, _)| parts).collect_vec();
-        let Ok(size) = members.iter().map(|member| i128::from(member.source.ty.bytes())).all_equal_value() else { return Ok(()) };
+        let parts = members
+            .iter()
+            .filter_map(|member| split_by_stride(member.offset.as_ref()?))
+            .flat_map(|(parts, _)| parts)
+            .collect_vec();
+        let Ok(size) = members.iter().map(|member| i128::from(member.source.ty.bytes())).all_equal_value()
+        else {
+            return Ok(());
+        };
         if parts.iter().any(|(stride, _)| stride.as_constant().is_some()) {
             return Ok(());
         }
-        let in_bytes = parts.iter().filter(|(_, part)| part.content() % size != 0).filter_map(|(stride, _)| stride.as_var());
-        let strides = in_bytes.filter_map(|var| Some((self.descriptor_offset(var)?, var))).sorted().dedup().collect_vec();
-        if let Some(&(offset, first)) = strides.first() && (strides.len() > 1 || offset == FIRST_STRIDE_OFFSET) {
-            self.assumptions.test(&mut self.symbols.params, Cond::equal(first, size), AssumptionReason::Stride)?;
-            members.iter_mut().for_each(|member| member.offset = member.offset.take().map(|offset| offset.with(first, &size.into())));
+        let in_bytes = parts
+            .iter()
+            .filter(|(_, part)| part.content() % size != 0)
+            .filter_map(|(stride, _)| stride.as_var());
+        let strides = in_bytes
+            .filter_map(|var| Some((self.descriptor_offset(var)?, var)))
+            .sorted()
+            .dedup()
+            .collect_vec();
+        if let Some(&(offset, first)) = strides.first()
+            && (strides.len() > 1 || offset == FIRST_STRIDE_OFFSET)
+        {
+            self.assumptions.test(
+                &mut self.symbols.params,
+                Cond::equal(first, size),
+                AssumptionReason::Stride,
+            )?;
+            members.iter_mut().for_each(|member| {
+                member.offset = member.offset.take().map(|offset| offset.with(first, &size.into()))
+            });
         }
         Ok(())
     }
@@ -162,9 +241,14 @@ impl Builder<'_, '_> {
 
     fn dimensions(&mut self, members: &[Member], constant_rows: bool) -> isl::Result<Option<Dimensions>> {
         let domains: Vec<_> = members.iter().map(|member| self.pieces(member.source)).try_collect()?;
-        let offset = |(member, domain): (&Member, _)| Some(Offset { bytes: member.offset.clone()?, size: member.source.ty.bytes(), domain });
-        let offsets: Option<Vec<Offset>> = members.iter().zip(domains.iter().map(Vec::as_slice)).map(offset).collect();
-        let rank = |var| self.descriptor_offset(var).unwrap_or(if let Var::Param(id) = var { id.0 as i128 } else { 0 });
+        let offset = |(member, domain): (&Member, _)| {
+            Some(Offset { bytes: member.offset.clone()?, size: member.source.ty.bytes(), domain })
+        };
+        let offsets: Option<Vec<Offset>> =
+            members.iter().zip(domains.iter().map(Vec::as_slice)).map(offset).collect();
+        let rank = |var| {
+            self.descriptor_offset(var).unwrap_or(if let Var::Param(id) = var { id.0 as i128 } else { 0 })
+        };
         let found = offsets.map(|offsets| delinearize(&offsets, constant_rows, &rank));
         Ok(found.filter(|found| found.subscripts.iter().flatten().all(is_affine)))
     }
@@ -173,15 +257,26 @@ impl Builder<'_, '_> {
         let id = ArrayId(self.arrays.len());
         let rows = self.symbols.rows.of_row(base);
         let named = rows.map_or(base, |rows| rows.table);
-        let name = identifier(&format!("MemRef_{}", self.symbols.params.list[named].name), |name| self.arrays.iter().any(|array| array.name == name));
-        let mut array = Array { name, storage: Storage::Memory { base }, strides: vec![1.into()], unit: 1, extents: Vec::new() };
+        let name = identifier(&format!("MemRef_{}", self.symbols.params.list[named].name), |name| {
+            self.arrays.iter().any(|array| array.name == name)
+        });
+        let mut array = Array {
+            name,
+            storage: Storage::Memory { base },
+            strides: vec![1.into()],
+            unit: 1,
+            extents: Vec::new(),
+        };
         let mut subscripts = vec![None; members.len()];
-        if let Some(Dimensions { strides, subscripts: mut exact, has_constant_rows }) = self.dimensions(members, constant_rows)? {
+        if let Some(Dimensions { strides, subscripts: mut exact, has_constant_rows }) =
+            self.dimensions(members, constant_rows)?
+        {
             array.unit = strides[strides.len() - 1].constant_term() as u32;
             array.strides = strides;
             if let Some(rows) = rows {
                 let entries = members.iter().filter_map(|member| member.address.entry.as_ref());
-                let stride = entries.clone().fold(0, |stride, entry| num_integer::gcd(stride, entry.content())).max(1);
+                let stride =
+                    entries.clone().fold(0, |stride, entry| num_integer::gcd(stride, entry.content())).max(1);
                 array.storage = Storage::Rows { table: rows.table, entry_bytes: stride as u32 };
                 exact.iter_mut().zip(entries).for_each(|(row, entry)| row.insert(0, entry.floor_div(stride)));
             }
@@ -193,25 +288,46 @@ impl Builder<'_, '_> {
             let is_written = members.iter().any(|member| member.source.kind != AccessKind::Read);
             match (self.assume_in_bounds(&array, is_written), self.symbols.params.values[base.0]) {
                 (Err(_), Some(base)) if has_constant_rows => return Err(Failure::KeepFlat(base)),
-                (outcome, _) => outcome.map_err(|rejection| crate::Rejection { at: Some(members[0].source.instruction), ..rejection })?,
+                (outcome, _) => outcome.map_err(|rejection| crate::Rejection {
+                    at: Some(members[0].source.instruction),
+                    ..rejection
+                })?,
             }
             subscripts = exact.into_iter().map(Some).collect();
         } else if rows.is_some() {
-            return Err(Reason::NonAffineSubscript.because(members[0].source.instruction, members[0].source.pointer).into());
+            return Err(Reason::NonAffineSubscript
+                .because(members[0].source.instruction, members[0].source.pointer)
+                .into());
         }
         for (member, subscripts) in members.iter().zip(subscripts) {
             let Use { kind, ty, align, .. } = *member.source;
-            let kind = if kind == AccessKind::MustWrite && subscripts.is_none() { AccessKind::MayWrite } else { kind };
-            if subscripts.is_none() && member.source.domain.loops.last().is_some_and(|id| id.0 >= self.symbols.shape.loops.len()) {
-                return Err(Reason::NonAffineSubscript.because(member.source.instruction, member.source.pointer).into());
+            let kind = if kind == AccessKind::MustWrite && subscripts.is_none() {
+                AccessKind::MayWrite
+            } else {
+                kind
+            };
+            if subscripts.is_none()
+                && member.source.domain.loops.last().is_some_and(|id| id.0 >= self.symbols.shape.loops.len())
+            {
+                return Err(Reason::NonAffineSubscript
+                    .because(member.source.instruction, member.source.pointer)
+                    .into());
             }
-            self.cases[member.index].push((member.address.when.clone(), Access { array: id, kind, subscripts, ty, align, domain: None }));
+            self.cases[member.index].push((
+                member.address.when.clone(),
+                Access { array: id, kind, subscripts, ty, align, domain: None },
+            ));
         }
         self.arrays.push(array);
         Ok(())
     }
 
-    fn extents(&mut self, members: &[Member], subscripts: &[Vec<Expr>], unit: u32) -> Result<Vec<(Expr, Expr)>, Failure> {
+    fn extents(
+        &mut self,
+        members: &[Member],
+        subscripts: &[Vec<Expr>],
+        unit: u32,
+    ) -> Result<Vec<(Expr, Expr)>, Failure> {
         let rank = subscripts[0].len();
         let mut extents = Vec::new();
         for dim in 0..rank {
@@ -225,17 +341,29 @@ impl Builder<'_, '_> {
                     let range = match &key.2 {
                         _ if pieces.is_empty() => continue,
                         linear if linear.is_linear() => Polyhedron::extremes(&pieces, linear, &Var::is_param),
-                        other => self.symbols.params.spaces.extremes(&set.clone().intersect_params(&self.assumptions.context)?, &counters(loops), other)?,
+                        other => self.symbols.params.spaces.extremes(
+                            &set.clone().intersect_params(&self.assumptions.context)?,
+                            &counters(loops),
+                            other,
+                        )?,
                     };
-                    known.insert(key.clone(), range.ok_or(Reason::UnboundedLoop.at(member.source.instruction))?);
+                    known.insert(
+                        key.clone(),
+                        range.ok_or(Reason::UnboundedLoop.at(member.source.instruction))?,
+                    );
                 }
                 let more_cells = if dim + 1 == rank { member.source.ty.bytes() / unit - 1 } else { 0 };
                 lows.push(&known[&key].0 + shift);
                 highs.push(&known[&key].1 + shift + i128::from(more_cells));
             }
             let context = self.symbols.params.spaces.polyhedra(&self.assumptions.context, &[])?;
-            let lowest = without_dominated(lows.iter().map(|low| -low).collect(), &context).into_iter().map(|low| -low);
-            extents.push((Expr::least(lowest).unwrap_or_default(), Expr::greatest(without_dominated(highs, &context)).unwrap_or_default()));
+            let lowest = without_dominated(lows.iter().map(|low| -low).collect(), &context)
+                .into_iter()
+                .map(|low| -low);
+            extents.push((
+                Expr::least(lowest).unwrap_or_default(),
+                Expr::greatest(without_dominated(highs, &context)).unwrap_or_default(),
+            ));
         }
         Ok(extents)
     }
@@ -248,8 +376,16 @@ impl Builder<'_, '_> {
         for (stride, (first, last)) in array.strides.iter().rev().zip(array.extents.iter().rev()) {
             let room = if is_written { stride - &span } else { stride.clone() };
             let condition = Cond::le(0, room.floor_div(room.content().max(1)));
-            if room.is_linear() && is_affine(&room.floor_div(room.content().max(1))) && !room.mentions(&|var| !self.symbols.params.spaces.params().contains(&var)) {
-                self.assumptions.assume(&mut self.symbols.params, &condition, AssumptionReason::InBounds, &everywhere)?;
+            if room.is_linear()
+                && is_affine(&room.floor_div(room.content().max(1)))
+                && !room.mentions(&|var| !self.symbols.params.spaces.params().contains(&var))
+            {
+                self.assumptions.assume(
+                    &mut self.symbols.params,
+                    &condition,
+                    AssumptionReason::InBounds,
+                    &everywhere,
+                )?;
             } else {
                 self.assumptions.test(&mut self.symbols.params, condition, AssumptionReason::InBounds)?;
             }

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use isl::Set;
-use lory_scop::{Assumption, AssumptionReason, Atom, Cond, Expr, LoopId, PARAM_BITS, Term, Test, Var, counters};
+use lory_scop::{
+    Assumption, AssumptionReason, Atom, Cond, Expr, LoopId, PARAM_BITS, Term, Test, Var, counters,
+};
 
 use super::params::{Params, is_affine, varies};
 use super::symbolic::Obligation;
@@ -28,7 +30,10 @@ impl Domain {
 
     /// With one more loop, which is not bounded yet.
     pub fn nested(&self, id: LoopId) -> isl::Result<Domain> {
-        Ok(Domain { loops: [&self.loops[..], &[id]].concat(), set: self.set.clone().add_dims(isl::Dim::Set, 1)? })
+        Ok(Domain {
+            loops: [&self.loops[..], &[id]].concat(),
+            set: self.set.clone().add_dims(isl::Dim::Set, 1)?,
+        })
     }
 }
 
@@ -74,7 +79,13 @@ pub fn primitive(expr: &Expr) -> (Expr, i128) {
 impl Assumptions {
     pub fn new(params: &Params) -> isl::Result<Assumptions> {
         let context = Set::universe(params.spaces.param_space())?;
-        Ok(Assumptions { context, list: Vec::new(), must_fit: Vec::new(), met: HashMap::new(), tested: HashSet::new() })
+        Ok(Assumptions {
+            context,
+            list: Vec::new(),
+            must_fit: Vec::new(),
+            met: HashMap::new(),
+            tested: HashSet::new(),
+        })
     }
 
     /// Takes `fact` into the context without testing it.
@@ -90,7 +101,12 @@ impl Assumptions {
         self.know(params, &facts)
     }
 
-    pub fn meet_all(&mut self, params: &mut Params, needs: &[Obligation], domain: &Domain) -> Result<(), Rejection> {
+    pub fn meet_all(
+        &mut self,
+        params: &mut Params,
+        needs: &[Obligation],
+        domain: &Domain,
+    ) -> Result<(), Rejection> {
         for need in needs {
             match need {
                 Obligation::Fits(expr, bits) => self.must_fit.push((expr.clone(), *bits)),
@@ -101,10 +117,19 @@ impl Assumptions {
     }
 
     /// Makes the check pass only if `condition` holds throughout `domain`.
-    pub fn assume(&mut self, params: &mut Params, condition: &Cond, reason: AssumptionReason, domain: &Domain) -> Result<(), Rejection> {
+    pub fn assume(
+        &mut self,
+        params: &mut Params,
+        condition: &Cond,
+        reason: AssumptionReason,
+        domain: &Domain,
+    ) -> Result<(), Rejection> {
         for part in condition.conjuncts() {
             let earlier = self.met.entry(part.clone()).or_default();
-            if earlier.iter().any(|other| other.loops == domain.loops && other.set.plain_is_equal(&domain.set) == Ok(true)) {
+            if earlier
+                .iter()
+                .any(|other| other.loops == domain.loops && other.set.plain_is_equal(&domain.set) == Ok(true))
+            {
                 continue;
             }
             earlier.push(domain.clone());
@@ -120,7 +145,12 @@ impl Assumptions {
     }
 
     /// Makes the check fail for the parameter values in `offenders`.
-    pub fn exclude(&mut self, params: &mut Params, offenders: Set, reason: AssumptionReason) -> Result<(), Rejection> {
+    pub fn exclude(
+        &mut self,
+        params: &mut Params,
+        offenders: Set,
+        reason: AssumptionReason,
+    ) -> Result<(), Rejection> {
         self.learn_facts(params)?;
         let offenders = offenders.intersect(&self.context)?;
         if offenders.is_empty()? {
@@ -141,7 +171,12 @@ impl Assumptions {
     }
 
     /// Adds a condition on parameters to the check, as it is.
-    pub fn test(&mut self, params: &mut Params, condition: Cond, reason: AssumptionReason) -> Result<(), Rejection> {
+    pub fn test(
+        &mut self,
+        params: &mut Params,
+        condition: Cond,
+        reason: AssumptionReason,
+    ) -> Result<(), Rejection> {
         if condition.as_constant() == Some(false) {
             return Err(Reason::Infeasible(reason).into());
         }
@@ -153,8 +188,15 @@ impl Assumptions {
     }
 
     /// A condition on parameters under which `condition`, which need not be affine, holds throughout.
-    fn sufficient(&mut self, params: &mut Params, condition: &Cond, domain: &Domain) -> Result<Cond, Rejection> {
-        let mut each = |parts: &[Cond]| parts.iter().map(|part| self.sufficient(params, part, domain)).collect::<Result<Vec<_>, _>>();
+    fn sufficient(
+        &mut self,
+        params: &mut Params,
+        condition: &Cond,
+        domain: &Domain,
+    ) -> Result<Cond, Rejection> {
+        let mut each = |parts: &[Cond]| {
+            parts.iter().map(|part| self.sufficient(params, part, domain)).collect::<Result<Vec<_>, _>>()
+        };
         Ok(match condition {
             _ if !condition.mentions(&Var::is_counter) => condition.clone(),
             Cond::All(parts) => Cond::all(each(parts)?),
@@ -167,7 +209,11 @@ impl Assumptions {
                     for (stride, part) in parts {
                         let scale = part.content();
                         let part = params.linearize(&part.floor_div(scale))?;
-                        let Some((low, _)) = params.spaces.extremes(&domain.set, &counters(&domain.loops), &part)? else { return Ok(Cond::FALSE) };
+                        let Some((low, _)) =
+                            params.spaces.extremes(&domain.set, &counters(&domain.loops), &part)?
+                        else {
+                            return Ok(Cond::FALSE);
+                        };
                         least = least + &stride * low * scale;
                         signs.push(Cond::le(0, stride));
                     }
@@ -180,17 +226,26 @@ impl Assumptions {
     }
 
     /// Bounds the parameters, and makes sure that no value wraps. `ranges` are those of the iterators.
-    pub fn finish(&mut self, params: &mut Params, ranges: &HashMap<LoopId, (Expr, Expr)>) -> Result<(), Rejection> {
+    pub fn finish(
+        &mut self,
+        params: &mut Params,
+        ranges: &HashMap<LoopId, (Expr, Expr)>,
+    ) -> Result<(), Rejection> {
         let mut largest: BTreeMap<u32, Expr> = BTreeMap::new();
         for (expr, bits) in std::mem::take(&mut self.must_fit) {
             let pointers = expr.filter(|term| term.mentions(&|var| params.is_pointer(var)));
-            let expr = &expr - &pointers + if varies(&pointers) { pointers } else { params.linearize(&pointers)? };
+            let expr =
+                &expr - &pointers + if varies(&pointers) { pointers } else { params.linearize(&pointers)? };
             let bound = magnitude(&expr, ranges);
             let limit = |var: &Atom| match var {
                 Atom::Var(Var::Param(id)) => 2f64.powi(params.list[*id].bits as i32 - 1),
                 _ => f64::INFINITY,
             };
-            let worst: f64 = bound.terms().iter().map(|term| term.coefficient as f64 * term.factors.iter().map(limit).product::<f64>()).sum();
+            let worst: f64 = bound
+                .terms()
+                .iter()
+                .map(|term| term.coefficient as f64 * term.factors.iter().map(limit).product::<f64>())
+                .sum();
             if worst >= 2f64.powi(bits as i32 - 1) {
                 let known = largest.entry(bits).or_default();
                 *known = larger(known, &bound);
@@ -203,7 +258,11 @@ impl Assumptions {
         let limit = 1 << (PARAM_BITS - 1);
         for var in params.spaces.params().collect::<Vec<_>>() {
             if matches!(var, Var::Param(id) if params.list[id].ty.bytes() * 8 > PARAM_BITS) {
-                self.test(params, Cond::between(-limit, &var.into(), limit - 1), AssumptionReason::BoundedParams)?;
+                self.test(
+                    params,
+                    Cond::between(-limit, &var.into(), limit - 1),
+                    AssumptionReason::BoundedParams,
+                )?;
             }
         }
         Ok(self.learn_facts(params)?)
@@ -215,7 +274,11 @@ fn cases(expr: &Expr) -> Option<Cond> {
     expr.terms().iter().find_map(|term| {
         let [atom @ (Atom::Min(a, b) | Atom::Max(a, b))] = &term.factors[..] else { return None };
         let sides = [a, b].map(|side| Cond::le(0, expr - term.clone() + side * term.coefficient));
-        Some(if matches!(atom, Atom::Min(..)) == (term.coefficient > 0) { Cond::all(sides) } else { Cond::any(sides) })
+        Some(if matches!(atom, Atom::Min(..)) == (term.coefficient > 0) {
+            Cond::all(sides)
+        } else {
+            Cond::any(sides)
+        })
     })
 }
 
@@ -227,11 +290,19 @@ fn larger(a: &Expr, b: &Expr) -> Expr {
 /// A bound on the absolute value of `expr`, in the absolute values of the parameters.
 fn magnitude(expr: &Expr, ranges: &HashMap<LoopId, (Expr, Expr)>) -> Expr {
     let of_atom = |atom: &Atom| match atom {
-        Atom::Var(Var::Counter(id)) => larger(&magnitude(&ranges[id].0, ranges), &magnitude(&ranges[id].1, ranges)),
+        Atom::Var(Var::Counter(id)) => {
+            larger(&magnitude(&ranges[id].0, ranges), &magnitude(&ranges[id].1, ranges))
+        }
         Atom::Var(var) => Expr::from(*var),
-        Atom::Min(a, b) | Atom::Max(a, b) | Atom::Select(_, a, b) => larger(&magnitude(a, ranges), &magnitude(b, ranges)),
-        Atom::FloorDiv(a, divisor) => magnitude(a, ranges).map_coefficients(|coefficient| (coefficient + divisor - 1) / divisor) + 1,
+        Atom::Min(a, b) | Atom::Max(a, b) | Atom::Select(_, a, b) => {
+            larger(&magnitude(a, ranges), &magnitude(b, ranges))
+        }
+        Atom::FloorDiv(a, divisor) => {
+            magnitude(a, ranges).map_coefficients(|coefficient| (coefficient + divisor - 1) / divisor) + 1
+        }
     };
-    let of_term = |term: &Term| term.factors.iter().fold(Expr::from(term.coefficient.abs()), |product, atom| product * of_atom(atom));
+    let of_term = |term: &Term| {
+        term.factors.iter().fold(Expr::from(term.coefficient.abs()), |product, atom| product * of_atom(atom))
+    };
     expr.terms().iter().map(of_term).sum()
 }

@@ -29,12 +29,19 @@ impl Symbols<'_> {
         let terminator = &self.function[self.function.terminator(from)];
         let successors = &self.function[from].successors;
         match &terminator.opcode {
-            _ if successors.iter().all(|&next| next == to) => Ok(Provided { value: Cond::TRUE, needs: Vec::new() }),
-            Opcode::Switch(cases) if cases.len() <= MAX_COMPARISONS && self.bits(terminator.operands[0]) > 1 => {
+            _ if successors.iter().all(|&next| next == to) => {
+                Ok(Provided { value: Cond::TRUE, needs: Vec::new() })
+            }
+            Opcode::Switch(cases)
+                if cases.len() <= MAX_COMPARISONS && self.bits(terminator.operands[0]) > 1 =>
+            {
                 let tested = self.at(terminator.operands[0], from)?.signed(self.bits(terminator.operands[0]));
                 let is_default = successors[0] == to;
-                let chosen = cases.iter().zip(&successors[1..]).filter(|(_, next)| (**next == to) != is_default);
-                let matches = Cond::any(chosen.map(|(&case, _)| Cond::equal(&tested.expr, i128::from(self.function[case].constant().unwrap_or(0)))));
+                let chosen =
+                    cases.iter().zip(&successors[1..]).filter(|(_, next)| (**next == to) != is_default);
+                let matches = Cond::any(chosen.map(|(&case, _)| {
+                    Cond::equal(&tested.expr, i128::from(self.function[case].constant().unwrap_or(0)))
+                }));
                 Ok(Provided { value: if is_default { !matches } else { matches }, needs: tested.needs })
             }
             Opcode::Branch => {
@@ -48,7 +55,9 @@ impl Symbols<'_> {
     /// The truth of `value` for a user in `block`.
     pub fn condition(&mut self, value: ValueId, block: BlockId) -> Translated<Provided<Cond>> {
         let home = self.function[value].block.unwrap_or(self.shape.entering);
-        if self.function[value].ty != ValueType::Int(1) || !self.shape.loops_of(block).starts_with(self.shape.loops_of(home)) {
+        if self.function[value].ty != ValueType::Int(1)
+            || !self.shape.loops_of(block).starts_with(self.shape.loops_of(home))
+        {
             return Err(value);
         }
         if let Some(known) = self.conditions.get(&value) {
@@ -59,7 +68,9 @@ impl Symbols<'_> {
             found.value.visit_exprs(&mut |_| comparisons += 1);
             comparisons <= MAX_COMPARISONS
         };
-        let translated = self.nested(value, |this| this.logic(value, home)).and_then(|found| if is_small(&found) { Ok(found) } else { Err(value) });
+        let translated = self
+            .nested(value, |this| this.logic(value, home))
+            .and_then(|found| if is_small(&found) { Ok(found) } else { Err(value) });
         let flag = |id| Provided { value: Cond::le(1, id), needs: Vec::new() };
         let result = translated.or_else(|cause| self.invariant(value).map(flag).ok_or(cause));
         self.conditions.insert(value, result.clone());
@@ -70,7 +81,9 @@ impl Symbols<'_> {
         let info = &self.function[value];
         let mut operand = |index: usize| self.condition(info.operands[index], block);
         Ok(match info.opcode {
-            Opcode::ConstantInt(constant) => Provided { value: Cond::constant(constant != 0), needs: Vec::new() },
+            Opcode::ConstantInt(constant) => {
+                Provided { value: Cond::constant(constant != 0), needs: Vec::new() }
+            }
             Opcode::Freeze => operand(0)?,
             Opcode::And => operand(0)?.and(operand(1)?),
             Opcode::Or => operand(0)?.or(operand(1)?),
@@ -90,8 +103,10 @@ impl Symbols<'_> {
             Opcode::Compare(comparison) if self.bits(info.operands[0]) > 1 => {
                 let (a, b) = (self.at(info.operands[0], block)?, self.at(info.operands[1], block)?);
                 // An address by itself is no small number, so a test for null is left as a flag.
-                let pointers = (&a.expr - &b.expr).filter(|term| term.mentions(&|var| self.params.is_pointer(var)));
-                let is_difference = pointers.is_linear() && pointers.terms().iter().map(|term| term.coefficient).sum::<i128>() == 0;
+                let pointers =
+                    (&a.expr - &b.expr).filter(|term| term.mentions(&|var| self.params.is_pointer(var)));
+                let is_difference = pointers.is_linear()
+                    && pointers.terms().iter().map(|term| term.coefficient).sum::<i128>() == 0;
                 if !is_difference || self.rows.is_mentioned(&(&a.expr - &b.expr)) {
                     return Err(value);
                 }
@@ -101,7 +116,13 @@ impl Symbols<'_> {
         })
     }
 
-    fn comparison(&mut self, comparison: Comparison, a: Symbolic, b: Symbolic, operand: ValueId) -> Provided<Cond> {
+    fn comparison(
+        &mut self,
+        comparison: Comparison,
+        a: Symbolic,
+        b: Symbolic,
+        operand: ValueId,
+    ) -> Provided<Cond> {
         let bits = self.bits(operand);
         let (signed, or_equal, swapped) = match comparison {
             Comparison::Less { signed, or_equal, swapped } => (signed, or_equal, swapped),
@@ -114,7 +135,10 @@ impl Symbols<'_> {
         let (low, high) = if swapped { (b, a) } else { (a, b) };
         let less = if or_equal { Cond::le(&low.expr, &high.expr) } else { Cond::lt(&low.expr, &high.expr) };
         if self.function[operand].is_pointer() {
-            return Provided { value: less, needs: low.combine(&high, &low.expr - &high.expr).signed(bits).needs };
+            return Provided {
+                value: less,
+                needs: low.combine(&high, &low.expr - &high.expr).signed(bits).needs,
+            };
         }
         let (low, high) = (low.signed(bits), high.signed(bits));
         let mut needs = merged(&[&low.needs, &high.needs]);
@@ -123,7 +147,15 @@ impl Symbols<'_> {
         }
         // Unsigned, negative numbers are the largest. The steadier side is assumed not to be one; the
         // other may well be, since that is how a range check is written.
-        let unsteadiness = |expr: &Expr| (expr.vars().into_iter().filter(|var| !var.is_param()).max_by_key(|var| (var.is_counter(), *var)), expr.size());
+        let unsteadiness = |expr: &Expr| {
+            (
+                expr.vars()
+                    .into_iter()
+                    .filter(|var| !var.is_param())
+                    .max_by_key(|var| (var.is_counter(), *var)),
+                expr.size(),
+            )
+        };
         let high_is_steady = unsteadiness(&high.expr) <= unsteadiness(&low.expr);
         let steady = if high_is_steady { &high.expr } else { &low.expr };
         let is_negative = steady.as_constant().is_some_and(|constant| constant < 0);
@@ -160,7 +192,13 @@ pub fn monotone_exit(exit: &Cond, counter: Var, origin: &Expr, needs: &mut Vec<O
                 assume(if is_all { part } else { !part }, AssumptionReason::NoWrap);
             }
             let lasting: Vec<&Cond> = parts.iter().filter(|part| !fades(part)).collect();
-            let lasting = lasting.iter().map(|&part| if is_all && lasting.len() > 1 { part.clone() } else { monotone_exit(part, counter, origin, needs) });
+            let lasting = lasting.iter().map(|&part| {
+                if is_all && lasting.len() > 1 {
+                    part.clone()
+                } else {
+                    monotone_exit(part, counter, origin, needs)
+                }
+            });
             if is_all { Cond::all(lasting) } else { Cond::any(lasting) }
         }
         _ => exit.clone(),

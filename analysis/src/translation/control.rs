@@ -89,24 +89,42 @@ impl Builder<'_, '_> {
                 Pruned::ErrorExit => (AssumptionReason::NoErrorExit, Reason::DataDependentErrorExit),
                 Pruned::SkipsLoops => (AssumptionReason::LoopsRun, Reason::LoopUnderDataCondition),
             };
-            let taken = self.symbols.edge_condition(block, next).map_err(|cause| rejection.because(terminator, cause))?;
+            let taken = self
+                .symbols
+                .edge_condition(block, next)
+                .map_err(|cause| rejection.because(terminator, cause))?;
             needs.extend(taken.needs);
             needs.push(Obligation::Holds(!taken.value, reason));
         }
         let successors = self.shape.successors(block);
         if successors.len() > 1 {
-            let conditions: Result<Vec<Provided<Cond>>, _> = successors.iter().map(|&next| self.symbols.edge_condition(block, next)).collect();
-            let is_usable = |found: &Provided<Cond>| found.value.every_expr(&is_affine) && found.needs.iter().all(|need| !matches!(need, Obligation::Holds(never, _) if *never == Cond::FALSE));
+            let conditions: Result<Vec<Provided<Cond>>, _> =
+                successors.iter().map(|&next| self.symbols.edge_condition(block, next)).collect();
+            let is_usable = |found: &Provided<Cond>| {
+                found.value.every_expr(&is_affine)
+                    && found
+                        .needs
+                        .iter()
+                        .all(|need| !matches!(need, Obligation::Holds(never, _) if *never == Cond::FALSE))
+            };
             match conditions {
-                Ok(conditions) if conditions.iter().all(is_usable) && !self.is_too_intricate(block, &conditions[0].value) => {
+                Ok(conditions)
+                    if conditions.iter().all(is_usable)
+                        && !self.is_too_intricate(block, &conditions[0].value) =>
+                {
                     needs.extend(conditions[0].needs.iter().cloned());
-                    self.edges.extend(successors.iter().zip(conditions).map(|(&next, found)| ((block, next), found.value)));
+                    self.edges.extend(
+                        successors.iter().zip(conditions).map(|(&next, found)| ((block, next), found.value)),
+                    );
                 }
-                other => drop(self.data_branches.insert(block, other.err().unwrap_or(function[terminator].operands[0]))),
+                other => drop(
+                    self.data_branches.insert(block, other.err().unwrap_or(function[terminator].operands[0])),
+                ),
             }
         }
         self.needs.insert(block, needs);
-        if let Some((join, _)) = self.shape.join(block).filter(|(join, _)| self.shape.dominates(block, *join)) {
+        if let Some((join, _)) = self.shape.join(block).filter(|(join, _)| self.shape.dominates(block, *join))
+        {
             self.rejoined.entry(join).or_insert(block);
         }
         Ok(())
@@ -114,11 +132,18 @@ impl Builder<'_, '_> {
 
     /// Remainders cut a domain into many pieces. Where a guard would do instead, one per loop is enough.
     fn is_too_intricate(&self, block: BlockId, condition: &Cond) -> bool {
-        let is_rough = |condition: &Cond| !condition.every_expr(&|expr| expr.is_linear() || !expr.has_counters());
-        let skips_no_loop = self.shape.join(block).is_some_and(|(_, between)| between.iter().all(|&inner| self.shape.loops_of(inner) == self.shape.loops_of(block)));
-        let earlier = self.edges.iter().filter(|((from, _), own)| self.shape.loops_of(*from) == self.shape.loops_of(block) && own.mentions(&Var::is_counter));
+        let is_rough =
+            |condition: &Cond| !condition.every_expr(&|expr| expr.is_linear() || !expr.has_counters());
+        let skips_no_loop = self.shape.join(block).is_some_and(|(_, between)| {
+            between.iter().all(|&inner| self.shape.loops_of(inner) == self.shape.loops_of(block))
+        });
+        let earlier = self.edges.iter().filter(|((from, _), own)| {
+            self.shape.loops_of(*from) == self.shape.loops_of(block) && own.mentions(&Var::is_counter)
+        });
         let cost: usize = earlier.map(|(_, own)| if is_rough(own) { 4 } else { 1 }).sum();
-        skips_no_loop && condition.mentions(&Var::is_counter) && cost >= if is_rough(condition) { 4 } else { 12 }
+        skips_no_loop
+            && condition.mentions(&Var::is_counter)
+            && cost >= if is_rough(condition) { 4 } else { 12 }
     }
 
     fn find_zones(&mut self) -> Result<(), Rejection> {
@@ -129,11 +154,29 @@ impl Builder<'_, '_> {
             }
             let level = shape.loops_of(branch);
             let rejection = |reason: Reason| reason.because(function.terminator(branch), cause);
-            let leaves_loop = |block: BlockId| shape.successors(block).iter().any(|&next| !shape.loops_of(next).starts_with(level));
+            let leaves_loop = |block: BlockId| {
+                shape.successors(block).iter().any(|&next| !shape.loops_of(next).starts_with(level))
+            };
             let mut anchor = branch;
             let (join, between) = loop {
-                let blocked = if leaves_loop(branch) || !level.is_empty() { Reason::DataDependentExit } else { Reason::LoopUnderDataCondition };
-                let (join, between) = shape.join(anchor).ok_or_else(|| rejection(if shape.successors(anchor).iter().any(|&next| shape.loops_of(next).len() > level.len()) { Reason::LoopUnderDataCondition } else { blocked }))?;
+                let blocked = if leaves_loop(branch) || !level.is_empty() {
+                    Reason::DataDependentExit
+                } else {
+                    Reason::LoopUnderDataCondition
+                };
+                let (join, between) = shape.join(anchor).ok_or_else(|| {
+                    rejection(
+                        if shape
+                            .successors(anchor)
+                            .iter()
+                            .any(|&next| shape.loops_of(next).len() > level.len())
+                        {
+                            Reason::LoopUnderDataCondition
+                        } else {
+                            blocked
+                        },
+                    )
+                })?;
                 if between.iter().any(|&block| shape.loops_of(block) != level) {
                     return Err(rejection(Reason::LoopUnderDataCondition));
                 }
@@ -141,9 +184,14 @@ impl Builder<'_, '_> {
                 if between.iter().all(|&block| shape.dominates(anchor, block)) {
                     break (join, between);
                 }
-                anchor = shape.dominator(anchor).filter(|&above| shape.loops_of(above) == level).ok_or_else(|| rejection(Reason::LoopUnderDataCondition))?;
+                anchor = shape
+                    .dominator(anchor)
+                    .filter(|&above| shape.loops_of(above) == level)
+                    .ok_or_else(|| rejection(Reason::LoopUnderDataCondition))?;
             };
-            self.control.zones.extend(between.into_iter().chain([anchor]).map(|block| (block, Zone { anchor, join })));
+            self.control
+                .zones
+                .extend(between.into_iter().chain([anchor]).map(|block| (block, Zone { anchor, join })));
         }
         Ok(())
     }
@@ -166,7 +214,9 @@ impl Builder<'_, '_> {
     /// When control arrives at `block`, which is a member of `level`.
     fn arrival(&self, block: BlockId, level: &[LoopId]) -> Cond {
         let (shape, function) = (self.shape, self.symbols.function);
-        if shape.predecessors(block).iter().any(|&from| !shape.loops_of(from).starts_with(level)) || shape.predecessors(block).is_empty() {
+        if shape.predecessors(block).iter().any(|&from| !shape.loops_of(from).starts_with(level))
+            || shape.predecessors(block).is_empty()
+        {
             return Cond::TRUE;
         }
         if let Some(branch) = self.rejoined.get(&block) {
@@ -194,14 +244,17 @@ impl Builder<'_, '_> {
             part.set = part.set.intersect_params(&self.assumptions.context)?.coalesce()?;
         }
         if part.set.n_basic_set()? > MAX_PIECES {
-            return Err(Reason::TooLarge { what: "pieces in one statement's domain", limit: MAX_PIECES }.at(self.symbols.function.terminator(at)));
+            return Err(Reason::TooLarge { what: "pieces in one statement's domain", limit: MAX_PIECES }
+                .at(self.symbols.function.terminator(at)));
         }
         Ok(part)
     }
 
     fn meet(&mut self, needs: &[Obligation], domain: &Domain, block: BlockId) -> Result<(), Rejection> {
         let at = Some(self.symbols.function.terminator(block));
-        self.assumptions.meet_all(&mut self.symbols.params, needs, domain).map_err(|rejection| Rejection { at, ..rejection })
+        self.assumptions
+            .meet_all(&mut self.symbols.params, needs, domain)
+            .map_err(|rejection| Rejection { at, ..rejection })
     }
 
     fn visit_level(&mut self, iterations: &Domain) -> Result<(), Rejection> {
@@ -217,7 +270,9 @@ impl Builder<'_, '_> {
             self.meet(&needs, &domain, block)?;
             for &next in self.shape.successors(block) {
                 let function = self.symbols.function;
-                let is_single_exit = self.shape.loops_of(block).last().is_some_and(|id| self.shape.loop_exits[id] == next && self.shape.exiting_blocks(*id).len() == 1);
+                let is_single_exit = self.shape.loops_of(block).last().is_some_and(|id| {
+                    self.shape.loop_exits[id] == next && self.shape.exiting_blocks(*id).len() == 1
+                });
                 let is_forward = self.shape.order(next) > self.shape.order(block);
                 if is_forward && !is_single_exit && function.phis(next).next().is_some() {
                     let taken = self.restricted(&domain, &self.edge(block, next), block)?;
@@ -241,26 +296,53 @@ impl Builder<'_, '_> {
             // The source tested this before the first iteration, if it is a `for` loop.
             if matches!(&exit, Cond::NonNegative(test) if test.coefficient(counter) > 0) {
                 let before = !exit.with(counter, &(&origin - 1));
-                needs.extend((!before.mentions(&Var::is_counter) && before != Cond::FALSE).then_some(Obligation::Holds(before, AssumptionReason::LoopsRun)));
+                needs.extend(
+                    (!before.mentions(&Var::is_counter) && before != Cond::FALSE)
+                        .then_some(Obligation::Holds(before, AssumptionReason::LoopsRun)),
+                );
             }
-            let (inner, outer): (Vec<_>, Vec<_>) = needs.into_iter().partition(|need| matches!(need, Obligation::Holds(condition, _) if condition.uses(counter)));
+            let (inner, outer): (Vec<_>, Vec<_>) = needs
+                .into_iter()
+                .partition(|need| matches!(need, Obligation::Holds(condition, _) if condition.uses(counter)));
             // Only a test that every iteration reaches can be relied on to meet its value.
-            if self.symbols.function.latches(self.shape.loops[id.0]).all(|latch| !self.shape.contains(latch) || self.shape.dominates(latest, latch)) {
+            if self
+                .symbols
+                .function
+                .latches(self.shape.loops[id.0])
+                .all(|latch| !self.shape.contains(latch) || self.shape.dominates(latest, latch))
+            {
                 self.meet(&outer, entry, latest)?;
                 self.needs.entry(latest).or_default().extend(inner);
                 for &next in self.shape.successors(latest) {
-                    self.edges.insert((latest, next), if next == target { exit.clone() } else { !exit.clone() });
+                    self.edges
+                        .insert((latest, next), if next == target { exit.clone() } else { !exit.clone() });
                 }
                 self.find_reach(&[&entry.loops[..], &[id]].concat());
             }
         }
-        let exit = Cond::any(exiting.iter().map(|&block| self.control.reach[&block].clone().and(self.edge(block, target))));
+        let exit = Cond::any(
+            exiting.iter().map(|&block| self.control.reach[&block].clone().and(self.edge(block, target))),
+        );
         let started = self.restricted(&entry.nested(id)?, &Cond::le(&origin, counter), latest)?;
         let iterations = match &exit {
-            Cond::NonNegative(test) if test.slope(counter).and_then(|slope| slope.as_constant()) > Some(0) => {
+            Cond::NonNegative(test)
+                if test.slope(counter).and_then(|slope| slope.as_constant()) > Some(0) =>
+            {
                 let continues = !exit.with(counter, &(Expr::from(counter) - 1));
-                let skipped = self.restricted(&started, &Cond::equal(counter, &origin).and(!continues.clone()), latest)?;
-                self.restricted(&started, &if skipped.set.is_empty()? { continues } else { continues.or(Cond::equal(counter, &origin)) }, latest)?
+                let skipped = self.restricted(
+                    &started,
+                    &Cond::equal(counter, &origin).and(!continues.clone()),
+                    latest,
+                )?;
+                self.restricted(
+                    &started,
+                    &if skipped.set.is_empty()? {
+                        continues
+                    } else {
+                        continues.or(Cond::equal(counter, &origin))
+                    },
+                    latest,
+                )?
             }
             _ => {
                 let leaving = self.restricted(&started, &exit, latest)?.set;
@@ -268,8 +350,14 @@ impl Builder<'_, '_> {
                 Domain { set: started.set.subtract(after)?.coalesce()?, loops: started.loops }
             }
         };
-        let range = self.symbols.params.spaces.extremes(&iterations.set, &counters(&iterations.loops), &counter.into())?;
-        self.control.ranges.insert(id, range.ok_or(Reason::UnboundedLoop.at(self.symbols.function.terminator(latest)))?);
+        let range = self.symbols.params.spaces.extremes(
+            &iterations.set,
+            &counters(&iterations.loops),
+            &counter.into(),
+        )?;
+        self.control
+            .ranges
+            .insert(id, range.ok_or(Reason::UnboundedLoop.at(self.symbols.function.terminator(latest)))?);
         Ok(iterations)
     }
 }
@@ -277,6 +365,7 @@ impl Builder<'_, '_> {
 /// From each point to the later ones of the innermost loop.
 fn later_iterations(set: &Set) -> isl::Result<Map> {
     let innermost = set.dim(Dim::Set)? - 1;
-    let pairs = Map::universe(set.get_space()?.map_from_set()?)?.order_lt(Dim::In, innermost, Dim::Out, innermost)?;
+    let pairs =
+        Map::universe(set.get_space()?.map_from_set()?)?.order_lt(Dim::In, innermost, Dim::Out, innermost)?;
     (0..innermost).try_fold(pairs, |pairs, dim| pairs.equate(Dim::In, dim, Dim::Out, dim))
 }

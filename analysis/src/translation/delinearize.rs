@@ -27,22 +27,32 @@ pub struct Dimensions {
 /// `rank` orders strides that are unrelated; the lowest is taken to be the smallest.
 pub fn delinearize(offsets: &[Offset], constant_rows: bool, rank: &dyn Fn(Var) -> i128) -> Dimensions {
     let symbolic = symbolic_strides(offsets, rank);
-    let (mut subscripts, rests): (Vec<Vec<Expr>>, Vec<Expr>) = offsets.iter().map(|offset| divide(&offset.bytes, &symbolic)).unzip();
+    let (mut subscripts, rests): (Vec<Vec<Expr>>, Vec<Expr>) =
+        offsets.iter().map(|offset| divide(&offset.bytes, &symbolic)).unzip();
     let largest_size = offsets.iter().map(|offset| i128::from(offset.size)).max().unwrap_or(1);
     let constant = if constant_rows { constant_strides(&rests, largest_size) } else { Vec::new() };
     for (row, mut rest) in subscripts.iter_mut().zip(rests) {
         for &stride in &constant {
-            let quotient = rest.map_coefficients(|coefficient| rounded_quotient(coefficient, stride, largest_size));
+            let quotient =
+                rest.map_coefficients(|coefficient| rounded_quotient(coefficient, stride, largest_size));
             rest = rest - &quotient * stride;
             row.push(quotient);
         }
         row.push(rest);
     }
-    let mut strides = symbolic.into_iter().chain(constant.iter().chain(&[1]).map(|&stride| Expr::from(stride))).collect_vec();
+    let mut strides = symbolic
+        .into_iter()
+        .chain(constant.iter().chain(&[1]).map(|&stride| Expr::from(stride)))
+        .collect_vec();
     let last = strides.len() - 1;
     for dim in 0..=last {
         let sizes = offsets.iter().filter(|_| dim == last).map(|offset| i128::from(offset.size));
-        let scale = subscripts.iter().map(|row| row[dim].content()).chain(sizes).fold(0, |scale: i128, part| scale.gcd(&part)).max(1);
+        let scale = subscripts
+            .iter()
+            .map(|row| row[dim].content())
+            .chain(sizes)
+            .fold(0, |scale: i128, part| scale.gcd(&part))
+            .max(1);
         strides[dim] = &strides[dim] * scale;
         subscripts.iter_mut().for_each(|row| row[dim] = row[dim].floor_div(scale));
     }
@@ -56,24 +66,39 @@ pub fn delinearize(offsets: &[Offset], constant_rows: bool, rank: &dyn Fn(Var) -
 /// others, as on a diagonal, is left out.
 fn symbolic_strides(offsets: &[Offset], rank: &dyn Fn(Var) -> i128) -> Vec<Expr> {
     let parts = offsets.iter().filter_map(|offset| split_by_stride(&offset.bytes));
-    let size = |stride: &Expr| (stride.terms()[0].factors.len(), stride.terms().len(), stride.constant_term(), stride.vars().into_iter().map(rank).max());
+    let size = |stride: &Expr| {
+        (
+            stride.terms()[0].factors.len(),
+            stride.terms().len(),
+            stride.constant_term(),
+            stride.vars().into_iter().map(rank).max(),
+        )
+    };
     let mut strides: Vec<Expr> = Vec::new();
     for candidate in parts.flat_map(|(parts, _)| parts.into_keys()).unique().sorted_by_key(size) {
         let mut rest = candidate;
-        while let Some((known, times)) = strides.iter().find_map(|known| Some((known, leading_quotient(rest.terms().first()?, known).filter(|times| times.factors.is_empty())?))) {
+        while let Some((known, times)) = strides.iter().find_map(|known| {
+            Some((
+                known,
+                leading_quotient(rest.terms().first()?, known).filter(|times| times.factors.is_empty())?,
+            ))
+        }) {
             rest = rest - known * times;
         }
         if rest.as_constant().is_none() {
             strides.push(primitive(&rest).0);
         }
     }
-    strides.sort_by_key(|stride| std::cmp::Reverse((stride.terms()[0].factors.len(), stride.vars().into_iter().map(rank).max())));
+    strides.sort_by_key(|stride| {
+        std::cmp::Reverse((stride.terms()[0].factors.len(), stride.vars().into_iter().map(rank).max()))
+    });
     strides
 }
 
 fn leading_quotient(term: &Term, stride: &Expr) -> Option<Term> {
     let lead = &stride.terms()[0];
-    let quotient = term.without_factors(&lead.factors).filter(|_| term.coefficient % lead.coefficient == 0)?;
+    let quotient =
+        term.without_factors(&lead.factors).filter(|_| term.coefficient % lead.coefficient == 0)?;
     Some(Term { coefficient: term.coefficient / lead.coefficient, ..quotient })
 }
 
@@ -82,7 +107,12 @@ fn divide(offset: &Expr, strides: &[Expr]) -> (Vec<Expr>, Expr) {
     let is_affine = |quotient: &Term| quotient.factors.len() <= 1 || !quotient.mentions(&Var::is_counter);
     let (mut quotients, mut rest) = (vec![Expr::default(); strides.len()], offset.clone());
     for _ in 0..256 {
-        let step = strides.iter().enumerate().find_map(|(dim, stride)| Some((dim, rest.terms().iter().find_map(|term| leading_quotient(term, stride).filter(is_affine))?)));
+        let step = strides.iter().enumerate().find_map(|(dim, stride)| {
+            Some((
+                dim,
+                rest.terms().iter().find_map(|term| leading_quotient(term, stride).filter(is_affine))?,
+            ))
+        });
         let Some((dim, quotient)) = step else { break };
         rest = rest - &strides[dim] * quotient.clone();
         quotients[dim] = &quotients[dim] + quotient;
@@ -92,7 +122,8 @@ fn divide(offset: &Expr, strides: &[Expr]) -> (Vec<Expr>, Expr) {
 
 /// The constant coefficients of iterators that look like the sizes of rows and planes, largest first.
 fn constant_strides(offsets: &[Expr], element: i128) -> Vec<i128> {
-    let changing = offsets.iter().flat_map(|offset| offset.terms()).filter(|term| term.mentions(&Var::is_counter));
+    let changing =
+        offsets.iter().flat_map(|offset| offset.terms()).filter(|term| term.mentions(&Var::is_counter));
     let coefficients = changing.map(|term| term.coefficient.abs()).sorted().dedup().collect_vec();
     let mut strides: Vec<i128> = Vec::new();
     for &coefficient in coefficients.iter().skip(1) {

@@ -14,7 +14,11 @@ use super::symbolic::{Obligation, Symbols};
 use crate::{Options, Reason, Rejection};
 
 /// Counters, and integers that are used after their loop, are computed anew wherever they are needed.
-pub fn closed_forms(symbols: &mut Symbols, assumptions: &mut Assumptions, control: &Control) -> Result<HashMap<(ValueId, Option<BlockId>), Expr>, Rejection> {
+pub fn closed_forms(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    control: &Control,
+) -> Result<HashMap<(ValueId, Option<BlockId>), Expr>, Rejection> {
     let (function, shape) = (symbols.function, symbols.shape);
     let mut forms = HashMap::new();
     for &block in &shape.blocks {
@@ -22,25 +26,51 @@ pub fn closed_forms(symbols: &mut Symbols, assumptions: &mut Assumptions, contro
         for &value in &function[block].instructions {
             let users = function[value].users.iter().filter_map(|&user| function[user].block);
             let outside = users.filter(|&user| !shape.loops_of(user).starts_with(shape.loops_of(block)));
-            let places = outside.map(|user| Some(if shape.contains(user) { user } else { shape.exit })).unique();
-            for place in (is_header && function[value].is_phi()).then_some(None).into_iter().chain(places).collect_vec() {
+            let places =
+                outside.map(|user| Some(if shape.contains(user) { user } else { shape.exit })).unique();
+            for place in (is_header && function[value].is_phi())
+                .then_some(None)
+                .into_iter()
+                .chain(places)
+                .collect_vec()
+            {
                 // Only the escaping of an integer that really is used later is worth an assumption.
                 let Ok(found) = symbols.at(value, place.unwrap_or(block)) else { continue };
                 let outermost = shape.loops_of(block).get(shape.loops_of(place.unwrap_or(block)).len());
                 let domain = match (place, outermost) {
                     (None, _) => &control.domains[&block],
-                    (Some(user), _) if shape.contains(user) && shape.dominates(block, user) => &control.domains[&user],
-                    (_, Some(left)) if shape.loops_of(block).starts_with(shape.loops_of(place.unwrap_or(block))) && control.reach[&block].is_true() && shape.loops_of(block).last() == Some(left) => &control.entries[left],
-                    _ if found.needs.iter().all(|need| !need.mentions_counters()) && !found.expr.has_counters() => &control.entries[&shape.loops_of(block)[0]],
+                    (Some(user), _) if shape.contains(user) && shape.dominates(block, user) => {
+                        &control.domains[&user]
+                    }
+                    (_, Some(left))
+                        if shape.loops_of(block).starts_with(shape.loops_of(place.unwrap_or(block)))
+                            && control.reach[&block].is_true()
+                            && shape.loops_of(block).last() == Some(left) =>
+                    {
+                        &control.entries[left]
+                    }
+                    _ if found.needs.iter().all(|need| !need.mentions_counters())
+                        && !found.expr.has_counters() =>
+                    {
+                        &control.entries[&shape.loops_of(block)[0]]
+                    }
                     _ => continue,
                 };
                 let is_new_load = |var| matches!(var, Var::Param(id) if !symbols.params.required.contains(&id) && symbols.depends_on_load(id));
-                let is_hopeless = found.needs.iter().any(|need| matches!(need, Obligation::Holds(never, _) if *never == Cond::FALSE));
+                let is_hopeless = found
+                    .needs
+                    .iter()
+                    .any(|need| matches!(need, Obligation::Holds(never, _) if *never == Cond::FALSE));
                 // A stored sum that starts from a load is data, unless it steps like a counter.
-                if symbols.rows.is_mentioned(&found.expr) || is_hopeless || (found.expr.mentions(&is_new_load) && !function[value].is_pointer()) {
+                if symbols.rows.is_mentioned(&found.expr)
+                    || is_hopeless
+                    || (found.expr.mentions(&is_new_load) && !function[value].is_pointer())
+                {
                     continue;
                 }
-                assumptions.meet_all(&mut symbols.params, &found.needs, domain).map_err(|rejection| Rejection { at: Some(value), ..rejection })?;
+                assumptions
+                    .meet_all(&mut symbols.params, &found.needs, domain)
+                    .map_err(|rejection| Rejection { at: Some(value), ..rejection })?;
                 symbols.params.require(&found.expr);
                 forms.insert((value, place), found.expr);
             }
@@ -65,13 +95,20 @@ impl Symbols<'_> {
 }
 
 /// `llvm.assume` before and in the region, and `-lory-context`.
-pub fn add_stated_facts(symbols: &mut Symbols, assumptions: &mut Assumptions, control: &Control, options: &Options) -> Result<(), Rejection> {
+pub fn add_stated_facts(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    control: &Control,
+    options: &Options,
+) -> Result<(), Rejection> {
     let (function, shape) = (symbols.function, symbols.shape);
     let before = std::iter::successors(Some(shape.entering), |&block| function[block].dominator).take(64);
     // One in the first nest counts only if its first iteration is sure to reach it.
     let first_nest = shape.blocks.iter().copied().take(1).filter(|block| control.reach[block].is_true());
     for block in before.chain(first_nest).collect_vec() {
-        for &call in function[block].instructions.iter().filter(|&&value| function[value].callee() == "llvm.assume") {
+        for &call in
+            function[block].instructions.iter().filter(|&&value| function[value].callee() == "llvm.assume")
+        {
             let Ok(stated) = symbols.condition(function[call].operands[0], block) else { continue };
             let is_declared = |var| symbols.params.spaces.params().contains(&var);
             let is_usable = |part: &&Cond| matches!(part, Cond::NonNegative(expr) | Cond::Zero(expr) if expr.is_linear() && is_affine(expr) && !expr.mentions(&|var| !is_declared(var)));
@@ -84,7 +121,9 @@ pub fn add_stated_facts(symbols: &mut Symbols, assumptions: &mut Assumptions, co
     let Some(text) = &options.context else { return Ok(()) };
     let spaces = &symbols.params.spaces;
     let stated = Set::read_from_str(spaces.ctx(), text).ok().filter(|set| set.is_params() == Ok(true));
-    let mut stated = stated.ok_or(Reason::BadContext("is not an isl set of parameters, such as '[n] -> { : n >= 64 }'".into()))?;
+    let mut stated = stated.ok_or(Reason::BadContext(
+        "is not an isl set of parameters, such as '[n] -> { : n >= 64 }'".into(),
+    ))?;
     // The option is for a whole file, so it may name parameters of other regions.
     for position in (0..stated.dim(Dim::Param)?).rev() {
         if spaces.var_named(&stated.get_dim_name(Dim::Param, position)?.unwrap_or_default()).is_err() {

@@ -77,7 +77,12 @@ impl<T: Into<Rejection>> From<T> for Failure {
     }
 }
 
-pub fn translate(host: &Host, function: &Function, shape: &Shape, options: &Options) -> Result<Translation, Rejection> {
+pub fn translate(
+    host: &Host,
+    function: &Function,
+    shape: &Shape,
+    options: &Options,
+) -> Result<Translation, Rejection> {
     let ctx = Ctx::new();
     ctx.set_budget(options.isl_budget);
     let mut lessons = Lessons::default();
@@ -87,7 +92,9 @@ pub fn translate(host: &Host, function: &Function, shape: &Shape, options: &Opti
             Err(Failure::Rejected(rejection)) => return Err(rejection),
             Err(Failure::PinLoad(load)) => {
                 let same_address = |&other: &ValueId| matches!(function[other].opcode, Opcode::Load { .. });
-                lessons.pinned_loads.extend(function[function[load].operands[0]].users.iter().copied().filter(same_address));
+                lessons
+                    .pinned_loads
+                    .extend(function[function[load].operands[0]].users.iter().copied().filter(same_address));
             }
             Err(Failure::KeepFlat(base)) => drop(lessons.flat_bases.insert(base)),
         }
@@ -95,10 +102,18 @@ pub fn translate(host: &Host, function: &Function, shape: &Shape, options: &Opti
     Err(Reason::TooLarge { what: "loads that only seem invariant", limit: MAX_RETRIES }.into())
 }
 
-fn attempt(host: &Host, function: &Function, shape: &Shape, options: &Options, ctx: &Ctx, lessons: &Lessons) -> Result<Translation, Failure> {
+fn attempt(
+    host: &Host,
+    function: &Function,
+    shape: &Shape,
+    options: &Options,
+    ctx: &Ctx,
+    lessons: &Lessons,
+) -> Result<Translation, Failure> {
     let params = Params::new(host, function, Spaces::new(ctx)?);
     let mut assumptions = Assumptions::new(&params)?;
-    let mut symbols = Symbols::new(host, function, shape, params, options.hoist_loads.then_some(&lessons.pinned_loads));
+    let mut symbols =
+        Symbols::new(host, function, shape, params, options.hoist_loads.then_some(&lessons.pinned_loads));
     let mut control = control::build(&mut symbols, &mut assumptions)?;
     let addresses = addresses::collect(&mut symbols, &mut assumptions, &mut control, options)?;
     let mut closed_forms = known::closed_forms(&mut symbols, &mut assumptions, &control)?;
@@ -129,7 +144,11 @@ fn attempt(host: &Host, function: &Function, shape: &Shape, options: &Options, c
 impl Symbols<'_> {
     /// The loads that the model takes as parameters.
     fn hoisted_loads(&self) -> BTreeMap<ValueId, ParamId> {
-        self.invariant_loads.iter().filter(|(_, id)| self.params.required.contains(id)).map(|(&load, &id)| (load, id)).collect()
+        self.invariant_loads
+            .iter()
+            .filter(|(_, id)| self.params.required.contains(id))
+            .map(|(&load, &id)| (load, id))
+            .collect()
     }
 }
 
@@ -138,9 +157,15 @@ fn name_loops(symbols: &Symbols, control: &Control) -> Vec<Loop> {
     for id in (0..control.entries.len()).map(LoopId) {
         let outer = &control.entries[&id].loops;
         let implicit = id.0 >= symbols.shape.loops.len();
-        let counter = (!implicit).then(|| symbols.primary_counter(id)).flatten().filter(|&(_, step)| step > 0);
-        let named = counter.and_then(|(phi, _)| symbols.host.source_name(symbols.function, phi)).filter(|name| !name.contains('.'));
-        let is_taken = |name: &str| outer.iter().any(|&other| loops[other].name == name) || symbols.params.list.iter().any(|param| param.name == name);
+        let counter =
+            (!implicit).then(|| symbols.primary_counter(id)).flatten().filter(|&(_, step)| step > 0);
+        let named = counter
+            .and_then(|(phi, _)| symbols.host.source_name(symbols.function, phi))
+            .filter(|name| !name.contains('.'));
+        let is_taken = |name: &str| {
+            outer.iter().any(|&other| loops[other].name == name)
+                || symbols.params.list.iter().any(|param| param.name == name)
+        };
         let name = identifier(&named.unwrap_or(format!("i{}", outer.len())), is_taken);
         loops.push(Loop { name, nest: outer.first().copied().unwrap_or(id), implicit });
     }

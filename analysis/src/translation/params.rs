@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use llvm::{Flags, Function, Host, Opcode, ValueId, ValueType};
 use lory_scop::{
-    Atom, Cond, Expr, Operation, OperationClass, OperationId, PARAM_BITS, Param, ParamId, ParamSource, ReductionOperator, Spaces,
-    Term, Type, Var,
+    Atom, Cond, Expr, Operation, OperationClass, OperationId, PARAM_BITS, Param, ParamId, ParamSource,
+    ReductionOperator, Spaces, Term, Type, Var,
 };
 
 use crate::ir_value;
@@ -26,14 +26,25 @@ pub fn model_type(function: &Function, value: ValueId) -> Type {
 
 /// A name that isl and C both accept, and that `is_taken` does not reject.
 pub fn identifier(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    const KEYWORDS: [&str; 16] =
-        ["min", "max", "mod", "floor", "ceil", "floord", "ceild", "and", "or", "not", "exists", "true", "false", "rat", "infty", "nan"];
-    let plain: String = wanted.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    const KEYWORDS: [&str; 16] = [
+        "min", "max", "mod", "floor", "ceil", "floord", "ceild", "and", "or", "not", "exists", "true",
+        "false", "rat", "infty", "nan",
+    ];
+    let plain: String =
+        wanted.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     // Generated loop variables are `c` and a number.
-    let is_reserved = KEYWORDS.contains(&plain.to_lowercase().as_str()) || plain.strip_prefix('c').is_some_and(|rest| rest.parse::<u32>().is_ok());
-    let stem = if plain.starts_with(|c: char| c.is_ascii_digit()) || is_reserved { format!("_{plain}") } else { plain };
+    let is_reserved = KEYWORDS.contains(&plain.to_lowercase().as_str())
+        || plain.strip_prefix('c').is_some_and(|rest| rest.parse::<u32>().is_ok());
+    let stem = if plain.starts_with(|c: char| c.is_ascii_digit()) || is_reserved {
+        format!("_{plain}")
+    } else {
+        plain
+    };
     let numbered = (1..).map(|number| format!("{stem}_{number}"));
-    std::iter::once(stem.clone()).chain(numbered).find(|name| !is_taken(name)).expect("the numbers do not end")
+    std::iter::once(stem.clone())
+        .chain(numbered)
+        .find(|name| !is_taken(name))
+        .expect("the numbers do not end")
 }
 
 pub struct Params<'a> {
@@ -53,7 +64,16 @@ pub struct Params<'a> {
 impl<'a> Params<'a> {
     pub fn new(host: &'a Host, function: &'a Function, spaces: Spaces) -> Self {
         let (required, interned) = Default::default();
-        Params { host, function, list: Vec::new(), values: Vec::new(), spaces, required, new_facts: Vec::new(), interned }
+        Params {
+            host,
+            function,
+            list: Vec::new(),
+            values: Vec::new(),
+            spaces,
+            required,
+            new_facts: Vec::new(),
+            interned,
+        }
     }
 
     pub fn intern(&mut self, source: ParamSource, ty: Type, value: Option<ValueId>) -> ParamId {
@@ -68,11 +88,20 @@ impl<'a> Params<'a> {
 
     pub fn add(&mut self, source: ParamSource, ty: Type, value: Option<ValueId>) -> ParamId {
         let wanted = value.and_then(|value| match self.function[value].opcode {
-            Opcode::Argument(index) => self.host.source_name(self.function, value).or(Some(format!("arg{index}"))),
+            Opcode::Argument(index) => {
+                self.host.source_name(self.function, value).or(Some(format!("arg{index}")))
+            }
             _ => self.host.source_name(self.function, value),
         });
-        let name = identifier(&wanted.unwrap_or(format!("p{}", self.list.len())), |name| self.list.iter().any(|param| param.name == name));
-        self.list.push(Param { name, ty, source, bits: if let Type::Int(bits) = ty { bits.max(2) } else { 64 } });
+        let name = identifier(&wanted.unwrap_or(format!("p{}", self.list.len())), |name| {
+            self.list.iter().any(|param| param.name == name)
+        });
+        self.list.push(Param {
+            name,
+            ty,
+            source,
+            bits: if let Type::Int(bits) = ty { bits.max(2) } else { 64 },
+        });
         self.values.push(value);
         ParamId(self.list.len() - 1)
     }
@@ -99,8 +128,12 @@ impl<'a> Params<'a> {
             if self.required.insert(id) {
                 match self.list[id].source.clone() {
                     ParamSource::Input(_) => {}
-                    ParamSource::Load { base, offset, .. } => [offset, base.into()].iter().for_each(|part| self.require(part)),
-                    ParamSource::Apply { operands, .. } => operands.into_iter().for_each(|operand| self.require(&operand.into())),
+                    ParamSource::Load { base, offset, .. } => {
+                        [offset, base.into()].iter().for_each(|part| self.require(part))
+                    }
+                    ParamSource::Apply { operands, .. } => {
+                        operands.into_iter().for_each(|operand| self.require(&operand.into()))
+                    }
                     ParamSource::Derived(expr) => self.require(&expr),
                 }
             }
@@ -118,10 +151,12 @@ impl<'a> Params<'a> {
             let mut failure = Ok(());
             let replacement = match &term.factors[..] {
                 [] | [Atom::Var(_)] => factor,
-                [atom] if varies(&factor) => atom.map_operands(&mut |operand| self.linearize(operand).unwrap_or_else(|error| {
-                    failure = Err(error);
-                    Expr::default()
-                })),
+                [atom] if varies(&factor) => atom.map_operands(&mut |operand| {
+                    self.linearize(operand).unwrap_or_else(|error| {
+                        failure = Err(error);
+                        Expr::default()
+                    })
+                }),
                 _ => self.derive(factor),
             };
             failure?;
@@ -134,10 +169,12 @@ impl<'a> Params<'a> {
 
     pub fn linearize_condition(&mut self, condition: &Cond) -> isl::Result<Cond> {
         let mut failure = Ok(());
-        let linear = condition.map(&mut |expr| self.linearize(expr).unwrap_or_else(|error| {
-            failure = Err(error);
-            Expr::default()
-        }));
+        let linear = condition.map(&mut |expr| {
+            self.linearize(expr).unwrap_or_else(|error| {
+                failure = Err(error);
+                Expr::default()
+            })
+        });
         failure.map(|()| linear)
     }
 
@@ -160,15 +197,31 @@ impl<'a> Params<'a> {
         match (&self.list[id].source, self.values[id.0]) {
             _ if self.list[id].ty == Type::BOOL => Cond::between(0, &own, 1),
             (ParamSource::Input(_), Some(value)) => {
-                let (low, high) = self.host.signed_range(self.function, value).unwrap_or((i64::MIN, i64::MAX));
-                let limit = |bound: i64, limited: Cond| (-SMALL_RANGE..SMALL_RANGE).contains(&bound).then_some(limited);
-                Cond::all([limit(low, Cond::le(i128::from(low), &own)), limit(high, Cond::le(&own, i128::from(high)))].into_iter().flatten())
+                let (low, high) =
+                    self.host.signed_range(self.function, value).unwrap_or((i64::MIN, i64::MAX));
+                let limit = |bound: i64, limited: Cond| {
+                    (-SMALL_RANGE..SMALL_RANGE).contains(&bound).then_some(limited)
+                };
+                Cond::all(
+                    [
+                        limit(low, Cond::le(i128::from(low), &own)),
+                        limit(high, Cond::le(&own, i128::from(high))),
+                    ]
+                    .into_iter()
+                    .flatten(),
+                )
             }
             (ParamSource::Derived(expr), _) => match expr.terms() {
                 [Term { factors, coefficient: 1 }] => match &factors[..] {
-                    [Atom::FloorDiv(a, divisor)] if is_plain(a) && *divisor < SMALL_RANGE.into() => Cond::between(0, &(a - own * *divisor), divisor - 1),
-                    [Atom::Min(a, b)] if is_plain(a) && is_plain(b) => Cond::le(&own, a).and(Cond::le(&own, b)),
-                    [Atom::Max(a, b)] if is_plain(a) && is_plain(b) => Cond::le(a, &own).and(Cond::le(b, &own)),
+                    [Atom::FloorDiv(a, divisor)] if is_plain(a) && *divisor < SMALL_RANGE.into() => {
+                        Cond::between(0, &(a - own * *divisor), divisor - 1)
+                    }
+                    [Atom::Min(a, b)] if is_plain(a) && is_plain(b) => {
+                        Cond::le(&own, a).and(Cond::le(&own, b))
+                    }
+                    [Atom::Max(a, b)] if is_plain(a) && is_plain(b) => {
+                        Cond::le(a, &own).and(Cond::le(b, &own))
+                    }
                     _ => Cond::TRUE,
                 },
                 _ => Cond::TRUE,
@@ -212,17 +265,28 @@ impl Operations {
     /// `result` is `template` itself, or the extraction of one field from it.
     pub fn intern(&mut self, function: &Function, template: ValueId, result: ValueId) -> OperationId {
         let info = &function[template];
-        let field = if let (Opcode::ExtractField(field), true) = (&function[result].opcode, result != template) { Some(*field) } else { None };
-        let types: Vec<ValueType> = info.operands.iter().chain([&result]).map(|&value| function[value].ty).collect();
+        let field =
+            if let (Opcode::ExtractField(field), true) = (&function[result].opcode, result != template) {
+                Some(*field)
+            } else {
+                None
+            };
+        let types: Vec<ValueType> =
+            info.operands.iter().chain([&result]).map(|&value| function[value].ty).collect();
         let is_plain = info.flags.widens && !types.iter().any(|ty| matches!(ty, ValueType::Other { .. }));
         let key = (info.mnemonic.clone(), info.flags, types, field);
         // Flags that are operands, as in `llvm.abs`, come from the template when it is widened.
-        let has_immediates = ["llvm.abs", "llvm.ctlz", "llvm.cttz", "llvm.powi", "llvm.is.fpclass"].contains(&info.callee()) || info.callee().contains(".fix");
+        let has_immediates = ["llvm.abs", "llvm.ctlz", "llvm.cttz", "llvm.powi", "llvm.is.fpclass"]
+            .contains(&info.callee())
+            || info.callee().contains(".fix");
         if let Some(&known) = self.interned.get(&key).filter(|_| is_plain && !has_immediates) {
             return known;
         }
         let (has_effects, is_libm_sqrt) = match &info.opcode {
-            Opcode::Call(call) => (call.returns && (call.writes_errno || call.writes_arguments) && !call.writes_other, call.is_library && ["sqrt", "sqrtf"].contains(&info.callee())),
+            Opcode::Call(call) => (
+                call.returns && (call.writes_errno || call.writes_arguments) && !call.writes_other,
+                call.is_library && ["sqrt", "sqrtf"].contains(&info.callee()),
+            ),
             _ => (false, false),
         };
         let id = OperationId(self.list.len());
@@ -249,13 +313,19 @@ pub fn class_of(function: &Function, value: ValueId) -> OperationClass {
         ("fneg" | "freeze" | "bitcast" | "ptrtoint" | "inttoptr" | "extractvalue", _) => OperationClass::Free,
         ("fadd" | "fsub", _) => OperationClass::FloatAdd,
         ("fmul" | "mul", _) | (_, "llvm.fmuladd" | "llvm.fma") => OperationClass::Multiply,
-        ("sdiv" | "udiv" | "srem" | "urem", _) if function[info.operands[1]].constant().is_some() => OperationClass::Multiply,
+        ("sdiv" | "udiv" | "srem" | "urem", _) if function[info.operands[1]].constant().is_some() => {
+            OperationClass::Multiply
+        }
         ("fdiv", _) => OperationClass::Divide,
         ("sdiv" | "udiv" | "srem" | "urem" | "frem", _) => OperationClass::Call,
         (_, "llvm.sqrt") => OperationClass::SquareRoot,
         (_, name) if name.starts_with("llvm.") => {
             let in_libm = ["exp", "log", "pow", "sin", "cos", "tan", "asin", "acos", "atan", "ldexp"];
-            if in_libm.iter().any(|stem| name[5..].starts_with(stem)) { OperationClass::Call } else { OperationClass::Simple }
+            if in_libm.iter().any(|stem| name[5..].starts_with(stem)) {
+                OperationClass::Call
+            } else {
+                OperationClass::Simple
+            }
         }
         _ if matches!(info.opcode, Opcode::Call(_)) => OperationClass::Call,
         _ => OperationClass::Simple,

@@ -16,7 +16,10 @@ impl Symbols<'_> {
 
     /// The value that a loop's phi starts with, and the one that all latches give it.
     fn start_and_next(&self, phi: ValueId, id: LoopId) -> Option<(ValueId, ValueId)> {
-        let (back, entry): (Vec<_>, Vec<_>) = self.live_incoming(phi).into_iter().partition(|&(from, _)| self.shape.loops_of(from).contains(&id));
+        let (back, entry): (Vec<_>, Vec<_>) = self
+            .live_incoming(phi)
+            .into_iter()
+            .partition(|&(from, _)| self.shape.loops_of(from).contains(&id));
         Some((entry.first()?.1, back.into_iter().map(|(_, value)| value).all_equal_value().ok()?))
     }
 
@@ -30,7 +33,13 @@ impl Symbols<'_> {
         let feeds_address = |phi: ValueId| {
             let mut reached = vec![phi];
             for _ in 0..4 {
-                reached = reached.iter().flat_map(|&value| &function[value].users).copied().filter(|&user| !function[user].is_phi()).take(64).collect();
+                reached = reached
+                    .iter()
+                    .flat_map(|&value| &function[value].users)
+                    .copied()
+                    .filter(|&user| !function[user].is_phi())
+                    .take(64)
+                    .collect();
                 if reached.iter().any(|&user| matches!(function[user].opcode, Opcode::Address { .. })) {
                     return true;
                 }
@@ -39,10 +48,13 @@ impl Symbols<'_> {
         };
         let stepping = function.phis(self.header(id)).filter_map(|phi| {
             let next = &function[self.start_and_next(phi, id)?.1];
-            let step = (next.opcode == Opcode::Add && next.operands[0] == phi).then(|| function[next.operands[1]].constant())??;
+            let step = (next.opcode == Opcode::Add && next.operands[0] == phi)
+                .then(|| function[next.operands[1]].constant())??;
             (step.unsigned_abs() == 1 && feeds_address(phi)).then_some((phi, i128::from(step)))
         });
-        stepping.min_by_key(|&(phi, _)| (std::cmp::Reverse(self.bits(phi)), std::cmp::Reverse(function[phi].users.len())))
+        stepping.min_by_key(|&(phi, _)| {
+            (std::cmp::Reverse(self.bits(phi)), std::cmp::Reverse(function[phi].users.len()))
+        })
     }
 
     /// The iterator's first value. It follows the source's counter, negated if that falls, so that
@@ -51,8 +63,12 @@ impl Symbols<'_> {
         if let Some(known) = self.origins.get(&id) {
             return known.clone();
         }
-        let start = self.primary_counter(id).and_then(|(phi, step)| Some(self.at(self.start_and_next(phi, id)?.0, self.header(id)).ok()?.expr * step));
-        let origin = start.filter(|start| is_affine(start) && !start.mentions(&|var| self.params.is_pointer(var))).unwrap_or_default();
+        let start = self.primary_counter(id).and_then(|(phi, step)| {
+            Some(self.at(self.start_and_next(phi, id)?.0, self.header(id)).ok()?.expr * step)
+        });
+        let origin = start
+            .filter(|start| is_affine(start) && !start.mentions(&|var| self.params.is_pointer(var)))
+            .unwrap_or_default();
         self.origins.insert(id, origin.clone());
         origin
     }
@@ -61,16 +77,25 @@ impl Symbols<'_> {
     pub fn last_iteration(&mut self, id: LoopId) -> Option<Provided<Expr>> {
         let exiting = self.shape.exiting_blocks(id).into_iter().exactly_one().ok()?;
         let natural = self.shape.loops[id.0];
-        if !self.function.latches(natural).filter(|&latch| self.shape.contains(latch)).all(|latch| self.shape.dominates(exiting, latch)) {
+        if !self
+            .function
+            .latches(natural)
+            .filter(|&latch| self.shape.contains(latch))
+            .all(|latch| self.shape.dominates(exiting, latch))
+        {
             return None;
         }
-        let Provided { value: exit, mut needs } = self.edge_condition(exiting, self.shape.loop_exits[&id]).ok()?;
+        let Provided { value: exit, mut needs } =
+            self.edge_condition(exiting, self.shape.loop_exits[&id]).ok()?;
         let (counter, origin) = (Var::Counter(id), self.origin(id));
         let Cond::NonNegative(test) = monotone_exit(&exit, counter, &origin, &mut needs) else { return None };
         let slope = test.slope(counter)?.as_constant().filter(|&slope| slope > 0)?;
         let last = self.folded((-test.with(counter, &Expr::default())).ceil_div(slope));
         // The test's own obligations are met where it stands.
-        Some(Provided { needs: vec![Obligation::Holds(Cond::le(origin, &last), AssumptionReason::LoopsRun)], value: last })
+        Some(Provided {
+            needs: vec![Obligation::Holds(Cond::le(origin, &last), AssumptionReason::LoopsRun)],
+            value: last,
+        })
     }
 
     pub(super) fn phi(&mut self, phi: ValueId) -> Translated<Symbolic> {
@@ -88,32 +113,55 @@ impl Symbols<'_> {
         let origin = self.origin(id);
         let iteration = Expr::from(counter) - &origin;
         let when = |value: Cond| Provided { value, needs: Vec::new() };
-        if let Some((other, _)) = self.start_and_next_of_sibling(next, header, id).filter(|&(_, back)| back == phi && next != phi) {
+        if let Some((other, _)) =
+            self.start_and_next_of_sibling(next, header, id).filter(|&(_, back)| back == phi && next != phi)
+        {
             let other = self.at(other, header)?;
             return self.choice(phi, when(Cond::zero(iteration.modulo(2))), start, other);
         }
         let symbol = Var::Symbol(phi.0);
-        let following = self.with_placeholder(phi, next, header).map_err(|cause| if self.function[cause].is_phi() { phi } else { cause })?;
-        if !following.expr.uses(symbol) && following.needs.iter().all(|need| *need == need.map(&mut |expr| expr.with(symbol, &Expr::default()))) {
+        let following = self
+            .with_placeholder(phi, next, header)
+            .map_err(|cause| if self.function[cause].is_phi() { phi } else { cause })?;
+        if !following.expr.uses(symbol)
+            && following
+                .needs
+                .iter()
+                .all(|need| *need == need.map(&mut |expr| expr.with(symbol, &Expr::default())))
+        {
             // It trails another value by one iteration.
             let previous = following.map(&mut |expr| expr.with(counter, &(Expr::from(counter) - 1)));
             if previous.expr.with(counter, &origin) == start.expr {
-                let later = previous.needs.iter().map(|need| need.clone().under(&Cond::lt(&origin, counter))).collect_vec();
-                return Ok(Symbolic { needs: merged(&[&start.needs, &later]), ..start.combine(&previous, previous.expr.clone()) });
+                let later = previous
+                    .needs
+                    .iter()
+                    .map(|need| need.clone().under(&Cond::lt(&origin, counter)))
+                    .collect_vec();
+                return Ok(Symbolic {
+                    needs: merged(&[&start.needs, &later]),
+                    ..start.combine(&previous, previous.expr.clone())
+                });
             }
             return self.choice(phi, when(Cond::zero(iteration)), start, previous);
         }
         let step = &following.expr - symbol;
-        let is_own = |var| var == counter || self.function.phis(header).any(|sibling| var == Var::Symbol(sibling.0));
+        let is_own =
+            |var| var == counter || self.function.phis(header).any(|sibling| var == Var::Symbol(sibling.0));
         if step.mentions(&is_own) {
             return Err(phi);
         }
         let expr = &start.expr + step * iteration;
-        let needs = following.needs.iter().map(|need| need.map(&mut |part| part.with(symbol, &expr))).collect_vec();
+        let needs =
+            following.needs.iter().map(|need| need.map(&mut |part| part.with(symbol, &expr))).collect_vec();
         Ok(Symbolic { exact: start.exact && following.exact, needs: merged(&[&start.needs, &needs]), expr })
     }
 
-    fn start_and_next_of_sibling(&self, value: ValueId, header: BlockId, id: LoopId) -> Option<(ValueId, ValueId)> {
+    fn start_and_next_of_sibling(
+        &self,
+        value: ValueId,
+        header: BlockId,
+        id: LoopId,
+    ) -> Option<(ValueId, ValueId)> {
         self.function.phis(header).contains(&value).then(|| self.start_and_next(value, id))?
     }
 
@@ -132,10 +180,20 @@ impl Symbols<'_> {
         if sides.iter().map(|side| (&side.expr, &side.needs)).all_equal() {
             return sides.into_iter().reduce(|a, b| a.combine(&b, a.expr.clone())).ok_or(phi);
         }
-        let branch = self.shape.dominator(block).filter(|&branch| self.shape.loops_of(branch) == self.shape.loops_of(block)).ok_or(phi)?;
-        let ([first, second], &[left, right]) = (&incoming[..], self.shape.successors(branch)) else { return Err(phi) };
+        let branch = self
+            .shape
+            .dominator(block)
+            .filter(|&branch| self.shape.loops_of(branch) == self.shape.loops_of(block))
+            .ok_or(phi)?;
+        let ([first, second], &[left, right]) = (&incoming[..], self.shape.successors(branch)) else {
+            return Err(phi);
+        };
         let leads = |side: BlockId, from: BlockId| {
-            if side == block { from == branch } else { self.shape.predecessors(side) == [branch] && self.shape.dominates(side, from) }
+            if side == block {
+                from == branch
+            } else {
+                self.shape.predecessors(side) == [branch] && self.shape.dominates(side, from)
+            }
         };
         let towards_first = match () {
             _ if !self.shape.contains(left) || !self.shape.contains(right) => return Err(phi),

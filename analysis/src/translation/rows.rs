@@ -46,7 +46,9 @@ impl RowTables {
 
     /// Such an expression has a value only as an address.
     pub fn is_mentioned(&self, expr: &Expr) -> bool {
-        self.tables.iter().any(|table| expr.uses(Var::Param(table.row)) || expr.uses(Var::Param(table.marker)))
+        self.tables
+            .iter()
+            .any(|table| expr.uses(Var::Param(table.row)) || expr.uses(Var::Param(table.marker)))
     }
 }
 
@@ -62,12 +64,20 @@ impl Symbols<'_> {
     pub(super) fn row_pointer(&mut self, load: ValueId) -> Translated<Symbolic> {
         let info = &self.function[load];
         let may_move = info.is_pointer() && self.pinned_loads.is_some_and(|pinned| !pinned.contains(&load));
-        let address = self.at(info.operands[0], info.block.filter(|_| may_move).ok_or(load)?).map_err(|_| load)?;
-        let is_usable = |(base, offset): &(ParamId, Expr)| !self.rows.is_row(*base) && offset.has_counters() && offset.is_linear() && is_affine(offset);
+        let address =
+            self.at(info.operands[0], info.block.filter(|_| may_move).ok_or(load)?).map_err(|_| load)?;
+        let is_usable = |(base, offset): &(ParamId, Expr)| {
+            !self.rows.is_row(*base) && offset.has_counters() && offset.is_linear() && is_affine(offset)
+        };
         let (base, offset) = self.split_address(&address.expr).filter(is_usable).ok_or(load)?;
         let table = self.rows.tables.iter().copied().find(|table| table.table == base).unwrap_or_else(|| {
             let mut placeholder = |ty| self.params.add(ParamSource::Derived(Expr::default()), ty, None);
-            let table = RowTable { table: base, row: placeholder(model_type(self.function, load)), marker: placeholder(Type::INDEX), load };
+            let table = RowTable {
+                table: base,
+                row: placeholder(model_type(self.function, load)),
+                marker: placeholder(Type::INDEX),
+                load,
+            };
             self.rows.tables.push(table);
             table
         });
@@ -77,7 +87,9 @@ impl Symbols<'_> {
     /// If `end` and `begin` are two pointers of one table entry, their distance.
     pub(super) fn row_length(&mut self, end: &Expr, begin: &Expr) -> Option<Expr> {
         let table = self.rows.of_row(self.split_address(end)?.0)?;
-        let entry = |pointer: &Expr| table.split(&(pointer - table.row)).filter(|(_, within)| within.is_zero()).map(|(entry, _)| entry);
+        let entry = |pointer: &Expr| {
+            table.split(&(pointer - table.row)).filter(|(_, within)| within.is_zero()).map(|(entry, _)| entry)
+        };
         let (end, begin) = (entry(end)?, entry(begin)?);
         (&end - &begin).as_constant()?;
         let Opcode::Load { align } = self.function[table.load].opcode else { return None };

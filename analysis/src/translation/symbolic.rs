@@ -73,7 +73,9 @@ impl Obligation {
     /// The same obligation, for a value that only matters where `condition` holds.
     pub fn under(self, condition: &Cond) -> Obligation {
         match self {
-            Obligation::Holds(own, reason) if condition.every_expr(&is_affine) => Obligation::Holds((!condition.clone()).or(own), reason),
+            Obligation::Holds(own, reason) if condition.every_expr(&is_affine) => {
+                Obligation::Holds((!condition.clone()).or(own), reason)
+            }
             other => other,
         }
     }
@@ -89,7 +91,11 @@ impl Symbolic {
     }
 
     pub fn map(&self, change: &mut dyn FnMut(&Expr) -> Expr) -> Symbolic {
-        Symbolic { expr: change(&self.expr), exact: self.exact, needs: self.needs.iter().map(|need| need.map(change)).collect() }
+        Symbolic {
+            expr: change(&self.expr),
+            exact: self.exact,
+            needs: self.needs.iter().map(|need| need.map(change)).collect(),
+        }
     }
 
     pub fn assuming(mut self, condition: Cond, reason: AssumptionReason) -> Symbolic {
@@ -118,14 +124,38 @@ impl Symbolic {
     /// The result of an operation of `bits` bits, which is exact only if it cannot wrap.
     fn wrapped(self, bits: u32, cannot_wrap: bool) -> Symbolic {
         let expr = self.expr.map_coefficients(|coefficient| coefficient << (128 - bits) >> (128 - bits));
-        Symbolic { exact: expr.as_constant().is_some() || (self.exact && cannot_wrap && expr == self.expr), expr, ..self }
+        Symbolic {
+            exact: expr.as_constant().is_some() || (self.exact && cannot_wrap && expr == self.expr),
+            expr,
+            ..self
+        }
     }
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(host: &'a Host, function: &'a Function, shape: &'a Shape, params: Params<'a>, pinned_loads: Option<&'a HashSet<ValueId>>) -> Self {
+    pub fn new(
+        host: &'a Host,
+        function: &'a Function,
+        shape: &'a Shape,
+        params: Params<'a>,
+        pinned_loads: Option<&'a HashSet<ValueId>>,
+    ) -> Self {
         let (operations, rows, invariant_loads, rewrites, values, conditions, origins) = Default::default();
-        Symbols { host, function, shape, params, operations, rows, pinned_loads, invariant_loads, rewrites, values, conditions, origins, recursion: 0 }
+        Symbols {
+            host,
+            function,
+            shape,
+            params,
+            operations,
+            rows,
+            pinned_loads,
+            invariant_loads,
+            rewrites,
+            values,
+            conditions,
+            origins,
+            recursion: 0,
+        }
     }
 
     pub fn is_inside(&self, value: ValueId) -> bool {
@@ -151,7 +181,11 @@ impl<'a> Symbols<'a> {
         Ok(symbolic)
     }
 
-    pub(super) fn nested<T>(&mut self, value: ValueId, translate: impl FnOnce(&mut Self) -> Translated<T>) -> Translated<T> {
+    pub(super) fn nested<T>(
+        &mut self,
+        value: ValueId,
+        translate: impl FnOnce(&mut Self) -> Translated<T>,
+    ) -> Translated<T> {
         self.recursion += 1;
         let result = if self.recursion > MAX_RECURSION { Err(value) } else { translate(self) };
         self.recursion -= 1;
@@ -165,8 +199,11 @@ impl<'a> Symbols<'a> {
         if !matches!(self.function[value].ty, ValueType::Int(..=64) | ValueType::Pointer { .. }) {
             return Err(value);
         }
-        let is_small = |symbolic: &Symbolic| symbolic.expr.size() <= MAX_SIZE && symbolic.needs.len() <= MAX_SIZE;
-        let translated = self.nested(value, |this| this.operation(value)).and_then(|found| if is_small(&found) { Ok(found) } else { Err(value) });
+        let is_small =
+            |symbolic: &Symbolic| symbolic.expr.size() <= MAX_SIZE && symbolic.needs.len() <= MAX_SIZE;
+        let translated = self
+            .nested(value, |this| this.operation(value))
+            .and_then(|found| if is_small(&found) { Ok(found) } else { Err(value) });
         let result = translated.or_else(|cause| self.invariant(value).map(Symbolic::plain).ok_or(cause));
         self.values.insert(value, result.clone());
         result
@@ -177,7 +214,11 @@ impl<'a> Symbols<'a> {
         let info = &self.function[value];
         match info.opcode {
             _ if !self.is_inside(value) => Some(self.params.input(value)),
-            Opcode::Load { .. } => self.nested(value, |this| this.invariant_load(value)).ok().filter(|found| found.needs.is_empty()).map(|found| found.value),
+            Opcode::Load { .. } => self
+                .nested(value, |this| this.invariant_load(value))
+                .ok()
+                .filter(|found| found.needs.is_empty())
+                .map(|found| found.value),
             _ if info.flags.speculatable && !info.is_phi() => {
                 // A failure is known already for integers, and asking again would take exponential time.
                 let operand = |&id: &ValueId| match self.values.get(&id) {
@@ -187,7 +228,11 @@ impl<'a> Symbols<'a> {
                 };
                 let operands = info.operands.iter().map(operand).collect::<Option<_>>()?;
                 let operation = self.operations.intern(self.function, value, value);
-                Some(self.params.intern(ParamSource::Apply { operation, operands }, model_type(self.function, value), Some(value)))
+                Some(self.params.intern(
+                    ParamSource::Apply { operation, operands },
+                    model_type(self.function, value),
+                    Some(value),
+                ))
             }
             _ => None,
         }
@@ -196,7 +241,9 @@ impl<'a> Symbols<'a> {
     /// Splits an address into its one pointer and an offset.
     pub fn split_address(&self, address: &Expr) -> Option<(ParamId, Expr)> {
         let is_pointer = |var| self.params.is_pointer(var);
-        let Var::Param(base) = address.filter(|term| term.mentions(&is_pointer)).as_var()? else { return None };
+        let Var::Param(base) = address.filter(|term| term.mentions(&is_pointer)).as_var()? else {
+            return None;
+        };
         Some((base, address - base))
     }
 
@@ -204,8 +251,12 @@ impl<'a> Symbols<'a> {
         let info = &self.function[load];
         let (Opcode::Load { align }, Some(block)) = (&info.opcode, info.block) else { return Err(load) };
         let address = self.at(info.operands[0], block).map_err(|_| load)?;
-        let may_move = self.pinned_loads.is_some_and(|pinned| !pinned.contains(&load)) && !varies(&address.expr);
-        let (base, offset) = self.split_address(&address.expr).filter(|(base, _)| may_move && !self.rows.is_row(*base)).ok_or(load)?;
+        let may_move =
+            self.pinned_loads.is_some_and(|pinned| !pinned.contains(&load)) && !varies(&address.expr);
+        let (base, offset) = self
+            .split_address(&address.expr)
+            .filter(|(base, _)| may_move && !self.rows.is_row(*base))
+            .ok_or(load)?;
         let id = self.load_param(base, offset, *align, load);
         self.invariant_loads.insert(load, id);
         Ok(Provided { value: id, needs: address.needs })
@@ -215,7 +266,9 @@ impl<'a> Symbols<'a> {
         let ty = model_type(self.function, load);
         let end = offset.as_constant().and_then(|offset| u32::try_from(offset).ok()?.checked_add(ty.bytes()));
         let always_readable = match (&self.params.list[base].source, self.params.values[base.0], end) {
-            (ParamSource::Input(_), Some(pointer), Some(end)) => self.host.is_readable(self.function, pointer, end, self.shape.entering),
+            (ParamSource::Input(_), Some(pointer), Some(end)) => {
+                self.host.is_readable(self.function, pointer, end, self.shape.entering)
+            }
             _ => false,
         };
         // The alignment is only promised where the load runs.
@@ -233,11 +286,14 @@ impl<'a> Symbols<'a> {
         let block = info.block.unwrap_or(self.shape.entering);
         let bits = self.bits(value);
         let constant = info.operands.get(1).and_then(|&id| self.function[id].constant()).map(i128::from);
-        let shift = constant.filter(|&amount| (0..i128::from(bits) - 1).contains(&amount)).map(|amount| 1 << amount);
+        let shift =
+            constant.filter(|&amount| (0..i128::from(bits) - 1).contains(&amount)).map(|amount| 1 << amount);
         let no_wrap = info.flags.no_signed_wrap || info.flags.disjoint;
         let mut operand = |index: usize| self.at(info.operands[index], block);
         Ok(match &info.opcode {
-            Opcode::ConstantInt(constant) => Symbolic::plain(i128::from(if bits == 1 { constant & 1 } else { *constant })),
+            Opcode::ConstantInt(constant) => {
+                Symbolic::plain(i128::from(if bits == 1 { constant & 1 } else { *constant }))
+            }
             _ if bits == 1 => return Err(value),
             Opcode::Add | Opcode::Or if info.opcode == Opcode::Add || info.flags.disjoint => {
                 let (a, b) = (operand(0)?, operand(1)?);
@@ -251,7 +307,8 @@ impl<'a> Symbols<'a> {
             Opcode::Mul => {
                 let (a, b) = (operand(0)?, operand(1)?);
                 let is_small = |expr: &Expr| expr.terms().iter().all(|term| term.coefficient.abs() < 1 << 56);
-                let product = (is_small(&a.expr) && is_small(&b.expr)).then(|| &a.expr * &b.expr).ok_or(value)?;
+                let product =
+                    (is_small(&a.expr) && is_small(&b.expr)).then(|| &a.expr * &b.expr).ok_or(value)?;
                 a.combine(&b, product).wrapped(bits, no_wrap)
             }
             Opcode::Shl => {
@@ -259,13 +316,19 @@ impl<'a> Symbols<'a> {
                 let product = &a.expr * shift.ok_or(value)?;
                 a.with_expr(product).wrapped(bits, no_wrap)
             }
-            Opcode::Xor if constant == Some(-1) => operand(0).map(|a| Symbolic { expr: -&a.expr - 1, ..a })?,
+            Opcode::Xor if constant == Some(-1) => {
+                operand(0).map(|a| Symbolic { expr: -&a.expr - 1, ..a })?
+            }
             Opcode::Trunc => operand(0)?.wrapped(bits, no_wrap),
             Opcode::Freeze => Symbolic { exact: false, ..operand(0)? },
             Opcode::PtrToInt if bits == 64 => operand(0)?,
             Opcode::SExt | Opcode::ZExt => self.extension(value, block)?,
-            Opcode::AShr => operand(0).and_then(|a| self.quotient(a.signed(bits), shift.ok_or(value)?, value))?,
-            Opcode::LShr => operand(0).and_then(|a| self.quotient(a.unsigned(bits), shift.ok_or(value)?, value))?,
+            Opcode::AShr => {
+                operand(0).and_then(|a| self.quotient(a.signed(bits), shift.ok_or(value)?, value))?
+            }
+            Opcode::LShr => {
+                operand(0).and_then(|a| self.quotient(a.unsigned(bits), shift.ok_or(value)?, value))?
+            }
             Opcode::UDiv | Opcode::URem | Opcode::SDiv | Opcode::SRem => {
                 let dividend = operand(0)?;
                 self.division(value, dividend, constant.filter(|&divisor| divisor > 0).ok_or(value)?)?
@@ -275,7 +338,9 @@ impl<'a> Symbols<'a> {
                 let mut address = operand(0)?;
                 for &(index, scale) in scaled {
                     let narrow = self.bits(index).min(8 * model_type(self.function, value).bytes());
-                    let index = self.at(index, block).map(|index| if narrow < 64 { index.signed(narrow) } else { index })?;
+                    let index = self
+                        .at(index, block)
+                        .map(|index| if narrow < 64 { index.signed(narrow) } else { index })?;
                     address = address.combine(&index, &address.expr + &index.expr * i128::from(scale));
                 }
                 Symbolic { expr: address.expr + i128::from(*offset), ..address }.wrapped(64, false)
@@ -302,24 +367,40 @@ impl<'a> Symbols<'a> {
         let bits = self.bits(source);
         if bits == 1 {
             let condition = self.condition(source, block)?;
-            return self.choice(value, condition, Symbolic::plain(if signed { -1 } else { 1 }), Symbolic::plain(0));
+            return self.choice(
+                value,
+                condition,
+                Symbolic::plain(if signed { -1 } else { 1 }),
+                Symbolic::plain(0),
+            );
         }
         let narrow = self.at(source, block)?;
         Ok(match narrow {
             _ if signed || (info.flags.non_negative && narrow.exact) => narrow.signed(bits),
             // Bytes and shorts really use their top bit.
-            _ if bits <= 16 => Symbolic { expr: self.folded(narrow.expr.modulo(1 << bits)), exact: true, ..narrow },
+            _ if bits <= 16 => {
+                Symbolic { expr: self.folded(narrow.expr.modulo(1 << bits)), exact: true, ..narrow }
+            }
             _ => narrow.unsigned(bits),
         })
     }
 
-    pub(super) fn choice(&mut self, value: ValueId, condition: Provided<Cond>, then: Symbolic, otherwise: Symbolic) -> Translated<Symbolic> {
+    pub(super) fn choice(
+        &mut self,
+        value: ValueId,
+        condition: Provided<Cond>,
+        then: Symbolic,
+        otherwise: Symbolic,
+    ) -> Translated<Symbolic> {
         let Provided { value: condition, mut needs } = condition;
         needs.extend(then.needs.into_iter().map(|need| need.under(&condition)));
         needs.extend(otherwise.needs.into_iter().map(|need| need.under(&!condition.clone())));
         let shared = then.expr.filter(|term| otherwise.expr.terms().contains(term));
         let chosen = Expr::select(condition, then.expr - &shared, otherwise.expr - &shared);
-        if self.function[value].is_pointer() && !varies(&chosen) && chosen.mentions(&|var| self.params.is_pointer(var)) {
+        if self.function[value].is_pointer()
+            && !varies(&chosen)
+            && chosen.mentions(&|var| self.params.is_pointer(var))
+        {
             return Err(value);
         }
         Ok(Symbolic { expr: shared + self.folded(chosen), exact: then.exact && otherwise.exact, needs })
@@ -328,16 +409,23 @@ impl<'a> Symbols<'a> {
     /// Rounds down.
     fn quotient(&mut self, mut dividend: Symbolic, divisor: i128, value: ValueId) -> Translated<Symbolic> {
         // A run-time stride in bytes, turned back into elements.
-        let is_inexact = |term: &&Term| term.factors.len() > 1 && term.coefficient % divisor != 0 && varies(&(*term).clone().into());
+        let is_inexact = |term: &&Term| {
+            term.factors.len() > 1 && term.coefficient % divisor != 0 && varies(&(*term).clone().into())
+        };
         while let Some(term) = dividend.expr.terms().iter().find(is_inexact) {
-            let Ok(Var::Param(stride)) = Expr::from(term.clone()).vars().into_iter().filter(|var| var.is_param()).exactly_one() else { return Err(value) };
+            let Ok(Var::Param(stride)) =
+                Expr::from(term.clone()).vars().into_iter().filter(|var| var.is_param()).exactly_one()
+            else {
+                return Err(value);
+            };
             if term.without_factors(&[lory_scop::Atom::Var(Var::Param(stride))]).is_none() {
                 return Err(value);
             }
             let multiple = self.params.derive(Expr::from(stride).floor_div(divisor)) * divisor;
             self.rewrites.insert(stride, multiple.clone());
             let expr = dividend.expr.with(Var::Param(stride), &multiple);
-            dividend = dividend.with_expr(expr).assuming(Cond::equal(stride, multiple), AssumptionReason::Stride);
+            dividend =
+                dividend.with_expr(expr).assuming(Cond::equal(stride, multiple), AssumptionReason::Stride);
         }
         let whole = dividend.expr.filter(|term| term.coefficient % divisor == 0);
         let quotient = whole.floor_div(divisor) + self.folded((&dividend.expr - whole).floor_div(divisor));
@@ -360,7 +448,11 @@ impl<'a> Symbols<'a> {
             let quotient = self.folded(dividend.expr.floor_div(divisor));
             (dividend, quotient)
         };
-        let result = if matches!(opcode, Opcode::SRem | Opcode::URem) { &dividend.expr - quotient * divisor } else { quotient };
+        let result = if matches!(opcode, Opcode::SRem | Opcode::URem) {
+            &dividend.expr - quotient * divisor
+        } else {
+            quotient
+        };
         Ok(dividend.with_expr(result))
     }
 
@@ -387,16 +479,29 @@ impl<'a> Symbols<'a> {
 
     fn intrinsic(&mut self, value: ValueId, block: BlockId) -> Translated<Symbolic> {
         let (info, bits) = (&self.function[value], self.bits(value));
-        let name = info.callee().strip_prefix("llvm.").filter(|name| ["smin", "smax", "umin", "umax", "usub.sat", "abs"].contains(name)).ok_or(value)?;
-        let mut operand = |index: usize| self.at(info.operands[index], block).map(|found| if name.starts_with('u') { found.unsigned(bits) } else { found.signed(bits) });
+        let name = info
+            .callee()
+            .strip_prefix("llvm.")
+            .filter(|name| ["smin", "smax", "umin", "umax", "usub.sat", "abs"].contains(name))
+            .ok_or(value)?;
+        let mut operand = |index: usize| {
+            self.at(info.operands[index], block)
+                .map(|found| if name.starts_with('u') { found.unsigned(bits) } else { found.signed(bits) })
+        };
         let (a, b) = (operand(0)?, operand(1)?);
-        let (x, y) = if name == "usub.sat" { (&a.expr - &b.expr, Expr::default()) } else { (a.expr.clone(), b.expr.clone()) };
+        let (x, y) = if name == "usub.sat" {
+            (&a.expr - &b.expr, Expr::default())
+        } else {
+            (a.expr.clone(), b.expr.clone())
+        };
         // A size that is clamped at a small constant stands for a loop that might not run.
         let is_clamped_size = !varies(&x) && y.as_constant().is_some_and(|floor| (0..=4).contains(&floor));
         Ok(match name {
             "abs" => Symbolic { expr: self.folded(x.abs()), exact: false, ..a },
             "smin" | "umin" => a.combine(&b, self.folded(Expr::min_of(x, y))),
-            _ if is_clamped_size => a.combine(&b, x.clone()).assuming(Cond::le(y, x), AssumptionReason::LoopsRun),
+            _ if is_clamped_size => {
+                a.combine(&b, x.clone()).assuming(Cond::le(y, x), AssumptionReason::LoopsRun)
+            }
             _ => a.combine(&b, self.folded(Expr::max_of(x, y))),
         })
     }

@@ -86,7 +86,11 @@ impl<'ir> Editor<'ir> {
 
     /// The element type itself for one lane.
     pub fn vector_type(&self, element: Type<'ir>, lanes: u32) -> Type<'ir> {
-        if lanes == 1 { element } else { unsafe { BasicTypeEnum::new(LLVMVectorType(element.as_type_ref(), lanes)) } }
+        if lanes == 1 {
+            element
+        } else {
+            unsafe { BasicTypeEnum::new(LLVMVectorType(element.as_type_ref(), lanes)) }
+        }
     }
 
     pub fn lanes(&self, value: Value<'ir>) -> u32 {
@@ -127,15 +131,21 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn resize(&self, value: Value<'ir>, ty: Type<'ir>, signed: bool) -> Value<'ir> {
-        wrap(unsafe { LLVMBuildIntCast2(self.raw(), value.as_value_ref(), ty.as_type_ref(), signed.into(), c"".as_ptr()) })
+        wrap(unsafe {
+            LLVMBuildIntCast2(self.raw(), value.as_value_ref(), ty.as_type_ref(), signed.into(), c"".as_ptr())
+        })
     }
 
     pub fn compare(&self, predicate: IntPredicate, a: Value<'ir>, b: Value<'ir>) -> Value<'ir> {
-        wrap(unsafe { LLVMBuildICmp(self.raw(), predicate.into(), a.as_value_ref(), b.as_value_ref(), c"".as_ptr()) })
+        wrap(unsafe {
+            LLVMBuildICmp(self.raw(), predicate.into(), a.as_value_ref(), b.as_value_ref(), c"".as_ptr())
+        })
     }
 
     pub fn compare_floats(&self, predicate: FloatPredicate, a: Value<'ir>, b: Value<'ir>) -> Value<'ir> {
-        wrap(unsafe { LLVMBuildFCmp(self.raw(), predicate.into(), a.as_value_ref(), b.as_value_ref(), c"".as_ptr()) })
+        wrap(unsafe {
+            LLVMBuildFCmp(self.raw(), predicate.into(), a.as_value_ref(), b.as_value_ref(), c"".as_ptr())
+        })
     }
 
     pub fn select(&self, condition: Value<'ir>, then: Value<'ir>, otherwise: Value<'ir>) -> Value<'ir> {
@@ -169,9 +179,15 @@ impl<'ir> Editor<'ir> {
     }
 
     /// Lanes past those of `low` come from `high`.
-    pub fn shuffle_pair(&self, low: Value<'ir>, high: Value<'ir>, lanes: impl Iterator<Item = i64>) -> Value<'ir> {
+    pub fn shuffle_pair(
+        &self,
+        low: Value<'ir>,
+        high: Value<'ir>,
+        lanes: impl Iterator<Item = i64>,
+    ) -> Value<'ir> {
         let order = self.int_vector(self.int_type(32), lanes).into_vector_value();
-        built(self.builder.build_shuffle_vector(low.into_vector_value(), high.into_vector_value(), order, "")).into()
+        built(self.builder.build_shuffle_vector(low.into_vector_value(), high.into_vector_value(), order, ""))
+            .into()
     }
 
     pub fn extract(&self, vector: Value<'ir>, lane: Value<'ir>) -> Value<'ir> {
@@ -179,7 +195,13 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn insert(&self, vector: Value<'ir>, element: Value<'ir>, lane: Value<'ir>) -> Value<'ir> {
-        built(self.builder.build_insert_element(vector.into_vector_value(), element, lane.into_int_value(), "")).into()
+        built(self.builder.build_insert_element(
+            vector.into_vector_value(),
+            element,
+            lane.into_int_value(),
+            "",
+        ))
+        .into()
     }
 
     pub fn field(&self, structure: Value<'ir>, index: u32) -> Value<'ir> {
@@ -201,10 +223,18 @@ impl<'ir> Editor<'ir> {
     }
 
     /// With a mask, and a gather if `address` is a vector.
-    pub fn load(&self, ty: Type<'ir>, address: Value<'ir>, align: u32, mask: Option<Value<'ir>>) -> Value<'ir> {
+    pub fn load(
+        &self,
+        ty: Type<'ir>,
+        address: Value<'ir>,
+        align: u32,
+        mask: Option<Value<'ir>>,
+    ) -> Value<'ir> {
         if mask.is_some() || address.is_vector_value() {
             let mask = mask.map_or(std::ptr::null_mut(), |mask| mask.as_value_ref());
-            return wrap(unsafe { ffi::lory_masked_load(self.raw(), ty.as_type_ref(), address.as_value_ref(), align, mask) });
+            return wrap(unsafe {
+                ffi::lory_masked_load(self.raw(), ty.as_type_ref(), address.as_value_ref(), align, mask)
+            });
         }
         let load = built(self.builder.build_load(ty, address.into_pointer_value(), ""));
         unsafe { LLVMSetAlignment(load.as_value_ref(), align) };
@@ -215,7 +245,9 @@ impl<'ir> Editor<'ir> {
     pub fn store(&self, value: Value<'ir>, address: Value<'ir>, align: u32, mask: Option<Value<'ir>>) {
         if mask.is_some() || address.is_vector_value() {
             let mask = mask.map_or(std::ptr::null_mut(), |mask| mask.as_value_ref());
-            unsafe { ffi::lory_masked_store(self.raw(), value.as_value_ref(), address.as_value_ref(), align, mask) };
+            unsafe {
+                ffi::lory_masked_store(self.raw(), value.as_value_ref(), address.as_value_ref(), align, mask)
+            };
         } else {
             let store = built(self.builder.build_store(address.into_pointer_value(), value));
             unsafe { LLVMSetAlignment(store.as_value_ref(), align) };
@@ -225,32 +257,53 @@ impl<'ir> Editor<'ir> {
     /// Stores the integer `value` and returns the old one, atomically.
     pub fn exchange(&self, address: Value<'ir>, value: Value<'ir>) -> Value<'ir> {
         let (op, order) = (inkwell::AtomicRMWBinOp::Xchg, inkwell::AtomicOrdering::Monotonic);
-        built(self.builder.build_atomicrmw(op, address.into_pointer_value(), value.into_int_value(), order)).into()
+        built(self.builder.build_atomicrmw(op, address.into_pointer_value(), value.into_int_value(), order))
+            .into()
     }
 
     /// The source instruction `template` on other operands, which are vectors if `lanes` is above one.
     pub fn repeat(&self, template: ValueId, operands: &[Value<'ir>], lanes: u32) -> Option<Value<'ir>> {
-        assert!(operands.len() == self.source[template].operands.len() && (lanes == 1 || self.source[template].flags.widens));
+        assert!(
+            operands.len() == self.source[template].operands.len()
+                && (lanes == 1 || self.source[template].flags.widens)
+        );
         let operands: Vec<_> = operands.iter().map(AsValueRef::as_value_ref).collect();
         let original = self.source_instruction(template);
-        let copy = unsafe { ffi::lory_repeat(self.raw(), original, operands.as_ptr(), operands.len(), lanes) };
+        let copy =
+            unsafe { ffi::lory_repeat(self.raw(), original, operands.as_ptr(), operands.len(), lanes) };
         (self.source[template].ty != crate::ValueType::Void).then(|| wrap(copy))
     }
 
-    pub fn intrinsic(&self, name: &str, overloads: &[Type<'ir>], arguments: &[Value<'ir>]) -> Option<Value<'ir>> {
+    pub fn intrinsic(
+        &self,
+        name: &str,
+        overloads: &[Type<'ir>],
+        arguments: &[Value<'ir>],
+    ) -> Option<Value<'ir>> {
         let callee = Intrinsic::find(name).and_then(|found| found.get_declaration(&self.module, overloads));
         let arguments: Vec<_> = arguments.iter().map(|&argument| argument.into()).collect();
-        built(self.builder.build_call(callee.expect("a known intrinsic"), &arguments, "")).try_as_basic_value().basic()
+        built(self.builder.build_call(callee.expect("a known intrinsic"), &arguments, ""))
+            .try_as_basic_value()
+            .basic()
     }
 
     /// Calls a function of a library. Arguments after the first `fixed` are variadic.
-    pub fn call(&self, name: &str, result: Option<Type<'ir>>, arguments: &[Value<'ir>], fixed: usize) -> Option<Value<'ir>> {
+    pub fn call(
+        &self,
+        name: &str,
+        result: Option<Type<'ir>>,
+        arguments: &[Value<'ir>],
+        fixed: usize,
+    ) -> Option<Value<'ir>> {
         let types: Vec<_> = arguments[..fixed].iter().map(|argument| argument.get_type().into()).collect();
         let variadic = fixed < arguments.len();
-        let ty = result.map_or(self.context.void_type().fn_type(&types, variadic), |ty| ty.fn_type(&types, variadic));
-        let callee = self.module.get_function(name).unwrap_or_else(|| self.module.add_function(name, ty, None));
+        let ty = result
+            .map_or(self.context.void_type().fn_type(&types, variadic), |ty| ty.fn_type(&types, variadic));
+        let callee =
+            self.module.get_function(name).unwrap_or_else(|| self.module.add_function(name, ty, None));
         let arguments: Vec<_> = arguments.iter().map(|&argument| argument.into()).collect();
-        let call = self.builder.build_indirect_call(ty, callee.as_global_value().as_pointer_value(), &arguments, "");
+        let call =
+            self.builder.build_indirect_call(ty, callee.as_global_value().as_pointer_value(), &arguments, "");
         built(call).try_as_basic_value().basic()
     }
 
@@ -294,8 +347,15 @@ impl<'ir> Editor<'ir> {
     }
 
     /// `weights` are the odds of the two sides.
-    pub fn branch(&self, condition: Value<'ir>, then: Block<'ir>, otherwise: Block<'ir>, weights: Option<(u32, u32)>) {
-        let branch = built(self.builder.build_conditional_branch(condition.into_int_value(), then, otherwise));
+    pub fn branch(
+        &self,
+        condition: Value<'ir>,
+        then: Block<'ir>,
+        otherwise: Block<'ir>,
+        weights: Option<(u32, u32)>,
+    ) {
+        let branch =
+            built(self.builder.build_conditional_branch(condition.into_int_value(), then, otherwise));
         if let Some((taken, not_taken)) = weights {
             unsafe { ffi::lory_set_branch_weights(branch.as_value_ref(), taken, not_taken) }
         }

@@ -99,13 +99,23 @@ type B = LLVMBasicBlockRef;
 
 unsafe extern "C" {
     pub fn lory_describe(host: &Host, value: V, out: &mut Value);
-    pub fn lory_address_terms(host: &Host, value: V, context: *mut c_void, term: extern "C" fn(*mut c_void, V, i64)) -> bool;
+    pub fn lory_address_terms(
+        host: &Host,
+        value: V,
+        context: *mut c_void,
+        term: extern "C" fn(*mut c_void, V, i64),
+    ) -> bool;
     pub fn lory_source_name(value: V, out: &mut Text);
 
     pub fn lory_loop_depth(host: &Host) -> u32;
     pub fn lory_loop_header(host: &Host, block: B) -> B;
     pub fn lory_parent_loop_header(host: &Host, header: B) -> B;
-    pub fn lory_loop_properties(host: &Host, header: B, context: *mut c_void, property: extern "C" fn(*mut c_void, &Text));
+    pub fn lory_loop_properties(
+        host: &Host,
+        header: B,
+        context: *mut c_void,
+        property: extern "C" fn(*mut c_void, &Text),
+    );
     pub fn lory_max_trip_count(host: &Host, header: B) -> u32;
     pub fn lory_signed_range(host: &Host, value: V, low: &mut i64, high: &mut i64);
     pub fn lory_immediate_dominator(host: &Host, block: B) -> B;
@@ -121,13 +131,24 @@ unsafe extern "C" {
     pub fn lory_trace_begin(name: &Text) -> *mut c_void;
     pub fn lory_trace_end(entry: *mut c_void);
 
-    pub fn lory_repeat(builder: LLVMBuilderRef, template: V, operands: *const V, count: usize, lanes: u32) -> V;
+    pub fn lory_repeat(
+        builder: LLVMBuilderRef,
+        template: V,
+        operands: *const V,
+        count: usize,
+        lanes: u32,
+    ) -> V;
     pub fn lory_has_variable_scalar_operand(call: V) -> bool;
     pub fn lory_masked_load(builder: LLVMBuilderRef, ty: LLVMTypeRef, address: V, align: u32, mask: V) -> V;
     pub fn lory_masked_store(builder: LLVMBuilderRef, value: V, address: V, align: u32, mask: V) -> V;
     pub fn lory_take_location(builder: LLVMBuilderRef, from: V);
     pub fn lory_alias_scopes(builder: LLVMBuilderRef, scopes: *mut LLVMMetadataRef, count: usize);
-    pub fn lory_set_alias_scope(access: V, own: LLVMMetadataRef, others: *const LLVMMetadataRef, count: usize);
+    pub fn lory_set_alias_scope(
+        access: V,
+        own: LLVMMetadataRef,
+        others: *const LLVMMetadataRef,
+        count: usize,
+    );
     pub fn lory_access_group(context: LLVMContextRef) -> LLVMMetadataRef;
     pub fn lory_set_access_group(access: V, group: LLVMMetadataRef);
     pub fn lory_add_loop_property(latch: B, name: &Text, number: i32, group: LLVMMetadataRef);

@@ -46,8 +46,12 @@ pub enum ValueType {
     Int(u32),
     Float(u32),
     /// In the default address space.
-    Pointer { bytes: u32 },
-    Other { bytes: u32 },
+    Pointer {
+        bytes: u32,
+    },
+    Other {
+        bytes: u32,
+    },
     /// Scalable, huge, or without a size.
     Unsized,
 }
@@ -94,11 +98,18 @@ pub enum Opcode {
     Select,
     Compare(Comparison),
     /// A `getelementptr`: the first operand, plus a number of bytes.
-    Address { offset: i64, scaled: Vec<(ValueId, i64)> },
+    Address {
+        offset: i64,
+        scaled: Vec<(ValueId, i64)>,
+    },
     ExtractField(u32),
-    Load { align: u32 },
+    Load {
+        align: u32,
+    },
     /// The value, then the address.
-    Store { align: u32 },
+    Store {
+        align: u32,
+    },
     Call(Call),
     /// Any other instruction that only computes a value.
     Arithmetic,
@@ -119,7 +130,11 @@ pub enum Comparison {
     Equal,
     NotEqual,
     /// `swapped` compares the second operand with the first.
-    Less { signed: bool, or_equal: bool, swapped: bool },
+    Less {
+        signed: bool,
+        or_equal: bool,
+        swapped: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -220,7 +235,8 @@ impl Function {
     }
 
     pub fn dominates(&self, ancestor: BlockId, block: BlockId) -> bool {
-        std::iter::successors(Some(block), |&block| self[block].dominator).find(|&block| block <= ancestor) == Some(ancestor)
+        std::iter::successors(Some(block), |&block| self[block].dominator).find(|&block| block <= ancestor)
+            == Some(ancestor)
     }
 
     /// The loops around `block`, innermost first.

@@ -99,14 +99,32 @@ impl Host {
     pub fn target(&self) -> Target {
         let mut raw = ffi::Target::default();
         unsafe { ffi::lory_target(&self.0, &mut raw) };
-        let ffi::Target { vector_bits, vector_registers, pointer_bytes, masked_words, masked_bytes, has_heap, .. } = raw;
+        let ffi::Target {
+            vector_bits,
+            vector_registers,
+            pointer_bytes,
+            masked_words,
+            masked_bytes,
+            has_heap,
+            ..
+        } = raw;
         let (triple, cpu) = (raw.triple.read(), raw.cpu.read());
-        Target { triple, cpu, vector_bits, vector_registers, pointer_bytes, masked_words, masked_bytes, has_heap }
+        Target {
+            triple,
+            cpu,
+            vector_bits,
+            vector_registers,
+            pointer_bytes,
+            masked_words,
+            masked_bytes,
+            has_heap,
+        }
     }
 
     /// From ScalarEvolution.
     pub fn max_trip_count(&self, function: &Function, id: NaturalLoopId) -> Option<u32> {
-        Some(unsafe { ffi::lory_max_trip_count(&self.0, function.raw_blocks[function[id].header.0]) }).filter(|&count| count > 0)
+        Some(unsafe { ffi::lory_max_trip_count(&self.0, function.raw_blocks[function[id].header.0]) })
+            .filter(|&count| count > 0)
     }
 
     /// From ScalarEvolution, for an integer of at most 64 bits.
@@ -126,7 +144,9 @@ impl Host {
 
     pub fn call_may_write(&self, function: &Function, call: ValueId, access: ValueId) -> bool {
         assert!(matches!(function[call].opcode, Opcode::Call(_)) && function[access].block.is_some());
-        unsafe { ffi::lory_call_may_write(&self.0, function.raw_values[call.0], function.raw_values[access.0]) }
+        unsafe {
+            ffi::lory_call_may_write(&self.0, function.raw_values[call.0], function.raw_values[access.0])
+        }
     }
 
     /// Whether the first `bytes` at `pointer` can be read at the end of `block`, whatever happens later.
@@ -148,7 +168,9 @@ impl Host {
     }
 
     pub fn loop_location(&self, function: &Function, id: NaturalLoopId) -> Option<Location> {
-        located(|out| unsafe { ffi::lory_loop_location(&self.0, function.raw_blocks[function[id].header.0], out) })
+        located(|out| unsafe {
+            ffi::lory_loop_location(&self.0, function.raw_blocks[function[id].header.0], out)
+        })
     }
 
     pub fn remarks_wanted(&self) -> bool {
@@ -156,7 +178,14 @@ impl Host {
     }
 
     /// A remark at the start of loop `at`.
-    pub fn remark(&self, function: &Function, at: NaturalLoopId, kind: RemarkKind, name: &str, message: &str) {
+    pub fn remark(
+        &self,
+        function: &Function,
+        at: NaturalLoopId,
+        kind: RemarkKind,
+        name: &str,
+        message: &str,
+    ) {
         let header = function.raw_blocks[function[at].header.0];
         unsafe { ffi::lory_remark(&self.0, kind as u32, &Text::new(name), header, &Text::new(message)) }
     }

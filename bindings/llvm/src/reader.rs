@@ -25,7 +25,12 @@ struct Reader<'h> {
 pub(crate) fn name_of(value: LLVMValueRef) -> String {
     let mut size = 0;
     let data = unsafe { LLVMGetValueName2(value, &mut size) };
-    String::from_utf8_lossy(if size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data.cast(), size) } }).into()
+    String::from_utf8_lossy(if size == 0 {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(data.cast(), size) }
+    })
+    .into()
 }
 
 fn successors(block: LLVMBasicBlockRef) -> Vec<LLVMBasicBlockRef> {
@@ -62,8 +67,14 @@ pub(crate) fn read(host: &Host) -> Function {
     let raw = host.raw();
     let raw_blocks = reverse_post_order(unsafe { LLVMGetEntryBasicBlock(raw.function) });
     let block_ids = raw_blocks.iter().enumerate().map(|(index, &block)| (block, BlockId(index))).collect();
-    let function =
-        Function { name: host.name(), values: vec![], blocks: vec![], loops: vec![], raw_values: vec![], raw_blocks };
+    let function = Function {
+        name: host.name(),
+        values: vec![],
+        blocks: vec![],
+        loops: vec![],
+        raw_values: vec![],
+        raw_blocks,
+    };
     let mut reader = Reader { host: raw, function, value_ids: HashMap::new(), block_ids };
     for index in 0..unsafe { LLVMCountParams(raw.function) } {
         reader.id(unsafe { LLVMGetParam(raw.function, index) });
@@ -114,7 +125,10 @@ impl Reader<'_> {
                 instructions: instructions(raw).map(|instruction| self.id(instruction)).collect(),
                 successors: successors(raw).iter().map(|block| self.block_ids[block]).collect(),
                 predecessors: Vec::new(),
-                dominator: self.block_ids.get(&unsafe { ffi::lory_immediate_dominator(self.host, raw) }).copied(),
+                dominator: self
+                    .block_ids
+                    .get(&unsafe { ffi::lory_immediate_dominator(self.host, raw) })
+                    .copied(),
                 innermost_loop: None,
             };
             self.function.blocks.push(block);
@@ -156,9 +170,13 @@ impl Reader<'_> {
             _ => Opcode::Argument(self.function.values.len()),
         };
         let operands = self.operands(raw, &opcode, is_instruction);
-        let widens = facts.widens && !(name == "call" && unsafe { ffi::lory_has_variable_scalar_operand(raw) });
-        let ffi::Value { no_signed_wrap, non_negative, disjoint, reassociable, speculatable, fast_math, .. } = facts;
-        let flags = Flags { no_signed_wrap, non_negative, disjoint, reassociable, speculatable, widens, fast_math };
+        let widens =
+            facts.widens && !(name == "call" && unsafe { ffi::lory_has_variable_scalar_operand(raw) });
+        let ffi::Value {
+            no_signed_wrap, non_negative, disjoint, reassociable, speculatable, fast_math, ..
+        } = facts;
+        let flags =
+            Flags { no_signed_wrap, non_negative, disjoint, reassociable, speculatable, widens, fast_math };
         let mnemonic = format!("{name} {}{}", facts.predicate.read(), facts.callee.read()).trim_end().into();
         ValueInfo { opcode, mnemonic, ty: value_type(&facts), operands, users: Vec::new(), block, flags }
     }
@@ -166,13 +184,18 @@ impl Reader<'_> {
     fn operands(&mut self, raw: LLVMValueRef, opcode: &Opcode, is_instruction: bool) -> Vec<ValueId> {
         let count = match opcode {
             Opcode::Call(call) if !call.callee.is_empty() => unsafe { LLVMGetNumOperands(raw) - 1 },
-            _ if is_instruction || matches!(opcode, Opcode::Address { .. }) => unsafe { LLVMGetNumOperands(raw) },
+            _ if is_instruction || matches!(opcode, Opcode::Address { .. }) => unsafe {
+                LLVMGetNumOperands(raw)
+            },
             _ => 0,
         };
         let is_phi = matches!(opcode, Opcode::Phi(_));
-        let reached = |&index: &u32| !is_phi || self.block_ids.contains_key(&unsafe { LLVMGetIncomingBlock(raw, index) });
+        let reached = |&index: &u32| {
+            !is_phi || self.block_ids.contains_key(&unsafe { LLVMGetIncomingBlock(raw, index) })
+        };
         let operands = (0..count as u32).filter(reached).map(|index| unsafe { LLVMGetOperand(raw, index) });
-        let values: Vec<_> = operands.filter(|&operand| unsafe { LLVMValueIsBasicBlock(operand) } == 0).collect();
+        let values: Vec<_> =
+            operands.filter(|&operand| unsafe { LLVMValueIsBasicBlock(operand) } == 0).collect();
         values.into_iter().map(|operand| self.id(operand)).collect()
     }
 
@@ -191,7 +214,8 @@ impl Reader<'_> {
     fn opcode(&mut self, raw: LLVMValueRef, name: &str, facts: &ffi::Value) -> Opcode {
         match name {
             "phi" => {
-                let blocks = (0..unsafe { LLVMCountIncoming(raw) }).map(|index| unsafe { LLVMGetIncomingBlock(raw, index) });
+                let blocks = (0..unsafe { LLVMCountIncoming(raw) })
+                    .map(|index| unsafe { LLVMGetIncomingBlock(raw, index) });
                 Opcode::Phi(blocks.filter_map(|block| self.block_ids.get(&block).copied()).collect())
             }
             "add" => Opcode::Add,
@@ -232,7 +256,9 @@ impl Reader<'_> {
             "br" => Opcode::Branch,
             "switch" => {
                 let cases = 1..unsafe { LLVMGetNumSuccessors(raw) };
-                Opcode::Switch(cases.map(|index| self.id(unsafe { LLVMGetSwitchCaseValue(raw, index) })).collect())
+                Opcode::Switch(
+                    cases.map(|index| self.id(unsafe { LLVMGetSwitchCaseValue(raw, index) })).collect(),
+                )
             }
             "invoke" => Opcode::Invoke,
             "unreachable" => Opcode::Unreachable,
@@ -248,7 +274,8 @@ impl Reader<'_> {
         let function = &mut self.function;
         // In reverse post-order, a header comes before the other blocks of its loop.
         for (index, &raw) in function.raw_blocks.iter().enumerate() {
-            let loop_of = |header| self.block_ids.get(&header).and_then(|id| function.blocks[id.0].innermost_loop);
+            let loop_of =
+                |header| self.block_ids.get(&header).and_then(|id| function.blocks[id.0].innermost_loop);
             let header = unsafe { ffi::lory_loop_header(self.host, raw) };
             let mut innermost = loop_of(header);
             if header == raw {
@@ -259,7 +286,13 @@ impl Reader<'_> {
                 if let Some(parent) = parent {
                     function.loops[parent.0].children.extend(innermost);
                 }
-                function.loops.push(NaturalLoop { header: BlockId(index), parent, children: vec![], blocks: vec![], properties });
+                function.loops.push(NaturalLoop {
+                    header: BlockId(index),
+                    parent,
+                    children: vec![],
+                    blocks: vec![],
+                    properties,
+                });
             }
             function.blocks[index].innermost_loop = innermost;
             while let Some(id) = innermost {

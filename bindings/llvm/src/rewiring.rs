@@ -80,7 +80,9 @@ impl<'ir> Editor<'ir> {
 
     /// From the end of `block` on, `twin` stands for the source instruction `original`.
     pub fn merge_values(&self, original: ValueId, block: Block<'ir>, twin: Value<'ir>) {
-        unsafe { ffi::lory_merge_values(self.source_instruction(original), block.as_mut_ptr(), twin.as_value_ref()) }
+        unsafe {
+            ffi::lory_merge_values(self.source_instruction(original), block.as_mut_ptr(), twin.as_value_ref())
+        }
     }
 
     /// Keeps a stack slot alive for the whole function.
@@ -98,7 +100,8 @@ impl<'ir> Editor<'ir> {
     pub fn outline(&self, first: Block<'ir>, last: Block<'ir>, launch: impl FnOnce(Value<'ir>, Value<'ir>)) {
         unsafe {
             let call = ffi::lory_outline(first.as_mut_ptr(), last.as_mut_ptr());
-            let worker = inkwell::values::FunctionValue::new(LLVMGetCalledValue(call)).expect("a direct call");
+            let worker =
+                inkwell::values::FunctionValue::new(LLVMGetCalledValue(call)).expect("a direct call");
             let argument = if LLVMGetNumArgOperands(call) == 0 {
                 self.pointer_type().const_zero()
             } else {

@@ -40,9 +40,12 @@ impl Framed<'_> {
         let depth = frame(self.outer.len() + sides.len());
         let [mut lows, mut highs] = within.map(|end| vec![end]);
         for limit in self.kernel.domain.iter().filter(|limit| limit.uses(depth)) {
-            let worst = sides.iter().enumerate().map(|(dim, side)| side[usize::from(limit.coefficient(frame(self.outer.len() + dim)) < 0)].clone());
+            let worst = sides.iter().enumerate().map(|(dim, side)| {
+                side[usize::from(limit.coefficient(frame(self.outer.len() + dim)) < 0)].clone()
+            });
             let point = self.point(&worst.chain([Expr::default()]).collect_vec());
-            let rest = limit.substitute(&|var| if let Var::Local(id) = var { Some(point[id.0].clone()) } else { None });
+            let rest = limit
+                .substitute(&|var| if let Var::Local(id) = var { Some(point[id.0].clone()) } else { None });
             if limit.coefficient(depth) > 0 { lows.push(-rest) } else { highs.push(rest) }
         }
         [Expr::greatest(lows), Expr::least(highs)].map(Option::unwrap_or_default)
@@ -58,10 +61,14 @@ impl Framed<'_> {
     /// The box around the active points of a tile, and the condition that there are any.
     fn active_box(&self, tile: &[Span; 2]) -> Result<([Span; 2], Cond)> {
         let position = [0, 1].map(|dim| Expr::from(LoopId(dim)));
-        let inside = Cond::all(tile.iter().zip(&position).map(|([first, last], own)| Cond::between(first, own, last)));
+        let inside =
+            Cond::all(tile.iter().zip(&position).map(|([first, last], own)| Cond::between(first, own, last)));
         let active = Polyhedron::new(&self.is_active(&position).and(inside));
-        let side = |own: &Expr| Polyhedron::extremes(std::slice::from_ref(&active), own, &|var| !var.is_counter()).map(Span::from);
-        let sides = side(&position[0]).zip(side(&position[1])).ok_or(Error::Failed("a tile has no bound".into()))?;
+        let side = |own: &Expr| {
+            Polyhedron::extremes(std::slice::from_ref(&active), own, &|var| !var.is_counter()).map(Span::from)
+        };
+        let sides =
+            side(&position[0]).zip(side(&position[1])).ok_or(Error::Failed("a tile has no bound".into()))?;
         Ok((sides.into(), active.project(&|var| !var.is_counter()).condition()))
     }
 }
@@ -83,7 +90,11 @@ impl<'a> Builder<'a> {
         let (framed, all) = (Framed { kernel, outer: scope.frame.clone() }, kernel.edge.statements());
         let Some(columns) = &kernel.columns else { return self.scalar_kernel(&framed, scope) };
         let row_blocks = TileDim { row: kernel.rows.row.clone(), size: columns.row_block };
-        let mut headers = vec![scope.open_tiles(&all, &TileDim { row: kernel.depth.clone(), size: columns.depth_block }, None)?];
+        let mut headers = vec![scope.open_tiles(
+            &all,
+            &TileDim { row: kernel.depth.clone(), size: columns.depth_block },
+            None,
+        )?];
         let (mut in_strip, depths) = (Vec::new(), tile_span(headers[0].inner.var, columns.depth_block));
         let [row_block, strip] = if kernel.threads == KernelThreads::Wavefront {
             let (both, points, inside) = scope.open_wavefront(&all, [&row_blocks, &columns.dim])?;
@@ -91,20 +102,37 @@ impl<'a> Builder<'a> {
             in_strip = inside;
             points
         } else {
-            headers.push(scope.open_tiles(&all, &row_blocks, None)?.shared_out(kernel.threads == KernelThreads::Rows));
-            headers.push(scope.open_tiles(&all, &columns.dim, None)?.shared_out(kernel.threads == KernelThreads::Columns));
+            headers.push(
+                scope.open_tiles(&all, &row_blocks, None)?.shared_out(kernel.threads == KernelThreads::Rows),
+            );
+            headers.push(
+                scope
+                    .open_tiles(&all, &columns.dim, None)?
+                    .shared_out(kernel.threads == KernelThreads::Columns),
+            );
             [headers[1].inner.var, headers[2].inner.var]
         };
         let mut tile = VectorTile::new(self, &framed, columns, &mut scope, strip, depths[0].clone())?;
         in_strip.push(tile.forget_panel());
         let rows = scope.open_tiles(&all, &kernel.rows, Some(row_block))?;
-        let ([rows_used, columns_used], any_active) = framed.active_box(&[tile_span(rows.inner.var, kernel.rows.size), tile_span(strip, columns.dim.size)])?;
+        let ([rows_used, columns_used], any_active) = framed
+            .active_box(&[tile_span(rows.inner.var, kernel.rows.size), tile_span(strip, columns.dim.size)])?;
         let mut in_tile = Vec::new();
         let sides = [scope.name_span(rows_used, &mut in_tile)?, scope.name_span(columns_used, &mut in_tile)?];
-        let common = self.name_lockstep(framed.common_depths(&sides, depths.clone()), any_active, &depths, &mut scope, &mut in_tile)?;
+        let common = self.name_lockstep(
+            framed.common_depths(&sides, depths.clone()),
+            any_active,
+            &depths,
+            &mut scope,
+            &mut in_tile,
+        )?;
         let lockstep = tile.code(self, scope.clone(), rows.inner.var, &sides, &common)?;
         let needs_edges = framed.is_ragged() || kernel.main.len() < all.len();
-        in_tile.push(if needs_edges { self.with_edges(kernel, scope, &depths, &common, lockstep)? } else { Code::when(Cond::le(&common[0], &common[1]), lockstep) });
+        in_tile.push(if needs_edges {
+            self.with_edges(kernel, scope, &depths, &common, lockstep)?
+        } else {
+            Code::when(Cond::le(&common[0], &common[1]), lockstep)
+        });
         in_strip.push(nest(vec![rows], Code::block(in_tile)));
         Ok(nest(headers, Code::block(in_strip)))
     }
@@ -115,29 +143,63 @@ impl<'a> Builder<'a> {
         let (mut in_tile, sides) = (Vec::new(), [tile_span(rows.inner.var, kernel.rows.size)]);
         let depths = scope.range(&all, &kernel.depth)?.into();
         let depths = scope.name_span(depths, &mut in_tile)?;
-        let common = self.name_lockstep(framed.common_depths(&sides, depths.clone()), framed.is_full(&sides), &depths, &mut scope, &mut in_tile)?;
+        let common = self.name_lockstep(
+            framed.common_depths(&sides, depths.clone()),
+            framed.is_full(&sides),
+            &depths,
+            &mut scope,
+            &mut in_tile,
+        )?;
         let depth = scope.clone().new_local()?;
-        let copies = (0..kernel.rows.size).map(|copy| Code::Run(self.main_instance(framed, &[&sides[0][0] + i128::from(copy), depth.into()], 1)));
+        let copies = (0..kernel.rows.size).map(|copy| {
+            Code::Run(self.main_instance(framed, &[&sides[0][0] + i128::from(copy), depth.into()], 1))
+        });
         let lockstep = For::new(depth, &common[0], &common[1], 1, Code::block(copies)).into();
         in_tile.push(self.with_edges(kernel, scope, &depths, &common, lockstep)?);
         Ok(nest(vec![rows], Code::block(in_tile)))
     }
 
     /// Names the lockstep range. If there is none, it is the empty range after all `depths`.
-    fn name_lockstep(&self, common: Span, is_usable: Cond, depths: &Span, scope: &mut Scope, code: &mut Vec<Code>) -> Result<Span> {
+    fn name_lockstep(
+        &self,
+        common: Span,
+        is_usable: Cond,
+        depths: &Span,
+        scope: &mut Scope,
+        code: &mut Vec<Code>,
+    ) -> Result<Span> {
         let [first, last] = scope.name_span(common, code)?;
         let exists = is_usable.and(Cond::le(&first, &last));
-        scope.name_span([Expr::select(exists.clone(), first, &depths[1] + 1), Expr::select(exists, last, depths[1].clone())], code)
+        scope.name_span(
+            [
+                Expr::select(exists.clone(), first, &depths[1] + 1),
+                Expr::select(exists, last, depths[1].clone()),
+            ],
+            code,
+        )
     }
 
     /// One copy of the edge's code runs twice: before `lockstep`, and after it.
-    fn with_edges(&mut self, kernel: &Kernel, mut scope: Scope<'a>, depths: &Span, common: &Span, lockstep: Code) -> Result<Code> {
+    fn with_edges(
+        &mut self,
+        kernel: &Kernel,
+        mut scope: Scope<'a>,
+        depths: &Span,
+        common: &Span,
+        lockstep: Code,
+    ) -> Result<Code> {
         let phase = scope.new_local()?;
         let is_first = Cond::zero(phase.into());
-        let by_phase = |first: &Expr, second: &Expr| Expr::select(is_first.clone(), first.clone(), second.clone());
+        let by_phase =
+            |first: &Expr, second: &Expr| Expr::select(is_first.clone(), first.clone(), second.clone());
         let [main_first, others_first, last] = [scope.new_local()?, scope.new_local()?, scope.new_local()?];
-        let others: Vec<StmtId> = kernel.edge.statements().into_iter().filter(|id| !kernel.main.contains(id)).collect();
-        scope.learn(Cond::le(&depths[0], others_first).and(Cond::le(others_first, main_first)).and(Cond::le(last, &depths[1])));
+        let others: Vec<StmtId> =
+            kernel.edge.statements().into_iter().filter(|id| !kernel.main.contains(id)).collect();
+        scope.learn(
+            Cond::le(&depths[0], others_first)
+                .and(Cond::le(others_first, main_first))
+                .and(Cond::le(last, &depths[1])),
+        );
         scope.narrow(&kernel.main, &kernel.depth, main_first, last);
         scope.narrow(&others, &kernel.depth, others_first, last);
         let edge = self.scan(&kernel.edge, &scope)?;
@@ -155,10 +217,21 @@ impl<'a> Builder<'a> {
     pub(super) fn main_instance(&self, framed: &Framed, band: &[Expr], lanes: u32) -> Run {
         let id = framed.kernel.main[0];
         let statement = &self.scop.statements[id];
-        let around = self.root.path(id).into_iter().filter_map(|node| if let lory_scop::plan::Tree::Loop(inner) = node { Some(&inner.row) } else { None });
-        let rows = around.take(framed.outer.len()).chain(framed.kernel.band()).map(|row| row[&id].clone()).collect_vec();
-        let counters = invert(statement, &rows, &framed.point(band)).expect("the checker has inverted the rows");
-        self.instance(id, statement.counters().iter().map(|counter| counters[counter].clone()).collect(), lanes)
+        let around = self.root.path(id).into_iter().filter_map(|node| {
+            if let lory_scop::plan::Tree::Loop(inner) = node { Some(&inner.row) } else { None }
+        });
+        let rows = around
+            .take(framed.outer.len())
+            .chain(framed.kernel.band())
+            .map(|row| row[&id].clone())
+            .collect_vec();
+        let counters =
+            invert(statement, &rows, &framed.point(band)).expect("the checker has inverted the rows");
+        self.instance(
+            id,
+            statement.counters().iter().map(|counter| counters[counter].clone()).collect(),
+            lanes,
+        )
     }
 }
 

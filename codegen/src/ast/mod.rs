@@ -48,7 +48,13 @@ struct Builder<'a> {
     scratch_bytes: u32,
 }
 
-pub fn build_ast(scop: &Scop, dependences: &Dependences, plan: &CheckedPlan, target: Target, options: &Options) -> Result<Ast> {
+pub fn build_ast(
+    scop: &Scop,
+    dependences: &Dependences,
+    plan: &CheckedPlan,
+    target: Target,
+    options: &Options,
+) -> Result<Ast> {
     let ctx = scop.spaces.ctx();
     // Loop variables must be the plan's rows, and each loop must have one upper bound.
     ctx.set_ast_build_scale_strides(0)?;
@@ -56,12 +62,19 @@ pub fn build_ast(scop: &Scop, dependences: &Dependences, plan: &CheckedPlan, tar
     let mut registers = Vec::new();
     let storage = Storage::new(scop, plan, &mut registers)?;
     let parallelisms = parallelism::classify(scop, dependences, &plan.tree)?;
-    let mut builder = Builder { scop, root: &plan.tree, target, parallelisms, storage, registers, scratch_bytes: 0 };
+    let mut builder =
+        Builder { scop, root: &plan.tree, target, parallelisms, storage, registers, scratch_bytes: 0 };
     let code = builder.scan(&plan.tree, &Scope::outermost(scop, &plan.conditions, options.use_context)?)?;
     let Builder { storage, registers, scratch_bytes, .. } = builder;
     Ok(Ast {
         code,
-        assumptions: plan.conditions.iter().chain(&scop.assumptions).cloned().chain(storage.limit(scop)).collect(),
+        assumptions: plan
+            .conditions
+            .iter()
+            .chain(&scop.assumptions)
+            .cloned()
+            .chain(storage.limit(scop))
+            .collect(),
         results: scop.results.iter().map(|result| (result.value, storage.registers[&result.array])).collect(),
         arrays: storage.arrays,
         heap_offsets: storage.heap_offsets,

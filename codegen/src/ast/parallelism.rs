@@ -23,16 +23,28 @@ pub fn classify(scop: &Scop, dependences: &Dependences, tree: &Tree) -> Result<P
 }
 
 fn visit(tree: &Tree, depth: usize, open: &[(&Dependence, Polyhedron)], found: &mut Parallelisms) {
-    let Tree::Loop(inner) = tree else { return tree.children().iter().for_each(|child| visit(child, depth, open, found)) };
+    let Tree::Loop(inner) = tree else {
+        return tree.children().iter().for_each(|child| visit(child, depth, open, found));
+    };
     let (mut parallelism, mut left) = (Parallelism::Full, Vec::new());
-    for (dependence, pairs) in open.iter().filter(|(own, _)| tree.contains(own.source) && tree.contains(own.target)) {
+    for (dependence, pairs) in
+        open.iter().filter(|(own, _)| tree.contains(own.source) && tree.contains(own.target))
+    {
         let along = distance(&inner.row, dependence.source, dependence.target);
         // The checker has proved as much for these two kinds of loop.
         let is_proved = inner.threads || matches!(inner.mode, Mode::Vector { .. });
         if !is_proved && parallelism != Parallelism::None && !pairs.excludes(&Cond::lt(0, &along)) {
-            parallelism = if dependence.kind == DependenceKind::Reduction { Parallelism::Reduction } else { Parallelism::None };
+            parallelism = if dependence.kind == DependenceKind::Reduction {
+                Parallelism::Reduction
+            } else {
+                Parallelism::None
+            };
         }
-        let tied = if matches!(inner.mode, Mode::Jammed { .. }) { pairs.clone() } else { pairs.and(&Cond::zero(along)) };
+        let tied = if matches!(inner.mode, Mode::Jammed { .. }) {
+            pairs.clone()
+        } else {
+            pairs.and(&Cond::zero(along))
+        };
         left.extend((!tied.is_provably_empty()).then_some((*dependence, tied)));
     }
     found.extend(tree.statements().into_iter().map(|id| ((id, depth), parallelism)));

@@ -18,9 +18,15 @@ struct Printer<'a> {
 
 impl Ast {
     pub fn to_c(&self, scop: &Scop, show_accesses: bool) -> String {
-        let mut printer = Printer { scop, ast: self, show_accesses, lines: Vec::new(), depth: 0, in_parallel_loop: false };
-        let tests = self.assumptions.iter().map(|own| scop.describe_test(&own.test)).map(|test| if test.contains("||") { format!("({test})") } else { test });
-        let condition = if self.assumptions.is_empty() { "1".into() } else { tests.format("\n    && ").to_string() };
+        let mut printer =
+            Printer { scop, ast: self, show_accesses, lines: Vec::new(), depth: 0, in_parallel_loop: false };
+        let tests = self
+            .assumptions
+            .iter()
+            .map(|own| scop.describe_test(&own.test))
+            .map(|test| if test.contains("||") { format!("({test})") } else { test });
+        let condition =
+            if self.assumptions.is_empty() { "1".into() } else { tests.format("\n    && ").to_string() };
         printer.braced(format!("if ({condition})"), &self.code);
         printer.lines.push("else { /* original code */ }\n".into());
         printer.lines.join("\n")
@@ -43,7 +49,9 @@ impl Printer<'_> {
     fn code(&mut self, code: &Code) {
         let scop = self.scop;
         match code {
-            Code::Block(_) | Code::Declare(..) => code.children().into_iter().for_each(|part| self.code(part)),
+            Code::Block(_) | Code::Declare(..) => {
+                code.children().into_iter().for_each(|part| self.code(part))
+            }
             Code::Let(var, value) => self.line(format!("long c{} = {};", var.0, scop.expr(value))),
             Code::Set(var, value) => self.line(format!("c{} = {};", var.0, scop.expr(value))),
             Code::If(condition, then, otherwise) => {
@@ -73,34 +81,71 @@ impl Printer<'_> {
                 Mode::Vector { lanes, copies } => Some(format!("vector {copies}x{lanes}")),
             },
             inner.trip_count().map(|count| format!("{count} iterations")),
-            (!inner.schedule.is_empty()).then(|| format!("schedule {}", inner.schedule.iter().map(|(id, row)| format!("{}: {}", scop.statements[*id].name, scop.expr(row))).join("; "))),
+            (!inner.schedule.is_empty()).then(|| {
+                format!(
+                    "schedule {}",
+                    inner
+                        .schedule
+                        .iter()
+                        .map(|(id, row)| format!("{}: {}", scop.statements[*id].name, scop.expr(row)))
+                        .join("; ")
+                )
+            }),
         ];
         if marks.iter().any(Option::is_some) {
             self.line(format!("// {}", marks.iter().flatten().join(", ")));
         }
         let outside = self.in_parallel_loop;
         self.in_parallel_loop |= is_parallel;
-        self.braced(format!("for (long {var} = {}; {var} <= {}; {var} += {})", scop.expr(&inner.first), scop.expr(&inner.last), inner.step), &inner.body);
+        self.braced(
+            format!(
+                "for (long {var} = {}; {var} <= {}; {var} += {})",
+                scop.expr(&inner.first),
+                scop.expr(&inner.last),
+                inner.step
+            ),
+            &inner.body,
+        );
         self.in_parallel_loop = outside;
     }
 
     fn run(&self, run: &Run) -> String {
-        let places = |writes: bool| run.body.iter().filter(|node| node.is_store() == writes).filter_map(Node::place).map(|place| self.place(place)).unique().join(", ");
+        let places = |writes: bool| {
+            run.body
+                .iter()
+                .filter(|node| node.is_store() == writes)
+                .filter_map(Node::place)
+                .map(|place| self.place(place))
+                .unique()
+                .join(", ")
+        };
         let name = &self.scop.statements[run.statement].name;
         let lanes = if run.lanes > 1 { format!(" // {} lanes", run.lanes) } else { String::new() };
         match &run.body[..] {
             _ if !run.instance.is_empty() || self.scop.statements[run.statement].loops.is_empty() => {
-                let accesses = if self.show_accesses { format!(" /* reads {}; writes {} */", places(false), places(true)) } else { String::new() };
-                format!("{name}({});{accesses}{lanes}", run.instance.iter().map(|value| self.scop.expr(value)).join(", "))
+                let accesses = if self.show_accesses {
+                    format!(" /* reads {}; writes {} */", places(false), places(true))
+                } else {
+                    String::new()
+                };
+                format!(
+                    "{name}({});{accesses}{lanes}",
+                    run.instance.iter().map(|value| self.scop.expr(value)).join(", ")
+                )
             }
-            [Node::Load { .. }, Node::Store { .. }] => format!("{} = {};{lanes}", places(true), places(false)),
-            [Node::Index(value, _), Node::Reinterpret(..), Node::Store { .. }] => format!("{} = {};{lanes}", places(true), self.scop.expr(value)),
+            [Node::Load { .. }, Node::Store { .. }] => {
+                format!("{} = {};{lanes}", places(true), places(false))
+            }
+            [Node::Index(value, _), Node::Reinterpret(..), Node::Store { .. }] => {
+                format!("{} = {};{lanes}", places(true), self.scop.expr(value))
+            }
             _ => format!("{} = {name}({});{lanes}", places(true), places(false)),
         }
     }
 
     fn place(&self, place: &Place) -> String {
-        let subscripts = place.exprs().iter().map(|subscript| format!("[{}]", self.scop.expr(subscript))).join("");
+        let subscripts =
+            place.exprs().iter().map(|subscript| format!("[{}]", self.scop.expr(subscript))).join("");
         match place {
             Place::Element { array, .. } => format!("{}{subscripts}", self.ast.arrays[*array].name),
             Place::Anywhere { array, .. } => format!("{}[*]", self.ast.arrays[*array].name),

@@ -24,9 +24,15 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn outermost(scop: &'a Scop, conditions: &[Assumption], use_context: bool) -> Result<Self> {
-        let tested = conditions.iter().filter_map(|own| if let Test::Holds(condition) = &own.test { Some(condition.clone()) } else { None });
+        let tested = conditions.iter().filter_map(|own| {
+            if let Test::Holds(condition) = &own.test { Some(condition.clone()) } else { None }
+        });
         let is_declared = |condition: &Cond| !condition.mentions(&|var| !scop.spaces.params().contains(&var));
-        let (context, known) = if use_context { (scop.context.clone(), Cond::all(tested.filter(is_declared))) } else { (Set::universe(scop.spaces.param_space())?, Cond::TRUE) };
+        let (context, known) = if use_context {
+            (scop.context.clone(), Cond::all(tested.filter(is_declared)))
+        } else {
+            (Set::universe(scop.spaces.param_space())?, Cond::TRUE)
+        };
         let limits = scop.statement_ids().map(|id| (id, Cond::TRUE)).collect();
         Ok(Scope { scop, spaces: scop.spaces.clone(), locals: 0, context, known, frame: Vec::new(), limits })
     }
@@ -49,10 +55,20 @@ impl<'a> Scope<'a> {
     }
 
     /// Keeps the instances of `statements` at which `row` is from `first` to `last`.
-    pub fn narrow(&mut self, statements: &[StmtId], row: &Row, first: impl Into<Expr>, last: impl Into<Expr>) {
+    pub fn narrow(
+        &mut self,
+        statements: &[StmtId],
+        row: &Row,
+        first: impl Into<Expr>,
+        last: impl Into<Expr>,
+    ) {
         let (first, last) = (first.into(), last.into());
         for id in statements {
-            let limit = if first == last { Cond::equal(&row[id], &first) } else { Cond::between(&first, &row[id], &last) };
+            let limit = if first == last {
+                Cond::equal(&row[id], &first)
+            } else {
+                Cond::between(&first, &row[id], &last)
+            };
             self.limits.insert(*id, self.limits[id].clone().and(limit));
         }
     }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use isl::{Error, Result};
 use itertools::Itertools;
 use lory_scop::plan::{Loop, Mode, Plan, Tree};
-use lory_scop::{Access, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId, Test, Var};
+use lory_scop::{
+    Access, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId, Test, Var,
+};
 
 use crate::code::{Place, Register, RegisterId};
 
@@ -29,7 +31,8 @@ fn users(scop: &Scop, array: ArrayId) -> impl Iterator<Item = StmtId> {
 impl Storage {
     pub fn new(scop: &Scop, plan: &Plan, registers: &mut Vec<Register>) -> Result<Storage> {
         let (by_array, heap_offsets, heap_bytes, layouts) = Default::default();
-        let mut storage = Storage { arrays: scop.arrays.clone(), registers: by_array, heap_offsets, heap_bytes, layouts };
+        let mut storage =
+            Storage { arrays: scop.arrays.clone(), registers: by_array, heap_offsets, heap_bytes, layouts };
         for (&array, kept) in &plan.temporaries {
             match scop.arrays[array].storage {
                 lory_scop::Storage::Temporary { ty } if kept.is_empty() => {
@@ -44,19 +47,26 @@ impl Storage {
 
     fn allocate(&mut self, scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -> Result<()> {
         let private = scop.private_counters(array);
-        let deepest = users(scop, array).max_by_key(|&id| scop.statements[id].loops.len()).expect("a temporary in memory has users");
+        let deepest = users(scop, array)
+            .max_by_key(|&id| scop.statements[id].loops.len())
+            .expect("a temporary in memory has users");
         let path = tree.path(deepest);
         // The dimension that fills vectors goes last, after that of the innermost loop.
         let nearness = |&dim: &usize| {
             let of_node = |(depth, node): (usize, &&Tree)| match node {
-                Tree::Loop(inner) if inner.row[&deepest].uses(private[dim]) => Some(if matches!(inner.mode, Mode::Vector { .. }) { 100 } else { depth }),
-                Tree::Kernel(kernel) if kernel.columns.as_ref()?.dim.row[&deepest].uses(private[dim]) => Some(200),
+                Tree::Loop(inner) if inner.row[&deepest].uses(private[dim]) => {
+                    Some(if matches!(inner.mode, Mode::Vector { .. }) { 100 } else { depth })
+                }
+                Tree::Kernel(kernel) if kernel.columns.as_ref()?.dim.row[&deepest].uses(private[dim]) => {
+                    Some(200)
+                }
                 _ => None,
             };
             path.iter().enumerate().filter_map(of_node).max()
         };
         let layout = kept.iter().copied().sorted_by_key(nearness).collect_vec();
-        let pieces: Vec<Vec<Polyhedron>> = users(scop, array).map(|id| scop.polyhedra(&scop.statements[id])).try_collect()?;
+        let pieces: Vec<Vec<Polyhedron>> =
+            users(scop, array).map(|id| scop.polyhedra(&scop.statements[id])).try_collect()?;
         let own = &mut self.arrays[array];
         let mut bytes = Expr::from(i128::from(own.unit));
         for &dim in layout.iter().rev() {
@@ -73,8 +83,10 @@ impl Storage {
     }
 
     pub fn limit(&self, scop: &Scop) -> Option<Assumption> {
-        let fits = Cond::le(&self.heap_bytes, Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()));
-        (!self.heap_bytes.is_zero()).then_some(Assumption { reason: AssumptionReason::FitsInMemory, test: Test::Holds(fits) })
+        let fits =
+            Cond::le(&self.heap_bytes, Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()));
+        (!self.heap_bytes.is_zero())
+            .then_some(Assumption { reason: AssumptionReason::FitsInMemory, test: Test::Holds(fits) })
     }
 
     /// In terms of the statement's iterators.
@@ -83,7 +95,11 @@ impl Storage {
         match (self.registers.get(&array), &access.subscripts, self.layouts.get(&array)) {
             (Some(&register), ..) => Place::Register(register),
             (_, None, _) => Place::Anywhere { array, align },
-            (_, Some(all), Some(layout)) => Place::Element { array, subscripts: layout.iter().map(|&dim| all[dim].clone()).collect(), align },
+            (_, Some(all), Some(layout)) => Place::Element {
+                array,
+                subscripts: layout.iter().map(|&dim| all[dim].clone()).collect(),
+                align,
+            },
             (_, Some(all), None) => Place::Element { array, subscripts: all.clone(), align },
         }
     }
@@ -95,6 +111,10 @@ impl Storage {
             let rows = users(scop, array).map(|id| inner.row.get(&id)).all_equal_value();
             matches!(rows, Ok(Some(row)) if row.vars().iter().all(|var| !var.is_counter() || private.contains(var)))
         };
-        self.registers.iter().filter(|(array, _)| is_private(**array)).map(|(_, register)| *register).collect()
+        self.registers
+            .iter()
+            .filter(|(array, _)| is_private(**array))
+            .map(|(_, register)| *register)
+            .collect()
     }
 }

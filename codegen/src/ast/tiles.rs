@@ -16,7 +16,9 @@ pub struct Header {
 
 /// Nests `body` in `headers`, the first outermost.
 pub fn nest(headers: Vec<Header>, body: Code) -> Code {
-    headers.into_iter().rfold(body, |body, header| Code::block(header.before.into_iter().chain([For { body, ..header.inner }.into()])))
+    headers.into_iter().rfold(body, |body, header| {
+        Code::block(header.before.into_iter().chain([For { body, ..header.inner }.into()]))
+    })
 }
 
 impl Header {
@@ -31,7 +33,12 @@ impl Header {
 impl Scope<'_> {
     /// Opens a loop over the tiles of `dim`, and narrows to one of them. With a `grid`, tiles start a
     /// whole number of tiles from it.
-    pub fn open_tiles(&mut self, statements: &[StmtId], dim: &TileDim, grid: Option<LocalId>) -> Result<Header> {
+    pub fn open_tiles(
+        &mut self,
+        statements: &[StmtId],
+        dim: &TileDim,
+        grid: Option<LocalId>,
+    ) -> Result<Header> {
         let (mut first, last) = self.range(statements, &dim.row)?;
         let (var, size) = (self.new_local()?, i128::from(dim.size));
         if let Some(grid) = grid {
@@ -46,21 +53,42 @@ impl Scope<'_> {
 
     /// Opens a loop over the diagonals of the tiles of two dimensions, and a threaded one along each.
     /// Returns the second tile's first point too, and the code that names it.
-    pub fn open_wavefront(&mut self, statements: &[StmtId], dims: [&TileDim; 2]) -> Result<([Header; 2], [LocalId; 2], Vec<Code>)> {
+    pub fn open_wavefront(
+        &mut self,
+        statements: &[StmtId],
+        dims: [&TileDim; 2],
+    ) -> Result<([Header; 2], [LocalId; 2], Vec<Code>)> {
         let ranges = [self.range(statements, &dims[0].row)?, self.range(statements, &dims[1].row)?];
-        let [start, last, other_start, other_last, diagonal, number, point, other_point] = [(); 8].map(|()| self.new_local());
+        let [start, last, other_start, other_last, diagonal, number, point, other_point] =
+            [(); 8].map(|()| self.new_local());
         let (starts, lasts, points) = ([start?, other_start?], [last?, other_last?], [point?, other_point?]);
         let (diagonal, number) = (diagonal?, number?);
         let (mut before, mut inside) = (Vec::new(), Vec::new());
         for (side, position) in [Expr::from(number), Expr::from(diagonal) - number].into_iter().enumerate() {
             let ((low, high), size) = (&ranges[side], i128::from(dims[side].size));
-            before.extend([Code::Let(starts[side], low.clone()), Code::Let(lasts[side], (high - starts[side]).floor_div(size))]);
+            before.extend([
+                Code::Let(starts[side], low.clone()),
+                Code::Let(lasts[side], (high - starts[side]).floor_div(size)),
+            ]);
             inside.push(Code::Let(points[side], position * size + starts[side]));
             self.narrow(statements, &dims[side].row, points[side], Expr::from(points[side]) + (size - 1));
         }
         let diagonals = For::new(diagonal, 0, Expr::from(lasts[0]) + lasts[1], 1, Code::NOTHING);
-        let along = For::new(number, Expr::max_of(0.into(), Expr::from(diagonal) - lasts[1]), Expr::min_of(lasts[0].into(), diagonal.into()), 1, Code::NOTHING);
-        Ok(([Header { before, inner: diagonals }, Header { before: Vec::new(), inner: along }.shared_out(true)], points, inside))
+        let along = For::new(
+            number,
+            Expr::max_of(0.into(), Expr::from(diagonal) - lasts[1]),
+            Expr::min_of(lasts[0].into(), diagonal.into()),
+            1,
+            Code::NOTHING,
+        );
+        Ok((
+            [
+                Header { before, inner: diagonals },
+                Header { before: Vec::new(), inner: along }.shared_out(true),
+            ],
+            points,
+            inside,
+        ))
     }
 }
 
@@ -70,12 +98,16 @@ impl<'a> Builder<'a> {
         let (mut headers, mut pending) = (Vec::new(), Vec::new());
         let mut dims = tiles.dims.iter().enumerate();
         while let Some((index, dim)) = dims.next() {
-            if tiles.threads == TileThreads::Wavefront(index) && let Some((_, next)) = dims.next() {
+            if tiles.threads == TileThreads::Wavefront(index)
+                && let Some((_, next)) = dims.next()
+            {
                 let (both, _, inside) = scope.open_wavefront(&statements, [dim, next])?;
                 headers.extend(both);
                 pending = inside;
             } else {
-                let header = scope.open_tiles(&statements, dim, None)?.shared_out(tiles.threads == TileThreads::Along(index));
+                let header = scope
+                    .open_tiles(&statements, dim, None)?
+                    .shared_out(tiles.threads == TileThreads::Along(index));
                 headers.push(Header { before: std::mem::take(&mut pending), ..header });
             }
         }

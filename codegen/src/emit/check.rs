@@ -11,11 +11,15 @@ impl<'ir> Emitter<'_, 'ir> {
     /// Ends in the block where all has passed. Returns the heap block to be freed, if there is one.
     pub(super) fn check(&mut self, failed: Block<'ir>) -> Option<Value<'ir>> {
         self.overflow = Some(self.truth(false));
-        let may_fault = |source: &ParamSource| matches!(source, ParamSource::Load { always_readable: false, .. });
-        let plain = self.ast.assumptions.iter().filter_map(|own| if let Test::Holds(condition) = &own.test { Some((condition, own.reason)) } else { None });
+        let may_fault =
+            |source: &ParamSource| matches!(source, ParamSource::Load { always_readable: false, .. });
+        let plain = self.ast.assumptions.iter().filter_map(|own| {
+            if let Test::Holds(condition) = &own.test { Some((condition, own.reason)) } else { None }
+        });
         let staged = plain.map(|(condition, reason)| {
             let mut load = None;
-            condition.visit_exprs(&mut |expr| load = load.max(latest_load(&self.scop.params, expr, &may_fault)));
+            condition
+                .visit_exprs(&mut |expr| load = load.max(latest_load(&self.scop.params, expr, &may_fault)));
             // A small problem leaves at the first branch.
             ((load, reason != AssumptionReason::WorthIt), condition.clone())
         });
@@ -28,10 +32,18 @@ impl<'ir> Emitter<'_, 'ir> {
         for assumption in &self.ast.assumptions {
             self.check_rows(&assumption.test, failed);
         }
-        let allocation = (!self.ast.heap_bytes.is_zero()).then(|| self.allocate(self.ir.binary(Op::Add, bytes, self.index(SCRATCH_ALIGN.into())), failed));
+        let allocation = (!self.ast.heap_bytes.is_zero())
+            .then(|| self.allocate(self.ir.binary(Op::Add, bytes, self.index(SCRATCH_ALIGN.into())), failed));
         self.heap = allocation.map(|block| {
-            let misalignment = self.ir.binary(Op::Sub, self.index(0), self.ir.cast(Op::PtrToInt, block, self.ir.int_type(64)));
-            self.ir.offset(block, self.ir.binary(Op::And, misalignment, self.index(i64::from(SCRATCH_ALIGN) - 1)))
+            let misalignment = self.ir.binary(
+                Op::Sub,
+                self.index(0),
+                self.ir.cast(Op::PtrToInt, block, self.ir.int_type(64)),
+            );
+            self.ir.offset(
+                block,
+                self.ir.binary(Op::And, misalignment, self.index(i64::from(SCRATCH_ALIGN) - 1)),
+            )
         });
         self.overflow = None;
         allocation
@@ -50,7 +62,9 @@ impl<'ir> Emitter<'_, 'ir> {
         let mut add = |expr: &Expr| vars.extend(expr.vars());
         self.ast.code.visit_exprs(&mut add);
         self.ast.heap_offsets.values().for_each(&mut add);
-        for array in self.ast.code.runs().flat_map(|run| run.places()).filter_map(|place| place.array()).unique() {
+        for array in
+            self.ast.code.runs().flat_map(|run| run.places()).filter_map(|place| place.array()).unique()
+        {
             let array = &self.ast.arrays[array];
             array.strides.iter().for_each(&mut add);
             if let Storage::Memory { base } | Storage::Rows { table: base, .. } = array.storage {
@@ -59,7 +73,11 @@ impl<'ir> Emitter<'_, 'ir> {
         }
         for var in vars.into_iter().sorted().dedup() {
             match var {
-                Var::Param(id) if matches!(self.scop.params[id].ty, Type::Int(..=64) | Type::Pointer { .. }) => drop(self.param_number(id)),
+                Var::Param(id)
+                    if matches!(self.scop.params[id].ty, Type::Int(..=64) | Type::Pointer { .. }) =>
+                {
+                    drop(self.param_number(id))
+                }
                 Var::Param(id) => drop(self.param(id)),
                 _ => {}
             }
@@ -72,8 +90,16 @@ impl<'ir> Emitter<'_, 'ir> {
 
     pub(super) fn allocate(&self, bytes: Value<'ir>, failed: Block<'ir>) -> Value<'ir> {
         let ir = self.ir;
-        self.require(ir.compare(IntPredicate::ULE, bytes, self.index(i64::MAX >> (64 - 8 * self.target.pointer_bytes))), failed);
-        let block = ir.call("malloc", Some(ir.pointer_type()), &[self.size(bytes)], 1).expect("it returns a pointer");
+        self.require(
+            ir.compare(
+                IntPredicate::ULE,
+                bytes,
+                self.index(i64::MAX >> (64 - 8 * self.target.pointer_bytes)),
+            ),
+            failed,
+        );
+        let block =
+            ir.call("malloc", Some(ir.pointer_type()), &[self.size(bytes)], 1).expect("it returns a pointer");
         self.require(ir.compare(IntPredicate::NE, block, ir.pointer_type().const_zero()), failed);
         block
     }
@@ -83,8 +109,13 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     pub(super) fn report_passed(&mut self) {
-        let is_threaded = self.ast.code.any(&|code| matches!(code, crate::code::Code::For(inner) if inner.threads));
-        self.report(&format!("check passed, depth {}{}", self.scop.depth(), if is_threaded { ", parallel" } else { "" }));
+        let is_threaded =
+            self.ast.code.any(&|code| matches!(code, crate::code::Code::For(inner) if inner.threads));
+        self.report(&format!(
+            "check passed, depth {}{}",
+            self.scop.depth(),
+            if is_threaded { ", parallel" } else { "" }
+        ));
     }
 
     /// Prints `outcome` the first time that the program gets here, if asked to.
@@ -98,7 +129,12 @@ impl<'ir> Emitter<'_, 'ir> {
         let was_reported = ir.exchange(reported, ir.int(ir.int_type(8), 1));
         self.when(ir.compare(IntPredicate::EQ, was_reported, ir.int_type(8).const_zero()), None, |this| {
             let length = this.size(this.index(line.len() as i64));
-            ir.call("write", Some(length.get_type()), &[this.int32(STANDARD_ERROR), ir.text(&line), length], 3);
+            ir.call(
+                "write",
+                Some(length.get_type()),
+                &[this.int32(STANDARD_ERROR), ir.text(&line), length],
+                3,
+            );
         });
     }
 }

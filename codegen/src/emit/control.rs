@@ -8,7 +8,12 @@ pub const RARELY: Option<(u32, u32)> = Some((1, 2000));
 
 impl<'ir> Emitter<'_, 'ir> {
     /// Returns the last block of `then`, and the one that skips it.
-    pub(super) fn when(&mut self, condition: Value<'ir>, odds: Option<(u32, u32)>, then: impl FnOnce(&mut Self)) -> [Block<'ir>; 2] {
+    pub(super) fn when(
+        &mut self,
+        condition: Value<'ir>,
+        odds: Option<(u32, u32)>,
+        then: impl FnOnce(&mut Self),
+    ) -> [Block<'ir>; 2] {
         let ir = self.ir;
         let (before, inside, after) = (ir.current_block(), ir.block("lory.then"), ir.block("lory.join"));
         ir.branch(condition, inside, after, odds);
@@ -33,14 +38,26 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     /// The value of `then` where `condition` holds, and `otherwise` elsewhere.
-    pub(super) fn value_when(&mut self, condition: Value<'ir>, odds: Option<(u32, u32)>, otherwise: Value<'ir>, then: impl FnOnce(&mut Self) -> Value<'ir>) -> Value<'ir> {
+    pub(super) fn value_when(
+        &mut self,
+        condition: Value<'ir>,
+        odds: Option<(u32, u32)>,
+        otherwise: Value<'ir>,
+        then: impl FnOnce(&mut Self) -> Value<'ir>,
+    ) -> Value<'ir> {
         let mut value = otherwise;
         let [taken, skipped] = self.when(condition, odds, |this| value = then(this));
         self.ir.phi(otherwise.get_type(), &[(value, taken), (otherwise, skipped)])
     }
 
     /// Runs `body` for the values from `first` to `last`. Returns the loop's latch.
-    pub(super) fn count(&mut self, first: Value<'ir>, last: Value<'ir>, step: Value<'ir>, body: impl FnOnce(&mut Self, Value<'ir>)) -> Block<'ir> {
+    pub(super) fn count(
+        &mut self,
+        first: Value<'ir>,
+        last: Value<'ir>,
+        step: Value<'ir>,
+        body: impl FnOnce(&mut Self, Value<'ir>),
+    ) -> Block<'ir> {
         let ir = self.ir;
         let [before, header, after] = [ir.current_block(), ir.block("lory.loop"), ir.block("lory.loop.end")];
         ir.branch(ir.compare(IntPredicate::SLE, first, last), header, after, None);

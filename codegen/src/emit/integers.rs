@@ -31,7 +31,9 @@ impl<'ir> Emitter<'_, 'ir> {
             }
             ParamSource::Apply { operation, operands } => {
                 let operands = operands.iter().map(|&operand| self.param(operand)).collect_vec();
-                self.ir.repeat(source(self.scop.operations[*operation].template), &operands, 1).expect("a parameter has a value")
+                self.ir
+                    .repeat(source(self.scop.operations[*operation].template), &operands, 1)
+                    .expect("a parameter has a value")
             }
             ParamSource::Derived(expr) => {
                 let number = self.number(expr);
@@ -49,7 +51,11 @@ impl<'ir> Emitter<'_, 'ir> {
             return known;
         }
         let index = self.ir.int_type(64);
-        let wide = if raw.is_pointer_value() { self.ir.cast(Op::PtrToInt, raw, index) } else { self.ir.resize(raw, index, param.ty != Type::BOOL) };
+        let wide = if raw.is_pointer_value() {
+            self.ir.cast(Op::PtrToInt, raw, index)
+        } else {
+            self.ir.resize(raw, index, param.ty != Type::BOOL)
+        };
         // The source may never have branched on it.
         let number = Number { value: self.ir.freeze(wide), bits: param.bits };
         self.numbers.insert(id, number);
@@ -71,7 +77,9 @@ impl<'ir> Emitter<'_, 'ir> {
     fn arithmetic(&mut self, op: Op, a: Number<'ir>, b: Number<'ir>) -> Number<'ir> {
         let bits = if op == Op::Mul { a.bits + b.bits } else { a.bits.max(b.bits) + 1 };
         let [a, b] = self.alike([a.value, b.value]);
-        let Some(overflow) = self.overflow.filter(|_| bits > 64) else { return Number { value: self.ir.binary(op, a, b), bits: bits.min(64) } };
+        let Some(overflow) = self.overflow.filter(|_| bits > 64) else {
+            return Number { value: self.ir.binary(op, a, b), bits: bits.min(64) };
+        };
         let name = match op {
             Op::Add => "llvm.sadd.with.overflow",
             Op::Sub => "llvm.ssub.with.overflow",
@@ -87,8 +95,11 @@ impl<'ir> Emitter<'_, 'ir> {
         // What changes least is added first, so that LLVM can hoist it.
         for term in expr.terms().iter().sorted_by_key(|term| (term.factors.is_empty(), volatility(term))) {
             let subtracts = sum.is_some() && term.coefficient < 0 && !term.factors.is_empty();
-            let product = self.product(&term.factors, if subtracts { -term.coefficient } else { term.coefficient });
-            sum = Some(sum.map_or(product, |sum| self.arithmetic(if subtracts { Op::Sub } else { Op::Add }, sum, product)));
+            let product =
+                self.product(&term.factors, if subtracts { -term.coefficient } else { term.coefficient });
+            sum = Some(sum.map_or(product, |sum| {
+                self.arithmetic(if subtracts { Op::Sub } else { Op::Add }, sum, product)
+            }));
         }
         sum.unwrap_or_else(|| self.constant(0))
     }
@@ -108,18 +119,35 @@ impl<'ir> Emitter<'_, 'ir> {
             Atom::Var(var) => Number { value: self.local(*var), bits: 64 },
             Atom::Min(a, b) | Atom::Max(a, b) => {
                 let (a, b) = (self.number(a), self.number(b));
-                let (name, operands) = (if matches!(atom, Atom::Min(..)) { "llvm.smin" } else { "llvm.smax" }, self.alike([a.value, b.value]));
-                Number { value: self.ir.intrinsic(name, &[operands[0].get_type()], &operands).expect("it has a value"), bits: a.bits.max(b.bits) }
+                let (name, operands) = (
+                    if matches!(atom, Atom::Min(..)) { "llvm.smin" } else { "llvm.smax" },
+                    self.alike([a.value, b.value]),
+                );
+                Number {
+                    value: self
+                        .ir
+                        .intrinsic(name, &[operands[0].get_type()], &operands)
+                        .expect("it has a value"),
+                    bits: a.bits.max(b.bits),
+                }
             }
             Atom::FloorDiv(a, divisor) => {
                 let (ir, a, by) = (self.ir, self.number(a), self.constant(*divisor));
-                let [value, divisor_value, log, sign_shift] = self.alike([a.value, by.value, self.index(divisor.ilog2().into()), self.index(63)]);
+                let [value, divisor_value, log, sign_shift] =
+                    self.alike([a.value, by.value, self.index(divisor.ilog2().into()), self.index(63)]);
                 if divisor.count_ones() == 1 {
                     return Number { value: ir.binary(Op::AShr, value, log), ..a };
                 }
                 // For a negative `a`, the floor of `a / d` is `!(!a / d)`.
                 let sign = ir.binary(Op::AShr, value, sign_shift);
-                Number { value: ir.binary(Op::Xor, ir.binary(Op::UDiv, ir.binary(Op::Xor, value, sign), divisor_value), sign), ..a }
+                Number {
+                    value: ir.binary(
+                        Op::Xor,
+                        ir.binary(Op::UDiv, ir.binary(Op::Xor, value, sign), divisor_value),
+                        sign,
+                    ),
+                    ..a
+                }
             }
             Atom::Select(condition, a, b) => {
                 let (condition, a, b) = (self.condition(condition), self.number(a), self.number(b));
@@ -131,7 +159,11 @@ impl<'ir> Emitter<'_, 'ir> {
     fn local(&self, var: Var) -> Value<'ir> {
         match var {
             Var::Lane => self.lane.expect("only vector code has lanes"),
-            Var::Local(id) => self.locals.get(&id).copied().unwrap_or_else(|| self.ir.load(self.ir.int_type(64), self.frame.variables[&id], 8, None)),
+            Var::Local(id) => self
+                .locals
+                .get(&id)
+                .copied()
+                .unwrap_or_else(|| self.ir.load(self.ir.int_type(64), self.frame.variables[&id], 8, None)),
             _ => panic!("{var:?} has no value in generated code"),
         }
     }
@@ -170,7 +202,8 @@ impl<'ir> Emitter<'_, 'ir> {
     /// The value of a `Node::Index`.
     pub(super) fn typed(&mut self, expr: &Expr, ty: Type) -> Value<'ir> {
         let is_base = |var: &Var| matches!(var, Var::Param(id) if self.scop.params[*id].ty == ty);
-        let base = expr.terms().iter().filter(|term| term.coefficient == 1).filter_map(Term::as_var).find(is_base);
+        let base =
+            expr.terms().iter().filter(|term| term.coefficient == 1).filter_map(Term::as_var).find(is_base);
         match (base, ty) {
             (Some(Var::Param(id)), _) if expr.as_var().is_some() => self.param(id),
             (Some(Var::Param(id)), Type::Pointer { .. }) => {
@@ -180,7 +213,11 @@ impl<'ir> Emitter<'_, 'ir> {
             _ => {
                 let value = self.integer(expr);
                 let wanted = self.ty(ty, self.ir.lanes(value));
-                if matches!(ty, Type::Pointer { .. }) { self.ir.cast(Op::IntToPtr, value, wanted) } else { self.ir.resize(value, wanted, true) }
+                if matches!(ty, Type::Pointer { .. }) {
+                    self.ir.cast(Op::IntToPtr, value, wanted)
+                } else {
+                    self.ir.resize(value, wanted, true)
+                }
             }
         }
     }

@@ -17,7 +17,11 @@ impl<'ir> Emitter<'_, 'ir> {
             }
             Code::Set(var, value) => {
                 let (value, entry) = (self.integer(value), self.frame.entry);
-                let slot = *self.frame.variables.entry(*var).or_insert_with(|| ir.stack_slot(entry, ir.int_type(64), 1, Some(8)));
+                let slot = *self
+                    .frame
+                    .variables
+                    .entry(*var)
+                    .or_insert_with(|| ir.stack_slot(entry, ir.int_type(64), 1, Some(8)));
                 self.locals.remove(var);
                 ir.store(value, slot, 8, None);
             }
@@ -44,7 +48,8 @@ impl<'ir> Emitter<'_, 'ir> {
             Code::Run(run) => self.run(run),
             Code::Prefetch(place) => {
                 const READ_INTO_ALL_DATA_CACHES: [i64; 3] = [0, 3, 1];
-                let (address, hints) = (self.address(place), READ_INTO_ALL_DATA_CACHES.map(|hint| self.int32(hint)));
+                let (address, hints) =
+                    (self.address(place), READ_INTO_ALL_DATA_CACHES.map(|hint| self.int32(hint)));
                 ir.intrinsic("llvm.prefetch", &[address.get_type()], &[&[address], &hints[..]].concat());
             }
         }
@@ -71,10 +76,18 @@ impl<'ir> Emitter<'_, 'ir> {
     fn has_independent_accesses(&self, inner: &For) -> bool {
         let is_plain = |node: &Node<Place>| {
             // Contraction lets iterations share the cells of a temporary.
-            let moves = |place: &Place| matches!(place, Place::Register(_)) || place.exprs().iter().any(|expr| expr.uses(Var::Local(inner.var)));
-            node.guard().is_none() && !matches!(node, Node::Touch { .. }) && (!node.is_store() || node.place().is_some_and(moves))
+            let moves = |place: &Place| {
+                matches!(place, Place::Register(_))
+                    || place.exprs().iter().any(|expr| expr.uses(Var::Local(inner.var)))
+            };
+            node.guard().is_none()
+                && !matches!(node, Node::Touch { .. })
+                && (!node.is_store() || node.place().is_some_and(moves))
         };
-        let is_straight = inner.body.walk().all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
-        inner.parallelism == Parallelism::Full && is_straight && inner.body.runs().flat_map(|run| &run.body).all(is_plain)
+        let is_straight =
+            inner.body.walk().all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
+        inner.parallelism == Parallelism::Full
+            && is_straight
+            && inner.body.runs().flat_map(|run| &run.body).all(is_plain)
     }
 }

@@ -20,7 +20,9 @@ pub struct Target<'p, 'ir> {
 
 impl Target<'_, '_> {
     pub fn varies(&self) -> bool {
-        self.lanes > 1 && (self.address.is_some_and(|address| address.is_vector_value()) || self.place.exprs().iter().any(|expr| expr.uses(Var::Lane)))
+        self.lanes > 1
+            && (self.address.is_some_and(|address| address.is_vector_value())
+                || self.place.exprs().iter().any(|expr| expr.uses(Var::Lane)))
     }
 
     fn align(&self) -> u32 {
@@ -34,7 +36,9 @@ impl Target<'_, '_> {
 impl<'ir> Emitter<'_, 'ir> {
     pub(super) fn declare_register(&mut self, id: RegisterId) {
         let register = self.ast.registers[id];
-        self.frame.registers.insert(id, self.ir.stack_slot(self.frame.entry, self.ty(register.ty, register.lanes), 1, None));
+        self.frame
+            .registers
+            .insert(id, self.ir.stack_slot(self.frame.entry, self.ty(register.ty, register.lanes), 1, None));
     }
 
     pub(super) fn read_register(&self, id: RegisterId) -> Value<'ir> {
@@ -50,11 +54,17 @@ impl<'ir> Emitter<'_, 'ir> {
 
     /// The distance in bytes from the place's base, and where in its table that base is if it is a row.
     fn offsets(&self, place: &Place) -> (Expr, Option<Expr>) {
-        let Place::Element { array: id, subscripts, .. } = place else { return (place.exprs().iter().cloned().sum(), None) };
+        let Place::Element { array: id, subscripts, .. } = place else {
+            return (place.exprs().iter().cloned().sum(), None);
+        };
         let array = &self.ast.arrays[*id];
         match array.storage {
-            Storage::Rows { entry_bytes, .. } => (array.offset(subscripts), Some(&subscripts[0] * i128::from(entry_bytes))),
-            _ => (array.offset(subscripts) + self.ast.heap_offsets.get(id).cloned().unwrap_or_default(), None),
+            Storage::Rows { entry_bytes, .. } => {
+                (array.offset(subscripts), Some(&subscripts[0] * i128::from(entry_bytes)))
+            }
+            _ => {
+                (array.offset(subscripts) + self.ast.heap_offsets.get(id).cloned().unwrap_or_default(), None)
+            }
         }
     }
 
@@ -81,7 +91,9 @@ impl<'ir> Emitter<'_, 'ir> {
         }
         // With the lane written in, neighbours share most of their arithmetic.
         let known = lane.into_int_value().get_sign_extended_constant();
-        let place = known.map_or(target.place.clone(), |lane| target.place.map(&|expr| expr.with(Var::Lane, &i128::from(lane).into())));
+        let place = known.map_or(target.place.clone(), |lane| {
+            target.place.map(&|expr| expr.with(Var::Lane, &i128::from(lane).into()))
+        });
         let outer = self.lane.replace(lane);
         let address = self.address(&place);
         self.lane = outer;
@@ -92,25 +104,43 @@ impl<'ir> Emitter<'_, 'ir> {
     fn stride(&self, target: Target) -> Option<i128> {
         let (offset, entry) = self.offsets(target.place);
         let (bytes, size) = (offset.slope(Var::Lane)?.as_constant()?, i128::from(target.ty.bytes()));
-        (target.address.is_none() && entry.is_none_or(|entry| !entry.uses(Var::Lane)) && bytes % size == 0).then_some(bytes / size)
+        (target.address.is_none() && entry.is_none_or(|entry| !entry.uses(Var::Lane)) && bytes % size == 0)
+            .then_some(bytes / size)
     }
 
     /// Gives the access that has just been built its metadata.
     fn annotate(&self, scope: usize) {
-        let others = self.alias_scopes.iter().enumerate().filter(|(index, _)| *index != scope).map(|(_, other)| *other);
+        let others = self
+            .alias_scopes
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != scope)
+            .map(|(_, other)| *other);
         self.ir.set_alias_scope(self.alias_scopes[scope], others);
         self.access_group.into_iter().for_each(|group| self.ir.set_access_group(group));
     }
 
     /// Of `count` consecutive elements, from that of `lane` on.
-    fn load_from(&mut self, target: Target<'_, 'ir>, lane: Value<'ir>, count: u32, mask: Option<Value<'ir>>) -> Value<'ir> {
+    fn load_from(
+        &mut self,
+        target: Target<'_, 'ir>,
+        lane: Value<'ir>,
+        count: u32,
+        mask: Option<Value<'ir>>,
+    ) -> Value<'ir> {
         let address = self.address_in_lane(target, lane);
         let value = self.ir.load(self.ty(target.ty, count), address, target.align(), mask);
         self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
         value
     }
 
-    fn store_from(&mut self, target: Target<'_, 'ir>, lane: Value<'ir>, value: Value<'ir>, mask: Option<Value<'ir>>) {
+    fn store_from(
+        &mut self,
+        target: Target<'_, 'ir>,
+        lane: Value<'ir>,
+        value: Value<'ir>,
+        mask: Option<Value<'ir>>,
+    ) {
         let address = self.address_in_lane(target, lane);
         self.ir.store(value, address, target.align(), mask);
         self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
@@ -125,7 +155,9 @@ impl<'ir> Emitter<'_, 'ir> {
         let one = |this: &mut Self, lane| this.load_from(target, lane, 1, None);
         if !target.varies() {
             let Some(mask) = mask else { return one(self, first) };
-            return self.value_when(self.any_lane(mask), None, self.ty(target.ty, 1).const_zero(), |this| one(this, first));
+            return self.value_when(self.any_lane(mask), None, self.ty(target.ty, 1).const_zero(), |this| {
+                one(this, first)
+            });
         }
         match (self.stride(target), mask.map(|mask| self.widened(mask, lanes))) {
             (Some(1), mask) => self.load_from(target, first, lanes, mask),
@@ -158,7 +190,9 @@ impl<'ir> Emitter<'_, 'ir> {
         };
         match (self.stride(target), mask) {
             (Some(1), _) => self.store_from(target, first, value, mask),
-            (Some(-1), _) => self.store_from(target, last, self.reversed(value), mask.map(|mask| self.reversed(mask))),
+            (Some(-1), _) => {
+                self.store_from(target, last, self.reversed(value), mask.map(|mask| self.reversed(mask)))
+            }
             (_, None) => (0..lanes).for_each(|lane| _ = one(self, self.index(lane.into()))),
             (_, Some(mask)) => drop(self.in_some_lanes(mask, None, value, one)),
         }

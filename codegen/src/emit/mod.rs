@@ -69,9 +69,33 @@ fn source(value: IrValue) -> ValueId {
 }
 
 impl<'a, 'ir> Emitter<'a, 'ir> {
-    fn new(ir: &'a Editor<'ir>, scop: &'a Scop, Lowered(ast): &'a Lowered, frame: Frame<'ir>, target: Target, options: &'a Options, done_property: &'a str) -> Self {
+    fn new(
+        ir: &'a Editor<'ir>,
+        scop: &'a Scop,
+        Lowered(ast): &'a Lowered,
+        frame: Frame<'ir>,
+        target: Target,
+        options: &'a Options,
+        done_property: &'a str,
+    ) -> Self {
         let (params, numbers, locals, alias_scopes) = Default::default();
-        Emitter { ir, scop, ast, target, options, done_property, params, numbers, overflow: None, locals, frame, heap: None, alias_scopes, access_group: None, lane: None }
+        Emitter {
+            ir,
+            scop,
+            ast,
+            target,
+            options,
+            done_property,
+            params,
+            numbers,
+            overflow: None,
+            locals,
+            frame,
+            heap: None,
+            alias_scopes,
+            access_group: None,
+            lane: None,
+        }
     }
 
     fn region(mut self) -> Detached<'ir> {
@@ -82,7 +106,8 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         self.report_passed();
         self.alias_scopes = ir.alias_scopes(self.ast.arrays.len() + 2);
         self.code(&self.ast.code);
-        let result = |&(value, register): &(IrValue, RegisterId)| (source(value), self.read_register(register));
+        let result =
+            |&(value, register): &(IrValue, RegisterId)| (source(value), self.read_register(register));
         let results = self.ast.results.iter().map(result).collect();
         allocation.into_iter().for_each(|block| self.free(block));
         let done = ir.current_block();

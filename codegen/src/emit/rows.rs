@@ -15,13 +15,18 @@ impl<'ir> Emitter<'_, 'ir> {
             Test::Holds(_) => {}
             Test::RowsApart { arrays, ranges } => self.require_rows_apart(arrays, ranges, failed),
             Test::RowsAlike { table, begin, end, stride, rows, distance } => {
-                let [first, last, begin, end, stride, distance] = [&rows.0, &rows.1, begin, end, stride, distance].map(|expr| self.integer(expr));
+                let [first, last, begin, end, stride, distance] =
+                    [&rows.0, &rows.1, begin, end, stride, distance].map(|expr| self.integer(expr));
                 let table = self.param(*table);
                 self.require_holds(&Cond::TRUE, failed);
                 let latch = self.count(first, last, self.index(1), |this, row| {
                     let entry = this.ir.offset(table, this.ir.binary(Op::Mul, row, stride));
-                    let [begin, end] = [begin, end].map(|field| this.pointer_at(this.ir.offset(entry, field)));
-                    this.require(this.ir.compare(IntPredicate::EQ, this.ir.binary(Op::Sub, end, begin), distance), failed);
+                    let [begin, end] =
+                        [begin, end].map(|field| this.pointer_at(this.ir.offset(entry, field)));
+                    this.require(
+                        this.ir.compare(IntPredicate::EQ, this.ir.binary(Op::Sub, end, begin), distance),
+                        failed,
+                    );
                 });
                 self.finalize(latch);
             }
@@ -34,34 +39,58 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     fn table_of(&self, array: ArrayId) -> (ParamId, u32) {
-        let Storage::Rows { table, entry_bytes } = self.ast.arrays[array].storage else { panic!("only an array of rows has a table") };
+        let Storage::Rows { table, entry_bytes } = self.ast.arrays[array].storage else {
+            panic!("only an array of rows has a table")
+        };
         (table, entry_bytes)
     }
 
     /// Lists all ranges, sorts them by their starts, and sweeps over them.
-    fn require_rows_apart(&mut self, arrays: &[(ArrayId, bool)], ranges: &[(Expr, Expr, bool)], failed: Block<'ir>) {
+    fn require_rows_apart(
+        &mut self,
+        arrays: &[(ArrayId, bool)],
+        ranges: &[(Expr, Expr, bool)],
+        failed: Block<'ir>,
+    ) {
         let ir = self.ir;
-        let rows = |&(id, _): &(ArrayId, bool)| Expr::max_of(&self.ast.arrays[id].extents[0].1 - &self.ast.arrays[id].extents[0].0 + 1, 0.into());
+        let rows = |&(id, _): &(ArrayId, bool)| {
+            Expr::max_of(&self.ast.arrays[id].extents[0].1 - &self.ast.arrays[id].extents[0].0 + 1, 0.into())
+        };
         let bytes = (arrays.iter().map(rows).sum::<Expr>() + ranges.len() as i128) * i128::from(RANGE_BYTES);
         let bytes = self.integer(&bytes);
-        let plain = ranges.iter().map(|(start, end, written)| (self.integer(start), self.integer(end), *written)).collect_vec();
+        let plain = ranges
+            .iter()
+            .map(|(start, end, written)| (self.integer(start), self.integer(end), *written))
+            .collect_vec();
         let of_array = |&(id, written): &(ArrayId, bool)| {
             let (array, (table, entry_bytes)) = (&self.ast.arrays[id], self.table_of(id));
             let (start, end) = array.byte_range();
-            ([&array.extents[0].0, &array.extents[0].1, &start, &end].map(|expr| self.integer(expr)), self.param(table), entry_bytes, written)
+            (
+                [&array.extents[0].0, &array.extents[0].1, &start, &end].map(|expr| self.integer(expr)),
+                self.param(table),
+                entry_bytes,
+                written,
+            )
         };
         let tables = arrays.iter().map(of_array).collect_vec();
         self.require_holds(&Cond::TRUE, failed);
         let (list, filled) = (self.allocate(bytes, failed), self.variable(self.index(0)));
         let append = |this: &Self, start: Value<'ir>, end: Value<'ir>, written: bool| {
             let at = this.get(filled);
-            this.put_range(ir.offset(list, at), [start, ir.binary(Op::Or, ir.binary(Op::Shl, end, this.index(1)), this.index(written.into()))]);
+            this.put_range(
+                ir.offset(list, at),
+                [
+                    start,
+                    ir.binary(Op::Or, ir.binary(Op::Shl, end, this.index(1)), this.index(written.into())),
+                ],
+            );
             this.set(filled, ir.binary(Op::Add, at, this.index(RANGE_BYTES)));
         };
         plain.into_iter().for_each(|(start, end, written)| append(self, start, end, written));
         for ([first, last, start, end], table, entry_bytes, written) in tables {
             let latch = self.count(first, last, self.index(1), |this, row| {
-                let pointer = this.pointer_at(ir.offset(table, ir.binary(Op::Mul, row, this.index(entry_bytes.into()))));
+                let pointer = this
+                    .pointer_at(ir.offset(table, ir.binary(Op::Mul, row, this.index(entry_bytes.into()))));
                 append(this, ir.binary(Op::Add, pointer, start), ir.binary(Op::Add, pointer, end), written);
             });
             self.finalize(latch);
@@ -74,11 +103,15 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     fn range_at(&self, address: Value<'ir>) -> [Value<'ir>; 2] {
-        [0, 8].map(|field| self.ir.load(self.ir.int_type(64), self.ir.offset(address, self.index(field)), 8, None))
+        [0, 8].map(|field| {
+            self.ir.load(self.ir.int_type(64), self.ir.offset(address, self.index(field)), 8, None)
+        })
     }
 
     fn put_range(&self, address: Value<'ir>, range: [Value<'ir>; 2]) {
-        [0, 8].into_iter().zip(range).for_each(|(field, word)| self.ir.store(word, self.ir.offset(address, self.index(field)), 8, None));
+        [0, 8].into_iter().zip(range).for_each(|(field, word)| {
+            self.ir.store(word, self.ir.offset(address, self.index(field)), 8, None)
+        });
     }
 
     /// Shell sort: short, and quick on rows that were allocated in order. `last` is the last range's offset.
@@ -114,7 +147,8 @@ impl<'ir> Emitter<'_, 'ir> {
         let [any_end, written_end, overlaps] = [(); 3].map(|()| self.variable(self.index(0)));
         let latch = self.count(self.index(0), last, self.index(RANGE_BYTES), |this, at| {
             let [start, tagged] = this.range_at(ir.offset(list, at));
-            let (end, is_written) = (ir.binary(Op::LShr, tagged, this.index(1)), ir.resize(tagged, ir.int_type(1), false));
+            let (end, is_written) =
+                (ir.binary(Op::LShr, tagged, this.index(1)), ir.resize(tagged, ir.int_type(1), false));
             let [any, written] = [any_end, written_end].map(|variable| this.get(variable));
             let meets = ir.compare(IntPredicate::ULT, start, ir.select(is_written, any, written));
             this.set(overlaps, ir.select(meets, this.index(1), this.get(overlaps)));

@@ -24,15 +24,25 @@ pub struct Site<'a> {
 
 /// Marks new and old loops with `done_property`. If this panics, the function is as it was, but for
 /// unused stack slots and declarations.
-pub fn emit(ir: &Editor, function: &Function, sites: &[Site], target: Target, options: &Options, done_property: &str) {
+pub fn emit(
+    ir: &Editor,
+    function: &Function,
+    sites: &[Site],
+    target: Target,
+    options: &Options,
+    done_property: &str,
+) {
     let (entry, last) = (ir.source_block(BlockId(0)), ir.last_block());
     let build = || {
-        let scratch_bytes = sites.iter().map(|site| site.code.0.scratch_bytes).max().filter(|&bytes| bytes > 0);
-        let scratch = scratch_bytes.map(|bytes| ir.stack_slot(entry, ir.int_type(8), bytes, Some(SCRATCH_ALIGN)));
+        let scratch_bytes =
+            sites.iter().map(|site| site.code.0.scratch_bytes).max().filter(|&bytes| bytes > 0);
+        let scratch =
+            scratch_bytes.map(|bytes| ir.stack_slot(entry, ir.int_type(8), bytes, Some(SCRATCH_ALIGN)));
         let frame = Frame { entry, scratch, registers: HashMap::new(), variables: HashMap::new() };
         let region = |site: &Site| {
             ir.take_location(function.terminator(site.blocks[0]));
-            let mut emitter = Emitter::new(ir, site.scop, site.code, frame.clone(), target, options, done_property);
+            let mut emitter =
+                Emitter::new(ir, site.scop, site.code, frame.clone(), target, options, done_property);
             outermost_registers(site.code).into_iter().for_each(|id| emitter.declare_register(id));
             emitter.region()
         };
@@ -53,7 +63,13 @@ fn outermost_registers(Lowered(ast): &Lowered) -> Vec<RegisterId> {
         let depth = declared.len();
         match code {
             Code::Declare(own, _) => declared.extend(own),
-            Code::Run(run) => free.extend(run.places().filter_map(|place| if let crate::code::Place::Register(id) = place { Some(*id) } else { None }).filter(|id| !declared.contains(id))),
+            Code::Run(run) => free.extend(
+                run.places()
+                    .filter_map(
+                        |place| if let crate::code::Place::Register(id) = place { Some(*id) } else { None },
+                    )
+                    .filter(|id| !declared.contains(id)),
+            ),
             _ => {}
         }
         code.children().into_iter().for_each(|child| visit(child, declared, free));
@@ -66,9 +82,17 @@ fn outermost_registers(Lowered(ast): &Lowered) -> Vec<RegisterId> {
     free
 }
 
-fn link<'ir>(ir: &Editor<'ir>, function: &Function, sites: &[Site], detached: &[Detached<'ir>], done_property: &str) {
+fn link<'ir>(
+    ir: &Editor<'ir>,
+    function: &Function,
+    sites: &[Site],
+    detached: &[Detached<'ir>],
+    done_property: &str,
+) {
     for id in sites.iter().flat_map(|site| site.loops) {
-        function.latches(*id).for_each(|latch| ir.add_loop_property(ir.source_block(latch), done_property, LoopProperty::Flag));
+        function.latches(*id).for_each(|latch| {
+            ir.add_loop_property(ir.source_block(latch), done_property, LoopProperty::Flag)
+        });
     }
     // One region may start on the edge where another ends.
     let mut joins: HashMap<(BlockId, BlockId), Block<'ir>> = HashMap::new();
@@ -83,11 +107,16 @@ fn link<'ir>(ir: &Editor<'ir>, function: &Function, sites: &[Site], detached: &[
         ir.resume(new.done);
         ir.jump(target);
         for &(original, value) in &new.results {
-            if function[original].block == Some(site.exit) { ir.add_incoming(ir.source_value(original), value, new.done) } else { merges.push((original, new.done, value)) }
+            if function[original].block == Some(site.exit) {
+                ir.add_incoming(ir.source_value(original), value, new.done)
+            } else {
+                merges.push((original, new.done, value))
+            }
         }
     }
     for (site, new) in sites.iter().zip(detached) {
-        let from = joins.get(&(site.entering, site.blocks[0])).copied().unwrap_or(ir.source_block(site.entering));
+        let from =
+            joins.get(&(site.entering, site.blocks[0])).copied().unwrap_or(ir.source_block(site.entering));
         let old = ir.split_edges(&[from], ir.source_block(site.blocks[0]));
         ir.redirect(ir.split_edges(&[from], old), new.start);
         ir.resume(new.failed);
@@ -97,5 +126,8 @@ fn link<'ir>(ir: &Editor<'ir>, function: &Function, sites: &[Site], detached: &[
     // The new order may use a stack slot outside the lifetime that the old loops gave it.
     let inside = sites.iter().flat_map(|site| site.blocks).flat_map(|&block| &function[block].instructions);
     let markers = inside.filter(|&&value| function[value].callee().starts_with("llvm.lifetime"));
-    markers.flat_map(|&marker| &function[marker].operands).filter(|&&slot| function[slot].opcode == Opcode::Alloca).for_each(|&slot| ir.drop_lifetime_markers(slot));
+    markers
+        .flat_map(|&marker| &function[marker].operands)
+        .filter(|&&slot| function[slot].opcode == Opcode::Alloca)
+        .for_each(|&slot| ir.drop_lifetime_markers(slot));
 }

@@ -44,11 +44,17 @@ impl Forwarder<'_> {
     }
 
     fn accesses(&self, runs: &[Run]) -> Vec<Access> {
-        let nodes = runs.iter().enumerate().flat_map(|(index, run)| run.body.iter().enumerate().map(move |(id, node)| (index, run, NodeId(id), node)));
+        let nodes = runs.iter().enumerate().flat_map(|(index, run)| {
+            run.body.iter().enumerate().map(move |(id, node)| (index, run, NodeId(id), node))
+        });
         let access = |(index, run, id, node): (usize, &Run, NodeId, &Node<Place>)| {
             let (place, ty) = (node.place()?, Node::type_of(&run.body, id, &self.scop.operations));
-            let is_cell = ty.bytes() == self.scop.arrays[place.array()?].unit && matches!(place, Place::Element { .. });
-            let is_plain = is_cell && node.guard().is_none() && run.active.is_true() && !matches!(node, Node::Touch { .. });
+            let is_cell =
+                ty.bytes() == self.scop.arrays[place.array()?].unit && matches!(place, Place::Element { .. });
+            let is_plain = is_cell
+                && node.guard().is_none()
+                && run.active.is_true()
+                && !matches!(node, Node::Touch { .. });
             Some(Access { run: index, node: id, place: place.clone(), ty, writes: node.is_store(), is_plain })
         };
         let all = nodes.filter_map(access).collect_vec();
@@ -58,7 +64,8 @@ impl Forwarder<'_> {
     }
 
     fn visit_innermost(&mut self, inner: For, known: &Polyhedron) -> Code {
-        let is_straight = inner.body.walk().all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
+        let is_straight =
+            inner.body.walk().all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
         let mut runs = inner.body.runs().cloned().collect_vec();
         let accesses = self.accesses(&runs);
         let Ok(lanes) = runs.iter().map(|run| run.lanes).all_equal_value() else { return inner.into() };
@@ -67,13 +74,22 @@ impl Forwarder<'_> {
         }
         // Two vectors are apart if any lane of one differs from any lane of the other.
         let other_lane = Expr::from(Var::Local(LocalId(usize::MAX)));
-        let known = known.and(&Cond::all([Expr::from(Var::Lane), other_lane.clone()].iter().map(|lane| Cond::between(0, lane, i128::from(lanes - 1)))));
+        let known = known.and(&Cond::all(
+            [Expr::from(Var::Lane), other_lane.clone()]
+                .iter()
+                .map(|lane| Cond::between(0, lane, i128::from(lanes - 1))),
+        ));
         let spares = |store: &Access, place: &Place| {
-            !store.writes || store.place.array() != place.array() || (store.is_plain && are_apart(&store.place.map(&|expr| expr.with(Var::Lane, &other_lane)), place, &known))
+            !store.writes
+                || store.place.array() != place.array()
+                || (store.is_plain
+                    && are_apart(&store.place.map(&|expr| expr.with(Var::Lane, &other_lane)), place, &known))
         };
         // The last of `earlier` that leaves the value of `place` at hand.
         let source = |earlier: &[Access], place: &Place, ty: Type| {
-            let index = earlier.iter().rposition(|own| own.is_plain && own.ty == ty && own.place.is_same_element(place))?;
+            let index = earlier
+                .iter()
+                .rposition(|own| own.is_plain && own.ty == ty && own.place.is_same_element(place))?;
             earlier[index + 1..].iter().all(|own| spares(own, place)).then_some(index)
         };
         let (mut declared, mut before, mut at_end) = (Vec::new(), Vec::new(), Vec::new());
@@ -90,28 +106,52 @@ impl Forwarder<'_> {
                 continue;
             }
             // LLVM's vectorizer may still want a loop that is not final, and a carried load would hinder it.
-            let from = source(&accesses, &next_iteration(&load.place, inner.var, inner.step), load.ty).filter(|&from| inner.is_final || accesses[from].writes);
+            let from = source(&accesses, &next_iteration(&load.place, inner.var, inner.step), load.ty)
+                .filter(|&from| inner.is_final || accesses[from].writes);
             let is_unmasked = runs.iter().all(|run| run.in_loop.is_true());
-            if let Some(from) = from.filter(|_| is_unmasked && before.len() < MAX_CARRIED && accesses[..index].iter().all(|own| spares(own, &load.place))) {
-                let (carried, latest, statement) = (register(), *kept[from].get_or_insert_with(register), runs[load.run].statement);
+            if let Some(from) = from.filter(|_| {
+                is_unmasked
+                    && before.len() < MAX_CARRIED
+                    && accesses[..index].iter().all(|own| spares(own, &load.place))
+            }) {
+                let (carried, latest, statement) =
+                    (register(), *kept[from].get_or_insert_with(register), runs[load.run].statement);
                 let first = load.place.map(&|expr| expr.with(Var::Local(inner.var), &inner.first));
                 before.push(Run::copy(statement, first, Place::Register(carried), load.ty, lanes));
-                at_end.push(Run::copy(statement, Place::Register(latest), Place::Register(carried), load.ty, lanes));
+                at_end.push(Run::copy(
+                    statement,
+                    Place::Register(latest),
+                    Place::Register(carried),
+                    load.ty,
+                    lanes,
+                ));
                 loads_from.push((index, carried));
             }
         }
         for (index, register) in loads_from {
             let Access { run, node, ty, .. } = accesses[index];
-            runs[run].body[node.0] = Node::Load { place: Place::Register(register), ty, address: None, guard: None };
+            runs[run].body[node.0] =
+                Node::Load { place: Place::Register(register), ty, address: None, guard: None };
         }
         // From the back, so that the positions still to come stay valid.
-        for (access, register) in accesses.iter().zip(kept).rev().filter_map(|(access, register)| Some((access, register?))) {
+        for (access, register) in
+            accesses.iter().zip(kept).rev().filter_map(|(access, register)| Some((access, register?)))
+        {
             keep_value(&mut runs[access.run], access.node, register);
         }
-        declared.extend(inner.body.walk().filter_map(|code| if let Code::Declare(own, _) = code { Some(own.clone()) } else { None }).flatten());
+        declared.extend(
+            inner
+                .body
+                .walk()
+                .filter_map(|code| if let Code::Declare(own, _) = code { Some(own.clone()) } else { None })
+                .flatten(),
+        );
         let body = Code::block(runs.into_iter().map(Code::Run).chain(at_end));
         let runs_at_all = if before.is_empty() { Cond::TRUE } else { Cond::le(&inner.first, &inner.last) };
-        Code::declare(declared, Code::when(runs_at_all, Code::block(before.into_iter().chain([For { body, ..inner }.into()]))))
+        Code::declare(
+            declared,
+            Code::when(runs_at_all, Code::block(before.into_iter().chain([For { body, ..inner }.into()]))),
+        )
     }
 }
 
@@ -121,5 +161,8 @@ fn keep_value(run: &mut Run, node: NodeId, register: RegisterId) {
     for later in &mut run.body[node.0 + 1..] {
         *later = later.renumbered(|id| if id > node { NodeId(id.0 + 1) } else { id });
     }
-    run.body.insert(node.0 + 1, Node::Store { place: Place::Register(register), value, address: None, guard: None });
+    run.body.insert(
+        node.0 + 1,
+        Node::Store { place: Place::Register(register), value, address: None, guard: None },
+    );
 }

@@ -44,7 +44,8 @@ pub fn expand(code: &Code, scop: &Scop, registers: &mut Vec<Register>, target: T
     });
     let copy = Copy { values: HashMap::new(), registers: HashMap::new(), active: Cond::TRUE };
     let group = Group { copies: vec![copy], lanes: 1, in_loop: Cond::TRUE, is_ragged: false };
-    Expander { scop, registers, target, next_local: defined.max().map_or(0, |last| last + 1) }.code(code, &group)
+    Expander { scop, registers, target, next_local: defined.max().map_or(0, |last| last + 1) }
+        .code(code, &group)
 }
 
 impl Copy {
@@ -62,7 +63,8 @@ impl Copy {
 
     /// The part of its condition that is the same in all lanes, and the rest.
     fn split_active(&self) -> (Cond, Cond) {
-        let (mask, uniform): (Vec<Cond>, Vec<Cond>) = self.active.conjuncts().iter().cloned().partition(|part| part.uses(Var::Lane));
+        let (mask, uniform): (Vec<Cond>, Vec<Cond>) =
+            self.active.conjuncts().iter().cloned().partition(|part| part.uses(Var::Lane));
         (Cond::all(uniform), Cond::all(mask))
     }
 }
@@ -89,7 +91,8 @@ impl Group {
         let lane = if lanes > 1 { Expr::from(Var::Lane) } else { Expr::default() };
         let copies = itertools::iproduct!(&self.copies, 0..count).map(|(copy, index)| {
             let mut copy = copy.clone();
-            copy.values.insert(Var::Local(inner.var), (&lane + i128::from(index * lanes)) * inner.step + inner.var);
+            copy.values
+                .insert(Var::Local(inner.var), (&lane + i128::from(index * lanes)) * inner.step + inner.var);
             copy
         });
         Group { lanes: self.lanes * lanes, ..self.with(copies) }
@@ -111,17 +114,31 @@ impl Expander<'_> {
             Code::Block(parts) => Code::block(parts.iter().map(|part| self.code(part, group))),
             // Only tiles and kernels have these, and they never run in lockstep.
             Code::Let(..) | Code::Set(..) | Code::Prefetch(_) => code.clone(),
-            Code::If(condition, then, otherwise) => match group.copies.iter().map(|copy| copy.cond(condition)).all_equal_value() {
-                Ok(shared) if !shared.uses(Var::Lane) => Code::either(shared, self.code(then, group), self.code(otherwise, group)),
-                _ => Code::block([(then, condition.clone()), (otherwise, !condition.clone())].map(|(side, holds)| self.code(side, &group.with(group.copies.iter().map(|copy| copy.under(copy.cond(&holds))))))),
-            },
+            Code::If(condition, then, otherwise) => {
+                match group.copies.iter().map(|copy| copy.cond(condition)).all_equal_value() {
+                    Ok(shared) if !shared.uses(Var::Lane) => {
+                        Code::either(shared, self.code(then, group), self.code(otherwise, group))
+                    }
+                    _ => Code::block([(then, condition.clone()), (otherwise, !condition.clone())].map(
+                        |(side, holds)| {
+                            self.code(
+                                side,
+                                &group.with(group.copies.iter().map(|copy| copy.under(copy.cond(&holds)))),
+                            )
+                        },
+                    )),
+                }
+            }
             Code::Declare(declared, body) => {
                 let (mut group, mut fresh) = (group.clone(), Vec::new());
                 for copy in &mut group.copies {
                     for &id in declared {
                         fresh.push(RegisterId(self.registers.len()));
                         copy.registers.insert(id, RegisterId(self.registers.len()));
-                        self.registers.push(Register { ty: self.registers[id].ty, lanes: self.registers[id].lanes * group.lanes });
+                        self.registers.push(Register {
+                            ty: self.registers[id].ty,
+                            lanes: self.registers[id].lanes * group.lanes,
+                        });
                     }
                 }
                 Code::declare(fresh, self.code(body, &group))
@@ -137,46 +154,95 @@ impl Expander<'_> {
             _ => place.map(&|expr| copy.expr(expr)),
         };
         let body = run.body.iter().map(|node| node.map(place_of, |expr| copy.expr(expr), |id| id)).collect();
-        let ((uniform, active), instance) = (copy.split_active(), run.instance.iter().map(|value| copy.expr(value)).collect());
-        Code::when(uniform, Code::Run(Run { statement: run.statement, instance, body, lanes: run.lanes * group.lanes, in_loop: group.in_loop.clone(), active }))
+        let ((uniform, active), instance) =
+            (copy.split_active(), run.instance.iter().map(|value| copy.expr(value)).collect());
+        Code::when(
+            uniform,
+            Code::Run(Run {
+                statement: run.statement,
+                instance,
+                body,
+                lanes: run.lanes * group.lanes,
+                in_loop: group.in_loop.clone(),
+                active,
+            }),
+        )
     }
 
     /// Splits off the iterations of `inner` that not all copies have.
     fn split_loop(&mut self, inner: &For, group: &Group) -> Code {
-        let shared = |bound: &Expr| group.copies.iter().map(|copy| copy.expr(bound)).all_equal_value().ok().filter(|bound| !bound.uses(Var::Lane));
+        let shared = |bound: &Expr| {
+            group
+                .copies
+                .iter()
+                .map(|copy| copy.expr(bound))
+                .all_equal_value()
+                .ok()
+                .filter(|bound| !bound.uses(Var::Lane))
+        };
         let (first, last) = (shared(&inner.first), shared(&inner.last));
-        let all_active = Cond::all(group.copies.iter().map(|copy| copy.active.throughout(Var::Lane, &0.into(), &group.last_lane())));
+        let all_active = Cond::all(
+            group.copies.iter().map(|copy| copy.active.throughout(Var::Lane, &0.into(), &group.last_lane())),
+        );
         if let (Some(first), Some(last), true) = (&first, &last, all_active.is_true()) {
             return self.shared_loop(inner, first.clone(), last.clone(), group);
         }
         if inner.step != 1 && first.is_none() {
             let on_step = Cond::zero((Expr::from(inner.var) - &inner.first).modulo(inner.step));
-            return self.split_loop(&For { step: 1, body: Code::when(on_step, inner.body.clone()), ..inner.clone() }, group);
+            return self.split_loop(
+                &For { step: 1, body: Code::when(on_step, inner.body.clone()), ..inner.clone() },
+                group,
+            );
         }
         if group.is_ragged {
             return self.each_alone(inner, group, None, None);
         }
         let mut parts = Vec::new();
-        let latest_first = Expr::greatest(group.copies.iter().map(|copy| group.over_lanes(&copy.expr(&inner.first)).1)).unwrap_or_default();
-        let earliest_last = Expr::least(group.copies.iter().map(|copy| group.over_lanes(&copy.expr(&inner.last)).0)).unwrap_or_default();
+        let latest_first =
+            Expr::greatest(group.copies.iter().map(|copy| group.over_lanes(&copy.expr(&inner.first)).1))
+                .unwrap_or_default();
+        let earliest_last =
+            Expr::least(group.copies.iter().map(|copy| group.over_lanes(&copy.expr(&inner.last)).0))
+                .unwrap_or_default();
         let start = self.name(latest_first, &mut parts);
-        let count = Expr::select(all_active.clone(), Expr::max_of((earliest_last - &start).floor_div(inner.step) + 1, 0.into()), 0.into());
+        let count = Expr::select(
+            all_active.clone(),
+            Expr::max_of((earliest_last - &start).floor_div(inner.step) + 1, 0.into()),
+            0.into(),
+        );
         let end = self.name(&start + count * inner.step, &mut parts);
         parts.extend(first.is_none().then(|| self.each_alone(inner, group, None, Some(&start - 1))));
-        parts.push(self.shared_loop(inner, start, &end - 1, &group.with(group.copies.iter().map(|copy| Copy { active: Cond::TRUE, ..copy.clone() }))));
-        parts.extend((last.is_none() || !all_active.is_true()).then(|| self.each_alone(inner, group, Some(end), None)));
+        parts.push(self.shared_loop(
+            inner,
+            start,
+            &end - 1,
+            &group.with(group.copies.iter().map(|copy| Copy { active: Cond::TRUE, ..copy.clone() })),
+        ));
+        parts.extend(
+            (last.is_none() || !all_active.is_true()).then(|| self.each_alone(inner, group, Some(end), None)),
+        );
         Code::block(parts)
     }
 
     /// Each copy runs its own iterations between `from` and `until`.
     fn each_alone(&mut self, inner: &For, group: &Group, from: Option<Expr>, until: Option<Expr>) -> Code {
         let alone = |copy: &Copy| {
-            let (first, last, (uniform, mask)) = (copy.expr(&inner.first), copy.expr(&inner.last), copy.split_active());
-            let in_bounds = [Cond::le(&first, inner.var), Cond::le(inner.var, &last)].into_iter().filter(|bound| bound.uses(Var::Lane));
-            let own = Group { is_ragged: true, ..group.with([Copy { active: mask.and(Cond::all(in_bounds)), ..copy.clone() }]) };
+            let (first, last, (uniform, mask)) =
+                (copy.expr(&inner.first), copy.expr(&inner.last), copy.split_active());
+            let in_bounds = [Cond::le(&first, inner.var), Cond::le(inner.var, &last)]
+                .into_iter()
+                .filter(|bound| bound.uses(Var::Lane));
+            let own = Group {
+                is_ragged: true,
+                ..group.with([Copy { active: mask.and(Cond::all(in_bounds)), ..copy.clone() }])
+            };
             let first = from.clone().unwrap_or_else(|| group.over_lanes(&first).0);
-            let last = Expr::least(until.clone().into_iter().chain([group.over_lanes(&last).1])).unwrap_or_default();
-            Code::when(uniform, For::new(inner.var, first, last, inner.step, self.code(&inner.body, &own)).into())
+            let last =
+                Expr::least(until.clone().into_iter().chain([group.over_lanes(&last).1])).unwrap_or_default();
+            Code::when(
+                uniform,
+                For::new(inner.var, first, last, inner.step, self.code(&inner.body, &own)).into(),
+            )
         };
         Code::block(group.copies.iter().map(alone))
     }
@@ -185,7 +251,9 @@ impl Expander<'_> {
     fn shared_loop(&mut self, inner: &For, first: Expr, last: Expr, group: &Group) -> Code {
         let (lanes, copies) = match inner.mode {
             _ if group.is_ragged => (1, 1),
-            Mode::Vector { lanes, copies } if group.lanes == 1 && writes_by_lane(&inner.body, inner.var) => (lanes, copies),
+            Mode::Vector { lanes, copies } if group.lanes == 1 && writes_by_lane(&inner.body, inner.var) => {
+                (lanes, copies)
+            }
             Mode::Jammed { copies } => (1, copies),
             _ => (1, 1),
         };
@@ -193,7 +261,13 @@ impl Expander<'_> {
             let body = self.code(&inner.body, group);
             let parallelism = if group.is_plain() { inner.parallelism } else { Parallelism::None };
             let is_short = (&last - &first).as_constant().is_some_and(|span| span < 8) && !group.is_ragged;
-            return For { parallelism, threads: inner.threads, is_final: inner.is_final || !(group.is_plain() || is_short), ..For::new(inner.var, first, last, inner.step, body) }.into();
+            return For {
+                parallelism,
+                threads: inner.threads,
+                is_final: inner.is_final || !(group.is_plain() || is_short),
+                ..For::new(inner.var, first, last, inner.step, body)
+            }
+            .into();
         }
         let mut parts = Vec::new();
         let masks = lanes > 1 && self.has_masks(&inner.body);
@@ -204,26 +278,61 @@ impl Expander<'_> {
             let strips = Expr::max_of((&last - &start + inner.step).floor_div(stride), 0.into());
             let end = self.name(&start + strips * stride, &mut parts);
             let body = self.code(&inner.body, &group.unrolled(inner, lanes, count));
-            parts.push(For { threads: inner.threads && count == copies, ..For::new(inner.var, start, &end - 1, stride, body) }.into());
+            parts.push(
+                For {
+                    threads: inner.threads && count == copies,
+                    ..For::new(inner.var, start, &end - 1, stride, body)
+                }
+                .into(),
+            );
             start = end;
         }
-        let rest = if masks { Group { in_loop: Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, &last), ..group.unrolled(inner, lanes, 1) } } else { group.clone() };
-        parts.push(For::new(inner.var, start, last, i128::from(rest.lanes / group.lanes) * inner.step, self.code(&inner.body, &rest)).into());
+        let rest = if masks {
+            Group {
+                in_loop: Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, &last),
+                ..group.unrolled(inner, lanes, 1)
+            }
+        } else {
+            group.clone()
+        };
+        parts.push(
+            For::new(
+                inner.var,
+                start,
+                last,
+                i128::from(rest.lanes / group.lanes) * inner.step,
+                self.code(&inner.body, &rest),
+            )
+            .into(),
+        );
         Code::block(parts)
     }
 
     fn has_masks(&self, body: &Code) -> bool {
-        let is_maskable = |run: &Run, index: usize| self.target.has_masks(Node::type_of(&run.body, NodeId(index), &self.scop.operations).bytes());
-        body.runs().all(|run| run.body.iter().enumerate().all(|(index, node)| node.place().is_none_or(|place| matches!(place, Place::Register(_)) || is_maskable(run, index))))
+        let is_maskable = |run: &Run, index: usize| {
+            self.target.has_masks(Node::type_of(&run.body, NodeId(index), &self.scop.operations).bytes())
+        };
+        body.runs().all(|run| {
+            run.body.iter().enumerate().all(|(index, node)| {
+                node.place()
+                    .is_none_or(|place| matches!(place, Place::Register(_)) || is_maskable(run, index))
+            })
+        })
     }
 }
 
 /// Whether each iteration of the loop over `var` writes places of its own. isl can reduce a subscript
 /// to a constant where a statement runs in only one iteration.
 fn writes_by_lane(body: &Code, var: LocalId) -> bool {
-    let declared = body.walk().filter_map(|code| if let Code::Declare(own, _) = code { Some(own) } else { None }).flatten().collect_vec();
-    body.runs().flat_map(|run| &run.body).filter(|node| node.is_store()).filter_map(Node::place).all(|place| match place {
-        Place::Register(id) => declared.contains(&id),
-        _ => place.exprs().iter().any(|expr| expr.uses(Var::Local(var))),
-    })
+    let declared = body
+        .walk()
+        .filter_map(|code| if let Code::Declare(own, _) = code { Some(own) } else { None })
+        .flatten()
+        .collect_vec();
+    body.runs().flat_map(|run| &run.body).filter(|node| node.is_store()).filter_map(Node::place).all(
+        |place| match place {
+            Place::Register(id) => declared.contains(&id),
+            _ => place.exprs().iter().any(|expr| expr.uses(Var::Local(var))),
+        },
+    )
 }

@@ -13,7 +13,11 @@ pub struct Lowered(pub(crate) Ast);
 
 pub fn lower(scop: &Scop, ast: &Ast, target: Target) -> isl::Result<Lowered> {
     let mut ast = ast.clone();
-    let known = if let [convex] = &scop.spaces.polyhedra(&scop.context, &[])?[..] { convex.clone() } else { Polyhedron::default() };
+    let known = if let [convex] = &scop.spaces.polyhedra(&scop.context, &[])?[..] {
+        convex.clone()
+    } else {
+        Polyhedron::default()
+    };
     // Promotion goes first, so that each copy of an unrolled loop gets its own registers.
     let code = promotion::promote(ast.code, scop, &mut ast.registers, &known);
     let code = lockstep::expand(&code, scop, &mut ast.registers, target);

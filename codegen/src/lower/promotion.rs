@@ -52,7 +52,11 @@ impl Path {
     fn under(&self, condition: &Cond) -> Path {
         let mut path = self.clone();
         for part in condition.conjuncts().iter().filter(|part| !self.known.implies(part)) {
-            if part.mentions(&|var| self.changes(var)) { path.is_certain = false } else { path.needs.push(part.clone()) }
+            if part.mentions(&|var| self.changes(var)) {
+                path.is_certain = false
+            } else {
+                path.needs.push(part.clone())
+            }
         }
         path.known = self.known.and(condition);
         path
@@ -79,7 +83,11 @@ impl Promoter<'_> {
                 };
                 Code::block(parts.into_iter().map(each))
             }
-            Code::If(condition, then, otherwise) => Code::either(condition.clone(), self.visit(*then, &known.and(&condition)), self.visit(*otherwise, known)),
+            Code::If(condition, then, otherwise) => Code::either(
+                condition.clone(),
+                self.visit(*then, &known.and(&condition)),
+                self.visit(*otherwise, known),
+            ),
             Code::For(inner) => self.visit_loop(*inner, known),
             other => other.map_children(&mut |child| self.visit(child, known)),
         }
@@ -92,12 +100,17 @@ impl Promoter<'_> {
             self.registers.push(Register { ty: own.ty, lanes: 1 });
             registers.push(id);
             inner.body = replaced(inner.body, &own.place, id);
-            let copy = |from, to| Code::when(Cond::all(own.needs.clone()), Run::copy(own.statement, from, to, own.ty, 1));
+            let copy = |from, to| {
+                Code::when(Cond::all(own.needs.clone()), Run::copy(own.statement, from, to, own.ty, 1))
+            };
             before.push(copy(own.place.clone(), Place::Register(id)));
             after.extend(written.then(|| copy(Place::Register(id), own.place.clone())));
         }
         let depth = self.jammed.len();
-        self.jammed.extend((matches!(inner.mode, Mode::Jammed { .. }) && inner.parallelism != Parallelism::Full).then_some(inner.var));
+        self.jammed.extend(
+            (matches!(inner.mode, Mode::Jammed { .. }) && inner.parallelism != Parallelism::Full)
+                .then_some(inner.var),
+        );
         let inside = known.and(&inner.bounds());
         inner.body = self.visit(inner.body, &inside);
         self.jammed.truncate(depth);
@@ -107,32 +120,73 @@ impl Promoter<'_> {
     /// Each with whether the loop writes it.
     fn candidates(&self, inner: &For, known: &Polyhedron) -> Vec<(Use, bool)> {
         let stands_still = |place: &Place| matches!(place, Place::Element { subscripts, .. } if !subscripts.iter().any(|own| own.uses(Var::Local(inner.var))));
-        let is_blocked = |code: &Code| matches!(code, Code::Let(..) | Code::Set(..)) || matches!(code, Code::For(own) if own.threads) || matches!(code, Code::Run(run) if run.lanes > 1);
-        if inner.threads || !inner.body.runs().flat_map(Run::places).any(stands_still) || inner.body.any(&is_blocked) {
+        let is_blocked = |code: &Code| {
+            matches!(code, Code::Let(..) | Code::Set(..))
+                || matches!(code, Code::For(own) if own.threads)
+                || matches!(code, Code::Run(run) if run.lanes > 1)
+        };
+        if inner.threads
+            || !inner.body.runs().flat_map(Run::places).any(stands_still)
+            || inner.body.any(&is_blocked)
+        {
             return Vec::new();
         }
         let mut uses = Vec::new();
-        let path = Path { known: known.clone(), needs: Vec::new(), is_certain: true, changing: Vec::new() }.inside(inner);
+        let path = Path { known: known.clone(), needs: Vec::new(), is_certain: true, changing: Vec::new() }
+            .inside(inner);
         self.collect(&inner.body, &path, &mut uses);
-        let changing = inner.body.walk().filter_map(|code| if let Code::For(own) = code { Some(Var::Local(own.var)) } else { None }).collect_vec();
-        let is_fixed = |own: &Use| stands_still(&own.place) && !own.place.exprs().iter().any(|expr| expr.mentions(&|var| changing.contains(&var)));
+        let changing = inner
+            .body
+            .walk()
+            .filter_map(|code| if let Code::For(own) = code { Some(Var::Local(own.var)) } else { None })
+            .collect_vec();
+        let is_fixed = |own: &Use| {
+            stands_still(&own.place)
+                && !own.place.exprs().iter().any(|expr| expr.mentions(&|var| changing.contains(&var)))
+        };
         let mut chosen: Vec<(usize, bool)> = Vec::new();
         for (index, own) in uses.iter().enumerate().filter(|(_, own)| own.is_certain && is_fixed(own)) {
-            let (same, others): (Vec<&Use>, Vec<&Use>) = uses.iter().filter(|other| other.place.array() == own.place.array()).partition(|other| other.place.is_same_element(&own.place));
+            let (same, others): (Vec<&Use>, Vec<&Use>) = uses
+                .iter()
+                .filter(|other| other.place.array() == own.place.array())
+                .partition(|other| other.place.is_same_element(&own.place));
             let written = same.iter().any(|other| other.writes);
             // LLVM hoists a load from an array that the loop does not write.
-            let is_wanted = if written { own.writes } else { inner.is_innermost() && others.iter().any(|other| other.writes) };
+            let is_wanted = if written {
+                own.writes
+            } else {
+                inner.is_innermost() && others.iter().any(|other| other.writes)
+            };
             let is_new = !chosen.iter().any(|(known, _)| uses[*known].place.is_same_element(&own.place));
             let unit = own.place.array().map(|array| self.scop.arrays[array].unit);
-            let is_covered = same.iter().all(|other| other.ty == own.ty && own.needs.iter().all(|need| other.needs.contains(need)));
-            let is_alone = || others.iter().filter(|other| written || other.writes).all(|other| Some(other.ty.bytes()) == unit && are_apart(&own.place, &other.place, &other.known));
-            let moves_along = |var: &LocalId| own.place.exprs().iter().any(|expr| expr.is_linear() && expr.uses(Var::Local(*var)));
-            let suits_jam = self.jammed.is_empty() || (others.is_empty() && self.jammed.iter().all(moves_along));
-            if is_wanted && is_new && is_covered && suits_jam && Some(own.ty.bytes()) == unit && chosen.len() < MAX_PER_LOOP && is_alone() {
+            let is_covered = same
+                .iter()
+                .all(|other| other.ty == own.ty && own.needs.iter().all(|need| other.needs.contains(need)));
+            let is_alone = || {
+                others.iter().filter(|other| written || other.writes).all(|other| {
+                    Some(other.ty.bytes()) == unit && are_apart(&own.place, &other.place, &other.known)
+                })
+            };
+            let moves_along = |var: &LocalId| {
+                own.place.exprs().iter().any(|expr| expr.is_linear() && expr.uses(Var::Local(*var)))
+            };
+            let suits_jam =
+                self.jammed.is_empty() || (others.is_empty() && self.jammed.iter().all(moves_along));
+            if is_wanted
+                && is_new
+                && is_covered
+                && suits_jam
+                && Some(own.ty.bytes()) == unit
+                && chosen.len() < MAX_PER_LOOP
+                && is_alone()
+            {
                 chosen.push((index, written));
             }
         }
-        uses.into_iter().enumerate().filter_map(|(index, own)| Some((own, chosen.iter().find(|(known, _)| *known == index)?.1))).collect()
+        uses.into_iter()
+            .enumerate()
+            .filter_map(|(index, own)| Some((own, chosen.iter().find(|(known, _)| *known == index)?.1)))
+            .collect()
     }
 
     fn collect(&self, code: &Code, path: &Path, uses: &mut Vec<Use>) {
@@ -145,9 +199,18 @@ impl Promoter<'_> {
             Code::Run(run) => {
                 for (index, node) in run.body.iter().enumerate() {
                     let Some(place) = node.place().filter(|place| place.array().is_some()) else { continue };
-                    let is_certain = path.is_certain && node.guard().is_none() && !matches!(node, Node::Touch { .. });
+                    let is_certain =
+                        path.is_certain && node.guard().is_none() && !matches!(node, Node::Touch { .. });
                     let ty = Node::type_of(&run.body, NodeId(index), &self.scop.operations);
-                    uses.push(Use { place: place.clone(), ty, writes: node.is_store(), statement: run.statement, known: path.known.clone(), needs: path.needs.clone(), is_certain });
+                    uses.push(Use {
+                        place: place.clone(),
+                        ty,
+                        writes: node.is_store(),
+                        statement: run.statement,
+                        known: path.known.clone(),
+                        needs: path.needs.clone(),
+                        is_certain,
+                    });
                 }
             }
             _ => code.children().into_iter().for_each(|child| self.collect(child, path, uses)),
@@ -156,7 +219,14 @@ impl Promoter<'_> {
 }
 
 fn replaced(code: Code, element: &Place, register: RegisterId) -> Code {
-    let Code::Run(run) = code else { return code.map_children(&mut |child| replaced(child, element, register)) };
-    let place_of = |place: &Place| if place.is_same_element(element) { Place::Register(register) } else { place.clone() };
-    Code::Run(Run { body: run.body.iter().map(|node| node.map(place_of, Expr::clone, |id| id)).collect(), ..run })
+    let Code::Run(run) = code else {
+        return code.map_children(&mut |child| replaced(child, element, register));
+    };
+    let place_of = |place: &Place| {
+        if place.is_same_element(element) { Place::Register(register) } else { place.clone() }
+    };
+    Code::Run(Run {
+        body: run.body.iter().map(|node| node.map(place_of, Expr::clone, |id| id)).collect(),
+        ..run
+    })
 }

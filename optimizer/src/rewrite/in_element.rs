@@ -7,7 +7,10 @@ use lory_scop::{Access, AccessId, AccessKind, ArrayId, Cond, Node, Scop, Stateme
 
 pub fn store_scalars_in_elements(scop: &Scop) -> Result<Option<Scop>> {
     let mut rewritten: Option<Scop> = None;
-    for temporary in scop.array_ids().filter(|&id| scop.arrays[id].is_temporary() && scop.results.iter().all(|result| result.array != id)) {
+    for temporary in scop
+        .array_ids()
+        .filter(|&id| scop.arrays[id].is_temporary() && scop.results.iter().all(|result| result.array != id))
+    {
         let current = rewritten.as_ref().unwrap_or(scop);
         if let Some(element) = find_element(current, temporary)? {
             rewritten = Some(moved(current, temporary, &element));
@@ -20,7 +23,10 @@ fn find_element(scop: &Scop, temporary: ArrayId) -> Result<Option<Access>> {
     let users = scop.statements.iter().filter(|statement| statement.touches(temporary)).collect_vec();
     let Some((&last, earlier)) = users.split_last() else { return Ok(None) };
     let scope = scop.private_counters(temporary);
-    if last.counters() != scope || last.writes(temporary) || earlier.iter().all(|user| user.loops.len() == scope.len()) {
+    if last.counters() != scope
+        || last.writes(temporary)
+        || earlier.iter().all(|user| user.loops.len() == scope.len())
+    {
         return Ok(None);
     }
     for writer in earlier.iter().filter(|user| user.writes(temporary)) {
@@ -28,12 +34,15 @@ fn find_element(scop: &Scop, temporary: ArrayId) -> Result<Option<Access>> {
             return Ok(None);
         }
     }
-    let uses_temporary = |node: &Node<AccessId>| node.place().is_some_and(|&id| last.accesses[id].array == temporary);
+    let uses_temporary =
+        |node: &Node<AccessId>| node.place().is_some_and(|&id| last.accesses[id].array == temporary);
     let ty = last.accesses.iter().find(|access| access.array == temporary).map(|access| access.ty);
     for node in last.body.iter().rev().take_while(|node| !uses_temporary(node)) {
         let Node::Store { place, .. } = node else { continue };
         let element = &last.accesses[*place];
-        let fits = element.kind == AccessKind::MustWrite && Some(element.ty) == ty && !scop.arrays[element.array].is_temporary();
+        let fits = element.kind == AccessKind::MustWrite
+            && Some(element.ty) == ty
+            && !scop.arrays[element.array].is_temporary();
         if fits && is_free(scop, &users, temporary, *place)? {
             return Ok(Some(element.clone()));
         }
@@ -50,13 +59,26 @@ fn instances(statement: &Statement, depth: usize) -> Result<Set> {
 fn is_free(scop: &Scop, users: &[&Statement], temporary: ArrayId, store: AccessId) -> Result<bool> {
     let last = users[users.len() - 1];
     let element = &last.accesses[store];
-    for statement in scop.statements.iter().filter(|other| (users[0].position..=last.position).contains(&other.position)) {
-        let others = statement.access_ids().filter(|&id| statement.accesses[id].array == element.array && !(statement.name == last.name && id == store));
+    for statement in
+        scop.statements.iter().filter(|other| (users[0].position..=last.position).contains(&other.position))
+    {
+        let others = statement.access_ids().filter(|&id| {
+            statement.accesses[id].array == element.array && !(statement.name == last.name && id == store)
+        });
         for id in others {
             let access = &statement.accesses[id];
-            let Some(subscripts) = access.subscripts.as_ref().filter(|_| access.ty.bytes() == element.ty.bytes() && element.ty.bytes() == scop.arrays[element.array].unit) else { return Ok(false) };
-            let same = Cond::all(subscripts.iter().zip(element.subscripts.iter().flatten()).map(|(a, b)| Cond::equal(a, b)));
-            if !scop.spaces.restrict(&statement.domain, &statement.counters(), &same)?.is_empty()? && !is_initial_read(users, statement, temporary, id)? {
+            let Some(subscripts) = access.subscripts.as_ref().filter(|_| {
+                access.ty.bytes() == element.ty.bytes()
+                    && element.ty.bytes() == scop.arrays[element.array].unit
+            }) else {
+                return Ok(false);
+            };
+            let same = Cond::all(
+                subscripts.iter().zip(element.subscripts.iter().flatten()).map(|(a, b)| Cond::equal(a, b)),
+            );
+            if !scop.spaces.restrict(&statement.domain, &statement.counters(), &same)?.is_empty()?
+                && !is_initial_read(users, statement, temporary, id)?
+            {
                 return Ok(false);
             }
         }
@@ -65,10 +87,23 @@ fn is_free(scop: &Scop, users: &[&Statement], temporary: ArrayId, store: AccessI
 }
 
 /// Whether `read` comes before the first write of the temporary, in the statement that makes it.
-fn is_initial_read(users: &[&Statement], statement: &Statement, temporary: ArrayId, read: AccessId) -> Result<bool> {
+fn is_initial_read(
+    users: &[&Statement],
+    statement: &Statement,
+    temporary: ArrayId,
+    read: AccessId,
+) -> Result<bool> {
     let depth = users[users.len() - 1].loops.len();
-    let first_use = statement.body.iter().filter_map(Node::place).find(|&&id| id == read || statement.accesses[id].array == temporary);
-    if statement.accesses[read].writes() || first_use != Some(&read) || statement.loops.len() != depth || !statement.writes(temporary) {
+    let first_use = statement
+        .body
+        .iter()
+        .filter_map(Node::place)
+        .find(|&&id| id == read || statement.accesses[id].array == temporary);
+    if statement.accesses[read].writes()
+        || first_use != Some(&read)
+        || statement.loops.len() != depth
+        || !statement.writes(temporary)
+    {
         return Ok(false);
     }
     for earlier in users.iter().filter(|user| user.position < statement.position && user.writes(temporary)) {
@@ -86,7 +121,12 @@ fn moved(scop: &Scop, temporary: ArrayId, element: &Access) -> Scop {
             *access = Access { kind: access.kind, ..element.clone() };
         }
         let is_self_copy = |index: usize| match &statement.body[index] {
-            Node::Store { place, value, .. } if !statement.body[value.0..index].iter().any(|node| node.place().is_some_and(|&id| node.is_store() && statement.accesses[id].array == element.array)) => {
+            Node::Store { place, value, .. }
+                if !statement.body[value.0..index].iter().any(|node| {
+                    node.place()
+                        .is_some_and(|&id| node.is_store() && statement.accesses[id].array == element.array)
+                }) =>
+            {
                 matches!(&statement.body[value.0], Node::Load { place: read, .. } if statement.accesses[*read].same_element(&statement.accesses[*place]))
             }
             _ => false,

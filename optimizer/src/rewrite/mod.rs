@@ -11,7 +11,12 @@ use lory_scop::{Scop, Statement};
 /// Nothing if no rewrite applies.
 pub fn rewrite(scop: &Scop) -> Result<Option<Scop>> {
     // Scalars go first, so that a scratch array that has taken one in is privatized with it.
-    let steps = [in_element::store_scalars_in_elements, scratch::privatize_scratch_arrays, borders::split_off_borders, pivots::split_at_pivots];
+    let steps = [
+        in_element::store_scalars_in_elements,
+        scratch::privatize_scratch_arrays,
+        borders::split_off_borders,
+        pivots::split_at_pivots,
+    ];
     let mut rewritten: Option<Scop> = None;
     for step in steps {
         rewritten = step(rewritten.as_ref().unwrap_or(scop))?.or(rewritten);
@@ -20,7 +25,10 @@ pub fn rewrite(scop: &Scop) -> Result<Option<Scop>> {
 }
 
 /// Replaces each statement for which `split` gives parts.
-fn split_statements(scop: &Scop, split: impl Fn(&Statement) -> Result<Option<Vec<(Statement, Set)>>>) -> Result<Option<Scop>> {
+fn split_statements(
+    scop: &Scop,
+    split: impl Fn(&Statement) -> Result<Option<Vec<(Statement, Set)>>>,
+) -> Result<Option<Scop>> {
     let (mut statements, mut changed) = (Vec::new(), false);
     for statement in &scop.statements {
         let Some(parts) = split(statement)? else {

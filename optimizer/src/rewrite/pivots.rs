@@ -24,11 +24,13 @@ pub fn split_at_pivots(scop: &Scop) -> Result<Option<Scop>> {
 fn distance_from_pivot(statement: &Statement) -> Option<Expr> {
     let innermost = Var::Counter(*statement.loops.last()?);
     let (writes, reads): (Vec<_>, Vec<_>) = statement.accesses.iter().partition(|access| access.writes());
-    let pairs = itertools::iproduct!(writes, reads).filter(|(write, read)| write.array == read.array && !read.uses(innermost));
+    let pairs = itertools::iproduct!(writes, reads)
+        .filter(|(write, read)| write.array == read.array && !read.uses(innermost));
     let differences = pairs.filter_map(|(write, read)| {
         let each = write.subscripts.as_ref()?.iter().zip(read.subscripts.as_ref()?).map(|(a, b)| a - b);
         each.filter(|difference| !difference.is_zero()).exactly_one().ok()
     });
-    let normalized = differences.filter(|difference| difference.is_linear() && difference.coefficient(innermost).abs() == 1);
+    let normalized = differences
+        .filter(|difference| difference.is_linear() && difference.coefficient(innermost).abs() == 1);
     normalized.map(|difference| &difference * difference.coefficient(innermost)).all_equal_value().ok()
 }

@@ -74,7 +74,15 @@ impl Setting {
     }
 
     pub fn only(&self, group: &[StmtId]) -> Setting {
-        let own = |lockstep: &Lockstep| Lockstep { dims: lockstep.dims.iter().filter(|(id, _)| group.contains(id)).map(|(id, dim)| (*id, *dim)).collect(), ..*lockstep };
+        let own = |lockstep: &Lockstep| Lockstep {
+            dims: lockstep
+                .dims
+                .iter()
+                .filter(|(id, _)| group.contains(id))
+                .map(|(id, dim)| (*id, *dim))
+                .collect(),
+            ..*lockstep
+        };
         let extents = group.iter().map(|id| (*id, self.extents[id].clone())).collect();
         Setting { extents, vector: self.vector.as_ref().map(own), jam: self.jam.as_ref().map(own), ..*self }
     }
@@ -100,26 +108,53 @@ impl Search<'_> {
         let mut boxes: Vec<(ArrayId, Vec<f64>, Vec<(f64, f64)>, f64, &Reference, bool)> = Vec::new();
         for (id, extents) in &setting.extents {
             for own in self.profiles[id.0].references.iter().filter(|own| !own.is_temporary) {
-                let length = |steps: &Vec<f64>| 1.0 + steps.iter().zip(extents).map(|(step, &extent)| step * (extent - 1) as f64).sum::<f64>();
+                let length = |steps: &Vec<f64>| {
+                    1.0 + steps
+                        .iter()
+                        .zip(extents)
+                        .map(|(step, &extent)| step * (extent - 1) as f64)
+                        .sum::<f64>()
+                };
                 let lengths = own.steps.iter().map(length).collect_vec();
-                let points: f64 = extents.iter().enumerate().filter(|(dim, _)| own.dims >> dim & 1 == 1).map(|(_, &extent)| extent as f64).product();
+                let points: f64 = extents
+                    .iter()
+                    .enumerate()
+                    .filter(|(dim, _)| own.dims >> dim & 1 == 1)
+                    .map(|(_, &extent)| extent as f64)
+                    .product();
                 match boxes.iter_mut().find(|other| other.0 == own.array && other.1 == lengths) {
                     Some(other) => {
-                        other.2.iter_mut().zip(&own.shifts).for_each(|(range, &shift)| *range = (range.0.min(shift), range.1.max(shift)));
+                        other
+                            .2
+                            .iter_mut()
+                            .zip(&own.shifts)
+                            .for_each(|(range, &shift)| *range = (range.0.min(shift), range.1.max(shift)));
                         other.3 += points;
                         other.5 |= own.writes;
                     }
-                    None => boxes.push((own.array, lengths, own.shifts.iter().map(|&shift| (shift, shift)).collect(), points, own, own.writes)),
+                    None => boxes.push((
+                        own.array,
+                        lengths,
+                        own.shifts.iter().map(|&shift| (shift, shift)).collect(),
+                        points,
+                        own,
+                        own.writes,
+                    )),
                 }
             }
         }
         let mut total = Footprint::default();
         for (_, lengths, shifts, points, own, written) in boxes {
-            let mut lengths = lengths.iter().zip(shifts).map(|(length, (low, high))| length + (high - low).min(8.0)).collect_vec();
+            let mut lengths = lengths
+                .iter()
+                .zip(shifts)
+                .map(|(length, (low, high))| length + (high - low).min(8.0))
+                .collect_vec();
             let run = (lengths.pop().unwrap_or(1.0) * f64::from(own.bytes)).max(Machine::LINE_BYTES);
             let rows = lengths.iter().product::<f64>();
             let bytes = (run * rows).min(points * Machine::LINE_BYTES);
-            let slow_start = if rows > 16.0 { 1.0 + STREAM_START_BYTES / run.min(bytes / rows.min(points)) } else { 1.0 };
+            let slow_start =
+                if rows > 16.0 { 1.0 + STREAM_START_BYTES / run.min(bytes / rows.min(points)) } else { 1.0 };
             total.bytes += bytes;
             total.weighted += bytes * slow_start * if written { 1.5 } else { 1.0 };
         }
@@ -161,22 +196,47 @@ impl Search<'_> {
         let (length, strip) = (setting.length(choice), f64::from(lanes * copies));
         // What is left over runs one copy at a time, at perhaps half the speed.
         let left_over = if length > 1000.0 { strip / 2.0 } else { length % strip };
-        let trips = (length - left_over) / strip + (left_over / f64::from(lanes)).ceil() * (2.0 / f64::from(copies)).min(1.0);
+        let trips = (length - left_over) / strip
+            + (left_over / f64::from(lanes)).ceil() * (2.0 / f64::from(copies)).min(1.0);
         let own = LOOP_START_CYCLES * if lanes > 1 { 2.0 } else { 1.0 } + self.misses(setting, &mut inner);
         (inner, trips, own)
     }
 
     /// One step of all the copies of a statement.
-    pub(super) fn statement_cycles(&self, id: StmtId, setting: &Setting, innermost: Option<&Innermost>) -> f64 {
+    pub(super) fn statement_cycles(
+        &self,
+        id: StmtId,
+        setting: &Setting,
+        innermost: Option<&Innermost>,
+    ) -> f64 {
         let profile = &self.profiles[id.0];
-        let of = |lockstep: &Option<Lockstep>| lockstep.as_ref().map_or((None, 1, 1), |own| (own.dims.get(&id).copied(), own.lanes, own.copies));
+        let of = |lockstep: &Option<Lockstep>| {
+            lockstep.as_ref().map_or((None, 1, 1), |own| (own.dims.get(&id).copied(), own.lanes, own.copies))
+        };
         let ((vector, lanes, vectors), (jam, _, rows)) = (of(&setting.vector), of(&setting.jam));
-        let shape = Shape { vector, lanes, vectors, jam, rows, innermost: innermost.and_then(|own| own.choice.dims.get(&id).copied()) };
+        let shape = Shape {
+            vector,
+            lanes,
+            vectors,
+            jam,
+            rows,
+            innermost: innermost.and_then(|own| own.choice.dims.get(&id).copied()),
+        };
         let mut cycles = self.issue_cycles(profile, shape);
         if let (Some(Innermost { choice, trips }), Some(dim)) = (innermost, shape.innermost) {
-            let reads = choice.recurrences.iter().filter(|(other, _)| *other == id).map(|(_, read)| *read).collect_vec();
-            cycles = cycles.max(self.chain_cycles(id, &reads, dim) * (trips / OVERLAPPED_ITERATIONS).min(1.0));
-            let is_reduction = profile.is_reduction && choice.dims.len() == 1 && reads.iter().all(|read| !self.scop.statements[id].accesses[*read].uses(self.scop.statements[id].counters()[dim]));
+            let reads = choice
+                .recurrences
+                .iter()
+                .filter(|(other, _)| *other == id)
+                .map(|(_, read)| *read)
+                .collect_vec();
+            cycles =
+                cycles.max(self.chain_cycles(id, &reads, dim) * (trips / OVERLAPPED_ITERATIONS).min(1.0));
+            let is_reduction = profile.is_reduction
+                && choice.dims.len() == 1
+                && reads.iter().all(|read| {
+                    !self.scop.statements[id].accesses[*read].uses(self.scop.statements[id].counters()[dim])
+                });
             if !setting.in_lockstep() && (choice.parallel || is_reduction) {
                 cycles = cycles.min(self.llvm_vectorized_cycles(profile, dim, *trips));
             }
@@ -191,28 +251,47 @@ impl Search<'_> {
             return f64::INFINITY;
         }
         let shape = Shape { vector: Some(dim), lanes, vectors: 1, jam: None, rows: 1, innermost: Some(dim) };
-        let shuffled = profile.references.iter().map(|own| Reference { strides: own.strides.iter().map(|&stride| if stride == Stride::Short { Stride::Backward } else { stride }).collect(), ..own.clone() });
+        let shuffled = profile.references.iter().map(|own| Reference {
+            strides: own
+                .strides
+                .iter()
+                .map(|&stride| if stride == Stride::Short { Stride::Backward } else { stride })
+                .collect(),
+            ..own.clone()
+        });
         let remainder = 1.05 + f64::from(lanes) / trips;
-        self.issue_cycles(&Profile { references: shuffled.collect(), ..profile.clone() }, shape) * remainder / f64::from(lanes)
+        self.issue_cycles(&Profile { references: shuffled.collect(), ..profile.clone() }, shape) * remainder
+            / f64::from(lanes)
     }
 
     /// The longest wait of `reads` for the iteration before, along `dim`.
     pub(super) fn chain_cycles(&self, id: StmtId, reads: &[AccessId], dim: usize) -> f64 {
         let statement = &self.scop.statements[id];
         let waiting = self.profiles[id.0].latencies.iter().filter(|(read, _)| reads.contains(read));
-        let through_memory = |read: AccessId| if statement.accesses[read].uses(statement.counters()[dim]) { STORE_TO_LOAD_CYCLES } else { 0.0 };
+        let through_memory = |read: AccessId| {
+            if statement.accesses[read].uses(statement.counters()[dim]) { STORE_TO_LOAD_CYCLES } else { 0.0 }
+        };
         waiting.map(|&(read, cycles)| cycles + through_memory(read)).fold(0.0, f64::max)
     }
 
     /// The cycles that the busiest unit needs for one step.
     pub(super) fn issue_cycles(&self, profile: &Profile, shape: Shape) -> f64 {
         let has = |dims: Dims, dim: Option<usize>| dim.is_some_and(|dim| dims >> dim & 1 == 1);
-        let copies = |dims: Dims| f64::from(if has(dims, shape.jam) { shape.rows } else { 1 } * if has(dims, shape.vector) { shape.vectors } else { 1 });
+        let copies = |dims: Dims| {
+            f64::from(
+                if has(dims, shape.jam) { shape.rows } else { 1 }
+                    * if has(dims, shape.vector) { shape.vectors } else { 1 },
+            )
+        };
         let moves = |dims: Dims| shape.innermost.is_none() || has(dims, shape.innermost);
         let (mut loads, mut stores, mut registers) = (0.0, 0.0, 2.0);
         for own in &profile.references {
             if !moves(own.dims) {
-                let is_counted_as_write = !own.writes && profile.references.iter().any(|other| other.writes && other.array == own.array && other.dims == own.dims);
+                let is_counted_as_write = !own.writes
+                    && profile
+                        .references
+                        .iter()
+                        .any(|other| other.writes && other.array == own.array && other.dims == own.dims);
                 registers += if is_counted_as_write { 0.0 } else { copies(own.dims) };
                 continue;
             }
@@ -230,8 +309,10 @@ impl Search<'_> {
             true => (self.machine.throughput(class, 1) + 2.0) * f64::from(shape.lanes),
             false => self.machine.throughput(class, 1),
         } * copies(dims);
-        let arithmetic: f64 = profile.operations.iter().filter(|operation| moves(operation.1)).map(cost).sum();
-        let spills = (registers + f64::from(shape.vectors) - f64::from(self.machine.vector_registers)).max(0.0);
+        let arithmetic: f64 =
+            profile.operations.iter().filter(|operation| moves(operation.1)).map(cost).sum();
+        let spills =
+            (registers + f64::from(shape.vectors) - f64::from(self.machine.vector_registers)).max(0.0);
         let units = [(loads + spills) / 2.0, stores + spills / 2.0, arithmetic];
         // Units never overlap perfectly.
         0.85 * units.iter().copied().fold(0.0, f64::max) + 0.15 * units.iter().sum::<f64>() + ITERATION_CYCLES
@@ -239,7 +320,12 @@ impl Search<'_> {
 
     /// What it costs to keep a temporary in memory because its users are in different `runs`; nothing
     /// if it may not be.
-    pub(super) fn expansion_cycles(&self, runs: &[&[StmtId]], level: &super::Level, setting: &Setting) -> Option<f64> {
+    pub(super) fn expansion_cycles(
+        &self,
+        runs: &[&[StmtId]],
+        level: &super::Level,
+        setting: &Setting,
+    ) -> Option<f64> {
         let mut cycles = 0.0;
         for (array, users, depth) in &self.temporaries {
             if runs.iter().filter(|run| users.iter().any(|user| run.contains(user))).count() < 2 {
@@ -250,11 +336,18 @@ impl Search<'_> {
             if open.is_empty() {
                 continue;
             }
-            let bytes = open.iter().map(|&dim| self.profiles[user.0].extents[dim]).product::<f64>() * f64::from(self.scop.arrays[*array].unit);
+            let bytes = open.iter().map(|&dim| self.profiles[user.0].extents[dim]).product::<f64>()
+                * f64::from(self.scop.arrays[*array].unit);
             if !self.machine.has_heap || setting.in_lockstep() || setting.tiled || bytes > self.total_bytes {
                 return None;
             }
-            let per_byte: f64 = self.machine.cache_levels().iter().filter(|(size, _)| bytes > size / 2.0).map(|(_, cost)| 4.0 * cost).sum();
+            let per_byte: f64 = self
+                .machine
+                .cache_levels()
+                .iter()
+                .filter(|(size, _)| bytes > size / 2.0)
+                .map(|(_, cost)| 4.0 * cost)
+                .sum();
             cycles += 100.0 + bytes * (0.03 + per_byte);
         }
         Some(cycles)

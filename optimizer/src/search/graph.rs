@@ -40,13 +40,19 @@ impl<'a> Graph<'a> {
     pub fn new(scop: &Scop, dependences: &'a Dependences) -> isl::Result<Self> {
         let mut edges = Vec::new();
         for dependence in &dependences.0 {
-            edges.extend(dependence.polyhedra(scop)?.into_iter().map(|pairs| Edge { dependence, pairs: Rc::new(pairs) }));
+            edges.extend(
+                dependence
+                    .polyhedra(scop)?
+                    .into_iter()
+                    .map(|pairs| Edge { dependence, pairs: Rc::new(pairs) }),
+            );
         }
         Ok(Graph { edges })
     }
 
     pub fn among(&self, group: &[StmtId]) -> Self {
-        let is_inside = |edge: &&Edge| group.contains(&edge.dependence.source) && group.contains(&edge.dependence.target);
+        let is_inside =
+            |edge: &&Edge| group.contains(&edge.dependence.source) && group.contains(&edge.dependence.target);
         Graph { edges: self.edges.iter().filter(is_inside).cloned().collect() }
     }
 
@@ -76,16 +82,20 @@ impl<'a> Graph<'a> {
     pub fn parts(&self, group: &[StmtId]) -> Vec<Vec<StmtId>> {
         let links: BTreeSet<(StmtId, StmtId)> = self.edges.iter().map(Edge::ends).collect();
         let mut graph = DiGraph::<StmtId, ()>::new();
-        let nodes = group.iter().map(|&id| (id, graph.add_node(id))).collect::<std::collections::BTreeMap<_, _>>();
+        let nodes =
+            group.iter().map(|&id| (id, graph.add_node(id))).collect::<std::collections::BTreeMap<_, _>>();
         for (source, target) in &links {
- graph.add_edge(nodes[source], nodes[target], ());
-}
+            graph.add_edge(nodes[source], nodes[target], ());
+        }
         let members = |part: Vec<_>| part.into_iter().map(|node| graph[node]).sorted().collect_vec();
         let mut waiting = petgraph::algo::tarjan_scc(&graph).into_iter().map(members).sorted().collect_vec();
         let mut ordered = Vec::new();
         while !waiting.is_empty() {
-            let precedes = |a: &[StmtId], b: &[StmtId]| itertools::iproduct!(a, b).any(|(&a, &b)| links.contains(&(a, b)));
-            let is_ready = |part: &Vec<StmtId>| !waiting.iter().any(|other| other != part && precedes(other, part));
+            let precedes = |a: &[StmtId], b: &[StmtId]| {
+                itertools::iproduct!(a, b).any(|(&a, &b)| links.contains(&(a, b)))
+            };
+            let is_ready =
+                |part: &Vec<StmtId>| !waiting.iter().any(|other| other != part && precedes(other, part));
             ordered.push(waiting.remove(waiting.iter().position(is_ready).expect("the parts form no cycle")));
         }
         ordered

@@ -120,28 +120,82 @@ impl Level<'_> {
     }
 }
 
-pub fn search(scop: &Scop, dependences: &Dependences, machine: &Machine, options: &Options) -> isl::Result<Outcome> {
+pub fn search(
+    scop: &Scop,
+    dependences: &Dependences,
+    machine: &Machine,
+    options: &Options,
+) -> isl::Result<Outcome> {
     let profiles = profile::profiles(scop, machine)?;
     let group = scop.statement_ids().collect_vec();
-    let temporary = |id| (id, group.iter().copied().filter(|&user| scop.statements[user].touches(id)).collect(), scop.private_counters(id).len());
+    let temporary = |id| {
+        (
+            id,
+            group.iter().copied().filter(|&user| scop.statements[user].touches(id)).collect(),
+            scop.private_counters(id).len(),
+        )
+    };
     let temporaries = scop.array_ids().filter(|&id| scop.arrays[id].is_temporary()).map(temporary).collect();
-    let extents = group.iter().map(|&id| (id, profiles[id.0].extents.iter().map(|&extent| extent as u64).collect())).collect();
-    let key = LevelKey { free: group.iter().map(|&id| (id, (1 << profiles[id.0].depth()) - 1)).collect(), tied: BTreeSet::new() };
+    let extents = group
+        .iter()
+        .map(|&id| (id, profiles[id.0].extents.iter().map(|&extent| extent as u64).collect()))
+        .collect();
+    let key = LevelKey {
+        free: group.iter().map(|&id| (id, (1 << profiles[id.0].depth()) - 1)).collect(),
+        tied: BTreeSet::new(),
+    };
     let (levels, solved, moves, failure) = Default::default();
-    let mut search = Search { scop, machine, options, profiles, temporaries, total_bytes: 0.0, original_cycles: 0.0, levels, solved, moves, failure };
-    let mut setting = Setting { extents, uncharged: 0, vector: None, jam: None, tiled: false, compact: false };
+    let mut search = Search {
+        scop,
+        machine,
+        options,
+        profiles,
+        temporaries,
+        total_bytes: 0.0,
+        original_cycles: 0.0,
+        levels,
+        solved,
+        moves,
+        failure,
+    };
+    let mut setting =
+        Setting { extents, uncharged: 0, vector: None, jam: None, tiled: false, compact: false };
     search.total_bytes = search.footprint(&setting).bytes;
     // What fits in a cache is taken to be there already.
     setting.uncharged = machine.cache_levels().iter().filter(|(size, _)| search.total_bytes > *size).count();
     let graph = Graph::new(scop, dependences)?;
-    let top = Position { level: search.level(key, || graph), setting, outer: Vec::new(), innermost: None, passes: 1.0 };
+    let top = Position {
+        level: search.level(key, || graph),
+        setting,
+        outer: Vec::new(),
+        innermost: None,
+        passes: 1.0,
+    };
     let original = search.original(&top);
     search.original_cycles = original.cycles;
     let best = options.reschedule.then(|| search.best(&top)).flatten().unwrap_or(original.clone());
-    let cached = Position { setting: Setting { uncharged: top.setting.uncharged.min(1), ..top.setting.clone() }, ..top.clone() };
-    let (gain, gain_in_cache) = (original.cycles / (best.cycles + CHECK_CYCLES), search.original(&cached).cycles / search.price(&best.tree, &cached));
-    log::debug!("{} {}: {:.3e} cycles before, {:.3e} after, {gain_in_cache:.2}x in cache, {} moves", scop.function, scop.name, original.cycles, best.cycles, search.moves.get());
-    let heaviest = group.iter().copied().rev().max_by_key(|id| search.profiles[id.0].instances() as u128).unwrap_or(StmtId(0));
+    let cached = Position {
+        setting: Setting { uncharged: top.setting.uncharged.min(1), ..top.setting.clone() },
+        ..top.clone()
+    };
+    let (gain, gain_in_cache) = (
+        original.cycles / (best.cycles + CHECK_CYCLES),
+        search.original(&cached).cycles / search.price(&best.tree, &cached),
+    );
+    log::debug!(
+        "{} {}: {:.3e} cycles before, {:.3e} after, {gain_in_cache:.2}x in cache, {} moves",
+        scop.function,
+        scop.name,
+        original.cycles,
+        best.cycles,
+        search.moves.get()
+    );
+    let heaviest = group
+        .iter()
+        .copied()
+        .rev()
+        .max_by_key(|id| search.profiles[id.0].instances() as u128)
+        .unwrap_or(StmtId(0));
     let mut outcome = Outcome { tree: best.tree, gain, gain_in_cache, heaviest };
     if options.parallel {
         outcome = search.add_threads(outcome, &original.tree, &top);
@@ -156,47 +210,93 @@ impl<'a> Search<'a> {
     }
 
     fn level(&self, key: LevelKey, graph: impl FnOnce() -> Graph<'a>) -> Rc<Level<'a>> {
-        let new = || Rc::new(Level { group: key.free.keys().copied().collect(), key: key.clone(), graph: graph(), parts: OnceCell::new(), choices: OnceCell::new() });
+        let new = || {
+            Rc::new(Level {
+                group: key.free.keys().copied().collect(),
+                key: key.clone(),
+                graph: graph(),
+                parts: OnceCell::new(),
+                choices: OnceCell::new(),
+            })
+        };
         self.levels.borrow_mut().entry(key.clone()).or_insert_with(new).clone()
     }
 
     /// The same place, for some of its statements.
     fn part(&self, at: &Position<'a>, group: &[StmtId]) -> Position<'a> {
         let own = |row: &Row| group.iter().map(|id| (*id, row[id].clone())).collect::<Row>();
-        let key = LevelKey { free: group.iter().map(|id| (*id, at.level.key.free[id])).collect(), tied: at.level.key.tied.iter().map(own).collect() };
-        Position { level: self.level(key, || at.level.graph.among(group)), setting: at.setting.only(group), outer: at.outer.iter().map(own).collect(), ..at.clone() }
+        let key = LevelKey {
+            free: group.iter().map(|id| (*id, at.level.key.free[id])).collect(),
+            tied: at.level.key.tied.iter().map(own).collect(),
+        };
+        Position {
+            level: self.level(key, || at.level.graph.among(group)),
+            setting: at.setting.only(group),
+            outer: at.outer.iter().map(own).collect(),
+            ..at.clone()
+        }
     }
 
     /// Wraps what `body` finds in a loop.
-    fn looped(&self, at: &Position<'a>, choice: &Rc<Choice>, mode: Mode, body: impl FnOnce(&Position<'a>) -> Option<Candidate>) -> Option<Candidate> {
+    fn looped(
+        &self,
+        at: &Position<'a>,
+        choice: &Rc<Choice>,
+        mode: Mode,
+        body: impl FnOnce(&Position<'a>) -> Option<Candidate>,
+    ) -> Option<Candidate> {
         let mut key = at.level.key.clone();
-        choice.dims.iter().for_each(|(id, dim)| drop(key.free.entry(*id).and_modify(|free| *free &= !(1 << dim))));
+        choice
+            .dims
+            .iter()
+            .for_each(|(id, dim)| drop(key.free.entry(*id).and_modify(|free| *free &= !(1 << dim))));
         // The copies of a jammed loop are interleaved, so its dependences stay open.
         let closes = !matches!(mode, Mode::Jammed { .. }) || choice.parallel;
         key.tied.extend(closes.then(|| choice.row.clone()));
-        let level = self.level(key, || if closes && !choice.parallel { at.level.graph.tied(&choice.row) } else { at.level.graph.clone() });
+        let level = self.level(key, || {
+            if closes && !choice.parallel { at.level.graph.tied(&choice.row) } else { at.level.graph.clone() }
+        });
         let (setting, trips, own) = self.enter(&at.setting, choice, mode);
         let outer = at.outer.iter().chain([&choice.row]).cloned().collect();
-        let inside = body(&Position { level, setting, outer, innermost: Some(Innermost { choice: choice.clone(), trips }), passes: at.passes * trips })?;
+        let inside = body(&Position {
+            level,
+            setting,
+            outer,
+            innermost: Some(Innermost { choice: choice.clone(), trips }),
+            passes: at.passes * trips,
+        })?;
         let size = match mode {
             Mode::Sequential => inside.size + 2,
             Mode::Jammed { copies } | Mode::Vector { copies, .. } => inside.size * (copies as usize + 1),
         };
-        let tree = Rc::new(Tree::Loop(Loop { row: choice.row.clone(), mode, threads: false, body: inside.tree }));
-        (mode == Mode::Sequential || size <= MAX_LOCKSTEP_SIZE || matches!(mode, Mode::Vector { copies: 1, .. })).then_some(Candidate { tree, cycles: own + trips * inside.cycles, size })
+        let tree =
+            Rc::new(Tree::Loop(Loop { row: choice.row.clone(), mode, threads: false, body: inside.tree }));
+        (mode == Mode::Sequential
+            || size <= MAX_LOCKSTEP_SIZE
+            || matches!(mode, Mode::Vector { copies: 1, .. }))
+        .then_some(Candidate { tree, cycles: own + trips * inside.cycles, size })
     }
 
     fn statement(&self, at: &Position<'a>) -> Option<Candidate> {
         let (&[id], 0) = (&at.level.group[..], at.level.key.free.values().sum()) else { return None };
-        Some(Candidate { tree: Rc::new(Tree::Statement(id)), cycles: self.statement_cycles(id, &at.setting, at.innermost.as_ref()), size: self.profiles[id.0].size })
+        Some(Candidate {
+            tree: Rc::new(Tree::Statement(id)),
+            cycles: self.statement_cycles(id, &at.setting, at.innermost.as_ref()),
+            size: self.profiles[id.0].size,
+        })
     }
 
     fn sequence(mut parts: Vec<Candidate>) -> Candidate {
         if parts.len() == 1 {
             return parts.remove(0);
         }
-        let (cycles, size) = (parts.iter().map(|part| part.cycles).sum(), parts.iter().map(|part| part.size).sum());
-        Candidate { tree: Rc::new(Tree::Sequence(parts.into_iter().map(|part| part.tree).collect())), cycles, size }
+        let (cycles, size) =
+            (parts.iter().map(|part| part.cycles).sum(), parts.iter().map(|part| part.size).sum());
+        Candidate {
+            tree: Rc::new(Tree::Sequence(parts.into_iter().map(|part| part.tree).collect())),
+            cycles,
+            size,
+        }
     }
 
     fn score(&self, candidate: &Candidate, at: &Position) -> f64 {
@@ -211,11 +311,22 @@ impl<'a> Search<'a> {
     /// A number below `limit` that is arbitrary, but the same in every compilation.
     fn arbitrary(&self, limit: usize) -> usize {
         let mut hasher = DefaultHasher::new();
-        (&self.scop.function, self.scop.statements.len(), self.profiles.iter().map(|own| own.size).sum::<usize>(), self.moves.replace(self.moves.get() + 1)).hash(&mut hasher);
+        (
+            &self.scop.function,
+            self.scop.statements.len(),
+            self.profiles.iter().map(|own| own.size).sum::<usize>(),
+            self.moves.replace(self.moves.get() + 1),
+        )
+            .hash(&mut hasher);
         (hasher.finish() % limit as u64) as usize
     }
 
-    fn memoized(&self, at: &Position<'a>, together: bool, solve: impl FnOnce() -> Option<Candidate>) -> Option<Candidate> {
+    fn memoized(
+        &self,
+        at: &Position<'a>,
+        together: bool,
+        solve: impl FnOnce() -> Option<Candidate>,
+    ) -> Option<Candidate> {
         // A statement with no loop left is priced by the loop around it, which the key leaves out. A
         // kernel names the loops around it by their order, which the key leaves out too.
         if at.level.key.free.values().any(|&free| free == 0) {
@@ -225,7 +336,9 @@ impl<'a> Search<'a> {
         let known = self.solved.borrow().get(&key).cloned();
         known.unwrap_or_else(|| {
             let found = solve();
-            if at.outer.len() < 2 || found.as_ref().is_none_or(|found| !found.tree.any(&|node| matches!(node, Tree::Kernel(_)))) {
+            if at.outer.len() < 2
+                || found.as_ref().is_none_or(|found| !found.tree.any(&|node| matches!(node, Tree::Kernel(_))))
+            {
                 self.solved.borrow_mut().insert(key, found.clone());
             }
             found
@@ -233,13 +346,20 @@ impl<'a> Search<'a> {
     }
 
     fn best(&self, at: &Position<'a>) -> Option<Candidate> {
-        self.statement(at).or_else(|| if at.level.parts().len() == 1 { self.best_together(at) } else { self.memoized(at, false, || self.best_distribution(at)) })
+        self.statement(at).or_else(|| {
+            if at.level.parts().len() == 1 {
+                self.best_together(at)
+            } else {
+                self.memoized(at, false, || self.best_distribution(at))
+            }
+        })
     }
 
     /// Cuts the ordered parts into runs, each of which shares its next loop.
     fn best_distribution(&self, at: &Position<'a>) -> Option<Candidate> {
         let parts = at.level.parts();
-        let members = |range: std::ops::Range<usize>| parts[range].concat().into_iter().sorted().collect_vec();
+        let members =
+            |range: std::ops::Range<usize>| parts[range].concat().into_iter().sorted().collect_vec();
         // For each number of parts, the best runs that cover them.
         let mut covers: Vec<Option<(f64, Vec<Candidate>)>> = vec![Some((0.0, Vec::new()))];
         for end in 1..=parts.len() {
@@ -247,11 +367,20 @@ impl<'a> Search<'a> {
             for start in (0..end).rev().filter(|&start| start + 1 == end || self.may_fuse(at, start, end)) {
                 let Some((before, runs)) = &covers[start] else { continue };
                 let (group, earlier) = (members(start..end), members(0..start));
-                let Some(expansion) = self.expansion_cycles(&[&earlier, &group], &at.level, &at.setting) else { continue };
+                let Some(expansion) = self.expansion_cycles(&[&earlier, &group], &at.level, &at.setting)
+                else {
+                    continue;
+                };
                 let inner = self.part(at, &group);
-                let Some(mut run) = self.statement(&inner).or_else(|| self.best_together(&inner)) else { continue };
+                let Some(mut run) = self.statement(&inner).or_else(|| self.best_together(&inner)) else {
+                    continue;
+                };
                 run.cycles += expansion;
-                let score = if self.options.stress { self.arbitrary(100) as f64 } else { before + self.score(&run, at) };
+                let score = if self.options.stress {
+                    self.arbitrary(100) as f64
+                } else {
+                    before + self.score(&run, at)
+                };
                 if best.as_ref().is_none_or(|(known, _)| score < *known) {
                     best = Some((score, runs.iter().cloned().chain([run]).collect()));
                 }
@@ -263,18 +392,33 @@ impl<'a> Search<'a> {
 
     fn may_fuse(&self, at: &Position, start: usize, end: usize) -> bool {
         let (level, parts) = (&at.level, at.level.parts());
-        let next_loop = |&id: &StmtId| level.free_dims(id).next().map(|dim| self.scop.statements[id].loops[dim]);
-        let loop_of = |index: usize| parts.get(index).and_then(|part| part.iter().map(next_loop).all_equal_value().ok()).flatten();
+        let next_loop =
+            |&id: &StmtId| level.free_dims(id).next().map(|dim| self.scop.statements[id].loops[dim]);
+        let loop_of = |index: usize| {
+            parts.get(index).and_then(|part| part.iter().map(next_loop).all_equal_value().ok()).flatten()
+        };
         if parts[start..end].iter().flatten().any(|id| next_loop(id).is_none()) {
             return false;
         }
         let in_one_loop = loop_of(start).is_some() && (start..end).map(loop_of).all_equal();
-        let is_whole_loop = in_one_loop && loop_of(end) != loop_of(start) && (start == 0 || loop_of(start - 1) != loop_of(start));
-        let arrays = |index: usize| parts[index].iter().flat_map(|id| &self.profiles[id.0].references).map(|own| own.array);
-        let shares_data = || (start + 1..end).all(|index| loop_of(index) == loop_of(index - 1) || arrays(index).any(|array| (start..index).any(|other| arrays(other).contains(&array))));
+        let is_whole_loop = in_one_loop
+            && loop_of(end) != loop_of(start)
+            && (start == 0 || loop_of(start - 1) != loop_of(start));
+        let arrays = |index: usize| {
+            parts[index].iter().flat_map(|id| &self.profiles[id.0].references).map(|own| own.array)
+        };
+        let shares_data = || {
+            (start + 1..end).all(|index| {
+                loop_of(index) == loop_of(index - 1)
+                    || arrays(index).any(|array| (start..index).any(|other| arrays(other).contains(&array)))
+            })
+        };
         let is_affordable = !self.is_hurried() || self.options.stress;
         let is_promising = parts.len() <= MAX_FUSED_PARTS || end - start == parts.len();
-        is_whole_loop || (is_affordable && is_promising && (in_one_loop || (self.options.fusion && !at.setting.compact && shares_data())))
+        is_whole_loop
+            || (is_affordable
+                && is_promising
+                && (in_one_loop || (self.options.fusion && !at.setting.compact && shares_data())))
     }
 
     /// The best way to put all statements under one more node.
@@ -282,12 +426,17 @@ impl<'a> Search<'a> {
         self.memoized(at, true, || {
             let mut best: Option<(f64, Candidate)> = None;
             for step in self.moves_at(at) {
-                if best.is_some() && self.is_hurried() && (self.options.stress || matches!(step, Move::Loop(..))) {
+                if best.is_some()
+                    && self.is_hurried()
+                    && (self.options.stress || matches!(step, Move::Loop(..)))
+                {
                     break;
                 }
                 self.moves.set(self.moves.get() + 1);
                 let candidates = match step {
-                    Move::Loop(choice, mode) => self.looped(at, &choice, mode, |inside| self.best(inside)).into_iter().collect(),
+                    Move::Loop(choice, mode) => {
+                        self.looped(at, &choice, mode, |inside| self.best(inside)).into_iter().collect()
+                    }
                     Move::Kernel => self.kernels(at),
                     Move::Tiles => self.tilings(at),
                 };
@@ -304,20 +453,41 @@ impl<'a> Search<'a> {
 
     fn moves_at(&self, at: &Position<'a>) -> Vec<Move> {
         let (level, setting) = (&at.level, &at.setting);
-        let choices = level.choices.get_or_init(|| self.loop_choices(level).into_iter().map(Rc::new).collect());
+        let choices =
+            level.choices.get_or_init(|| self.loop_choices(level).into_iter().map(Rc::new).collect());
         let remaining = level.free_dims(self.anchor(level)).count();
         let mut moves = Vec::new();
         for choice in choices.iter().take(if remaining > MAX_PERMUTED { 1 } else { usize::MAX }) {
             if remaining > 1 || self.has_one_body(level, choice) || level.parts().len() == 1 {
-                moves.extend(self.modes(at, choice, remaining).into_iter().map(|mode| Move::Loop(choice.clone(), mode)));
+                moves.extend(
+                    self.modes(at, choice, remaining)
+                        .into_iter()
+                        .map(|mode| Move::Loop(choice.clone(), mode)),
+                );
             }
         }
-        let may_block = !setting.in_lockstep() && !setting.tiled && !setting.compact && remaining <= MAX_PERMUTED;
-        moves.extend((may_block && self.options.register_tiling && (2..=3).contains(&remaining)).then_some(Move::Kernel));
-        moves.extend((may_block && self.options.tiling && (remaining > 1 || level.parts().len() > 1) && (setting.uncharged > 0 || self.options.stress)).then_some(Move::Tiles));
+        let may_block =
+            !setting.in_lockstep() && !setting.tiled && !setting.compact && remaining <= MAX_PERMUTED;
+        moves.extend(
+            (may_block && self.options.register_tiling && (2..=3).contains(&remaining))
+                .then_some(Move::Kernel),
+        );
+        moves.extend(
+            (may_block
+                && self.options.tiling
+                && (remaining > 1 || level.parts().len() > 1)
+                && (setting.uncharged > 0 || self.options.stress))
+                .then_some(Move::Tiles),
+        );
         if self.options.stress {
             let is_original = |step: &Move| matches!(step, Move::Loop(choice, Mode::Sequential) if choice.dims.iter().all(|(id, dim)| level.free_dims(*id).next() == Some(*dim)));
-            let rank = |step: &Move| if is_original(step) { 1000 } else { self.arbitrary(if matches!(step, Move::Loop(..)) { 100 } else { 25 }) };
+            let rank = |step: &Move| {
+                if is_original(step) {
+                    1000
+                } else {
+                    self.arbitrary(if matches!(step, Move::Loop(..)) { 100 } else { 25 })
+                }
+            };
             moves.sort_by_cached_key(rank);
         }
         moves
@@ -342,20 +512,49 @@ impl<'a> Search<'a> {
             lanes /= 2;
         }
         let may_unroll = self.options.register_tiling && !setting.compact && remaining > 1;
-        let strides = || profiles.iter().flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]));
+        let strides = || {
+            profiles.iter().flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]))
+        };
         // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
-        let is_interleaved = remaining == 1 && !setting.in_lockstep() && !stress && strides().contains(&Stride::Short);
-        if self.options.vectorize && choice.parallel && setting.vector.is_none() && lanes > 1 && length > 2.0 && !is_interleaved && profiles.iter().all(|(profile, _)| profile.vectorizes) {
-            let counts: &[u32] = if !may_unroll { &[1] } else if stress { &[1, 2] } else { &[1, 2, 4, 8] };
-            let vectors = counts.iter().filter(|&&copies| copies == 1 || f64::from(lanes * copies) <= length).map(|&copies| Mode::Vector { lanes, copies });
+        let is_interleaved =
+            remaining == 1 && !setting.in_lockstep() && !stress && strides().contains(&Stride::Short);
+        if self.options.vectorize
+            && choice.parallel
+            && setting.vector.is_none()
+            && lanes > 1
+            && length > 2.0
+            && !is_interleaved
+            && profiles.iter().all(|(profile, _)| profile.vectorizes)
+        {
+            let counts: &[u32] = if !may_unroll {
+                &[1]
+            } else if stress {
+                &[1, 2]
+            } else {
+                &[1, 2, 4, 8]
+            };
+            let vectors = counts
+                .iter()
+                .filter(|&&copies| copies == 1 || f64::from(lanes * copies) <= length)
+                .map(|&copies| Mode::Vector { lanes, copies });
             let position = usize::from(remaining > 1);
             modes.splice(position..position, vectors);
         }
         let shares_values = strides().contains(&Stride::Still) || setting.vector.is_none();
-        let is_rectangular = profiles.iter().all(|(profile, dim)| profile.coupled[*dim] & at.level.key.free.values().fold(0, |all, free| all | free) == 0);
-        if may_unroll && setting.jam.is_none() && (stress || (shares_values && (is_rectangular || choice.parallel))) {
+        let is_rectangular = profiles.iter().all(|(profile, dim)| {
+            profile.coupled[*dim] & at.level.key.free.values().fold(0, |all, free| all | free) == 0
+        });
+        if may_unroll
+            && setting.jam.is_none()
+            && (stress || (shares_values && (is_rectangular || choice.parallel)))
+        {
             let counts: &[u32] = if stress { &[2, 3] } else { &[4, 8] };
-            modes.extend(counts.iter().filter(|&&copies| f64::from(copies) <= length).map(|&copies| Mode::Jammed { copies }));
+            modes.extend(
+                counts
+                    .iter()
+                    .filter(|&&copies| f64::from(copies) <= length)
+                    .map(|&copies| Mode::Jammed { copies }),
+            );
         }
         modes
     }

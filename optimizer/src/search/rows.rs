@@ -48,19 +48,38 @@ impl<'a> Search<'a> {
     /// The statement that the rows of a level are named after.
     pub(super) fn anchor(&self, level: &Level) -> StmtId {
         let weight = |id: &StmtId| (self.profiles[id.0].instances() * self.profiles[id.0].size as f64) as u64;
-        level.group.iter().copied().rev().max_by_key(|id| (level.free_dims(*id).count(), weight(id))).expect("a level has a statement")
+        level
+            .group
+            .iter()
+            .copied()
+            .rev()
+            .max_by_key(|id| (level.free_dims(*id).count(), weight(id)))
+            .expect("a level has a statement")
     }
 
     /// The loops that can come next, the one that is best outermost first.
     pub(super) fn loop_choices(&self, level: &Level<'a>) -> Vec<Choice> {
         let anchor = self.anchor(level);
-        let dims = level.free_dims(anchor).sorted_by_key(|&dim| std::cmp::Reverse(self.profiles[anchor.0].spread(dim) + 100 * u32::from(self.profiles[anchor.0].repeats_along(dim))));
-        dims.filter_map(|dim| self.find_row(level, anchor, dim, Freedom::Loop)).map(|choice| self.ascending(choice)).collect()
+        let dims = level.free_dims(anchor).sorted_by_key(|&dim| {
+            std::cmp::Reverse(
+                self.profiles[anchor.0].spread(dim)
+                    + 100 * u32::from(self.profiles[anchor.0].repeats_along(dim)),
+            )
+        });
+        dims.filter_map(|dim| self.find_row(level, anchor, dim, Freedom::Loop))
+            .map(|choice| self.ascending(choice))
+            .collect()
     }
 
     /// Turns a parallel loop that walks backwards through memory around.
     fn ascending(&self, mut choice: Choice) -> Choice {
-        let strides = choice.dims.iter().flat_map(|(id, &dim)| self.profiles[id.0].references.iter().filter(|own| !own.is_temporary).map(move |own| own.strides[dim]));
+        let strides = choice.dims.iter().flat_map(|(id, &dim)| {
+            self.profiles[id.0]
+                .references
+                .iter()
+                .filter(|own| !own.is_temporary)
+                .map(move |own| own.strides[dim])
+        });
         let count = |wanted: Stride| strides.clone().filter(|&stride| stride == wanted).count();
         if choice.parallel && count(Stride::Backward) > count(Stride::Unit) {
             choice.row.values_mut().for_each(|expr| *expr = -&*expr);
@@ -68,35 +87,82 @@ impl<'a> Search<'a> {
         choice
     }
 
-    pub(super) fn find_row(&self, level: &Level<'a>, anchor: StmtId, dim: usize, freedom: Freedom) -> Option<Choice> {
-        let others = level.group.iter().filter(|&&id| id != anchor).map(|&id| (id, self.matching_dims(level, anchor, dim, id, freedom)));
+    pub(super) fn find_row(
+        &self,
+        level: &Level<'a>,
+        anchor: StmtId,
+        dim: usize,
+        freedom: Freedom,
+    ) -> Option<Choice> {
+        let others = level
+            .group
+            .iter()
+            .filter(|&&id| id != anchor)
+            .map(|&id| (id, self.matching_dims(level, anchor, dim, id, freedom)));
         let options = std::iter::once((anchor, vec![Some(dim)])).chain(others).collect_vec();
         let (row, dims, distances) = Default::default();
-        let mut assignment = Assignment { search: self, level, freedom, options, row, dims, distances, attempts: 0 };
-        let is_open = |(id, dim): (&StmtId, &usize)| self.profiles[id.0].windows >> dim & 1 == 0 || level.free_dims(*id).all(|free| free >= *dim);
-        let row = assignment.extend(0).filter(|_| assignment.dims.iter().all(is_open) || !matches!(freedom, Freedom::Loop))?;
+        let mut assignment =
+            Assignment { search: self, level, freedom, options, row, dims, distances, attempts: 0 };
+        let is_open = |(id, dim): (&StmtId, &usize)| {
+            self.profiles[id.0].windows >> dim & 1 == 0 || level.free_dims(*id).all(|free| free >= *dim)
+        };
+        let row = assignment
+            .extend(0)
+            .filter(|_| assignment.dims.iter().all(is_open) || !matches!(freedom, Freedom::Loop))?;
         Some(self.choice(level, row, assignment.dims))
     }
 
     pub(super) fn choice(&self, level: &Level, row: Row, dims: BTreeMap<StmtId, usize>) -> Choice {
-        let carried = level.graph.edges.iter().filter(|edge| edge.crosses(&row)).map(|edge| edge.dependence).collect_vec();
+        let carried = level
+            .graph
+            .edges
+            .iter()
+            .filter(|edge| edge.crosses(&row))
+            .map(|edge| edge.dependence)
+            .collect_vec();
         let is_recurrence = |kind| matches!(kind, DependenceKind::ReadAfterWrite | DependenceKind::Reduction);
-        let recurrences = carried.iter().filter(|own| is_recurrence(own.kind)).map(|own| (own.target, own.target_access)).unique().collect();
+        let recurrences = carried
+            .iter()
+            .filter(|own| is_recurrence(own.kind))
+            .map(|own| (own.target, own.target_access))
+            .unique()
+            .collect();
         Choice { parallel: carried.is_empty(), recurrences, row, dims }
     }
 
-    fn matching_dims(&self, level: &Level, anchor: StmtId, anchor_dim: usize, id: StmtId, freedom: Freedom) -> Vec<Option<usize>> {
+    fn matching_dims(
+        &self,
+        level: &Level,
+        anchor: StmtId,
+        anchor_dim: usize,
+        id: StmtId,
+        freedom: Freedom,
+    ) -> Vec<Option<usize>> {
         let (leader, own) = (&self.scop.statements[anchor], &self.scop.statements[id]);
         let (leader_profile, profile) = (&self.profiles[anchor.0], &self.profiles[id.0]);
         let moves_alike = |dim: usize| {
-            let pairs = itertools::iproduct!(&leader_profile.references, &profile.references).filter(|(a, b)| a.array == b.array);
-            pairs.filter(|(a, b)| a.steps.iter().zip(&b.steps).any(|(a, b)| a[anchor_dim] != 0.0 && b[dim] != 0.0)).count()
+            let pairs = itertools::iproduct!(&leader_profile.references, &profile.references)
+                .filter(|(a, b)| a.array == b.array);
+            pairs
+                .filter(|(a, b)| {
+                    a.steps.iter().zip(&b.steps).any(|(a, b)| a[anchor_dim] != 0.0 && b[dim] != 0.0)
+                })
+                .count()
         };
         let is_free = |dim: usize| level.free_dims(id).contains(&dim);
-        let likeness = |&dim: &usize| std::cmp::Reverse((own.loops[dim] == leader.loops[anchor_dim], is_free(dim), moves_alike(dim), dim == anchor_dim));
+        let likeness = |&dim: &usize| {
+            std::cmp::Reverse((
+                own.loops[dim] == leader.loops[anchor_dim],
+                is_free(dim),
+                moves_alike(dim),
+                dim == anchor_dim,
+            ))
+        };
         match freedom {
             Freedom::Loop => level.free_dims(id).sorted_by_key(likeness).map(Some).collect(),
-            Freedom::Band(_) => (0..own.loops.len()).sorted_by_key(likeness).map(Some).chain([None]).collect(),
+            Freedom::Band(_) => {
+                (0..own.loops.len()).sorted_by_key(likeness).map(Some).chain([None]).collect()
+            }
         }
     }
 }
@@ -111,10 +177,16 @@ impl Assignment<'_, '_> {
                 return None;
             }
             let own = dim.map_or(Expr::default(), |dim| self.search.scop.statements[id].loops[dim].into());
-            let skew = if let Freedom::Band(Some((base, factor))) = self.freedom { &base[&id] * factor } else { Expr::default() };
+            let skew = if let Freedom::Band(Some((base, factor))) = self.freedom {
+                &base[&id] * factor
+            } else {
+                Expr::default()
+            };
             self.row.insert(id, own + skew);
             let known = self.distances.len();
-            if self.measure(id) && let Some(row) = self.extend(index + 1) {
+            if self.measure(id)
+                && let Some(row) = self.extend(index + 1)
+            {
                 self.dims.extend(dim.map(|dim| (id, dim)));
                 return Some(row);
             }
@@ -130,7 +202,11 @@ impl Assignment<'_, '_> {
         for (source, target) in links {
             match self.level.graph.least_distance(&self.row, source, target) {
                 Minimum::Unbounded => return false,
-                Minimum::AtLeast(least) if least < 0 && (source == target || matches!(self.freedom, Freedom::Loop)) => return false,
+                Minimum::AtLeast(least)
+                    if least < 0 && (source == target || matches!(self.freedom, Freedom::Loop)) =>
+                {
+                    return false;
+                }
                 Minimum::AtLeast(least) => self.distances.push((source, target, least)),
                 Minimum::Empty => {}
             }
@@ -153,7 +229,9 @@ impl Assignment<'_, '_> {
             }
             if !changed {
                 let is_modest = shifts.values().all(|&shift| shift <= MAX_SHIFT);
-                return is_modest.then(|| self.row.iter().map(|(id, expr)| (*id, expr + i128::from(shifts[id]))).collect());
+                return is_modest.then(|| {
+                    self.row.iter().map(|(id, expr)| (*id, expr + i128::from(shifts[id]))).collect()
+                });
             }
         }
         None

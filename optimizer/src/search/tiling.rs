@@ -23,13 +23,20 @@ impl<'a> Search<'a> {
         let anchor = self.anchor(&at.level);
         let band = self.band(at, anchor);
         let keeps_temporaries_small = |dims: &[(Rc<Choice>, u32)]| {
-            let inside = self.temporaries.iter().filter(|(_, users, _)| users.len() > 1 && users.iter().all(|user| at.level.group.contains(user)));
+            let inside = self.temporaries.iter().filter(|(_, users, _)| {
+                users.len() > 1 && users.iter().all(|user| at.level.group.contains(user))
+            });
             itertools::iproduct!(inside, dims).all(|((_, users, depth), (choice, _))| {
                 let is_open = at.level.free_dims(users[0]).any(|dim| dim < *depth);
-                !is_open || (users.iter().map(|user| &choice.row[user]).all_equal() && choice.dims.get(&users[0]).is_some_and(|dim| dim < depth))
+                !is_open
+                    || (users.iter().map(|user| &choice.row[user]).all_equal()
+                        && choice.dims.get(&users[0]).is_some_and(|dim| dim < depth))
             })
         };
-        let shapes = self.tile_shapes(at, anchor, &band).into_iter().filter(|dims| !dims.is_empty() && keeps_temporaries_small(dims));
+        let shapes = self
+            .tile_shapes(at, anchor, &band)
+            .into_iter()
+            .filter(|dims| !dims.is_empty() && keeps_temporaries_small(dims));
         shapes.filter_map(|dims| self.tiled(at, &dims, |inside| self.best(inside))).collect()
     }
 
@@ -38,10 +45,21 @@ impl<'a> Search<'a> {
         let profile = &self.profiles[anchor.0];
         let dims = at.level.free_dims(anchor).filter(|dim| profile.windows >> dim & 1 == 0);
         let mut band: Band = Vec::new();
-        for dim in dims.sorted_by_key(|&dim| (!profile.repeats_along(dim), std::cmp::Reverse(profile.spread(dim)))) {
-            let time = band.first().filter(|(first, _)| self.options.stress || profile.repeats_along(first.dims[&anchor])).map(|(first, _)| &first.row);
-            let skews = std::iter::once(None).chain(time.into_iter().flat_map(|row| SKEW_FACTORS.map(|factor| Some((row, factor)))));
-            let found = skews.into_iter().find_map(|skew| Some((self.find_row(&at.level, anchor, dim, Freedom::Band(skew))?, skew.map_or(0, |(_, factor)| factor))));
+        for dim in
+            dims.sorted_by_key(|&dim| (!profile.repeats_along(dim), std::cmp::Reverse(profile.spread(dim))))
+        {
+            let time = band
+                .first()
+                .filter(|(first, _)| self.options.stress || profile.repeats_along(first.dims[&anchor]))
+                .map(|(first, _)| &first.row);
+            let skews = std::iter::once(None)
+                .chain(time.into_iter().flat_map(|row| SKEW_FACTORS.map(|factor| Some((row, factor)))));
+            let found = skews.into_iter().find_map(|skew| {
+                Some((
+                    self.find_row(&at.level, anchor, dim, Freedom::Band(skew))?,
+                    skew.map_or(0, |(_, factor)| factor),
+                ))
+            });
             band.extend(found.map(|(choice, factor)| (Rc::new(choice), factor)));
         }
         band
@@ -49,7 +67,9 @@ impl<'a> Search<'a> {
 
     fn tile_shapes(&self, at: &Position<'a>, anchor: StmtId, band: &Band) -> Vec<Vec<(Rc<Choice>, u32)>> {
         let profile = &self.profiles[anchor.0];
-        let sized = |sizes: &[u32]| band.iter().zip(sizes).map(|((choice, _), &size)| (choice.clone(), size)).collect_vec();
+        let sized = |sizes: &[u32]| {
+            band.iter().zip(sizes).map(|((choice, _), &size)| (choice.clone(), size)).collect_vec()
+        };
         if self.options.stress {
             return vec![sized(&(0..=self.arbitrary(3)).map(|_| 2 + self.arbitrary(6) as u32).collect_vec())];
         }
@@ -60,18 +80,31 @@ impl<'a> Search<'a> {
             2..=4 if is_time => vec![sized(&self.time_tile_sizes(at, band))],
             _ if is_time => Vec::new(),
             // Stages that hand rows on to each other.
-            1 if at.level.free_dims(anchor).count() == 1 => vec![sized(&[self.machine.caches.level1 / 4 / self.bytes_per_point(at)])],
+            1 if at.level.free_dims(anchor).count() == 1 => {
+                vec![sized(&[self.machine.caches.level1 / 4 / self.bytes_per_point(at)])]
+            }
             _ if at.level.parts().len() > 1 => vec![sized(&[4])],
             _ => Vec::new(),
         };
-        let is_unit = |(choice, _): &&(Rc<Choice>, i128)| profile.references.iter().any(|own| !own.is_temporary && own.strides[choice.dims[&anchor]] == Stride::Unit);
-        if let [first, second] = band.iter().filter(is_unit).collect_vec()[..] && !is_time && self.options.tile_sizes.is_empty() {
-            let side = (f64::from(self.machine.caches.level2) / 8.0 / f64::from(self.bytes_per_point(at))).sqrt();
+        let is_unit = |(choice, _): &&(Rc<Choice>, i128)| {
+            profile
+                .references
+                .iter()
+                .any(|own| !own.is_temporary && own.strides[choice.dims[&anchor]] == Stride::Unit)
+        };
+        if let [first, second] = band.iter().filter(is_unit).collect_vec()[..]
+            && !is_time
+            && self.options.tile_sizes.is_empty()
+        {
+            let side =
+                (f64::from(self.machine.caches.level2) / 8.0 / f64::from(self.bytes_per_point(at))).sqrt();
             let side = 1 << side.log2() as u32;
             shapes.push(vec![(first.0.clone(), side), (second.0.clone(), side)]);
         }
         // A skewed row is longer than its dimension, so only a straight one can be shorter than a tile.
-        let is_cut = |(choice, size): &(Rc<Choice>, u32)| at.setting.length(choice) > f64::from(*size) || choice.row[&anchor].size() > 1 || is_time;
+        let is_cut = |(choice, size): &(Rc<Choice>, u32)| {
+            at.setting.length(choice) > f64::from(*size) || choice.row[&anchor].size() > 1 || is_time
+        };
         for shape in &mut shapes {
             shape.retain(is_cut);
             // Consecutive tiles continue each other's rows of the outermost array dimension.
@@ -83,7 +116,12 @@ impl<'a> Search<'a> {
     }
 
     fn bytes_per_point(&self, at: &Position) -> u32 {
-        let references = at.level.group.iter().flat_map(|id| &self.profiles[id.0].references).filter(|own| !own.is_temporary);
+        let references = at
+            .level
+            .group
+            .iter()
+            .flat_map(|id| &self.profiles[id.0].references)
+            .filter(|own| !own.is_temporary);
         references.unique_by(|own| own.array).map(|own| own.bytes).sum::<u32>().max(1)
     }
 
@@ -95,14 +133,23 @@ impl<'a> Search<'a> {
             2 => vec![64, (caches.level1 * 2 / 3 / point).next_multiple_of(64)],
             3 => {
                 let (rows, columns) = (4, (8192 / point).next_multiple_of(64));
-                vec![((caches.level2 / 2 / (columns * point)).saturating_sub(rows) / skew).clamp(2, 32), rows, columns]
+                vec![
+                    ((caches.level2 / 2 / (columns * point)).saturating_sub(rows) / skew).clamp(2, 32),
+                    rows,
+                    columns,
+                ]
             }
             _ => vec![(8 / skew).max(2), 2, (caches.level2 / 2 / 10 / (192 * point)).clamp(4, 64), 1024],
         }
     }
 
     /// Wraps what `body` finds in tiles.
-    pub(super) fn tiled(&self, at: &Position<'a>, dims: &[(Rc<Choice>, u32)], body: impl FnOnce(&Position<'a>) -> Option<Candidate>) -> Option<Candidate> {
+    pub(super) fn tiled(
+        &self,
+        at: &Position<'a>,
+        dims: &[(Rc<Choice>, u32)],
+        body: impl FnOnce(&Position<'a>) -> Option<Candidate>,
+    ) -> Option<Candidate> {
         let (mut setting, mut tiles, mut cycles) = (at.setting.clone(), 1.0, 0.0);
         for (choice, size) in dims {
             let mut inner = setting.narrowed(choice, *size);
@@ -112,8 +159,13 @@ impl<'a> Search<'a> {
         }
         setting.tiled = true;
         let inside = body(&Position { setting, passes: at.passes * tiles, ..at.clone() })?;
-        let dims = dims.iter().map(|(choice, size)| TileDim { row: choice.row.clone(), size: *size }).collect();
+        let dims =
+            dims.iter().map(|(choice, size)| TileDim { row: choice.row.clone(), size: *size }).collect();
         let tree = Rc::new(Tree::Tiles(Tiles { dims, threads: TileThreads::None, body: inside.tree }));
-        Some(Candidate { tree, cycles: cycles + tiles * (TILE_START_CYCLES + inside.cycles), size: inside.size + 40 })
+        Some(Candidate {
+            tree,
+            cycles: cycles + tiles * (TILE_START_CYCLES + inside.cycles),
+            size: inside.size + 40,
+        })
     }
 }
