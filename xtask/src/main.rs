@@ -48,10 +48,12 @@ fn main() -> ExitCode {
 
 /// Returns whether every check of the task held.
 fn run(Arguments { task, plugin }: Arguments) -> Result<bool> {
-    let needs_openblas = matches!(&task, Task::Bench(options) if options.needs_openblas());
-    packages::install_missing(
-        packages::TOOLCHAIN.iter().copied().chain(needs_openblas.then_some(packages::OPENBLAS)),
-    )?;
+    let extra = match &task {
+        Task::Bench(options) if options.needs_openblas() => Some(packages::OPENBLAS),
+        Task::Test(_) => Some(packages::EMULATOR),
+        _ => None,
+    };
+    packages::install_missing(packages::TOOLCHAIN.into_iter().chain(extra))?;
     let toolchain = || {
         let plugin = match &plugin {
             Some(plugin) => path::absolute(plugin)?,

@@ -18,6 +18,7 @@ pub const TOOLCHAIN: [&str; 11] = [
     "lld-22",
     "libomp-22-dev",
 ];
+pub const EMULATOR: &str = "qemu-user";
 pub const OPENBLAS: &str = "libopenblas-dev";
 
 pub fn install_missing<'a>(packages: impl Iterator<Item = &'a str>) -> Result<()> {

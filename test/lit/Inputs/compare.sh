@@ -5,6 +5,7 @@
 #   passes: every check passes, and one guards two or more loops.
 #   fails:  every check fails.
 #   agrees: there is a check.
+# $EMULATOR, if set, runs the programs.
 expected=$1 program=$2
 shift 2
 
@@ -13,9 +14,9 @@ complain() {
     exit 1
 }
 
-"$program.plain" "$@" >"$program.expected" 2>"$program.errors"
+$EMULATOR "$program.plain" "$@" >"$program.expected" 2>"$program.errors"
 plain_status=$?
-"$program" "$@" >"$program.actual" 2>"$program.errors"
+$EMULATOR "$program" "$@" >"$program.actual" 2>"$program.errors"
 status=$?
 grep '^lory: [^ ]*kernel' "$program.errors" | tee "$program.checks"
 

@@ -1,0 +1,21 @@
+// The regions of one function share their buffers, so together they stay within 32 KiB of stack.
+//
+// RUN: %clang -O2 -march=x86-64-v3 -fstack-usage -c %s -o %t.o -Rpass=lory 2>&1 | FileCheck %s
+// RUN: awk '$2 > 32768 { print; bad = 1 } END { exit bad || NR != 1 }' %t.su
+// CHECK-COUNT-3: remark: {{.*}}packed
+
+#define PRODUCT(c, a, b)           \
+  for (long i = 0; i < n; i++)     \
+    for (long j = 0; j < n; j++)   \
+      for (long k = 0; k < n; k++) \
+        c[i][j] += a[i][k] * b[k][j]
+
+void opaque(void);
+
+void kernel(long n, double a[n][n], double b[n][n], double c[n][n]) {
+  PRODUCT(c, a, b);
+  opaque();
+  PRODUCT(a, b, c);
+  opaque();
+  PRODUCT(b, c, a);
+}
