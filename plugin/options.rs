@@ -51,6 +51,24 @@ pub struct Options {
     #[arg(long = "lory-target-2nd-cache-level-size", value_parser = value_parser!(u32).range(4096..=1 << 30))]
     pub level2_bytes: Option<u32>,
 
+    /// Run loops on OpenMP threads
+    #[arg(long = "lory-parallel")]
+    pub parallel: bool,
+    /// With threads: use them however small the work
+    #[arg(long = "lory-parallel-force")]
+    pub parallel_force: bool,
+    /// Whose OpenMP interface to call
+    #[arg(long = "lory-omp-backend", default_value = "GNU", ignore_case = true)]
+    pub backend: Backend,
+    /// How many threads to use; 0 leaves it to the runtime and `OMP_NUM_THREADS`
+    #[arg(long = "lory-num-threads", default_value = "0")]
+    pub num_threads: u16,
+    /// How iterations are handed to threads; by default statically where they are equal, and else dynamically
+    #[arg(long = "lory-scheduling")]
+    pub scheduling: Option<Scheduling>,
+    /// How many iterations a thread takes at a time
+    #[arg(long = "lory-scheduling-chunksize", value_parser = value_parser!(u32).range(1..=1 << 30))]
+    pub chunk_size: Option<u32>,
     /// Make loads that do not change once, before the region
     #[arg(long = "lory-invariant-load-hoisting", default_value = "true")]
     pub hoist_loads: bool,
@@ -103,6 +121,21 @@ pub struct Options {
 pub enum Vectorizer {
     None,
     Stripmine,
+}
+
+#[derive(ValueEnum, Clone, Copy, Debug)]
+#[value(rename_all = "UPPER")]
+pub enum Backend {
+    Gnu,
+    Llvm,
+}
+
+#[derive(ValueEnum, Clone, Copy, Debug)]
+pub enum Scheduling {
+    Static,
+    Dynamic,
+    Guided,
+    Runtime,
 }
 
 /// An option as LLVM's command line knows it.
@@ -224,13 +257,27 @@ impl Options {
             register_tile_sizes: self.register_tile_sizes.clone(),
             vectorize: self.vectorizer != Vectorizer::None,
             fusion: self.fusion,
-            parallel: false,
-            parallel_force: false,
+            parallel: self.parallel,
+            parallel_force: self.parallel_force,
         }
     }
 
     pub fn codegen(&self) -> lory_codegen::Options {
-        lory_codegen::Options { use_context: self.use_context, print_checks: self.print_checks }
+        let threads = lory_codegen::Threads {
+            backend: match self.backend {
+                Backend::Gnu => lory_codegen::Backend::Gnu,
+                Backend::Llvm => lory_codegen::Backend::Llvm,
+            },
+            count: self.num_threads,
+            scheduling: self.scheduling.map(|scheduling| match scheduling {
+                Scheduling::Static => lory_codegen::Scheduling::Static,
+                Scheduling::Dynamic => lory_codegen::Scheduling::Dynamic,
+                Scheduling::Guided => lory_codegen::Scheduling::Guided,
+                Scheduling::Runtime => lory_codegen::Scheduling::Runtime,
+            }),
+            chunk_size: self.chunk_size,
+        };
+        lory_codegen::Options { use_context: self.use_context, print_checks: self.print_checks, threads }
     }
 
     pub fn machine(&self, target: &llvm::Target) -> Machine {

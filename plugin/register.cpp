@@ -84,6 +84,11 @@ struct WholePass : PassInfoMixin<WholePass> {
 
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
     LoryHost Host{&F, &Analyses};
+    if (F.hasFnAttribute(LoryWorkerAttribute)) {
+      F.removeFnAttr(LoryWorkerAttribute);
+      Cleaner.run(F, Analyses);
+      return PreservedAnalyses::none();
+    }
     if (!lory_is_promising(&Host))
       return PreservedAnalyses::all();
     bool Prepared = transform(F, Analyses, Prepare);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use llvm::{Host, timed};
 use lory_analysis::{Detection, Reason, Rejection};
-use lory_codegen::{Ast, Lowered};
+use lory_codegen::{Architecture, Ast, Lowered};
 use lory_optimizer::Decline;
 use lory_scop::Scop;
 use lory_scop::checker::{self, CheckedPlan, Violation};
@@ -79,7 +79,19 @@ fn phase<T>(
 }
 
 pub fn codegen_target(target: &llvm::Target) -> lory_codegen::Target {
+    let names = |part: &str| target.triple.contains(part);
     lory_codegen::Target {
+        architecture: match target.triple.split('-').next() {
+            Some("x86_64") => Architecture::X86_64,
+            Some("aarch64" | "arm64") => Architecture::AArch64,
+            _ => Architecture::Other,
+        },
+        errno_function: match () {
+            _ if names("apple") || names("freebsd") => "__error",
+            _ if names("android") || names("netbsd") || names("openbsd") => "__errno",
+            _ if names("windows") => "_errno",
+            _ => "__errno_location",
+        },
         pointer_bytes: target.pointer_bytes,
         masked_words: target.masked_words,
         masked_bytes: target.masked_bytes,

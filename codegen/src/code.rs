@@ -1,7 +1,7 @@
 //! The tree of loops that the phases of code generation hand to each other.
 
-use lory_scop::plan::{Mode, Row};
-use lory_scop::{ArrayId, Cond, Expr, LocalId, Node, StmtId, Type, index_type};
+use lory_scop::plan::{Mode, Row, Sharing};
+use lory_scop::{ArrayId, Cond, Expr, LocalId, Node, ReductionOperator, StmtId, Type, index_type};
 
 index_type!(RegisterId => Register);
 
@@ -25,6 +25,18 @@ pub enum Code {
     Run(Run),
     /// Asks for a cache line that will be needed soon. The place need not exist.
     Prefetch(Place),
+    Combine(Box<Combine>),
+}
+
+/// Folds a partial result of a reduction into the whole.
+#[derive(Clone, Debug)]
+pub struct Combine {
+    pub operator: ReductionOperator,
+    pub ty: Type,
+    /// The bits that a partial result starts with.
+    pub identity: i128,
+    pub from: Place,
+    pub to: Place,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +48,7 @@ pub struct For {
     pub step: i128,
     pub mode: Mode,
     pub parallelism: Parallelism,
-    pub threads: bool,
+    pub threads: Option<Sharing>,
     /// LLVM should neither vectorize nor unroll it.
     pub is_final: bool,
     /// The row of the plan that it scans; empty for a loop over tiles.
@@ -91,6 +103,10 @@ impl Place {
             Place::Element { array, .. } | Place::Anywhere { array, .. } => Some(*array),
             _ => None,
         }
+    }
+
+    pub fn register(&self) -> Option<RegisterId> {
+        if let Place::Register(id) = self { Some(*id) } else { None }
     }
 
     pub fn exprs(&self) -> &[Expr] {
@@ -150,7 +166,7 @@ impl For {
             step,
             mode: Mode::Sequential,
             parallelism: Parallelism::None,
-            threads: false,
+            threads: None,
             is_final: true,
             schedule: Row::new(),
             body,
@@ -218,8 +234,22 @@ impl Code {
             Code::If(_, then, otherwise) => vec![then, otherwise],
             Code::For(inner) => vec![&inner.body],
             Code::Declare(_, body) => vec![body],
-            Code::Let(..) | Code::Set(..) | Code::Run(_) | Code::Prefetch(_) => Vec::new(),
+            Code::Let(..) | Code::Set(..) | Code::Run(_) | Code::Prefetch(_) | Code::Combine(_) => Vec::new(),
         }
+    }
+
+    pub fn sharing(&self) -> Option<&Sharing> {
+        if let Code::For(inner) = self { inner.threads.as_ref() } else { None }
+    }
+
+    /// The number of the first variable after all that it defines.
+    pub fn unused_local(&self) -> usize {
+        let defined = self.walk().filter_map(|code| match code {
+            Code::For(inner) => Some(inner.var.0),
+            Code::Let(var, _) | Code::Set(var, _) => Some(var.0),
+            _ => None,
+        });
+        defined.max().map_or(0, |last| last + 1)
     }
 
     /// The same node around changed children.
@@ -256,7 +286,11 @@ impl Code {
             match code {
                 Code::Let(_, value) | Code::Set(_, value) => visit(value),
                 Code::If(condition, ..) => condition.visit_exprs(visit),
-                Code::For(inner) => [&inner.first, &inner.last].into_iter().for_each(&mut *visit),
+                Code::For(inner) => {
+                    [&inner.first, &inner.last].into_iter().for_each(&mut *visit);
+                    inner.threads.iter().for_each(|sharing| sharing.is_worth.visit_exprs(visit));
+                }
+                Code::Combine(step) => step.to.exprs().iter().for_each(&mut *visit),
                 Code::Prefetch(place) => place.exprs().iter().for_each(&mut *visit),
                 Code::Run(run) => {
                     [&run.in_loop, &run.active].iter().for_each(|mask| mask.visit_exprs(visit));

@@ -16,6 +16,9 @@ pub use lower::{Lowered, lower};
 /// What code generation knows of the target.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
+    pub architecture: Architecture,
+    /// The C library's function that returns the address of `errno`.
+    pub errno_function: &'static str,
     pub pointer_bytes: u32,
     /// There are masked loads and stores of 32- and 64-bit elements.
     pub masked_words: bool,
@@ -28,6 +31,38 @@ pub struct Options {
     pub use_context: bool,
     /// The program says whether each check passed.
     pub print_checks: bool,
+    pub threads: Threads,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Architecture {
+    X86_64,
+    AArch64,
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Threads {
+    pub backend: Backend,
+    /// Zero leaves it to the runtime.
+    pub count: u16,
+    /// In place of the choice for each loop.
+    pub scheduling: Option<Scheduling>,
+    pub chunk_size: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Backend {
+    Gnu,
+    Llvm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheduling {
+    Static,
+    Dynamic,
+    Guided,
+    Runtime,
 }
 
 impl Target {

@@ -22,23 +22,19 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
         (users.iter().all(|id| row[id] == row[&first]) && counters.iter().all(|var| private.contains(var)))
             .then_some(counters)
     };
-    let (mut fixed, mut shared): (Vec<Var>, Vec<Var>) = Default::default();
+    let (mut fixed, mut shared, mut on_threads): (Vec<Var>, Vec<Var>, Vec<Var>) = Default::default();
     for node in tree.path(first).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
+        on_threads.extend(node.threaded_rows().iter().flat_map(|row| row[&first].vars()));
         match node {
             Tree::Loop(inner) => match along_cells(&inner.row).as_deref() {
-                Some(&[counter]) if inner.mode == Mode::Sequential && !inner.threads => fixed.push(counter),
+                Some(&[counter]) if inner.mode == Mode::Sequential && !on_threads.contains(&counter) => {
+                    fixed.push(counter)
+                }
                 Some(&[counter]) => shared.push(counter),
                 Some(_) => {}
                 None => break,
             },
-            Tree::Tiles(tiles) if tiles.dims.iter().all(|dim| along_cells(&dim.row).is_some()) => {
-                // Threads that run different tiles need different cells.
-                if node.is_threaded()
-                    && !private.iter().all(|counter| is_looped_together(node, &users, *counter))
-                {
-                    break;
-                }
-            }
+            Tree::Tiles(tiles) if tiles.dims.iter().all(|dim| along_cells(&dim.row).is_some()) => {}
             Tree::Sequence(_) => {}
             _ => break,
         }
@@ -46,16 +42,4 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
     let unfixed = (0..private.len()).filter(|&dim| !fixed.contains(&private[dim])).collect_vec();
     // A register has a copy for each lane and each thread.
     if unfixed.iter().all(|&dim| shared.contains(&private[dim])) { Vec::new() } else { unfixed }
-}
-
-/// Whether, below `node`, one loop over `counter` holds all of `users`, or none runs over it.
-fn is_looped_together(node: &Tree, users: &[lory_scop::StmtId], counter: Var) -> bool {
-    let runs_over = |inner: &&Tree| {
-        matches!(inner, Tree::Loop(own) if own.row[&users[0]].uses(counter))
-            || matches!(inner, Tree::Kernel(_))
-    };
-    node.path(users[0])
-        .into_iter()
-        .find(runs_over)
-        .is_none_or(|inner| matches!(inner, Tree::Loop(_)) && users.iter().all(|&id| inner.contains(id)))
 }

@@ -54,7 +54,9 @@ pub fn optimize(
     options: &Options,
 ) -> isl::Result<Result<Plan, Decline>> {
     let outcome = search::search(scop, dependences, machine, options)?;
-    let forced = options.process_unprofitable || options.stress;
+    let forced = options.process_unprofitable
+        || options.stress
+        || (options.parallel_force && !outcome.sharing.is_empty());
     if !forced && outcome.gain < thresholds::LEAST_GAIN {
         return Ok(Err(Decline::NoGain(outcome.gain)));
     }
@@ -64,6 +66,6 @@ pub fn optimize(
     }
     let conditions = if forced { Some(Vec::new()) } else { thresholds::worth_it(scop, &outcome, machine)? };
     Ok(conditions
-        .map(|conditions| Plan { tree: outcome.tree, temporaries, conditions })
+        .map(|conditions| Plan { tree: outcome.tree, temporaries, conditions, sharing: outcome.sharing })
         .ok_or(Decline::TooSmall))
 }

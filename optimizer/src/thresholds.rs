@@ -1,7 +1,7 @@
 //! The sizes below which the original loops are as good, as conditions for the run-time check.
 
 use lory_scop::plan::{Mode, Row, Tree};
-use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Test, Var};
+use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId, Test, Var};
 
 use crate::Machine;
 use crate::search::Outcome;
@@ -13,20 +13,27 @@ const LEAST_INSTANCES: i128 = 4096;
 /// The shortest dimension that a register tile may have.
 const LEAST_TILE_EXTENT: i128 = 4;
 
+/// That the box around the dimensions `dims` of a statement holds `least` instances.
+pub fn has_instances(scop: &Scop, id: StmtId, dims: &[usize], least: i128) -> isl::Result<Cond> {
+    let (pieces, counters) = (scop.polyhedra(&scop.statements[id])?, scop.statements[id].counters());
+    // Capped, so that the product cannot overflow and fail the check.
+    let capped = |product: Expr, &dim: &usize| {
+        Expr::min_of(product * extent(&pieces, &counters[dim].into()), least.into())
+    };
+    Ok(Cond::le(least, dims.iter().fold(Expr::from(1), capped)))
+}
+
+fn extent(pieces: &[Polyhedron], expr: &Expr) -> Expr {
+    Polyhedron::extremes(pieces, expr, &Var::is_param).map_or(Expr::from(1), |(low, high)| high - low + 1)
+}
+
 /// Nothing if the sizes are known to be too small.
 pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Result<Option<Vec<Assumption>>> {
     let (id, statement) = (outcome.heaviest, &scop.statements[outcome.heaviest]);
     let pieces = scop.polyhedra(statement)?;
-    let extent = |expr: &Expr| {
-        Polyhedron::extremes(&pieces, expr, &Var::is_param)
-            .map_or(Expr::from(1), |(low, high)| high - low + 1)
-    };
-    let at_least = |row: &Row, least: i128| Cond::le(least, extent(&row[&id]));
-    // Capped, so that the product cannot overflow and fail the check.
-    let capped =
-        |product: Expr, counter: Var| Expr::min_of(product * extent(&counter.into()), LEAST_INSTANCES.into());
-    let mut conditions =
-        vec![Cond::le(LEAST_INSTANCES, statement.counters().into_iter().fold(Expr::from(1), capped))];
+    let at_least = |row: &Row, least: i128| Cond::le(least, extent(&pieces, &row[&id]));
+    let all_dims: Vec<usize> = (0..statement.loops.len()).collect();
+    let mut conditions = vec![has_instances(scop, id, &all_dims, LEAST_INSTANCES)?];
     for node in outcome.tree.path(id) {
         match node {
             Tree::Loop(inner) => match inner.mode {
@@ -51,7 +58,9 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
             _ => {}
         }
     }
-    if outcome.gain_in_cache < LEAST_GAIN {
+    if outcome.gain_alone < LEAST_GAIN {
+        conditions.push(Cond::any(outcome.sharing.values().map(|own| own.is_worth.clone())));
+    } else if outcome.gain_in_cache < LEAST_GAIN {
         conditions.push(Cond::lt(2 * i128::from(machine.caches.level2), scop.touched_bytes()));
     }
     let all = Cond::all(conditions);

@@ -2,9 +2,11 @@
 //!
 //! A checked plan has these properties:
 //! - Each statement appears once.
-//! - Each dependence is respected by the first node that tells its two instances apart.
+//! - Each dependence is respected by the first node that tells its two instances apart. A loop may
+//!   reorder the updates of a reduction.
 //! - No dependence points backwards along a tiled or jammed dimension.
-//! - No dependence crosses the lanes of a vector loop, or threads.
+//! - No dependence crosses the lanes of a vector loop, or threads. A reduction may cross threads if it gets
+//!   partial results, and nothing else in the loop touches its array.
 //! - Within a register tile, accumulators are independent and nothing else is written.
 //! - No packed value is overwritten between two of its reads.
 //! - Cells of a temporary share storage only if their lifetimes do not meet.
@@ -14,7 +16,7 @@ use std::ops::Deref;
 use isl::Set;
 use itertools::Itertools;
 
-use crate::dependences::{Dependence, Dependences};
+use crate::dependences::{Dependence, DependenceKind, Dependences};
 use crate::plan::{Kernel, KernelThreads, Mode, Plan, Row, TileThreads, Tree, distance, frame, invert};
 use crate::{AccessId, ArrayId, Cond, Expr, Node, Scop, StmtId, Var};
 
@@ -48,8 +50,12 @@ pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<Check
         "each statement must run once",
     )?;
     for dependence in &dependences.0 {
-        Pairs::new(scop, dependence)?.check(&plan.tree, &mut Vec::new())?;
+        let sharing = plan.sharing.get(&dependence.source);
+        let has_partials = dependence.kind == DependenceKind::Reduction
+            && sharing.is_some_and(|own| own.reductions.contains(&dependence.source));
+        Pairs { has_partials, ..Pairs::new(scop, dependence)? }.check(&plan.tree, &mut Vec::new())?;
     }
+    check_sharing(scop, &plan)?;
     check_kernels(scop, dependences, &plan.tree, &mut Vec::new())?;
     for (&array, kept) in &plan.temporaries {
         check_contraction(scop, &plan.tree, array, kept)?;
@@ -61,17 +67,43 @@ fn require(holds: bool, rule: &str) -> Verdict {
     if holds { Ok(()) } else { Err(Violation::Malformed(rule.into())) }
 }
 
+fn check_sharing(scop: &Scop, plan: &Plan) -> Verdict {
+    for id in scop.statement_ids() {
+        let threaded = plan.tree.path(id).into_iter().filter(|node| node.is_threaded()).collect_vec();
+        require(threaded.len() == usize::from(plan.sharing.contains_key(&id)), "threads cannot nest")?;
+        if plan.sharing.get(&id).is_some_and(|own| own.reductions.contains(&id)) {
+            let statement = &scop.statements[id];
+            let array = statement.reduction(&scop.operations).map(|own| statement.accesses[own.write].array);
+            let inside = threaded[0].statements().into_iter().flat_map(|id| &scop.statements[id].accesses);
+            let is_alone = inside.filter(|access| Some(access.array) == array).count() == 2;
+            let is_plain = matches!(threaded[0], Tree::Loop(inner) if inner.mode == Mode::Sequential);
+            require(
+                is_alone && is_plain,
+                "partial results must be all that a plain loop sees of their array",
+            )?;
+        }
+    }
+    Ok(())
+}
+
 /// The pairs of one dependence whose order is still open.
 struct Pairs<'a> {
     scop: &'a Scop,
     dependence: &'a Dependence,
     vars: Vec<Var>,
     open: Set,
+    has_partials: bool,
 }
 
 impl<'a> Pairs<'a> {
     fn new(scop: &'a Scop, dependence: &'a Dependence) -> isl::Result<Self> {
-        Ok(Pairs { scop, dependence, vars: dependence.vars(scop), open: dependence.pairs()? })
+        Ok(Pairs {
+            scop,
+            dependence,
+            vars: dependence.vars(scop),
+            open: dependence.pairs()?,
+            has_partials: false,
+        })
     }
 
     fn along(&self, row: &Row) -> Expr {
@@ -129,11 +161,12 @@ impl<'a> Pairs<'a> {
                 }
             }
             Tree::Loop(inner) => {
-                let independent = inner.threads || matches!(inner.mode, Mode::Vector { .. });
+                let independent =
+                    (inner.threads && !self.has_partials) || matches!(inner.mode, Mode::Vector { .. });
                 if independent {
-                    self.level(&inner.row)?
-                } else {
-                    self.forward(&inner.row)?
+                    self.level(&inner.row)?;
+                } else if self.dependence.kind != DependenceKind::Reduction {
+                    self.forward(&inner.row)?;
                 }
                 let jammed = matches!(inner.mode, Mode::Jammed { .. });
                 if !jammed && !independent {
@@ -293,13 +326,18 @@ fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -
         users.iter().map(|id| row.get(id)).all_equal() && row[&users[0]].vars().iter().all(own)
     };
     let mut needed: Vec<usize> = (0..subscripts.len()).collect();
+    // Threads share the heap, so the subscripts that tell them apart must stay.
+    let mut on_threads: Vec<Var> = Vec::new();
     for node in tree.path(users[0]).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
+        on_threads.extend(node.threaded_rows().iter().flat_map(|row| row[&users[0]].vars()));
         match node {
             Tree::Loop(inner) if keeps_cells_together(&inner.row) => {
                 let counters =
                     inner.row[&users[0]].vars().into_iter().filter(|var| var.is_counter()).collect_vec();
                 // Only a register has a copy for each iteration that runs in lockstep.
-                if kept.is_empty() || inner.mode == Mode::Sequential {
+                let is_alone =
+                    inner.mode == Mode::Sequential && !counters.iter().any(|var| on_threads.contains(var));
+                if kept.is_empty() || is_alone {
                     needed.retain(|&dim| counters != subscripts[dim].vars());
                 }
             }

@@ -112,6 +112,24 @@ pub struct Plan {
     pub temporaries: BTreeMap<ArrayId, Vec<usize>>,
     /// What the run-time check tests besides the model's assumptions.
     pub conditions: Vec<Assumption>,
+    /// For each statement under a node with threads.
+    pub sharing: BTreeMap<StmtId, Sharing>,
+}
+
+/// How a node uses its threads.
+#[derive(Clone, Debug)]
+pub struct Sharing {
+    /// The sizes at which threads pay. At others, the calling thread does all the work.
+    pub is_worth: Cond,
+    /// Its pieces differ in length.
+    pub is_uneven: bool,
+    /// The reductions that a loop carries. Each slice of the loop gets partial results of its own.
+    pub reductions: Vec<StmtId>,
+}
+
+/// Into how many slices a threaded loop with reductions is cut. An array costs more to copy than a scalar.
+pub fn reduction_slices(has_array: bool) -> i128 {
+    if has_array { 16 } else { 64 }
 }
 
 impl Tree {
@@ -149,14 +167,26 @@ impl Tree {
         test(self) || self.children().iter().any(|child| child.any(test))
     }
 
-    /// This very node shares its work out among threads.
-    pub fn is_threaded(&self) -> bool {
+    /// The rows along which this very node shares its work out among threads.
+    pub fn threaded_rows(&self) -> Vec<&Row> {
         match self {
-            Tree::Loop(inner) => inner.threads,
-            Tree::Tiles(tiles) => tiles.threads != TileThreads::None,
-            Tree::Kernel(kernel) => kernel.threads != KernelThreads::None,
-            _ => false,
+            Tree::Loop(inner) if inner.threads => vec![&inner.row],
+            Tree::Tiles(Tiles { dims, threads: TileThreads::Along(dim), .. }) => vec![&dims[*dim].row],
+            Tree::Tiles(Tiles { dims, threads: TileThreads::Wavefront(dim), .. }) => {
+                vec![&dims[*dim].row, &dims[dim + 1].row]
+            }
+            Tree::Kernel(kernel) => match kernel.threads {
+                KernelThreads::None => Vec::new(),
+                KernelThreads::Rows => kernel.band()[..1].to_vec(),
+                KernelThreads::Columns => kernel.band()[1..2].to_vec(),
+                KernelThreads::Wavefront => kernel.band()[..2].to_vec(),
+            },
+            _ => Vec::new(),
         }
+    }
+
+    pub fn is_threaded(&self) -> bool {
+        !self.threaded_rows().is_empty()
     }
 }
 

@@ -5,6 +5,9 @@
 #include "llvm/ADT/StringRef.h"
 #include "llvm/IR/PassManager.h"
 
+// Marks an outlined loop that has not been cleaned up yet.
+inline constexpr llvm::StringLiteral LoryWorkerAttribute = "lory-worker";
+
 // Borrowed text.
 struct LoryText {
   const char *Data = nullptr;

@@ -10,7 +10,6 @@
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/raw_ostream.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/CodeExtractor.h"
 #include "llvm/Transforms/Utils/SSAUpdater.h"
 
 using namespace llvm;
@@ -43,6 +42,9 @@ Value *lory_repeat(IRBuilderBase *Builder, const Instruction *Template, Value **
   Copy->mutateType(Result);
   for (size_t Index = 0; Index < Count; ++Index)
     Copy->setOperand(Index, Operands[Index]);
+  // The terms of a reduction may be added in another order, and then overflow on the way.
+  if (is_contained({Instruction::Add, Instruction::Sub, Instruction::Mul}, Copy->getOpcode()))
+    Copy->dropPoisonGeneratingFlags();
   // The copy may run where the original did not, and in another alias scope.
   Copy->dropUBImplyingAttrsAndUnknownMetadata({LLVMContext::MD_fpmath});
   return Builder->Insert(Copy);
@@ -147,16 +149,7 @@ void lory_delete_blocks_after(BasicBlock *Last) {
     Block->eraseFromParent();
 }
 
-// Moves the blocks from First to Last into a function of one pointer, and returns the call to it.
-CallInst *lory_outline(BasicBlock *First, BasicBlock *Last) {
-  SmallVector<BasicBlock *> Blocks(make_pointer_range(make_range(First->getIterator(), ++Last->getIterator())));
-  CodeExtractor Extractor(Blocks, nullptr, /*AggregateArgs=*/true, nullptr, nullptr, nullptr, false,
-                          /*AllowAlloca=*/true, nullptr, "lory.worker");
-  Function *Worker = Extractor.extractCodeRegion(CodeExtractorAnalysisCache(*First->getParent()));
-  // The allocas must be in the entry block to become registers.
-  MergeBlockIntoPredecessor(First);
-  return cast<CallInst>(Worker->user_back());
-}
+
 
 bool lory_verify(const Function *F) { return !verifyFunction(*F, &errs()); }
 }

@@ -158,6 +158,6 @@ unsafe extern "C" {
     pub fn lory_merge_values(original: V, block: B, twin: V);
     pub fn lory_drop_lifetime_markers(slot: V);
     pub fn lory_delete_blocks_after(last: B);
-    pub fn lory_outline(first: B, last: B) -> V;
+
     pub fn lory_verify(function: V) -> bool;
 }

@@ -11,6 +11,7 @@ mod function;
 mod host;
 mod reader;
 mod rewiring;
+mod workers;
 
 pub use editor::{Block, Editor, Metadata, Type, Value};
 pub use ffi::Text;
@@ -19,3 +20,4 @@ pub use host::{Host, Location, RemarkKind, Target, timed};
 pub use inkwell::values::InstructionOpcode as Op;
 pub use inkwell::{FloatPredicate, IntPredicate};
 pub use rewiring::LoopProperty;
+pub use workers::Worker;

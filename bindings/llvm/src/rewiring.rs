@@ -6,7 +6,6 @@ use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::values::AsValueRef;
 
-use crate::editor::wrap;
 use crate::ffi::{self, Text};
 use crate::{Block, Editor, Metadata, Value, ValueId};
 
@@ -93,23 +92,5 @@ impl<'ir> Editor<'ir> {
     /// Takes back blocks that nothing else leads to yet.
     pub fn delete_blocks_after(&self, last: Block<'ir>) {
         unsafe { ffi::lory_delete_blocks_after(last.as_mut_ptr()) }
-    }
-
-    /// Moves the blocks from `first` to `last` into a function that takes one pointer. Where they were,
-    /// `launch` builds what runs it, given the function and that pointer.
-    pub fn outline(&self, first: Block<'ir>, last: Block<'ir>, launch: impl FnOnce(Value<'ir>, Value<'ir>)) {
-        unsafe {
-            let call = ffi::lory_outline(first.as_mut_ptr(), last.as_mut_ptr());
-            let worker =
-                inkwell::values::FunctionValue::new(LLVMGetCalledValue(call)).expect("a direct call");
-            let argument = if LLVMGetNumArgOperands(call) == 0 {
-                self.pointer_type().const_zero()
-            } else {
-                wrap(LLVMGetOperand(call, 0))
-            };
-            LLVMPositionBuilderBefore(self.builder.as_mut_ptr(), call);
-            launch(worker.as_global_value().as_pointer_value().into(), argument);
-            LLVMInstructionEraseFromParent(call);
-        }
     }
 }

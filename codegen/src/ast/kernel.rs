@@ -89,6 +89,8 @@ impl<'a> Builder<'a> {
     pub(super) fn kernel(&mut self, kernel: &Kernel, mut scope: Scope<'a>) -> Result<Code> {
         let (framed, all) = (Framed { kernel, outer: scope.frame.clone() }, kernel.edge.statements());
         let Some(columns) = &kernel.columns else { return self.scalar_kernel(&framed, scope) };
+        let sharing = self.sharing.get(&all[0]);
+        let along = |threads| sharing.filter(|_| kernel.threads == threads);
         let row_blocks = TileDim { row: kernel.rows.row.clone(), size: columns.row_block };
         let mut headers = vec![scope.open_tiles(
             &all,
@@ -97,19 +99,14 @@ impl<'a> Builder<'a> {
         )?];
         let (mut in_strip, depths) = (Vec::new(), tile_span(headers[0].inner.var, columns.depth_block));
         let [row_block, strip] = if kernel.threads == KernelThreads::Wavefront {
-            let (both, points, inside) = scope.open_wavefront(&all, [&row_blocks, &columns.dim])?;
+            let (both, points, inside) = scope.open_wavefront(&all, [&row_blocks, &columns.dim], sharing)?;
             headers.extend(both);
             in_strip = inside;
             points
         } else {
-            headers.push(
-                scope.open_tiles(&all, &row_blocks, None)?.shared_out(kernel.threads == KernelThreads::Rows),
-            );
-            headers.push(
-                scope
-                    .open_tiles(&all, &columns.dim, None)?
-                    .shared_out(kernel.threads == KernelThreads::Columns),
-            );
+            headers.push(scope.open_tiles(&all, &row_blocks, None)?.shared_out(along(KernelThreads::Rows)));
+            headers
+                .push(scope.open_tiles(&all, &columns.dim, None)?.shared_out(along(KernelThreads::Columns)));
             [headers[1].inner.var, headers[2].inner.var]
         };
         let mut tile = VectorTile::new(self, &framed, columns, &mut scope, strip, depths[0].clone())?;

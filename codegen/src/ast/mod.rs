@@ -2,6 +2,7 @@
 
 mod kernel;
 mod parallelism;
+mod partials;
 mod print;
 mod scan;
 mod scope;
@@ -14,8 +15,8 @@ use std::collections::BTreeMap;
 use isl::Result;
 use lory_scop::checker::CheckedPlan;
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::Tree;
-use lory_scop::{Array, ArrayId, Assumption, Expr, IrValue, Scop, Type};
+use lory_scop::plan::{Sharing, Tree};
+use lory_scop::{Array, ArrayId, Assumption, Expr, IrValue, Scop, StmtId, Type};
 
 use crate::code::{Code, Register, RegisterId};
 use crate::{Options, Target};
@@ -41,6 +42,7 @@ pub struct Ast {
 struct Builder<'a> {
     scop: &'a Scop,
     root: &'a Tree,
+    sharing: &'a BTreeMap<StmtId, Sharing>,
     target: Target,
     parallelisms: Parallelisms,
     storage: Storage,
@@ -62,9 +64,19 @@ pub fn build_ast(
     let mut registers = Vec::new();
     let storage = Storage::new(scop, plan, &mut registers)?;
     let parallelisms = parallelism::classify(scop, dependences, &plan.tree)?;
-    let mut builder =
-        Builder { scop, root: &plan.tree, target, parallelisms, storage, registers, scratch_bytes: 0 };
+    let mut builder = Builder {
+        scop,
+        root: &plan.tree,
+        sharing: &plan.sharing,
+        target,
+        parallelisms,
+        storage,
+        registers,
+        scratch_bytes: 0,
+    };
     let code = builder.scan(&plan.tree, &Scope::outermost(scop, &plan.conditions, options.use_context)?)?;
+    let unused = code.unused_local();
+    let code = builder.slice_reductions(code, unused);
     let Builder { storage, registers, scratch_bytes, .. } = builder;
     Ok(Ast {
         code,

@@ -31,14 +31,12 @@ fn visit(tree: &Tree, depth: usize, open: &[(&Dependence, Polyhedron)], found: &
         open.iter().filter(|(own, _)| tree.contains(own.source) && tree.contains(own.target))
     {
         let along = distance(&inner.row, dependence.source, dependence.target);
+        let is_reduction = dependence.kind == DependenceKind::Reduction;
         // The checker has proved as much for these two kinds of loop.
-        let is_proved = inner.threads || matches!(inner.mode, Mode::Vector { .. });
-        if !is_proved && parallelism != Parallelism::None && !pairs.excludes(&Cond::lt(0, &along)) {
-            parallelism = if dependence.kind == DependenceKind::Reduction {
-                Parallelism::Reduction
-            } else {
-                Parallelism::None
-            };
+        let is_proved = (inner.threads && !is_reduction) || matches!(inner.mode, Mode::Vector { .. });
+        let apart = if is_reduction { !Cond::zero(along.clone()) } else { Cond::lt(0, &along) };
+        if !is_proved && parallelism != Parallelism::None && !pairs.excludes(&apart) {
+            parallelism = if is_reduction { Parallelism::Reduction } else { Parallelism::None };
         }
         let tied = if matches!(inner.mode, Mode::Jammed { .. }) {
             pairs.clone()

@@ -63,6 +63,9 @@ impl Printer<'_> {
             Code::For(inner) => self.print_loop(inner),
             Code::Run(run) => self.line(self.run(run)),
             Code::Prefetch(place) => self.line(format!("prefetch({});", self.place(place))),
+            Code::Combine(step) => {
+                self.line(format!("combine({}, {});", self.place(&step.to), self.place(&step.from)))
+            }
         }
     }
 
@@ -74,7 +77,7 @@ impl Printer<'_> {
             (is_parallel && inner.is_innermost()).then(|| "innermost parallel".into()),
             (is_parallel && self.in_parallel_loop && !inner.is_innermost()).then(|| "parallel".into()),
             (inner.parallelism == Parallelism::Reduction).then(|| "through reductions".into()),
-            inner.threads.then(|| "on threads".into()),
+            inner.threads.is_some().then(|| "on threads".into()),
             match inner.mode {
                 Mode::Sequential => None,
                 Mode::Jammed { copies } => Some(format!("{copies} jammed")),

@@ -203,11 +203,11 @@ impl<'a> Builder<'a> {
             && parallelism != Parallelism::Full
             && !mirrors(&body, &planned.body);
         let mode = if is_unsafe_jam { Mode::Sequential } else { planned.mode };
-        let body = Code::declare(self.storage.private_registers(self.scop, planned), body);
+        let body = Code::declare(self.storage.private_registers(self.scop, &[&planned.row]), body);
         let inner = For {
             mode,
             parallelism,
-            threads: planned.threads,
+            threads: planned.threads.then(|| self.sharing[&leaf.tree.statements()[0]].clone()),
             is_final: false,
             schedule: planned.row.clone(),
             ..For::new(var, first, last, step, body)

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use isl::{Error, Result};
 use itertools::Itertools;
-use lory_scop::plan::{Loop, Mode, Plan, Tree};
+use lory_scop::plan::{Mode, Plan, Row, Tree};
 use lory_scop::{
-    Access, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId, Test, Var,
+    Access, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId, Test, Type,
+    Var,
 };
 
 use crate::code::{Place, Register, RegisterId};
@@ -82,6 +83,29 @@ impl Storage {
         Ok(())
     }
 
+    /// An array whose first subscript picks one of `slices` boxes, each in cache lines of its own.
+    pub fn allocate_partials(&mut self, ty: Type, slices: i128, mut extents: Vec<(Expr, Expr)>) -> ArrayId {
+        let (mut strides, mut bytes) = (Vec::new(), Expr::from(i128::from(ty.bytes())));
+        for (first, last) in extents.iter().rev() {
+            strides.insert(0, bytes.clone());
+            bytes = bytes * Expr::max_of(last - first + 1, 1.into());
+        }
+        let slice_bytes = bytes.ceil_div(LINE_BYTES) * LINE_BYTES;
+        strides.insert(0, slice_bytes.clone());
+        extents.insert(0, (0.into(), (slices - 1).into()));
+        let (id, storage) = (ArrayId(self.arrays.len()), lory_scop::Storage::Temporary { ty });
+        self.arrays.push(Array {
+            name: format!("Partial{}", id.0),
+            storage,
+            strides,
+            unit: ty.bytes(),
+            extents,
+        });
+        self.heap_offsets.insert(id, &self.heap_bytes - self.arrays[id].byte_range().0);
+        self.heap_bytes = &self.heap_bytes + slice_bytes * slices;
+        id
+    }
+
     pub fn limit(&self, scop: &Scop) -> Option<Assumption> {
         let fits =
             Cond::le(&self.heap_bytes, Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()));
@@ -104,12 +128,14 @@ impl Storage {
         }
     }
 
-    /// The registers whose values do not outlive an iteration of `inner`.
-    pub fn private_registers(&self, scop: &Scop, inner: &Loop) -> Vec<RegisterId> {
+    /// The registers whose values do not outlive one value of each of `rows`.
+    pub fn private_registers(&self, scop: &Scop, rows: &[&Row]) -> Vec<RegisterId> {
         let is_private = |array: ArrayId| {
             let private = scop.private_counters(array);
-            let rows = users(scop, array).map(|id| inner.row.get(&id)).all_equal_value();
-            matches!(rows, Ok(Some(row)) if row.vars().iter().all(|var| !var.is_counter() || private.contains(var)))
+            rows.iter().all(|row| {
+                let shared = users(scop, array).map(|id| row.get(&id)).all_equal_value();
+                matches!(shared, Ok(Some(row)) if row.vars().iter().all(|var| !var.is_counter() || private.contains(var)))
+            })
         };
         self.registers
             .iter()

@@ -1,7 +1,7 @@
 //! The loops over tiles. Each runs over the tiles' first points.
 
 use isl::Result;
-use lory_scop::plan::{TileDim, TileThreads, Tiles};
+use lory_scop::plan::{Sharing, TileDim, TileThreads, Tiles};
 use lory_scop::{Cond, Expr, LocalId, StmtId};
 
 use super::Builder;
@@ -22,9 +22,9 @@ pub fn nest(headers: Vec<Header>, body: Code) -> Code {
 }
 
 impl Header {
-    pub fn shared_out(mut self, threads: bool) -> Header {
-        if threads {
-            (self.inner.threads, self.inner.parallelism) = (true, Parallelism::Full);
+    pub fn shared_out(mut self, sharing: Option<&Sharing>) -> Header {
+        if sharing.is_some() {
+            (self.inner.threads, self.inner.parallelism) = (sharing.cloned(), Parallelism::Full);
         }
         self
     }
@@ -57,6 +57,7 @@ impl Scope<'_> {
         &mut self,
         statements: &[StmtId],
         dims: [&TileDim; 2],
+        sharing: Option<&Sharing>,
     ) -> Result<([Header; 2], [LocalId; 2], Vec<Code>)> {
         let ranges = [self.range(statements, &dims[0].row)?, self.range(statements, &dims[1].row)?];
         let [start, last, other_start, other_last, diagonal, number, point, other_point] =
@@ -84,7 +85,7 @@ impl Scope<'_> {
         Ok((
             [
                 Header { before, inner: diagonals },
-                Header { before: Vec::new(), inner: along }.shared_out(true),
+                Header { before: Vec::new(), inner: along }.shared_out(sharing),
             ],
             points,
             inside,
@@ -95,23 +96,28 @@ impl Scope<'_> {
 impl<'a> Builder<'a> {
     pub(super) fn tiles(&mut self, tiles: &Tiles, mut scope: Scope<'a>) -> Result<Code> {
         let statements = tiles.body.statements();
+        let sharing = self.sharing.get(&statements[0]);
         let (mut headers, mut pending) = (Vec::new(), Vec::new());
         let mut dims = tiles.dims.iter().enumerate();
         while let Some((index, dim)) = dims.next() {
             if tiles.threads == TileThreads::Wavefront(index)
                 && let Some((_, next)) = dims.next()
             {
-                let (both, _, inside) = scope.open_wavefront(&statements, [dim, next])?;
+                let (both, _, inside) = scope.open_wavefront(&statements, [dim, next], sharing)?;
                 headers.extend(both);
                 pending = inside;
             } else {
                 let header = scope
                     .open_tiles(&statements, dim, None)?
-                    .shared_out(tiles.threads == TileThreads::Along(index));
+                    .shared_out(sharing.filter(|_| tiles.threads == TileThreads::Along(index)));
                 headers.push(Header { before: std::mem::take(&mut pending), ..header });
             }
         }
-        pending.push(self.scan(&tiles.body, &scope)?);
+        let rows: Vec<_> = tiles.dims.iter().map(|dim| &dim.row).collect();
+        pending.push(Code::declare(
+            self.storage.private_registers(self.scop, &rows),
+            self.scan(&tiles.body, &scope)?,
+        ));
         Ok(nest(headers, Code::block(pending)))
     }
 }

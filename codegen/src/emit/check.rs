@@ -6,6 +6,7 @@ use llvm::{Block, IntPredicate, Op, Value};
 use lory_scop::{AssumptionReason, Cond, Expr, ParamSource, Storage, Test, Type, Var, latest_load};
 
 use super::{Emitter, SCRATCH_ALIGN};
+use crate::code::Code;
 
 impl<'ir> Emitter<'_, 'ir> {
     /// Ends in the block where all has passed. Returns the heap block to be freed, if there is one.
@@ -62,8 +63,19 @@ impl<'ir> Emitter<'_, 'ir> {
         let mut add = |expr: &Expr| vars.extend(expr.vars());
         self.ast.code.visit_exprs(&mut add);
         self.ast.heap_offsets.values().for_each(&mut add);
-        for array in
-            self.ast.code.runs().flat_map(|run| run.places()).filter_map(|place| place.array()).unique()
+        let combined = self
+            .ast
+            .code
+            .walk()
+            .filter_map(|code| if let Code::Combine(step) = code { Some(&step.to) } else { None });
+        for array in self
+            .ast
+            .code
+            .runs()
+            .flat_map(|run| run.places())
+            .chain(combined)
+            .filter_map(|place| place.array())
+            .unique()
         {
             let array = &self.ast.arrays[array];
             array.strides.iter().for_each(&mut add);
@@ -76,9 +88,9 @@ impl<'ir> Emitter<'_, 'ir> {
                 Var::Param(id)
                     if matches!(self.scop.params[id].ty, Type::Int(..=64) | Type::Pointer { .. }) =>
                 {
-                    drop(self.param_number(id))
+                    _ = self.param_number(id)
                 }
-                Var::Param(id) => drop(self.param(id)),
+                Var::Param(id) => _ = self.param(id),
                 _ => {}
             }
         }
@@ -109,13 +121,14 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     pub(super) fn report_passed(&mut self) {
-        let is_threaded =
-            self.ast.code.any(&|code| matches!(code, crate::code::Code::For(inner) if inner.threads));
-        self.report(&format!(
-            "check passed, depth {}{}",
-            self.scop.depth(),
-            if is_threaded { ", parallel" } else { "" }
-        ));
+        let passed = format!("check passed, depth {}", self.scop.depth());
+        if !self.options.print_checks || !self.ast.code.any(&|code| code.sharing().is_some()) {
+            return self.report(&passed);
+        }
+        let uses_threads = self.uses_threads();
+        self.either(uses_threads, |this, uses| {
+            this.report(&format!("{passed}{}", if uses { ", parallel" } else { "" }))
+        });
     }
 
     /// Prints `outcome` the first time that the program gets here, if asked to.

@@ -1,7 +1,7 @@
 //! The nodes of the loop tree.
 
-use llvm::LoopProperty;
-use lory_scop::{Expr, Node, Var};
+use llvm::{LoopProperty, Value};
+use lory_scop::{Node, Var};
 
 use super::{Emitter, source};
 use crate::code::{Code, For, Parallelism, Place};
@@ -37,7 +37,11 @@ impl<'ir> Emitter<'_, 'ir> {
                 if let Some(run) = inner.body.runs().next() {
                     ir.take_location(source(self.scop.statements[run.statement].origin));
                 }
-                self.emit_loop(inner, &inner.first, &inner.last);
+                if let Some(sharing) = &inner.threads {
+                    return self.threaded_loop(inner, sharing);
+                }
+                let (first, last) = (self.integer(&inner.first), self.integer(&inner.last));
+                self.emit_loop(inner, first, last);
             }
             Code::Declare(registers, body) => {
                 let outer = self.frame.registers.clone();
@@ -46,6 +50,7 @@ impl<'ir> Emitter<'_, 'ir> {
                 self.frame.registers = outer;
             }
             Code::Run(run) => self.run(run),
+            Code::Combine(step) => self.combine(step),
             Code::Prefetch(place) => {
                 const READ_INTO_ALL_DATA_CACHES: [i64; 3] = [0, 3, 1];
                 let (address, hints) =
@@ -55,8 +60,8 @@ impl<'ir> Emitter<'_, 'ir> {
         }
     }
 
-    pub(super) fn emit_loop(&mut self, inner: &For, first: &Expr, last: &Expr) {
-        let (ir, first, last) = (self.ir, self.integer(first), self.integer(last));
+    pub(super) fn emit_loop(&mut self, inner: &For, first: Value<'ir>, last: Value<'ir>) {
+        let ir = self.ir;
         let group = (!inner.is_final && self.has_independent_accesses(inner)).then(|| ir.access_group());
         self.access_group = group;
         let latch = self.count(first, last, self.index(inner.step as i64), |this, counter| {

@@ -7,13 +7,15 @@ mod control;
 mod integers;
 mod loops;
 mod memory;
+mod openmp;
 mod rows;
 mod runs;
+mod threads;
 mod wiring;
 
 use std::collections::HashMap;
 
-use llvm::{Block, Editor, Metadata, Value, ValueId};
+use llvm::{Block, Editor, Metadata, Value, ValueId, Worker};
 use lory_scop::{IrValue, LocalId, ParamId, Scop, Type};
 
 use crate::code::RegisterId;
@@ -44,6 +46,7 @@ struct Emitter<'a, 'ir> {
     access_group: Option<Metadata>,
     /// What `Var::Lane` stands for: all lanes, or one.
     lane: Option<Value<'ir>>,
+    workers: Vec<Worker<'ir>>,
 }
 
 /// The stack slots of one function.
@@ -62,6 +65,7 @@ struct Detached<'ir> {
     failed: Block<'ir>,
     done: Block<'ir>,
     results: Vec<(ValueId, Value<'ir>)>,
+    workers: Vec<Worker<'ir>>,
 }
 
 fn source(value: IrValue) -> ValueId {
@@ -95,6 +99,7 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
             alias_scopes,
             access_group: None,
             lane: None,
+            workers: Vec::new(),
         }
     }
 
@@ -113,7 +118,7 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         let done = ir.current_block();
         ir.enter(failed);
         self.report("check failed");
-        Detached { start, failed: ir.current_block(), done, results }
+        Detached { start, failed: ir.current_block(), done, results, workers: self.workers }
     }
 
     fn ty(&self, ty: Type, lanes: u32) -> llvm::Type<'ir> {

@@ -7,7 +7,7 @@ use llvm::{Block, BlockId, Editor, Function, LoopProperty, NaturalLoopId, Opcode
 use lory_scop::Scop;
 
 use super::{Detached, Emitter, Frame, SCRATCH_ALIGN};
-use crate::code::{Code, RegisterId};
+use crate::code::{Code, Place, RegisterId};
 use crate::{Lowered, Options, Target};
 
 /// A region, and the code to run in its place.
@@ -49,7 +49,11 @@ pub fn emit(
         sites.iter().map(region).collect::<Vec<_>>()
     };
     match panic::catch_unwind(AssertUnwindSafe(build)) {
-        Ok(detached) => link(ir, function, sites, &detached, done_property),
+        Ok(detached) => {
+            link(ir, function, sites, &detached, done_property);
+            ir.forget_effects();
+            detached.into_iter().flat_map(|region| region.workers).for_each(|worker| ir.outline(worker));
+        }
         Err(payload) => {
             ir.delete_blocks_after(last);
             panic::resume_unwind(payload);
@@ -63,13 +67,10 @@ fn outermost_registers(Lowered(ast): &Lowered) -> Vec<RegisterId> {
         let depth = declared.len();
         match code {
             Code::Declare(own, _) => declared.extend(own),
-            Code::Run(run) => free.extend(
-                run.places()
-                    .filter_map(
-                        |place| if let crate::code::Place::Register(id) = place { Some(*id) } else { None },
-                    )
-                    .filter(|id| !declared.contains(id)),
-            ),
+            Code::Run(run) => {
+                free.extend(run.places().filter_map(Place::register).filter(|id| !declared.contains(id)))
+            }
+            Code::Combine(step) => free.extend(step.to.register().filter(|id| !declared.contains(id))),
             _ => {}
         }
         code.children().into_iter().for_each(|child| visit(child, declared, free));

@@ -38,7 +38,9 @@ fn next_iteration(place: &Place, var: LocalId, step: i128) -> Place {
 impl Forwarder<'_> {
     fn visit(&mut self, code: Code, known: &Polyhedron) -> Code {
         match code {
-            Code::For(inner) if inner.is_innermost() && !inner.threads => self.visit_innermost(*inner, known),
+            Code::For(inner) if inner.is_innermost() && inner.threads.is_none() => {
+                self.visit_innermost(*inner, known)
+            }
             other => other.map_children(&mut |child| self.visit(child, known)),
         }
     }

@@ -37,15 +37,9 @@ struct Expander<'a> {
 }
 
 pub fn expand(code: &Code, scop: &Scop, registers: &mut Vec<Register>, target: Target) -> Code {
-    let defined = code.walk().filter_map(|code| match code {
-        Code::For(inner) => Some(inner.var.0),
-        Code::Let(var, _) | Code::Set(var, _) => Some(var.0),
-        _ => None,
-    });
     let copy = Copy { values: HashMap::new(), registers: HashMap::new(), active: Cond::TRUE };
     let group = Group { copies: vec![copy], lanes: 1, in_loop: Cond::TRUE, is_ragged: false };
-    Expander { scop, registers, target, next_local: defined.max().map_or(0, |last| last + 1) }
-        .code(code, &group)
+    Expander { scop, registers, target, next_local: code.unused_local() }.code(code, &group)
 }
 
 impl Copy {
@@ -112,8 +106,8 @@ impl Expander<'_> {
     fn code(&mut self, code: &Code, group: &Group) -> Code {
         match code {
             Code::Block(parts) => Code::block(parts.iter().map(|part| self.code(part, group))),
-            // Only tiles and kernels have these, and they never run in lockstep.
-            Code::Let(..) | Code::Set(..) | Code::Prefetch(_) => code.clone(),
+            // Only tiles, kernels and threads have these, and they never run in lockstep.
+            Code::Let(..) | Code::Set(..) | Code::Prefetch(_) | Code::Combine(_) => code.clone(),
             Code::If(condition, then, otherwise) => {
                 match group.copies.iter().map(|copy| copy.cond(condition)).all_equal_value() {
                     Ok(shared) if !shared.uses(Var::Lane) => {
@@ -263,7 +257,7 @@ impl Expander<'_> {
             let is_short = (&last - &first).as_constant().is_some_and(|span| span < 8) && !group.is_ragged;
             return For {
                 parallelism,
-                threads: inner.threads,
+                threads: inner.threads.clone(),
                 is_final: inner.is_final || !(group.is_plain() || is_short),
                 ..For::new(inner.var, first, last, inner.step, body)
             }
@@ -280,7 +274,7 @@ impl Expander<'_> {
             let body = self.code(&inner.body, &group.unrolled(inner, lanes, count));
             parts.push(
                 For {
-                    threads: inner.threads && count == copies,
+                    threads: inner.threads.clone().filter(|_| count == copies),
                     ..For::new(inner.var, start, &end - 1, stride, body)
                 }
                 .into(),

@@ -12,7 +12,7 @@ use crate::{Ast, Target};
 pub struct Lowered(pub(crate) Ast);
 
 pub fn lower(scop: &Scop, ast: &Ast, target: Target) -> isl::Result<Lowered> {
-    let mut ast = ast.clone();
+    let (mut ast, scop) = (ast.clone(), &Scop { arrays: ast.arrays.clone(), ..scop.clone() });
     let known = if let [convex] = &scop.spaces.polyhedra(&scop.context, &[])?[..] {
         convex.clone()
     } else {

@@ -121,11 +121,11 @@ impl Promoter<'_> {
     fn candidates(&self, inner: &For, known: &Polyhedron) -> Vec<(Use, bool)> {
         let stands_still = |place: &Place| matches!(place, Place::Element { subscripts, .. } if !subscripts.iter().any(|own| own.uses(Var::Local(inner.var))));
         let is_blocked = |code: &Code| {
-            matches!(code, Code::Let(..) | Code::Set(..))
-                || matches!(code, Code::For(own) if own.threads)
+            matches!(code, Code::Let(..) | Code::Set(..) | Code::Combine(_))
+                || code.sharing().is_some()
                 || matches!(code, Code::Run(run) if run.lanes > 1)
         };
-        if inner.threads
+        if inner.threads.is_some()
             || !inner.body.runs().flat_map(Run::places).any(stands_still)
             || inner.body.any(&is_blocked)
         {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use lory_scop::dependences::{Dependence, Dependences};
+use lory_scop::dependences::{Dependence, DependenceKind, Dependences};
 use lory_scop::plan::{Row, distance};
 use lory_scop::{Cond, Expr, Minimum, Polyhedron, Scop, StmtId};
 use petgraph::graph::DiGraph;
@@ -25,9 +25,14 @@ impl Edge<'_> {
         distance(row, self.dependence.source, self.dependence.target)
     }
 
-    /// Whether some pair may lie apart along `row`, given that none lies backwards.
+    pub fn is_reduction(&self) -> bool {
+        self.dependence.kind == DependenceKind::Reduction
+    }
+
+    /// Whether some pair may lie apart along the legal `row`. Only those of a reduction can lie backwards.
     pub fn crosses(&self, row: &Row) -> bool {
-        !self.pairs.excludes(&Cond::lt(0, self.along(row)))
+        let along = self.along(row);
+        !self.pairs.excludes(&if self.is_reduction() { !Cond::zero(along) } else { Cond::lt(0, along) })
     }
 }
 
@@ -65,10 +70,12 @@ impl<'a> Graph<'a> {
         Graph { edges: self.edges.iter().filter_map(tie).collect() }
     }
 
-    /// The least distance along `row` from `source` to `target`.
-    pub fn least_distance(&self, row: &Row, source: StmtId, target: StmtId) -> Minimum {
+    /// The least distance along `row` between two statements.
+    pub fn least_distance(&self, row: &Row, ends: (StmtId, StmtId), with_reductions: bool) -> Minimum {
         let mut least = Minimum::Empty;
-        for edge in self.edges.iter().filter(|edge| edge.ends() == (source, target)) {
+        for edge in
+            self.edges.iter().filter(|edge| edge.ends() == ends && (with_reductions || !edge.is_reduction()))
+        {
             least = least.min(edge.pairs.minimum(&edge.along(row)));
             if least == Minimum::Unbounded {
                 break;

@@ -20,7 +20,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Loop, Mode, Row, Tree};
+use lory_scop::plan::{Loop, Mode, Row, Sharing, Tree};
 use lory_scop::{ArrayId, Scop, StmtId};
 
 use crate::{Machine, Options};
@@ -45,9 +45,12 @@ pub struct Outcome {
     pub tree: Rc<Tree>,
     /// The original's predicted time over the plan's.
     pub gain: f64,
-    /// The same if all data were in the second-level cache.
+    /// The same on one thread.
+    pub gain_alone: f64,
+    /// On one thread, if all data were in the second-level cache.
     pub gain_in_cache: f64,
     pub heaviest: StmtId,
+    pub sharing: BTreeMap<StmtId, Sharing>,
 }
 
 /// Statements under the same loops, with what is left to decide for them.
@@ -196,9 +199,24 @@ pub fn search(
         .rev()
         .max_by_key(|id| search.profiles[id.0].instances() as u128)
         .unwrap_or(StmtId(0));
-    let mut outcome = Outcome { tree: best.tree, gain, gain_in_cache, heaviest };
+    let mut outcome = Outcome {
+        tree: best.tree.clone(),
+        gain,
+        gain_alone: gain,
+        gain_in_cache,
+        heaviest,
+        sharing: BTreeMap::new(),
+    };
     if options.parallel {
-        outcome = search.add_threads(outcome, &original.tree, &top);
+        // The order that is best on one core may have nothing to share out.
+        let (shared, plain) = (search.share_out(&best.tree, &top), search.share_out(&original.tree, &top));
+        let is_plain_better = !options.stress && 1.5 * plain.cycles < shared.cycles;
+        let is_only_way = options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
+        let (shared, gain_alone) = if is_plain_better || is_only_way { (plain, 1.0) } else { (shared, gain) };
+        if !shared.sharing.is_empty() {
+            let gain = gain_alone.max(original.cycles / (shared.cycles + CHECK_CYCLES));
+            outcome = Outcome { tree: shared.tree, gain, gain_alone, sharing: shared.sharing, ..outcome };
+        }
     }
     search.failure.take().map_or(Ok(outcome), Err)
 }

@@ -44,6 +44,10 @@ impl<'a> Search<'a> {
         ))
     }
 
+    pub(super) fn part_of(&self, at: &Position<'a>, part: &Tree) -> Position<'a> {
+        self.part(at, &part.statements().into_iter().sorted().collect_vec())
+    }
+
     /// The cycles of `tree` in another setting than it was found for.
     pub(super) fn price(&self, tree: &Tree, at: &Position<'a>) -> f64 {
         let priced = |inner: &Rc<Tree>, at: &Position<'a>| {
@@ -52,15 +56,7 @@ impl<'a> Search<'a> {
         let found = match tree {
             Tree::Statement(_) => self.statement(at),
             Tree::Sequence(parts) => {
-                return parts
-                    .iter()
-                    .map(|part| {
-                        self.price(
-                            part,
-                            &self.part(at, &part.statements().into_iter().sorted().collect_vec()),
-                        )
-                    })
-                    .sum();
+                return parts.iter().map(|part| self.price(part, &self.part_of(at, part))).sum();
             }
             Tree::Loop(inner) => {
                 self.looped(at, &self.choice_of(at, &inner.row), inner.mode, |body| priced(&inner.body, body))

@@ -200,7 +200,11 @@ impl Assignment<'_, '_> {
     fn measure(&mut self, id: StmtId) -> bool {
         let links = self.row.keys().flat_map(|&other| [(id, other), (other, id)]).unique().collect_vec();
         for (source, target) in links {
-            match self.level.graph.least_distance(&self.row, source, target) {
+            match self.level.graph.least_distance(
+                &self.row,
+                (source, target),
+                matches!(self.freedom, Freedom::Band(_)),
+            ) {
                 Minimum::Unbounded => return false,
                 Minimum::AtLeast(least)
                     if least < 0 && (source == target || matches!(self.freedom, Freedom::Loop)) =>

@@ -1,11 +1,295 @@
-use super::{Outcome, Position, Search};
+//! Shares a single-core schedule out among threads. On each path through the tree, one node gets them:
+//! a parallel loop, independent tiles, or a wavefront of tiles.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use lory_scop::dependences::DependenceKind;
+use lory_scop::plan::{
+    Kernel, KernelThreads, Loop, Mode, Row, Sharing, TileDim, TileThreads, Tiles, Tree, reduction_slices,
+};
+use lory_scop::{Cond, Node, Operation, StmtId};
+
+use super::profile::Stride;
+use super::rows::Choice;
+use super::{Candidate, Position, Search};
+use crate::thresholds::has_instances;
+
+/// The number of threads that the choice is made for.
+const THREADS: f64 = 4.0;
+/// Waking the threads, and the barrier after them.
+const LAUNCH_CYCLES: f64 = 5000.0;
+/// Threads are used at run time where there is this much work for each launch.
+const WORTH_CYCLES: f64 = 12.0 * LAUNCH_CYCLES;
+/// New tiles cut a dimension of nominal length into about this many pieces.
+const PIECES: f64 = 12.0;
+const LIBM: [&str; 26] = [
+    "sqrt", "cbrt", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow", "sin", "cos",
+    "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "erf", "erfc", "hypot", "fmod", "ldexp",
+];
+
+#[derive(Clone)]
+pub struct Shared {
+    pub tree: Rc<Tree>,
+    pub cycles: f64,
+    pub sharing: BTreeMap<StmtId, Sharing>,
+}
+
+/// One way to give a node threads.
+struct Proposal {
+    tree: Tree,
+    /// On one thread.
+    cycles: f64,
+    speedup: f64,
+    launches: f64,
+    is_uneven: bool,
+    reductions: Vec<StmtId>,
+}
+
+/// Any other function might read a thread-local variable, or ask which thread it is on.
+fn is_same_on_any_thread(operation: &Operation) -> bool {
+    let Some(callee) = operation.name.strip_prefix("call") else { return true };
+    let callee = callee.trim_start();
+    (callee.starts_with("llvm.") && callee != "llvm.threadlocal.address")
+        || ["__mulsc3", "__muldc3", "__divsc3", "__divdc3"].contains(&callee)
+        || LIBM.iter().any(|stem| matches!(callee.strip_prefix(stem), Some("" | "f" | "l")))
+}
+
+fn speedup_of_pieces(pieces: f64) -> f64 {
+    pieces / (pieces / THREADS).ceil()
+}
+
+/// Threads idle while the diagonals grow and shrink.
+fn speedup_of_wavefront(first: f64, second: f64) -> f64 {
+    first * second / (first + second - 1.0).max(first * second / THREADS + THREADS - 1.0)
+}
+
 impl<'a> Search<'a> {
-    pub(super) fn add_threads(
-        &self,
-        outcome: Outcome,
-        _original: &std::rc::Rc<lory_scop::plan::Tree>,
-        _top: &Position<'a>,
-    ) -> Outcome {
-        outcome
+    pub(super) fn share_out(&self, tree: &Rc<Tree>, at: &Position<'a>) -> Shared {
+        let alone = Shared { tree: tree.clone(), cycles: self.price(tree, at), sharing: BTreeMap::new() };
+        let mut nodes = at.level.group.iter().flat_map(|&id| &self.scop.statements[id].body);
+        let may_move = nodes.all(|node| match node {
+            Node::Apply { operation, .. } => is_same_on_any_thread(&self.scop.operations[*operation]),
+            _ => true,
+        });
+        let here = if may_move { self.proposals(tree, at, alone.cycles) } else { Vec::new() };
+        let shared = here.into_iter().map(|own| self.accept(own, at)).chain(self.share_children(tree, at));
+        let shared = shared.filter(|own| !own.sharing.is_empty()).collect_vec();
+        if self.options.stress && !shared.is_empty() {
+            return shared[self.arbitrary(shared.len())].clone();
+        }
+        let best = shared.into_iter().min_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        best.filter(|best| self.options.parallel_force || 1.2 * best.cycles < alone.cycles).unwrap_or(alone)
+    }
+
+    fn accept(&self, proposal: Proposal, at: &Position<'a>) -> Shared {
+        let Proposal { tree, cycles, speedup, launches, is_uneven, reductions } = proposal;
+        let anchor = self.anchor(&at.level);
+        let dims = at.level.free_dims(anchor).collect_vec();
+        let instances: f64 = dims.iter().map(|&dim| at.setting.extents[&anchor][dim] as f64).product();
+        // A smaller problem also has fewer launches.
+        let least = instances * WORTH_CYCLES * launches.sqrt() / cycles.max(1.0);
+        let is_worth = match self.options.parallel_force {
+            true => Some(Cond::TRUE),
+            false => self.or_fail(has_instances(self.scop, anchor, &dims, least.min(4e6) as i128)),
+        };
+        let sharing = Sharing { is_worth: is_worth.unwrap_or(Cond::FALSE), is_uneven, reductions };
+        Shared {
+            cycles: cycles / speedup + launches * LAUNCH_CYCLES,
+            sharing: at.level.group.iter().map(|&id| (id, sharing.clone())).collect(),
+            tree: Rc::new(tree),
+        }
+    }
+
+    fn share_children(&self, tree: &Tree, at: &Position<'a>) -> Option<Shared> {
+        let mut sharing = BTreeMap::new();
+        let mut share = |child: &Rc<Tree>, at: &Position<'a>| {
+            let shared = self.share_out(child, at);
+            sharing.extend(shared.sharing);
+            Candidate { tree: shared.tree, cycles: shared.cycles, size: 0 }
+        };
+        let Candidate { tree, cycles, .. } = match tree {
+            Tree::Sequence(parts) => {
+                let each = |part: &Rc<Tree>| share(part, &self.part_of(at, part));
+                Search::sequence(parts.iter().map(each).collect())
+            }
+            Tree::Loop(inner) if inner.mode == Mode::Sequential => {
+                self.looped(at, &self.choice_of(at, &inner.row), inner.mode, |body| {
+                    Some(share(&inner.body, body))
+                })?
+            }
+            _ => return None,
+        };
+        Some(Shared { tree, cycles, sharing })
+    }
+
+    fn proposals(&self, tree: &Rc<Tree>, at: &Position<'a>, cycles: f64) -> Vec<Proposal> {
+        let mut found = match &**tree {
+            Tree::Statement(_) => return Vec::new(),
+            Tree::Sequence(_) => Vec::new(),
+            Tree::Loop(inner) => self.threaded_loop(inner, at, cycles).into_iter().collect(),
+            Tree::Tiles(tiles) => self.threaded_tiles(tiles, at, cycles),
+            Tree::Kernel(kernel) => self.threaded_kernel(kernel, at, cycles).into_iter().collect(),
+        };
+        let is_settled = found.iter().any(|own| own.speedup > 0.8 * THREADS && own.reductions.is_empty());
+        if self.options.stress || !is_settled {
+            found.extend(self.new_tiles(tree, at, cycles));
+        }
+        found
+    }
+
+    /// Whether the work in one iteration depends on which it is.
+    fn is_uneven(&self, at: &Position, choice: &Choice) -> bool {
+        choice.dims.iter().any(|(id, &dim)| self.profiles[id.0].coupled[dim] & at.level.key.free[id] != 0)
+    }
+
+    fn threaded_loop(&self, inner: &Loop, at: &Position<'a>, mut cycles: f64) -> Option<Proposal> {
+        let choice = self.choice_of(at, &inner.row);
+        let carried = at.level.graph.edges.iter().filter(|edge| edge.crosses(&inner.row));
+        let mut reductions = Vec::new();
+        for dependence in carried.map(|edge| edge.dependence) {
+            let accesses = at.level.group.iter().flat_map(|&id| &self.scop.statements[id].accesses);
+            let is_alone = accesses.filter(|access| access.array == dependence.array).count() == 2;
+            if dependence.kind != DependenceKind::Reduction || !is_alone || inner.mode != Mode::Sequential {
+                return None;
+            }
+            if !reductions.contains(&dependence.source) {
+                reductions.push(dependence.source);
+                cycles += self.partial_results_cycles(at, dependence.source)?;
+            }
+        }
+        let strip = match inner.mode {
+            Mode::Sequential => 1,
+            Mode::Jammed { copies } => copies,
+            Mode::Vector { lanes, copies } => lanes * copies,
+        };
+        Some(Proposal {
+            tree: Tree::Loop(Loop { threads: true, ..inner.clone() }),
+            cycles,
+            speedup: speedup_of_pieces((at.setting.length(&choice) / f64::from(strip)).floor().max(1.0)),
+            launches: 1.0,
+            is_uneven: self.is_uneven(at, &choice),
+            reductions,
+        })
+    }
+
+    /// What it costs to clear and combine the partial results of `id`, if there is room for them.
+    fn partial_results_cycles(&self, at: &Position, id: StmtId) -> Option<f64> {
+        let written = self.profiles[id.0].references.iter().find(|own| own.writes)?;
+        let moving = at.level.free_dims(id).filter(|dim| written.dims >> dim & 1 == 1).collect_vec();
+        let cells: f64 = moving.iter().map(|&dim| self.profiles[id.0].extents[dim]).product();
+        let all = cells * reduction_slices(!moving.is_empty()) as f64;
+        let fits = self.options.stress || all * f64::from(written.bytes) <= self.total_bytes.max(4096.0);
+        (self.machine.has_heap && fits).then_some(3.0 * THREADS * all)
+    }
+
+    fn threaded_tiles(&self, tiles: &Tiles, at: &Position<'a>, cycles: f64) -> Vec<Proposal> {
+        let choices = tiles.dims.iter().map(|dim| self.choice_of(at, &dim.row)).collect_vec();
+        let count =
+            |dim: usize| (at.setting.length(&choices[dim]) / f64::from(tiles.dims[dim].size)).max(1.0);
+        let outside = |dim: usize| (0..dim).map(count).product::<f64>();
+        let proposal = |dims, threads, speedup, launches, is_uneven| Proposal {
+            tree: Tree::Tiles(Tiles { dims, threads, body: tiles.body.clone() }),
+            cycles,
+            speedup,
+            launches,
+            is_uneven,
+            reductions: Vec::new(),
+        };
+        let mut found = Vec::new();
+        for dim in (0..choices.len()).filter(|&dim| choices[dim].parallel) {
+            let (speedup, is_uneven) = (speedup_of_pieces(count(dim)), self.is_uneven(at, &choices[dim]));
+            found.push(proposal(
+                tiles.dims.clone(),
+                TileThreads::Along(dim),
+                speedup,
+                outside(dim),
+                is_uneven,
+            ));
+        }
+        for (first, second) in (0..choices.len()).tuple_combinations() {
+            // The last dimension's tiles hand their data on in the cache, so a thread takes a run of them.
+            let run = (cycles / outside(first) / count(first) / count(second)).recip() * WORTH_CYCLES * 2.0;
+            let front = if second > 1 { 4 * tiles.dims[0].size / tiles.dims[second].size } else { 1 };
+            let run = if self.options.stress { 1 } else { (run.ceil() as u32).max(front).clamp(1, 1 << 10) };
+            let mut dims = tiles.dims.clone();
+            let coarse = TileDim { size: dims[second].size.saturating_mul(run), ..dims[second].clone() };
+            if run == 1 {
+                dims.remove(second);
+            }
+            dims.insert(first + 1, coarse);
+            let (a, b) = (count(first), (count(second) / f64::from(run)).max(1.0));
+            let launches = outside(first) * (a + b - 1.0);
+            found.push(proposal(
+                dims,
+                TileThreads::Wavefront(first),
+                speedup_of_wavefront(a, b),
+                launches,
+                true,
+            ));
+        }
+        found
+    }
+
+    fn threaded_kernel(&self, kernel: &Kernel, at: &Position<'a>, cycles: f64) -> Option<Proposal> {
+        let mut kernel = kernel.clone();
+        let columns = kernel.columns.as_mut()?;
+        let choice = |row: &Row| self.choice_of(at, row);
+        let (down, across, depth) =
+            (choice(&kernel.rows.row), choice(&columns.dim.row), choice(&kernel.depth));
+        let count = |choice: &Choice, size: u32| (at.setting.length(choice) / f64::from(size)).ceil();
+        if !across.parallel {
+            columns.row_block = (columns.row_block / 4).max(1).next_multiple_of(kernel.rows.size);
+        }
+        let (blocks, strips) = (count(&down, columns.row_block), count(&across, columns.dim.size));
+        let (speedup, launches, is_uneven);
+        (kernel.threads, speedup, launches, is_uneven) = match (across.parallel, down.parallel) {
+            (true, _) => {
+                (KernelThreads::Columns, speedup_of_pieces(strips), blocks, self.is_uneven(at, &across))
+            }
+            (_, true) => (KernelThreads::Rows, speedup_of_pieces(blocks), 1.0, true),
+            _ => (KernelThreads::Wavefront, speedup_of_wavefront(blocks, strips), blocks + strips, true),
+        };
+        let launches = launches * count(&depth, columns.depth_block);
+        Some(Proposal {
+            tree: Tree::Kernel(kernel),
+            cycles,
+            speedup,
+            launches,
+            is_uneven,
+            reductions: Vec::new(),
+        })
+    }
+
+    /// Tiles around the whole of `tree`, made only to be shared out.
+    fn new_tiles(&self, tree: &Rc<Tree>, at: &Position<'a>, cycles: f64) -> Vec<Proposal> {
+        let anchor = self.anchor(&at.level);
+        let is_contiguous = |choice: &Choice| {
+            self.profiles[anchor.0]
+                .references
+                .iter()
+                .any(|own| own.strides[choice.dims[&anchor]] == Stride::Unit)
+        };
+        let sized = |(choice, _): (Rc<Choice>, i128)| {
+            let size = match (at.setting.length(&choice) / PIECES) as u32 {
+                _ if self.options.stress => 2 + self.arbitrary(5) as u32,
+                // Threads should share few cache lines.
+                size @ 32.. if is_contiguous(&choice) => (1 << size.ilog2()).clamp(256, 16384),
+                size => (1 << size.max(1).ilog2()).min(64),
+            };
+            (choice, size)
+        };
+        let band = self.band(at, anchor).into_iter().map(sized).collect_vec();
+        let alone = band.iter().filter(|(choice, _)| choice.parallel).map(|dim| vec![dim.clone()]);
+        let shapes = alone.chain(band.iter().cloned().combinations(2));
+        let of_shape = |shape: Vec<(Rc<Choice>, u32)>| {
+            let priced = self.tiled(at, &shape, |inside| {
+                Some(Candidate { tree: tree.clone(), cycles: self.price(tree, inside), size: 0 })
+            })?;
+            let Tree::Tiles(tiles) = &*priced.tree else { return None };
+            self.threaded_tiles(tiles, at, priced.cycles.max(1.05 * cycles)).pop()
+        };
+        shapes.filter(|shape| self.keeps_temporaries_small(at, shape)).filter_map(of_shape).collect()
     }
 }

@@ -22,26 +22,28 @@ impl<'a> Search<'a> {
     pub(super) fn tilings(&self, at: &Position<'a>) -> Vec<Candidate> {
         let anchor = self.anchor(&at.level);
         let band = self.band(at, anchor);
-        let keeps_temporaries_small = |dims: &[(Rc<Choice>, u32)]| {
-            let inside = self.temporaries.iter().filter(|(_, users, _)| {
-                users.len() > 1 && users.iter().all(|user| at.level.group.contains(user))
-            });
-            itertools::iproduct!(inside, dims).all(|((_, users, depth), (choice, _))| {
-                let is_open = at.level.free_dims(users[0]).any(|dim| dim < *depth);
-                !is_open
-                    || (users.iter().map(|user| &choice.row[user]).all_equal()
-                        && choice.dims.get(&users[0]).is_some_and(|dim| dim < depth))
-            })
-        };
+
         let shapes = self
             .tile_shapes(at, anchor, &band)
             .into_iter()
-            .filter(|dims| !dims.is_empty() && keeps_temporaries_small(dims));
+            .filter(|dims| !dims.is_empty() && self.keeps_temporaries_small(at, dims));
         shapes.filter_map(|dims| self.tiled(at, &dims, |inside| self.best(inside))).collect()
     }
 
+    pub(super) fn keeps_temporaries_small(&self, at: &Position, dims: &[(Rc<Choice>, u32)]) -> bool {
+        let inside = self.temporaries.iter().filter(|(_, users, _)| {
+            users.len() > 1 && users.iter().all(|user| at.level.group.contains(user))
+        });
+        itertools::iproduct!(inside, dims).all(|((_, users, depth), (choice, _))| {
+            let is_open = at.level.free_dims(users[0]).any(|dim| dim < *depth);
+            !is_open
+                || (users.iter().map(|user| &choice.row[user]).all_equal()
+                    && choice.dims.get(&users[0]).is_some_and(|dim| dim < depth))
+        })
+    }
+
     /// Time first, if there is such a loop, and then from the farthest stride to the nearest.
-    fn band(&self, at: &Position<'a>, anchor: StmtId) -> Band {
+    pub(super) fn band(&self, at: &Position<'a>, anchor: StmtId) -> Band {
         let profile = &self.profiles[anchor.0];
         let dims = at.level.free_dims(anchor).filter(|dim| profile.windows >> dim & 1 == 0);
         let mut band: Band = Vec::new();

@@ -1,0 +1,137 @@
+//! Cuts a threaded loop that carries reductions into a fixed number of slices. Each slice has partial
+//! results of its own, and those are combined in order, so the bits do not depend on the threads.
+
+use itertools::Itertools;
+use lory_scop::plan::reduction_slices;
+use lory_scop::{Expr, LocalId, Node, NodeId, ReductionOperator, StmtId, Type, Var};
+
+use super::Builder;
+use crate::code::{Code, Combine, For, Parallelism, Place, Run};
+
+/// The partial results of one statement.
+struct Partials {
+    statement: StmtId,
+    operator: ReductionOperator,
+    ty: Type,
+    /// What the statement updates. It has a variable for each subscript that moves within the loop.
+    whole: Place,
+    /// The position of each such subscript, its variable, and its first and last value.
+    moving: Vec<(usize, LocalId, (Expr, Expr))>,
+}
+
+/// The bits of the value that `operator` ignores.
+fn identity(operator: ReductionOperator, ty: Type) -> i128 {
+    use ReductionOperator::*;
+    let sign = 1 << (if let Type::Int(bits) = ty { bits } else { 8 * ty.bytes() } - 1);
+    match (operator, ty) {
+        (Add, Type::Float(_)) => -sign,
+        (Multiply, Type::Float(32)) => 1f32.to_bits().into(),
+        (Multiply, Type::Float(_)) => 1f64.to_bits().into(),
+        (Add | Or | Xor | UnsignedMax, _) => 0,
+        (Multiply, _) => 1,
+        (And | UnsignedMin, _) => -1,
+        (SignedMin, _) => sign - 1,
+        (SignedMax, _) => -sign,
+    }
+}
+
+impl Partials {
+    fn for_each_cell(&self, body: Code) -> Code {
+        let around = |body, (_, var, (first, last)): &(usize, LocalId, (Expr, Expr))| {
+            For::new(*var, first, last, 1, body).into()
+        };
+        self.moving.iter().rfold(body, around)
+    }
+}
+
+impl Builder<'_> {
+    /// The variables from `unused` on are free.
+    pub(super) fn slice_reductions(&mut self, code: Code, unused: usize) -> Code {
+        match code {
+            Code::For(inner) if inner.threads.as_ref().is_some_and(|own| !own.reductions.is_empty()) => {
+                self.sliced(*inner, unused)
+            }
+            other => other.map_children(&mut |child| self.slice_reductions(child, unused)),
+        }
+    }
+
+    fn partials(&self, inner: &For, statement: StmtId, unused: usize) -> Option<Partials> {
+        let model = &self.scop.statements[statement];
+        let reduction = model.reduction(&self.scop.operations)?;
+        let runs = inner.body.runs().filter(|run| run.statement == statement);
+        let stores = runs.flat_map(|run| &run.body).filter(|node| node.is_store());
+        let places = stores.filter_map(Node::place).collect_vec();
+        let (mut whole, mut moving) = ((*places.first()?).clone(), Vec::new());
+        if let Place::Element { array, subscripts, .. } = &mut whole {
+            for (dim, subscript) in subscripts.iter_mut().enumerate() {
+                let changes = subscript.mentions(&|var| matches!(var, Var::Local(id) if id >= inner.var));
+                if changes || places.iter().any(|other| other.exprs()[dim] != *subscript) {
+                    let var = LocalId(unused + moving.len());
+                    moving.push((dim, var, self.storage.arrays[*array].extents[dim].clone()));
+                    *subscript = var.into();
+                }
+            }
+        }
+        let ty = model.accesses[reduction.write].ty;
+        Some(Partials { statement, operator: reduction.operator, ty, whole, moving })
+    }
+
+    fn sliced(&mut self, inner: For, unused: usize) -> Code {
+        let (slice, length) = (LocalId(unused), LocalId(unused + 1));
+        let statements = inner.threads.iter().flat_map(|own| &own.reductions);
+        let all = statements.filter_map(|&id| self.partials(&inner, id, unused + 2)).collect_vec();
+        let slices = reduction_slices(all.iter().any(|own| !own.moving.is_empty()));
+        let (mut body, mut clear, mut combine) = (inner.body.clone(), Vec::new(), Vec::new());
+        for own in &all {
+            let extents = own.moving.iter().map(|(_, _, extent)| extent.clone()).collect();
+            let array = self.storage.allocate_partials(own.ty, slices, extents);
+            let partial = |of: &Place| {
+                let cell = own.moving.iter().map(|(dim, ..)| of.exprs()[*dim].clone());
+                Place::Element {
+                    array,
+                    subscripts: [slice.into()].into_iter().chain(cell).collect(),
+                    align: 1,
+                }
+            };
+            body = redirected(body, own, &partial);
+            let identity = identity(own.operator, own.ty);
+            let bits = if let Type::Int(_) = own.ty { own.ty } else { Type::Int(8 * own.ty.bytes()) };
+            let store = vec![
+                Node::Index(identity.into(), bits),
+                Node::Reinterpret(NodeId(0), own.ty),
+                Node::Store { place: partial(&own.whole), value: NodeId(1), address: None, guard: None },
+            ];
+            clear.push(own.for_each_cell(Code::Run(Run::new(own.statement, store, 1))));
+            let (from, to) = (partial(&own.whole), own.whole.clone());
+            let step = Combine { operator: own.operator, ty: own.ty, identity, from, to };
+            combine.push(own.for_each_cell(Code::Combine(Box::new(step))));
+        }
+        let first = &inner.first + Expr::from(slice) * length;
+        let last = Expr::min_of(&first + length - 1, inner.last.clone());
+        let trips = (&inner.last - &inner.first).floor_div(inner.step) + 1;
+        let own_part = For { first, last, threads: None, body, ..inner.clone() };
+        let each_slice = |body| For::new(slice, 0, slices - 1, 1, body);
+        let shared = each_slice(Code::block(clear.into_iter().chain([own_part.into()])));
+        Code::block([
+            Code::Let(length, Expr::max_of(trips.ceil_div(slices), 1.into()) * inner.step),
+            For { threads: inner.threads, parallelism: Parallelism::Full, ..shared }.into(),
+            each_slice(Code::block(combine)).into(),
+        ])
+    }
+}
+
+fn redirected(code: Code, own: &Partials, partial: &dyn Fn(&Place) -> Place) -> Code {
+    match code {
+        Code::Run(run) if run.statement == own.statement => {
+            let is_target = |place: &Place| {
+                *place == own.whole || place.array().is_some_and(|id| Some(id) == own.whole.array())
+            };
+            let place_of = |place: &Place| if is_target(place) { partial(place) } else { place.clone() };
+            Code::Run(Run {
+                body: run.body.iter().map(|node| node.map(place_of, Expr::clone, |id| id)).collect(),
+                ..run
+            })
+        }
+        other => other.map_children(&mut |child| redirected(child, own, partial)),
+    }
+}
