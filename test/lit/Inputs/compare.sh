@@ -1,8 +1,9 @@
-# Usage: compare.sh passes|fails|agrees PROGRAM [ARGUMENT...]
+# Usage: compare.sh passes|shares|fails|agrees PROGRAM [ARGUMENT...]
 #
 # Runs PROGRAM and PROGRAM.plain, which must print the same and end with the same status. Prints the
 # run-time checks that the program reports in functions with `kernel` in their name.
 #   passes: every check passes, and one guards two or more loops.
+#   shares: every check passes, and guards code that runs on threads.
 #   fails:  every check fails.
 #   agrees: there is a check.
 # $EMULATOR, if set, runs the programs.
@@ -28,6 +29,9 @@ case $expected in
 passes)
     grep -q 'check failed' "$program.checks" && complain "a check failed"
     grep -q 'check passed, depth [2-9]' "$program.checks" || complain "no nest was transformed"
+    ;;
+shares)
+    grep -qv 'check passed, .*, parallel$' "$program.checks" && complain "a region did not run on threads"
     ;;
 fails)
     grep -q 'check passed' "$program.checks" && complain "a check passed"
