@@ -6,12 +6,14 @@ mod race;
 mod speed;
 mod sweeps;
 mod table;
+mod threads;
 
 use std::fs;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use lory_test::project::Program;
+use lory_test::score::Score;
 use lory_test::toolchain::{Build, Language, LorySettings, Optimizer, Toolchain};
 
 use crate::table::Table;
@@ -51,6 +53,8 @@ enum Suite {
     Sweeps,
     /// Textbook kernels inlined into main, with sizes known at compile time
     Constant,
+    /// The gain from threads beside hand-written OpenMP, and each kernel's barriers and independent tiles
+    Threads,
     /// CPU time and peak memory of compiling the textbook kernels and the workloads
     Compile,
 }
@@ -97,18 +101,24 @@ impl Bench<'_> {
         Table::new(title, columns, self.options.filter.clone())
     }
 
-    fn run_suite(&self, suite: Suite) -> Result<Table> {
+    fn run_suite(&self, suite: Suite) -> Result<Score> {
         let textbook = Program::timed_suite("textbook")?;
         let workloads = Program::timed_suite("workloads")?;
-        Ok(match suite {
+        let table = match suite {
             Suite::Textbook => speed::measure(self, "Textbook kernels", &textbook, &[]),
             Suite::Workloads => speed::measure(self, "Workloads", &workloads, &[]),
             Suite::Constant => speed::measure(self, "Constant sizes", &textbook, &["-DCONSTANT_SIZES"]),
             Suite::ByHand => peers::by_hand(self, &Program::timed_suite("by_hand")?),
             Suite::Blas => peers::blas(self),
             Suite::Sweeps => sweeps::measure(self),
+            Suite::Threads => {
+                let mut score = threads::scaling(self).finish();
+                score += threads::barriers(self, &textbook).finish();
+                return Ok(score);
+            }
             Suite::Compile => compile_time::measure(self, textbook.iter().chain(&workloads)),
-        })
+        };
+        Ok(table.finish())
     }
 }
 
@@ -118,7 +128,7 @@ pub fn run(toolchain: &Toolchain, options: &Options) -> Result<bool> {
     let bench = Bench { toolchain, options };
     let (mut rows, mut failures) = (0, 0);
     for &suite in options.suites() {
-        let score = bench.run_suite(suite)?.finish();
+        let score = bench.run_suite(suite)?;
         rows += score.passed + score.failed;
         failures += score.failed;
     }

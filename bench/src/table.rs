@@ -10,6 +10,7 @@ pub struct Column(pub &'static str, pub Unit);
 pub enum Unit {
     Seconds,
     Megabytes,
+    Count,
     /// A ratio where more is better.
     Speedup,
     /// A ratio where less is better.
@@ -23,6 +24,7 @@ impl Unit {
             (_, None) => "-".to_owned(),
             (Self::Seconds, Some(value)) => format!("{value:.4} s"),
             (Self::Megabytes, Some(value)) => format!("{value:.0} MB"),
+            (Self::Count, Some(value)) => format!("{value:.0}"),
             (Self::Speedup | Self::Cost, Some(value)) => format!("{value:.2}x"),
             (Self::Share, Some(value)) => format!("{:.0}%", 100.0 * value),
         }
@@ -31,7 +33,7 @@ impl Unit {
     fn worst(self, values: &[f64]) -> Option<f64> {
         let values = values.iter().copied();
         match self {
-            Self::Seconds | Self::Megabytes => None,
+            Self::Seconds | Self::Megabytes | Self::Count => None,
             Self::Speedup | Self::Share => values.reduce(f64::min),
             Self::Cost => values.reduce(f64::max),
         }
