@@ -1,0 +1,198 @@
+//! However an `Expr` or a `Cond` is simplified, it keeps the value of the formula that it came from.
+
+use lory_scop::{Cond, Expr, Names, Spaces, Var};
+use proptest::prelude::*;
+
+use crate::{Linear, N, Point, VARS, X, Y, at, seeded};
+
+#[derive(Clone, Copy, Debug)]
+enum Operator {
+    Add,
+    Subtract,
+    Min,
+    Max,
+    Multiply,
+}
+
+#[derive(Clone, Debug)]
+enum Formula {
+    Linear(Linear),
+    Binary(Operator, Box<[Formula; 2]>),
+    Floor(Box<Formula>, i128),
+    Ceiling(Box<Formula>, i128),
+    Modulo(Box<Formula>, i128),
+    /// The second if the first is negative, or else the third.
+    Select(Box<[Formula; 3]>),
+}
+
+impl Formula {
+    fn expr(&self) -> Expr {
+        match self {
+            Formula::Linear(linear) => linear.expr(),
+            Formula::Binary(operator, operands) => {
+                let [a, b] = operands.each_ref().map(Formula::expr);
+                match operator {
+                    Operator::Add => a + b,
+                    Operator::Subtract => a - b,
+                    Operator::Min => Expr::min_of(a, b),
+                    Operator::Max => Expr::max_of(a, b),
+                    Operator::Multiply => a * b,
+                }
+            }
+            Formula::Floor(a, divisor) => a.expr().floor_div(*divisor),
+            Formula::Ceiling(a, divisor) => a.expr().ceil_div(*divisor),
+            Formula::Modulo(a, divisor) => a.expr().modulo(*divisor),
+            Formula::Select(parts) => {
+                Expr::select(Cond::lt(parts[0].expr(), 0), parts[1].expr(), parts[2].expr())
+            }
+        }
+    }
+
+    fn value(&self, point: Point) -> i128 {
+        match self {
+            Formula::Linear(linear) => linear.value(point),
+            Formula::Binary(operator, operands) => {
+                let [a, b] = operands.each_ref().map(|operand| operand.value(point));
+                match operator {
+                    Operator::Add => a + b,
+                    Operator::Subtract => a - b,
+                    Operator::Min => a.min(b),
+                    Operator::Max => a.max(b),
+                    Operator::Multiply => a * b,
+                }
+            }
+            Formula::Floor(a, divisor) => a.value(point).div_euclid(*divisor),
+            Formula::Ceiling(a, divisor) => -(-a.value(point)).div_euclid(*divisor),
+            Formula::Modulo(a, divisor) => a.value(point).rem_euclid(*divisor),
+            Formula::Select(parts) => parts[if parts[0].value(point) < 0 { 1 } else { 2 }].value(point),
+        }
+    }
+}
+
+const OPERATORS: &[Operator] =
+    &[Operator::Add, Operator::Subtract, Operator::Min, Operator::Max, Operator::Multiply];
+
+fn formula_of(operators: &'static [Operator]) -> impl Strategy<Value = Formula> {
+    let constant = (-9..=9i128).prop_map(|value| Linear([0; 3], value));
+    let leaf = prop_oneof![3 => Linear::any(), 1 => constant].prop_map(Formula::Linear);
+    leaf.prop_recursive(3, 10, 2, move |inner| {
+        let division = prop::sample::select(&[Formula::Floor, Formula::Ceiling, Formula::Modulo][..]);
+        prop_oneof![
+            3 => (prop::sample::select(operators), prop::array::uniform2(inner.clone()))
+                .prop_map(|(operator, operands)| Formula::Binary(operator, operands.into())),
+            2 => (division, inner.clone(), 1..=6i128).prop_map(|(make, a, divisor)| make(a.into(), divisor)),
+            1 => prop::array::uniform3(inner).prop_map(|parts| Formula::Select(parts.into())),
+        ]
+    })
+}
+
+fn formula() -> impl Strategy<Value = Formula> {
+    formula_of(OPERATORS)
+}
+
+fn affine() -> impl Strategy<Value = Formula> {
+    formula_of(&OPERATORS[..4])
+}
+
+fn point() -> impl Strategy<Value = Point> {
+    prop::array::uniform3(-7..=7i128)
+}
+
+fn condition() -> impl Strategy<Value = Cond> {
+    let comparison = (affine(), 0..3).prop_map(|(formula, kind)| match kind {
+        0 => Cond::non_negative(formula.expr()),
+        1 => Cond::zero(formula.expr()),
+        _ => !Cond::zero(formula.expr()),
+    });
+    let any = prop::collection::vec(comparison, 1..3).prop_map(Cond::any);
+    prop::collection::vec(any, 1..3).prop_map(Cond::all)
+}
+
+fn holds(condition: &Cond, point: Point) -> bool {
+    condition.map(&mut |expr| expr.evaluate(&at(point)).into()).as_constant().expect("no variable is left")
+}
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn simplifying_keeps_the_value(formula in formula(), point in point()) {
+        prop_assert_eq!(formula.expr().evaluate(&at(point)), formula.value(point));
+    }
+
+    #[test]
+    fn equal_polynomials_compare_equal(parts in prop::array::uniform3(formula())) {
+        let [a, b, c] = parts.each_ref().map(Formula::expr);
+        prop_assert_eq!((&a + &b) * &c, &c * &b + &a * &c);
+        prop_assert_eq!(&a + &b - &a, b.clone());
+        prop_assert_eq!(Expr::min_of(a.clone(), b.clone()), Expr::min_of(b, a));
+    }
+
+    #[test]
+    fn substituting_is_evaluating_first(outer in formula(), inner in affine(), point in point()) {
+        let moved = [inner.value(point), point[1], point[2]];
+        prop_assert_eq!(outer.expr().with(X, &inner.expr()).evaluate(&at(point)), outer.value(moved));
+    }
+
+    #[test]
+    fn a_slope_is_the_step_everywhere(formula in formula(), point in point()) {
+        let step = formula.value([point[0] + 1, point[1], point[2]]) - formula.value(point);
+        prop_assert!(formula.expr().slope(X).is_none_or(|slope| slope.evaluate(&at(point)) == step));
+    }
+
+    #[test]
+    fn a_range_holds_every_value(formula in affine(), [x, y, n] in point(), length in 0..6i128) {
+        let (least, greatest) = formula.expr().range_over(X, &x.into(), &(x + length).into());
+        prop_assert!(!least.uses(X) && !greatest.uses(X));
+        let range = least.evaluate(&at([0, y, n]))..=greatest.evaluate(&at([0, y, n]));
+        prop_assert!((x..=x + length).all(|x| range.contains(&formula.value([x, y, n]))));
+    }
+
+    #[test]
+    fn connectives_are_boolean(a in condition(), b in condition(), point in point()) {
+        let (first, second) = (holds(&a, point), holds(&b, point));
+        prop_assert_eq!(holds(&!a.clone(), point), !first);
+        prop_assert_eq!(holds(&a.clone().and(b.clone()), point), first && second);
+        prop_assert_eq!(holds(&a.or(b), point), first || second);
+    }
+
+    #[test]
+    fn throughout_implies_each_value(condition in condition(), [x, y, n] in point(), length in 0..4i128) {
+        let claimed = holds(&condition.throughout(X, &x.into(), &(x + length).into()), [0, y, n]);
+        prop_assert!(!claimed || (x..=x + length).all(|x| holds(&condition, [x, y, n])));
+    }
+
+    #[test]
+    fn isl_gives_the_same_value(formula in affine(), point in point()) {
+        let spaces = Spaces::new(&isl::Ctx::new())?;
+        let here = Cond::all(VARS.into_iter().zip(point).map(|(var, value)| Cond::equal(var, value)));
+        let only = spaces.restrict(&spaces.universe(3)?, &VARS, &here)?;
+        let differs = !Cond::equal(formula.expr(), formula.value(point));
+        prop_assert!(!only.is_empty()? && spaces.restrict(&only, &VARS, &differs)?.is_empty()?);
+    }
+}
+
+#[test]
+fn a_slope_may_be_symbolic_but_not_vary() {
+    let (x, n) = (Expr::from(X), Expr::from(N));
+    assert_eq!((&x * &n + Y).slope(X), Some(n));
+    assert_eq!((&x * &x).slope(X), None);
+    assert_eq!(x.floor_div(2).slope(X), None);
+}
+
+#[test]
+fn expressions_print_as_c() {
+    struct Letters;
+    impl Names for Letters {
+        fn var(&self, var: Var) -> String {
+            ["x", "y", "n"][at([0, 1, 2])(var) as usize].into()
+        }
+    }
+    let (x, n) = (Expr::from(X), Expr::from(N));
+    assert_eq!(Letters.expr(&(&n - &x * 2 - 1)), "n - 2 * x - 1");
+    assert_eq!(Letters.expr(&(&x * 4 + &n * 2 + 1).floor_div(4)), "x + floord(n, 2)");
+    assert_eq!(
+        Letters.cond(&Cond::le(&x, 5).and(Cond::le(Y, n).or(Cond::zero(x)))),
+        "x <= 5 && (n >= y || x == 0)"
+    );
+}

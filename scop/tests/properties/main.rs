@@ -1,0 +1,42 @@
+//! Seeded property tests, each against brute force on small inputs.
+
+mod checker;
+mod dependences;
+mod execution;
+mod expr;
+mod nests;
+mod polyhedron;
+
+use lory_scop::{Expr, LoopId, ParamId, Var};
+use nests::seeded;
+use proptest::prelude::*;
+
+const X: Var = Var::Counter(LoopId(0));
+const Y: Var = Var::Counter(LoopId(1));
+const N: Var = Var::Param(ParamId(0));
+const VARS: [Var; 3] = [X, Y, N];
+
+/// Values of `VARS`.
+type Point = [i128; 3];
+
+fn at(point: Point) -> impl Fn(Var) -> i128 {
+    move |var| point[VARS.iter().position(|&own| own == var).expect("one of the three variables")]
+}
+
+/// Coefficients of `VARS`, and a constant.
+#[derive(Clone, Copy, Debug)]
+struct Linear(Point, i128);
+
+impl Linear {
+    fn any() -> impl Strategy<Value = Linear> {
+        (prop::array::uniform3(-3..=3i128), -6..=6i128).prop_map(|(row, constant)| Linear(row, constant))
+    }
+
+    fn expr(self) -> Expr {
+        VARS.into_iter().zip(self.0).map(|(var, scale)| Expr::from(var) * scale).sum::<Expr>() + self.1
+    }
+
+    fn value(self, point: Point) -> i128 {
+        self.0.iter().zip(point).map(|(scale, value)| scale * value).sum::<i128>() + self.1
+    }
+}

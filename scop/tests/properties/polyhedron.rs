@@ -1,0 +1,105 @@
+//! A `Polyhedron` may hold more than the integer points, but never fewer.
+
+use itertools::iproduct;
+use lory_scop::{Cond, Expr, Minimum, Polyhedron, Var};
+use proptest::prelude::*;
+
+use crate::{Linear, N, Point, VARS, X, Y, at, seeded};
+
+const REACH: i128 = 4;
+
+/// Within a cube, constraints that are zero, if so marked, or at least zero.
+#[derive(Clone, Debug)]
+struct Shape(Vec<(Linear, bool)>);
+
+impl Shape {
+    fn any() -> impl Strategy<Value = Shape> {
+        prop::collection::vec((Linear::any(), prop::bool::weighted(0.2)), 0..5).prop_map(Shape)
+    }
+
+    fn polyhedron(&self) -> Polyhedron {
+        let cube = VARS.map(|var| Cond::between(-REACH, &var.into(), REACH));
+        let own = self.0.iter().map(|&(linear, is_zero)| {
+            if is_zero { Cond::zero(linear.expr()) } else { Cond::non_negative(linear.expr()) }
+        });
+        Polyhedron::new(&Cond::all(own.chain(cube)))
+    }
+
+    fn points(&self) -> Vec<Point> {
+        let inside = |point: &Point| {
+            self.0.iter().all(
+                |&(linear, is_zero)| {
+                    if is_zero { linear.value(*point) == 0 } else { linear.value(*point) >= 0 }
+                },
+            )
+        };
+        iproduct!(-REACH..=REACH, -REACH..=REACH, -REACH..=REACH).map(Point::from).filter(inside).collect()
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn empty_is_a_proof(shape in Shape::any()) {
+        prop_assert!(!shape.polyhedron().is_provably_empty() || shape.points().is_empty());
+    }
+
+    #[test]
+    fn implied_and_excluded_are_proofs(shape in Shape::any(), linear in Linear::any()) {
+        let (polyhedron, points) = (shape.polyhedron(), shape.points());
+        let values = || points.iter().map(|&point| linear.value(point));
+        prop_assert!(!polyhedron.implies(&Cond::le(0, linear.expr())) || values().all(|value| value >= 0));
+        prop_assert!(!polyhedron.implies(&Cond::zero(linear.expr())) || values().all(|value| value == 0));
+        prop_assert!(!polyhedron.excludes(&Cond::zero(linear.expr())) || values().all(|value| value != 0));
+    }
+
+    #[test]
+    fn no_point_is_below_the_minimum(shape in Shape::any(), linear in Linear::any()) {
+        let least = shape.points().into_iter().map(|point| linear.value(point)).min();
+        match shape.polyhedron().minimum(&linear.expr()) {
+            Minimum::Empty => prop_assert_eq!(least, None),
+            Minimum::AtLeast(bound) => prop_assert!(least.is_none_or(|least| i128::from(bound) <= least)),
+            Minimum::Unbounded => prop_assert!(false, "a cube is bounded"),
+        }
+    }
+
+    #[test]
+    fn a_shadow_covers_every_point(shape in Shape::any()) {
+        let points = shape.points();
+        for limit in shape.polyhedron().project(&|var| var != Y).inequalities() {
+            prop_assert!(!limit.uses(Y) && points.iter().all(|&point| limit.evaluate(&at(point)) >= 0));
+        }
+    }
+
+    #[test]
+    fn extremes_hold_for_each_parameter(shapes in prop::array::uniform2(Shape::any()), linear in Linear::any()) {
+        let pieces = shapes.each_ref().map(Shape::polyhedron);
+        let Some((low, high)) = Polyhedron::extremes(&pieces, &linear.expr(), &Var::is_param) else {
+            // Every bound of an empty piece is redundant, so none may be left.
+            prop_assert!(shapes.iter().any(|shape| shape.points().is_empty()));
+            return Ok(());
+        };
+        prop_assert!(!low.has_counters() && !high.has_counters());
+        for point in shapes.iter().flat_map(Shape::points) {
+            prop_assert!((low.evaluate(&at(point))..=high.evaluate(&at(point))).contains(&linear.value(point)));
+        }
+    }
+}
+
+/// Safe answers alone would allow one that proves nothing.
+#[test]
+fn answers_are_exact_on_a_triangle() {
+    let (x, y, n) = (Expr::from(X), Expr::from(Y), Expr::from(N));
+    let triangle = Polyhedron::new(&Cond::between(0, &y, &x - 1).and(Cond::lt(&x, &n)));
+    assert!(triangle.implies(&Cond::le(2, &n)) && !triangle.implies(&Cond::le(3, &n)));
+    assert!(triangle.excludes(&Cond::equal(&x, &y)));
+    assert_eq!(triangle.minimum(&(&x - &y)), Minimum::AtLeast(1));
+    assert_eq!(triangle.minimum(&-&x), Minimum::Unbounded);
+    assert_eq!(Polyhedron::extremes(&[triangle], &(x + y), &Var::is_param), Some((1.into(), n * 2 - 3)));
+}
+
+#[test]
+fn parity_makes_a_set_empty() {
+    assert!(Polyhedron::new(&Cond::equal(Expr::from(X) * 2, Expr::from(Y) * 4 + 1)).is_provably_empty());
+}
