@@ -60,6 +60,20 @@ pub enum ReductionOperator {
     UnsignedMax,
 }
 
+/// A sub-region is a loop of the source that depends on data, and that runs whole within a statement.
+#[derive(Clone, Debug)]
+pub enum SubRegionPart {
+    /// Runs the loop whose header holds the operation's template, with the operands for `inputs`. The value
+    /// is an integer of whole bytes: the number of the block that left the loop, then each output.
+    Run { inputs: Vec<IrValue>, outputs: Vec<IrValue> },
+    /// One of those, taken from the only operand.
+    Result { first_bit: u32 },
+}
+
+impl SubRegionPart {
+    pub const LAST_BLOCK: Type = Type::Int(32);
+}
+
 /// An instruction that touches no array, to be repeated on other operands.
 #[derive(Clone, Debug)]
 pub struct Operation {
@@ -67,6 +81,8 @@ pub struct Operation {
     pub template: IrValue,
     /// For a call that returns a structure, the one field that is wanted.
     pub field: Option<u32>,
+    /// If there is one, it is what the operation does.
+    pub sub_region: Option<SubRegionPart>,
     pub ty: Type,
     pub class: OperationClass,
     /// It has a vector form.
@@ -102,7 +118,7 @@ pub enum Node<P> {
         address: Option<NodeId>,
         guard: Option<NodeId>,
     },
-    /// Has no value: says that the next call may read or write `place`.
+    /// Has no value: says that the next call or sub-region may read or write `place`.
     Touch {
         place: P,
         writes: bool,

@@ -15,7 +15,7 @@ mod print;
 mod spaces;
 mod verifier;
 
-pub use body::{Node, Operation, OperationClass, ReductionOperator, Type, prune};
+pub use body::{Node, Operation, OperationClass, ReductionOperator, SubRegionPart, Type, prune};
 pub use condition::Cond;
 pub use expr::{Atom, Expr, Term, Var};
 pub use format::Names;

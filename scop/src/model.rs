@@ -28,6 +28,8 @@ pub struct Scop {
     /// The model describes the source only where all of these hold.
     pub assumptions: Vec<Assumption>,
     pub results: Vec<RegionResult>,
+    /// Names for values from before the region, to show their uses as reads. They cause no dependence.
+    pub read_only_scalars: Vec<(IrValue, String)>,
 }
 
 /// A value that does not change within the region.

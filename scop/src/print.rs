@@ -2,9 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use isl::{Dim, Map};
 use itertools::Itertools;
 
-use crate::{AccessKind, Array, Names, Param, ParamSource, Scop, Statement, Storage, Test};
+use crate::{AccessKind, Array, Names, Node, Param, ParamSource, Scop, Statement, Storage, Test};
 
 impl Display for Scop {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
@@ -67,7 +68,7 @@ impl Scop {
     }
 
     fn print_statement(&self, out: &mut Formatter, statement: &Statement) -> fmt::Result {
-        let shown = |relation: isl::Result<isl::Map>| {
+        let shown = |relation: isl::Result<Map>| {
             let simple = relation.and_then(|relation| relation.gist_domain(&statement.domain));
             simple.map_or_else(|error| error.to_string(), |relation| relation.to_string())
         };
@@ -87,6 +88,12 @@ impl Scop {
             let note =
                 reducing.map_or(String::new(), |reduction| format!(" [reduction: {:?}]", reduction.operator));
             writeln!(out, "    {kind}{note}: {}", shown(self.relation(statement, access)))?;
+        }
+        for (value, name) in &self.read_only_scalars {
+            if statement.body.iter().any(|node| matches!(node, Node::Input(input, _) if input == value)) {
+                let read = Map::from_domain(&statement.domain).and_then(|read| read.set_tuple_name(Dim::Out, name));
+                writeln!(out, "    Read: {}", shown(read))?;
+            }
         }
         Ok(())
     }

@@ -3,12 +3,14 @@
 mod guards;
 pub(crate) mod screen;
 mod shape;
+mod sub_regions;
 
 use std::rc::Rc;
 
 use llvm::{Function, Host, NaturalLoopId};
 
-pub(crate) use shape::Pruned;
+use shape::Leniency;
+pub(crate) use shape::{Pruned, SubRegion};
 pub use shape::Shape;
 
 use crate::translation::{Translation, translate};
@@ -61,7 +63,10 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
         Some((_, what)) => detector
             .rejections
             .extend(outermost.iter().map(|&id| (id, Reason::FunctionAttribute(what).into()))),
-        None => detector.search(&outermost),
+        None => {
+            detector.search(&outermost);
+            detector.search_around_data_loops();
+        }
     }
     let Detector { regions, rejections, .. } = detector;
     Detection { function, regions, rejections }
@@ -98,7 +103,7 @@ impl Detector<'_> {
         if self.function[first].children.is_empty() && !self.options.process_unprofitable {
             return Err(Reason::SingleLoop.into());
         }
-        let mut shapes = shape::candidates(self.function, first, &|block| self.is_taken(block))?;
+        let mut shapes = shape::candidates(self.function, first, Leniency::default(), &|block| self.is_taken(block))?;
         loop {
             let shape = shapes.pop().expect("there is a shape for the first nest alone");
             match translate(self.host, self.function, &shape, self.options) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
-use llvm::{BlockId, Function, NaturalLoopId, Opcode};
+use llvm::{BlockId, Function, NaturalLoopId, Opcode, ValueType};
 use lory_scop::LoopId;
 
 use super::guards::{is_error_path, skipping_side, sources};
@@ -23,6 +23,15 @@ pub enum Pruned {
     SkipsLoops,
 }
 
+/// What a region may hold besides affine loops and branches that skip none.
+#[derive(Clone, Debug, Default)]
+pub struct Leniency {
+    /// A loop under a branch on data counts as always running, with guards on its statements.
+    pub guarded_loops: bool,
+    /// These loops are not modelled. Each runs whole, within a statement.
+    pub sub_regions: BTreeSet<NaturalLoopId>,
+}
+
 /// A run of loop nests with one way in and one way out, once the pruned edges are left aside.
 #[derive(Clone, Debug)]
 pub struct Shape {
@@ -35,6 +44,7 @@ pub struct Shape {
     pub loops: Vec<NaturalLoopId>,
     pub nests: Vec<NaturalLoopId>,
     pub(crate) pruned: BTreeMap<(BlockId, BlockId), Pruned>,
+    pub(crate) leniency: Leniency,
     info: HashMap<BlockId, BlockShape>,
     /// The block that each loop is left to.
     pub(crate) loop_exits: HashMap<LoopId, BlockId>,
@@ -47,6 +57,15 @@ struct BlockShape {
     successors: Vec<BlockId>,
     predecessors: Vec<BlockId>,
     dominator: Option<BlockId>,
+    sub_region: Option<SubRegion>,
+}
+
+/// A loop that runs whole within a statement. Its blocks count as those of the loop around it, and the
+/// shape has none of its back edges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SubRegion {
+    pub header: BlockId,
+    pub natural: NaturalLoopId,
 }
 
 impl Shape {
@@ -70,6 +89,21 @@ impl Shape {
     /// The region's loops around `block`, outermost first.
     pub(crate) fn loops_of(&self, block: BlockId) -> &[LoopId] {
         self.info.get(&block).map_or(&[], |info| &info.loops)
+    }
+
+    pub(crate) fn sub_region(&self, block: BlockId) -> Option<SubRegion> {
+        self.info.get(&block)?.sub_region
+    }
+
+    pub(crate) fn blocks_of(&self, sub_region: SubRegion) -> impl Iterator<Item = BlockId> {
+        let from_header = self.blocks[self.order(sub_region.header)..].iter().copied();
+        from_header.take_while(move |&block| self.sub_region(block) == Some(sub_region))
+    }
+
+    /// The edges that leave a sub-region.
+    pub(crate) fn exits_of(&self, sub_region: SubRegion) -> Vec<(BlockId, BlockId)> {
+        let edges = self.blocks_of(sub_region).flat_map(|from| self.successors(from).iter().map(move |&to| (from, to)));
+        edges.filter(|&(_, to)| self.sub_region(to) != Some(sub_region)).collect()
     }
 
     pub(crate) fn successors(&self, block: BlockId) -> &[BlockId] {
@@ -109,6 +143,9 @@ impl Shape {
     /// The first block at which all paths from `branch` meet again within the same iteration, and the
     /// blocks before it.
     pub(crate) fn join(&self, branch: BlockId) -> Option<(BlockId, Vec<BlockId>)> {
+        if self.sub_region(branch).is_some_and(|own| own.header != branch) {
+            return None;
+        }
         let level = self.loops_of(branch);
         let (mut frontier, mut between) = (BTreeSet::from([(self.order(branch), branch)]), Vec::new());
         loop {
@@ -121,9 +158,15 @@ impl Shape {
                 return None;
             }
             between.extend((block != branch).then_some(block));
-            let nested =
-                self.loops_of(block).get(level.len()).map(|id| std::slice::from_ref(&self.loop_exits[id]));
-            for &next in nested.unwrap_or(self.successors(block)) {
+            let successors = match (self.loops_of(block).get(level.len()), self.sub_region(block)) {
+                (Some(nested), _) => vec![self.loop_exits[nested]],
+                (_, Some(sub_region)) => {
+                    between.extend(self.blocks_of(sub_region).skip(1));
+                    self.exits_of(sub_region).into_iter().map(|(_, to)| to).collect()
+                }
+                _ => self.successors(block).to_vec(),
+            };
+            for next in successors {
                 if self.order(next) <= order {
                     return None;
                 }
@@ -143,6 +186,7 @@ struct Walker<'a> {
 pub fn candidates(
     function: &Function,
     first: NaturalLoopId,
+    leniency: Leniency,
     is_taken: &dyn Fn(BlockId) -> bool,
 ) -> Result<Vec<Shape>, Rejection> {
     let (header, level) = (function[first].header, function[first].parent);
@@ -155,6 +199,7 @@ pub fn candidates(
         loops: vec![],
         nests: vec![],
         pruned,
+        leniency,
         info,
         loop_exits,
     };
@@ -202,7 +247,7 @@ impl Walker<'_> {
             return if function[block].instructions.iter().any(is_bulk) {
                 None
             } else {
-                self.add_block(block, &[]).ok()
+                self.add_block(block, &[], None).ok()
             };
         };
         let addresses = |blocks: &[BlockId], stores_only: bool| {
@@ -242,10 +287,13 @@ impl Walker<'_> {
         let (mut frontier, mut exits) = (BTreeSet::from([header]), BTreeSet::new());
         while let Some(block) = frontier.pop_first() {
             let successors = match function.loop_headed_by(block).filter(|&inner| inner != natural) {
+                Some(inner) if self.shape.leniency.sub_regions.contains(&inner) => {
+                    entering_block(function, inner).and_then(|_| self.add_sub_region(inner, &loops))?
+                }
                 Some(inner) => {
                     vec![entering_block(function, inner).and_then(|_| self.add_loop(inner, &loops))?]
                 }
-                None => self.add_block(block, &loops)?,
+                None => self.add_block(block, &loops, None)?,
             };
             for next in successors.into_iter().filter(|&next| next != header) {
                 match function.loop_contains(natural, next) {
@@ -263,8 +311,36 @@ impl Walker<'_> {
         Ok(exit)
     }
 
+    /// Returns the blocks that it is left to.
+    fn add_sub_region(&mut self, natural: NaturalLoopId, loops: &[LoopId]) -> Result<Vec<BlockId>, Rejection> {
+        let function = self.function;
+        let sub_region = SubRegion { header: function[natural].header, natural };
+        for &block in &function[natural].blocks {
+            let at = function.terminator(block);
+            if function.loop_headed_by(block).is_some_and(|id| has_hint(function, id)) {
+                return Err(Reason::LoopHint.at(at));
+            }
+            // Its results travel as the bits of one integer.
+            let has_no_bits = |value: &&llvm::ValueId| {
+                let is_outside = |&user: &llvm::ValueId| function[user].block.is_some_and(|at| !function.loop_contains(natural, at));
+                matches!(function[**value].ty, ValueType::Other { .. }) && function[**value].users.iter().any(is_outside)
+            };
+            if let Some(&value) = function[block].instructions.iter().find(has_no_bits) {
+                return Err(Reason::UnsupportedInstruction.at(value));
+            }
+            if self.add_block(block, loops, Some(sub_region))?.iter().any(|&next| self.shape.sub_region(next) == Some(sub_region)) {
+                return Err(Reason::IrreducibleControl.at(at));
+            }
+        }
+        let exits = self.shape.exits_of(sub_region);
+        if exits.is_empty() {
+            return Err(Reason::SeveralExits.at(function.terminator(sub_region.header)));
+        }
+        Ok(exits.into_iter().map(|(_, to)| to).unique().collect())
+    }
+
     /// Returns the successors that are not pruned.
-    fn add_block(&mut self, block: BlockId, loops: &[LoopId]) -> Result<Vec<BlockId>, Rejection> {
+    fn add_block(&mut self, block: BlockId, loops: &[LoopId], sub_region: Option<SubRegion>) -> Result<Vec<BlockId>, Rejection> {
         let function = self.function;
         screen_block(function, block)?;
         self.instructions += function[block].instructions.len();
@@ -280,9 +356,12 @@ impl Walker<'_> {
         });
         let mut successors = function[block].successors.iter().copied().unique().collect_vec();
         let skipping = skipping_side(function, block, &|other| other == block || shape.contains(other));
-        let errors =
-            successors.iter().copied().filter(|&next| is_error_edge(function, block, next)).collect_vec();
-        let pruned = match skipping {
+        let nest = loops.first().map(|id| shape.loops[id.0]);
+        let stops_nest = |&next: &BlockId| {
+            is_error_edge(function, block, next) || nest.is_some_and(|nest| is_early_exit(function, nest, block, next))
+        };
+        let errors = successors.iter().copied().filter(stops_nest).collect_vec();
+        let pruned = match skipping.filter(|_| sub_region.is_none()) {
             _ if !errors.is_empty() && errors.len() < successors.len() => {
                 errors.into_iter().map(|next| (next, Pruned::ErrorExit)).collect()
             }
@@ -292,6 +371,9 @@ impl Walker<'_> {
         for (next, why) in pruned {
             successors.retain(|&other| other != next);
             shape.pruned.insert((block, next), why);
+        }
+        if let Some(SubRegion { natural, .. }) = sub_region {
+            successors.retain(|&next| !function.loop_contains(natural, next) || !function.dominates(next, block));
         }
         let order = shape.blocks.len();
         shape.blocks.push(block);
@@ -303,6 +385,7 @@ impl Walker<'_> {
                 successors: successors.clone(),
                 predecessors,
                 dominator,
+                sub_region,
             },
         );
         Ok(successors)
@@ -317,4 +400,12 @@ fn is_error_edge(function: &Function, from: BlockId, to: BlockId) -> bool {
             && exits.all(|&next| function.loop_contains(id, next) || is_error_path(function, next))
     };
     is_error_path(function, to) && !function[from].innermost_loop.is_some_and(is_only_exit)
+}
+
+/// Whether the edge leaves `nest` other than by its outermost loop's own way out, as a `return` does.
+fn is_early_exit(function: &Function, nest: NaturalLoopId, from: BlockId, to: BlockId) -> bool {
+    let leaves = |next: &BlockId| !function.loop_contains(nest, *next);
+    let usual = function.latches(nest).flat_map(|latch| &function[latch].successors).copied().filter(leaves);
+    let usual = usual.filter(|&next| !is_error_path(function, next)).collect_vec();
+    leaves(&to) && !usual.is_empty() && (function[from].innermost_loop != Some(nest) || !usual.contains(&to))
 }

@@ -77,7 +77,7 @@ fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> HashSet<(Temp
     let mut live_in: HashMap<_, Live> = HashMap::from([(shape.exit, at_exit)]);
     let mut changed = true;
     while std::mem::take(&mut changed) {
-        for &block in shape.blocks.iter().rev().filter(|&&block| !control.is_guarded(block)) {
+        for &block in shape.blocks.iter().rev().filter(|&&block| control.anchor(block) == block) {
             let successors = control
                 .zones
                 .get(&block)

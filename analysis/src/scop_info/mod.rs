@@ -13,9 +13,9 @@ mod roots;
 use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
-use llvm::{BlockId, Function, Host, ValueId};
+use llvm::{BlockId, Function, Host, Opcode, ValueId};
 use lory_scop::{
-    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, LoopId, Node, ParamSource, RegionResult, Scop,
+    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, IrValue, LoopId, Node, ParamSource, RegionResult, Scop,
     Statement, Storage, counters,
 };
 
@@ -46,9 +46,33 @@ pub fn build_scops(host: &Host, detection: &Detection, options: &Options) -> Vec
         let mut drafts = drafts::draft(function, &region.shape, &region.translation, &escaping)?;
         coalesce::coalesce(&mut drafts, &region.shape, &region.translation.control);
         merge::merge(&mut drafts);
-        finish(host, function, region, drafts)
+        let mut scop = finish(host, function, region, drafts)?;
+        if options.read_only_scalars {
+            scop.read_only_scalars = read_only_scalars(host, function, &scop);
+        }
+        Ok(scop)
     };
     detection.regions.iter().map(build).collect()
+}
+
+fn scalar_name(host: &Host, function: &Function, value: ValueId) -> String {
+    host.source_name(function, value).map_or("Scalar".into(), |name| format!("Scalar_{name}"))
+}
+
+/// The arguments and earlier results that statements compute with.
+fn read_only_scalars(host: &Host, function: &Function, scop: &Scop) -> Vec<(IrValue, String)> {
+    let nodes = scop.statements.iter().flat_map(|statement| &statement.body);
+    let inputs = nodes.filter_map(|node| if let Node::Input(value, _) = node { Some(ValueId(value.0)) } else { None });
+    let is_variable = |&value: &ValueId| function[value].block.is_some() || matches!(function[value].opcode, Opcode::Argument(_));
+    let mut scalars: Vec<(IrValue, String)> = Vec::new();
+    for value in inputs.filter(is_variable).unique() {
+        let is_taken = |name: &str| {
+            scop.arrays.iter().any(|array| array.name == name) || scalars.iter().any(|(_, other)| other == name)
+        };
+        let name = identifier(&scalar_name(host, function, value), is_taken);
+        scalars.push((ir_value(value), name));
+    }
+    scalars
 }
 
 fn escaping_values(function: &Function, shape: &Shape, wanted_elsewhere: &BTreeSet<ValueId>) -> Vec<ValueId> {
@@ -100,8 +124,7 @@ fn finish(host: &Host, function: &Function, region: &Region, drafts: Drafts) -> 
     let used = drafts.list.iter().flat_map(Draft::temporaries).map(|(temporary, _)| temporary);
     for temporary in used.chain(drafts.results.iter().map(|result| result.1)).unique() {
         let (value, ty) = drafts.temporaries[temporary.0];
-        let wanted =
-            host.source_name(function, value).map_or("Scalar".into(), |name| format!("Scalar_{name}"));
+        let wanted = scalar_name(host, function, value);
         let name = identifier(&wanted, |name| arrays.iter().any(|array| array.name == name));
         let subscripts = Some(private_loops(&drafts, temporary).into_iter().map(Expr::from).collect());
         let align = 1 << ty.bytes().trailing_zeros().min(3);
@@ -170,6 +193,7 @@ fn finish(host: &Host, function: &Function, region: &Region, drafts: Drafts) -> 
         context,
         assumptions,
         results,
+        read_only_scalars: Vec::new(),
     })
 }
 

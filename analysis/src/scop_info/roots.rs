@@ -21,6 +21,10 @@ pub fn find(function: &Function, shape: &Shape, translation: &Translation) -> Ha
     for &block in &shape.blocks {
         for &value in &function[block].instructions {
             let info = &function[value];
+            if shape.sub_region(block).is_some() {
+                reads_scalar.insert(value);
+                continue;
+            }
             let is_memory = matches!(info.opcode, Opcode::Load { .. } | Opcode::Address { .. });
             if is_memory || translation.closed_forms.contains_key(&(value, None)) {
                 continue;

@@ -1,7 +1,8 @@
 //! The address of every access, as a base pointer and a polynomial offset in bytes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use llvm::{Opcode, ValueId};
 use lory_scop::{AccessKind, AssumptionReason, Atom, Cond, Expr, LoopId, ParamId, Type, Var, counters};
 use num_integer::Integer;
@@ -9,7 +10,7 @@ use num_integer::Integer;
 use super::assumptions::{Assumptions, Domain, split_by_stride};
 use super::control::Control;
 use super::params::{is_affine, model_type};
-use super::symbolic::Symbols;
+use super::symbolic::{Symbolic, Symbols};
 use crate::detection::screen::{Role, role};
 use crate::{Options, Reason, Rejection};
 
@@ -76,7 +77,15 @@ pub fn collect(
                 AccessKind::MustWrite,
                 Some((info.operands[0], *align)),
             )?,
-            (Role::Fill | Role::Copy, _) => bulk.push(value),
+            (Role::Fill | Role::Copy, _) if info.block.and_then(|at| shape.sub_region(at)).is_none() => {
+                bulk.push(value)
+            }
+            (role @ (Role::Fill | Role::Copy), _) => {
+                if role == Role::Copy {
+                    collector.add(value, info.operands[1], AccessKind::Read, None)?;
+                }
+                collector.add(value, info.operands[0], AccessKind::MayWrite, None)?
+            }
             (Role::Call, Opcode::Call(call)) => {
                 collector.found.reading_calls.extend(call.reads_other.then_some(value));
                 collector.found.errno_calls.extend(call.writes_errno.then_some(value));
@@ -150,7 +159,11 @@ impl Collector<'_, '_> {
                     cause.get_or_insert(blamed);
                     known = function[known].operands[0];
                 }
-                other => return Err(Reason::UnknownBase.because(instruction, other.err().unwrap_or(known))),
+                other => {
+                    let blamed = other.err().unwrap_or(known);
+                    cause.get_or_insert(blamed);
+                    break self.common_base(known).ok_or(Reason::UnknownBase.because(instruction, blamed))?;
+                }
             }
         };
         let mut cases = Vec::new();
@@ -178,6 +191,25 @@ impl Collector<'_, '_> {
                 .for_each(|part| self.symbols.params.require(part));
         }
         Ok((cases, cause.unwrap_or(pointer)))
+    }
+
+    /// The one array that `pointer` stays in, though it moves by amounts that depend on data.
+    fn common_base(&mut self, pointer: ValueId) -> Option<Symbolic> {
+        let function = self.symbols.function;
+        let (mut pending, mut seen, mut bases) = (vec![pointer], HashSet::new(), Vec::new());
+        while let Some(value) = pending.pop() {
+            let info = &function[value];
+            match (self.symbols.value(value), &info.opcode) {
+                _ if !seen.insert(value) => {}
+                (Ok(found), _) => bases.push(self.symbols.split_address(&found.expr)?.0),
+                (_, Opcode::Address { .. }) => pending.push(info.operands[0]),
+                (_, Opcode::Phi(_)) => pending.extend(&info.operands),
+                (_, Opcode::Select) => pending.extend(&info.operands[1..]),
+                _ => return None,
+            }
+        }
+        let base = bases.into_iter().all_equal_value().ok()?;
+        (!self.symbols.rows.is_row(base)).then(|| Symbolic::plain(base))
     }
 
     fn split_cases(&mut self, when: Cond, address: &Expr, cases: &mut Vec<Address>) -> Option<()> {

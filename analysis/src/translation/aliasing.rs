@@ -13,6 +13,7 @@ use super::arrays::Layout;
 use super::assumptions::{Assumptions, Domain};
 use super::control::Control;
 use super::params::is_affine;
+use super::reach;
 use super::rows::RowLength;
 use super::symbolic::Symbols;
 use crate::{Options, Reason};
@@ -24,11 +25,15 @@ const ERRNO_BYTES: u32 = 4;
 /// Memory that the region touches through one pointer.
 struct Span {
     base: ParamId,
-    /// The first offset and the one after the last; nothing if they depend on data.
+    /// The first offset and the one after the last, if they are known.
     offsets: Option<(Expr, Expr)>,
+    /// The subscripts depend on data.
+    is_approximate: bool,
     written: bool,
     /// One of the instructions that touch it.
     instruction: ValueId,
+    /// All of them, each with whether it writes.
+    users: Vec<(ValueId, bool)>,
     is_hoisted: bool,
 }
 
@@ -39,14 +44,24 @@ pub fn separate(
     layout: &Layout,
     options: &Options,
 ) -> Result<(), Failure> {
+    keep_guarded_rows(symbols, control, layout)?;
     let row_lengths = add_row_lengths(symbols, assumptions, control)?;
-    let spans = array_spans(layout).chain(hoisted_spans(symbols, assumptions, control)?).collect_vec();
+    let hoisted = hoisted_spans(symbols, assumptions, control)?;
+    let spans = array_spans(symbols, layout).chain(hoisted).collect_vec();
     let mut pairs = 0;
     for (a, b) in spans.iter().tuple_combinations().filter(|(a, b)| a.written || b.written) {
         let pointers = symbols.params.values[a.base.0].zip(symbols.params.values[b.base.0]);
         if a.base != b.base && pointers.is_some_and(|(a, b)| !symbols.host.may_alias(symbols.function, a, b))
         {
             continue;
+        }
+        if a.is_approximate || b.is_approximate {
+            let conflict = |(&(first, writes), &(second, also)): (&(ValueId, bool), &(ValueId, bool))| {
+                (writes || also) && symbols.host.types_may_alias(symbols.function, first, second)
+            };
+            if !a.users.iter().cartesian_product(&b.users).any(conflict) {
+                continue;
+            }
         }
         pairs += 1;
         let apart =
@@ -81,18 +96,35 @@ fn array_users(layout: &Layout, array: ArrayId) -> impl Iterator<Item = (ValueId
         .map(|(instruction, access)| (instruction, access.writes()))
 }
 
-fn array_spans(layout: &Layout) -> impl Iterator<Item = Span> {
+fn array_spans(symbols: &Symbols, layout: &Layout) -> impl Iterator<Item = Span> {
     layout.arrays.iter().enumerate().filter_map(|(index, array)| {
         let Storage::Memory { base } = array.storage else { return None };
         let (instruction, written) = array_users(layout, ArrayId(index)).max_by_key(|&(_, writes)| writes)?;
+        let is_approximate = array.extents.is_empty();
         Some(Span {
             base,
-            offsets: (!array.extents.is_empty()).then(|| array.byte_range()),
+            offsets: if is_approximate {
+                approximate_range(symbols, layout, ArrayId(index), base)
+            } else {
+                Some(array.byte_range())
+            },
+            is_approximate,
+            users: array_users(layout, ArrayId(index)).collect(),
             written,
             instruction,
             is_hoisted: false,
         })
     })
+}
+
+fn approximate_range(symbols: &Symbols, layout: &Layout, array: ArrayId, base: ParamId) -> Option<(Expr, Expr)> {
+    let sites = layout.sites.iter().flat_map(|(&instruction, sites)| sites.iter().map(move |site| (instruction, site)));
+    let accesses = sites.filter_map(|(instruction, site)| {
+        let (_, access) = site.cases.iter().find(|(_, access)| access.array == array)?;
+        Some((instruction, site.pointer, access.ty.bytes()))
+    });
+    let (low, high) = reach::byte_range(symbols.host, symbols.function, symbols.params.values[base.0]?, accesses)?;
+    Some((low.into(), high.into()))
 }
 
 /// The memory that hoisted loads read. Also assumes that each would have run.
@@ -113,9 +145,11 @@ fn hoisted_spans(
             .iter()
             .filter(|&(_, &own)| own == id)
             .map(|(&load, _)| load)
-            .chain([load]);
+            .chain([load])
+            .collect_vec();
         let first = loads
-            .filter_map(|load| symbols.function[load].block)
+            .iter()
+            .filter_map(|&load| symbols.function[load].block)
             .filter(|&block| !control.is_guarded(block))
             .min_by_key(|&block| symbols.shape.order(block));
         match first {
@@ -130,10 +164,13 @@ fn hoisted_spans(
         let span = spans.entry(key).or_insert(Span {
             base,
             offsets: Some((offset.clone(), end.clone())),
+            is_approximate: false,
+            users: Vec::new(),
             written: false,
             instruction: load,
             is_hoisted: true,
         });
+        span.users.extend(loads.into_iter().map(|load| (load, false)));
         span.offsets =
             span.offsets.take().map(|(low, high)| (Expr::min_of(low, offset), Expr::max_of(high, end)));
     }
@@ -215,6 +252,29 @@ fn separate_errno(
                     Reason::UncheckableAlias.because(span.instruction, call).into()
                 }
             })?;
+        }
+    }
+    Ok(())
+}
+
+/// The check reads the table of rows, which need not exist if only a branch on data leads to it.
+fn keep_guarded_rows(symbols: &Symbols, control: &Control, layout: &Layout) -> Result<(), Failure> {
+    let (function, shape) = (symbols.function, symbols.shape);
+    let is_used = |table: ParamId| {
+        layout.arrays.iter().any(|array| matches!(array.storage, Storage::Rows { table: own, .. } if own == table))
+    };
+    let is_guarded = |load: ValueId| function[load].block.is_some_and(|block| control.is_guarded(block));
+    let loads = &symbols.rows.loads;
+    for (&load, (table, entry)) in loads.iter().filter(|(load, _)| is_guarded(**load)) {
+        let is_covered = loads.iter().any(|(&other, (own_table, own_entry))| {
+            let blocks = function[other].block.zip(function[load].block);
+            (own_table, own_entry) == (table, entry)
+                && !is_guarded(other)
+                && blocks.is_some_and(|(first, second)| shape.dominates(first, second))
+        });
+        let has_length = symbols.rows.lengths.iter().any(|length| length.table.table == *table);
+        if !is_covered && (is_used(*table) || has_length) {
+            return Err(Failure::PinLoad(load));
         }
     }
     Ok(())

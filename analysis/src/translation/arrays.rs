@@ -250,7 +250,16 @@ impl Builder<'_, '_> {
             self.descriptor_offset(var).unwrap_or(if let Var::Param(id) = var { id.0 as i128 } else { 0 })
         };
         let found = offsets.map(|offsets| delinearize(&offsets, constant_rows, &rank));
-        Ok(found.filter(|found| found.subscripts.iter().flatten().all(is_affine)))
+        // What a sub-region touches has no type in its statement, so it must be whole cells.
+        let fits = |member: &Member, cell: i128| {
+            let block = self.symbols.function[member.source.instruction].block;
+            block.and_then(|block| self.symbols.shape.sub_region(block)).is_none()
+                || (member.source.ty != Type::BOOL && i128::from(member.source.ty.bytes()) == cell)
+        };
+        Ok(found.filter(|found| {
+            let cell = found.strides[found.strides.len() - 1].constant_term();
+            found.subscripts.iter().flatten().all(is_affine) && members.iter().all(|member| fits(member, cell))
+        }))
     }
 
     fn add_array(&mut self, base: ParamId, members: &[Member], constant_rows: bool) -> Result<(), Failure> {

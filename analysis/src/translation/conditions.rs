@@ -101,7 +101,10 @@ impl Symbols<'_> {
                 Provided { value: Cond::equal(self.folded(number.expr.modulo(2)), 1), needs: number.needs }
             }
             Opcode::Compare(comparison) if self.bits(info.operands[0]) > 1 => {
-                let (a, b) = (self.at(info.operands[0], block)?, self.at(info.operands[1], block)?);
+                let (mut a, mut b) = (self.at(info.operands[0], block)?, self.at(info.operands[1], block)?);
+                if let Some(length) = self.row_length(&a.expr, &b.expr) {
+                    (a.expr, b.expr) = (length, Expr::default());
+                }
                 // An address by itself is no small number, so a test for null is left as a flag.
                 let pointers =
                     (&a.expr - &b.expr).filter(|term| term.mentions(&|var| self.params.is_pointer(var)));

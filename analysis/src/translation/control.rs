@@ -1,6 +1,6 @@
 //! The iterations in which each block runs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use isl::{Dim, Map, Set};
 use itertools::Itertools;
@@ -25,6 +25,15 @@ pub struct Zone {
     pub join: BlockId,
 }
 
+/// A branch on data that either goes to `side`, which leads to loops, or straight on to `join`. The model
+/// always takes `side`, and guards what happens there.
+#[derive(Clone, Copy, Debug)]
+pub struct Bypass {
+    pub branch: BlockId,
+    pub side: BlockId,
+    pub join: BlockId,
+}
+
 #[derive(Clone, Default)]
 pub struct Control {
     /// When a block runs, within one iteration of its innermost loop. Branches on data count as taken
@@ -41,12 +50,16 @@ pub struct Control {
     pub ranges: HashMap<LoopId, (Expr, Expr)>,
     /// For the anchor and the blocks after it.
     pub zones: HashMap<BlockId, Zone>,
+    /// Those that can skip each block, outermost first.
+    pub bypasses: HashMap<BlockId, Vec<Bypass>>,
+    /// The headers of sub-regions, which run an unknown number of times.
+    repeated: HashSet<BlockId>,
 }
 
 impl Control {
-    /// Whether `block` runs depends on data.
+    /// Whether `block` runs, or how often, depends on data.
     pub fn is_guarded(&self, block: BlockId) -> bool {
-        self.zones.get(&block).is_some_and(|zone| zone.anchor != block)
+        self.anchor(block) != block || self.bypasses.contains_key(&block) || self.repeated.contains(&block)
     }
 
     pub fn anchor(&self, block: BlockId) -> BlockId {
@@ -97,7 +110,12 @@ impl Builder<'_, '_> {
             needs.push(Obligation::Holds(!taken.value, reason));
         }
         let successors = self.shape.successors(block);
-        if successors.len() > 1 {
+        if let Some(sub_region) = self.shape.sub_region(block) {
+            if sub_region.header == block {
+                self.data_branches.insert(block, terminator);
+                self.control.repeated.insert(block);
+            }
+        } else if successors.len() > 1 {
             let conditions: Result<Vec<Provided<Cond>>, _> =
                 successors.iter().map(|&next| self.symbols.edge_condition(block, next)).collect();
             let is_usable = |found: &Provided<Cond>| {
@@ -146,10 +164,28 @@ impl Builder<'_, '_> {
             && cost >= if is_rough(condition) { 4 } else { 12 }
     }
 
+    /// The bypass that `branch` starts, if it starts one, and the blocks that it skips.
+    fn as_bypass(&self, branch: BlockId) -> Option<(Bypass, Vec<BlockId>)> {
+        let shape = self.shape;
+        let may_bypass = shape.leniency.guarded_loops && shape.sub_region(branch).is_none();
+        let (join, between) = shape.join(branch).filter(|_| may_bypass)?;
+        let side = shape.successors(branch).iter().copied().filter(|&next| next != join).exactly_one().ok()?;
+        let skips_loop = between.iter().any(|&block| shape.loops_of(block) != shape.loops_of(branch));
+        let is_closed = shape.predecessors(side) == [branch] && between.iter().all(|&block| shape.dominates(side, block));
+        let is_skipped = |&block: &BlockId| shape.dominates(side, block);
+        (skips_loop && is_closed && shape.successors(branch).contains(&join))
+            .then(|| (Bypass { branch, side, join }, shape.blocks.iter().copied().filter(is_skipped).collect()))
+    }
+
     fn find_zones(&mut self) -> Result<(), Rejection> {
         let (shape, function) = (self.shape, self.symbols.function);
         for (&branch, &cause) in self.data_branches.iter().sorted_by_key(|(block, _)| shape.order(**block)) {
             if self.control.zones.contains_key(&branch) {
+                continue;
+            }
+            if let Some((bypass, skipped)) = self.as_bypass(branch) {
+                self.edges.insert((branch, bypass.join), Cond::FALSE);
+                skipped.iter().for_each(|&block| self.control.bypasses.entry(block).or_default().push(bypass));
                 continue;
             }
             let level = shape.loops_of(branch);
@@ -186,6 +222,7 @@ impl Builder<'_, '_> {
                 }
                 anchor = shape
                     .dominator(anchor)
+                    .map(|above| shape.sub_region(above).map_or(above, |sub_region| sub_region.header))
                     .filter(|&above| shape.loops_of(above) == level)
                     .ok_or_else(|| rejection(Reason::LoopUnderDataCondition))?;
             };

@@ -59,11 +59,13 @@ pub struct Params<'a> {
     /// What is known of parameters that isl has just learned of.
     pub new_facts: Vec<Cond>,
     interned: HashMap<ParamSource, ParamId>,
+    /// Each input with a hoisted load that it stands in for.
+    stand_ins: BTreeSet<(ParamId, ParamId)>,
 }
 
 impl<'a> Params<'a> {
     pub fn new(host: &'a Host, function: &'a Function, spaces: Spaces) -> Self {
-        let (required, interned) = Default::default();
+        let (required, interned, stand_ins) = Default::default();
         Params {
             host,
             function,
@@ -73,6 +75,7 @@ impl<'a> Params<'a> {
             required,
             new_facts: Vec::new(),
             interned,
+            stand_ins,
         }
     }
 
@@ -110,6 +113,16 @@ impl<'a> Params<'a> {
         self.intern(ParamSource::Input(ir_value(value)), model_type(self.function, value), Some(value))
     }
 
+    /// The input `value`, to be used for the hoisted `load`. The region must still not write what that reads.
+    pub fn stand_in(&mut self, value: ValueId, load: ParamId) -> ParamId {
+        let input = self.input(value);
+        self.stand_ins.insert((input, load));
+        if self.required.contains(&input) {
+            self.require(&load.into());
+        }
+        input
+    }
+
     /// One unknown for the value of `expr`, which uses parameters alone.
     pub fn derive(&mut self, expr: Expr) -> Expr {
         if expr.as_constant().is_some() {
@@ -127,7 +140,10 @@ impl<'a> Params<'a> {
             let Var::Param(id) = var else { continue };
             if self.required.insert(id) {
                 match self.list[id].source.clone() {
-                    ParamSource::Input(_) => {}
+                    ParamSource::Input(_) => {
+                        let loads = self.stand_ins.iter().filter(|(input, _)| *input == id);
+                        self.require(&loads.map(|&(_, load)| Expr::from(load)).sum())
+                    }
                     ParamSource::Load { base, offset, .. } => {
                         [offset, base.into()].iter().for_each(|part| self.require(part))
                     }
@@ -140,13 +156,18 @@ impl<'a> Params<'a> {
         }
     }
 
+    /// `expr` with one unknown for the sum of its pointers.
+    pub fn without_pointers(&mut self, expr: &Expr) -> Expr {
+        let pointers = expr.filter(|term| term.as_var().is_some_and(|var| self.is_pointer(var)));
+        let sign = pointers.terms().first().map_or(1, |term| term.coefficient.signum());
+        self.derive(&pointers * sign) * sign + expr - pointers
+    }
+
     /// `expr` as isl can take it, with an unknown for each product of parameters and each difference of
     /// pointers. It must be affine.
     pub fn linearize(&mut self, expr: &Expr) -> isl::Result<Expr> {
-        let pointers = expr.filter(|term| term.as_var().is_some_and(|var| self.is_pointer(var)));
-        let sign = pointers.terms().first().map_or(1, |term| term.coefficient.signum());
-        let mut linear = self.derive(&pointers * sign) * sign;
-        for term in (expr - pointers).terms() {
+        let mut linear = Expr::default();
+        for term in self.without_pointers(expr).terms() {
             let factor = Expr::from(Term { coefficient: 1, ..term.clone() });
             let mut failure = Ok(());
             let replacement = match &term.factors[..] {
@@ -295,6 +316,7 @@ impl Operations {
             name: info.mnemonic.clone(),
             template: ir_value(template),
             field,
+            sub_region: None,
             ty: model_type(function, result),
             class: if is_libm_sqrt { OperationClass::SquareRoot } else { class_of(function, template) },
             widens: is_plain,

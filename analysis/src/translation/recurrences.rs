@@ -102,6 +102,7 @@ impl Symbols<'_> {
         let block = self.function[phi].block.ok_or(phi)?;
         match self.shape.loop_headed_by(self.function, block) {
             Some(id) => self.recurrence(phi, id),
+            None if self.function.loop_headed_by(block).is_some() => Err(phi),
             None => self.merge(phi, block),
         }
     }

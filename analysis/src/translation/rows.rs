@@ -4,6 +4,8 @@
 //! table. That is a polynomial like any other, so it survives substitution, and the offset can be read
 //! back as the slope along the marker.
 
+use std::collections::BTreeMap;
+
 use llvm::{Opcode, ValueId};
 use lory_scop::{Expr, ParamId, ParamSource, Type, Var};
 
@@ -33,6 +35,8 @@ pub struct RowLength {
 pub struct RowTables {
     pub tables: Vec<RowTable>,
     pub lengths: Vec<RowLength>,
+    /// Each load of a row pointer, with its table and its offset there.
+    pub loads: BTreeMap<ValueId, (ParamId, Expr)>,
 }
 
 impl RowTables {
@@ -81,6 +85,7 @@ impl Symbols<'_> {
             self.rows.tables.push(table);
             table
         });
+        self.rows.loads.insert(load, (base, offset.clone()));
         Ok(Symbolic { expr: offset * table.marker + table.row, exact: false, ..address })
     }
 
@@ -91,7 +96,10 @@ impl Symbols<'_> {
             table.split(&(pointer - table.row)).filter(|(_, within)| within.is_zero()).map(|(entry, _)| entry)
         };
         let (end, begin) = (entry(end)?, entry(begin)?);
-        (&end - &begin).as_constant()?;
+        if (&end - &begin).as_constant()? < 0 {
+            let [end, begin] = [end, begin].map(|entry| entry * table.marker + table.row);
+            return self.row_length(&begin, &end).map(|length| -length);
+        }
         let Opcode::Load { align } = self.function[table.load].opcode else { return None };
         let mut sample = |entry: &Expr| {
             let mut first = entry.clone();

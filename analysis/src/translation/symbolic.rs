@@ -10,6 +10,8 @@ use itertools::Itertools;
 use llvm::{BlockId, Function, Host, Opcode, ValueId, ValueType};
 use lory_scop::{AssumptionReason, Cond, Expr, LoopId, ParamId, ParamSource, Term, Var};
 
+use super::choices::{general_side, select_by_stride};
+use super::earlier_loads::{self, EarlierLoads};
 use super::params::{Operations, Params, is_affine, model_type, varies};
 use super::rows::RowTables;
 use crate::detection::Shape;
@@ -59,6 +61,7 @@ pub struct Symbols<'a> {
     pub(super) values: HashMap<ValueId, Translated<Symbolic>>,
     pub(super) conditions: HashMap<ValueId, Translated<Provided<Cond>>>,
     pub(super) origins: HashMap<LoopId, Expr>,
+    earlier_loads: EarlierLoads,
     recursion: usize,
 }
 
@@ -154,6 +157,7 @@ impl<'a> Symbols<'a> {
             values,
             conditions,
             origins,
+            earlier_loads: earlier_loads::find(function, shape.entering),
             recursion: 0,
         }
     }
@@ -257,9 +261,11 @@ impl<'a> Symbols<'a> {
             .split_address(&address.expr)
             .filter(|(base, _)| may_move && !self.rows.is_row(*base))
             .ok_or(load)?;
+        let place = self.params.values[base.0].zip(offset.as_constant());
+        let earlier = place.and_then(|(base, offset)| self.earlier_loads.get(&(base, offset, info.ty)).copied());
         let id = self.load_param(base, offset, *align, load);
         self.invariant_loads.insert(load, id);
-        Ok(Provided { value: id, needs: address.needs })
+        Ok(Provided { value: earlier.map_or(id, |earlier| self.params.stand_in(earlier, id)), needs: address.needs })
     }
 
     pub(super) fn load_param(&mut self, base: ParamId, offset: Expr, align: u32, load: ValueId) -> ParamId {
@@ -279,6 +285,16 @@ impl<'a> Symbols<'a> {
     /// Parameters stay simple: a minimum or quotient of them is one unknown.
     pub(super) fn folded(&mut self, expr: Expr) -> Expr {
         if varies(&expr) || expr.is_linear() { expr } else { self.params.derive(expr) }
+    }
+
+    /// `expr`, ready to be multiplied by `other`. A length that is a difference of pointers becomes one
+    /// unknown, so that it can be a stride.
+    fn factor(&mut self, expr: &Expr, other: &Expr) -> Expr {
+        if other.as_constant().is_some() || self.rows.is_mentioned(expr) {
+            expr.clone()
+        } else {
+            self.params.without_pointers(expr)
+        }
     }
 
     fn operation(&mut self, value: ValueId) -> Translated<Symbolic> {
@@ -307,8 +323,8 @@ impl<'a> Symbols<'a> {
             Opcode::Mul => {
                 let (a, b) = (operand(0)?, operand(1)?);
                 let is_small = |expr: &Expr| expr.terms().iter().all(|term| term.coefficient.abs() < 1 << 56);
-                let product =
-                    (is_small(&a.expr) && is_small(&b.expr)).then(|| &a.expr * &b.expr).ok_or(value)?;
+                let (x, y) = (self.factor(&a.expr, &b.expr), self.factor(&b.expr, &a.expr));
+                let product = (is_small(&x) && is_small(&y)).then(|| x * y).ok_or(value)?;
                 a.combine(&b, product).wrapped(bits, no_wrap)
             }
             Opcode::Shl => {
@@ -395,15 +411,19 @@ impl<'a> Symbols<'a> {
         let Provided { value: condition, mut needs } = condition;
         needs.extend(then.needs.into_iter().map(|need| need.under(&condition)));
         needs.extend(otherwise.needs.into_iter().map(|need| need.under(&!condition.clone())));
+        let exact = then.exact && otherwise.exact;
+        if let Some(expr) = general_side(&condition, &then.expr, &otherwise.expr) {
+            return Ok(Symbolic { expr: expr.clone(), exact, needs });
+        }
         let shared = then.expr.filter(|term| otherwise.expr.terms().contains(term));
-        let chosen = Expr::select(condition, then.expr - &shared, otherwise.expr - &shared);
+        let chosen = select_by_stride(condition, then.expr - &shared, otherwise.expr - &shared);
         if self.function[value].is_pointer()
             && !varies(&chosen)
             && chosen.mentions(&|var| self.params.is_pointer(var))
         {
             return Err(value);
         }
-        Ok(Symbolic { expr: shared + self.folded(chosen), exact: then.exact && otherwise.exact, needs })
+        Ok(Symbolic { expr: shared + self.folded(chosen), exact, needs })
     }
 
     /// Rounds down.

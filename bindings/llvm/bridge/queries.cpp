@@ -5,13 +5,16 @@
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/MemoryBuiltins.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/TypeBasedAliasAnalysis.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/TimeProfiler.h"
 
@@ -95,6 +98,21 @@ const BasicBlock *lory_immediate_dominator(const LoryHost *Host, const BasicBloc
 // Whether anything reached from A can overlap anything reached from B.
 bool lory_may_alias(const LoryHost *Host, const Value *A, const Value *B) {
   return !Host->get<AAManager>().isNoAlias(MemoryLocation::getBeforeOrAfter(A), MemoryLocation::getBeforeOrAfter(B));
+}
+
+// Whether two loads or stores can touch the same bytes, by the language's rules for their types alone.
+bool lory_types_may_alias(const LoryHost *Host, const Instruction *A, const Instruction *B) {
+  SimpleAAQueryInfo Query(Host->get<AAManager>());
+  return Host->get<TypeBasedAA>().alias(MemoryLocation::get(A), MemoryLocation::get(B), Query, nullptr) !=
+         AliasResult::NoAlias;
+}
+
+// The size of a global or a stack slot; zero for any other pointer.
+uint64_t lory_object_size(const LoryHost *Host, const Value *Pointer) {
+  uint64_t Bytes = 0;
+  bool Known = isa<GlobalVariable, AllocaInst>(Pointer) &&
+               getObjectSize(Pointer, Bytes, Host->F->getDataLayout(), &Host->get<TargetLibraryAnalysis>());
+  return Known ? Bytes : 0;
 }
 
 bool lory_call_may_write(const LoryHost *Host, const CallBase *Call, const Instruction *Access) {

@@ -27,7 +27,7 @@ pub type Block<'ir> = BasicBlock<'ir>;
 pub struct Metadata(pub(crate) LLVMMetadataRef);
 
 pub struct Editor<'ir> {
-    source: &'ir Function,
+    pub(crate) source: &'ir Function,
     pub(crate) function: FunctionValue<'ir>,
     pub(crate) context: ContextRef<'ir>,
     module: ManuallyDrop<Module<'ir>>,

@@ -120,6 +120,8 @@ unsafe extern "C" {
     pub fn lory_signed_range(host: &Host, value: V, low: &mut i64, high: &mut i64);
     pub fn lory_immediate_dominator(host: &Host, block: B) -> B;
     pub fn lory_may_alias(host: &Host, a: V, b: V) -> bool;
+    pub fn lory_types_may_alias(host: &Host, a: V, b: V) -> bool;
+    pub fn lory_object_size(host: &Host, pointer: V) -> u64;
     pub fn lory_call_may_write(host: &Host, call: V, access: V) -> bool;
     pub fn lory_is_readable(host: &Host, pointer: V, bytes: u64, block: B) -> bool;
     pub fn lory_target(host: &Host, out: &mut Target);

@@ -5,6 +5,7 @@
 //! - [`Editor`] builds new IR, through inkwell.
 #![allow(unsafe_code)]
 
+mod copying;
 mod editor;
 mod ffi;
 mod function;

@@ -11,6 +11,7 @@ mod openmp;
 mod rows;
 mod runs;
 mod threads;
+mod sub_regions;
 mod wiring;
 
 use std::collections::HashMap;

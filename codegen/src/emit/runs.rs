@@ -113,6 +113,9 @@ impl<'ir> Emitter<'_, 'ir> {
                 this.apply_once(operation, operands, None)
             });
         }
+        if let Some(part) = &operation.sub_region {
+            return self.sub_region_part(operation, part, operands);
+        }
         let result = self.ir.repeat(source(operation.template), operands, 1).unwrap_or(self.truth(false));
         operation.field.map_or(result, |field| self.ir.field(result, field))
     }

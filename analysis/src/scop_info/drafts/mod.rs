@@ -1,6 +1,9 @@
 //! First versions of the statements: one for each store, each value that needs a temporary, and each
 //! edge into a phi.
 
+mod paths;
+mod sub_regions;
+
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -104,26 +107,6 @@ impl Body {
         NodeId(self.nodes.len() - 1)
     }
 
-    fn truth(&mut self, value: bool) -> NodeId {
-        self.push(Node::Index(i128::from(value).into(), Type::BOOL))
-    }
-
-    /// Unlike an `and`, this ignores a poison `b` where `a` is false.
-    fn both(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let otherwise = self.truth(false);
-        self.push(Node::Select { condition: a, then: b, otherwise })
-    }
-
-    fn either(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let then = self.truth(true);
-        self.push(Node::Select { condition: a, then, otherwise: b })
-    }
-
-    fn negated(&mut self, a: NodeId) -> NodeId {
-        let no = self.truth(false);
-        self.push(Node::Equal(a, no))
-    }
-
     fn read(&mut self, place: Cell, ty: Type) -> NodeId {
         self.push(Node::Load { place, ty, address: None, guard: None })
     }
@@ -152,12 +135,16 @@ pub fn draft(
         pending: Vec::new(),
         drafts,
     };
-    for &value in shape.blocks.iter().flat_map(|&block| &function[block].instructions) {
+    for sub_region in shape.blocks.iter().filter_map(|&block| shape.sub_region(block)).dedup() {
+        drafter.draft_sub_region(sub_region, escaping)?;
+    }
+    let modelled = shape.blocks.iter().filter(|&&block| shape.sub_region(block).is_none());
+    for &value in modelled.flat_map(|&block| &function[block].instructions) {
         match (role(function, value), &function[value].opcode) {
             (Ok(Role::Store), _) => drafter.draft_store(value)?,
             (Ok(Role::Fill | Role::Copy), _) => drafter.draft_bulk(value)?,
             (Ok(Role::Call), Opcode::Call(call)) if call.writes_errno || call.writes_arguments => {
-                drop(drafter.cell(value))
+                drafter.cell(value);
             }
             _ => {}
         }
@@ -345,64 +332,12 @@ impl Drafter<'_> {
                     };
             }
             let mut body = Body::new(point);
-            let value = self.pick(&edges, to, &mut body)?;
+            let value = self.pick(phi, &edges, &mut body)?;
             body.assign(target, value);
             let origin = if self.shape.contains(last) { self.function.terminator(last) } else { phi };
             self.add(body, seat, origin);
         }
         Ok(())
-    }
-
-    /// The value of the edge into `to` that is taken.
-    fn pick(&mut self, edges: &[(BlockId, ValueId)], to: BlockId, body: &mut Body) -> Result<NodeId> {
-        let mut result = self.operand_for(edges[0].1, Some(to), body)?;
-        for &(from, value) in &edges[1..] {
-            let (condition, then) =
-                (self.edge_taken(from, to, body)?, self.operand_for(value, Some(to), body)?);
-            result = body.push(Node::Select { condition, then, otherwise: result });
-        }
-        Ok(result)
-    }
-
-    fn edge_taken(&mut self, from: BlockId, to: BlockId, body: &mut Body) -> Result<NodeId> {
-        let (terminator, successors) =
-            (&self.function[self.function.terminator(from)], &self.function[from].successors);
-        let chosen = match &terminator.opcode {
-            _ if self.shape.successors(from).len() == 1 => body.truth(true),
-            Opcode::Switch(cases) => {
-                let (tested, is_default) = (self.operand(terminator.operands[0], body)?, successors[0] == to);
-                let mut matched = body.truth(false);
-                for (&case, _) in
-                    cases.iter().zip(&successors[1..]).filter(|(_, next)| (**next == to) != is_default)
-                {
-                    let case = self.operand(case, body)?;
-                    let equal = body.push(Node::Equal(tested, case));
-                    matched = body.either(matched, equal);
-                }
-                if is_default { body.negated(matched) } else { matched }
-            }
-            _ => {
-                let condition = self.operand(terminator.operands[0], body)?;
-                if successors[0] == to { condition } else { body.negated(condition) }
-            }
-        };
-        Ok(self.guard(from, body)?.map_or(chosen, |reached| body.both(reached, chosen)))
-    }
-
-    /// Whether `block` runs, if that depends on data.
-    fn guard(&mut self, block: BlockId, body: &mut Body) -> Result<Option<NodeId>> {
-        if !self.translation.control.is_guarded(block) || body.paths.contains_key(&block) {
-            return Ok(body.paths.get(&block).copied());
-        }
-        let edges: Vec<NodeId> = self
-            .shape
-            .predecessors(block)
-            .iter()
-            .map(|&from| self.edge_taken(from, block, body))
-            .try_collect()?;
-        let reached = edges.into_iter().reduce(|a, b| body.either(a, b));
-        body.paths.extend(reached.map(|reached| (block, reached)));
-        Ok(reached)
     }
 
     /// The cell, address and guard for one of the sites of `instruction`.
@@ -415,10 +350,25 @@ impl Drafter<'_> {
         let (site, block) = (&self.translation.sites[&instruction][index], self.block_of(instruction));
         let address = site.pointer.map(|pointer| self.operand(pointer, body)).transpose()?;
         let guard = self.guard(block, body)?;
-        let own = &self.translation.control.domains[&block];
-        let deeper = body.at.domain.loops.len().checked_sub(own.loops.len()).filter(|_| guard.is_some());
+        Ok((self.memory(site, block, body)?, address, guard))
+    }
+
+    /// The cell for a site in `block`.
+    fn memory(&self, site: &Site, block: BlockId, body: &Body) -> Result<Cell> {
+        let control = &self.translation.control;
+        let own = &control.domains[&block];
+        let deeper = body.at.domain.loops.len().checked_sub(own.loops.len()).filter(|_| control.is_guarded(block));
         let domain = deeper.map(|deeper| own.set.clone().add_dims(Dim::Set, deeper)).transpose()?;
-        Ok((Cell::Memory { site: Rc::new(site.clone()), domain }, address, guard))
+        Ok(Cell::Memory { site: Rc::new(site.clone()), domain })
+    }
+
+    /// Says what `instruction`, which the next operation runs, may read and write.
+    fn touch(&self, instruction: ValueId, body: &mut Body) -> Result<()> {
+        for site in self.translation.sites.get(&instruction).into_iter().flatten() {
+            let place = self.memory(site, self.block_of(instruction), body)?;
+            body.push(Node::Touch { place, writes: site.cases[0].1.writes() });
+        }
+        Ok(())
     }
 
     fn operand(&mut self, value: ValueId, body: &mut Body) -> Result<NodeId> {
@@ -451,6 +401,9 @@ impl Drafter<'_> {
         let after_loop = || closed(Some(phi_block.unwrap_or(body.at.block))).filter(|_| !in_scope);
         if let Some(expr) = closed(None).filter(is_visible).or_else(|| after_loop().filter(is_visible)) {
             return Ok(body.push(Node::Index(expr.clone(), ty)));
+        }
+        if self.shape.sub_region(block).is_some() {
+            return Ok(body.read(Cell::Temporary(self.result_cell(value)), ty));
         }
         let is_root = self.roots.contains(&value);
         if let Opcode::Load { .. } = info.opcode
@@ -490,7 +443,7 @@ impl Drafter<'_> {
                 && !self.roots.contains(&call)
         };
         let template = match info.opcode {
-            Opcode::Phi(_) => return self.pick(&self.incoming_groups(value)[0].1, block, body),
+            Opcode::Phi(_) => return self.pick(value, &self.incoming_groups(value)[0].1, body),
             Opcode::Load { .. } => {
                 let (place, address, guard) = self.access(value, 0, body)?;
                 return Ok(body.push(Node::Load {
@@ -509,12 +462,7 @@ impl Drafter<'_> {
             .map(|&operand| self.operand(operand, body))
             .try_collect()?;
         let guard = if self.function[template].flags.speculatable { None } else { self.guard(block, body)? };
-        for site in self.translation.sites.get(&value).into_iter().flatten() {
-            body.push(Node::Touch {
-                writes: site.cases[0].1.writes(),
-                place: Cell::Memory { site: Rc::new(site.clone()), domain: None },
-            });
-        }
+        self.touch(value, body)?;
         Ok(body.push(Node::Apply {
             operation: self.drafts.operations.intern(self.function, template, value),
             operands,
