@@ -91,7 +91,8 @@ impl Scop {
         }
         for (value, name) in &self.read_only_scalars {
             if statement.body.iter().any(|node| matches!(node, Node::Input(input, _) if input == value)) {
-                let read = Map::from_domain(&statement.domain).and_then(|read| read.set_tuple_name(Dim::Out, name));
+                let read =
+                    Map::from_domain(&statement.domain).and_then(|read| read.set_tuple_name(Dim::Out, name));
                 writeln!(out, "    Read: {}", shown(read))?;
             }
         }

@@ -10,8 +10,8 @@ use std::rc::Rc;
 use llvm::{Function, Host, NaturalLoopId};
 
 use shape::Leniency;
-pub(crate) use shape::{Pruned, SubRegion};
 pub use shape::Shape;
+pub(crate) use shape::{Pruned, SubRegion};
 
 use crate::translation::{Translation, translate};
 use crate::{Options, Reason, Rejection};
@@ -103,7 +103,8 @@ impl Detector<'_> {
         if self.function[first].children.is_empty() && !self.options.process_unprofitable {
             return Err(Reason::SingleLoop.into());
         }
-        let mut shapes = shape::candidates(self.function, first, Leniency::default(), &|block| self.is_taken(block))?;
+        let mut shapes =
+            shape::candidates(self.function, first, Leniency::default(), &|block| self.is_taken(block))?;
         loop {
             let shape = shapes.pop().expect("there is a shape for the first nest alone");
             match translate(self.host, self.function, &shape, self.options) {

@@ -102,7 +102,9 @@ impl Shape {
 
     /// The edges that leave a sub-region.
     pub(crate) fn exits_of(&self, sub_region: SubRegion) -> Vec<(BlockId, BlockId)> {
-        let edges = self.blocks_of(sub_region).flat_map(|from| self.successors(from).iter().map(move |&to| (from, to)));
+        let edges = self
+            .blocks_of(sub_region)
+            .flat_map(|from| self.successors(from).iter().map(move |&to| (from, to)));
         edges.filter(|&(_, to)| self.sub_region(to) != Some(sub_region)).collect()
     }
 
@@ -312,7 +314,11 @@ impl Walker<'_> {
     }
 
     /// Returns the blocks that it is left to.
-    fn add_sub_region(&mut self, natural: NaturalLoopId, loops: &[LoopId]) -> Result<Vec<BlockId>, Rejection> {
+    fn add_sub_region(
+        &mut self,
+        natural: NaturalLoopId,
+        loops: &[LoopId],
+    ) -> Result<Vec<BlockId>, Rejection> {
         let function = self.function;
         let sub_region = SubRegion { header: function[natural].header, natural };
         for &block in &function[natural].blocks {
@@ -322,13 +328,20 @@ impl Walker<'_> {
             }
             // Its results travel as the bits of one integer.
             let has_no_bits = |value: &&llvm::ValueId| {
-                let is_outside = |&user: &llvm::ValueId| function[user].block.is_some_and(|at| !function.loop_contains(natural, at));
-                matches!(function[**value].ty, ValueType::Other { .. }) && function[**value].users.iter().any(is_outside)
+                let is_outside = |&user: &llvm::ValueId| {
+                    function[user].block.is_some_and(|at| !function.loop_contains(natural, at))
+                };
+                matches!(function[**value].ty, ValueType::Other { .. })
+                    && function[**value].users.iter().any(is_outside)
             };
             if let Some(&value) = function[block].instructions.iter().find(has_no_bits) {
                 return Err(Reason::UnsupportedInstruction.at(value));
             }
-            if self.add_block(block, loops, Some(sub_region))?.iter().any(|&next| self.shape.sub_region(next) == Some(sub_region)) {
+            if self
+                .add_block(block, loops, Some(sub_region))?
+                .iter()
+                .any(|&next| self.shape.sub_region(next) == Some(sub_region))
+            {
                 return Err(Reason::IrreducibleControl.at(at));
             }
         }
@@ -340,7 +353,12 @@ impl Walker<'_> {
     }
 
     /// Returns the successors that are not pruned.
-    fn add_block(&mut self, block: BlockId, loops: &[LoopId], sub_region: Option<SubRegion>) -> Result<Vec<BlockId>, Rejection> {
+    fn add_block(
+        &mut self,
+        block: BlockId,
+        loops: &[LoopId],
+        sub_region: Option<SubRegion>,
+    ) -> Result<Vec<BlockId>, Rejection> {
         let function = self.function;
         screen_block(function, block)?;
         self.instructions += function[block].instructions.len();
@@ -358,7 +376,8 @@ impl Walker<'_> {
         let skipping = skipping_side(function, block, &|other| other == block || shape.contains(other));
         let nest = loops.first().map(|id| shape.loops[id.0]);
         let stops_nest = |&next: &BlockId| {
-            is_error_edge(function, block, next) || nest.is_some_and(|nest| is_early_exit(function, nest, block, next))
+            is_error_edge(function, block, next)
+                || nest.is_some_and(|nest| is_early_exit(function, nest, block, next))
         };
         let errors = successors.iter().copied().filter(stops_nest).collect_vec();
         let pruned = match skipping.filter(|_| sub_region.is_none()) {
@@ -373,7 +392,8 @@ impl Walker<'_> {
             shape.pruned.insert((block, next), why);
         }
         if let Some(SubRegion { natural, .. }) = sub_region {
-            successors.retain(|&next| !function.loop_contains(natural, next) || !function.dominates(next, block));
+            successors
+                .retain(|&next| !function.loop_contains(natural, next) || !function.dominates(next, block));
         }
         let order = shape.blocks.len();
         shape.blocks.push(block);

@@ -17,9 +17,14 @@ impl Detector<'_> {
         let mut next = 0;
         while let Some((nest, rejection)) = self.rejections.get(next).cloned() {
             next += 1;
-            let is_inside = |id: NaturalLoopId| id != nest && function.loop_contains(nest, function[id].header);
+            let is_inside =
+                |id: NaturalLoopId| id != nest && function.loop_contains(nest, function[id].header);
             // A nest that is modelled in full has more to gain than the loops around it.
-            let holds_better = self.regions.iter().flat_map(|region| &region.shape.nests).any(|&own| is_inside(own) && function.nest_depth(own) > 1);
+            let holds_better = self
+                .regions
+                .iter()
+                .flat_map(|region| &region.shape.nests)
+                .any(|&own| is_inside(own) && function.nest_depth(own) > 1);
             if holds_better || !is_about_control(&rejection) {
                 continue;
             }
@@ -41,10 +46,14 @@ impl Detector<'_> {
     fn lenient_region(&self, nest: NaturalLoopId) -> Option<Result<Region, Rejection>> {
         let mut leniency = Leniency { guarded_loops: true, ..Leniency::default() };
         loop {
-            let attempt = shape::candidates(self.function, nest, leniency.clone(), &|_| true).and_then(|mut shapes| {
-                let shape = shapes.remove(0);
-                Ok(Region { translation: translate(self.host, self.function, &shape, self.options)?, shape })
-            });
+            let attempt =
+                shape::candidates(self.function, nest, leniency.clone(), &|_| true).and_then(|mut shapes| {
+                    let shape = shapes.remove(0);
+                    Ok(Region {
+                        translation: translate(self.host, self.function, &shape, self.options)?,
+                        shape,
+                    })
+                });
             match attempt {
                 Err(rejection) if is_about_control(&rejection) => {
                     leniency.sub_regions.insert(culprit(self.function, nest, &rejection, &leniency)?);
@@ -52,7 +61,9 @@ impl Detector<'_> {
                 outcome => return Some(outcome),
             }
             let is_single = self.function[nest].children.iter().all(|id| leniency.sub_regions.contains(id));
-            if leniency.sub_regions.len() > MAX_SUB_REGIONS || (is_single && !self.options.process_unprofitable) {
+            if leniency.sub_regions.len() > MAX_SUB_REGIONS
+                || (is_single && !self.options.process_unprofitable)
+            {
                 return None;
             }
         }
@@ -65,12 +76,20 @@ fn is_about_control(rejection: &Rejection) -> bool {
 }
 
 /// The loop within `nest` that has to become a sub-region next.
-fn culprit(function: &Function, nest: NaturalLoopId, rejection: &Rejection, leniency: &Leniency) -> Option<NaturalLoopId> {
+fn culprit(
+    function: &Function,
+    nest: NaturalLoopId,
+    rejection: &Rejection,
+    leniency: &Leniency,
+) -> Option<NaturalLoopId> {
     let block = function[rejection.at?].block?;
     let is_modelled = |id: &NaturalLoopId| {
         function.loops_around(function[*id].header).all(|outer| !leniency.sub_regions.contains(&outer))
     };
     let level = function.loops_around(block).find(is_modelled)?;
-    let skipped = function[level].children.iter().copied().filter(is_modelled).find(|&id| function[id].header > block);
-    skipped.filter(|_| rejection.reason == Reason::LoopUnderDataCondition).or((level != nest).then_some(level))
+    let skipped =
+        function[level].children.iter().copied().filter(is_modelled).find(|&id| function[id].header > block);
+    skipped
+        .filter(|_| rejection.reason == Reason::LoopUnderDataCondition)
+        .or((level != nest).then_some(level))
 }

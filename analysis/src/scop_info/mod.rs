@@ -15,8 +15,8 @@ use std::collections::{BTreeSet, HashMap};
 use itertools::Itertools;
 use llvm::{BlockId, Function, Host, Opcode, ValueId};
 use lory_scop::{
-    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, IrValue, LoopId, Node, ParamSource, RegionResult, Scop,
-    Statement, Storage, counters,
+    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, IrValue, LoopId, Node, ParamSource,
+    RegionResult, Scop, Statement, Storage, counters,
 };
 
 use crate::detection::{Detection, Region, Shape};
@@ -62,12 +62,16 @@ fn scalar_name(host: &Host, function: &Function, value: ValueId) -> String {
 /// The arguments and earlier results that statements compute with.
 fn read_only_scalars(host: &Host, function: &Function, scop: &Scop) -> Vec<(IrValue, String)> {
     let nodes = scop.statements.iter().flat_map(|statement| &statement.body);
-    let inputs = nodes.filter_map(|node| if let Node::Input(value, _) = node { Some(ValueId(value.0)) } else { None });
-    let is_variable = |&value: &ValueId| function[value].block.is_some() || matches!(function[value].opcode, Opcode::Argument(_));
+    let inputs =
+        nodes.filter_map(|node| if let Node::Input(value, _) = node { Some(ValueId(value.0)) } else { None });
+    let is_variable = |&value: &ValueId| {
+        function[value].block.is_some() || matches!(function[value].opcode, Opcode::Argument(_))
+    };
     let mut scalars: Vec<(IrValue, String)> = Vec::new();
     for value in inputs.filter(is_variable).unique() {
         let is_taken = |name: &str| {
-            scop.arrays.iter().any(|array| array.name == name) || scalars.iter().any(|(_, other)| other == name)
+            scop.arrays.iter().any(|array| array.name == name)
+                || scalars.iter().any(|(_, other)| other == name)
         };
         let name = identifier(&scalar_name(host, function, value), is_taken);
         scalars.push((ir_value(value), name));

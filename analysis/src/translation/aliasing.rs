@@ -117,13 +117,22 @@ fn array_spans(symbols: &Symbols, layout: &Layout) -> impl Iterator<Item = Span>
     })
 }
 
-fn approximate_range(symbols: &Symbols, layout: &Layout, array: ArrayId, base: ParamId) -> Option<(Expr, Expr)> {
-    let sites = layout.sites.iter().flat_map(|(&instruction, sites)| sites.iter().map(move |site| (instruction, site)));
+fn approximate_range(
+    symbols: &Symbols,
+    layout: &Layout,
+    array: ArrayId,
+    base: ParamId,
+) -> Option<(Expr, Expr)> {
+    let sites = layout
+        .sites
+        .iter()
+        .flat_map(|(&instruction, sites)| sites.iter().map(move |site| (instruction, site)));
     let accesses = sites.filter_map(|(instruction, site)| {
         let (_, access) = site.cases.iter().find(|(_, access)| access.array == array)?;
         Some((instruction, site.pointer, access.ty.bytes()))
     });
-    let (low, high) = reach::byte_range(symbols.host, symbols.function, symbols.params.values[base.0]?, accesses)?;
+    let (low, high) =
+        reach::byte_range(symbols.host, symbols.function, symbols.params.values[base.0]?, accesses)?;
     Some((low.into(), high.into()))
 }
 
@@ -261,7 +270,10 @@ fn separate_errno(
 fn keep_guarded_rows(symbols: &Symbols, control: &Control, layout: &Layout) -> Result<(), Failure> {
     let (function, shape) = (symbols.function, symbols.shape);
     let is_used = |table: ParamId| {
-        layout.arrays.iter().any(|array| matches!(array.storage, Storage::Rows { table: own, .. } if own == table))
+        layout
+            .arrays
+            .iter()
+            .any(|array| matches!(array.storage, Storage::Rows { table: own, .. } if own == table))
     };
     let is_guarded = |load: ValueId| function[load].block.is_some_and(|block| control.is_guarded(block));
     let loads = &symbols.rows.loads;

@@ -258,7 +258,8 @@ impl Builder<'_, '_> {
         };
         Ok(found.filter(|found| {
             let cell = found.strides[found.strides.len() - 1].constant_term();
-            found.subscripts.iter().flatten().all(is_affine) && members.iter().all(|member| fits(member, cell))
+            found.subscripts.iter().flatten().all(is_affine)
+                && members.iter().all(|member| fits(member, cell))
         }))
     }
 

@@ -169,12 +169,15 @@ impl Builder<'_, '_> {
         let shape = self.shape;
         let may_bypass = shape.leniency.guarded_loops && shape.sub_region(branch).is_none();
         let (join, between) = shape.join(branch).filter(|_| may_bypass)?;
-        let side = shape.successors(branch).iter().copied().filter(|&next| next != join).exactly_one().ok()?;
+        let side =
+            shape.successors(branch).iter().copied().filter(|&next| next != join).exactly_one().ok()?;
         let skips_loop = between.iter().any(|&block| shape.loops_of(block) != shape.loops_of(branch));
-        let is_closed = shape.predecessors(side) == [branch] && between.iter().all(|&block| shape.dominates(side, block));
+        let is_closed =
+            shape.predecessors(side) == [branch] && between.iter().all(|&block| shape.dominates(side, block));
         let is_skipped = |&block: &BlockId| shape.dominates(side, block);
-        (skips_loop && is_closed && shape.successors(branch).contains(&join))
-            .then(|| (Bypass { branch, side, join }, shape.blocks.iter().copied().filter(is_skipped).collect()))
+        (skips_loop && is_closed && shape.successors(branch).contains(&join)).then(|| {
+            (Bypass { branch, side, join }, shape.blocks.iter().copied().filter(is_skipped).collect())
+        })
     }
 
     fn find_zones(&mut self) -> Result<(), Rejection> {
@@ -185,7 +188,9 @@ impl Builder<'_, '_> {
             }
             if let Some((bypass, skipped)) = self.as_bypass(branch) {
                 self.edges.insert((branch, bypass.join), Cond::FALSE);
-                skipped.iter().for_each(|&block| self.control.bypasses.entry(block).or_default().push(bypass));
+                skipped
+                    .iter()
+                    .for_each(|&block| self.control.bypasses.entry(block).or_default().push(bypass));
                 continue;
             }
             let level = shape.loops_of(branch);

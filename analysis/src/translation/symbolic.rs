@@ -262,10 +262,14 @@ impl<'a> Symbols<'a> {
             .filter(|(base, _)| may_move && !self.rows.is_row(*base))
             .ok_or(load)?;
         let place = self.params.values[base.0].zip(offset.as_constant());
-        let earlier = place.and_then(|(base, offset)| self.earlier_loads.get(&(base, offset, info.ty)).copied());
+        let earlier =
+            place.and_then(|(base, offset)| self.earlier_loads.get(&(base, offset, info.ty)).copied());
         let id = self.load_param(base, offset, *align, load);
         self.invariant_loads.insert(load, id);
-        Ok(Provided { value: earlier.map_or(id, |earlier| self.params.stand_in(earlier, id)), needs: address.needs })
+        Ok(Provided {
+            value: earlier.map_or(id, |earlier| self.params.stand_in(earlier, id)),
+            needs: address.needs,
+        })
     }
 
     pub(super) fn load_param(&mut self, base: ParamId, offset: Expr, align: u32, load: ValueId) -> ParamId {

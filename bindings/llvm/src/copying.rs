@@ -46,7 +46,9 @@ impl<'ir> Editor<'ir> {
         let mut results = vec![merged(self.int_type(32), &|last| self.int(self.int_type(32), last.0 as i64))];
         for &output in outputs {
             let (value, ty) = (copier.value(output), copier.value(output).get_type());
-            results.push(merged(ty, &|last| if source.dominates(block_of(output), last) { value } else { ty.const_zero() }));
+            results.push(merged(ty, &|last| {
+                if source.dominates(block_of(output), last) { value } else { ty.const_zero() }
+            }));
         }
         results
     }
@@ -64,14 +66,21 @@ impl<'ir> Copier<'_, 'ir> {
         for &block in &source[id].blocks {
             ir.enter(self.blocks[&block]);
             source[block].instructions.iter().for_each(|&value| self.copy_instruction(value, block));
-            if source[block].successors.iter().any(|&next| source.dominates(next, block) && self.blocks.contains_key(&next)) {
+            if source[block]
+                .successors
+                .iter()
+                .any(|&next| source.dominates(next, block) && self.blocks.contains_key(&next))
+            {
                 ir.add_loop_property(self.blocks[&block], property, LoopProperty::Flag);
             }
         }
         for phi in source[id].blocks.iter().flat_map(|&block| source.phis(block)) {
-            let (inner, outer): (Vec<_>, Vec<_>) = source[phi].incoming().partition(|(from, _)| self.blocks.contains_key(from));
+            let (inner, outer): (Vec<_>, Vec<_>) =
+                source[phi].incoming().partition(|(from, _)| self.blocks.contains_key(from));
             let entry = outer.first().map(|&(_, value)| (before, value));
-            for (from, value) in inner.into_iter().map(|(from, value)| (self.blocks[&from], value)).chain(entry) {
+            for (from, value) in
+                inner.into_iter().map(|(from, value)| (self.blocks[&from], value)).chain(entry)
+            {
                 ir.add_incoming(self.values[&phi], self.value(value), from);
             }
         }
@@ -84,7 +93,11 @@ impl<'ir> Copier<'_, 'ir> {
             Opcode::Phi(_) => Some(ir.phi(ir.source_value(value).get_type(), &[])),
             Opcode::Branch | Opcode::Switch(_) => return self.copy_terminator(value, block),
             _ if LEFT_OUT.contains(&info.callee()) => None,
-            _ => ir.repeat(value, &info.operands.iter().map(|&operand| self.value(operand)).collect::<Vec<_>>(), 1),
+            _ => ir.repeat(
+                value,
+                &info.operands.iter().map(|&operand| self.value(operand)).collect::<Vec<_>>(),
+                1,
+            ),
         };
         self.values.extend(copy.map(|copy| (value, copy)));
     }
@@ -100,8 +113,15 @@ impl<'ir> Copier<'_, 'ir> {
         let targets: Vec<_> = ir.source[block].successors.iter().map(&mut target).collect();
         match (&info.opcode, info.operands.first()) {
             (Opcode::Switch(cases), Some(&tested)) => {
-                let cases = cases.iter().map(|&case| self.value(case).into_int_value()).zip(targets[1..].iter().copied());
-                let switch = ir.builder.build_switch(self.value(tested).into_int_value(), targets[0], &cases.collect::<Vec<_>>());
+                let cases = cases
+                    .iter()
+                    .map(|&case| self.value(case).into_int_value())
+                    .zip(targets[1..].iter().copied());
+                let switch = ir.builder.build_switch(
+                    self.value(tested).into_int_value(),
+                    targets[0],
+                    &cases.collect::<Vec<_>>(),
+                );
                 switch.expect("the builder has a position");
             }
             (_, Some(&condition)) => ir.branch(self.value(condition), targets[0], targets[1], None),

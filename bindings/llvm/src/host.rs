@@ -144,14 +144,16 @@ impl Host {
 
     /// Whether two instructions can touch the same bytes, by the language's rules for their types alone.
     pub fn types_may_alias(&self, function: &Function, a: ValueId, b: ValueId) -> bool {
-        let is_access = |id: ValueId| matches!(function[id].opcode, Opcode::Load { .. } | Opcode::Store { .. });
+        let is_access =
+            |id: ValueId| matches!(function[id].opcode, Opcode::Load { .. } | Opcode::Store { .. });
         let (first, second) = (function.raw_values[a.0], function.raw_values[b.0]);
         !is_access(a) || !is_access(b) || unsafe { ffi::lory_types_may_alias(&self.0, first, second) }
     }
 
     /// In bytes, for a global or a stack slot.
     pub fn object_size(&self, function: &Function, pointer: ValueId) -> Option<u64> {
-        Some(unsafe { ffi::lory_object_size(&self.0, function.raw_values[pointer.0]) }).filter(|&bytes| bytes > 0)
+        Some(unsafe { ffi::lory_object_size(&self.0, function.raw_values[pointer.0]) })
+            .filter(|&bytes| bytes > 0)
     }
 
     pub fn call_may_write(&self, function: &Function, call: ValueId, access: ValueId) -> bool {

@@ -10,8 +10,8 @@ mod memory;
 mod openmp;
 mod rows;
 mod runs;
-mod threads;
 mod sub_regions;
+mod threads;
 mod wiring;
 
 use std::collections::HashMap;

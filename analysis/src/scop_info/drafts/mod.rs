@@ -357,7 +357,8 @@ impl Drafter<'_> {
     fn memory(&self, site: &Site, block: BlockId, body: &Body) -> Result<Cell> {
         let control = &self.translation.control;
         let own = &control.domains[&block];
-        let deeper = body.at.domain.loops.len().checked_sub(own.loops.len()).filter(|_| control.is_guarded(block));
+        let deeper =
+            body.at.domain.loops.len().checked_sub(own.loops.len()).filter(|_| control.is_guarded(block));
         let domain = deeper.map(|deeper| own.set.clone().add_dims(Dim::Set, deeper)).transpose()?;
         Ok(Cell::Memory { site: Rc::new(site.clone()), domain })
     }

@@ -31,7 +31,12 @@ impl Body {
 
 impl Drafter<'_> {
     /// The value that `phi` gets over whichever of `edges` is taken.
-    pub(super) fn pick(&mut self, phi: ValueId, edges: &[(BlockId, ValueId)], body: &mut Body) -> Result<NodeId> {
+    pub(super) fn pick(
+        &mut self,
+        phi: ValueId,
+        edges: &[(BlockId, ValueId)],
+        body: &mut Body,
+    ) -> Result<NodeId> {
         let to = self.block_of(phi);
         let mut result = self.operand_for(edges[0].1, Some(to), body)?;
         for &(from, value) in &edges[1..] {
@@ -42,10 +47,14 @@ impl Drafter<'_> {
         // The model never takes a bypass, so its value comes along with that of the other side.
         let bypasses = self.translation.control.bypasses.get(&edges[0].0).into_iter().flatten();
         for bypass in bypasses.rev().filter(|bypass| bypass.join == to) {
-            let (_, skipping) =
-                self.function[phi].incoming().find(|&(from, _)| from == bypass.branch).expect("it is an edge");
-            let (condition, otherwise) =
-                (self.branch_goes(bypass.branch, bypass.side, body)?, self.operand_for(skipping, Some(to), body)?);
+            let (_, skipping) = self.function[phi]
+                .incoming()
+                .find(|&(from, _)| from == bypass.branch)
+                .expect("it is an edge");
+            let (condition, otherwise) = (
+                self.branch_goes(bypass.branch, bypass.side, body)?,
+                self.operand_for(skipping, Some(to), body)?,
+            );
             result = body.push(Node::Select { condition, then: result, otherwise });
         }
         Ok(result)
@@ -107,7 +116,8 @@ impl Drafter<'_> {
             return Ok(known);
         }
         let predecessors = self.shape.predecessors(block).iter();
-        let edges: Vec<NodeId> = predecessors.map(|&from| self.edge_taken(from, block, body)).try_collect()?;
+        let edges: Vec<NodeId> =
+            predecessors.map(|&from| self.edge_taken(from, block, body)).try_collect()?;
         let reached = edges.into_iter().reduce(|a, b| body.either(a, b)).expect("a branch leads to it");
         body.paths.insert(block, reached);
         Ok(reached)

@@ -14,10 +14,15 @@ use crate::translation::params::model_type;
 impl Drafter<'_> {
     pub(super) fn draft_sub_region(&mut self, sub_region: SubRegion, escaping: &[ValueId]) -> Result<()> {
         let (function, shape) = (self.function, self.shape);
-        let instructions =
-            shape.blocks_of(sub_region).flat_map(|block| &function[block].instructions).copied().collect_vec();
+        let instructions = shape
+            .blocks_of(sub_region)
+            .flat_map(|block| &function[block].instructions)
+            .copied()
+            .collect_vec();
         let is_outside = |value: &ValueId| {
-            function[*value].block.is_some_and(|block| shape.contains(block) && shape.sub_region(block) != Some(sub_region))
+            function[*value]
+                .block
+                .is_some_and(|block| shape.contains(block) && shape.sub_region(block) != Some(sub_region))
         };
         let is_needed = |value: &ValueId| {
             let steers = |&user: &ValueId| {
@@ -26,7 +31,10 @@ impl Drafter<'_> {
             };
             let leaves_region = |user: &ValueId| function[*user].block == Some(shape.exit);
             escaping.contains(value)
-                || function[*value].users.iter().any(|user| is_outside(user) || steers(user) || leaves_region(user))
+                || function[*value]
+                    .users
+                    .iter()
+                    .any(|user| is_outside(user) || steers(user) || leaves_region(user))
         };
         let inputs = instructions.iter().flat_map(|&value| &function[value].operands).copied();
         let inputs = inputs.filter(is_outside).unique().collect_vec();
@@ -93,9 +101,15 @@ impl Drafter<'_> {
     }
 
     /// Whether the sub-region, if it runs, is left from `block`. Nothing if there is no other way out.
-    pub(super) fn ends_in(&mut self, sub_region: SubRegion, block: BlockId, body: &mut Body) -> Option<NodeId> {
+    pub(super) fn ends_in(
+        &mut self,
+        sub_region: SubRegion,
+        block: BlockId,
+        body: &mut Body,
+    ) -> Option<NodeId> {
         self.shape.exits_of(sub_region).iter().any(|&(from, _)| from != block).then(|| {
-            let last = body.read(Cell::Temporary(self.last_block_cell(sub_region)), SubRegionPart::LAST_BLOCK);
+            let last =
+                body.read(Cell::Temporary(self.last_block_cell(sub_region)), SubRegionPart::LAST_BLOCK);
             let wanted = body.push(Node::Index((block.0 as i128).into(), SubRegionPart::LAST_BLOCK));
             body.push(Node::Equal(last, wanted))
         })
