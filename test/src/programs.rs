@@ -1,4 +1,4 @@
-//! Checks that the hazard and benchmark programs print the same with and without the plugin.
+//! Checks that the test and benchmark programs print the same with and without the plugin.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,9 +12,15 @@ use crate::score::Score;
 use crate::toolchain::{Build, Language, LorySettings, Optimizer, Pressure, TIME_LIMIT, Toolchain};
 use crate::{diagnostics, process};
 
+const UNTIMED_SUITES: [&str; 2] = ["hazards", "styles"];
 const TIMED_SUITES: [&str; 3] = ["textbook", "workloads", "by_hand"];
+/// The IR that reaches the plugin depends on the target. So coverage is counted on one that every machine
+/// of the architecture runs.
+const BASELINE_CPU: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "generic" };
+const BUILDS: [(&str, &[Pressure]); 2] =
+    [("native", &[Pressure::Default, Pressure::Forced]), (BASELINE_CPU, &[Pressure::Stressed])];
 
-/// What the kernel functions of one program ran, in any of its builds.
+/// What the kernel functions of one program ran, when built for the baseline.
 #[derive(Default)]
 struct Coverage {
     transformed: bool,
@@ -26,7 +32,10 @@ pub struct Results(Vec<(String, Result<Coverage>)>);
 
 /// Builds and runs the programs whose name contains `filter`.
 pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> Result<Results> {
-    let mut programs = Program::hazards()?;
+    let mut programs = Vec::new();
+    for suite in UNTIMED_SUITES {
+        programs.extend(Program::untimed_suite(suite)?);
+    }
     for suite in TIMED_SUITES {
         programs.extend(Program::timed_suite(suite)?);
     }
@@ -62,25 +71,29 @@ fn compare_builds(toolchain: &Toolchain, lory: &LorySettings, program: &Program)
         if let Some(warning) = diagnostics::plugin_warning(&compilation.stderr) {
             bail!("{warning}");
         }
-        // A timed program then sweeps edge sizes. The hazards ignore the argument.
+        // A timed program then sweeps edge sizes. The others ignore the argument.
         Ok(process::run(lory.test_run_command(&executable).arg("small"), TIME_LIMIT)?)
     };
 
-    let expected = build_and_run(&Build::native(Optimizer::Plain)).context("the plain build")?.stdout;
-    ensure!(!expected.is_empty(), "the plain build prints nothing to compare");
     let mut coverage = Coverage::default();
-    for pressure in Pressure::ALL {
-        let build = Build::native(Optimizer::Lory(lory.test_options(pressure))).with_flags(flags);
-        let run = build_and_run(&build).with_context(|| format!("the {pressure:?} build"))?;
-        if run.stdout != expected {
-            let again = project::target_dir().join("program");
-            let command = process::shell_line(&toolchain.build_command(&program.path, &build, &again)?);
-            bail!("the {pressure:?} build's output differs: {command} && {} small", again.display());
-        }
-        for check in diagnostics::passed_checks(&run.stderr) {
-            if check.function.contains("kernel") && check.depth >= 2 {
-                coverage.transformed = true;
-                coverage.parallel |= check.parallel;
+    for (cpu, pressures) in BUILDS {
+        let plain = Build { cpu, ..Build::native(Optimizer::Plain) };
+        let expected = build_and_run(&plain).context("the plain build")?.stdout;
+        ensure!(!expected.is_empty(), "the plain build prints nothing to compare");
+        for &pressure in pressures {
+            let optimizer = Optimizer::Lory(lory.test_options(pressure));
+            let build = Build { optimizer, ..plain.clone() }.with_flags(flags);
+            let run = build_and_run(&build).with_context(|| format!("the {pressure:?} build"))?;
+            if run.stdout != expected {
+                let again = project::target_dir().join("program");
+                let command = process::shell_line(&toolchain.build_command(&program.path, &build, &again)?);
+                bail!("the {pressure:?} build's output differs: {command} && {} small", again.display());
+            }
+            for check in diagnostics::passed_checks(&run.stderr) {
+                if cpu == BASELINE_CPU && check.function.contains("kernel") && check.depth >= 2 {
+                    coverage.transformed = true;
+                    coverage.parallel |= check.parallel;
+                }
             }
         }
     }

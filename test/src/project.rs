@@ -23,8 +23,8 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn hazards() -> Result<Vec<Self>> {
-        Self::all_in(&root().join("test/programs"), "hazards")
+    pub fn untimed_suite(folder: &str) -> Result<Vec<Self>> {
+        Self::all_in(&root().join("test/programs"), folder)
     }
 
     pub fn timed_suite(folder: &str) -> Result<Vec<Self>> {

@@ -44,8 +44,6 @@ pub enum Pressure {
 }
 
 impl Pressure {
-    pub const ALL: [Self; 3] = [Self::Default, Self::Forced, Self::Stressed];
-
     fn options(self) -> &'static [&'static str] {
         match self {
             Self::Default => &[],

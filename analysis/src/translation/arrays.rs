@@ -107,7 +107,8 @@ pub fn build(
     let commute = ONE_ERRNO_VALUE
         .iter()
         .any(|names| addresses.errno_calls.iter().all(|&call| names.contains(&function[call].callee())));
-    if !addresses.errno_calls.is_empty() && !(commute && addresses.reading_calls.is_empty()) {
+    let is_ordered = !commute || !addresses.reading_calls.is_empty();
+    if is_ordered && !addresses.errno_calls.is_empty() {
         let errno = ArrayId(arrays.len());
         arrays.push(Array {
             name: "errno".into(),

@@ -131,6 +131,7 @@ impl Nest {
             context: spaces.param_set(&Cond::le(1, SIZE))?,
             assumptions: Vec::new(),
             results: Vec::new(),
+            read_only_scalars: Vec::new(),
             spaces,
         };
         assert_eq!(lory_scop::verify(&scop), [""; 0]);
@@ -174,6 +175,7 @@ fn operation(class: OperationClass, reduction: Option<(ReductionOperator, u8)>) 
         name: format!("{class:?}"),
         template: IrValue(0),
         field: None,
+        sub_region: None,
         ty: ELEMENT,
         class,
         widens: true,

@@ -64,6 +64,8 @@ void skipped_loop(long n, Grid a, const int *restrict wanted) {
     if (wanted[i])
       for (long j = 0; j < n; j++)
         a[j][i] += 1;
+    else
+      a[0][i] *= 3;
 }
 
 // NAME: Name: UnknownBase
