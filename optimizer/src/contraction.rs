@@ -40,6 +40,11 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
         }
     }
     let unfixed = (0..private.len()).filter(|&dim| !fixed.contains(&private[dim])).collect_vec();
+    let own = private.len()..private.len() + scop.arrays[array].extents.len();
     // A register has a copy for each lane and each thread.
-    if unfixed.iter().all(|&dim| shared.contains(&private[dim])) { Vec::new() } else { unfixed }
+    if own.is_empty() && unfixed.iter().all(|&dim| shared.contains(&private[dim])) {
+        Vec::new()
+    } else {
+        unfixed.into_iter().chain(own).collect()
+    }
 }

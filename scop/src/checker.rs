@@ -318,14 +318,16 @@ fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -
     let users = scop.statement_ids().filter(|&id| scop.statements[id].touches(array)).collect_vec();
     let accesses =
         users.iter().flat_map(|&id| &scop.statements[id].accesses).filter(|access| access.array == array);
-    let Ok(Some(subscripts)) = accesses.map(|access| &access.subscripts).all_equal_value() else {
-        return require(users.is_empty(), "a temporary must have one subscript function");
+    let own_rank = scop.arrays[array].extents.len();
+    let private = accesses.map(|access| access.subscripts.as_ref().map(|all| &all[..all.len() - own_rank]));
+    let Ok(Some(subscripts)) = { private }.all_equal_value() else {
+        return require(users.is_empty(), "a temporary must be private to the same loops everywhere");
     };
     let keeps_cells_together = |row: &Row| {
         let own = |var: &Var| !var.is_counter() || subscripts.contains(&Expr::from(*var));
         users.iter().map(|id| row.get(id)).all_equal() && row[&users[0]].vars().iter().all(own)
     };
-    let mut needed: Vec<usize> = (0..subscripts.len()).collect();
+    let mut needed: Vec<usize> = (0..subscripts.len() + own_rank).collect();
     // Threads share the heap, so the subscripts that tell them apart must stay.
     let mut on_threads: Vec<Var> = Vec::new();
     for node in tree.path(users[0]).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
@@ -338,7 +340,7 @@ fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -
                 let is_alone =
                     inner.mode == Mode::Sequential && !counters.iter().any(|var| on_threads.contains(var));
                 if kept.is_empty() || is_alone {
-                    needed.retain(|&dim| counters != subscripts[dim].vars());
+                    needed.retain(|&dim| subscripts.get(dim).is_none_or(|own| counters != own.vars()));
                 }
             }
             Tree::Tiles(tiles) if tiles.dims.iter().all(|dim| keeps_cells_together(&dim.row)) => {}

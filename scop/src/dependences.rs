@@ -64,7 +64,8 @@ impl Dependence {
     }
 }
 
-fn source_order(scop: &Scop, source: &Statement, target: &Statement) -> Result<Map> {
+/// The pairs of instances in which that of `source` runs first.
+pub fn source_order(scop: &Scop, source: &Statement, target: &Statement) -> Result<Map> {
     let vars = pair_vars(&source.loops, &target.loops);
     let before = runs_before(&source.loops[..source.common_depth(target)], source.position < target.position);
     let pairs = scop.spaces.restrict(&scop.spaces.universe(vars.len())?, &vars, &before)?;

@@ -111,7 +111,8 @@ pub enum Storage {
         entry_bytes: u32,
     },
     /// A value that crosses statements, with a cell for each iteration of the loops that it is
-    /// private to. The plan contracts it.
+    /// private to. The plan contracts it. A private copy of a scratch array has that array's `extents`,
+    /// and its subscripts after those of the loops.
     Temporary {
         ty: Type,
     },
@@ -252,6 +253,11 @@ impl Array {
         matches!(self.storage, Storage::Temporary { .. })
     }
 
+    /// A temporary with one cell for each iteration.
+    pub fn is_scalar(&self) -> bool {
+        self.is_temporary() && self.extents.is_empty()
+    }
+
     /// The distance in bytes from the start of the array, or of the row for an array of rows.
     pub fn offset(&self, subscripts: &[Expr]) -> Expr {
         self.strides
@@ -364,7 +370,9 @@ impl Scop {
             .iter()
             .flat_map(|statement| &statement.accesses)
             .find(|access| access.array == temporary);
-        access.iter().flat_map(|access| access.subscripts.iter().flatten()).filter_map(Expr::as_var).collect()
+        let subscripts = access.and_then(|access| access.subscripts.as_deref()).unwrap_or_default();
+        let private = subscripts.len().saturating_sub(self.arrays[temporary].extents.len());
+        subscripts[..private].iter().filter_map(Expr::as_var).collect()
     }
 
     /// The size of the boxes that the region touches in its arrays.
@@ -375,7 +383,11 @@ impl Scop {
                 .iter()
                 .fold(Expr::from(i128::from(array.unit)), |bytes, (first, last)| bytes * (last - first + 1))
         };
-        self.arrays.iter().filter(|array| !array.extents.is_empty()).map(of_array).sum()
+        self.arrays
+            .iter()
+            .filter(|array| !array.extents.is_empty() && !array.is_temporary())
+            .map(of_array)
+            .sum()
     }
 
     pub fn polyhedra(&self, statement: &Statement) -> Result<Vec<Polyhedron>> {

@@ -269,7 +269,7 @@ impl Polyhedron {
     /// Bounds of `expr` in the variables that `keep` accepts; nothing if the polyhedron is empty.
     pub fn bounds(&self, expr: &Expr, keep: &dyn Fn(Var) -> bool) -> Option<Bounds> {
         let mut shadow = self.with_objective(expr, keep);
-        if shadow.contradictory {
+        if shadow.is_provably_empty() {
             return None;
         }
         shadow.drop_redundant(&|constraint| constraint.coefficient(OBJECTIVE) != 0);

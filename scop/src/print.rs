@@ -62,7 +62,8 @@ impl Scop {
             Storage::Rows { table, .. } => {
                 format!("rows from {}, byte strides ({strides})", self.params[*table].name)
             }
-            Storage::Temporary { .. } => "scalar".into(),
+            Storage::Temporary { .. } if array.is_scalar() => "scalar".into(),
+            Storage::Temporary { .. } => "private array".into(),
             Storage::Errno => "errno".into(),
         }
     }

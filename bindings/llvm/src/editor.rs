@@ -5,6 +5,7 @@
 
 use std::mem::ManuallyDrop;
 
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::{AsContextRef, ContextRef};
@@ -159,6 +160,20 @@ impl<'ir> Editor<'ir> {
 
     pub fn freeze(&self, value: Value<'ir>) -> Value<'ir> {
         wrap(unsafe { LLVMBuildFreeze(self.raw(), value.as_value_ref(), c"".as_ptr()) })
+    }
+
+    /// The same integer, which LLVM cannot take for a constant.
+    pub fn opaque(&self, value: Value<'ir>) -> Value<'ir> {
+        let ty = value.get_type().fn_type(&[value.get_type().into()], false);
+        let nothing =
+            self.context.create_inline_asm(ty, String::new(), "=r,0".into(), false, false, None, false);
+        let call = built(self.builder.build_indirect_call(ty, nothing, &[value.into()], ""));
+        // The value zero of `memory` is `none`.
+        for name in ["memory", "nounwind", "willreturn"] {
+            let attribute = self.context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
+            call.add_attribute(AttributeLoc::Function, attribute);
+        }
+        call.try_as_basic_value().basic().expect("it has a value")
     }
 
     /// May leave the object that `pointer` is in.

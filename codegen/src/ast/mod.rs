@@ -4,6 +4,7 @@ mod kernel;
 mod parallelism;
 mod partials;
 mod print;
+mod row_factors;
 mod scan;
 mod scope;
 mod storage;

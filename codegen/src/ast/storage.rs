@@ -65,13 +65,20 @@ impl Storage {
             };
             path.iter().enumerate().filter_map(of_node).max()
         };
-        let layout = kept.iter().copied().sorted_by_key(nearness).collect_vec();
+        let layout = if scop.arrays[array].is_scalar() {
+            kept.iter().copied().sorted_by_key(nearness).collect_vec()
+        } else {
+            kept.to_vec()
+        };
         let pieces: Vec<Vec<Polyhedron>> =
             users(scop, array).map(|id| scop.polyhedra(&scop.statements[id])).try_collect()?;
         let own = &mut self.arrays[array];
-        let mut bytes = Expr::from(i128::from(own.unit));
+        let (mut bytes, cells) = (Expr::from(i128::from(own.unit)), std::mem::take(&mut own.extents));
         for &dim in layout.iter().rev() {
-            let extent = Polyhedron::extremes(&pieces.concat(), &private[dim].into(), &Var::is_param);
+            let extent = match private.get(dim) {
+                Some(&counter) => Polyhedron::extremes(&pieces.concat(), &counter.into(), &Var::is_param),
+                None => cells.get(dim - private.len()).cloned(),
+            };
             let (first, last) = extent.ok_or(Error::Failed("a temporary has no bound".into()))?;
             own.strides.insert(0, bytes.clone());
             bytes = bytes * Expr::max_of(&last - &first + 1, 1.into());

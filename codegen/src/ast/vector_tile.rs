@@ -10,13 +10,14 @@ use lory_scop::{Cond, Expr, LocalId, Node, NodeId, StmtId, Storage, Type, Var};
 
 use super::Builder;
 use super::kernel::{Framed, Span};
+use super::row_factors::RowFactors;
 use super::scope::Scope;
 use crate::code::{Code, For, Place, Run};
 
-const ROW: Var = Var::Symbol(0);
-const COLUMN: Var = Var::Symbol(1);
-const DEPTH: Var = Var::Symbol(2);
-const LINE_BYTES: u32 = 64;
+pub const ROW: Var = Var::Symbol(0);
+pub const COLUMN: Var = Var::Symbol(1);
+pub const DEPTH: Var = Var::Symbol(2);
+pub const LINE_BYTES: u32 = 64;
 
 /// A place of the main statement that moves along the columns.
 struct Operand {
@@ -42,6 +43,7 @@ pub struct VectorTile<'k> {
     /// The depths and the columns that the panel holds.
     panel: [[LocalId; 2]; 2],
     has_masks: bool,
+    factors: RowFactors,
 }
 
 fn at(row: &Expr, column: &Expr, depth: &Expr) -> impl Fn(&Expr) -> Expr + use<> {
@@ -101,6 +103,8 @@ impl<'k> VectorTile<'k> {
             });
             bytes += (lines * columns.dim.size * ty.bytes()).next_multiple_of(LINE_BYTES);
         }
+        let lines = framed.kernel.rows.size * columns.depth_block;
+        let factors = RowFactors::find(builder, &body, lines, &mut bytes);
         builder.scratch_bytes = builder.scratch_bytes.max(bytes);
         let has_masks = packed.iter().chain(&held).all(|own| builder.target.has_masks(own.ty.bytes()));
         let panel = [[scope.new_local()?, scope.new_local()?], [scope.new_local()?, scope.new_local()?]];
@@ -115,6 +119,7 @@ impl<'k> VectorTile<'k> {
             first_depth,
             panel,
             has_masks,
+            factors,
         })
     }
 
@@ -158,6 +163,27 @@ impl<'k> VectorTile<'k> {
         };
         parts.extend(rows.iter().enumerate().map(|(line, &row)| Code::Let(row, clamped(line))));
         let depth = scope.clone().new_local()?;
+        let cell = |line: usize| {
+            Expr::from(depth) - &self.first_depth + line as i128 * i128::from(self.columns.depth_block)
+        };
+        for (line, &row) in rows.iter().enumerate() {
+            let placed = at(&row.into(), &Expr::default(), &depth.into());
+            let below = at(&(Expr::from(row) + i128::from(height)), &Expr::default(), &depth.into());
+            let body = self.factors.compute(self.statement, &self.body, &placed, &cell(line));
+            let read = self
+                .factors
+                .sources(builder, &self.body)
+                .into_iter()
+                .map(|place| Code::Prefetch(place.map(&below)));
+            let body = Code::block(read.chain([body]));
+            parts.push(
+                For {
+                    mode: Mode::Vector { lanes, copies: 1 },
+                    ..For::new(depth, &depths[0], &depths[1], 1, body)
+                }
+                .into(),
+            );
+        }
         let [mut direct, mut buffered]: [[Vec<Code>; 2]; 2] = Default::default();
         let (mut registers, mut steps, mut prefetches) = (Vec::new(), Vec::new(), Vec::new());
         for ((line, &row), column) in itertools::iproduct!(rows.iter().enumerate(), self.vectors()) {
@@ -189,17 +215,19 @@ impl<'k> VectorTile<'k> {
                         Run::copy(self.statement, Place::Register(register), home, operand.ty, lanes)
                     }));
                 }
-                let below = at(
-                    &(Expr::from(row) + i128::from(height)),
-                    &(column.with(Var::Lane, &0.into()) + self.strip),
-                    &depth.into(),
-                );
+                // A row that is not aligned ends in one more line.
+                let first = column.with(Var::Lane, &0.into());
+                let is_last = first == i128::from(width - lanes).into();
+                let ends = [first].into_iter().chain(is_last.then(|| i128::from(width - 1).into()));
+                let below = ends.map(|own| {
+                    at(&(Expr::from(row) + i128::from(height)), &(own + self.strip), &depth.into())
+                });
                 let has_address = operand.place.array().is_some_and(|array| {
                     !matches!(builder.storage.arrays[array].storage, Storage::Rows { .. })
                 });
-                prefetches.extend(
-                    (operand.is_contiguous && has_address).then(|| Code::Prefetch(operand.place.map(&below))),
-                );
+                if operand.is_contiguous && has_address {
+                    prefetches.extend(below.map(|below| Code::Prefetch(operand.place.map(&below))));
+                }
             }
             let place_of = |place: &Place| {
                 let find =
@@ -212,11 +240,8 @@ impl<'k> VectorTile<'k> {
                     .or(find(&self.packed).map(in_panel))
                     .unwrap_or_else(|| place.map(&placed))
             };
-            steps.push(Code::Run(Run::new(
-                self.statement,
-                self.body.iter().map(|node| node.map(place_of, &placed, |id| id)).collect(),
-                lanes,
-            )));
+            let body = self.body.iter().map(|node| node.map(place_of, &placed, |id| id)).collect();
+            steps.push(Code::Run(Run::new(self.statement, self.factors.reuse(body, &cell(line)), lanes)));
             registers.extend(own);
         }
         let is_direct = self

@@ -1,9 +1,10 @@
 //! Loads and stores, of scalars and of vectors.
 
-use llvm::Value;
+use llvm::{Op, Value};
 use lory_scop::{Expr, Storage, Type, Var};
 
 use super::Emitter;
+use crate::Architecture;
 use crate::code::{Place, RegisterId};
 
 /// Up to this many elements apart, lanes are picked from one wide load.
@@ -142,8 +143,21 @@ impl<'ir> Emitter<'_, 'ir> {
         mask: Option<Value<'ir>>,
     ) {
         let address = self.address_in_lane(target, lane);
-        self.ir.store(value, address, target.align(), mask);
+        self.ir.store(value, address, target.align(), mask.map(|mask| self.store_mask(mask, target.ty)));
         self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
+    }
+
+    /// With AVX-512, LLVM 22 writes too many bytes for a store that truncates and whose mask is a
+    /// constant with one lane set. So it must not find out that a mask is constant.
+    fn store_mask(&self, mask: Value<'ir>, ty: Type) -> Value<'ir> {
+        let ir = self.ir;
+        let has_avx512 = matches!(self.target.architecture, Architecture::X86_64) && self.target.masked_bytes;
+        if !has_avx512 || !matches!(ty, Type::Int(..64)) || ir.lanes(mask) > 64 {
+            return mask;
+        }
+        let bits = ir.cast(Op::BitCast, mask, ir.int_type(ir.lanes(mask)));
+        let hidden = ir.opaque(ir.resize(bits, ir.int_type(64), false));
+        ir.cast(Op::BitCast, ir.resize(hidden, bits.get_type(), false), mask.get_type())
     }
 
     fn reversed(&self, vector: Value<'ir>) -> Value<'ir> {

@@ -106,7 +106,7 @@ impl Expander<'_> {
     fn code(&mut self, code: &Code, group: &Group) -> Code {
         match code {
             Code::Block(parts) => Code::block(parts.iter().map(|part| self.code(part, group))),
-            // Only tiles, kernels and threads have these, and they never run in lockstep.
+            // One prefetch serves all lanes. Only tiles, kernels and threads have the others, outside lockstep.
             Code::Let(..) | Code::Set(..) | Code::Prefetch(_) | Code::Combine(_) => code.clone(),
             Code::If(condition, then, otherwise) => {
                 match group.copies.iter().map(|copy| copy.cond(condition)).all_equal_value() {

@@ -1,6 +1,7 @@
 //! Changes to the model that keep its results and allow more orders.
 
 mod borders;
+mod gaps;
 mod in_element;
 mod pivots;
 mod scratch;
@@ -14,6 +15,7 @@ pub fn rewrite(scop: &Scop) -> Result<Option<Scop>> {
     let steps = [
         in_element::store_scalars_in_elements,
         scratch::privatize_scratch_arrays,
+        gaps::split_at_gaps,
         borders::split_off_borders,
         pivots::split_at_pivots,
     ];

@@ -18,6 +18,8 @@ const ITERATION_CYCLES: f64 = 0.3;
 const STORE_TO_LOAD_CYCLES: f64 = 6.0;
 /// The processor overlaps recurrences of loops that are shorter than this.
 const OVERLAPPED_ITERATIONS: f64 = 24.0;
+/// Where each jammed row of a sweep waits for the row above, the processor overlaps about this many.
+const OVERLAPPED_CHAINS: f64 = 3.0;
 /// Prefetchers need a run of about this many bytes to get going.
 const STREAM_START_BYTES: f64 = 192.0;
 
@@ -27,6 +29,8 @@ pub struct Lockstep {
     pub dims: BTreeMap<StmtId, usize>,
     pub lanes: u32,
     pub copies: u32,
+    /// The reads that wait for an earlier copy.
+    pub recurrences: Vec<(StmtId, AccessId)>,
 }
 
 /// What surrounds a part of a schedule.
@@ -81,6 +85,7 @@ impl Setting {
                 .filter(|(id, _)| group.contains(id))
                 .map(|(id, dim)| (*id, *dim))
                 .collect(),
+            recurrences: lockstep.recurrences.iter().filter(|(id, _)| group.contains(id)).copied().collect(),
             ..*lockstep
         };
         let extents = group.iter().map(|id| (*id, self.extents[id].clone())).collect();
@@ -187,7 +192,12 @@ impl Search<'_> {
             Mode::Vector { lanes, copies } => (lanes, copies),
         };
         let mut inner = setting.narrowed(choice, lanes * copies);
-        let lockstep = Some(Lockstep { dims: choice.dims.clone(), lanes, copies });
+        let lockstep = Some(Lockstep {
+            dims: choice.dims.clone(),
+            lanes,
+            copies,
+            recurrences: choice.recurrences.clone(),
+        });
         match mode {
             Mode::Sequential => {}
             Mode::Jammed { .. } => inner.jam = lockstep,
@@ -232,6 +242,7 @@ impl Search<'_> {
                 .collect_vec();
             cycles =
                 cycles.max(self.chain_cycles(id, &reads, dim) * (trips / OVERLAPPED_ITERATIONS).min(1.0));
+            cycles = cycles.max(self.sweep_cycles(id, setting, dim));
             let is_reduction = profile.is_reduction
                 && choice.dims.len() == 1
                 && reads.iter().all(|read| {
@@ -242,6 +253,20 @@ impl Search<'_> {
             }
         }
         cycles * profile.density
+    }
+
+    /// The wait of one step in which each jammed copy needs what its neighbour has just written.
+    fn sweep_cycles(&self, id: StmtId, setting: &Setting, innermost: usize) -> f64 {
+        let Some((jam, &dim)) = setting.jam.as_ref().and_then(|jam| Some((jam, jam.dims.get(&id)?))) else {
+            return 0.0;
+        };
+        let (statement, counters) = (&self.scop.statements[id], self.scop.statements[id].counters());
+        let is_neighbour = |read: &AccessId| {
+            [dim, innermost].iter().all(|&dim| statement.accesses[*read].uses(counters[dim]))
+        };
+        let own = jam.recurrences.iter().filter(|(other, _)| *other == id).map(|(_, read)| *read);
+        self.chain_cycles(id, &own.filter(is_neighbour).collect_vec(), dim) * f64::from(jam.copies)
+            / OVERLAPPED_CHAINS
     }
 
     /// One iteration's share, if LLVM's loop vectorizer gets the loop.
@@ -318,6 +343,25 @@ impl Search<'_> {
         0.85 * units.iter().copied().fold(0.0, f64::max) + 0.15 * units.iter().sum::<f64>() + ITERATION_CYCLES
     }
 
+    /// The size of a temporary without its `closed` dimensions, and whether that stays within the size of
+    /// the region's arrays however the unknown lengths turn out.
+    fn expanded_bytes(&self, array: ArrayId, users: &[StmtId], closed: Dims) -> (f64, bool) {
+        const ALWAYS_AFFORDABLE_BYTES: f64 = 4096.0;
+        let (mut bytes, mut has_model) = (0.0f64, false);
+        for profile in users.iter().map(|user| &self.profiles[user.0]) {
+            for own in profile.references.iter().filter(|own| own.array == array) {
+                let dims = own.dims & !closed;
+                let lengths = profile.extents.iter().enumerate().filter(|(dim, _)| dims >> dim & 1 == 1);
+                bytes = bytes.max(lengths.map(|(_, length)| length).product::<f64>() * f64::from(own.bytes));
+                has_model |= profile
+                    .references
+                    .iter()
+                    .any(|other| !self.scop.arrays[other.array].is_temporary() && other.dims & dims == dims);
+            }
+        }
+        (bytes, bytes <= ALWAYS_AFFORDABLE_BYTES || (has_model && bytes <= self.total_bytes))
+    }
+
     /// What it costs to keep a temporary in memory because its users are in different `runs`; nothing
     /// if it may not be.
     pub(super) fn expansion_cycles(
@@ -336,9 +380,10 @@ impl Search<'_> {
             if open.is_empty() {
                 continue;
             }
-            let bytes = open.iter().map(|&dim| self.profiles[user.0].extents[dim]).product::<f64>()
-                * f64::from(self.scop.arrays[*array].unit);
-            if !self.machine.has_heap || setting.in_lockstep() || setting.tiled || bytes > self.total_bytes {
+            let closed =
+                (0..*depth).filter(|dim| !open.contains(dim)).fold(0, |all: Dims, dim| all | 1 << dim);
+            let (bytes, is_bounded) = self.expanded_bytes(*array, users, closed);
+            if !self.machine.has_heap || setting.in_lockstep() || setting.tiled || !is_bounded {
                 return None;
             }
             let per_byte: f64 = self

@@ -15,7 +15,7 @@ use super::rows::{Choice, Freedom};
 use super::{Candidate, Position, Search};
 
 /// What the packed operands may take of the stack.
-const PANEL_BYTES: u32 = 30 * 1024;
+const PANEL_BYTES: u32 = 22 * 1024;
 const MAX_ROWS: u32 = 8;
 const MAX_VECTORS: u32 = 4;
 const MAX_BODY_SIZE: usize = 64;

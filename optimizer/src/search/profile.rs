@@ -274,7 +274,7 @@ fn reference(scop: &Scop, statement: &Statement, id: AccessId) -> Reference {
     let stride = |&var: &Var| match subscripts.split_last() {
         _ if !subscripts.iter().any(|subscript| subscript.uses(var)) => Stride::Still,
         // A temporary is laid out to suit its loops.
-        _ if array.is_temporary() => Stride::Unit,
+        _ if array.is_scalar() => Stride::Unit,
         Some((last, outer)) if !outer.iter().any(|subscript| subscript.uses(var)) => match slope(last, var) {
             Some(step) if step == width => Stride::Unit,
             Some(step) if step == -width => Stride::Backward,
@@ -296,7 +296,7 @@ fn reference(scop: &Scop, statement: &Statement, id: AccessId) -> Reference {
         array: access.array,
         bytes,
         writes: access.writes(),
-        is_temporary: array.is_temporary() || array.storage == Storage::Errno,
+        is_temporary: array.is_scalar() || array.storage == Storage::Errno,
         dims: strides
             .iter()
             .enumerate()

@@ -149,11 +149,20 @@ impl<'a> Search<'a> {
                 })
                 .count()
         };
+        let writes_alike = |dim: usize| {
+            itertools::iproduct!(&leader_profile.references, &profile.references).any(|(a, b)| {
+                a.writes
+                    && b.writes
+                    && a.array == b.array
+                    && a.steps.iter().zip(&b.steps).all(|(a, b)| a[anchor_dim] == b[dim])
+            })
+        };
         let is_free = |dim: usize| level.free_dims(id).contains(&dim);
         let likeness = |&dim: &usize| {
             std::cmp::Reverse((
                 own.loops[dim] == leader.loops[anchor_dim],
                 is_free(dim),
+                writes_alike(dim),
                 moves_alike(dim),
                 dim == anchor_dim,
             ))
