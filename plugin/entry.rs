@@ -117,7 +117,9 @@ extern "C" fn lory_print(host: &Host, stage: StageId) {
 #[unsafe(no_mangle)]
 extern "C" fn lory_transform(host: &Host, transform: Transform) -> bool {
     let run = || match transform {
-        Transform::Prepare | Transform::DemotePhis => lory_analysis::prepare(host),
+        Transform::Prepare => lory_analysis::prepare(host),
+        // In this order, so that the new stack slots join the others.
+        Transform::DemotePhis => lory_analysis::demote_phis(host) | lory_analysis::prepare(host),
         Transform::Codegen => passes::generate_code(host).is_some(),
     };
     // After a panic, nothing that is cached may be trusted.

@@ -10,7 +10,7 @@ mod scop_info;
 mod translation;
 
 pub use detection::{DONE_PROPERTY, Detection, Region, Shape, detect};
-pub use preparation::prepare;
+pub use preparation::{demote_phis, prepare};
 pub use rejection::{Reason, Rejection};
 pub use scop_info::build_scops;
 

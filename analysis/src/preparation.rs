@@ -1,7 +1,9 @@
 //! Small edits that let more nests become regions.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
-use llvm::{BlockId, Editor, Function, Host, Opcode};
+use llvm::{BlockId, Editor, Function, Host, Opcode, ValueId};
 
 /// Returns whether it changed anything.
 pub fn prepare(host: &Host) -> bool {
@@ -9,6 +11,22 @@ pub fn prepare(host: &Host) -> bool {
     let ir = Editor::new(host, &function);
     // In this order, since the second may end the entry block early.
     give_loops_one_entry(&ir, &function) | separate_stack_slots(&ir, &function)
+}
+
+/// Moves each phi that is no induction variable to a stack slot. Returns whether there was one.
+pub fn demote_phis(host: &Host) -> bool {
+    let function = host.read();
+    // The store for an edge goes before its terminator, where an invoke's result does not exist yet.
+    let can_go = |&phi: &ValueId| function[phi].incoming().all(|(from, _)| ends_in_branch(&function, from));
+    let phis = (0..function.blocks.len()).flat_map(|block| function.phis(BlockId(block)));
+    let demoted: BTreeSet<_> =
+        phis.filter(can_go).filter(|&phi| !host.is_induction(&function, phi)).collect();
+    host.demote_phis(function, &demoted);
+    !demoted.is_empty()
+}
+
+fn ends_in_branch(function: &Function, block: BlockId) -> bool {
+    matches!(function[function.terminator(block)].opcode, Opcode::Branch | Opcode::Switch(_))
 }
 
 fn give_loops_one_entry(ir: &Editor, function: &Function) -> bool {
@@ -21,10 +39,7 @@ fn give_loops_one_entry(ir: &Editor, function: &Function) -> bool {
             .copied()
             .filter(|&from| !function.loop_contains(id, from))
             .collect_vec();
-        let branches = |&from: &BlockId| {
-            matches!(function[function.terminator(from)].opcode, Opcode::Branch | Opcode::Switch(_))
-        };
-        if outside.len() > 1 && outside.iter().all(branches) {
+        if outside.len() > 1 && outside.iter().all(|&from| ends_in_branch(function, from)) {
             ir.split_edges(
                 &outside.iter().map(|&from| ir.source_block(from)).collect_vec(),
                 ir.source_block(header),

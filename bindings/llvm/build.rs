@@ -2,6 +2,12 @@ fn main() {
     println!("cargo::rerun-if-changed=bridge/bridge.h");
     lory_llvm_build::compile(
         "lory_bridge",
-        &["bridge/describe.cpp", "bridge/queries.cpp", "bridge/edit.cpp", "bridge/workers.cpp"],
+        &[
+            "bridge/describe.cpp",
+            "bridge/queries.cpp",
+            "bridge/edit.cpp",
+            "bridge/tools.cpp",
+            "bridge/workers.cpp",
+        ],
     );
 }

@@ -31,7 +31,7 @@ pub struct Editor<'ir> {
     pub(crate) source: &'ir Function,
     pub(crate) function: FunctionValue<'ir>,
     pub(crate) context: ContextRef<'ir>,
-    module: ManuallyDrop<Module<'ir>>,
+    pub(crate) module: ManuallyDrop<Module<'ir>>,
     pub(crate) builder: Builder<'ir>,
 }
 

@@ -12,6 +12,7 @@ mod function;
 mod host;
 mod reader;
 mod rewiring;
+mod tools;
 mod workers;
 
 pub use editor::{Block, Editor, Metadata, Type, Value};
