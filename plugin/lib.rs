@@ -1,7 +1,9 @@
 //! The pass plugin. `stages` holds the pipeline up to the point where IR changes, and `passes` the rest.
 
+mod dot;
 mod entry;
 mod failure;
+mod files;
 mod options;
 mod passes;
 mod remarks;

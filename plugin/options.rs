@@ -10,6 +10,7 @@ use itertools::Itertools;
 use llvm::Host;
 use lory_optimizer::{CacheSizes, Machine};
 use once_cell::sync::{Lazy, OnceCell};
+use regex_lite::Regex;
 
 const VARIABLE: &str = "LORY_OPTIONS";
 
@@ -17,6 +18,15 @@ const VARIABLE: &str = "LORY_OPTIONS";
 #[derive(Parser, Debug)]
 #[command(no_binary_name = true, disable_help_flag = true, args_override_self = true)]
 pub struct Options {
+    /// Run in the -O2 and -O3 pipelines
+    #[arg(long = "lory", default_value = "true")]
+    pub enabled: bool,
+    /// Optimize only the functions whose symbol matches one of these regular expressions
+    #[arg(long = "lory-only-func", value_delimiter = ',', value_parser = Regex::new)]
+    pub only_functions: Vec<Regex>,
+    /// Leave alone the functions whose symbol matches one of these regular expressions
+    #[arg(long = "lory-ignore-func", value_delimiter = ',', value_parser = Regex::new)]
+    pub ignored_functions: Vec<Regex>,
     /// Transform every valid region, at every size
     #[arg(long = "lory-process-unprofitable")]
     pub process_unprofitable: bool,
@@ -32,6 +42,9 @@ pub struct Options {
     /// The sizes of cache tiles, outermost first
     #[arg(long = "lory-tile-sizes", value_delimiter = ',', value_parser = value_parser!(u32).range(1..=1 << 20), action = ArgAction::Set)]
     pub tile_sizes: Vec<u32>,
+    /// The size of cache tiles where -lory-tile-sizes gives none
+    #[arg(long = "lory-default-tile-size", value_parser = value_parser!(u32).range(1..=1 << 20))]
+    pub default_tile_size: Option<u32>,
     /// Unroll and jam, and build register tiles
     #[arg(long = "lory-register-tiling", default_value = "true")]
     pub register_tiling: bool,
@@ -44,6 +57,9 @@ pub struct Options {
     /// Fuse loops that share data
     #[arg(long = "lory-fusion", default_value = "true")]
     pub fusion: bool,
+    /// Polly's name for -lory-fusion, which it overrides
+    #[arg(long = "lory-loopfusion-greedy", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    pub greedy_fusion: Option<bool>,
     /// The first-level data cache in bytes, in place of the CPU's
     #[arg(long = "lory-target-1st-cache-level-size", value_parser = value_parser!(u32).range(4096..=1 << 30))]
     pub level1_bytes: Option<u32>,
@@ -87,6 +103,15 @@ pub struct Options {
     /// The isl operations that one phase may spend on one region; 0 for no limit
     #[arg(long = "lory-isl-budget", default_value = "2000000")]
     pub isl_budget: u64,
+    /// In place of -lory-isl-budget, for building the model
+    #[arg(long = "lory-analysis-computeout")]
+    pub analysis_budget: Option<u64>,
+    /// In place of -lory-isl-budget, for computing dependences
+    #[arg(long = "lory-dependences-computeout")]
+    pub dependences_budget: Option<u64>,
+    /// In place of -lory-isl-budget, for the search for a schedule
+    #[arg(long = "lory-schedule-computeout")]
+    pub schedule_budget: Option<u64>,
     /// For testing: also transform functions that a sanitizer instruments
     #[arg(long = "lory-allow-sanitized")]
     pub allow_sanitized: bool,
@@ -94,6 +119,12 @@ pub struct Options {
     /// Make the program say on standard error whether each run-time check passed
     #[arg(long = "lory-codegen-emit-rtc-print")]
     pub print_checks: bool,
+    /// Make the program report each region's cycles, entries and passed checks when it ends
+    #[arg(long = "lory-codegen-perf-monitoring")]
+    pub monitor: bool,
+    /// Make the program print each statement instance that the new loops run; turns register tiles off
+    #[arg(long = "lory-codegen-trace-stmts")]
+    pub trace_statements: bool,
     /// Run LLVM's verifier on each changed function
     #[arg(long = "lory-codegen-verify")]
     pub verify: bool,
@@ -115,6 +146,12 @@ pub struct Options {
     /// Print the new loops of each region
     #[arg(long = "lory-print-ast")]
     pub print_ast: bool,
+    /// Write the control-flow graph of each function to scops.FUNCTION.dot, with its regions coloured
+    #[arg(long = "lory-dot")]
+    pub dot: bool,
+    /// The same without the instructions, to scopsonly.FUNCTION.dot
+    #[arg(long = "lory-dot-only")]
+    pub dot_only: bool,
 }
 
 #[derive(ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,9 +204,11 @@ static COMMAND_LINE: Mutex<Vec<String>> = Mutex::new(Vec::new());
 pub fn declared() -> &'static [Declared] {
     static ALL: Lazy<Vec<Declared>> = Lazy::new(|| {
         let declare = |option: &clap::Arg| {
+            let default = option.get_default_values().first().map(|value| value.to_string_lossy());
+            let default = default.map_or(String::new(), |value| format!(" (default: {value})"));
             Some(Declared {
                 name: option.get_long()?.into(),
-                help: option.get_help()?.to_string(),
+                help: format!("{}{default}", option.get_help()?),
                 is_flag: option.is_require_equals_set(),
             })
         };
@@ -234,10 +273,27 @@ impl Options {
         self.process_unprofitable || self.stress
     }
 
+    /// The option that keeps Lory away from `function`, as a remark words it.
+    pub fn exclusion(&self, function: &str) -> Option<&'static str> {
+        let is_among = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(function));
+        if is_among(&self.ignored_functions) {
+            Some("-lory-ignore-func, which matches its name")
+        } else if !self.only_functions.is_empty() && !is_among(&self.only_functions) {
+            Some("-lory-only-func, which does not match its name")
+        } else {
+            None
+        }
+    }
+
+    /// `own` is the option for one phase.
+    pub fn budget(&self, own: Option<u64>) -> u64 {
+        own.unwrap_or(self.isl_budget)
+    }
+
     pub fn analysis(&self) -> lory_analysis::Options {
         lory_analysis::Options {
             process_unprofitable: self.is_forced(),
-            isl_budget: self.isl_budget,
+            isl_budget: self.budget(self.analysis_budget),
             hoist_loads: self.hoist_loads,
             allow_non_affine: self.allow_non_affine,
             run_time_alias_checks: self.alias_checks,
@@ -247,16 +303,20 @@ impl Options {
     }
 
     pub fn optimizer(&self) -> lory_optimizer::Options {
+        // More than any band has dimensions.
+        const FILLED_SIZES: usize = 16;
+        let filling = self.default_tile_size.into_iter().cycle().take(FILLED_SIZES);
         lory_optimizer::Options {
             process_unprofitable: self.process_unprofitable,
             stress: self.stress,
             reschedule: self.reschedule,
             tiling: self.tiling,
-            tile_sizes: self.tile_sizes.clone(),
-            register_tiling: self.register_tiling,
+            tile_sizes: self.tile_sizes.iter().copied().chain(filling).collect(),
+            // A register tile dissolves the statements that it runs.
+            register_tiling: self.register_tiling && !self.trace_statements,
             register_tile_sizes: self.register_tile_sizes.clone(),
             vectorize: self.vectorizer != Vectorizer::None,
-            fusion: self.fusion,
+            fusion: self.greedy_fusion.unwrap_or(self.fusion),
             parallel: self.parallel,
             parallel_force: self.parallel_force,
         }
@@ -277,7 +337,13 @@ impl Options {
             }),
             chunk_size: self.chunk_size,
         };
-        lory_codegen::Options { use_context: self.use_context, print_checks: self.print_checks, threads }
+        lory_codegen::Options {
+            use_context: self.use_context,
+            print_checks: self.print_checks,
+            monitor: self.monitor,
+            trace_statements: self.trace_statements,
+            threads,
+        }
     }
 
     pub fn machine(&self, target: &llvm::Target) -> Machine {

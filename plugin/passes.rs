@@ -4,13 +4,18 @@ use llvm::{Editor, Host, timed};
 use lory_analysis::DONE_PROPERTY;
 use lory_codegen::Site;
 
+use crate::dot::{self, Detail};
 use crate::entry::cached;
+use crate::options::{self, Options};
+use crate::remarks;
 use crate::stages::{Asts, Deps, Detected, Scops, Stage, codegen_target};
-use crate::{options, remarks};
 
 /// Most functions have no nest, and should cost next to nothing.
 pub fn is_promising(host: &Host) -> bool {
     let Some(options) = options::get(host) else { return false };
+    if !options.enabled || (options.exclusion(&host.name()).is_some() && !host.remarks_wanted()) {
+        return false;
+    }
     let least_depth = if options.is_forced() || host.remarks_wanted() { 1 } else { 2 };
     !host.has_attribute("optsize") && !host.has_attribute("minsize") && host.loop_depth() >= least_depth
 }
@@ -19,21 +24,25 @@ pub fn printed<S: Stage>(host: &Host) -> Option<String> {
     Some(cached::<S>(host)?.print(host, options::get(host)?))
 }
 
+/// What the options ask to see of the analyses.
+fn show(host: &Host, options: &Options) {
+    let texts = [
+        options.print_detect.then(|| printed::<Detected>(host)),
+        options.print_scops.then(|| printed::<Scops>(host)),
+        options.print_deps.then(|| printed::<Deps>(host)),
+        options.print_ast.then(|| printed::<Asts>(host)),
+    ];
+    texts.into_iter().flatten().flatten().for_each(|text| eprint!("{text}"));
+    let details = [options.dot.then_some(Detail::Instructions), options.dot_only.then_some(Detail::Names)];
+    for detail in details.into_iter().flatten() {
+        cached::<Detected>(host).inspect(|detected| dot::write(host, &detected.0, detail));
+    }
+}
+
 /// Nothing if the function is unchanged.
 pub fn generate_code(host: &Host) -> Option<()> {
     let options = options::get(host)?;
-    let wanted: [(bool, fn(&Host) -> Option<String>); 4] = [
-        (options.print_detect, printed::<Detected>),
-        (options.print_scops, printed::<Scops>),
-        (options.print_deps, printed::<Deps>),
-        (options.print_ast, printed::<Asts>),
-    ];
-    wanted
-        .iter()
-        .filter(|(is_wanted, _)| *is_wanted)
-        .filter_map(|(_, print)| print(host))
-        .for_each(|text| eprint!("{text}"));
-
+    show(host, options);
     let asts = cached::<Asts>(host)?;
     let detection = &asts.detected.0;
     // Remarks ask LLVM's analyses, which the first edit makes stale.

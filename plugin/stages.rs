@@ -68,11 +68,11 @@ fn phase<T>(
     name: &str,
     host: &Host,
     scop: &Scop,
-    options: &Options,
+    budget: u64,
     work: impl FnOnce() -> Outcome<T>,
 ) -> Outcome<T> {
     let ctx = scop.spaces.ctx();
-    ctx.set_budget(options.isl_budget);
+    ctx.set_budget(budget);
     let outcome = timed(name, || failure::catch_and_warn(host, work)).map_err(Reason::Internal)?;
     log::debug!("{} {}: {name} took {} isl operations", scop.function, scop.name, ctx.operations());
     outcome
@@ -127,6 +127,12 @@ impl Stage for Detected {
     const ID: StageId = StageId::Detect;
 
     fn compute(host: &Host, options: &Options) -> Option<Self> {
+        if let Some(option) = options.exclusion(&host.name()) {
+            let function = Rc::new(host.read());
+            let nests = function.loop_ids().filter(|&id| function[id].parent.is_none());
+            let rejections = nests.map(|id| (id, Reason::FunctionAttribute(option).into())).collect();
+            return Some(Detected(Detection { function, regions: Vec::new(), rejections }));
+        }
         Some(Detected(timed("Lory detection", || {
             lory_analysis::detect(host, &options.analysis(), options.allow_sanitized)
         })))
@@ -159,9 +165,10 @@ impl Stage for Scops {
             timed("Lory models", || lory_analysis::build_scops(host, &detected.0, &options.analysis()));
         let rewrite = |built: Result<Scop, Rejection>| {
             let scop = built?;
-            let rewritten =
-                phase("Lory rewriting", host, &scop, options, || Ok(lory_optimizer::rewrite(&scop)?))?
-                    .unwrap_or(scop);
+            let rewritten = phase("Lory rewriting", host, &scop, options.isl_budget, || {
+                Ok(lory_optimizer::rewrite(&scop)?)
+            })?
+            .unwrap_or(scop);
             match lory_scop::verify(&rewritten).into_iter().next() {
                 Some(error) => Err(Reason::Internal(error).into()),
                 None => Ok(Rc::new(rewritten)),
@@ -182,7 +189,7 @@ impl Stage for Deps {
         let scops = cached::<Scops>(host)?;
         let compute = |model: &Outcome<Rc<Scop>>| {
             let scop = model.clone()?;
-            phase("Lory dependences", host, &scop, options, || {
+            phase("Lory dependences", host, &scop, options.budget(options.dependences_budget), || {
                 Ok((scop.clone(), dependences::compute(&scop)?))
             })
         };
@@ -225,20 +232,21 @@ fn plan(
     options: &Options,
 ) -> Outcome<Planned> {
     let (machine, target) = (options.machine(target), codegen_target(target));
-    let plan = phase("Lory scheduling", host, scop, options, || {
+    let plan = phase("Lory scheduling", host, scop, options.budget(options.schedule_budget), || {
         lory_optimizer::optimize(scop, dependences, &machine, &options.optimizer())?
             .map_err(Obstacle::Declined)
     })?;
-    let plan = phase("Lory checking", host, scop, options, || {
+    let plan = phase("Lory checking", host, scop, options.isl_budget, || {
         checker::check(scop, dependences, plan).map_err(|violation| match violation {
             Violation::Isl(error) => error.into(),
             other => Reason::Internal(format!("the checker refused the new order: {other}")).into(),
         })
     })?;
-    let ast = phase("Lory AST", host, scop, options, || {
+    let ast = phase("Lory AST", host, scop, options.isl_budget, || {
         Ok(lory_codegen::build_ast(scop, dependences, &plan, target, &options.codegen())?)
     })?;
-    let lowered =
-        phase("Lory lowering", host, scop, options, || Ok(lory_codegen::lower(scop, &ast, target)?))?;
+    let lowered = phase("Lory lowering", host, scop, options.isl_budget, || {
+        Ok(lory_codegen::lower(scop, &ast, target)?)
+    })?;
     Ok(Planned { scop: scop.clone(), plan, ast, lowered })
 }

@@ -31,6 +31,10 @@ pub struct Options {
     pub use_context: bool,
     /// The program says whether each check passed.
     pub print_checks: bool,
+    /// The program reports each region's cycles and entries when it ends.
+    pub monitor: bool,
+    /// The program prints each statement instance that the new loops run.
+    pub trace_statements: bool,
     pub threads: Threads,
 }
 

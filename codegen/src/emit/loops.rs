@@ -49,7 +49,10 @@ impl<'ir> Emitter<'_, 'ir> {
                 self.code(body);
                 self.frame.registers = outer;
             }
-            Code::Run(run) => self.run(run),
+            Code::Run(run) => {
+                self.trace(run);
+                self.run(run);
+            }
             Code::Combine(step) => self.combine(step),
             Code::Prefetch(place) => {
                 const READ_INTO_ALL_DATA_CACHES: [i64; 3] = [0, 3, 1];

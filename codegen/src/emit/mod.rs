@@ -7,6 +7,7 @@ mod control;
 mod integers;
 mod loops;
 mod memory;
+mod monitoring;
 mod openmp;
 mod rows;
 mod runs;

@@ -51,6 +51,7 @@ pub fn emit(
     match panic::catch_unwind(AssertUnwindSafe(build)) {
         Ok(detached) => {
             link(ir, function, sites, &detached, done_property);
+            super::monitoring::monitor(ir, function, sites, &detached, options);
             ir.forget_effects();
             detached.into_iter().flat_map(|region| region.workers).for_each(|worker| ir.outline(worker));
         }
