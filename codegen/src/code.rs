@@ -49,6 +49,8 @@ pub struct For {
     pub mode: Mode,
     pub parallelism: Parallelism,
     pub threads: Option<Sharing>,
+    /// The body runs once for each thread's chunk of iterations: from `var` to this.
+    pub chunk_last: Option<LocalId>,
     /// LLVM should neither vectorize nor unroll it.
     pub is_final: bool,
     /// The row of the plan that it scans; empty for a loop over tiles.
@@ -167,6 +169,7 @@ impl For {
             mode: Mode::Sequential,
             parallelism: Parallelism::None,
             threads: None,
+            chunk_last: None,
             is_final: true,
             schedule: Row::new(),
             body,

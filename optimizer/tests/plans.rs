@@ -7,7 +7,7 @@ use std::cell::RefCell;
 
 use lory_optimizer::{CacheSizes, Decline, Machine, Options, describe, optimize, rewrite};
 use lory_scop::checker::{CheckedPlan, Violation, check};
-use lory_scop::plan::{KernelThreads, Tree};
+use lory_scop::plan::Tree;
 use lory_scop::{LoopId, Scop, dependences};
 use nests::{Assignment, Element, Nest, nest, seeded};
 use proptest::prelude::*;
@@ -117,7 +117,8 @@ fn product([i, j, k]: [usize; 3]) -> Nest {
 fn a_product_gets_a_register_tile_in_any_loop_order() {
     for depths in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
         let (_, outcome) = plan(product(depths).model(None).unwrap(), &machine(64), &DEFAULT).unwrap();
-        let is_register_tile = |node: &Tree| matches!(node, Tree::Kernel(kernel) if kernel.columns.is_some() && kernel.threads == KernelThreads::None);
+        let is_register_tile =
+            |node: &Tree| matches!(node, Tree::Kernel(kernel) if kernel.columns.is_some() && !kernel.threads);
         assert!(outcome.unwrap().tree.any(&is_register_tile), "{depths:?}");
     }
 }

@@ -65,7 +65,7 @@ pub enum ReductionOperator {
 pub enum SubRegionPart {
     /// Runs the loop whose header holds the operation's template, with the operands for `inputs`. The value
     /// is an integer of whole bytes: the number of the block that left the loop, then each output.
-    Run { inputs: Vec<IrValue>, outputs: Vec<IrValue> },
+    Run { inputs: Vec<IrValue>, outputs: Vec<IrValue>, callees: Vec<String> },
     /// One of those, taken from the only operand.
     Result { first_bit: u32 },
 }

@@ -17,7 +17,7 @@ use isl::Set;
 use itertools::Itertools;
 
 use crate::dependences::{Dependence, DependenceKind, Dependences};
-use crate::plan::{Kernel, KernelThreads, Mode, Plan, Row, TileThreads, Tree, distance, frame, invert};
+use crate::plan::{Kernel, Mode, Plan, Row, TileThreads, Tree, distance, frame, invert};
 use crate::{AccessId, ArrayId, Cond, Expr, Node, Scop, StmtId, Var};
 
 /// The only kind of plan that code is generated from.
@@ -197,10 +197,8 @@ impl<'a> Pairs<'a> {
         let Dependence { source, target, source_access, target_access, .. } = *self.dependence;
         let band = kernel.band();
         band.iter().try_for_each(|row| self.forward(row))?;
-        match kernel.threads {
-            KernelThreads::Rows => self.level(band[0])?,
-            KernelThreads::Columns => self.level(band[1])?,
-            KernelThreads::None | KernelThreads::Wavefront => {}
+        if kernel.threads {
+            self.level(band[1])?;
         }
         let from_main = kernel.main.contains(&source);
         if !kernel.main.contains(&target) || (from_main && kernel.columns.is_none()) {
@@ -235,6 +233,10 @@ fn check_kernels<'t>(
             let holds_tiles = inner.body.any(&|node| matches!(node, Tree::Tiles(_) | Tree::Kernel(_)));
             require(inner.mode == Mode::Sequential || !holds_tiles, "tiles cannot run in lockstep")?;
             outer.push(&inner.row);
+        }
+        Tree::Tiles(tiles) => {
+            let is_simple = tiles.dims.iter().all(|dim| tiles.body.can_be_cut_along(scop, outer, &dim.row));
+            require(is_simple, "tiles must cut a kernel's statements alike")?;
         }
         Tree::Kernel(kernel) => {
             check_kernel_shape(scop, kernel, outer)?;

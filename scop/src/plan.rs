@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::{AccessId, ArrayId, Assumption, Cond, Expr, LocalId, Statement, StmtId, Var};
+use itertools::Itertools;
+
+use crate::{AccessId, ArrayId, Assumption, Cond, Expr, LocalId, Scop, Statement, StmtId, Var};
 
 /// One dimension of a schedule: an affine function of each statement's iterators.
 pub type Row = BTreeMap<StmtId, Expr>;
@@ -80,7 +82,8 @@ pub struct Kernel {
     /// The dimension that fills vectors. Without one, only full tiles advance in lockstep.
     pub columns: Option<Columns>,
     pub depth: Row,
-    pub threads: KernelThreads,
+    /// Its strips of columns are independent, and are shared out among threads.
+    pub threads: bool,
     pub edge: Rc<Tree>,
 }
 
@@ -92,17 +95,6 @@ pub struct Columns {
     pub row_block: u32,
     /// Reads of the first main statement whose values may be copied once and used for many tiles.
     pub packed: Vec<AccessId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum KernelThreads {
-    None,
-    /// Blocks of rows are independent.
-    Rows,
-    /// Blocks of columns are independent.
-    Columns,
-    /// Within a block of depth, the blocks of rows and columns form a wavefront.
-    Wavefront,
 }
 
 #[derive(Clone, Debug)]
@@ -167,6 +159,16 @@ impl Tree {
         test(self) || self.children().iter().any(|child| child.any(test))
     }
 
+    /// Whether tiles along `row` may surround it. `outer` holds the rows of the loops around it.
+    pub fn can_be_cut_along(&self, scop: &Scop, outer: &[&Row], row: &Row) -> bool {
+        let outer = match self {
+            Tree::Kernel(kernel) => return kernel.can_be_cut_along(scop, outer, row),
+            Tree::Loop(inner) => &[outer, &[&inner.row]].concat(),
+            _ => outer,
+        };
+        self.children().iter().all(|child| child.can_be_cut_along(scop, outer, row))
+    }
+
     /// The rows along which this very node shares its work out among threads.
     pub fn threaded_rows(&self) -> Vec<&Row> {
         match self {
@@ -175,12 +177,7 @@ impl Tree {
             Tree::Tiles(Tiles { dims, threads: TileThreads::Wavefront(dim), .. }) => {
                 vec![&dims[*dim].row, &dims[dim + 1].row]
             }
-            Tree::Kernel(kernel) => match kernel.threads {
-                KernelThreads::None => Vec::new(),
-                KernelThreads::Rows => kernel.band()[..1].to_vec(),
-                KernelThreads::Columns => kernel.band()[1..2].to_vec(),
-                KernelThreads::Wavefront => kernel.band()[..2].to_vec(),
-            },
+            Tree::Kernel(Kernel { threads: true, columns: Some(columns), .. }) => vec![&columns.dim.row],
             _ => Vec::new(),
         }
     }
@@ -200,6 +197,22 @@ impl Kernel {
     /// That `point`, given for the whole frame, is an instance of the main statements.
     pub fn covers(&self, point: &[Expr]) -> Cond {
         at_point(self.domain.iter(), point)
+    }
+
+    /// Whether a tile's bounds along `row` cut the kernel's domain simply: alike for all main statements,
+    /// and by whole steps. `outer` holds the rows of the loops around the kernel.
+    pub fn can_be_cut_along(&self, scop: &Scop, outer: &[&Row], row: &Row) -> bool {
+        let vars = (0..outer.len() + self.band().len()).map(frame).collect_vec();
+        let point = vars.iter().map(|&var| Expr::from(var)).collect_vec();
+        let in_frame = |id: &StmtId| {
+            let rows = outer.iter().copied().chain(self.band()).map(|own| own[id].clone()).collect_vec();
+            let counters = invert(&scop.statements[*id], &rows, &point)?;
+            Some(row[id].substitute(&|var| counters.get(&var).cloned()))
+        };
+        let Ok(Some(cut)) = self.main.iter().map(in_frame).all_equal_value() else { return false };
+        vars[outer.len() + usize::from(self.columns.is_none())..]
+            .iter()
+            .all(|&var| cut.coefficient(var).abs() <= 1)
     }
 
     /// That `point` belongs to its tile, whatever the depth.

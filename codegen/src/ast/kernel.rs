@@ -3,7 +3,7 @@
 
 use isl::{Error, Result};
 use itertools::Itertools;
-use lory_scop::plan::{Kernel, KernelThreads, TileDim, frame, invert};
+use lory_scop::plan::{Kernel, Row, TileDim, Tree, invert};
 use lory_scop::{Cond, Expr, LocalId, LoopId, Polyhedron, StmtId, Var};
 
 use super::Builder;
@@ -15,20 +15,54 @@ use crate::code::{Code, For, Run};
 /// The first and the last value.
 pub type Span = [Expr; 2];
 
-/// A kernel, under the values of the loops around it.
+/// A kernel, within the loops and tiles around it.
 pub struct Framed<'k> {
     pub kernel: &'k Kernel,
-    outer: Vec<Expr>,
+    /// The first main statement's iterators, in terms of the band's `Var::Symbol`s.
+    counters: Vec<Expr>,
+    /// In the same terms, the expressions that are at least zero at each instance.
+    limits: Vec<Expr>,
 }
 
-impl Framed<'_> {
-    fn point(&self, band: &[Expr]) -> Vec<Expr> {
-        [&self.outer, band].concat()
+fn at_point(expr: &Expr, band: &[Expr]) -> Expr {
+    expr.substitute(&|var| if let Var::Symbol(dim) = var { Some(band[dim].clone()) } else { None })
+}
+
+impl<'k> Framed<'k> {
+    fn new(builder: &Builder, kernel: &'k Kernel, scope: &Scope) -> Self {
+        let id = kernel.main[0];
+        let statement = &builder.scop.statements[id];
+        let around = builder
+            .root
+            .path(id)
+            .into_iter()
+            .filter_map(|node| if let Tree::Loop(inner) = node { Some(&inner.row) } else { None });
+        let rows =
+            around.take(scope.frame.len()).chain(kernel.band()).map(|row| row[&id].clone()).collect_vec();
+        let band = (0..kernel.band().len()).map(|dim| Expr::from(Var::Symbol(dim)));
+        let point = scope.frame.iter().cloned().chain(band).collect_vec();
+        let counters = invert(statement, &rows, &point).expect("the checker has inverted the rows");
+        let in_tiles = scope.limits(id).map(&mut |expr| expr.substitute(&|var| counters.get(&var).cloned()));
+        let sides = |limit: &Cond| match limit {
+            Cond::NonNegative(expr) => vec![expr.clone()],
+            Cond::Zero(expr) => vec![expr.clone(), -expr],
+            _ => vec![Expr::from(-1)],
+        };
+        Framed {
+            kernel,
+            limits: kernel.covers(&point).and(in_tiles).conjuncts().iter().flat_map(sides).collect(),
+            counters: statement.counters().iter().map(|counter| counters[counter].clone()).collect(),
+        }
+    }
+
+    fn depth(&self) -> Var {
+        Var::Symbol(self.kernel.band().len() - 1)
     }
 
     /// `position` is a row, and a column if there are any.
     pub fn is_active(&self, position: &[Expr]) -> Cond {
-        self.kernel.is_active(&self.point(&[position, &[Expr::default()]].concat()))
+        let across = self.limits.iter().filter(|limit| !limit.uses(self.depth()));
+        Cond::all(across.map(|limit| Cond::non_negative(at_point(limit, position))))
     }
 
     pub fn is_full(&self, sides: &[Span]) -> Cond {
@@ -37,25 +71,22 @@ impl Framed<'_> {
 
     /// The depths at which every point of a box has an instance.
     fn common_depths(&self, sides: &[Span], within: Span) -> Span {
-        let depth = frame(self.outer.len() + sides.len());
         let [mut lows, mut highs] = within.map(|end| vec![end]);
-        for limit in self.kernel.domain.iter().filter(|limit| limit.uses(depth)) {
-            let worst = sides.iter().enumerate().map(|(dim, side)| {
-                side[usize::from(limit.coefficient(frame(self.outer.len() + dim)) < 0)].clone()
-            });
-            let point = self.point(&worst.chain([Expr::default()]).collect_vec());
-            let rest = limit
-                .substitute(&|var| if let Var::Local(id) = var { Some(point[id.0].clone()) } else { None });
-            if limit.coefficient(depth) > 0 { lows.push(-rest) } else { highs.push(rest) }
+        for limit in self.limits.iter().filter(|limit| limit.uses(self.depth())) {
+            let worst = sides
+                .iter()
+                .enumerate()
+                .map(|(dim, side)| side[usize::from(limit.coefficient(Var::Symbol(dim)) < 0)].clone());
+            let rest = at_point(limit, &worst.chain([Expr::default()]).collect_vec());
+            if limit.coefficient(self.depth()) > 0 { lows.push(-rest) } else { highs.push(rest) }
         }
         [Expr::greatest(lows), Expr::least(highs)].map(Option::unwrap_or_default)
     }
 
     /// Whether the depths of an instance depend on its row or column.
     fn is_ragged(&self) -> bool {
-        let band = (self.outer.len()..self.outer.len() + self.kernel.band().len()).map(frame).collect_vec();
-        let (depth, across) = band.split_last().expect("a kernel has a depth");
-        self.kernel.domain.iter().any(|limit| limit.uses(*depth) && across.iter().any(|&var| limit.uses(var)))
+        let is_across = |var| matches!(var, Var::Symbol(_)) && var != self.depth();
+        self.limits.iter().any(|limit| limit.uses(self.depth()) && limit.mentions(&is_across))
     }
 
     /// The box around the active points of a tile, and the condition that there are any.
@@ -87,30 +118,25 @@ impl Scope<'_> {
 
 impl<'a> Builder<'a> {
     pub(super) fn kernel(&mut self, kernel: &Kernel, mut scope: Scope<'a>) -> Result<Code> {
-        let (framed, all) = (Framed { kernel, outer: scope.frame.clone() }, kernel.edge.statements());
+        let (framed, all) = (Framed::new(self, kernel, &scope), kernel.edge.statements());
         let Some(columns) = &kernel.columns else { return self.scalar_kernel(&framed, scope) };
-        let sharing = self.sharing.get(&all[0]);
-        let along = |threads| sharing.filter(|_| kernel.threads == threads);
-        let row_blocks = TileDim { row: kernel.rows.row.clone(), size: columns.row_block };
-        let mut headers = vec![scope.open_tiles(
-            &all,
-            &TileDim { row: kernel.depth.clone(), size: columns.depth_block },
-            None,
-        )?];
-        let (mut in_strip, depths) = (Vec::new(), tile_span(headers[0].inner.var, columns.depth_block));
-        let [row_block, strip] = if kernel.threads == KernelThreads::Wavefront {
-            let (both, points, inside) = scope.open_wavefront(&all, [&row_blocks, &columns.dim], sharing)?;
-            headers.extend(both);
-            in_strip = inside;
-            points
-        } else {
-            headers.push(scope.open_tiles(&all, &row_blocks, None)?.shared_out(along(KernelThreads::Rows)));
-            headers
-                .push(scope.open_tiles(&all, &columns.dim, None)?.shared_out(along(KernelThreads::Columns)));
-            [headers[1].inner.var, headers[2].inner.var]
+        let mut headers = Vec::new();
+        // A thread keeps its strips through all blocks, so one barrier is enough.
+        if kernel.threads {
+            headers.push(scope.open_chunks(&all, &columns.dim, self.sharing.get(&all[0]))?);
+        }
+        let grid = headers.first().map(|chunks| chunks.inner.var);
+        let mut open = |row: &Row, size: u32, grid: Option<LocalId>| {
+            let header = scope.open_tiles(&all, &TileDim { row: row.clone(), size }, grid)?;
+            let first = header.inner.var;
+            headers.push(header);
+            Ok::<_, Error>(first)
         };
+        let depths = tile_span(open(&kernel.depth, columns.depth_block, None)?, columns.depth_block);
+        let row_block = open(&kernel.rows.row, columns.row_block, None)?;
+        let strip = open(&columns.dim.row, columns.dim.size, grid)?;
         let mut tile = VectorTile::new(self, &framed, columns, &mut scope, strip, depths[0].clone())?;
-        in_strip.push(tile.forget_panel());
+
         let rows = scope.open_tiles(&all, &kernel.rows, Some(row_block))?;
         let ([rows_used, columns_used], any_active) = framed
             .active_box(&[tile_span(rows.inner.var, kernel.rows.size), tile_span(strip, columns.dim.size)])?;
@@ -130,8 +156,7 @@ impl<'a> Builder<'a> {
         } else {
             Code::when(Cond::le(&common[0], &common[1]), lockstep)
         });
-        in_strip.push(nest(vec![rows], Code::block(in_tile)));
-        Ok(nest(headers, Code::block(in_strip)))
+        Ok(nest(headers, Code::block([tile.forget_panel(), nest(vec![rows], Code::block(in_tile))])))
     }
 
     fn scalar_kernel(&mut self, framed: &Framed, mut scope: Scope<'a>) -> Result<Code> {
@@ -212,23 +237,8 @@ impl<'a> Builder<'a> {
 
     /// The main statements' instance at a point of the band.
     pub(super) fn main_instance(&self, framed: &Framed, band: &[Expr], lanes: u32) -> Run {
-        let id = framed.kernel.main[0];
-        let statement = &self.scop.statements[id];
-        let around = self.root.path(id).into_iter().filter_map(|node| {
-            if let lory_scop::plan::Tree::Loop(inner) = node { Some(&inner.row) } else { None }
-        });
-        let rows = around
-            .take(framed.outer.len())
-            .chain(framed.kernel.band())
-            .map(|row| row[&id].clone())
-            .collect_vec();
-        let counters =
-            invert(statement, &rows, &framed.point(band)).expect("the checker has inverted the rows");
-        self.instance(
-            id,
-            statement.counters().iter().map(|counter| counters[counter].clone()).collect(),
-            lanes,
-        )
+        let counters = framed.counters.iter().map(|counter| at_point(counter, band)).collect();
+        self.instance(framed.kernel.main[0], counters, lanes)
     }
 }
 

@@ -78,6 +78,7 @@ impl Printer<'_> {
             (is_parallel && self.in_parallel_loop && !inner.is_innermost()).then(|| "parallel".into()),
             (inner.parallelism == Parallelism::Reduction).then(|| "through reductions".into()),
             inner.threads.is_some().then(|| "on threads".into()),
+            inner.chunk_last.map(|last| format!("once for each chunk {var}..{}", scop.var(Var::Local(last)))),
             match inner.mode {
                 Mode::Sequential => None,
                 Mode::Jammed { copies } => Some(format!("{copies} jammed")),

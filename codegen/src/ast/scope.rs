@@ -20,6 +20,8 @@ pub struct Scope<'a> {
     pub frame: Vec<Expr>,
     /// What restricts each statement's domain here.
     limits: BTreeMap<StmtId, Cond>,
+    /// The rows that those restrict, each with its statements and its first and last value.
+    windows: Vec<(Row, Vec<StmtId>, Expr, Expr)>,
 }
 
 impl<'a> Scope<'a> {
@@ -34,7 +36,16 @@ impl<'a> Scope<'a> {
             (Set::universe(scop.spaces.param_space())?, Cond::TRUE)
         };
         let limits = scop.statement_ids().map(|id| (id, Cond::TRUE)).collect();
-        Ok(Scope { scop, spaces: scop.spaces.clone(), locals: 0, context, known, frame: Vec::new(), limits })
+        Ok(Scope {
+            scop,
+            spaces: scop.spaces.clone(),
+            locals: 0,
+            context,
+            known,
+            frame: Vec::new(),
+            limits,
+            windows: Vec::new(),
+        })
     }
 
     pub fn new_local(&mut self) -> Result<LocalId> {
@@ -71,6 +82,12 @@ impl<'a> Scope<'a> {
             };
             self.limits.insert(*id, self.limits[id].clone().and(limit));
         }
+        self.windows.push((row.clone(), statements.to_vec(), first, last));
+    }
+
+    /// What the loops and tiles around this point require of a statement's iterators.
+    pub fn limits(&self, id: StmtId) -> &Cond {
+        &self.limits[&id]
     }
 
     pub fn domain(&self, id: StmtId) -> Result<Set> {
@@ -92,7 +109,15 @@ impl<'a> Scope<'a> {
             lows.push(low);
             highs.push(high);
         }
-        Ok((Expr::least(lows).unwrap_or_default(), Expr::greatest(highs).unwrap_or_default()))
+        let (low, high) = (Expr::least(lows).unwrap_or_default(), Expr::greatest(highs).unwrap_or_default());
+        // A statement that has no instance here still has bounds, which may lie far outside.
+        let mut windows = self.windows.iter().rev();
+        let window =
+            windows.find(|(own, inside, ..)| own == row && statements.iter().all(|id| inside.contains(id)));
+        Ok(match window.filter(|_| statements.len() > 1) {
+            Some((.., first, last)) => (Expr::max_of(low, first.clone()), Expr::min_of(high, last.clone())),
+            None => (low, high),
+        })
     }
 
     /// Holds wherever one of `statements` has an instance here.

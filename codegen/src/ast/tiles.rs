@@ -51,6 +51,21 @@ impl Scope<'_> {
         Ok(Header { before: Vec::new(), inner })
     }
 
+    /// Opens a loop that gives each thread a run of the tiles of `dim`, and narrows to that run.
+    pub fn open_chunks(
+        &mut self,
+        statements: &[StmtId],
+        dim: &TileDim,
+        sharing: Option<&Sharing>,
+    ) -> Result<Header> {
+        let ((first, last), size) = (self.range(statements, &dim.row)?, i128::from(dim.size));
+        let (var, chunk_last) = (self.new_local()?, self.new_local()?);
+        self.learn(Cond::between(&first, &var.into(), chunk_last).and(Cond::le(chunk_last, &last)));
+        self.narrow(statements, &dim.row, var, Expr::from(chunk_last) + (size - 1));
+        let inner = For { chunk_last: Some(chunk_last), ..For::new(var, first, last, size, Code::NOTHING) };
+        Ok(Header { before: Vec::new(), inner }.shared_out(sharing))
+    }
+
     /// Opens a loop over the diagonals of the tiles of two dimensions, and a threaded one along each.
     /// Returns the second tile's first point too, and the code that names it.
     pub fn open_wavefront(

@@ -5,8 +5,9 @@ use llvm::{IntPredicate, Op, Value, Worker};
 use super::Emitter;
 use crate::{Backend, Scheduling};
 
-/// By default, a loop with uneven iterations is handed out in at most this many chunks.
-const MOST_CHUNKS: i64 = 128;
+/// By default, a loop with uneven iterations is handed out in at most this many chunks for each thread.
+/// With more, threads would work on neighbouring iterations, which share cache lines.
+const CHUNKS_PER_THREAD: i64 = 6;
 
 /// What the runtime needs to hand out one loop.
 struct Dispatch<'ir> {
@@ -57,7 +58,11 @@ impl<'ir> Emitter<'_, 'ir> {
             (Some(size), _) => self.index(size.into()),
             (None, Scheduling::Static) => self.index(0),
             (None, _) => {
-                ir.binary(Op::Add, ir.binary(Op::SDiv, count, self.index(MOST_CHUNKS)), self.index(1))
+                let team =
+                    ir.call("omp_get_num_threads", Some(ir.int_type(32)), &[], 0).expect("it has a value");
+                let chunks =
+                    ir.binary(Op::Mul, ir.resize(team, ir.int_type(64), true), self.index(CHUNKS_PER_THREAD));
+                ir.binary(Op::Add, ir.binary(Op::SDiv, count, chunks), self.index(1))
             }
         };
         let bounds = [(); 2].map(|()| ir.stack_slot(self.frame.entry, ir.int_type(64), 1, Some(8)));

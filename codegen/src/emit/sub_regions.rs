@@ -14,7 +14,7 @@ impl<'ir> Emitter<'_, 'ir> {
         operands: &[Value<'ir>],
     ) -> Value<'ir> {
         match part {
-            SubRegionPart::Run { inputs, outputs } => {
+            SubRegionPart::Run { inputs, outputs, .. } => {
                 let inputs =
                     inputs.iter().map(|&input| source(input)).zip(operands.iter().copied()).collect();
                 let outputs = outputs.iter().map(|&output| source(output)).collect_vec();

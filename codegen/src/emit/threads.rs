@@ -54,7 +54,13 @@ impl<'ir> Emitter<'_, 'ir> {
             let [from, to] =
                 [from, to].map(|number| ir.binary(Op::Add, first, ir.binary(Op::Mul, number, step)));
             let errno = may_set_errno.then(|| this.swap_errno(this.int32(0)));
-            this.emit_loop(inner, from, to);
+            match inner.chunk_last {
+                Some(last) => {
+                    this.locals.extend([(inner.var, from), (last, to)]);
+                    this.when(ir.compare(IntPredicate::SLE, from, to), None, |this| this.code(&inner.body));
+                }
+                None => this.emit_loop(inner, from, to),
+            }
             if let Some(errno) = errno {
                 let new = this.swap_errno(errno);
                 this.when(ir.compare(IntPredicate::NE, new, this.int32(0)), None, |_| {

@@ -258,6 +258,7 @@ impl Expander<'_> {
             return For {
                 parallelism,
                 threads: inner.threads.clone(),
+                chunk_last: inner.chunk_last,
                 is_final: inner.is_final || !(group.is_plain() || is_short),
                 ..For::new(inner.var, first, last, inner.step, body)
             }

@@ -56,34 +56,38 @@ pub struct Footprint {
 
 /// A box of elements that some accesses touch.
 struct Touched {
-array: ArrayId,
-lengths: Vec<f64>,
-/// The least and the greatest constant in each subscript.
-shifts: Vec<(f64, f64)>,
-points: f64,
-element_bytes: u32,
-written: bool,
+    array: ArrayId,
+    lengths: Vec<f64>,
+    /// The least and the greatest constant in each subscript.
+    shifts: Vec<(f64, f64)>,
+    points: f64,
+    element_bytes: u32,
+    written: bool,
 }
 
 impl Touched {
-fn new(own: &Reference, extents: &[u64]) -> Touched {
-let length = |steps: &Vec<f64>| 1.0 + steps.iter().zip(extents).map(|(step, &extent)| step * (extent - 1) as f64).sum::<f64>();
-let moving = extents.iter().enumerate().filter(|(dim, _)| own.dims >> dim & 1 == 1);
-Touched {
-array: own.array,
-lengths: own.steps.iter().map(length).collect(),
-shifts: own.shifts.iter().map(|&shift| (shift, shift)).collect(),
-points: moving.map(|(_, &extent)| extent as f64).product(),
-element_bytes: own.bytes,
-written: own.writes,
-}
-}
+    fn new(own: &Reference, extents: &[u64]) -> Touched {
+        let length = |steps: &Vec<f64>| {
+            1.0 + steps.iter().zip(extents).map(|(step, &extent)| step * (extent - 1) as f64).sum::<f64>()
+        };
+        let moving = extents.iter().enumerate().filter(|(dim, _)| own.dims >> dim & 1 == 1);
+        Touched {
+            array: own.array,
+            lengths: own.steps.iter().map(length).collect(),
+            shifts: own.shifts.iter().map(|&shift| (shift, shift)).collect(),
+            points: moving.map(|(_, &extent)| extent as f64).product(),
+            element_bytes: own.bytes,
+            written: own.writes,
+        }
+    }
 
-fn widen(&mut self, other: &Touched) {
-for (range, (low, high)) in self.shifts.iter_mut().zip(&other.shifts) { *range = (range.0.min(*low), range.1.max(*high)); }
-self.points += other.points;
-self.written |= other.written;
-}
+    fn widen(&mut self, other: &Touched) {
+        for (range, (low, high)) in self.shifts.iter_mut().zip(&other.shifts) {
+            *range = (range.0.min(*low), range.1.max(*high));
+        }
+        self.points += other.points;
+        self.written |= other.written;
+    }
 }
 
 /// The innermost loop around a statement.
@@ -143,16 +147,17 @@ impl Search<'_> {
     pub(super) fn footprint(&self, setting: &Setting) -> Footprint {
         // Accesses that move alike share their lines, and only widen the box by their shifts.
         let mut boxes: Vec<Touched> = Vec::new();
-for (id, extents) in &setting.extents {
-for own in self.profiles[id.0].references.iter().filter(|own| !own.is_temporary) {
-let new = Touched::new(own, extents);
-match boxes.iter_mut().find(|other| other.array == new.array && other.lengths == new.lengths) {
-Some(other) => other.widen(&new),
-None => boxes.push(new),
-}
-}
-}
-let mut total = Footprint::default();
+        for (id, extents) in &setting.extents {
+            for own in self.profiles[id.0].references.iter().filter(|own| !own.is_temporary) {
+                let new = Touched::new(own, extents);
+                match boxes.iter_mut().find(|other| other.array == new.array && other.lengths == new.lengths)
+                {
+                    Some(other) => other.widen(&new),
+                    None => boxes.push(new),
+                }
+            }
+        }
+        let mut total = Footprint::default();
         for Touched { lengths, shifts, points, element_bytes, written, .. } in boxes {
             let mut lengths = lengths
                 .iter()

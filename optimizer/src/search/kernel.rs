@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::dependences::DependenceKind;
-use lory_scop::plan::{Columns, Kernel, KernelThreads, Row, TileDim, Tree, frame, invert};
+use lory_scop::plan::{Columns, Kernel, Row, TileDim, Tree, frame, invert};
 use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId, Var};
 
 use super::cost::{Setting, Shape};
@@ -64,7 +64,7 @@ impl<'a> Search<'a> {
             rows,
             columns,
             depth,
-            threads: KernelThreads::None,
+            threads: false,
             edge: Rc::new(Tree::Statement(main)),
         }
     }

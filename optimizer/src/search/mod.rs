@@ -264,7 +264,9 @@ impl<'a> Search<'a> {
         body: impl FnOnce(&Position<'a>) -> Option<Candidate>,
     ) -> Option<Candidate> {
         let mut key = at.level.key.clone();
-        for (id, dim) in &choice.dims { key.free.entry(*id).and_modify(|free| *free &= !(1 << dim)); }
+        for (id, dim) in &choice.dims {
+            key.free.entry(*id).and_modify(|free| *free &= !(1 << dim));
+        }
         // The copies of a jammed loop are interleaved, so its dependences stay open.
         let closes = !matches!(mode, Mode::Jammed { .. }) || choice.parallel;
         key.tied.extend(closes.then(|| choice.row.clone()));

@@ -6,10 +6,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::dependences::DependenceKind;
-use lory_scop::plan::{
-    Kernel, KernelThreads, Loop, Mode, Row, Sharing, TileDim, TileThreads, Tiles, Tree, reduction_slices,
-};
-use lory_scop::{Cond, Node, Operation, StmtId};
+use lory_scop::plan::{Kernel, Loop, Mode, Sharing, TileDim, TileThreads, Tiles, Tree, reduction_slices};
+use lory_scop::{Cond, Node, Operation, StmtId, SubRegionPart};
 
 use super::profile::Stride;
 use super::rows::Choice;
@@ -24,6 +22,8 @@ const LAUNCH_CYCLES: f64 = 5000.0;
 const WORTH_CYCLES: f64 = 12.0 * LAUNCH_CYCLES;
 /// New tiles cut a dimension of nominal length into about this many pieces.
 const PIECES: f64 = 12.0;
+/// A kernel packs its operands again in each tile, which has about this many rows to repay that.
+const KERNEL_TILE_SIDE: u32 = 96;
 const LIBM: [&str; 26] = [
     "sqrt", "cbrt", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow", "sin", "cos",
     "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "erf", "erfc", "hypot", "fmod", "ldexp",
@@ -49,8 +49,13 @@ struct Proposal {
 
 /// Any other function might read a thread-local variable, or ask which thread it is on.
 fn is_same_on_any_thread(operation: &Operation) -> bool {
-    let Some(callee) = operation.name.strip_prefix("call") else { return true };
-    let callee = callee.trim_start();
+    match &operation.sub_region {
+        Some(SubRegionPart::Run { callees, .. }) => callees.iter().all(|callee| is_known(callee)),
+        _ => operation.name.strip_prefix("call").is_none_or(|callee| is_known(callee.trim_start())),
+    }
+}
+
+fn is_known(callee: &str) -> bool {
     (callee.starts_with("llvm.") && callee != "llvm.threadlocal.address")
         || ["__mulsc3", "__muldc3", "__divsc3", "__divdc3"].contains(&callee)
         || LIBM.iter().any(|stem| matches!(callee.strip_prefix(stem), Some("" | "f" | "l")))
@@ -233,33 +238,30 @@ impl<'a> Search<'a> {
     }
 
     fn threaded_kernel(&self, kernel: &Kernel, at: &Position<'a>, cycles: f64) -> Option<Proposal> {
-        let mut kernel = kernel.clone();
-        let columns = kernel.columns.as_mut()?;
-        let choice = |row: &Row| self.choice_of(at, row);
-        let (down, across, depth) =
-            (choice(&kernel.rows.row), choice(&columns.dim.row), choice(&kernel.depth));
-        let count = |choice: &Choice, size: u32| (at.setting.length(choice) / f64::from(size)).ceil();
-        if !across.parallel {
-            columns.row_block = (columns.row_block / 4).max(1).next_multiple_of(kernel.rows.size);
+        let strip = &kernel.columns.as_ref()?.dim;
+        let across = self.choice_of(at, &strip.row);
+        if across.parallel {
+            return Some(Proposal {
+                tree: Tree::Kernel(Kernel { threads: true, ..kernel.clone() }),
+                cycles,
+                speedup: speedup_of_pieces((at.setting.length(&across) / f64::from(strip.size)).ceil()),
+                launches: 1.0,
+                is_uneven: self.is_uneven(at, &across),
+                reductions: Vec::new(),
+            });
         }
-        let (blocks, strips) = (count(&down, columns.row_block), count(&across, columns.dim.size));
-        let (speedup, launches, is_uneven);
-        (kernel.threads, speedup, launches, is_uneven) = match (across.parallel, down.parallel) {
-            (true, _) => {
-                (KernelThreads::Columns, speedup_of_pieces(strips), blocks, self.is_uneven(at, &across))
-            }
-            (_, true) => (KernelThreads::Rows, speedup_of_pieces(blocks), 1.0, true),
-            _ => (KernelThreads::Wavefront, speedup_of_wavefront(blocks, strips), blocks + strips, true),
+        let side = |dim: &TileDim| TileDim {
+            row: dim.row.clone(),
+            size: if self.options.stress {
+                2 + self.arbitrary(9) as u32
+            } else {
+                KERNEL_TILE_SIDE.next_multiple_of(dim.size)
+            },
         };
-        let launches = launches * count(&depth, columns.depth_block);
-        Some(Proposal {
-            tree: Tree::Kernel(kernel),
-            cycles,
-            speedup,
-            launches,
-            is_uneven,
-            reductions: Vec::new(),
-        })
+        let is_parallel = self.choice_of(at, &kernel.rows.row).parallel;
+        let dims = if is_parallel { vec![side(&kernel.rows)] } else { vec![side(&kernel.rows), side(strip)] };
+        let tiles = Tiles { dims, threads: TileThreads::None, body: Rc::new(Tree::Kernel(kernel.clone())) };
+        self.threaded_tiles(&tiles, at, cycles).pop()
     }
 
     /// Tiles around the whole of `tree`, made only to be shared out.
@@ -280,7 +282,10 @@ impl<'a> Search<'a> {
             };
             (choice, size)
         };
-        let band = self.band(at, anchor).into_iter().map(sized).collect_vec();
+        let outer = at.outer.iter().collect_vec();
+        let band = self.band(at, anchor).into_iter().map(sized);
+        let band =
+            band.filter(|(choice, _)| tree.can_be_cut_along(self.scop, &outer, &choice.row)).collect_vec();
         let alone = band.iter().filter(|(choice, _)| choice.parallel).map(|dim| vec![dim.clone()]);
         let shapes = alone.chain(band.iter().cloned().combinations(2));
         let of_shape = |shape: Vec<(Rc<Choice>, u32)>| {

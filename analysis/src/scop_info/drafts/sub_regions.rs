@@ -50,6 +50,11 @@ impl Drafter<'_> {
         let part = SubRegionPart::Run {
             inputs: inputs.into_iter().map(ir_value).collect(),
             outputs: outputs.into_iter().map(ir_value).collect(),
+            callees: instructions
+                .iter()
+                .filter(|&&value| matches!(function[value].opcode, llvm::Opcode::Call { .. }))
+                .map(|&value| function[value].callee().into())
+                .collect(),
         };
         let all_bits = results.iter().map(|(_, ty)| 8 * ty.bytes()).sum();
         let operation = self.operation(part, Type::Int(all_bits), origin);
