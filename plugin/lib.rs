@@ -2,9 +2,11 @@
 
 mod dot;
 mod entry;
+mod exchange;
 mod failure;
 mod files;
 mod options;
 mod passes;
 mod remarks;
 mod stages;
+mod steering;

@@ -1,5 +1,6 @@
 //! The `-lory-*` options, from `LORY_OPTIONS` and then from the command line.
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -66,6 +67,15 @@ pub struct Options {
     /// The second-level cache in bytes, in place of the CPU's
     #[arg(long = "lory-target-2nd-cache-level-size", value_parser = value_parser!(u32).range(4096..=1 << 30))]
     pub level2_bytes: Option<u32>,
+    /// Give each write a heap array with a cell for each of its instances
+    #[arg(long = "lory-enable-mse")]
+    pub expand: bool,
+    /// The bytes that one region's expanded arrays may take; past it, the original loops run
+    #[arg(long = "lory-mse-memory-limit", default_value = "1073741824", value_parser = value_parser!(u64).range(..=1 << 62))]
+    pub expansion_bytes: u64,
+    /// Remove the iterations whose values are overwritten before anything reads them
+    #[arg(long = "lory-run-dce")]
+    pub eliminate_dead: bool,
 
     /// Run loops on OpenMP threads
     #[arg(long = "lory-parallel")]
@@ -115,6 +125,22 @@ pub struct Options {
     /// For testing: also transform functions that a sanitizer instruments
     #[arg(long = "lory-allow-sanitized")]
     pub allow_sanitized: bool,
+
+    /// Write each region's model to a JSCoP file
+    #[arg(long = "lory-export")]
+    pub export: bool,
+    /// Take each region's context, schedule and accesses from its JSCoP file
+    #[arg(long = "lory-import")]
+    pub import: bool,
+    /// The folder of the JSCoP files, for import and export
+    #[arg(long = "lory-import-jscop-dir", default_value = ".")]
+    pub jscop_dir: PathBuf,
+    /// Import the files whose names end in .jscop, a dot and this
+    #[arg(long = "lory-import-jscop-postfix")]
+    pub jscop_postfix: Option<String>,
+    /// Tile and vectorize an imported schedule, which is otherwise kept as given
+    #[arg(long = "lory-import-optimize")]
+    pub optimize_imported: bool,
 
     /// Make the program say on standard error whether each run-time check passed
     #[arg(long = "lory-codegen-emit-rtc-print")]
@@ -320,6 +346,14 @@ impl Options {
             parallel: self.parallel,
             parallel_force: self.parallel_force,
         }
+    }
+
+    /// What may be added to an imported schedule.
+    pub fn refinement(&self) -> lory_optimizer::Options {
+        let all = self.optimizer();
+        let (tiling, vectorize) =
+            (all.tiling && self.optimize_imported, all.vectorize && self.optimize_imported);
+        lory_optimizer::Options { tiling, vectorize, ..all }
     }
 
     pub fn codegen(&self) -> lory_codegen::Options {

@@ -8,7 +8,7 @@ use crate::dot::{self, Detail};
 use crate::entry::cached;
 use crate::options::{self, Options};
 use crate::remarks;
-use crate::stages::{Asts, Deps, Detected, Scops, Stage, codegen_target};
+use crate::stages::{Asts, Deps, Detected, Obstacle, Scops, Stage, codegen_target};
 
 /// Most functions have no nest, and should cost next to nothing.
 pub fn is_promising(host: &Host) -> bool {
@@ -47,7 +47,7 @@ pub fn generate_code(host: &Host) -> Option<()> {
     let detection = &asts.detected.0;
     // Remarks ask LLVM's analyses, which the first edit makes stale.
     if host.remarks_wanted() {
-        remarks::report(host, &asts);
+        remarks::report(host, &asts, &cached::<Scops>(host)?.notes);
     }
     let planned = detection
         .regions
@@ -56,7 +56,7 @@ pub fn generate_code(host: &Host) -> Option<()> {
         .filter_map(|(region, outcome)| Some((&region.shape, outcome.as_ref().ok()?)));
     let sites: Vec<Site> = planned
         .map(|(shape, planned)| Site {
-            scop: &planned.scop,
+            scop: &planned.model.scop,
             code: &planned.lowered,
             entering: shape.entering,
             blocks: &shape.blocks,
@@ -65,7 +65,7 @@ pub fn generate_code(host: &Host) -> Option<()> {
             loops: &shape.loops,
         })
         .collect();
-    if sites.is_empty() {
+    if sites.is_empty() || asts.regions.iter().any(|outcome| matches!(outcome, Err(Obstacle::BadFile))) {
         return None;
     }
     let (target, function) = (codegen_target(&host.target()), &*detection.function);

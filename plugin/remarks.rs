@@ -7,6 +7,7 @@ use lory_optimizer::Decline;
 use lory_scop::LoopId;
 
 use crate::stages::{Asts, Obstacle, Planned};
+use crate::steering::Note;
 
 struct Verdict {
     at: NaturalLoopId,
@@ -22,6 +23,7 @@ impl Obstacle {
             Obstacle::Declined(Decline::NoGain(_)) => {
                 "no legal order is predicted to be clearly faster than this one".into()
             }
+            Obstacle::BadFile => "its JSCoP file was refused".into(),
             Obstacle::Declined(Decline::TooSmall) => "it is too small to repay a run-time check".into(),
             Obstacle::Declined(Decline::NeedsHeap) => {
                 "it would need malloc, which this code may not call".into()
@@ -36,11 +38,24 @@ impl Obstacle {
             }
             Obstacle::Rejected(rejection) => (RemarkKind::Missed, rejection.reason.name()),
             Obstacle::Declined(Decline::NoGain(_)) => (RemarkKind::Missed, "NoGain"),
+            Obstacle::BadFile => (RemarkKind::Missed, "BadJScopFile"),
             Obstacle::Declined(Decline::TooSmall) => (RemarkKind::Missed, "TooSmall"),
             Obstacle::Declined(Decline::NeedsHeap) => (RemarkKind::Missed, "NeedsHeap"),
         };
         Verdict { at, kind, name, message: format!("not optimized: {}", self.explain(host, function)) }
     }
+}
+
+fn achieved(Planned { model, plan, .. }: &Planned, nest: LoopId) -> String {
+    let phrases = match &model.imported {
+        Some((path, _)) => [
+            vec![format!("imported from {}", path.display())],
+            lory_optimizer::describe_refinements(&plan.tree),
+        ]
+        .concat(),
+        None => vec![lory_optimizer::describe(&model.scop, &plan.tree, nest)],
+    };
+    model.changes.iter().chain(&phrases).join(", ")
 }
 
 fn assumed(planned: &Planned) -> Option<String> {
@@ -56,10 +71,11 @@ fn assumed(planned: &Planned) -> Option<String> {
     (!reasons.is_empty()).then(|| format!("the new loops run where: {reasons}"))
 }
 
-pub fn report(host: &Host, asts: &Asts) {
+/// `missed` has the notes of each region.
+pub fn report(host: &Host, asts: &Asts, missed: &[Vec<Note>]) {
     let (detection, function) = (&asts.detected.0, &*asts.detected.0.function);
     let (mut verdicts, mut notes) = (Vec::new(), Vec::new());
-    for (region, outcome) in detection.regions.iter().zip(&asts.regions) {
+    for (region, outcome, missed) in itertools::izip!(&detection.regions, &asts.regions, missed) {
         for &at in &region.shape.nests {
             let nest = LoopId(
                 region.shape.loops.iter().position(|&own| own == at).expect("a nest is one of the loops"),
@@ -69,7 +85,7 @@ pub fn report(host: &Host, asts: &Asts) {
                     at,
                     kind: RemarkKind::Passed,
                     name: "Optimized",
-                    message: lory_optimizer::describe(&planned.scop, &planned.plan.tree, nest),
+                    message: achieved(planned, nest),
                 },
                 Err(obstacle) => obstacle.verdict(host, function, at),
             });
@@ -80,6 +96,11 @@ pub fn report(host: &Host, asts: &Asts) {
             name: "RunTimeCheck",
             message,
         };
+        notes.extend(missed.iter().map(|Note { name, message }| Verdict {
+            kind: RemarkKind::Missed,
+            name,
+            ..note(message.clone())
+        }));
         notes.extend(outcome.as_ref().ok().and_then(assumed).map(note));
     }
     // The outermost loop speaks for a rejected nest, and only a success within it is news.

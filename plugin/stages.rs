@@ -1,19 +1,23 @@
 //! The four analyses. Each result is immutable, and has one outcome for each detected region.
 
 use std::fmt::Write;
+use std::path::Path;
 use std::rc::Rc;
 
 use llvm::{Host, timed};
 use lory_analysis::{Detection, Reason, Rejection};
 use lory_codegen::{Architecture, Ast, Lowered};
 use lory_optimizer::Decline;
-use lory_scop::Scop;
 use lory_scop::checker::{self, CheckedPlan, Violation};
 use lory_scop::dependences::{self, Dependences};
+use lory_scop::jscop::Order;
+use lory_scop::plan::Plan;
+use lory_scop::{Allocation, Scop};
 
 use crate::entry::{StageId, cached};
-use crate::failure;
 use crate::options::Options;
+use crate::steering::{self, Model, Note};
+use crate::{exchange, failure};
 
 pub trait Stage: Sized + 'static {
     const ID: StageId;
@@ -29,6 +33,8 @@ pub trait Stage: Sized + 'static {
 pub enum Obstacle {
     Rejected(Rejection),
     Declined(Decline),
+    /// An error has said what is wrong with its JSCoP file.
+    BadFile,
 }
 
 pub type Outcome<T> = Result<T, Obstacle>;
@@ -43,12 +49,13 @@ pub struct Detected(pub Detection);
 
 pub struct Scops {
     pub detected: Rc<Detected>,
-    pub models: Vec<Outcome<Rc<Scop>>>,
+    pub models: Vec<Outcome<Model>>,
+    pub notes: Vec<Vec<Note>>,
 }
 
 pub struct Deps {
     pub detected: Rc<Detected>,
-    pub regions: Vec<Outcome<(Rc<Scop>, Dependences)>>,
+    pub regions: Vec<Outcome<(Model, Dependences)>>,
 }
 
 pub struct Asts {
@@ -57,14 +64,14 @@ pub struct Asts {
 }
 
 pub struct Planned {
-    pub scop: Rc<Scop>,
+    pub model: Model,
     pub plan: CheckedPlan,
     pub ast: Ast,
     pub lowered: Lowered,
 }
 
 /// Runs one phase on one region, with a fresh budget. A panic stops this region alone.
-fn phase<T>(
+pub fn phase<T>(
     name: &str,
     host: &Host,
     scop: &Scop,
@@ -163,22 +170,12 @@ impl Stage for Scops {
         let detected = cached::<Detected>(host)?;
         let built =
             timed("Lory models", || lory_analysis::build_scops(host, &detected.0, &options.analysis()));
-        let rewrite = |built: Result<Scop, Rejection>| {
-            let scop = built?;
-            let rewritten = phase("Lory rewriting", host, &scop, options.isl_budget, || {
-                Ok(lory_optimizer::rewrite(&scop)?)
-            })?
-            .unwrap_or(scop);
-            match lory_scop::verify(&rewritten).into_iter().next() {
-                Some(error) => Err(Reason::Internal(error).into()),
-                None => Ok(Rc::new(rewritten)),
-            }
-        };
-        Some(Scops { models: built.into_iter().map(rewrite).collect(), detected })
+        let (models, notes) = steering::steer(host, &detected.0, built, options);
+        Some(Scops { detected, models, notes })
     }
 
     fn print(&self, host: &Host, _: &Options) -> String {
-        self.detected.print_each("Model", host, &self.models, |scop| scop.to_string())
+        self.detected.print_each("Model", host, &self.models, |model| model.scop.to_string())
     }
 }
 
@@ -187,10 +184,13 @@ impl Stage for Deps {
 
     fn compute(host: &Host, options: &Options) -> Option<Self> {
         let scops = cached::<Scops>(host)?;
-        let compute = |model: &Outcome<Rc<Scop>>| {
-            let scop = model.clone()?;
-            phase("Lory dependences", host, &scop, options.budget(options.dependences_budget), || {
-                Ok((scop.clone(), dependences::compute(&scop)?))
+        let compute = |model: &Outcome<Model>| {
+            let model @ Model { scop, imported, .. } = model.as_ref().map_err(Clone::clone)?;
+            phase("Lory dependences", host, scop, options.budget(options.dependences_budget), || {
+                let found = imported
+                    .as_ref()
+                    .map_or_else(|| dependences::compute(scop), |(_, order)| order.dependences(scop));
+                Ok((model.clone(), found?))
             })
         };
         Some(Deps { detected: scops.detected.clone(), regions: scops.models.iter().map(compute).collect() })
@@ -207,18 +207,18 @@ impl Stage for Asts {
 
     fn compute(host: &Host, options: &Options) -> Option<Self> {
         let (deps, target) = (cached::<Deps>(host)?, host.target());
-        let each = |region: &Outcome<(Rc<Scop>, Dependences)>| {
+        let each = |region: &Outcome<(Model, Dependences)>| {
             region
                 .as_ref()
                 .map_err(Clone::clone)
-                .and_then(|(scop, dependences)| plan(host, scop, dependences, &target, options))
+                .and_then(|(model, dependences)| plan(host, model, dependences, &target, options))
         };
         Some(Asts { detected: deps.detected.clone(), regions: deps.regions.iter().map(each).collect() })
     }
 
     fn print(&self, host: &Host, options: &Options) -> String {
         self.detected.print_each("AST", host, &self.regions, |planned| {
-            planned.ast.to_c(&planned.scop, options.print_accesses)
+            planned.ast.to_c(&planned.model.scop, options.print_accesses)
         })
     }
 }
@@ -226,16 +226,35 @@ impl Stage for Asts {
 /// From a model to code that is ready to be emitted.
 fn plan(
     host: &Host,
-    scop: &Rc<Scop>,
+    model: &Model,
     dependences: &Dependences,
     target: &llvm::Target,
     options: &Options,
 ) -> Outcome<Planned> {
-    let (machine, target) = (options.machine(target), codegen_target(target));
-    let plan = phase("Lory scheduling", host, scop, options.budget(options.schedule_budget), || {
-        lory_optimizer::optimize(scop, dependences, &machine, &options.optimizer())?
-            .map_err(Obstacle::Declined)
-    })?;
+    let (scop, machine, target) = (&*model.scop, options.machine(target), codegen_target(target));
+    let mut search = options.optimizer();
+    // The cost model cannot price a change that was made before it saw the region.
+    search.process_unprofitable |= !model.changes.is_empty();
+    if let Some((path, order)) = &model.imported {
+        phase("Lory import", host, scop, options.isl_budget, || judge(host, scop, dependences, path, order))?;
+    }
+    let plan =
+        phase("Lory scheduling", host, scop, options.budget(options.schedule_budget), || {
+            match &model.imported {
+                Some((_, order)) => Ok(lory_optimizer::refine(
+                    scop,
+                    dependences,
+                    order.tree(),
+                    &machine,
+                    &options.refinement(),
+                )?),
+                None => lory_optimizer::optimize(scop, dependences, &machine, &search)?
+                    .map_err(Obstacle::Declined),
+            }
+        })?;
+    if !machine.has_heap && needs_heap(scop, &plan) {
+        return Err(Obstacle::Declined(Decline::NeedsHeap));
+    }
     let plan = phase("Lory checking", host, scop, options.isl_budget, || {
         checker::check(scop, dependences, plan).map_err(|violation| match violation {
             Violation::Isl(error) => error.into(),
@@ -248,5 +267,27 @@ fn plan(
     let lowered = phase("Lory lowering", host, scop, options.isl_budget, || {
         Ok(lory_codegen::lower(scop, &ast, target)?)
     })?;
-    Ok(Planned { scop: scop.clone(), plan, ast, lowered })
+    Ok(Planned { model: model.clone(), plan, ast, lowered })
+}
+
+/// Refuses an imported order that breaks a dependence, and warns of one that reads a new array too early.
+fn judge(host: &Host, scop: &Scop, dependences: &Dependences, path: &Path, order: &Order) -> Outcome<()> {
+    match checker::check(scop, dependences, lory_optimizer::plan_as_given(scop, order.tree())) {
+        Err(Violation::Isl(error)) => return Err(error.into()),
+        Err(violation) => {
+            return Err(exchange::refuse(
+                host,
+                path,
+                format!("the schedule breaks a dependence: {violation}"),
+            ));
+        }
+        Ok(_) => {}
+    }
+    order.unwritten_read(scop)?.inspect(|read| host.warn(&format!("lory: {}: {read}", path.display())));
+    Ok(())
+}
+
+fn needs_heap(scop: &Scop, plan: &Plan) -> bool {
+    scop.arrays.iter().any(|array| array.allocation() == Some(Allocation::Heap))
+        || plan.temporaries.values().any(|kept| !kept.is_empty())
 }

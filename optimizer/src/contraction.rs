@@ -27,6 +27,8 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
         on_threads.extend(node.threaded_rows().iter().flat_map(|row| row[&first].vars()));
         match node {
             Tree::Loop(inner) => match along_cells(&inner.row).as_deref() {
+                // One value of a row that divides spans several cells.
+                Some(_) if !inner.row[&first].is_linear() => {}
                 Some(&[counter]) if inner.mode == Mode::Sequential && !on_threads.contains(&counter) => {
                     fixed.push(counter)
                 }

@@ -4,7 +4,10 @@
 //! elements and splits domains. [`optimize`] then searches the legal orders for the cheapest.
 
 mod contraction;
+mod dead_iterations;
 mod describe;
+mod expansion;
+mod given;
 mod machine;
 mod rewrite;
 mod search;
@@ -14,7 +17,10 @@ use lory_scop::Scop;
 use lory_scop::dependences::Dependences;
 use lory_scop::plan::Plan;
 
+pub use dead_iterations::{Elimination, eliminate_dead_iterations};
 pub use describe::describe;
+pub use expansion::{Expansion, Hindrance, expand};
+pub use given::{describe_refinements, plan_as_given, refine};
 pub use machine::{CacheSizes, Machine};
 pub use rewrite::rewrite;
 

@@ -341,7 +341,7 @@ fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -
                 // Only a register has a copy for each iteration that runs in lockstep.
                 let is_alone =
                     inner.mode == Mode::Sequential && !counters.iter().any(|var| on_threads.contains(var));
-                if kept.is_empty() || is_alone {
+                if (kept.is_empty() || is_alone) && inner.row[&users[0]].is_linear() {
                     needed.retain(|&dim| subscripts.get(dim).is_none_or(|own| counters != own.vars()));
                 }
             }

@@ -1,13 +1,18 @@
 //! The polyhedral model of a region, its dependences, the plan that reorders it, and the checker
 //! that judges a plan. Nothing here knows LLVM: IR values appear only as opaque indices.
 
+mod allocation;
 mod body;
 pub mod checker;
 mod condition;
+mod copies;
 pub mod dependences;
 mod expr;
+pub mod flow;
 mod format;
+mod functions;
 mod ids;
+pub mod jscop;
 mod model;
 pub mod plan;
 mod polyhedron;
@@ -15,6 +20,7 @@ mod print;
 mod spaces;
 mod verifier;
 
+pub use allocation::Allocation;
 pub use body::{Node, Operation, OperationClass, ReductionOperator, SubRegionPart, Type, prune};
 pub use condition::Cond;
 pub use expr::{Atom, Expr, Term, Var};

@@ -116,6 +116,11 @@ pub enum Storage {
     Temporary {
         ty: Type,
     },
+    /// Only the new code has it, in the layout that its strides and extents give.
+    Allocated {
+        ty: Type,
+        allocation: crate::Allocation,
+    },
     /// Stands for `errno`, to keep the calls that set it in order.
     Errno,
 }

@@ -64,6 +64,7 @@ impl Scop {
             }
             Storage::Temporary { .. } if array.is_scalar() => "scalar".into(),
             Storage::Temporary { .. } => "private array".into(),
+            Storage::Allocated { allocation, .. } => format!("new, {allocation:?}, byte strides ({strides})"),
             Storage::Errno => "errno".into(),
         }
     }

@@ -35,6 +35,8 @@ pub struct Ast {
     /// Where each of those starts in the region's one heap block.
     pub(crate) heap_offsets: BTreeMap<ArrayId, Expr>,
     pub(crate) heap_bytes: Expr,
+    /// Of the stack slot that takes the place of that block for new arrays on the stack.
+    pub(crate) stack_bytes: u32,
     pub(crate) scratch_bytes: u32,
     pub(crate) registers: Vec<Register>,
     pub(crate) results: Vec<(IrValue, RegisterId)>,
@@ -92,6 +94,7 @@ pub fn build_ast(
         arrays: storage.arrays,
         heap_offsets: storage.heap_offsets,
         heap_bytes: storage.heap_bytes,
+        stack_bytes: storage.stack_bytes.constant_term() as u32,
         scratch_bytes,
         registers,
     })

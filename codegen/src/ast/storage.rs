@@ -6,8 +6,8 @@ use isl::{Error, Result};
 use itertools::Itertools;
 use lory_scop::plan::{Mode, Plan, Row, Tree};
 use lory_scop::{
-    Access, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId, Test, Type,
-    Var,
+    Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId,
+    Test, Type, Var,
 };
 
 use crate::code::{Place, Register, RegisterId};
@@ -16,11 +16,15 @@ use crate::code::{Place, Register, RegisterId};
 const ALWAYS_AFFORDABLE_BYTES: i128 = 64 * 1024;
 const LINE_BYTES: i128 = 64;
 
+#[derive(Default)]
 pub struct Storage {
     pub arrays: Vec<Array>,
     pub registers: BTreeMap<ArrayId, RegisterId>,
     pub heap_offsets: BTreeMap<ArrayId, Expr>,
     pub heap_bytes: Expr,
+    /// The parts of the heap block and of the stack that the model's own new arrays take.
+    declared_bytes: Expr,
+    pub stack_bytes: Expr,
     /// The dimensions that a temporary in memory keeps, outermost first.
     layouts: BTreeMap<ArrayId, Vec<usize>>,
 }
@@ -31,9 +35,17 @@ fn users(scop: &Scop, array: ArrayId) -> impl Iterator<Item = StmtId> {
 
 impl Storage {
     pub fn new(scop: &Scop, plan: &Plan, registers: &mut Vec<Register>) -> Result<Storage> {
-        let (by_array, heap_offsets, heap_bytes, layouts) = Default::default();
-        let mut storage =
-            Storage { arrays: scop.arrays.clone(), registers: by_array, heap_offsets, heap_bytes, layouts };
+        let mut storage = Storage { arrays: scop.arrays.clone(), ..Storage::default() };
+        for (id, array) in scop.array_ids().zip(&scop.arrays) {
+            let used = match array.allocation() {
+                Some(Allocation::Heap) => &mut storage.heap_bytes,
+                Some(Allocation::Stack) => &mut storage.stack_bytes,
+                None => continue,
+            };
+            storage.heap_offsets.insert(id, &*used - array.byte_range().0);
+            *used = &*used + array.allocated_bytes().ceil_div(LINE_BYTES) * LINE_BYTES;
+        }
+        storage.declared_bytes = storage.heap_bytes.clone();
         for (&array, kept) in &plan.temporaries {
             match scop.arrays[array].storage {
                 lory_scop::Storage::Temporary { ty } if kept.is_empty() => {
@@ -114,9 +126,11 @@ impl Storage {
     }
 
     pub fn limit(&self, scop: &Scop) -> Option<Assumption> {
-        let fits =
-            Cond::le(&self.heap_bytes, Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()));
-        (!self.heap_bytes.is_zero())
+        let fits = Cond::le(
+            &self.heap_bytes - &self.declared_bytes,
+            Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()),
+        );
+        (self.heap_bytes != self.declared_bytes)
             .then_some(Assumption { reason: AssumptionReason::FitsInMemory, test: Test::Holds(fits) })
     }
 

@@ -1,7 +1,7 @@
 //! Loads and stores, of scalars and of vectors.
 
 use llvm::{Op, Value};
-use lory_scop::{Expr, Storage, Type, Var};
+use lory_scop::{Allocation, Expr, Storage, Type, Var};
 
 use super::Emitter;
 use crate::Architecture;
@@ -79,6 +79,9 @@ impl<'ir> Emitter<'_, 'ir> {
                 let row = self.ir.load(self.ir.pointer_type(), entry, 1, None);
                 self.annotate(self.ast.arrays.len() + 1);
                 row
+            }
+            (Some(Storage::Allocated { allocation: Allocation::Stack, .. }), _) => {
+                self.stack.expect("it has a slot")
             }
             (Some(_), _) => self.heap.expect("the check has allocated the temporaries"),
             (None, _) => self.frame.scratch.expect("the frame has a scratch buffer"),

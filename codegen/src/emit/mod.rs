@@ -43,6 +43,7 @@ struct Emitter<'a, 'ir> {
     locals: HashMap<LocalId, Value<'ir>>,
     frame: Frame<'ir>,
     heap: Option<Value<'ir>>,
+    stack: Option<Value<'ir>>,
     /// One for each array, then for the scratch buffer and the tables of rows.
     alias_scopes: Vec<Metadata>,
     access_group: Option<Metadata>,
@@ -98,6 +99,7 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
             locals,
             frame,
             heap: None,
+            stack: None,
             alias_scopes,
             access_group: None,
             lane: None,
@@ -110,6 +112,9 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         let [start, failed] = ["lory.check", "lory.fallback"].map(|name| ir.block(name));
         ir.enter(start);
         let allocation = self.check(failed);
+        let slot =
+            || ir.stack_slot(self.frame.entry, ir.int_type(8), self.ast.stack_bytes, Some(SCRATCH_ALIGN));
+        self.stack = (self.ast.stack_bytes > 0).then(slot);
         self.report_passed();
         self.alias_scopes = ir.alias_scopes(self.ast.arrays.len() + 2);
         self.code(&self.ast.code);
