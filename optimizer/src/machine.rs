@@ -44,6 +44,7 @@ impl CacheSizes {
 
 impl Machine {
     pub const LINE_BYTES: f64 = 64.0;
+    pub(crate) const SHARE_OF_LEVEL3: u32 = 8 * KIB * KIB;
 
     pub fn lanes(&self, element_bytes: u32) -> u32 {
         (self.vector_bytes / element_bytes).max(1)
@@ -55,12 +56,11 @@ impl Machine {
 
     /// For each cache, the bytes that can be counted on, and the cycles that a byte costs on a miss.
     pub(crate) fn cache_levels(&self) -> [(f64, f64); 3] {
-        const SHARE_OF_LEVEL3: f64 = 8.0 * 1024.0 * 1024.0;
         let usable = |bytes: u32| 0.75 * f64::from(bytes);
         [
             (usable(self.caches.level1), 1.0 / 48.0),
             (usable(self.caches.level2), 1.0 / 24.0),
-            (SHARE_OF_LEVEL3, 1.0 / 10.0),
+            (Machine::SHARE_OF_LEVEL3.into(), 1.0 / 10.0),
         ]
     }
 

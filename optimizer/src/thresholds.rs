@@ -8,6 +8,9 @@ use crate::search::Outcome;
 
 /// A plan must be predicted to be this many times as fast as the original, since the model is rough.
 pub const LEAST_GAIN: f64 = 1.25;
+/// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a
+/// time-tiled plan must gain this much in other ways.
+const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
 const LEAST_INSTANCES: i128 = 4096;
 /// The shortest dimension that a register tile may have.
@@ -58,10 +61,16 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
             _ => {}
         }
     }
+    let threads_pay = Cond::any(outcome.sharing.values().map(|own| own.is_worth.clone()));
+    let exceeds = |bytes: i128| Cond::lt(bytes, scop.touched_bytes());
+    let tiles_time =
+        outcome.tree.path(id).iter().any(|node| matches!(node, Tree::Tiles(tiles) if tiles.dims.len() > 2));
     if outcome.gain_alone < LEAST_GAIN {
-        conditions.push(Cond::any(outcome.sharing.values().map(|own| own.is_worth.clone())));
+        conditions.push(threads_pay);
+    } else if tiles_time && outcome.gain_in_cache < LEAST_GAIN_OF_SWEEPS {
+        conditions.push(exceeds(Machine::SHARE_OF_LEVEL3.into()).or(threads_pay));
     } else if outcome.gain_in_cache < LEAST_GAIN {
-        conditions.push(Cond::lt(2 * i128::from(machine.caches.level2), scop.touched_bytes()));
+        conditions.push(exceeds(2 * i128::from(machine.caches.level2)).or(threads_pay));
     }
     let all = Cond::all(conditions);
     let assumption = |condition: &Cond| Assumption {

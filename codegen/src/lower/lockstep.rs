@@ -9,6 +9,7 @@ use itertools::Itertools;
 use lory_scop::plan::Mode;
 use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Scop, Var};
 
+use super::addresses;
 use crate::Target;
 use crate::code::{Code, For, Parallelism, Place, Register, RegisterId, Run};
 
@@ -267,12 +268,33 @@ impl Expander<'_> {
         let mut parts = Vec::new();
         let masks = lanes > 1 && self.has_masks(&inner.body);
         let mut start = first;
+        let masked = |this: &mut Self, first: &Expr, last: &Expr| {
+            let in_loop = Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, last);
+            let body = this.code(&inner.body, &Group { in_loop, ..group.unrolled(inner, lanes, 1) });
+            Code::from(For::new(inner.var, first, last, i128::from(lanes) * inner.step, body))
+        };
+        let in_copy = |expr: &Expr| group.copies[0].expr(expr);
+        if masks
+            && let Some(count) =
+                addresses::before_alignment(self.scop, inner, [&start, &last], lanes, &in_copy)
+        {
+            let aligned = self.name(&start + count, &mut parts);
+            parts.push(masked(self, &start, &(&aligned - 1)));
+            start = aligned;
+        }
         // The widest strips first, then single vectors where the rest cannot be masked.
         for count in [Some(copies), (copies > 1 && lanes > 1 && !masks).then_some(1)].into_iter().flatten() {
             let stride = i128::from(lanes * count) * inner.step;
             let strips = Expr::max_of((&last - &start + inner.step).floor_div(stride), 0.into());
-            let end = self.name(&start + strips * stride, &mut parts);
             let body = self.code(&inner.body, &group.unrolled(inner, lanes, count));
+            // Threads need the strips.
+            let crowds = match inner.mode {
+                Mode::Jammed { .. } if inner.threads.is_none() => {
+                    addresses::crowds_cache(self.scop, &body, inner.var)
+                }
+                _ => Cond::FALSE,
+            };
+            let end = self.name(&start + Expr::select(crowds, 0.into(), strips) * stride, &mut parts);
             parts.push(
                 For {
                     threads: inner.threads.clone().filter(|_| count == copies),
@@ -282,24 +304,10 @@ impl Expander<'_> {
             );
             start = end;
         }
-        let rest = if masks {
-            Group {
-                in_loop: Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, &last),
-                ..group.unrolled(inner, lanes, 1)
-            }
-        } else {
-            group.clone()
-        };
-        parts.push(
-            For::new(
-                inner.var,
-                start,
-                last,
-                i128::from(rest.lanes / group.lanes) * inner.step,
-                self.code(&inner.body, &rest),
-            )
-            .into(),
-        );
+        parts.push(match masks {
+            true => masked(self, &start, &last),
+            false => For::new(inner.var, start, last, inner.step, self.code(&inner.body, group)).into(),
+        });
         Code::block(parts)
     }
 

@@ -1,5 +1,6 @@
 //! Tree-to-tree steps between the AST and IR.
 
+mod addresses;
 mod forwarding;
 mod lockstep;
 mod promotion;
