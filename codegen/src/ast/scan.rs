@@ -198,16 +198,27 @@ impl<'a> Builder<'a> {
         let (body, names) = self.convert(&node.for_get_body()?, scan, &known.clone().and(bounds))?;
         let (leaf, depth) = (&scan.leaves[&names[0]], var.0 - scan.outer.locals);
         let planned = leaf.loops[depth];
-        let parallelism = self.parallelisms[&(leaf.tree.statements()[0], scan.outer.frame.len() + depth)];
+        // isl may move a statement of the first or last iteration out of the loop. A register that it
+        // shares with the rest must then outlive an iteration, so the iterations must run one by one.
+        let inside = names.iter().flat_map(|name| scan.leaves[name].tree.statements()).collect_vec();
+        let mut registers = self.storage.private_registers(self.scop, &[&planned.row]);
+        registers.retain(|(_, users)| users.iter().any(|id| inside.contains(id)));
+        let (private, crossing): (Vec<_>, Vec<_>) =
+            registers.into_iter().partition(|(_, users)| users.iter().all(|id| inside.contains(id)));
+        let is_whole = crossing.is_empty();
+        let parallelism = match is_whole {
+            true => self.parallelisms[&(leaf.tree.statements()[0], scan.outer.frame.len() + depth)],
+            false => Parallelism::None,
+        };
         let is_unsafe_jam = matches!(planned.mode, Mode::Jammed { .. })
             && parallelism != Parallelism::Full
             && !mirrors(&body, &planned.body);
-        let mode = if is_unsafe_jam { Mode::Sequential } else { planned.mode };
-        let body = Code::declare(self.storage.private_registers(self.scop, &[&planned.row]), body);
+        let mode = if is_unsafe_jam || !is_whole { Mode::Sequential } else { planned.mode };
+        let body = Code::declare(private.into_iter().map(|(id, _)| id).collect(), body);
         let inner = For {
             mode,
             parallelism,
-            threads: planned.threads.then(|| self.sharing[&leaf.tree.statements()[0]].clone()),
+            threads: (planned.threads && is_whole).then(|| self.sharing[&leaf.tree.statements()[0]].clone()),
             is_final: false,
             schedule: planned.row.clone(),
             ..For::new(var, first, last, step, body)

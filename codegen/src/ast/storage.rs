@@ -149,19 +149,20 @@ impl Storage {
         }
     }
 
-    /// The registers whose values do not outlive one value of each of `rows`.
-    pub fn private_registers(&self, scop: &Scop, rows: &[&Row]) -> Vec<RegisterId> {
+    /// The registers whose values do not outlive one value of each of `rows`, each with its users.
+    pub fn private_registers(&self, scop: &Scop, rows: &[&Row]) -> Vec<(RegisterId, Vec<StmtId>)> {
         let is_private = |array: ArrayId| {
             let private = scop.private_counters(array);
-            rows.iter().all(|row| {
+            let is_within = |row: &&Row| {
                 let shared = users(scop, array).map(|id| row.get(&id)).all_equal_value();
                 matches!(shared, Ok(Some(row)) if row.vars().iter().all(|var| !var.is_counter() || private.contains(var)))
-            })
+            };
+            rows.iter().all(is_within) && scop.results.iter().all(|result| result.array != array)
         };
         self.registers
             .iter()
             .filter(|(array, _)| is_private(**array))
-            .map(|(_, register)| *register)
+            .map(|(array, register)| (*register, users(scop, *array).collect()))
             .collect()
     }
 }

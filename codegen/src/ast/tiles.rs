@@ -130,7 +130,7 @@ impl<'a> Builder<'a> {
         }
         let rows: Vec<_> = tiles.dims.iter().map(|dim| &dim.row).collect();
         pending.push(Code::declare(
-            self.storage.private_registers(self.scop, &rows),
+            self.storage.private_registers(self.scop, &rows).into_iter().map(|(id, _)| id).collect(),
             self.scan(&tiles.body, &scope)?,
         ));
         Ok(nest(headers, Code::block(pending)))
