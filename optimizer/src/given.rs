@@ -11,6 +11,7 @@ use lory_scop::dependences::Dependences;
 use lory_scop::plan::{Loop, Mode, Plan, Row, Sharing, TileDim, TileThreads, Tiles, Tree};
 use lory_scop::{Access, Cond, Node, NodeId, Scop, Statement, StmtId, Type, Var};
 
+use crate::search::is_same_on_any_thread;
 use crate::{Machine, Options, contraction, thresholds};
 
 /// Three such squares of doubles fit in a second-level cache.
@@ -188,13 +189,7 @@ impl Refiner<'_> {
     }
 
     fn threaded(&self, node: &Tree) -> Option<Tree> {
-        // A call might read a thread-local variable, or ask which thread it is on.
-        let stays = |node: &Node<_>| {
-            matches!(node, Node::Apply { operation, .. } if {
-                let own = &self.scop.operations[*operation];
-                own.name.starts_with("call") && !own.widens
-            })
-        };
+        let stays = |node: &Node<_>| matches!(node, Node::Apply { operation, .. } if !is_same_on_any_thread(&self.scop.operations[*operation]));
         if node.statements().into_iter().flat_map(|id| &self.scop.statements[id].body).any(stays) {
             return None;
         }

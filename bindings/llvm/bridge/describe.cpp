@@ -17,7 +17,7 @@ struct LoryValue {
   LoryText Opcode, Callee, Predicate;
   int64_t Constant;
   uint64_t Bytes;
-  uint32_t Bits, Align, Field, FastMath;
+  uint32_t Bits, Align, Field, OptionalFlags;
   bool IsInt, IsFloat, IsPointer, IsVoid, IsSized, IsConstantInt;
   bool NoSignedWrap, NonNegative, Disjoint, Reassociable, Simple, Speculatable, Widens;
   bool IsLibrary, Returns, ReadsArguments, WritesArguments, WritesErrno, ReadsOther, WritesOther;
@@ -63,10 +63,8 @@ static void describeInstruction(const LoryHost &Host, const Instruction &I, Lory
   Out.Widens = isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst, FreezeInst>(I);
   if (const auto *Or = dyn_cast<PossiblyDisjointInst>(&I))
     Out.Disjoint = Or->isDisjoint();
-  if (isa<FPMathOperator>(I)) {
-    Out.Reassociable = I.hasAllowReassoc();
-    Out.FastMath = I.getRawSubclassOptionalData();
-  }
+  Out.Reassociable = isa<FPMathOperator>(I) && I.hasAllowReassoc();
+  Out.OptionalFlags = I.getRawSubclassOptionalData();
   if (const auto *Compare = dyn_cast<CmpInst>(&I))
     Out.Predicate = CmpInst::getPredicateName(Compare->getPredicate());
   if (const auto *Extract = dyn_cast<ExtractValueInst>(&I)) {

@@ -50,7 +50,7 @@ pub struct Value {
     pub bits: u32,
     pub align: u32,
     pub field: u32,
-    pub fast_math: u32,
+    pub optional_flags: u32,
     pub is_int: bool,
     pub is_float: bool,
     pub is_pointer: bool,

@@ -65,8 +65,8 @@ pub struct Flags {
     pub speculatable: bool,
     /// It has a vector form.
     pub widens: bool,
-    /// All fast-math flags, to be compared only.
-    pub fast_math: u32,
+    /// All flags such as `nuw`, `exact` and `nnan`, to be compared only.
+    pub optional_flags: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]

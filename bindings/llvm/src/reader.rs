@@ -173,10 +173,23 @@ impl Reader<'_> {
         let widens =
             facts.widens && !(name == "call" && unsafe { ffi::lory_has_variable_scalar_operand(raw) });
         let ffi::Value {
-            no_signed_wrap, non_negative, disjoint, reassociable, speculatable, fast_math, ..
+            no_signed_wrap,
+            non_negative,
+            disjoint,
+            reassociable,
+            speculatable,
+            optional_flags,
+            ..
         } = facts;
-        let flags =
-            Flags { no_signed_wrap, non_negative, disjoint, reassociable, speculatable, widens, fast_math };
+        let flags = Flags {
+            no_signed_wrap,
+            non_negative,
+            disjoint,
+            reassociable,
+            speculatable,
+            widens,
+            optional_flags,
+        };
         let mnemonic = format!("{name} {}{}", facts.predicate.read(), facts.callee.read()).trim_end().into();
         ValueInfo { opcode, mnemonic, ty: value_type(&facts), operands, users: Vec::new(), block, flags }
     }

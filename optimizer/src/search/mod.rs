@@ -28,6 +28,7 @@ use cost::{Innermost, Setting};
 use graph::Graph;
 use profile::{Dims, Profile, Stride};
 use rows::Choice;
+pub use threads::is_same_on_any_thread;
 
 /// After this many moves, the search takes the likeliest move at each level and tries no other.
 const MAX_MOVES: usize = 3000;

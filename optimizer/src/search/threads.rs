@@ -48,7 +48,7 @@ struct Proposal {
 }
 
 /// Any other function might read a thread-local variable, or ask which thread it is on.
-fn is_same_on_any_thread(operation: &Operation) -> bool {
+pub fn is_same_on_any_thread(operation: &Operation) -> bool {
     match &operation.sub_region {
         Some(SubRegionPart::Run { callees, .. }) => callees.iter().all(|callee| is_known(callee)),
         _ => operation.name.strip_prefix("call").is_none_or(|callee| is_known(callee.trim_start())),
