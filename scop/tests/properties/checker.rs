@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::checker::{Violation, check};
+use lory_scop::dependences::DependenceKind;
 use lory_scop::plan::{Loop, Mode, Plan, Row, TileDim, TileThreads, Tiles, Tree};
 use lory_scop::{ArrayId, Expr, LoopId, Scop, StmtId, Storage, Type, Var, dependences};
 use proptest::prelude::*;
@@ -141,11 +142,13 @@ fn compare(orders: impl Strategy<Value = Order>, judge: fn(bool, bool) -> bool) 
     let outcome = TestRunner::new(seeded(CASES)).run(&(nest(), orders), |(nest, order)| {
         let scop = nest.model(Some(SIZE))?;
         let tree = order.tree(&scop);
-        let legal = conflicts(&nest, SIZE).iter().cartesian_product([1, -1]).all(
-            |((first, second, _), direction)| {
+        let legal = conflicts(&nest, SIZE).iter().all(|(first, second, kind)| {
+            let in_order = [1, -1].map(|direction| {
                 time(&scop, &tree, first, direction) < time(&scop, &tree, second, direction)
-            },
-        );
+            });
+            // The updates of an integer sum may swap places, as long as they never run at once.
+            in_order == [true; 2] || (*kind == DependenceKind::Reduction && in_order == [false; 2])
+        });
         let verdict = verdict(&scop, tree, BTreeMap::new());
         accepted_plans.set(accepted_plans.get() + u32::from(verdict.is_ok()));
         prop_assert!(judge(verdict.is_ok(), legal), "legal: {legal}, but the verdict is {verdict:?}");
@@ -213,6 +216,7 @@ fn a_refusal_names_the_statements() {
 fn distribution_needs_the_temporary_expanded() {
     let mut scop = produce_and_use();
     scop.arrays[0].storage = Storage::Temporary { ty: Type::Int(64) };
+    scop.arrays[0].extents.clear();
     let accesses = scop.statements.iter_mut().flat_map(|statement| &mut statement.accesses);
     accesses
         .filter(|access| access.array.0 == 0)
