@@ -77,7 +77,9 @@ impl<'ir> Emitter<'_, 'ir> {
                 Node::Touch { .. } => None,
                 Node::Apply { operation, operands, .. } => {
                     let operands = operands.iter().map(value).collect_vec();
-                    let varies = operands.iter().chain(&guard).any(|operand| operand.is_vector_value());
+                    // In scalar code, a vector is one of the source's own.
+                    let varies = run.lanes > 1
+                        && operands.iter().chain(&guard).any(|operand| operand.is_vector_value());
                     let (operation, mask) =
                         (&self.scop.operations[*operation], self.both(mask.filter(|_| varies), guard));
                     Some(if varies {
