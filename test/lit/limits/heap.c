@@ -18,6 +18,7 @@
 // RUN: %fails %t 700 2
 // RUN: FileCheck %s --check-prefix=OVERLAP < %t.errors
 // OVERLAP: requests, 0 live
+#include "counted_heap.h"
 #include "support.h"
 
 KERNEL void kernel(long n, double to[n][n], double from[n][n]) {
@@ -30,28 +31,11 @@ KERNEL void kernel(long n, double to[n][n], double from[n][n]) {
   }
 }
 
-void *__real_malloc(size_t);
-void __real_free(void *);
-static volatile long requests, live, bytes, refuse;
-
-void *__wrap_malloc(size_t size) {
-  requests++;
-  bytes += size;
-  live += !refuse;
-  return refuse ? NULL : __real_malloc(size);
-}
-
-void __wrap_free(void *block) {
-  live -= block != NULL;
-  __real_free(block);
-}
-
 int main(int argc, char **argv) {
   long n = ARG(1);
   double *from = doubles(n * n), *to = ARG(2) == 2 ? from : doubles(n * n);
-  requests = live = bytes = 0;
-  refuse = ARG(2) == 1;
+  watch_heap(ARG(2) == 1);
   kernel(n, (void *)to, (void *)from);
-  fprintf(stderr, "%ld requests, %ld live, %s\n", requests, live, bytes < 8 * n * n ? "small" : "large");
+  report_heap(8 * n * n - 1);
   SHOW(to, n * n);
 }
