@@ -109,6 +109,8 @@ pub enum Storage {
     Rows {
         table: ParamId,
         entry_bytes: u32,
+        /// Where the pointer is within its entry.
+        field: u32,
     },
     /// A value that crosses statements, with a cell for each iteration of the loops that it is
     /// private to. The plan contracts it. A private copy of a scratch array has that array's `extents`,
@@ -181,10 +183,10 @@ pub enum Test {
         ranges: Vec<(Expr, Expr, bool)>,
     },
     /// The two pointers at `begin + row * stride` and `end + row * stride` are `distance` apart, for each
-    /// row from `rows.0` to `rows.1`.
+    /// row from `rows.0` to `rows.1`. Without `begin`, the word at `end` is itself `distance`.
     RowsAlike {
         table: ParamId,
-        begin: Expr,
+        begin: Option<Expr>,
         end: Expr,
         stride: Expr,
         rows: (Expr, Expr),

@@ -143,9 +143,11 @@ fn is_invariant_test(function: &Function, value: ValueId, inside: &dyn Fn(BlockI
             _ if is_test && !matches!(info.opcode, Opcode::Compare(_)) => return false,
             _ if !is_test && !info.block.is_some_and(inside) => {}
             _ if info.is_phi()
-                && info.block.is_some_and(|block| function.loop_headed_by(block).is_some()) =>
+                && let Some(id) = info.block.and_then(|block| function.loop_headed_by(block)) =>
             {
-                return false;
+                if !is_read_again(function, value, id) {
+                    return false;
+                }
             }
             _ if info.flags.speculatable || info.is_phi() || matches!(info.opcode, Opcode::Load { .. }) => {
                 pending.extend(info.operands.iter().map(|&operand| (operand, false)));
@@ -154,6 +156,24 @@ fn is_invariant_test(function: &Function, value: ValueId, inside: &dyn Fn(BlockI
         }
     }
     false
+}
+
+/// Whether a phi of loop `id` only carries a size from one read of it to the next. LLVM makes such a phi
+/// where the loop's stores might change the size.
+fn is_read_again(function: &Function, phi: ValueId, id: NaturalLoopId) -> bool {
+    let is_inside =
+        |value: ValueId| function[value].block.is_some_and(|block| function.loop_contains(id, block));
+    let (mut pending, mut seen, mut reads) = (vec![phi], HashSet::new(), false);
+    while let Some(value) = pending.pop() {
+        let info = &function[value];
+        match info.opcode {
+            _ if !is_inside(value) || !seen.insert(value) => {}
+            Opcode::Load { .. } if !is_inside(info.operands[0]) => reads = true,
+            Opcode::Phi(_) | Opcode::ZExt | Opcode::SExt => pending.extend(&info.operands),
+            _ => return false,
+        }
+    }
+    reads
 }
 
 /// For a test that loaded values equal element sizes, the outcome that means they do.

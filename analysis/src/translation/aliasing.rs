@@ -14,7 +14,7 @@ use super::assumptions::{Assumptions, Domain};
 use super::control::Control;
 use super::params::is_affine;
 use super::reach;
-use super::rows::RowLength;
+use super::row_checks::{keep_guarded_rows, row_lengths};
 use super::symbolic::Symbols;
 use crate::{Options, Reason};
 
@@ -45,7 +45,7 @@ pub fn separate(
     options: &Options,
 ) -> Result<(), Failure> {
     keep_guarded_rows(symbols, control, layout)?;
-    let row_lengths = add_row_lengths(symbols, assumptions, control)?;
+    let row_lengths = row_lengths(symbols, assumptions, control, layout)?;
     let hoisted = hoisted_spans(symbols, assumptions, control)?;
     let spans = array_spans(symbols, layout).chain(hoisted).collect_vec();
     let mut pairs = 0;
@@ -87,7 +87,7 @@ pub fn separate(
     Ok(())
 }
 
-fn array_users(layout: &Layout, array: ArrayId) -> impl Iterator<Item = (ValueId, bool)> {
+pub fn array_users(layout: &Layout, array: ArrayId) -> impl Iterator<Item = (ValueId, bool)> {
     let accesses = layout.sites.iter().flat_map(|(&instruction, sites)| {
         sites.iter().flat_map(|site| &site.cases).map(move |case| (instruction, &case.1))
     });
@@ -266,32 +266,6 @@ fn separate_errno(
     Ok(())
 }
 
-/// The check reads the table of rows, which need not exist if only a branch on data leads to it.
-fn keep_guarded_rows(symbols: &Symbols, control: &Control, layout: &Layout) -> Result<(), Failure> {
-    let (function, shape) = (symbols.function, symbols.shape);
-    let is_used = |table: ParamId| {
-        layout
-            .arrays
-            .iter()
-            .any(|array| matches!(array.storage, Storage::Rows { table: own, .. } if own == table))
-    };
-    let is_guarded = |load: ValueId| function[load].block.is_some_and(|block| control.is_guarded(block));
-    let loads = &symbols.rows.loads;
-    for (&load, (table, entry)) in loads.iter().filter(|(load, _)| is_guarded(**load)) {
-        let is_covered = loads.iter().any(|(&other, (own_table, own_entry))| {
-            let blocks = function[other].block.zip(function[load].block);
-            (own_table, own_entry) == (table, entry)
-                && !is_guarded(other)
-                && blocks.is_some_and(|(first, second)| shape.dominates(first, second))
-        });
-        let has_length = symbols.rows.lengths.iter().any(|length| length.table.table == *table);
-        if !is_covered && (is_used(*table) || has_length) {
-            return Err(Failure::PinLoad(load));
-        }
-    }
-    Ok(())
-}
-
 fn separate_rows(assumptions: &mut Assumptions, layout: &Layout, spans: &[Span]) -> Result<(), Failure> {
     let of_rows = (0..layout.arrays.len())
         .map(ArrayId)
@@ -313,44 +287,4 @@ fn separate_rows(assumptions: &mut Assumptions, layout: &Layout, spans: &[Span])
         .list
         .push(Assumption { reason: AssumptionReason::NoAlias, test: Test::RowsApart { arrays, ranges } });
     Ok(())
-}
-
-/// That all rows of a table are as long as the first, where the model uses that length.
-fn add_row_lengths(
-    symbols: &mut Symbols,
-    assumptions: &Assumptions,
-    control: &Control,
-) -> Result<Vec<Assumption>, Failure> {
-    let mut tests = Vec::new();
-    for RowLength { table, begin, end, samples } in symbols.rows.lengths.clone() {
-        if samples.iter().all(|sample| symbols.params.required.contains(sample)) {
-            let pinned = || Failure::PinLoad(table.load);
-            let Ok(Var::Counter(id)) = begin.vars().into_iter().filter(|var| var.is_counter()).exactly_one()
-            else {
-                return Err(pinned());
-            };
-            let domain = &control.domains[&symbols.function[symbols.shape.loops[id.0]].header];
-            let set = domain.set.clone().intersect_params(&assumptions.context)?;
-            let rows = symbols
-                .params
-                .spaces
-                .extremes(&set, &lory_scop::counters(&domain.loops), &id.into())?
-                .ok_or_else(pinned)?;
-            let [begin_at, end_at] =
-                [&begin, &end].map(|entry| entry.with(Var::Counter(id), &Expr::default()));
-            let stride = begin.coefficient(Var::Counter(id)).into();
-            let test = Test::RowsAlike {
-                table: table.table,
-                begin: begin_at,
-                end: end_at,
-                stride,
-                rows,
-                distance: Expr::from(samples[1]) - samples[0],
-            };
-            if tests.iter().all(|known: &Assumption| known.test != test) {
-                tests.push(Assumption { reason: AssumptionReason::InBounds, test });
-            }
-        }
-    }
-    Ok(tests)
 }

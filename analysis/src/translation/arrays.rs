@@ -286,10 +286,16 @@ impl Builder<'_, '_> {
             array.strides = strides;
             if let Some(rows) = rows {
                 let entries = members.iter().filter_map(|member| member.address.entry.as_ref());
-                let stride =
-                    entries.clone().fold(0, |stride, entry| num_integer::gcd(stride, entry.content())).max(1);
-                array.storage = Storage::Rows { table: rows.table, entry_bytes: stride as u32 };
-                exact.iter_mut().zip(entries).for_each(|(row, entry)| row.insert(0, entry.floor_div(stride)));
+                let first = entries.clone().next().map_or(0, Expr::constant_term);
+                let steps = entries.clone().map(|entry| (entry - first).content());
+                let stride = steps.fold(0, num_integer::gcd).max(1);
+                let field = first.rem_euclid(stride);
+                array.storage =
+                    Storage::Rows { table: rows.table, entry_bytes: stride as u32, field: field as u32 };
+                exact
+                    .iter_mut()
+                    .zip(entries)
+                    .for_each(|(row, entry)| row.insert(0, (entry - field).floor_div(stride)));
             }
             for subscript in exact.iter_mut().flatten() {
                 *subscript = self.symbols.params.linearize(subscript)?;

@@ -42,7 +42,7 @@ pub fn find(function: &Function, last: BlockId) -> EarlierLoads {
     }
 }
 
-fn strip_offsets(function: &Function, pointer: ValueId) -> (ValueId, i128) {
+pub fn strip_offsets(function: &Function, pointer: ValueId) -> (ValueId, i128) {
     match &function[pointer].opcode {
         Opcode::Address { offset, scaled } if scaled.is_empty() => {
             let (base, inner) = strip_offsets(function, function[pointer].operands[0]);

@@ -14,6 +14,7 @@ mod known;
 pub(crate) mod params;
 mod reach;
 mod recurrences;
+mod row_checks;
 mod rows;
 mod symbolic;
 

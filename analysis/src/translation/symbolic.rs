@@ -375,7 +375,8 @@ impl<'a> Symbols<'a> {
             Opcode::Phi(_) => self.phi(value)?,
             Opcode::Load { .. } => match self.invariant_load(value) {
                 Ok(found) => Symbolic { needs: found.needs, ..Symbolic::plain(found.value) },
-                Err(_) => self.row_pointer(value)?,
+                Err(_) if info.is_pointer() => self.row_pointer(value)?,
+                Err(_) => self.stored_row_length(value)?,
             },
             _ => return Err(value),
         })

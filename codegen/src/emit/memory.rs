@@ -49,8 +49,11 @@ impl<'ir> Emitter<'_, 'ir> {
 
     pub(super) fn write_register(&self, id: RegisterId, value: Value<'ir>, mask: Option<Value<'ir>>) {
         let value = mask.map_or(value, |mask| self.select(mask, value, self.read_register(id)));
-        assert!(self.ir.lanes(value) <= self.ast.registers[id].lanes);
-        self.ir.store(self.widened(value, self.ast.registers[id].lanes), self.frame.registers[&id], 1, None);
+        let register = self.ast.registers[id];
+        let is_whole = value.get_type() == self.ty(register.ty, register.lanes);
+        assert!(is_whole || self.ir.lanes(value) == 1);
+        let value = if is_whole { value } else { self.widened(value, register.lanes) };
+        self.ir.store(value, self.frame.registers[&id], 1, None);
     }
 
     /// The distance in bytes from the place's base, and where in its table that base is if it is a row.
@@ -60,8 +63,8 @@ impl<'ir> Emitter<'_, 'ir> {
         };
         let array = &self.ast.arrays[*id];
         match array.storage {
-            Storage::Rows { entry_bytes, .. } => {
-                (array.offset(subscripts), Some(&subscripts[0] * i128::from(entry_bytes)))
+            Storage::Rows { entry_bytes, field, .. } => {
+                (array.offset(subscripts), Some(&subscripts[0] * i128::from(entry_bytes) + i128::from(field)))
             }
             _ => {
                 (array.offset(subscripts) + self.ast.heap_offsets.get(id).cloned().unwrap_or_default(), None)

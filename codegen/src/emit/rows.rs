@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use llvm::{Block, IntPredicate, Op, Value};
-use lory_scop::{ArrayId, Cond, Expr, ParamId, Storage, Test};
+use lory_scop::{ArrayId, Cond, Expr, Storage, Test};
 
 use super::Emitter;
 
@@ -15,14 +15,15 @@ impl<'ir> Emitter<'_, 'ir> {
             Test::Holds(_) => {}
             Test::RowsApart { arrays, ranges } => self.require_rows_apart(arrays, ranges, failed),
             Test::RowsAlike { table, begin, end, stride, rows, distance } => {
-                let [first, last, begin, end, stride, distance] =
-                    [&rows.0, &rows.1, begin, end, stride, distance].map(|expr| self.integer(expr));
+                let [first, last, end, stride, distance] =
+                    [&rows.0, &rows.1, end, stride, distance].map(|expr| self.integer(expr));
+                let begin = begin.as_ref().map(|begin| self.integer(begin));
                 let table = self.param(*table);
                 self.require_holds(&Cond::TRUE, failed);
                 let latch = self.count(first, last, self.index(1), |this, row| {
                     let entry = this.ir.offset(table, this.ir.binary(Op::Mul, row, stride));
-                    let [begin, end] =
-                        [begin, end].map(|field| this.pointer_at(this.ir.offset(entry, field)));
+                    let word = |field| this.pointer_at(this.ir.offset(entry, field));
+                    let (begin, end) = (begin.map_or(this.index(0), word), word(end));
                     this.require(
                         this.ir.compare(IntPredicate::EQ, this.ir.binary(Op::Sub, end, begin), distance),
                         failed,
@@ -38,11 +39,13 @@ impl<'ir> Emitter<'_, 'ir> {
         self.ir.freeze(self.ir.cast(Op::PtrToInt, pointer, self.ir.int_type(64)))
     }
 
-    fn table_of(&self, array: ArrayId) -> (ParamId, u32) {
-        let Storage::Rows { table, entry_bytes } = self.ast.arrays[array].storage else {
+    /// The address of the pointer to row zero, and the distance to the next.
+    fn table_of(&mut self, array: ArrayId) -> (Value<'ir>, u32) {
+        let Storage::Rows { table, entry_bytes, field } = self.ast.arrays[array].storage else {
             panic!("only an array of rows has a table")
         };
-        (table, entry_bytes)
+        let table = self.param(table);
+        (self.ir.offset(table, self.index(field.into())), entry_bytes)
     }
 
     /// Lists all ranges, sorts them by their starts, and sweeps over them.
@@ -67,7 +70,7 @@ impl<'ir> Emitter<'_, 'ir> {
             let (start, end) = array.byte_range();
             (
                 [&array.extents[0].0, &array.extents[0].1, &start, &end].map(|expr| self.integer(expr)),
-                self.param(table),
+                table,
                 entry_bytes,
                 written,
             )

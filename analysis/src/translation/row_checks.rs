@@ -1,0 +1,116 @@
+//! What the run-time check may read from a table of rows, and that its rows are of one length.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use llvm::{BlockId, ValueId};
+use lory_scop::{ArrayId, Assumption, AssumptionReason, Expr, ParamId, Storage, Test, Var, counters};
+
+use super::Failure;
+use super::aliasing::array_users;
+use super::arrays::Layout;
+use super::assumptions::Assumptions;
+use super::control::Control;
+use super::rows::RowLength;
+use super::symbolic::Symbols;
+use crate::detection::Shape;
+
+/// The check reads the table of rows, which need not exist if only a branch on data leads to it.
+pub fn keep_guarded_rows(symbols: &Symbols, control: &Control, layout: &Layout) -> Result<(), Failure> {
+    let is_read = |table: ParamId| {
+        let holds_rows =
+            |storage: &Storage| matches!(*storage, Storage::Rows { table: own, .. } if own == table);
+        layout.arrays.iter().any(|array| holds_rows(&array.storage))
+            || symbols.rows.lengths.iter().any(|length| length.table == table)
+    };
+    for (&load, (table, entry)) in &symbols.rows.loads {
+        let block = block_of(symbols, load);
+        if control.is_guarded(block)
+            && is_read(*table)
+            && !always_meets(symbols.shape, control, block, &readers(symbols, *table, entry))
+        {
+            return Err(Failure::PinLoad(load));
+        }
+    }
+    Ok(())
+}
+
+fn block_of(symbols: &Symbols, load: ValueId) -> BlockId {
+    symbols.function[load].block.expect("a load is an instruction")
+}
+
+/// The blocks that load `entry` of `table`.
+fn readers(symbols: &Symbols, table: ParamId, entry: &Expr) -> Vec<BlockId> {
+    let loads = symbols.rows.loads.iter().filter(|(_, own)| (own.0, &own.1) == (table, entry));
+    loads.map(|(&load, _)| block_of(symbols, load)).unique().collect()
+}
+
+/// Whether one of `others` runs, whatever the data, in each iteration in which `block` might.
+fn always_meets(shape: &Shape, control: &Control, block: BlockId, others: &[BlockId]) -> bool {
+    if others.iter().any(|&other| !control.is_guarded(other) && shape.dominates(other, block)) {
+        return true;
+    }
+    let Some(zone) = control.zones.get(&block).filter(|zone| !control.is_guarded(zone.anchor)) else {
+        return false;
+    };
+    let (mut pending, mut seen) = (vec![zone.anchor], HashSet::new());
+    while let Some(next) = pending.pop() {
+        if next == zone.join {
+            return false;
+        }
+        if !others.contains(&next) && seen.insert(next) {
+            pending.extend(shape.successors(next));
+        }
+    }
+    true
+}
+
+/// That all rows of a table are as long as the first, where the model uses that length.
+pub fn row_lengths(
+    symbols: &mut Symbols,
+    assumptions: &Assumptions,
+    control: &Control,
+    layout: &Layout,
+) -> Result<Vec<Assumption>, Failure> {
+    let mut tests = Vec::new();
+    for RowLength { table, load, begin, end, sample } in symbols.rows.lengths.clone() {
+        let is_required = |var| matches!(var, Var::Param(id) if symbols.params.required.contains(&id));
+        if !sample.vars().into_iter().all(is_required) {
+            continue;
+        }
+        let is_written = layout.arrays.iter().enumerate().any(|(index, array)| {
+            array.storage == Storage::Memory { base: table }
+                && array_users(layout, ArrayId(index)).any(|(_, writes)| writes)
+        });
+        let blocks = readers(symbols, table, &end);
+        let (Ok(row), false) = (
+            end.vars().into_iter().filter(|var| var.is_counter()).exactly_one(),
+            is_written || blocks.is_empty(),
+        ) else {
+            return Err(Failure::PinLoad(load));
+        };
+        let (stride, first_row) = (end.coefficient(row), symbols.at_origins(&row.into()));
+        // An entry between the table's start and one that the source reads is there too.
+        let sample_exists = stride > 0 && symbols.at_origins(&end).as_constant().is_some_and(|at| at >= 0);
+        for block in blocks {
+            let domain = &control.domains[&block];
+            let set = domain.set.clone().intersect_params(&assumptions.context)?;
+            let rows = symbols.params.spaces.extremes(&set, &counters(&domain.loops), &row.into())?;
+            let rows =
+                rows.filter(|rows| sample_exists || rows.0 == first_row).ok_or(Failure::PinLoad(load))?;
+            let in_row_zero = |entry: &Expr| entry.with(row, &Expr::default());
+            let test = Test::RowsAlike {
+                table,
+                begin: begin.as_ref().map(in_row_zero),
+                end: in_row_zero(&end),
+                stride: stride.into(),
+                rows,
+                distance: sample.clone(),
+            };
+            if tests.iter().all(|known: &Assumption| known.test != test) {
+                tests.push(Assumption { reason: AssumptionReason::InBounds, test });
+            }
+        }
+    }
+    Ok(tests)
+}
