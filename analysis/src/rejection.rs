@@ -1,6 +1,8 @@
 //! Why a nest is left as it is.
 
-use llvm::{Function, Host, Opcode, ValueId};
+use std::collections::{HashSet, VecDeque};
+
+use llvm::{Function, Host, Opcode, ValueId, ValueType};
 use lory_scop::AssumptionReason;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -108,7 +110,7 @@ pub(crate) fn user_name(host: &Host, function: &Function, mut value: ValueId) ->
         match (follows, &info.opcode) {
             (Some(next), _) => value = next,
             (None, Opcode::Call(call)) if !call.callee.is_empty() => {
-                return Some(format!("'{}'", call.callee));
+                return Some(format!("'{}'", host.demangle(&call.callee)));
             }
             (None, opcode) => {
                 let named = host.source_name(function, value).map(|name| format!("'{name}'"));
@@ -123,6 +125,25 @@ pub(crate) fn user_name(host: &Host, function: &Function, mut value: ValueId) ->
     None
 }
 
+/// The read in a loop that `value` comes from, if it is a test or a floating-point value. An integer that
+/// is not affine is itself to blame.
+pub(crate) fn data_behind(function: &Function, value: ValueId) -> ValueId {
+    let (mut pending, mut seen) = (VecDeque::from([value]), HashSet::new());
+    while let Some(next) = pending.pop_front() {
+        let info = &function[next];
+        match (&info.opcode, info.ty) {
+            _ if info.block.is_none_or(|block| function[block].innermost_loop.is_none()) => {}
+            (Opcode::Load { .. }, _) => return next,
+            (Opcode::Call(_), _) if !info.flags.speculatable => return next,
+            (_, ValueType::Int(1) | ValueType::Float(_)) if seen.insert(next) => {
+                pending.extend(&info.operands)
+            }
+            _ => {}
+        }
+    }
+    value
+}
+
 impl Rejection {
     /// What blocks the nest, where, and how to mend it.
     pub fn explain(&self, host: &Host, function: &Function) -> String {
@@ -131,7 +152,8 @@ impl Rejection {
         let place = location.as_ref().map_or(String::new(), |location| format!(" at line {}", location.line));
         let name = |value: Option<ValueId>| value.and_then(|value| user_name(host, function, value));
         let subject = name(self.at).map_or(String::new(), |name| format!(" to {name}"));
-        let data = match (name(self.cause), self.cause.map(|cause| &function[cause].opcode)) {
+        let cause = self.cause.map(|cause| data_behind(function, cause));
+        let data = match (name(cause), cause.map(|cause| &function[cause].opcode)) {
             (Some(name), Some(Opcode::Load { .. })) => format!("a value read from {name}"),
             (Some(name), Some(Opcode::Call(_))) => format!("the result of {name}"),
             (Some(name), _) => format!("{name}, which is not affine in the loop counters"),
@@ -158,7 +180,14 @@ impl Rejection {
             }
             Reason::VolatileOrAtomic => format!("the volatile or atomic access{place} must stay in order"),
             Reason::UnknownCall => {
-                format!("the call{subject}{place} may write any memory or not return; {}", mends.call)
+                let mend = match self.at.map_or("", |at| function[at].callee()) {
+                    callee if is_allocator(callee) => "allocate the memory before the nest",
+                    callee if callee.starts_with("_FortranA") => {
+                        "it belongs to flang's run-time library, so write that step as a loop or move it out"
+                    }
+                    _ => mends.call,
+                };
+                format!("the call{subject}{place} may write any memory or not return; {mend}")
             }
             Reason::DataDependentExit => format!("the loop's end{place} depends on {data}"),
             Reason::DataDependentErrorExit => {
@@ -193,6 +222,12 @@ impl Rejection {
             Reason::Internal(message) => format!("internal error: {message}"),
         }
     }
+}
+
+fn is_allocator(symbol: &str) -> bool {
+    let is_cxx = ["_Znw", "_Zna", "_Zdl", "_Zda"].iter().any(|stem| symbol.starts_with(stem));
+    let is_rust = symbol.contains("__rust_") && symbol.contains("alloc");
+    is_cxx || is_rust || ["malloc", "calloc", "realloc", "aligned_alloc", "free"].contains(&symbol)
 }
 
 /// Advice in the terms of the source language.

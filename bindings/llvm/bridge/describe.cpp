@@ -5,6 +5,7 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -113,10 +114,20 @@ extern "C" void lory_source_name(Value *V, LoryText *Name) {
   if (!isa<Constant>(V))
     findDbgUsers(V, Records);
   *Name = V->getName();
+  // A Rust slice is two values, each a fragment of the variable.
+  auto IsPlain = [](const DIExpression *Expr) { return Expr->getNumElements() == (Expr->isFragment() ? 3 : 0); };
   for (const DbgVariableRecord *Record : Records)
-    if (Record->getExpression()->getNumElements() == 0 && !Record->getVariable()->getName().empty()) {
+    if (IsPlain(Record->getExpression()) && !Record->getVariable()->getName().empty()) {
       *Name = Record->getVariable()->getName();
       if (!Record->getDebugLoc().getInlinedAt())
         return;
     }
+}
+
+// The name of a C++ or Rust symbol, or else the symbol. It lasts until this thread's next call.
+extern "C" void lory_demangle(const LoryText *Symbol, LoryText *Name) {
+  static thread_local std::string Buffer;
+  Buffer.clear();
+  bool Mangled = nonMicrosoftDemangle(Symbol->ref(), Buffer, /*CanHaveLeadingDot=*/true, /*ParseParams=*/false);
+  *Name = Mangled ? StringRef(Buffer) : Symbol->ref();
 }

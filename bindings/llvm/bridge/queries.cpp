@@ -41,6 +41,27 @@ static const Loop *loopOf(const LoryHost *Host, const BasicBlock *Block) {
   return Host->get<LoopAnalysis>().getLoopFor(Block);
 }
 
+static bool isStandardLibrary(StringRef File) {
+  return File.contains("/include/c++/") || File.contains("library/core/src/") ||
+         File.contains("library/alloc/src/") || File.contains("library/std/src/");
+}
+
+// Where the user wrote a loop, or the call to the library that it comes from. flang and rustc record no
+// start, and the branch before the loop may belong to an inner one; the latch is always the loop's own.
+static const DILocation *startOf(const Loop *L) {
+  const DILocation *Where = L->getStartLoc();
+  const MDNode *Properties = L->getLoopID();
+  bool Recorded = Properties && any_of(Properties->operands(), [](const MDOperand &Property) {
+                    return isa<DILocation>(Property);
+                  });
+  if (const BasicBlock *Latch = L->getLoopLatch(); Latch && !Recorded)
+    if (const DILocation *Back = Latch->getTerminator()->getDebugLoc(); Back && Back->getLine())
+      Where = Back;
+  while (Where && Where->getInlinedAt() && isStandardLibrary(Where->getFilename()))
+    Where = Where->getInlinedAt();
+  return Where;
+}
+
 extern "C" {
 
 uint32_t lory_loop_depth(const LoryHost *Host) {
@@ -149,14 +170,14 @@ void lory_target(const LoryHost *Host, LoryTarget *Out) {
 void lory_location(const LoryHost *Host, const Instruction *I, LoryLocation *Out) {
   const DILocation *Where = I->getDebugLoc();
   const Loop *L = loopOf(Host, I->getParent());
-  const DILocation *Start = L ? L->getStartLoc().get() : nullptr;
+  const DILocation *Start = L ? startOf(L) : nullptr;
   while (Where && Where->getInlinedAt() && !(Start && Start->getFilename() == Where->getFilename()))
     Where = Where->getInlinedAt();
   *Out = locate(Where);
 }
 
 void lory_loop_location(const LoryHost *Host, const BasicBlock *Header, LoryLocation *Out) {
-  *Out = locate(loopOf(Host, Header)->getStartLoc());
+  *Out = locate(startOf(loopOf(Host, Header)));
 }
 
 bool lory_remarks_wanted(const LoryHost *Host) {
@@ -166,7 +187,7 @@ bool lory_remarks_wanted(const LoryHost *Host) {
 // Kind is 0 for passed, 1 for missed, 2 for analysis.
 void lory_remark(const LoryHost *Host, uint32_t Kind, const LoryText *Name, const BasicBlock *Header,
                  const LoryText *Message) {
-  DebugLoc Where = loopOf(Host, Header)->getStartLoc();
+  DebugLoc Where = startOf(loopOf(Host, Header));
   OptimizationRemarkEmitter &Emitter = Host->get<OptimizationRemarkEmitterAnalysis>();
   if (Kind == 0)
     Emitter.emit(OptimizationRemark(PassName, Name->ref(), Where, Header) << Message->ref());

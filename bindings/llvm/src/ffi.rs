@@ -105,6 +105,7 @@ unsafe extern "C" {
         context: *mut c_void,
         term: extern "C" fn(*mut c_void, V, i64),
     ) -> bool;
+    pub fn lory_demangle(symbol: &Text, name: &mut Text);
     pub fn lory_source_name(value: V, out: &mut Text);
 
     pub fn lory_loop_depth(host: &Host) -> u32;
