@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use llvm::{BlockId, Editor, Function, Host, Opcode, ValueId};
 
+use crate::peeling::peel_exits;
+
 /// Returns whether it changed anything.
 pub fn prepare(host: &Host) -> bool {
-    let function = host.read();
+    let (function, peeled) = peel_exits(host);
     let ir = Editor::new(host, &function);
-    // In this order, since the second may end the entry block early.
-    give_loops_one_entry(&ir, &function) | separate_stack_slots(&ir, &function)
+    // In this order, since the last may end the entry block early.
+    peeled | give_loops_one_entry(&ir, &function) | separate_stack_slots(&ir, &function)
 }
 
 /// Moves each phi that is no induction variable to a stack slot. Returns whether there was one.

@@ -6,6 +6,7 @@ fn main() {
             "bridge/describe.cpp",
             "bridge/queries.cpp",
             "bridge/edit.cpp",
+            "bridge/peeling.cpp",
             "bridge/tools.cpp",
             "bridge/workers.cpp",
         ],

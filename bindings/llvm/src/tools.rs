@@ -1,10 +1,10 @@
-//! What phi demotion, monitoring and drawing need. The safety arguments are `host`'s and `editor`'s.
+//! What phi demotion, peeling, monitoring and drawing need. The safety arguments are `host`'s and `editor`'s.
 
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 
 use inkwell::llvm_sys::core::{LLVMBasicBlockAsValue, LLVMDisposeMessage, LLVMPrintValueToString};
-use inkwell::llvm_sys::prelude::LLVMValueRef;
+use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 use inkwell::module::Linkage;
 use inkwell::values::AsValueRef;
 use inkwell::{AtomicOrdering, AtomicRMWBinOp};
@@ -14,6 +14,8 @@ use crate::{Block, BlockId, Editor, Function, Host, Value, ValueId, ffi};
 unsafe extern "C" {
     fn lory_is_induction(host: &ffi::Host, phi: LLVMValueRef) -> bool;
     fn lory_demote_phi(phi: LLVMValueRef);
+    fn lory_is_last_iteration(host: &ffi::Host, from: LLVMBasicBlockRef, side: LLVMBasicBlockRef) -> bool;
+    fn lory_peel_last_iteration(host: &ffi::Host, from: LLVMBasicBlockRef, side: LLVMBasicBlockRef);
     fn lory_run_at_exit(function: LLVMValueRef);
 }
 
@@ -21,6 +23,22 @@ impl Host {
     /// Whether `value` is a phi that advances by a fixed step in its loop, by ScalarEvolution.
     pub fn is_induction(&self, function: &Function, value: ValueId) -> bool {
         function[value].is_phi() && unsafe { lory_is_induction(self.raw(), function.raw_values[value.0]) }
+    }
+
+    /// Whether `from` first branches to `side` in the iteration in which its loop's latch ends the loop.
+    pub fn is_last_iteration(&self, function: &Function, from: BlockId, side: BlockId) -> bool {
+        unsafe {
+            lory_is_last_iteration(self.raw(), function.raw_blocks[from.0], function.raw_blocks[side.0])
+        }
+    }
+
+    /// Splits the loop of `from` into a loop without `side` and its last iteration. `from` must dominate the
+    /// latch, and be the only way to `side`.
+    pub fn peel_last_iteration(&self, function: Function, from: BlockId, side: BlockId) {
+        assert!(self.is_last_iteration(&function, from, side) && function[side].predecessors == [from]);
+        unsafe {
+            lory_peel_last_iteration(self.raw(), function.raw_blocks[from.0], function.raw_blocks[side.0])
+        }
     }
 
     /// The block as LLVM prints it.
