@@ -20,13 +20,13 @@ use super::{ArrayId, Call, IndexType, Kernel, Offset, Overlap, SizeSource, Sizes
 type Family = (&'static str, fn(&mut Builder) -> Vec<Statement>);
 
 const FAMILIES: [(u32, Family); 13] = [
-    (36, ("freeform", freeform::nests)),
+    (32, ("freeform", freeform::nests)),
     (14, ("product", dense::products)),
     (4, ("matrix-vector", dense::matrix_vector)),
-    (3, ("scratch-row", dense::scratch_row)),
+    (5, ("scratch-row", dense::scratch_row)),
     (6, ("convolution", dense::convolution)),
     (4, ("lu", recurrences::lu)),
-    (3, ("cholesky", recurrences::cholesky)),
+    (5, ("cholesky", recurrences::cholesky)),
     (4, ("triangular", recurrences::triangular)),
     (2, ("gram-schmidt", recurrences::gram_schmidt)),
     (3, ("recursive-filter", recurrences::recursive_filter)),

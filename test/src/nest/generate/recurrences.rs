@@ -54,7 +54,16 @@ pub fn cholesky(b: &mut Builder) -> Vec<Statement> {
     let term = a(I, K) * a(J, K);
     let mut below = b.reduce(&a(I, J), Binary::Subtract, term.clone(), |body| up(K, 0, J, body));
     below.push(update(&a(I, J), Binary::Divide, a(J, J)));
-    match b.range(0..=2) {
+    match b.range(0..=4) {
+        // One loop over the whole row, whose last iteration tests the pivot.
+        3 | 4 => {
+            let divide = below.split_off(below.len() - 1);
+            let positive = Condition::Less(b.element, Value::Sixteenths(0), a(I, J).into());
+            let pivot = [vec![Statement::Assert(positive)], root(b, I)].concat();
+            let is_below = b.pick(&[Relation::Less, Relation::Unequal]).of(J, I);
+            below.push(Statement::If(is_below, divide, pivot));
+            vec![up(I, 0, N, vec![up(J, 0, I + 1, below)])]
+        }
         0 => vec![up(I, 0, N, [vec![up(J, 0, I, below)], diagonal(b, I)].concat())],
         1 => vec![up(J, 0, N, [diagonal(b, J), vec![up(I, J + 1, N, below)]].concat())],
         _ => {
