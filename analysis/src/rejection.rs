@@ -182,6 +182,9 @@ impl Rejection {
             Reason::UnknownCall => {
                 let mend = match self.at.map_or("", |at| function[at].callee()) {
                     callee if is_allocator(callee) => "allocate the memory before the nest",
+                    "llvm.stacksave" | "llvm.stackrestore" => {
+                        "declare the variable-length array before the nest"
+                    }
                     callee if callee.starts_with("_FortranA") => {
                         "it belongs to flang's run-time library, so write that step as a loop or move it out"
                     }

@@ -44,7 +44,7 @@ pub fn separate(
     layout: &Layout,
     options: &Options,
 ) -> Result<(), Failure> {
-    keep_guarded_rows(symbols, control, layout)?;
+    keep_guarded_rows(symbols, assumptions, control, layout)?;
     let row_lengths = row_lengths(symbols, assumptions, control, layout)?;
     let hoisted = hoisted_spans(symbols, assumptions, control)?;
     let spans = array_spans(symbols, layout).chain(hoisted).collect_vec();

@@ -21,6 +21,18 @@ pub fn general_side<'e>(condition: &Cond, then: &'e Expr, otherwise: &'e Expr) -
     zero.vars().into_iter().any(agrees).then_some(general)
 }
 
+/// `expr` without the choices that `known` decides. The counter of an inclusive range in Rust steps by
+/// `i < last ? 1 : 0`, and its loop goes on only where `i < last`.
+pub fn decided(expr: &Expr, known: &Cond) -> Expr {
+    let follows =
+        |condition: &Cond| condition.conjuncts().iter().all(|part| known.conjuncts().contains(part));
+    expr.map_atoms(&mut |atom| match atom {
+        Atom::Select(condition, then, _) if follows(condition) => Some(then.clone()),
+        Atom::Select(condition, _, otherwise) if follows(&!(**condition).clone()) => Some(otherwise.clone()),
+        _ => None,
+    })
+}
+
 /// Takes a run-time stride out of the choice, so that what is left is affine: a clamped row is chosen
 /// first and multiplied afterwards.
 pub fn select_by_stride(condition: Cond, then: Expr, otherwise: Expr) -> Expr {

@@ -3,6 +3,7 @@
 use llvm::{BlockId, Comparison, Opcode, ValueId, ValueType};
 use lory_scop::{AssumptionReason, Cond, Expr, Var};
 
+use super::choices::decided;
 use super::symbolic::{Obligation, Provided, Symbolic, Symbols, Translated, merged};
 
 /// Larger conditions count as data.
@@ -15,7 +16,8 @@ impl Provided<Cond> {
 
     fn and(self, other: Self) -> Self {
         let later: Vec<_> = other.needs.into_iter().map(|need| need.under(&self.value)).collect();
-        Provided { needs: merged(&[&self.needs, &later]), value: self.value.and(other.value) }
+        let second = other.value.map(&mut |expr| decided(expr, &self.value));
+        Provided { needs: merged(&[&self.needs, &later]), value: self.value.and(second) }
     }
 
     fn or(self, other: Self) -> Self {

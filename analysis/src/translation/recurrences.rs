@@ -4,6 +4,7 @@ use itertools::Itertools;
 use llvm::{BlockId, Opcode, ValueId};
 use lory_scop::{AssumptionReason, Cond, Expr, LoopId, Var};
 
+use super::choices::decided;
 use super::conditions::monotone_exit;
 use super::params::{is_affine, varies};
 use super::symbolic::{Obligation, Provided, Symbolic, Symbols, Translated, merged};
@@ -170,7 +171,15 @@ impl Symbols<'_> {
     fn with_placeholder(&mut self, phi: ValueId, next: ValueId, header: BlockId) -> Translated<Symbolic> {
         let saved = (self.values.clone(), self.conditions.clone(), self.origins.clone());
         self.values.insert(phi, Ok(Symbolic::plain(Var::Symbol(phi.0))));
-        let following = self.at(next, header);
+        let mut following = self.at(next, header);
+        let latch =
+            self.function.loop_headed_by(header).and_then(|id| self.function.latches(id).exactly_one().ok());
+        if let (Ok(found), Some(latch)) = (&mut following, latch.filter(|&latch| self.shape.contains(latch)))
+            && !found.expr.is_linear()
+            && let Ok(goes_on) = self.edge_condition(latch, header)
+        {
+            found.expr = decided(&found.expr, &goes_on.value);
+        }
         (self.values, self.conditions, self.origins) = saved;
         following
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use isl::Set;
 use itertools::Itertools;
 use llvm::{BlockId, ValueId};
 use lory_scop::{ArrayId, Assumption, AssumptionReason, Expr, ParamId, Storage, Test, Var, counters};
@@ -16,23 +17,46 @@ use super::symbolic::Symbols;
 use crate::detection::Shape;
 
 /// The check reads the table of rows, which need not exist if only a branch on data leads to it.
-pub fn keep_guarded_rows(symbols: &Symbols, control: &Control, layout: &Layout) -> Result<(), Failure> {
+pub fn keep_guarded_rows(
+    symbols: &mut Symbols,
+    assumptions: &Assumptions,
+    control: &Control,
+    layout: &Layout,
+) -> Result<(), Failure> {
     let is_read = |table: ParamId| {
         let holds_rows =
             |storage: &Storage| matches!(*storage, Storage::Rows { table: own, .. } if own == table);
         layout.arrays.iter().any(|array| holds_rows(&array.storage))
             || symbols.rows.lengths.iter().any(|length| length.table == table)
     };
-    for (&load, (table, entry)) in &symbols.rows.loads {
+    let mut doubtful = symbols.rows.loads.clone();
+    doubtful.retain(|&load, (table, entry)| {
         let block = block_of(symbols, load);
-        if control.is_guarded(block)
+        control.is_guarded(block)
             && is_read(*table)
             && !always_meets(symbols.shape, control, block, &readers(symbols, *table, entry))
-        {
+    });
+    for (load, (table, _)) in doubtful {
+        let is_certain = |&other: &ValueId| {
+            symbols.rows.loads[&other].0 == table && !control.is_guarded(block_of(symbols, other))
+        };
+        let certain = symbols.rows.loads.keys().copied().filter(is_certain).collect_vec();
+        let mut unread = entries(symbols, control, load)?.intersect_params(&assumptions.context)?;
+        for other in certain {
+            unread = unread.subtract(entries(symbols, control, other)?)?;
+        }
+        if !unread.is_empty()? {
             return Err(Failure::PinLoad(load));
         }
     }
     Ok(())
+}
+
+/// The offsets in its table that `load` may read.
+fn entries(symbols: &mut Symbols, control: &Control, load: ValueId) -> isl::Result<Set> {
+    let domain = &control.domains[&block_of(symbols, load)];
+    let entry = symbols.params.linearize(&symbols.rows.loads[&load].1)?;
+    symbols.params.spaces.relation(&domain.set, &counters(&domain.loops), &[entry])?.range()
 }
 
 fn block_of(symbols: &Symbols, load: ValueId) -> BlockId {
