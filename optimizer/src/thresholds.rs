@@ -1,6 +1,6 @@
 //! The sizes below which the original loops are as good, as conditions for the run-time check.
 
-use lory_scop::plan::{Mode, Row, Tree};
+use lory_scop::plan::{Columns, Kernel, Mode, Row, Tree, frame};
 use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId, Test, Var};
 
 use crate::Machine;
@@ -30,6 +30,20 @@ fn extent(pieces: &[Polyhedron], expr: &Expr) -> Expr {
     Polyhedron::extremes(pieces, expr, &Var::is_param).map_or(Expr::from(1), |(low, high)| high - low + 1)
 }
 
+/// A tile on a slanted edge of the domain is slow, so enough tiles must lie off it. The kernel is in
+/// `outer` loops.
+fn least_columns(kernel: &Kernel, columns: &Columns, outer: usize) -> i128 {
+    let slants_with = |dim: usize| {
+        kernel.domain.iter().any(|limit| limit.uses(frame(outer + 1)) && limit.uses(frame(outer + dim)))
+    };
+    let width = i128::from(columns.dim.size);
+    match (slants_with(0), slants_with(2)) {
+        (_, true) => 2 * width,
+        (true, false) => width,
+        (false, false) => width / 2,
+    }
+}
+
 /// Nothing if the sizes are known to be too small.
 pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Result<Option<Vec<Assumption>>> {
     let (id, statement) = (outcome.heaviest, &scop.statements[outcome.heaviest]);
@@ -37,7 +51,8 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
     let at_least = |row: &Row, least: i128| Cond::le(least, extent(&pieces, &row[&id]));
     let all_dims: Vec<usize> = (0..statement.loops.len()).collect();
     let mut conditions = vec![has_instances(scop, id, &all_dims, LEAST_INSTANCES)?];
-    for node in outcome.tree.path(id) {
+    let path = outcome.tree.path(id);
+    for node in &path {
         match node {
             Tree::Loop(inner) => match inner.mode {
                 Mode::Vector { lanes, .. } => conditions.push(at_least(&inner.row, lanes.into())),
@@ -47,9 +62,10 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
             Tree::Kernel(kernel) => {
                 conditions
                     .extend([&kernel.rows.row, &kernel.depth].map(|row| at_least(row, LEAST_TILE_EXTENT)));
-                let least = |columns: &lory_scop::plan::Columns| {
-                    at_least(&columns.dim.row, (columns.dim.size / 2).into())
-                };
+                let outer = path.iter().take_while(|own| !matches!(own, Tree::Kernel(_)));
+                let outer = outer.filter(|own| matches!(own, Tree::Loop(_))).count();
+                let least =
+                    |columns: &Columns| at_least(&columns.dim.row, least_columns(kernel, columns, outer));
                 conditions.push(
                     kernel
                         .columns
@@ -63,12 +79,16 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
     }
     let threads_pay = Cond::any(outcome.sharing.values().map(|own| own.is_worth.clone()));
     let exceeds = |bytes: i128| Cond::lt(bytes, scop.touched_bytes());
-    let tiles_time =
-        outcome.tree.path(id).iter().any(|node| matches!(node, Tree::Tiles(tiles) if tiles.dims.len() > 2));
+    // Tiles across time have a dimension for it, and one for each of the grid's.
+    let grid_rank =
+        |node: &&Tree| if let Tree::Tiles(tiles) = node { Some(tiles.dims.len() - 1) } else { None };
+    let grid_rank = path.iter().filter_map(grid_rank).max().unwrap_or(0);
     if outcome.gain_alone < LEAST_GAIN {
         conditions.push(threads_pay);
-    } else if tiles_time && outcome.gain_in_cache < LEAST_GAIN_OF_SWEEPS {
-        conditions.push(exceeds(Machine::SHARE_OF_LEVEL3.into()).or(threads_pay));
+    } else if grid_rank > 1 && outcome.gain_in_cache < LEAST_GAIN_OF_SWEEPS {
+        // The rows of a cube are shorter still.
+        let shares = if grid_rank > 2 { 2 } else { 1 };
+        conditions.push(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)).or(threads_pay));
     } else if outcome.gain_in_cache < LEAST_GAIN {
         conditions.push(exceeds(2 * i128::from(machine.caches.level2)).or(threads_pay));
     }

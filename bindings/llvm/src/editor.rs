@@ -10,6 +10,7 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::{AsContextRef, ContextRef};
 use inkwell::intrinsics::Intrinsic;
+use inkwell::llvm_sys::LLVMAtomicOrdering;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMBuilderRef, LLVMMetadataRef, LLVMValueRef};
 use inkwell::module::{Linkage, Module};
@@ -254,6 +255,12 @@ impl<'ir> Editor<'ir> {
         let load = built(self.builder.build_load(ty, address.into_pointer_value(), ""));
         unsafe { LLVMSetAlignment(load.as_value_ref(), align) };
         load
+    }
+
+    /// Keeps the vectorizers from combining a naturally aligned scalar `load` with others. It becomes an
+    /// unordered atomic, which is the same machine instruction.
+    pub fn keep_scalar(&self, load: Value<'ir>) {
+        unsafe { LLVMSetOrdering(load.as_value_ref(), LLVMAtomicOrdering::LLVMAtomicOrderingUnordered) };
     }
 
     /// With a mask, and a scatter if `address` is a vector.

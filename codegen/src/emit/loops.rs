@@ -1,5 +1,6 @@
 //! The nodes of the loop tree.
 
+use itertools::Itertools;
 use llvm::{LoopProperty, Value};
 use lory_scop::{Node, Var};
 
@@ -67,11 +68,15 @@ impl<'ir> Emitter<'_, 'ir> {
         let ir = self.ir;
         let group = (!inner.is_final && self.has_independent_accesses(inner)).then(|| ir.access_group());
         self.access_group = group;
+        let is_scalar = inner.is_final && inner.is_innermost() && inner.body.runs().all(|run| run.lanes == 1);
+        let copies =
+            inner.body.runs().filter(|run| !run.instance.is_empty()).map(|run| run.statement).counts();
+        self.jammed_along = (is_scalar && copies.values().any(|&count| count >= 4)).then_some(inner.var);
         let latch = self.count(first, last, self.index(inner.step as i64), |this, counter| {
             this.locals.insert(inner.var, counter);
             this.code(&inner.body);
         });
-        self.access_group = None;
+        (self.access_group, self.jammed_along) = (None, None);
         if let Some(group) = group {
             ir.add_loop_property(latch, "llvm.loop.parallel_accesses", LoopProperty::AccessGroup(group));
         }

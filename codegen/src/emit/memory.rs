@@ -1,7 +1,7 @@
 //! Loads and stores, of scalars and of vectors.
 
 use llvm::{Op, Value};
-use lory_scop::{Allocation, Expr, Storage, Type, Var};
+use lory_scop::{Allocation, Expr, LocalId, Storage, Type, Var};
 
 use super::Emitter;
 use crate::Architecture;
@@ -138,6 +138,18 @@ impl<'ir> Emitter<'_, 'ir> {
         let address = self.address_in_lane(target, lane);
         let value = self.ir.load(self.ty(target.ty, count), address, target.align(), mask);
         self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
+        // LLVM would turn the loads of jammed rows into a gather, which can be several times as slow.
+        let walks = |var: LocalId| target.place.exprs().iter().any(|expr| expr.uses(Var::Local(var)));
+        let is_word = matches!(target.ty, Type::Int(32 | 64) | Type::Float(32 | 64));
+        let is_x86_64 = matches!(self.target.architecture, Architecture::X86_64);
+        if is_x86_64
+            && is_word
+            && target.align() >= target.ty.bytes()
+            && mask.is_none()
+            && self.jammed_along.is_some_and(walks)
+        {
+            self.ir.keep_scalar(value);
+        }
         value
     }
 

@@ -47,6 +47,8 @@ struct Emitter<'a, 'ir> {
     /// One for each array, then for the scratch buffer and the tables of rows.
     alias_scopes: Vec<Metadata>,
     access_group: Option<Metadata>,
+    /// The variable of the innermost loop, if several scalar copies of a statement run in it.
+    jammed_along: Option<LocalId>,
     /// What `Var::Lane` stands for: all lanes, or one.
     lane: Option<Value<'ir>>,
     workers: Vec<Worker<'ir>>,
@@ -102,6 +104,7 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
             stack: None,
             alias_scopes,
             access_group: None,
+            jammed_along: None,
             lane: None,
             workers: Vec::new(),
         }

@@ -141,7 +141,7 @@ impl<'a> Search<'a> {
                     columns,
                 ]
             }
-            _ => vec![(8 / skew).max(2), 2, (caches.level2 / 2 / 10 / (192 * point)).clamp(4, 64), 1024],
+            _ => vec![(8 / skew).max(2), 1, (caches.level2 / 2 / 12 / (192 * point)).clamp(4, 64), 1024],
         }
     }
 
