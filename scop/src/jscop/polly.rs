@@ -135,9 +135,20 @@ impl Translator<'_> {
             notation::require_instances(&relation.clone().domain()?, &entry.name, depth)?;
             Ok(counterpart.clone().apply_range(relation)?)
         };
+        // Polly adds a partial write where it moves a phi into an array. An edit cannot add one.
+        let own_writes = statement.accesses.iter().filter(|access| access.writes()).count();
+        let given_writes = entry.accesses.iter().filter(|access| access.kind == Kind::Write).count();
+        let mut added = given_writes.saturating_sub(own_writes);
         for (index, access) in entry.accesses.iter().enumerate() {
             within(format!("accesses[{index}]"), || {
-                self.compare(statement, access.kind, restated(self, &access.relation)?)
+                let relation = restated(self, &access.relation)?;
+                let is_scalar = relation.dim(Dim::Out)? == 0;
+                let is_partial = !own.is_subset(&relation.clone().domain()?)?;
+                if access.kind == Kind::Write && added > 0 && (is_scalar || is_partial) {
+                    added -= 1;
+                    return Ok(());
+                }
+                self.compare(statement, access.kind, relation)
             })?;
         }
         Ok(within("schedule", || restated(self, &entry.schedule))?.gist_domain(own)?.coalesce()?)

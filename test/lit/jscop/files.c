@@ -10,6 +10,8 @@
 // RUN: sed -i -E 's/("lory_format": 1), (.*)\}$/\2, \1}/; s/", "/",\r\n\t"/g; s/^/\xef\xbb\xbf/' %t.files/*.edited
 // RUN: %{check} 2>&1 | diff - %t.first
 // RUN: %passes %t 9
+// RUN: sh -c 'for file in %t.files/*.edited; do iconv -f UTF-8 -t UTF-16LE "$file" > %t.wide && mv %t.wide "$file"; done'
+// RUN: %{check} 2>&1 | diff - %t.first
 //
 // RUN: %export
 // RUN: env LC_ALL=C ls %t.files | FileCheck %s

@@ -22,6 +22,11 @@
 // RUN: %import %asan -DKERNEL_ONLY -S -emit-llvm && not grep 'call.*@malloc' %t
 // STACK-ARRAY: {"name": "Turned", "sizes": ["30", 30], "type": "double"}
 
+// Threads and vectors reach both kinds.
+// DEFINE: %{shared} = %asan -mllvm -lory-import-optimize -mllvm -lory-parallel -mllvm -lory-parallel-force %gomp
+// RUN: %import %{shared} && %shares %t 30
+// RUN: %edit USE HEAP && %import %{shared} && %shares %t 77
+
 // The allocation fails.
 // RUN: %edit USE HUGE && %import %asan && %fails %t 17
 // HUGE-ARRAY: {"name": "Turned", "sizes": ["n + 100000000", "n + 100000000"], "type": "double", "allocation": "heap"}

@@ -10,6 +10,11 @@
 // REDEFINE: %{type} = int
 // RUN: %{check}
 //
+// Left as it is, a scalar gets as many cells as the schedule keeps alive.
+// RUN: %edit TILED && %import -DT=%{type} %asan && %passes %t 13
+// TILED-EDIT: Stmt0[i0] -> [0, i0, => Stmt0[i0] -> [floor(i0/4), -1,
+// TILED-EDIT: [0, i0, 1, => [floor(i0/4), i0, 1,
+//
 // PROGRAM-EDIT: Scalar_sum{{\w*}}[i0] => MemRef_spare[i0]
 // NEW-EDIT: Scalar_sum{{\w*}}[i0] => Sums[n - 1 - i0]
 // double-ARRAY: {"name": "Sums", "sizes": ["n"], "type": "double", "allocation": "heap"}
