@@ -240,8 +240,8 @@ impl<'a> Builder<'a> {
         let own: Vec<LocalId> = leaf.loops.iter().map(|_| scope.new_local()).try_collect()?;
         scope.learn(known.clone());
         for ((planned, value), var) in leaf.loops.iter().zip(values).zip(own) {
-            // isl leaves out a loop of one iteration.
-            if value != var.into() {
+            // isl leaves out a loop of one iteration. Where the loop exists, a guard has fixed its variable.
+            if value != var.into() && !known.uses(Var::Local(var)) {
                 parts.push(Code::Let(var, value));
             }
             scope.narrow(&leaf.tree.statements(), &planned.row, var, var);

@@ -74,9 +74,15 @@ impl Promoter<'_> {
     fn visit(&mut self, code: Code, known: &Polyhedron) -> Code {
         match code {
             Code::Block(parts) => {
-                let mut known = known.clone();
+                let (mut known, mut has_names) = (known.clone(), false);
                 let each = |part: Code| {
+                    // Variables are numbered by depth, so a later part reuses the numbers of an earlier one.
+                    let first_defined = part.defined_locals().min();
+                    if let Some(first) = first_defined.filter(|_| has_names) {
+                        known = known.clone().project(&|var| !matches!(var, Var::Local(id) if id >= first));
+                    }
                     if let Code::Let(var, value) = &part {
+                        has_names = true;
                         known = known.and(&Cond::equal(*var, value));
                     }
                     self.visit(part, &known)

@@ -59,9 +59,12 @@ fn instances(statement: &Statement, depth: usize) -> Result<Set> {
 fn is_free(scop: &Scop, users: &[&Statement], temporary: ArrayId, store: AccessId) -> Result<bool> {
     let last = users[users.len() - 1];
     let element = &last.accesses[store];
-    for statement in
-        scop.statements.iter().filter(|other| (users[0].position..=last.position).contains(&other.position))
-    {
+    // What comes before the first user in an inner loop runs again after it.
+    let runs_meanwhile = |other: &&Statement| {
+        (users[0].position..=last.position).contains(&other.position)
+            || other.common_depth(users[0]) > last.loops.len()
+    };
+    for statement in scop.statements.iter().filter(runs_meanwhile) {
         let others = statement.access_ids().filter(|&id| {
             statement.accesses[id].array == element.array && !(statement.name == last.name && id == store)
         });

@@ -208,7 +208,7 @@ pub fn search(
         heaviest,
         sharing: BTreeMap::new(),
     };
-    if options.parallel {
+    if options.parallel && !group.is_empty() {
         // The order that is best on one core may have nothing to share out.
         let (shared, plain) = (search.share_out(&best.tree, &top), search.share_out(&original.tree, &top));
         let is_plain_better = !options.stress && 1.5 * plain.cycles < shared.cycles;
