@@ -87,6 +87,7 @@ impl Symbols<'_> {
                 Provided { value: Cond::constant(constant != 0), needs: Vec::new() }
             }
             Opcode::Freeze => operand(0)?,
+            _ if info.is_phi() => self.flipped_flag(value)?,
             Opcode::And => operand(0)?.and(operand(1)?),
             Opcode::Or => operand(0)?.or(operand(1)?),
             Opcode::Xor => {
@@ -119,6 +120,21 @@ impl Symbols<'_> {
             }
             _ => return Err(value),
         })
+    }
+
+    /// A loop's flag that each iteration negates, which is what LLVM makes of a counter's parity.
+    fn flipped_flag(&mut self, phi: ValueId) -> Translated<Provided<Cond>> {
+        let header = self.function[phi].block.ok_or(phi)?;
+        let id = self.shape.loop_headed_by(self.function, header).ok_or(phi)?;
+        let (first, next) = self.start_and_next(phi, id).ok_or(phi)?;
+        let next = &self.function[next];
+        let is_true = |value: ValueId| self.function[value].constant().is_some_and(|bit| bit != 0);
+        if next.opcode != Opcode::Xor || next.operands[0] != phi || !is_true(next.operands[1]) {
+            return Err(phi);
+        }
+        let Provided { value: start, needs } = self.condition(first, header)?;
+        let is_even = Cond::zero((Expr::from(Var::Counter(id)) - self.origin(id)).modulo(2));
+        Ok(Provided { value: start.clone().and(is_even.clone()).or((!start).and(!is_even)), needs })
     }
 
     fn comparison(

@@ -16,7 +16,7 @@ impl Symbols<'_> {
     }
 
     /// The value that a loop's phi starts with, and the one that all latches give it.
-    fn start_and_next(&self, phi: ValueId, id: LoopId) -> Option<(ValueId, ValueId)> {
+    pub(super) fn start_and_next(&self, phi: ValueId, id: LoopId) -> Option<(ValueId, ValueId)> {
         let (back, entry): (Vec<_>, Vec<_>) = self
             .live_incoming(phi)
             .into_iter()

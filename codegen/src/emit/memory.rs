@@ -19,6 +19,11 @@ pub struct Target<'p, 'ir> {
     pub lanes: u32,
 }
 
+/// LLVM packs a vector of truth values into bits, but in an array each has a byte.
+fn stored_type(ty: Type, lanes: u32) -> Type {
+    if ty == Type::BOOL && lanes > 1 { Type::Int(8) } else { ty }
+}
+
 impl Target<'_, '_> {
     pub fn varies(&self) -> bool {
         self.lanes > 1
@@ -136,7 +141,8 @@ impl<'ir> Emitter<'_, 'ir> {
         mask: Option<Value<'ir>>,
     ) -> Value<'ir> {
         let address = self.address_in_lane(target, lane);
-        let value = self.ir.load(self.ty(target.ty, count), address, target.align(), mask);
+        let stored = stored_type(target.ty, count);
+        let value = self.ir.load(self.ty(stored, count), address, target.align(), mask);
         self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
         // LLVM would turn the loads of jammed rows into a gather, which can be several times as slow.
         let walks = |var: LocalId| target.place.exprs().iter().any(|expr| expr.uses(Var::Local(var)));
@@ -150,7 +156,7 @@ impl<'ir> Emitter<'_, 'ir> {
         {
             self.ir.keep_scalar(value);
         }
-        value
+        if stored == target.ty { value } else { self.ir.cast(Op::Trunc, value, self.ty(target.ty, count)) }
     }
 
     fn store_from(
@@ -161,7 +167,11 @@ impl<'ir> Emitter<'_, 'ir> {
         mask: Option<Value<'ir>>,
     ) {
         let address = self.address_in_lane(target, lane);
-        self.ir.store(value, address, target.align(), mask.map(|mask| self.store_mask(mask, target.ty)));
+        let count = self.ir.lanes(value);
+        let stored = stored_type(target.ty, count);
+        let value =
+            if stored == target.ty { value } else { self.ir.cast(Op::ZExt, value, self.ty(stored, count)) };
+        self.ir.store(value, address, target.align(), mask.map(|mask| self.store_mask(mask, stored)));
         self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
     }
 
