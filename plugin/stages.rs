@@ -290,4 +290,5 @@ fn judge(host: &Host, scop: &Scop, dependences: &Dependences, path: &Path, order
 fn needs_heap(scop: &Scop, plan: &Plan) -> bool {
     scop.arrays.iter().any(|array| array.allocation() == Some(Allocation::Heap))
         || plan.temporaries.values().any(|kept| !kept.is_empty())
+        || scop.assumptions.iter().any(|own| matches!(own.test, lory_scop::Test::RowsApart { .. }))
 }

@@ -245,6 +245,18 @@ impl Code {
         if let Code::For(inner) = self { inner.threads.as_ref() } else { None }
     }
 
+    pub fn uses_scratch(&self) -> bool {
+        self.runs().flat_map(Run::places).any(|place| matches!(place, Place::Scratch { .. }))
+    }
+
+    /// Whether it uses the scratch buffer outside its threaded loops.
+    pub fn uses_callers_scratch(&self) -> bool {
+        match self {
+            Code::Run(_) => self.uses_scratch(),
+            _ => self.sharing().is_none() && self.children().into_iter().any(Code::uses_callers_scratch),
+        }
+    }
+
     pub fn defined_locals(&self) -> impl Iterator<Item = LocalId> {
         self.walk().filter_map(|code| match code {
             Code::For(inner) => Some(inner.var),

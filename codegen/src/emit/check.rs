@@ -28,12 +28,15 @@ impl<'ir> Emitter<'_, 'ir> {
             self.require_holds(&Cond::all(tests), failed);
         }
         self.compute_params();
-        let bytes = self.integer(&self.ast.heap_bytes);
+        let lacks_scratch = self.frame.scratch.is_none() && self.ast.code.uses_callers_scratch();
+        let heap_bytes =
+            &self.ast.heap_bytes + i128::from(if lacks_scratch { self.ast.scratch_bytes } else { 0 });
+        let bytes = self.integer(&heap_bytes);
         self.require_holds(&Cond::TRUE, failed);
         for assumption in &self.ast.assumptions {
             self.check_rows(&assumption.test, failed);
         }
-        let allocation = (!self.ast.heap_bytes.is_zero())
+        let allocation = (!heap_bytes.is_zero())
             .then(|| self.allocate(self.ir.binary(Op::Add, bytes, self.index(SCRATCH_ALIGN.into())), failed));
         self.heap = allocation.map(|block| {
             let misalignment = self.ir.binary(
@@ -46,6 +49,10 @@ impl<'ir> Emitter<'_, 'ir> {
                 self.ir.binary(Op::And, misalignment, self.index(i64::from(SCRATCH_ALIGN) - 1)),
             )
         });
+        if let Some(heap) = self.heap.filter(|_| lacks_scratch) {
+            let start = self.ir.binary(Op::Sub, bytes, self.index(self.ast.scratch_bytes.into()));
+            self.frame.scratch = Some(self.ir.offset(heap, start));
+        }
         self.overflow = None;
         allocation
     }

@@ -34,8 +34,11 @@ pub fn emit(
 ) {
     let (entry, last) = (ir.source_block(BlockId(0)), ir.last_block());
     let build = || {
+        // The calling thread is a worker too, and its stack has no room for two buffers.
+        let is_on_threads = |code: &Code| code.sharing().is_some() && code.uses_scratch();
+        let has_room = !sites.iter().any(|site| site.code.0.code.any(&is_on_threads));
         let scratch_bytes =
-            sites.iter().map(|site| site.code.0.scratch_bytes).max().filter(|&bytes| bytes > 0);
+            sites.iter().map(|site| site.code.0.scratch_bytes).max().filter(|&bytes| bytes > 0 && has_room);
         let scratch =
             scratch_bytes.map(|bytes| ir.stack_slot(entry, ir.int_type(8), bytes, Some(SCRATCH_ALIGN)));
         let frame = Frame { entry, scratch, registers: HashMap::new(), variables: HashMap::new() };

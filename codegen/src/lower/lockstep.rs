@@ -11,7 +11,7 @@ use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Scop, Var};
 
 use super::addresses;
 use crate::Target;
-use crate::code::{Code, For, Parallelism, Place, Register, RegisterId, Run};
+use crate::code::{Code, Combine, For, Parallelism, Place, Register, RegisterId, Run};
 
 /// One of the iterations that advance together, or a vector of them.
 #[derive(Clone)]
@@ -50,6 +50,13 @@ impl Copy {
 
     fn cond(&self, condition: &Cond) -> Cond {
         condition.map(&mut |expr| self.expr(expr))
+    }
+
+    fn place(&self, place: &Place) -> Place {
+        match place {
+            Place::Register(id) => Place::Register(*self.registers.get(id).unwrap_or(id)),
+            _ => place.map(&|expr| self.expr(expr)),
+        }
     }
 
     fn under(&self, condition: Cond) -> Copy {
@@ -108,7 +115,10 @@ impl Expander<'_> {
         match code {
             Code::Block(parts) => Code::block(parts.iter().map(|part| self.code(part, group))),
             // One prefetch serves all lanes. Only tiles, kernels and threads have the others, outside lockstep.
-            Code::Let(..) | Code::Set(..) | Code::Prefetch(_) | Code::Combine(_) => code.clone(),
+            Code::Let(..) | Code::Set(..) | Code::Prefetch(_) => code.clone(),
+            Code::Combine(step) => {
+                Code::Combine(Box::new(Combine { to: group.copies[0].place(&step.to), ..(**step).clone() }))
+            }
             Code::If(condition, then, otherwise) => {
                 match group.copies.iter().map(|copy| copy.cond(condition)).all_equal_value() {
                     Ok(shared) if !shared.uses(Var::Lane) => {
@@ -144,10 +154,7 @@ impl Expander<'_> {
     }
 
     fn run(run: &Run, copy: &Copy, group: &Group) -> Code {
-        let place_of = |place: &Place| match place {
-            Place::Register(id) => Place::Register(*copy.registers.get(id).unwrap_or(id)),
-            _ => place.map(&|expr| copy.expr(expr)),
-        };
+        let place_of = |place: &Place| copy.place(place);
         let body = run.body.iter().map(|node| node.map(place_of, |expr| copy.expr(expr), |id| id)).collect();
         let ((uniform, active), instance) =
             (copy.split_active(), run.instance.iter().map(|value| copy.expr(value)).collect());

@@ -12,6 +12,13 @@
 #define KERNEL_ONLY
 #include "product.c"
 
+// The check that rows are apart sorts them in a heap block.
+void copy_rows(long n, double **a, double **b) {
+  for (long j = 0; j < n; j++)
+    for (long i = 0; i < n; i++)
+      a[i][j] = b[i][j];
+}
+
 void normalize_columns(long n, double a[n][n]) {
   for (long j = 0; j < n; j++) {
     double norm = 0;

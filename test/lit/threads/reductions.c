@@ -2,10 +2,10 @@
 //
 // RUN: %plain-clang -O2 %s -o %t.plain
 // RUN: %threaded %clang -O2 %s %gomp -o %t
-// RUN: %shares %t 300 | count 4
-// RUN: env OMP_NUM_THREADS=8 %shares %t 5 | count 4
+// RUN: %shares %t 300 | count 5
+// RUN: env OMP_NUM_THREADS=8 %shares %t 5 | count 5
 // RUN: %threaded %clang -O2 -mllvm -lory-omp-backend=LLVM %s -fopenmp -o %t
-// RUN: %shares %t 300 | count 4
+// RUN: %shares %t 300 | count 5
 #include "support.h"
 
 #define NEST                   \
@@ -26,6 +26,17 @@ KERNEL int kernel_least(long n, int a[n][n]) {
 
 KERNEL void kernel_diagonals(long n, int *restrict sums, int a[n][n]) { NEST sums[i + j] += a[i][j]; }
 
+// Each step has a sum of its own, which the next one needs.
+KERNEL void kernel_steps(long n, int *a, const int *b) {
+  for (long i = 0; i < n; i++) {
+    unsigned sum = a[0];
+    for (long j = 0; j < n; j++)
+      sum += b[j];
+    a[0] = 7;
+    a[i] = sum;
+  }
+}
+
 // Small integers add up exactly in any order.
 KERNEL double kernel_reassociated(long n, int a[n][n]) {
 #pragma clang fp reassociate(on)
@@ -40,4 +51,6 @@ int main(int argc, char **argv) {
   printf("%ld %d %a\n", kernel_sum(n, (void *)a), kernel_least(n, (void *)a), kernel_reassociated(n, (void *)a));
   kernel_diagonals(n, sums, (void *)a);
   SHOW(sums, 2 * n);
+  kernel_steps(n, a, sums);
+  SHOW(a, n * n);
 }
