@@ -167,11 +167,22 @@ impl<'ir> Emitter<'_, 'ir> {
         mask: Option<Value<'ir>>,
     ) {
         let address = self.address_in_lane(target, lane);
+        self.store_at(target, address, target.align(), value, mask);
+    }
+
+    fn store_at(
+        &self,
+        target: Target<'_, 'ir>,
+        address: Value<'ir>,
+        align: u32,
+        value: Value<'ir>,
+        mask: Option<Value<'ir>>,
+    ) {
         let count = self.ir.lanes(value);
         let stored = stored_type(target.ty, count);
         let value =
             if stored == target.ty { value } else { self.ir.cast(Op::ZExt, value, self.ty(stored, count)) };
-        self.ir.store(value, address, target.align(), mask.map(|mask| self.store_mask(mask, stored)));
+        self.ir.store(value, address, align, mask.map(|mask| self.store_mask(mask, stored)));
         self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
     }
 
@@ -179,13 +190,25 @@ impl<'ir> Emitter<'_, 'ir> {
     /// constant with one lane set. So it must not find out that a mask is constant.
     fn store_mask(&self, mask: Value<'ir>, ty: Type) -> Value<'ir> {
         let ir = self.ir;
-        let has_avx512 = matches!(self.target.architecture, Architecture::X86_64) && self.target.masked_bytes;
-        if !has_avx512 || !matches!(ty, Type::Int(..64)) || ir.lanes(mask) > 64 {
+        if !self.has_avx512() || !matches!(ty, Type::Int(..64)) || ir.lanes(mask) > 64 {
             return mask;
         }
         let bits = ir.cast(Op::BitCast, mask, ir.int_type(ir.lanes(mask)));
         let hidden = ir.opaque(ir.resize(bits, ir.int_type(64), false));
         ir.cast(Op::BitCast, ir.resize(hidden, bits.get_type(), false), mask.get_type())
+    }
+
+    fn has_avx512(&self) -> bool {
+        matches!(self.target.architecture, Architecture::X86_64) && self.target.masked_bytes
+    }
+
+    /// The mask of a wide access that touches every `stride`-th element from `first` on, in the lanes of `mask`.
+    fn spread_mask(&self, mask: Option<Value<'ir>>, lanes: u32, stride: i128, first: i128) -> Value<'ir> {
+        let mask = mask.unwrap_or_else(|| self.widened(self.truth(true), lanes));
+        let (lanes, stride) = (i64::from(lanes), stride as i64);
+        let order =
+            (0..lanes * stride).map(|cell| if cell % stride == first as i64 { cell / stride } else { lanes });
+        self.ir.shuffle_pair(mask, mask.get_type().const_zero(), order)
     }
 
     fn reversed(&self, vector: Value<'ir>) -> Value<'ir> {
@@ -206,6 +229,11 @@ impl<'ir> Emitter<'_, 'ir> {
             (Some(-1), mask) => {
                 let backwards = self.load_from(target, last, lanes, mask.map(|mask| self.reversed(mask)));
                 self.reversed(backwards)
+            }
+            (Some(stride @ 2..=SHORT_STRIDE), mask) if self.has_avx512() => {
+                let mask = self.spread_mask(mask, lanes, stride, 0);
+                let all = self.load_from(target, first, stride as u32 * lanes, Some(mask));
+                self.ir.shuffle(all, (0..lanes.into()).map(|lane: i64| lane * stride as i64))
             }
             (Some(stride @ 2..=SHORT_STRIDE), None) => {
                 let all = self.load_from(target, first, stride as u32 * (lanes - 1) + 1, None);
@@ -234,6 +262,16 @@ impl<'ir> Emitter<'_, 'ir> {
             (Some(1), _) => self.store_from(target, first, value, mask),
             (Some(-1), _) => {
                 self.store_from(target, last, self.reversed(value), mask.map(|mask| self.reversed(mask)))
+            }
+            (Some(stride @ 2..=SHORT_STRIDE), _) if self.has_avx512() => {
+                let cells = 0..i64::from(lanes) * stride as i64;
+                let spread = self.ir.shuffle(value, cells.map(|cell| cell / stride as i64));
+                // With the gaps in front, it ends at its last element, and the next loads need not wait for it.
+                let mask = self.spread_mask(mask, lanes, stride, stride - 1);
+                let start = self.address_in_lane(target, first);
+                let gap = self.index((1 - stride as i64) * i64::from(target.ty.bytes()));
+                let align = target.align().min(target.ty.bytes());
+                self.store_at(target, self.ir.offset(start, gap), align, spread, Some(mask))
             }
             (_, None) => (0..lanes).for_each(|lane| _ = one(self, self.index(lane.into()))),
             (_, Some(mask)) => drop(self.in_some_lanes(mask, None, value, one)),

@@ -257,7 +257,11 @@ impl Search<'_> {
                 && reads.iter().all(|read| {
                     !self.scop.statements[id].accesses[*read].uses(self.scop.statements[id].counters()[dim])
                 });
-            if !setting.in_lockstep() && (choice.parallel || is_reduction) {
+            let in_loop = || choice.dims.iter().map(|(id, &dim)| (&self.profiles[id.0], dim)).collect_vec();
+            if !setting.in_lockstep()
+                && (choice.parallel || is_reduction)
+                && !self.stores_with_gaps(&in_loop())
+            {
                 cycles = cycles.min(self.llvm_vectorized_cycles(profile, dim, *trips));
             }
         }
@@ -278,6 +282,15 @@ impl Search<'_> {
             / OVERLAPPED_CHAINS
     }
 
+    /// Whether a loop stores to every few elements of an array and not between them. LLVM then uses gathers,
+    /// which gain nothing. Each statement comes with the loop's dimension.
+    pub(super) fn stores_with_gaps(&self, statements: &[(&Profile, usize)]) -> bool {
+        let strided = statements.iter().flat_map(|&(profile, dim)| {
+            profile.references.iter().filter(move |own| own.writes && own.strides[dim] == Stride::Short)
+        });
+        strided.map(|own| own.array).counts().values().contains(&1)
+    }
+
     /// One iteration's share, if LLVM's loop vectorizer gets the loop.
     fn llvm_vectorized_cycles(&self, profile: &Profile, dim: usize, trips: f64) -> f64 {
         let lanes = self.machine.lanes(profile.widest_bytes);
@@ -285,6 +298,7 @@ impl Search<'_> {
             return f64::INFINITY;
         }
         let shape = Shape { vector: Some(dim), lanes, vectors: 1, jam: None, rows: 1, innermost: Some(dim) };
+
         let shuffled = profile.references.iter().map(|own| Reference {
             strides: own
                 .strides
@@ -334,6 +348,8 @@ impl Search<'_> {
                 // Vectors straddle cache lines.
                 Stride::Unit => 1.5,
                 Stride::Backward => 3.0,
+                // Masked wide accesses, and a shuffle.
+                Stride::Short if self.machine.masked_bytes => 5.0,
                 Stride::Short | Stride::Far => 2.0 * f64::from(shape.lanes),
             };
             *(if own.writes { &mut stores } else { &mut loads }) += each * copies(own.dims);

@@ -534,8 +534,11 @@ impl<'a> Search<'a> {
             profiles.iter().flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]))
         };
         // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
-        let is_interleaved =
-            remaining == 1 && !setting.in_lockstep() && !stress && strides().contains(&Stride::Short);
+        let is_interleaved = remaining == 1
+            && !setting.in_lockstep()
+            && !stress
+            && strides().contains(&Stride::Short)
+            && !(self.machine.masked_bytes && self.stores_with_gaps(&profiles));
         if self.options.vectorize
             && choice.parallel
             && setting.vector.is_none()

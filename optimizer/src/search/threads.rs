@@ -7,7 +7,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_scop::dependences::DependenceKind;
 use lory_scop::plan::{Kernel, Loop, Mode, Sharing, TileDim, TileThreads, Tiles, Tree, reduction_slices};
-use lory_scop::{Cond, Node, Operation, StmtId, SubRegionPart};
+use lory_scop::{ArrayId, Cond, Node, Operation, StmtId, SubRegionPart};
 
 use super::profile::Stride;
 use super::rows::Choice;
@@ -20,6 +20,7 @@ const THREADS: f64 = 4.0;
 const LAUNCH_CYCLES: f64 = 5000.0;
 /// Threads are used at run time where there is this much work for each launch.
 const WORTH_CYCLES: f64 = 12.0 * LAUNCH_CYCLES;
+const PAGE_FAULT_CYCLES_PER_BYTE: f64 = 0.5;
 /// New tiles cut a dimension of nominal length into about this many pieces.
 const PIECES: f64 = 12.0;
 /// A kernel packs its operands again in each tile, which has about this many rows to repay that.
@@ -101,10 +102,22 @@ impl<'a> Search<'a> {
         };
         let sharing = Sharing { is_worth: is_worth.unwrap_or(Cond::FALSE), is_uneven, reductions };
         Shared {
-            cycles: cycles / speedup + launches * LAUNCH_CYCLES,
+            cycles: cycles / speedup + launches * LAUNCH_CYCLES + self.private_copies_cycles(at),
             sharing: at.level.group.iter().map(|&id| (id, sharing.clone())).collect(),
             tree: Rc::new(tree),
         }
+    }
+
+    /// Threads keep a scratch array's copies for all iterations, on pages that are touched for the first time.
+    fn private_copies_cycles(&self, at: &Position) -> f64 {
+        let of_array = |(array, users, depth): &(ArrayId, Vec<StmtId>, usize)| {
+            let user = *users.first().filter(|_| !self.scop.arrays[*array].is_scalar())?;
+            users
+                .iter()
+                .all(|user| at.level.group.contains(user))
+                .then(|| self.expanded_bytes(*array, users, !at.level.key.free[&user] & ((1 << depth) - 1)).0)
+        };
+        self.temporaries.iter().filter_map(of_array).sum::<f64>() * PAGE_FAULT_CYCLES_PER_BYTE / at.passes
     }
 
     fn share_children(&self, tree: &Tree, at: &Position<'a>) -> Option<Shared> {
@@ -124,9 +137,38 @@ impl<'a> Search<'a> {
                     Some(share(&inner.body, body))
                 })?
             }
+            Tree::Tiles(tiles) => return self.share_children(&self.distributed(tiles, at)?, at),
             _ => return None,
         };
         Some(Shared { tree, cycles, sharing })
+    }
+
+    /// The same tiles around each longest run of their body's parts that has independent tiles, as the rows
+    /// on either side of a pivot have. Tiles settle no dependence, so their body's order holds without them.
+    fn distributed(&self, tiles: &Tiles, at: &Position<'a>) -> Option<Tree> {
+        let Tree::Sequence(parts) = &*tiles.body else { return None };
+        let mut users = self.temporaries.iter().flat_map(|(_, users, _)| users);
+        if users.any(|user| at.level.group.contains(user)) {
+            return None;
+        }
+        let around = |run: &[Rc<Tree>]| {
+            let body = if let [only] = run { only.clone() } else { Rc::new(Tree::Sequence(run.to_vec())) };
+            let own = |dim: &TileDim| TileDim {
+                row: body.statements().into_iter().map(|id| (id, dim.row[&id].clone())).collect(),
+                size: dim.size,
+            };
+            Tiles { dims: tiles.dims.iter().map(own).collect(), threads: TileThreads::None, body }
+        };
+        let is_parallel =
+            |own: Tiles| self.choice_of(&self.part_of(at, &own.body), &own.dims[0].row).parallel;
+        let (mut runs, mut rest) = (Vec::new(), &parts[..]);
+        while !rest.is_empty() {
+            let length = (2..=rest.len()).take_while(|&length| is_parallel(around(&rest[..length]))).last();
+            let (run, later) = rest.split_at(length.unwrap_or(1));
+            runs.push(Rc::new(Tree::Tiles(around(run))));
+            rest = later;
+        }
+        (runs.len() > 1).then_some(Tree::Sequence(runs))
     }
 
     fn proposals(&self, tree: &Rc<Tree>, at: &Position<'a>, cycles: f64) -> Vec<Proposal> {
