@@ -1,20 +1,25 @@
 //! Shrinks each temporary to the cells that are live at once under a plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use lory_scop::plan::{Mode, Row, Tree};
 use lory_scop::{ArrayId, Scop, Var};
 
-/// The dimensions that each temporary keeps.
-pub fn contract(scop: &Scop, tree: &Tree) -> BTreeMap<ArrayId, Vec<usize>> {
-    let temporaries = scop.array_ids().filter(|&id| scop.arrays[id].is_temporary());
-    temporaries.map(|id| (id, kept_dimensions(scop, tree, id))).collect()
+/// The dimensions that each temporary keeps, and the temporaries that need a copy for each thread.
+pub fn contract(scop: &Scop, tree: &Tree) -> (BTreeMap<ArrayId, Vec<usize>>, BTreeSet<ArrayId>) {
+    let (mut temporaries, mut per_thread) = (BTreeMap::new(), BTreeSet::new());
+    for id in scop.array_ids().filter(|&id| scop.arrays[id].is_temporary()) {
+        let (kept, is_per_thread) = kept_dimensions(scop, tree, id);
+        temporaries.insert(id, kept);
+        per_thread.extend(is_per_thread.then_some(id));
+    }
+    (temporaries, per_thread)
 }
 
-fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
+fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, bool) {
     let users = scop.statement_ids().filter(|&id| scop.statements[id].touches(array)).collect_vec();
-    let Some(&first) = users.first() else { return Vec::new() };
+    let Some(&first) = users.first() else { return Default::default() };
     let private = scop.private_counters(array);
     // The counters of a row that treats all users alike and runs along cells only.
     let along_cells = |row: &Row| {
@@ -23,13 +28,15 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
             .then_some(counters)
     };
     let (mut fixed, mut shared, mut on_threads): (Vec<Var>, Vec<Var>, Vec<Var>) = Default::default();
+    let mut is_per_thread = false;
     for node in tree.path(first).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
         on_threads.extend(node.threaded_rows().iter().flat_map(|row| row[&first].vars()));
         match node {
             Tree::Loop(inner) => match along_cells(&inner.row).as_deref() {
                 // One value of a row that divides spans several cells.
                 Some(_) if !inner.row[&first].is_linear() => {}
-                Some(&[counter]) if inner.mode == Mode::Sequential && !on_threads.contains(&counter) => {
+                Some(&[counter]) if inner.mode == Mode::Sequential => {
+                    is_per_thread |= on_threads.contains(&counter);
                     fixed.push(counter)
                 }
                 Some(&[counter]) => shared.push(counter),
@@ -45,8 +52,8 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> Vec<usize> {
     let own = private.len()..private.len() + scop.arrays[array].extents.len();
     // A register has a copy for each lane and each thread.
     if own.is_empty() && unfixed.iter().all(|&dim| shared.contains(&private[dim])) {
-        Vec::new()
+        (Vec::new(), false)
     } else {
-        unfixed.into_iter().chain(own).collect()
+        (unfixed.into_iter().chain(own).collect(), is_per_thread)
     }
 }

@@ -21,8 +21,8 @@ const LEAST_SHARED_INSTANCES: i128 = 100_000;
 
 /// Runs `tree` as it is.
 pub fn plan_as_given(scop: &Scop, tree: Rc<Tree>) -> Plan {
-    let temporaries = contraction::contract(scop, &tree);
-    Plan { tree, temporaries, conditions: Vec::new(), sharing: BTreeMap::new() }
+    let (temporaries, per_thread) = contraction::contract(scop, &tree);
+    Plan { tree, temporaries, per_thread, conditions: Vec::new(), sharing: BTreeMap::new() }
 }
 
 /// `tree` must be legal. `options` say what may be added to it.

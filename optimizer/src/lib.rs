@@ -66,12 +66,18 @@ pub fn optimize(
     if !forced && outcome.gain < thresholds::LEAST_GAIN {
         return Ok(Err(Decline::NoGain(outcome.gain)));
     }
-    let temporaries = contraction::contract(scop, &outcome.tree);
+    let (temporaries, per_thread) = contraction::contract(scop, &outcome.tree);
     if !machine.has_heap && temporaries.values().any(|kept| !kept.is_empty()) {
         return Ok(Err(Decline::NeedsHeap));
     }
     let conditions = if forced { Some(Vec::new()) } else { thresholds::worth_it(scop, &outcome, machine)? };
     Ok(conditions
-        .map(|conditions| Plan { tree: outcome.tree, temporaries, conditions, sharing: outcome.sharing })
+        .map(|conditions| Plan {
+            tree: outcome.tree,
+            temporaries,
+            per_thread,
+            conditions,
+            sharing: outcome.sharing,
+        })
         .ok_or(Decline::TooSmall))
 }

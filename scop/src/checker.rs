@@ -58,7 +58,7 @@ pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<Check
     check_sharing(scop, &plan)?;
     check_kernels(scop, dependences, &plan.tree, &mut Vec::new())?;
     for (&array, kept) in &plan.temporaries {
-        check_contraction(scop, &plan.tree, array, kept)?;
+        check_contraction(scop, &plan, array, kept)?;
     }
     Ok(CheckedPlan(plan))
 }
@@ -316,7 +316,8 @@ fn check_packing(
 
 /// A dimension can go if, from the root down to a loop over exactly that subscript, every node keeps
 /// all accesses to one cell together.
-fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -> Verdict {
+fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -> Verdict {
+    let (tree, is_per_thread) = (&plan.tree, plan.per_thread.contains(&array));
     let users = scop.statement_ids().filter(|&id| scop.statements[id].touches(array)).collect_vec();
     let accesses =
         users.iter().flat_map(|&id| &scop.statements[id].accesses).filter(|access| access.array == array);
@@ -330,10 +331,12 @@ fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -
         users.iter().map(|id| row.get(id)).all_equal() && row[&users[0]].vars().iter().all(own)
     };
     let mut needed: Vec<usize> = (0..subscripts.len() + own_rank).collect();
-    // Threads share the heap, so the subscripts that tell them apart must stay.
-    let mut on_threads: Vec<Var> = Vec::new();
+    // Where threads share the array, the subscripts that tell them apart must stay.
+    let (mut on_threads, mut stays_on_thread): (Vec<Var>, bool) = Default::default();
     for node in tree.path(users[0]).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
-        on_threads.extend(node.threaded_rows().iter().flat_map(|row| row[&users[0]].vars()));
+        let threaded = node.threaded_rows();
+        stays_on_thread |= !threaded.is_empty() && threaded.iter().all(|row| keeps_cells_together(row));
+        on_threads.extend(threaded.iter().filter(|_| !is_per_thread).flat_map(|row| row[&users[0]].vars()));
         match node {
             Tree::Loop(inner) if keeps_cells_together(&inner.row) => {
                 let counters =
@@ -350,6 +353,7 @@ fn check_contraction(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -
             _ => break,
         }
     }
+    require(stays_on_thread || !is_per_thread, "a thread's own temporary must not outlive its iteration")?;
     require(
         needed.iter().all(|dim| kept.contains(dim)),
         "cells of a temporary that are live together share storage",

@@ -1,6 +1,6 @@
 //! A plan: the order in which a region's statement instances run, and where its temporaries live.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -102,6 +102,8 @@ pub struct Plan {
     pub tree: Rc<Tree>,
     /// For each temporary, the dimensions that it keeps. With none, it is a register.
     pub temporaries: BTreeMap<ArrayId, Vec<usize>>,
+    /// The temporaries in memory of which each thread has a copy.
+    pub per_thread: BTreeSet<ArrayId>,
     /// What the run-time check tests besides the model's assumptions.
     pub conditions: Vec<Assumption>,
     /// For each statement under a node with threads.

@@ -2,7 +2,7 @@
 //! out of each other's way is for the run-time check.
 
 use itertools::Itertools;
-use lory_scop::{Cond, Expr, Polyhedron, Term, Var};
+use lory_scop::{Atom, Cond, Expr, Polyhedron, Term, Var};
 use num_integer::Integer;
 
 use super::assumptions::{primitive, split_by_stride};
@@ -65,7 +65,7 @@ pub fn delinearize(offsets: &[Offset], constant_rows: bool, rank: &dyn Fn(Var) -
 /// The polynomials in parameters that iterators are multiplied by, largest first. One that is a sum of
 /// others, as on a diagonal, is left out.
 fn symbolic_strides(offsets: &[Offset], rank: &dyn Fn(Var) -> i128) -> Vec<Expr> {
-    let parts = offsets.iter().filter_map(|offset| split_by_stride(&offset.bytes));
+    let parts = offsets.iter().filter_map(|offset| split_by_stride(&without_remainders(&offset.bytes)));
     let size = |stride: &Expr| {
         (
             stride.terms()[0].factors.len(),
@@ -93,6 +93,17 @@ fn symbolic_strides(offsets: &[Offset], rank: &dyn Fn(Var) -> i128) -> Vec<Expr>
         std::cmp::Reverse((stride.terms()[0].factors.len(), stride.vars().into_iter().map(rank).max()))
     });
     strides
+}
+
+/// `i % 2` arrives as `i - 2 * floor(i / 2)`, and that `i` is no part of a stride.
+fn without_remainders(offset: &Expr) -> Expr {
+    let remainders = offset.terms().iter().filter_map(|term| match &term.factors[..] {
+        [Atom::FloorDiv(dividend, divisor)] if term.coefficient < 0 && term.coefficient % divisor == 0 => {
+            Some(dividend.modulo(*divisor) * (-term.coefficient / divisor))
+        }
+        _ => None,
+    });
+    offset - remainders.sum::<Expr>()
 }
 
 fn leading_quotient(term: &Term, stride: &Expr) -> Option<Term> {

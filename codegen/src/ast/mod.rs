@@ -11,7 +11,7 @@ mod storage;
 mod tiles;
 mod vector_tile;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use isl::Result;
 use lory_scop::checker::CheckedPlan;
@@ -35,6 +35,9 @@ pub struct Ast {
     /// Where each of those starts in the region's one heap block.
     pub(crate) heap_offsets: BTreeMap<ArrayId, Expr>,
     pub(crate) heap_bytes: Expr,
+    /// The arrays that start in a thread's own part of that block, and the size of such a part.
+    pub(crate) per_thread: BTreeSet<ArrayId>,
+    pub(crate) bytes_per_thread: Expr,
     /// Of the stack slot that takes the place of that block for new arrays on the stack.
     pub(crate) stack_bytes: u32,
     pub(crate) scratch_bytes: u32,
@@ -64,6 +67,8 @@ pub fn build_ast(
     // Loop variables must be the plan's rows, and each loop must have one upper bound.
     ctx.set_ast_build_scale_strides(0)?;
     ctx.set_ast_build_atomic_upper_bound(1)?;
+    // A statement of the last iteration must stay on the thread whose copy it reads.
+    ctx.set_ast_build_group_coscheduled((!plan.per_thread.is_empty()).into())?;
     let mut registers = Vec::new();
     let storage = Storage::new(scop, plan, &mut registers)?;
     let parallelisms = parallelism::classify(scop, dependences, &plan.tree)?;
@@ -94,6 +99,8 @@ pub fn build_ast(
         arrays: storage.arrays,
         heap_offsets: storage.heap_offsets,
         heap_bytes: storage.heap_bytes,
+        per_thread: storage.per_thread,
+        bytes_per_thread: storage.bytes_per_thread,
         stack_bytes: storage.stack_bytes.constant_term() as u32,
         scratch_bytes,
         registers,

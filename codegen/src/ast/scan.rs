@@ -218,7 +218,10 @@ impl<'a> Builder<'a> {
         let inner = For {
             mode,
             parallelism,
-            threads: (planned.threads && is_whole).then(|| self.sharing[&leaf.tree.statements()[0]].clone()),
+            threads: (planned.threads
+                && is_whole
+                && !self.storage.splits_per_thread_array(self.scop, &inside))
+            .then(|| self.sharing[&leaf.tree.statements()[0]].clone()),
             is_final: false,
             schedule: planned.row.clone(),
             ..For::new(var, first, last, step, body)

@@ -1,6 +1,6 @@
 //! Gives each temporary a register, or a part of one heap block.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use isl::{Error, Result};
 use itertools::Itertools;
@@ -14,6 +14,8 @@ use crate::code::{Place, Register, RegisterId};
 
 /// Temporaries may take as much as the arrays that the region touches, or else this.
 const ALWAYS_AFFORDABLE_BYTES: i128 = 64 * 1024;
+/// Times any number of threads, this still fits in 63 bits.
+const MAX_BYTES_PER_THREAD: i128 = 1 << 31;
 const LINE_BYTES: i128 = 64;
 
 #[derive(Default)]
@@ -22,6 +24,9 @@ pub struct Storage {
     pub registers: BTreeMap<ArrayId, RegisterId>,
     pub heap_offsets: BTreeMap<ArrayId, Expr>,
     pub heap_bytes: Expr,
+    /// These start at their `heap_offsets` in a part that each thread has to itself.
+    pub per_thread: BTreeSet<ArrayId>,
+    pub bytes_per_thread: Expr,
     /// The parts of the heap block and of the stack that the model's own new arrays take.
     declared_bytes: Expr,
     pub stack_bytes: Expr,
@@ -35,7 +40,11 @@ fn users(scop: &Scop, array: ArrayId) -> impl Iterator<Item = StmtId> {
 
 impl Storage {
     pub fn new(scop: &Scop, plan: &Plan, registers: &mut Vec<Register>) -> Result<Storage> {
-        let mut storage = Storage { arrays: scop.arrays.clone(), ..Storage::default() };
+        let mut storage = Storage {
+            arrays: scop.arrays.clone(),
+            per_thread: plan.per_thread.clone(),
+            ..Storage::default()
+        };
         for (id, array) in scop.array_ids().zip(&scop.arrays) {
             let used = match array.allocation() {
                 Some(Allocation::Heap) => &mut storage.heap_bytes,
@@ -96,8 +105,10 @@ impl Storage {
             bytes = bytes * Expr::max_of(&last - &first + 1, 1.into());
             own.extents.insert(0, (first, last));
         }
-        self.heap_offsets.insert(array, &self.heap_bytes - own.byte_range().0);
-        self.heap_bytes = &self.heap_bytes + bytes.ceil_div(LINE_BYTES) * LINE_BYTES;
+        let used =
+            if self.per_thread.contains(&array) { &mut self.bytes_per_thread } else { &mut self.heap_bytes };
+        self.heap_offsets.insert(array, &*used - own.byte_range().0);
+        *used = &*used + bytes.ceil_div(LINE_BYTES) * LINE_BYTES;
         self.layouts.insert(array, layout);
         Ok(())
     }
@@ -126,11 +137,10 @@ impl Storage {
     }
 
     pub fn limit(&self, scop: &Scop) -> Option<Assumption> {
-        let fits = Cond::le(
-            &self.heap_bytes - &self.declared_bytes,
-            Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()),
-        );
-        (self.heap_bytes != self.declared_bytes)
+        let bytes = &self.heap_bytes - &self.declared_bytes + &self.bytes_per_thread;
+        let fits = Cond::le(&bytes, Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()))
+            .and(Cond::le(&self.bytes_per_thread, MAX_BYTES_PER_THREAD));
+        (!bytes.is_zero())
             .then_some(Assumption { reason: AssumptionReason::FitsInMemory, test: Test::Holds(fits) })
     }
 
@@ -147,6 +157,13 @@ impl Storage {
             },
             (_, Some(all), None) => Place::Element { array, subscripts: all.clone(), align },
         }
+    }
+
+    /// Whether `statements` have only some of the users of an array that a thread has to itself.
+    pub fn splits_per_thread_array(&self, scop: &Scop, statements: &[StmtId]) -> bool {
+        self.per_thread
+            .iter()
+            .any(|&array| !users(scop, array).map(|id| statements.contains(&id)).all_equal())
     }
 
     /// The registers whose values do not outlive one value of each of `rows`, each with its users.

@@ -32,12 +32,16 @@ impl<'ir> Emitter<'_, 'ir> {
         let heap_bytes =
             &self.ast.heap_bytes + i128::from(if lacks_scratch { self.ast.scratch_bytes } else { 0 });
         let bytes = self.integer(&heap_bytes);
+        let bytes_per_thread = self.integer(&self.ast.bytes_per_thread);
         self.require_holds(&Cond::TRUE, failed);
         for assumption in &self.ast.assumptions {
             self.check_rows(&assumption.test, failed);
         }
-        let allocation = (!heap_bytes.is_zero())
-            .then(|| self.allocate(self.ir.binary(Op::Add, bytes, self.index(SCRATCH_ALIGN.into())), failed));
+        let has_parts = !self.ast.per_thread.is_empty();
+        let threads = if has_parts { self.most_threads() } else { self.index(0) };
+        let all = self.ir.binary(Op::Add, bytes, self.ir.binary(Op::Mul, threads, bytes_per_thread));
+        let allocation = (has_parts || !heap_bytes.is_zero())
+            .then(|| self.allocate(self.ir.binary(Op::Add, all, self.index(SCRATCH_ALIGN.into())), failed));
         self.heap = allocation.map(|block| {
             let misalignment = self.ir.binary(
                 Op::Sub,
@@ -49,6 +53,7 @@ impl<'ir> Emitter<'_, 'ir> {
                 self.ir.binary(Op::And, misalignment, self.index(i64::from(SCRATCH_ALIGN) - 1)),
             )
         });
+        self.frame.own_heap = self.heap.filter(|_| has_parts).map(|heap| self.ir.offset(heap, bytes));
         if let Some(heap) = self.heap.filter(|_| lacks_scratch) {
             let start = self.ir.binary(Op::Sub, bytes, self.index(self.ast.scratch_bytes.into()));
             self.frame.scratch = Some(self.ir.offset(heap, start));
@@ -70,6 +75,7 @@ impl<'ir> Emitter<'_, 'ir> {
         let mut add = |expr: &Expr| vars.extend(expr.vars());
         self.ast.code.visit_exprs(&mut add);
         self.ast.heap_offsets.values().for_each(&mut add);
+        add(&self.ast.bytes_per_thread);
         let combined = self
             .ast
             .code

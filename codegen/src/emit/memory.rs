@@ -91,6 +91,9 @@ impl<'ir> Emitter<'_, 'ir> {
             (Some(Storage::Allocated { allocation: Allocation::Stack, .. }), _) => {
                 self.stack.expect("it has a slot")
             }
+            _ if place.array().is_some_and(|id| self.ast.per_thread.contains(&id)) => {
+                self.frame.own_heap.expect("the check has allocated a part for each thread")
+            }
             (Some(_), _) => self.heap.expect("the check has allocated the temporaries"),
             (None, _) => self.frame.scratch.expect("the frame has a scratch buffer"),
         };

@@ -54,11 +54,13 @@ struct Emitter<'a, 'ir> {
     workers: Vec<Worker<'ir>>,
 }
 
-/// The stack slots of one function.
+/// The storage of one function.
 #[derive(Clone)]
 struct Frame<'ir> {
     entry: Block<'ir>,
     scratch: Option<Value<'ir>>,
+    /// This thread's own part of the heap block.
+    own_heap: Option<Value<'ir>>,
     registers: HashMap<RegisterId, Value<'ir>>,
     variables: HashMap<LocalId, Value<'ir>>,
 }

@@ -58,10 +58,8 @@ impl<'ir> Emitter<'_, 'ir> {
             (Some(size), _) => self.index(size.into()),
             (None, Scheduling::Static) => self.index(0),
             (None, _) => {
-                let team =
-                    ir.call("omp_get_num_threads", Some(ir.int_type(32)), &[], 0).expect("it has a value");
                 let chunks =
-                    ir.binary(Op::Mul, ir.resize(team, ir.int_type(64), true), self.index(CHUNKS_PER_THREAD));
+                    ir.binary(Op::Mul, self.ask_number("omp_get_num_threads"), self.index(CHUNKS_PER_THREAD));
                 ir.binary(Op::Add, ir.binary(Op::SDiv, count, chunks), self.index(1))
             }
         };
@@ -92,6 +90,23 @@ impl<'ir> Emitter<'_, 'ir> {
             Backend::Gnu => this.runtime("GOMP_loop_end_nowait", &[]),
             Backend::Llvm => this.runtime("__kmpc_dispatch_deinit", &this.caller()),
         });
+    }
+
+    /// No team that the calling thread starts has more threads than this.
+    pub(super) fn most_threads(&self) -> Value<'ir> {
+        match self.options.threads.count {
+            0 => self.ask_number("omp_get_max_threads"),
+            count => self.index(count.into()),
+        }
+    }
+
+    pub(super) fn thread_number(&self) -> Value<'ir> {
+        self.ask_number("omp_get_thread_num")
+    }
+
+    fn ask_number(&self, function: &str) -> Value<'ir> {
+        let number = self.ir.call(function, Some(self.ir.int_type(32)), &[], 0).expect("it has a value");
+        self.ir.resize(number, self.ir.int_type(64), true)
     }
 
     fn runtime(&self, name: &str, arguments: &[Value<'ir>]) {

@@ -40,8 +40,18 @@ impl<'ir> Emitter<'_, 'ir> {
         ir.enter(entry);
         let scratch = (self.ast.scratch_bytes > 0)
             .then(|| ir.stack_slot(entry, ir.int_type(8), self.ast.scratch_bytes, Some(SCRATCH_ALIGN)));
-        let own =
-            Frame { entry, scratch, registers: self.frame.registers.clone(), variables: HashMap::new() };
+        let own_heap = self.frame.own_heap.map(|first| {
+            let thread = self.value_when(is_shared, None, self.index(0), |this| this.thread_number());
+            let bytes = self.integer(&self.ast.bytes_per_thread);
+            ir.offset(first, ir.binary(Op::Mul, thread, bytes))
+        });
+        let own = Frame {
+            entry,
+            scratch,
+            own_heap,
+            registers: self.frame.registers.clone(),
+            variables: HashMap::new(),
+        };
         let parent = std::mem::replace(&mut self.frame, own);
         for (id, value) in copied {
             self.declare_register(id);

@@ -41,7 +41,8 @@ pub fn emit(
             sites.iter().map(|site| site.code.0.scratch_bytes).max().filter(|&bytes| bytes > 0 && has_room);
         let scratch =
             scratch_bytes.map(|bytes| ir.stack_slot(entry, ir.int_type(8), bytes, Some(SCRATCH_ALIGN)));
-        let frame = Frame { entry, scratch, registers: HashMap::new(), variables: HashMap::new() };
+        let frame =
+            Frame { entry, scratch, own_heap: None, registers: HashMap::new(), variables: HashMap::new() };
         let region = |site: &Site| {
             ir.take_location(function.terminator(site.blocks[0]));
             let mut emitter =

@@ -3,13 +3,14 @@
 use itertools::Itertools;
 use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Scop, Storage, Var};
 
-use crate::code::{Code, For, Place};
+use crate::code::{Code, For, Place, Run};
 
 /// A shorter loop does not repay the masked step that aligns it.
 const LEAST_ALIGNED_VECTORS: u32 = 12;
 /// Addresses this far apart share a set of the first-level cache, which holds this many lines.
 const CACHE_WAY_BYTES: i128 = 4096;
 const CACHE_WAYS: usize = 8;
+const NEAR_BYTES: i128 = 32;
 
 /// After how many iterations the vectors of a long innermost loop's first store are aligned. A store
 /// across two cache lines takes several times as long. `placed` fills in the outer loops.
@@ -32,6 +33,17 @@ pub fn before_alignment(
     let gap = (-address.with(var, first)).modulo(bytes * i128::from(lanes)).floor_div(bytes);
     (address.slope(var) == Some(bytes.into()) && is_long != Cond::FALSE)
         .then(|| Expr::select(is_long, gap, 0.into()))
+}
+
+/// Whether the lanes of a loop touch elements that lie far apart. Under a mask, each then needs a branch.
+pub fn scatters(scop: &Scop, inner: &For) -> bool {
+    let var = Var::Local(inner.var);
+    inner.body.runs().flat_map(Run::places).any(|place| {
+        let Place::Element { array, subscripts, .. } = place else { return false };
+        let array = &scop.arrays[*array];
+        let is_near = |bytes: i128| (bytes * inner.step).abs() <= NEAR_BYTES;
+        !array.offset(subscripts).slope(var).and_then(|bytes| bytes.as_constant()).is_some_and(is_near)
+    })
 }
 
 /// That the vector rows which a jammed loop over `var` writes and reads would evict each other, so that

@@ -273,7 +273,7 @@ impl Expander<'_> {
             .into();
         }
         let mut parts = Vec::new();
-        let masks = lanes > 1 && self.has_masks(&inner.body);
+        let masks = lanes > 1 && self.has_masks(&inner.body) && !addresses::scatters(self.scop, inner);
         let mut start = first;
         let masked = |this: &mut Self, first: &Expr, last: &Expr| {
             let in_loop = Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, last);

@@ -243,6 +243,12 @@ impl Search<'_> {
         };
         let mut cycles = self.issue_cycles(profile, shape);
         if let (Some(Innermost { choice, trips }), Some(dim)) = (innermost, shape.innermost) {
+            // What stands still is loaded and stored once around the loop, which counts if that is lane by lane.
+            let is_scattered = |own: &&Reference| {
+                own.dims >> dim & 1 == 0 && vector.is_some_and(|along| own.strides[along] == Stride::Far)
+            };
+            let scattered = profile.references.iter().filter(is_scattered).count() as f64;
+            cycles += scattered * f64::from(lanes * vectors) / trips.max(1.0);
             let reads = choice
                 .recurrences
                 .iter()

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_scop::dependences::DependenceKind;
 use lory_scop::plan::{Kernel, Loop, Mode, Sharing, TileDim, TileThreads, Tiles, Tree, reduction_slices};
-use lory_scop::{ArrayId, Cond, Node, Operation, StmtId, SubRegionPart};
+use lory_scop::{Cond, Node, Operation, StmtId, SubRegionPart};
 
 use super::profile::Stride;
 use super::rows::Choice;
@@ -20,7 +20,6 @@ const THREADS: f64 = 4.0;
 const LAUNCH_CYCLES: f64 = 5000.0;
 /// Threads are used at run time where there is this much work for each launch.
 const WORTH_CYCLES: f64 = 12.0 * LAUNCH_CYCLES;
-const PAGE_FAULT_CYCLES_PER_BYTE: f64 = 0.5;
 /// New tiles cut a dimension of nominal length into about this many pieces.
 const PIECES: f64 = 12.0;
 /// A kernel packs its operands again in each tile, which has about this many rows to repay that.
@@ -102,22 +101,10 @@ impl<'a> Search<'a> {
         };
         let sharing = Sharing { is_worth: is_worth.unwrap_or(Cond::FALSE), is_uneven, reductions };
         Shared {
-            cycles: cycles / speedup + launches * LAUNCH_CYCLES + self.private_copies_cycles(at),
+            cycles: cycles / speedup + launches * LAUNCH_CYCLES,
             sharing: at.level.group.iter().map(|&id| (id, sharing.clone())).collect(),
             tree: Rc::new(tree),
         }
-    }
-
-    /// Threads keep a scratch array's copies for all iterations, on pages that are touched for the first time.
-    fn private_copies_cycles(&self, at: &Position) -> f64 {
-        let of_array = |(array, users, depth): &(ArrayId, Vec<StmtId>, usize)| {
-            let user = *users.first().filter(|_| !self.scop.arrays[*array].is_scalar())?;
-            users
-                .iter()
-                .all(|user| at.level.group.contains(user))
-                .then(|| self.expanded_bytes(*array, users, !at.level.key.free[&user] & ((1 << depth) - 1)).0)
-        };
-        self.temporaries.iter().filter_map(of_array).sum::<f64>() * PAGE_FAULT_CYCLES_PER_BYTE / at.passes
     }
 
     fn share_children(&self, tree: &Tree, at: &Position<'a>) -> Option<Shared> {

@@ -131,7 +131,13 @@ fn time(scop: &Scop, tree: &Tree, (position, point): &Instance, direction: i128)
 }
 
 fn verdict(scop: &Scop, tree: Tree, temporaries: BTreeMap<ArrayId, Vec<usize>>) -> Result<(), Violation> {
-    let plan = Plan { tree: tree.into(), temporaries, conditions: Vec::new(), sharing: BTreeMap::new() };
+    let plan = Plan {
+        tree: tree.into(),
+        temporaries,
+        per_thread: Default::default(),
+        conditions: Vec::new(),
+        sharing: BTreeMap::new(),
+    };
     check(scop, &dependences::compute(scop)?, plan).map(drop)
 }
 
