@@ -257,17 +257,14 @@ impl Code {
         }
     }
 
-    pub fn defined_locals(&self) -> impl Iterator<Item = LocalId> {
-        self.walk().filter_map(|code| match code {
-            Code::For(inner) => Some(inner.var),
-            Code::Let(var, _) | Code::Set(var, _) => Some(*var),
-            _ => None,
-        })
-    }
-
     /// The number of the first variable after all that it defines.
     pub fn unused_local(&self) -> usize {
-        self.defined_locals().max().map_or(0, |last| last.0 + 1)
+        let defined = self.walk().filter_map(|code| match code {
+            Code::For(inner) => Some(inner.var.0),
+            Code::Let(var, _) | Code::Set(var, _) => Some(var.0),
+            _ => None,
+        });
+        defined.max().map_or(0, |last| last + 1)
     }
 
     /// The same node around changed children.

@@ -149,10 +149,11 @@ impl<'a> Builder<'a> {
             &mut scope,
             &mut in_tile,
         )?;
+        let phase = [scope.new_local()?, scope.new_local()?, scope.new_local()?, scope.new_local()?];
         let lockstep = tile.code(self, scope.clone(), rows.inner.var, &sides, &common)?;
         let needs_edges = framed.is_ragged() || kernel.main.len() < all.len();
         in_tile.push(if needs_edges {
-            self.with_edges(kernel, scope, &depths, &common, lockstep)?
+            self.with_edges(kernel, scope, phase, &depths, &common, lockstep)?
         } else {
             Code::when(Cond::le(&common[0], &common[1]), lockstep)
         });
@@ -172,12 +173,13 @@ impl<'a> Builder<'a> {
             &mut scope,
             &mut in_tile,
         )?;
+        let phase = [scope.new_local()?, scope.new_local()?, scope.new_local()?, scope.new_local()?];
         let depth = scope.clone().new_local()?;
         let copies = (0..kernel.rows.size).map(|copy| {
             Code::Run(self.main_instance(framed, &[&sides[0][0] + i128::from(copy), depth.into()], 1))
         });
         let lockstep = For::new(depth, &common[0], &common[1], 1, Code::block(copies)).into();
-        in_tile.push(self.with_edges(kernel, scope, &depths, &common, lockstep)?);
+        in_tile.push(self.with_edges(kernel, scope, phase, &depths, &common, lockstep)?);
         Ok(nest(vec![rows], Code::block(in_tile)))
     }
 
@@ -206,15 +208,15 @@ impl<'a> Builder<'a> {
         &mut self,
         kernel: &Kernel,
         mut scope: Scope<'a>,
+        [phase, main_first, others_first, last]: [LocalId; 4],
         depths: &Span,
         common: &Span,
         lockstep: Code,
     ) -> Result<Code> {
-        let phase = scope.new_local()?;
         let is_first = Cond::zero(phase.into());
         let by_phase =
             |first: &Expr, second: &Expr| Expr::select(is_first.clone(), first.clone(), second.clone());
-        let [main_first, others_first, last] = [scope.new_local()?, scope.new_local()?, scope.new_local()?];
+
         let others: Vec<StmtId> =
             kernel.edge.statements().into_iter().filter(|id| !kernel.main.contains(id)).collect();
         scope.learn(

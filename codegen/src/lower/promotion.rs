@@ -44,6 +44,11 @@ pub fn promote(code: Code, scop: &Scop, registers: &mut Vec<Register>, known: &P
     Promoter { scop, registers, jammed: Vec::new() }.visit(code, known)
 }
 
+/// Variables are numbered by depth, so what is known of a number may be about an earlier variable.
+fn forgetting(known: &Polyhedron, var: LocalId) -> Polyhedron {
+    known.clone().project(&|other| other != Var::Local(var))
+}
+
 impl Path {
     fn changes(&self, var: Var) -> bool {
         matches!(var, Var::Local(id) if self.changing.contains(&id))
@@ -64,7 +69,7 @@ impl Path {
 
     fn inside(&self, inner: &For) -> Path {
         let mut path = self.under(&Cond::le(&inner.first, &inner.last));
-        path.known = path.known.and(&inner.bounds());
+        path.known = forgetting(&path.known, inner.var).and(&inner.bounds());
         path.changing.push(inner.var);
         path
     }
@@ -74,16 +79,14 @@ impl Promoter<'_> {
     fn visit(&mut self, code: Code, known: &Polyhedron) -> Code {
         match code {
             Code::Block(parts) => {
-                let (mut known, mut has_names) = (known.clone(), false);
+                let mut known = known.clone();
                 let each = |part: Code| {
-                    // Variables are numbered by depth, so a later part reuses the numbers of an earlier one.
-                    let first_defined = part.defined_locals().min();
-                    if let Some(first) = first_defined.filter(|_| has_names) {
-                        known = known.clone().project(&|var| !matches!(var, Var::Local(id) if id >= first));
-                    }
-                    if let Code::Let(var, value) = &part {
-                        has_names = true;
-                        known = known.and(&Cond::equal(*var, value));
+                    match &part {
+                        Code::Let(var, value) => {
+                            known = forgetting(&known, *var).and(&Cond::equal(*var, value))
+                        }
+                        Code::Set(var, _) => known = forgetting(&known, *var),
+                        _ => {}
                     }
                     self.visit(part, &known)
                 };
@@ -117,7 +120,7 @@ impl Promoter<'_> {
             (matches!(inner.mode, Mode::Jammed { .. }) && inner.parallelism != Parallelism::Full)
                 .then_some(inner.var),
         );
-        let inside = known.and(&inner.bounds());
+        let inside = forgetting(known, inner.var).and(&inner.bounds());
         inner.body = self.visit(inner.body, &inside);
         self.jammed.truncate(depth);
         Code::declare(registers, Code::block(before.into_iter().chain([inner.into()]).chain(after)))
