@@ -1,7 +1,8 @@
 //! The sizes below which the original loops are as good, as conditions for the run-time check.
 
-use lory_scop::plan::{Columns, Kernel, Mode, Row, Tree, frame};
-use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId, Test, Var};
+use itertools::Itertools;
+use lory_scop::plan::{Columns, Kernel, Loop, Mode, Row, Tree, frame};
+use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test, Var};
 
 use crate::Machine;
 use crate::search::Outcome;
@@ -13,6 +14,9 @@ pub const LEAST_GAIN: f64 = 1.25;
 const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
 const LEAST_INSTANCES: i128 = 4096;
+/// With fewer strips of vectors than this, a slow edge takes too much of a triangle.
+const LEAST_SLANTED_STRIPS: i128 = 16;
+const LEAST_INTERCHANGED_EXTENT: i128 = 512;
 /// The shortest dimension that a register tile may have.
 const LEAST_TILE_EXTENT: i128 = 4;
 
@@ -44,6 +48,23 @@ fn least_columns(kernel: &Kernel, columns: &Columns, outer: usize) -> i128 {
     }
 }
 
+/// Whether the lanes of a vector loop differ in the bounds of an inner loop, and each has a row of its own.
+/// Where only some of them run, each access then needs a branch for each lane.
+fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) -> bool {
+    let counters_of =
+        |row: &Row| row.values().flat_map(Expr::vars).filter(|var| var.is_counter()).collect_vec();
+    let own = counters_of(&vector.row);
+    let moves = |expr: &Expr| expr.mentions(&|var| own.contains(&var));
+    let limits = pieces.iter().flat_map(Polyhedron::inequalities).filter(moves).collect_vec();
+    let is_slanted = |node: &Tree| {
+        let Tree::Loop(inner) = node else { return false };
+        itertools::iproduct!(&limits, counters_of(&inner.row)).any(|(limit, var)| limit.uses(var))
+    };
+    let mut rows =
+        statement.accesses.iter().flat_map(|access| access.subscripts.iter().flatten().rev().skip(1));
+    rows.any(moves) && vector.body.any(&is_slanted)
+}
+
 /// Nothing if the sizes are known to be too small.
 pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Result<Option<Vec<Assumption>>> {
     let (id, statement) = (outcome.heaviest, &scop.statements[outcome.heaviest]);
@@ -55,6 +76,9 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
     for node in &path {
         match node {
             Tree::Loop(inner) => match inner.mode {
+                Mode::Vector { lanes, copies } if has_slow_edge(statement, &pieces, inner) => {
+                    conditions.push(at_least(&inner.row, LEAST_SLANTED_STRIPS * i128::from(lanes * copies)))
+                }
                 Mode::Vector { lanes, .. } => conditions.push(at_least(&inner.row, lanes.into())),
                 Mode::Jammed { copies } => conditions.push(at_least(&inner.row, copies.into())),
                 Mode::Sequential => {}
@@ -62,6 +86,12 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
             Tree::Kernel(kernel) => {
                 conditions
                     .extend([&kernel.rows.row, &kernel.depth].map(|row| at_least(row, LEAST_TILE_EXTENT)));
+                // The edges of a scalar kernel wait for its recurrence, which the source's inner loop may not.
+                let keeps_innermost =
+                    statement.counters().last().is_some_and(|&var| kernel.depth[&id].uses(var));
+                if kernel.columns.is_none() && !keeps_innermost {
+                    conditions.push(at_least(&kernel.rows.row, LEAST_INTERCHANGED_EXTENT));
+                }
                 let outer = path.iter().take_while(|own| !matches!(own, Tree::Kernel(_)));
                 let outer = outer.filter(|own| matches!(own, Tree::Loop(_))).count();
                 let least =
@@ -89,6 +119,9 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
         // The rows of a cube are shorter still.
         let shares = if grid_rank > 2 { 2 } else { 1 };
         conditions.push(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)).or(threads_pay));
+    } else if outcome.gain_in_cache < 1.0 / LEAST_GAIN {
+        // Only the wait for memory makes up for slower code.
+        conditions.push(exceeds(4 * i128::from(Machine::SHARE_OF_LEVEL3)).or(threads_pay));
     } else if outcome.gain_in_cache < LEAST_GAIN {
         conditions.push(exceeds(2 * i128::from(machine.caches.level2)).or(threads_pay));
     }

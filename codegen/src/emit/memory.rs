@@ -5,7 +5,7 @@ use lory_scop::{Allocation, Expr, LocalId, Storage, Type, Var};
 
 use super::Emitter;
 use crate::Architecture;
-use crate::code::{Place, RegisterId};
+use crate::code::{Place, RegisterId, Run};
 
 /// Up to this many elements apart, lanes are picked from one wide load.
 const SHORT_STRIDE: i128 = 4;
@@ -59,6 +59,16 @@ impl<'ir> Emitter<'_, 'ir> {
         assert!(is_whole || self.ir.lanes(value) == 1);
         let value = if is_whole { value } else { self.widened(value, register.lanes) };
         self.ir.store(value, self.frame.registers[&id], 1, None);
+    }
+
+    /// Where jammed rows each store neighbouring elements, LLVM would pack their recurrences into vectors,
+    /// whose shuffles lengthen each step.
+    pub(super) fn kept_scalar(&self, run: &Run, value: Value<'ir>) -> Value<'ir> {
+        let stores = run.body.iter().filter(|node| node.is_store()).filter_map(|node| node.place()?.array());
+        if self.jammed_along.is_none() || !value.is_float_value() || stores.count() < 2 {
+            return value;
+        }
+        self.ir.intrinsic("llvm.arithmetic.fence", &[value.get_type()], &[value]).expect("it has a value")
     }
 
     /// The distance in bytes from the place's base, and where in its table that base is if it is a row.

@@ -49,7 +49,7 @@ impl<'ir> Emitter<'_, 'ir> {
                 Node::Index(expr, ty) => Some(self.typed(expr, *ty)),
                 Node::Load { place: Place::Register(id), .. } => Some(self.read_register(*id)),
                 Node::Store { place: Place::Register(id), value: stored, .. } => {
-                    self.write_register(*id, value(stored), self.both(active, guard));
+                    self.write_register(*id, self.kept_scalar(run, value(stored)), self.both(active, guard));
                     None
                 }
                 Node::Load { place, ty, address, .. } => {

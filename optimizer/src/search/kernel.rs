@@ -16,6 +16,7 @@ use super::{Candidate, Position, Search};
 
 /// What the packed operands may take of the stack.
 const PANEL_BYTES: u32 = 22 * 1024;
+
 const MAX_ROWS: u32 = 8;
 const MAX_VECTORS: u32 = 4;
 const MAX_BODY_SIZE: usize = 64;
@@ -281,6 +282,12 @@ impl<'a> Search<'a> {
                     profile,
                     Shape { jam: Some(rows), rows: height, innermost: Some(depth), ..scalar },
                 );
+                // It has no cache blocks, so each strip of rows misses in the caches that it does not fit in.
+                let mut strip = at.setting.narrowed(&self.choice_of(at, &kernel.rows.row), height);
+                misses = self.misses(&at.setting, &mut strip);
+                let per_byte: f64 = levels[..strip.uncharged].iter().map(|(_, cost)| cost).sum();
+                let strips = (extents[rows] as f64 / f64::from(height)).max(1.0);
+                misses += strips * self.footprint(&strip).weighted * per_byte * profile.density;
                 (step.max(self.chain_cycles(main, &reads, depth)) / f64::from(height), 0)
             }
             Some(columns) => {
