@@ -70,6 +70,9 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
     let (id, statement) = (outcome.heaviest, &scop.statements[outcome.heaviest]);
     let pieces = scop.polyhedra(statement)?;
     let at_least = |row: &Row, least: i128| Cond::le(least, extent(&pieces, &row[&id]));
+    let is_within = |row: &Row, most: i128| {
+        pieces.iter().all(|piece| piece.implies(&Cond::le(extent(&pieces, &row[&id]), most)))
+    };
     let all_dims: Vec<usize> = (0..statement.loops.len()).collect();
     let mut conditions = vec![has_instances(scop, id, &all_dims, LEAST_INSTANCES)?];
     let path = outcome.tree.path(id);
@@ -78,6 +81,10 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
             Tree::Loop(inner) => match inner.mode {
                 Mode::Vector { lanes, copies } if has_slow_edge(statement, &pieces, inner) => {
                     conditions.push(at_least(&inner.row, LEAST_SLANTED_STRIPS * i128::from(lanes * copies)))
+                }
+                // The plan's price is that of one vector, full or not.
+                Mode::Vector { lanes, .. } if is_within(&inner.row, lanes.into()) => {
+                    conditions.push(at_least(&inner.row, (lanes / 2 + 1).into()))
                 }
                 Mode::Vector { lanes, .. } => conditions.push(at_least(&inner.row, lanes.into())),
                 Mode::Jammed { copies } => conditions.push(at_least(&inner.row, copies.into())),

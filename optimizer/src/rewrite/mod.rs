@@ -1,6 +1,7 @@
 //! Changes to the model that keep its results and allow more orders.
 
 mod borders;
+mod channels;
 mod gaps;
 mod in_element;
 mod pivots;
@@ -14,6 +15,7 @@ pub fn rewrite(scop: &Scop) -> Result<Option<Scop>> {
     // Scalars go first, so that a scratch array that has taken one in is privatized with it.
     let steps = [
         in_element::store_scalars_in_elements,
+        channels::roll_up_channels,
         scratch::privatize_scratch_arrays,
         gaps::split_at_gaps,
         borders::split_off_borders,

@@ -14,6 +14,10 @@ use super::rows::Choice;
 use crate::Machine;
 
 const LOOP_START_CYCLES: f64 = 6.0;
+/// LLVM unrolls an innermost loop that it knows to be this short.
+const UNROLLED_ITERATIONS: f64 = 8.0;
+/// The processor learns the branches of one row, but not those of several rows in turns.
+const INTERLEAVED_BRANCH_CYCLES: f64 = 5.0;
 const ITERATION_CYCLES: f64 = 0.3;
 const STORE_TO_LOAD_CYCLES: f64 = 6.0;
 /// The processor overlaps recurrences of loops that are shorter than this.
@@ -217,7 +221,15 @@ impl Search<'_> {
         let left_over = if length > 1000.0 { strip / 2.0 } else { length % strip };
         let trips = (length - left_over) / strip
             + (left_over / f64::from(lanes)).ceil() * (2.0 / f64::from(copies)).min(1.0);
-        let own = LOOP_START_CYCLES * if lanes > 1 { 2.0 } else { 1.0 } + self.misses(setting, &mut inner);
+        let is_unrolled = |(id, &dim): (&StmtId, &usize)| {
+            dim + 1 == self.profiles[id.0].depth() && self.profiles[id.0].extents[dim] <= UNROLLED_ITERATIONS
+        };
+        let start = match mode {
+            Mode::Sequential if choice.dims.iter().all(is_unrolled) => 1.0,
+            Mode::Vector { .. } => 2.0 * LOOP_START_CYCLES,
+            _ => LOOP_START_CYCLES,
+        };
+        let own = start + self.misses(setting, &mut inner);
         (inner, trips, own)
     }
 
@@ -244,10 +256,8 @@ impl Search<'_> {
         let mut cycles = self.issue_cycles(profile, shape);
         if let (Some(Innermost { choice, trips }), Some(dim)) = (innermost, shape.innermost) {
             // What stands still is loaded and stored once around the loop, which counts if that is lane by lane.
-            let is_scattered = |own: &&Reference| {
-                own.dims >> dim & 1 == 0 && vector.is_some_and(|along| own.strides[along] == Stride::Far)
-            };
-            let scattered = profile.references.iter().filter(is_scattered).count() as f64;
+            let scattered = vector.into_iter().flat_map(|along| profile.far_references(along));
+            let scattered = scattered.filter(|own| own.dims >> dim & 1 == 0).count() as f64;
             cycles += scattered * f64::from(lanes * vectors) / trips.max(1.0);
             let reads = choice
                 .recurrences
@@ -370,8 +380,13 @@ impl Search<'_> {
         let spills =
             (registers + f64::from(shape.vectors) - f64::from(self.machine.vector_registers)).max(0.0);
         let units = [(loads + spills) / 2.0, stores + spills / 2.0, arithmetic];
+        let is_interleaved = shape.vector.is_none() && shape.rows > 1 && profile.branches > 0;
+        let branches = if is_interleaved { INTERLEAVED_BRANCH_CYCLES * f64::from(shape.rows) } else { 0.0 };
         // Units never overlap perfectly.
-        0.85 * units.iter().copied().fold(0.0, f64::max) + 0.15 * units.iter().sum::<f64>() + ITERATION_CYCLES
+        0.85 * units.iter().copied().fold(0.0, f64::max)
+            + 0.15 * units.iter().sum::<f64>()
+            + branches
+            + ITERATION_CYCLES
     }
 
     /// The size of a temporary without its `closed` dimensions, and whether that stays within the size of

@@ -297,10 +297,20 @@ impl<'a> Search<'a> {
 
     fn statement(&self, at: &Position<'a>) -> Option<Candidate> {
         let (&[id], 0) = (&at.level.group[..], at.level.key.free.values().sum()) else { return None };
+        let profile = &self.profiles[id.0];
+        let lane_by_lane = at.setting.vector.as_ref().and_then(|vector| {
+            // Jammed copies share what does not move with them.
+            let share = |own: &profile::Reference| match &at.setting.jam {
+                Some(jam) if jam.dims.get(&id).is_some_and(|dim| own.dims >> dim & 1 == 0) => jam.copies,
+                _ => 1,
+            };
+            let each = profile.far_references(*vector.dims.get(&id)?).map(|own| vector.lanes / share(own));
+            Some(each.sum::<u32>() as usize)
+        });
         Some(Candidate {
             tree: Rc::new(Tree::Statement(id)),
             cycles: self.statement_cycles(id, &at.setting, at.innermost.as_ref()),
-            size: self.profiles[id.0].size,
+            size: profile.size + 2 * lane_by_lane.unwrap_or(0),
         })
     }
 

@@ -63,6 +63,8 @@ pub struct Profile {
 
     pub vectorizes: bool,
     pub is_reduction: bool,
+    /// The accesses that depend on a test of data, and that scalar code branches around.
+    pub branches: usize,
     pub size: usize,
 }
 
@@ -186,6 +188,7 @@ impl Profile {
             vectorizes: statement.body.iter().all(is_plain)
                 && types.iter().all(|ty| ty.packs_into_vectors() || *ty == Type::BOOL),
             is_reduction: statement.reduction(&scop.operations).is_some(),
+            branches: statement.body.iter().filter(|node| node.place().and(node.guard()).is_some()).count(),
             size: statement.body.len(),
             references,
         }
@@ -209,6 +212,11 @@ impl Profile {
                 .map_or(0, |outer| 1 + 4 * outer as u32)
         };
         self.references.iter().filter(|own| !own.is_temporary).map(of).sum()
+    }
+
+    /// Those that a vector along `dim` must load or store lane by lane.
+    pub fn far_references(&self, dim: usize) -> impl Iterator<Item = &Reference> {
+        self.references.iter().filter(move |own| own.strides[dim] == Stride::Far)
     }
 
     /// No array moves along it, as in a time loop.
