@@ -93,6 +93,7 @@ pub fn codegen_target(target: &llvm::Target) -> lory_codegen::Target {
             Some("aarch64" | "arm64") => Architecture::AArch64,
             _ => Architecture::Other,
         },
+        is_linux: names("linux"),
         errno_function: match () {
             _ if names("apple") || names("freebsd") => "__error",
             _ if names("android") || names("netbsd") || names("openbsd") => "__errno",

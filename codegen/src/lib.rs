@@ -17,6 +17,7 @@ pub use lower::{Lowered, lower};
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     pub architecture: Architecture,
+    pub is_linux: bool,
     /// The C library's function that returns the address of `errno`.
     pub errno_function: &'static str,
     pub pointer_bytes: u32,

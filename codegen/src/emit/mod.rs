@@ -9,6 +9,7 @@ mod loops;
 mod memory;
 mod monitoring;
 mod openmp;
+mod placement;
 mod rows;
 mod runs;
 mod sub_regions;

@@ -23,6 +23,7 @@ impl<'ir> Emitter<'_, 'ir> {
         let is_worth = self.condition(&sharing.is_worth);
         let is_shared = ir.binary(Op::And, is_worth, ir.compare(IntPredicate::SGT, count, self.index(1)));
         let controls = self.float_controls();
+        let callers_cpu = self.cpu_at_first_launch(is_shared);
         let nodes = || inner.body.runs().flat_map(|run| &run.body);
         let may_set_errno =
             nodes().any(|node| matches!(node, Node::Apply { .. }) && node.has_effects(&self.scop.operations));
@@ -57,6 +58,7 @@ impl<'ir> Emitter<'_, 'ir> {
             self.declare_register(id);
             self.write_register(id, value, None);
         }
+        callers_cpu.into_iter().for_each(|cpu| self.leave_cpu(cpu));
         let own_controls = self.float_controls();
         self.when(is_shared, None, |this| this.set_float_controls(controls));
         self.for_each_chunk(count, is_shared, sharing.is_uneven, |this, from, to| {

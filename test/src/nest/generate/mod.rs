@@ -19,7 +19,7 @@ use super::{ArrayId, Call, IndexType, Kernel, Offset, Overlap, SizeSource, Sizes
 
 type Family = (&'static str, fn(&mut Builder) -> Vec<Statement>);
 
-const FAMILIES: [(u32, Family); 13] = [
+const FAMILIES: [(u32, Family); 14] = [
     (32, ("freeform", freeform::nests)),
     (14, ("product", dense::products)),
     (4, ("matrix-vector", dense::matrix_vector)),
@@ -33,6 +33,7 @@ const FAMILIES: [(u32, Family); 13] = [
     (5, ("dynamic-program", recurrences::dynamic_program)),
     (11, ("stencil", stencils::time_steps)),
     (5, ("pipeline", stencils::image_pipeline)),
+    (4, ("channels", stencils::interleaved_channels)),
 ];
 
 /// The same seed gives the same kernel on every machine.

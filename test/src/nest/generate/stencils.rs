@@ -172,3 +172,17 @@ pub fn image_pipeline(b: &mut Builder) -> Vec<Statement> {
     }
     body
 }
+
+/// A filter over pixels whose channels lie side by side. It may leave a channel out, or work in place.
+pub fn interleaved_channels(b: &mut Builder) -> Vec<Statement> {
+    let grid = Grid { axes: vec![(I, N), (J, M)], clamped: b.chance(0.5) };
+    let channels = b.range(2..=4);
+    let used = if b.chance(0.7) { channels } else { b.range(1..=channels) };
+    let from = b.array(2);
+    let to = if b.chance(0.2) { from } else { b.array(2) };
+    let in_channel =
+        |array: ArrayId, point: Vec<Index>| array.at(vec![point[0].clone(), &point[1] * channels + K]);
+    let average = grid.average(b, 1, |point| in_channel(from, point));
+    let loops = [grid.loops(1), vec![whole(K, used)]].concat();
+    nest(&loops, vec![set(&in_channel(to, grid.centre()), average)])
+}
