@@ -34,6 +34,9 @@ pub struct Options {
     /// Report the best of this many runs
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// The target of the timed programs
+    #[arg(long, default_value = "native")]
+    cpu: String,
     #[command(flatten)]
     lory: LorySettings,
 }
@@ -124,7 +127,8 @@ impl Bench<'_> {
 
 /// Returns whether every program built, ran and printed the same as its plain build.
 pub fn run(toolchain: &Toolchain, options: &Options) -> Result<bool> {
-    println!("CPU: {}. Threads: {}. Best of {} runs.", cpu_name(), options.lory.threads, options.runs);
+    let Options { cpu, lory, runs, .. } = options;
+    println!("CPU: {}. Target: {cpu}. Threads: {}. Best of {runs} runs.", cpu_name(), lory.threads);
     let bench = Bench { toolchain, options };
     let (mut rows, mut failures) = (0, 0);
     for &suite in options.suites() {

@@ -19,7 +19,8 @@ pub struct Contestant<'a> {
 impl<'a> Contestant<'a> {
     pub fn build(bench: &'a Bench, program: &Program, build: &Build) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        bench.toolchain.build(&program.path, build, &folder.path().join("program"))?;
+        let build = Build { cpu: bench.options.cpu.clone(), ..build.clone() };
+        bench.toolchain.build(&program.path, &build, &folder.path().join("program"))?;
         Ok(Self { bench, folder })
     }
 

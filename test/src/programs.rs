@@ -77,7 +77,7 @@ fn compare_builds(toolchain: &Toolchain, lory: &LorySettings, program: &Program)
 
     let mut coverage = Coverage::default();
     for (cpu, pressures) in BUILDS {
-        let plain = Build { cpu, ..Build::native(Optimizer::Plain) };
+        let plain = Build { cpu: cpu.into(), ..Build::native(Optimizer::Plain) };
         let expected = build_and_run(&plain).context("the plain build")?.stdout;
         ensure!(!expected.is_empty(), "the plain build prints nothing to compare");
         for &pressure in pressures {

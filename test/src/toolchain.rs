@@ -120,7 +120,7 @@ pub enum Product {
 pub struct Build {
     pub optimizer: Optimizer,
     pub level: u8,
-    pub cpu: &'static str,
+    pub cpu: String,
     /// Passed to the compiler as they are.
     pub flags: Vec<String>,
     pub product: Product,
@@ -129,7 +129,7 @@ pub struct Build {
 impl Build {
     /// An executable at `-O3` for this machine.
     pub fn native(optimizer: Optimizer) -> Self {
-        Self { optimizer, level: 3, cpu: "native", flags: Vec::new(), product: Product::Executable }
+        Self { optimizer, level: 3, cpu: "native".into(), flags: Vec::new(), product: Product::Executable }
     }
 
     pub fn with_flags(mut self, flags: &[&str]) -> Self {

@@ -166,8 +166,14 @@ fn random_build(rng: &mut ChaCha8Rng, lory: &LorySettings) -> Build {
     for (chance, flag) in [(0.25, "-g"), (0.3, "-fno-math-errno"), (0.15, "-fno-strict-aliasing")] {
         flags.extend(rng.random_bool(chance).then_some(flag));
     }
-    Build { optimizer: Optimizer::Lory(options), level, cpu, flags: Vec::new(), product: Product::Executable }
-        .with_flags(&flags)
+    Build {
+        optimizer: Optimizer::Lory(options),
+        level,
+        cpu: cpu.into(),
+        flags: Vec::new(),
+        product: Product::Executable,
+    }
+    .with_flags(&flags)
 }
 
 /// Targets whose code this machine runs. There are always four, so that a seed means the same anywhere.
