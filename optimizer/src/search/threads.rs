@@ -95,7 +95,8 @@ impl<'a> Search<'a> {
         let instances: f64 = dims.iter().map(|&dim| at.setting.extents[&anchor][dim] as f64).product();
         // A smaller problem also has fewer launches.
         let least = instances * WORTH_CYCLES * launches.sqrt() / cycles.max(1.0);
-        let is_worth = match self.options.parallel_force {
+        // A single loop is often the inside of a nest that has no model, and is entered very often.
+        let is_worth = match self.options.parallel_force && self.scop.depth() > 1 {
             true => Some(Cond::TRUE),
             false => self.or_fail(has_instances(self.scop, anchor, &dims, least.min(4e6) as i128)),
         };
