@@ -181,8 +181,14 @@ impl<'a> Search<'a> {
                 *class != OperationClass::Free && dims >> rows & 1 == 1 && dims >> columns & 1 == 1
             })
             .count() as u32;
+        // With edges around the loop, LLVM spills an accumulator unless it has a register to spare.
+        let spare = 2 * u32::from(profile.coupled[depth] != 0);
         let fits = |&(height, vectors): &(u32, u32)| {
-            height * vectors * accumulators + vectors * packed + broadcast + working.saturating_sub(1).min(5)
+            height * vectors * accumulators
+                + vectors * packed
+                + broadcast
+                + spare
+                + working.saturating_sub(1).min(5)
                 <= self.machine.vector_registers
         };
         let cycles_per_point = |&(height, vectors): &(u32, u32)| {
@@ -337,8 +343,14 @@ impl<'a> Search<'a> {
         };
         let is_ragged =
             profile.coupled[depth] != 0 || kernel.depth[&main].size() > 1 || kernel.columns.is_none();
-        let at_edges =
-            if is_ragged { (f64::from(height + width) / extents[depth] as f64).min(1.0) } else { 0.0 };
+        // Where only the rows differ in their depths, the edge is one of whole vectors.
+        let edge = match &kernel.columns {
+            Some(columns) if profile.coupled[depth] == 1 << rows => {
+                f64::from(height) / f64::from(columns.lanes / 2)
+            }
+            _ => f64::from(height + width),
+        };
+        let at_edges = if is_ragged { (edge / extents[depth] as f64).min(1.0) } else { 0.0 };
         let edge_cycles = |id: &StmtId| self.issue_cycles(&self.profiles[id.0], scalar);
         let is_main = |id: &&StmtId| kernel.main.contains(id);
         let in_kernel = at.level.group.iter().filter(is_main).map(instances).sum::<f64>()
