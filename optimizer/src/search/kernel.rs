@@ -45,7 +45,18 @@ impl<'a> Search<'a> {
         let cheapest = shapes
             .map(|kernel| (self.kernel_cycles(&kernel, at), kernel))
             .sorted_by(|a, b| a.0.total_cmp(&b.0));
-        cheapest.into_iter().find_map(|(_, kernel)| self.complete(at, kernel)).into_iter().collect()
+        let completed = |(_, kernel): (f64, Kernel)| {
+            self.complete(at, kernel.clone()).or_else(|| self.complete(at, Search::delayed(at, kernel)?))
+        };
+        cheapest.into_iter().find_map(completed).into_iter().collect()
+    }
+
+    /// With the main statement one step deeper, so that what starts an accumulator comes before its range.
+    fn delayed(at: &Position, mut kernel: Kernel) -> Option<Kernel> {
+        let main = kernel.main[0];
+        kernel.depth.insert(main, &kernel.depth[&main] + 1);
+        let is_forward = |edge: &Edge| edge.pairs.implies(&Cond::non_negative(edge.along(&kernel.depth)));
+        (at.level.group.len() > 1 && at.level.graph.edges.iter().all(is_forward)).then_some(kernel)
     }
 
     fn band_row(
