@@ -80,7 +80,7 @@ pub struct Options {
     /// Run loops on OpenMP threads
     #[arg(long = "lory-parallel")]
     pub parallel: bool,
-    /// With threads: use them however small the work
+    /// With threads: use them however small the work of a nest
     #[arg(long = "lory-parallel-force")]
     pub parallel_force: bool,
     /// Whose OpenMP interface to call
