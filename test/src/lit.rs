@@ -26,8 +26,8 @@ pub fn run(toolchain: &Toolchain, filter: Option<&str>) -> Result<Score> {
     let mut score = Score::default();
     let success = process::stream(&mut lit, |line| {
         match line.split_once(": Lory :: ").map(|(verdict, _)| verdict) {
-            Some("PASS" | "XFAIL") => return score.passed += 1,
-            Some("FAIL" | "XPASS" | "UNRESOLVED" | "TIMEOUT") => score.failed += 1,
+            Some("PASS") => return score.passed += 1,
+            Some("FAIL" | "XFAIL" | "XPASS" | "UNRESOLVED" | "TIMEOUT") => score.failed += 1,
             _ => {}
         }
         println!("{line}");

@@ -110,7 +110,7 @@ fn tile_span(first: LocalId, size: u32) -> Span {
 
 impl Scope<'_> {
     pub fn name_span(&mut self, span: Span, code: &mut Vec<Code>) -> Result<Span> {
-        let names = [self.new_local()?, self.new_local()?];
+        let names: [LocalId; 2] = self.new_locals()?;
         code.extend(names.into_iter().zip(span).map(|(name, value)| Code::Let(name, value)));
         Ok(names.map(Expr::from))
     }
@@ -149,7 +149,7 @@ impl<'a> Builder<'a> {
             &mut scope,
             &mut in_tile,
         )?;
-        let phase = [scope.new_local()?, scope.new_local()?, scope.new_local()?, scope.new_local()?];
+        let phase = scope.new_locals()?;
         let lockstep = tile.code(self, scope.clone(), rows.inner.var, &sides, &common)?;
         let needs_edges = framed.is_ragged() || kernel.main.len() < all.len();
         in_tile.push(if needs_edges {
@@ -173,7 +173,7 @@ impl<'a> Builder<'a> {
             &mut scope,
             &mut in_tile,
         )?;
-        let phase = [scope.new_local()?, scope.new_local()?, scope.new_local()?, scope.new_local()?];
+        let phase = scope.new_locals()?;
         let depth = scope.clone().new_local()?;
         let copies = (0..kernel.rows.size).map(|copy| {
             Code::Run(self.main_instance(framed, &[&sides[0][0] + i128::from(copy), depth.into()], 1))

@@ -55,6 +55,14 @@ impl<'a> Scope<'a> {
         Ok(id)
     }
 
+    pub fn new_locals<const N: usize>(&mut self) -> Result<[LocalId; N]> {
+        let mut ids = [LocalId(0); N];
+        for id in &mut ids {
+            *id = self.new_local()?;
+        }
+        Ok(ids)
+    }
+
     pub fn learn(&mut self, fact: Cond) {
         self.known = self.known.clone().and(fact);
     }

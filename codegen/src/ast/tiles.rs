@@ -76,9 +76,8 @@ impl Scope<'_> {
     ) -> Result<([Header; 2], [LocalId; 2], Vec<Code>)> {
         let ranges = [self.range(statements, &dims[0].row)?, self.range(statements, &dims[1].row)?];
         let [start, last, other_start, other_last, diagonal, number, point, other_point] =
-            [(); 8].map(|()| self.new_local());
-        let (starts, lasts, points) = ([start?, other_start?], [last?, other_last?], [point?, other_point?]);
-        let (diagonal, number) = (diagonal?, number?);
+            self.new_locals()?;
+        let (starts, lasts, points) = ([start, other_start], [last, other_last], [point, other_point]);
         let (mut before, mut inside) = (Vec::new(), Vec::new());
         for (side, position) in [Expr::from(number), Expr::from(diagonal) - number].into_iter().enumerate() {
             let ((low, high), size) = (&ranges[side], i128::from(dims[side].size));

@@ -107,7 +107,7 @@ impl<'k> VectorTile<'k> {
         let factors = RowFactors::find(builder, &body, lines, &mut bytes);
         builder.scratch_bytes = builder.scratch_bytes.max(bytes);
         let has_masks = packed.iter().chain(&held).all(|own| builder.target.has_masks(own.ty.bytes()));
-        let panel = [[scope.new_local()?, scope.new_local()?], [scope.new_local()?, scope.new_local()?]];
+        let panel = [scope.new_locals()?, scope.new_locals()?];
         Ok(VectorTile {
             framed,
             columns,
@@ -319,7 +319,7 @@ impl<'k> VectorTile<'k> {
     /// Adds to the panel what this tile reads. Copying no sooner lets the kernel compute its own operands.
     fn pack(&self, mut scope: Scope, used: &Span, depths: &Span) -> Result<Code> {
         let [[first_held, last_held], [first_column, last_column]] = self.panel;
-        let [start, depth, column] = [scope.new_local()?, scope.new_local()?, scope.new_local()?];
+        let [start, depth, column] = scope.new_locals()?;
         let extends = Cond::all([
             Cond::equal(first_column, &used[0]),
             Cond::equal(last_column, &used[1]),

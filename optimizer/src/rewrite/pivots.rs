@@ -6,12 +6,9 @@ use itertools::Itertools;
 use lory_scop::{Cond, Expr, Scop, Statement, Var};
 
 pub fn split_at_pivots(scop: &Scop) -> Result<Option<Scop>> {
-    if split_loop(scop, 0)?.is_none() {
-        return Ok(None);
-    }
-    // The parts of one row stay neighbours, so that they can share its loop.
-    let outer = split_loop(scop, 1)?;
-    split_loop(outer.as_ref().unwrap_or(scop), 0)
+    let Some(inner_only) = split_loop(scop, 0)? else { return Ok(None) };
+    // The outer loop is split first, so that the parts of one row stay neighbours and can share its loop.
+    split_loop(scop, 1)?.map_or(Ok(Some(inner_only)), |outer| split_loop(&outer, 0))
 }
 
 /// Splits the loop that has `inside` others in it.

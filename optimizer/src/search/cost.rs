@@ -380,7 +380,7 @@ impl Search<'_> {
         let spills =
             (registers + f64::from(shape.vectors) - f64::from(self.machine.vector_registers)).max(0.0);
         let units = [(loads + spills) / 2.0, stores + spills / 2.0, arithmetic];
-        let is_interleaved = shape.vector.is_none() && shape.rows > 1 && profile.branches > 0;
+        let is_interleaved = shape.vector.is_none() && shape.rows > 1 && profile.has_branches;
         let branches = if is_interleaved { INTERLEAVED_BRANCH_CYCLES * f64::from(shape.rows) } else { 0.0 };
         // Units never overlap perfectly.
         0.85 * units.iter().copied().fold(0.0, f64::max)

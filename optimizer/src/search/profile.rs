@@ -63,8 +63,8 @@ pub struct Profile {
 
     pub vectorizes: bool,
     pub is_reduction: bool,
-    /// The accesses that depend on a test of data, and that scalar code branches around.
-    pub branches: usize,
+    /// Some access depends on a test of data, so scalar code branches around it.
+    pub has_branches: bool,
     pub size: usize,
 }
 
@@ -188,7 +188,7 @@ impl Profile {
             vectorizes: statement.body.iter().all(is_plain)
                 && types.iter().all(|ty| ty.packs_into_vectors() || *ty == Type::BOOL),
             is_reduction: statement.reduction(&scop.operations).is_some(),
-            branches: statement.body.iter().filter(|node| node.place().and(node.guard()).is_some()).count(),
+            has_branches: statement.body.iter().any(|node| node.place().and(node.guard()).is_some()),
             size: statement.body.len(),
             references,
         }
