@@ -1,5 +1,6 @@
 //! The pass plugin. `stages` holds the pipeline up to the point where IR changes, and `passes` the rest.
 
+mod bisection;
 mod dot;
 mod entry;
 mod exchange;
@@ -8,5 +9,6 @@ mod files;
 mod options;
 mod passes;
 mod remarks;
+mod report;
 mod stages;
 mod steering;

@@ -28,7 +28,10 @@ pub struct Options {
     /// Leave alone the functions whose symbol matches one of these regular expressions
     #[arg(long = "lory-ignore-func", value_delimiter = ',', value_parser = Regex::new)]
     pub ignored_functions: Vec<Regex>,
-    /// Transform every valid region, at every size
+    /// Transform only this many regions, and list each with its number
+    #[arg(long = "lory-region-limit")]
+    pub region_limit: Option<u64>,
+/// Transform every valid region, at every size
     #[arg(long = "lory-process-unprofitable")]
     pub process_unprofitable: bool,
     /// For testing: also take an arbitrary legal order, with tiny tiles
@@ -160,7 +163,10 @@ pub struct Options {
     /// Show what each statement reads and writes in the printed AST
     #[arg(long = "lory-ast-print-accesses")]
     pub print_accesses: bool,
-    /// Print the regions of each function
+    /// Append what became of each nest to this file, as lines of JSON
+    #[arg(long = "lory-report")]
+    pub report: Option<PathBuf>,
+/// Print the regions of each function
     #[arg(long = "lory-print-detect")]
     pub print_detect: bool,
     /// Print the model of each region

@@ -7,16 +7,17 @@ use lory_codegen::Site;
 use crate::dot::{self, Detail};
 use crate::entry::cached;
 use crate::options::{self, Options};
-use crate::remarks;
-use crate::stages::{Asts, Deps, Detected, Obstacle, Scops, Stage, codegen_target};
+use crate::stages::{Asts, Deps, Detected, Obstacle, Outcome, Planned, Scops, Stage, codegen_target};
+use crate::{bisection, remarks, report};
 
 /// Most functions have no nest, and should cost next to nothing.
 pub fn is_promising(host: &Host) -> bool {
     let Some(options) = options::get(host) else { return false };
-    if !options.enabled || (options.exclusion(&host.name()).is_some() && !host.remarks_wanted()) {
+    let wants_verdicts = host.remarks_wanted() || options.report.is_some();
+    if !options.enabled || (options.exclusion(&host.name()).is_some() && !wants_verdicts) {
         return false;
     }
-    let least_depth = if options.is_forced() || host.remarks_wanted() { 1 } else { 2 };
+    let least_depth = if options.is_forced() || wants_verdicts { 1 } else { 2 };
     !host.has_attribute("optsize") && !host.has_attribute("minsize") && host.loop_depth() >= least_depth
 }
 
@@ -39,21 +40,33 @@ fn show(host: &Host, options: &Options) {
     }
 }
 
+/// The count runs on from function to function, so it cannot be part of an analysis.
+fn within_limit<'a>(host: &Host, asts: &'a Asts, options: &Options) -> Vec<Outcome<&'a Planned>> {
+    let detection = asts.detection();
+    let admits = |shape| options.region_limit.is_none_or(|limit| bisection::admits(host, &detection.function, shape, limit));
+    let regions = detection.regions.iter().zip(&asts.regions);
+    let each = regions.map(|(region, outcome)| match outcome {
+        Ok(planned) if admits(&region.shape) => Ok(planned),
+        Ok(_) => Err(Obstacle::PastLimit),
+        Err(obstacle) => Err(obstacle.clone()),
+    });
+    each.collect()
+}
+
 /// Nothing if the function is unchanged.
 pub fn generate_code(host: &Host) -> Option<()> {
     let options = options::get(host)?;
     show(host, options);
     let asts = cached::<Asts>(host)?;
-    let detection = &asts.detected.0;
-    // Remarks ask LLVM's analyses, which the first edit makes stale.
-    if host.remarks_wanted() {
-        remarks::report(host, &asts, &cached::<Scops>(host)?.notes);
+    let (detection, outcomes) = (asts.detection(), within_limit(host, &asts, options));
+    // Verdicts ask LLVM's analyses, which the first edit makes stale.
+    if host.remarks_wanted() || options.report.is_some() {
+        let verdicts = remarks::verdicts(host, detection, &outcomes);
+        options.report.as_ref().inspect(|path| report::append(host, path, &asts, &verdicts, options));
+        remarks::emit(host, &asts, &outcomes, verdicts);
     }
-    let planned = detection
-        .regions
-        .iter()
-        .zip(&asts.regions)
-        .filter_map(|(region, outcome)| Some((&region.shape, outcome.as_ref().ok()?)));
+    let regions = detection.regions.iter().zip(&outcomes);
+    let planned = regions.filter_map(|(region, outcome)| Some((&region.shape, *outcome.as_ref().ok()?)));
     let sites: Vec<Site> = planned
         .map(|(shape, planned)| Site {
             scop: &planned.model.scop,

@@ -1,19 +1,20 @@
 //! One verdict for each source nest.
 
 use itertools::Itertools;
-use llvm::{Function, Host, NaturalLoopId, RemarkKind};
-use lory_analysis::Reason;
+use llvm::{Function, Host, NaturalLoopId, RemarkKind, ValueId};
+use lory_analysis::{Detection, Reason};
 use lory_optimizer::Decline;
 use lory_scop::LoopId;
 
-use crate::stages::{Asts, Obstacle, Planned};
+use crate::stages::{Asts, Obstacle, Outcome, Planned};
 use crate::steering::Note;
 
-struct Verdict {
-    at: NaturalLoopId,
-    kind: RemarkKind,
-    name: &'static str,
-    message: String,
+pub struct Verdict {
+    pub at: NaturalLoopId,
+    pub kind: RemarkKind,
+    pub name: &'static str,
+    pub message: String,
+    pub blocker: Option<ValueId>,
 }
 
 impl Obstacle {
@@ -23,7 +24,8 @@ impl Obstacle {
             Obstacle::Declined(Decline::NoGain(_)) => {
                 "no legal order is predicted to be clearly faster than this one".into()
             }
-            Obstacle::BadFile => "its JSCoP file was refused".into(),
+            Obstacle::PastLimit => "it lies past -lory-region-limit".into(),
+Obstacle::BadFile => "its JSCoP file was refused".into(),
             Obstacle::Declined(Decline::TooSmall) => "it is too small to repay a run-time check".into(),
             Obstacle::Declined(Decline::NeedsHeap) => {
                 "it would need malloc, which this code may not call".into()
@@ -38,11 +40,13 @@ impl Obstacle {
             }
             Obstacle::Rejected(rejection) => (RemarkKind::Missed, rejection.reason.name()),
             Obstacle::Declined(Decline::NoGain(_)) => (RemarkKind::Missed, "NoGain"),
-            Obstacle::BadFile => (RemarkKind::Missed, "BadJScopFile"),
+            Obstacle::PastLimit => (RemarkKind::Missed, "RegionLimit"),
+Obstacle::BadFile => (RemarkKind::Missed, "BadJScopFile"),
             Obstacle::Declined(Decline::TooSmall) => (RemarkKind::Missed, "TooSmall"),
             Obstacle::Declined(Decline::NeedsHeap) => (RemarkKind::Missed, "NeedsHeap"),
         };
-        Verdict { at, kind, name, message: format!("not optimized: {}", self.explain(host, function)) }
+        let blocker = if let Obstacle::Rejected(rejection) = self { rejection.at } else { None };
+        Verdict { at, kind, name, blocker, message: format!("not optimized: {}", self.explain(host, function)) }
     }
 }
 
@@ -71,37 +75,18 @@ fn assumed(planned: &Planned) -> Option<String> {
     (!reasons.is_empty()).then(|| format!("the new loops run where: {reasons}"))
 }
 
-/// `missed` has the notes of each region.
-pub fn report(host: &Host, asts: &Asts, missed: &[Vec<Note>]) {
-    let (detection, function) = (&asts.detected.0, &*asts.detected.0.function);
-    let (mut verdicts, mut notes) = (Vec::new(), Vec::new());
-    for (region, outcome, missed) in itertools::izip!(&detection.regions, &asts.regions, missed) {
-        for &at in &region.shape.nests {
-            let nest = LoopId(
-                region.shape.loops.iter().position(|&own| own == at).expect("a nest is one of the loops"),
-            );
-            verdicts.push(match outcome {
-                Ok(planned) => Verdict {
-                    at,
-                    kind: RemarkKind::Passed,
-                    name: "Optimized",
-                    message: achieved(planned, nest),
-                },
-                Err(obstacle) => obstacle.verdict(host, function, at),
-            });
-        }
-        let note = |message| Verdict {
-            at: region.shape.nests[0],
-            kind: RemarkKind::Analysis,
-            name: "RunTimeCheck",
-            message,
-        };
-        notes.extend(missed.iter().map(|Note { name, message }| Verdict {
-            kind: RemarkKind::Missed,
-            name,
-            ..note(message.clone())
+/// `outcomes` has an entry for each region.
+pub fn verdicts(host: &Host, detection: &Detection, outcomes: &[Outcome<&Planned>]) -> Vec<Verdict> {
+    let function = &*detection.function;
+    let mut verdicts = Vec::new();
+    for (region, outcome) in detection.regions.iter().zip(outcomes) {
+        verdicts.extend(region.shape.nests.iter().map(|&at| match outcome {
+            Ok(planned) => {
+                let message = achieved(planned, region.shape.loop_id(at).expect("a nest is one of the loops"));
+                Verdict { at, kind: RemarkKind::Passed, name: "Optimized", message, blocker: None }
+            }
+            Err(obstacle) => obstacle.verdict(host, function, at),
         }));
-        notes.extend(outcome.as_ref().ok().and_then(assumed).map(note));
     }
     // The outermost loop speaks for a rejected nest, and only a success within it is news.
     let is_outermost = |verdict: &Verdict| function[verdict.at].parent.is_none();
@@ -118,11 +103,27 @@ pub fn report(host: &Host, asts: &Asts, missed: &[Vec<Note>]) {
                 && detection.regions.iter().any(|region| region.shape.nests.contains(&verdict.at))
     });
     // Unswitching leaves several copies of one source nest, and the best outcome is the one that counts.
-    let place = |verdict: &Verdict| host.loop_location(function, verdict.at).ok_or(verdict.at);
+    
     let ranked = verdicts.into_iter().sorted_by_key(|verdict| {
         (verdict.kind != RemarkKind::Passed, std::cmp::Reverse(function.nest_depth(verdict.at)))
     });
-    for verdict in ranked.unique_by(place).chain(notes).sorted_by_key(place) {
+    ranked.unique_by(|verdict| place(host, function, verdict)).collect()
+}
+
+fn place(host: &Host, function: &Function, verdict: &Verdict) -> Result<llvm::Location, NaturalLoopId> {
+    host.loop_location(function, verdict.at).ok_or(verdict.at)
+}
+
+/// Emits the verdicts in the order of the source, each region's notes after them.
+pub fn emit(host: &Host, asts: &Asts, outcomes: &[Outcome<&Planned>], mut verdicts: Vec<Verdict>) {
+    let Detection { function, regions, .. } = asts.detection();
+    for (region, outcome, missed) in itertools::izip!(regions, outcomes, &asts.deps.scops.notes) {
+        let note = |kind, name, message| Verdict { at: region.shape.nests[0], kind, name, message, blocker: None };
+        verdicts.extend(missed.iter().map(|Note { name, message }| note(RemarkKind::Missed, name, message.clone())));
+        let check = outcome.as_ref().ok().copied().and_then(assumed);
+        verdicts.extend(check.map(|message| note(RemarkKind::Analysis, "RunTimeCheck", message)));
+    }
+    for verdict in verdicts.into_iter().sorted_by_key(|verdict| place(host, function, verdict)) {
         host.remark(function, verdict.at, verdict.kind, verdict.name, &verdict.message);
     }
 }

@@ -35,6 +35,8 @@ pub enum Obstacle {
     Declined(Decline),
     /// An error has said what is wrong with its JSCoP file.
     BadFile,
+    /// `-lory-region-limit` holds it back.
+    PastLimit,
 }
 
 pub type Outcome<T> = Result<T, Obstacle>;
@@ -54,12 +56,13 @@ pub struct Scops {
 }
 
 pub struct Deps {
-    pub detected: Rc<Detected>,
+    pub scops: Rc<Scops>,
     pub regions: Vec<Outcome<(Model, Dependences)>>,
 }
 
+/// Its regions are the earlier stages' own, unless one was too large and had to be split.
 pub struct Asts {
-    pub detected: Rc<Detected>,
+    pub deps: Rc<Deps>,
     pub regions: Vec<Outcome<Planned>>,
 }
 
@@ -79,10 +82,17 @@ pub fn phase<T>(
     work: impl FnOnce() -> Outcome<T>,
 ) -> Outcome<T> {
     let ctx = scop.spaces.ctx();
-    ctx.set_budget(budget);
+    ctx.set_budget(scaled(budget, scop));
     let outcome = timed(name, || failure::catch_and_warn(host, work)).map_err(Reason::Internal)?;
     log::debug!("{} {}: {name} took {} isl operations", scop.function, scop.name, ctx.operations());
     outcome
+}
+
+/// An operation of isl's works on a matrix, so its time grows with the square of the parameters.
+fn scaled(budget: u64, scop: &Scop) -> u64 {
+    const USUAL_PARAMETERS: usize = 16;
+    let excess = scop.spaces.params().count().pow(2) / USUAL_PARAMETERS.pow(2);
+    budget.div_ceil(excess.max(1) as u64)
 }
 
 pub fn codegen_target(target: &llvm::Target) -> lory_codegen::Target {
@@ -164,15 +174,19 @@ impl Stage for Detected {
     }
 }
 
+impl Scops {
+    fn of(host: &Host, detected: Rc<Detected>, options: &Options) -> Scops {
+        let built = timed("Lory models", || lory_analysis::build_scops(host, &detected.0, &options.analysis()));
+        let (models, notes) = steering::steer(host, &detected.0, built, options);
+        Scops { detected, models, notes }
+    }
+}
+
 impl Stage for Scops {
     const ID: StageId = StageId::Scops;
 
     fn compute(host: &Host, options: &Options) -> Option<Self> {
-        let detected = cached::<Detected>(host)?;
-        let built =
-            timed("Lory models", || lory_analysis::build_scops(host, &detected.0, &options.analysis()));
-        let (models, notes) = steering::steer(host, &detected.0, built, options);
-        Some(Scops { detected, models, notes })
+        Some(Scops::of(host, cached(host)?, options))
     }
 
     fn print(&self, host: &Host, _: &Options) -> String {
@@ -180,11 +194,8 @@ impl Stage for Scops {
     }
 }
 
-impl Stage for Deps {
-    const ID: StageId = StageId::Deps;
-
-    fn compute(host: &Host, options: &Options) -> Option<Self> {
-        let scops = cached::<Scops>(host)?;
+impl Deps {
+    fn of(host: &Host, scops: Rc<Scops>, options: &Options) -> Deps {
         let compute = |model: &Outcome<Model>| {
             let model @ Model { scop, imported, .. } = model.as_ref().map_err(Clone::clone)?;
             phase("Lory dependences", host, scop, options.budget(options.dependences_budget), || {
@@ -194,12 +205,50 @@ impl Stage for Deps {
                 Ok((model.clone(), found?))
             })
         };
-        Some(Deps { detected: scops.detected.clone(), regions: scops.models.iter().map(compute).collect() })
+        Deps { regions: scops.models.iter().map(compute).collect(), scops }
+    }
+}
+
+impl Stage for Deps {
+    const ID: StageId = StageId::Deps;
+
+    fn compute(host: &Host, options: &Options) -> Option<Self> {
+        Some(Deps::of(host, cached(host)?, options))
     }
 
     fn print(&self, host: &Host, _: &Options) -> String {
-        self.detected
-            .print_each("Dependences", host, &self.regions, |(_, dependences)| dependences.to_string())
+        self.scops.detected.print_each("Dependences", host, &self.regions, |(_, dependences)| dependences.to_string())
+    }
+}
+
+impl Asts {
+    fn of(host: &Host, deps: Rc<Deps>, options: &Options) -> Asts {
+        let target = host.target();
+        let each = |region: &Outcome<(Model, Dependences)>| {
+            region
+                .as_ref()
+                .map_err(Clone::clone)
+                .and_then(|(model, dependences)| plan(host, model, dependences, &target, options))
+        };
+        Asts { regions: deps.regions.iter().map(each).collect(), deps }
+    }
+
+    pub fn detection(&self) -> &Detection {
+        &self.deps.scops.detected.0
+    }
+
+    /// Nothing if no region is too large, or none of those has a part to try.
+    fn split(&self, host: &Host, options: &Options) -> Option<Detection> {
+        let size_obstacle = |outcome: &Outcome<Planned>| match outcome {
+            Err(Obstacle::Rejected(rejection)) if rejection.reason.is_about_size() => Some(rejection.clone()),
+            _ => None,
+        };
+        let obstacles: Vec<_> = self.regions.iter().map(size_obstacle).collect();
+        // A JSCoP file belongs to a whole region.
+        if options.import || options.export || obstacles.iter().all(Option::is_none) {
+            return None;
+        }
+        timed("Lory detection", || self.detection().split(host, &obstacles, &options.analysis()))
     }
 }
 
@@ -207,18 +256,19 @@ impl Stage for Asts {
     const ID: StageId = StageId::Ast;
 
     fn compute(host: &Host, options: &Options) -> Option<Self> {
-        let (deps, target) = (cached::<Deps>(host)?, host.target());
-        let each = |region: &Outcome<(Model, Dependences)>| {
-            region
-                .as_ref()
-                .map_err(Clone::clone)
-                .and_then(|(model, dependences)| plan(host, model, dependences, &target, options))
-        };
-        Some(Asts { detected: deps.detected.clone(), regions: deps.regions.iter().map(each).collect() })
+        // Each round plans the function's other regions again.
+        const MAX_SPLITS: usize = 3;
+        let mut asts = Asts::of(host, cached(host)?, options);
+        for _ in 0..MAX_SPLITS {
+            let Some(detection) = asts.split(host, options) else { break };
+            let scops = Scops::of(host, Rc::new(Detected(detection)), options);
+            asts = Asts::of(host, Rc::new(Deps::of(host, Rc::new(scops), options)), options);
+        }
+        Some(asts)
     }
 
     fn print(&self, host: &Host, options: &Options) -> String {
-        self.detected.print_each("AST", host, &self.regions, |planned| {
+        self.deps.scops.detected.print_each("AST", host, &self.regions, |planned| {
             planned.ast.to_c(&planned.model.scop, options.print_accesses)
         })
     }

@@ -18,7 +18,8 @@ pub struct Model {
     pub scop: Rc<Scop>,
     /// What options have done to it, as a remark words it.
     pub changes: Vec<String>,
-    /// The file that it was imported from, with its schedule.
+    pub rewrites: Vec<&'static str>,
+/// The file that it was imported from, with its schedule.
     pub imported: Option<(PathBuf, Order)>,
 }
 
@@ -60,11 +61,15 @@ impl Steering<'_> {
         }
         // The rewrites save storage, which is the opposite of expansion.
         let expanded = if self.options.expand { self.expand(&plain)? } else { None };
-        let rewrite = || Ok(lory_optimizer::rewrite(&plain)?);
-        let rewritten =
-            if expanded.is_some() { None } else { self.phase("Lory rewriting", &plain, rewrite)? };
+        let (mut scop, rewrites) = match &expanded {
+            Some(expanded) => (expanded.clone(), Vec::new()),
+            None => self.phase("Lory rewriting", &plain, || match lory_optimizer::rewrite(&plain) {
+                // They only add to the legal orders.
+                Err(isl::Error::Budget) => Ok((plain.clone(), Vec::new())),
+                other => Ok(other?),
+            })?,
+        };
         let plain = expanded.unwrap_or(plain);
-        let mut scop = rewritten.unwrap_or_else(|| plain.clone());
         let mut imported = None;
         if let Some(path) = source {
             match self.phase("Lory import", &scop, || exchange::import(self.host, &scop, &plain, &path))? {
@@ -76,7 +81,7 @@ impl Steering<'_> {
         }
         match lory_scop::verify(&scop).into_iter().next() {
             Some(error) => Err(Reason::Internal(error).into()),
-            None => Ok(Model { scop: Rc::new(scop), changes: std::mem::take(&mut self.changes), imported }),
+            None => Ok(Model { scop: Rc::new(scop), changes: std::mem::take(&mut self.changes), rewrites, imported }),
         }
     }
 

@@ -54,7 +54,12 @@ impl Reason {
         Rejection { reason: self, at: Some(instruction), cause: Some(cause) }
     }
 
-    /// The name of the remark.
+    /// Whether a part of the region might pass.
+    pub fn is_about_size(&self) -> bool {
+        matches!(self, Reason::Budget | Reason::TooLarge { .. })
+    }
+
+/// The name of the remark.
     pub fn name(&self) -> &'static str {
         match self {
             Reason::SingleLoop => "SingleLoop",

@@ -55,6 +55,8 @@ pub struct For {
     pub is_final: bool,
     /// The row of the plan that it scans; empty for a loop over tiles.
     pub schedule: Row,
+    /// For a loop over tiles, the row that they cut.
+    pub tiled: Option<Row>,
     pub body: Code,
 }
 
@@ -172,6 +174,7 @@ impl For {
             chunk_last: None,
             is_final: true,
             schedule: Row::new(),
+            tiled: None,
             body,
         }
     }

@@ -9,7 +9,7 @@ mod code;
 mod emit;
 mod lower;
 
-pub use ast::{Ast, build_ast};
+pub use ast::{Ast, build_ast, outline};
 pub use emit::{Site, emit};
 pub use lower::{Lowered, lower};
 

@@ -11,6 +11,7 @@ mod given;
 mod machine;
 mod rewrite;
 mod search;
+mod spans;
 mod thresholds;
 
 use lory_scop::Scop;
@@ -71,13 +72,7 @@ pub fn optimize(
         return Ok(Err(Decline::NeedsHeap));
     }
     let conditions = if forced { Some(Vec::new()) } else { thresholds::worth_it(scop, &outcome, machine)? };
-    Ok(conditions
-        .map(|conditions| Plan {
-            tree: outcome.tree,
-            temporaries,
-            per_thread,
-            conditions,
-            sharing: outcome.sharing,
-        })
-        .ok_or(Decline::TooSmall))
+    let Some(mut conditions) = conditions else { return Ok(Err(Decline::TooSmall)) };
+    conditions.extend(spans::nearness(scop, &outcome.tree)?);
+    Ok(Ok(Plan { tree: outcome.tree, temporaries, per_thread, conditions, sharing: outcome.sharing }))
 }

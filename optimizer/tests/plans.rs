@@ -48,7 +48,7 @@ fn plan(
     machine: &Machine,
     options: &Options,
 ) -> Result<(Scop, Result<CheckedPlan, Decline>), Violation> {
-    let scop = rewrite(&scop)?.unwrap_or(scop);
+    let scop = rewrite(&scop)?.0;
     assert_eq!(lory_scop::verify(&scop), [""; 0]);
     let dependences = dependences::compute(&scop)?;
     let outcome = match optimize(&scop, &dependences, machine, options)? {

@@ -11,6 +11,9 @@ use itertools::Itertools;
 
 use crate::{AccessId, ArrayId, Cond, Expr, LoopId, Polyhedron, Scop, Statement, StmtId, Var};
 
+/// Up to here, asking isl about every pair of accesses is as quick as ruling some out first.
+const FEW_STATEMENTS: usize = 12;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum DependenceKind {
     ReadAfterWrite,
@@ -74,7 +77,7 @@ pub fn source_order(scop: &Scop, source: &Statement, target: &Statement) -> Resu
 }
 
 /// The accesses of a statement that can take part in a dependence, without repeats.
-fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<(AccessId, Map)>> {
+fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<Use>> {
     let reduction_read = statement.reduction(&scop.operations).map(|reduction| reduction.read);
     let written =
         |id: &AccessId| scop.statements.iter().any(|other| other.writes(statement.accesses[*id].array));
@@ -83,13 +86,40 @@ fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<(Acces
         let special = (access.domain.is_some() || Some(id) == reduction_read).then_some(id);
         (access.array, access.writes(), access.subscripts.clone(), access.ty, special)
     });
-    distinct.map(|id| Ok((id, scop.relation(statement, &statement.accesses[id])?))).collect()
+    distinct.map(|id| Use::new(scop, statement, id)).collect()
+}
+
+/// One access of a statement.
+struct Use {
+    id: AccessId,
+    cells: Map,
+    /// Bounds on its first subscript, which tell many pairs apart without isl.
+    rows: Option<(Expr, Expr)>,
+}
+
+impl Use {
+    fn new(scop: &Scop, statement: &Statement, id: AccessId) -> Result<Use> {
+        let access = &statement.accesses[id];
+        let rows = match access.subscripts.as_deref() {
+            // An access can span several cells of the last dimension.
+            Some([first, _, ..]) if scop.statements.len() > FEW_STATEMENTS => {
+                scop.spaces.extremes(&statement.domain, &statement.counters(), first)?
+            }
+            _ => None,
+        };
+        Ok(Use { id, cells: scop.relation(statement, access)?, rows })
+    }
+
+    fn lies_before(&self, other: &Use, context: &[Polyhedron]) -> bool {
+        let (Some((_, last)), Some((first, _))) = (&self.rows, &other.rows) else { return false };
+        context.iter().all(|piece| piece.implies(&Cond::lt(last, first)))
+    }
 }
 
 pub fn compute(scop: &Scop) -> Result<Dependences> {
     let relations: Vec<_> =
         scop.statements.iter().map(|own| conflicting_accesses(scop, own)).try_collect()?;
-    let mut found = Vec::new();
+    let (context, mut found) = (scop.spaces.polyhedra(&scop.context, &[])?, Vec::new());
     for (source, target) in itertools::iproduct!(scop.statement_ids(), scop.statement_ids().collect_vec()) {
         let (first, second) = (&scop.statements[source], &scop.statements[target]);
         if first.common_depth(second) == 0 && first.position >= second.position {
@@ -98,11 +128,13 @@ pub fn compute(scop: &Scop) -> Result<Dependences> {
         let reduction = first.reduction(&scop.operations).filter(|_| source == target);
         let reduces = |id| reduction.is_some_and(|reduction| id == reduction.read || id == reduction.write);
         let mut order = None;
-        for ((a, cells_a), (b, cells_b)) in itertools::iproduct!(&relations[source.0], &relations[target.0]) {
+        for (earlier, later) in itertools::iproduct!(&relations[source.0], &relations[target.0]) {
+            let (a, b) = (&earlier.id, &later.id);
             let array = first.accesses[*a].array;
             let kind = match (first.accesses[*a].writes(), second.accesses[*b].writes()) {
                 _ if array != second.accesses[*b].array => continue,
                 (false, false) => continue,
+                _ if earlier.lies_before(later, &context) || later.lies_before(earlier, &context) => continue,
                 _ if reduces(*a) && reduces(*b) => DependenceKind::Reduction,
                 (true, false) => DependenceKind::ReadAfterWrite,
                 (false, true) => DependenceKind::WriteAfterRead,
@@ -112,7 +144,7 @@ pub fn compute(scop: &Scop) -> Result<Dependences> {
                 Some(order) => order,
                 None => order.insert(source_order(scop, first, second)?),
             };
-            let conflicts = cells_a.clone().apply_range(cells_b.clone().reverse()?)?;
+            let conflicts = earlier.cells.clone().apply_range(later.cells.clone().reverse()?)?;
             let relation = conflicts.intersect(order)?;
             if !relation.is_empty()? {
                 found.push(Dependence {

@@ -17,6 +17,8 @@ mod model;
 pub mod plan;
 mod polyhedron;
 mod print;
+mod sketch;
+mod source_names;
 mod spaces;
 mod verifier;
 
@@ -28,5 +30,7 @@ pub use format::Names;
 pub use ids::*;
 pub use model::*;
 pub use polyhedron::{Bounds, Minimum, Polyhedron};
+pub use sketch::{Sketch, sketch};
+pub use source_names::SourceCounter;
 pub use spaces::{Spaces, counters};
 pub use verifier::verify;

@@ -81,7 +81,8 @@ pub fn latest_load(params: &[Param], expr: &Expr, counts: &dyn Fn(&ParamSource) 
 #[derive(Clone, Debug)]
 pub struct Loop {
     pub name: String,
-    /// The outermost loop of the region around this one, or itself.
+    pub source: Option<crate::SourceCounter>,
+/// The outermost loop of the region around this one, or itself.
     pub nest: LoopId,
     /// It stands for a `memset` or `memcpy`.
     pub implicit: bool,
@@ -207,6 +208,7 @@ pub enum AssumptionReason {
     UserContext,
     WorthIt,
     FitsInMemory,
+    NearbyRanges,
 }
 
 impl AssumptionReason {
@@ -222,7 +224,8 @@ impl AssumptionReason {
             Self::BoundedParams => "sizes are below 2^40",
             Self::UserContext => "the given context holds",
             Self::WorthIt => "the problem is large enough",
-            Self::FitsInMemory => "temporary arrays are small enough",
+            Self::NearbyRanges => "fused loops cover nearby ranges",
+Self::FitsInMemory => "temporary arrays are small enough",
         }
     }
 }

@@ -4,15 +4,16 @@
 #[derive(Debug, PartialEq)]
 pub struct PassedCheck<'a> {
     pub function: &'a str,
-    pub depth: u32,
+    pub region: &'a str,
+pub depth: u32,
     pub parallel: bool,
 }
 
 pub fn passed_checks(stderr: &str) -> impl Iterator<Item = PassedCheck<'_>> {
     stderr.lines().filter_map(|line| {
         let (place, details) = line.strip_prefix("lory: ")?.split_once(": check passed, depth ")?;
-        Some(PassedCheck {
-            function: place.split(' ').next()?,
+        let (function, region) = place.split_once(' ')?;
+        Some(PassedCheck { function, region,
             depth: details.split(',').next()?.trim().parse().ok()?,
             parallel: details.contains("parallel"),
         })
@@ -24,9 +25,13 @@ pub fn remarks(stderr: &str) -> impl Iterator<Item = &str> {
     stderr.lines().filter_map(|line| Some(line.split_once("remark: ")?.1.rsplit_once(" [-Rpass=lory")?.0))
 }
 
-/// The first word of each phrase of a remark: `tiled` for "tiled 96x256".
+/// A word for each phrase of a remark: `tiled` for "tiled 96x256", `expanded` for "A and B expanded".
 pub fn transformations(remark: &str) -> impl Iterator<Item = &str> {
-    remark.split(", ").filter_map(|phrase| phrase.split_whitespace().next())
+    remark.split(", ").filter_map(|phrase| phrase.split_whitespace().find(|word| word.ends_with("ed")))
+}
+
+pub fn has_panicked(stderr: &str) -> bool {
+    stderr.contains("panicked at")
 }
 
 /// The warning with which the plugin reports a panic that it contained.
@@ -34,7 +39,7 @@ pub fn plugin_warning(stderr: &str) -> Option<&str> {
     // Only the message counts: the path before it may well contain the project's name.
     let names_plugin = |(_, message): (&str, &str)| message.to_lowercase().contains("lory");
     stderr.lines().find(|line| {
-        line.contains("panicked at")
+        has_panicked(line)
             || line.split_once("warning:").is_some_and(names_plugin)
             || line.starts_with("lory: warning")
     })
@@ -51,12 +56,12 @@ mod tests {
 
     #[test]
     fn reads_only_checks_that_passed() {
-        let stderr = "lory: f for.cond => exit: check passed, depth 3, parallel\n\
+        let stderr = "lory: f for.cond---exit: check passed, depth 3, parallel\n\
                       lory: g r: check failed\n\
                       lory: h r: check passed, depth 12\n";
         let expected = [
-            PassedCheck { function: "f", depth: 3, parallel: true },
-            PassedCheck { function: "h", depth: 12, parallel: false },
+            PassedCheck { function: "f", region: "for.cond---exit", depth: 3, parallel: true },
+            PassedCheck { function: "h", region: "r", depth: 12, parallel: false },
         ];
         assert_eq!(passed_checks(stderr).collect::<Vec<_>>(), expected);
     }

@@ -64,6 +64,12 @@ pub struct LorySettings {
     pub options: String,
 }
 
+impl Default for LorySettings {
+    fn default() -> Self {
+        Self { threads: 1, options: String::new() }
+    }
+}
+
 impl LorySettings {
     /// The options that a user would pass.
     pub fn user_options(&self) -> Vec<String> {
@@ -132,7 +138,14 @@ impl Build {
         Self { optimizer, level: 3, cpu: "native".into(), flags: Vec::new(), product: Product::Executable }
     }
 
-    pub fn with_flags(mut self, flags: &[&str]) -> Self {
+    pub fn with_option(mut self, option: String) -> Self {
+        if let Optimizer::Lory(options) = &mut self.optimizer {
+            options.push(option);
+        }
+        self
+    }
+
+pub fn with_flags(mut self, flags: &[&str]) -> Self {
         self.flags.extend(flags.iter().map(|&flag| flag.to_owned()));
         self
     }
@@ -186,7 +199,7 @@ impl Toolchain {
         command.args(&build.flags).arg("-o").arg(output);
         command.current_dir(output.parent().context("the output has no folder")?);
         if let Optimizer::Lory(options) = &build.optimizer {
-            command.env("LORY_OPTIONS", options.join(" "));
+            command.env("LORY_OPTIONS", shlex::try_join(options.iter().map(String::as_str))?);
         }
         Ok(command)
     }

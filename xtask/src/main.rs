@@ -29,7 +29,7 @@ enum Task {
     Demo,
     /// Run all tests, or one part of them
     Test(tests::Options),
-    /// Compare random loop nests built with and without Lory
+    /// Feed Lory random loop nests, programs, modules, JSCoP files or options
     Fuzz(fuzz::Options),
     /// Measure -O3, Polly and Lory side by side
     Bench(lory_bench::Options),
@@ -48,12 +48,13 @@ fn main() -> ExitCode {
 
 /// Returns whether every check of the task held.
 fn run(Arguments { task, plugin }: Arguments) -> Result<bool> {
-    let extra = match &task {
-        Task::Bench(options) if options.needs_openblas() => Some(packages::OPENBLAS),
-        Task::Test(_) => Some(packages::EMULATOR),
-        _ => None,
+    let extra: &[&str] = match &task {
+        Task::Bench(options) if options.needs_openblas() => &[packages::OPENBLAS],
+        Task::Fuzz(options) if options.generator == fuzz::Generator::Csmith => &packages::CSMITH,
+        Task::Test(_) => &packages::TESTS,
+        _ => &[],
     };
-    packages::install_missing(packages::TOOLCHAIN.into_iter().chain(extra))?;
+    packages::install_missing(packages::TOOLCHAIN.into_iter().chain(extra.iter().copied()))?;
     let toolchain = || {
         let plugin = match &plugin {
             Some(plugin) => path::absolute(plugin)?,

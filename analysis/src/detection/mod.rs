@@ -3,6 +3,7 @@
 mod guards;
 pub(crate) mod screen;
 mod shape;
+mod splitting;
 mod sub_regions;
 
 use std::rc::Rc;
@@ -32,6 +33,7 @@ const UNTOUCHABLE: [(&str, &str); 9] = [
     ("noimplicitfloat", "no implicit use of vector registers"),
 ];
 
+#[derive(Clone)]
 pub struct Region {
     pub shape: Shape,
     pub(crate) translation: Translation,
@@ -50,13 +52,15 @@ struct Detector<'a> {
     options: &'a Options,
     regions: Vec<Region>,
     rejections: Vec<(NaturalLoopId, Rejection)>,
+    /// Neighbours that share data may share a region.
+    joins_nests: bool,
 }
 
 /// `instrumented` lets sanitized functions through, for testing the generated code under a sanitizer.
 pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
     let function = Rc::new(host.read());
     let mut detector =
-        Detector { host, function: &function, options, regions: Vec::new(), rejections: Vec::new() };
+        Detector { host, function: &function, options, regions: Vec::new(), rejections: Vec::new(), joins_nests: true };
     let outermost: Vec<_> = function.loop_ids().filter(|&id| function[id].parent.is_none()).collect();
     let waived = |attribute: &str| instrumented && attribute.starts_with("sanitize");
     match UNTOUCHABLE.iter().find(|(attribute, _)| !waived(attribute) && host.has_attribute(attribute)) {
@@ -103,8 +107,8 @@ impl Detector<'_> {
         if self.function[first].children.is_empty() && !self.options.process_unprofitable {
             return Err(Reason::SingleLoop.into());
         }
-        let mut shapes =
-            shape::candidates(self.function, first, Leniency::default(), &|block| self.is_taken(block))?;
+        let is_off_limits = |block| !self.joins_nests || self.is_taken(block);
+        let mut shapes = shape::candidates(self.function, first, Leniency::default(), &is_off_limits)?;
         loop {
             let shape = shapes.pop().expect("there is a shape for the first nest alone");
             match translate(self.host, self.function, &shape, self.options) {

@@ -78,7 +78,11 @@ impl Shape {
         self.blocks.iter().copied().filter(|&block| self.successors(block).contains(&self.exit)).collect()
     }
 
-    pub fn name(&self, function: &Function) -> String {
+    pub fn loop_id(&self, natural: NaturalLoopId) -> Option<LoopId> {
+        self.loops.iter().position(|&own| own == natural).map(LoopId)
+    }
+
+pub fn name(&self, function: &Function) -> String {
         format!("{}---{}", function[self.blocks[0]].name, function[self.exit].name)
     }
 

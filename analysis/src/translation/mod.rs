@@ -33,6 +33,7 @@ use symbolic::Symbols;
 
 /// How often a translation starts over with a load that must stay, or an array that must stay flat.
 const MAX_RETRIES: usize = 6;
+const MAX_PARAMETERS: usize = 64;
 
 /// One access of the source. It has several cases where its pointer depends on the iteration.
 #[derive(Clone, Debug)]
@@ -127,7 +128,10 @@ fn attempt(
     let layout = arrays::build(&mut symbols, &mut assumptions, &addresses, &hoisted, &lessons.flat_bases)?;
     aliasing::separate(&mut symbols, &mut assumptions, &control, &layout, options)?;
     assumptions.finish(&mut symbols.params, &control.ranges)?;
-    let loops = name_loops(&symbols, &control);
+    if symbols.params.spaces.params().count() > MAX_PARAMETERS {
+        return Err(Reason::TooLarge { what: "parameters in bounds and subscripts", limit: MAX_PARAMETERS }.into());
+    }
+let loops = name_loops(&symbols, &control);
     let Symbols { params, operations, .. } = symbols;
     Ok(Translation {
         context: assumptions.context.align_params(params.spaces.param_space())?,
@@ -171,7 +175,8 @@ fn name_loops(symbols: &Symbols, control: &Control) -> Vec<Loop> {
                 || symbols.params.list.iter().any(|param| param.name == name)
         };
         let name = identifier(&named.unwrap_or(format!("i{}", outer.len())), is_taken);
-        loops.push(Loop { name, nest: outer.first().copied().unwrap_or(id), implicit });
+        let source = (!implicit).then(|| symbols.source_counter(id)).flatten();
+        loops.push(Loop { name, source, nest: outer.first().copied().unwrap_or(id), implicit });
     }
     loops
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use llvm::{BlockId, Opcode, ValueId};
-use lory_scop::{AssumptionReason, Cond, Expr, LoopId, Var};
+use lory_scop::{AssumptionReason, Cond, Expr, LoopId, SourceCounter, Var};
 
 use super::choices::decided;
 use super::conditions::monotone_exit;
@@ -58,7 +58,25 @@ impl Symbols<'_> {
         })
     }
 
-    /// The iterator's first value. It follows the source's counter, negated if that falls, so that
+    /// The variable that the iterator follows. LLVM may have dropped the name of one that feeds addresses,
+    /// and the iterator follows any other only from a start of zero.
+    pub fn source_counter(&self, id: LoopId) -> Option<SourceCounter> {
+        let constant = |value: ValueId| self.function[value].constant();
+        let counts_from_zero = |&phi: &ValueId| {
+            self.start_and_next(phi, id).is_some_and(|(start, next)| {
+                let next = &self.function[next];
+                constant(start) == Some(0)
+                    && next.opcode == Opcode::Add
+                    && (next.operands[0], constant(next.operands[1])) == (phi, Some(1))
+            })
+        };
+        let from_zero = || self.function.phis(self.header(id)).find(counts_from_zero).map(|phi| (phi, 1));
+        let (phi, step) = self.primary_counter(id).or_else(from_zero)?;
+        let name = self.host.source_name(self.function, phi).filter(|name| !name.contains('.'))?;
+        Some(SourceCounter { name, falls: step < 0 })
+    }
+
+/// The iterator's first value. It follows the source's counter, negated if that falls, so that
     /// subscripts keep the form that the user gave them.
     pub fn origin(&mut self, id: LoopId) -> Expr {
         if let Some(known) = self.origins.get(&id) {

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 
-use inkwell::llvm_sys::core::{LLVMBasicBlockAsValue, LLVMDisposeMessage, LLVMPrintValueToString};
+use inkwell::llvm_sys::core::{LLVMBasicBlockAsValue, LLVMConstRealGetDouble, LLVMDisposeMessage, LLVMIsAConstantFP, LLVMPrintValueToString};
 use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 use inkwell::module::Linkage;
 use inkwell::values::AsValueRef;
 use inkwell::{AtomicOrdering, AtomicRMWBinOp};
 
-use crate::{Block, BlockId, Editor, Function, Host, Value, ValueId, ffi};
+use crate::{Block, BlockId, Editor, Function, Host, Value, ValueId, ValueType, ffi};
 
 unsafe extern "C" {
     fn lory_is_induction(host: &ffi::Host, phi: LLVMValueRef) -> bool;
@@ -51,7 +51,20 @@ impl Host {
         }
     }
 
-    /// Moves each of `phis` to a stack slot. They are erased, so `function` is used up.
+    /// A constant's value, or a variable's name.
+    pub fn shown_value(&self, function: &Function, value: ValueId) -> String {
+        let raw = function.raw_values[value.0];
+        let is_real = matches!(function[value].ty, ValueType::Float(_)) && unsafe { !LLVMIsAConstantFP(raw).is_null() };
+        if is_real {
+            let real = unsafe { LLVMConstRealGetDouble(raw, &mut 0) };
+            let is_single = function[value].ty == ValueType::Float(32);
+            return if is_single { format!("{:?}", real as f32) } else { format!("{real:?}") };
+        }
+        let integer = function[value].constant().map(|constant| constant.to_string());
+        integer.or_else(|| self.source_name(function, value)).unwrap_or("invariant".into())
+    }
+
+/// Moves each of `phis` to a stack slot. They are erased, so `function` is used up.
     pub fn demote_phis(&self, function: Function, phis: &BTreeSet<ValueId>) {
         for &phi in phis {
             assert!(function[phi].is_phi());

@@ -1,6 +1,7 @@
 //! IslAst: the loops that run a plan, and the condition under which they may.
 
 mod kernel;
+mod outline;
 mod parallelism;
 mod partials;
 mod print;
@@ -16,11 +17,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use isl::Result;
 use lory_scop::checker::CheckedPlan;
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Sharing, Tree};
+use lory_scop::plan::{Plan, Sharing, Tree};
 use lory_scop::{Array, ArrayId, Assumption, Expr, IrValue, Scop, StmtId, Type};
 
 use crate::code::{Code, Register, RegisterId};
 use crate::{Options, Target};
+pub use outline::outline;
 use parallelism::Parallelisms;
 use scope::Scope;
 use storage::Storage;
@@ -63,25 +65,7 @@ pub fn build_ast(
     target: Target,
     options: &Options,
 ) -> Result<Ast> {
-    let ctx = scop.spaces.ctx();
-    // Loop variables must be the plan's rows, and each loop must have one upper bound.
-    ctx.set_ast_build_scale_strides(0)?;
-    ctx.set_ast_build_atomic_upper_bound(1)?;
-    // A statement of the last iteration must stay on the thread whose copy it reads.
-    ctx.set_ast_build_group_coscheduled((!plan.per_thread.is_empty()).into())?;
-    let mut registers = Vec::new();
-    let storage = Storage::new(scop, plan, &mut registers)?;
-    let parallelisms = parallelism::classify(scop, dependences, &plan.tree)?;
-    let mut builder = Builder {
-        scop,
-        root: &plan.tree,
-        sharing: &plan.sharing,
-        target,
-        parallelisms,
-        storage,
-        registers,
-        scratch_bytes: 0,
-    };
+    let mut builder = Builder::new(scop, dependences, plan, target)?;
     let code = builder.scan(&plan.tree, &Scope::outermost(scop, &plan.conditions, options.use_context)?)?;
     let unused = code.unused_local();
     let code = builder.slice_reductions(code, unused);
@@ -107,7 +91,20 @@ pub fn build_ast(
     })
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(scop: &'a Scop, dependences: &Dependences, plan: &'a Plan, target: Target) -> Result<Self> {
+        let ctx = scop.spaces.ctx();
+        // Loop variables must be the plan's rows, and each loop must have one upper bound.
+        ctx.set_ast_build_scale_strides(0)?;
+        ctx.set_ast_build_atomic_upper_bound(1)?;
+        // A statement of the last iteration must stay on the thread whose copy it reads.
+        ctx.set_ast_build_group_coscheduled((!plan.per_thread.is_empty()).into())?;
+        let mut registers = Vec::new();
+        let storage = Storage::new(scop, plan, &mut registers)?;
+        let parallelisms = parallelism::classify(scop, dependences, &plan.tree)?;
+        let (root, sharing) = (&*plan.tree, &plan.sharing);
+        Ok(Builder { scop, root, sharing, target, parallelisms, storage, registers, scratch_bytes: 0 })
+    }
     fn register(&mut self, ty: Type, lanes: u32) -> RegisterId {
         self.registers.push(Register { ty, lanes });
         RegisterId(self.registers.len() - 1)

@@ -45,7 +45,7 @@ impl Scope<'_> {
             first = (first - grid).floor_div(size) * size + grid;
             self.learn(Cond::le(grid, var));
         }
-        let inner = For::new(var, first, last, size, Code::NOTHING);
+        let inner = For { tiled: Some(dim.row.clone()), ..For::new(var, first, last, size, Code::NOTHING) };
         self.learn(inner.bounds());
         self.narrow(statements, &dim.row, var, Expr::from(var) + (size - 1));
         Ok(Header { before: Vec::new(), inner })

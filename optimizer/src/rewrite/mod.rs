@@ -10,22 +10,28 @@ mod scratch;
 use isl::{Result, Set};
 use lory_scop::{Scop, Statement};
 
-/// Nothing if no rewrite applies.
-pub fn rewrite(scop: &Scop) -> Result<Option<Scop>> {
-    // Scalars go first, so that a scratch array that has taken one in is privatized with it.
-    let steps = [
-        in_element::store_scalars_in_elements,
-        channels::roll_up_channels,
-        scratch::privatize_scratch_arrays,
-        gaps::split_at_gaps,
-        borders::split_off_borders,
-        pivots::split_at_pivots,
-    ];
-    let mut rewritten: Option<Scop> = None;
-    for step in steps {
-        rewritten = step(rewritten.as_ref().unwrap_or(scop))?.or(rewritten);
+type Step = fn(&Scop) -> Result<Option<Scop>>;
+
+/// Scalars go first, so that a scratch array that has taken one in is privatized with it.
+const STEPS: [(&str, Step); 6] = [
+    ("scalars kept in array elements", in_element::store_scalars_in_elements),
+    ("channels rolled up", channels::roll_up_channels),
+    ("scratch arrays privatized", scratch::privatize_scratch_arrays),
+    ("split at gaps", gaps::split_at_gaps),
+    ("borders split off", borders::split_off_borders),
+    ("split at pivots", pivots::split_at_pivots),
+];
+
+/// Also returns what was done.
+pub fn rewrite(scop: &Scop) -> Result<(Scop, Vec<&'static str>)> {
+    let (mut scop, mut done) = (scop.clone(), Vec::new());
+    for (name, step) in STEPS {
+        if let Some(changed) = step(&scop)? {
+            scop = changed;
+            done.push(name);
+        }
     }
-    Ok(rewritten)
+    Ok((scop, done))
 }
 
 /// Replaces each statement for which `split` gives parts.

@@ -113,6 +113,7 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[Use], loops: &[LoopId]) -> Re
     new.loops.extend(cell_loops.iter().map(|id| Loop {
         name: format!("cell{}", id.0),
         nest,
+        source: None,
         implicit: true,
     }));
     let cell = |kind| Access {

@@ -113,6 +113,7 @@ impl Nest {
             Loop {
                 name: format!("i{id}"),
                 nest: LoopId(user.map_or(id, |user| user.loops[0])),
+                source: None,
                 implicit: false,
             }
         };

@@ -1,8 +1,11 @@
-//! Compares random loop nests built with and without the plugin.
+//! Feeds the plugin random inputs, one for each seed.
 
-mod report;
+mod foreign;
+mod nests;
+mod setup;
 mod shrink;
 mod statistics;
+mod texts;
 mod trial;
 
 use std::fs;
@@ -11,59 +14,94 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use rayon::prelude::*;
 
+use self::setup::Abilities;
+use self::statistics::Coverage;
 pub use self::statistics::Statistics;
-use self::trial::Trial;
+use crate::fault::FaultKind;
 use crate::project;
 use crate::score::Score;
 use crate::toolchain::{LorySettings, Toolchain};
 
-const QUICK_PROGRAMS: u64 = 24;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The seed of the first program; each further one takes the next [default: from the clock]
+    /// What to generate
+    #[arg(default_value = "nests")]
+    pub generator: Generator,
+    /// The seed of the first input; each further one takes the next [default: from the clock]
     #[arg(long)]
     seed: Option<u64>,
-    /// How many programs to try, of six kernels each
-    #[arg(long, default_value_t = 100)]
+    /// How many inputs to try
+    #[arg(long, default_value_t = 500)]
     count: u64,
     /// Run this long, rather than for a count
     #[arg(long, conflicts_with = "count")]
     minutes: Option<f64>,
-    /// Keep every program in this folder, and failures too [default: only failures, in target/fuzz]
+    /// Keep every nest in this folder, and failures too [default: only failures, in target/fuzz]
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
     /// Stop after this many failures
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u64).range(1..))]
     max_failures: u64,
-    /// Spend at most this long on shrinking each failure
-    #[arg(long, default_value_t = 120)]
+    /// Spend at most this long on shrinking each failing nest
+    #[arg(long, default_value_t = 60)]
     shrink_seconds: u64,
     #[command(flatten)]
     lory: LorySettings,
 }
 
-/// A short run on fixed seeds. It also fails if it exercised too little to prove anything.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Generator {
+    /// Loop nests, which are run
+    Nests,
+    /// csmith's programs, which are run
+    Csmith,
+    /// llvm-stress's modules, which are compiled and verified
+    LlvmStress,
+    /// Damaged JSCoP files
+    Jscop,
+    /// Damaged options
+    Options,
+}
+
+enum Finding {
+    Passed(Coverage),
+    /// The input is of no use even without the plugin.
+    Skipped,
+    Failed(FaultKind),
+}
+
+struct Campaign<'a> {
+    toolchain: &'a Toolchain,
+    options: &'a Options,
+    machine: Abilities,
+    /// Where failures are kept.
+    folder: PathBuf,
+}
+
+/// A short run of each generator on fixed seeds. One that exercises too little to prove anything fails.
 pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
-    let options = Options {
-        seed: Some(1),
-        count: QUICK_PROGRAMS,
-        minutes: None,
-        keep: None,
-        max_failures: 2,
-        shrink_seconds: 20,
-        lory: lory.clone(),
-    };
-    let statistics = run(toolchain, &options)?;
-    let enough = statistics.transformed_share() >= 0.5;
-    if !enough {
-        println!("FAIL  under half of the kernels ran transformed code");
+    let mut score = Score::default();
+    for (generator, count, least_share) in [
+        (Generator::Nests, 200, 0.5),
+        (Generator::Csmith, 12, 0.2),
+        (Generator::LlvmStress, 60, 0.1),
+        (Generator::Jscop, 100, 0.05),
+        (Generator::Options, 100, 0.05),
+    ] {
+        let (seed, lory) = (Some(1), lory.clone());
+        let options = Options { generator, seed, count, minutes: None, keep: None, max_failures: 1, shrink_seconds: 10, lory };
+        let statistics = run(toolchain, &options)?;
+        let enough = statistics.transformed_share() >= least_share;
+        if !enough {
+            println!("FAIL  {generator:?}: under {:.0}% of the inputs were transformed", 100.0 * least_share);
+        }
+        score += Score::of_one(enough && statistics.score().failed == 0);
     }
-    let mut score = statistics.score();
-    score += Score::of_one(enough);
     Ok(score)
 }
 
@@ -74,10 +112,17 @@ pub fn run(toolchain: &Toolchain, options: &Options) -> Result<Statistics> {
     };
     let duration = options.minutes.map(|minutes| Duration::try_from_secs_f64(60.0 * minutes));
     let duration = duration.transpose().context("--minutes")?;
-    let folder =
-        std::path::absolute(options.keep.clone().unwrap_or_else(|| project::target_dir().join("fuzz")))?;
+    let folder = std::path::absolute(options.keep.clone().unwrap_or_else(|| project::target_dir().join("fuzz")))?;
     fs::create_dir_all(&folder).with_context(|| format!("creating {}", folder.display()))?;
-    println!("Starting from --seed {first_seed}");
+    let campaign = Campaign { toolchain, options, machine: Abilities::probe(toolchain)?, folder };
+    let try_seed = match options.generator {
+        Generator::Nests => nests::try_seed,
+        Generator::Csmith => foreign::try_csmith,
+        Generator::LlvmStress => foreign::try_llvm_stress,
+        Generator::Jscop => texts::try_jscop,
+        Generator::Options => texts::try_options,
+    };
+    println!("{:?}, from --seed {first_seed}", options.generator);
 
     let start = Instant::now();
     let progress = Mutex::new((Statistics::default(), start));
@@ -87,21 +132,12 @@ pub fn run(toolchain: &Toolchain, options: &Options) -> Result<Statistics> {
         has_time && (lock().0.score().failed as u64) < options.max_failures
     };
     (0..).take_while(goes_on).par_bridge().try_for_each(|number| -> Result<()> {
-        let trial = Trial::generate(toolchain, &options.lory, first_seed.wrapping_add(number));
-        if options.keep.is_some() {
-            trial.save(&trial.kernels, &folder.join(format!("{}.c", trial.seed)), "")?;
-        }
-        let outcome = trial.run(&trial.kernels)?;
-        {
-            let (statistics, last_shown) = &mut *lock();
-            statistics.record(&trial.kernels, &outcome);
-            if last_shown.elapsed() >= PROGRESS_INTERVAL {
-                *last_shown = Instant::now();
-                println!("{:>5} s  {}", start.elapsed().as_secs(), statistics.headline());
-            }
-        }
-        if let Err(fault) = outcome {
-            report::failure(&trial, fault, &folder, Duration::from_secs(options.shrink_seconds))?;
+        let finding = try_seed(&campaign, first_seed.wrapping_add(number))?;
+        let (statistics, last_shown) = &mut *lock();
+        statistics.record(finding);
+        if last_shown.elapsed() >= PROGRESS_INTERVAL {
+            *last_shown = Instant::now();
+            println!("{:>5} s  {}", start.elapsed().as_secs(), statistics.headline());
         }
         Ok(())
     })?;

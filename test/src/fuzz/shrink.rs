@@ -35,9 +35,9 @@ mod tests {
 
     #[test]
     fn only_the_offending_operation_is_left() {
-        let text = |kernel: &ValidKernel| print::program(std::slice::from_ref(kernel));
+        let text = print::program;
         let has_root = |kernel: &ValidKernel| text(kernel).contains("sqrt");
-        let mut kernels = (0..).map(|seed| generate::kernel("kernel".to_owned(), seed, false));
+        let mut kernels = (0..).map(|seed| generate::kernel(seed, false));
         let large = kernels.find(|kernel| kernel.family() == "cholesky" && has_root(kernel)).unwrap();
 
         let deadline = Instant::now() + Duration::from_secs(600);

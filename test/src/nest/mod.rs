@@ -17,12 +17,18 @@ use self::tree::Statement;
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
-    name: String,
+    
     /// The generator that made it.
     family: &'static str,
     index_type: IndexType,
     size_source: SizeSource,
-    /// Only where no call overlaps its arrays.
+    /// Its loops count from an origin that each call gives, and not from zero.
+    has_origin: bool,
+    /// A failed assertion returns, rather than calling a function that does not.
+    returns_early: bool,
+    /// A multiply and an add may be fused.
+    contracts: bool,
+/// Only where no call overlaps its arrays.
     restrict: bool,
     arrays: Vec<Array>,
     scalars: Vec<Scalar>,
@@ -42,9 +48,7 @@ impl ValidKernel {
         Ok(Self { layout: Layout::of(kernel)?, kernel: kernel.clone() })
     }
 
-    pub fn name(&self) -> &str {
-        &self.kernel.name
-    }
+    
 
     pub fn family(&self) -> &'static str {
         self.kernel.family
@@ -192,6 +196,19 @@ struct Call {
     overlap: Option<Overlap>,
     /// Whether a page that faults follows each array, rather than coming before it.
     guards_end: bool,
+    origin: Origin,
+}
+
+/// Where counters start. No loop goes further than a few thousand from there.
+#[derive(Clone, Copy, Debug)]
+enum Origin {
+    Zero,
+    /// For an unsigned type, just below where its top bit turns on.
+    Negative,
+    NearLeast,
+    NearGreatest,
+    /// The run-time check takes no size past 2^40.
+    NearLimitOfCheck,
 }
 
 /// `second` starts inside the memory of `first`, or just after it. They have one element type.

@@ -15,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 use self::builder::Builder;
 use super::layout::Unfit;
 use super::tree::Statement;
-use super::{ArrayId, Call, IndexType, Kernel, Offset, Overlap, SizeSource, Sizes, Storage, ValidKernel};
+use super::{ArrayId, Call, IndexType, Kernel, Offset, Origin, Overlap, SizeSource, Sizes, Storage, ValidKernel};
 
 type Family = (&'static str, fn(&mut Builder) -> Vec<Statement>);
 
@@ -37,13 +37,14 @@ const FAMILIES: [(u32, Family); 14] = [
 ];
 
 /// The same seed gives the same kernel on every machine.
-pub fn kernel(name: String, seed: u64, restrict: bool) -> ValidKernel {
+pub fn kernel(seed: u64, restrict: bool) -> ValidKernel {
     let mut b = Builder::new(ChaCha8Rng::seed_from_u64(seed));
     let (family, build) = b.weighted(&FAMILIES);
     let mut body = build(&mut b);
     twists::apply(&mut b, &mut body);
     // LLVM takes it that memory behind a restrict pointer is not read after a longjmp.
-    let restrict = restrict && !can_exit(&body);
+    let returns_early = b.chance(0.5);
+    let restrict = restrict && (returns_early || !can_exit(&body));
 
     let index_type = b.weighted(&[
         (5, IndexType::Int),
@@ -66,8 +67,9 @@ pub fn kernel(name: String, seed: u64, restrict: bool) -> ValidKernel {
         // All calls then have the same sizes, so only those that differ otherwise are of use.
         calls.drain(1..calls.len().saturating_sub(4).max(1));
     }
+    let (has_origin, contracts) = (b.chance(0.15), b.chance(0.7));
     let Builder { arrays, scalars, .. } = b;
-    fit(Kernel { name, family, index_type, size_source, restrict, arrays, scalars, body, calls })
+    fit(Kernel { family, has_origin, returns_early, contracts, index_type, size_source, restrict, arrays, scalars, body, calls })
 }
 
 fn can_exit(block: &[Statement]) -> bool {
@@ -81,7 +83,8 @@ fn can_exit(block: &[Statement]) -> bool {
 
 fn call(b: &mut Builder, sizes: Sizes) -> Call {
     let slack = b.weighted(&[(5, 0), (2, 1), (2, 5)]);
-    Call { sizes, slack, overlap: None, guards_end: b.chance(0.7) }
+    let origins = [Origin::Zero, Origin::Negative, Origin::NearLeast, Origin::NearGreatest, Origin::NearLimitOfCheck];
+    Call { sizes, slack, overlap: None, guards_end: b.chance(0.7), origin: b.pick(&origins) }
 }
 
 /// Sizes on both sides of vector widths and tile sizes, and the degenerate ones.

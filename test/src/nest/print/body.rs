@@ -30,7 +30,10 @@ impl<'a> Printer<'a> {
             Statement::Assign(place, value) => {
                 format!("{} = {};", self.place(place), self.value(value, self.element(place).promoted()))
             }
-            Statement::Assert(condition) => format!("if (!({})) stop();", self.condition(condition)),
+            Statement::Assert(condition) => {
+                let exit = if self.kernel.returns_early { "return" } else { "stop()" };
+                format!("if (!({})) {exit};", self.condition(condition))
+            }
             Statement::Swap(a, b) => {
                 self.arrays.extend([a, b]);
                 format!("SWAP({}, {});", self.array_name(*a), self.array_name(*b))
@@ -86,7 +89,8 @@ impl<'a> Printer<'a> {
 
     fn loop_with_bumps(&mut self, nest: &'a Loop, bumps: &[String]) {
         let head = self.loop_head(nest);
-        self.counters[nest.counter.0] = Some(COUNTER_NAMES[nest.counter.0].to_owned());
+        let name = COUNTER_NAMES[nest.counter.0];
+        self.counters[nest.counter.0] = Some(if self.kernel.has_origin { format!("({name} - origin)") } else { name.into() });
         self.braced(&head, |printer| {
             printer.block(&nest.body);
             bumps.iter().for_each(|bump| printer.line(bump));
@@ -95,24 +99,28 @@ impl<'a> Printer<'a> {
     }
 
     fn loop_head(&mut self, Loop { counter, lower, upper, step, descending, .. }: &Loop) -> String {
-        let (i, index_type, lower) = (COUNTER_NAMES[counter.0], self.index_type(), self.index(lower));
+        let (i, index_type, lower) = (COUNTER_NAMES[counter.0], self.index_type(), self.bound(lower));
         let is_signed = self.layout.index_type.signed() == self.layout.index_type;
         let clauses = match (descending, is_signed) {
-            (true, true) => format!("{}; {i} >= {lower}; {i} -= {step}", self.index(&(upper - 1))),
-            (true, false) => format!("{}; {i}-- > {lower};", self.index(upper)),
+            (true, true) => format!("{}; {i} >= {lower}; {i} -= {step}", self.bound(&(upper - 1))),
+            (true, false) => format!("{}; {i}-- > {lower};", self.bound(upper)),
             (false, false) if upper.constant < 0 => {
-                let rest = self.index(&(upper - upper.constant));
+                let rest = self.bound(&(upper - upper.constant));
                 format!("{lower}; {i} + {} < {rest}; {i} += {step}", -upper.constant)
             }
             (false, true) if upper.constant == 1 => {
-                format!("{lower}; {i} <= {}; {i} += {step}", self.index(&(upper - 1)))
+                format!("{lower}; {i} <= {}; {i} += {step}", self.bound(&(upper - 1)))
             }
-            (false, _) => format!("{lower}; {i} < {}; {i} += {step}", self.index(upper)),
+            (false, _) => format!("{lower}; {i} < {}; {i} += {step}", self.bound(upper)),
         };
         format!("for ({index_type} {i} = {clauses})")
     }
 
-    fn element(&self, place: &Place) -> Element {
+    fn bound(&mut self, index: &Index) -> String {
+        if self.kernel.has_origin { format!("origin + {}", self.factor(index)) } else { self.index(index) }
+    }
+
+fn element(&self, place: &Place) -> Element {
         match place {
             Place::Scalar(scalar) => self.kernel.scalars[scalar.0].element,
             Place::Element(access) => self.kernel.array(access.array).element,

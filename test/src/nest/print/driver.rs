@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Printer;
 use crate::nest::index::SIZE_NAMES;
 use crate::nest::tree::FIELD_NAMES;
-use crate::nest::{ArrayId, Offset, Overlap, SizeSource, Storage};
+use crate::nest::{ArrayId, Offset, Origin, Overlap, SizeSource, Storage};
 
 /// An array's memory in one call, in elements.
 struct Buffer {
@@ -16,7 +16,7 @@ struct Buffer {
 
 impl Printer<'_> {
     pub(super) fn driver(&mut self) {
-        let name = &self.kernel.name;
+        let name = self.name;
         self.line("");
         self.braced(&format!("HARNESS void drive_{name}(void)"), |printer| {
             for call in 0..printer.kernel.calls.len() {
@@ -36,14 +36,28 @@ impl Printer<'_> {
         }
         let mut arguments = self.pass_sizes(call);
         arguments.push("0.7".to_owned());
+        arguments.extend(self.kernel.has_origin.then(|| self.origin(self.kernel.calls[call].origin)));
         for array in self.arrays.clone() {
             arguments.extend(self.pass_array(array, &self.buffer(array, call), slack));
         }
-        self.line(&format!("if (!setjmp(stopped)) {}({});", self.kernel.name, arguments.join(", ")));
+        self.line(&format!("if (!setjmp(stopped)) {}({});", self.name, arguments.join(", ")));
         self.line("finish_call();");
     }
 
-    fn buffer(&self, id: ArrayId, call: usize) -> Buffer {
+    fn origin(&self, origin: Origin) -> String {
+        let (ty, is_signed) = (self.index_type(), self.layout.index_type.signed() == self.layout.index_type);
+        match (origin, is_signed) {
+            (Origin::Zero, _) | (Origin::NearLeast, false) => "0".into(),
+            (Origin::Negative, true) => "-37".into(),
+            (Origin::Negative, false) => format!("SIGNED_MAX({ty}) - 9"),
+            (Origin::NearLeast, true) => format!("MARGIN - SIGNED_MAX({ty})"),
+            (Origin::NearGreatest, true) => format!("SIGNED_MAX({ty}) - MARGIN"),
+            (Origin::NearGreatest, false) => "-MARGIN".into(),
+            (Origin::NearLimitOfCheck, _) => format!("(sizeof({ty}) < 8 ? 5 : (1ll << 40) - 30)"),
+        }
+    }
+
+fn buffer(&self, id: ArrayId, call: usize) -> Buffer {
         let (storage, slack) = (self.kernel.array(id).storage, self.kernel.calls[call].slack);
         let extents = self.layout.extents(id, self.kernel.sizes(call));
         let (rows, row_length) = match extents[..] {

@@ -1,4 +1,5 @@
-//! Prints kernels as one C program, which calls each of them and prints a hash of all that it could write.
+//! Prints a kernel as a C program. That has a second copy which LLVM may not optimize, and prints for each
+//! a hash of all that it could write.
 
 mod body;
 mod driver;
@@ -12,17 +13,19 @@ use super::layout::Layout;
 use super::tree::{Access, FIELD_NAMES};
 use super::{ArrayId, Element, IndexType, Kernel, ScalarId, SizeSource, Storage, ValidKernel};
 
-pub fn program(kernels: &[ValidKernel]) -> String {
-    let mut text = include_str!("runtime.h").to_owned();
-    for kernel in kernels {
-        text += &Printer::new(kernel).kernel_and_driver();
-    }
-    let calls = kernels.iter().map(|kernel| format!("  drive_{}();\n", kernel.name())).join("");
-    format!("{text}\nint main(void) {{\n{calls}}}\n")
+pub fn program(kernel: &ValidKernel) -> String {
+    let copies = [("kernel", "KERNEL"), ("reference", "HARNESS void")];
+    let copies = copies.map(|(name, head)| Printer::new(kernel, name).kernel_and_driver(head)).concat();
+    format!("{}{copies}\nint main(void) {{\n  drive_kernel();\n  drive_reference();\n}}\n", include_str!("runtime.h"))
+}
+
+pub fn copies_agree(output: &str) -> bool {
+    matches!(output.split_whitespace().collect_vec()[..], ["kernel", own, "reference", expected] if own == expected)
 }
 
 struct Printer<'a> {
-    kernel: &'a Kernel,
+    name: &'static str,
+kernel: &'a Kernel,
     layout: &'a Layout,
     text: String,
     indentation: usize,
@@ -36,8 +39,9 @@ struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn new(ValidKernel { kernel, layout }: &'a ValidKernel) -> Self {
+    fn new(ValidKernel { kernel, layout }: &'a ValidKernel, name: &'static str) -> Self {
         Self {
+            name,
             kernel,
             layout,
             text: String::new(),
@@ -49,13 +53,13 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn kernel_and_driver(mut self) -> String {
+    fn kernel_and_driver(mut self, head: &str) -> String {
         self.indented(|printer| printer.block(&printer.kernel.body));
         let body = std::mem::take(&mut self.text);
         self.line(&format!("\n// {}", self.kernel.family));
         self.globals();
         let parameters = self.parameters().join(", ");
-        self.braced(&format!("KERNEL {}({parameters})", self.kernel.name), |printer| {
+        self.braced(&format!("{head} {}({parameters})", self.name), |printer| {
             printer.locals();
             printer.text += &body;
             for scalar in printer.escaping_scalars() {
@@ -82,9 +86,9 @@ impl<'a> Printer<'a> {
         self.line("}");
     }
 
-    /// A name at file scope, apart from those of other kernels.
+    /// A name at file scope, apart from that of the other copy.
     fn global(&self, name: &str) -> String {
-        format!("{}_{name}", self.kernel.name)
+        format!("{}_{name}", self.name)
     }
 
     fn array_name(&self, array: ArrayId) -> String {
@@ -174,6 +178,7 @@ impl<'a> Printer<'a> {
             SizeSource::Globals | SizeSource::Constants => Vec::new(),
         };
         parameters.push("f64 alpha".to_owned());
+        parameters.extend(self.kernel.has_origin.then(|| format!("{index_type} origin")));
         for id in self.arrays.clone() {
             let (array, name) = (self.kernel.array(id), id.name());
             let element = array.element.name();
@@ -195,6 +200,8 @@ impl<'a> Printer<'a> {
     }
 
     fn locals(&mut self) {
+        // `optnone` overrides the compiler's flag, but not this.
+        self.line(if self.kernel.contracts { "#pragma STDC FP_CONTRACT ON" } else { "#pragma STDC FP_CONTRACT OFF" });
         for id in self.arrays.clone() {
             let array = self.kernel.array(id);
             if array.storage == Storage::Local {

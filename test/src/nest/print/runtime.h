@@ -17,6 +17,8 @@ typedef double f64;
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define SWAP(a, b) do { __typeof__(a) held = a; a = b; b = held; } while (0)
+#define SIGNED_MAX(type) (type)(INT64_MAX >> (64 - 8 * sizeof(type)))
+#define MARGIN 4096
 #define KERNEL __attribute__((noinline)) void
 // The plugin leaves these alone, so only kernels are under test.
 #define HARNESS static __attribute__((noinline, optnone))
@@ -70,7 +72,7 @@ HARNESS void finish_call(void) {
   }
 }
 
-// Each kernel gets the same data in any program, so that it can be tried alone.
+// Both copies of the kernel get the same data.
 HARNESS void start_call(int at_end) { seed = 1, at_page_end = at_end; }
 
 HARNESS void report(const char *kernel) {

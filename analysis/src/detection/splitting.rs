@@ -1,0 +1,30 @@
+//! Cuts up the regions that a later phase has found too large.
+
+use super::{Detection, Detector};
+use crate::{Options, Rejection};
+
+impl Detection {
+    /// `obstacles` has an entry for each region. A region with an obstacle falls apart into its nests or,
+    /// if it is one nest, gives way to the nests within. Nothing if that makes no new region.
+    pub fn split(&self, host: &llvm::Host, obstacles: &[Option<Rejection>], options: &Options) -> Option<Detection> {
+        let function = &*self.function;
+        let kept = self.regions.iter().zip(obstacles).filter(|(_, obstacle)| obstacle.is_none());
+        let regions: Vec<_> = kept.map(|(region, _)| region.clone()).collect();
+        let (untouched, rejections) = (regions.len(), self.rejections.clone());
+        let mut detector = Detector { host, function, options, regions, rejections, joins_nests: true };
+        for (region, obstacle) in self.regions.iter().zip(obstacles) {
+            let Some(obstacle) = obstacle else { continue };
+            detector.joins_nests = region.shape.nests.len() == 1;
+            match region.shape.nests[..] {
+                [nest] => {
+                    detector.rejections.push((nest, obstacle.clone()));
+                    detector.search(&function[nest].children);
+                }
+                _ => detector.search(&region.shape.nests),
+            }
+        }
+        let Detector { mut regions, rejections, .. } = detector;
+        regions.sort_by_key(|region| region.shape.blocks[0]);
+        (regions.len() > untouched).then(|| Detection { function: self.function.clone(), regions, rejections })
+    }
+}

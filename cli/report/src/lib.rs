@@ -1,0 +1,80 @@
+//! What the plugin says of each nest under `-lory-report`: one JSON object a line.
+//!
+//! Tools read these fields, so a release may add one, but neither remove nor rename one.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Nest {
+    /// Demangled.
+    pub function: String,
+    pub location: Option<Location>,
+    pub verdict: Verdict,
+    /// That of the remark.
+    pub name: String,
+    pub message: String,
+    /// The instruction that keeps the nest as it is.
+    pub blocker: Option<Location>,
+    /// The region's name in the output of the tracing options. Nests that are optimized together share it.
+    pub region: Option<String>,
+    /// The changes to the model that made the new order possible.
+    pub rewrites: Vec<String>,
+    /// As C, for the whole region.
+    pub new_loops: Option<String>,
+    pub assumptions: Vec<Assumption>,
+    pub picture: Option<Picture>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Location {
+    /// As the compiler was given it.
+    pub file: String,
+    pub line: u32,
+    /// In bytes, from one; zero if unknown.
+    pub column: u32,
+}
+
+/// The best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Optimized,
+    Missed,
+    /// There was nothing to reorder.
+    SingleLoop,
+}
+
+/// One part of the run-time check.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assumption {
+    pub reason: String,
+    /// Those of its tests that are short enough to read, in the source's names.
+    pub tests: Vec<String>,
+}
+
+/// A corner of the iteration space of the nest's deepest statement, seen along two counters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Picture {
+    /// The outer counter, then the inner one.
+    pub axes: [String; 2],
+    pub points: Vec<[i64; 2]>,
+    /// From a point to the nearest one that has to wait for it.
+    pub dependences: Vec<[[i64; 2]; 2]>,
+    pub tiles: Vec<Tiling>,
+}
+
+/// Tiles are cut wherever `weights[0] * outer + weights[1] * inner` has advanced by `size`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tiling {
+    pub weights: [i64; 2],
+    pub size: u32,
+}
+
+pub fn to_lines(nests: &[Nest]) -> String {
+    let line = |nest| serde_json::to_string(nest).expect("a nest has no map, so it always serializes") + "\n";
+    nests.iter().map(line).collect()
+}
+
+pub fn from_lines(text: &str) -> serde_json::Result<Vec<Nest>> {
+    serde_json::Deserializer::from_str(text).into_iter().collect()
+}

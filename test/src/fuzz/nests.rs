@@ -1,0 +1,73 @@
+//! Tries random loop nests. A failing one is shrunk, and saved with the commands that show the failure.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::shrink::shrink;
+use super::statistics::Coverage;
+use super::trial::{Agreement, Trial};
+use super::{Campaign, Finding};
+use crate::diagnostics;
+use crate::fault::Fault;
+use crate::nest::ValidKernel;
+
+pub fn try_seed(campaign: &Campaign, seed: u64) -> Result<Finding> {
+    let trial = Trial::generate(campaign.toolchain, &campaign.options.lory, &campaign.machine, seed);
+    if campaign.options.keep.is_some() {
+        trial.save(&trial.kernel, &campaign.folder.join(format!("{seed}.c")), "")?;
+    }
+    Ok(match trial.run(&trial.kernel)? {
+        Ok(agreement) => Finding::Passed(coverage(&trial, &agreement)),
+        Err(fault) => {
+            let kind = fault.kind;
+            report(campaign, &trial, fault)?;
+            Finding::Failed(kind)
+        }
+    })
+}
+
+/// A transformation counts only if its region's check passed.
+fn coverage(trial: &Trial, Agreement { nests, program_stderr }: &Agreement) -> Coverage {
+    let checks = diagnostics::passed_checks(program_stderr).collect_vec();
+    let mut coverage = Coverage { transformed: !checks.is_empty(), ..Coverage::default() };
+    let mut note = |heading, feature: &str| coverage.features.insert((heading, feature.into()));
+    for nest in nests {
+        if !checks.iter().any(|check| nest.region.as_deref() == Some(check.region)) {
+            note("Not run", &nest.name);
+            continue;
+        }
+        note("Families that ran", trial.kernel.family());
+        note("Targets", trial.setup.target);
+        let words = diagnostics::transformations(&nest.message);
+        words.for_each(|word| _ = note("Transformations that ran", word));
+        nest.rewrites.iter().for_each(|name| _ = note("Rewrites that ran", name));
+        nest.assumptions.iter().for_each(|own| _ = note("Checks that passed", &own.reason));
+    }
+    if checks.iter().any(|check| check.parallel) {
+        note("Threads", &format!("{} threads", trial.setup.lory.threads));
+    }
+    if program_stderr.contains("check failed") {
+        note("Not run", "in some call, as the check failed");
+    }
+    coverage
+}
+
+fn report(campaign: &Campaign, trial: &Trial, mut fault: Fault) -> Result<()> {
+    let (seed, kind) = (trial.seed, fault.kind);
+    let whole = campaign.folder.join(format!("{seed}.c"));
+    trial.save(&trial.kernel, &whole, &fault.to_string())?;
+    println!("FAIL  seed {seed}: {kind:?} in {}; shrinking it", whole.display());
+
+    let fails_alike = |kernel: &ValidKernel| -> Result<bool> {
+        let found = trial.run(kernel)?.err().filter(|found| found.kind == kind);
+        Ok(found.map(|found| fault = found).is_some())
+    };
+    let deadline = Instant::now() + Duration::from_secs(campaign.options.shrink_seconds);
+    let small = shrink(trial.kernel.clone(), deadline, fails_alike)?;
+    let note = format!("seed {seed} ({}): {fault}", small.family());
+    let commands = trial.save(&small, &campaign.folder.join(format!("{seed}-small.c")), &note)?;
+    println!("FAIL  {note}\n{commands}\n");
+    Ok(())
+}

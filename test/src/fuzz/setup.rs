@@ -1,0 +1,122 @@
+//! The random flags, options, target and threads that a program is built and run with.
+
+use std::ops::RangeInclusive;
+use std::process::Command;
+
+use itertools::Itertools;
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
+
+use crate::process;
+use crate::toolchain::{Build, LorySettings, Optimizer, Pressure, TIME_LIMIT, TRACE_OPTION, Toolchain};
+
+/// Each with its chance.
+const SWITCHES: [(f64, &str); 13] = [
+    (0.04, "-lory-tiling=false"),
+    (0.06, "-lory-register-tiling=false"),
+    (0.06, "-lory-vectorizer=none"),
+    (0.06, "-lory-fusion=false"),
+    (0.02, "-lory-reschedule=false"),
+    (0.05, "-lory-enable-mse"),
+    (0.06, "-lory-run-dce"),
+    (0.03, "-lory-invariant-load-hoisting=false"),
+    (0.02, "-lory-allow-nonaffine=false"),
+    (0.02, "-lory-use-runtime-alias-checks=false"),
+    (0.06, "-lory-ast-use-context=false"),
+    // With caches this small, the cost model tiles at the sizes that the programs have.
+    (0.25, "-lory-target-1st-cache-level-size=4096"),
+    (0.25, "-lory-target-2nd-cache-level-size=16384"),
+];
+
+const FLAGS: [(f64, &str); 5] = [
+    (0.15, "-g"),
+    
+    (0.3, "-fno-math-errno"),
+    (0.15, "-fno-strict-aliasing"),
+    (0.08, "-fwrapv"),
+    (0.15, "-fno-unroll-loops"),
+];
+
+/// What this machine can run. A seed draws the same numbers anywhere, and gets `native` for the rest.
+pub struct Abilities {
+    avx2: bool,
+    x86_32: bool,
+}
+
+impl Abilities {
+    pub fn probe(toolchain: &Toolchain) -> anyhow::Result<Self> {
+        let scratch = tempfile::tempdir()?;
+        let (source, executable) = (scratch.path().join("probe.c"), scratch.path().join("probe"));
+        std::fs::write(&source, "#include <errno.h>\nint main(void) { return !__builtin_cpu_supports(FEATURE); }")?;
+        let runs = |flags: &[&str]| {
+            toolchain.build(&source, &Build::native(Optimizer::Plain).with_flags(flags), &executable).is_ok()
+                && process::run(&Command::new(&executable), TIME_LIMIT).is_ok()
+        };
+        Ok(Self { avx2: runs(&["-DFEATURE=\"avx2\""]), x86_32: runs(&["-DFEATURE=\"sse2\"", "-m32"]) })
+    }
+}
+
+pub struct Setup {
+    pub build: Build,
+    pub lory: LorySettings,
+    /// Names the target in the statistics.
+    pub target: &'static str,
+}
+
+impl Setup {
+    pub fn random(rng: &mut ChaCha8Rng, given: &LorySettings, machine: &Abilities) -> Self {
+        let is_x86 = cfg!(target_arch = "x86_64");
+        let targets: [(u32, bool, &str, &str, &[&str]); 6] = [
+            (8, true, "native", "native", &[]),
+            (2, is_x86, "native, 256 bits", "native", &["-mprefer-vector-width=256"]),
+            (4, machine.avx2, "x86-64-v3", "x86-64-v3", &[]),
+            (3, is_x86, "x86-64", "x86-64", &[]),
+            (1, machine.avx2, "x86-64-v2", "x86-64-v2", &[]),
+            (2, machine.x86_32, "32-bit x86", "native", &["-m32", "-mfpmath=sse"]),
+        ];
+        let drawn = *targets.choose_weighted(rng, |target| target.0).expect("the weights are positive");
+        let (_, _, target, cpu, target_flags) = if drawn.1 { drawn } else { targets[0] };
+
+        let drawn = if rng.random_bool(0.2) { pick(rng, &[2, 2, 3, 5, 8]) } else { 1 };
+        let threads = if given.threads > 1 { given.threads } else { drawn };
+        // The 32-bit OpenMP runtime is seldom installed.
+        let lory = LorySettings { threads: if target_flags.contains(&"-m32") { 1 } else { threads }, ..given.clone() };
+        let pressure = pick(rng, &[Pressure::Default, Pressure::Forced, Pressure::Forced, Pressure::Stressed, Pressure::Stressed]);
+        let options = [random_options(rng), lory.test_options(pressure), vec![TRACE_OPTION.into()]].concat();
+
+        let build = Build {
+            level: rng.random_range(2..=3),
+            cpu: cpu.into(),
+            ..Build::native(Optimizer::Lory(options.into_iter().unique().collect()))
+        };
+        let checks = ["-fno-caret-diagnostics", "-fno-crash-diagnostics", "-fverify-intermediate-code"];
+        let build = build.with_flags(&checks).with_flags(target_flags).with_flags(&some_of(rng, &FLAGS));
+        Self { build, lory, target }
+    }
+}
+
+fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
+    *choices.choose(rng).expect("there is a choice")
+}
+
+fn some_of(rng: &mut ChaCha8Rng, choices: &[(f64, &'static str)]) -> Vec<&'static str> {
+    choices.iter().filter(|(chance, _)| rng.random_bool(*chance)).map(|(_, choice)| *choice).collect()
+}
+
+fn random_options(rng: &mut ChaCha8Rng) -> Vec<String> {
+    let mut numbers = |count, range: RangeInclusive<u32>| (0..count).map(|_| rng.random_range(range.clone())).join(",");
+    let mut valued = vec![
+        (0.25, format!("-lory-tile-sizes={}", numbers(3, 1..=33))),
+        (0.1, format!("-lory-default-tile-size={}", numbers(1, 1..=20))),
+        (0.15, format!("-lory-register-tile-sizes={},{}", numbers(1, 1..=7), numbers(1, 1..=3))),
+        (0.3, format!("-lory-scheduling-chunksize={}", numbers(1, 1..=5))),
+        // These stop a phase halfway, and make regions split.
+        (0.04, format!("-lory-isl-budget={}000", numbers(1, 1..=30))),
+        (0.04, format!("-lory-dependences-computeout={}00", numbers(1, 5..=100))),
+    ];
+    valued.push((0.5, format!("-lory-scheduling={}", pick(rng, &["static", "dynamic", "guided", "runtime"]))));
+    let mut options = some_of(rng, &SWITCHES).into_iter().map(String::from).collect_vec();
+    options.extend(valued.into_iter().filter(|(chance, _)| rng.random_bool(*chance)).map(|(_, option)| option));
+    options
+}
