@@ -49,7 +49,15 @@ fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) -> N
     let planned = asts.regions[index].as_ref().ok().filter(|_| verdict.kind == RemarkKind::Passed);
     let (scop, budget) = (&*model.scop, options.isl_budget);
     nest.region = Some(scop.name.clone());
-    // An illustration that takes too long is left out.
+    if let Some(planned) = planned {
+        nest.rewrites = model.rewrites.iter().map(|&name| name.into()).collect();
+        nest.assumptions = assumptions(scop, &planned.ast.assumptions);
+    }
+    // Without debug information there is no source to illustrate.
+    if nest.location.is_none() {
+        return nest;
+    }
+// An illustration that takes too long is left out.
     let draw = || Ok(picture(scop, dependences, outermost, planned)?);
     nest.picture = phase("Lory report", host, scop, budget, draw).ok().flatten();
     if let Some(planned) = planned {
@@ -58,8 +66,6 @@ fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) -> N
         });
         let write = || Ok(lory_codegen::outline(scop, dependences, &planned.plan, target, &input)?);
         nest.new_loops = phase("Lory report", host, scop, budget, write).ok();
-        nest.rewrites = model.rewrites.iter().map(|&name| name.into()).collect();
-        nest.assumptions = assumptions(scop, &planned.ast.assumptions);
     }
     nest
 }

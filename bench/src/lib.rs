@@ -3,6 +3,7 @@
 mod compile_time;
 mod peers;
 mod race;
+mod real_code;
 mod speed;
 mod sweeps;
 mod table;
@@ -60,6 +61,8 @@ enum Suite {
     Threads,
     /// CPU time and peak memory of compiling the textbook kernels and the workloads
     Compile,
+    /// The results and compile time of SQLite, zstd, mozjpeg, Eigen, CImg and stb
+    Real,
 }
 
 impl Options {
@@ -67,8 +70,14 @@ impl Options {
         if self.all { Suite::value_variants() } else { &self.suites }
     }
 
-    pub fn needs_openblas(&self) -> bool {
-        self.suites().contains(&Suite::Blas)
+    /// The Debian packages that its suites need.
+    pub fn packages(&self) -> Vec<&'static str> {
+        let of_suite = |suite: &Suite| match suite {
+            Suite::Blas => &["libopenblas-dev"][..],
+            Suite::Real => &["libeigen3-dev", "cimg-dev", "libstb-dev"],
+            _ => &[],
+        };
+        self.suites().iter().flat_map(of_suite).copied().collect()
     }
 }
 
@@ -119,7 +128,8 @@ impl Bench<'_> {
                 score += threads::barriers(self, &textbook).finish();
                 return Ok(score);
             }
-            Suite::Compile => compile_time::measure(self, textbook.iter().chain(&workloads)),
+            Suite::Real => real_code::measure(self),
+Suite::Compile => compile_time::measure(self, textbook.iter().chain(&workloads)),
         };
         Ok(table.finish())
     }

@@ -25,7 +25,8 @@ impl Unit {
             (Self::Seconds, Some(value)) => format!("{value:.4} s"),
             (Self::Megabytes, Some(value)) => format!("{value:.0} MB"),
             (Self::Count, Some(value)) => format!("{value:.0}"),
-            (Self::Speedup | Self::Cost, Some(value)) => format!("{value:.2}x"),
+            (Self::Cost, Some(value)) if value < 1.2 => format!("{value:.3}x"),
+(Self::Speedup | Self::Cost, Some(value)) => format!("{value:.2}x"),
             (Self::Share, Some(value)) => format!("{:.0}%", 100.0 * value),
         }
     }

@@ -49,7 +49,7 @@ fn main() -> ExitCode {
 /// Returns whether every check of the task held.
 fn run(Arguments { task, plugin }: Arguments) -> Result<bool> {
     let extra: &[&str] = match &task {
-        Task::Bench(options) if options.needs_openblas() => &[packages::OPENBLAS],
+        Task::Bench(options) => &options.packages(),
         Task::Fuzz(options) if options.generator == fuzz::Generator::Csmith => &packages::CSMITH,
         Task::Test(_) => &packages::TESTS,
         _ => &[],

@@ -20,7 +20,7 @@ pub const TOOLCHAIN: [&str; 11] = [
 ];
 pub const CSMITH: [&str; 2] = ["csmith", "libcsmith-dev"];
 pub const TESTS: [&str; 3] = ["qemu-user", CSMITH[0], CSMITH[1]];
-pub const OPENBLAS: &str = "libopenblas-dev";
+
 
 pub fn install_missing<'a>(packages: impl Iterator<Item = &'a str>) -> Result<()> {
     let packages: Vec<_> = packages.collect();

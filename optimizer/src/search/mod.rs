@@ -7,6 +7,7 @@
 mod cost;
 mod graph;
 mod kernel;
+mod moves;
 mod original;
 mod profile;
 mod rows;
@@ -26,18 +27,20 @@ use lory_scop::{ArrayId, Scop, StmtId};
 use crate::{Machine, Options};
 use cost::{Innermost, Setting};
 use graph::Graph;
-use profile::{Dims, Profile, Stride};
+use moves::Move;
+use profile::{Dims, Profile};
 use rows::Choice;
 pub use threads::is_same_on_any_thread;
 
 /// After this many moves, the search takes the likeliest move at each level and tries no other.
 const MAX_MOVES: usize = 3000;
-/// With more loops than this left to order, only the likeliest comes next.
-const MAX_PERMUTED: usize = 6;
 /// The nodes that all copies of a lockstep body may have together.
 const MAX_LOCKSTEP_SIZE: usize = 420;
 /// With more parts than this, only those of one source loop are fused.
 const MAX_FUSED_PARTS: usize = 5;
+/// With more parts than this, neighbours from one source loop stay together. LLVM's strength reduction
+/// takes time by the square of the loops within a loop.
+const MAX_DISTRIBUTED: usize = 32;
 /// Each node of generated code must save this share of the original's time.
 const PRICE_OF_CODE: f64 = 2e-5;
 const CHECK_CYCLES: f64 = 60.0;
@@ -56,6 +59,7 @@ pub struct Outcome {
 
 /// Statements under the same loops, with what is left to decide for them.
 struct Level<'a> {
+    scop: &'a Scop,
     key: LevelKey,
     group: Vec<StmtId>,
     graph: Graph<'a>,
@@ -91,13 +95,6 @@ struct Position<'a> {
     passes: f64,
 }
 
-#[derive(Clone)]
-enum Move {
-    Loop(Rc<Choice>, Mode),
-    Kernel,
-    Tiles,
-}
-
 struct Search<'a> {
     scop: &'a Scop,
     machine: &'a Machine,
@@ -120,7 +117,16 @@ impl Level<'_> {
     }
 
     fn parts(&self) -> &[Vec<StmtId>] {
-        self.parts.get_or_init(|| self.graph.parts(&self.group))
+        self.parts.get_or_init(|| {
+            let parts = self.graph.parts(&self.group);
+            let place = |id: &StmtId| (&self.scop.statements[*id].loops, self.key.free[id]);
+            let may_share = |a: &Vec<StmtId>, b: &Vec<StmtId>| {
+                a.iter().chain(b).map(place).all_equal_value().is_ok_and(|(_, free)| free != 0)
+            };
+            let size = if parts.len() > MAX_DISTRIBUTED { parts.len().div_ceil(MAX_DISTRIBUTED / 2) } else { 1 };
+            let bundles = parts.chunk_by(may_share).flat_map(|alike| alike.chunks(size));
+            bundles.map(|bundle| bundle.concat().into_iter().sorted().collect()).collect()
+        })
     }
 }
 
@@ -231,6 +237,7 @@ impl<'a> Search<'a> {
     fn level(&self, key: LevelKey, graph: impl FnOnce() -> Graph<'a>) -> Rc<Level<'a>> {
         let new = || {
             Rc::new(Level {
+scop: self.scop,
                 group: key.free.keys().copied().collect(),
                 key: key.clone(),
                 graph: graph(),
@@ -477,116 +484,5 @@ impl<'a> Search<'a> {
             }
             best.map(|(_, candidate)| candidate)
         })
-    }
-
-    fn moves_at(&self, at: &Position<'a>) -> Vec<Move> {
-        let (level, setting) = (&at.level, &at.setting);
-        let choices =
-            level.choices.get_or_init(|| self.loop_choices(level).into_iter().map(Rc::new).collect());
-        let remaining = level.free_dims(self.anchor(level)).count();
-        let mut moves = Vec::new();
-        for choice in choices.iter().take(if remaining > MAX_PERMUTED { 1 } else { usize::MAX }) {
-            if remaining > 1 || self.has_one_body(level, choice) || level.parts().len() == 1 {
-                moves.extend(
-                    self.modes(at, choice, remaining)
-                        .into_iter()
-                        .map(|mode| Move::Loop(choice.clone(), mode)),
-                );
-            }
-        }
-        let may_block =
-            !setting.in_lockstep() && !setting.tiled && !setting.compact && remaining <= MAX_PERMUTED;
-        moves.extend(
-            (may_block && self.options.register_tiling && (2..=3).contains(&remaining))
-                .then_some(Move::Kernel),
-        );
-        moves.extend(
-            (may_block
-                && self.options.tiling
-                && (remaining > 1 || level.parts().len() > 1)
-                && (setting.uncharged > 0 || self.options.stress))
-                .then_some(Move::Tiles),
-        );
-        if self.options.stress {
-            let is_original = |step: &Move| matches!(step, Move::Loop(choice, Mode::Sequential) if choice.dims.iter().all(|(id, dim)| level.free_dims(*id).next() == Some(*dim)));
-            let rank = |step: &Move| {
-                if is_original(step) {
-                    1000
-                } else {
-                    self.arbitrary(if matches!(step, Move::Loop(..)) { 100 } else { 25 })
-                }
-            };
-            moves.sort_by_cached_key(rank);
-        }
-        moves
-    }
-
-    /// An innermost loop is shared only by statements that share it in the source, or it would be
-    /// full of guards.
-    fn has_one_body(&self, level: &Level, choice: &Choice) -> bool {
-        let statements = level.group.iter().map(|&id| &self.scop.statements[id]);
-        let is_split = statements.clone().map(|statement| statement.position).duplicates().next().is_some();
-        self.options.stress || (choice.row.values().all_equal() && !is_split)
-    }
-
-    fn modes(&self, at: &Position, choice: &Choice, remaining: usize) -> Vec<Mode> {
-        let (setting, stress) = (&at.setting, self.options.stress);
-        let profiles = at.level.group.iter().map(|id| (&self.profiles[id.0], choice.dims[id])).collect_vec();
-        let length = if stress { f64::INFINITY } else { setting.length(choice) };
-        let mut modes = vec![Mode::Sequential];
-        let widest = profiles.iter().map(|(profile, _)| profile.widest_bytes).max().unwrap_or(8);
-        let mut lanes = if stress { 2 << self.arbitrary(3) } else { self.machine.lanes(widest) };
-        while f64::from(lanes) >= 2.0 * length && lanes > 2 {
-            lanes /= 2;
-        }
-        let may_unroll = self.options.register_tiling && !setting.compact && remaining > 1;
-        let strides = || {
-            profiles.iter().flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]))
-        };
-        // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
-        let is_interleaved = remaining == 1
-            && !setting.in_lockstep()
-            && !stress
-            && strides().contains(&Stride::Short)
-            && !(self.machine.masked_bytes && self.stores_with_gaps(&profiles));
-        if self.options.vectorize
-            && choice.parallel
-            && setting.vector.is_none()
-            && lanes > 1
-            && length > 2.0
-            && !is_interleaved
-            && profiles.iter().all(|(profile, _)| profile.vectorizes)
-        {
-            let counts: &[u32] = if !may_unroll {
-                &[1]
-            } else if stress {
-                &[1, 2]
-            } else {
-                &[1, 2, 4, 8]
-            };
-            let vectors = counts
-                .iter()
-                .filter(|&&copies| copies == 1 || f64::from(lanes * copies) <= length)
-                .map(|&copies| Mode::Vector { lanes, copies });
-            let position = usize::from(remaining > 1);
-            modes.splice(position..position, vectors);
-        }
-        let shares_values = strides().contains(&Stride::Still) || setting.vector.is_none();
-        let is_rectangular = profiles.iter().all(|(profile, dim)| {
-            profile.coupled[*dim] & at.level.key.free.values().fold(0, |all, free| all | free) == 0
-        });
-        if may_unroll
-            && setting.jam.is_none()
-            && (stress || (shares_values && (is_rectangular || choice.parallel)))
-        {
-            let counts: &[u32] = if stress { &[2, 3] } else { &[4, 8] };
-            modes.extend(
-                counts
-                    .iter()
-                    .filter(|&&copies| f64::from(copies) <= length)
-                    .map(|&copies| Mode::Jammed { copies }),
-            );
-        }
-        modes
     }
 }

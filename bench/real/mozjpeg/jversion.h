@@ -1,0 +1,3 @@
+#define JVERSION ""
+#define JCOPYRIGHT ""
+#define JCOPYRIGHT_SHORT ""

@@ -1,0 +1,133 @@
+//! The moves that are worth pricing at one level of a schedule, the likeliest first.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use lory_scop::plan::Mode;
+
+use super::profile::Stride;
+use super::rows::Choice;
+use super::{Level, Position, Search};
+
+/// With more loops than this left to order, only the likeliest comes next.
+const MAX_PERMUTED: usize = 6;
+
+#[derive(Clone)]
+pub enum Move {
+    Loop(Rc<Choice>, Mode),
+    Kernel,
+    Tiles,
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn moves_at(&self, at: &Position<'a>) -> Vec<Move> {
+        let (level, setting) = (&at.level, &at.setting);
+        let choices =
+            level.choices.get_or_init(|| self.loop_choices(level).into_iter().map(Rc::new).collect());
+        let remaining = level.free_dims(self.anchor(level)).count();
+        let mut moves = Vec::new();
+        for choice in choices.iter().take(if remaining > MAX_PERMUTED { 1 } else { usize::MAX }) {
+            if remaining > 1 || self.has_one_body(level, choice) || level.parts().len() == 1 {
+                moves.extend(
+                    self.modes(at, choice, remaining)
+                        .into_iter()
+                        .map(|mode| Move::Loop(choice.clone(), mode)),
+                );
+            }
+        }
+        let may_block =
+            !setting.in_lockstep() && !setting.tiled && !setting.compact && remaining <= MAX_PERMUTED;
+        moves.extend(
+            (may_block && self.options.register_tiling && (2..=3).contains(&remaining))
+                .then_some(Move::Kernel),
+        );
+        moves.extend(
+            (may_block
+                && self.options.tiling
+                && (remaining > 1 || level.parts().len() > 1)
+                && (setting.uncharged > 0 || self.options.stress))
+                .then_some(Move::Tiles),
+        );
+        if self.options.stress {
+            let is_original = |step: &Move| matches!(step, Move::Loop(choice, Mode::Sequential) if choice.dims.iter().all(|(id, dim)| level.free_dims(*id).next() == Some(*dim)));
+            let rank = |step: &Move| {
+                if is_original(step) {
+                    1000
+                } else {
+                    self.arbitrary(if matches!(step, Move::Loop(..)) { 100 } else { 25 })
+                }
+            };
+            moves.sort_by_cached_key(rank);
+        }
+        moves
+    }
+
+    /// An innermost loop is shared only by statements that share it in the source, or it would be
+    /// full of guards.
+    fn has_one_body(&self, level: &Level, choice: &Choice) -> bool {
+        let statements = level.group.iter().map(|&id| &self.scop.statements[id]);
+        let is_split = statements.clone().map(|statement| statement.position).duplicates().next().is_some();
+        self.options.stress || (choice.row.values().all_equal() && !is_split)
+    }
+
+    fn modes(&self, at: &Position, choice: &Choice, remaining: usize) -> Vec<Mode> {
+        let (setting, stress) = (&at.setting, self.options.stress);
+        let profiles = at.level.group.iter().map(|id| (&self.profiles[id.0], choice.dims[id])).collect_vec();
+        let length = if stress { f64::INFINITY } else { setting.length(choice) };
+        let mut modes = vec![Mode::Sequential];
+        let widest = profiles.iter().map(|(profile, _)| profile.widest_bytes).max().unwrap_or(8);
+        let mut lanes = if stress { 2 << self.arbitrary(3) } else { self.machine.lanes(widest) };
+        while f64::from(lanes) >= 2.0 * length && lanes > 2 {
+            lanes /= 2;
+        }
+        let may_unroll = self.options.register_tiling && !setting.compact && remaining > 1;
+        let strides = || {
+            profiles.iter().flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]))
+        };
+        // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
+        let is_interleaved = remaining == 1
+            && !setting.in_lockstep()
+            && !stress
+            && strides().contains(&Stride::Short)
+            && !(self.machine.masked_bytes && self.stores_with_gaps(&profiles));
+        if self.options.vectorize
+            && choice.parallel
+            && setting.vector.is_none()
+            && lanes > 1
+            && length > 2.0
+            && !is_interleaved
+            && profiles.iter().all(|(profile, _)| profile.vectorizes)
+        {
+            let counts: &[u32] = if !may_unroll {
+                &[1]
+            } else if stress {
+                &[1, 2]
+            } else {
+                &[1, 2, 4, 8]
+            };
+            let vectors = counts
+                .iter()
+                .filter(|&&copies| copies == 1 || f64::from(lanes * copies) <= length)
+                .map(|&copies| Mode::Vector { lanes, copies });
+            let position = usize::from(remaining > 1);
+            modes.splice(position..position, vectors);
+        }
+        let shares_values = strides().contains(&Stride::Still) || setting.vector.is_none();
+        let is_rectangular = profiles.iter().all(|(profile, dim)| {
+            profile.coupled[*dim] & at.level.key.free.values().fold(0, |all, free| all | free) == 0
+        });
+        if may_unroll
+            && setting.jam.is_none()
+            && (stress || (shares_values && (is_rectangular || choice.parallel)))
+        {
+            let counts: &[u32] = if stress { &[2, 3] } else { &[4, 8] };
+            modes.extend(
+                counts
+                    .iter()
+                    .filter(|&&copies| f64::from(copies) <= length)
+                    .map(|&copies| Mode::Jammed { copies }),
+            );
+        }
+        modes
+    }
+}
