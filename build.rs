@@ -1,4 +1,5 @@
 fn main() {
-    println!("cargo::rerun-if-changed=bindings/llvm/bridge/bridge.h");
-    lory_llvm_build::compile("lory_register", &["plugin/register.cpp"]);
+    lory_llvm_build::compile("lory_register", &["plugin/register.cpp"], "bindings/llvm/bridge".as_ref());
+    // In another version of LLVM some symbols are missing. Bound late, they let the plugin load and say so.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,lazy");
 }

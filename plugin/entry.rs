@@ -6,7 +6,7 @@ use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::rc::Rc;
 
-use llvm::{Host, Text};
+use llvm::{Host, Text, version};
 use once_cell::sync::OnceCell;
 
 use crate::stages::{Asts, Deps, Detected, Scops, Stage};
@@ -29,9 +29,9 @@ enum Transform {
     Codegen,
 }
 
-/// The size of LLVM's `PassPluginLibraryInfo`, which the C++ side fills.
+/// LLVM's `PassPluginLibraryInfo`, which the C++ side fills.
 #[repr(C)]
-struct PluginInfo([usize; 5]);
+struct PluginInfo([usize; version::PLUGIN_INFO_WORDS]);
 
 /// What the pass manager caches: a stage's result, or nothing if computing it panicked.
 type Cached = Option<Rc<dyn Any>>;
@@ -50,10 +50,27 @@ pub fn cached<S: Stage>(host: &Host) -> Option<Rc<S>> {
     result.clone()?.downcast().ok()
 }
 
+/// It cannot return: not even the size of what it would return is the same in another version.
+fn refuse_other_llvm() {
+    let (own, host) = (version::BUILT_FOR, version::of_host());
+    if host != own {
+        let mend = match host {
+            19 => ", or build Lory with `--features llvm19`",
+            22 => ", or build Lory without `--features llvm19`",
+            _ => "",
+        };
+        eprintln!(
+            "error: this build of Lory needs LLVM {own}, but the compiler has LLVM {host}; use clang-{own}{mend}"
+        );
+        std::process::exit(1);
+    }
+}
+
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
 extern "C" fn plugin_info() -> PluginInfo {
     static STARTED: OnceCell<()> = OnceCell::new();
     STARTED.get_or_init(|| {
+        refuse_other_llvm();
         failure::install_hook();
         drop(env_logger::try_init_from_env(env_logger::Env::new().filter_or("LORY_LOG", "off")));
         for option in options::declared() {

@@ -1,6 +1,7 @@
 //! The pass plugin. `stages` holds the pipeline up to the point where IR changes, and `passes` the rest.
 
 mod bisection;
+mod budget;
 mod dot;
 mod entry;
 mod exchange;

@@ -31,7 +31,7 @@ pub struct Options {
     /// Transform only this many regions, and list each with its number
     #[arg(long = "lory-region-limit")]
     pub region_limit: Option<u64>,
-/// Transform every valid region, at every size
+    /// Transform every valid region, at every size
     #[arg(long = "lory-process-unprofitable")]
     pub process_unprofitable: bool,
     /// For testing: also take an arbitrary legal order, with tiny tiles
@@ -113,9 +113,9 @@ pub struct Options {
     /// An isl set of parameter values to optimize for; the run-time check tests it
     #[arg(long = "lory-context")]
     pub context: Option<String>,
-    /// The isl operations that one phase may spend on one region; 0 for no limit
-    #[arg(long = "lory-isl-budget", default_value = "2000000")]
-    pub isl_budget: u64,
+    /// The isl operations that one phase may spend on one region, in place of a budget by its size; 0 for no limit
+    #[arg(long = "lory-isl-budget")]
+    pub isl_budget: Option<u64>,
     /// In place of -lory-isl-budget, for building the model
     #[arg(long = "lory-analysis-computeout")]
     pub analysis_budget: Option<u64>,
@@ -166,7 +166,7 @@ pub struct Options {
     /// Append what became of each nest to this file, as lines of JSON
     #[arg(long = "lory-report")]
     pub report: Option<PathBuf>,
-/// Print the regions of each function
+    /// Print the regions of each function
     #[arg(long = "lory-print-detect")]
     pub print_detect: bool,
     /// Print the model of each region
@@ -317,15 +317,10 @@ impl Options {
         }
     }
 
-    /// `own` is the option for one phase.
-    pub fn budget(&self, own: Option<u64>) -> u64 {
-        own.unwrap_or(self.isl_budget)
-    }
-
     pub fn analysis(&self) -> lory_analysis::Options {
         lory_analysis::Options {
             process_unprofitable: self.is_forced(),
-            isl_budget: self.budget(self.analysis_budget),
+            isl_budget: self.analysis_budget.or(self.isl_budget).unwrap_or(crate::budget::MOST),
             hoist_loads: self.hoist_loads,
             allow_non_affine: self.allow_non_affine,
             run_time_alias_checks: self.alias_checks,
@@ -351,6 +346,7 @@ impl Options {
             fusion: self.greedy_fusion.unwrap_or(self.fusion),
             parallel: self.parallel,
             parallel_force: self.parallel_force,
+            frugal: false,
         }
     }
 

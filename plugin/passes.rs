@@ -43,7 +43,9 @@ fn show(host: &Host, options: &Options) {
 /// The count runs on from function to function, so it cannot be part of an analysis.
 fn within_limit<'a>(host: &Host, asts: &'a Asts, options: &Options) -> Vec<Outcome<&'a Planned>> {
     let detection = asts.detection();
-    let admits = |shape| options.region_limit.is_none_or(|limit| bisection::admits(host, &detection.function, shape, limit));
+    let admits = |shape| {
+        options.region_limit.is_none_or(|limit| bisection::admits(host, &detection.function, shape, limit))
+    };
     let regions = detection.regions.iter().zip(&asts.regions);
     let each = regions.map(|(region, outcome)| match outcome {
         Ok(planned) if admits(&region.shape) => Ok(planned),

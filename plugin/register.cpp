@@ -1,8 +1,8 @@
 // Registers Lory's passes, analyses and options with LLVM. entry.rs implements them.
-#include "../bindings/llvm/bridge/bridge.h"
+#include "bridge.h"
+#include "plugin.h"
 
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/CommandLine.h"
 
 using namespace llvm;

@@ -25,7 +25,7 @@ impl Obstacle {
                 "no legal order is predicted to be clearly faster than this one".into()
             }
             Obstacle::PastLimit => "it lies past -lory-region-limit".into(),
-Obstacle::BadFile => "its JSCoP file was refused".into(),
+            Obstacle::BadFile => "its JSCoP file was refused".into(),
             Obstacle::Declined(Decline::TooSmall) => "it is too small to repay a run-time check".into(),
             Obstacle::Declined(Decline::NeedsHeap) => {
                 "it would need malloc, which this code may not call".into()
@@ -41,12 +41,18 @@ Obstacle::BadFile => "its JSCoP file was refused".into(),
             Obstacle::Rejected(rejection) => (RemarkKind::Missed, rejection.reason.name()),
             Obstacle::Declined(Decline::NoGain(_)) => (RemarkKind::Missed, "NoGain"),
             Obstacle::PastLimit => (RemarkKind::Missed, "RegionLimit"),
-Obstacle::BadFile => (RemarkKind::Missed, "BadJScopFile"),
+            Obstacle::BadFile => (RemarkKind::Missed, "BadJScopFile"),
             Obstacle::Declined(Decline::TooSmall) => (RemarkKind::Missed, "TooSmall"),
             Obstacle::Declined(Decline::NeedsHeap) => (RemarkKind::Missed, "NeedsHeap"),
         };
         let blocker = if let Obstacle::Rejected(rejection) = self { rejection.at } else { None };
-        Verdict { at, kind, name, blocker, message: format!("not optimized: {}", self.explain(host, function)) }
+        Verdict {
+            at,
+            kind,
+            name,
+            blocker,
+            message: format!("not optimized: {}", self.explain(host, function)),
+        }
     }
 }
 
@@ -82,7 +88,8 @@ pub fn verdicts(host: &Host, detection: &Detection, outcomes: &[Outcome<&Planned
     for (region, outcome) in detection.regions.iter().zip(outcomes) {
         verdicts.extend(region.shape.nests.iter().map(|&at| match outcome {
             Ok(planned) => {
-                let message = achieved(planned, region.shape.loop_id(at).expect("a nest is one of the loops"));
+                let message =
+                    achieved(planned, region.shape.loop_id(at).expect("a nest is one of the loops"));
                 Verdict { at, kind: RemarkKind::Passed, name: "Optimized", message, blocker: None }
             }
             Err(obstacle) => obstacle.verdict(host, function, at),
@@ -103,7 +110,7 @@ pub fn verdicts(host: &Host, detection: &Detection, outcomes: &[Outcome<&Planned
                 && detection.regions.iter().any(|region| region.shape.nests.contains(&verdict.at))
     });
     // Unswitching leaves several copies of one source nest, and the best outcome is the one that counts.
-    
+
     let ranked = verdicts.into_iter().sorted_by_key(|verdict| {
         (verdict.kind != RemarkKind::Passed, std::cmp::Reverse(function.nest_depth(verdict.at)))
     });
@@ -118,8 +125,11 @@ fn place(host: &Host, function: &Function, verdict: &Verdict) -> Result<llvm::Lo
 pub fn emit(host: &Host, asts: &Asts, outcomes: &[Outcome<&Planned>], mut verdicts: Vec<Verdict>) {
     let Detection { function, regions, .. } = asts.detection();
     for (region, outcome, missed) in itertools::izip!(regions, outcomes, &asts.deps.scops.notes) {
-        let note = |kind, name, message| Verdict { at: region.shape.nests[0], kind, name, message, blocker: None };
-        verdicts.extend(missed.iter().map(|Note { name, message }| note(RemarkKind::Missed, name, message.clone())));
+        let note =
+            |kind, name, message| Verdict { at: region.shape.nests[0], kind, name, message, blocker: None };
+        verdicts.extend(
+            missed.iter().map(|Note { name, message }| note(RemarkKind::Missed, name, message.clone())),
+        );
         let check = outcome.as_ref().ok().copied().and_then(assumed);
         verdicts.extend(check.map(|message| note(RemarkKind::Analysis, "RunTimeCheck", message)));
     }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use llvm::{Host, NaturalLoopId, RemarkKind, ValueId};
 use lory_report::{Assumption, Location, Nest, Picture, Tiling};
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Tree, TileDim};
+use lory_scop::plan::{TileDim, Tree};
 use lory_scop::{AssumptionReason, Cond, LoopId, Names, ParamSource, Scop, Storage, Test, Var};
 
 use crate::options::Options;
@@ -47,7 +47,8 @@ fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) -> N
     let Some((index, outermost)) = modelled_loop(asts, verdict.at) else { return nest };
     let Ok((model, dependences)) = &asts.deps.regions[index] else { return nest };
     let planned = asts.regions[index].as_ref().ok().filter(|_| verdict.kind == RemarkKind::Passed);
-    let (scop, budget) = (&*model.scop, options.isl_budget);
+    let scop = &*model.scop;
+    let budget = options.budget(scop, None);
     nest.region = Some(scop.name.clone());
     if let Some(planned) = planned {
         nest.rewrites = model.rewrites.iter().map(|&name| name.into()).collect();
@@ -57,7 +58,7 @@ fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) -> N
     if nest.location.is_none() {
         return nest;
     }
-// An illustration that takes too long is left out.
+    // An illustration that takes too long is left out.
     let draw = || Ok(picture(scop, dependences, outermost, planned)?);
     nest.picture = phase("Lory report", host, scop, budget, draw).ok().flatten();
     if let Some(planned) = planned {
@@ -79,17 +80,26 @@ fn modelled_loop(asts: &Asts, nest: NaturalLoopId) -> Option<(usize, LoopId)> {
 fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption> {
     const MAX_TEST_SIZE: usize = 3;
     let is_short = |test: &&Cond| {
-        test.every_expr(&|expr| expr.is_linear() && expr.size() <= MAX_TEST_SIZE) && !matches!(test, Cond::Any(_))
+        test.every_expr(&|expr| expr.is_linear() && expr.size() <= MAX_TEST_SIZE)
+            && !matches!(test, Cond::Any(_))
     };
     let readable = |own: &lory_scop::Assumption| match (&own.test, own.reason) {
         (Test::Holds(test), AssumptionReason::NoAlias) => vec![arrays_behind(scop, test).join(" and ")],
-        (Test::Holds(test), _) => test.conjuncts().iter().filter(is_short).map(|test| scop.cond(test)).collect(),
-        (Test::RowsApart { arrays, .. }, _) => {
-            vec![format!("the rows of {}", arrays.iter().map(|(id, _)| scop.arrays[*id].source_name()).join(" and "))]
+        (Test::Holds(test), _) => {
+            test.conjuncts().iter().filter(is_short).map(|test| scop.cond(test)).collect()
         }
-        (Test::RowsAlike { table, .. }, _) => vec![format!("the rows of {} are equally long", scop.params[*table].name)],
+        (Test::RowsApart { arrays, .. }, _) => {
+            vec![format!(
+                "the rows of {}",
+                arrays.iter().map(|(id, _)| scop.arrays[*id].source_name()).join(" and ")
+            )]
+        }
+        (Test::RowsAlike { table, .. }, _) => {
+            vec![format!("the rows of {} are equally long", scop.params[*table].name)]
+        }
     };
-    let by_reason = all.iter().into_group_map_by(|own| own.reason).into_iter().sorted_by_key(|(reason, _)| *reason);
+    let by_reason =
+        all.iter().into_group_map_by(|own| own.reason).into_iter().sorted_by_key(|(reason, _)| *reason);
     let each = |(reason, own): (AssumptionReason, Vec<_>)| Assumption {
         reason: reason.describe().into(),
         tests: own.into_iter().flat_map(readable).filter(|test| !test.is_empty()).unique().collect(),
@@ -103,9 +113,7 @@ fn arrays_behind<'a>(scop: &'a Scop, test: &Cond) -> Vec<&'a str> {
         let Var::Param(id) = var else { return false };
         var == base || matches!(&scop.params[id].source, ParamSource::Derived(expr) if expr.uses(base))
     };
-    let is_compared = |array: &&lory_scop::Array| {
-        matches!(array.storage, Storage::Memory { base } if test.mentions(&|var| is_from(var, Var::Param(base))))
-    };
+    let is_compared = |array: &&lory_scop::Array| matches!(array.storage, Storage::Memory { base } if test.mentions(&|var| is_from(var, Var::Param(base))));
     scop.arrays.iter().filter(is_compared).map(|array| array.source_name()).unique().collect()
 }
 

@@ -82,17 +82,10 @@ pub fn phase<T>(
     work: impl FnOnce() -> Outcome<T>,
 ) -> Outcome<T> {
     let ctx = scop.spaces.ctx();
-    ctx.set_budget(scaled(budget, scop));
+    ctx.set_budget(budget);
     let outcome = timed(name, || failure::catch_and_warn(host, work)).map_err(Reason::Internal)?;
     log::debug!("{} {}: {name} took {} isl operations", scop.function, scop.name, ctx.operations());
     outcome
-}
-
-/// An operation of isl's works on a matrix, so its time grows with the square of the parameters.
-fn scaled(budget: u64, scop: &Scop) -> u64 {
-    const USUAL_PARAMETERS: usize = 16;
-    let excess = scop.spaces.params().count().pow(2) / USUAL_PARAMETERS.pow(2);
-    budget.div_ceil(excess.max(1) as u64)
 }
 
 pub fn codegen_target(target: &llvm::Target) -> lory_codegen::Target {
@@ -176,7 +169,8 @@ impl Stage for Detected {
 
 impl Scops {
     fn of(host: &Host, detected: Rc<Detected>, options: &Options) -> Scops {
-        let built = timed("Lory models", || lory_analysis::build_scops(host, &detected.0, &options.analysis()));
+        let built =
+            timed("Lory models", || lory_analysis::build_scops(host, &detected.0, &options.analysis()));
         let (models, notes) = steering::steer(host, &detected.0, built, options);
         Scops { detected, models, notes }
     }
@@ -198,7 +192,7 @@ impl Deps {
     fn of(host: &Host, scops: Rc<Scops>, options: &Options) -> Deps {
         let compute = |model: &Outcome<Model>| {
             let model @ Model { scop, imported, .. } = model.as_ref().map_err(Clone::clone)?;
-            phase("Lory dependences", host, scop, options.budget(options.dependences_budget), || {
+            phase("Lory dependences", host, scop, options.budget(scop, options.dependences_budget), || {
                 let found = imported
                     .as_ref()
                     .map_or_else(|| dependences::compute(scop), |(_, order)| order.dependences(scop));
@@ -217,20 +211,20 @@ impl Stage for Deps {
     }
 
     fn print(&self, host: &Host, _: &Options) -> String {
-        self.scops.detected.print_each("Dependences", host, &self.regions, |(_, dependences)| dependences.to_string())
+        self.scops
+            .detected
+            .print_each("Dependences", host, &self.regions, |(_, dependences)| dependences.to_string())
     }
 }
 
 impl Asts {
     fn of(host: &Host, deps: Rc<Deps>, options: &Options) -> Asts {
         let target = host.target();
-        let each = |region: &Outcome<(Model, Dependences)>| {
-            region
-                .as_ref()
-                .map_err(Clone::clone)
-                .and_then(|(model, dependences)| plan(host, model, dependences, &target, options))
+        let each = |(region, rivals): (&Outcome<(Model, Dependences)>, usize)| {
+            let (model, dependences) = region.as_ref().map_err(Clone::clone)?;
+            plan(host, model, dependences, &target, options.search(model, rivals), options)
         };
-        Asts { regions: deps.regions.iter().map(each).collect(), deps }
+        Asts { regions: deps.regions.iter().zip(deps.scops.detected.0.rivals()).map(each).collect(), deps }
     }
 
     pub fn detection(&self) -> &Detection {
@@ -280,42 +274,40 @@ fn plan(
     model: &Model,
     dependences: &Dependences,
     target: &llvm::Target,
+    search: lory_optimizer::Options,
     options: &Options,
 ) -> Outcome<Planned> {
     let (scop, machine, target) = (&*model.scop, options.machine(target), codegen_target(target));
-    let mut search = options.optimizer();
-    // The cost model cannot price a change that was made before it saw the region.
-    search.process_unprofitable |= !model.changes.is_empty();
+
     if let Some((path, order)) = &model.imported {
-        phase("Lory import", host, scop, options.isl_budget, || judge(host, scop, dependences, path, order))?;
+        phase("Lory import", host, scop, options.budget(scop, None), || {
+            judge(host, scop, dependences, path, order)
+        })?;
     }
     let plan =
-        phase("Lory scheduling", host, scop, options.budget(options.schedule_budget), || {
-            match &model.imported {
-                Some((_, order)) => Ok(lory_optimizer::refine(
-                    scop,
-                    dependences,
-                    order.tree(),
-                    &machine,
-                    &options.refinement(),
-                )?),
-                None => lory_optimizer::optimize(scop, dependences, &machine, &search)?
-                    .map_err(Obstacle::Declined),
+        phase("Lory scheduling", host, scop, options.budget(scop, options.schedule_budget), || match &model
+            .imported
+        {
+            Some((_, order)) => {
+                Ok(lory_optimizer::refine(scop, dependences, order.tree(), &machine, &options.refinement())?)
+            }
+            None => {
+                lory_optimizer::optimize(scop, dependences, &machine, &search)?.map_err(Obstacle::Declined)
             }
         })?;
     if !machine.has_heap && needs_heap(scop, &plan) {
         return Err(Obstacle::Declined(Decline::NeedsHeap));
     }
-    let plan = phase("Lory checking", host, scop, options.isl_budget, || {
+    let plan = phase("Lory checking", host, scop, options.budget(scop, None), || {
         checker::check(scop, dependences, plan).map_err(|violation| match violation {
             Violation::Isl(error) => error.into(),
             other => Reason::Internal(format!("the checker refused the new order: {other}")).into(),
         })
     })?;
-    let ast = phase("Lory AST", host, scop, options.isl_budget, || {
+    let ast = phase("Lory AST", host, scop, options.budget(scop, None), || {
         Ok(lory_codegen::build_ast(scop, dependences, &plan, target, &options.codegen())?)
     })?;
-    let lowered = phase("Lory lowering", host, scop, options.isl_budget, || {
+    let lowered = phase("Lory lowering", host, scop, options.budget(scop, None), || {
         Ok(lory_codegen::lower(scop, &ast, target)?)
     })?;
     Ok(Planned { model: model.clone(), plan, ast, lowered })

@@ -19,7 +19,7 @@ pub struct Model {
     /// What options have done to it, as a remark words it.
     pub changes: Vec<String>,
     pub rewrites: Vec<&'static str>,
-/// The file that it was imported from, with its schedule.
+    /// The file that it was imported from, with its schedule.
     pub imported: Option<(PathBuf, Order)>,
 }
 
@@ -81,12 +81,17 @@ impl Steering<'_> {
         }
         match lory_scop::verify(&scop).into_iter().next() {
             Some(error) => Err(Reason::Internal(error).into()),
-            None => Ok(Model { scop: Rc::new(scop), changes: std::mem::take(&mut self.changes), rewrites, imported }),
+            None => Ok(Model {
+                scop: Rc::new(scop),
+                changes: std::mem::take(&mut self.changes),
+                rewrites,
+                imported,
+            }),
         }
     }
 
     fn phase<T>(&self, name: &str, scop: &Scop, work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
-        phase(name, self.host, scop, self.options.isl_budget, work)
+        phase(name, self.host, scop, self.options.budget(scop, None), work)
     }
 
     fn note(&mut self, name: &'static str, message: String) {

@@ -11,6 +11,7 @@ pub enum Reason {
     SingleLoop,
     FunctionAttribute(&'static str),
     LoopHint,
+    HandVectorized,
     IrreducibleControl,
     SeveralEntries,
     SeveralExits,
@@ -59,12 +60,13 @@ impl Reason {
         matches!(self, Reason::Budget | Reason::TooLarge { .. })
     }
 
-/// The name of the remark.
+    /// The name of the remark.
     pub fn name(&self) -> &'static str {
         match self {
             Reason::SingleLoop => "SingleLoop",
             Reason::FunctionAttribute(_) => "FunctionAttribute",
             Reason::LoopHint => "LoopHint",
+            Reason::HandVectorized => "HandVectorized",
             Reason::IrreducibleControl => "IrreducibleControl",
             Reason::SeveralEntries => "SeveralEntries",
             Reason::SeveralExits => "SeveralExits",
@@ -172,6 +174,9 @@ impl Rejection {
             Reason::LoopHint => format!(
                 "the loop{place} has its own optimization hint; remove it to let Lory reorder the nest"
             ),
+            Reason::HandVectorized => {
+                format!("it computes with vectors{place}, so it is taken to be tuned by hand")
+            }
             Reason::IrreducibleControl => format!("a jump{place} enters a loop in its middle"),
             Reason::SeveralEntries => format!("the loop{place} is entered from several places"),
             Reason::SeveralExits => {

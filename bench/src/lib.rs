@@ -129,7 +129,7 @@ impl Bench<'_> {
                 return Ok(score);
             }
             Suite::Real => real_code::measure(self),
-Suite::Compile => compile_time::measure(self, textbook.iter().chain(&workloads)),
+            Suite::Compile => compile_time::measure(self, textbook.iter().chain(&workloads)),
         };
         Ok(table.finish())
     }

@@ -32,7 +32,8 @@ struct CodeBase {
     flags: &'static [&'static str],
 }
 
-const HEADERS_ONLY: CodeBase = CodeBase { program: "", carrier: None, folders: &[], is_source: |_| false, flags: &[] };
+const HEADERS_ONLY: CodeBase =
+    CodeBase { program: "", carrier: None, folders: &[], is_source: |_| false, flags: &[] };
 const CODE_BASES: [CodeBase; 6] = [
     CodeBase {
         program: "sqlite.c",
@@ -44,7 +45,13 @@ const CODE_BASES: [CodeBase; 6] = [
     CodeBase {
         program: "zstd.c",
         carrier: Some("zstd-sys"),
-        folders: &["zstd/lib", "zstd/lib/common", "zstd/lib/compress", "zstd/lib/decompress", "zstd/lib/dictBuilder"],
+        folders: &[
+            "zstd/lib",
+            "zstd/lib/common",
+            "zstd/lib/compress",
+            "zstd/lib/decompress",
+            "zstd/lib/dictBuilder",
+        ],
         is_source: |_| true,
         flags: &["-DZSTD_DISABLE_ASM"],
     },
@@ -102,11 +109,12 @@ fn compare(bench: &Bench, code: &CodeBase) -> Result<Row> {
         };
         optimizers.map(start).map(|thread| thread.join().expect("a build does not panic"))
     });
-    let (plain, default, forced) = (plain.context("plain")?, default.context("by default")?, forced.context("forced")?);
+    let (plain, default, forced) =
+        (plain.context("plain")?, default.context("by default")?, forced.context("forced")?);
     ensure!(!plain.1.stdout.is_empty(), "the program prints nothing to compare");
     ensure!(default.1.stdout == plain.1.stdout, "the output differs");
     ensure!(forced.1.stdout == plain.1.stdout, "the output differs when forced");
-    
+
     let regions = diagnostics::passed_checks(&forced.1.stderr).count() as f64;
     Ok([plain.0, default.0 / plain.0, forced.0 / plain.0, regions].map(Some).into())
 }
@@ -133,6 +141,7 @@ fn build_and_run(bench: &Bench, sources: &[PathBuf], build: Build) -> Result<(f6
 fn fetch(carrier: &str) -> Result<PathBuf> {
     let metadata = cargo_metadata::MetadataCommand::new().manifest_path(home().join("Cargo.toml")).exec()?;
     let package = metadata.packages.iter().find(|package| package.name == carrier);
-    let manifest: &Path = package.with_context(|| format!("{carrier} is not a dependency"))?.manifest_path.as_ref();
+    let manifest: &Path =
+        package.with_context(|| format!("{carrier} is not a dependency"))?.manifest_path.as_ref();
     Ok(manifest.with_file_name(""))
 }

@@ -26,7 +26,7 @@ impl Unit {
             (Self::Megabytes, Some(value)) => format!("{value:.0} MB"),
             (Self::Count, Some(value)) => format!("{value:.0}"),
             (Self::Cost, Some(value)) if value < 1.2 => format!("{value:.3}x"),
-(Self::Speedup | Self::Cost, Some(value)) => format!("{value:.2}x"),
+            (Self::Speedup | Self::Cost, Some(value)) => format!("{value:.2}x"),
             (Self::Share, Some(value)) => format!("{:.0}%", 100.0 * value),
         }
     }

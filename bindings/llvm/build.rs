@@ -1,5 +1,4 @@
 fn main() {
-    println!("cargo::rerun-if-changed=bridge/bridge.h");
     lory_llvm_build::compile(
         "lory_bridge",
         &[
@@ -10,5 +9,6 @@ fn main() {
             "bridge/tools.cpp",
             "bridge/workers.cpp",
         ],
+        "bridge".as_ref(),
     );
 }

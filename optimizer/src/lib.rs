@@ -43,6 +43,9 @@ pub struct Options {
     pub parallel: bool,
     /// Use threads however small the work.
     pub parallel_force: bool,
+    /// The region is one of many alternatives, and so unlikely to run: search briefly, keep the code short,
+    /// and ask for a clear gain.
+    pub frugal: bool,
 }
 
 /// Why the original loops stay.
@@ -64,7 +67,7 @@ pub fn optimize(
     let forced = options.process_unprofitable
         || options.stress
         || (options.parallel_force && !outcome.sharing.is_empty());
-    if !forced && outcome.gain < thresholds::LEAST_GAIN {
+    if !forced && outcome.gain < thresholds::least_gain(options) {
         return Ok(Err(Decline::NoGain(outcome.gain)));
     }
     let (temporaries, per_thread) = contraction::contract(scop, &outcome.tree);

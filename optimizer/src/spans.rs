@@ -25,7 +25,9 @@ pub fn nearness(scop: &Scop, tree: &Tree) -> Result<Vec<Assumption>> {
         }
     }
     let needed = tests.into_iter().filter(|test| !test.is_true()).unique();
-    Ok(needed.map(|test| Assumption { reason: AssumptionReason::NearbyRanges, test: Test::Holds(test) }).collect())
+    Ok(needed
+        .map(|test| Assumption { reason: AssumptionReason::NearbyRanges, test: Test::Holds(test) })
+        .collect())
 }
 
 fn is_dense(scop: &Scop, row: &Row) -> Result<Cond> {

@@ -4,11 +4,12 @@ use itertools::Itertools;
 use lory_scop::plan::{Columns, Kernel, Loop, Mode, Row, Tree, frame};
 use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test, Var};
 
-use crate::Machine;
 use crate::search::Outcome;
+use crate::{Machine, Options};
 
 /// A plan must be predicted to be this many times as fast as the original, since the model is rough.
-pub const LEAST_GAIN: f64 = 1.25;
+const LEAST_GAIN: f64 = 1.25;
+const LEAST_FRUGAL_GAIN: f64 = 2.0;
 /// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a
 /// time-tiled plan must gain this much in other ways.
 const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
@@ -19,6 +20,10 @@ const LEAST_SLANTED_STRIPS: i128 = 16;
 const LEAST_INTERCHANGED_EXTENT: i128 = 512;
 /// The shortest dimension that a register tile may have.
 const LEAST_TILE_EXTENT: i128 = 4;
+
+pub fn least_gain(options: &Options) -> f64 {
+    if options.frugal { LEAST_FRUGAL_GAIN } else { LEAST_GAIN }
+}
 
 /// That the box around the dimensions `dims` of a statement holds `least` instances.
 pub fn has_instances(scop: &Scop, id: StmtId, dims: &[usize], least: i128) -> isl::Result<Cond> {

@@ -25,6 +25,7 @@ const DEFAULT: Options = Options {
     fusion: true,
     parallel: false,
     parallel_force: false,
+    frugal: false,
 };
 
 fn forced() -> Options {

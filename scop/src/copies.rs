@@ -15,7 +15,8 @@ impl Scop {
     ) -> Result<()> {
         let first = self.loops.len();
         let loops: Vec<_> = (first..first + domain.dim(Dim::Set)?).map(LoopId).collect();
-        let new_loop = |depth| Loop { name: format!("i{depth}"), source: None, nest: LoopId(first), implicit: true };
+        let new_loop =
+            |depth| Loop { name: format!("i{depth}"), source: None, nest: LoopId(first), implicit: true };
         self.loops.extend((0..loops.len()).map(new_loop));
         let accesses = ends(&loops.iter().map(|&id| id.into()).collect::<Vec<_>>());
         let body = vec![

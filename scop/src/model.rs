@@ -82,7 +82,7 @@ pub fn latest_load(params: &[Param], expr: &Expr, counts: &dyn Fn(&ParamSource) 
 pub struct Loop {
     pub name: String,
     pub source: Option<crate::SourceCounter>,
-/// The outermost loop of the region around this one, or itself.
+    /// The outermost loop of the region around this one, or itself.
     pub nest: LoopId,
     /// It stands for a `memset` or `memcpy`.
     pub implicit: bool,
@@ -225,7 +225,7 @@ impl AssumptionReason {
             Self::UserContext => "the given context holds",
             Self::WorthIt => "the problem is large enough",
             Self::NearbyRanges => "fused loops cover nearby ranges",
-Self::FitsInMemory => "temporary arrays are small enough",
+            Self::FitsInMemory => "temporary arrays are small enough",
         }
     }
 }

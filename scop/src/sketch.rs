@@ -40,17 +40,21 @@ pub fn sketch(
     let visible = |set: Set| {
         let dims = (0..set.dim(Dim::Set)?).map(Var::Symbol).collect_vec();
         let sides = dims.iter().zip(corner.iter().cycle());
-        let within = |(&dim, &first): (&Var, &i128)| Cond::between(first, &dim.into(), first + i128::from(SIDE - 1));
+        let within =
+            |(&dim, &first): (&Var, &i128)| Cond::between(first, &dim.into(), first + i128::from(SIDE - 1));
         points_of(scop.spaces.restrict(&set, &dims, &Cond::all(sides.map(within)))?)
     };
 
     let has_axes = |id: StmtId| axes.iter().all(|axis| scop.statements[id].loops.contains(axis));
     let ends = [here.clone(), here.map(|axis| axis.at_target())].concat();
     let mut arrows = Vec::new();
-    for own in dependences.0.iter().filter(|own| has_axes(own.source) && has_axes(own.target)).take(MAX_DEPENDENCES) {
+    for own in
+        dependences.0.iter().filter(|own| has_axes(own.source) && has_axes(own.target)).take(MAX_DEPENDENCES)
+    {
         let nearest = own.relation.clone().intersect_params(&sizes)?.lexmin()?.wrap()?.flatten()?;
         let dims = pair_vars(&scop.statements[own.source].loops, &scop.statements[own.target].loops);
-        arrows.extend(visible(seen(nearest, &dims, &ends)?)?.iter().map(|at| [[at[0], at[1]], [at[2], at[3]]]));
+        arrows
+            .extend(visible(seen(nearest, &dims, &ends)?)?.iter().map(|at| [[at[0], at[1]], [at[2], at[3]]]));
     }
     let points = visible(all)?.iter().map(|at| [at[0], at[1]]).sorted().collect_vec();
     let is_drawn = |[from, to]: &[[i64; 2]; 2]| from != to && points.contains(from) && points.contains(to);

@@ -5,7 +5,7 @@
 pub struct PassedCheck<'a> {
     pub function: &'a str,
     pub region: &'a str,
-pub depth: u32,
+    pub depth: u32,
     pub parallel: bool,
 }
 
@@ -13,7 +13,9 @@ pub fn passed_checks(stderr: &str) -> impl Iterator<Item = PassedCheck<'_>> {
     stderr.lines().filter_map(|line| {
         let (place, details) = line.strip_prefix("lory: ")?.split_once(": check passed, depth ")?;
         let (function, region) = place.split_once(' ')?;
-        Some(PassedCheck { function, region,
+        Some(PassedCheck {
+            function,
+            region,
             depth: details.split(',').next()?.trim().parse().ok()?,
             parallel: details.contains("parallel"),
         })

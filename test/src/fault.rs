@@ -32,7 +32,8 @@ impl Fault {
         let compiled = classify(outcome, FaultKind::CompilerCrash, FaultKind::CompilerHang)?;
         Ok(compiled.and_then(|finished| match diagnostics::plugin_warning(&finished.stderr) {
             Some(warning) => Err(Fault { kind: FaultKind::PluginWarning, details: warning.into() }),
-            None => match finished.stderr.lines().find(|line| line.contains("not optimized: internal error")) {
+            None => match finished.stderr.lines().find(|line| line.contains("not optimized: internal error"))
+            {
                 Some(remark) => Err(Fault { kind: FaultKind::InternalError, details: remark.into() }),
                 None => Ok(finished),
             },
@@ -48,11 +49,19 @@ impl Fault {
     }
 }
 
-fn classify(outcome: Result<Finished, Failure>, crash: FaultKind, hang: FaultKind) -> Result<Result<Finished, Fault>> {
+fn classify(
+    outcome: Result<Finished, Failure>,
+    crash: FaultKind,
+    hang: FaultKind,
+) -> Result<Result<Finished, Fault>> {
     Ok(match outcome {
         Ok(finished) => Ok(finished),
-        Err(Failure::Crash { status, stderr, .. }) => Err(Fault { kind: crash, details: format!("{status}\n{stderr}") }),
-        Err(Failure::Hang { limit, .. }) => Err(Fault { kind: hang, details: format!("ran past {} s", limit.as_secs()) }),
+        Err(Failure::Crash { status, stderr, .. }) => {
+            Err(Fault { kind: crash, details: format!("{status}\n{stderr}") })
+        }
+        Err(Failure::Hang { limit, .. }) => {
+            Err(Fault { kind: hang, details: format!("ran past {} s", limit.as_secs()) })
+        }
         Err(failure @ Failure::System(_)) => return Err(failure.into()),
     })
 }

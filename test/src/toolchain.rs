@@ -145,7 +145,7 @@ impl Build {
         self
     }
 
-pub fn with_flags(mut self, flags: &[&str]) -> Self {
+    pub fn with_flags(mut self, flags: &[&str]) -> Self {
         self.flags.extend(flags.iter().map(|&flag| flag.to_owned()));
         self
     }

@@ -21,7 +21,6 @@ pub const TOOLCHAIN: [&str; 11] = [
 pub const CSMITH: [&str; 2] = ["csmith", "libcsmith-dev"];
 pub const TESTS: [&str; 3] = ["qemu-user", CSMITH[0], CSMITH[1]];
 
-
 pub fn install_missing<'a>(packages: impl Iterator<Item = &'a str>) -> Result<()> {
     let packages: Vec<_> = packages.collect();
     let mut query = Command::new("dpkg-query");

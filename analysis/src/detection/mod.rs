@@ -59,8 +59,14 @@ struct Detector<'a> {
 /// `instrumented` lets sanitized functions through, for testing the generated code under a sanitizer.
 pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
     let function = Rc::new(host.read());
-    let mut detector =
-        Detector { host, function: &function, options, regions: Vec::new(), rejections: Vec::new(), joins_nests: true };
+    let mut detector = Detector {
+        host,
+        function: &function,
+        options,
+        regions: Vec::new(),
+        rejections: Vec::new(),
+        joins_nests: true,
+    };
     let outermost: Vec<_> = function.loop_ids().filter(|&id| function[id].parent.is_none()).collect();
     let waived = |attribute: &str| instrumented && attribute.starts_with("sanitize");
     match UNTOUCHABLE.iter().find(|(attribute, _)| !waived(attribute) && host.has_attribute(attribute)) {
@@ -74,6 +80,30 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
     }
     let Detector { regions, rejections, .. } = detector;
     Detection { function, regions, rejections }
+}
+
+impl Detection {
+    /// For each region, how many others lie on paths that exclude it, as the cases of a switch do.
+    pub fn rivals(&self) -> Vec<usize> {
+        let function = &*self.function;
+        let later = |region: &Region| {
+            let mut reached = vec![false; function.blocks.len()];
+            reached[region.shape.blocks[0].0] = true;
+            // Blocks come after their predecessors, so this follows no back edge.
+            for block in region.shape.blocks[0].0..reached.len() {
+                let successors = function.blocks[block].successors.iter().filter(|next| next.0 > block);
+                successors.for_each(|next| reached[next.0] |= reached[block]);
+            }
+            let is_reached = |other: &Region| reached[other.shape.blocks[0].0];
+
+            self.regions.iter().map(is_reached).collect::<Vec<_>>()
+        };
+        let reaches: Vec<_> = self.regions.iter().map(later).collect();
+        let count = |own: usize| {
+            (0..reaches.len()).filter(|&other| !reaches[own][other] && !reaches[other][own]).count()
+        };
+        (0..reaches.len()).map(count).collect()
+    }
 }
 
 impl Detector<'_> {
@@ -107,7 +137,15 @@ impl Detector<'_> {
         if self.function[first].children.is_empty() && !self.options.process_unprofitable {
             return Err(Reason::SingleLoop.into());
         }
-        let is_off_limits = |block| !self.joins_nests || self.is_taken(block);
+        let tuning =
+            |id| screen::vector_work(self.function, id).filter(|_| !self.options.process_unprofitable);
+        if let Some(at) = tuning(first) {
+            return Err(Reason::HandVectorized.at(at));
+        }
+        let is_off_limits = |block| {
+            let next = self.function.loop_headed_by(block);
+            !self.joins_nests || self.is_taken(block) || next.and_then(tuning).is_some()
+        };
         let mut shapes = shape::candidates(self.function, first, Leniency::default(), &is_off_limits)?;
         loop {
             let shape = shapes.pop().expect("there is a shape for the first nest alone");

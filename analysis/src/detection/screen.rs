@@ -73,6 +73,17 @@ pub fn screen_block(function: &Function, block: BlockId) -> Result<(), Rejection
     function[block].instructions.iter().try_for_each(|&value| role(function, value).map(drop))
 }
 
+/// LLVM's vectorizers run later, so arithmetic on vectors is the author's own. Small ones may only be pairs
+/// of numbers, and a narrow load may be the copy of a structure.
+pub fn vector_work(function: &Function, id: NaturalLoopId) -> Option<ValueId> {
+    let mut values = function[id].blocks.iter().flat_map(|&block| &function[block].instructions).copied();
+    values.find(|&value| {
+        let info = &function[value];
+        let least = if matches!(info.opcode, Opcode::Load { .. }) { 32 } else { 16 };
+        info.flags.is_vector && matches!(info.ty, ValueType::Other { bytes } if bytes >= least)
+    })
+}
+
 /// Whether a pragma or directive says how to optimize the loop.
 pub fn has_hint(function: &Function, id: NaturalLoopId) -> bool {
     const NO_UNROLLING: &str = "llvm.loop.unroll.disable";

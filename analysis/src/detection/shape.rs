@@ -82,7 +82,7 @@ impl Shape {
         self.loops.iter().position(|&own| own == natural).map(LoopId)
     }
 
-pub fn name(&self, function: &Function) -> String {
+    pub fn name(&self, function: &Function) -> String {
         format!("{}---{}", function[self.blocks[0]].name, function[self.exit].name)
     }
 

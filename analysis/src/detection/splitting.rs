@@ -6,7 +6,12 @@ use crate::{Options, Rejection};
 impl Detection {
     /// `obstacles` has an entry for each region. A region with an obstacle falls apart into its nests or,
     /// if it is one nest, gives way to the nests within. Nothing if that makes no new region.
-    pub fn split(&self, host: &llvm::Host, obstacles: &[Option<Rejection>], options: &Options) -> Option<Detection> {
+    pub fn split(
+        &self,
+        host: &llvm::Host,
+        obstacles: &[Option<Rejection>],
+        options: &Options,
+    ) -> Option<Detection> {
         let function = &*self.function;
         let kept = self.regions.iter().zip(obstacles).filter(|(_, obstacle)| obstacle.is_none());
         let regions: Vec<_> = kept.map(|(region, _)| region.clone()).collect();
@@ -25,6 +30,10 @@ impl Detection {
         }
         let Detector { mut regions, rejections, .. } = detector;
         regions.sort_by_key(|region| region.shape.blocks[0]);
-        (regions.len() > untouched).then(|| Detection { function: self.function.clone(), regions, rejections })
+        (regions.len() > untouched).then(|| Detection {
+            function: self.function.clone(),
+            regions,
+            rejections,
+        })
     }
 }

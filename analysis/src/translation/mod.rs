@@ -129,9 +129,11 @@ fn attempt(
     aliasing::separate(&mut symbols, &mut assumptions, &control, &layout, options)?;
     assumptions.finish(&mut symbols.params, &control.ranges)?;
     if symbols.params.spaces.params().count() > MAX_PARAMETERS {
-        return Err(Reason::TooLarge { what: "parameters in bounds and subscripts", limit: MAX_PARAMETERS }.into());
+        return Err(
+            Reason::TooLarge { what: "parameters in bounds and subscripts", limit: MAX_PARAMETERS }.into()
+        );
     }
-let loops = name_loops(&symbols, &control);
+    let loops = name_loops(&symbols, &control);
     let Symbols { params, operations, .. } = symbols;
     Ok(Translation {
         context: assumptions.context.align_params(params.spaces.param_space())?,

@@ -77,7 +77,7 @@ impl Symbols<'_> {
         Some(SourceCounter { name, falls: step < 0 })
     }
 
-/// The iterator's first value. It follows the source's counter, negated if that falls, so that
+    /// The iterator's first value. It follows the source's counter, negated if that falls, so that
     /// subscripts keep the form that the user gave them.
     pub fn origin(&mut self, id: LoopId) -> Expr {
         if let Some(known) = self.origins.get(&id) {

@@ -1,5 +1,6 @@
 // Facts about single values.
 #include "bridge.h"
+#include "versions.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -19,7 +20,7 @@ struct LoryValue {
   int64_t Constant;
   uint64_t Bytes;
   uint32_t Bits, Align, Field, OptionalFlags;
-  bool IsInt, IsFloat, IsPointer, IsVoid, IsSized, IsConstantInt;
+  bool IsInt, IsFloat, IsPointer, IsVoid, IsSized, IsVector, IsConstantInt;
   bool NoSignedWrap, NonNegative, Disjoint, Reassociable, Simple, Speculatable, Widens;
   bool IsLibrary, Returns, ReadsArguments, WritesArguments, WritesErrno, ReadsOther, WritesOther;
 };
@@ -29,7 +30,8 @@ static void describeType(const DataLayout &Layout, Type *Ty, LoryValue &Out) {
   Out.IsFloat = Ty->isFloatTy() || Ty->isDoubleTy();
   Out.IsPointer = Ty->isPointerTy() && Ty->getPointerAddressSpace() == 0;
   Out.IsVoid = Ty->isVoidTy();
-  Out.IsSized = Ty->isSized() && !Ty->isScalableTy() && !Ty->isX86_AMXTy() && !Ty->isTargetExtTy();
+  Out.IsSized = Ty->isSized() && !Ty->isScalableTy() && !versions::isMachineType(Ty);
+  Out.IsVector = Ty->isVectorTy();
   if (Out.IsSized) {
     Out.Bytes = Layout.getTypeStoreSize(Ty);
     Out.Bits = Ty->getScalarSizeInBits();
@@ -49,15 +51,16 @@ static void describeCall(const LoryHost &Host, const CallBase &Call, LoryValue &
   Out.Returns = Call.willReturn() && Call.doesNotThrow();
   Out.Widens = isTriviallyVectorizable(Call.getIntrinsicID()) && !Call.getType()->isStructTy();
   MemoryEffects Effects = Call.getMemoryEffects();
-  MemoryEffects Other = Effects.getWithoutLoc(IRMemLocation::ArgMem).getWithoutLoc(IRMemLocation::ErrnoMem);
+  ModRefInfo Errno = versions::takeErrno(Call, Out.IsLibrary, Effects);
+  MemoryEffects Other = Effects.getWithoutLoc(IRMemLocation::ArgMem);
   Out.ReadsArguments = isRefSet(Effects.getModRef(IRMemLocation::ArgMem));
   Out.WritesArguments = isModSet(Effects.getModRef(IRMemLocation::ArgMem));
-  Out.WritesErrno = isModSet(Effects.getModRef(IRMemLocation::ErrnoMem));
-  Out.ReadsOther = isRefSet(Other.getModRef()) || isRefSet(Effects.getModRef(IRMemLocation::ErrnoMem));
+  Out.WritesErrno = isModSet(Errno);
+  Out.ReadsOther = isRefSet(Other.getModRef()) || isRefSet(Errno);
   Out.WritesOther = isModSet(Other.getModRef());
 }
 
-static void describeInstruction(const LoryHost &Host, const Instruction &I, LoryValue &Out) {
+static void describeInstruction(const LoryHost &Host, Instruction &I, LoryValue &Out) {
   Out.Speculatable = !I.mayReadOrWriteMemory() && isSafeToSpeculativelyExecute(&I);
   Out.NoSignedWrap = (isa<OverflowingBinaryOperator>(I) || isa<TruncInst>(I)) && I.hasNoSignedWrap();
   Out.NonNegative = isa<PossiblyNonNegInst>(I) && I.hasNonNeg();
@@ -80,7 +83,7 @@ static void describeInstruction(const LoryHost &Host, const Instruction &I, Lory
     describeCall(Host, *Call, Out);
 }
 
-extern "C" void lory_describe(const LoryHost *Host, const Value *V, LoryValue *Result) {
+extern "C" void lory_describe(const LoryHost *Host, Value *V, LoryValue *Result) {
   LoryValue &Out = *Result = {};
   describeType(Host->F->getDataLayout(), V->getType(), Out);
   if (const auto *Int = dyn_cast<ConstantInt>(V); Int && Out.IsInt && Out.Bits <= 64) {
@@ -89,8 +92,13 @@ extern "C" void lory_describe(const LoryHost *Host, const Value *V, LoryValue *R
   }
   if (const auto *Op = dyn_cast<Operator>(V))
     Out.Opcode = StringRef(Instruction::getOpcodeName(Op->getOpcode()));
-  if (const auto *I = dyn_cast<Instruction>(V))
+  if (auto *I = dyn_cast<Instruction>(V))
     describeInstruction(*Host, *I, Out);
+}
+
+// Index counts successors, of which the first is the default.
+extern "C" Value *lory_case_value(SwitchInst *Switch, uint32_t Index) {
+  return SwitchInst::CaseIt::fromSuccessorIndex(Switch, Index)->getCaseValue();
 }
 
 // Reports a getelementptr's byte offset term by term; the constant term has no value.
@@ -98,7 +106,7 @@ extern "C" bool lory_address_terms(const LoryHost *Host, const Value *V, void *C
                                    void (*Term)(void *, const Value *, int64_t)) {
   const DataLayout &Layout = Host->F->getDataLayout();
   unsigned Bits = Layout.getIndexTypeSizeInBits(V->getType());
-  SmallMapVector<Value *, APInt, 4> Terms;
+  versions::OffsetTerms Terms;
   APInt Constant(Bits, 0);
   if (Bits > 64 || !cast<GEPOperator>(V)->collectOffset(Layout, Bits, Terms, Constant))
     return false;
@@ -112,7 +120,7 @@ extern "C" bool lory_address_terms(const LoryHost *Host, const Value *V, void *C
 extern "C" void lory_source_name(Value *V, LoryText *Name) {
   SmallVector<DbgVariableRecord *> Records;
   if (!isa<Constant>(V))
-    findDbgUsers(V, Records);
+    versions::findRecords(V, Records);
   *Name = V->getName();
   // A Rust slice is two values, each a fragment of the variable.
   auto IsPlain = [](const DIExpression *Expr) { return Expr->getNumElements() == (Expr->isFragment() ? 3 : 0); };

@@ -1,5 +1,6 @@
 // Edits that need LLVM's C++ utilities.
 #include "bridge.h"
+#include "versions.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/VectorUtils.h"
@@ -18,12 +19,12 @@ static Value *widenIntrinsic(IRBuilderBase &Builder, const CallInst &Call, Array
   Intrinsic::ID Id = Call.getIntrinsicID();
   SmallVector<Type *> Overloads;
   SmallVector<Value *> Arguments(Operands);
-  if (isVectorIntrinsicWithOverloadTypeAtArg(Id, -1, nullptr))
+  if (versions::isOverloaded(Id, -1))
     Overloads.push_back(Result);
   for (unsigned Index = 0; Index < Arguments.size(); ++Index) {
-    if (isVectorIntrinsicWithScalarOpAtArg(Id, Index, nullptr))
+    if (versions::isScalarOperand(Id, Index))
       Arguments[Index] = Call.getArgOperand(Index);
-    if (isVectorIntrinsicWithOverloadTypeAtArg(Id, Index, nullptr))
+    if (versions::isOverloaded(Id, Index))
       Overloads.push_back(Arguments[Index]->getType());
   }
   CallInst *Wide = Builder.CreateIntrinsic(Id, Overloads, Arguments);
@@ -53,7 +54,7 @@ Value *lory_repeat(IRBuilderBase *Builder, const Instruction *Template, Value **
 // Whether the vector form of Call takes a scalar there that is not a constant.
 bool lory_has_variable_scalar_operand(const CallInst *Call) {
   return any_of(enumerate(Call->args()), [&](auto Argument) {
-    return isVectorIntrinsicWithScalarOpAtArg(Call->getIntrinsicID(), Argument.index(), nullptr) &&
+    return versions::isScalarOperand(Call->getIntrinsicID(), Argument.index()) &&
            !isa<Constant>(Argument.value());
   });
 }

@@ -1,5 +1,6 @@
 // Takes the last iteration out of a loop. LLVM's own peeling refuses loops with several exits.
 #include "bridge.h"
+#include "versions.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -63,7 +64,7 @@ bool lory_is_last_iteration(const LoryHost *Host, const BasicBlock *From, const 
     return false;
   Type *Wider = Evolution.getWiderType(Last->getType(), First->getType());
   return Evolution.getNoopOrZeroExtend(Last, Wider) == Evolution.getNoopOrZeroExtend(First, Wider) &&
-         SCEVExpander(Evolution, "last").isSafeToExpandAt(Last, L->getLoopPredecessor()->getTerminator());
+         versions::expander(Evolution).isSafeToExpandAt(Last, L->getLoopPredecessor()->getTerminator());
 }
 
 // Puts a copy of the loop before it, which runs all iterations but the last and has no Side. The loop itself
@@ -76,7 +77,7 @@ void lory_peel_last_iteration(const LoryHost *Host, BasicBlock *From, BasicBlock
   BasicBlock *Header = L->getHeader(), *Latch = L->getLoopLatch();
   const SCEV *Last = Evolution.getExitCount(L, Latch);
   BasicBlock *Before = SplitBlockPredecessors(Header, L->getLoopPredecessor(), ".lory", &Tree, &Loops);
-  Value *Count = SCEVExpander(Evolution, "last").expandCodeFor(Last, Last->getType(), Before->getTerminator());
+  Value *Count = versions::expander(Evolution).expandCodeFor(Last, Last->getType(), Before->getTerminator());
   formLCSSARecursively(*L, Tree, &Loops, &Evolution);
 
   ValueToValueMapTy Copies;

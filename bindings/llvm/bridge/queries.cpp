@@ -1,5 +1,6 @@
 // Questions to LLVM's analyses, and remarks.
 #include "bridge.h"
+#include "versions.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -152,14 +153,14 @@ void lory_target(const LoryHost *Host, LoryTarget *Out) {
   const TargetTransformInfo &Info = Host->get<TargetIRAnalysis>();
   const TargetLibraryInfo &Library = Host->get<TargetLibraryAnalysis>();
   LLVMContext &Context = Host->F->getContext();
-  Out->Triple = StringRef(Host->F->getParent()->getTargetTriple().str());
+  Out->Triple = versions::tripleOf(*Host->F->getParent());
   Out->Cpu = Host->F->getFnAttribute("target-cpu").getValueAsString();
   Out->VectorBits = Info.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector).getFixedValue();
   Out->VectorRegisters = Info.getNumberOfRegisters(Info.getRegisterClassForType(true));
   Out->PointerBytes = Host->F->getDataLayout().getPointerSize();
   auto Masks = [&](unsigned Bits) {
     Type *Vector = FixedVectorType::get(Type::getIntNTy(Context, Bits), std::max(Out->VectorBits / Bits, 2u));
-    return Info.isLegalMaskedLoad(Vector, Align(1), 0) && Info.isLegalMaskedStore(Vector, Align(1), 0);
+    return versions::hasMasks(Info, Vector);
   };
   Out->MaskedWords = Masks(32);
   Out->MaskedBytes = Masks(8);
@@ -198,7 +199,7 @@ void lory_remark(const LoryHost *Host, uint32_t Kind, const LoryText *Name, cons
 }
 
 void lory_diagnose(const LoryHost *Host, bool IsError, const LoryText *Message) {
-  Host->F->getContext().diagnose(DiagnosticInfoGeneric(Message->ref(), IsError ? DS_Error : DS_Warning));
+  versions::diagnose(Host->F->getContext(), Message->ref(), IsError ? DS_Error : DS_Warning);
 }
 
 void *lory_trace_begin(const LoryText *Name) { return timeTraceProfilerBegin(Name->ref(), StringRef()); }

@@ -56,6 +56,7 @@ pub struct Value {
     pub is_pointer: bool,
     pub is_void: bool,
     pub is_sized: bool,
+    pub is_vector: bool,
     pub is_constant_int: bool,
     pub no_signed_wrap: bool,
     pub non_negative: bool,
@@ -98,6 +99,7 @@ type V = LLVMValueRef;
 type B = LLVMBasicBlockRef;
 
 unsafe extern "C" {
+    pub fn lory_case_value(switch: LLVMValueRef, successor: u32) -> LLVMValueRef;
     pub fn lory_describe(host: &Host, value: V, out: &mut Value);
     pub fn lory_address_terms(
         host: &Host,

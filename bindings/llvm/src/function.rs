@@ -65,6 +65,7 @@ pub struct Flags {
     pub speculatable: bool,
     /// It has a vector form.
     pub widens: bool,
+    pub is_vector: bool,
     /// All flags such as `nuw`, `exact` and `nnan`, to be compared only.
     pub optional_flags: u32,
 }

@@ -13,6 +13,7 @@ mod host;
 mod reader;
 mod rewiring;
 mod tools;
+pub mod version;
 mod workers;
 
 pub use editor::{Block, Editor, Metadata, Type, Value};

@@ -188,6 +188,7 @@ impl Reader<'_> {
             reassociable,
             speculatable,
             widens,
+            is_vector: facts.is_vector,
             optional_flags,
         };
         let mnemonic = format!("{name} {}{}", facts.predicate.read(), facts.callee.read()).trim_end().into();
@@ -270,7 +271,7 @@ impl Reader<'_> {
             "switch" => {
                 let cases = 1..unsafe { LLVMGetNumSuccessors(raw) };
                 Opcode::Switch(
-                    cases.map(|index| self.id(unsafe { LLVMGetSwitchCaseValue(raw, index) })).collect(),
+                    cases.map(|index| self.id(unsafe { ffi::lory_case_value(raw, index) })).collect(),
                 )
             }
             "invoke" => Opcode::Invoke,

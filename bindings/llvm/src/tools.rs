@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 
-use inkwell::llvm_sys::core::{LLVMBasicBlockAsValue, LLVMConstRealGetDouble, LLVMDisposeMessage, LLVMIsAConstantFP, LLVMPrintValueToString};
+use inkwell::llvm_sys::core::{
+    LLVMBasicBlockAsValue, LLVMConstRealGetDouble, LLVMDisposeMessage, LLVMIsAConstantFP,
+    LLVMPrintValueToString,
+};
 use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 use inkwell::module::Linkage;
 use inkwell::values::AsValueRef;
@@ -54,7 +57,8 @@ impl Host {
     /// A constant's value, or a variable's name.
     pub fn shown_value(&self, function: &Function, value: ValueId) -> String {
         let raw = function.raw_values[value.0];
-        let is_real = matches!(function[value].ty, ValueType::Float(_)) && unsafe { !LLVMIsAConstantFP(raw).is_null() };
+        let is_real =
+            matches!(function[value].ty, ValueType::Float(_)) && unsafe { !LLVMIsAConstantFP(raw).is_null() };
         if is_real {
             let real = unsafe { LLVMConstRealGetDouble(raw, &mut 0) };
             let is_single = function[value].ty == ValueType::Float(32);
@@ -64,7 +68,7 @@ impl Host {
         integer.or_else(|| self.source_name(function, value)).unwrap_or("invariant".into())
     }
 
-/// Moves each of `phis` to a stack slot. They are erased, so `function` is used up.
+    /// Moves each of `phis` to a stack slot. They are erased, so `function` is used up.
     pub fn demote_phis(&self, function: Function, phis: &BTreeSet<ValueId>) {
         for &phi in phis {
             assert!(function[phi].is_phi());

@@ -50,9 +50,17 @@ fn without_kernels(tree: &Rc<Tree>) -> Rc<Tree> {
             // Only the edge has an order that suits several statements.
             let alone = columns.as_ref().zip(edge.statements().into_iter().exactly_one().ok());
             let body = alone.map_or(edge.clone(), |(columns, id)| {
-                [depth, &rows.row, &columns.dim.row].into_iter().rfold(Rc::new(Tree::Statement(id)), |body, row| {
-                    Rc::new(Tree::Loop(Loop { row: row.clone(), mode: Mode::Sequential, threads: false, body }))
-                })
+                [depth, &rows.row, &columns.dim.row].into_iter().rfold(
+                    Rc::new(Tree::Statement(id)),
+                    |body, row| {
+                        Rc::new(Tree::Loop(Loop {
+                            row: row.clone(),
+                            mode: Mode::Sequential,
+                            threads: false,
+                            body,
+                        }))
+                    },
+                )
             });
             Tree::Tiles(Tiles { dims, threads, body })
         }
@@ -145,7 +153,9 @@ impl Writer<'_> {
         self.locals.insert(inner.var, name.clone());
         let step = if inner.step == 1 { "++".into() } else { format!(" += {}", inner.step) };
         let end = match &inner.last + 1 {
-            past if past.constant_term().abs() <= inner.last.constant_term().abs() => format!("< {}", self.expr(&past)),
+            past if past.constant_term().abs() <= inner.last.constant_term().abs() => {
+                format!("< {}", self.expr(&past))
+            }
             _ => format!("<= {}", self.expr(&inner.last)),
         };
         let head = format!("for ({name} = {}; {name} {end}; {name}{step})", self.expr(&inner.first));
@@ -163,7 +173,8 @@ impl Writer<'_> {
             Tree::Kernel(kernel) => Some(kernel),
             _ => None,
         })?;
-        let is_own = inner.tiled.as_ref()?.get(&id) == kernel.rows.row.get(&id) && !self.has_finer_tiles(inner);
+        let is_own =
+            inner.tiled.as_ref()?.get(&id) == kernel.rows.row.get(&id) && !self.has_finer_tiles(inner);
         is_own.then(|| match &kernel.columns {
             Some(columns) => {
                 let (rows, length) = (kernel.rows.size, columns.dim.size);
@@ -183,13 +194,17 @@ impl Writer<'_> {
                 Node::Index(expr, _) => self.grouped(expr),
                 Node::Load { place, .. } | Node::Touch { place, .. } => self.place(place),
                 Node::Store { place, value, guard, .. } => {
-                    let guard = guard.map_or(String::new(), |guard| format!("if ({}) ", ungrouped(of(&guard))));
+                    let guard =
+                        guard.map_or(String::new(), |guard| format!("if ({}) ", ungrouped(of(&guard))));
                     format!("{guard}{} = {};", self.place(place), ungrouped(of(value)))
                 }
-                Node::Apply { operation, operands, .. } => {
-                    applied(&self.builder.scop.operations[*operation].name, &operands.iter().map(of).collect_vec())
+                Node::Apply { operation, operands, .. } => applied(
+                    &self.builder.scop.operations[*operation].name,
+                    &operands.iter().map(of).collect_vec(),
+                ),
+                Node::Select { condition, then, otherwise } => {
+                    applied("select", &[condition, then, otherwise].map(of))
                 }
-                Node::Select { condition, then, otherwise } => applied("select", &[condition, then, otherwise].map(of)),
                 Node::Equal(a, b) => format!("({} == {})", of(a), of(b)),
                 Node::Reinterpret(bits, _) => of(bits).into(),
             };
@@ -259,7 +274,9 @@ fn applied(name: &str, operands: &[&str]) -> String {
         ("fmuladd", [a, b, c]) => format!("({c} + {a} * {b})"),
         ("select", [test, a, b]) => format!("({test} ? {a} : {b})"),
         ("fneg", [a]) => format!("-{a}"),
-        ("zext" | "sext" | "trunc" | "fpext" | "fptrunc" | "sitofp" | "uitofp" | "freeze", [a]) => (*a).into(),
+        ("zext" | "sext" | "trunc" | "fpext" | "fptrunc" | "sitofp" | "uitofp" | "freeze", [a]) => {
+            (*a).into()
+        }
         _ => format!("{function}({})", operands.iter().map(|operand| ungrouped(operand)).format(", ")),
     }
 }

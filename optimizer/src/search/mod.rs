@@ -34,6 +34,7 @@ pub use threads::is_same_on_any_thread;
 
 /// After this many moves, the search takes the likeliest move at each level and tries no other.
 const MAX_MOVES: usize = 3000;
+const MAX_FRUGAL_MOVES: usize = 300;
 /// The nodes that all copies of a lockstep body may have together.
 const MAX_LOCKSTEP_SIZE: usize = 420;
 /// With more parts than this, only those of one source loop are fused.
@@ -123,7 +124,8 @@ impl Level<'_> {
             let may_share = |a: &Vec<StmtId>, b: &Vec<StmtId>| {
                 a.iter().chain(b).map(place).all_equal_value().is_ok_and(|(_, free)| free != 0)
             };
-            let size = if parts.len() > MAX_DISTRIBUTED { parts.len().div_ceil(MAX_DISTRIBUTED / 2) } else { 1 };
+            let size =
+                if parts.len() > MAX_DISTRIBUTED { parts.len().div_ceil(MAX_DISTRIBUTED / 2) } else { 1 };
             let bundles = parts.chunk_by(may_share).flat_map(|alike| alike.chunks(size));
             bundles.map(|bundle| bundle.concat().into_iter().sorted().collect()).collect()
         })
@@ -237,7 +239,7 @@ impl<'a> Search<'a> {
     fn level(&self, key: LevelKey, graph: impl FnOnce() -> Graph<'a>) -> Rc<Level<'a>> {
         let new = || {
             Rc::new(Level {
-scop: self.scop,
+                scop: self.scop,
                 group: key.free.keys().copied().collect(),
                 key: key.clone(),
                 graph: graph(),
@@ -340,7 +342,8 @@ scop: self.scop,
     }
 
     fn is_hurried(&self) -> bool {
-        self.options.stress || self.moves.get() > MAX_MOVES
+        self.options.stress
+            || self.moves.get() > if self.options.frugal { MAX_FRUGAL_MOVES } else { MAX_MOVES }
     }
 
     /// A number below `limit` that is arbitrary, but the same in every compilation.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_scop::plan::Mode;
 
-use super::profile::Stride;
+use super::profile::{Profile, Stride};
 use super::rows::Choice;
 use super::{Level, Position, Search};
 
@@ -17,6 +17,11 @@ pub enum Move {
     Loop(Rc<Choice>, Mode),
     Kernel,
     Tiles,
+}
+
+/// Each profile comes with the dimension that a loop runs along.
+fn strides_of(profiles: &[(&Profile, usize)]) -> impl Iterator<Item = Stride> {
+    profiles.iter().flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]))
 }
 
 impl<'a> Search<'a> {
@@ -80,10 +85,10 @@ impl<'a> Search<'a> {
         while f64::from(lanes) >= 2.0 * length && lanes > 2 {
             lanes /= 2;
         }
-        let may_unroll = self.options.register_tiling && !setting.compact && remaining > 1;
-        let strides = || {
-            profiles.iter().flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]))
-        };
+        let may_unroll =
+            self.options.register_tiling && !setting.compact && !self.options.frugal && remaining > 1;
+        let is_bulky = self.options.frugal && strides_of(&profiles).contains(&Stride::Far);
+        let strides = || strides_of(&profiles);
         // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
         let is_interleaved = remaining == 1
             && !setting.in_lockstep()
@@ -96,6 +101,7 @@ impl<'a> Search<'a> {
             && lanes > 1
             && length > 2.0
             && !is_interleaved
+            && !is_bulky
             && profiles.iter().all(|(profile, _)| profile.vectorizes)
         {
             let counts: &[u32] = if !may_unroll {

@@ -9,10 +9,10 @@ use anyhow::Result;
 
 use super::statistics::Coverage;
 use super::{Campaign, Finding};
+use crate::diagnostics;
 use crate::fault::{Fault, FaultKind};
 use crate::process::{self, Finished};
 use crate::toolchain::{Build, Optimizer, Pressure, TIME_LIMIT};
-use crate::diagnostics;
 
 /// Deep loops over arrays, without what keeps every loop as it is.
 const CSMITH_OPTIONS: &str = "--no-volatiles --no-volatile-pointers --no-argc --max-funcs 4 --max-block-depth 5 \
@@ -31,8 +31,15 @@ pub fn try_csmith(campaign: &Campaign, seed: u64) -> Result<Finding> {
     let lory = &campaign.options.lory;
     let pressure = if seed.is_multiple_of(2) { Pressure::Forced } else { Pressure::Stressed };
     // Unrolling would dissolve most of its loops before Lory sees them.
-    let flags = ["-w", "-I/usr/include/csmith", "-fno-unroll-loops", "-fverify-intermediate-code", "-Rpass-missed=lory"];
-    let tested = Build { level: 2, ..Build::native(Optimizer::Lory(lory.test_options(pressure))) }.with_flags(&flags);
+    let flags = [
+        "-w",
+        "-I/usr/include/csmith",
+        "-fno-unroll-loops",
+        "-fverify-intermediate-code",
+        "-Rpass-missed=lory",
+    ];
+    let tested =
+        Build { level: 2, ..Build::native(Optimizer::Lory(lory.test_options(pressure))) }.with_flags(&flags);
     let attempt = |build: &Build, limit| -> Result<Result<Finished, Fault>> {
         let compile = campaign.toolchain.build_command(&source, build, &executable)?;
         match Fault::of_compiler(process::run(&compile, TIME_LIMIT))? {
@@ -40,7 +47,8 @@ pub fn try_csmith(campaign: &Campaign, seed: u64) -> Result<Finding> {
             Err(fault) => Ok(Err(fault)),
         }
     };
-    let plain = |level| attempt(&Build { optimizer: Optimizer::Plain, level, ..tested.clone() }, CSMITH_PATIENCE);
+    let plain =
+        |level| attempt(&Build { optimizer: Optimizer::Plain, level, ..tested.clone() }, CSMITH_PATIENCE);
     let Ok(expected) = plain(0)? else { return Ok(Finding::Skipped) };
     let fault = match attempt(&tested, TIME_LIMIT)? {
         Ok(run) if run.stdout == expected.stdout => {
@@ -60,23 +68,30 @@ pub fn try_llvm_stress(campaign: &Campaign, seed: u64) -> Result<Finding> {
     let (scratch, tools) = (tempfile::tempdir()?, &campaign.toolchain.llvm_bin);
     let mut generate = Command::new(tools.join("llvm-stress"));
     generate.args([format!("-seed={}", seed as u32), format!("-size={}", 20 + seed % 12 * 25)]);
-    let (module, source) = (process::run(&generate, TIME_LIMIT)?.stdout, scratch.path().join("llvm-stress.ll"));
+    let (module, source) =
+        (process::run(&generate, TIME_LIMIT)?.stdout, scratch.path().join("llvm-stress.ll"));
     let is_wrapped = !seed.is_multiple_of(4);
     fs::write(&source, if is_wrapped { in_counted_loops(&module) } else { module })?;
 
     let options = campaign.options.lory.test_options(Pressure::Stressed).join(" ");
     let command = |input: &Path| {
         let mut opt = Command::new(tools.join("opt"));
-        opt.arg(format!("-load-pass-plugin={}", campaign.toolchain.plugin.display())).env("LORY_OPTIONS", &options);
+        opt.arg(format!("-load-pass-plugin={}", campaign.toolchain.plugin.display()))
+            .env("LORY_OPTIONS", &options);
         opt.args(["-mtriple=x86_64-linux-gnu", "-mcpu=x86-64-v4", "-verify-each", "-disable-output"]);
         opt.args(["-pass-remarks=lory", "-pass-remarks-missed=lory"]).arg(input);
-        opt.arg(["-passes=function(lory)", "-passes=function(sroa,simplifycfg,lory)", "-O2"][(seed % 3) as usize]);
+        opt.arg(
+            ["-passes=function(lory)", "-passes=function(sroa,simplifycfg,lory)", "-O2"][(seed % 3) as usize],
+        );
         Ok(opt)
     };
     match Fault::of_compiler(process::run(&command(&source)?, TIME_LIMIT))? {
         Ok(run) => {
             let is_success = |line: &str| line.contains("remark: ") && !line.contains("not optimized");
-            Ok(Finding::Passed(Coverage { transformed: run.stderr.lines().any(is_success), ..Coverage::default() }))
+            Ok(Finding::Passed(Coverage {
+                transformed: run.stderr.lines().any(is_success),
+                ..Coverage::default()
+            }))
         }
         Err(fault) => keep(campaign, seed, &source, fault, command),
     }

@@ -94,7 +94,16 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
         (Generator::Options, 100, 0.05),
     ] {
         let (seed, lory) = (Some(1), lory.clone());
-        let options = Options { generator, seed, count, minutes: None, keep: None, max_failures: 1, shrink_seconds: 10, lory };
+        let options = Options {
+            generator,
+            seed,
+            count,
+            minutes: None,
+            keep: None,
+            max_failures: 1,
+            shrink_seconds: 10,
+            lory,
+        };
         let statistics = run(toolchain, &options)?;
         let enough = statistics.transformed_share() >= least_share;
         if !enough {
@@ -112,7 +121,8 @@ pub fn run(toolchain: &Toolchain, options: &Options) -> Result<Statistics> {
     };
     let duration = options.minutes.map(|minutes| Duration::try_from_secs_f64(60.0 * minutes));
     let duration = duration.transpose().context("--minutes")?;
-    let folder = std::path::absolute(options.keep.clone().unwrap_or_else(|| project::target_dir().join("fuzz")))?;
+    let folder =
+        std::path::absolute(options.keep.clone().unwrap_or_else(|| project::target_dir().join("fuzz")))?;
     fs::create_dir_all(&folder).with_context(|| format!("creating {}", folder.display()))?;
     let campaign = Campaign { toolchain, options, machine: Abilities::probe(toolchain)?, folder };
     let try_seed = match options.generator {

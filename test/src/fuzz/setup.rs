@@ -31,7 +31,6 @@ const SWITCHES: [(f64, &str); 13] = [
 
 const FLAGS: [(f64, &str); 5] = [
     (0.15, "-g"),
-    
     (0.3, "-fno-math-errno"),
     (0.15, "-fno-strict-aliasing"),
     (0.08, "-fwrapv"),
@@ -48,7 +47,10 @@ impl Abilities {
     pub fn probe(toolchain: &Toolchain) -> anyhow::Result<Self> {
         let scratch = tempfile::tempdir()?;
         let (source, executable) = (scratch.path().join("probe.c"), scratch.path().join("probe"));
-        std::fs::write(&source, "#include <errno.h>\nint main(void) { return !__builtin_cpu_supports(FEATURE); }")?;
+        std::fs::write(
+            &source,
+            "#include <errno.h>\nint main(void) { return !__builtin_cpu_supports(FEATURE); }",
+        )?;
         let runs = |flags: &[&str]| {
             toolchain.build(&source, &Build::native(Optimizer::Plain).with_flags(flags), &executable).is_ok()
                 && process::run(&Command::new(&executable), TIME_LIMIT).is_ok()
@@ -81,8 +83,14 @@ impl Setup {
         let drawn = if rng.random_bool(0.2) { pick(rng, &[2, 2, 3, 5, 8]) } else { 1 };
         let threads = if given.threads > 1 { given.threads } else { drawn };
         // The 32-bit OpenMP runtime is seldom installed.
-        let lory = LorySettings { threads: if target_flags.contains(&"-m32") { 1 } else { threads }, ..given.clone() };
-        let pressure = pick(rng, &[Pressure::Default, Pressure::Forced, Pressure::Forced, Pressure::Stressed, Pressure::Stressed]);
+        let lory = LorySettings {
+            threads: if target_flags.contains(&"-m32") { 1 } else { threads },
+            ..given.clone()
+        };
+        let pressure = pick(
+            rng,
+            &[Pressure::Default, Pressure::Forced, Pressure::Forced, Pressure::Stressed, Pressure::Stressed],
+        );
         let options = [random_options(rng), lory.test_options(pressure), vec![TRACE_OPTION.into()]].concat();
 
         let build = Build {
@@ -105,7 +113,8 @@ fn some_of(rng: &mut ChaCha8Rng, choices: &[(f64, &'static str)]) -> Vec<&'stati
 }
 
 fn random_options(rng: &mut ChaCha8Rng) -> Vec<String> {
-    let mut numbers = |count, range: RangeInclusive<u32>| (0..count).map(|_| rng.random_range(range.clone())).join(",");
+    let mut numbers =
+        |count, range: RangeInclusive<u32>| (0..count).map(|_| rng.random_range(range.clone())).join(",");
     let mut valued = vec![
         (0.25, format!("-lory-tile-sizes={}", numbers(3, 1..=33))),
         (0.1, format!("-lory-default-tile-size={}", numbers(1, 1..=20))),
@@ -115,8 +124,10 @@ fn random_options(rng: &mut ChaCha8Rng) -> Vec<String> {
         (0.04, format!("-lory-isl-budget={}000", numbers(1, 1..=30))),
         (0.04, format!("-lory-dependences-computeout={}00", numbers(1, 5..=100))),
     ];
-    valued.push((0.5, format!("-lory-scheduling={}", pick(rng, &["static", "dynamic", "guided", "runtime"]))));
+    valued
+        .push((0.5, format!("-lory-scheduling={}", pick(rng, &["static", "dynamic", "guided", "runtime"]))));
     let mut options = some_of(rng, &SWITCHES).into_iter().map(String::from).collect_vec();
-    options.extend(valued.into_iter().filter(|(chance, _)| rng.random_bool(*chance)).map(|(_, option)| option));
+    options
+        .extend(valued.into_iter().filter(|(chance, _)| rng.random_bool(*chance)).map(|(_, option)| option));
     options
 }

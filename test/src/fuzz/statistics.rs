@@ -62,7 +62,11 @@ impl fmt::Display for Statistics {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}", self.headline())?;
         self.features.iter().try_for_each(|(heading, counts)| {
-            write!(out, "\n{heading}: {}", counts.iter().map(|(name, count)| format!("{name} {count}")).join(", "))
+            write!(
+                out,
+                "\n{heading}: {}",
+                counts.iter().map(|(name, count)| format!("{name} {count}")).join(", ")
+            )
         })
     }
 }

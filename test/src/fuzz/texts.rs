@@ -17,11 +17,51 @@ use crate::process::{self, Failure};
 use crate::toolchain::TIME_LIMIT;
 use crate::{diagnostics, project};
 
-const NUMBERS: [&str; 12] =
-    ["0", "1", "2", "3", "-1", "7", "16", "1048576", "2147483648", "9223372036854775807", "-9223372036854775808", "1e400"];
+const NUMBERS: [&str; 12] = [
+    "0",
+    "1",
+    "2",
+    "3",
+    "-1",
+    "7",
+    "16",
+    "1048576",
+    "2147483648",
+    "9223372036854775807",
+    "-9223372036854775808",
+    "1e400",
+];
 const FRAGMENTS: [&str; 30] = [
-    "i0", "i1", "n", "-i0", "i0 + i1", "2i1", "i0 mod 3", "floor((i1)/4)", "i0 * i1", "i0/2", "e", "Stmt0", "Stmt9",
-    "[", "]", "{", "}", ",", ";", ":", " or ", "->", "\"", "\\", "%s%n", "é", "null", " ", "infty", "exists (e : e > 0)",
+    "i0",
+    "i1",
+    "n",
+    "-i0",
+    "i0 + i1",
+    "2i1",
+    "i0 mod 3",
+    "floor((i1)/4)",
+    "i0 * i1",
+    "i0/2",
+    "e",
+    "Stmt0",
+    "Stmt9",
+    "[",
+    "]",
+    "{",
+    "}",
+    ",",
+    ";",
+    ":",
+    " or ",
+    "->",
+    "\"",
+    "\\",
+    "%s%n",
+    "é",
+    "null",
+    " ",
+    "infty",
+    "exists (e : e > 0)",
 ];
 
 /// Changes a few words or numbers, so that much of the result still parses.
@@ -35,7 +75,8 @@ fn damage(rng: &mut ChaCha8Rng, text: &str) -> String {
         let any = |rng: &mut ChaCha8Rng| rng.random_range(0..words.len());
         let (somewhere, other) = (any(rng), any(rng));
         let at = short.choose(rng).copied().filter(|_| rng.random_bool(0.8)).unwrap_or(somewhere);
-        let fragment = FRAGMENTS[rng.random_range(0..FRAGMENTS.len()).min(rng.random_range(0..FRAGMENTS.len()))];
+        let fragment =
+            FRAGMENTS[rng.random_range(0..FRAGMENTS.len()).min(rng.random_range(0..FRAGMENTS.len()))];
         words[at] = match rng.random_range(0..20) {
             0..=5 => NUMBERS.choose(rng).copied().unwrap_or_default().into(),
             6..=11 => fragment.into(),
@@ -56,7 +97,13 @@ fn corpus() -> PathBuf {
 fn opt(campaign: &Campaign) -> Command {
     let mut opt = Command::new(campaign.toolchain.llvm_bin.join("opt"));
     opt.arg(format!("-load-pass-plugin={}", campaign.toolchain.plugin.display()));
-    opt.args(["-passes=lory", "-verify-each", "-disable-output", "-pass-remarks=lory", "-pass-remarks-missed=lory"]);
+    opt.args([
+        "-passes=lory",
+        "-verify-each",
+        "-disable-output",
+        "-pass-remarks=lory",
+        "-pass-remarks-missed=lory",
+    ]);
     opt.arg(corpus().join("stored.ll"));
     opt
 }
@@ -64,7 +111,8 @@ fn opt(campaign: &Campaign) -> Command {
 pub fn try_jscop(campaign: &Campaign, seed: u64) -> Result<Finding> {
     let (mut rng, scratch) = (ChaCha8Rng::seed_from_u64(seed), tempfile::tempdir()?);
     let files: Vec<_> = fs::read_dir(corpus().join("stored"))?.map_ok(|entry| entry.path()).try_collect()?;
-    let file = files.iter().sorted().nth(rng.random_range(0..files.len())).context("there is no JSCoP file")?;
+    let file =
+        files.iter().sorted().nth(rng.random_range(0..files.len())).context("there is no JSCoP file")?;
     let (name, text) = (file.file_name().unwrap_or_default(), damage(&mut rng, &fs::read_to_string(file)?));
     fs::write(scratch.path().join(name), &text)?;
     let function = name.to_string_lossy().split("___").next().unwrap_or_default().to_owned();
@@ -90,7 +138,9 @@ pub fn try_options(campaign: &Campaign, seed: u64) -> Result<Finding> {
         let name = names.choose(&mut rng).copied().unwrap_or_default();
         let value = match name {
             "-lory-context" => "[n] -> { : n >= 4 and n <= 64 }",
-            _ => ["true", "0", "1", "4,8", "4096", "none", "static", "LLVM", "^p.*t$"][rng.random_range(0..9)],
+            _ => {
+                ["true", "0", "1", "4,8", "4096", "none", "static", "LLVM", "^p.*t$"][rng.random_range(0..9)]
+            }
         };
         match rng.random_range(0..8) {
             0..=2 => name.into(),
@@ -100,12 +150,14 @@ pub fn try_options(campaign: &Campaign, seed: u64) -> Result<Finding> {
         }
     };
     // Some options name a file to write, which has to stay in the scratch folder.
-    let options = [option(), option()].map(|option| option.replace('/', "_").chars().take(30_000).collect::<String>());
+    let options =
+        [option(), option()].map(|option| option.replace('/', "_").chars().take(30_000).collect::<String>());
     let mut command = opt(campaign);
     command.arg("-lory-only-func=^product$").current_dir(&scratch);
     match seed % 3 {
         // LLVM's own parser refuses a name that is not Lory's, in its own words.
-        0 => command.args(options.iter().filter(|own| names.iter().any(|name| own.starts_with(&format!("{name}="))))),
+        0 => command
+            .args(options.iter().filter(|own| names.iter().any(|name| own.starts_with(&format!("{name}="))))),
         1 => command.env("LORY_OPTIONS", options.join(" ")),
         _ => command.env("LORY_OPTIONS", shlex::try_join(options.iter().map(String::as_str))?),
     };
@@ -120,7 +172,10 @@ fn judge(seed: u64, command: &Command) -> Result<Finding> {
     let fault = match process::run(command, TIME_LIMIT) {
         Ok(run) if is_clean(&run.stderr) => {
             let is_success = |line: &str| line.contains("remark: ") && !line.contains("not optimized");
-            return passed(run.stderr.lines().any(|line| is_success(line) && !line.contains("nothing")), "accepted");
+            return passed(
+                run.stderr.lines().any(|line| is_success(line) && !line.contains("nothing")),
+                "accepted",
+            );
         }
         Err(Failure::Crash { status, stderr, .. })
             if status.code() == Some(1) && stderr.contains("lory") && is_clean(&stderr) =>

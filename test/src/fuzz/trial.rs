@@ -73,7 +73,8 @@ impl<'a> Trial<'a> {
             let run = self.setup.lory.test_run_command(&executable);
             Ok(format!("{} && {}", process::shell_line(&compile), process::shell_line(&run)))
         };
-        let commands = [command(&self.setup.build, "lory")?, command(&self.plain_build(), "plain")?].join("\n");
+        let commands =
+            [command(&self.setup.build, "lory")?, command(&self.plain_build(), "plain")?].join("\n");
         let comment = note.lines().chain(commands.lines()).map(|line| format!("// {line}\n")).join("");
         fs::write(path, comment + &print::program(kernel))
             .with_context(|| format!("writing {}", path.display()))?;
@@ -94,7 +95,7 @@ impl<'a> Trial<'a> {
         }
         // A program takes well under a second, but forced threads can meet at a million barriers.
         let limit = if self.setup.lory.threads > 1 { TIME_LIMIT } else { TIME_LIMIT / 8 };
-Fault::of_program(process::run(&self.setup.lory.test_run_command(&executable), limit))
+        Fault::of_program(process::run(&self.setup.lory.test_run_command(&executable), limit))
     }
 }
 

@@ -17,7 +17,6 @@ use self::tree::Statement;
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
-    
     /// The generator that made it.
     family: &'static str,
     index_type: IndexType,
@@ -28,7 +27,7 @@ pub struct Kernel {
     returns_early: bool,
     /// A multiply and an add may be fused.
     contracts: bool,
-/// Only where no call overlaps its arrays.
+    /// Only where no call overlaps its arrays.
     restrict: bool,
     arrays: Vec<Array>,
     scalars: Vec<Scalar>,
@@ -47,8 +46,6 @@ impl ValidKernel {
     fn new(kernel: &Kernel) -> Result<Self, Unfit> {
         Ok(Self { layout: Layout::of(kernel)?, kernel: kernel.clone() })
     }
-
-    
 
     pub fn family(&self) -> &'static str {
         self.kernel.family

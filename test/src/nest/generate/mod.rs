@@ -15,7 +15,9 @@ use rand_chacha::ChaCha8Rng;
 use self::builder::Builder;
 use super::layout::Unfit;
 use super::tree::Statement;
-use super::{ArrayId, Call, IndexType, Kernel, Offset, Origin, Overlap, SizeSource, Sizes, Storage, ValidKernel};
+use super::{
+    ArrayId, Call, IndexType, Kernel, Offset, Origin, Overlap, SizeSource, Sizes, Storage, ValidKernel,
+};
 
 type Family = (&'static str, fn(&mut Builder) -> Vec<Statement>);
 
@@ -69,7 +71,19 @@ pub fn kernel(seed: u64, restrict: bool) -> ValidKernel {
     }
     let (has_origin, contracts) = (b.chance(0.15), b.chance(0.7));
     let Builder { arrays, scalars, .. } = b;
-    fit(Kernel { family, has_origin, returns_early, contracts, index_type, size_source, restrict, arrays, scalars, body, calls })
+    fit(Kernel {
+        family,
+        has_origin,
+        returns_early,
+        contracts,
+        index_type,
+        size_source,
+        restrict,
+        arrays,
+        scalars,
+        body,
+        calls,
+    })
 }
 
 fn can_exit(block: &[Statement]) -> bool {
@@ -83,7 +97,8 @@ fn can_exit(block: &[Statement]) -> bool {
 
 fn call(b: &mut Builder, sizes: Sizes) -> Call {
     let slack = b.weighted(&[(5, 0), (2, 1), (2, 5)]);
-    let origins = [Origin::Zero, Origin::Negative, Origin::NearLeast, Origin::NearGreatest, Origin::NearLimitOfCheck];
+    let origins =
+        [Origin::Zero, Origin::Negative, Origin::NearLeast, Origin::NearGreatest, Origin::NearLimitOfCheck];
     Call { sizes, slack, overlap: None, guards_end: b.chance(0.7), origin: b.pick(&origins) }
 }
 

@@ -90,7 +90,8 @@ impl<'a> Printer<'a> {
     fn loop_with_bumps(&mut self, nest: &'a Loop, bumps: &[String]) {
         let head = self.loop_head(nest);
         let name = COUNTER_NAMES[nest.counter.0];
-        self.counters[nest.counter.0] = Some(if self.kernel.has_origin { format!("({name} - origin)") } else { name.into() });
+        self.counters[nest.counter.0] =
+            Some(if self.kernel.has_origin { format!("({name} - origin)") } else { name.into() });
         self.braced(&head, |printer| {
             printer.block(&nest.body);
             bumps.iter().for_each(|bump| printer.line(bump));
@@ -120,7 +121,7 @@ impl<'a> Printer<'a> {
         if self.kernel.has_origin { format!("origin + {}", self.factor(index)) } else { self.index(index) }
     }
 
-fn element(&self, place: &Place) -> Element {
+    fn element(&self, place: &Place) -> Element {
         match place {
             Place::Scalar(scalar) => self.kernel.scalars[scalar.0].element,
             Place::Element(access) => self.kernel.array(access.array).element,

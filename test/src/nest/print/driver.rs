@@ -57,7 +57,7 @@ impl Printer<'_> {
         }
     }
 
-fn buffer(&self, id: ArrayId, call: usize) -> Buffer {
+    fn buffer(&self, id: ArrayId, call: usize) -> Buffer {
         let (storage, slack) = (self.kernel.array(id).storage, self.kernel.calls[call].slack);
         let extents = self.layout.extents(id, self.kernel.sizes(call));
         let (rows, row_length) = match extents[..] {

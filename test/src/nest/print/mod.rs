@@ -16,7 +16,10 @@ use super::{ArrayId, Element, IndexType, Kernel, ScalarId, SizeSource, Storage, 
 pub fn program(kernel: &ValidKernel) -> String {
     let copies = [("kernel", "KERNEL"), ("reference", "HARNESS void")];
     let copies = copies.map(|(name, head)| Printer::new(kernel, name).kernel_and_driver(head)).concat();
-    format!("{}{copies}\nint main(void) {{\n  drive_kernel();\n  drive_reference();\n}}\n", include_str!("runtime.h"))
+    format!(
+        "{}{copies}\nint main(void) {{\n  drive_kernel();\n  drive_reference();\n}}\n",
+        include_str!("runtime.h")
+    )
 }
 
 pub fn copies_agree(output: &str) -> bool {
@@ -25,7 +28,7 @@ pub fn copies_agree(output: &str) -> bool {
 
 struct Printer<'a> {
     name: &'static str,
-kernel: &'a Kernel,
+    kernel: &'a Kernel,
     layout: &'a Layout,
     text: String,
     indentation: usize,
@@ -201,7 +204,11 @@ impl<'a> Printer<'a> {
 
     fn locals(&mut self) {
         // `optnone` overrides the compiler's flag, but not this.
-        self.line(if self.kernel.contracts { "#pragma STDC FP_CONTRACT ON" } else { "#pragma STDC FP_CONTRACT OFF" });
+        self.line(if self.kernel.contracts {
+            "#pragma STDC FP_CONTRACT ON"
+        } else {
+            "#pragma STDC FP_CONTRACT OFF"
+        });
         for id in self.arrays.clone() {
             let array = self.kernel.array(id);
             if array.storage == Storage::Local {

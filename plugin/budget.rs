@@ -1,0 +1,35 @@
+//! How much work a region may cost. It is counted in isl's operations, never in time, so builds reproduce.
+
+use lory_scop::Scop;
+
+use crate::options::Options;
+use crate::steering::Model;
+
+/// For one phase of the largest region, and of any whose size is not known yet.
+pub const MOST: u64 = 2_000_000;
+/// The hungriest of the benchmarks takes about 100,000.
+const FOR_ANY_REGION: u64 = 250_000;
+const FOR_EACH_STATEMENT: u64 = 20_000;
+/// An operation works on a matrix, so past this its time grows with the square of the parameters.
+const USUAL_PARAMETERS: usize = 16;
+/// A region with this many alternatives gets a share of the effort.
+const MANY_RIVALS: usize = 3;
+
+impl Options {
+    /// For one phase. `own` is the option for that phase.
+    pub fn budget(&self, scop: &Scop, own: Option<u64>) -> u64 {
+        let by_size = FOR_ANY_REGION + FOR_EACH_STATEMENT * scop.statements.len() as u64;
+        let is_asked_for =
+            self.is_forced() || self.import || self.export || self.expand || self.eliminate_dead;
+        let excess = (scop.spaces.params().count().pow(2) / USUAL_PARAMETERS.pow(2)).max(1);
+        own.or(self.isl_budget).unwrap_or(if is_asked_for { MOST } else { by_size.min(MOST) / excess as u64 })
+    }
+
+    pub fn search(&self, model: &Model, rivals: usize) -> lory_optimizer::Options {
+        let mut search = self.optimizer();
+        // The cost model cannot price a change that was made before it saw the region.
+        search.process_unprofitable |= !model.changes.is_empty();
+        search.frugal = rivals >= MANY_RIVALS && !search.process_unprofitable && !search.stress;
+        search
+    }
+}
