@@ -12,8 +12,6 @@ const FOR_ANY_REGION: u64 = 250_000;
 const FOR_EACH_STATEMENT: u64 = 20_000;
 /// An operation works on a matrix, so past this its time grows with the square of the parameters.
 const USUAL_PARAMETERS: usize = 16;
-/// A region with this many alternatives gets a share of the effort.
-const MANY_RIVALS: usize = 3;
 
 impl Options {
     /// For one phase. `own` is the option for that phase.
@@ -29,7 +27,9 @@ impl Options {
         let mut search = self.optimizer();
         // The cost model cannot price a change that was made before it saw the region.
         search.process_unprofitable |= !model.changes.is_empty();
-        search.frugal = rivals >= MANY_RIVALS && !search.process_unprofitable && !search.stress;
+        if !search.process_unprofitable && !search.stress && self.only_functions.is_empty() {
+            search.rivals = rivals;
+        }
         search
     }
 }

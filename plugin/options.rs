@@ -346,7 +346,7 @@ impl Options {
             fusion: self.greedy_fusion.unwrap_or(self.fusion),
             parallel: self.parallel,
             parallel_force: self.parallel_force,
-            frugal: false,
+            rivals: 0,
         }
     }
 

@@ -21,15 +21,18 @@ impl Obstacle {
     pub fn explain(&self, host: &Host, function: &Function) -> String {
         match self {
             Obstacle::Rejected(rejection) => rejection.explain(host, function),
-            Obstacle::Declined(Decline::NoGain(_)) => {
+            Obstacle::Declined(Decline::NoGain) => {
                 "no legal order is predicted to be clearly faster than this one".into()
             }
+            Obstacle::Declined(Decline::Unlikely { rivals }) => format!(
+                "it is one of {} alternatives, and gains too little to repay their compile time; \
+                 name the function in -lory-only-func to have it optimized",
+                rivals + 1
+            ),
             Obstacle::PastLimit => "it lies past -lory-region-limit".into(),
             Obstacle::BadFile => "its JSCoP file was refused".into(),
             Obstacle::Declined(Decline::TooSmall) => "it is too small to repay a run-time check".into(),
-            Obstacle::Declined(Decline::NeedsHeap) => {
-                "it would need malloc, which this code may not call".into()
-            }
+            Obstacle::NeedsHeap => "it would need malloc, which this code may not call".into(),
         }
     }
 
@@ -39,11 +42,12 @@ impl Obstacle {
                 (RemarkKind::Analysis, rejection.reason.name())
             }
             Obstacle::Rejected(rejection) => (RemarkKind::Missed, rejection.reason.name()),
-            Obstacle::Declined(Decline::NoGain(_)) => (RemarkKind::Missed, "NoGain"),
+            Obstacle::Declined(Decline::NoGain) => (RemarkKind::Missed, "NoGain"),
+            Obstacle::Declined(Decline::Unlikely { .. }) => (RemarkKind::Missed, "OneOfMany"),
             Obstacle::PastLimit => (RemarkKind::Missed, "RegionLimit"),
             Obstacle::BadFile => (RemarkKind::Missed, "BadJScopFile"),
             Obstacle::Declined(Decline::TooSmall) => (RemarkKind::Missed, "TooSmall"),
-            Obstacle::Declined(Decline::NeedsHeap) => (RemarkKind::Missed, "NeedsHeap"),
+            Obstacle::NeedsHeap => (RemarkKind::Missed, "NeedsHeap"),
         };
         let blocker = if let Obstacle::Rejected(rejection) = self { rejection.at } else { None };
         Verdict {
@@ -95,7 +99,7 @@ pub fn verdicts(host: &Host, detection: &Detection, outcomes: &[Outcome<&Planned
             Err(obstacle) => obstacle.verdict(host, function, at),
         }));
     }
-    // The outermost loop speaks for a rejected nest, and only a success within it is news.
+    // The outermost loop speaks for a rejected nest. Only the regions within it are news.
     let is_outermost = |verdict: &Verdict| function[verdict.at].parent.is_none();
     verdicts.extend(
         detection
@@ -106,11 +110,10 @@ pub fn verdicts(host: &Host, detection: &Detection, outcomes: &[Outcome<&Planned
     verdicts.retain(|verdict| {
         is_outermost(verdict)
             || verdict.kind == RemarkKind::Passed
-            || !matches!(verdict.name, "SingleLoop")
+            || verdict.kind != RemarkKind::Analysis
                 && detection.regions.iter().any(|region| region.shape.nests.contains(&verdict.at))
     });
     // Unswitching leaves several copies of one source nest, and the best outcome is the one that counts.
-
     let ranked = verdicts.into_iter().sorted_by_key(|verdict| {
         (verdict.kind != RemarkKind::Passed, std::cmp::Reverse(function.nest_depth(verdict.at)))
     });

@@ -33,6 +33,7 @@ pub trait Stage: Sized + 'static {
 pub enum Obstacle {
     Rejected(Rejection),
     Declined(Decline),
+    NeedsHeap,
     /// An error has said what is wrong with its JSCoP file.
     BadFile,
     /// `-lory-region-limit` holds it back.
@@ -296,7 +297,7 @@ fn plan(
             }
         })?;
     if !machine.has_heap && needs_heap(scop, &plan) {
-        return Err(Obstacle::Declined(Decline::NeedsHeap));
+        return Err(Obstacle::NeedsHeap);
     }
     let plan = phase("Lory checking", host, scop, options.budget(scop, None), || {
         checker::check(scop, dependences, plan).map_err(|violation| match violation {

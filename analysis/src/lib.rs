@@ -4,6 +4,7 @@
 //! nothing is decided twice. [`build_scops`] then forms statements and gives scalars their cells.
 
 mod detection;
+mod names;
 mod peeling;
 mod preparation;
 mod rejection;

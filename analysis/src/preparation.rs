@@ -35,12 +35,7 @@ fn give_loops_one_entry(ir: &Editor, function: &Function) -> bool {
     let mut changed = false;
     for id in function.loop_ids() {
         let header = function[id].header;
-        let outside = function[header]
-            .predecessors
-            .iter()
-            .copied()
-            .filter(|&from| !function.loop_contains(id, from))
-            .collect_vec();
+        let outside = function.entries(id).collect_vec();
         if outside.len() > 1 && outside.iter().all(|&from| ends_in_branch(function, from)) {
             ir.split_edges(
                 &outside.iter().map(|&from| ir.source_block(from)).collect_vec(),

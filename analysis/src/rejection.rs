@@ -7,7 +7,7 @@ use lory_scop::AssumptionReason;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
-    /// No loop inside, and none beside it to be fused with.
+    /// It has no loop inside.
     SingleLoop,
     FunctionAttribute(&'static str),
     LoopHint,
@@ -175,7 +175,9 @@ impl Rejection {
                 "the loop{place} has its own optimization hint; remove it to let Lory reorder the nest"
             ),
             Reason::HandVectorized => {
-                format!("it computes with vectors{place}, so it is taken to be tuned by hand")
+                format!(
+                    "it belongs to code that computes with vectors{place}, so it is taken to be tuned by hand"
+                )
             }
             Reason::IrreducibleControl => format!("a jump{place} enters a loop in its middle"),
             Reason::SeveralEntries => format!("the loop{place} is entered from several places"),

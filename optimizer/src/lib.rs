@@ -43,18 +43,27 @@ pub struct Options {
     pub parallel: bool,
     /// Use threads however small the work.
     pub parallel_force: bool,
-    /// The region is one of many alternatives, and so unlikely to run: search briefly, keep the code short,
-    /// and ask for a clear gain.
-    pub frugal: bool,
+    /// The regions of the function that run only when this one does not, as the cases of a switch do.
+    pub rivals: usize,
+}
+
+impl Options {
+    /// One of many alternatives is unlikely to run: its search is brief, and its code short.
+    fn is_frugal(&self) -> bool {
+        const MANY_RIVALS: usize = 3;
+        self.rivals >= MANY_RIVALS
+    }
 }
 
 /// Why the original loops stay.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decline {
-    /// The best plan is predicted to be only this many times as fast.
-    NoGain(f64),
+    NoGain,
+    /// The gain would do for a region that has no rivals.
+    Unlikely {
+        rivals: usize,
+    },
     TooSmall,
-    NeedsHeap,
 }
 
 pub fn optimize(
@@ -67,13 +76,14 @@ pub fn optimize(
     let forced = options.process_unprofitable
         || options.stress
         || (options.parallel_force && !outcome.sharing.is_empty());
-    if !forced && outcome.gain < thresholds::least_gain(options) {
-        return Ok(Err(Decline::NoGain(outcome.gain)));
+    if !forced && outcome.gain < thresholds::least_gain(0) {
+        return Ok(Err(Decline::NoGain));
+    }
+    if !forced && outcome.gain < thresholds::least_gain(options.rivals) {
+        return Ok(Err(Decline::Unlikely { rivals: options.rivals }));
     }
     let (temporaries, per_thread) = contraction::contract(scop, &outcome.tree);
-    if !machine.has_heap && temporaries.values().any(|kept| !kept.is_empty()) {
-        return Ok(Err(Decline::NeedsHeap));
-    }
+
     let conditions = if forced { Some(Vec::new()) } else { thresholds::worth_it(scop, &outcome, machine)? };
     let Some(mut conditions) = conditions else { return Ok(Err(Decline::TooSmall)) };
     conditions.extend(spans::nearness(scop, &outcome.tree)?);

@@ -4,12 +4,13 @@ use itertools::Itertools;
 use lory_scop::plan::{Columns, Kernel, Loop, Mode, Row, Tree, frame};
 use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test, Var};
 
+use crate::Machine;
 use crate::search::Outcome;
-use crate::{Machine, Options};
 
 /// A plan must be predicted to be this many times as fast as the original, since the model is rough.
 const LEAST_GAIN: f64 = 1.25;
-const LEAST_FRUGAL_GAIN: f64 = 2.0;
+/// New loops cost compile time whether they run or not.
+const GAIN_FOR_EACH_RIVAL: f64 = 0.4;
 /// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a
 /// time-tiled plan must gain this much in other ways.
 const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
@@ -21,8 +22,8 @@ const LEAST_INTERCHANGED_EXTENT: i128 = 512;
 /// The shortest dimension that a register tile may have.
 const LEAST_TILE_EXTENT: i128 = 4;
 
-pub fn least_gain(options: &Options) -> f64 {
-    if options.frugal { LEAST_FRUGAL_GAIN } else { LEAST_GAIN }
+pub fn least_gain(rivals: usize) -> f64 {
+    LEAST_GAIN.max(GAIN_FOR_EACH_RIVAL * (rivals + 1) as f64)
 }
 
 /// That the box around the dimensions `dims` of a statement holds `least` instances.

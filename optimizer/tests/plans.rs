@@ -25,7 +25,7 @@ const DEFAULT: Options = Options {
     fusion: true,
     parallel: false,
     parallel_force: false,
-    frugal: false,
+    rivals: 0,
 };
 
 fn forced() -> Options {

@@ -10,6 +10,9 @@ use crate::{
 /// The run-time check keeps every parameter of a loop bound or subscript within this many bits, so
 /// that no generated loop bound overflows.
 pub const PARAM_BITS: u32 = 41;
+/// With parameters of `PARAM_BITS`, these keep loop bounds within 64 bits.
+pub const MAX_COEFFICIENT: i128 = 1 << 20;
+pub const MAX_CONSTANT: i128 = 1 << 48;
 
 #[derive(Clone, Debug)]
 pub struct Scop {

@@ -1,6 +1,7 @@
 //! ScopDetection: the largest regions that translate, and a reason for every loop outside them.
 
 mod guards;
+mod hand_tuning;
 pub(crate) mod screen;
 mod shape;
 mod splitting;
@@ -138,7 +139,7 @@ impl Detector<'_> {
             return Err(Reason::SingleLoop.into());
         }
         let tuning =
-            |id| screen::vector_work(self.function, id).filter(|_| !self.options.process_unprofitable);
+            |id| hand_tuning::evidence(self.function, id).filter(|_| !self.options.process_unprofitable);
         if let Some(at) = tuning(first) {
             return Err(Reason::HandVectorized.at(at));
         }

@@ -18,14 +18,8 @@ pub enum Role {
     Call,
 }
 
-const MARKERS: [&str; 6] = [
-    "llvm.assume",
-    "llvm.lifetime.start",
-    "llvm.lifetime.end",
-    "llvm.experimental.noalias.scope.decl",
-    "llvm.donothing",
-    "llvm.pseudoprobe",
-];
+/// Besides `llvm::ORDER_MARKERS`.
+const MARKERS: [&str; 2] = ["llvm.assume", "llvm.donothing"];
 
 /// The compiler's own slow paths of complex arithmetic. They are pure, but not declared so.
 const COMPLEX_HELPERS: [&str; 4] = ["__mulsc3", "__muldc3", "__divsc3", "__divdc3"];
@@ -37,7 +31,9 @@ pub fn role(function: &Function, value: ValueId) -> Result<Role, Rejection> {
     let info = &function[value];
     let is_sized = |id: &ValueId| function[*id].ty != ValueType::Unsized;
     match &info.opcode {
-        Opcode::Call(call) if MARKERS.contains(&call.callee.as_str()) => Ok(Role::Marker),
+        Opcode::Call(call) if MARKERS.iter().chain(&llvm::ORDER_MARKERS).any(|name| call.callee == *name) => {
+            Ok(Role::Marker)
+        }
         Opcode::Other
             if ["load", "store", "atomicrmw", "cmpxchg", "fence"].contains(&info.mnemonic.as_str()) =>
         {
@@ -71,17 +67,6 @@ fn call_role(call: &Call) -> Option<Role> {
 
 pub fn screen_block(function: &Function, block: BlockId) -> Result<(), Rejection> {
     function[block].instructions.iter().try_for_each(|&value| role(function, value).map(drop))
-}
-
-/// LLVM's vectorizers run later, so arithmetic on vectors is the author's own. Small ones may only be pairs
-/// of numbers, and a narrow load may be the copy of a structure.
-pub fn vector_work(function: &Function, id: NaturalLoopId) -> Option<ValueId> {
-    let mut values = function[id].blocks.iter().flat_map(|&block| &function[block].instructions).copied();
-    values.find(|&value| {
-        let info = &function[value];
-        let least = if matches!(info.opcode, Opcode::Load { .. }) { 32 } else { 16 };
-        info.flags.is_vector && matches!(info.ty, ValueType::Other { bytes } if bytes >= least)
-    })
 }
 
 /// Whether a pragma or directive says how to optimize the loop.

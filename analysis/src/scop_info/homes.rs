@@ -66,7 +66,7 @@ impl<'a> Homes<'a> {
 
     /// Where the instruction `value` runs.
     pub fn point(&self, value: ValueId) -> Point {
-        let block = self.function[value].block.expect("an instruction");
+        let block = self.function.block_of(value);
         let control = &self.translation.control;
         let domain =
             self.translation.bulk_domains.get(&value).unwrap_or(&control.domains[&control.anchor(block)]);
@@ -89,7 +89,7 @@ impl<'a> Homes<'a> {
     }
 
     fn precedes(&self, anchor: ValueId, at: &Point) -> bool {
-        let block = self.function[anchor].block.expect("an instruction");
+        let block = self.function.block_of(anchor);
         self.position(anchor) < at.position
             && self.shape.contains(at.block)
             && self.shape.dominates(block, at.block)
@@ -125,11 +125,6 @@ impl<'a> Homes<'a> {
         Ok(self.of_phis[&phi].clone())
     }
 
-    fn live_incoming(&self, phi: ValueId) -> Vec<(BlockId, ValueId)> {
-        let block = self.function[phi].block.expect("an instruction");
-        self.function[phi].incoming().filter(|&(from, _)| self.shape.has_edge(from, block)).unique().collect()
-    }
-
     /// The loop that `phi` belongs to, if `from` is one of its latches.
     fn back_edge(&self, phi: ValueId, from: BlockId) -> Option<LoopId> {
         self.shape
@@ -147,7 +142,9 @@ impl<'a> Homes<'a> {
         }
         if self.function[value].is_phi() && visiting.len() < MAX_DEPTH && !visiting.contains(&value) {
             visiting.push(value);
-            for (from, incoming) in self.live_incoming(value) {
+            let edges = self.shape.live_incoming(self.function, value).into_iter();
+            // The cases of a switch that bring the same value would each repeat the whole walk.
+            for (from, incoming) in edges.unique_by(|&(from, own)| (own, self.back_edge(value, from))) {
                 let earlier = |expr: &Expr| {
                     self.back_edge(value, from)
                         .map_or(expr.clone(), |id| expr.with(Var::Counter(id), &(Expr::from(id) - 1)))
@@ -156,7 +153,7 @@ impl<'a> Homes<'a> {
             }
             visiting.pop();
         }
-        let loops = self.shape.loops_of(self.function[value].block.expect("an instruction"));
+        let loops = self.shape.loops_of(self.function.block_of(value));
         let mut distinct: Vec<Site> = Vec::new();
         for site in found.into_iter().filter(|site| is_within(site, loops)) {
             if distinct.len() < 4 && !distinct.iter().any(|known| same_element(known, &site)) {
@@ -168,7 +165,7 @@ impl<'a> Homes<'a> {
 
     /// By induction: `assumed` holds the phis that are being proved.
     fn phi_equals(&self, phi: ValueId, site: &Site, assumed: &mut Vec<(ValueId, Site)>) -> Result<bool> {
-        let block = self.function[phi].block.expect("an instruction");
+        let block = self.function.block_of(phi);
         if let Some((_, known)) = assumed.iter().find(|(other, _)| *other == phi) {
             return Ok(same_element(known, site));
         }
@@ -180,7 +177,7 @@ impl<'a> Homes<'a> {
         }
         assumed.push((phi, site.clone()));
         let mut holds = true;
-        for (from, incoming) in self.live_incoming(phi) {
+        for (from, incoming) in self.shape.live_incoming(self.function, phi) {
             let before = match (self.shape.loop_headed_by(self.function, block), self.back_edge(phi, from)) {
                 (_, Some(id)) => changed(site, &|expr| expr.with(Var::Counter(id), &(Expr::from(id) + 1))),
                 (Some(id), None) => {
@@ -242,14 +239,11 @@ impl<'a> Homes<'a> {
             return Ok(false);
         }
         let common = |a: &[LoopId], b: &[LoopId]| a.iter().zip(b).take_while(|(a, b)| a == b).count();
-        let same_iteration = common(
-            self.shape.loops_of(self.function[since].block.expect("an instruction")),
-            &at.domain.loops,
-        );
+        let same_iteration = common(self.shape.loops_of(self.function.block_of(since)), &at.domain.loops);
         for (&writer, sites) in
             self.translation.sites.iter().filter(|(writer, _)| self.position(**writer) > self.position(since))
         {
-            let block = self.function[writer].block.expect("an instruction");
+            let block = self.function.block_of(writer);
             let own = self
                 .translation
                 .bulk_domains

@@ -52,7 +52,10 @@ pub fn merge(drafts: &mut Drafts) {
     }
     for draft in &mut merged {
         let body = forward(&draft.body);
-        let is_local = |node: &Node<Cell>| matches!(node.place(), Some(Cell::Temporary(temporary)) if local.contains(temporary));
+        let is_local = |node: &Node<Cell>| match node.place() {
+            Some(Cell::Temporary(temporary)) => local.contains(temporary),
+            _ => false,
+        };
         draft.body = prune(&body, |_, node| node.has_effects(&drafts.operations.list) && !is_local(node));
     }
     merged.retain(|draft| !draft.body.is_empty());

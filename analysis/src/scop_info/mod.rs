@@ -20,8 +20,8 @@ use lory_scop::{
 };
 
 use crate::detection::{Detection, Region, Shape};
+use crate::names::identifier;
 use crate::translation::Translation;
-use crate::translation::params::identifier;
 use crate::{Options, Reason, Rejection, ir_value};
 use drafts::{Cell, Draft, Drafts, Temporary};
 

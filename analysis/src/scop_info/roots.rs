@@ -9,7 +9,7 @@ use lory_scop::OperationClass;
 use crate::detection::Shape;
 use crate::detection::screen::{Role, role};
 use crate::translation::Translation;
-use crate::translation::params::class_of;
+use crate::translation::operations::class_of;
 
 /// The number of cheap operations from which recomputing costs more than it frees.
 const COSTLY: usize = 8;

@@ -7,9 +7,11 @@ use llvm::{Opcode, ValueId};
 use lory_scop::{AccessKind, AssumptionReason, Atom, Cond, Expr, LoopId, ParamId, Type, Var, counters};
 use num_integer::Integer;
 
-use super::assumptions::{Assumptions, Domain, split_by_stride};
+use super::affine::is_affine;
+use super::affine::split_by_stride;
+use super::assumptions::{Assumptions, Domain};
 use super::control::Control;
-use super::params::{is_affine, model_type};
+use super::operations::model_type;
 use super::symbolic::{Symbolic, Symbols};
 use crate::detection::screen::{Role, role};
 use crate::{Options, Reason, Rejection};
@@ -118,7 +120,7 @@ impl Collector<'_, '_> {
         element: Option<(ValueId, u32)>,
     ) -> Result<(), Rejection> {
         let function = self.symbols.function;
-        let block = function[instruction].block.expect("an instruction");
+        let block = function.block_of(instruction);
         let (mut cases, cause) = self.address(instruction, pointer)?;
         if element.is_none() {
             cases.iter_mut().for_each(|case| case.offset = None);
@@ -150,7 +152,7 @@ impl Collector<'_, '_> {
         pointer: ValueId,
     ) -> Result<(Vec<Address>, ValueId), Rejection> {
         let function = self.symbols.function;
-        let block = function[instruction].block.expect("an instruction");
+        let block = function.block_of(instruction);
         let (mut known, mut cause) = (pointer, None);
         let symbolic = loop {
             match self.symbols.at(known, block) {
@@ -235,7 +237,7 @@ impl Collector<'_, '_> {
     /// A `memset`, `memcpy` or `memmove`, as a loop over elements.
     fn add_bulk(&mut self, call: ValueId) -> Result<(), Rejection> {
         let function = self.symbols.function;
-        let (info, block) = (&function[call], function[call].block.expect("an instruction"));
+        let (info, block) = (&function[call], function.block_of(call));
         let is_fill = info.callee() == "llvm.memset";
         let mut sides = Vec::new();
         for (index, kind) in
@@ -250,9 +252,9 @@ impl Collector<'_, '_> {
         let all_cases = || sides.iter().flat_map(|(_, _, cases)| cases);
         if let [(_, _, read), (_, _, written)] = &sides[..]
             && info.callee() == "llvm.memmove"
-            && read.iter().any(|a| {
-                written.iter().any(|b| a.base == b.base && a.when.clone().and(b.when.clone()) == a.when)
-            })
+            && read
+                .iter()
+                .any(|a| written.iter().any(|b| a.base == b.base && !exclude_each_other(&a.when, &b.when)))
         {
             return Err(Reason::OverlappingCopy.at(call));
         }
@@ -324,4 +326,13 @@ impl Collector<'_, '_> {
         self.found.bulk_domains.insert(call, domain);
         Ok(())
     }
+}
+
+/// False where that is not plain to see.
+fn exclude_each_other(a: &Cond, b: &Cond) -> bool {
+    let denies = |a: &Cond, b: &Cond| {
+        let is_in_b = |test: &Cond| b.conjuncts().contains(test);
+        a.conjuncts().iter().any(|test| (!test.clone()).conjuncts().iter().all(is_in_b))
+    };
+    denies(a, b) || denies(b, a)
 }

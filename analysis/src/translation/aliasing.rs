@@ -9,11 +9,11 @@ use lory_scop::{
 };
 
 use super::Failure;
+use super::affine::is_affine;
 use super::arrays::Layout;
 use super::assumptions::{Assumptions, Domain};
+use super::byte_ranges;
 use super::control::Control;
-use super::params::is_affine;
-use super::reach;
 use super::row_checks::{keep_guarded_rows, row_lengths};
 use super::symbolic::Symbols;
 use crate::{Options, Reason};
@@ -132,7 +132,7 @@ fn approximate_range(
         Some((instruction, site.pointer, access.ty.bytes()))
     });
     let (low, high) =
-        reach::byte_range(symbols.host, symbols.function, symbols.params.values[base.0]?, accesses)?;
+        byte_ranges::byte_range(symbols.host, symbols.function, symbols.params.values[base.0]?, accesses)?;
     Some((low.into(), high.into()))
 }
 
@@ -212,7 +212,7 @@ fn assume_apart(symbols: &mut Symbols, assumptions: &mut Assumptions, a: &Span, 
     if a.base == b.base {
         let apart = Cond::le(&first.1, &second.0).or(Cond::le(&second.1, &first.0));
         if apart.every_expr(&|expr| expr.is_linear() && is_affine(expr)) {
-            let everywhere = Domain { loops: Vec::new(), set: params.spaces.universe(0).ok()? };
+            let everywhere = Domain::everywhere(&params.spaces).ok()?;
             return assumptions.assume(params, &apart, AssumptionReason::NoAlias, &everywhere).ok();
         }
         return assumptions.test(params, apart, AssumptionReason::NoAlias).ok();
@@ -247,7 +247,7 @@ fn separate_errno(
             Opcode::Store { .. } => function[span.instruction].operands[0],
             _ => continue,
         };
-        let is_integer = matches!(super::params::model_type(function, element), Type::Int(..=32));
+        let is_integer = matches!(super::operations::model_type(function, element), Type::Int(..=32));
         let in_larger_object = symbols.params.values[span.base.0]
             .is_some_and(|base| host.is_readable(function, base, ERRNO_BYTES + 1, symbols.shape.entering));
         if is_integer && !in_larger_object && host.call_may_write(function, call, span.instruction) {
@@ -278,7 +278,10 @@ fn separate_rows(assumptions: &mut Assumptions, layout: &Layout, spans: &[Span])
         .expect("an array has an access");
     let mut ranges = Vec::new();
     for span in spans {
-        let is_table = |&(id, _): &(ArrayId, bool)| matches!(layout.arrays[id].storage, Storage::Rows { table, .. } if table == span.base);
+        let is_table = |&(id, _): &(ArrayId, bool)| match layout.arrays[id].storage {
+            Storage::Rows { table, .. } => table == span.base,
+            _ => false,
+        };
         let offsets = span.offsets.as_ref().filter(|_| !(span.written && arrays.iter().any(is_table)));
         let (low, high) = offsets.ok_or(Reason::UncheckableAlias.because(span.instruction, user))?;
         ranges.push((low + span.base, high + span.base, span.written));

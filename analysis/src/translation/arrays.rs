@@ -10,12 +10,14 @@ use lory_scop::{
 };
 
 use super::addresses::{Address, Addresses, Use};
-use super::assumptions::{Assumptions, Domain, split_by_stride};
+use super::affine::is_affine;
+use super::affine::split_by_stride;
+use super::assumptions::{Assumptions, Domain};
 use super::delinearize::{Dimensions, Offset, delinearize};
-use super::params::{identifier, is_affine};
 use super::symbolic::Symbols;
 use super::{Failure, Site};
 use crate::Reason;
+use crate::names::identifier;
 
 /// Where the first dimension's byte stride is in a Fortran descriptor (`CFI_cdesc_t`).
 const FIRST_STRIDE_OFFSET: i128 = 40;
@@ -232,7 +234,7 @@ impl Builder<'_, '_> {
 
     fn pieces(&mut self, source: &Use) -> isl::Result<Vec<Polyhedron>> {
         let Domain { loops, set } = &source.domain;
-        let key = (self.symbols.function[source.instruction].block.expect("an instruction"), loops.clone());
+        let key = (self.symbols.function.block_of(source.instruction), loops.clone());
         if !self.pieces.contains_key(&key) {
             let set = set.clone().intersect_params(&self.assumptions.context)?.coalesce()?;
             self.pieces.insert(key.clone(), self.symbols.params.spaces.polyhedra(&set, &counters(loops))?);
@@ -388,7 +390,7 @@ impl Builder<'_, '_> {
     /// Each stride must exceed the span of the smaller ones, so that different subscripts are different
     /// bytes. For an array that is only read, it is enough that its range is known.
     fn assume_in_bounds(&mut self, array: &Array, is_written: bool) -> Result<(), crate::Rejection> {
-        let everywhere = Domain { loops: Vec::new(), set: self.symbols.params.spaces.universe(0)? };
+        let everywhere = Domain::everywhere(&self.symbols.params.spaces)?;
         let mut span = Expr::from(i128::from(array.unit));
         for (stride, (first, last)) in array.strides.iter().rev().zip(array.extents.iter().rev()) {
             let room = if is_written { stride - &span } else { stride.clone() };

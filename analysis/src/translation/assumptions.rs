@@ -7,7 +7,9 @@ use lory_scop::{
     Assumption, AssumptionReason, Atom, Cond, Expr, LoopId, PARAM_BITS, Term, Test, Var, counters,
 };
 
-use super::params::{Params, is_affine, varies};
+use super::affine::split_by_stride;
+use super::affine::{is_affine, varies};
+use super::params::Params;
 use super::symbolic::Obligation;
 use crate::{Reason, Rejection};
 
@@ -19,6 +21,10 @@ pub struct Domain {
 }
 
 impl Domain {
+    /// Outside all loops, and without a condition.
+    pub fn everywhere(spaces: &lory_scop::Spaces) -> isl::Result<Domain> {
+        Ok(Domain { loops: Vec::new(), set: spaces.universe(0)? })
+    }
     pub fn restricted(&self, params: &mut Params, condition: &Cond) -> isl::Result<Domain> {
         if condition.is_true() {
             return Ok(self.clone());
@@ -45,35 +51,6 @@ pub struct Assumptions {
     /// Each with the domain that it was met on.
     met: HashMap<Cond, Vec<Domain>>,
     tested: HashSet<Cond>,
-}
-
-/// A polynomial as a sum of affine parts, each times a polynomial in parameters, and a rest without
-/// iterators. Nothing if iterators are multiplied together.
-pub fn split_by_stride(expr: &Expr) -> Option<(BTreeMap<Expr, Expr>, Expr)> {
-    let mut by_atom: BTreeMap<Atom, Expr> = BTreeMap::new();
-    let changing = expr.filter(|term| term.mentions(&|var| !var.is_param()));
-    for term in changing.terms() {
-        let atom = term.factors.iter().find(|atom| atom.mentions(&|var| !var.is_param()))?;
-        let coefficient = Expr::from(term.without_factors(std::slice::from_ref(atom))?);
-        if varies(&coefficient) || !is_affine(&atom.clone().into()) {
-            return None;
-        }
-        let sum = by_atom.entry(atom.clone()).or_default();
-        *sum = &*sum + coefficient;
-    }
-    let mut parts: BTreeMap<Expr, Expr> = BTreeMap::new();
-    for (atom, coefficient) in by_atom {
-        let (stride, scale) = primitive(&coefficient);
-        let part = parts.entry(stride).or_default();
-        *part = &*part + Expr::from(atom) * scale;
-    }
-    Some((parts, expr - changing))
-}
-
-/// `expr` as a polynomial with no common factor and a positive leading term, and that factor.
-pub fn primitive(expr: &Expr) -> (Expr, i128) {
-    let scale = expr.terms().first().map_or(1, |lead| expr.content() * lead.coefficient.signum());
-    (expr.map_coefficients(|coefficient| coefficient / scale), scale)
 }
 
 impl Assumptions {

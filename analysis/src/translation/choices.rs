@@ -2,7 +2,7 @@
 
 use lory_scop::{Atom, Cond, Expr, Term, Var};
 
-use super::params::is_affine;
+use super::affine::is_affine;
 
 /// The side that is right in both cases. Where `i == 0`, LLVM writes `0` for `i * n`.
 pub fn general_side<'e>(condition: &Cond, then: &'e Expr, otherwise: &'e Expr) -> Option<&'e Expr> {

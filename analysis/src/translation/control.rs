@@ -7,9 +7,9 @@ use itertools::Itertools;
 use llvm::{BlockId, ValueId};
 use lory_scop::{AssumptionReason, Cond, Expr, LoopId, Var, counters};
 
+use super::affine::is_affine;
 use super::assumptions::{Assumptions, Domain};
 use super::conditions::monotone_exit;
-use super::params::is_affine;
 use super::symbolic::{Obligation, Provided, Symbols};
 use crate::detection::{Pruned, Shape};
 use crate::{Reason, Rejection};
@@ -86,7 +86,7 @@ pub fn build(symbols: &mut Symbols, assumptions: &mut Assumptions) -> Result<Con
     let mut builder = Builder { symbols, assumptions, shape, control, edges, needs, data_branches, rejoined };
     shape.blocks.iter().try_for_each(|&block| builder.translate_branch(block))?;
     builder.find_zones()?;
-    let everywhere = Domain { loops: Vec::new(), set: builder.symbols.params.spaces.universe(0)? };
+    let everywhere = Domain::everywhere(&builder.symbols.params.spaces)?;
     builder.find_reach(&[]);
     builder.visit_level(&everywhere)?;
     Ok(builder.control)
@@ -119,11 +119,7 @@ impl Builder<'_, '_> {
             let conditions: Result<Vec<Provided<Cond>>, _> =
                 successors.iter().map(|&next| self.symbols.edge_condition(block, next)).collect();
             let is_usable = |found: &Provided<Cond>| {
-                found.value.every_expr(&is_affine)
-                    && found
-                        .needs
-                        .iter()
-                        .all(|need| !matches!(need, Obligation::Holds(never, _) if *never == Cond::FALSE))
+                found.value.every_expr(&is_affine) && !found.needs.iter().any(Obligation::is_hopeless)
             };
             match conditions {
                 Ok(conditions)
@@ -195,28 +191,16 @@ impl Builder<'_, '_> {
             }
             let level = shape.loops_of(branch);
             let rejection = |reason: Reason| reason.because(function.terminator(branch), cause);
-            let leaves_loop = |block: BlockId| {
-                shape.successors(block).iter().any(|&next| !shape.loops_of(next).starts_with(level))
-            };
             let mut anchor = branch;
             let (join, between) = loop {
-                let blocked = if leaves_loop(branch) || !level.is_empty() {
-                    Reason::DataDependentExit
-                } else {
-                    Reason::LoopUnderDataCondition
-                };
                 let (join, between) = shape.join(anchor).ok_or_else(|| {
-                    rejection(
-                        if shape
-                            .successors(anchor)
-                            .iter()
-                            .any(|&next| shape.loops_of(next).len() > level.len())
-                        {
-                            Reason::LoopUnderDataCondition
-                        } else {
-                            blocked
-                        },
-                    )
+                    let is_deeper = |&next: &BlockId| shape.loops_of(next).len() > level.len();
+                    let skips_loop = level.is_empty() || shape.successors(anchor).iter().any(is_deeper);
+                    rejection(if skips_loop {
+                        Reason::LoopUnderDataCondition
+                    } else {
+                        Reason::DataDependentExit
+                    })
                 })?;
                 if between.iter().any(|&block| shape.loops_of(block) != level) {
                     return Err(rejection(Reason::LoopUnderDataCondition));

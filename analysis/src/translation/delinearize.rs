@@ -5,7 +5,7 @@ use itertools::Itertools;
 use lory_scop::{Atom, Cond, Expr, Polyhedron, Term, Var};
 use num_integer::Integer;
 
-use super::assumptions::{primitive, split_by_stride};
+use super::affine::{primitive, split_by_stride};
 
 /// A constant stride of fewer elements stays within a dimension, like the channels of a pixel.
 const MIN_ROW_ELEMENTS: i128 = 16;

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use llvm::{BlockId, ValueId};
 use lory_scop::{AssumptionReason, Cond, Expr, ParamId, Var};
 
+use super::affine::is_affine;
 use super::assumptions::Assumptions;
 use super::control::Control;
-use super::params::is_affine;
 use super::symbolic::{Obligation, Symbols};
 use crate::{Options, Reason, Rejection};
 
@@ -56,12 +56,12 @@ pub fn closed_forms(
                     }
                     _ => continue,
                 };
-                let is_new_load = |var| matches!(var, Var::Param(id) if !symbols.params.required.contains(&id) && symbols.depends_on_load(id));
-                let is_hopeless = found
-                    .needs
-                    .iter()
-                    .any(|need| matches!(need, Obligation::Holds(never, _) if *never == Cond::FALSE));
-                // A stored sum that starts from a load is data, unless it steps like a counter.
+                let is_new_load = |var| match var {
+                    Var::Param(id) => !symbols.params.required.contains(&id) && symbols.depends_on_load(id),
+                    _ => false,
+                };
+                let is_hopeless = found.needs.iter().any(Obligation::is_hopeless);
+                // A stored sum that starts from a load is data, unless it is a pointer.
                 if symbols.rows.is_mentioned(&found.expr)
                     || is_hopeless
                     || (found.expr.mentions(&is_new_load) && !function[value].is_pointer())
@@ -103,15 +103,18 @@ pub fn add_stated_facts(
 ) -> Result<(), Rejection> {
     let (function, shape) = (symbols.function, symbols.shape);
     let before = std::iter::successors(Some(shape.entering), |&block| function[block].dominator).take(64);
-    // One in the first nest counts only if its first iteration is sure to reach it.
-    let first_nest = shape.blocks.iter().copied().take(1).filter(|block| control.reach[block].is_true());
-    for block in before.chain(first_nest).collect_vec() {
+    // One in the region's first block counts too, if that is sure to run.
+    let first_block = shape.blocks.iter().copied().take(1).filter(|block| control.reach[block].is_true());
+    for block in before.chain(first_block).collect_vec() {
         for &call in
             function[block].instructions.iter().filter(|&&value| function[value].callee() == "llvm.assume")
         {
             let Ok(stated) = symbols.condition(function[call].operands[0], block) else { continue };
             let is_declared = |var| symbols.params.spaces.params().contains(&var);
-            let is_usable = |part: &&Cond| matches!(part, Cond::NonNegative(expr) | Cond::Zero(expr) if expr.is_linear() && is_affine(expr) && !expr.mentions(&|var| !is_declared(var)));
+            let is_usable = |part: &&Cond| {
+                let (Cond::NonNegative(expr) | Cond::Zero(expr)) = part else { return false };
+                expr.is_linear() && is_affine(expr) && !expr.mentions(&|var| !is_declared(var))
+            };
             let fact = Cond::all(stated.value.conjuncts().iter().filter(is_usable).cloned());
             if stated.needs.is_empty() {
                 assumptions.know(&symbols.params, &fact)?;

@@ -2,17 +2,21 @@
 //! assumes.
 
 mod addresses;
+mod affine;
 mod aliasing;
+mod arithmetic;
 mod arrays;
 pub(crate) mod assumptions;
+mod byte_ranges;
 mod choices;
 mod conditions;
 pub(crate) mod control;
 mod delinearize;
 mod earlier_loads;
+mod invariants;
 mod known;
+pub(crate) mod operations;
 pub(crate) mod params;
-mod reach;
 mod recurrences;
 mod row_checks;
 mod rows;
@@ -22,13 +26,15 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use isl::{Ctx, Set};
 use llvm::{BlockId, Function, Host, Opcode, ValueId};
-use lory_scop::{Access, Array, Assumption, Cond, Expr, Loop, LoopId, Param, ParamId, Spaces};
+use lory_scop::{Access, Array, Assumption, Cond, Expr, Loop, LoopId, Param, Spaces};
 
 use crate::detection::Shape;
+use crate::names::identifier;
 use crate::{Options, Reason, Rejection};
 use assumptions::{Assumptions, Domain};
 use control::Control;
-use params::{Operations, Params, identifier};
+use operations::Operations;
+use params::Params;
 use symbolic::Symbols;
 
 /// How often a translation starts over with a load that must stay, or an array that must stay flat.
@@ -104,7 +110,11 @@ pub fn translate(
             Err(Failure::KeepFlat(base)) => drop(lessons.flat_bases.insert(base)),
         }
     }
-    Err(Reason::TooLarge { what: "loads that only seem invariant", limit: MAX_RETRIES }.into())
+    Err(Reason::TooLarge {
+        what: "loads that only seem invariant, or arrays of irregular shape",
+        limit: MAX_RETRIES,
+    }
+    .into())
 }
 
 fn attempt(
@@ -149,17 +159,6 @@ fn attempt(
         bulk_domains: addresses.bulk_domains,
         closed_forms,
     })
-}
-
-impl Symbols<'_> {
-    /// The loads that the model takes as parameters.
-    fn hoisted_loads(&self) -> BTreeMap<ValueId, ParamId> {
-        self.invariant_loads
-            .iter()
-            .filter(|(_, id)| self.params.required.contains(id))
-            .map(|(&load, &id)| (load, id))
-            .collect()
-    }
 }
 
 fn name_loops(symbols: &Symbols, control: &Control) -> Vec<Loop> {

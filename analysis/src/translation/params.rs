@@ -2,50 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use llvm::{Flags, Function, Host, Opcode, ValueId, ValueType};
-use lory_scop::{
-    Atom, Cond, Expr, Operation, OperationClass, OperationId, PARAM_BITS, Param, ParamId, ParamSource,
-    ReductionOperator, Spaces, Term, Type, Var,
-};
+use llvm::{Function, Host, Opcode, ValueId};
+use lory_scop::{Atom, Cond, Expr, PARAM_BITS, Param, ParamId, ParamSource, Spaces, Term, Type, Var};
 
+use super::affine::varies;
+use super::operations::model_type;
 use crate::ir_value;
+use crate::names::identifier;
 
 /// Ranges that ScalarEvolution knows go into the context only if they are this small: isl is much
 /// slower on large constants.
 const SMALL_RANGE: i64 = 1 << 16;
-
-pub fn model_type(function: &Function, value: ValueId) -> Type {
-    match function[value].ty {
-        ValueType::Int(bits) => Type::Int(bits),
-        ValueType::Float(bits) => Type::Float(bits),
-        ValueType::Pointer { bytes } => Type::Pointer { bytes },
-        ValueType::Other { bytes } => Type::Opaque { like: ir_value(value), bytes },
-        ValueType::Void | ValueType::Unsized => Type::BOOL,
-    }
-}
-
-/// A name that isl and C both accept, and that `is_taken` does not reject.
-pub fn identifier(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    const KEYWORDS: [&str; 16] = [
-        "min", "max", "mod", "floor", "ceil", "floord", "ceild", "and", "or", "not", "exists", "true",
-        "false", "rat", "infty", "nan",
-    ];
-    let plain: String =
-        wanted.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-    // Generated loop variables are `c` and a number.
-    let is_reserved = KEYWORDS.contains(&plain.to_lowercase().as_str())
-        || plain.strip_prefix('c').is_some_and(|rest| rest.parse::<u32>().is_ok());
-    let stem = if plain.starts_with(|c: char| c.is_ascii_digit()) || is_reserved {
-        format!("_{plain}")
-    } else {
-        plain
-    };
-    let numbered = (1..).map(|number| format!("{stem}_{number}"));
-    std::iter::once(stem.clone())
-        .chain(numbered)
-        .find(|name| !is_taken(name))
-        .expect("the numbers do not end")
-}
 
 pub struct Params<'a> {
     host: &'a Host,
@@ -250,129 +217,4 @@ impl<'a> Params<'a> {
             _ => Cond::TRUE,
         }
     }
-}
-
-/// It changes within the region.
-pub fn varies(expr: &Expr) -> bool {
-    expr.mentions(&|var| !var.is_param())
-}
-
-/// Coefficients of iterators stay below this, so that loop bounds cannot overflow.
-const MAX_COEFFICIENT: i128 = 1 << 20;
-const MAX_CONSTANT: i128 = 1 << 48;
-
-/// No iterator is multiplied by anything but a small constant.
-pub fn is_affine(expr: &Expr) -> bool {
-    expr.terms().iter().all(|term| match &term.factors[..] {
-        [] => term.coefficient.abs() < MAX_CONSTANT,
-        _ if term.coefficient.abs() >= MAX_COEFFICIENT => false,
-        _ if !term.mentions(&|var| !var.is_param()) => true,
-        [Atom::Var(_)] => true,
-        [Atom::Min(a, b) | Atom::Max(a, b)] => is_affine(a) && is_affine(b),
-        [Atom::FloorDiv(a, divisor)] => is_affine(a) && *divisor < MAX_COEFFICIENT,
-        [Atom::Select(condition, a, b)] => condition.every_expr(&is_affine) && is_affine(a) && is_affine(b),
-        _ => false,
-    })
-}
-
-/// Instructions that do the same thing share one entry, so that equal statements compare equal.
-#[derive(Clone, Default)]
-pub struct Operations {
-    pub list: Vec<Operation>,
-    interned: HashMap<(String, Flags, Vec<ValueType>, Option<u32>), OperationId>,
-}
-
-impl Operations {
-    /// `result` is `template` itself, or the extraction of one field from it.
-    pub fn intern(&mut self, function: &Function, template: ValueId, result: ValueId) -> OperationId {
-        let info = &function[template];
-        let field =
-            if let (Opcode::ExtractField(field), true) = (&function[result].opcode, result != template) {
-                Some(*field)
-            } else {
-                None
-            };
-        let types: Vec<ValueType> =
-            info.operands.iter().chain([&result]).map(|&value| function[value].ty).collect();
-        let is_plain = info.flags.widens && !types.iter().any(|ty| matches!(ty, ValueType::Other { .. }));
-        let key = (info.mnemonic.clone(), info.flags, types, field);
-        // Flags that are operands, as in `llvm.abs`, come from the template when it is widened.
-        let has_immediates = ["llvm.abs", "llvm.ctlz", "llvm.cttz", "llvm.powi", "llvm.is.fpclass"]
-            .contains(&info.callee())
-            || info.callee().contains(".fix");
-        if let Some(&known) = self.interned.get(&key).filter(|_| is_plain && !has_immediates) {
-            return known;
-        }
-        let (has_effects, is_libm_sqrt) = match &info.opcode {
-            Opcode::Call(call) => (
-                call.returns && (call.writes_errno || call.writes_arguments) && !call.writes_other,
-                call.is_library && ["sqrt", "sqrtf"].contains(&info.callee()),
-            ),
-            _ => (false, false),
-        };
-        let id = OperationId(self.list.len());
-        self.interned.insert(key, id);
-        self.list.push(Operation {
-            name: info.mnemonic.clone(),
-            template: ir_value(template),
-            field,
-            sub_region: None,
-            ty: model_type(function, result),
-            class: if is_libm_sqrt { OperationClass::SquareRoot } else { class_of(function, template) },
-            widens: is_plain,
-            speculatable: info.flags.speculatable,
-            has_effects,
-            is_libm_sqrt,
-            reduction: reduction_of(function, template),
-        });
-        id
-    }
-}
-
-pub fn class_of(function: &Function, value: ValueId) -> OperationClass {
-    let info = &function[value];
-    match (info.mnemonic.as_str(), info.callee()) {
-        ("fneg" | "freeze" | "bitcast" | "ptrtoint" | "inttoptr" | "extractvalue", _) => OperationClass::Free,
-        ("fadd" | "fsub", _) => OperationClass::FloatAdd,
-        ("fmul" | "mul", _) | (_, "llvm.fmuladd" | "llvm.fma") => OperationClass::Multiply,
-        ("sdiv" | "udiv" | "srem" | "urem", _) if function[info.operands[1]].constant().is_some() => {
-            OperationClass::Multiply
-        }
-        ("fdiv", _) => OperationClass::Divide,
-        ("sdiv" | "udiv" | "srem" | "urem" | "frem", _) => OperationClass::Call,
-        (_, "llvm.sqrt") => OperationClass::SquareRoot,
-        (_, name) if name.starts_with("llvm.") => {
-            let in_libm = ["exp", "log", "pow", "sin", "cos", "tan", "asin", "acos", "atan", "ldexp"];
-            if in_libm.iter().any(|stem| name[5..].starts_with(stem)) {
-                OperationClass::Call
-            } else {
-                OperationClass::Simple
-            }
-        }
-        _ if matches!(info.opcode, Opcode::Call(_)) => OperationClass::Call,
-        _ => OperationClass::Simple,
-    }
-}
-
-fn reduction_of(function: &Function, value: ValueId) -> Option<(ReductionOperator, u8)> {
-    use ReductionOperator::*;
-    let info = &function[value];
-    let reassociable = info.flags.reassociable;
-    Some(match info.mnemonic.strip_prefix("call ").unwrap_or(&info.mnemonic) {
-        "add" => (Add, 0b11),
-        "sub" => (Add, 0b01),
-        "mul" => (Multiply, 0b11),
-        "and" => (And, 0b11),
-        "or" if !info.flags.disjoint => (Or, 0b11),
-        "xor" => (Xor, 0b11),
-        "llvm.smin" => (SignedMin, 0b11),
-        "llvm.smax" => (SignedMax, 0b11),
-        "llvm.umin" => (UnsignedMin, 0b11),
-        "llvm.umax" => (UnsignedMax, 0b11),
-        "fadd" if reassociable => (Add, 0b11),
-        "fsub" if reassociable => (Add, 0b01),
-        "fmul" if reassociable => (Multiply, 0b11),
-        "llvm.fmuladd" if reassociable => (Add, 0b100),
-        _ => return None,
-    })
 }

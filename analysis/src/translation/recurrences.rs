@@ -4,21 +4,17 @@ use itertools::Itertools;
 use llvm::{BlockId, Opcode, ValueId};
 use lory_scop::{AssumptionReason, Cond, Expr, LoopId, SourceCounter, Var};
 
+use super::affine::{is_affine, varies};
 use super::choices::decided;
 use super::conditions::monotone_exit;
-use super::params::{is_affine, varies};
 use super::symbolic::{Obligation, Provided, Symbolic, Symbols, Translated, merged};
 
 impl Symbols<'_> {
-    fn live_incoming(&self, phi: ValueId) -> Vec<(BlockId, ValueId)> {
-        let block = self.function[phi].block.expect("a phi is in a block");
-        self.function[phi].incoming().filter(|&(from, _)| self.shape.has_edge(from, block)).unique().collect()
-    }
-
     /// The value that a loop's phi starts with, and the one that all latches give it.
     pub(super) fn start_and_next(&self, phi: ValueId, id: LoopId) -> Option<(ValueId, ValueId)> {
         let (back, entry): (Vec<_>, Vec<_>) = self
-            .live_incoming(phi)
+            .shape
+            .live_incoming(self.function, phi)
             .into_iter()
             .partition(|&(from, _)| self.shape.loops_of(from).contains(&id));
         Some((entry.first()?.1, back.into_iter().map(|(_, value)| value).all_equal_value().ok()?))
@@ -188,7 +184,8 @@ impl Symbols<'_> {
 
     /// `next` in terms of a placeholder for `phi`. Nothing learned meanwhile is kept.
     fn with_placeholder(&mut self, phi: ValueId, next: ValueId, header: BlockId) -> Translated<Symbolic> {
-        let saved = (self.values.clone(), self.conditions.clone(), self.origins.clone());
+        let saved =
+            (self.values.clone(), self.conditions.clone(), self.origins.clone(), self.invariants.clone());
         self.values.insert(phi, Ok(Symbolic::plain(Var::Symbol(phi.0))));
         let mut following = self.at(next, header);
         let latch =
@@ -199,12 +196,12 @@ impl Symbols<'_> {
         {
             found.expr = decided(&found.expr, &goes_on.value);
         }
-        (self.values, self.conditions, self.origins) = saved;
+        (self.values, self.conditions, self.origins, self.invariants) = saved;
         following
     }
 
     fn merge(&mut self, phi: ValueId, block: BlockId) -> Translated<Symbolic> {
-        let incoming = self.live_incoming(phi);
+        let incoming = self.shape.live_incoming(self.function, phi);
         let sides: Vec<Symbolic> = incoming.iter().map(|&(_, value)| self.at(value, block)).try_collect()?;
         if sides.iter().map(|side| (&side.expr, &side.needs)).all_equal() {
             return sides.into_iter().reduce(|a, b| a.combine(&b, a.expr.clone())).ok_or(phi);

@@ -31,14 +31,14 @@ pub fn keep_guarded_rows(
     };
     let mut doubtful = symbols.rows.loads.clone();
     doubtful.retain(|&load, (table, entry)| {
-        let block = block_of(symbols, load);
+        let block = symbols.function.block_of(load);
         control.is_guarded(block)
             && is_read(*table)
             && !always_meets(symbols.shape, control, block, &readers(symbols, *table, entry))
     });
     for (load, (table, _)) in doubtful {
         let is_certain = |&other: &ValueId| {
-            symbols.rows.loads[&other].0 == table && !control.is_guarded(block_of(symbols, other))
+            symbols.rows.loads[&other].0 == table && !control.is_guarded(symbols.function.block_of(other))
         };
         let certain = symbols.rows.loads.keys().copied().filter(is_certain).collect_vec();
         let mut unread = entries(symbols, control, load)?.intersect_params(&assumptions.context)?;
@@ -54,19 +54,15 @@ pub fn keep_guarded_rows(
 
 /// The offsets in its table that `load` may read.
 fn entries(symbols: &mut Symbols, control: &Control, load: ValueId) -> isl::Result<Set> {
-    let domain = &control.domains[&block_of(symbols, load)];
+    let domain = &control.domains[&symbols.function.block_of(load)];
     let entry = symbols.params.linearize(&symbols.rows.loads[&load].1)?;
     symbols.params.spaces.relation(&domain.set, &counters(&domain.loops), &[entry])?.range()
-}
-
-fn block_of(symbols: &Symbols, load: ValueId) -> BlockId {
-    symbols.function[load].block.expect("a load is an instruction")
 }
 
 /// The blocks that load `entry` of `table`.
 fn readers(symbols: &Symbols, table: ParamId, entry: &Expr) -> Vec<BlockId> {
     let loads = symbols.rows.loads.iter().filter(|(_, own)| (own.0, &own.1) == (table, entry));
-    loads.map(|(&load, _)| block_of(symbols, load)).unique().collect()
+    loads.map(|(&load, _)| symbols.function.block_of(load)).unique().collect()
 }
 
 /// Whether one of `others` runs, whatever the data, in each iteration in which `block` might.

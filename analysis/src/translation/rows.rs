@@ -9,8 +9,9 @@ use std::collections::BTreeMap;
 use llvm::{Function, Opcode, ValueId, ValueType};
 use lory_scop::{Expr, ParamId, ParamSource, Type, Var};
 
+use super::affine::{is_affine, varies};
 use super::earlier_loads::strip_offsets;
-use super::params::{is_affine, model_type, varies};
+use super::operations::model_type;
 use super::symbolic::{Symbolic, Symbols, Translated};
 
 #[derive(Clone, Copy, Debug)]

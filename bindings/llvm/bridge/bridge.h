@@ -1,4 +1,4 @@
-// What LLVM's C API lacks. These functions answer questions and make single edits; they decide nothing.
+// What LLVM's C API lacks. These functions answer questions and make the edits asked for; they decide nothing.
 // src/ffi.rs mirrors the structures.
 #pragma once
 

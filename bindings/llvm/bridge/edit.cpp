@@ -46,6 +46,8 @@ Value *lory_repeat(IRBuilderBase *Builder, const Instruction *Template, Value **
   // The terms of a reduction may be added in another order, and then overflow on the way.
   if (is_contained({Instruction::Add, Instruction::Sub, Instruction::Mul}, Copy->getOpcode()))
     Copy->dropPoisonGeneratingFlags();
+  // A template also stands for other calls of its function, which may have another range.
+  Copy->dropPoisonGeneratingReturnAttributes();
   // The copy may run where the original did not, and in another alias scope.
   Copy->dropUBImplyingAttrsAndUnknownMetadata({LLVMContext::MD_fpmath});
   return Builder->Insert(Copy);

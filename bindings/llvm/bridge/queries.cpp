@@ -97,11 +97,6 @@ void lory_loop_properties(const LoryHost *Host, const BasicBlock *Header, void *
           }
 }
 
-// Zero if ScalarEvolution knows no small bound.
-uint32_t lory_max_trip_count(const LoryHost *Host, const BasicBlock *Header) {
-  return Host->get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(loopOf(Host, Header));
-}
-
 // The signed range of an integer of at most 64 bits.
 void lory_signed_range(const LoryHost *Host, Value *V, int64_t *Low, int64_t *High) {
   ScalarEvolution &Evolution = Host->get<ScalarEvolutionAnalysis>();

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::{Block, BlockId, Editor, LoopProperty, NaturalLoopId, Opcode, Value, ValueId};
 
 /// These speak of the source's order of execution, which a copy need not keep.
-const LEFT_OUT: [&str; 4] =
+pub const ORDER_MARKERS: [&str; 4] =
     ["llvm.lifetime.start", "llvm.lifetime.end", "llvm.experimental.noalias.scope.decl", "llvm.pseudoprobe"];
 
 struct Copier<'e, 'ir> {
@@ -92,7 +92,7 @@ impl<'ir> Copier<'_, 'ir> {
         let copy = match &info.opcode {
             Opcode::Phi(_) => Some(ir.phi(ir.source_value(value).get_type(), &[])),
             Opcode::Branch | Opcode::Switch(_) => return self.copy_terminator(value, block),
-            _ if LEFT_OUT.contains(&info.callee()) => None,
+            _ if ORDER_MARKERS.contains(&info.callee()) => None,
             _ => ir.repeat(
                 value,
                 &info.operands.iter().map(|&operand| self.value(operand)).collect::<Vec<_>>(),

@@ -4,31 +4,31 @@ use std::ffi::c_void;
 
 use inkwell::llvm_sys::prelude::*;
 
+/// Borrowed text. What the bridge returns lasts until its next call, and this crate copies it at once.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Text {
+pub struct Text<'a> {
     data: *const u8,
     size: usize,
+    owner: std::marker::PhantomData<&'a str>,
 }
 
-impl Text {
-    /// Borrows `text`, which must outlive the call that the result goes to.
-    pub fn new(text: &str) -> Text {
-        Text { data: text.as_ptr(), size: text.len() }
+impl<'a> Text<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Text { data: text.as_ptr(), size: text.len(), owner: std::marker::PhantomData }
     }
 
-    /// Only for text that the bridge has just returned.
     pub fn read(&self) -> String {
         if self.size == 0 {
             return String::new();
         }
-        // SAFETY: the bridge returns text that LLVM owns, and no IR has changed since.
+        // SAFETY: the text is still borrowed, or the bridge has only just returned it.
         String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(self.data, self.size) }).into_owned()
     }
 }
 
-impl Default for Text {
-    fn default() -> Text {
+impl Default for Text<'_> {
+    fn default() -> Self {
         Text::new("")
     }
 }
@@ -42,9 +42,9 @@ pub struct Host {
 #[repr(C)]
 #[derive(Default)]
 pub struct Value {
-    pub opcode: Text,
-    pub callee: Text,
-    pub predicate: Text,
+    pub opcode: Text<'static>,
+    pub callee: Text<'static>,
+    pub predicate: Text<'static>,
     pub constant: i64,
     pub bytes: u64,
     pub bits: u32,
@@ -77,7 +77,7 @@ pub struct Value {
 #[repr(C)]
 #[derive(Default)]
 pub struct Location {
-    pub file: Text,
+    pub file: Text<'static>,
     pub line: u32,
     pub column: u32,
 }
@@ -85,8 +85,8 @@ pub struct Location {
 #[repr(C)]
 #[derive(Default)]
 pub struct Target {
-    pub triple: Text,
-    pub cpu: Text,
+    pub triple: Text<'static>,
+    pub cpu: Text<'static>,
     pub vector_bits: u32,
     pub vector_registers: u32,
     pub pointer_bytes: u32,
@@ -119,7 +119,6 @@ unsafe extern "C" {
         context: *mut c_void,
         property: extern "C" fn(*mut c_void, &Text),
     );
-    pub fn lory_max_trip_count(host: &Host, header: B) -> u32;
     pub fn lory_signed_range(host: &Host, value: V, low: &mut i64, high: &mut i64);
     pub fn lory_immediate_dominator(host: &Host, block: B) -> B;
     pub fn lory_may_alias(host: &Host, a: V, b: V) -> bool;
@@ -163,6 +162,17 @@ unsafe extern "C" {
     pub fn lory_merge_values(original: V, block: B, twin: V);
     pub fn lory_drop_lifetime_markers(slot: V);
     pub fn lory_delete_blocks_after(last: B);
+
+    pub fn lory_is_induction(host: &Host, phi: V) -> bool;
+    pub fn lory_demote_phi(phi: V);
+    pub fn lory_is_last_iteration(host: &Host, from: B, side: B) -> bool;
+    pub fn lory_peel_last_iteration(host: &Host, from: B, side: B);
+    pub fn lory_run_at_exit(function: V);
+
+    pub fn lory_outline(first: B, last: B, callee: V, argument: V);
+    pub fn lory_forget_effects(function: V);
+    pub fn lory_openmp_location(builder: LLVMBuilderRef) -> V;
+    pub fn lory_openmp_microtask(builder: LLVMBuilderRef) -> V;
 
     pub fn lory_verify(function: V) -> bool;
 }

@@ -227,6 +227,10 @@ impl Function {
         (0..self.loops.len()).map(NaturalLoopId)
     }
 
+    pub fn block_of(&self, instruction: ValueId) -> BlockId {
+        self[instruction].block.expect("an instruction is in a block")
+    }
+
     pub fn terminator(&self, block: BlockId) -> ValueId {
         *self[block].instructions.last().expect("a block ends in a terminator")
     }
@@ -251,6 +255,11 @@ impl Function {
 
     pub fn loop_headed_by(&self, block: BlockId) -> Option<NaturalLoopId> {
         self[block].innermost_loop.filter(|&id| self[id].header == block)
+    }
+
+    /// The blocks outside the loop that jump to its header.
+    pub fn entries(&self, id: NaturalLoopId) -> impl Iterator<Item = BlockId> {
+        self[self[id].header].predecessors.iter().copied().filter(move |&from| !self.loop_contains(id, from))
     }
 
     pub fn latches(&self, id: NaturalLoopId) -> impl Iterator<Item = BlockId> {

@@ -121,12 +121,6 @@ impl Host {
         }
     }
 
-    /// From ScalarEvolution.
-    pub fn max_trip_count(&self, function: &Function, id: NaturalLoopId) -> Option<u32> {
-        Some(unsafe { ffi::lory_max_trip_count(&self.0, function.raw_blocks[function[id].header.0]) })
-            .filter(|&count| count > 0)
-    }
-
     /// From ScalarEvolution, for an integer of at most 64 bits.
     pub fn signed_range(&self, function: &Function, value: ValueId) -> Option<(i64, i64)> {
         matches!(function[value].ty, ValueType::Int(..=64)).then(|| {

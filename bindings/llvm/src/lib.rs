@@ -10,12 +10,14 @@ mod editor;
 mod ffi;
 mod function;
 mod host;
+mod preparation;
+mod printing;
 mod reader;
 mod rewiring;
-mod tools;
 pub mod version;
 mod workers;
 
+pub use copying::ORDER_MARKERS;
 pub use editor::{Block, Editor, Metadata, Type, Value};
 pub use ffi::Text;
 pub use function::*;

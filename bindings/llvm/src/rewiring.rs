@@ -4,7 +4,9 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::context::AsContextRef;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
+use inkwell::module::Linkage;
 use inkwell::values::AsValueRef;
+use inkwell::{AtomicOrdering, AtomicRMWBinOp};
 
 use crate::ffi::{self, Text};
 use crate::{Block, Editor, Metadata, Value, ValueId};
@@ -92,5 +94,41 @@ impl<'ir> Editor<'ir> {
     /// Takes back blocks that nothing else leads to yet.
     pub fn delete_blocks_after(&self, last: Block<'ir>) {
         unsafe { ffi::lory_delete_blocks_after(last.as_mut_ptr()) }
+    }
+
+    /// Goes on before the terminator of `block`.
+    pub fn resume_before_end(&self, block: Block<'ir>) {
+        self.builder.position_before(&block.get_terminator().expect("the block has a terminator"));
+    }
+
+    /// Goes on before all that is in `block`, which has no phi.
+    pub fn resume_at_start(&self, block: Block<'ir>) {
+        self.builder.position_before(&block.get_first_instruction().expect("the block has a terminator"));
+    }
+
+    /// Where the jump at the end of `block` goes.
+    pub fn successor(&self, block: Block<'ir>) -> Block<'ir> {
+        let target = block.get_terminator().and_then(|jump| jump.get_operand(0)?.block());
+        target.expect("the block ends in a jump")
+    }
+
+    pub fn add_atomically(&self, address: Value<'ir>, value: Value<'ir>) {
+        let (address, value) = (address.into_pointer_value(), value.into_int_value());
+        let update =
+            self.builder.build_atomicrmw(AtomicRMWBinOp::Add, address, value, AtomicOrdering::Monotonic);
+        update.expect("the builder has a position");
+    }
+
+    /// Makes a function that runs when the program ends. `body` builds its one block, from globals and
+    /// constants alone. Afterwards the editor has no position and no source location.
+    pub fn at_exit(&self, name: &str, body: impl FnOnce()) {
+        let ty = self.context.void_type().fn_type(&[], false);
+        let function = self.module.add_function(name, ty, Some(Linkage::Internal));
+        self.builder.position_at_end(self.context.append_basic_block(function, "entry"));
+        self.builder.unset_current_debug_location();
+        body();
+        self.builder.build_return(None).expect("the builder has a position");
+        self.builder.clear_insertion_position();
+        unsafe { ffi::lory_run_at_exit(function.as_value_ref()) }
     }
 }

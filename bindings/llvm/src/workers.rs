@@ -1,22 +1,9 @@
 //! Functions that run on the threads of an OpenMP runtime. The safety argument is `editor`'s.
 
-use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMBuilderRef, LLVMValueRef};
 use inkwell::values::AsValueRef;
 
 use crate::editor::wrap;
-use crate::{Block, Editor, Value};
-
-unsafe extern "C" {
-    fn lory_outline(
-        first: LLVMBasicBlockRef,
-        last: LLVMBasicBlockRef,
-        callee: LLVMValueRef,
-        argument: LLVMValueRef,
-    );
-    fn lory_forget_effects(function: LLVMValueRef);
-    fn lory_openmp_location(builder: LLVMBuilderRef) -> LLVMValueRef;
-    fn lory_openmp_microtask(builder: LLVMBuilderRef) -> LLVMValueRef;
-}
+use crate::{Block, Editor, Value, ffi};
 
 /// Consecutive blocks that are to become a function of one pointer. They are entered at the first and left
 /// from the last, use at least one instruction from outside, and define none that is used there.
@@ -47,20 +34,21 @@ impl<'ir> Editor<'ir> {
 
     pub fn outline(&self, worker: Worker<'ir>) {
         let [function, argument] = [worker.function, worker.argument].map(|value| value.as_value_ref());
-        unsafe { lory_outline(worker.first.as_mut_ptr(), worker.last.as_mut_ptr(), function, argument) }
+        unsafe { ffi::lory_outline(worker.first.as_mut_ptr(), worker.last.as_mut_ptr(), function, argument) }
     }
 
     /// Drops the attributes which say that the function neither allocates nor synchronizes.
     pub fn forget_effects(&self) {
-        unsafe { lory_forget_effects(self.function.as_value_ref()) }
+        unsafe { ffi::lory_forget_effects(self.function.as_value_ref()) }
     }
 
     pub fn openmp_location(&self) -> Value<'ir> {
-        wrap(unsafe { lory_openmp_location(self.builder.as_mut_ptr()) })
+        wrap(unsafe { ffi::lory_openmp_location(self.builder.as_mut_ptr()) })
     }
 
     /// A function for `__kmpc_fork_call` that calls its third argument on its fourth.
     pub fn openmp_microtask(&self) -> Value<'ir> {
-        unsafe { inkwell::values::PointerValue::new(lory_openmp_microtask(self.builder.as_mut_ptr())) }.into()
+        unsafe { inkwell::values::PointerValue::new(ffi::lory_openmp_microtask(self.builder.as_mut_ptr())) }
+            .into()
     }
 }

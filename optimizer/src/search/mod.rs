@@ -343,7 +343,7 @@ impl<'a> Search<'a> {
 
     fn is_hurried(&self) -> bool {
         self.options.stress
-            || self.moves.get() > if self.options.frugal { MAX_FRUGAL_MOVES } else { MAX_MOVES }
+            || self.moves.get() > if self.options.is_frugal() { MAX_FRUGAL_MOVES } else { MAX_MOVES }
     }
 
     /// A number below `limit` that is arbitrary, but the same in every compilation.

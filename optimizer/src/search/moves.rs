@@ -86,8 +86,8 @@ impl<'a> Search<'a> {
             lanes /= 2;
         }
         let may_unroll =
-            self.options.register_tiling && !setting.compact && !self.options.frugal && remaining > 1;
-        let is_bulky = self.options.frugal && strides_of(&profiles).contains(&Stride::Far);
+            self.options.register_tiling && !setting.compact && !self.options.is_frugal() && remaining > 1;
+        let is_bulky = self.options.is_frugal() && strides_of(&profiles).contains(&Stride::Far);
         let strides = || strides_of(&profiles);
         // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
         let is_interleaved = remaining == 1

@@ -4,14 +4,11 @@ use isl::{Ctx, Dim, Map, Set};
 use itertools::Itertools;
 
 use super::{Fault, Outcome, ensure};
-use crate::{Atom, Expr, Names, Scop, Statement};
+use crate::{Atom, Expr, MAX_COEFFICIENT, MAX_CONSTANT, Names, Scop, Statement};
 
 /// isl's parser is recursive, and these two keep it within the stack.
 const MAX_BYTES: usize = 8192;
 const MAX_NESTING: i32 = 64;
-/// With parameters of `PARAM_BITS`, these keep loop bounds within 64 bits.
-const MAX_COEFFICIENT: i128 = 1 << 20;
-const MAX_CONSTANT: i128 = 1 << 48;
 
 fn parse<T>(text: &str, what: &str, read: impl FnOnce(&str) -> isl::Result<T>) -> Outcome<T> {
     ensure(text.len() <= MAX_BYTES, || format!("it is longer than {MAX_BYTES} bytes"))?;

@@ -18,7 +18,7 @@ use crate::detection::Shape;
 use crate::detection::screen::{Role, role};
 use crate::ir_value;
 use crate::translation::assumptions::Domain;
-use crate::translation::params::{Operations, model_type};
+use crate::translation::operations::{Operations, model_type};
 use crate::translation::{Site, Translation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -192,12 +192,8 @@ impl Drafter<'_> {
         self.add(body, seat, origin);
     }
 
-    fn block_of(&self, value: ValueId) -> BlockId {
-        self.function[value].block.expect("an instruction")
-    }
-
     fn everywhere(&self) -> Result<Domain> {
-        Ok(Domain { loops: Vec::new(), set: self.translation.spaces.universe(0)? })
+        Domain::everywhere(&self.translation.spaces)
     }
 
     fn draft_store(&mut self, store: ValueId) -> Result<()> {
@@ -284,15 +280,14 @@ impl Drafter<'_> {
 
     /// The values that reach `phi`, grouped by the block that the edge leaves, or by that block's anchor.
     fn incoming_groups(&self, phi: ValueId) -> Vec<(BlockId, Vec<(BlockId, ValueId)>)> {
-        let (block, control) = (self.block_of(phi), &self.translation.control);
-        let live =
-            self.function[phi].incoming().filter(|&(from, _)| self.shape.has_edge(from, block)).unique();
+        let control = &self.translation.control;
+        let live = self.shape.live_incoming(self.function, phi).into_iter();
         live.into_group_map_by(|&(from, _)| control.anchor(from)).into_iter().sorted().collect()
     }
 
     /// It only picks among values that are all at hand, by branches on data.
     fn is_select(&self, phi: ValueId) -> bool {
-        let (block, control) = (self.block_of(phi), &self.translation.control);
+        let (block, control) = (self.function.block_of(phi), &self.translation.control);
         let is_header = self.shape.loop_headed_by(self.function, block).is_some();
         let is_local = |anchor: &BlockId| {
             self.shape.loops_of(*anchor) == self.shape.loops_of(block)
@@ -302,7 +297,7 @@ impl Drafter<'_> {
     }
 
     fn draft_edges(&mut self, phi: ValueId, target: Temporary) -> Result<()> {
-        let (to, control) = (self.block_of(phi), &self.translation.control);
+        let (to, control) = (self.function.block_of(phi), &self.translation.control);
         for (anchor, edges) in self.incoming_groups(phi) {
             let last =
                 edges.iter().map(|edge| edge.0).max_by_key(|&from| self.shape.order(from)).unwrap_or(anchor);
@@ -347,7 +342,8 @@ impl Drafter<'_> {
         index: usize,
         body: &mut Body,
     ) -> Result<(Cell, Option<NodeId>, Option<NodeId>)> {
-        let (site, block) = (&self.translation.sites[&instruction][index], self.block_of(instruction));
+        let (site, block) =
+            (&self.translation.sites[&instruction][index], self.function.block_of(instruction));
         let address = site.pointer.map(|pointer| self.operand(pointer, body)).transpose()?;
         let guard = self.guard(block, body)?;
         Ok((self.memory(site, block, body)?, address, guard))
@@ -366,7 +362,7 @@ impl Drafter<'_> {
     /// Says what `instruction`, which the next operation runs, may read and write.
     fn touch(&self, instruction: ValueId, body: &mut Body) -> Result<()> {
         for site in self.translation.sites.get(&instruction).into_iter().flatten() {
-            let place = self.memory(site, self.block_of(instruction), body)?;
+            let place = self.memory(site, self.function.block_of(instruction), body)?;
             body.push(Node::Touch { place, writes: site.cases[0].1.writes() });
         }
         Ok(())
@@ -437,7 +433,7 @@ impl Drafter<'_> {
 
     /// Repeats the instruction `value`.
     fn compute(&mut self, value: ValueId, body: &mut Body) -> Result<NodeId> {
-        let (info, block) = (&self.function[value], self.block_of(value));
+        let (info, block) = (&self.function[value], self.function.block_of(value));
         let is_pure_call = |call: ValueId| {
             matches!(self.function[call].opcode, Opcode::Call(_))
                 && self.function[call].block == info.block

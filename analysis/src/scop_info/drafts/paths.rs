@@ -37,7 +37,7 @@ impl Drafter<'_> {
         edges: &[(BlockId, ValueId)],
         body: &mut Body,
     ) -> Result<NodeId> {
-        let to = self.block_of(phi);
+        let to = self.function.block_of(phi);
         let mut result = self.operand_for(edges[0].1, Some(to), body)?;
         for &(from, value) in &edges[1..] {
             let (condition, then) =

@@ -9,7 +9,7 @@ use lory_scop::{Node, NodeId, Operation, OperationClass, OperationId, SubRegionP
 use super::{Body, Cell, Drafter, Temporary};
 use crate::detection::SubRegion;
 use crate::ir_value;
-use crate::translation::params::model_type;
+use crate::translation::operations::model_type;
 
 impl Drafter<'_> {
     pub(super) fn draft_sub_region(&mut self, sub_region: SubRegion, escaping: &[ValueId]) -> Result<()> {

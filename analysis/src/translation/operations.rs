@@ -1,0 +1,120 @@
+//! The table of the operations that a region repeats.
+
+use std::collections::HashMap;
+
+use llvm::{Flags, Function, Opcode, ValueId, ValueType};
+use lory_scop::{Operation, OperationClass, OperationId, ReductionOperator, Type};
+
+use crate::ir_value;
+
+pub fn model_type(function: &Function, value: ValueId) -> Type {
+    match function[value].ty {
+        ValueType::Int(bits) => Type::Int(bits),
+        ValueType::Float(bits) => Type::Float(bits),
+        ValueType::Pointer { bytes } => Type::Pointer { bytes },
+        ValueType::Other { bytes } => Type::Opaque { like: ir_value(value), bytes },
+        ValueType::Void | ValueType::Unsized => Type::BOOL,
+    }
+}
+
+/// Instructions that do the same thing share one entry, so that equal statements compare equal.
+#[derive(Clone, Default)]
+pub struct Operations {
+    pub list: Vec<Operation>,
+    interned: HashMap<(String, Flags, Vec<ValueType>, Option<u32>), OperationId>,
+}
+
+impl Operations {
+    /// `result` is `template` itself, or the extraction of one field from it.
+    pub fn intern(&mut self, function: &Function, template: ValueId, result: ValueId) -> OperationId {
+        let info = &function[template];
+        let field =
+            if let (Opcode::ExtractField(field), true) = (&function[result].opcode, result != template) {
+                Some(*field)
+            } else {
+                None
+            };
+        let types: Vec<ValueType> =
+            info.operands.iter().chain([&result]).map(|&value| function[value].ty).collect();
+        let is_plain = info.flags.widens && !types.iter().any(|ty| matches!(ty, ValueType::Other { .. }));
+        let key = (info.mnemonic.clone(), info.flags, types, field);
+        // Flags that are operands, as in `llvm.abs`, come from the template when it is widened.
+        let has_immediates = ["llvm.abs", "llvm.ctlz", "llvm.cttz", "llvm.powi", "llvm.is.fpclass"]
+            .contains(&info.callee())
+            || info.callee().contains(".fix");
+        if let Some(&known) = self.interned.get(&key).filter(|_| is_plain && !has_immediates) {
+            return known;
+        }
+        let (has_effects, is_libm_sqrt) = match &info.opcode {
+            Opcode::Call(call) => (
+                call.returns && (call.writes_errno || call.writes_arguments) && !call.writes_other,
+                call.is_library && ["sqrt", "sqrtf"].contains(&info.callee()),
+            ),
+            _ => (false, false),
+        };
+        let id = OperationId(self.list.len());
+        self.interned.insert(key, id);
+        self.list.push(Operation {
+            name: info.mnemonic.clone(),
+            template: ir_value(template),
+            field,
+            sub_region: None,
+            ty: model_type(function, result),
+            class: if is_libm_sqrt { OperationClass::SquareRoot } else { class_of(function, template) },
+            widens: is_plain,
+            speculatable: info.flags.speculatable,
+            has_effects,
+            is_libm_sqrt,
+            reduction: reduction_of(function, template),
+        });
+        id
+    }
+}
+
+pub fn class_of(function: &Function, value: ValueId) -> OperationClass {
+    let info = &function[value];
+    match (info.mnemonic.as_str(), info.callee()) {
+        ("fneg" | "freeze" | "bitcast" | "ptrtoint" | "inttoptr" | "extractvalue", _) => OperationClass::Free,
+        ("fadd" | "fsub", _) => OperationClass::FloatAdd,
+        ("fmul" | "mul", _) | (_, "llvm.fmuladd" | "llvm.fma") => OperationClass::Multiply,
+        ("sdiv" | "udiv" | "srem" | "urem", _) if function[info.operands[1]].constant().is_some() => {
+            OperationClass::Multiply
+        }
+        ("fdiv", _) => OperationClass::Divide,
+        ("sdiv" | "udiv" | "srem" | "urem" | "frem", _) => OperationClass::Call,
+        (_, "llvm.sqrt") => OperationClass::SquareRoot,
+        (_, name) if name.starts_with("llvm.") => {
+            let in_libm = ["exp", "log", "pow", "sin", "cos", "tan", "asin", "acos", "atan", "ldexp"];
+            if in_libm.iter().any(|stem| name[5..].starts_with(stem)) {
+                OperationClass::Call
+            } else {
+                OperationClass::Simple
+            }
+        }
+        _ if matches!(info.opcode, Opcode::Call(_)) => OperationClass::Call,
+        _ => OperationClass::Simple,
+    }
+}
+
+fn reduction_of(function: &Function, value: ValueId) -> Option<(ReductionOperator, u8)> {
+    use ReductionOperator::*;
+    let info = &function[value];
+    let reassociable = info.flags.reassociable;
+    Some(match info.mnemonic.strip_prefix("call ").unwrap_or(&info.mnemonic) {
+        "add" => (Add, 0b11),
+        "sub" => (Add, 0b01),
+        "mul" => (Multiply, 0b11),
+        "and" => (And, 0b11),
+        "or" if !info.flags.disjoint => (Or, 0b11),
+        "xor" => (Xor, 0b11),
+        "llvm.smin" => (SignedMin, 0b11),
+        "llvm.smax" => (SignedMax, 0b11),
+        "llvm.umin" => (UnsignedMin, 0b11),
+        "llvm.umax" => (UnsignedMax, 0b11),
+        "fadd" if reassociable => (Add, 0b11),
+        "fsub" if reassociable => (Add, 0b01),
+        "fmul" if reassociable => (Multiply, 0b11),
+        "llvm.fmuladd" if reassociable => (Add, 0b100),
+        _ => return None,
+    })
+}

@@ -1,0 +1,41 @@
+//! What phi demotion and peeling need. The safety argument is `host`'s.
+
+use std::collections::BTreeSet;
+
+use crate::{BlockId, Function, Host, ValueId, ffi};
+
+impl Host {
+    /// Whether `value` is a phi that advances by a fixed step in its loop, by ScalarEvolution.
+    pub fn is_induction(&self, function: &Function, value: ValueId) -> bool {
+        function[value].is_phi()
+            && unsafe { ffi::lory_is_induction(self.raw(), function.raw_values[value.0]) }
+    }
+
+    /// Whether `from` first branches to `side` in the iteration in which its loop's latch ends the loop.
+    pub fn is_last_iteration(&self, function: &Function, from: BlockId, side: BlockId) -> bool {
+        unsafe {
+            ffi::lory_is_last_iteration(self.raw(), function.raw_blocks[from.0], function.raw_blocks[side.0])
+        }
+    }
+
+    /// Splits the loop of `from` into a loop without `side` and its last iteration. `from` must dominate the
+    /// latch, and be the only way to `side`.
+    pub fn peel_last_iteration(&self, function: Function, from: BlockId, side: BlockId) {
+        assert!(self.is_last_iteration(&function, from, side) && function[side].predecessors == [from]);
+        unsafe {
+            ffi::lory_peel_last_iteration(
+                self.raw(),
+                function.raw_blocks[from.0],
+                function.raw_blocks[side.0],
+            )
+        }
+    }
+
+    /// Moves each of `phis` to a stack slot. They are erased, so `function` is used up.
+    pub fn demote_phis(&self, function: Function, phis: &BTreeSet<ValueId>) {
+        for &phi in phis {
+            assert!(function[phi].is_phi());
+            unsafe { ffi::lory_demote_phi(function.raw_values[phi.0]) }
+        }
+    }
+}
