@@ -1,4 +1,5 @@
-//! The pass plugin. `stages` holds the pipeline up to the point where IR changes, and `passes` the rest.
+//! The pass plugin. `stages` and `planning` hold the pipeline up to the point where IR changes, and `passes`
+//! the rest.
 
 mod bisection;
 mod budget;
@@ -9,7 +10,9 @@ mod failure;
 mod files;
 mod options;
 mod passes;
+mod planning;
 mod remarks;
 mod report;
 mod stages;
 mod steering;
+mod target;

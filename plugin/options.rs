@@ -9,7 +9,6 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum, value_parser};
 use itertools::Itertools;
 use llvm::Host;
-use lory_optimizer::{CacheSizes, Machine};
 use once_cell::sync::{Lazy, OnceCell};
 use regex_lite::Regex;
 
@@ -379,23 +378,6 @@ impl Options {
             monitor: self.monitor,
             trace_statements: self.trace_statements,
             threads,
-        }
-    }
-
-    pub fn machine(&self, target: &llvm::Target) -> Machine {
-        let known = CacheSizes::of_cpu(&target.cpu);
-        let caches = CacheSizes {
-            level1: self.level1_bytes.unwrap_or(known.level1),
-            level2: self.level2_bytes.unwrap_or(known.level2),
-        };
-        let llvm::Target { vector_registers, masked_words, masked_bytes, has_heap, .. } = *target;
-        Machine {
-            vector_bytes: target.vector_bits / 8,
-            vector_registers,
-            masked_words,
-            masked_bytes,
-            caches,
-            has_heap,
         }
     }
 }

@@ -7,8 +7,10 @@ use lory_codegen::Site;
 use crate::dot::{self, Detail};
 use crate::entry::cached;
 use crate::options::{self, Options};
-use crate::stages::{Asts, Deps, Detected, Obstacle, Outcome, Planned, Scops, Stage, codegen_target};
-use crate::{bisection, remarks, report};
+use crate::planning::Planned;
+use crate::stages::{Asts, Deps, Detected, Obstacle, Outcome, Scops, Stage};
+use crate::target::codegen_target;
+use crate::{bisection, failure, remarks, report};
 
 /// Most functions have no nest, and should cost next to nothing.
 pub fn is_promising(host: &Host) -> bool {
@@ -83,19 +85,18 @@ pub fn generate_code(host: &Host) -> Option<()> {
     if sites.is_empty() || asts.regions.iter().any(|outcome| matches!(outcome, Err(Obstacle::BadFile))) {
         return None;
     }
-    let (target, function) = (codegen_target(&host.target()), &*detection.function);
-    timed("Lory emission", || {
-        lory_codegen::emit(
-            &Editor::new(host, function),
-            function,
-            &sites,
-            target,
-            &options.codegen(),
-            DONE_PROPERTY,
-        )
-    });
-    if options.verify && !host.is_valid() {
+    timed("Lory emission", || emit(host, &detection.function, &sites, options));
+    Some(())
+}
+
+fn emit(host: &Host, function: &llvm::Function, sites: &[Site], options: &Options) {
+    let (ir, target, codegen) =
+        (Editor::new(host, function), codegen_target(&host.target()), options.codegen());
+    let new = lory_codegen::emit(&ir, function, sites, target, &codegen, DONE_PROPERTY);
+    // A function that is half rewired must not become a program.
+    if let Err(message) = failure::catch(|| new.attach(&ir, function, sites, &codegen, DONE_PROPERTY)) {
+        host.error(&format!("lory: cannot finish '{}', since it {message}", function.name));
+    } else if options.verify && !host.is_valid() {
         host.error(&format!("lory: the new code of '{}' is not valid IR", function.name));
     }
-    Some(())
 }

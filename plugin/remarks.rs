@@ -6,7 +6,8 @@ use lory_analysis::{Detection, Reason};
 use lory_optimizer::Decline;
 use lory_scop::LoopId;
 
-use crate::stages::{Asts, Obstacle, Outcome, Planned};
+use crate::planning::Planned;
+use crate::stages::{Asts, Obstacle, Outcome};
 use crate::steering::Note;
 
 pub struct Verdict {

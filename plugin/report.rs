@@ -12,8 +12,10 @@ use lory_scop::plan::{TileDim, Tree};
 use lory_scop::{AssumptionReason, Cond, LoopId, Names, ParamSource, Scop, Storage, Test, Var};
 
 use crate::options::Options;
+use crate::planning::Planned;
 use crate::remarks::Verdict;
-use crate::stages::{Asts, Planned, codegen_target, phase};
+use crate::stages::{Asts, phase};
+use crate::target::codegen_target;
 
 /// Appends in one write, since several compilers or threads may share the file.
 pub fn append(host: &Host, path: &Path, asts: &Asts, verdicts: &[Verdict], options: &Options) {

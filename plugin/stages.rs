@@ -1,23 +1,19 @@
 //! The four analyses. Each result is immutable, and has one outcome for each detected region.
 
 use std::fmt::Write;
-use std::path::Path;
 use std::rc::Rc;
 
 use llvm::{Host, timed};
 use lory_analysis::{Detection, Reason, Rejection};
-use lory_codegen::{Architecture, Ast, Lowered};
 use lory_optimizer::Decline;
-use lory_scop::checker::{self, CheckedPlan, Violation};
+use lory_scop::Scop;
 use lory_scop::dependences::{self, Dependences};
-use lory_scop::jscop::Order;
-use lory_scop::plan::Plan;
-use lory_scop::{Allocation, Scop};
 
 use crate::entry::{StageId, cached};
+use crate::failure;
 use crate::options::Options;
+use crate::planning::{Planned, plan};
 use crate::steering::{self, Model, Note};
-use crate::{exchange, failure};
 
 pub trait Stage: Sized + 'static {
     const ID: StageId;
@@ -67,13 +63,6 @@ pub struct Asts {
     pub regions: Vec<Outcome<Planned>>,
 }
 
-pub struct Planned {
-    pub model: Model,
-    pub plan: CheckedPlan,
-    pub ast: Ast,
-    pub lowered: Lowered,
-}
-
 /// Runs one phase on one region, with a fresh budget. A panic stops this region alone.
 pub fn phase<T>(
     name: &str,
@@ -87,27 +76,6 @@ pub fn phase<T>(
     let outcome = timed(name, || failure::catch_and_warn(host, work)).map_err(Reason::Internal)?;
     log::debug!("{} {}: {name} took {} isl operations", scop.function, scop.name, ctx.operations());
     outcome
-}
-
-pub fn codegen_target(target: &llvm::Target) -> lory_codegen::Target {
-    let names = |part: &str| target.triple.contains(part);
-    lory_codegen::Target {
-        architecture: match target.triple.split('-').next() {
-            Some("x86_64") => Architecture::X86_64,
-            Some("aarch64" | "arm64") => Architecture::AArch64,
-            _ => Architecture::Other,
-        },
-        is_linux: names("linux"),
-        errno_function: match () {
-            _ if names("apple") || names("freebsd") => "__error",
-            _ if names("android") || names("netbsd") || names("openbsd") => "__errno",
-            _ if names("windows") => "_errno",
-            _ => "__errno_location",
-        },
-        pointer_bytes: target.pointer_bytes,
-        masked_words: target.masked_words,
-        masked_bytes: target.masked_bytes,
-    }
 }
 
 impl Detected {
@@ -267,72 +235,4 @@ impl Stage for Asts {
             planned.ast.to_c(&planned.model.scop, options.print_accesses)
         })
     }
-}
-
-/// From a model to code that is ready to be emitted.
-fn plan(
-    host: &Host,
-    model: &Model,
-    dependences: &Dependences,
-    target: &llvm::Target,
-    search: lory_optimizer::Options,
-    options: &Options,
-) -> Outcome<Planned> {
-    let (scop, machine, target) = (&*model.scop, options.machine(target), codegen_target(target));
-
-    if let Some((path, order)) = &model.imported {
-        phase("Lory import", host, scop, options.budget(scop, None), || {
-            judge(host, scop, dependences, path, order)
-        })?;
-    }
-    let plan =
-        phase("Lory scheduling", host, scop, options.budget(scop, options.schedule_budget), || match &model
-            .imported
-        {
-            Some((_, order)) => {
-                Ok(lory_optimizer::refine(scop, dependences, order.tree(), &machine, &options.refinement())?)
-            }
-            None => {
-                lory_optimizer::optimize(scop, dependences, &machine, &search)?.map_err(Obstacle::Declined)
-            }
-        })?;
-    if !machine.has_heap && needs_heap(scop, &plan) {
-        return Err(Obstacle::NeedsHeap);
-    }
-    let plan = phase("Lory checking", host, scop, options.budget(scop, None), || {
-        checker::check(scop, dependences, plan).map_err(|violation| match violation {
-            Violation::Isl(error) => error.into(),
-            other => Reason::Internal(format!("the checker refused the new order: {other}")).into(),
-        })
-    })?;
-    let ast = phase("Lory AST", host, scop, options.budget(scop, None), || {
-        Ok(lory_codegen::build_ast(scop, dependences, &plan, target, &options.codegen())?)
-    })?;
-    let lowered = phase("Lory lowering", host, scop, options.budget(scop, None), || {
-        Ok(lory_codegen::lower(scop, &ast, target)?)
-    })?;
-    Ok(Planned { model: model.clone(), plan, ast, lowered })
-}
-
-/// Refuses an imported order that breaks a dependence, and warns of one that reads a new array too early.
-fn judge(host: &Host, scop: &Scop, dependences: &Dependences, path: &Path, order: &Order) -> Outcome<()> {
-    match checker::check(scop, dependences, lory_optimizer::plan_as_given(scop, order.tree())) {
-        Err(Violation::Isl(error)) => return Err(error.into()),
-        Err(violation) => {
-            return Err(exchange::refuse(
-                host,
-                path,
-                format!("the schedule breaks a dependence: {violation}"),
-            ));
-        }
-        Ok(_) => {}
-    }
-    order.unwritten_read(scop)?.inspect(|read| host.warn(&format!("lory: {}: {read}", path.display())));
-    Ok(())
-}
-
-fn needs_heap(scop: &Scop, plan: &Plan) -> bool {
-    scop.arrays.iter().any(|array| array.allocation() == Some(Allocation::Heap))
-        || plan.temporaries.values().any(|kept| !kept.is_empty())
-        || scop.assumptions.iter().any(|own| matches!(own.test, lory_scop::Test::RowsApart { .. }))
 }

@@ -10,7 +10,7 @@ mod emit;
 mod lower;
 
 pub use ast::{Ast, build_ast, outline};
-pub use emit::{Site, emit};
+pub use emit::{NewCode, Site, emit};
 pub use lower::{Lowered, lower};
 
 /// What code generation knows of the target.
@@ -24,6 +24,8 @@ pub struct Target {
     /// There are masked loads and stores of 32- and 64-bit elements.
     pub masked_words: bool,
     pub masked_bytes: bool,
+    pub has_avx512: bool,
+    pub has_heap: bool,
 }
 
 #[derive(Clone, Debug)]

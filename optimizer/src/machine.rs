@@ -15,8 +15,7 @@ pub struct Machine {
     /// Zero without vector registers.
     pub vector_bytes: u32,
     pub vector_registers: u32,
-    /// There are masked loads and stores of 32- and 64-bit elements.
-    pub masked_words: bool,
+    /// There are masked loads and stores of single bytes.
     pub masked_bytes: bool,
     pub caches: CacheSizes,
     pub has_heap: bool,
@@ -43,15 +42,10 @@ impl CacheSizes {
 }
 
 impl Machine {
-    pub const LINE_BYTES: f64 = 64.0;
     pub(crate) const SHARE_OF_LEVEL3: u32 = 8 * KIB * KIB;
 
     pub fn lanes(&self, element_bytes: u32) -> u32 {
         (self.vector_bytes / element_bytes).max(1)
-    }
-
-    pub fn has_masks(&self, element_bytes: u32) -> bool {
-        if element_bytes >= 4 { self.masked_words } else { self.masked_bytes }
     }
 
     /// For each cache, the bytes that can be counted on, and the cycles that a byte costs on a miss.

@@ -2,6 +2,9 @@
 
 use crate::{Expr, IrValue, NodeId, OperationId};
 
+/// The compiler's own slow paths of complex arithmetic. They are pure, but not declared so.
+pub const COMPLEX_HELPERS: [&str; 4] = ["__mulsc3", "__muldc3", "__divsc3", "__divdc3"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Int(u32),

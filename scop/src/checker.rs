@@ -4,7 +4,7 @@
 //! - Each statement appears once.
 //! - Each dependence is respected by the first node that tells its two instances apart. A loop may
 //!   reorder the updates of a reduction.
-//! - No dependence points backwards along a tiled or jammed dimension.
+//! - No dependence points backwards along a tiled or jammed dimension, but that of a reduction.
 //! - No dependence crosses the lanes of a vector loop, or threads. A reduction may cross threads if it gets
 //!   partial results, and nothing else in the loop touches its array.
 //! - Within a register tile, accumulators are independent and nothing else is written.

@@ -7,6 +7,13 @@ use itertools::Itertools;
 
 use crate::{AccessId, ArrayId, Assumption, Cond, Expr, LocalId, Scop, Statement, StmtId, Var};
 
+/// Of a cache. Buffers start on a line.
+pub const LINE_BYTES: u32 = 64;
+/// What a register kernel's copies may take of the stack.
+pub const MAX_SCRATCH_BYTES: u32 = 29 * 1024;
+/// Up to this many elements apart, lanes are picked from whole vectors.
+pub const SHORT_STRIDE: i128 = 4;
+
 /// One dimension of a schedule: an affine function of each statement's iterators.
 pub type Row = BTreeMap<StmtId, Expr>;
 

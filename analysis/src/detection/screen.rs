@@ -21,9 +21,6 @@ pub enum Role {
 /// Besides `llvm::ORDER_MARKERS`.
 const MARKERS: [&str; 2] = ["llvm.assume", "llvm.donothing"];
 
-/// The compiler's own slow paths of complex arithmetic. They are pure, but not declared so.
-const COMPLEX_HELPERS: [&str; 4] = ["__mulsc3", "__muldc3", "__divsc3", "__divdc3"];
-
 const HINTS: [&str; 7] =
     ["vectorize.", "interleave.", "unroll.", "unroll_and_jam.", "distribute.", "pipeline.", "isvectorized"];
 
@@ -56,7 +53,7 @@ fn call_role(call: &Call) -> Option<Role> {
         _ if !call.simple => None,
         "llvm.memset" => Some(Role::Fill),
         "llvm.memcpy" | "llvm.memmove" => Some(Role::Copy),
-        name if COMPLEX_HELPERS.contains(&name) => Some(Role::Pure),
+        name if lory_scop::COMPLEX_HELPERS.contains(&name) => Some(Role::Pure),
         _ if !call.returns || call.writes_other => None,
         _ if call.reads_arguments || call.writes_arguments || call.reads_other || call.writes_errno => {
             Some(Role::Call)

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use llvm::{Opcode, ValueId};
 use lory_scop::{Expr, ParamId, ParamSource};
 

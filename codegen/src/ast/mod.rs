@@ -35,7 +35,7 @@ pub struct Ast {
     /// The model's arrays, with strides for the temporaries that are in memory.
     pub(crate) arrays: Vec<Array>,
     /// Where each of those starts in the region's one heap block.
-    pub(crate) heap_offsets: BTreeMap<ArrayId, Expr>,
+    pub(crate) block_offsets: BTreeMap<ArrayId, Expr>,
     pub(crate) heap_bytes: Expr,
     /// The arrays that start in a thread's own part of that block, and the size of such a part.
     pub(crate) per_thread: BTreeSet<ArrayId>,
@@ -81,7 +81,7 @@ pub fn build_ast(
             .collect(),
         results: scop.results.iter().map(|result| (result.value, storage.registers[&result.array])).collect(),
         arrays: storage.arrays,
-        heap_offsets: storage.heap_offsets,
+        block_offsets: storage.block_offsets,
         heap_bytes: storage.heap_bytes,
         per_thread: storage.per_thread,
         bytes_per_thread: storage.bytes_per_thread,

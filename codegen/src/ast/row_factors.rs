@@ -1,14 +1,12 @@
 //! Values that a register tile computes from its row and depth alone, like `alpha * a[i][k]`. In the
 //! innermost loop each would take a scalar operation and a shuffle, so they are computed before it, in vectors.
 
+use lory_scop::plan::{LINE_BYTES, MAX_SCRATCH_BYTES};
 use lory_scop::{ArrayId, Expr, Node, NodeId, OperationClass, StmtId, Storage, Type, prune};
 
 use super::Builder;
-use super::vector_tile::{COLUMN, DEPTH, LINE_BYTES, ROW};
+use super::vector_tile::{COLUMN, DEPTH, ROW};
 use crate::code::{Code, Place, Run};
-
-/// What the scratch buffer may take of the stack.
-const MAX_SCRATCH_BYTES: u32 = 29 * 1024;
 
 /// Each with its type, and where its values start in the scratch buffer.
 pub struct RowFactors(Vec<(NodeId, Type, u32)>);

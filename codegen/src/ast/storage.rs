@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use isl::{Error, Result};
 use itertools::Itertools;
+use lory_scop::plan::LINE_BYTES;
 use lory_scop::plan::{Mode, Plan, Row, Tree};
 use lory_scop::{
     Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId,
@@ -16,15 +17,14 @@ use crate::code::{Place, Register, RegisterId};
 const ALWAYS_AFFORDABLE_BYTES: i128 = 64 * 1024;
 /// Times any number of threads, this still fits in 63 bits.
 const MAX_BYTES_PER_THREAD: i128 = 1 << 31;
-const LINE_BYTES: i128 = 64;
 
 #[derive(Default)]
 pub struct Storage {
     pub arrays: Vec<Array>,
     pub registers: BTreeMap<ArrayId, RegisterId>,
-    pub heap_offsets: BTreeMap<ArrayId, Expr>,
+    pub block_offsets: BTreeMap<ArrayId, Expr>,
     pub heap_bytes: Expr,
-    /// These start at their `heap_offsets` in a part that each thread has to itself.
+    /// These start at their `block_offsets` in a part that each thread has to itself.
     pub per_thread: BTreeSet<ArrayId>,
     pub bytes_per_thread: Expr,
     /// The parts of the heap block and of the stack that the model's own new arrays take.
@@ -51,8 +51,8 @@ impl Storage {
                 Some(Allocation::Stack) => &mut storage.stack_bytes,
                 None => continue,
             };
-            storage.heap_offsets.insert(id, &*used - array.byte_range().0);
-            *used = &*used + array.allocated_bytes().ceil_div(LINE_BYTES) * LINE_BYTES;
+            storage.block_offsets.insert(id, &*used - array.byte_range().0);
+            *used = &*used + whole_lines(&array.allocated_bytes());
         }
         storage.declared_bytes = storage.heap_bytes.clone();
         for (&array, kept) in &plan.temporaries {
@@ -107,8 +107,8 @@ impl Storage {
         }
         let used =
             if self.per_thread.contains(&array) { &mut self.bytes_per_thread } else { &mut self.heap_bytes };
-        self.heap_offsets.insert(array, &*used - own.byte_range().0);
-        *used = &*used + bytes.ceil_div(LINE_BYTES) * LINE_BYTES;
+        self.block_offsets.insert(array, &*used - own.byte_range().0);
+        *used = &*used + whole_lines(&bytes);
         self.layouts.insert(array, layout);
         Ok(())
     }
@@ -120,7 +120,7 @@ impl Storage {
             strides.insert(0, bytes.clone());
             bytes = bytes * Expr::max_of(last - first + 1, 1.into());
         }
-        let slice_bytes = bytes.ceil_div(LINE_BYTES) * LINE_BYTES;
+        let slice_bytes = whole_lines(&bytes);
         strides.insert(0, slice_bytes.clone());
         extents.insert(0, (0.into(), (slices - 1).into()));
         let (id, storage) = (ArrayId(self.arrays.len()), lory_scop::Storage::Temporary { ty });
@@ -131,7 +131,7 @@ impl Storage {
             unit: ty.bytes(),
             extents,
         });
-        self.heap_offsets.insert(id, &self.heap_bytes - self.arrays[id].byte_range().0);
+        self.block_offsets.insert(id, &self.heap_bytes - self.arrays[id].byte_range().0);
         self.heap_bytes = &self.heap_bytes + slice_bytes * slices;
         id
     }
@@ -182,4 +182,8 @@ impl Storage {
             .map(|(array, register)| (*register, users(scop, *array).collect()))
             .collect()
     }
+}
+
+fn whole_lines(bytes: &Expr) -> Expr {
+    bytes.ceil_div(LINE_BYTES.into()) * i128::from(LINE_BYTES)
 }

@@ -67,13 +67,13 @@ impl Scope<'_> {
     }
 
     /// Opens a loop over the diagonals of the tiles of two dimensions, and a threaded one along each.
-    /// Returns the second tile's first point too, and the code that names it.
+    /// Also returns the code that finds a tile's first point.
     pub fn open_wavefront(
         &mut self,
         statements: &[StmtId],
         dims: [&TileDim; 2],
         sharing: Option<&Sharing>,
-    ) -> Result<([Header; 2], [LocalId; 2], Vec<Code>)> {
+    ) -> Result<([Header; 2], Vec<Code>)> {
         let ranges = [self.range(statements, &dims[0].row)?, self.range(statements, &dims[1].row)?];
         let [start, last, other_start, other_last, diagonal, number, point, other_point] =
             self.new_locals()?;
@@ -101,7 +101,6 @@ impl Scope<'_> {
                 Header { before, inner: diagonals },
                 Header { before: Vec::new(), inner: along }.shared_out(sharing),
             ],
-            points,
             inside,
         ))
     }
@@ -117,7 +116,7 @@ impl<'a> Builder<'a> {
             if tiles.threads == TileThreads::Wavefront(index)
                 && let Some((_, next)) = dims.next()
             {
-                let (both, _, inside) = scope.open_wavefront(&statements, [dim, next], sharing)?;
+                let (both, inside) = scope.open_wavefront(&statements, [dim, next], sharing)?;
                 headers.extend(both);
                 pending = inside;
             } else {

@@ -5,6 +5,7 @@
 
 use isl::Result;
 use itertools::Itertools;
+use lory_scop::plan::LINE_BYTES;
 use lory_scop::plan::{Columns, Mode};
 use lory_scop::{Cond, Expr, LocalId, Node, NodeId, StmtId, Storage, Type, Var};
 
@@ -17,7 +18,6 @@ use crate::code::{Code, For, Place, Run};
 pub const ROW: Var = Var::Symbol(0);
 pub const COLUMN: Var = Var::Symbol(1);
 pub const DEPTH: Var = Var::Symbol(2);
-pub const LINE_BYTES: u32 = 64;
 
 /// A place of the main statement that moves along the columns.
 struct Operand {

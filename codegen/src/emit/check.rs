@@ -3,9 +3,10 @@
 
 use itertools::Itertools;
 use llvm::{Block, IntPredicate, Op, Value};
+use lory_scop::plan::LINE_BYTES;
 use lory_scop::{AssumptionReason, Cond, Expr, ParamSource, Storage, Test, Type, Var, latest_load};
 
-use super::{Emitter, SCRATCH_ALIGN};
+use super::{Emitter, STANDARD_ERROR};
 use crate::code::Code;
 
 impl<'ir> Emitter<'_, 'ir> {
@@ -41,17 +42,15 @@ impl<'ir> Emitter<'_, 'ir> {
         let threads = if has_parts { self.most_threads() } else { self.index(0) };
         let all = self.ir.binary(Op::Add, bytes, self.ir.binary(Op::Mul, threads, bytes_per_thread));
         let allocation = (has_parts || !heap_bytes.is_zero())
-            .then(|| self.allocate(self.ir.binary(Op::Add, all, self.index(SCRATCH_ALIGN.into())), failed));
+            .then(|| self.allocate(self.ir.binary(Op::Add, all, self.index(LINE_BYTES.into())), failed));
         self.heap = allocation.map(|block| {
             let misalignment = self.ir.binary(
                 Op::Sub,
                 self.index(0),
                 self.ir.cast(Op::PtrToInt, block, self.ir.int_type(64)),
             );
-            self.ir.offset(
-                block,
-                self.ir.binary(Op::And, misalignment, self.index(i64::from(SCRATCH_ALIGN) - 1)),
-            )
+            self.ir
+                .offset(block, self.ir.binary(Op::And, misalignment, self.index(i64::from(LINE_BYTES) - 1)))
         });
         self.frame.own_heap = self.heap.filter(|_| has_parts).map(|heap| self.ir.offset(heap, bytes));
         if let Some(heap) = self.heap.filter(|_| lacks_scratch) {
@@ -74,7 +73,7 @@ impl<'ir> Emitter<'_, 'ir> {
         let mut vars = Vec::new();
         let mut add = |expr: &Expr| vars.extend(expr.vars());
         self.ast.code.visit_exprs(&mut add);
-        self.ast.heap_offsets.values().for_each(&mut add);
+        self.ast.block_offsets.values().for_each(&mut add);
         add(&self.ast.bytes_per_thread);
         let combined = self
             .ast
@@ -146,7 +145,6 @@ impl<'ir> Emitter<'_, 'ir> {
 
     /// Prints `outcome` the first time that the program gets here, if asked to.
     pub(super) fn report(&mut self, outcome: &str) {
-        const STANDARD_ERROR: i64 = 2;
         if !self.options.print_checks {
             return;
         }

@@ -1,17 +1,15 @@
 //! Loads and stores, of scalars and of vectors.
 
 use llvm::{Op, Value};
+use lory_scop::plan::SHORT_STRIDE;
 use lory_scop::{Allocation, Expr, LocalId, Storage, Type, Var};
 
 use super::Emitter;
 use crate::Architecture;
 use crate::code::{Place, RegisterId, Run};
 
-/// Up to this many elements apart, lanes are picked from one wide load.
-const SHORT_STRIDE: i128 = 4;
-
 #[derive(Clone, Copy)]
-pub struct Target<'p, 'ir> {
+pub struct Operand<'p, 'ir> {
     pub place: &'p Place,
     pub ty: Type,
     /// For a place that depends on data.
@@ -24,7 +22,7 @@ fn stored_type(ty: Type, lanes: u32) -> Type {
     if ty == Type::BOOL && lanes > 1 { Type::Int(8) } else { ty }
 }
 
-impl Target<'_, '_> {
+impl Operand<'_, '_> {
     pub fn varies(&self) -> bool {
         self.lanes > 1
             && (self.address.is_some_and(|address| address.is_vector_value())
@@ -82,7 +80,7 @@ impl<'ir> Emitter<'_, 'ir> {
                 (array.offset(subscripts), Some(&subscripts[0] * i128::from(entry_bytes) + i128::from(field)))
             }
             _ => {
-                (array.offset(subscripts) + self.ast.heap_offsets.get(id).cloned().unwrap_or_default(), None)
+                (array.offset(subscripts) + self.ast.block_offsets.get(id).cloned().unwrap_or_default(), None)
             }
         }
     }
@@ -110,14 +108,14 @@ impl<'ir> Emitter<'_, 'ir> {
         self.displaced(base, &offset)
     }
 
-    fn address_in_lane(&mut self, target: Target<'_, 'ir>, lane: Value<'ir>) -> Value<'ir> {
-        if let Some(address) = target.address {
+    fn address_in_lane(&mut self, operand: Operand<'_, 'ir>, lane: Value<'ir>) -> Value<'ir> {
+        if let Some(address) = operand.address {
             return if address.is_vector_value() { self.ir.extract(address, lane) } else { address };
         }
         // With the lane written in, neighbours share most of their arithmetic.
         let known = lane.into_int_value().get_sign_extended_constant();
-        let place = known.map_or(target.place.clone(), |lane| {
-            target.place.map(&|expr| expr.with(Var::Lane, &i128::from(lane).into()))
+        let place = known.map_or(operand.place.clone(), |lane| {
+            operand.place.map(&|expr| expr.with(Var::Lane, &i128::from(lane).into()))
         });
         let outer = self.lane.replace(lane);
         let address = self.address(&place);
@@ -126,10 +124,10 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     /// How many elements apart the lanes are, if that is a constant.
-    fn stride(&self, target: Target) -> Option<i128> {
-        let (offset, entry) = self.offsets(target.place);
-        let (bytes, size) = (offset.slope(Var::Lane)?.as_constant()?, i128::from(target.ty.bytes()));
-        (target.address.is_none() && entry.is_none_or(|entry| !entry.uses(Var::Lane)) && bytes % size == 0)
+    fn stride(&self, operand: Operand) -> Option<i128> {
+        let (offset, entry) = self.offsets(operand.place);
+        let (bytes, size) = (offset.slope(Var::Lane)?.as_constant()?, i128::from(operand.ty.bytes()));
+        (operand.address.is_none() && entry.is_none_or(|entry| !entry.uses(Var::Lane)) && bytes % size == 0)
             .then_some(bytes / size)
     }
 
@@ -148,71 +146,67 @@ impl<'ir> Emitter<'_, 'ir> {
     /// Of `count` consecutive elements, from that of `lane` on.
     fn load_from(
         &mut self,
-        target: Target<'_, 'ir>,
+        operand: Operand<'_, 'ir>,
         lane: Value<'ir>,
         count: u32,
         mask: Option<Value<'ir>>,
     ) -> Value<'ir> {
-        let address = self.address_in_lane(target, lane);
-        let stored = stored_type(target.ty, count);
-        let value = self.ir.load(self.ty(stored, count), address, target.align(), mask);
-        self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
+        let address = self.address_in_lane(operand, lane);
+        let stored = stored_type(operand.ty, count);
+        let value = self.ir.load(self.ty(stored, count), address, operand.align(), mask);
+        self.annotate(operand.place.array().map_or(self.ast.arrays.len(), |id| id.0));
         // LLVM would turn the loads of jammed rows into a gather, which can be several times as slow.
-        let walks = |var: LocalId| target.place.exprs().iter().any(|expr| expr.uses(Var::Local(var)));
-        let is_word = matches!(target.ty, Type::Int(32 | 64) | Type::Float(32 | 64));
+        let walks = |var: LocalId| operand.place.exprs().iter().any(|expr| expr.uses(Var::Local(var)));
+        let is_word = matches!(operand.ty, Type::Int(32 | 64) | Type::Float(32 | 64));
         let is_x86_64 = matches!(self.target.architecture, Architecture::X86_64);
         if is_x86_64
             && is_word
-            && target.align() >= target.ty.bytes()
+            && operand.align() >= operand.ty.bytes()
             && mask.is_none()
             && self.jammed_along.is_some_and(walks)
         {
             self.ir.keep_scalar(value);
         }
-        if stored == target.ty { value } else { self.ir.cast(Op::Trunc, value, self.ty(target.ty, count)) }
+        if stored == operand.ty { value } else { self.ir.cast(Op::Trunc, value, self.ty(operand.ty, count)) }
     }
 
     fn store_from(
         &mut self,
-        target: Target<'_, 'ir>,
+        operand: Operand<'_, 'ir>,
         lane: Value<'ir>,
         value: Value<'ir>,
         mask: Option<Value<'ir>>,
     ) {
-        let address = self.address_in_lane(target, lane);
-        self.store_at(target, address, target.align(), value, mask);
+        let address = self.address_in_lane(operand, lane);
+        self.store_at(operand, address, operand.align(), value, mask);
     }
 
     fn store_at(
         &self,
-        target: Target<'_, 'ir>,
+        operand: Operand<'_, 'ir>,
         address: Value<'ir>,
         align: u32,
         value: Value<'ir>,
         mask: Option<Value<'ir>>,
     ) {
         let count = self.ir.lanes(value);
-        let stored = stored_type(target.ty, count);
+        let stored = stored_type(operand.ty, count);
         let value =
-            if stored == target.ty { value } else { self.ir.cast(Op::ZExt, value, self.ty(stored, count)) };
+            if stored == operand.ty { value } else { self.ir.cast(Op::ZExt, value, self.ty(stored, count)) };
         self.ir.store(value, address, align, mask.map(|mask| self.store_mask(mask, stored)));
-        self.annotate(target.place.array().map_or(self.ast.arrays.len(), |id| id.0));
+        self.annotate(operand.place.array().map_or(self.ast.arrays.len(), |id| id.0));
     }
 
     /// With AVX-512, LLVM 22 writes too many bytes for a store that truncates and whose mask is a
     /// constant with one lane set. So it must not find out that a mask is constant.
     fn store_mask(&self, mask: Value<'ir>, ty: Type) -> Value<'ir> {
         let ir = self.ir;
-        if !self.has_avx512() || !matches!(ty, Type::Int(..64)) || ir.lanes(mask) > 64 {
+        if !self.target.has_avx512 || !matches!(ty, Type::Int(..64)) || ir.lanes(mask) > 64 {
             return mask;
         }
         let bits = ir.cast(Op::BitCast, mask, ir.int_type(ir.lanes(mask)));
         let hidden = ir.opaque(ir.resize(bits, ir.int_type(64), false));
         ir.cast(Op::BitCast, ir.resize(hidden, bits.get_type(), false), mask.get_type())
-    }
-
-    fn has_avx512(&self) -> bool {
-        matches!(self.target.architecture, Architecture::X86_64) && self.target.masked_bytes
     }
 
     /// The mask of a wide access that touches every `stride`-th element from `first` on, in the lanes of `mask`.
@@ -228,63 +222,63 @@ impl<'ir> Emitter<'_, 'ir> {
         self.ir.shuffle(vector, (0..self.ir.lanes(vector).into()).rev())
     }
 
-    pub(super) fn load(&mut self, target: Target<'_, 'ir>, mask: Option<Value<'ir>>) -> Value<'ir> {
-        let (lanes, first, last) = (target.lanes, self.index(0), self.index((target.lanes - 1).into()));
-        let one = |this: &mut Self, lane| this.load_from(target, lane, 1, None);
-        if !target.varies() {
+    pub(super) fn load(&mut self, operand: Operand<'_, 'ir>, mask: Option<Value<'ir>>) -> Value<'ir> {
+        let (lanes, first, last) = (operand.lanes, self.index(0), self.index((operand.lanes - 1).into()));
+        let one = |this: &mut Self, lane| this.load_from(operand, lane, 1, None);
+        if !operand.varies() {
             let Some(mask) = mask else { return one(self, first) };
-            return self.value_when(self.any_lane(mask), None, self.ty(target.ty, 1).const_zero(), |this| {
+            return self.value_when(self.any_lane(mask), None, self.ty(operand.ty, 1).const_zero(), |this| {
                 one(this, first)
             });
         }
-        match (self.stride(target), mask.map(|mask| self.widened(mask, lanes))) {
-            (Some(1), mask) => self.load_from(target, first, lanes, mask),
+        match (self.stride(operand), mask.map(|mask| self.widened(mask, lanes))) {
+            (Some(1), mask) => self.load_from(operand, first, lanes, mask),
             (Some(-1), mask) => {
-                let backwards = self.load_from(target, last, lanes, mask.map(|mask| self.reversed(mask)));
+                let backwards = self.load_from(operand, last, lanes, mask.map(|mask| self.reversed(mask)));
                 self.reversed(backwards)
             }
-            (Some(stride @ 2..=SHORT_STRIDE), mask) if self.has_avx512() => {
+            (Some(stride @ 2..=SHORT_STRIDE), mask) if self.target.has_avx512 => {
                 let mask = self.spread_mask(mask, lanes, stride, 0);
-                let all = self.load_from(target, first, stride as u32 * lanes, Some(mask));
+                let all = self.load_from(operand, first, stride as u32 * lanes, Some(mask));
                 self.ir.shuffle(all, (0..lanes.into()).map(|lane: i64| lane * stride as i64))
             }
             (Some(stride @ 2..=SHORT_STRIDE), None) => {
-                let all = self.load_from(target, first, stride as u32 * (lanes - 1) + 1, None);
+                let all = self.load_from(operand, first, stride as u32 * (lanes - 1) + 1, None);
                 self.ir.shuffle(all, (0..lanes.into()).map(|lane: i64| lane * stride as i64))
             }
-            (_, None) => self.in_all_lanes(self.ty(target.ty, lanes), lanes, one),
-            (_, Some(mask)) => self.in_some_lanes(mask, None, self.ty(target.ty, lanes).const_zero(), one),
+            (_, None) => self.in_all_lanes(self.ty(operand.ty, lanes), lanes, one),
+            (_, Some(mask)) => self.in_some_lanes(mask, None, self.ty(operand.ty, lanes).const_zero(), one),
         }
     }
 
-    pub(super) fn store(&mut self, target: Target<'_, 'ir>, value: Value<'ir>, mask: Option<Value<'ir>>) {
-        let (lanes, first, last) = (target.lanes, self.index(0), self.index((target.lanes - 1).into()));
+    pub(super) fn store(&mut self, operand: Operand<'_, 'ir>, value: Value<'ir>, mask: Option<Value<'ir>>) {
+        let (lanes, first, last) = (operand.lanes, self.index(0), self.index((operand.lanes - 1).into()));
         if lanes == 1 {
             return match mask {
-                Some(mask) => drop(self.when(mask, None, |this| this.store_from(target, first, value, None))),
-                None => self.store_from(target, first, value, None),
+                Some(mask) => _ = self.when(mask, None, |this| this.store_from(operand, first, value, None)),
+                None => self.store_from(operand, first, value, None),
             };
         }
         let (value, mask) = (self.widened(value, lanes), mask.map(|mask| self.widened(mask, lanes)));
         let one = |this: &mut Self, lane| {
             let element = this.ir.extract(value, lane);
-            this.store_from(target, lane, element, None);
+            this.store_from(operand, lane, element, None);
             element
         };
-        match (self.stride(target), mask) {
-            (Some(1), _) => self.store_from(target, first, value, mask),
+        match (self.stride(operand), mask) {
+            (Some(1), _) => self.store_from(operand, first, value, mask),
             (Some(-1), _) => {
-                self.store_from(target, last, self.reversed(value), mask.map(|mask| self.reversed(mask)))
+                self.store_from(operand, last, self.reversed(value), mask.map(|mask| self.reversed(mask)))
             }
-            (Some(stride @ 2..=SHORT_STRIDE), _) if self.has_avx512() => {
+            (Some(stride @ 2..=SHORT_STRIDE), _) if self.target.has_avx512 => {
                 let cells = 0..i64::from(lanes) * stride as i64;
                 let spread = self.ir.shuffle(value, cells.map(|cell| cell / stride as i64));
                 // With the gaps in front, it ends at its last element, and the next loads need not wait for it.
                 let mask = self.spread_mask(mask, lanes, stride, stride - 1);
-                let start = self.address_in_lane(target, first);
-                let gap = self.index((1 - stride as i64) * i64::from(target.ty.bytes()));
-                let align = target.align().min(target.ty.bytes());
-                self.store_at(target, self.ir.offset(start, gap), align, spread, Some(mask))
+                let start = self.address_in_lane(operand, first);
+                let gap = self.index((1 - stride as i64) * i64::from(operand.ty.bytes()));
+                let align = operand.align().min(operand.ty.bytes());
+                self.store_at(operand, self.ir.offset(start, gap), align, spread, Some(mask))
             }
             (_, None) => (0..lanes).for_each(|lane| _ = one(self, self.index(lane.into()))),
             (_, Some(mask)) => drop(self.in_some_lanes(mask, None, value, one)),

@@ -19,14 +19,15 @@ mod wiring;
 use std::collections::HashMap;
 
 use llvm::{Block, Editor, Metadata, Value, ValueId, Worker};
+use lory_scop::plan::LINE_BYTES;
 use lory_scop::{IrValue, LocalId, ParamId, Scop, Type};
 
 use crate::code::RegisterId;
 use crate::{Ast, Lowered, Options, Target};
 use integers::Number;
-pub use wiring::{Site, emit};
+pub use wiring::{NewCode, Site, emit};
 
-const SCRATCH_ALIGN: u32 = 64;
+const STANDARD_ERROR: i64 = 2;
 
 struct Emitter<'a, 'ir> {
     ir: &'a Editor<'ir>,
@@ -118,8 +119,7 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         let [start, failed] = ["lory.check", "lory.fallback"].map(|name| ir.block(name));
         ir.enter(start);
         let allocation = self.check(failed);
-        let slot =
-            || ir.stack_slot(self.frame.entry, ir.int_type(8), self.ast.stack_bytes, Some(SCRATCH_ALIGN));
+        let slot = || ir.stack_slot(self.frame.entry, ir.int_type(8), self.ast.stack_bytes, Some(LINE_BYTES));
         self.stack = (self.ast.stack_bytes > 0).then(slot);
         self.report_passed();
         self.alias_scopes = ir.alias_scopes(self.ast.arrays.len() + 2);

@@ -4,13 +4,13 @@ use itertools::Itertools;
 use llvm::{Block, Editor, Function, Op, Value};
 use lory_scop::{Expr, Var};
 
+use super::STANDARD_ERROR;
 use super::{Detached, Emitter, Site};
 use crate::Options;
 use crate::code::Run;
 
 /// To standard error. Names go in `arguments`, so that a `%` in one stays text.
 fn print<'ir>(ir: &Editor<'ir>, format: &str, arguments: &[Value<'ir>]) {
-    const STANDARD_ERROR: i64 = 2;
     let fixed = [ir.int(ir.int_type(32), STANDARD_ERROR), ir.text(format)];
     ir.call("dprintf", Some(ir.int_type(32)), &[&fixed, arguments].concat(), fixed.len());
 }

@@ -5,7 +5,7 @@ use llvm::{FloatPredicate, IntPredicate, Op, Value};
 use lory_scop::{Cond, Node, NodeId, Operation, Type};
 
 use super::control::RARELY;
-use super::memory::Target;
+use super::memory::Operand;
 use super::{Emitter, source};
 use crate::code::{Place, Run};
 
@@ -54,7 +54,7 @@ impl<'ir> Emitter<'_, 'ir> {
                 }
                 Node::Load { place, ty, address, .. } => {
                     let target =
-                        Target { place, ty: *ty, address: address.as_ref().map(value), lanes: run.lanes };
+                        Operand { place, ty: *ty, address: address.as_ref().map(value), lanes: run.lanes };
                     Some(self.load(
                         target,
                         self.both(
@@ -68,7 +68,7 @@ impl<'ir> Emitter<'_, 'ir> {
                 Node::Store { place, value: stored, address, .. } => {
                     let ty = Node::type_of(&run.body, *stored, &self.scop.operations);
                     self.store(
-                        Target { place, ty, address: address.as_ref().map(value), lanes: run.lanes },
+                        Operand { place, ty, address: address.as_ref().map(value), lanes: run.lanes },
                         value(stored),
                         self.both(mask, guard),
                     );

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use llvm::{IntPredicate, Op, Value, Worker};
+use lory_scop::plan::LINE_BYTES;
 use lory_scop::plan::Sharing;
 use lory_scop::{Node, ReductionOperator, Type};
 
-use super::memory::Target;
-use super::{Emitter, Frame, SCRATCH_ALIGN};
+use super::memory::Operand;
+use super::{Emitter, Frame};
 use crate::Architecture;
 use crate::code::{Code, Combine, For, Place};
 
@@ -40,7 +41,7 @@ impl<'ir> Emitter<'_, 'ir> {
         ir.jump(entry);
         ir.enter(entry);
         let scratch = (self.ast.scratch_bytes > 0)
-            .then(|| ir.stack_slot(entry, ir.int_type(8), self.ast.scratch_bytes, Some(SCRATCH_ALIGN)));
+            .then(|| ir.stack_slot(entry, ir.int_type(8), self.ast.scratch_bytes, Some(LINE_BYTES)));
         let own_heap = self.frame.own_heap.map(|first| {
             let thread = self.value_when(is_shared, None, self.index(0), |this| this.thread_number());
             let bytes = self.integer(&self.ast.bytes_per_thread);
@@ -139,7 +140,7 @@ impl<'ir> Emitter<'_, 'ir> {
     pub(super) fn combine(&mut self, Combine { operator, ty, identity, from, to }: &Combine) {
         use ReductionOperator::*;
         let ir = self.ir;
-        let target = |place| Target { place, ty: *ty, address: None, lanes: 1 };
+        let target = |place| Operand { place, ty: *ty, address: None, lanes: 1 };
         let partial = self.load(target(from), None);
         let is_float = matches!(ty, Type::Float(_));
         let bits =

@@ -5,8 +5,9 @@ use std::panic::{self, AssertUnwindSafe};
 
 use llvm::{Block, BlockId, Editor, Function, LoopProperty, NaturalLoopId, Opcode, Value, ValueId};
 use lory_scop::Scop;
+use lory_scop::plan::LINE_BYTES;
 
-use super::{Detached, Emitter, Frame, SCRATCH_ALIGN};
+use super::{Detached, Emitter, Frame};
 use crate::code::{Code, Place, RegisterId};
 use crate::{Lowered, Options, Target};
 
@@ -22,25 +23,28 @@ pub struct Site<'a> {
     pub loops: &'a [NaturalLoopId],
 }
 
-/// Marks new and old loops with `done_property`. If this panics, the function is as it was, but for
-/// unused stack slots and declarations.
-pub fn emit(
-    ir: &Editor,
+/// The new code of each site, which nothing reaches yet.
+pub struct NewCode<'ir>(Vec<Detached<'ir>>);
+
+/// Marks the new loops with `done_property`. If this panics, the function is as it was, but for unused stack
+/// slots and declarations.
+pub fn emit<'ir>(
+    ir: &Editor<'ir>,
     function: &Function,
     sites: &[Site],
     target: Target,
     options: &Options,
     done_property: &str,
-) {
+) -> NewCode<'ir> {
     let (entry, last) = (ir.source_block(BlockId(0)), ir.last_block());
     let build = || {
-        // The calling thread is a worker too, and its stack has no room for two buffers.
+        // The calling thread is a worker too, so its own buffer moves to the heap, if there is one.
         let is_on_threads = |code: &Code| code.sharing().is_some() && code.uses_scratch();
-        let has_room = !sites.iter().any(|site| site.code.0.code.any(&is_on_threads));
+        let has_room = !target.has_heap || !sites.iter().any(|site| site.code.0.code.any(&is_on_threads));
         let scratch_bytes =
             sites.iter().map(|site| site.code.0.scratch_bytes).max().filter(|&bytes| bytes > 0 && has_room);
         let scratch =
-            scratch_bytes.map(|bytes| ir.stack_slot(entry, ir.int_type(8), bytes, Some(SCRATCH_ALIGN)));
+            scratch_bytes.map(|bytes| ir.stack_slot(entry, ir.int_type(8), bytes, Some(LINE_BYTES)));
         let frame =
             Frame { entry, scratch, own_heap: None, registers: HashMap::new(), variables: HashMap::new() };
         let region = |site: &Site| {
@@ -53,16 +57,28 @@ pub fn emit(
         sites.iter().map(region).collect::<Vec<_>>()
     };
     match panic::catch_unwind(AssertUnwindSafe(build)) {
-        Ok(detached) => {
-            link(ir, function, sites, &detached, done_property);
-            super::monitoring::monitor(ir, function, sites, &detached, options);
-            ir.forget_effects();
-            detached.into_iter().flat_map(|region| region.workers).for_each(|worker| ir.outline(worker));
-        }
+        Ok(detached) => NewCode(detached),
         Err(payload) => {
             ir.delete_blocks_after(last);
             panic::resume_unwind(payload);
         }
+    }
+}
+
+impl<'ir> NewCode<'ir> {
+    /// Marks the old loops with `done_property`. This cannot be undone.
+    pub fn attach(
+        self,
+        ir: &Editor<'ir>,
+        function: &Function,
+        sites: &[Site],
+        options: &Options,
+        done_property: &str,
+    ) {
+        link(ir, function, sites, &self.0, done_property);
+        super::monitoring::monitor(ir, function, sites, &self.0, options);
+        ir.forget_effects();
+        self.0.into_iter().flat_map(|region| region.workers).for_each(|worker| ir.outline(worker));
     }
 }
 

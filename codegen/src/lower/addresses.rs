@@ -42,7 +42,9 @@ pub fn scatters(scop: &Scop, inner: &For) -> bool {
         let Place::Element { array, subscripts, .. } = place else { return false };
         let array = &scop.arrays[*array];
         let is_near = |bytes: i128| (bytes * inner.step).abs() <= NEAR_BYTES;
-        !array.offset(subscripts).slope(var).and_then(|bytes| bytes.as_constant()).is_some_and(is_near)
+        let picks_row = matches!(array.storage, Storage::Rows { .. }) && subscripts[0].uses(var);
+        picks_row
+            || !array.offset(subscripts).slope(var).and_then(|bytes| bytes.as_constant()).is_some_and(is_near)
     })
 }
 

@@ -15,7 +15,7 @@ use crate::code::{Code, Combine, For, Parallelism, Place, Register, RegisterId, 
 
 /// One of the iterations that advance together, or a vector of them.
 #[derive(Clone)]
-struct Copy {
+struct Replica {
     values: HashMap<Var, Expr>,
     registers: HashMap<RegisterId, RegisterId>,
     active: Cond,
@@ -23,7 +23,7 @@ struct Copy {
 
 #[derive(Clone)]
 struct Group {
-    copies: Vec<Copy>,
+    copies: Vec<Replica>,
     lanes: u32,
     in_loop: Cond,
     /// This is a short stretch, so its code should be short too.
@@ -38,12 +38,12 @@ struct Expander<'a> {
 }
 
 pub fn expand(code: &Code, scop: &Scop, registers: &mut Vec<Register>, target: Target) -> Code {
-    let copy = Copy { values: HashMap::new(), registers: HashMap::new(), active: Cond::TRUE };
+    let copy = Replica { values: HashMap::new(), registers: HashMap::new(), active: Cond::TRUE };
     let group = Group { copies: vec![copy], lanes: 1, in_loop: Cond::TRUE, is_ragged: false };
     Expander { scop, registers, target, next_local: code.unused_local() }.code(code, &group)
 }
 
-impl Copy {
+impl Replica {
     fn expr(&self, expr: &Expr) -> Expr {
         expr.substitute(&|var| self.values.get(&var).cloned())
     }
@@ -59,8 +59,8 @@ impl Copy {
         }
     }
 
-    fn under(&self, condition: Cond) -> Copy {
-        Copy { active: self.active.clone().and(condition), ..self.clone() }
+    fn under(&self, condition: Cond) -> Replica {
+        Replica { active: self.active.clone().and(condition), ..self.clone() }
     }
 
     /// The part of its condition that is the same in all lanes, and the rest.
@@ -72,7 +72,7 @@ impl Copy {
 }
 
 impl Group {
-    fn with(&self, copies: impl IntoIterator<Item = Copy>) -> Group {
+    fn with(&self, copies: impl IntoIterator<Item = Replica>) -> Group {
         Group { copies: copies.into_iter().collect(), in_loop: self.in_loop.clone(), ..*self }
     }
 
@@ -153,7 +153,7 @@ impl Expander<'_> {
         }
     }
 
-    fn run(run: &Run, copy: &Copy, group: &Group) -> Code {
+    fn run(run: &Run, copy: &Replica, group: &Group) -> Code {
         let place_of = |place: &Place| copy.place(place);
         let body = run.body.iter().map(|node| node.map(place_of, |expr| copy.expr(expr), |id| id)).collect();
         let ((uniform, active), instance) =
@@ -218,7 +218,7 @@ impl Expander<'_> {
             inner,
             start,
             &end - 1,
-            &group.with(group.copies.iter().map(|copy| Copy { active: Cond::TRUE, ..copy.clone() })),
+            &group.with(group.copies.iter().map(|copy| Replica { active: Cond::TRUE, ..copy.clone() })),
         ));
         parts.extend(
             (last.is_none() || !all_active.is_true()).then(|| self.each_alone(inner, group, Some(end), None)),
@@ -228,7 +228,7 @@ impl Expander<'_> {
 
     /// Each copy runs its own iterations between `from` and `until`.
     fn each_alone(&mut self, inner: &For, group: &Group, from: Option<Expr>, until: Option<Expr>) -> Code {
-        let alone = |copy: &Copy| {
+        let alone = |copy: &Replica| {
             let (first, last, (uniform, mask)) =
                 (copy.expr(&inner.first), copy.expr(&inner.last), copy.split_active());
             let in_bounds = [Cond::le(&first, inner.var), Cond::le(inner.var, &last)]
@@ -236,7 +236,7 @@ impl Expander<'_> {
                 .filter(|bound| bound.uses(Var::Lane));
             let own = Group {
                 is_ragged: true,
-                ..group.with([Copy { active: mask.and(Cond::all(in_bounds)), ..copy.clone() }])
+                ..group.with([Replica { active: mask.and(Cond::all(in_bounds)), ..copy.clone() }])
             };
             let first = from.clone().unwrap_or_else(|| group.over_lanes(&first).0);
             let last =

@@ -7,10 +7,14 @@
 mod cost;
 mod graph;
 mod kernel;
+mod kernel_cost;
+mod kernel_legality;
+mod memory;
 mod moves;
 mod original;
 mod profile;
 mod rows;
+mod setting;
 mod threads;
 mod tiling;
 
@@ -25,14 +29,15 @@ use lory_scop::plan::{Loop, Mode, Row, Sharing, Tree};
 use lory_scop::{ArrayId, Scop, StmtId};
 
 use crate::{Machine, Options};
-use cost::{Innermost, Setting};
+use cost::Innermost;
 use graph::Graph;
 use moves::Move;
 use profile::{Dims, Profile};
 use rows::Choice;
+use setting::Setting;
 pub use threads::is_same_on_any_thread;
 
-/// After this many moves, the search takes the likeliest move at each level and tries no other.
+/// After this many moves, the search takes the first move that succeeds at each level.
 const MAX_MOVES: usize = 3000;
 const MAX_FRUGAL_MOVES: usize = 300;
 /// The nodes that all copies of a lockstep body may have together.
@@ -138,51 +143,7 @@ pub fn search(
     machine: &Machine,
     options: &Options,
 ) -> isl::Result<Outcome> {
-    let profiles = profile::profiles(scop, machine)?;
-    let group = scop.statement_ids().collect_vec();
-    let temporary = |id| {
-        (
-            id,
-            group.iter().copied().filter(|&user| scop.statements[user].touches(id)).collect(),
-            scop.private_counters(id).len(),
-        )
-    };
-    let temporaries = scop.array_ids().filter(|&id| scop.arrays[id].is_temporary()).map(temporary).collect();
-    let extents = group
-        .iter()
-        .map(|&id| (id, profiles[id.0].extents.iter().map(|&extent| extent as u64).collect()))
-        .collect();
-    let key = LevelKey {
-        free: group.iter().map(|&id| (id, (1 << profiles[id.0].depth()) - 1)).collect(),
-        tied: BTreeSet::new(),
-    };
-    let (levels, solved, moves, failure) = Default::default();
-    let mut search = Search {
-        scop,
-        machine,
-        options,
-        profiles,
-        temporaries,
-        total_bytes: 0.0,
-        original_cycles: 0.0,
-        levels,
-        solved,
-        moves,
-        failure,
-    };
-    let mut setting =
-        Setting { extents, uncharged: 0, vector: None, jam: None, tiled: false, compact: false };
-    search.total_bytes = search.footprint(&setting).bytes;
-    // What fits in a cache is taken to be there already.
-    setting.uncharged = machine.cache_levels().iter().filter(|(size, _)| search.total_bytes > *size).count();
-    let graph = Graph::new(scop, dependences)?;
-    let top = Position {
-        level: search.level(key, || graph),
-        setting,
-        outer: Vec::new(),
-        innermost: None,
-        passes: 1.0,
-    };
+    let (mut search, top) = Search::start(scop, dependences, machine, options)?;
     let original = search.original(&top);
     search.original_cycles = original.cycles;
     let best = options.reschedule.then(|| search.best(&top)).flatten().unwrap_or(original.clone());
@@ -202,6 +163,7 @@ pub fn search(
         best.cycles,
         search.moves.get()
     );
+    let group = &top.level.group;
     let heaviest = group
         .iter()
         .copied()
@@ -209,7 +171,7 @@ pub fn search(
         .max_by_key(|id| search.profiles[id.0].instances() as u128)
         .unwrap_or(StmtId(0));
     let mut outcome = Outcome {
-        tree: best.tree.clone(),
+        tree: best.tree,
         gain,
         gain_alone: gain,
         gain_in_cache,
@@ -217,20 +179,73 @@ pub fn search(
         sharing: BTreeMap::new(),
     };
     if options.parallel && !group.is_empty() {
-        // The order that is best on one core may have nothing to share out.
-        let (shared, plain) = (search.share_out(&best.tree, &top), search.share_out(&original.tree, &top));
-        let is_plain_better = !options.stress && 1.5 * plain.cycles < shared.cycles;
-        let is_only_way = options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
-        let (shared, gain_alone) = if is_plain_better || is_only_way { (plain, 1.0) } else { (shared, gain) };
-        if !shared.sharing.is_empty() {
-            let gain = gain_alone.max(original.cycles / (shared.cycles + CHECK_CYCLES));
-            outcome = Outcome { tree: shared.tree, gain, gain_alone, sharing: shared.sharing, ..outcome };
-        }
+        outcome = search.with_threads(outcome, &original.tree, &top);
     }
     search.failure.take().map_or(Ok(outcome), Err)
 }
 
 impl<'a> Search<'a> {
+    /// With the position outside all loops.
+    fn start(
+        scop: &'a Scop,
+        dependences: &'a Dependences,
+        machine: &'a Machine,
+        options: &'a Options,
+    ) -> isl::Result<(Self, Position<'a>)> {
+        let profiles = profile::profiles(scop, machine)?;
+        let temporary = |id| {
+            let users = scop.statement_ids().filter(|&user| scop.statements[user].touches(id));
+            (id, users.collect(), scop.private_counters(id).len())
+        };
+        let temporaries =
+            scop.array_ids().filter(|&id| scop.arrays[id].is_temporary()).map(temporary).collect();
+        let statements = || scop.statement_ids().zip(&profiles);
+        let extents = statements()
+            .map(|(id, own)| (id, own.extents.iter().map(|&extent| extent as u64).collect()))
+            .collect();
+        let key = LevelKey {
+            free: statements().map(|(id, own)| (id, (1 << own.depth()) - 1)).collect(),
+            tied: BTreeSet::new(),
+        };
+        let (total_bytes, original_cycles, levels, solved, moves, failure) = Default::default();
+        let mut search = Search {
+            scop,
+            machine,
+            options,
+            profiles,
+            temporaries,
+            total_bytes,
+            original_cycles,
+            levels,
+            solved,
+            moves,
+            failure,
+        };
+        let mut setting =
+            Setting { extents, uncharged: 0, vector: None, jam: None, tiled: false, compact: false };
+        search.total_bytes = search.footprint(&setting).bytes;
+        // What fits in a cache is taken to be there already.
+        setting.uncharged =
+            machine.cache_levels().iter().filter(|(size, _)| search.total_bytes > *size).count();
+        let graph = Graph::new(scop, dependences)?;
+        let level = search.level(key, || graph);
+        Ok((search, Position { level, setting, outer: Vec::new(), innermost: None, passes: 1.0 }))
+    }
+
+    /// The order that is best on one core may have nothing to share out, so the original one is tried too.
+    fn with_threads(&self, alone: Outcome, original: &Rc<Tree>, top: &Position<'a>) -> Outcome {
+        let (shared, plain) = (self.share_out(&alone.tree, top), self.share_out(original, top));
+        let is_plain_better = !self.options.stress && 1.5 * plain.cycles < shared.cycles;
+        let is_only_way =
+            self.options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
+        let (shared, gain_alone) =
+            if is_plain_better || is_only_way { (plain, 1.0) } else { (shared, alone.gain) };
+        if shared.sharing.is_empty() {
+            return alone;
+        }
+        let gain = gain_alone.max(self.original_cycles / (shared.cycles + CHECK_CYCLES));
+        Outcome { tree: shared.tree, gain, gain_alone, sharing: shared.sharing, ..alone }
+    }
     /// Makes the whole search fail if isl does.
     fn or_fail<T>(&self, result: isl::Result<T>) -> Option<T> {
         result.map_err(|error| self.failure.replace(Some(error))).ok()

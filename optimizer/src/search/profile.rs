@@ -2,6 +2,7 @@
 //! it computes.
 
 use itertools::Itertools;
+use lory_scop::plan::SHORT_STRIDE;
 use lory_scop::{
     Access, AccessId, ArrayId, Expr, Minimum, Node, OperationClass, Polyhedron, Scop, Statement, Storage,
     Type, Var,
@@ -17,8 +18,6 @@ pub type Dims = u32;
 const NOMINAL_EXTENTS: [f64; 5] = [1e6, 4e6, 1500.0, 200.0, 64.0];
 /// Loops that index nothing, such as time steps, and loops that slide a window.
 const NOMINAL_STEPS: f64 = 64.0;
-/// Up to this many elements apart, LLVM loads whole vectors and shuffles them.
-const SHORT_STRIDE: i128 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stride {
@@ -35,7 +34,7 @@ pub struct Reference {
     pub array: ArrayId,
     pub bytes: u32,
     pub writes: bool,
-    pub is_temporary: bool,
+    pub takes_no_cache: bool,
     /// For each dimension of the statement.
     pub strides: Vec<Stride>,
     /// For each dimension of the array, by how much each of the statement's moves it.
@@ -105,7 +104,8 @@ impl Profile {
             (access.array, access.writes(), access.subscripts.clone().ok_or(id))
         });
         let references = distinct.map(|id| reference(scop, statement, id)).collect_vec();
-        let indexing = references.iter().filter(|own| !own.is_temporary).fold(0, |dims, own| dims | own.dims);
+        let indexing =
+            references.iter().filter(|own| !own.takes_no_cache).fold(0, |dims, own| dims | own.dims);
         let limits =
             pieces.iter().flat_map(Polyhedron::inequalities).map(|limit| dims_of(&limit)).collect_vec();
         let coupled = (0..counters.len())
@@ -211,7 +211,7 @@ impl Profile {
                 .rposition(|steps| steps[dim] != 0.0)
                 .map_or(0, |outer| 1 + 4 * outer as u32)
         };
-        self.references.iter().filter(|own| !own.is_temporary).map(of).sum()
+        self.references.iter().filter(|own| !own.takes_no_cache).map(of).sum()
     }
 
     /// Those that a vector along `dim` must load or store lane by lane.
@@ -221,7 +221,7 @@ impl Profile {
 
     /// No array moves along it, as in a time loop.
     pub fn repeats_along(&self, dim: usize) -> bool {
-        self.references.iter().all(|own| own.is_temporary || own.strides[dim] == Stride::Still)
+        self.references.iter().all(|own| own.takes_no_cache || own.strides[dim] == Stride::Still)
     }
 }
 
@@ -304,7 +304,7 @@ fn reference(scop: &Scop, statement: &Statement, id: AccessId) -> Reference {
         array: access.array,
         bytes,
         writes: access.writes(),
-        is_temporary: array.is_scalar() || array.storage == Storage::Errno,
+        takes_no_cache: array.is_scalar() || array.storage == Storage::Errno,
         dims: strides
             .iter()
             .enumerate()

@@ -77,7 +77,7 @@ impl<'a> Search<'a> {
             self.profiles[id.0]
                 .references
                 .iter()
-                .filter(|own| !own.is_temporary)
+                .filter(|own| !own.takes_no_cache)
                 .map(move |own| own.strides[dim])
         });
         let count = |wanted: Stride| strides.clone().filter(|&stride| stride == wanted).count();

@@ -9,6 +9,7 @@ use lory_scop::dependences::DependenceKind;
 use lory_scop::plan::{Kernel, Loop, Mode, Sharing, TileDim, TileThreads, Tiles, Tree, reduction_slices};
 use lory_scop::{Cond, Node, Operation, StmtId, SubRegionPart};
 
+use super::memory::ALWAYS_AFFORDABLE_BYTES;
 use super::profile::Stride;
 use super::rows::Choice;
 use super::{Candidate, Position, Search};
@@ -57,7 +58,7 @@ pub fn is_same_on_any_thread(operation: &Operation) -> bool {
 
 fn is_known(callee: &str) -> bool {
     (callee.starts_with("llvm.") && callee != "llvm.threadlocal.address")
-        || ["__mulsc3", "__muldc3", "__divsc3", "__divdc3"].contains(&callee)
+        || lory_scop::COMPLEX_HELPERS.contains(&callee)
         || LIBM.iter().any(|stem| matches!(callee.strip_prefix(stem), Some("" | "f" | "l")))
 }
 
@@ -215,7 +216,8 @@ impl<'a> Search<'a> {
         let moving = at.level.free_dims(id).filter(|dim| written.dims >> dim & 1 == 1).collect_vec();
         let cells: f64 = moving.iter().map(|&dim| self.profiles[id.0].extents[dim]).product();
         let all = cells * reduction_slices(!moving.is_empty()) as f64;
-        let fits = self.options.stress || all * f64::from(written.bytes) <= self.total_bytes.max(4096.0);
+        let fits = self.options.stress
+            || all * f64::from(written.bytes) <= self.total_bytes.max(ALWAYS_AFFORDABLE_BYTES);
         (self.machine.has_heap && fits).then_some(3.0 * THREADS * all)
     }
 

@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
             profile
                 .references
                 .iter()
-                .any(|own| !own.is_temporary && own.strides[choice.dims[&anchor]] == Stride::Unit)
+                .any(|own| !own.takes_no_cache && own.strides[choice.dims[&anchor]] == Stride::Unit)
         };
         if let [first, second] = band.iter().filter(is_unit).collect_vec()[..]
             && !is_time
@@ -123,7 +123,7 @@ impl<'a> Search<'a> {
             .group
             .iter()
             .flat_map(|id| &self.profiles[id.0].references)
-            .filter(|own| !own.is_temporary);
+            .filter(|own| !own.takes_no_cache);
         references.unique_by(|own| own.array).map(|own| own.bytes).sum::<u32>().max(1)
     }
 

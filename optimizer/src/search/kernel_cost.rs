@@ -1,0 +1,129 @@
+//! Predicts the cycles of a register kernel, with its packing and its edges.
+
+use super::cost::Shape;
+use super::profile::{Profile, Reference, Stride};
+use super::{Position, Search};
+use itertools::Itertools;
+use lory_scop::plan::{Kernel, Row};
+use lory_scop::{StmtId, Var};
+
+impl<'a> Search<'a> {
+    pub(super) fn kernel_cycles(&self, kernel: &Kernel, at: &Position<'a>) -> f64 {
+        let main = kernel.main[0];
+        let (profile, extents) = (&self.profiles[main.0], &at.setting.extents[&main]);
+        let dim = |row: &Row| {
+            self.scop.statements[main]
+                .loops
+                .iter()
+                .rposition(|&id| row[&main].uses(Var::Counter(id)))
+                .unwrap_or(0)
+        };
+        let (rows, depth, height) = (dim(&kernel.rows.row), dim(&kernel.depth), kernel.rows.size);
+        let instances = |id: &StmtId| {
+            at.setting.extents[id].iter().map(|&extent| extent as f64).product::<f64>()
+                * self.profiles[id.0].density
+        };
+        let padding = |dim: usize, size: u32| {
+            if extents[dim] > 1000 {
+                1.0 + f64::from(size) / 2000.0
+            } else {
+                extents[dim].next_multiple_of(size.into()) as f64 / extents[dim] as f64
+            }
+        };
+        let scalar = Shape { vector: None, lanes: 1, vectors: 1, jam: None, rows: 1, innermost: None };
+        let levels = &self.machine.cache_levels()[..at.setting.uncharged];
+        let mut misses = self.footprint(&at.setting).weighted
+            * levels.iter().map(|(_, cost)| cost).sum::<f64>()
+            * profile.density;
+        let reads = at
+            .level
+            .graph
+            .edges
+            .iter()
+            .filter(|edge| edge.ends() == (main, main))
+            .map(|edge| edge.dependence.target_access)
+            .collect_vec();
+        let (each, width) = match &kernel.columns {
+            None => {
+                let step = self.issue_cycles(
+                    profile,
+                    Shape { jam: Some(rows), rows: height, innermost: Some(depth), ..scalar },
+                );
+                // It has no cache blocks, so each strip of rows misses in the caches that it does not fit in.
+                let mut strip = at.setting.narrowed(&self.choice_of(at, &kernel.rows.row), height);
+                misses = self.misses(&at.setting, &mut strip);
+                let per_byte: f64 = levels[..strip.uncharged].iter().map(|(_, cost)| cost).sum();
+                let strips = (extents[rows] as f64 / f64::from(height)).max(1.0);
+                misses += strips * self.footprint(&strip).weighted * per_byte * profile.density;
+                (step.max(self.chain_cycles(main, &reads, depth)) / f64::from(height), 0)
+            }
+            Some(columns) => {
+                let (across, width) = (dim(&columns.dim.row), columns.dim.size);
+                let shape = Shape {
+                    vector: Some(across),
+                    lanes: columns.lanes,
+                    vectors: width / columns.lanes,
+                    jam: Some(rows),
+                    rows: height,
+                    innermost: Some(depth),
+                };
+                let unit = |own: &Reference| Reference {
+                    strides: own.strides.iter().map(|&stride| stride.min(Stride::Unit)).collect(),
+                    ..own.clone()
+                };
+                let step = self.issue_cycles(
+                    &Profile { references: profile.references.iter().map(unit).collect(), ..profile.clone() },
+                    shape,
+                );
+                let moving = |own: &Reference| {
+                    if own.strides[across] == Stride::Unit { 4.0 / f64::from(columns.lanes) } else { 2.0 }
+                };
+                let block = |dim: usize, size: u32| extents[dim].min(size.into()) as f64;
+                let accumulators = profile
+                    .references
+                    .iter()
+                    .filter(|own| own.writes)
+                    .map(|own| 2.0 * moving(own) + 0.3)
+                    .sum::<f64>()
+                    / block(depth, columns.depth_block);
+                let packing = profile
+                    .references
+                    .iter()
+                    .filter(|own| columns.packed.contains(&own.access))
+                    .map(moving)
+                    .sum::<f64>()
+                    / block(rows, columns.row_block);
+                misses *= 1.5;
+                (
+                    step / f64::from(height * width) * padding(across, width) * padding(rows, height)
+                        + accumulators
+                        + packing,
+                    width,
+                )
+            }
+        };
+        let is_ragged =
+            profile.coupled[depth] != 0 || kernel.depth[&main].size() > 1 || kernel.columns.is_none();
+        // Where only the rows differ in their depths, the edge is one of whole vectors.
+        let edge = match &kernel.columns {
+            Some(columns) if profile.coupled[depth] == 1 << rows => {
+                f64::from(height) / f64::from(columns.lanes / 2)
+            }
+            _ => f64::from(height + width),
+        };
+        let at_edges = if is_ragged { (edge / extents[depth] as f64).min(1.0) } else { 0.0 };
+        let edge_cycles = |id: &StmtId| self.issue_cycles(&self.profiles[id.0], scalar);
+        let is_main = |id: &&StmtId| kernel.main.contains(id);
+        let in_kernel = at.level.group.iter().filter(is_main).map(instances).sum::<f64>()
+            * (each + at_edges * edge_cycles(&main) / 2.0);
+        in_kernel
+            + misses
+            + 100.0
+            + at.level
+                .group
+                .iter()
+                .filter(|id| !is_main(id))
+                .map(|id| instances(id) * edge_cycles(id))
+                .sum::<f64>()
+    }
+}

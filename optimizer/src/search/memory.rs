@@ -1,0 +1,162 @@
+//! Predicts the cycles that memory costs. A cache's misses are charged at the outermost loop one iteration
+//! of which fits in that cache.
+
+use super::Search;
+use super::profile::{Dims, Reference};
+use super::setting::Setting;
+use itertools::Itertools;
+use lory_scop::plan::LINE_BYTES;
+use lory_scop::{ArrayId, StmtId};
+
+/// Prefetchers need a run of about this many bytes to get going.
+const STREAM_START_BYTES: f64 = 192.0;
+/// New storage may be as large as the region's arrays, or else as this.
+pub const ALWAYS_AFFORDABLE_BYTES: f64 = 4096.0;
+
+#[derive(Clone, Copy, Default)]
+pub struct Footprint {
+    pub bytes: f64,
+    /// The bytes, made heavier where runs are too short to be prefetched, and where they are written.
+    pub weighted: f64,
+}
+
+/// A box of elements that some accesses touch.
+struct Touched {
+    array: ArrayId,
+    lengths: Vec<f64>,
+    /// The least and the greatest constant in each subscript.
+    shifts: Vec<(f64, f64)>,
+    points: f64,
+    element_bytes: u32,
+    written: bool,
+}
+
+impl Touched {
+    fn new(own: &Reference, extents: &[u64]) -> Touched {
+        let length = |steps: &Vec<f64>| {
+            1.0 + steps.iter().zip(extents).map(|(step, &extent)| step * (extent - 1) as f64).sum::<f64>()
+        };
+        let moving = extents.iter().enumerate().filter(|(dim, _)| own.dims >> dim & 1 == 1);
+        Touched {
+            array: own.array,
+            lengths: own.steps.iter().map(length).collect(),
+            shifts: own.shifts.iter().map(|&shift| (shift, shift)).collect(),
+            points: moving.map(|(_, &extent)| extent as f64).product(),
+            element_bytes: own.bytes,
+            written: own.writes,
+        }
+    }
+
+    fn widen(&mut self, other: &Touched) {
+        for (range, (low, high)) in self.shifts.iter_mut().zip(&other.shifts) {
+            *range = (range.0.min(*low), range.1.max(*high));
+        }
+        self.points += other.points;
+        self.written |= other.written;
+    }
+}
+
+impl Search<'_> {
+    pub(super) fn footprint(&self, setting: &Setting) -> Footprint {
+        // Accesses that move alike share their lines, and only widen the box by their shifts.
+        let mut boxes: Vec<Touched> = Vec::new();
+        for (id, extents) in &setting.extents {
+            for own in self.profiles[id.0].references.iter().filter(|own| !own.takes_no_cache) {
+                let new = Touched::new(own, extents);
+                match boxes.iter_mut().find(|other| other.array == new.array && other.lengths == new.lengths)
+                {
+                    Some(other) => other.widen(&new),
+                    None => boxes.push(new),
+                }
+            }
+        }
+        let mut total = Footprint::default();
+        for Touched { lengths, shifts, points, element_bytes, written, .. } in boxes {
+            let mut lengths = lengths
+                .iter()
+                .zip(shifts)
+                .map(|(length, (low, high))| length + (high - low).min(8.0))
+                .collect_vec();
+            let run = (lengths.pop().unwrap_or(1.0) * f64::from(element_bytes)).max(f64::from(LINE_BYTES));
+            let rows = lengths.iter().product::<f64>();
+            let bytes = (run * rows).min(points * f64::from(LINE_BYTES));
+            let slow_start =
+                if rows > 16.0 { 1.0 + STREAM_START_BYTES / run.min(bytes / rows.min(points)) } else { 1.0 };
+            total.bytes += bytes;
+            total.weighted += bytes * slow_start * if written { 1.5 } else { 1.0 };
+        }
+        total
+    }
+
+    /// The misses of a loop that takes `outer` to `inner`, in the caches that one iteration fits in.
+    pub(super) fn misses(&self, outer: &Setting, inner: &mut Setting) -> f64 {
+        if inner.uncharged == 0 {
+            return 0.0;
+        }
+        let (iteration, mut per_byte) = (self.footprint(inner).bytes, 0.0);
+        let levels = self.machine.cache_levels();
+        while inner.uncharged > 0 && iteration <= levels[inner.uncharged - 1].0 {
+            inner.uncharged -= 1;
+            per_byte += levels[inner.uncharged].1;
+        }
+        if per_byte == 0.0 {
+            return 0.0;
+        }
+        let density = outer.extents.keys().map(|id| self.profiles[id.0].density).fold(0.0, f64::max);
+        self.footprint(outer).weighted * per_byte * density
+    }
+
+    /// The size of a temporary without its `closed` dimensions, and whether that stays within the size of
+    /// the region's arrays however the unknown lengths turn out.
+    fn expanded_bytes(&self, array: ArrayId, users: &[StmtId], closed: Dims) -> (f64, bool) {
+        let (mut bytes, mut has_model) = (0.0f64, false);
+        for profile in users.iter().map(|user| &self.profiles[user.0]) {
+            for own in profile.references.iter().filter(|own| own.array == array) {
+                let dims = own.dims & !closed;
+                let lengths = profile.extents.iter().enumerate().filter(|(dim, _)| dims >> dim & 1 == 1);
+                bytes = bytes.max(lengths.map(|(_, length)| length).product::<f64>() * f64::from(own.bytes));
+                has_model |= profile
+                    .references
+                    .iter()
+                    .any(|other| !self.scop.arrays[other.array].is_temporary() && other.dims & dims == dims);
+            }
+        }
+        (bytes, bytes <= ALWAYS_AFFORDABLE_BYTES || (has_model && bytes <= self.total_bytes))
+    }
+
+    /// What it costs to keep a temporary in memory because its users are in different `runs`; nothing
+    /// if it may not be.
+    pub(super) fn expansion_cycles(
+        &self,
+        runs: &[&[StmtId]],
+        level: &super::Level,
+        setting: &Setting,
+    ) -> Option<f64> {
+        let mut cycles = 0.0;
+        for (array, users, depth) in &self.temporaries {
+            if runs.iter().filter(|run| users.iter().any(|user| run.contains(user))).count() < 2 {
+                continue;
+            }
+            let user = *users.iter().find(|user| level.group.contains(user))?;
+            let open = level.free_dims(user).filter(|dim| dim < depth).collect_vec();
+            if open.is_empty() {
+                continue;
+            }
+            let closed =
+                (0..*depth).filter(|dim| !open.contains(dim)).fold(0, |all: Dims, dim| all | 1 << dim);
+            let (bytes, is_bounded) = self.expanded_bytes(*array, users, closed);
+            if !self.machine.has_heap || setting.in_lockstep() || setting.tiled || !is_bounded {
+                return None;
+            }
+            let per_byte: f64 = self
+                .machine
+                .cache_levels()
+                .iter()
+                .filter(|(size, _)| bytes > size / 2.0)
+                .map(|(_, cost)| 4.0 * cost)
+                .sum();
+            cycles += 100.0 + bytes * (0.03 + per_byte);
+        }
+        Some(cycles)
+    }
+}

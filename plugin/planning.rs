@@ -1,0 +1,91 @@
+//! Takes one region from its model to code that is ready to be emitted.
+
+use crate::exchange;
+use crate::options::Options;
+use crate::stages::{Obstacle, Outcome, phase};
+use crate::steering::Model;
+use crate::target::codegen_target;
+use llvm::Host;
+use lory_analysis::Reason;
+use lory_codegen::{Ast, Lowered};
+use lory_scop::checker::{self, CheckedPlan, Violation};
+use lory_scop::dependences::Dependences;
+use lory_scop::jscop::Order;
+use lory_scop::plan::Plan;
+use lory_scop::{Allocation, Scop};
+use std::path::Path;
+
+pub struct Planned {
+    pub model: Model,
+    pub plan: CheckedPlan,
+    pub ast: Ast,
+    pub lowered: Lowered,
+}
+
+/// From a model to code that is ready to be emitted.
+pub fn plan(
+    host: &Host,
+    model: &Model,
+    dependences: &Dependences,
+    target: &llvm::Target,
+    search: lory_optimizer::Options,
+    options: &Options,
+) -> Outcome<Planned> {
+    let (scop, machine, target) = (&*model.scop, options.machine(target), codegen_target(target));
+
+    if let Some((path, order)) = &model.imported {
+        phase("Lory import", host, scop, options.budget(scop, None), || {
+            judge(host, scop, dependences, path, order)
+        })?;
+    }
+    let plan =
+        phase("Lory scheduling", host, scop, options.budget(scop, options.schedule_budget), || match &model
+            .imported
+        {
+            Some((_, order)) => {
+                Ok(lory_optimizer::refine(scop, dependences, order.tree(), &machine, &options.refinement())?)
+            }
+            None => {
+                lory_optimizer::optimize(scop, dependences, &machine, &search)?.map_err(Obstacle::Declined)
+            }
+        })?;
+    if !machine.has_heap && needs_heap(scop, &plan) {
+        return Err(Obstacle::NeedsHeap);
+    }
+    let plan = phase("Lory checking", host, scop, options.budget(scop, None), || {
+        checker::check(scop, dependences, plan).map_err(|violation| match violation {
+            Violation::Isl(error) => error.into(),
+            other => Reason::Internal(format!("the checker refused the new order: {other}")).into(),
+        })
+    })?;
+    let ast = phase("Lory AST", host, scop, options.budget(scop, None), || {
+        Ok(lory_codegen::build_ast(scop, dependences, &plan, target, &options.codegen())?)
+    })?;
+    let lowered = phase("Lory lowering", host, scop, options.budget(scop, None), || {
+        Ok(lory_codegen::lower(scop, &ast, target)?)
+    })?;
+    Ok(Planned { model: model.clone(), plan, ast, lowered })
+}
+
+/// Refuses an imported order that breaks a dependence, and warns of one that reads a new array too early.
+fn judge(host: &Host, scop: &Scop, dependences: &Dependences, path: &Path, order: &Order) -> Outcome<()> {
+    match checker::check(scop, dependences, lory_optimizer::plan_as_given(scop, order.tree())) {
+        Err(Violation::Isl(error)) => return Err(error.into()),
+        Err(violation) => {
+            return Err(exchange::refuse(
+                host,
+                path,
+                format!("the schedule breaks a dependence: {violation}"),
+            ));
+        }
+        Ok(_) => {}
+    }
+    order.unwritten_read(scop)?.inspect(|read| host.warn(&format!("lory: {}: {read}", path.display())));
+    Ok(())
+}
+
+fn needs_heap(scop: &Scop, plan: &Plan) -> bool {
+    scop.arrays.iter().any(|array| array.allocation() == Some(Allocation::Heap))
+        || plan.temporaries.values().any(|kept| !kept.is_empty())
+        || scop.assumptions.iter().any(|own| matches!(own.test, lory_scop::Test::RowsApart { .. }))
+}
