@@ -9,8 +9,6 @@ use crate::search::Outcome;
 
 /// A plan must be predicted to be this many times as fast as the original, since the model is rough.
 const LEAST_GAIN: f64 = 1.25;
-/// New loops cost compile time whether they run or not.
-const GAIN_FOR_EACH_RIVAL: f64 = 0.4;
 /// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a
 /// time-tiled plan must gain this much in other ways.
 const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
@@ -22,8 +20,10 @@ const LEAST_INTERCHANGED_EXTENT: i128 = 512;
 /// The shortest dimension that a register tile may have.
 const LEAST_TILE_EXTENT: i128 = 4;
 
+/// New loops cost compile time whether they run or not, and the more rivals, the rarer a run.
 pub fn least_gain(rivals: usize) -> f64 {
-    LEAST_GAIN.max(GAIN_FOR_EACH_RIVAL * (rivals + 1) as f64)
+    let alternatives = (rivals + 1) as f64;
+    LEAST_GAIN.max(alternatives * alternatives.sqrt() / 5.0)
 }
 
 /// That the box around the dimensions `dims` of a statement holds `least` instances.

@@ -120,7 +120,10 @@ pub fn compute(scop: &Scop) -> Result<Dependences> {
     let relations: Vec<_> =
         scop.statements.iter().map(|own| conflicting_accesses(scop, own)).try_collect()?;
     let (context, mut found) = (scop.spaces.polyhedra(&scop.context, &[])?, Vec::new());
-    for (source, target) in itertools::iproduct!(scop.statement_ids(), scop.statement_ids().collect_vec()) {
+    let pairs = itertools::iproduct!(scop.statement_ids(), scop.statement_ids().collect_vec());
+    for (done, (source, target)) in pairs.enumerate() {
+        // The first statements meet the most others, so one round says little.
+        scop.spaces.ctx().keep_pace(done + scop.statements.len(), scop.statements.len().pow(2))?;
         let (first, second) = (&scop.statements[source], &scop.statements[target]);
         if first.common_depth(second) == 0 && first.position >= second.position {
             continue;

@@ -5,22 +5,26 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::score::Score;
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Language, Llvm, Toolchain};
 use crate::{process, project};
 
 /// Runs the tests whose path matches `filter`, a regular expression.
 pub fn run(toolchain: &Toolchain, filter: Option<&str>) -> Result<Score> {
-    let outputs = project::target_dir().join("lit");
-    let parameters = [
+    let outputs = project::target_dir().join(format!("lit{}", toolchain.llvm));
+    let mut parameters = vec![
         ("llvm_bin", toolchain.llvm_bin.as_path()),
         ("plugin", &toolchain.plugin),
         ("gomp", &toolchain.gomp),
-        ("rustc", toolchain.rustc()?),
         ("outputs", &outputs),
     ];
-    let mut lit = Command::new(toolchain.llvm_bin.join("lit"));
+    if toolchain.compiles(Language::Rust) {
+        parameters.push(("rustc", toolchain.rustc()?));
+    }
+    let script = if toolchain.llvm == Llvm::Version19 { "../build/utils/lit/lit.py" } else { "lit" };
+    let mut lit = Command::new(toolchain.llvm_bin.join(script));
+    lit.arg(format!("--param=llvm={}", toolchain.llvm)).arg(format!("--param=flang={}", toolchain.flang()));
     lit.arg("--verbose").arg(project::root().join("test/lit"));
-    lit.args(parameters.map(|(name, path)| format!("--param={name}={}", path.display())));
+    lit.args(parameters.iter().map(|(name, path)| format!("--param={name}={}", path.display())));
     lit.args(filter.map(|filter| format!("--filter={filter}")));
 
     let mut score = Score::default();

@@ -43,6 +43,7 @@ pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> 
         ensure!(programs.iter().any(|program| program.name == name), "transformed.txt lists unknown {name}");
     }
     programs.retain(|program| filter.is_none_or(|filter| program.name.contains(filter)));
+    programs.retain(|program| Language::of(&program.path).is_some_and(|own| toolchain.compiles(own)));
     ensure!(!programs.is_empty(), "no program matches the filter");
 
     let check = |program: Program| {

@@ -1,10 +1,10 @@
 //! Builds and runs programs with a plain compiler, with Polly or with Lory.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
+use std::{env, fmt};
 
 use anyhow::{Context, Result, anyhow};
 
@@ -12,8 +12,21 @@ use crate::process::{self, Finished, answer};
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(120);
 pub const TRACE_OPTION: &str = "-lory-codegen-emit-rtc-print";
-const LLVM_VERSION: &str = "22";
-const RUST_ON_THAT_LLVM: &str = "1.95.0";
+const RUST_ON_LLVM_22: &str = "1.95.0";
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Llvm {
+    #[value(name = "19")]
+    Version19 = 19,
+    #[value(name = "22")]
+    Version22 = 22,
+}
+
+impl fmt::Display for Llvm {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}", *self as u32)
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
@@ -152,6 +165,7 @@ impl Build {
 }
 
 pub struct Toolchain {
+    pub llvm: Llvm,
     pub llvm_bin: PathBuf,
     pub plugin: PathBuf,
     /// GNU's OpenMP runtime, by its path: LLVM's library folder has a `libgomp.so` that is libomp.
@@ -160,23 +174,31 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    pub fn find(plugin: PathBuf) -> Result<Self> {
-        let llvm_config = env::var("LLVM_CONFIG").unwrap_or_else(|_| format!("llvm-config-{LLVM_VERSION}"));
-        let llvm_bin = answer(Command::new(llvm_config).arg("--bindir")).with_context(|| {
-            format!("LLVM {LLVM_VERSION} is needed; LLVM_CONFIG can name its llvm-config")
-        })?;
+    pub fn find(llvm: Llvm, plugin: PathBuf) -> Result<Self> {
+        let llvm_config = env::var("LLVM_CONFIG").unwrap_or_else(|_| format!("llvm-config-{llvm}"));
+        let llvm_bin = answer(Command::new(llvm_config).arg("--bindir"))
+            .with_context(|| format!("LLVM {llvm} is needed; LLVM_CONFIG can name its llvm-config"))?;
         let gomp = answer(Command::new("gcc").arg("-print-file-name=libgomp.so"))?;
-        Ok(Self { llvm_bin: llvm_bin.into(), plugin, gomp: gomp.into(), rustc: OnceLock::new() })
+        Ok(Self { llvm, llvm_bin: llvm_bin.into(), plugin, gomp: gomp.into(), rustc: OnceLock::new() })
+    }
+
+    pub fn flang(&self) -> &'static str {
+        if self.llvm == Llvm::Version19 { "flang-new" } else { "flang" }
+    }
+
+    /// No Rust that can build Lory has LLVM 19.
+    pub fn compiles(&self, language: Language) -> bool {
+        language != Language::Rust || self.llvm == Llvm::Version22
     }
 
     /// A rustc that can load the plugin: the current one if it has our LLVM, or else the pinned one.
     pub fn rustc(&self) -> Result<&Path> {
-        let find =
-            || rustc_on_our_llvm(&[]).or_else(|| rustc_on_our_llvm(&[&format!("+{RUST_ON_THAT_LLVM}")]));
+        let llvm = self.llvm;
+        let find = || rustc_on(llvm, &[]).or_else(|| rustc_on(llvm, &[&format!("+{RUST_ON_LLVM_22}")]));
         self.rustc.get_or_init(find).as_deref().ok_or_else(|| {
             anyhow!(
-                "rustc loads only plugins for its own LLVM, and yours does not have LLVM {LLVM_VERSION}: \
-                 run `rustup toolchain install {RUST_ON_THAT_LLVM}`"
+                "rustc loads only plugins for its own LLVM, and yours does not have LLVM {llvm}. \
+                 For LLVM 22, run `rustup toolchain install {RUST_ON_LLVM_22}`"
             )
         })
     }
@@ -193,7 +215,7 @@ impl Toolchain {
             Language::C => self.llvm_driver("clang", &[], source, build),
             Language::Cxx => self.llvm_driver("clang++", &["-std=c++20"], source, build),
             // By default flang leaves fusing a multiply and an add to the back end, which changes bits.
-            Language::Fortran => self.llvm_driver("flang", &["-ffp-contract=off"], source, build),
+            Language::Fortran => self.llvm_driver(self.flang(), &["-ffp-contract=off"], source, build),
             Language::Rust => self.rust_driver(source, build)?,
         };
         command.args(&build.flags).arg("-o").arg(output);
@@ -242,8 +264,8 @@ impl Toolchain {
     }
 }
 
-fn rustc_on_our_llvm(rustup_selector: &[&str]) -> Option<PathBuf> {
+fn rustc_on(llvm: Llvm, rustup_selector: &[&str]) -> Option<PathBuf> {
     let ask = |question: &str| answer(Command::new("rustc").args(rustup_selector).arg(question)).ok();
-    let has_our_llvm = ask("-vV")?.contains(&format!("LLVM version: {LLVM_VERSION}."));
+    let has_our_llvm = ask("-vV")?.contains(&format!("LLVM version: {llvm}."));
     has_our_llvm.then_some(Path::new(&ask("--print=sysroot")?).join("bin/rustc"))
 }

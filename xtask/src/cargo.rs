@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use lory_test::score::Score;
+use lory_test::toolchain::Llvm;
 use lory_test::{process, project};
 
 fn cargo(arguments: &[&str]) -> Command {
@@ -27,9 +28,16 @@ fn check(arguments: &[&str]) -> Result<Score> {
     Ok(Score::of_one(cargo(arguments).status()?.success()))
 }
 
-pub fn build_plugin() -> Result<PathBuf> {
-    ensure!(cargo(&["build", "--release"]).status()?.success(), "the plugin does not build");
-    Ok(project::target_dir().join("release/liblory.so"))
+pub fn build_plugin(llvm: Llvm) -> Result<PathBuf> {
+    let (mut command, mut folder) = (cargo(&["build", "--release"]), project::target_dir());
+    if llvm != Llvm::Version22 {
+        // Only the plugin itself goes elsewhere, so that isl is compiled once.
+        command.env("CARGO_BUILD_BUILD_DIR", &folder).arg(format!("--features=llvm{llvm}"));
+        folder.push(format!("llvm{llvm}"));
+        command.arg("--target-dir").arg(&folder);
+    }
+    ensure!(command.status()?.success(), "the plugin for LLVM {llvm} does not build");
+    Ok(folder.join("release/liblory.so"))
 }
 
 pub fn check_format() -> Result<Score> {

@@ -5,13 +5,13 @@ mod demo;
 mod packages;
 mod tests;
 
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 use lory_test::fuzz;
-use lory_test::toolchain::Toolchain;
+use lory_test::toolchain::{Llvm, Toolchain};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Builds, tests and measures Lory")]
@@ -21,6 +21,9 @@ struct Arguments {
     /// Use this plugin rather than building one
     #[arg(long, global = true)]
     plugin: Option<PathBuf>,
+    /// The version of LLVM [default: 22, and when all tests run, 19 too]
+    #[arg(long, global = true)]
+    llvm: Option<Llvm>,
 }
 
 #[derive(Subcommand)]
@@ -47,28 +50,32 @@ fn main() -> ExitCode {
 }
 
 /// Returns whether every check of the task held.
-fn run(Arguments { task, plugin }: Arguments) -> Result<bool> {
+fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
     let extra: &[&str] = match &task {
         Task::Bench(options) => &options.packages(),
         Task::Fuzz(options) if options.generator == fuzz::Generator::Csmith => &packages::CSMITH,
         Task::Test(_) => &packages::TESTS,
         _ => &[],
     };
-    packages::install_missing(packages::TOOLCHAIN.into_iter().chain(extra.iter().copied()))?;
-    let toolchain = || {
-        let plugin = match &plugin {
-            Some(plugin) => path::absolute(plugin)?,
-            None => cargo::build_plugin()?,
-        };
-        ensure!(plugin.is_file(), "there is no plugin at {}", plugin.display());
-        Toolchain::find(plugin)
-    };
+    let main_llvm = llvm.unwrap_or(Llvm::Version22);
+    packages::install_missing(&packages::toolchain(main_llvm), extra)?;
+    let toolchain = || find_toolchain(main_llvm, plugin.as_deref());
     let score = match task {
         Task::Demo => return demo::run(&toolchain()?),
         Task::Bench(options) => return lory_bench::run(&toolchain()?, &options),
-        Task::Test(options) => tests::run(toolchain, &options),
+        Task::Test(options) => tests::run(toolchain, &options, llvm.is_none() && plugin.is_none()),
         Task::Fuzz(options) => fuzz::run(&toolchain()?, &options)?.score(),
     };
     println!("{score}");
     Ok(score.failed == 0)
+}
+
+/// Builds the plugin, unless one is given.
+fn find_toolchain(llvm: Llvm, plugin: Option<&Path>) -> Result<Toolchain> {
+    let plugin = match plugin {
+        Some(plugin) => path::absolute(plugin)?,
+        None => cargo::build_plugin(llvm)?,
+    };
+    ensure!(plugin.is_file(), "there is no plugin at {}", plugin.display());
+    Toolchain::find(llvm, plugin)
 }

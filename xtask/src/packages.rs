@@ -4,25 +4,30 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use lory_test::process::{answer, shell_line};
+use lory_test::toolchain::Llvm;
 
-pub const TOOLCHAIN: [&str; 11] = [
-    "gcc",
-    "g++",
-    "python3",
-    "llvm-22-dev",
-    "llvm-22-tools",
-    "clang-22",
-    "libclang-22-dev",
-    "libclang-rt-22-dev",
-    "flang-22",
-    "lld-22",
-    "libomp-22-dev",
-];
 pub const CSMITH: [&str; 2] = ["csmith", "libcsmith-dev"];
 pub const TESTS: [&str; 3] = ["qemu-user", CSMITH[0], CSMITH[1]];
 
-pub fn install_missing<'a>(packages: impl Iterator<Item = &'a str>) -> Result<()> {
-    let packages: Vec<_> = packages.collect();
+pub fn toolchain(llvm: Llvm) -> Vec<String> {
+    let for_all = [
+        "gcc",
+        "g++",
+        "python3",
+        "llvm-#-dev",
+        "llvm-#-tools",
+        "clang-#",
+        "libclang-rt-#-dev",
+        "flang-#",
+        "lld-#",
+    ];
+    // Only one version of libomp can be installed, and bindgen needs only one libclang.
+    let for_newest = ["libclang-#-dev", "libomp-#-dev"].into_iter().filter(|_| llvm == Llvm::Version22);
+    for_all.into_iter().chain(for_newest).map(|name| name.replace('#', &llvm.to_string())).collect()
+}
+
+pub fn install_missing(toolchain: &[String], others: &[&str]) -> Result<()> {
+    let packages: Vec<_> = toolchain.iter().map(String::as_str).chain(others.iter().copied()).collect();
     let mut query = Command::new("dpkg-query");
     query.args(["--show", "--showformat=${Package} ${db:Status-Status}\n"]).args(&packages);
     // Its status is no help: it fails for any package that it has never seen.

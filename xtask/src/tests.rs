@@ -6,10 +6,10 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
 use lory_test::score::Score;
-use lory_test::toolchain::{LorySettings, Toolchain};
+use lory_test::toolchain::{Llvm, LorySettings, Toolchain};
 use lory_test::{fuzz, lit, programs};
 
-use crate::cargo;
+use crate::{cargo, find_toolchain, packages};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,7 +24,7 @@ pub struct Options {
     lory: LorySettings,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
     Fmt,
     Clippy,
@@ -33,16 +33,22 @@ enum Part {
     Lit,
     Programs,
     Fuzz,
+    /// The lit suites and the hazards, on LLVM 19
+    Llvm19,
 }
 
 /// Goes on after a failure, so that one run shows all that is wrong.
-pub fn run(build_toolchain: impl FnOnce() -> Result<Toolchain>, options: &Options) -> Score {
+pub fn run(
+    build_toolchain: impl FnOnce() -> Result<Toolchain>,
+    options: &Options,
+    with_both_llvms: bool,
+) -> Score {
     let built = LazyCell::new(build_toolchain);
     let toolchain = || built.as_ref().map_err(|error| anyhow!("{error:#}"));
     let parts = if options.part.is_some() { options.part.as_slice() } else { Part::value_variants() };
     let mut total = Score::default();
     let mut summary = String::new();
-    for &part in parts {
+    for &part in parts.iter().filter(|&&part| with_both_llvms || part != Part::Llvm19 || parts.len() == 1) {
         let name = format!("{part:?}").to_lowercase();
         println!("== {name}");
         let start = Instant::now();
@@ -77,5 +83,12 @@ fn run_part<'a>(
             results.score()
         }
         Part::Fuzz => fuzz::run_quick(toolchain()?, &options.lory),
+        Part::Llvm19 => {
+            packages::install_missing(&packages::toolchain(Llvm::Version19), &[])?;
+            let toolchain = find_toolchain(Llvm::Version19, None)?;
+            let mut score = lit::run(&toolchain, filter)?;
+            score += programs::run(&toolchain, &options.lory, Some("hazards/"))?.score()?;
+            Ok(score)
+        }
     }
 }

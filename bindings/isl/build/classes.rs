@@ -68,7 +68,8 @@ pub fn split_function(name: &str) -> Option<(String, &str)> {
         // The error handling depends on `on_error` staying as the context set it.
         return (!option.ends_with("on_error")).then(|| ("Ctx".to_owned(), option));
     }
-    let name = name.strip_prefix("isl_")?;
+    // `extras.rs` has these.
+    let name = name.strip_prefix("isl_").filter(|name| !["set_coalesce", "map_coalesce"].contains(name))?;
     let splits =
         CLASSES.iter().filter_map(|class| Some((class, name.strip_prefix(class)?.strip_prefix('_')?)));
     splits.max_by_key(|(class, _)| class.len()).map(|(class, method)| (rust_name(class), method))

@@ -48,6 +48,14 @@ impl Ctx {
         unsafe { sys::lory_ctx_get_operations(self.as_raw()) }
     }
 
+    /// Fails at once if the budget is all but sure to run out: `done` of `all` similar steps have used a fair share
+    /// of it, and at that pace the rest would take it several times over.
+    pub fn keep_pace(&self, done: usize, all: usize) -> Result<()> {
+        let (spent, limit) = (u128::from(self.operations()), u128::from(self.limit()));
+        let is_hopeless = 10 * spent > limit && spent * all as u128 > 3 * limit * done as u128;
+        if limit != 0 && is_hopeless { Err(Error::Budget) } else { Ok(()) }
+    }
+
     /// How many C objects refer to the context, for finding leaks.
     pub fn live_objects(&self) -> usize {
         unsafe { sys::lory_ctx_get_references(self.as_raw()) as usize }

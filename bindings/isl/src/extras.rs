@@ -1,4 +1,4 @@
-//! What the generator cannot derive: callbacks, user pointers and narrowing.
+//! What the generator cannot derive: callbacks, user pointers, narrowing, and a way around a fault of isl's.
 
 use std::ffi::c_void;
 use std::ptr;
@@ -7,7 +7,7 @@ use isl_sys as sys;
 
 use crate::convert::c_string;
 use crate::handle::{Handle, Raw};
-use crate::{Aff, Ctx, Error, Id, Mat, MultiAff, PwAff, PwMultiAff, Result, Set, Val};
+use crate::{Aff, Ctx, Error, Id, Map, Mat, MultiAff, PwAff, PwMultiAff, Result, Set, Val};
 
 impl Id {
     /// An identifier without a user pointer, so equal names give the same identifier.
@@ -27,6 +27,25 @@ impl Val {
         self.get_num_si()
     }
 }
+
+/// isl 0.27 can fail on a valid relation with existential variables, which is then left as it is.
+macro_rules! coalesce {
+    ($class:ty, $function:path) => {
+        impl $class {
+            /// The same elements, in fewer pieces where isl can merge them.
+            pub fn coalesce(self) -> Result<Self> {
+                // SAFETY: isl takes the copy, and gives the result.
+                match unsafe { self.ctx().object($function(self.clone().0.into_raw())) } {
+                    Err(Error::Failed(_)) => Ok(self),
+                    result => result,
+                }
+            }
+        }
+    };
+}
+
+coalesce!(Set, sys::isl_set_coalesce);
+coalesce!(Map, sys::isl_map_coalesce);
 
 impl Mat {
     /// Fails unless every element fits.

@@ -49,7 +49,9 @@ inline StringRef tripleOf(const Module &M) { return M.getTargetTriple(); }
 inline bool isMachineType(const Type *Ty) { return Ty->isX86_AMXTy() || Ty->isX86_MMXTy() || Ty->isTargetExtTy(); }
 inline bool isScalarOperand(Intrinsic::ID Id, unsigned At) { return isVectorIntrinsicWithScalarOpAtArg(Id, At); }
 inline bool isOverloaded(Intrinsic::ID Id, int At) { return isVectorIntrinsicWithOverloadTypeAtArg(Id, At); }
-inline SCEVExpander expander(ScalarEvolution &Evolution) { return {Evolution, Evolution.getDataLayout(), "last"}; }
+inline SCEVExpander expander(ScalarEvolution &Evolution) {
+  return SCEVExpander(Evolution, Evolution.getDataLayout(), "last");
+}
 
 inline void findRecords(Value *V, SmallVectorImpl<DbgVariableRecord *> &Records) {
   SmallVector<DbgVariableIntrinsic *> Intrinsics;

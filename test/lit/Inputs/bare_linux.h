@@ -10,6 +10,14 @@ static long system_call(long number, long a, long b, long c) {
   return x0;
 }
 #define ENTRY
+#elif defined(__i386__)
+enum { SYS_WRITE = 4, SYS_EXIT = 1 };
+
+static long system_call(long number, long a, long b, long c) {
+  __asm__ volatile("int $0x80" : "+a"(number) : "b"(a), "c"(b), "d"(c) : "memory");
+  return number;
+}
+#define ENTRY __attribute__((force_align_arg_pointer))
 #else
 enum { SYS_WRITE = 1, SYS_EXIT = 60 };
 

@@ -25,6 +25,11 @@
 // REDEFINE: %{lanes} = 2
 // RUN: %{check}
 //
+// REDEFINE: %{target} = --target=i686-linux-gnu -march=haswell
+// REDEFINE: %{qemu} = qemu-i386 -cpu max
+// REDEFINE: %{lanes} = 4
+// RUN: %{check}
+//
 // QEMU has no AVX-512, so that target is only compiled.
 // RUN: %clang -O2 -march=znver4 -ffreestanding -c %s -o %t.o -Rpass=lory 2>&1 | FileCheck %s -DLANES=8
 #include "bare_linux.h"

@@ -106,7 +106,7 @@ mod tests {
     /// A finding means something only if the generated programs are well defined.
     #[test]
     fn generated_and_shrunk_kernels_have_no_undefined_behaviour() {
-        let toolchain = Toolchain::find("unused".into()).unwrap();
+        let toolchain = Toolchain::find(crate::toolchain::Llvm::Version22, "unused".into()).unwrap();
         let (lory, machine) = (LorySettings::default(), Abilities::probe(&toolchain).unwrap());
         for seed in 0..24 {
             let trial = Trial::generate(&toolchain, &lory, &machine, seed);
