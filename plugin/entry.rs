@@ -7,7 +7,6 @@ use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use llvm::{Host, Text, version};
-use once_cell::sync::OnceCell;
 
 use crate::stages::{Asts, Deps, Detected, Scops, Stage};
 use crate::{failure, options, passes};
@@ -50,7 +49,7 @@ pub fn cached<S: Stage>(host: &Host) -> Option<Rc<S>> {
     result.clone()?.downcast().ok()
 }
 
-/// It cannot return: not even the size of what it would return is the same in another version.
+/// It ends the process, since not even the size of `PluginInfo` is the same in another version.
 fn refuse_other_llvm() {
     let (own, host) = (version::BUILT_FOR, version::of_host());
     if host != own {
@@ -66,18 +65,23 @@ fn refuse_other_llvm() {
     }
 }
 
+/// clang 19 reads its options before it asks for a pass, so they are declared as the library is loaded.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = start;
+
+extern "C" fn start() {
+    refuse_other_llvm();
+    failure::install_hook();
+    drop(env_logger::try_init_from_env(env_logger::Env::new().filter_or("LORY_LOG", "off")));
+    for option in options::declared() {
+        // SAFETY: the texts are static.
+        unsafe { lory_add_option(&Text::new(&option.name), &Text::new(&option.help), option.is_flag) }
+    }
+}
+
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
 extern "C" fn plugin_info() -> PluginInfo {
-    static STARTED: OnceCell<()> = OnceCell::new();
-    STARTED.get_or_init(|| {
-        refuse_other_llvm();
-        failure::install_hook();
-        drop(env_logger::try_init_from_env(env_logger::Env::new().filter_or("LORY_LOG", "off")));
-        for option in options::declared() {
-            // SAFETY: the texts are static.
-            unsafe { lory_add_option(&Text::new(&option.name), &Text::new(&option.help), option.is_flag) }
-        }
-    });
     let mut info = MaybeUninit::uninit();
     // SAFETY: the C++ side writes the whole structure, and the version is a static C string.
     unsafe {

@@ -12,6 +12,9 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
+// The other version lacks these tables. While they are weak, the plugin loads there, and can say what is wrong.
+asm(".weak _ZTVN4llvm21DiagnosticInfoGenericE, _ZTVN4llvm21SimpleCaptureAnalysisE, _ZTVN4llvm17SimpleCaptureInfoE");
+
 namespace versions {
 using namespace llvm;
 

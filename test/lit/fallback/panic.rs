@@ -1,5 +1,6 @@
 // When an index is out of bounds, memory and the message are as the source left them.
 //
+// REQUIRES: rustc
 // RUN: %plain-rustc -O %s -o %t.plain
 // RUN: %stressed %rustc -O %s -o %t
 // RUN: %passes %t 400

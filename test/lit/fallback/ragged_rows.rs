@@ -1,5 +1,6 @@
 // One row of a Vec<Vec<T>> is too short for the nest.
 //
+// REQUIRES: rustc
 // RUN: %plain-rustc -O %s -o %t.plain
 // RUN: %stressed %rustc -O %s -o %t
 // RUN: %passes %t 20

@@ -1,5 +1,6 @@
 // Indexed slices, a struct that owns its data, and iterators over rows.
 //
+// REQUIRES: rustc
 // RUN: %plain-rustc -O %s -o %t.plain
 // RUN: %stressed %rustc -O -Zverify-llvm-ir %s -o %t
 // RUN: %passes %t | FileCheck %s

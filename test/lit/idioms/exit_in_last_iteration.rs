@@ -1,5 +1,6 @@
 // The iterations before the last keep their bounds checks, which still fire where they would have.
 //
+// REQUIRES: rustc
 // RUN: %plain-rustc -O %s -o %t.plain
 // RUN: %stressed %rustc -O -Zverify-llvm-ir %s -o %t
 // RUN: %agrees %t 400 20 | FileCheck %s

@@ -1,5 +1,6 @@
 // The counter of an inclusive range stands still in its last iteration, so that it cannot overflow.
 //
+// REQUIRES: rustc
 // RUN: %plain-rustc -O %s -o %t.plain
 // RUN: %stressed %rustc -O %s -o %t
 // RUN: %passes %t 1 1 | count 2

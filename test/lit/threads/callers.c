@@ -1,6 +1,7 @@
 // The kernel is called from the user's own threads at once, and from inside an OpenMP region, where
 // it must not bind to the user's team.
 //
+// REQUIRES: libomp
 // RUN: %plain-clang -O2 -fopenmp %s -o %t.plain
 // RUN: %threaded %clang -O2 -fopenmp %s -o %t
 // RUN: %shares %t
