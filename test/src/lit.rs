@@ -1,5 +1,6 @@
 //! Runs the lit and FileCheck suites under `test/lit`.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
@@ -9,11 +10,12 @@ use crate::toolchain::{Language, Llvm, Toolchain};
 use crate::{process, project};
 
 /// Runs the tests whose path matches `filter`, a regular expression.
-pub fn run(toolchain: &Toolchain, filter: Option<&str>) -> Result<Score> {
+pub fn run(toolchain: &Toolchain, command: &Path, filter: Option<&str>) -> Result<Score> {
     let outputs = project::target_dir().join(format!("lit{}", toolchain.llvm));
     let mut parameters = vec![
         ("llvm_bin", toolchain.llvm_bin.as_path()),
         ("plugin", &toolchain.plugin),
+        ("command", command),
         ("gomp", &toolchain.gomp),
         ("outputs", &outputs),
     ];

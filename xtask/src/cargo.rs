@@ -9,7 +9,7 @@ use lory_test::score::Score;
 use lory_test::toolchain::Llvm;
 use lory_test::{process, project};
 
-fn cargo(arguments: &[&str]) -> Command {
+pub fn cargo(arguments: &[&str]) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.args(arguments).current_dir(project::root());
     // `cargo run` describes this package in these. Build scripts that watch them would run again.
@@ -40,16 +40,25 @@ pub fn build_plugin(llvm: Llvm) -> Result<PathBuf> {
     Ok(folder.join("release/liblory.so"))
 }
 
+/// Without its default feature, the command does not build a plugin of its own to embed.
+const UNEMBEDDED: &str = "--no-default-features";
+
+pub fn build_command() -> Result<PathBuf> {
+    let status = cargo(&["build", "--release", "--package=lory-cli", UNEMBEDDED]).status()?;
+    ensure!(status.success(), "the lory command does not build");
+    Ok(project::target_dir().join("release/lory"))
+}
+
 pub fn check_format() -> Result<Score> {
     check(&["fmt", "--all", "--check"])
 }
 
 pub fn clippy() -> Result<Score> {
-    check(&["clippy", "--release", "--workspace", "--all-targets", "--", "--deny=warnings"])
+    check(&["clippy", "--release", "--workspace", UNEMBEDDED, "--all-targets", "--", "--deny=warnings"])
 }
 
 pub fn unit_tests(filter: Option<&str>) -> Result<Score> {
-    let mut command = cargo(&["test", "--release", "--workspace", "--no-fail-fast"]);
+    let mut command = cargo(&["test", "--release", "--workspace", UNEMBEDDED, "--no-fail-fast"]);
     command.args(filter).args(["--", "--quiet"]);
     let mut score = Score::default();
     let success = process::stream(&mut command, |line| {

@@ -2,6 +2,7 @@
 
 mod cargo;
 mod demo;
+mod dist;
 mod packages;
 mod tests;
 
@@ -36,6 +37,8 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Measure -O3, Polly and Lory side by side
     Bench(lory_bench::Options),
+    /// Build a Debian package and a tarball in target/dist
+    Dist(dist::Options),
 }
 
 fn main() -> ExitCode {
@@ -55,6 +58,7 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
         Task::Bench(options) => &options.packages(),
         Task::Fuzz(options) if options.generator == fuzz::Generator::Csmith => &packages::CSMITH,
         Task::Test(_) => &packages::TESTS,
+        Task::Dist(_) => &packages::DIST,
         _ => &[],
     };
     let main_llvm = llvm.unwrap_or(Llvm::Version22);
@@ -63,6 +67,7 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
     let score = match task {
         Task::Demo => return demo::run(&toolchain()?),
         Task::Bench(options) => return lory_bench::run(&toolchain()?, &options),
+        Task::Dist(options) => return dist::run(&options).map(|()| true),
         Task::Test(options) => tests::run(toolchain, &options, llvm.is_none() && plugin.is_none()),
         Task::Fuzz(options) => fuzz::run(&toolchain()?, &options)?.score(),
     };

@@ -74,7 +74,7 @@ fn run_part<'a>(
         Part::Clippy => cargo::clippy(),
         Part::Build => toolchain().map(|_| Score::of_one(true)),
         Part::Unit => cargo::unit_tests(filter),
-        Part::Lit => lit::run(toolchain()?, filter),
+        Part::Lit => lit::run(toolchain()?, &cargo::build_command()?, filter),
         Part::Programs => {
             let results = programs::run(toolchain()?, &options.lory, filter)?;
             if options.bless {

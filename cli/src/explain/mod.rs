@@ -1,0 +1,79 @@
+//! `lory explain`: compiles with `-lory-report`, and shows the report in the source.
+
+mod database;
+mod html;
+mod picture;
+mod source;
+mod survey;
+mod terminal;
+mod wording;
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use lory_report::{Nest, Verdict};
+
+use self::source::Sources;
+use self::survey::Survey;
+use crate::unit::Unit;
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// A C, C++, Fortran or Rust file; a compile_commands.json; or a folder that holds one
+    file: PathBuf,
+    /// Print one JSON document, for tools
+    #[arg(long, conflicts_with = "html")]
+    json: bool,
+    /// Write a self-contained page, with a picture of each nest
+    #[arg(long, value_name = "PAGE", num_args = 0..=1, require_equals = true, default_missing_value = "lory.html")]
+    html: Option<PathBuf>,
+    /// Also show the single loops, which have nothing to reorder
+    #[arg(long)]
+    all: bool,
+    /// The compiler's flags; without a level, -O3 -march=native is added
+    #[arg(last = true)]
+    flags: Vec<OsString>,
+}
+
+pub fn run(request: &Request) -> Result<ExitCode> {
+    let survey = match database_at(&request.file) {
+        Some(path) => Survey::of_project(database::read(&path, &request.flags)?)?,
+        None => Survey::of_file(&Unit::of_file(&request.file, &request.flags)?)?,
+    };
+    for failure in &survey.failures {
+        eprintln!("{}\nlory: error: {} does not compile", failure.message, failure.file);
+    }
+    let is_shown = |nest: &&Nest| request.all || nest.verdict != Verdict::SingleLoop;
+    let shown: Vec<_> = survey.nests.iter().filter(is_shown).collect();
+    let mut out = anstream::stdout().lock();
+    if request.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&survey)?)?;
+    } else if let Some(path) = &request.html {
+        let page = html::page(&request.file, &survey, &shown, &Sources::of(&shown));
+        fs::write(path, page.into_string()).with_context(|| format!("cannot write {}", path.display()))?;
+        terminal::write_summary(&mut out, &survey)?;
+        writeln!(out, "Wrote {}", path.display())?;
+    } else {
+        write_all(&mut out, &survey, &shown)?;
+    }
+    Ok(if survey.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(crate::TROUBLE) })
+}
+
+fn write_all(out: &mut impl Write, survey: &Survey, shown: &[&Nest]) -> io::Result<()> {
+    let sources = Sources::of(shown);
+    for account in wording::accounts(shown) {
+        writeln!(out, "{}\n", terminal::diagnostic(&account, &sources))?;
+    }
+    terminal::write_summary(out, survey)
+}
+
+fn database_at(path: &Path) -> Option<PathBuf> {
+    if path.is_dir() {
+        return Some(path.join("compile_commands.json"));
+    }
+    path.extension().is_some_and(|extension| extension == "json").then(|| path.into())
+}

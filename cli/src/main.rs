@@ -1,0 +1,157 @@
+//! The `lory` command: compilers with the plugin loaded, and accounts of what it did.
+
+mod arguments;
+mod cargo;
+mod compare;
+mod compiler;
+mod driver;
+mod explain;
+mod options;
+mod plugin;
+mod rustc;
+mod unit;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::compiler::Compiler;
+use crate::unit::Language;
+
+/// As with `cmp`, since 1 is how `lory compare` says that the outputs differ.
+const TROUBLE: u8 = 2;
+
+const ENVIRONMENT: &str = "\
+Environment:
+  LORY_OPTIONS                The plugin's options, such as -lory-parallel
+  LORY_LLVM                   The major version of LLVM to use
+  LORY_CC, LORY_CXX, LORY_FC  The clang, clang++ and flang to run
+  LORY_PLUGIN                 The plugin to load, in place of the installed one";
+
+/// Compile with Lory, the polyhedral loop optimizer, and see what it did
+#[derive(Parser)]
+#[command(name = "lory", version, after_help = ENVIRONMENT)]
+struct Arguments {
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Run clang with Lory
+    Cc(Forwarded),
+    /// Run clang++ with Lory
+    #[command(name = "c++")]
+    Cxx(Forwarded),
+    /// Run flang with Lory
+    Fc(Forwarded),
+    /// Run Cargo with Lory in each rustc
+    Cargo(Forwarded),
+    /// Show what Lory does to each loop nest, or why it leaves one alone
+    Explain(explain::Request),
+    /// Build a program with and without Lory, and compare their speed and output
+    Compare(compare::Request),
+    /// Print the plugin's path
+    Path,
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Manual { folder: std::path::PathBuf },
+}
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+struct Forwarded {
+    /// Passed on as they are
+    #[arg(allow_hyphen_values = true, value_hint = clap::ValueHint::AnyPath)]
+    arguments: Vec<OsString>,
+}
+
+fn main() -> ExitCode {
+    run(invocation(env::args_os().collect())).unwrap_or_else(|error| {
+        // A reader such as `head` has seen enough.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("lory: error: {error:#}");
+        ExitCode::from(TROUBLE)
+    })
+}
+
+enum Invocation {
+    Task(Task),
+    /// By Cargo, under `lory cargo`, with a rustc and its arguments.
+    RustcWrapper(OsString, Vec<OsString>),
+}
+
+/// Another program's arguments bypass clap, which would take a leading `--` for itself.
+fn invocation(words: Vec<OsString>) -> Invocation {
+    let forwarding = |name: &str, arguments: &[OsString]| {
+        let task = match name {
+            "cc" => Task::Cc,
+            "c++" => Task::Cxx,
+            "fc" => Task::Fc,
+            "cargo" => Task::Cargo,
+            _ => return None,
+        };
+        Some(task(Forwarded { arguments: arguments.to_vec() }))
+    };
+    let link_name = words.first().and_then(|own| Path::new(own).file_name()?.to_str()?.strip_prefix("lory-"));
+    let by_link = link_name.and_then(|name| forwarding(name, &words[1..]));
+    let by_subcommand = || forwarding(words.get(1)?.to_str()?, &words[2..]);
+    Invocation::Task(match (by_link.or_else(by_subcommand), &words[..]) {
+        (Some(task), _) => task,
+        (None, [_, program, rest @ ..]) if cargo::is_wrapped(program) => {
+            return Invocation::RustcWrapper(program.clone(), rest.to_vec());
+        }
+        (None, _) => Arguments::parse_from(&words).task,
+    })
+}
+
+fn run(invocation: Invocation) -> Result<ExitCode> {
+    let task = match invocation {
+        Invocation::Task(task) => task,
+        Invocation::RustcWrapper(rustc, arguments) => return cargo::wrap_rustc(&rustc, &arguments),
+    };
+    let compile = |language, Forwarded { arguments }| {
+        hand_over(driver::with_lory(&Compiler::find(language)?, &arguments, options::Options::inherited()?)?)
+    };
+    match task {
+        Task::Cc(arguments) => return compile(Language::C, arguments),
+        Task::Cxx(arguments) => return compile(Language::Cxx, arguments),
+        Task::Fc(arguments) => return compile(Language::Fortran, arguments),
+        Task::Cargo(Forwarded { arguments }) => return hand_over(cargo::command(&arguments)?),
+        Task::Explain(request) => return explain::run(&request),
+        Task::Compare(request) => return compare::run(&request),
+        Task::Path => print_plugin_path()?,
+        Task::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "lory", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+        Task::Manual { folder } => clap_mangen::generate_to(Arguments::command(), folder)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Replaces this process, so that signals, output and the exit status are the program's own.
+fn hand_over(mut command: Command) -> Result<ExitCode> {
+    Err(command.exec()).with_context(|| format!("cannot run {}", command.get_program().display()))
+}
+
+/// That which `lory cc` would load, or the newest if there is no clang.
+fn print_plugin_path() -> Result<()> {
+    let plugin = match Compiler::find(Language::C) {
+        Ok(compiler) => compiler.plugin,
+        Err(_) => plugin::installed()?.swap_remove(0),
+    };
+    Ok(io::stdout().write_all(&[plugin.path.as_os_str().as_bytes(), b"\n"].concat())?)
+}

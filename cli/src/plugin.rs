@@ -1,0 +1,122 @@
+//! Finds the plugins that belong to this command.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+
+const FILE_NAME: &str = "liblory.so";
+/// Empty without the feature `embed-plugin`.
+static EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/liblory.so"));
+
+#[derive(Clone)]
+pub struct Plugin {
+    pub path: PathBuf,
+    /// The major version of the LLVM that can load it.
+    pub llvm: u32,
+}
+
+/// At least one, the newest LLVM first.
+pub fn installed() -> Result<Vec<Plugin>> {
+    let built_for = env!("PLUGIN_LLVM").parse().expect("the build script wrote a number");
+    let wanted = wanted_llvm()?;
+    // A lone file does not show its version, so the user's word counts.
+    let lone = |path| Ok(vec![Plugin { path, llvm: wanted.unwrap_or(built_for) }]);
+    if let Some(path) = setting("LORY_PLUGIN") {
+        let path = path::absolute(path)?;
+        ensure!(path.is_file(), "LORY_PLUGIN names {}, which is not a file", path.display());
+        return lone(path);
+    }
+    let executable = env::current_exe()?;
+    let beside = executable.with_file_name(FILE_NAME);
+    if beside.is_file() {
+        return lone(beside);
+    }
+    let folder = executable.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib/lory");
+    let mut plugins = packaged(&folder);
+    if plugins.is_empty() {
+        ensure!(
+            !EMBEDDED.is_empty(),
+            "there is no plugin at {} or under {}; LORY_PLUGIN can name one",
+            beside.display(),
+            folder.display()
+        );
+        plugins.push(Plugin { path: unpack()?, llvm: built_for });
+    }
+    if let Some(wanted) = wanted {
+        let all = versions(&plugins);
+        plugins.retain(|plugin| plugin.llvm == wanted);
+        ensure!(!plugins.is_empty(), "LORY_LLVM asks for LLVM {wanted}, but this Lory is for LLVM {all}");
+    }
+    Ok(plugins)
+}
+
+/// As in "22 or 19".
+pub fn versions(plugins: &[Plugin]) -> String {
+    plugins.iter().map(|plugin| plugin.llvm).join(" or ")
+}
+
+/// An environment variable, unless it is empty.
+pub fn setting(name: &str) -> Option<std::ffi::OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn wanted_llvm() -> Result<Option<u32>> {
+    let Some(text) = setting("LORY_LLVM") else { return Ok(None) };
+    let major = text.to_string_lossy().trim().parse().ok();
+    major
+        .map(Some)
+        .with_context(|| format!("LORY_LLVM is '{}', not a major version such as 22", text.display()))
+}
+
+fn packaged(folder: &Path) -> Vec<Plugin> {
+    let plugin_in = |entry: fs::DirEntry| {
+        let (llvm, path) = (entry.file_name().to_str()?.parse().ok()?, entry.path().join(FILE_NAME));
+        path.is_file().then_some(Plugin { path, llvm })
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(plugin_in).sorted_by_key(|plugin| Reverse(plugin.llvm)).collect()
+}
+
+fn unpack() -> Result<PathBuf> {
+    const ADVICE: &str = "set XDG_CACHE_HOME to a folder that you can write";
+    let cache = dirs::cache_dir().with_context(|| format!("there is no folder for the plugin; {ADVICE}"))?;
+    let folder = cache.join("lory").join(env!("PLUGIN_HASH"));
+    write_once(&folder, EMBEDDED).map_err(|error| {
+        anyhow::anyhow!("cannot unpack the plugin into {}: {error}; {ADVICE}", folder.display())
+    })
+}
+
+/// The compilers of a parallel build race to do this, and none may see half a file.
+fn write_once(folder: &Path, content: &[u8]) -> io::Result<PathBuf> {
+    let path = folder.join(FILE_NAME);
+    if !fs::metadata(&path).is_ok_and(|file| file.len() == content.len() as u64) {
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+    }
+    Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unpacking_mends_a_deleted_or_truncated_cache() {
+        let cache = tempfile::tempdir().unwrap();
+        let folder = cache.path().join("lory/hash");
+        let unpacked = || fs::read(write_once(&folder, b"plugin").unwrap()).unwrap();
+        assert_eq!(unpacked(), b"plugin");
+        fs::write(folder.join(FILE_NAME), b"plu").unwrap();
+        assert_eq!(unpacked(), b"plugin");
+        fs::remove_dir_all(&folder).unwrap();
+        assert_eq!(unpacked(), b"plugin");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,145 @@
+//! `cargo xtask dist`: one tree of files, packed as a tarball and as a Debian package.
+
+use std::env::consts::ARCH;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use lory_test::process::answer;
+use lory_test::project;
+
+use crate::cargo;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The default comes last, since each build replaces the one before it in `target/release`.
+const LLVM_VERSIONS: [u32; 2] = [19, 22];
+const COMPLETIONS: [(&str, &str); 3] = [
+    ("bash", "share/bash-completion/completions/lory"),
+    ("zsh", "share/zsh/vendor-completions/_lory"),
+    ("fish", "share/fish/vendor_completions.d/lory.fish"),
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Take the plugins from FOLDER/19/liblory.so and FOLDER/22/liblory.so, rather than building them
+    #[arg(long, value_name = "FOLDER")]
+    plugins: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let name = format!("lory-{VERSION}-{ARCH}-linux");
+    let prefix = scratch.path().join(&name);
+    let binaries = stage_binaries(&prefix, options)?;
+    stage_support(&prefix)?;
+    // Whatever the umask was.
+    answer(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(&prefix))?;
+
+    let out = project::target_dir().join("dist");
+    fs::create_dir_all(&out)?;
+    let tarball = out.join(format!("{name}.tar.gz"));
+    let mut tar = Command::new("tar");
+    tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner", "--file"]);
+    answer(tar.arg(&tarball).arg(&name).current_dir(&scratch))?;
+    println!("{}", tarball.display());
+
+    let libraries = needed_libraries(&binaries, scratch.path())?;
+    println!("{}", debian_package(&prefix, &libraries, &out)?.display());
+    Ok(())
+}
+
+fn plugin(llvm: u32, options: &Options) -> Result<PathBuf> {
+    if let Some(folder) = &options.plugins {
+        return Ok(folder.join(format!("{llvm}/liblory.so")));
+    }
+    let status =
+        cargo::cargo(&["build", "--release"]).args((llvm == 19).then_some("--features=llvm19")).status()?;
+    ensure!(status.success(), "the plugin for LLVM {llvm} does not build");
+    Ok(project::target_dir().join("release/liblory.so"))
+}
+
+/// Returns their new paths.
+fn stage_binaries(prefix: &Path, options: &Options) -> Result<Vec<PathBuf>> {
+    let mut binaries = Vec::new();
+    let mut stage = |built: PathBuf, path: &str, mode| -> Result<()> {
+        let staged = prefix.join(path);
+        copy(&built, &staged)?;
+        answer(Command::new("strip").arg("--strip-unneeded").arg(&staged))?;
+        fs::set_permissions(&staged, Permissions::from_mode(mode))?;
+        binaries.push(staged);
+        Ok(())
+    };
+    for llvm in LLVM_VERSIONS {
+        stage(plugin(llvm, options)?, &format!("lib/lory/{llvm}/liblory.so"), 0o644)?;
+    }
+    stage(cargo::build_command()?, "bin/lory", 0o755)?;
+    for compiler in ["cc", "c++", "fc"] {
+        symlink("lory", prefix.join(format!("bin/lory-{compiler}")))?;
+    }
+    Ok(binaries)
+}
+
+fn stage_support(prefix: &Path) -> Result<()> {
+    let lory = || Command::new(prefix.join("bin/lory"));
+    for (shell, path) in COMPLETIONS {
+        write(&prefix.join(path), answer(lory().args(["completions", shell]))? + "\n")?;
+    }
+    let manual = prefix.join("share/man/man1");
+    fs::create_dir_all(&manual)?;
+    answer(lory().arg("manual").arg(&manual))?;
+    answer(Command::new("gzip").args(["--best", "--no-name", "--recursive"]).arg(&manual))?;
+
+    for name in ["LoryConfig.cmake", "LoryConfigVersion.cmake"] {
+        write(&prefix.join("lib/cmake/Lory").join(name), template(&format!("cmake/{name}"))?)?;
+    }
+    let (root, documents) = (project::root(), prefix.join("share/doc/lory"));
+    write(&documents.join("copyright"), template("copyright")?)?;
+    for name in ["README.md", "LICENSE"] {
+        copy(&root.join(name), &documents.join(name))?;
+    }
+    answer(Command::new("cp").arg("--recursive").arg(root.join("docs")).arg(&documents))?;
+    Ok(())
+}
+
+/// The packages of the shared libraries that `binaries` load, as a `Depends` field.
+fn needed_libraries(binaries: &[PathBuf], scratch: &Path) -> Result<String> {
+    // The tool insists on a source package.
+    write(&scratch.join("debian/control"), String::new())?;
+    let mut tool = Command::new("dpkg-shlibdeps");
+    let line = answer(tool.args(["-O", "--warnings=0"]).args(binaries).current_dir(scratch))?;
+    Ok(line.strip_prefix("shlibs:Depends=").context("dpkg-shlibdeps found no libraries")?.into())
+}
+
+/// Moves `prefix` into the package.
+fn debian_package(prefix: &Path, libraries: &str, out: &Path) -> Result<PathBuf> {
+    let architecture = answer(Command::new("dpkg").arg("--print-architecture"))?;
+    let usage = answer(Command::new("du").args(["--summarize", "--apparent-size", "-k"]).arg(prefix))?;
+    let control = template("control")?
+        .replace("@ARCHITECTURE@", &architecture)
+        .replace("@KIBIBYTES@", usage.split('\t').next().unwrap_or_default())
+        .replace("@LIBRARIES@", libraries);
+    let root = prefix.with_file_name("package");
+    write(&root.join("DEBIAN/control"), control)?;
+    for folder in [root.clone(), root.join("DEBIAN")] {
+        fs::set_permissions(folder, Permissions::from_mode(0o755))?;
+    }
+    fs::rename(prefix, root.join("usr"))?;
+    let package = out.join(format!("lory_{VERSION}_{architecture}.deb"));
+    answer(Command::new("dpkg-deb").args(["--root-owner-group", "--build"]).arg(root).arg(&package))?;
+    Ok(package)
+}
+
+fn template(name: &str) -> Result<String> {
+    Ok(fs::read_to_string(project::root().join("packaging").join(name))?.replace("@VERSION@", VERSION))
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    write(to, fs::read(from).with_context(|| format!("reading {}", from.display()))?)
+}
+
+fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    fs::create_dir_all(path.parent().context("the path has no folder")?)?;
+    fs::write(path, content).with_context(|| format!("writing {}", path.display()))
+}
