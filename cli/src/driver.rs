@@ -1,6 +1,6 @@
 //! Adds Lory to a command line of clang or flang.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
@@ -10,10 +10,12 @@ use itertools::Itertools;
 use crate::arguments::{self, Argument, joined};
 use crate::compiler::Compiler;
 use crate::options::Options;
-use crate::plugin::Plugin;
+use crate::plugin::{self, Plugin};
 
 const STOPPING_BEFORE_THE_LINK: &str =
     "-c -S -E -M -MM -fsyntax-only --compile --assemble --preprocess --precompile --analyze -emit-ast";
+const HEADER_ENDINGS: [&str; 5] = [".h", ".hh", ".hpp", ".hxx", ".H"];
+const USE_LLD: &str = "-fuse-ld=lld";
 const OPENMP_RUNTIMES: [&str; 3] = ["gomp", "omp", "iomp5"];
 
 pub fn with_lory(compiler: &Compiler, words: &[OsString], mut options: Options) -> Result<Command> {
@@ -42,13 +44,10 @@ pub fn without_lory(compiler: &Compiler, words: &[OsString]) -> Command {
     command
 }
 
-const USE_LLD: &str = "-fuse-ld=lld";
-
 /// clang looks beside itself first.
 fn has_lld(compiler: &Compiler) -> bool {
-    compiler.program.canonicalize().is_ok_and(|real| real.with_file_name("ld.lld").exists())
-        || ["ld.lld".into(), format!("ld.lld-{}", compiler.plugin.llvm)].iter().flat_map(which::which).count()
-            > 0
+    let is_beside = compiler.program.canonicalize().is_ok_and(|real| real.with_file_name("ld.lld").exists());
+    is_beside || which::which("ld.lld").is_ok()
 }
 
 struct Line {
@@ -70,7 +69,9 @@ impl Line {
             seen.extend(expanded);
         }
         let mut passed = arguments::parse(passed);
-        passed.retain(|argument| lory_option(argument).map(|option| options.push(option.into())).is_none());
+        passed.iter().filter_map(lory_option).for_each(|option| options.push(option.into()));
+        // LLVM aborts if a second copy of the plugin registers the same options.
+        passed.retain(|argument| lory_option(argument).is_none() && !loads_lory(argument));
         Line { passed, seen: arguments::parse(seen) }
     }
 
@@ -124,10 +125,7 @@ impl Line {
             let Argument::Input(input) = argument else { return false };
             let is_header = match language {
                 Some(name) => name.to_string_lossy().ends_with("-header"),
-                None => ["h", "hh", "hpp", "hxx", "H"]
-                    .map(OsStr::new)
-                    .map(Some)
-                    .contains(&Path::new(input).extension()),
+                None => HEADER_ENDINGS.iter().any(|ending| input.to_string_lossy().ends_with(ending)),
             };
             !is_header
         })
@@ -135,8 +133,8 @@ impl Line {
 
     /// By the last of `-fFEATURE`, `-fFEATURE=KIND` and `-fno-FEATURE`.
     fn is_on(&self, feature: &str) -> bool {
-        let names = self.options().filter_map(|option| option.strip_prefix("-f")?.split('=').next());
-        names.filter(|name| name.trim_start_matches("no-") == feature).last() == Some(feature)
+        let mut names = self.options().filter_map(|option| option.strip_prefix("-f")?.split('=').next());
+        names.rfind(|name| name.trim_start_matches("no-") == feature) == Some(feature)
     }
 
     /// The file name of the linker that the user chose.
@@ -155,6 +153,11 @@ impl Line {
         self.is_on("openmp")
             || self.seen.iter().filter_map(library).any(|name| OPENMP_RUNTIMES.contains(&&*name))
     }
+}
+
+fn loads_lory(argument: &Argument) -> bool {
+    let plugin = argument.value_of("-fpass-plugin=").or(argument.value_of("-fplugin="));
+    plugin.is_some_and(|path| Path::new(path).ends_with(plugin::FILE_NAME))
 }
 
 fn lory_option(argument: &Argument) -> Option<&str> {
@@ -177,6 +180,7 @@ mod tests {
     #[test]
     fn takes_only_its_own_options() {
         check("-mllvm -lory-stress -mllvm -polly -mllvm=-lory=false -c a.c", "-mllvm -polly -c a.c");
+        check("-fpass-plugin=old/liblory.so -fpass-plugin=other.so", "-fpass-plugin=other.so");
     }
 
     #[test]

@@ -16,13 +16,14 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::compiler::Compiler;
+use crate::options::Options;
 use crate::unit::Language;
 
 /// As with `cmp`, since 1 is how `lory compare` says that the outputs differ.
@@ -64,7 +65,7 @@ enum Task {
     Completions { shell: clap_complete::Shell },
     /// Write the manual pages into a folder
     #[command(hide = true)]
-    Manual { folder: std::path::PathBuf },
+    Manual { folder: PathBuf },
 }
 
 #[derive(clap::Args)]
@@ -122,7 +123,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         Invocation::RustcWrapper(rustc, arguments) => return cargo::wrap_rustc(&rustc, &arguments),
     };
     let compile = |language, Forwarded { arguments }| {
-        hand_over(driver::with_lory(&Compiler::find(language)?, &arguments, options::Options::inherited()?)?)
+        hand_over(driver::with_lory(&Compiler::find(language)?, &arguments, Options::inherited()?)?)
     };
     match task {
         Task::Cc(arguments) => return compile(Language::C, arguments),

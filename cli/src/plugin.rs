@@ -1,14 +1,15 @@
 //! Finds the plugins that belong to this command.
 
 use std::cmp::Reverse;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 
-const FILE_NAME: &str = "liblory.so";
+pub const FILE_NAME: &str = "liblory.so";
 /// Empty without the feature `embed-plugin`.
 static EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/liblory.so"));
 
@@ -60,7 +61,7 @@ pub fn versions(plugins: &[Plugin]) -> String {
 }
 
 /// An environment variable, unless it is empty.
-pub fn setting(name: &str) -> Option<std::ffi::OsString> {
+pub fn setting(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 
@@ -85,9 +86,8 @@ fn unpack() -> Result<PathBuf> {
     const ADVICE: &str = "set XDG_CACHE_HOME to a folder that you can write";
     let cache = dirs::cache_dir().with_context(|| format!("there is no folder for the plugin; {ADVICE}"))?;
     let folder = cache.join("lory").join(env!("PLUGIN_HASH"));
-    write_once(&folder, EMBEDDED).map_err(|error| {
-        anyhow::anyhow!("cannot unpack the plugin into {}: {error}; {ADVICE}", folder.display())
-    })
+    write_once(&folder, EMBEDDED)
+        .map_err(|error| anyhow!("cannot unpack the plugin into {}: {error}; {ADVICE}", folder.display()))
 }
 
 /// The compilers of a parallel build race to do this, and none may see half a file.

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::arguments::joined;
 use crate::compiler::Compiler;
 use crate::options::Options;
 use crate::{driver, rustc};
@@ -75,6 +76,12 @@ impl Unit {
 
     fn texts(&self) -> impl Iterator<Item = &str> {
         self.flags.iter().filter_map(|flag| flag.to_str())
+    }
+
+    /// Keeps flang from leaving module files in the user's folder, unless the flags name a place for them.
+    pub fn module_flag(&self, scratch: &Path) -> Option<OsString> {
+        let has_place = self.has_flag("-J") || self.has_flag("-module-dir");
+        (self.language == Language::Fortran && !has_place).then(|| joined("-J", scratch))
     }
 
     /// `extra` follows the unit's own flags, and so overrides them.

@@ -14,7 +14,6 @@ use anyhow::{Context, Result, ensure};
 use lory_report::Verdict;
 
 use self::outputs::Agreement;
-use crate::arguments::joined;
 use crate::compiler::Compiler;
 use crate::options::Options;
 use crate::unit::{Language, Unit};
@@ -101,13 +100,8 @@ fn allows_other_rounding(unit: &Unit) -> bool {
 fn output_flags(unit: &Unit, executable: &Path) -> Vec<OsString> {
     let mut flags = vec!["-o".into(), executable.into()];
     flags.extend(contracts_freely(unit).then_some("-ffp-contract=off".into()));
-    match unit.language {
-        Language::C => flags.push("-lm".into()),
-        Language::Fortran if !unit.has_flag("-J") && !unit.has_flag("-module-dir") => {
-            flags.extend(executable.parent().map(|scratch| joined("-J", scratch)));
-        }
-        _ => {}
-    }
+    flags.extend((unit.language == Language::C).then_some("-lm".into()));
+    flags.extend(executable.parent().and_then(|scratch| unit.module_flag(scratch)));
     flags
 }
 

@@ -68,6 +68,7 @@ fn reusable(arguments: Vec<Argument>) -> Vec<OsString> {
     let is_dropped = |option: &str| {
         ["-c", "-S", "-E", "--"].contains(&option)
             || WRITING.split(' ').chain(RENAMING.split(' ')).any(|prefix| option.starts_with(prefix))
+            || option.starts_with("-flto")
             || option.starts_with("-W") && !option.starts_with("-Wp,")
     };
     let mut kept = Vec::new();

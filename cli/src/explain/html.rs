@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lory_report::{Location, Nest, Verdict};
+use lory_report::{Assumption, Location, Nest, Verdict};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::picture;
@@ -85,7 +85,6 @@ fn badge(account: &Account) -> Markup {
 
 fn card(index: usize, account: &Account, sources: &Sources) -> Markup {
     let nest = account.nest;
-    let is_first_of_region = account.together_with.is_none();
     html! {
         article id={ "nest-" (index) } {
             header {
@@ -95,28 +94,27 @@ fn card(index: usize, account: &Account, sources: &Sources) -> Markup {
                 @if let Some(other) = account.together_with { p.aside { "Note: " (wording::together(other)) } }
             }
             div.panes {
-                @if let Some(head) = sources.place(nest.location.as_ref()) {
-                    section.source { h3 { "Source" } (source(head, sources.place(nest.blocker.as_ref()))) }
+                section {
+                    @if let Some(head) = sources.place(nest.location.as_ref()) {
+                        h3 { "Source" } (source(head, sources.place(nest.blocker.as_ref())))
+                    }
+                    @if let Some(own) = &nest.picture { h3 { "Iteration space" } (picture::figure(own)) }
                 }
-                @if let Some(code) = nest.new_loops.as_ref().filter(|_| is_first_of_region) {
-                    section.loops { h3 { "New loops" } (new_loops(code)) }
-                }
-            }
-            div.panes {
-                @if let Some(own) = &nest.picture {
-                    section { h3 { "Iteration space" } (picture::figure(own)) }
-                }
-                @if is_first_of_region && !nest.assumptions.is_empty() {
+                @if nest.verdict == Verdict::Optimized && account.together_with.is_none() {
                     section {
-                        h3 { "The run-time check" }
-                        p.aside { "The original loops run unless it finds that" }
-                        ul {
-                            @for own in &nest.assumptions { li { (own.reason) " " code { (wording::tests(own)) } } }
-                        }
+                        @if let Some(code) = &nest.new_loops { h3 { "New loops" } (new_loops(code)) }
+                        @if !nest.assumptions.is_empty() { h3 { "Run-time check" } (check(&nest.assumptions)) }
                     }
                 }
             }
         }
+    }
+}
+
+fn check(assumptions: &[Assumption]) -> Markup {
+    html! {
+        p { "The original loops run unless it finds that" }
+        ul { @for own in assumptions { li { (own.reason) " " code { (wording::tests(own)) } } } }
     }
 }
 
@@ -155,7 +153,7 @@ fn new_loops(code: &str) -> Markup {
         pre {
             @for line in code.lines() {
                 @let (statement, comment) = line.split_at(line.find("//").unwrap_or(line.len()));
-                (statement) span.comment { (comment) } "\n"
+                span.line { (statement) span.comment { (comment) } "\n" }
             }
         }
     }

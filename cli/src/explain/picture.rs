@@ -35,10 +35,9 @@ pub fn figure(picture: &Picture) -> Markup {
     let [outer, inner] = &picture.axes;
     html! {
         figure {
-            svg.space width=(width.max(120.0)) height=(height) role="img" aria-label={ "The iterations along " (outer) " and " (inner) } {
+            svg.space width=(width) height=(height) role="img" aria-label={ "The iterations along " (outer) " and " (inner) } {
                 (tiles(picture, &grid))
-                text.axis x=(MARGIN) y="14" { (inner) " →" }
-                text.axis transform={ "translate(14 " (MARGIN) ") rotate(-90)" } text-anchor="end" { "← " (outer) }
+                text.axis x=(MARGIN) y="14" { "↓ " (outer) tspan dx="24" { "→ " (inner) } }
                 @for column in left..=right { text x=(grid.x(column)) y=(MARGIN - 6.0) text-anchor="middle" { (column) } }
                 @for row in top..=bottom { text x=(MARGIN - 6.0) y=(grid.y(row) + 4.0) text-anchor="end" { (row) } }
                 @for &[from, to] in &picture.dependences { (arrow(from, to, &grid)) }

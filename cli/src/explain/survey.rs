@@ -15,7 +15,6 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::database::{self, BadEntry};
-use crate::arguments::joined;
 use crate::compiler::Compiler;
 use crate::options::Options;
 use crate::unit::{Language, Unit};
@@ -169,10 +168,8 @@ fn reporting_flags(unit: &Unit, scratch: &Path) -> Result<Vec<OsString>> {
     {
         flags.push("--crate-type=lib");
     }
-    let has_module_folder = unit.has_flag("-J") || unit.has_flag("-module-dir");
-    let modules = (unit.language == Language::Fortran && !has_module_folder).then(|| joined("-J", scratch));
     let output = ["-o".into(), scratch.join("unit.bc").into()];
-    Ok(flags.into_iter().map(OsString::from).chain(output).chain(modules).collect())
+    Ok(flags.into_iter().map(OsString::from).chain(output).chain(unit.module_flag(scratch)).collect())
 }
 
 /// Where the user cannot mend a nest.
