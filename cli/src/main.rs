@@ -37,6 +37,10 @@ Environment:
   LORY_PLUGIN                 The plugin to load, in place of the installed one";
 
 /// Compile with Lory, the polyhedral loop optimizer, and see what it did
+///
+/// Lory reorders, tiles and vectorizes the loop nests of C, C++, Fortran and Rust, and runs the new loops
+/// behind a run-time check. Use `lory cc -O3 -march=native` in place of clang, or build a project with
+/// CC="lory cc". The full manual is in share/doc/lory under a package's prefix.
 #[derive(Parser)]
 #[command(name = "lory", version, after_help = ENVIRONMENT)]
 struct Arguments {
@@ -47,17 +51,28 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Task {
     /// Run clang with Lory
+    ///
+    /// Arguments, output and exit status are the compiler's. Lory runs at -O2 and -O3, and under -flto
+    /// in the linker lld. With -mllvm -lory-parallel, an OpenMP runtime is linked.
     Cc(Forwarded),
-    /// Run clang++ with Lory
+    /// Run clang++ with Lory, as `lory cc` runs clang
     #[command(name = "c++")]
     Cxx(Forwarded),
-    /// Run flang with Lory
+    /// Run flang with Lory, as `lory cc` runs clang
     Fc(Forwarded),
     /// Run Cargo with Lory in each rustc
+    ///
+    /// Lory runs in optimized profiles, as with --release. rustc has to have the same LLVM as the plugin.
     Cargo(Forwarded),
     /// Show what Lory does to each loop nest, or why it leaves one alone
+    ///
+    /// Each nest is shown in its source: with its new loops and their run-time check, or with its blocker
+    /// and how to mend it. The compiler's flags follow `--`.
     Explain(explain::Request),
     /// Build a program with and without Lory, and compare their speed and output
+    ///
+    /// The status is 0 if the standard output and exit status of both builds match, 1 if they do not, and
+    /// 2 on an error. The compiler's flags follow `--`.
     Compare(compare::Request),
     /// Print the plugin's path
     Path,
