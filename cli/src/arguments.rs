@@ -8,9 +8,10 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 /// The options whose value can be the next word.
-const TAKING_A_VALUE: &str = "-o --output -x -D -U -I -L -B -J -T -e -l -u -z -MF -MJ -MQ -MT -include -imacros \
-    -include-pch -isystem -iquote -idirafter -iprefix -isysroot --sysroot -target --param -module-dir -mllvm \
-    -mmlir -Xclang -Xflang -Xlinker -Xassembler -Xpreprocessor -dumpdir -dumpbase --serialize-diagnostics";
+const TAKING_A_VALUE: &str = "-o --output -x -D -U -I -L -B -J -T -e -l -u -z -MF -MJ -MQ -MT -include \
+    -imacros -include-pch -isystem -iquote -idirafter -iprefix -isysroot --sysroot -target --param \
+    -module-dir -mllvm -mmlir -Xclang -Xflang -Xlinker -Xassembler -Xpreprocessor \
+    -dumpdir -dumpbase --serialize-diagnostics";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Argument {

@@ -29,7 +29,8 @@ pub struct Request {
     #[arg(long, conflicts_with = "html")]
     json: bool,
     /// Write a self-contained page, with a picture of each nest
-    #[arg(long, value_name = "PAGE", num_args = 0..=1, require_equals = true, default_missing_value = "lory.html")]
+    #[arg(long, value_name = "PAGE", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "lory.html")]
     html: Option<PathBuf>,
     /// Also show the single loops, which have nothing to reorder
     #[arg(long)]

@@ -20,7 +20,8 @@ type Point = [i64; 2];
 pub fn definitions() -> Markup {
     html! {
         svg.definitions aria-hidden="true" {
-            marker #arrowhead viewBox="0 0 6 6" refX="5" refY="3" markerWidth="5" markerHeight="5" orient="auto" {
+            marker #arrowhead viewBox="0 0 6 6" refX="5" refY="3"
+                markerWidth="5" markerHeight="5" orient="auto" {
                 path d="M0 0L6 3L0 6z" {}
             }
         }
@@ -35,13 +36,20 @@ pub fn figure(picture: &Picture) -> Markup {
     let [outer, inner] = &picture.axes;
     html! {
         figure {
-            svg.space width=(width) height=(height) role="img" aria-label={ "The iterations along " (outer) " and " (inner) } {
+            svg.space width=(width) height=(height) role="img"
+                aria-label={ "The iterations along " (outer) " and " (inner) } {
                 (tiles(picture, &grid))
                 text.axis x=(MARGIN) y="14" { "↓ " (outer) tspan dx="24" { "→ " (inner) } }
-                @for column in left..=right { text x=(grid.x(column)) y=(MARGIN - 6.0) text-anchor="middle" { (column) } }
-                @for row in top..=bottom { text x=(MARGIN - 6.0) y=(grid.y(row) + 4.0) text-anchor="end" { (row) } }
+                @for column in left..=right {
+                    text x=(grid.x(column)) y=(MARGIN - 6.0) text-anchor="middle" { (column) }
+                }
+                @for row in top..=bottom {
+                    text x=(MARGIN - 6.0) y=(grid.y(row) + 4.0) text-anchor="end" { (row) }
+                }
                 @for &[from, to] in &picture.dependences { (arrow(from, to, &grid)) }
-                @for &[row, column] in &picture.points { circle cx=(grid.x(column)) cy=(grid.y(row)) r=(POINT_RADIUS) {} }
+                @for &[row, column] in &picture.points {
+                    circle cx=(grid.x(column)) cy=(grid.y(row)) r=(POINT_RADIUS) {}
+                }
             }
             figcaption { (caption(picture)) }
         }

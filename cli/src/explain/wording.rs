@@ -9,9 +9,12 @@ use super::survey::Survey;
 
 /// By the remark's name: what the blocker is, and its mend for where the remark gives none.
 #[rustfmt::skip]
-const BLOCKERS: [(&str, &str, &str); 25] = [
+const BLOCKERS: [(&str, &str, &str); 28] = [
     ("NoGain", "no faster order", "nothing needs mending; -lory-process-unprofitable overrides the prediction"),
     ("TooSmall", "too few iterations", "nothing needs mending; -lory-process-unprofitable overrides this"),
+    ("OneOfMany", "one of many nests in its function", "-lory-process-unprofitable overrides this"),
+    ("RegionLimit", "-lory-region-limit", "raise the limit"),
+    ("BadJScopFile", "a refused JSCoP file", "correct the file, or export it again"),
     ("NeedsHeap", "no heap", "compile without -ffreestanding and -fno-builtin"),
     ("FunctionAttribute", "a flag that excludes the function", "drop that flag"),
     ("LoopHint", "an optimization hint", "remove the pragma or directive"),
@@ -21,7 +24,8 @@ const BLOCKERS: [(&str, &str, &str); 25] = [
     ("UnsupportedInstruction", "an instruction that cannot be moved", "move it before or after the nest"),
     ("DataDependentExit", "a loop that ends on data", "count the iterations first"),
     ("DataDependentErrorExit", "a check that depends on data", "set a flag, and check it after the nest"),
-    ("LoopUnderDataCondition", "a branch on data around a loop", "move the branch into the loop, and read the loop's bounds before the branch"),
+    ("LoopUnderDataCondition", "a branch on data around a loop",
+        "move the branch into the loop, and read the loop's bounds before the branch"),
     ("UnboundedLoop", "a loop without an affine bound", "give it a counter with a constant step"),
     ("SeveralEntries", "a loop with several entries", "replace the goto"),
     ("SeveralExits", "a loop with several exits", "give it one exit"),
@@ -30,7 +34,8 @@ const BLOCKERS: [(&str, &str, &str); 25] = [
     ("UnknownBase", "a pointer that changes", "index one array in place of following links"),
     ("UncheckableAlias", "arrays that may overlap", "declare the pointers __restrict"),
     ("OverlappingCopy", "a copy that may overlap itself", "copy through a second array"),
-    ("InfeasibleAssumption", "an assumption that never holds", "look for a subscript that wraps, or a check that always fires"),
+    ("InfeasibleAssumption", "an assumption that never holds",
+        "look for a subscript that wraps, or a check that always fires"),
     ("TooLarge", "too large a nest", "split the nest"),
     ("BudgetExhausted", "too costly an analysis", "raise -lory-isl-budget"),
     ("BadContext", "a bad -lory-context", "write it as [n] -> { : n >= 64 }"),
