@@ -9,7 +9,7 @@ use lory_test::score::Score;
 use lory_test::toolchain::Llvm;
 use lory_test::{process, project};
 
-pub fn cargo(arguments: &[&str]) -> Command {
+fn cargo(arguments: &[&str]) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.args(arguments).current_dir(project::root());
     // `cargo run` describes this package in these. Build scripts that watch them would run again.

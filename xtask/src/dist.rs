@@ -6,33 +6,25 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use lory_test::process::answer;
 use lory_test::project;
+use lory_test::toolchain::Llvm;
 
-use crate::cargo;
+use crate::{cargo, packages};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// The default comes last, since each build replaces the one before it in `target/release`.
-const LLVM_VERSIONS: [u32; 2] = [19, 22];
 const COMPLETIONS: [(&str, &str); 3] = [
     ("bash", "share/bash-completion/completions/lory"),
     ("zsh", "share/zsh/vendor-completions/_lory"),
     ("fish", "share/fish/vendor_completions.d/lory.fish"),
 ];
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// Take the plugins from FOLDER/19/liblory.so and FOLDER/22/liblory.so, rather than building them
-    #[arg(long, value_name = "FOLDER")]
-    plugins: Option<PathBuf>,
-}
-
-pub fn run(options: &Options) -> Result<()> {
+pub fn run() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let name = format!("lory-{VERSION}-{ARCH}-linux");
     let prefix = scratch.path().join(&name);
-    let binaries = stage_binaries(&prefix, options)?;
+    let binaries = stage_binaries(&prefix)?;
     stage_support(&prefix)?;
     // Whatever the umask was.
     answer(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(&prefix))?;
@@ -50,18 +42,8 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn plugin(llvm: u32, options: &Options) -> Result<PathBuf> {
-    if let Some(folder) = &options.plugins {
-        return Ok(folder.join(format!("{llvm}/liblory.so")));
-    }
-    let status =
-        cargo::cargo(&["build", "--release"]).args((llvm == 19).then_some("--features=llvm19")).status()?;
-    ensure!(status.success(), "the plugin for LLVM {llvm} does not build");
-    Ok(project::target_dir().join("release/liblory.so"))
-}
-
 /// Returns their new paths.
-fn stage_binaries(prefix: &Path, options: &Options) -> Result<Vec<PathBuf>> {
+fn stage_binaries(prefix: &Path) -> Result<Vec<PathBuf>> {
     let mut binaries = Vec::new();
     let mut stage = |built: PathBuf, path: &str, mode| -> Result<()> {
         let staged = prefix.join(path);
@@ -71,8 +53,9 @@ fn stage_binaries(prefix: &Path, options: &Options) -> Result<Vec<PathBuf>> {
         binaries.push(staged);
         Ok(())
     };
-    for llvm in LLVM_VERSIONS {
-        stage(plugin(llvm, options)?, &format!("lib/lory/{llvm}/liblory.so"), 0o644)?;
+    for llvm in [Llvm::Version19, Llvm::Version22] {
+        packages::install_missing(&packages::toolchain(llvm), &[])?;
+        stage(cargo::build_plugin(llvm)?, &format!("lib/lory/{llvm}/liblory.so"), 0o644)?;
     }
     stage(cargo::build_command()?, "bin/lory", 0o755)?;
     for compiler in ["cc", "c++", "fc"] {

@@ -38,7 +38,7 @@ enum Task {
     /// Measure -O3, Polly and Lory side by side
     Bench(lory_bench::Options),
     /// Build a Debian package and a tarball in target/dist
-    Dist(dist::Options),
+    Dist,
 }
 
 fn main() -> ExitCode {
@@ -58,7 +58,7 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
         Task::Bench(options) => &options.packages(),
         Task::Fuzz(options) if options.generator == fuzz::Generator::Csmith => &packages::CSMITH,
         Task::Test(_) => &packages::TESTS,
-        Task::Dist(_) => &packages::DIST,
+        Task::Dist => &packages::DIST,
         _ => &[],
     };
     let main_llvm = llvm.unwrap_or(Llvm::Version22);
@@ -67,7 +67,7 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
     let score = match task {
         Task::Demo => return demo::run(&toolchain()?),
         Task::Bench(options) => return lory_bench::run(&toolchain()?, &options),
-        Task::Dist(options) => return dist::run(&options).map(|()| true),
+        Task::Dist => return dist::run().map(|()| true),
         Task::Test(options) => tests::run(toolchain, &options, llvm.is_none() && plugin.is_none()),
         Task::Fuzz(options) => fuzz::run(&toolchain()?, &options)?.score(),
     };

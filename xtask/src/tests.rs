@@ -86,7 +86,7 @@ fn run_part<'a>(
         Part::Llvm19 => {
             packages::install_missing(&packages::toolchain(Llvm::Version19), &[])?;
             let toolchain = find_toolchain(Llvm::Version19, None)?;
-            let mut score = lit::run(&toolchain, filter)?;
+            let mut score = lit::run(&toolchain, &cargo::build_command()?, filter)?;
             score += programs::run(&toolchain, &options.lory, Some("hazards/"))?.score()?;
             Ok(score)
         }

@@ -25,6 +25,11 @@ pub fn compile(name: &str, sources: &[&str], bridge: &Path) {
     build.include(bridge).files(sources).compile(name);
 }
 
+/// Ends the build with advice, unless the right LLVM and its headers are installed.
+pub fn require_llvm() {
+    llvm_config("--version");
+}
+
 fn llvm_config(question: &str) -> String {
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
     let tool = std::env::var("LLVM_CONFIG").unwrap_or(format!("llvm-config-{LLVM_VERSION}"));

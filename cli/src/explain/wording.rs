@@ -12,7 +12,7 @@ use super::survey::Survey;
 const BLOCKERS: [(&str, &str, &str); 28] = [
     ("NoGain", "no faster order", "nothing needs mending; -lory-process-unprofitable overrides the prediction"),
     ("TooSmall", "too few iterations", "nothing needs mending; -lory-process-unprofitable overrides this"),
-    ("OneOfMany", "one of many nests in its function", "-lory-process-unprofitable overrides this"),
+    ("OneOfMany", "one of many alternatives", "name the function in -lory-only-func"),
     ("RegionLimit", "-lory-region-limit", "raise the limit"),
     ("BadJScopFile", "a refused JSCoP file", "correct the file, or export it again"),
     ("NeedsHeap", "no heap", "compile without -ffreestanding and -fno-builtin"),

@@ -1,8 +1,8 @@
 ! LLVM makes the parity of a counter a flag that each iteration flips. Subscripts that use it stay exact.
 !
 ! RUN: %plain-flang -O3 -ffp-contract=off %s -o %t.plain
-! RUN: %stressed %flang -O3 -ffp-contract=off %s -o %t -mllvm -lory-print-scops 2>&1 \
-! RUN:   | FileCheck %s --implicit-check-not=MayWrite
+! RUN: env 'LORY_OPTIONS=-lory-stress -lory-codegen-emit-rtc-print -lory-print-scops' \
+! RUN:   %flang -O3 -ffp-contract=off %s -o %t 2>&1 | FileCheck %s --implicit-check-not=MayWrite
 ! CHECK: in 'kernel_':
 ! CHECK: MustWrite
 ! RUN: %passes %t
