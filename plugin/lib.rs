@@ -13,6 +13,7 @@ mod passes;
 mod planning;
 mod remarks;
 mod report;
+mod source_names;
 mod stages;
 mod steering;
 mod target;

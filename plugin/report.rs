@@ -14,6 +14,7 @@ use lory_scop::{AssumptionReason, Cond, LoopId, Names, ParamSource, Scop, Storag
 use crate::options::Options;
 use crate::planning::Planned;
 use crate::remarks::Verdict;
+use crate::source_names::renamed;
 use crate::stages::{Asts, phase};
 use crate::target::codegen_target;
 
@@ -49,8 +50,8 @@ fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) -> N
     let Some((index, outermost)) = modelled_loop(asts, verdict.at) else { return nest };
     let Ok((model, dependences)) = &asts.deps.regions[index] else { return nest };
     let planned = asts.regions[index].as_ref().ok().filter(|_| verdict.kind == RemarkKind::Passed);
-    let scop = &*model.scop;
-    let budget = options.budget(scop, None);
+    let scop = &renamed(host, function, &asts.detection().regions[index], &model.scop);
+    let budget = options.isl_budget.unwrap_or(crate::budget::MOST);
     nest.region = Some(scop.name.clone());
     if let Some(planned) = planned {
         nest.rewrites = model.rewrites.iter().map(|&name| name.into()).collect();
@@ -85,10 +86,26 @@ fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption> {
         test.every_expr(&|expr| expr.is_linear() && expr.size() <= MAX_TEST_SIZE)
             && !matches!(test, Cond::Any(_))
     };
+    let is_implied = |test: &Cond, reason| {
+        let alike = all.iter().filter(|other| other.reason == reason);
+        let mut others = alike
+            .flat_map(|other| if let Test::Holds(tests) = &other.test { tests.conjuncts() } else { &[] });
+        others.any(|other| match (test, other) {
+            (Cond::NonNegative(own), Cond::NonNegative(other)) => {
+                (own - other).as_constant().is_some_and(|gap| gap > 0)
+            }
+            _ => false,
+        })
+    };
     let readable = |own: &lory_scop::Assumption| match (&own.test, own.reason) {
-        (Test::Holds(test), AssumptionReason::NoAlias) => vec![arrays_behind(scop, test).join(" and ")],
+        (Test::Holds(test), AssumptionReason::NoAlias) => {
+            let arrays = arrays_behind(scop, test);
+            (arrays.len() > 1).then(|| arrays.join(" and ")).into_iter().collect()
+        }
+        (Test::Holds(_), AssumptionReason::BoundedParams) => Vec::new(),
         (Test::Holds(test), _) => {
-            test.conjuncts().iter().filter(is_short).map(|test| scop.cond(test)).collect()
+            let tests = test.conjuncts().iter().filter(is_short).filter(|test| !is_implied(test, own.reason));
+            tests.map(|test| scop.cond(test)).collect()
         }
         (Test::RowsApart { arrays, .. }, _) => {
             vec![format!(

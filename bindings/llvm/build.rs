@@ -3,6 +3,7 @@ fn main() {
         "lory_bridge",
         &[
             "bridge/describe.cpp",
+            "bridge/naming.cpp",
             "bridge/queries.cpp",
             "bridge/edit.cpp",
             "bridge/peeling.cpp",

@@ -4,7 +4,7 @@ use isl::{Dim, Result, Set};
 use itertools::Itertools;
 
 use crate::dependences::{Dependences, pair_vars};
-use crate::{Cond, Expr, LoopId, Scop, StmtId, Var};
+use crate::{Cond, Expr, LoopId, Scop, Statement, StmtId, Var};
 
 /// The points along each axis.
 const SIDE: i32 = 12;
@@ -24,7 +24,7 @@ pub fn sketch(
     axes: [LoopId; 2],
 ) -> Result<Option<Sketch>> {
     let statement = &scop.statements[id];
-    let sizes = small_sizes(statement.domain.clone().params()?)?;
+    let sizes = small_sizes(roomy_sizes(scop, statement, axes)?)?;
     let seen = |set: Set, dims: &[Var], along: &[Expr]| {
         let image = scop.spaces.relation(&set.intersect_params(&sizes)?, dims, along)?.range()?;
         let params = image.dim(Dim::Param)?;
@@ -60,6 +60,16 @@ pub fn sketch(
     let is_drawn = |[from, to]: &[[i64; 2]; 2]| from != to && points.contains(from) && points.contains(to);
     let arrows = arrows.into_iter().filter(is_drawn).sorted().dedup().collect();
     Ok(Some(Sketch { points, arrows }))
+}
+
+/// The parameter values for which the statement spans much of the picture, if it ever does.
+fn roomy_sizes(scop: &Scop, statement: &Statement, axes: [LoopId; 2]) -> Result<Set> {
+    let moved = |by: i32| {
+        let along = axes.map(|axis| Expr::from(axis) + i128::from(by));
+        scop.spaces.relation(&statement.domain, &statement.counters(), &along)?.range()
+    };
+    let roomy = moved(0)?.intersect(moved(SIDE * 2 / 3)?)?.params()?;
+    if roomy.is_empty()? { statement.domain.clone().params() } else { Ok(roomy) }
 }
 
 /// One value for each parameter: about a side of the picture, where `allowed` has that.

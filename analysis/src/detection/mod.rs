@@ -40,6 +40,13 @@ pub struct Region {
     pub(crate) translation: Translation,
 }
 
+impl Region {
+    /// The IR value that a parameter of its model stands for.
+    pub fn param_value(&self, id: lory_scop::ParamId) -> Option<llvm::ValueId> {
+        *self.translation.param_values.get(id.0)?
+    }
+}
+
 pub struct Detection {
     pub function: Rc<Function>,
     pub regions: Vec<Region>,

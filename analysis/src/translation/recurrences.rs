@@ -68,7 +68,7 @@ impl Symbols<'_> {
         };
         let from_zero = || self.function.phis(self.header(id)).find(counts_from_zero).map(|phi| (phi, 1));
         let (phi, step) = self.primary_counter(id).or_else(from_zero)?;
-        let named = |value| self.host.source_name(self.function, value).filter(|name| !name.contains('.'));
+        let named = |value| self.host.spelling(self.function, value);
         let name = named(phi).or_else(|| named(self.start_and_next(phi, id)?.1))?;
         Some(SourceCounter { name, falls: step < 0 })
     }

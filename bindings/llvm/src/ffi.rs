@@ -109,6 +109,7 @@ unsafe extern "C" {
     ) -> bool;
     pub fn lory_demangle(symbol: &Text, name: &mut Text);
     pub fn lory_source_name(value: V, out: &mut Text);
+    pub fn lory_spelling(value: V, out: &mut Text);
 
     pub fn lory_loop_depth(host: &Host) -> u32;
     pub fn lory_loop_header(host: &Host, block: B) -> B;

@@ -170,13 +170,6 @@ impl Host {
         Some(name.read()).filter(|name| !name.is_empty())
     }
 
-    /// A symbol as its source language writes it, without parameters.
-    pub fn demangle(&self, symbol: &str) -> String {
-        let mut name = Text::default();
-        unsafe { ffi::lory_demangle(&Text::new(symbol), &mut name) };
-        name.read()
-    }
-
     pub fn location(&self, function: &Function, value: ValueId) -> Option<Location> {
         function[value].block?;
         located(|out| unsafe { ffi::lory_location(&self.0, function.raw_values[value.0], out) })

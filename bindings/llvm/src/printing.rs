@@ -7,7 +7,7 @@ use inkwell::llvm_sys::core::{
     LLVMPrintValueToString,
 };
 
-use crate::{BlockId, Function, Host, ValueId, ValueType};
+use crate::{BlockId, Function, Host, Text, ValueId, ValueType, ffi};
 
 impl Host {
     /// The block as LLVM prints it.
@@ -18,6 +18,24 @@ impl Host {
             LLVMDisposeMessage(text);
             copy
         }
+    }
+
+    /// The variable, member or size that the value is in the source, by debug information.
+    pub fn spelling(&self, function: &Function, value: ValueId) -> Option<String> {
+        let mut text = Text::default();
+        unsafe { ffi::lory_spelling(function.raw_values[value.0], &mut text) };
+        Some(text.read()).filter(|text| !text.is_empty())
+    }
+
+    /// A symbol as its source language writes it, without parameters.
+    pub fn demangle(&self, symbol: &str) -> String {
+        // flang joins lower-case names with capitals, as in `_QMmodulePprocedure`.
+        if let Some(path) = symbol.strip_prefix("_Q") {
+            return path.rsplit(|letter: char| letter.is_ascii_uppercase()).next().unwrap_or(path).into();
+        }
+        let mut name = Text::default();
+        unsafe { ffi::lory_demangle(&Text::new(symbol), &mut name) };
+        name.read()
     }
 
     /// A constant's value, or a variable's name.
@@ -31,6 +49,6 @@ impl Host {
             return if is_single { format!("{:?}", real as f32) } else { format!("{real:?}") };
         }
         let integer = function[value].constant().map(|constant| constant.to_string());
-        integer.or_else(|| self.source_name(function, value)).unwrap_or("invariant".into())
+        integer.or_else(|| self.spelling(function, value)).unwrap_or("invariant".into())
     }
 }

@@ -8,7 +8,7 @@ use isl::Result;
 use itertools::Itertools;
 use lory_scop::dependences::Dependences;
 use lory_scop::plan::{Kernel, Loop, Mode, Plan, Row, TileDim, TileThreads, Tiles, Tree};
-use lory_scop::{Expr, IrValue, LocalId, Names, Node, NodeId, Scop, StmtId, Var};
+use lory_scop::{Atom, Expr, IrValue, LocalId, Names, Node, NodeId, Scop, StmtId, Var};
 
 use super::Builder;
 use super::scope::Scope;
@@ -152,13 +152,14 @@ impl Writer<'_> {
         ];
         self.locals.insert(inner.var, name.clone());
         let step = if inner.step == 1 { "++".into() } else { format!(" += {}", inner.step) };
-        let end = match &inner.last + 1 {
-            past if past.constant_term().abs() <= inner.last.constant_term().abs() => {
+        let (first, last) = (without_repeats(&inner.first), without_repeats(&inner.last));
+        let end = match &last + 1 {
+            past if past.constant_term().abs() <= last.constant_term().abs() => {
                 format!("< {}", self.expr(&past))
             }
-            _ => format!("<= {}", self.expr(&inner.last)),
+            _ => format!("<= {}", self.expr(&last)),
         };
-        let head = format!("for ({name} = {}; {name} {end}; {name}{step})", self.expr(&inner.first));
+        let head = format!("for ({name} = {}; {name} {end}; {name}{step})", self.expr(&first));
         self.under(head, &notes.iter().flatten().join(", "), bare(&inner.body));
         self.locals.remove(&inner.var);
     }
@@ -180,7 +181,10 @@ impl Writer<'_> {
                 let (rows, length) = (kernel.rows.size, columns.dim.size);
                 format!("{rows}x{length} results at once, in vectors of {}", columns.lanes)
             }
-            None => format!("{} iterations interleaved", kernel.rows.size),
+            None => {
+                let step = self.builder.scop.source_text(&kernel.depth[&id]);
+                format!("{} iterations interleaved, in step along {step}", kernel.rows.size)
+            }
         })
     }
 
@@ -235,6 +239,31 @@ impl Writer<'_> {
         let unknown = if matches!(place, Place::Anywhere { .. }) { "[...]" } else { "" };
         format!("{}{subscripts}{unknown}", self.array_name(place))
     }
+}
+
+/// Drops the terms of a nested minimum or maximum that another one makes needless.
+fn without_repeats(bound: &Expr) -> Expr {
+    fn gather(expr: &Expr, is_minimum: bool, terms: &mut Vec<Expr>) {
+        match (only_atom(expr), is_minimum) {
+            (Some(Atom::Min(a, b)), true) | (Some(Atom::Max(a, b)), false) => {
+                gather(a, is_minimum, terms);
+                gather(b, is_minimum, terms);
+            }
+            _ => terms.push(without_repeats(expr)),
+        }
+    }
+    let Some(atom @ (Atom::Min(..) | Atom::Max(..))) = only_atom(bound) else { return bound.clone() };
+    let (is_minimum, mut terms) = (matches!(atom, Atom::Min(..)), Vec::new());
+    gather(bound, is_minimum, &mut terms);
+    let beats =
+        |a: &Expr, b: &Expr| (a - b).as_constant().is_some_and(|gap| gap != 0 && (gap < 0) == is_minimum);
+    let kept = terms.iter().filter(|term| !terms.iter().any(|other| beats(other, term))).unique().cloned();
+    kept.reduce(if is_minimum { Expr::min_of } else { Expr::max_of }).unwrap_or_default()
+}
+
+fn only_atom(expr: &Expr) -> Option<&Atom> {
+    let [term] = expr.terms() else { return None };
+    term.factors.iter().exactly_one().ok().filter(|_| term.coefficient == 1)
 }
 
 fn bare(code: &Code) -> &Code {
