@@ -13,7 +13,6 @@ mod passes;
 mod planning;
 mod remarks;
 mod report;
-mod source_names;
 mod stages;
 mod steering;
 mod target;

@@ -1,5 +1,6 @@
 //! Measures plain `-O3`, Polly and Lory side by side, and prints Markdown tables.
 
+mod chart;
 mod compile_time;
 mod peers;
 mod race;
@@ -10,8 +11,9 @@ mod table;
 mod threads;
 
 use std::fs;
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use lory_test::project::Program;
 use lory_test::score::Score;
@@ -38,6 +40,9 @@ pub struct Options {
     /// The target of the timed programs
     #[arg(long, default_value = "native")]
     cpu: String,
+    /// Draw the textbook kernels and the workloads into this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     #[command(flatten)]
     lory: LorySettings,
 }
@@ -113,7 +118,7 @@ impl Bench<'_> {
         Table::new(title, columns, self.options.filter.clone())
     }
 
-    fn run_suite(&self, suite: Suite) -> Result<Score> {
+    fn run_suite(&self, suite: Suite, panels: &mut Vec<chart::Panel>) -> Result<Score> {
         let textbook = Program::timed_suite("textbook")?;
         let workloads = Program::timed_suite("workloads")?;
         let table = match suite {
@@ -131,6 +136,9 @@ impl Bench<'_> {
             Suite::Real => real_code::measure(self),
             Suite::Compile => compile_time::measure(self, textbook.iter().chain(&workloads)),
         };
+        if matches!(suite, Suite::Textbook | Suite::Workloads) {
+            panels.push(speed::panel(&table));
+        }
         Ok(table.finish())
     }
 }
@@ -140,13 +148,19 @@ pub fn run(toolchain: &Toolchain, options: &Options) -> Result<bool> {
     let Options { cpu, lory, runs, .. } = options;
     println!("CPU: {}. Target: {cpu}. Threads: {}. Best of {runs} runs.", cpu_name(), lory.threads);
     let bench = Bench { toolchain, options };
-    let (mut rows, mut failures) = (0, 0);
+    let (mut rows, mut failures, mut panels) = (0, 0, Vec::new());
     for &suite in options.suites() {
-        let score = bench.run_suite(suite)?;
+        let score = bench.run_suite(suite, &mut panels)?;
         rows += score.passed + score.failed;
         failures += score.failed;
     }
     ensure!(rows > 0, "nothing in these suites matches the filter");
+    if let Some(path) = &options.chart {
+        ensure!(!panels.is_empty(), "--chart draws only the suites textbook and workloads");
+        let caption = format!("speed over -O3 -march={cpu} on {}", cpu_name());
+        fs::write(path, chart::svg(&panels, &caption))
+            .with_context(|| format!("writing {}", path.display()))?;
+    }
     Ok(failures == 0)
 }
 

@@ -6,6 +6,7 @@ use lory_test::project::Program;
 use lory_test::toolchain::{Build, Optimizer};
 
 use crate::Bench;
+use crate::chart::{Bars, Panel};
 use crate::race::{Contestant, checked_seconds, race};
 use crate::table::{Column, Row, Table, Unit};
 
@@ -22,6 +23,13 @@ pub fn measure(bench: &Bench, title: &str, programs: &[Program], flags: &[&str])
         table.add(&program.name, || Builds::of(bench, program, flags)?.race(&[], bench.options.runs));
     }
     table
+}
+
+pub fn panel(table: &Table) -> Panel {
+    let bars = |(name, row): &(String, Row)| {
+        Some(Bars { name: name.rsplit('/').next()?.into(), polly: row[2], lory: row[3]? })
+    };
+    Panel { title: table.title.clone(), bars: table.rows.iter().filter_map(bars).collect() }
 }
 
 /// One program, built in every way.

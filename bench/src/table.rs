@@ -45,10 +45,10 @@ impl Unit {
 pub type Row = Vec<Option<f64>>;
 
 pub struct Table {
-    title: String,
+    pub title: String,
     columns: &'static [Column],
     filter: Option<String>,
-    rows: Vec<Row>,
+    pub rows: Vec<(String, Row)>,
     failures: usize,
     note: Option<String>,
 }
@@ -71,7 +71,7 @@ impl Table {
         match measure() {
             Ok(row) => {
                 self.print_row(name, &row);
-                self.rows.push(row);
+                self.rows.push((name.into(), row));
             }
             Err(error) => {
                 print_line(name, self.columns.iter().map(|_| "failed".to_owned()));
@@ -87,7 +87,7 @@ impl Table {
 
     pub fn finish(self) -> Score {
         if self.rows.len() > 1 {
-            let values = |index: usize| self.rows.iter().filter_map(|row| row[index]).collect_vec();
+            let values = |index: usize| self.rows.iter().filter_map(|(_, row)| row[index]).collect_vec();
             let columns = || self.columns.iter().enumerate().map(|(index, column)| (column.1, values(index)));
             self.print_row("**geomean**", &columns().map(|(_, values)| geometric_mean(&values)).collect());
             self.print_row("**worst**", &columns().map(|(unit, values)| unit.worst(&values)).collect());

@@ -167,6 +167,7 @@ fn hand_over(mut command: Command) -> Result<ExitCode> {
 fn print_plugin_path() -> Result<()> {
     let plugin = match Compiler::find(Language::C) {
         Ok(compiler) => compiler.plugin,
+        Err(error) if std::env::var_os("LORY_CC").is_some() => return Err(error),
         Err(_) => plugin::installed()?.swap_remove(0),
     };
     Ok(io::stdout().write_all(&[plugin.path.as_os_str().as_bytes(), b"\n"].concat())?)

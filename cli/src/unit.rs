@@ -74,6 +74,10 @@ impl Unit {
         self.texts().filter_map(level).last().unwrap_or(true)
     }
 
+    pub fn lacks_level(&self) -> bool {
+        !self.has_flag("-O") && !self.has_flag("-Copt-level")
+    }
+
     fn texts(&self) -> impl Iterator<Item = &str> {
         self.flags.iter().filter_map(|flag| flag.to_str())
     }
@@ -116,7 +120,7 @@ impl Unit {
 
     fn defaults(&self) -> Vec<String> {
         let lacks = |prefixes: &[&str]| !prefixes.iter().any(|prefix| self.has_flag(prefix));
-        let lacks_level = lacks(&["-O", "-Copt-level"]);
+        let lacks_level = self.lacks_level();
         let is_native = lacks_level && lacks(&["-march", "-mcpu", "-Ctarget-cpu", "-target", "--target"]);
         let wanted = if self.language == Language::Rust {
             vec![

@@ -19,11 +19,11 @@ pub struct Elimination {
     pub shrunk: Vec<String>,
 }
 
-/// Nothing if all instances are live.
+/// Nothing if all instances are live, or the data flow is not known.
 pub fn eliminate_dead_iterations(scop: &Scop) -> Result<Option<Elimination>> {
     let instances = |own: &Statement| own.domain.clone().intersect_params(&scop.context);
     let domains: Vec<Set> = scop.statements.iter().map(instances).try_collect()?;
-    let (roots, edges) = roots_and_edges(scop, &domains)?;
+    let Some((roots, edges)) = roots_and_edges(scop, &domains)? else { return Ok(None) };
     let (mut statements, mut shrunk) = (Vec::new(), Vec::new());
     for ((statement, all), live) in scop.statements.iter().zip(&domains).zip(live(&domains, &roots, &edges)?)
     {
@@ -40,7 +40,7 @@ pub fn eliminate_dead_iterations(scop: &Scop) -> Result<Option<Elimination>> {
     Ok(has_changed.then(|| Elimination { scop: Scop { statements, ..scop.clone() }, shrunk }))
 }
 
-fn roots_and_edges(scop: &Scop, domains: &[Set]) -> Result<(Vec<Set>, Vec<Edge>)> {
+fn roots_and_edges(scop: &Scop, domains: &[Set]) -> Result<Option<(Vec<Set>, Vec<Edge>)>> {
     let (mut roots, mut edges) = (Vec::new(), Vec::new());
     for (statement, all) in scop.statements.iter().zip(domains) {
         let is_effect =
@@ -52,13 +52,13 @@ fn roots_and_edges(scop: &Scop, domains: &[Set]) -> Result<(Vec<Set>, Vec<Edge>)
         });
     }
     for array in scop.array_ids().filter(|&id| scop.statements.iter().any(|own| own.writes(id))) {
-        let flow = flow::compute(scop, array)?;
+        let Some(flow) = flow::compute(scop, array)? else { return Ok(None) };
         for (site, last) in flow.last_writes {
             roots[site.statement.0] = last.union(&roots[site.statement.0])?.coalesce()?;
         }
         edges.extend(flow.edges);
     }
-    Ok((roots, edges))
+    Ok(Some((roots, edges)))
 }
 
 fn live(domains: &[Set], roots: &[Set], edges: &[Edge]) -> Result<Vec<Set>> {

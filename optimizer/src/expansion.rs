@@ -31,6 +31,7 @@ pub enum Hindrance {
     ConditionalWrite,
     MixedSizes,
     TooManySources,
+    UnknownFlow,
     TooLarge,
 }
 
@@ -42,6 +43,7 @@ impl Hindrance {
             Self::ConditionalWrite => "whether it is written depends on data",
             Self::MixedSizes => "its accesses differ in size, or overlap in part",
             Self::TooManySources => "a read takes its values from too many different writes",
+            Self::UnknownFlow => "the flow of its values could not be worked out",
             Self::TooLarge => "its copies would take more than -lory-mse-memory-limit",
         }
     }
@@ -128,7 +130,7 @@ fn expand_array(scop: &Scop, array: ArrayId, first_id: usize) -> Result<Attempt>
         let new = Access::allocated(ArrayId(first_id + index), AccessKind::MustWrite, subscripts, old.ty);
         replacements.insert(site, vec![Access { domain: old.domain.clone(), ..new }]);
     }
-    let flow = flow::compute(scop, array)?;
+    let Some(flow) = flow::compute(scop, array)? else { return Ok(Err(Hindrance::UnknownFlow)) };
     for site in reads {
         let sources = sources(scop, site, &flow, &replacements)?;
         if sources.len() > MAX_SOURCES {

@@ -2,7 +2,7 @@
 //!
 //! It is exact where every write is certain. An uncertain write is one more possible source, and hides none.
 
-use isl::{Dim, Map, Result, Set, UnionAccessInfo, UnionMap};
+use isl::{Dim, Map, Result, Set, UnionAccessInfo, UnionFlow, UnionMap};
 
 use crate::{Access, AccessKind, ArrayId, Node, NodeId, Scop, StmtId};
 
@@ -57,7 +57,15 @@ pub fn sites(scop: &Scop, array: ArrayId) -> Vec<Site> {
     scop.statement_ids().flat_map(of_statement).filter(|site| site.access(scop).array == array).collect()
 }
 
-pub fn compute(scop: &Scop, array: ArrayId) -> Result<Flow> {
+/// isl 0.27 can lose sources where strided writes interleave. So each cell that a read finds written must have one.
+fn is_complete(found: &UnionFlow, reads: UnionMap, writes: UnionMap, times: UnionMap) -> Result<bool> {
+    let written_earlier = times.clone().lex_gt_union_map(times)?.apply_range(writes)?;
+    let with_source = found.get_full_may_dependence()?.range()?.unwrap()?;
+    reads.intersect(written_earlier)?.is_subset(&with_source)
+}
+
+/// Nothing if isl's answer is not to be trusted.
+pub fn compute(scop: &Scop, array: ArrayId) -> Result<Option<Flow>> {
     let (sites, nothing) = (sites(scop, array), UnionMap::empty_ctx(scop.spaces.ctx())?);
     let [mut reads, mut certain, mut uncertain, mut times] = [(); 4].map(|()| nothing.clone());
     let mut spaces = None;
@@ -77,7 +85,7 @@ pub fn compute(scop: &Scop, array: ArrayId) -> Result<Flow> {
             true => uncertain = uncertain.add_map(cells)?,
         }
     }
-    let Some((cells, time_length)) = spaces else { return Ok(Flow::default()) };
+    let Some((cells, time_length)) = spaces else { return Ok(Some(Flow::default())) };
 
     // One more statement reads everything at the end.
     let after = |relation: Map| relation.set_tuple_name(Dim::In, &format!("{SITE}{}", sites.len()));
@@ -87,11 +95,15 @@ pub fn compute(scop: &Scop, array: ArrayId) -> Result<Flow> {
         times = times.add_map(after(scop.spaces.relation(&scop.spaces.universe(0)?, &[], &end)?)?)?;
         reads = reads.add_map(after(Map::from_range(Set::universe(cells)?)?)?)?;
     }
-    let accesses = UnionAccessInfo::from_sink(reads)?.set_must_source(certain)?.set_may_source(uncertain)?;
-    let found = accesses.set_schedule_map(times)?.compute_flow()?.get_may_dependence()?;
+    let writes = certain.clone().union(&uncertain)?;
+    let accesses = UnionAccessInfo::from_sink(&reads)?.set_must_source(certain)?.set_may_source(uncertain)?;
+    let found = accesses.set_schedule_map(&times)?.compute_flow()?;
+    if !is_complete(&found, reads, writes, times)? {
+        return Ok(None);
+    }
 
     let mut flow = Flow::default();
-    for pairs in found.get_map_list()?.to_vec()? {
+    for pairs in found.get_may_dependence()?.get_map_list()?.to_vec()? {
         let site = |kind| -> Result<_> {
             let index =
                 pairs.get_tuple_name(kind)?.and_then(|name| name.strip_prefix(SITE)?.parse::<usize>().ok());
@@ -112,5 +124,5 @@ pub fn compute(scop: &Scop, array: ArrayId) -> Result<Flow> {
     // isl lists them in the order of a hash table.
     flow.edges.sort_by_key(|edge| (edge.read, edge.write));
     flow.last_writes.sort_by_key(|(site, _)| *site);
-    Ok(flow)
+    Ok(Some(flow))
 }

@@ -1,7 +1,7 @@
 //! Runs Cargo on the workspace, always in the release profile: each profile compiles isl anew.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -47,6 +47,14 @@ pub fn build_command() -> Result<PathBuf> {
     let status = cargo(&["build", "--release", "--package=lory-cli", UNEMBEDDED]).status()?;
     ensure!(status.success(), "the lory command does not build");
     Ok(project::target_dir().join("release/lory"))
+}
+
+/// Installs the latest commit, as a user would.
+pub fn install_from_git(prefix: &Path) -> Result<()> {
+    let url = format!("file://{}", project::root().display());
+    let mut install = cargo(&["install", "--locked", "--git", &url, "lory-cli", "--root"]);
+    ensure!(install.arg(prefix).status()?.success(), "the lory command does not install");
+    Ok(())
 }
 
 pub fn check_format() -> Result<Score> {

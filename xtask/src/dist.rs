@@ -20,7 +20,8 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("fish", "share/fish/vendor_completions.d/lory.fish"),
 ];
 
-pub fn run() -> Result<()> {
+/// Returns the Debian package's path.
+pub fn run() -> Result<PathBuf> {
     let scratch = tempfile::tempdir()?;
     let name = format!("lory-{VERSION}-{ARCH}-linux");
     let prefix = scratch.path().join(&name);
@@ -38,8 +39,7 @@ pub fn run() -> Result<()> {
     println!("{}", tarball.display());
 
     let libraries = needed_libraries(&binaries, scratch.path())?;
-    println!("{}", debian_package(&prefix, &libraries, &out)?.display());
-    Ok(())
+    debian_package(&prefix, &libraries, &out).inspect(|package| println!("{}", package.display()))
 }
 
 /// Returns their new paths.
@@ -54,7 +54,7 @@ fn stage_binaries(prefix: &Path) -> Result<Vec<PathBuf>> {
         Ok(())
     };
     for llvm in [Llvm::Version19, Llvm::Version22] {
-        packages::install_missing(&packages::toolchain(llvm), &[])?;
+        packages::install_missing(&packages::toolchain(llvm), &["dpkg-dev"])?;
         stage(cargo::build_plugin(llvm)?, &format!("lib/lory/{llvm}/liblory.so"), 0o644)?;
     }
     stage(cargo::build_command()?, "bin/lory", 0o755)?;

@@ -3,6 +3,7 @@
 mod cargo;
 mod demo;
 mod dist;
+mod installation;
 mod packages;
 mod tests;
 
@@ -58,7 +59,6 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
         Task::Bench(options) => &options.packages(),
         Task::Fuzz(options) if options.generator == fuzz::Generator::Csmith => &packages::CSMITH,
         Task::Test(_) => &packages::TESTS,
-        Task::Dist => &packages::DIST,
         _ => &[],
     };
     let main_llvm = llvm.unwrap_or(Llvm::Version22);
@@ -67,7 +67,7 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
     let score = match task {
         Task::Demo => return demo::run(&toolchain()?),
         Task::Bench(options) => return lory_bench::run(&toolchain()?, &options),
-        Task::Dist => return dist::run().map(|()| true),
+        Task::Dist => return dist::run().map(|_| true),
         Task::Test(options) => tests::run(toolchain, &options, llvm.is_none() && plugin.is_none()),
         Task::Fuzz(options) => fuzz::run(&toolchain()?, &options)?.score(),
     };

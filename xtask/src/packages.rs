@@ -9,7 +9,6 @@ use lory_test::toolchain::Llvm;
 pub const CSMITH: [&str; 2] = ["csmith", "libcsmith-dev"];
 pub const TESTS: [&str; 8] =
     ["qemu-user", CSMITH[0], CSMITH[1], "make", "cmake", "meson", "ninja-build", "chromium"];
-pub const DIST: [&str; 2] = ["llvm-19-dev", "dpkg-dev"];
 
 pub fn toolchain(llvm: Llvm) -> Vec<String> {
     let for_all = [

@@ -9,7 +9,7 @@ use lory_test::score::Score;
 use lory_test::toolchain::{Llvm, LorySettings, Toolchain};
 use lory_test::{fuzz, lit, programs};
 
-use crate::{cargo, find_toolchain, packages};
+use crate::{cargo, find_toolchain, installation, packages};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,7 +24,7 @@ pub struct Options {
     lory: LorySettings,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {
     Fmt,
     Clippy,
@@ -35,6 +35,8 @@ enum Part {
     Fuzz,
     /// The lit suites and the hazards, on LLVM 19
     Llvm19,
+    /// Only when named: that `cargo install` and the Debian package each give a working command
+    Install,
 }
 
 /// Goes on after a failure, so that one run shows all that is wrong.
@@ -48,7 +50,12 @@ pub fn run(
     let parts = if options.part.is_some() { options.part.as_slice() } else { Part::value_variants() };
     let mut total = Score::default();
     let mut summary = String::new();
-    for &part in parts.iter().filter(|&&part| with_both_llvms || part != Part::Llvm19 || parts.len() == 1) {
+    let is_due = |part: &&Part| match part {
+        Part::Llvm19 => with_both_llvms || options.part.is_some(),
+        Part::Install => options.part.is_some(),
+        _ => true,
+    };
+    for &part in parts.iter().filter(is_due) {
         let name = format!("{part:?}").to_lowercase();
         println!("== {name}");
         let start = Instant::now();
@@ -83,6 +90,7 @@ fn run_part<'a>(
             results.score()
         }
         Part::Fuzz => fuzz::run_quick(toolchain()?, &options.lory),
+        Part::Install => installation::test(),
         Part::Llvm19 => {
             packages::install_missing(&packages::toolchain(Llvm::Version19), &[])?;
             let toolchain = find_toolchain(Llvm::Version19, None)?;

@@ -65,8 +65,17 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     for _ in 0..request.runs {
         let run = execute(&plain, request)?;
         ensure!(run.status.signal().is_none(), "the program crashes even without Lory, with {}", run.status);
+        ensure!(
+            run.status.success() || !run.printed.is_empty(),
+            "even without Lory, the program prints nothing and ends with {}; does it need --args or --input?",
+            run.status
+        );
         before.push(run);
         after.push(execute(&optimized, request)?);
+    }
+    // It takes two runs to tell noise from a result.
+    if request.runs == 1 && before[0].printed != after[0].printed {
+        before.push(execute(&plain, request)?);
     }
 
     let (agrees, verdict) = judge(&before, &after);

@@ -46,8 +46,7 @@ pub fn compare(plain: &[&[u8]], optimized: &[&[u8]]) -> Agreement {
             };
         }
     }
-    let has_content =
-        patterns.iter().any(|own| own.words.as_ref().is_none_or(|words| words.iter().any(Option::is_some)));
+    let has_content = patterns.iter().any(Pattern::has_result);
     match patterns.iter().position(|pattern| pattern.words.is_some()) {
         Some(index) if has_content => Agreement::ApartFromNoise { line: index + 1 },
         _ => Agreement::Unrepeatable,
@@ -62,6 +61,12 @@ struct Pattern<'a> {
 }
 
 impl Pattern<'_> {
+    /// The label of a number that varies is none.
+    fn has_result(&self) -> bool {
+        let is_number = |word: &&[u8]| word.iter().any(u8::is_ascii_digit);
+        self.words.as_ref().is_none_or(|words| words.iter().flatten().any(is_number))
+    }
+
     fn fits(&self, line: &[u8]) -> bool {
         let Some(expected) = &self.words else { return self.line == line };
         let found = words(line);
@@ -130,7 +135,7 @@ mod tests {
 
     #[test]
     fn nothing_but_noise_is_no_match() {
-        assert_eq!(of(["1\n", "2\n"], ["3\n"; 2]), Agreement::Unrepeatable);
+        assert_eq!(of(["sum 1\n", "sum 2\n"], ["sum 3\n"; 2]), Agreement::Unrepeatable);
         assert_eq!(of(["1\n", "1\n2\n"], ["1\n"; 2]), Agreement::Unrepeatable);
     }
 }

@@ -69,6 +69,8 @@ fn reusable(arguments: Vec<Argument>) -> Vec<OsString> {
         ["-c", "-S", "-E", "--"].contains(&option)
             || WRITING.split(' ').chain(RENAMING.split(' ')).any(|prefix| option.starts_with(prefix))
             || option.starts_with("-flto")
+            // Colours would break up the driver's messages.
+            || ["-fdiagnostics-color", "-fcolor-diagnostics"].iter().any(|prefix| option.starts_with(prefix))
             || option.starts_with("-W") && !option.starts_with("-Wp,")
     };
     let mut kept = Vec::new();
@@ -120,8 +122,7 @@ mod tests {
 
     #[test]
     fn keeps_no_flag_that_writes_into_the_project() {
-        let line =
-            "ccache g++-12 -DA=1 -MD -MT a.o -MF a.d -Wp,-MMD,b.d -Wp,-DB -Werror -o a.o -c ../a.c -J mod";
+        let line = "ccache g++-12 -DA=1 -MD -MT a.o -MF a.d -Wp,-MMD,b.d -Wp,-DB -fdiagnostics-color -o a.o -Werror -c ../a.c -J mod";
         let unit = unit("../a.c", line);
         assert_eq!(unit.flags, words("-DA=1 -Wp,-DB -Imod -O2"));
         assert_eq!((unit.language, &*unit.source), (Language::Cxx, "/project/build/../a.c".as_ref()));

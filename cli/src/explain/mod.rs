@@ -3,6 +3,7 @@
 mod database;
 mod html;
 mod picture;
+mod reporting;
 mod source;
 mod survey;
 mod terminal;
@@ -19,7 +20,8 @@ use lory_report::{Nest, Verdict};
 
 use self::source::Sources;
 use self::survey::Survey;
-use crate::unit::Unit;
+use crate::arguments::{self, Argument};
+use crate::unit::{Language, Unit};
 
 #[derive(clap::Args)]
 pub struct Request {
@@ -29,9 +31,11 @@ pub struct Request {
     #[arg(long, conflicts_with = "html")]
     json: bool,
     /// Write a self-contained page, with a picture of each nest
-    #[arg(long, value_name = "PAGE", num_args = 0..=1, require_equals = true)]
-    #[arg(default_missing_value = "lory.html")]
-    html: Option<PathBuf>,
+    #[arg(long)]
+    html: bool,
+    /// Where to write the page
+    #[arg(long, short, value_name = "PAGE", default_value = "lory.html", requires = "html")]
+    output: PathBuf,
     /// Also show the single loops, which have nothing to reorder
     #[arg(long)]
     all: bool,
@@ -43,7 +47,7 @@ pub struct Request {
 pub fn run(request: &Request) -> Result<ExitCode> {
     let survey = match database_at(&request.file) {
         Some(path) => Survey::of_project(database::read(&path, &request.flags)?)?,
-        None => Survey::of_file(&Unit::of_file(&request.file, &request.flags)?)?,
+        None => Survey::of_file(&Unit::of_file(&request.file, &without_sources(&request.flags))?)?,
     };
     for failure in &survey.failures {
         eprintln!("{}\nlory: error: {} does not compile", failure.message, failure.file);
@@ -53,7 +57,8 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     let mut out = anstream::stdout().lock();
     if request.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&survey)?)?;
-    } else if let Some(path) = &request.html {
+    } else if request.html {
+        let path = &request.output;
         let page = html::page(&request.file, &survey, &shown, &Sources::of(&shown));
         fs::write(path, page.into_string()).with_context(|| format!("cannot write {}", path.display()))?;
         terminal::write_summary(&mut out, &survey)?;
@@ -70,6 +75,14 @@ fn write_all(out: &mut impl Write, survey: &Survey, shown: &[&Nest]) -> io::Resu
         writeln!(out, "{}\n", terminal::diagnostic(&account, &sources))?;
     }
     terminal::write_summary(out, survey)
+}
+
+/// The flags may be those of the whole program, as `lory compare` takes them.
+fn without_sources(flags: &[OsString]) -> Vec<OsString> {
+    let is_source =
+        |own: &Argument| matches!(own, Argument::Input(file) if Language::of(file.as_ref()).is_some());
+    let others = arguments::parse(flags.iter().cloned()).into_iter().filter(|own| !is_source(own));
+    others.flat_map(Argument::into_words).collect()
 }
 
 fn database_at(path: &Path) -> Option<PathBuf> {

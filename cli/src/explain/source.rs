@@ -38,6 +38,8 @@ pub struct Source {
 
 impl Source {
     fn new(bytes: Vec<u8>) -> Source {
+        // Compilers also end a line at a carriage return alone.
+        let bytes = bytes.replace("\r\n", "\n").replace("\r", "\n");
         let mut detector = EncodingDetector::new();
         detector.feed(&bytes, true);
         let encoding = detector.guess(None, true);

@@ -108,6 +108,7 @@ pub fn totals(survey: &Survey) -> String {
     let [optimized, missed, single] =
         [Verdict::Optimized, Verdict::Missed, Verdict::SingleLoop].map(|own| survey.count(own));
     let mut text = match optimized + missed {
+        0 if !survey.unoptimized_files.is_empty() => "Lory saw no loop nest.".into(),
         0 => "Lory found no loop nest.".into(),
         nests => format!("Lory optimized {optimized} of {}.", counted(nests, "loop nest")),
     };
@@ -118,9 +119,14 @@ pub fn totals(survey: &Survey) -> String {
         text += &format!(" {} did not compile.", counted(survey.failures.len(), "file"));
     }
     if let files @ 1.. = survey.unoptimized_files.len() {
+        let is_rust = survey.unoptimized_files[0].ends_with(".rs");
+        let (files, flag) = (counted(files, "file"), if is_rust { "-Copt-level=3" } else { "-O3" });
+        text += &format!(" It runs only at -O2 and -O3, which leaves out {files}; add `-- {flag}`.");
+    }
+    if let files @ 1.. = survey.files_without_level.len() {
+        let files = counted(files, "file");
         text += &format!(
-            " It runs only at -O2 and -O3, which leaves out {}; add `-- -O3`.",
-            counted(files, "file")
+            " This takes -O3 for {files} that the project builds without a level, and so without Lory."
         );
     }
     text

@@ -43,6 +43,15 @@ int main(int argc, char **argv) {
     SHOW(a, n * n);
   }
 
+  #ifdef __x86_64__
+  // Flush to zero, which is no part of the rounding mode.
+  for (long i = 0; i < n * n; i++)
+    ((volatile double *)a)[i] = 3e-308;
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8000);
+  kernel_rounded(n, (void *)a);
+  SHOW(a, n * n);
+#endif
+
   for (int fails = 0; fails < 2; fails++) {
     a[n * n - 1] = fails ? -1 : 1;
     errno = EINTR;
