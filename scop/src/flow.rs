@@ -57,11 +57,20 @@ pub fn sites(scop: &Scop, array: ArrayId) -> Vec<Site> {
     scop.statement_ids().flat_map(of_statement).filter(|site| site.access(scop).array == array).collect()
 }
 
-/// isl 0.27 can lose sources where strided writes interleave. So each cell that a read finds written must have one.
-fn is_complete(found: &UnionFlow, reads: UnionMap, writes: UnionMap, times: UnionMap) -> Result<bool> {
-    let written_earlier = times.clone().lex_gt_union_map(times)?.apply_range(writes)?;
-    let with_source = found.get_full_may_dependence()?.range()?.unwrap()?;
-    reads.intersect(written_earlier)?.is_subset(&with_source)
+/// isl 0.27 can lose sources, or pick wrong ones, where writes are strided. So each earlier write of a cell that is
+/// read must be a source, or come before a certain one; and nothing else may be a source.
+fn is_sound(
+    found: &UnionFlow,
+    reads: UnionMap,
+    [certain, uncertain]: [UnionMap; 2],
+    times: UnionMap,
+) -> Result<bool> {
+    let earlier = times.clone().lex_gt_union_map(times)?;
+    let writers = reads.clone().range_map()?.apply_range(uncertain.union(&certain)?.reverse()?)?;
+    let candidates = writers.intersect(reads.domain_map()?.apply_range(&earlier)?)?;
+    let sources = found.get_full_may_dependence()?.reverse()?;
+    let hidden = sources.clone().intersect_range(certain.domain()?)?.apply_range(earlier)?;
+    Ok(sources.is_subset(&candidates)? && candidates.is_subset(&hidden.union(sources)?)?)
 }
 
 /// Nothing if isl's answer is not to be trusted.
@@ -95,10 +104,10 @@ pub fn compute(scop: &Scop, array: ArrayId) -> Result<Option<Flow>> {
         times = times.add_map(after(scop.spaces.relation(&scop.spaces.universe(0)?, &[], &end)?)?)?;
         reads = reads.add_map(after(Map::from_range(Set::universe(cells)?)?)?)?;
     }
-    let writes = certain.clone().union(&uncertain)?;
-    let accesses = UnionAccessInfo::from_sink(&reads)?.set_must_source(certain)?.set_may_source(uncertain)?;
+    let accesses =
+        UnionAccessInfo::from_sink(&reads)?.set_must_source(&certain)?.set_may_source(&uncertain)?;
     let found = accesses.set_schedule_map(&times)?.compute_flow()?;
-    if !is_complete(&found, reads, writes, times)? {
+    if !is_sound(&found, reads, [certain, uncertain], times)? {
         return Ok(None);
     }
 

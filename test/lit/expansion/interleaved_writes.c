@@ -1,4 +1,5 @@
 // isl's data flow finds only the last of these four interleaved writes. The others must not count as dead.
+// In `periodic`, it takes the first of several periodic writes for the last.
 //
 // RUN: %plain-clang -O3 %s -o %t.plain
 // RUN: %forced %clang -O3 -mllvm -lory-run-dce %s -o %t
@@ -20,7 +21,21 @@ KERNEL void kernel(double alpha, double a[][16][13], double c[][1][16]) {
       }
 }
 
+unsigned cells[80][80];
+
+KERNEL void periodic(const int *restrict size) {
+  for (int i = 0; i < *size; i++)
+    for (int j = 0; j < *size / 4; j++) cells[0][j + 1] = 7;
+  for (int i = 2; i < *size; i++)
+    for (int j = 0; j < *size; j++) {
+      cells[2][j] += cells[0][j + 1];
+      if ((j + 1) % 4 <= 1) cells[i][j % 2 + 1] = 5;
+    }
+}
+
 int main(void) {
+  periodic(&(int){69});
+  SHOW(cells, 80);
   double *a = doubles(3328);
   kernel(0.7, (void *)a, (void *)doubles(208));
   SHOW(a, 3328);
