@@ -101,6 +101,12 @@ fn without_remainders(offset: &Expr) -> Expr {
         [Atom::FloorDiv(dividend, divisor)] if term.coefficient < 0 && term.coefficient % divisor == 0 => {
             Some(dividend.modulo(*divisor) * (-term.coefficient / divisor))
         }
+        // A signed division rounds down or up by the sign of its dividend.
+        [Atom::Select(_, down, _)] => {
+            let product = down * term.coefficient;
+            let rest = without_remainders(&product);
+            (rest != product).then(|| Expr::from(term.clone()) - rest)
+        }
         _ => None,
     });
     offset - remainders.sum::<Expr>()

@@ -1,4 +1,5 @@
 ! LLVM makes the parity of a counter a flag that each iteration flips. Subscripts that use it stay exact.
+! flang 19 leaves a signed remainder there, whose counter is no part of the length of a row.
 !
 ! RUN: %plain-flang -O3 -ffp-contract=off %s -o %t.plain
 ! RUN: env 'LORY_OPTIONS=-lory-stress -lory-codegen-emit-rtc-print -lory-print-scops' \
