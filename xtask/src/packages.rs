@@ -1,5 +1,7 @@
 //! Installs the Debian packages that are missing.
 
+use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -41,6 +43,9 @@ pub fn install_missing(toolchain: &[String], others: &[&str]) -> Result<()> {
         return Ok(());
     }
     eprintln!("Installing the missing system packages: {}", missing.join(" "));
+    let list = tempfile::NamedTempFile::new()?;
+    fs::write(&list, source_list()?)?;
+    let apt_get = |arguments: &[&str]| apt_get(list.path(), arguments);
     // One unreachable source fails the update, though it may have nothing that we need.
     if let Err(error) = apt_get(&["update"]) {
         eprintln!("warning: {error:#}");
@@ -49,16 +54,35 @@ pub fn install_missing(toolchain: &[String], others: &[&str]) -> Result<()> {
         .with_context(|| format!("install these packages, then try again: {}", missing.join(" ")))
 }
 
+/// The system's `sources.list`, with what it lacks. The system's own file stays as it is.
+fn source_list() -> Result<String> {
+    let mut query = Command::new("apt-get");
+    query.args(["indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"]);
+    let own = fs::read_to_string("/etc/apt/sources.list").unwrap_or_default();
+    let Some(line) = missing_security_source(&answer(&mut query)?) else { return Ok(own) };
+    eprintln!("Debian 12 has LLVM 22 among its security updates. Using this source too: {line}");
+    Ok(format!("{own}\n{line}\n"))
+}
+
+/// Debian's installer sets that source up, but `debootstrap` does not. Mirrors keep it beside the main one.
+fn missing_security_source(suites_and_mirrors: &str) -> Option<String> {
+    let mirror_of = |suite| suites_and_mirrors.lines().find_map(|line| line.strip_prefix(suite));
+    let mirror = mirror_of("bookworm ")?.strip_suffix("/debian/")?;
+    let line = format!("deb {mirror}/debian-security bookworm-security main");
+    mirror_of("bookworm-security ").is_none().then_some(line)
+}
+
 fn not_installed<'a>(packages: &[&'a str], statuses: &str) -> Vec<&'a str> {
     let installed: Vec<_> = statuses.lines().filter_map(|line| line.strip_suffix(" installed")).collect();
     packages.iter().copied().filter(|package| !installed.contains(package)).collect()
 }
 
-fn apt_get(arguments: &[&str]) -> Result<()> {
+fn apt_get(source_list: &Path, arguments: &[&str]) -> Result<()> {
     let is_root = answer(Command::new("id").arg("-u"))? == "0";
     let mut command = Command::new(if is_root { "env" } else { "sudo" });
     command.args((!is_root).then_some("env"));
-    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-q"]).args(arguments);
+    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o"]);
+    command.arg(format!("Dir::Etc::SourceList={}", source_list.display())).args(arguments);
     let status = command.status().with_context(|| format!("running {}", shell_line(&command)))?;
     ensure!(status.success(), "{} failed", shell_line(&command));
     Ok(())
@@ -73,5 +97,17 @@ mod tests {
         let statuses = "gcc installed\nlld-22 not-installed\nclang-22 config-files\n";
         let missing = not_installed(&["gcc", "lld-22", "clang-22", "flang-22"], statuses);
         assert_eq!(missing, ["lld-22", "clang-22", "flang-22"]);
+    }
+
+    #[test]
+    fn only_a_bare_debian_12_needs_another_source() {
+        let bare = "bookworm http://mirror.example/debian/\n";
+        let line = "deb http://mirror.example/debian-security bookworm-security main";
+        assert_eq!(missing_security_source(bare).as_deref(), Some(line));
+        assert_eq!(
+            missing_security_source(&format!("{bare}bookworm-security http://other.example/\n")),
+            None
+        );
+        assert_eq!(missing_security_source("trixie http://mirror.example/debian/\n"), None);
     }
 }
