@@ -74,7 +74,8 @@ pub fn phase<T>(
     let ctx = scop.spaces.ctx();
     ctx.set_budget(budget);
     let outcome = timed(name, || failure::catch_and_warn(host, work)).map_err(Reason::Internal)?;
-    log::debug!("{} {}: {name} took {} isl operations", scop.function, scop.name, ctx.operations());
+    let spent = ctx.operations();
+    log::debug!("{} {}: {name} took {spent} isl operations of {budget}", scop.function, scop.name);
     outcome
 }
 
