@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use lory_test::process::{self, Finished};
 use lory_test::toolchain::{Build, Optimizer, Pressure, Product};
 use lory_test::{diagnostics, project};
+use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 
 use crate::Bench;
 use crate::table::{Column, Row, Table, Unit};
@@ -72,7 +73,7 @@ const CODE_BASES: [CodeBase; 6] = [
 ];
 
 pub fn measure(bench: &Bench) -> Table {
-    let mut table = bench.table("Real code", COLUMNS);
+    let mut table = bench.table("Real code, built once", COLUMNS);
     for code in &CODE_BASES {
         table.add(code.program, || compare(bench, code));
     }
@@ -101,11 +102,17 @@ fn compare(bench: &Bench, code: &CodeBase) -> Result<Row> {
     let lory = &bench.options.lory;
     let forcing = [lory.test_options(Pressure::Forced), vec!["-lory-codegen-verify".into()]].concat();
     let optimizers = [Optimizer::Plain, Optimizer::Lory(lory.user_options()), Optimizer::Lory(forcing)];
-    // All at once, so that the machine's changes of pace meet each build alike.
+    // All at once and on one core, so that its changes of pace meet each build alike. On cores of their
+    // own, the ratios vary by more than Lory adds.
+    let mut core = CpuSet::new();
+    core.set(sched_getcpu());
     let [plain, default, forced] = thread::scope(|scope| {
         let start = |optimizer| {
             let build = Build { flags: flags.clone(), ..Build::native(optimizer) };
-            scope.spawn(|| build_and_run(bench, &sources, build))
+            scope.spawn(|| {
+                sched_setaffinity(None, &core)?;
+                build_and_run(bench, &sources, build)
+            })
         };
         optimizers.map(start).map(|thread| thread.join().expect("a build does not panic"))
     });
