@@ -1,7 +1,7 @@
 //! The tree of loops that the phases of code generation hand to each other.
 
 use lory_scop::plan::{Mode, Row, Sharing};
-use lory_scop::{ArrayId, Cond, Expr, LocalId, Node, ReductionOperator, StmtId, Type, index_type};
+use lory_scop::{ArrayId, Cond, Expr, LocalId, Node, ReductionOperator, StmtId, Type, Var, index_type};
 
 index_type!(RegisterId => Register);
 
@@ -57,6 +57,8 @@ pub struct For {
     pub schedule: Row,
     /// For a loop over tiles, the row that they cut.
     pub tiled: Option<Row>,
+    /// For a loop over whole strips of jammed iterations, that each lies within the original bounds.
+    pub strip_fits: Cond,
     pub body: Code,
 }
 
@@ -175,6 +177,7 @@ impl For {
             is_final: true,
             schedule: Row::new(),
             tiled: None,
+            strip_fits: Cond::TRUE,
             body,
         }
     }
@@ -260,14 +263,22 @@ impl Code {
         }
     }
 
+    fn defined_locals(&self) -> impl Iterator<Item = LocalId> {
+        self.walk().filter_map(|code| match code {
+            Code::For(inner) => Some(inner.var),
+            Code::Let(var, _) | Code::Set(var, _) => Some(*var),
+            _ => None,
+        })
+    }
+
     /// The number of the first variable after all that it defines.
     pub fn unused_local(&self) -> usize {
-        let defined = self.walk().filter_map(|code| match code {
-            Code::For(inner) => Some(inner.var.0),
-            Code::Let(var, _) | Code::Set(var, _) => Some(var.0),
-            _ => None,
-        });
-        defined.max().map_or(0, |last| last + 1)
+        self.defined_locals().map(|var| var.0 + 1).max().unwrap_or(0)
+    }
+
+    /// Whether it gives a variable of `condition` another meaning.
+    pub fn redefines(&self, condition: &Cond) -> bool {
+        self.defined_locals().any(|var| condition.uses(Var::Local(var)))
     }
 
     /// The same node around changed children.

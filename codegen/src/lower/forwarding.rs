@@ -41,6 +41,11 @@ impl Forwarder<'_> {
             Code::For(inner) if inner.is_innermost() && inner.threads.is_none() => {
                 self.visit_innermost(*inner, known)
             }
+            // This tells the rows that jammed copies write from a row that they all read, such as a pivot's.
+            Code::For(inner) if !inner.strip_fits.is_true() && !inner.body.redefines(&inner.strip_fits) => {
+                let known = known.and(&inner.strip_fits);
+                For { body: self.visit(inner.body, &known), ..*inner }.into()
+            }
             other => other.map_children(&mut |child| self.visit(child, known)),
         }
     }

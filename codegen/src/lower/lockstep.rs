@@ -274,7 +274,7 @@ impl Expander<'_> {
         }
         let mut parts = Vec::new();
         let masks = lanes > 1 && self.has_masks(&inner.body) && !addresses::scatters(self.scop, inner);
-        let mut start = first;
+        let mut start = first.clone();
         let masked = |this: &mut Self, first: &Expr, last: &Expr| {
             let in_loop = Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, last);
             let body = this.code(&inner.body, &Group { in_loop, ..group.unrolled(inner, lanes, 1) });
@@ -301,10 +301,17 @@ impl Expander<'_> {
                 }
                 _ => Cond::FALSE,
             };
+            let strip_fits = match inner.mode {
+                Mode::Jammed { .. } => {
+                    Cond::between(&first, &inner.var.into(), &(&last - stride + inner.step))
+                }
+                _ => Cond::TRUE,
+            };
             let end = self.name(&start + Expr::select(crowds, 0.into(), strips) * stride, &mut parts);
             parts.push(
                 For {
                     threads: inner.threads.clone().filter(|_| count == copies),
+                    strip_fits,
                     ..For::new(inner.var, start, &end - 1, stride, body)
                 }
                 .into(),
