@@ -8,6 +8,7 @@ mod entry;
 mod exchange;
 mod failure;
 mod files;
+mod machine;
 mod options;
 mod passes;
 mod planning;

@@ -1,8 +1,6 @@
 //! Describes LLVM's target to the phases that know nothing of LLVM.
 
-use crate::options::Options;
 use lory_codegen::Architecture;
-use lory_optimizer::{CacheSizes, Machine};
 
 pub fn codegen_target(target: &llvm::Target) -> lory_codegen::Target {
     let names = |part: &str| target.triple.contains(part);
@@ -26,16 +24,5 @@ pub fn codegen_target(target: &llvm::Target) -> lory_codegen::Target {
         has_avx512: target.masked_bytes
             && matches!(processor, Some("x86_64" | "i386" | "i486" | "i586" | "i686")),
         has_heap: target.has_heap,
-    }
-}
-impl Options {
-    pub fn machine(&self, target: &llvm::Target) -> Machine {
-        let known = CacheSizes::of_cpu(&target.cpu);
-        let caches = CacheSizes {
-            level1: self.level1_bytes.unwrap_or(known.level1),
-            level2: self.level2_bytes.unwrap_or(known.level2),
-        };
-        let llvm::Target { vector_registers, masked_bytes, has_heap, .. } = *target;
-        Machine { vector_bytes: target.vector_bits / 8, vector_registers, masked_bytes, caches, has_heap }
     }
 }

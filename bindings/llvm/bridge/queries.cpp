@@ -28,12 +28,6 @@ struct LoryLocation {
   uint32_t Line, Column;
 };
 
-struct LoryTarget {
-  LoryText Triple, Cpu;
-  uint32_t VectorBits, VectorRegisters, PointerBytes;
-  bool MaskedWords, MaskedBytes, HasHeap;
-};
-
 static LoryLocation locate(const DILocation *Where) {
   return Where ? LoryLocation{Where->getFilename(), Where->getLine(), Where->getColumn()} : LoryLocation{};
 }
@@ -142,24 +136,6 @@ bool lory_is_readable(const LoryHost *Host, const Value *Pointer, uint64_t Bytes
   APInt Size(Layout.getIndexTypeSizeInBits(Pointer->getType()), Bytes);
   return isDereferenceableAndAlignedPointer(Pointer, Align(1), Size, Layout, Block->getTerminator(),
                                             &Host->get<AssumptionAnalysis>(), &Host->get<DominatorTreeAnalysis>());
-}
-
-void lory_target(const LoryHost *Host, LoryTarget *Out) {
-  const TargetTransformInfo &Info = Host->get<TargetIRAnalysis>();
-  const TargetLibraryInfo &Library = Host->get<TargetLibraryAnalysis>();
-  LLVMContext &Context = Host->F->getContext();
-  Out->Triple = versions::tripleOf(*Host->F->getParent());
-  Out->Cpu = Host->F->getFnAttribute("target-cpu").getValueAsString();
-  Out->VectorBits = Info.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector).getFixedValue();
-  Out->VectorRegisters = Info.getNumberOfRegisters(Info.getRegisterClassForType(true));
-  Out->PointerBytes = Host->F->getDataLayout().getPointerSize();
-  auto Masks = [&](unsigned Bits) {
-    Type *Vector = FixedVectorType::get(Type::getIntNTy(Context, Bits), std::max(Out->VectorBits / Bits, 2u));
-    return versions::hasMasks(Info, Vector);
-  };
-  Out->MaskedWords = Masks(32);
-  Out->MaskedBytes = Masks(8);
-  Out->HasHeap = Library.has(LibFunc_malloc) && Library.has(LibFunc_free);
 }
 
 // Where the user wrote I: for inlined library code, the outermost call that is still in its loop.

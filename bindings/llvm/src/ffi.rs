@@ -82,19 +82,6 @@ pub struct Location {
     pub column: u32,
 }
 
-#[repr(C)]
-#[derive(Default)]
-pub struct Target {
-    pub triple: Text<'static>,
-    pub cpu: Text<'static>,
-    pub vector_bits: u32,
-    pub vector_registers: u32,
-    pub pointer_bytes: u32,
-    pub masked_words: bool,
-    pub masked_bytes: bool,
-    pub has_heap: bool,
-}
-
 type V = LLVMValueRef;
 type B = LLVMBasicBlockRef;
 
@@ -127,7 +114,6 @@ unsafe extern "C" {
     pub fn lory_object_size(host: &Host, pointer: V) -> u64;
     pub fn lory_call_may_write(host: &Host, call: V, access: V) -> bool;
     pub fn lory_is_readable(host: &Host, pointer: V, bytes: u64, block: B) -> bool;
-    pub fn lory_target(host: &Host, out: &mut Target);
     pub fn lory_location(host: &Host, instruction: V, out: &mut Location);
     pub fn lory_loop_location(host: &Host, header: B, out: &mut Location);
     pub fn lory_remarks_wanted(host: &Host) -> bool;

@@ -23,20 +23,6 @@ pub struct Location {
     pub column: u32,
 }
 
-#[derive(Clone, Debug)]
-pub struct Target {
-    pub triple: String,
-    pub cpu: String,
-    pub vector_bits: u32,
-    pub vector_registers: u32,
-    pub pointer_bytes: u32,
-    /// There are masked loads and stores of 32- and 64-bit elements.
-    pub masked_words: bool,
-    pub masked_bytes: bool,
-    /// `malloc` and `free` may be called.
-    pub has_heap: bool,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RemarkKind {
     Passed = 0,
@@ -94,31 +80,6 @@ impl Host {
 
     pub fn read(&self) -> Function {
         reader::read(self)
-    }
-
-    pub fn target(&self) -> Target {
-        let mut raw = ffi::Target::default();
-        unsafe { ffi::lory_target(&self.0, &mut raw) };
-        let ffi::Target {
-            vector_bits,
-            vector_registers,
-            pointer_bytes,
-            masked_words,
-            masked_bytes,
-            has_heap,
-            ..
-        } = raw;
-        let (triple, cpu) = (raw.triple.read(), raw.cpu.read());
-        Target {
-            triple,
-            cpu,
-            vector_bits,
-            vector_registers,
-            pointer_bytes,
-            masked_words,
-            masked_bytes,
-            has_heap,
-        }
     }
 
     /// From ScalarEvolution, for an integer of at most 64 bits.

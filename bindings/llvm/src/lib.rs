@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod copying;
+mod costs;
 mod editor;
 mod ffi;
 mod function;
@@ -14,6 +15,7 @@ mod preparation;
 mod printing;
 mod reader;
 mod rewiring;
+mod target;
 pub mod version;
 mod workers;
 
@@ -21,8 +23,9 @@ pub use copying::ORDER_MARKERS;
 pub use editor::{Block, Editor, Metadata, Type, Value};
 pub use ffi::Text;
 pub use function::*;
-pub use host::{Host, Location, RemarkKind, Target, timed};
+pub use host::{Host, Location, RemarkKind, timed};
 pub use inkwell::values::InstructionOpcode as Op;
 pub use inkwell::{FloatPredicate, IntPredicate};
 pub use rewiring::LoopProperty;
+pub use target::Target;
 pub use workers::Worker;

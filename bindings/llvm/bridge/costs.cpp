@@ -1,0 +1,1 @@
+// What code costs on the target.
