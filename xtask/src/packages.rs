@@ -9,8 +9,24 @@ use lory_test::process::{answer, shell_line};
 use lory_test::toolchain::Llvm;
 
 pub const CSMITH: [&str; 2] = ["csmith", "libcsmith-dev"];
-pub const TESTS: [&str; 8] =
-    ["qemu-user", CSMITH[0], CSMITH[1], "make", "cmake", "meson", "ninja-build", "chromium"];
+pub const TESTS: [&str; 15] = [
+    CSMITH[0],
+    CSMITH[1],
+    "make",
+    "cmake",
+    "meson",
+    "ninja-build",
+    "ccache",
+    "chromium",
+    // To link and run whole programs for other targets.
+    "qemu-user",
+    "libc6-dev-i386-cross",
+    "libgcc-12-dev-i386-cross",
+    "libc6-dev-armhf-cross",
+    "libgcc-12-dev-armhf-cross",
+    "libc6-dev-arm64-cross",
+    "libgcc-12-dev-arm64-cross",
+];
 
 pub fn toolchain(llvm: Llvm) -> Vec<String> {
     let for_all = [
