@@ -89,6 +89,8 @@ pub enum Place {
     Element {
         array: ArrayId,
         subscripts: Vec<Expr>,
+        /// A byte and a word that start at one address are different elements.
+        ty: Type,
         align: u32,
     },
     /// The node has the address.
@@ -125,9 +127,10 @@ impl Place {
 
     pub fn map(&self, change: &dyn Fn(&Expr) -> Expr) -> Place {
         match self {
-            Place::Element { array, subscripts, align } => Place::Element {
+            Place::Element { array, subscripts, ty, align } => Place::Element {
                 array: *array,
                 subscripts: subscripts.iter().map(change).collect(),
+                ty: *ty,
                 align: *align,
             },
             Place::Scratch { offset } => Place::Scratch { offset: change(offset) },
@@ -136,7 +139,7 @@ impl Place {
     }
 
     pub fn is_same_element(&self, other: &Place) -> bool {
-        matches!((self, other), (Place::Element { .. }, Place::Element { .. }))
+        matches!((self, other), (Place::Element { ty: a, .. }, Place::Element { ty: b, .. }) if a == b)
             && self.array() == other.array()
             && self.exprs() == other.exprs()
     }

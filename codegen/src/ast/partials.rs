@@ -90,6 +90,7 @@ impl Builder<'_> {
                 Place::Element {
                     array,
                     subscripts: [slice.into()].into_iter().chain(cell).collect(),
+                    ty: own.ty,
                     align: 1,
                 }
             };

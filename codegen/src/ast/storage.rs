@@ -146,16 +146,17 @@ impl Storage {
 
     /// In terms of the statement's iterators.
     pub fn place(&self, access: &Access) -> Place {
-        let Access { array, align, .. } = *access;
+        let Access { array, ty, align, .. } = *access;
         match (self.registers.get(&array), &access.subscripts, self.layouts.get(&array)) {
             (Some(&register), ..) => Place::Register(register),
             (_, None, _) => Place::Anywhere { array, align },
             (_, Some(all), Some(layout)) => Place::Element {
                 array,
                 subscripts: layout.iter().map(|&dim| all[dim].clone()).collect(),
+                ty,
                 align,
             },
-            (_, Some(all), None) => Place::Element { array, subscripts: all.clone(), align },
+            (_, Some(all), None) => Place::Element { array, subscripts: all.clone(), ty, align },
         }
     }
 

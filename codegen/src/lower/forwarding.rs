@@ -93,10 +93,8 @@ impl Forwarder<'_> {
                     && are_apart(&store.place.map(&|expr| expr.with(Var::Lane, &other_lane)), place, &known))
         };
         // The last of `earlier` that leaves the value of `place` at hand.
-        let source = |earlier: &[Access], place: &Place, ty: Type| {
-            let index = earlier
-                .iter()
-                .rposition(|own| own.is_plain && own.ty == ty && own.place.is_same_element(place))?;
+        let source = |earlier: &[Access], place: &Place| {
+            let index = earlier.iter().rposition(|own| own.is_plain && own.place.is_same_element(place))?;
             earlier[index + 1..].iter().all(|own| spares(own, place)).then_some(index)
         };
         let (mut declared, mut before, mut at_end) = (Vec::new(), Vec::new(), Vec::new());
@@ -108,12 +106,12 @@ impl Forwarder<'_> {
                 declared.push(RegisterId(self.registers.len() - 1));
                 RegisterId(self.registers.len() - 1)
             };
-            if let Some(from) = source(&accesses[..index], &load.place, load.ty) {
+            if let Some(from) = source(&accesses[..index], &load.place) {
                 loads_from.push((index, *kept[from].get_or_insert_with(register)));
                 continue;
             }
             // LLVM's vectorizer may still want a loop that is not final, and a carried load would hinder it.
-            let from = source(&accesses, &next_iteration(&load.place, inner.var, inner.step), load.ty)
+            let from = source(&accesses, &next_iteration(&load.place, inner.var, inner.step))
                 .filter(|&from| inner.is_final || accesses[from].writes);
             let is_unmasked = runs.iter().all(|run| run.in_loop.is_true());
             if let Some(from) = from.filter(|_| {

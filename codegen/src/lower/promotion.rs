@@ -168,9 +168,7 @@ impl Promoter<'_> {
             };
             let is_new = !chosen.iter().any(|(known, _)| uses[*known].place.is_same_element(&own.place));
             let unit = own.place.array().map(|array| self.scop.arrays[array].unit);
-            let is_covered = same
-                .iter()
-                .all(|other| other.ty == own.ty && own.needs.iter().all(|need| other.needs.contains(need)));
+            let is_covered = same.iter().all(|other| own.needs.iter().all(|need| other.needs.contains(need)));
             let is_alone = || {
                 others.iter().filter(|other| written || other.writes).all(|other| {
                     Some(other.ty.bytes()) == unit && are_apart(&own.place, &other.place, &other.known)

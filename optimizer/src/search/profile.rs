@@ -101,7 +101,7 @@ impl Profile {
         };
         let distinct = statement.access_ids().unique_by(|&id| {
             let access = &statement.accesses[id];
-            (access.array, access.writes(), access.subscripts.clone().ok_or(id))
+            (access.array, access.ty, access.writes(), access.subscripts.clone().ok_or(id))
         });
         let references = distinct.map(|id| reference(scop, statement, id)).collect_vec();
         let indexing =
