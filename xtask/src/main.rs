@@ -69,7 +69,7 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
         Task::Bench(options) => return lory_bench::run(&toolchain()?, &options),
         Task::Dist => return dist::run().map(|_| true),
         Task::Test(options) => tests::run(toolchain, &options, llvm.is_none() && plugin.is_none()),
-        Task::Fuzz(options) => fuzz::run(&toolchain()?, &options)?.score(),
+        Task::Fuzz(options) => fuzz::run(&toolchain()?, &options)?,
     };
     println!("{score}");
     Ok(score.failed == 0)

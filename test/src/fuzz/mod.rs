@@ -4,6 +4,7 @@ mod foreign;
 mod nests;
 mod setup;
 mod shrink;
+mod slowdowns;
 mod statistics;
 mod texts;
 mod trial;
@@ -18,8 +19,7 @@ use clap::ValueEnum;
 use rayon::prelude::*;
 
 use self::setup::Abilities;
-use self::statistics::Coverage;
-pub use self::statistics::Statistics;
+use self::statistics::{Coverage, Statistics};
 use crate::fault::FaultKind;
 use crate::project;
 use crate::score::Score;
@@ -35,7 +35,7 @@ pub struct Options {
     /// The seed of the first input; each further one takes the next [default: from the clock]
     #[arg(long)]
     seed: Option<u64>,
-    /// How many inputs to try
+    /// How many inputs to try; with --slowdowns, how many changed nests to time
     #[arg(long, default_value_t = 500)]
     count: u64,
     /// Run this long, rather than for a count
@@ -52,6 +52,8 @@ pub struct Options {
     shrink_seconds: u64,
     #[command(flatten)]
     lory: LorySettings,
+    #[command(flatten)]
+    timing: slowdowns::Options,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -81,6 +83,10 @@ struct Campaign<'a> {
     machine: Abilities,
     /// Where failures are kept.
     folder: PathBuf,
+    first_seed: u64,
+    /// With one, the count is ignored.
+    duration: Option<Duration>,
+    start: Instant,
 }
 
 /// A short run of each generator on fixed seeds. One that exercises too little to prove anything fails.
@@ -103,8 +109,9 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
             max_failures: 1,
             shrink_seconds: 10,
             lory,
+            timing: slowdowns::Options::default(),
         };
-        let statistics = run(toolchain, &options)?;
+        let statistics = Campaign::new(toolchain, &options)?.find_faults()?;
         let enough = statistics.transformed_share() >= least_share;
         if !enough {
             println!("FAIL  {generator:?}: under {:.0}% of the inputs were transformed", 100.0 * least_share);
@@ -114,44 +121,57 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
     Ok(score)
 }
 
-pub fn run(toolchain: &Toolchain, options: &Options) -> Result<Statistics> {
-    let first_seed = match options.seed {
-        Some(seed) => seed,
-        None => SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as u64,
-    };
-    let duration = options.minutes.map(|minutes| Duration::try_from_secs_f64(60.0 * minutes));
-    let duration = duration.transpose().context("--minutes")?;
-    let folder =
-        std::path::absolute(options.keep.clone().unwrap_or_else(|| project::target_dir().join("fuzz")))?;
-    fs::create_dir_all(&folder).with_context(|| format!("creating {}", folder.display()))?;
-    let campaign = Campaign { toolchain, options, machine: Abilities::probe(toolchain)?, folder };
-    let try_seed = match options.generator {
-        Generator::Nests => nests::try_seed,
-        Generator::Csmith => foreign::try_csmith,
-        Generator::LlvmStress => foreign::try_llvm_stress,
-        Generator::Jscop => texts::try_jscop,
-        Generator::Options => texts::try_options,
-    };
-    println!("{:?}, from --seed {first_seed}", options.generator);
+pub fn run(toolchain: &Toolchain, options: &Options) -> Result<Score> {
+    let campaign = Campaign::new(toolchain, options)?;
+    if options.timing.slowdowns { slowdowns::run(&campaign) } else { Ok(campaign.find_faults()?.score()) }
+}
 
-    let start = Instant::now();
-    let progress = Mutex::new((Statistics::default(), start));
-    let lock = || progress.lock().expect("no worker panics while it counts");
-    let goes_on = |&done: &u64| {
-        let has_time = duration.map_or(done < options.count, |duration| start.elapsed() < duration);
-        has_time && (lock().0.score().failed as u64) < options.max_failures
-    };
-    (0..).take_while(goes_on).par_bridge().try_for_each(|number| -> Result<()> {
-        let finding = try_seed(&campaign, first_seed.wrapping_add(number))?;
-        let (statistics, last_shown) = &mut *lock();
-        statistics.record(finding);
-        if last_shown.elapsed() >= PROGRESS_INTERVAL {
-            *last_shown = Instant::now();
-            println!("{:>5} s  {}", start.elapsed().as_secs(), statistics.headline());
-        }
-        Ok(())
-    })?;
-    let statistics = std::mem::take(&mut lock().0);
-    println!("{statistics}");
-    Ok(statistics)
+impl<'a> Campaign<'a> {
+    fn new(toolchain: &'a Toolchain, options: &'a Options) -> Result<Self> {
+        let first_seed = match options.seed {
+            Some(seed) => seed,
+            None => SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as u64,
+        };
+        let duration = options.minutes.map(|minutes| Duration::try_from_secs_f64(60.0 * minutes));
+        let duration = duration.transpose().context("--minutes")?;
+        let folder =
+            std::path::absolute(options.keep.clone().unwrap_or_else(|| project::target_dir().join("fuzz")))?;
+        fs::create_dir_all(&folder).with_context(|| format!("creating {}", folder.display()))?;
+        let machine = Abilities::probe(toolchain)?;
+        Ok(Self { toolchain, options, machine, folder, first_seed, duration, start: Instant::now() })
+    }
+
+    fn goes_on(&self, done: u64, failures: usize) -> bool {
+        let has_time =
+            self.duration.map_or(done < self.options.count, |duration| self.start.elapsed() < duration);
+        has_time && (failures as u64) < self.options.max_failures
+    }
+
+    fn find_faults(&self) -> Result<Statistics> {
+        let try_seed = match self.options.generator {
+            Generator::Nests => nests::try_seed,
+            Generator::Csmith => foreign::try_csmith,
+            Generator::LlvmStress => foreign::try_llvm_stress,
+            Generator::Jscop => texts::try_jscop,
+            Generator::Options => texts::try_options,
+        };
+        println!("{:?}, from --seed {}", self.options.generator, self.first_seed);
+
+        let progress = Mutex::new((Statistics::default(), self.start));
+        let lock = || progress.lock().expect("no worker panics while it counts");
+        let goes_on = |&done: &u64| self.goes_on(done, lock().0.score().failed);
+        (0..).take_while(goes_on).par_bridge().try_for_each(|number| -> Result<()> {
+            let finding = try_seed(self, self.first_seed.wrapping_add(number))?;
+            let (statistics, last_shown) = &mut *lock();
+            statistics.record(finding);
+            if last_shown.elapsed() >= PROGRESS_INTERVAL {
+                *last_shown = Instant::now();
+                println!("{:>5} s  {}", self.start.elapsed().as_secs(), statistics.headline());
+            }
+            Ok(())
+        })?;
+        let statistics = std::mem::take(&mut lock().0);
+        println!("{statistics}");
+        Ok(statistics)
+    }
 }

@@ -57,6 +57,12 @@ impl Abilities {
         };
         Ok(Self { avx2: runs(&["-DFEATURE=\"avx2\""]), x86_32: runs(&["-DFEATURE=\"sse2\"", "-m32"]) })
     }
+
+    /// The values of `-march` whose programs run here.
+    pub fn cpus(&self) -> Vec<&'static str> {
+        let others = [self.avx2.then_some("x86-64-v3"), cfg!(target_arch = "x86_64").then_some("x86-64")];
+        ["native"].into_iter().chain(others.into_iter().flatten()).collect()
+    }
 }
 
 pub struct Setup {

@@ -3,19 +3,28 @@
 use itertools::Itertools;
 
 use super::index::{Atom, COUNTER_NAMES, Index, M, N, P};
-use super::tree::{Access, Condition, Loop, Place, Relation, Statement, Value};
-use super::{ArrayId, IndexType, Kernel, Sizes, Storage};
+use super::tree::{Access, Condition, FIELD_NAMES, Loop, Place, Relation, Statement, Value};
+use super::{ArrayId, IndexType, Kernel, Purpose, Sizes, Storage};
 
 /// Limits for one call, which keep the program, and this interpreter, to milliseconds.
 const MOST_ASSIGNMENTS: i64 = 1_500_000;
 const MOST_STEPS: i64 = 150_000;
 const MOST_ELEMENTS: i64 = 400_000;
 
+/// Limits for a timed call: about a tenth of a second, and twice a large last-level cache.
+pub const MOST_TIMED_ASSIGNMENTS: i64 = 60_000_000;
+const MOST_TIMED_BYTES: i64 = 64 << 20;
+const MOST_LOCAL_ELEMENTS: i64 = 16_384;
+
 #[derive(Clone, Debug)]
 pub struct Layout {
     /// The kernel's own choice, or its signed counterpart where a bound or a condition needs that.
     pub index_type: IndexType,
     dimensions: Vec<Vec<Dimension>>,
+    /// Roughly how many the first call makes.
+    pub assignments: i64,
+    /// Of all arrays in the first call.
+    pub bytes: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -34,8 +43,48 @@ pub enum Unfit {
 
 impl Layout {
     pub fn of(kernel: &Kernel) -> Result<Self, Unfit> {
+        match kernel.purpose {
+            Purpose::Checking => Self::for_checking(kernel),
+            Purpose::Timing => Self::for_timing(kernel),
+        }
+    }
+
+    fn for_checking(kernel: &Kernel) -> Result<Self, Unfit> {
         let calls = 0..kernel.calls.len();
-        let runs: Vec<_> = calls.clone().map(|call| Run::of(kernel, call)).try_collect()?;
+        let runs: Vec<_> =
+            calls.clone().map(|call| Run::of(kernel, call, kernel.sizes(call))).try_collect()?;
+        let layout = Self::holding(kernel, &runs);
+        let is_too_large = |call: &usize| {
+            (0..kernel.arrays.len())
+                .any(|id| layout.elements(ArrayId(id), kernel.sizes(*call)) > MOST_ELEMENTS)
+        };
+        if calls.clone().any(|call| is_too_large(&call)) {
+            // A fixed extent is set by the largest call, which need not be the one that overflows.
+            let call =
+                calls.max_by_key(|&call| kernel.sizes(call).into_iter().max()).expect("there is a call");
+            return Err(Unfit::TooLarge { call });
+        }
+        Ok(layout)
+    }
+
+    fn for_timing(kernel: &Kernel) -> Result<Self, Unfit> {
+        // Constant extents would fit one call. Halving each size in turn shows which extents follow it.
+        let sizes = kernel.sizes(0);
+        let halving = |halved| std::array::from_fn(|size| sizes[size] / if size == halved { 2 } else { 1 });
+        let samples = [sizes].into_iter().chain((0..sizes.len()).map(halving));
+        let runs: Vec<_> = samples.map(|sizes| Run::of(kernel, 0, sizes)).try_collect()?;
+        let layout = Self::holding(kernel, &runs);
+        let overflows_stack = |id: usize| {
+            kernel.arrays[id].storage == Storage::Local
+                && layout.elements(ArrayId(id), sizes) > MOST_LOCAL_ELEMENTS
+        };
+        if layout.bytes > MOST_TIMED_BYTES || (0..kernel.arrays.len()).any(overflows_stack) {
+            return Err(Unfit::TooLarge { call: 0 });
+        }
+        Ok(layout)
+    }
+
+    fn holding(kernel: &Kernel, runs: &[Run]) -> Self {
         let fit_array = |array: &super::Array| {
             let fit = |dimension| {
                 let reached = runs.iter().map(|run| (run.sizes, run.reached[array.shape.0][dimension]));
@@ -47,18 +96,18 @@ impl Layout {
         let layout = Self {
             index_type: if needs_sign { kernel.index_type.signed() } else { kernel.index_type },
             dimensions: kernel.arrays.iter().map(fit_array).collect(),
+            assignments: runs[0].assignments,
+            bytes: 0,
         };
-        let is_too_large = |call: &usize| {
-            let elements = |id| layout.extents(ArrayId(id), kernel.sizes(*call)).iter().product::<i64>();
-            (0..kernel.arrays.len()).any(|id| elements(id) > MOST_ELEMENTS)
-        };
-        if calls.clone().any(|call| is_too_large(&call)) {
-            // A fixed extent is set by the largest call, which need not be the one that overflows.
-            let call =
-                calls.max_by_key(|&call| kernel.sizes(call).into_iter().max()).expect("there is a call");
-            return Err(Unfit::TooLarge { call });
-        }
-        Ok(layout)
+        let bytes = kernel.arrays.iter().enumerate().map(|(id, array)| {
+            let fields = if array.storage == Storage::Records { FIELD_NAMES.len() as i64 } else { 1 };
+            layout.elements(ArrayId(id), runs[0].sizes).saturating_mul(fields * array.element.bytes())
+        });
+        Self { bytes: bytes.fold(0, i64::saturating_add), ..layout }
+    }
+
+    fn elements(&self, array: ArrayId, sizes: Sizes) -> i64 {
+        self.extents(array, sizes).into_iter().fold(1, i64::saturating_mul)
     }
 
     pub fn dimensions(&self, array: ArrayId) -> &[Dimension] {
@@ -110,12 +159,17 @@ impl Range {
         Self { least: value, most: value }
     }
 
+    fn middle(self) -> i64 {
+        self.least.midpoint(self.most)
+    }
+
     fn exact(self) -> Option<i64> {
         (self.least == self.most).then_some(self.least)
     }
 }
 
 /// One call. It follows affine control flow exactly, and takes both sides of what depends on data.
+/// A timed call is too long for that, so there the whole range of each loop stands for its counter.
 struct Run<'a> {
     kernel: &'a Kernel,
     sizes: Sizes,
@@ -130,10 +184,10 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn of(kernel: &'a Kernel, call: usize) -> Result<Self, Unfit> {
+    fn of(kernel: &'a Kernel, call: usize, sizes: Sizes) -> Result<Self, Unfit> {
         let mut run = Self {
             kernel,
-            sizes: kernel.sizes(call),
+            sizes,
             counters: Default::default(),
             reached: kernel.arrays.iter().map(|array| vec![None; array.rank]).collect(),
             needs_sign: false,
@@ -152,7 +206,10 @@ impl<'a> Run<'a> {
     }
 
     fn is_too_long(&self) -> bool {
-        self.steps > MOST_STEPS || self.assignments > MOST_ASSIGNMENTS
+        match self.kernel.purpose {
+            Purpose::Checking => self.steps > MOST_STEPS || self.assignments > MOST_ASSIGNMENTS,
+            Purpose::Timing => self.assignments > MOST_TIMED_ASSIGNMENTS,
+        }
     }
 
     fn block(&mut self, statements: &[Statement]) {
@@ -199,8 +256,16 @@ impl<'a> Run<'a> {
         let step = if lower.exact().and(upper.exact()).is_some() { nest.step } else { 1 };
         let trips = (upper.most - lower.least + step - 1).max(0) / step;
         let first = if nest.descending { upper.most - 1 - (trips - 1) * step } else { lower.least };
-        if trips > 0 && nest.body.iter().all(is_straight) {
-            self.counters[nest.counter.0] = Range { least: first, most: first + (trips - 1) * step };
+        let whole_range = Range { least: first, most: first + (trips - 1) * step };
+        if trips > 0 && self.kernel.purpose == Purpose::Timing {
+            self.counters[nest.counter.0] = whole_range;
+            let before = std::mem::take(&mut self.assignments);
+            self.block(&nest.body);
+            let mean_trips = ((upper.middle() - lower.middle()) / nest.step).max(1);
+            // Capped, so that a deep nest of long loops cannot overflow the count.
+            self.assignments = before + self.assignments.min(MOST_TIMED_ASSIGNMENTS + 1) * mean_trips;
+        } else if trips > 0 && nest.body.iter().all(is_straight) {
+            self.counters[nest.counter.0] = whole_range;
             self.assignments += (trips - 1) * nest.body.len() as i64;
             self.block(&nest.body);
         } else {

@@ -11,6 +11,8 @@ pub mod print;
 mod simplify;
 mod tree;
 
+use itertools::Itertools;
+
 use self::index::SIZE_NAMES;
 use self::layout::{Layout, Unfit};
 use self::tree::Statement;
@@ -19,6 +21,7 @@ use self::tree::Statement;
 pub struct Kernel {
     /// The generator that made it.
     family: &'static str,
+    purpose: Purpose,
     index_type: IndexType,
     size_source: SizeSource,
     /// Its loops count from an origin that each call gives, and not from zero.
@@ -35,6 +38,14 @@ pub struct Kernel {
     calls: Vec<Call>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Purpose {
+    /// Many small and awkward calls, whose results are compared.
+    Checking,
+    /// One call of a realistic size.
+    Timing,
+}
+
 /// A kernel, and array sizes under which it is valid.
 #[derive(Clone, Debug)]
 pub struct ValidKernel {
@@ -49,6 +60,16 @@ impl ValidKernel {
 
     pub fn family(&self) -> &'static str {
         self.kernel.family
+    }
+
+    /// Those of the first call, as in `n = 9, m = 80, p = 3`.
+    pub fn describe_sizes(&self) -> String {
+        SIZE_NAMES.iter().zip(self.kernel.sizes(0)).map(|(name, size)| format!("{name} = {size}")).join(", ")
+    }
+
+    /// Of all arrays in the first call.
+    pub fn bytes(&self) -> i64 {
+        self.layout.bytes
     }
 
     /// The kernels that are one step simpler, the boldest steps first. Invalid ones are `None`, so
@@ -142,6 +163,15 @@ pub enum Element {
 impl Element {
     fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
+    }
+
+    fn bytes(self) -> i64 {
+        match self {
+            Self::U8 => 1,
+            Self::U16 => 2,
+            Self::U32 | Self::F32 => 4,
+            Self::U64 | Self::F64 => 8,
+        }
     }
 
     /// The type to compute in. C would promote the narrow ones to `int`, which can overflow.

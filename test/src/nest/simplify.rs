@@ -2,7 +2,7 @@
 
 use super::index::{Atom, Index};
 use super::tree::{Access, Condition, Loop, Place, Statement, Value};
-use super::{IndexType, Kernel, SizeSource, Storage};
+use super::{IndexType, Kernel, Purpose, SizeSource, Storage};
 
 /// Collects changed copies of one tree.
 struct Variants<'a, Tree> {
@@ -52,7 +52,8 @@ impl Kernel {
         for (id, scalar) in self.scalars.iter().enumerate() {
             variants.edit_if(scalar.escapes, |kernel| kernel.scalars[id].escapes = false);
         }
-        for (id, call) in self.calls.iter().enumerate() {
+        // A timed call keeps its sizes: at others it would be slow for other reasons.
+        for (id, call) in self.calls.iter().enumerate().filter(|_| self.purpose == Purpose::Checking) {
             variants.edit_if(self.calls.len() > 2, |kernel| _ = kernel.calls.remove(id));
             variants.edit_if(call.overlap.is_some(), |kernel| kernel.calls[id].overlap = None);
             variants.edit_if(call.slack != 0, |kernel| kernel.calls[id].slack = 0);

@@ -5,6 +5,7 @@ mod dense;
 mod freeform;
 mod recurrences;
 mod stencils;
+mod timed;
 mod twists;
 
 use itertools::Itertools;
@@ -13,10 +14,12 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use self::builder::Builder;
+pub use self::timed::timed_kernel;
 use super::layout::Unfit;
 use super::tree::Statement;
 use super::{
-    ArrayId, Call, IndexType, Kernel, Offset, Origin, Overlap, SizeSource, Sizes, Storage, ValidKernel,
+    ArrayId, Call, IndexType, Kernel, Offset, Origin, Overlap, Purpose, SizeSource, Sizes, Storage,
+    ValidKernel,
 };
 
 type Family = (&'static str, fn(&mut Builder) -> Vec<Statement>);
@@ -40,6 +43,11 @@ const FAMILIES: [(u32, Family); 14] = [
 
 /// The same seed gives the same kernel on every machine.
 pub fn kernel(seed: u64, restrict: bool) -> ValidKernel {
+    fit(unfitted_kernel(seed, restrict))
+}
+
+/// Its calls may be too large.
+fn unfitted_kernel(seed: u64, restrict: bool) -> Kernel {
     let mut b = Builder::new(ChaCha8Rng::seed_from_u64(seed));
     let (family, build) = b.weighted(&FAMILIES);
     let mut body = build(&mut b);
@@ -71,8 +79,9 @@ pub fn kernel(seed: u64, restrict: bool) -> ValidKernel {
     }
     let (has_origin, contracts) = (b.chance(0.15), b.chance(0.7));
     let Builder { arrays, scalars, .. } = b;
-    fit(Kernel {
+    Kernel {
         family,
+        purpose: Purpose::Checking,
         has_origin,
         returns_early,
         contracts,
@@ -83,7 +92,7 @@ pub fn kernel(seed: u64, restrict: bool) -> ValidKernel {
         scalars,
         body,
         calls,
-    })
+    }
 }
 
 fn can_exit(block: &[Statement]) -> bool {

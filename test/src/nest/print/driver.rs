@@ -20,13 +20,14 @@ impl Printer<'_> {
         self.line("");
         self.braced(&format!("HARNESS void drive_{name}(void)"), |printer| {
             for call in 0..printer.kernel.calls.len() {
-                printer.braced("", |printer| printer.call(call));
+                printer.braced("", |printer| printer.call(call, name));
             }
             printer.line(&format!("report(\"{name}\");"));
         });
     }
 
-    fn call(&mut self, call: usize) {
+    /// The statements that make one call of `callee`.
+    pub(super) fn call(&mut self, call: usize, callee: &str) {
         let slack = self.kernel.calls[call].slack;
         self.line(&format!("start_call({});", u8::from(self.kernel.calls[call].guards_end)));
         self.allocate_arrays(call);
@@ -40,7 +41,7 @@ impl Printer<'_> {
         for array in self.arrays.clone() {
             arguments.extend(self.pass_array(array, &self.buffer(array, call), slack));
         }
-        self.line(&format!("if (!setjmp(stopped)) {}({});", self.name, arguments.join(", ")));
+        self.line(&format!("if (!setjmp(stopped)) {callee}({});", arguments.join(", ")));
         self.line("finish_call();");
     }
 
@@ -145,7 +146,7 @@ impl Printer<'_> {
                     1.. if !array.dominant => format!("({} - r)", rows - 1),
                     _ => "r".to_owned(),
                 };
-                self.line(&format!("{} *rows{name}[{rows}];", array.element.name()));
+                self.line(&format!("static {} *rows{name}[{rows}];", array.element.name()));
                 self.line(&format!(
                     "for (int r = 0; r < {rows}; r++) rows{name}[r] = {name} + {row} * {stride};"
                 ));

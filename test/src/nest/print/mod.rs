@@ -3,21 +3,25 @@
 
 mod body;
 mod driver;
+mod timed;
 
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+pub use self::timed::timed_program;
 use super::index::{COUNTER_NAMES, SIZE_NAMES, Size};
 use super::layout::Layout;
 use super::tree::{Access, FIELD_NAMES};
 use super::{ArrayId, Element, IndexType, Kernel, ScalarId, SizeSource, Storage, ValidKernel};
 
+const PRELUDE: &str = include_str!("prelude.h");
+
 pub fn program(kernel: &ValidKernel) -> String {
     let copies = [("kernel", "KERNEL"), ("reference", "HARNESS void")];
     let copies = copies.map(|(name, head)| Printer::new(kernel, name).kernel_and_driver(head)).concat();
     format!(
-        "{}{copies}\nint main(void) {{\n  drive_kernel();\n  drive_reference();\n}}\n",
+        "{PRELUDE}\n{}{copies}\nint main(void) {{\n  drive_kernel();\n  drive_reference();\n}}\n",
         include_str!("runtime.h")
     )
 }
@@ -57,20 +61,28 @@ impl<'a> Printer<'a> {
     }
 
     fn kernel_and_driver(mut self, head: &str) -> String {
+        let body = self.body();
+        self.globals("");
+        self.function(&format!("{head} {}", self.name), &body);
+        self.driver();
+        self.text
+    }
+
+    /// Comes first, since it finds what must be declared.
+    fn body(&mut self) -> String {
         self.indented(|printer| printer.block(&printer.kernel.body));
-        let body = std::mem::take(&mut self.text);
-        self.line(&format!("\n// {}", self.kernel.family));
-        self.globals();
+        std::mem::take(&mut self.text)
+    }
+
+    fn function(&mut self, head: &str, body: &str) {
         let parameters = self.parameters().join(", ");
-        self.braced(&format!("{head} {}({parameters})", self.name), |printer| {
+        self.braced(&format!("{head}({parameters})"), |printer| {
             printer.locals();
-            printer.text += &body;
+            printer.text += body;
             for scalar in printer.escaping_scalars() {
                 printer.line(&format!("{} = {};", printer.global(&scalar.name()), scalar.name()));
             }
         });
-        self.driver();
-        self.text
     }
 
     fn line(&mut self, line: &str) {
@@ -135,7 +147,9 @@ impl<'a> Printer<'a> {
         dimensions.iter().map(|dimension| format!("[{}]", self.index(&dimension.extent))).join("")
     }
 
-    fn globals(&mut self) {
+    /// `linkage` comes before each variable.
+    fn globals(&mut self, linkage: &str) {
+        self.line(&format!("\n// {}", self.kernel.family));
         let index_type = self.index_type();
         match self.kernel.size_source {
             SizeSource::Parameters | SizeSource::Constants => {}
@@ -147,7 +161,10 @@ impl<'a> Printer<'a> {
                 ));
             }
             SizeSource::Globals => {
-                self.line(&format!("{index_type} {};", SIZE_NAMES.map(|name| self.global(name)).join(", ")));
+                self.line(&format!(
+                    "{linkage}{index_type} {};",
+                    SIZE_NAMES.map(|name| self.global(name)).join(", ")
+                ));
             }
         }
         let mut declarations = Vec::new();
@@ -155,8 +172,8 @@ impl<'a> Printer<'a> {
             let (array, name) = (self.kernel.array(id), self.array_name(id));
             let element = array.element.name();
             declarations.push(match array.storage {
-                Storage::Global => format!("{element} {name}{};", self.brackets(id, 0)),
-                Storage::GlobalPointer => format!("{element} *{name};"),
+                Storage::Global => format!("{linkage}{element} {name}{};", self.brackets(id, 0)),
+                Storage::GlobalPointer => format!("{linkage}{element} *{name};"),
                 Storage::View => {
                     format!("{} {{ {element} *data; {index_type} stride; }};", self.struct_of(id))
                 }
@@ -168,7 +185,7 @@ impl<'a> Printer<'a> {
         }
         for scalar in self.escaping_scalars() {
             let element = self.kernel.scalars[scalar.0].element.name();
-            declarations.push(format!("{element} {};", self.global(&scalar.name())));
+            declarations.push(format!("{linkage}{element} {};", self.global(&scalar.name())));
         }
         declarations.into_iter().unique().for_each(|declaration| self.line(&declaration));
     }
