@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use llvm::{Host, Text, version};
 
+use crate::passes::Treatment;
 use crate::stages::{Asts, Deps, Detected, Scops, Stage};
 use crate::{failure, options, passes};
 
@@ -99,8 +100,13 @@ extern "C" fn lory_set_option(name: &Text, value: &Text, option: *mut c_void) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lory_is_promising(host: &Host) -> bool {
-    failure::contain(host, || passes::is_promising(host)).unwrap_or(false)
+extern "C" fn lory_treatment(host: &Host) -> Treatment {
+    failure::contain(host, || passes::treatment(host)).unwrap_or(Treatment::Skip)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lory_explain(host: &Host) {
+    failure::contain(host, || passes::explain(host));
 }
 
 #[unsafe(no_mangle)]

@@ -4,15 +4,15 @@ use crate::exchange;
 use crate::options::Options;
 use crate::stages::{Obstacle, Outcome, phase};
 use crate::steering::Model;
-use crate::target::codegen_target;
+use crate::target::can_outline;
 use llvm::Host;
 use lory_analysis::Reason;
 use lory_codegen::{Ast, Lowered};
+use lory_optimizer::Machine;
+use lory_scop::Scop;
 use lory_scop::checker::{self, CheckedPlan, Violation};
 use lory_scop::dependences::Dependences;
 use lory_scop::jscop::Order;
-use lory_scop::plan::Plan;
-use lory_scop::{Allocation, Scop};
 use std::path::Path;
 
 pub struct Planned {
@@ -27,11 +27,21 @@ pub fn plan(
     host: &Host,
     model: &Model,
     dependences: &Dependences,
-    target: &llvm::Target,
+    llvm_target: &llvm::Target,
+    target: lory_codegen::Target,
     search: lory_optimizer::Options,
     options: &Options,
 ) -> Outcome<Planned> {
-    let (scop, machine, target) = (&*model.scop, options.machine(target), codegen_target(target));
+    if !can_outline(llvm_target) {
+        return Err(Obstacle::CannotOutline);
+    }
+    let scop = &*model.scop;
+    let machine = Machine { has_heap: target.has_heap, ..options.machine(llvm_target) };
+    let [search, refinement] = [search, options.refinement()].map(|asked| lory_optimizer::Options {
+        parallel: asked.parallel && target.has_threads,
+        parallel_force: asked.parallel_force && target.has_threads,
+        ..asked
+    });
 
     if let Some((path, order)) = &model.imported {
         phase("Lory import", host, scop, options.budget(scop, None), || {
@@ -43,15 +53,12 @@ pub fn plan(
             .imported
         {
             Some((_, order)) => {
-                Ok(lory_optimizer::refine(scop, dependences, order.tree(), &machine, &options.refinement())?)
+                Ok(lory_optimizer::refine(scop, dependences, order.tree(), &machine, &refinement)?)
             }
             None => {
                 lory_optimizer::optimize(scop, dependences, &machine, &search)?.map_err(Obstacle::Declined)
             }
         })?;
-    if !machine.has_heap && needs_heap(scop, &plan) {
-        return Err(Obstacle::NeedsHeap);
-    }
     let plan = phase("Lory checking", host, scop, options.budget(scop, None), || {
         checker::check(scop, dependences, plan).map_err(|violation| match violation {
             Violation::Isl(error) => error.into(),
@@ -61,6 +68,9 @@ pub fn plan(
     let ast = phase("Lory AST", host, scop, options.budget(scop, None), || {
         Ok(lory_codegen::build_ast(scop, dependences, &plan, target, &options.codegen())?)
     })?;
+    if !target.has_heap && ast.needs_heap() {
+        return Err(Obstacle::NeedsHeap);
+    }
     let lowered = phase("Lory lowering", host, scop, options.budget(scop, None), || {
         Ok(lory_codegen::lower(scop, &ast, target)?)
     })?;
@@ -82,10 +92,4 @@ fn judge(host: &Host, scop: &Scop, dependences: &Dependences, path: &Path, order
     }
     order.unwritten_read(scop)?.inspect(|read| host.warn(&format!("lory: {}: {read}", path.display())));
     Ok(())
-}
-
-fn needs_heap(scop: &Scop, plan: &Plan) -> bool {
-    scop.arrays.iter().any(|array| array.allocation() == Some(Allocation::Heap))
-        || plan.temporaries.values().any(|kept| !kept.is_empty())
-        || scop.assumptions.iter().any(|own| matches!(own.test, lory_scop::Test::RowsApart { .. }))
 }

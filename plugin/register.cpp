@@ -2,6 +2,7 @@
 #include "bridge.h"
 #include "plugin.h"
 
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
 
@@ -10,10 +11,13 @@ using namespace llvm;
 // In the order of the pipeline, as in entry.rs. Each analysis builds on the one before it.
 enum Stage : uint32_t { Detect, Scops, Deps, Ast };
 enum Transform : uint32_t { Prepare, DemotePhis, Codegen };
+// As in passes.rs.
+enum Treatment : uint32_t { Skip, Explain, Optimize };
 
 extern "C" {
 void lory_set_option(const LoryText *Name, const LoryText *Value, void *Option);
-bool lory_is_promising(const LoryHost *Host);
+Treatment lory_treatment(const LoryHost *Host);
+void lory_explain(const LoryHost *Host);
 void *lory_analyze(const LoryHost *Host, Stage Which);
 void lory_drop_result(void *Result);
 void lory_print(const LoryHost *Host, Stage Which);
@@ -77,6 +81,16 @@ template <Transform Which> struct SinglePass : PassInfoMixin<SinglePass<Which>> 
   }
 };
 
+PreservedAnalyses explain(const LoryHost &Host) {
+  PreservedAnalyses Preserved = PreservedAnalyses::all();
+  Preserved.abandon<Analysis<Detect>>();
+  // What ScalarEvolution answers depends on what it was asked before.
+  if (!Host.Analyses->getCachedResult<ScalarEvolutionAnalysis>(*Host.F))
+    Preserved.abandon<ScalarEvolutionAnalysis>();
+  lory_explain(&Host);
+  return Preserved;
+}
+
 struct WholePass : PassInfoMixin<WholePass> {
   FunctionPassManager Cleaner;
 
@@ -84,13 +98,14 @@ struct WholePass : PassInfoMixin<WholePass> {
 
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
     LoryHost Host{&F, &Analyses};
-    if (F.hasFnAttribute(LoryWorkerAttribute)) {
-      F.removeFnAttr(LoryWorkerAttribute);
+    if (F.hasFnAttribute(LoryOutlinedAttribute)) {
+      F.removeFnAttr(LoryOutlinedAttribute);
       Cleaner.run(F, Analyses);
       return PreservedAnalyses::none();
     }
-    if (!lory_is_promising(&Host))
-      return PreservedAnalyses::all();
+    Treatment Chosen = lory_treatment(&Host);
+    if (Chosen != Optimize)
+      return Chosen == Explain ? explain(Host) : PreservedAnalyses::all();
     bool Prepared = transform(F, Analyses, Prepare);
     if (Prepared)
       Analyses.invalidate(F, PreservedAnalyses::none());

@@ -34,6 +34,9 @@ impl Obstacle {
             Obstacle::BadFile => "its JSCoP file was refused".into(),
             Obstacle::Declined(Decline::TooSmall) => "it is too small to repay a run-time check".into(),
             Obstacle::NeedsHeap => "it would need malloc, which this code may not call".into(),
+            Obstacle::CannotOutline => {
+                "the new loops would be a function, which this target cannot call".into()
+            }
         }
     }
 
@@ -49,6 +52,7 @@ impl Obstacle {
             Obstacle::BadFile => (RemarkKind::Missed, "BadJScopFile"),
             Obstacle::Declined(Decline::TooSmall) => (RemarkKind::Missed, "TooSmall"),
             Obstacle::NeedsHeap => (RemarkKind::Missed, "NeedsHeap"),
+            Obstacle::CannotOutline => (RemarkKind::Missed, "UnsupportedTarget"),
         };
         let blocker = if let Obstacle::Rejected(rejection) = self { rejection.at } else { None };
         Verdict {
@@ -125,8 +129,13 @@ fn place(host: &Host, function: &Function, verdict: &Verdict) -> Result<llvm::Lo
     host.loop_location(function, verdict.at).ok_or(verdict.at)
 }
 
-/// Emits the verdicts in the order of the source, each region's notes after them.
-pub fn emit(host: &Host, asts: &Asts, outcomes: &[Outcome<&Planned>], mut verdicts: Vec<Verdict>) {
+/// The verdicts in the order of the source, each region's notes after them.
+pub fn with_notes(
+    host: &Host,
+    asts: &Asts,
+    outcomes: &[Outcome<&Planned>],
+    mut verdicts: Vec<Verdict>,
+) -> Vec<Verdict> {
     let Detection { function, regions, .. } = asts.detection();
     for (region, outcome, missed) in itertools::izip!(regions, outcomes, &asts.deps.scops.notes) {
         let note =
@@ -137,7 +146,5 @@ pub fn emit(host: &Host, asts: &Asts, outcomes: &[Outcome<&Planned>], mut verdic
         let check = outcome.as_ref().ok().copied().and_then(assumed);
         verdicts.extend(check.map(|message| note(RemarkKind::Analysis, "RunTimeCheck", message)));
     }
-    for verdict in verdicts.into_iter().sorted_by_key(|verdict| place(host, function, verdict)) {
-        host.remark(function, verdict.at, verdict.kind, verdict.name, &verdict.message);
-    }
+    verdicts.into_iter().sorted_by_key(|verdict| place(host, function, verdict)).collect()
 }

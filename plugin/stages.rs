@@ -14,6 +14,7 @@ use crate::failure;
 use crate::options::Options;
 use crate::planning::{Planned, plan};
 use crate::steering::{self, Model, Note};
+use crate::target::codegen_target;
 
 pub trait Stage: Sized + 'static {
     const ID: StageId;
@@ -30,6 +31,8 @@ pub enum Obstacle {
     Rejected(Rejection),
     Declined(Decline),
     NeedsHeap,
+    /// The target has no call that could reach the new loops.
+    CannotOutline,
     /// An error has said what is wrong with its JSCoP file.
     BadFile,
     /// `-lory-region-limit` holds it back.
@@ -189,10 +192,10 @@ impl Stage for Deps {
 
 impl Asts {
     fn of(host: &Host, deps: Rc<Deps>, options: &Options) -> Asts {
-        let target = host.target();
+        let (llvm_target, target) = (host.target(), codegen_target(host));
         let each = |(region, rivals): (&Outcome<(Model, Dependences)>, usize)| {
             let (model, dependences) = region.as_ref().map_err(Clone::clone)?;
-            plan(host, model, dependences, &target, options.search(model, rivals), options)
+            plan(host, model, dependences, &llvm_target, target, options.search(model, rivals), options)
         };
         Asts { regions: deps.regions.iter().zip(deps.scops.detected.0.rivals()).map(each).collect(), deps }
     }

@@ -1,4 +1,5 @@
 fn main() {
+    println!("cargo::rerun-if-changed=bridge/functions.h");
     lory_llvm_build::compile(
         "lory_bridge",
         &[
@@ -12,6 +13,9 @@ fn main() {
             "bridge/peeling.cpp",
             "bridge/tools.cpp",
             "bridge/workers.cpp",
+            "bridge/functions.cpp",
+            "bridge/outlining.cpp",
+            "bridge/facts.cpp",
         ],
         "bridge".as_ref(),
     );

@@ -33,9 +33,8 @@ pub enum Code {
 pub struct Combine {
     pub operator: ReductionOperator,
     pub ty: Type,
-    /// The bits that a partial result starts with.
-    pub identity: i128,
-    pub from: Place,
+    /// Without one, `to` is a partial result, and starts as the operator's identity.
+    pub from: Option<Place>,
     pub to: Place,
 }
 

@@ -25,7 +25,13 @@ pub struct Target {
     pub masked_words: bool,
     pub masked_bytes: bool,
     pub has_avx512: bool,
+    /// `malloc` and `free` are harmless here.
     pub has_heap: bool,
+    /// How those two and `errno_function` are declared.
+    pub heap_binding: llvm::Binding,
+    /// An OpenMP runtime may be called.
+    pub has_threads: bool,
+    pub has_fork: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -8,7 +8,6 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use itertools::Itertools;
 use llvm::{Host, NaturalLoopId, RemarkKind, ValueId};
 use lory_report::{Location, Nest};
 use lory_scop::LoopId;
@@ -22,15 +21,14 @@ use crate::stages::{Asts, phase};
 use crate::target::codegen_target;
 
 /// Appends in one write, since several compilers or threads may share the file.
-pub fn append(host: &Host, path: &Path, asts: &Asts, verdicts: &[Verdict], options: &Options) {
-    let nests = verdicts.iter().map(|verdict| describe(host, asts, verdict, options)).collect_vec();
+pub fn append(host: &Host, path: &Path, nests: &[Nest]) {
     let file = File::options().create(true).append(true).open(path);
-    if let Err(error) = file.and_then(|mut file| file.write_all(lory_report::to_lines(&nests).as_bytes())) {
+    if let Err(error) = file.and_then(|mut file| file.write_all(lory_report::to_lines(nests).as_bytes())) {
         host.error(&format!("lory: cannot write {}: {error}", path.display()));
     }
 }
 
-fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) -> Nest {
+pub fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) -> Nest {
     let function = &*asts.detection().function;
     let located = |llvm::Location { file, line, column }| Location { file, line, column };
     let mut nest = Nest {
@@ -68,9 +66,8 @@ fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) -> N
     let draw = || Ok(picture(scop, dependences, outermost, planned)?);
     nest.picture = phase("Lory report", host, scop, budget, draw).ok().flatten();
     if let Some(planned) = planned {
-        let (target, input) = (codegen_target(&host.target()), |value: lory_scop::IrValue| {
-            host.shown_value(function, ValueId(value.0))
-        });
+        let (target, input) =
+            (codegen_target(host), |value: lory_scop::IrValue| host.shown_value(function, ValueId(value.0)));
         let write = || Ok(lory_codegen::outline(scop, dependences, &planned.plan, target, &input)?);
         nest.new_loops = phase("Lory report", host, scop, budget, write).ok();
     }

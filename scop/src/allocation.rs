@@ -5,6 +5,7 @@ use crate::{Access, AccessKind, Array, ArrayId, Expr, Storage, Type};
 /// Where an allocated array lives while its region runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Allocation {
+    /// In the frame, if that stays under a page.
     Stack,
     Heap,
 }

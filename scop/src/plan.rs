@@ -9,8 +9,10 @@ use crate::{AccessId, ArrayId, Assumption, Cond, Expr, LocalId, Scop, Statement,
 
 /// Of a cache. Buffers start on a line.
 pub const LINE_BYTES: u32 = 64;
-/// What a register kernel's copies may take of the stack.
+/// What a register kernel's copies may take, so that they stay in a first-level cache of 32 KiB.
 pub const MAX_SCRATCH_BYTES: u32 = 29 * 1024;
+/// What buffers may take of a frame: half of the smallest page. The other half is for spills.
+pub const MAX_FRAME_BUFFER_BYTES: u32 = 2048;
 /// Up to this many elements apart, lanes are picked from whole vectors.
 pub const SHORT_STRIDE: i128 = 4;
 

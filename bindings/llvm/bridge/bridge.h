@@ -5,8 +5,8 @@
 #include "llvm/ADT/StringRef.h"
 #include "llvm/IR/PassManager.h"
 
-// Marks an outlined loop that has not been cleaned up yet.
-inline constexpr llvm::StringLiteral LoryWorkerAttribute = "lory-worker";
+// Marks an outlined function that has not been cleaned up yet.
+inline constexpr llvm::StringLiteral LoryOutlinedAttribute = "lory-outlined";
 
 // Borrowed text.
 struct LoryText {

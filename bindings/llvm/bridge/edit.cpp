@@ -2,6 +2,7 @@
 #include "bridge.h"
 #include "versions.h"
 
+#include "llvm-c/Core.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
@@ -108,7 +109,35 @@ void lory_delete_blocks_after(BasicBlock *Last) {
     Block->eraseFromParent();
 }
 
+// The declaration of a library's function. With IsWeak, a new one is null in a program that lacks the function.
+Value *lory_library_function(Module *M, const LoryText *Name, FunctionType *Ty, bool IsWeak) {
+  // A static of this name is another thing, and only its module knows the name.
+  if (GlobalValue *Namesake = M->getNamedValue(Name->ref()); Namesake && Namesake->hasLocalLinkage())
+    Namesake->setName(Name->ref() + ".local");
+  if (GlobalValue *Known = M->getNamedValue(Name->ref()))
+    return Known;
+  return Function::Create(Ty, IsWeak ? GlobalValue::ExternalWeakLinkage : GlobalValue::ExternalLinkage, Name->ref(), M);
+}
 
+// Gives a call of a C function what the ABI asks for.
+void lory_follow_c_convention(CallInst *Call) {
+  if (const auto *Callee = dyn_cast<Function>(Call->getCalledOperand()))
+    Call->setCallingConv(Callee->getCallingConv());
+  Call->setDoesNotThrow();
+  for (unsigned Index = 0; Index < Call->arg_size(); ++Index)
+    if (Call->getArgOperand(Index)->getType()->isIntegerTy(32))
+      Call->addParamAttr(Index, Attribute::SExt);
+}
+
+// The value that the binary operator or intrinsic Name ignores.
+Constant *lory_identity(const LoryText *Name, Type *Ty) {
+  for (unsigned Opcode = Instruction::BinaryOpsBegin; Opcode < Instruction::BinaryOpsEnd; ++Opcode)
+    if (Name->ref() == Instruction::getOpcodeName(Opcode))
+      return ConstantExpr::getBinOpIdentity(Opcode, Ty);
+  return ConstantExpr::getIntrinsicIdentity(LLVMLookupIntrinsicID(Name->Data, Name->Size), Ty);
+}
+
+uint32_t lory_bit_width(Type *Ty) { return Ty->getPrimitiveSizeInBits().getFixedValue(); }
 
 bool lory_verify(const Function *F) { return !verifyFunction(*F, &errs()); }
 }

@@ -1,40 +1,12 @@
-// Functions that run on the threads of an OpenMP runtime.
-
-#include "bridge.h"
+// What libomp needs to start a team.
+#include "functions.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/CodeExtractor.h"
 
 using namespace llvm;
 
 extern "C" {
-
-// Moves the blocks from First to Last into a function of one pointer. The placeholders Callee and Argument
-// become that function and that pointer.
-void lory_outline(BasicBlock *First, BasicBlock *Last, Instruction *Callee, Instruction *Argument) {
-  SmallVector<BasicBlock *> Blocks(make_pointer_range(make_range(First->getIterator(), ++Last->getIterator())));
-  CodeExtractor Extractor(Blocks, nullptr, /*AggregateArgs=*/true, nullptr, nullptr, nullptr, false,
-                          /*AllowAlloca=*/true, nullptr, "lory.worker");
-  Function *Worker = Extractor.extractCodeRegion(CodeExtractorAnalysisCache(*First->getParent()));
-  // The allocas must be in the entry block to become registers.
-  MergeBlockIntoPredecessor(First);
-  Worker->removeFnAttr(Attribute::AlwaysInline);
-  Worker->addFnAttr(Attribute::NoInline);
-  Worker->addFnAttr(LoryWorkerAttribute);
-  auto *Call = cast<CallInst>(Worker->user_back());
-  Callee->replaceAllUsesWith(Worker);
-  Argument->replaceAllUsesWith(Call->getArgOperand(0));
-  for (Instruction *Done : {static_cast<Instruction *>(Call), Callee, Argument})
-    Done->eraseFromParent();
-}
-
-// New code may allocate, print and synchronize.
-void lory_forget_effects(Function *F) {
-  for (auto Kind : {Attribute::Memory, Attribute::NoSync, Attribute::NoFree, Attribute::Speculatable})
-    F->removeFnAttr(Kind);
-}
 
 // libomp's `ident_t`, for an unknown place.
 Constant *lory_openmp_location(IRBuilderBase *Builder) {
@@ -54,8 +26,8 @@ Function *lory_openmp_microtask(IRBuilderBase *Outer) {
   if (Function *Known = M.getFunction("lory.microtask"))
     return Known;
   Type *Void = Outer->getVoidTy(), *Pointer = Outer->getPtrTy();
-  Function *Task = Function::Create(FunctionType::get(Void, {Pointer, Pointer, Pointer, Pointer}, false),
-                                    GlobalValue::InternalLinkage, "lory.microtask", M);
+  FunctionType *Ty = FunctionType::get(Void, {Pointer, Pointer, Pointer, Pointer}, false);
+  Function *Task = lory::createFunctionLike(*Outer->GetInsertBlock()->getParent(), Ty, "lory.microtask");
   IRBuilder<> Builder(BasicBlock::Create(M.getContext(), "", Task));
   Builder.CreateCall(FunctionType::get(Void, Pointer, false), Task->getArg(2), Task->getArg(3));
   Builder.CreateRetVoid();

@@ -3,6 +3,7 @@
 //! SAFETY, for the whole file: an `Editor` borrows its host, and every value, type and block carries that
 //! lifetime, so all raw handles are live and of one context.
 
+use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -12,12 +13,13 @@ use inkwell::context::{AsContextRef, ContextRef};
 use inkwell::intrinsics::Intrinsic;
 use inkwell::llvm_sys::LLVMAtomicOrdering;
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::prelude::{LLVMBuilderRef, LLVMMetadataRef, LLVMValueRef};
+use inkwell::llvm_sys::prelude::{LLVMBuilderRef, LLVMMetadataRef, LLVMTypeRef, LLVMValueRef};
 use inkwell::module::{Linkage, Module};
 use inkwell::types::{AsTypeRef, BasicType, BasicTypeEnum, VectorType};
 use inkwell::values::{AsValueRef, BasicValue, BasicValueEnum, FunctionValue};
 use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
 
+use crate::editing::Pending;
 use crate::{BlockId, Function, Host, Op, ValueId, ffi};
 
 pub type Value<'ir> = BasicValueEnum<'ir>;
@@ -34,9 +36,15 @@ pub struct Editor<'ir> {
     pub(crate) context: ContextRef<'ir>,
     pub(crate) module: ManuallyDrop<Module<'ir>>,
     pub(crate) builder: Builder<'ir>,
+    pub(crate) pending: RefCell<Pending>,
 }
 
-fn built<T>(result: Result<T, BuilderError>) -> T {
+unsafe extern "C" {
+    fn lory_identity(operator: &ffi::Text, ty: LLVMTypeRef) -> LLVMValueRef;
+    fn lory_bit_width(ty: LLVMTypeRef) -> u32;
+}
+
+pub(crate) fn built<T>(result: Result<T, BuilderError>) -> T {
     result.expect("the builder has a position and well-typed operands")
 }
 
@@ -50,7 +58,14 @@ impl<'ir> Editor<'ir> {
         let function = host.function();
         let module = ManuallyDrop::new(unsafe { Module::new(LLVMGetGlobalParent(function.as_value_ref())) });
         let context = module.get_context();
-        Editor { source, function, context, module, builder: context.create_builder() }
+        Editor {
+            source,
+            function,
+            context,
+            module,
+            builder: context.create_builder(),
+            pending: RefCell::default(),
+        }
     }
 
     fn raw(&self) -> LLVMBuilderRef {
@@ -104,6 +119,22 @@ impl<'ir> Editor<'ir> {
         ty.const_int(value as u64 & (u64::MAX >> 64u32.saturating_sub(ty.get_bit_width())), false).into()
     }
 
+    /// The value of type `ty` that `operator` ignores. That is an instruction's mnemonic, or an intrinsic.
+    pub fn identity(&self, operator: &str, ty: Type<'ir>) -> Value<'ir> {
+        let identity = unsafe { lory_identity(&ffi::Text::new(operator), ty.as_type_ref()) };
+        assert!(!identity.is_null(), "{operator} has an identity");
+        wrap(identity)
+    }
+
+    /// A number or a vector of numbers as one integer.
+    pub fn bits(&self, value: Value<'ir>) -> Value<'ir> {
+        self.cast(
+            Op::BitCast,
+            value,
+            self.int_type(unsafe { lory_bit_width(value.get_type().as_type_ref()) }),
+        )
+    }
+
     pub fn int_vector(&self, element: Type<'ir>, values: impl Iterator<Item = i64>) -> Value<'ir> {
         VectorType::const_vector(&values.map(|value| self.int(element, value)).collect::<Vec<_>>()).into()
     }
@@ -114,6 +145,7 @@ impl<'ir> Editor<'ir> {
 
     /// A new variable of the module, which starts as zero.
     pub fn global(&self, ty: Type<'ir>, name: &str) -> Value<'ir> {
+        self.pending.borrow_mut().uses_libraries = true;
         let global = self.module.add_global(ty, None, name);
         global.set_linkage(Linkage::Internal);
         global.set_initializer(&ty.const_zero());
@@ -307,26 +339,6 @@ impl<'ir> Editor<'ir> {
         built(self.builder.build_call(callee.expect("a known intrinsic"), &arguments, ""))
             .try_as_basic_value()
             .basic()
-    }
-
-    /// Calls a function of a library. Arguments after the first `fixed` are variadic.
-    pub fn call(
-        &self,
-        name: &str,
-        result: Option<Type<'ir>>,
-        arguments: &[Value<'ir>],
-        fixed: usize,
-    ) -> Option<Value<'ir>> {
-        let types: Vec<_> = arguments[..fixed].iter().map(|argument| argument.get_type().into()).collect();
-        let variadic = fixed < arguments.len();
-        let ty = result
-            .map_or(self.context.void_type().fn_type(&types, variadic), |ty| ty.fn_type(&types, variadic));
-        let callee =
-            self.module.get_function(name).unwrap_or_else(|| self.module.add_function(name, ty, None));
-        let arguments: Vec<_> = arguments.iter().map(|&argument| argument.into()).collect();
-        let call =
-            self.builder.build_indirect_call(ty, callee.as_global_value().as_pointer_value(), &arguments, "");
-        built(call).try_as_basic_value().basic()
     }
 
     pub fn phi(&self, ty: Type<'ir>, incoming: &[(Value<'ir>, Block<'ir>)]) -> Value<'ir> {

@@ -156,8 +156,6 @@ unsafe extern "C" {
     pub fn lory_peel_last_iteration(host: &Host, from: B, side: B);
     pub fn lory_run_at_exit(function: V);
 
-    pub fn lory_outline(first: B, last: B, callee: V, argument: V);
-    pub fn lory_forget_effects(function: V);
     pub fn lory_openmp_location(builder: LLVMBuilderRef) -> V;
     pub fn lory_openmp_microtask(builder: LLVMBuilderRef) -> V;
 

@@ -7,10 +7,12 @@
 
 mod copying;
 mod costs;
+mod editing;
 mod editor;
 mod ffi;
 mod function;
 mod host;
+mod library;
 mod preparation;
 mod printing;
 mod reader;
@@ -20,12 +22,14 @@ pub mod version;
 mod workers;
 
 pub use copying::ORDER_MARKERS;
+pub use editing::Ending;
 pub use editor::{Block, Editor, Metadata, Type, Value};
 pub use ffi::Text;
 pub use function::*;
 pub use host::{Host, Location, RemarkKind, timed};
 pub use inkwell::values::InstructionOpcode as Op;
 pub use inkwell::{FloatPredicate, IntPredicate};
+pub use library::Binding;
 pub use rewiring::LoopProperty;
-pub use target::Target;
+pub use target::{Surroundings, Target};
 pub use workers::Worker;

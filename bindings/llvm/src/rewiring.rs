@@ -4,7 +4,6 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::context::AsContextRef;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
-use inkwell::module::Linkage;
 use inkwell::values::AsValueRef;
 use inkwell::{AtomicOrdering, AtomicRMWBinOp};
 
@@ -36,7 +35,7 @@ impl<'ir> Editor<'ir> {
         Metadata(unsafe { ffi::lory_access_group(self.context.as_ctx_ref()) })
     }
 
-    fn latest(&self) -> LLVMValueRef {
+    pub(crate) fn latest(&self) -> LLVMValueRef {
         self.current_block().get_last_instruction().expect("an access has just been built").as_value_ref()
     }
 
@@ -86,16 +85,6 @@ impl<'ir> Editor<'ir> {
         }
     }
 
-    /// Keeps a stack slot alive for the whole function.
-    pub fn drop_lifetime_markers(&self, slot: ValueId) {
-        unsafe { ffi::lory_drop_lifetime_markers(self.raw_source(slot)) }
-    }
-
-    /// Takes back blocks that nothing else leads to yet.
-    pub fn delete_blocks_after(&self, last: Block<'ir>) {
-        unsafe { ffi::lory_delete_blocks_after(last.as_mut_ptr()) }
-    }
-
     /// Goes on before the terminator of `block`.
     pub fn resume_before_end(&self, block: Block<'ir>) {
         self.builder.position_before(&block.get_terminator().expect("the block has a terminator"));
@@ -113,22 +102,16 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn add_atomically(&self, address: Value<'ir>, value: Value<'ir>) {
-        let (address, value) = (address.into_pointer_value(), value.into_int_value());
-        let update =
-            self.builder.build_atomicrmw(AtomicRMWBinOp::Add, address, value, AtomicOrdering::Monotonic);
-        update.expect("the builder has a position");
+        self.update_atomically(AtomicRMWBinOp::Add, address, value)
     }
 
-    /// Makes a function that runs when the program ends. `body` builds its one block, from globals and
-    /// constants alone. Afterwards the editor has no position and no source location.
-    pub fn at_exit(&self, name: &str, body: impl FnOnce()) {
-        let ty = self.context.void_type().fn_type(&[], false);
-        let function = self.module.add_function(name, ty, Some(Linkage::Internal));
-        self.builder.position_at_end(self.context.append_basic_block(function, "entry"));
-        self.builder.unset_current_debug_location();
-        body();
-        self.builder.build_return(None).expect("the builder has a position");
-        self.builder.clear_insertion_position();
-        unsafe { ffi::lory_run_at_exit(function.as_value_ref()) }
+    pub fn or_atomically(&self, address: Value<'ir>, value: Value<'ir>) {
+        self.update_atomically(AtomicRMWBinOp::Or, address, value)
+    }
+
+    fn update_atomically(&self, op: AtomicRMWBinOp, address: Value<'ir>, value: Value<'ir>) {
+        let (address, value) = (address.into_pointer_value(), value.into_int_value());
+        let update = self.builder.build_atomicrmw(op, address, value, AtomicOrdering::Monotonic);
+        update.expect("the builder has a position");
     }
 }

@@ -1,13 +1,13 @@
 //! Functions that run on the threads of an OpenMP runtime. The safety argument is `editor`'s.
 
-use inkwell::values::AsValueRef;
-
 use crate::editor::wrap;
 use crate::{Block, Editor, Value, ffi};
 
 /// Consecutive blocks that are to become a function of one pointer. They are entered at the first and left
-/// from the last, use at least one instruction from outside, and define none that is used there.
+/// from the last, and define nothing that is used outside them.
 pub struct Worker<'ir> {
+    /// The block that has the caller's stack slots.
+    pub frame: Block<'ir>,
     pub first: Block<'ir>,
     pub last: Block<'ir>,
     /// Placeholders, in the block after the last.
@@ -30,16 +30,6 @@ impl<'ir> Editor<'ir> {
             "",
         );
         call.expect("the builder has a position");
-    }
-
-    pub fn outline(&self, worker: Worker<'ir>) {
-        let [function, argument] = [worker.function, worker.argument].map(|value| value.as_value_ref());
-        unsafe { ffi::lory_outline(worker.first.as_mut_ptr(), worker.last.as_mut_ptr(), function, argument) }
-    }
-
-    /// Drops the attributes which say that the function neither allocates nor synchronizes.
-    pub fn forget_effects(&self) {
-        unsafe { ffi::lory_forget_effects(self.function.as_value_ref()) }
     }
 
     pub fn openmp_location(&self) -> Value<'ir> {

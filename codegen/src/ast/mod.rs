@@ -17,8 +17,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use isl::Result;
 use lory_scop::checker::CheckedPlan;
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Plan, Sharing, Tree};
-use lory_scop::{Array, ArrayId, Assumption, Expr, IrValue, Scop, StmtId, Type};
+use lory_scop::plan::{LINE_BYTES, MAX_FRAME_BUFFER_BYTES, Plan, Sharing, Tree};
+use lory_scop::{Array, ArrayId, Assumption, Expr, IrValue, Scop, StmtId, Test, Type};
 
 use crate::code::{Code, Register, RegisterId};
 use crate::{Options, Target};
@@ -40,11 +40,25 @@ pub struct Ast {
     /// The arrays that start in a thread's own part of that block, and the size of such a part.
     pub(crate) per_thread: BTreeSet<ArrayId>,
     pub(crate) bytes_per_thread: Expr,
-    /// Of the stack slot that takes the place of that block for new arrays on the stack.
+    /// Of the buffer that takes the place of that block for new arrays on the stack.
     pub(crate) stack_bytes: u32,
     pub(crate) scratch_bytes: u32,
     pub(crate) registers: Vec<Register>,
     pub(crate) results: Vec<(IrValue, RegisterId)>,
+}
+
+impl Ast {
+    /// Whether the buffers of a fixed size go on the stack.
+    pub(crate) fn fits_in_frame(&self) -> bool {
+        self.scratch_bytes + self.stack_bytes <= MAX_FRAME_BUFFER_BYTES
+    }
+
+    pub fn needs_heap(&self) -> bool {
+        !self.fits_in_frame()
+            || !self.heap_bytes.is_zero()
+            || !self.per_thread.is_empty()
+            || self.assumptions.iter().any(|assumption| matches!(assumption.test, Test::RowsApart { .. }))
+    }
 }
 
 struct Builder<'a> {
@@ -86,7 +100,7 @@ pub fn build_ast(
         per_thread: storage.per_thread,
         bytes_per_thread: storage.bytes_per_thread,
         stack_bytes: storage.stack_bytes.constant_term() as u32,
-        scratch_bytes,
+        scratch_bytes: scratch_bytes.next_multiple_of(LINE_BYTES),
         registers,
     })
 }

@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 use lory_scop::plan::reduction_slices;
-use lory_scop::{Expr, LocalId, Node, NodeId, ReductionOperator, StmtId, Type, Var};
+use lory_scop::{Expr, LocalId, Node, ReductionOperator, StmtId, Type, Var};
 
 use super::Builder;
 use crate::code::{Code, Combine, For, Parallelism, Place, Run};
@@ -17,22 +17,6 @@ struct Partials {
     whole: Place,
     /// The position of each such subscript, its variable, and its first and last value.
     moving: Vec<(usize, LocalId, (Expr, Expr))>,
-}
-
-/// The bits of the value that `operator` ignores.
-fn identity(operator: ReductionOperator, ty: Type) -> i128 {
-    use ReductionOperator::*;
-    let sign = 1 << (if let Type::Int(bits) = ty { bits } else { 8 * ty.bytes() } - 1);
-    match (operator, ty) {
-        (Add, Type::Float(_)) => -sign,
-        (Multiply, Type::Float(32)) => 1f32.to_bits().into(),
-        (Multiply, Type::Float(_)) => 1f64.to_bits().into(),
-        (Add | Or | Xor | UnsignedMax, _) => 0,
-        (Multiply, _) => 1,
-        (And | UnsignedMin, _) => -1,
-        (SignedMin, _) => sign - 1,
-        (SignedMax, _) => -sign,
-    }
 }
 
 impl Partials {
@@ -95,17 +79,16 @@ impl Builder<'_> {
                 }
             };
             body = redirected(body, own, &partial);
-            let identity = identity(own.operator, own.ty);
-            let bits = if let Type::Int(_) = own.ty { own.ty } else { Type::Int(8 * own.ty.bytes()) };
-            let store = vec![
-                Node::Index(identity.into(), bits),
-                Node::Reinterpret(NodeId(0), own.ty),
-                Node::Store { place: partial(&own.whole), value: NodeId(1), address: None, guard: None },
-            ];
-            clear.push(own.for_each_cell(Code::Run(Run::new(own.statement, store, 1))));
-            let (from, to) = (partial(&own.whole), own.whole.clone());
-            let step = Combine { operator: own.operator, ty: own.ty, identity, from, to };
-            combine.push(own.for_each_cell(Code::Combine(Box::new(step))));
+            let step = |from, to| {
+                own.for_each_cell(Code::Combine(Box::new(Combine {
+                    operator: own.operator,
+                    ty: own.ty,
+                    from,
+                    to,
+                })))
+            };
+            clear.push(step(None, partial(&own.whole)));
+            combine.push(step(Some(partial(&own.whole)), own.whole.clone()));
         }
         let first = &inner.first + Expr::from(slice) * length;
         let last = Expr::min_of(&first + length - 1, inner.last.clone());

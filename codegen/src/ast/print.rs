@@ -64,7 +64,11 @@ impl Printer<'_> {
             Code::Run(run) => self.line(self.run(run)),
             Code::Prefetch(place) => self.line(format!("prefetch({});", self.place(place))),
             Code::Combine(step) => {
-                self.line(format!("combine({}, {});", self.place(&step.to), self.place(&step.from)))
+                let to = self.place(&step.to);
+                self.line(match &step.from {
+                    Some(from) => format!("combine({to}, {});", self.place(from)),
+                    None => format!("{to} = identity;"),
+                })
             }
         }
     }

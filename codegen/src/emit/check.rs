@@ -2,16 +2,74 @@
 //! do without it.
 
 use itertools::Itertools;
-use llvm::{Block, IntPredicate, Op, Value};
-use lory_scop::plan::LINE_BYTES;
+use llvm::{Block, IntPredicate, Op};
 use lory_scop::{AssumptionReason, Cond, Expr, ParamSource, Storage, Test, Type, Var, latest_load};
 
 use super::{Emitter, STANDARD_ERROR};
 use crate::code::Code;
 
+/// The odds that a problem is large enough. They are low, so that the caller is compiled for the small ones,
+/// which alone would notice a spill.
+const LARGE_ENOUGH: Option<(u32, u32)> = Some((1, 4));
+
+/// How much of the check has passed before the call of the new code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Sizes,
+    Conditions,
+}
+
 impl<'ir> Emitter<'_, 'ir> {
-    /// Ends in the block where all has passed. Returns the heap block to be freed, if there is one.
-    pub(super) fn check(&mut self, failed: Block<'ir>) -> Option<Value<'ir>> {
+    /// The part of the check that stays in the caller: as little as tells that a problem is too small.
+    pub(super) fn check_sizes(&mut self, failed: Block<'ir>) -> Progress {
+        let of_size = self.ast.assumptions.iter().filter(|test| test.reason == AssumptionReason::WorthIt);
+        let sizes = Cond::all(of_size.filter_map(|assumption| match &assumption.test {
+            Test::Holds(condition) => Some(condition.clone()),
+            _ => None,
+        }));
+        let may_fault =
+            |source: &ParamSource| matches!(source, ParamSource::Load { always_readable: false, .. });
+        let mut needs_guarded_load = false;
+        sizes.visit_exprs(&mut |expr| {
+            needs_guarded_load |= latest_load(&self.scop.params, expr, &may_fault).is_some()
+        });
+        if needs_guarded_load {
+            self.require_conditions(failed);
+            return Progress::Conditions;
+        }
+        // An overflow is left to the whole check, which tests the sizes again.
+        self.overflow = Some(self.truth(false));
+        let (linear, others): (Vec<_>, Vec<_>) = sizes.conjuncts().iter().cloned().partition(|test| {
+            let mut is_linear = true;
+            test.visit_exprs(&mut |expr| is_linear &= expr.is_linear());
+            is_linear
+        });
+        for tests in [linear, others] {
+            let (is_large, next) = (self.condition(&Cond::all(tests)), self.ir.block("lory.check"));
+            self.ir.branch(is_large, next, failed, LARGE_ENOUGH);
+            self.ir.enter(next);
+        }
+        // Computed afresh, the parameters take fewer arguments, and LLVM sees where they come from.
+        self.params.clear();
+        self.numbers.clear();
+        Progress::Sizes
+    }
+
+    /// Ends in the block where all has passed.
+    pub(super) fn check(&mut self, progress: Progress, failed: Block<'ir>) {
+        if progress == Progress::Sizes {
+            self.require_conditions(failed);
+        }
+        self.compute_params();
+        self.require_holds(&Cond::TRUE, failed);
+        for assumption in &self.ast.assumptions {
+            self.check_rows(&assumption.test, failed);
+        }
+        self.overflow = None;
+    }
+
+    /// All that needs no walk through a table.
+    fn require_conditions(&mut self, failed: Block<'ir>) {
         self.overflow = Some(self.truth(false));
         let may_fault =
             |source: &ParamSource| matches!(source, ParamSource::Load { always_readable: false, .. });
@@ -28,37 +86,6 @@ impl<'ir> Emitter<'_, 'ir> {
         for (_, tests) in staged.into_group_map().into_iter().sorted_by_key(|(stage, _)| *stage) {
             self.require_holds(&Cond::all(tests), failed);
         }
-        self.compute_params();
-        let lacks_scratch = self.frame.scratch.is_none() && self.ast.code.uses_callers_scratch();
-        let heap_bytes =
-            &self.ast.heap_bytes + i128::from(if lacks_scratch { self.ast.scratch_bytes } else { 0 });
-        let bytes = self.integer(&heap_bytes);
-        let bytes_per_thread = self.integer(&self.ast.bytes_per_thread);
-        self.require_holds(&Cond::TRUE, failed);
-        for assumption in &self.ast.assumptions {
-            self.check_rows(&assumption.test, failed);
-        }
-        let has_parts = !self.ast.per_thread.is_empty();
-        let threads = if has_parts { self.most_threads() } else { self.index(0) };
-        let all = self.ir.binary(Op::Add, bytes, self.ir.binary(Op::Mul, threads, bytes_per_thread));
-        let allocation = (has_parts || !heap_bytes.is_zero())
-            .then(|| self.allocate(self.ir.binary(Op::Add, all, self.index(LINE_BYTES.into())), failed));
-        self.heap = allocation.map(|block| {
-            let misalignment = self.ir.binary(
-                Op::Sub,
-                self.index(0),
-                self.ir.cast(Op::PtrToInt, block, self.ir.int_type(64)),
-            );
-            self.ir
-                .offset(block, self.ir.binary(Op::And, misalignment, self.index(i64::from(LINE_BYTES) - 1)))
-        });
-        self.frame.own_heap = self.heap.filter(|_| has_parts).map(|heap| self.ir.offset(heap, bytes));
-        if let Some(heap) = self.heap.filter(|_| lacks_scratch) {
-            let start = self.ir.binary(Op::Sub, bytes, self.index(self.ast.scratch_bytes.into()));
-            self.frame.scratch = Some(self.ir.offset(heap, start));
-        }
-        self.overflow = None;
-        allocation
     }
 
     /// Also requires that nothing has overflowed.
@@ -106,30 +133,6 @@ impl<'ir> Emitter<'_, 'ir> {
                 _ => {}
             }
         }
-    }
-
-    fn size(&self, bytes: Value<'ir>) -> Value<'ir> {
-        self.ir.resize(bytes, self.ir.int_type(8 * self.target.pointer_bytes), false)
-    }
-
-    pub(super) fn allocate(&self, bytes: Value<'ir>, failed: Block<'ir>) -> Value<'ir> {
-        let ir = self.ir;
-        self.require(
-            ir.compare(
-                IntPredicate::ULE,
-                bytes,
-                self.index(i64::MAX >> (64 - 8 * self.target.pointer_bytes)),
-            ),
-            failed,
-        );
-        let block =
-            ir.call("malloc", Some(ir.pointer_type()), &[self.size(bytes)], 1).expect("it returns a pointer");
-        self.require(ir.compare(IntPredicate::NE, block, ir.pointer_type().const_zero()), failed);
-        block
-    }
-
-    pub(super) fn free(&self, block: Value<'ir>) {
-        self.ir.call("free", None, &[block], 1);
     }
 
     pub(super) fn report_passed(&mut self) {

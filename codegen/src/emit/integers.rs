@@ -23,13 +23,6 @@ impl<'ir> Emitter<'_, 'ir> {
         assert!(self.overflow.is_some(), "parameters are computed by the check");
         let param = &self.scop.params[id];
         let value = match &param.source {
-            // A constant that names a thread-local variable means something else in a worker.
-            ParamSource::Input(value)
-                if matches!(param.ty, Type::Pointer { .. })
-                    && self.ast.code.any(&|code| code.sharing().is_some()) =>
-            {
-                self.ir.freeze(self.ir.source_value(source(*value)))
-            }
             ParamSource::Input(value) => self.ir.source_value(source(*value)),
             ParamSource::Load { base, offset, align, .. } => {
                 let base = self.param(*base);

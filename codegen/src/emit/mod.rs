@@ -1,15 +1,21 @@
 //! CodeGeneration: builds the run-time check and the new loops.
 //!
+//! The function keeps only the tests of the problem's size. The rest of the check and the new loops become a
+//! function of their own, which returns whether the check passed, and the values that the loops leave behind.
+//!
 //! All new blocks are complete before any old block is changed, so a panic can take them back.
 
+mod buffers;
 mod check;
 mod control;
+mod float_environment;
 mod integers;
 mod loops;
 mod memory;
 mod monitoring;
 mod openmp;
 mod placement;
+mod reductions;
 mod rows;
 mod runs;
 mod sub_regions;
@@ -18,12 +24,12 @@ mod wiring;
 
 use std::collections::HashMap;
 
-use llvm::{Block, Editor, Metadata, Value, ValueId, Worker};
-use lory_scop::plan::LINE_BYTES;
+use llvm::{Block, BlockId, Editor, Metadata, Value, ValueId, Worker};
 use lory_scop::{IrValue, LocalId, ParamId, Scop, Type};
 
 use crate::code::RegisterId;
 use crate::{Ast, Lowered, Options, Target};
+use buffers::ThreadParts;
 use integers::Number;
 pub use wiring::{NewCode, Site, emit};
 
@@ -46,6 +52,7 @@ struct Emitter<'a, 'ir> {
     frame: Frame<'ir>,
     heap: Option<Value<'ir>>,
     stack: Option<Value<'ir>>,
+    thread_parts: Option<ThreadParts<'ir>>,
     /// One for each array, then for the scratch buffer and the tables of rows.
     alias_scopes: Vec<Metadata>,
     access_group: Option<Metadata>,
@@ -73,6 +80,8 @@ struct Detached<'ir> {
     /// These two lack a terminator.
     failed: Block<'ir>,
     done: Block<'ir>,
+    /// The first and the last of the blocks that are to be outlined.
+    outlined: [Block<'ir>; 2],
     results: Vec<(ValueId, Value<'ir>)>,
     workers: Vec<Worker<'ir>>,
 }
@@ -86,12 +95,13 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         ir: &'a Editor<'ir>,
         scop: &'a Scop,
         Lowered(ast): &'a Lowered,
-        frame: Frame<'ir>,
         target: Target,
         options: &'a Options,
         done_property: &'a str,
     ) -> Self {
-        let (params, numbers, locals, alias_scopes) = Default::default();
+        let (params, numbers, locals, alias_scopes, registers, variables) = Default::default();
+        let frame =
+            Frame { entry: ir.source_block(BlockId(0)), scratch: None, own_heap: None, registers, variables };
         Emitter {
             ir,
             scop,
@@ -106,6 +116,7 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
             frame,
             heap: None,
             stack: None,
+            thread_parts: None,
             alias_scopes,
             access_group: None,
             jammed_along: None,
@@ -114,24 +125,45 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         }
     }
 
-    fn region(mut self) -> Detached<'ir> {
+    /// `registers` are those that the code uses without declaring them.
+    fn region(mut self, registers: &[RegisterId]) -> Detached<'ir> {
         let ir = self.ir;
-        let [start, failed] = ["lory.check", "lory.fallback"].map(|name| ir.block(name));
+        let [start, entry, refused, last, returned, failed] =
+            ["lory.check", "lory.entry", "lory.refused", "lory.return", "lory.returned", "lory.fallback"]
+                .map(|name| ir.block(name));
         ir.enter(start);
-        let allocation = self.check(failed);
-        let slot = || ir.stack_slot(self.frame.entry, ir.int_type(8), self.ast.stack_bytes, Some(LINE_BYTES));
-        self.stack = (self.ast.stack_bytes > 0).then(slot);
+        let progress = self.check_sizes(failed);
+        ir.jump(entry);
+        ir.enter(entry);
+        self.frame.entry = entry;
+        registers.iter().for_each(|&id| self.declare_register(id));
+        self.check(progress, refused);
+        let allocation = self.provide_buffers(refused);
         self.report_passed();
         self.alias_scopes = ir.alias_scopes(self.ast.arrays.len() + 2);
         self.code(&self.ast.code);
-        let result =
-            |&(value, register): &(IrValue, RegisterId)| (source(value), self.read_register(register));
-        let results = self.ast.results.iter().map(result).collect();
+        let values: Vec<_> =
+            self.ast.results.iter().map(|&(_, register)| self.read_register(register)).collect();
         allocation.into_iter().for_each(|block| self.free(block));
+        let finished = ir.current_block();
+        for next in [refused, last] {
+            ir.jump(last);
+            ir.enter(next);
+        }
+        let if_passed = |value: Value<'ir>| {
+            ir.phi(value.get_type(), &[(value, finished), (value.get_type().const_zero(), refused)])
+        };
+        let has_passed = if_passed(self.truth(true));
+        let originals = self.ast.results.iter().map(|&(original, _)| source(original));
+        let results = originals.zip(values.into_iter().map(if_passed)).collect();
+        ir.jump(returned);
+        ir.enter(returned);
+        self.require(has_passed, failed);
         let done = ir.current_block();
         ir.enter(failed);
         self.report("check failed");
-        Detached { start, failed: ir.current_block(), done, results, workers: self.workers }
+        let failed = ir.current_block();
+        Detached { start, failed, done, outlined: [entry, last], results, workers: self.workers }
     }
 
     fn ty(&self, ty: Type, lanes: u32) -> llvm::Type<'ir> {

@@ -1,7 +1,7 @@
 //! Code that shows what the program does: a trace of statements, and counters for each region.
 
 use itertools::Itertools;
-use llvm::{Block, Editor, Function, Op, Value};
+use llvm::{Block, Editor, Function, IntPredicate, Op, Value};
 use lory_scop::{Expr, Var};
 
 use super::STANDARD_ERROR;
@@ -52,7 +52,11 @@ pub(super) fn monitor<'ir>(
             ir.resume_before_end(block);
             ir.take_location(function.terminator(site.blocks[0]));
         };
-        let started = ir.stack_slot(ir.source_block(llvm::BlockId(0)), word, 1, Some(8));
+        // The original loops can be entered from the side, past the check. Zero marks that no time is being taken.
+        let (entry, zero) = (ir.source_block(llvm::BlockId(0)), word.const_zero());
+        let started = ir.stack_slot(entry, word, 1, Some(8));
+        resume(entry);
+        ir.store(zero, started, 8, None);
         ir.resume_at_start(new.start);
         ir.take_location(function.terminator(site.blocks[0]));
         ir.add_atomically(entries, ir.int(word, 1));
@@ -62,8 +66,14 @@ pub(super) fn monitor<'ir>(
         // The new loops end in a jump to where the original ones end.
         let ends = site.exiting.iter().map(|&block| ir.source_block(block)).chain([new.done]).collect_vec();
         resume(ir.split_edges(&ends, ir.successor(new.done)));
-        ir.add_atomically(cycles, ir.binary(Op::Sub, clock(), ir.load(word, started, 8, None)));
-        ir.at_exit("lory.report", || {
+        let (start, end) = (ir.load(word, started, 8, None), clock());
+        // The counters of two CPUs may differ, so a thread that has moved can seem to end before it started.
+        let counts = [(IntPredicate::NE, zero), (IntPredicate::ULT, end)]
+            .map(|(test, other)| ir.compare(test, start, other));
+        let counts = ir.binary(Op::And, counts[0], counts[1]);
+        ir.add_atomically(cycles, ir.select(counts, ir.binary(Op::Sub, end, start), zero));
+        ir.store(zero, started, 8, None);
+        ir.at_exit(c"lory.report", || {
             let names = [&site.scop.function, &site.scop.name].map(|name| ir.text(name));
             let counts = counters.map(|counter| ir.load(word, counter, 8, None));
             print(

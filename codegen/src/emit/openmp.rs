@@ -86,10 +86,29 @@ impl<'ir> Emitter<'_, 'ir> {
                 take(this, false)
             });
         });
-        self.when(is_shared, None, |this| match options.backend {
-            Backend::Gnu => this.runtime("GOMP_loop_end_nowait", &[]),
-            Backend::Llvm => this.runtime("__kmpc_dispatch_deinit", &this.caller()),
+        // On the host, libomp needs no word of a loop's end.
+        if let Backend::Gnu = options.backend {
+            self.when(is_shared, None, |this| this.runtime("GOMP_loop_end_nowait", &[]));
+        }
+    }
+
+    /// Whether this process can start a team. After `fork`, libgomp would wait for its parent's threads, whoever
+    /// started them, while libomp starts new ones.
+    pub(super) fn has_threads(&self) -> Value<'ir> {
+        const IS_CHILD: &str = "lory.is_child";
+        let (ir, byte) = (self.ir, self.ir.int_type(8));
+        if !self.target.has_fork || matches!(self.options.threads.backend, Backend::Llvm) {
+            return self.truth(true);
+        }
+        let is_child = ir.known_global(IS_CHILD).unwrap_or_else(|| {
+            let (is_child, nothing) = (ir.global(byte, IS_CHILD), ir.pointer_type().const_zero());
+            let in_child = ir.procedure(c"lory.in_child", || ir.store(ir.int(byte, 1), is_child, 1, None));
+            ir.at_load(c"lory.watch_forks", || {
+                ir.call("pthread_atfork", Some(ir.int_type(32)), &[nothing, nothing, in_child], 3);
+            });
+            is_child
         });
+        ir.compare(IntPredicate::EQ, ir.load(byte, is_child, 1, None), byte.const_zero())
     }
 
     /// No team that the calling thread starts has more threads than this.

@@ -4,32 +4,31 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use llvm::{IntPredicate, Op, Value, Worker};
-use lory_scop::plan::LINE_BYTES;
 use lory_scop::plan::Sharing;
-use lory_scop::{Node, ReductionOperator, Type};
+use lory_scop::{Cond, Node};
 
-use super::memory::Operand;
+use super::buffers::WorkerBuffers;
 use super::{Emitter, Frame};
-use crate::Architecture;
-use crate::code::{Code, Combine, For, Place};
-
-/// The rounding mode, and the register that also says whether denormals are flushed.
-type FloatControls<'ir> = (Value<'ir>, Option<Value<'ir>>);
+use crate::code::{Code, For, Place};
 
 impl<'ir> Emitter<'_, 'ir> {
     pub(super) fn threaded_loop(&mut self, inner: &For, sharing: &Sharing) {
         let ir = self.ir;
         let first = self.integer(&inner.first);
         let count = self.integer(&((&inner.last - &inner.first).floor_div(inner.step) + 1));
-        let is_worth = self.condition(&sharing.is_worth);
+        let is_worth = self.may_share(&sharing.is_worth);
         let is_shared = ir.binary(Op::And, is_worth, ir.compare(IntPredicate::SGT, count, self.index(1)));
-        let controls = self.float_controls();
+        let callers_environment = self.environment_slot();
+        self.when(is_shared, None, |this| this.save_environment(callers_environment));
         let callers_cpu = self.cpu_at_first_launch(is_shared);
         let nodes = || inner.body.runs().flat_map(|run| &run.body);
         let may_set_errno =
             nodes().any(|node| matches!(node, Node::Apply { .. }) && node.has_effects(&self.scop.operations));
-        let new_errno = ir.stack_slot(self.frame.entry, ir.int_type(32), 1, Some(4));
-        ir.store(self.int32(0), new_errno, 4, None);
+        let [new_errno, new_flags] = [(); 2].map(|()| {
+            let slot = ir.stack_slot(self.frame.entry, ir.int_type(32), 1, Some(4));
+            ir.store(self.int32(0), slot, 4, None);
+            slot
+        });
 
         // A register that the loop only reads is copied. One that it writes, only one thread touches.
         let written = nodes().filter(|node| node.is_store()).filter_map(Node::place).collect_vec();
@@ -40,28 +39,20 @@ impl<'ir> Emitter<'_, 'ir> {
         let entry = ir.block("lory.worker");
         ir.jump(entry);
         ir.enter(entry);
-        let scratch = (self.ast.scratch_bytes > 0)
-            .then(|| ir.stack_slot(entry, ir.int_type(8), self.ast.scratch_bytes, Some(LINE_BYTES)));
-        let own_heap = self.frame.own_heap.map(|first| {
-            let thread = self.value_when(is_shared, None, self.index(0), |this| this.thread_number());
-            let bytes = self.integer(&self.ast.bytes_per_thread);
-            ir.offset(first, ir.binary(Op::Mul, thread, bytes))
-        });
-        let own = Frame {
-            entry,
-            scratch,
-            own_heap,
-            registers: self.frame.registers.clone(),
-            variables: HashMap::new(),
-        };
-        let parent = std::mem::replace(&mut self.frame, own);
+        let WorkerBuffers { scratch, private_arrays } = self.worker_buffers(entry, is_shared);
+        let registers = self.frame.registers.clone();
+        let frame = Frame { entry, scratch, own_heap: private_arrays, registers, variables: HashMap::new() };
+        let parent = std::mem::replace(&mut self.frame, frame);
         for (id, value) in copied {
             self.declare_register(id);
             self.write_register(id, value, None);
         }
         callers_cpu.into_iter().for_each(|cpu| self.leave_cpu(cpu));
-        let own_controls = self.float_controls();
-        self.when(is_shared, None, |this| this.set_float_controls(controls));
+        let workers_environment = self.environment_slot();
+        self.when(is_shared, None, |this| {
+            this.save_environment(workers_environment);
+            this.restore_environment(callers_environment);
+        });
         self.for_each_chunk(count, is_shared, sharing.is_uneven, |this, from, to| {
             let step = this.index(inner.step as i64);
             let [from, to] =
@@ -81,17 +72,29 @@ impl<'ir> Emitter<'_, 'ir> {
                 });
             }
         });
-        self.when(is_shared, None, |this| this.set_float_controls(own_controls));
+        self.when(is_shared, None, |this| {
+            ir.or_atomically(new_flags, this.raised_flags());
+            this.restore_environment(workers_environment);
+        });
         self.frame = parent;
 
         let (last, launch) = (ir.current_block(), ir.block("lory.launch"));
         ir.jump(launch);
         ir.enter(launch);
-        let worker = Worker { first: entry, last, function: ir.placeholder(), argument: ir.placeholder() };
+        let worker = Worker {
+            frame: self.frame.entry,
+            first: entry,
+            last,
+            function: ir.placeholder(),
+            argument: ir.placeholder(),
+        };
         // The runtime's own system calls may set `errno`.
         let old_errno = self.swap_errno(self.int32(0));
         self.either(is_shared, |this, is_shared| match is_shared {
-            true => this.fork(&worker),
+            true => {
+                this.fork(&worker);
+                this.raise_flags(ir.load(ir.int_type(32), new_flags, 4, None));
+            }
             false => ir.call_worker(&worker),
         });
         let new = ir.load(ir.int_type(32), new_errno, 4, None);
@@ -100,82 +103,21 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     fn swap_errno(&self, new: Value<'ir>) -> Value<'ir> {
-        let ir = self.ir;
-        let address =
-            ir.call(self.target.errno_function, Some(ir.pointer_type()), &[], 0).expect("it has a value");
+        let (ir, address) = (self.ir, self.errno_address());
         let old = ir.load(ir.int_type(32), address, 4, None);
         ir.store(new, address, 4, None);
         old
     }
 
-    fn float_controls(&self) -> FloatControls<'ir> {
-        let ir = self.ir;
-        let register = match self.target.architecture {
-            Architecture::X86_64 => {
-                let slot = ir.stack_slot(self.frame.entry, ir.int_type(32), 1, Some(4));
-                ir.intrinsic("llvm.x86.sse.stmxcsr", &[], &[slot]);
-                Some(ir.load(ir.int_type(32), slot, 4, None))
-            }
-            Architecture::AArch64 => ir.intrinsic("llvm.aarch64.get.fpcr", &[], &[]),
-            Architecture::Other => None,
-        };
-        (ir.intrinsic("llvm.get.rounding", &[], &[]).expect("it has a value"), register)
-    }
-
-    fn set_float_controls(&self, (rounding, register): FloatControls<'ir>) {
-        let ir = self.ir;
-        ir.intrinsic("llvm.set.rounding", &[], &[rounding]);
-        match (self.target.architecture, register) {
-            (Architecture::X86_64, Some(register)) => {
-                let slot = ir.stack_slot(self.frame.entry, ir.int_type(32), 1, Some(4));
-                ir.store(register, slot, 4, None);
-                ir.intrinsic("llvm.x86.sse.ldmxcsr", &[], &[slot]);
-            }
-            (_, Some(register)) => _ = ir.intrinsic("llvm.aarch64.set.fpcr", &[], &[register]),
-            (_, None) => {}
-        }
-    }
-
-    /// Leaves alone what the slice never updated, since the source may not have touched it either.
-    pub(super) fn combine(&mut self, Combine { operator, ty, identity, from, to }: &Combine) {
-        use ReductionOperator::*;
-        let ir = self.ir;
-        let target = |place| Operand { place, ty: *ty, address: None, lanes: 1 };
-        let partial = self.load(target(from), None);
-        let is_float = matches!(ty, Type::Float(_));
-        let bits =
-            if is_float { ir.cast(Op::BitCast, partial, ir.int_type(8 * ty.bytes())) } else { partial };
-        self.when(
-            ir.compare(IntPredicate::NE, bits, ir.int(bits.get_type(), *identity as i64)),
-            None,
-            |this| {
-                let old = match to.register() {
-                    Some(id) => this.read_register(id),
-                    None => this.load(target(to), None),
-                };
-                let pick = |predicate| ir.select(ir.compare(predicate, old, partial), old, partial);
-                let new = match operator {
-                    Add => ir.binary(if is_float { Op::FAdd } else { Op::Add }, old, partial),
-                    Multiply => ir.binary(if is_float { Op::FMul } else { Op::Mul }, old, partial),
-                    And => ir.binary(Op::And, old, partial),
-                    Or => ir.binary(Op::Or, old, partial),
-                    Xor => ir.binary(Op::Xor, old, partial),
-                    SignedMin => pick(IntPredicate::SLT),
-                    SignedMax => pick(IntPredicate::SGT),
-                    UnsignedMin => pick(IntPredicate::ULT),
-                    UnsignedMax => pick(IntPredicate::UGT),
-                };
-                match to.register() {
-                    Some(id) => this.write_register(id, new, None),
-                    None => this.store(target(to), new, None),
-                }
-            },
-        );
+    /// Whether a loop that `is_worth` it goes to threads in this process.
+    fn may_share(&mut self, is_worth: &Cond) -> Value<'ir> {
+        let is_worth = self.condition(is_worth);
+        self.ir.binary(Op::And, is_worth, self.has_threads())
     }
 
     /// Whether any loop of the region will be shared out.
     pub(super) fn uses_threads(&mut self) -> Value<'ir> {
         let sharing = self.ast.code.walk().filter_map(Code::sharing);
-        self.condition(&lory_scop::Cond::any(sharing.map(|own| own.is_worth.clone())))
+        self.may_share(&Cond::any(sharing.map(|sharing| sharing.is_worth.clone())))
     }
 }

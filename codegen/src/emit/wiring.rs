@@ -1,13 +1,11 @@
 //! Joins the new code of a function's regions to its old code.
 
 use std::collections::HashMap;
-use std::panic::{self, AssertUnwindSafe};
 
 use llvm::{Block, BlockId, Editor, Function, LoopProperty, NaturalLoopId, Opcode, Value, ValueId};
 use lory_scop::Scop;
-use lory_scop::plan::LINE_BYTES;
 
-use super::{Detached, Emitter, Frame};
+use super::{Detached, Emitter};
 use crate::code::{Code, Place, RegisterId};
 use crate::{Lowered, Options, Target};
 
@@ -26,8 +24,7 @@ pub struct Site<'a> {
 /// The new code of each site, which nothing reaches yet.
 pub struct NewCode<'ir>(Vec<Detached<'ir>>);
 
-/// Marks the new loops with `done_property`. If this panics, the function is as it was, but for unused stack
-/// slots and declarations.
+/// Marks the new loops with `done_property`. It only adds blocks and declarations, so it can be withdrawn.
 pub fn emit<'ir>(
     ir: &Editor<'ir>,
     function: &Function,
@@ -36,33 +33,12 @@ pub fn emit<'ir>(
     options: &Options,
     done_property: &str,
 ) -> NewCode<'ir> {
-    let (entry, last) = (ir.source_block(BlockId(0)), ir.last_block());
-    let build = || {
-        // The calling thread is a worker too, so its own buffer moves to the heap, if there is one.
-        let is_on_threads = |code: &Code| code.sharing().is_some() && code.uses_scratch();
-        let has_room = !target.has_heap || !sites.iter().any(|site| site.code.0.code.any(&is_on_threads));
-        let scratch_bytes =
-            sites.iter().map(|site| site.code.0.scratch_bytes).max().filter(|&bytes| bytes > 0 && has_room);
-        let scratch =
-            scratch_bytes.map(|bytes| ir.stack_slot(entry, ir.int_type(8), bytes, Some(LINE_BYTES)));
-        let frame =
-            Frame { entry, scratch, own_heap: None, registers: HashMap::new(), variables: HashMap::new() };
-        let region = |site: &Site| {
-            ir.take_location(function.terminator(site.blocks[0]));
-            let mut emitter =
-                Emitter::new(ir, site.scop, site.code, frame.clone(), target, options, done_property);
-            outermost_registers(site.code).into_iter().for_each(|id| emitter.declare_register(id));
-            emitter.region()
-        };
-        sites.iter().map(region).collect::<Vec<_>>()
+    let region = |site: &Site| {
+        ir.take_location(function.terminator(site.blocks[0]));
+        Emitter::new(ir, site.scop, site.code, target, options, done_property)
+            .region(&outermost_registers(site.code))
     };
-    match panic::catch_unwind(AssertUnwindSafe(build)) {
-        Ok(detached) => NewCode(detached),
-        Err(payload) => {
-            ir.delete_blocks_after(last);
-            panic::resume_unwind(payload);
-        }
-    }
+    NewCode(sites.iter().map(region).collect())
 }
 
 impl<'ir> NewCode<'ir> {
@@ -77,8 +53,10 @@ impl<'ir> NewCode<'ir> {
     ) {
         link(ir, function, sites, &self.0, done_property);
         super::monitoring::monitor(ir, function, sites, &self.0, options);
-        ir.forget_effects();
-        self.0.into_iter().flat_map(|region| region.workers).for_each(|worker| ir.outline(worker));
+        for Detached { outlined: [first, last], workers, .. } in self.0 {
+            workers.into_iter().for_each(|worker| ir.outline_worker(worker));
+            ir.outline(first, last);
+        }
     }
 }
 

@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::dependences::DependenceKind;
-use lory_scop::plan::{Columns, Kernel, LINE_BYTES, MAX_SCRATCH_BYTES, Row, TileDim, Tree};
+use lory_scop::plan::{
+    Columns, Kernel, LINE_BYTES, MAX_FRAME_BUFFER_BYTES, MAX_SCRATCH_BYTES, Row, TileDim, Tree,
+};
 use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId};
 
 use super::cost::Shape;
@@ -14,7 +16,7 @@ use super::profile::{Profile, Reference, Stride};
 use super::rows::{Choice, Freedom};
 use super::{Candidate, Position, Search};
 
-/// What the packed operands may take of the stack.
+/// What the packed operands may take of the first-level cache.
 const PANEL_BYTES: u32 = 22 * 1024;
 
 const MAX_ROWS: u32 = 8;
@@ -131,7 +133,8 @@ impl<'a> Search<'a> {
             [_, true, true] => LINE_BYTES,
             _ => 0,
         };
-        let room = MAX_SCRATCH_BYTES.checked_sub(profile.references.iter().map(copy_bytes).sum())?;
+        let scratch_bytes = if self.machine.has_heap { MAX_SCRATCH_BYTES } else { MAX_FRAME_BUFFER_BYTES };
+        let room = scratch_bytes.checked_sub(profile.references.iter().map(copy_bytes).sum())?;
         let panel_bytes = PANEL_BYTES.min(room).min(self.machine.caches.level1 * 2 / 3);
         let depth_block = (panel_bytes / panel_row / 8 * 8).min(384);
         let streamed = profile

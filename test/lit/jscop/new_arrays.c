@@ -13,13 +13,18 @@
 // RUN: %edit USE HEAP && %import %asan && %passes %t 17
 // RUN: %import %asan -S -emit-llvm && FileCheck %s --check-prefix=HEAP -DSIZE=i64 < %t
 // HEAP-ARRAY: {"name": "Turned", "sizes": ["n", "n + 1"], "type": "double", "allocation": "heap"}
-// HEAP-LABEL: define {{.*}}@kernel(
-// HEAP: [[BLOCK:%.*]] = {{.*}}call {{.*}}@malloc([[SIZE]] %
+// HEAP-LABEL: define {{.*}}@kernel.lory(
+// HEAP: [[BLOCK:%.*]] = {{.*}}call {{.*}}@malloc([[SIZE]] {{.*}}%
 // HEAP: call void @free(ptr {{.*}}[[BLOCK]])
 // HEAP: {{^}}}
 
+// An array that is asked for on the stack is there only if the frame stays under a page.
+// RUN: %edit USE TINY FRAME && %import %asan && %passes %t 15 && %fails %t 16
+// RUN: %import -DKERNEL_ONLY -S -emit-llvm && not grep 'call.*@malloc' %t
+// TINY-EDIT: "context": "{{[^"]*}}" => "context": "[n] -> { : n <= 15 }"
+// FRAME-ARRAY: {"name": "Turned", "sizes": ["15", 15], "type": "double"}
 // RUN: %edit USE SMALL STACK && %import %asan && %passes %t 30 && %fails %t 31
-// RUN: %import %asan -DKERNEL_ONLY -S -emit-llvm && not grep 'call.*@malloc' %t
+// RUN: %import -DKERNEL_ONLY -S -emit-llvm && grep 'call.*@malloc' %t
 // STACK-ARRAY: {"name": "Turned", "sizes": ["30", 30], "type": "double"}
 
 // Threads and vectors reach both kinds.

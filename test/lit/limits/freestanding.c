@@ -2,7 +2,7 @@
 //
 // RUN: %clang -O2 -c %s -o %t.o
 // RUN: llvm-nm --undefined-only %t.o | FileCheck %s --check-prefix=HOSTED
-// HOSTED: U malloc
+// HOSTED: w malloc
 //
 // RUN: %clang -O2 -ffreestanding -c %s -o %t.o -Rpass=lory 2>&1 | FileCheck %s
 // RUN: llvm-nm --undefined-only %t.o | count 0

@@ -1,7 +1,7 @@
-// The regions of one function share their buffers, so together they stay within 32 KiB of stack.
+// Each region of a function has a frame of its own, under a page.
 //
 // RUN: %clang -O2 -march=x86-64-v3 -fstack-usage -c %s -o %t.o -Rpass=lory 2>&1 | FileCheck %s
-// RUN: awk '$2 > 32768 { print; bad = 1 } END { exit bad || NR != 1 }' %t.su
+// RUN: awk '$2 >= 4096 { print; bad = 1 } END { exit bad || NR != 4 }' %t.su
 // CHECK-COUNT-3: remark: {{.*}}packed
 
 #define PRODUCT(c, a, b)           \

@@ -4,7 +4,7 @@
 //
 // The fallback, which comes first, must claim nothing.
 // CHECK-NOT: !alias.scope
-// CHECK: lory.check:
+// CHECK: define internal {{.*}} @kernel.lory(
 // CHECK: load float, {{.*}} !alias.scope [[FROM:![0-9]+]], !noalias [[NOT_FROM:![0-9]+]]
 // CHECK: store double {{.*}} !alias.scope [[TO:![0-9]+]], !noalias [[NOT_TO:![0-9]+]]
 // CHECK-DAG: [[FROM]] = !{[[FROM_SCOPE:![0-9]+]]}

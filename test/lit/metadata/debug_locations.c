@@ -4,7 +4,7 @@
 // RUN: %stressed %clang -O2 -g -c %s -o %t.o
 // RUN: llvm-dwarfdump --verify %t.o
 //
-// CHECK: lory.check:
+// CHECK: define internal {{.*}} @kernel.lory(
 // CHECK: store double {{.*}} !dbg [[FIRST:![0-9]+]]
 // CHECK: store float {{.*}} !dbg [[SECOND:![0-9]+]]
 

@@ -4,7 +4,8 @@
 // DEFINE: %{target} =
 // DEFINE: %{qemu} =
 // DEFINE: %{lanes} =
-// DEFINE: %{flags} = -O2 %{target} -ffreestanding -nostdlib -static -fuse-ld=lld %s
+// DEFINE: %{flags} = -O2 %{target} -fno-builtin-memset -fno-builtin-memcpy -nostdlib -static -fuse-ld=lld \
+// DEFINE:   %s %inputs/bare_heap.c
 // DEFINE: %{check} = %plain-clang %{flags} -o %t.plain \
 // DEFINE:   && %forced %clang %{flags} -o %t -Rpass=lory 2>&1 | FileCheck %s -DLANES=%{lanes} \
 // DEFINE:   && env 'EMULATOR=%{qemu}' %passes %t | count 4
@@ -20,7 +21,7 @@
 // REDEFINE: %{lanes} = 4
 // RUN: %{check}
 //
-// REDEFINE: %{target} = --target=aarch64-linux-gnu
+// REDEFINE: %{target} = --target=aarch64-linux-gnu -mno-outline-atomics
 // REDEFINE: %{qemu} = qemu-aarch64 -cpu cortex-a72
 // REDEFINE: %{lanes} = 2
 // RUN: %{check}
@@ -31,7 +32,7 @@
 // RUN: %{check}
 //
 // QEMU has no AVX-512, so that target is only compiled.
-// RUN: %clang -O2 -march=znver4 -ffreestanding -c %s -o %t.o -Rpass=lory 2>&1 | FileCheck %s -DLANES=8
+// RUN: %clang -O2 -march=znver4 -c %s -o %t.o -Rpass=lory 2>&1 | FileCheck %s -DLANES=8
 #include "bare_linux.h"
 #include "dense.c"
 

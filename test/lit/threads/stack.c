@@ -1,9 +1,9 @@
-// The calling thread runs a worker too, so both frames together must stay within 32 KiB. The second nest
-// is too small for threads, and takes its packed panel from the heap.
+// Each frame stays under a page, a worker's too. The first nest has a packed panel on the heap for each thread.
+// The second is too small for threads, and has one.
 //
 // RUN: %plain-clang -O2 -fno-unroll-loops %s -o %t.plain
 // RUN: %forced %clang -O2 -fno-unroll-loops -mllvm -lory-parallel -fstack-usage -c %s -o %t.o -Rpass=lory 2>&1 | FileCheck %s
-// RUN: awk '$1 ~ /kernel/ { all += $2; n++ } END { exit all > 32768 || n < 2 }' %t.su
+// RUN: awk '$1 ~ /kernel/ { large += $2 >= 4096; n++ } END { exit large || n < 4 }' %t.su
 // RUN: %plain-clang %t.o %gomp -o %t
 // RUN: %passes %t 150
 #include "support.h"

@@ -34,11 +34,23 @@ void never_called(long n, double a[n][n]) {
       a[j][i] *= 2;
 }
 
+// Without rows, control joins the original loops after their check, where no time is being taken.
+// CHECK-DAG: lory: from_the_side {{.*}}: 0 cycles, 0 entries, 0 passed the check
+KERNEL void from_the_side(long rows, long n, double a[n][n], double b[n][n]) {
+  for (long i = 0; i < rows; i++)
+    for (long j = 0; j < 500; j++)
+      a[j][i] += 1;
+  for (long i = 0; i < n; i++)
+    for (long j = 0; j < n; j++)
+      b[j][i] *= 2;
+}
+
 int main(int argc, char **argv) {
   long n = ARG(1);
   double *a = doubles(n * n), *b = doubles(n * n);
   for (int call = 0; call < 5; call++)
     kernel(n, (void *)a, (void *)(call % 2 ? a : b));
   printf("%a\n", odd_name(n, (void *)a, (void *)a));
+  from_the_side(argc - 2, n, (void *)a, (void *)b);
   SHOW(a, n * n);
 }
