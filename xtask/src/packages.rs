@@ -1,4 +1,4 @@
-//! Installs the Debian packages that are missing.
+//! Installs the Debian packages that are missing, and removes none.
 
 use std::fs;
 use std::path::Path;
@@ -7,6 +7,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use lory_test::process::{answer, shell_line};
 use lory_test::toolchain::Llvm;
+
+const INSTALL: [&str; 2] = ["install", "--no-install-recommends"];
 
 pub const CSMITH: [&str; 2] = ["csmith", "libcsmith-dev"];
 pub const TESTS: [&str; 15] = [
@@ -58,26 +60,72 @@ pub fn install_missing(toolchain: &[String], others: &[&str]) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
-    eprintln!("Installing the missing system packages: {}", missing.join(" "));
     let list = tempfile::NamedTempFile::new()?;
-    fs::write(&list, source_list()?)?;
-    let apt_get = |arguments: &[&str]| apt_get(list.path(), arguments);
+    let added_source = write_source_list(list.path())?;
+    let simulate = |packages: &[&str]| simulate(list.path(), packages);
+    // Before the update too, so that a package that stays out does not ask for root on every run.
+    let missing = without_conflicts(missing, simulate);
+    if missing.is_empty() {
+        return Ok(());
+    }
+    eprintln!("Installing the missing system packages: {}", missing.join(" "));
+    if let Some(line) = added_source {
+        eprintln!("Debian 12 has LLVM 22 among its security updates. Using this source too: {line}");
+    }
     // One unreachable source fails the update, though it may have nothing that we need.
-    if let Err(error) = apt_get(&["update"]) {
+    if let Err(error) = apt_get(list.path(), &["update"]) {
         eprintln!("warning: {error:#}");
     }
-    apt_get(&[&["install", "--yes", "--no-install-recommends"], &missing[..]].concat())
+    let missing = without_conflicts(missing, simulate);
+    apt_get(list.path(), &[&INSTALL[..], &["--yes", "--no-remove"], &missing].concat())
         .with_context(|| format!("install these packages, then try again: {}", missing.join(" ")))
 }
 
-/// The system's `sources.list`, with what it lacks. The system's own file stays as it is.
-fn source_list() -> Result<String> {
+/// Leaves out, and says so, the packages that apt could only install by removing others.
+fn without_conflicts<'a>(packages: Vec<&'a str>, simulate: impl Fn(&[&str]) -> String) -> Vec<&'a str> {
+    let removed_by = |packages: &[&str]| {
+        let steps = simulate(packages);
+        steps
+            .lines()
+            .filter_map(|step| step.strip_prefix("Remv ")?.split(' ').next())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    if removed_by(&packages).is_empty() {
+        return packages;
+    }
+    let is_harmless = |package: &&str| {
+        let removed = removed_by(&[package]);
+        if !removed.is_empty() {
+            eprintln!("warning: {package} is not installed, since that would remove {removed}");
+            if package.starts_with("libomp") {
+                eprintln!("warning: the tests that need LLVM's OpenMP runtime are skipped");
+            }
+        }
+        removed.is_empty()
+    };
+    packages.into_iter().filter(is_harmless).collect()
+}
+
+/// The steps that apt would take. There are none if it does not know a package yet.
+fn simulate(source_list: &Path, packages: &[&str]) -> String {
+    let mut command = Command::new("apt-get");
+    command.args(["--simulate", "-o", &source_option(source_list)]).args(INSTALL).args(packages);
+    answer(&mut command).unwrap_or_default()
+}
+
+fn source_option(source_list: &Path) -> String {
+    format!("Dir::Etc::SourceList={}", source_list.display())
+}
+
+/// Copies the system's `sources.list`, and returns the line that it adds to the copy, if any.
+fn write_source_list(path: &Path) -> Result<Option<String>> {
     let mut query = Command::new("apt-get");
     query.args(["indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"]);
-    let own = fs::read_to_string("/etc/apt/sources.list").unwrap_or_default();
-    let Some(line) = missing_security_source(&answer(&mut query)?) else { return Ok(own) };
-    eprintln!("Debian 12 has LLVM 22 among its security updates. Using this source too: {line}");
-    Ok(format!("{own}\n{line}\n"))
+    let system = fs::read_to_string("/etc/apt/sources.list").unwrap_or_default();
+    let added = missing_security_source(&answer(&mut query)?);
+    fs::write(path, format!("{system}\n{}\n", added.as_deref().unwrap_or_default()))?;
+    Ok(added)
 }
 
 /// Debian's installer sets that source up, but `debootstrap` does not. Mirrors keep it beside the main one.
@@ -94,11 +142,11 @@ fn not_installed<'a>(packages: &[&'a str], statuses: &str) -> Vec<&'a str> {
 }
 
 fn apt_get(source_list: &Path, arguments: &[&str]) -> Result<()> {
-    let is_root = answer(Command::new("id").arg("-u"))? == "0";
+    let is_root = rustix::process::geteuid().is_root();
     let mut command = Command::new(if is_root { "env" } else { "sudo" });
     command.args((!is_root).then_some("env"));
     command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o"]);
-    command.arg(format!("Dir::Etc::SourceList={}", source_list.display())).args(arguments);
+    command.arg(source_option(source_list)).args(arguments);
     let status = command.status().with_context(|| format!("running {}", shell_line(&command)))?;
     ensure!(status.success(), "{} failed", shell_line(&command));
     Ok(())
@@ -113,6 +161,18 @@ mod tests {
         let statuses = "gcc installed\nlld-22 not-installed\nclang-22 config-files\n";
         let missing = not_installed(&["gcc", "lld-22", "clang-22", "flang-22"], statuses);
         assert_eq!(missing, ["lld-22", "clang-22", "flang-22"]);
+    }
+
+    #[test]
+    fn a_package_that_would_displace_another_stays_out() {
+        let simulate = |packages: &[&str]| match packages.contains(&"libomp-22-dev") {
+            true => "Remv libomp-14-dev [1:14.0.6-12]\nInst libomp-22-dev (1:22.1.8)\n".to_owned(),
+            false => "Inst lld-22 (1:22.1.8)\n".to_owned(),
+        };
+        assert_eq!(
+            without_conflicts(vec!["lld-22", "libomp-22-dev", "cmake"], simulate),
+            ["lld-22", "cmake"]
+        );
     }
 
     #[test]
