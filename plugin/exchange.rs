@@ -1,12 +1,11 @@
 //! Finds, reads and writes the JSCoP files of a function's regions.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
 use llvm::{Function, Host};
-use lory_analysis::{DONE_PROPERTY, Detection, Shape};
+use lory_analysis::{Detection, Shape};
 use lory_scop::Scop;
 use lory_scop::jscop::{self, Imported, Order};
 
@@ -22,10 +21,6 @@ fn region_name(function: &Function, shape: &Shape) -> String {
     format!("%{}---%{}", function[shape.blocks[0]].name, function[shape.exit].name)
 }
 
-fn prefix(function: &Function) -> String {
-    format!("{}___", files::function_part(&function.name))
-}
-
 /// Of the files to import.
 fn suffix(options: &Options) -> String {
     options.jscop_postfix.as_ref().map_or(".jscop".into(), |postfix| format!(".jscop.{postfix}"))
@@ -33,31 +28,12 @@ fn suffix(options: &Options) -> String {
 
 fn path(function: &Function, shape: &Shape, suffix: &str, options: &Options) -> PathBuf {
     let region = files::safe_name(&region_name(function, shape), MAX_REGION_BYTES);
-    options.jscop_dir.join(format!("{}{region}{suffix}", prefix(function)))
+    options.jscop_dir.join(format!("{}___{region}{suffix}", files::function_part(&function.name)))
 }
 
 /// The file to import for each region. It need not exist.
 pub fn sources(Detection { function, regions, .. }: &Detection, options: &Options) -> Vec<PathBuf> {
-    let mut paths =
-        regions.iter().map(|region| path(function, &region.shape, &suffix(options), options)).collect_vec();
-    // A region that an earlier run has transformed may be the owner of a file that now seems spare.
-    let is_fresh = !function.loops.iter().flat_map(|own| &own.properties).any(|name| name == DONE_PROPERTY);
-    if let Ok(missing) = paths.iter().positions(|path| !path.exists()).exactly_one()
-        && let Some(spare) = is_fresh.then(|| spare_polly_file(function, &paths, options)).flatten()
-    {
-        paths[missing] = spare;
-    }
-    paths
-}
-
-/// Polly starts its regions at other blocks, so the names of its files seldom match.
-fn spare_polly_file(function: &Function, taken: &[PathBuf], options: &Options) -> Option<PathBuf> {
-    let (prefix, suffix) = (prefix(function) + "%", suffix(options));
-    let is_of_function = |name: &str| name.starts_with(&prefix) && name.ends_with(&suffix);
-    let entries = fs::read_dir(&options.jscop_dir).ok()?.flatten();
-    let own = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_of_function));
-    let spare = own.map(|entry| entry.path()).filter(|path| !taken.contains(path)).exactly_one().ok()?;
-    read(&spare).is_ok_and(|text| !jscop::is_from_lory(&text)).then_some(spare)
+    regions.iter().map(|region| path(function, &region.shape, &suffix(options), options)).collect()
 }
 
 fn read(path: &Path) -> io::Result<String> {

@@ -2,9 +2,10 @@
 
 /// A name that isl and C both accept, and that `is_taken` does not reject.
 pub fn identifier(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    const KEYWORDS: [&str; 16] = [
-        "min", "max", "mod", "floor", "ceil", "floord", "ceild", "and", "or", "not", "exists", "true",
-        "false", "rat", "infty", "nan",
+    // All that `check_keywords` in isl's `isl_stream.c` knows, in any case.
+    const KEYWORDS: [&str; 18] = [
+        "min", "max", "mod", "floor", "ceil", "floord", "ceild", "and", "or", "not", "implies", "exists",
+        "true", "false", "rat", "infty", "infinity", "nan",
     ];
     let plain: String =
         wanted.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();

@@ -24,7 +24,7 @@ pub struct Imported {
 
 /// Whether the file states a version of the format, as Polly's do not.
 pub fn is_from_lory(text: &str) -> bool {
-    text.contains("\"lory_format\"")
+    serde_json::from_str::<File>(text).is_ok_and(|file| file.lory_format.is_some())
 }
 
 pub fn import(source: &Scop, text: &str) -> Result<Imported, Fault> {

@@ -1,11 +1,13 @@
 // A file that Polly exported imports, with Polly's own schedule or an edited one.
 //
 // RUN: %plain-clang -O2 %s -o %t.plain
-// DEFINE: %{polly} = rm -rf %t.files && mkdir %t.files && %plain-clang -O2 -fno-discard-value-names -c %s -o %t.o \
-// DEFINE:   -mllvm -polly -mllvm -polly-process-unprofitable -mllvm -polly-export -mllvm -polly-import-jscop-dir=%t.files \
+// DEFINE: %{polly} = %export && rm -rf %t.polly && mkdir %t.polly \
+// DEFINE:   && %plain-clang -O2 -fno-discard-value-names -c %s -o %t.o \
+// DEFINE:   -mllvm -polly -mllvm -polly-process-unprofitable -mllvm -polly-export -mllvm -polly-import-jscop-dir=%t.polly \
 // DEFINE:   -mllvm -polly-only-func=kernel
+// DEFINE: %{rename} = sh %inputs/rename_from_polly.sh %t.polly %t.files
 //
-// RUN: %{polly} -mllvm -polly-tile-sizes=4,4 && %edit SAME
+// RUN: %{polly} -mllvm -polly-tile-sizes=4,4 && %{rename} && %edit SAME
 // RUN: %import -mllvm -lory-codegen-trace-stmts 2>&1 | FileCheck %s
 // RUN: %passes %t 11 && FileCheck %s --check-prefix=TILED < %t.errors
 // SAME-EDIT: "name" => "name"
@@ -13,7 +15,7 @@
 // TILED:      Stmt0(4, 3)
 // TILED-NEXT: Stmt0(5, 0)
 //
-// RUN: %{polly} -mllvm -polly-optimizer=none && %edit SWAP
+// RUN: %{polly} -mllvm -polly-optimizer=none && %{rename} && %edit SWAP
 // RUN: %import -mllvm -lory-codegen-trace-stmts && %passes %t 3 && FileCheck %s --check-prefix=SWAP < %t.errors
 // SWAP-EDIT: -> [i0, i1] => -> [i1, i0]
 // SWAP:      Stmt0(1, 0)

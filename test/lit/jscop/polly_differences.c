@@ -1,9 +1,17 @@
 // Polly's file imports where Lory would have split the statement, and where Polly has moved a phi into an array.
 //
 // RUN: %plain-clang -O2 %s -o %t.plain
-// RUN: rm -rf %t.files && mkdir %t.files
-// RUN: %plain-clang -O2 -c %s -o %t.o -mllvm -polly -mllvm -polly-export -mllvm -polly-import-jscop-dir=%t.files \
+// RUN: rm -rf %t.files %t.polly && mkdir %t.files %t.polly
+// RUN: %plain-clang -O2 -c %s -o %t.o -mllvm -polly -mllvm -polly-export -mllvm -polly-import-jscop-dir=%t.polly \
 // RUN:   -mllvm -polly-only-func=kernel
+//
+// A file under another name is never taken to be meant.
+// RUN: cp %t.polly/pivot* %t.files/pivot_kernel___%%a---%%b.jscop
+// RUN: %forced %clang -O2 -c %s -o %t.o -mllvm -lory-import -mllvm -lory-import-jscop-dir=%t.files -Rpass=lory 2>&1 \
+// RUN:   | not grep "imported from"
+//
+// RUN: rm %t.files/* && %forced %clang -O2 -c %s -o %t.o -mllvm -lory-export -mllvm -lory-import-jscop-dir=%t.files
+// RUN: sh %inputs/rename_from_polly.sh %t.polly %t.files
 // RUN: %forced %clang -O2 %s -o %t -mllvm -lory-import -mllvm -lory-import-jscop-dir=%t.files -Rpass=lory 2>&1 | FileCheck %s
 // RUN: %passes %t 37
 #include "support.h"
