@@ -74,7 +74,7 @@ fn stage_support(prefix: &Path) -> Result<()> {
     answer(lory().arg("manual").arg(&manual))?;
     answer(Command::new("gzip").args(["--best", "--no-name", "--recursive"]).arg(&manual))?;
 
-    for name in ["LoryConfig.cmake", "LoryConfigVersion.cmake"] {
+    for name in ["LoryConfig.cmake", "LoryConfigVersion.cmake", "launch.sh"] {
         write(&prefix.join("lib/cmake/Lory").join(name), template(&format!("cmake/{name}"))?)?;
     }
     let (root, documents) = (project::root(), prefix.join("share/doc/lory"));
