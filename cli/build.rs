@@ -34,7 +34,7 @@ fn build_plugin(target: &Path) -> Vec<u8> {
     cargo.args(cfg!(feature = "llvm19").then_some("--features=llvm19"));
     // The plugin runs in this machine's compilers, whatever target the user's configuration names.
     let host = variable("HOST");
-    cargo.args(["--target", &host]);
+    cargo.args(["--target", &host]).env("CARGO_ENCODED_RUSTFLAGS", plugin_flags(&host));
     // In a folder that the outer Cargo has locked, each would wait for the other.
     cargo.env("CARGO_TARGET_DIR", target).env("CARGO_BUILD_BUILD_DIR", target).env("CARGO_INCREMENTAL", "0");
     for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(describes_outer_build)) {
@@ -51,12 +51,25 @@ fn build_plugin(target: &Path) -> Vec<u8> {
 /// `CARGO_MAKEFLAGS` is not among these: through it, both builds share one pool of jobs.
 fn describes_outer_build(variable: &str) -> bool {
     const PREFIXES: [&str; 4] = ["CARGO_CFG_", "CARGO_FEATURE_", "CARGO_MANIFEST_", "CARGO_PKG_"];
-    PREFIXES.iter().any(|prefix| variable.starts_with(prefix))
-        || ["CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"].contains(&variable)
+    PREFIXES.iter().any(|prefix| variable.starts_with(prefix)) || variable == "RUSTC_WORKSPACE_WRAPPER"
+}
+
+/// The user's flags, unless they are for another machine, and then what the plugin cannot do without: it is a
+/// shared library, and it catches its own panics.
+fn plugin_flags(host: &str) -> String {
+    const SEPARATOR: &str = "\x1f";
+    let given = Some(variable("CARGO_ENCODED_RUSTFLAGS")).filter(|flags| !flags.is_empty());
+    let given = given.as_deref().filter(|_| variable("TARGET") == host);
+    given
+        .into_iter()
+        .chain(["-Ctarget-feature=-crt-static", "-Cpanic=unwind"])
+        .collect::<Vec<_>>()
+        .join(SEPARATOR)
 }
 
 fn watch_sources(workspace: &Path) {
-    let crates = ["analysis", "bindings", "cli/report", "codegen", "optimizer", "plugin", "scop"];
+    let crates =
+        ["analysis", "bindings", "cli/options", "cli/report", "codegen", "optimizer", "plugin", "scop"];
     for path in crates.into_iter().chain(["build.rs", "Cargo.toml", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed={}", workspace.join(path).display());
     }

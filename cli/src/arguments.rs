@@ -1,17 +1,38 @@
 //! Reads a command line of clang, flang or gcc, as far as Lory needs to.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::LazyLock;
 
-use bstr::ByteSlice;
-
-/// The options whose value can be the next word.
-const TAKING_A_VALUE: &str = "-o --output -x -D -U -I -L -B -J -T -e -l -u -z -MF -MJ -MQ -MT -include \
-    -imacros -include-pch -isystem -iquote -idirafter -iprefix -isysroot --sysroot -target --param \
-    -module-dir -mllvm -mmlir -Xclang -Xflang -Xlinker -Xassembler -Xpreprocessor \
-    -dumpdir -dumpbase --serialize-diagnostics";
+/// The options whose value can be the next word: all those of clang and flang, to whose own table a test holds this
+/// one, and a few of gcc's.
+const TAKING_A_VALUE: &str = "\
+    --CLASSPATH --analyzer-output --assert --bootclasspath --classpath --config --define-macro \
+    --dyld-prefix --encoding --extdirs --for-linker --force-link --imacros --include --include-directory \
+    --include-directory-after --include-prefix --include-with-prefix --include-with-prefix-after \
+    --include-with-prefix-before --language --library-directory --mhwdiv --no-system-header-prefix \
+    --output --output-class-directory --param --prefix --print-file-name --print-prog-name --resource \
+    --rtlib --serialize-diagnostics --specs --std --stdlib --sysroot --system-header-prefix \
+    --undefine-macro --vfsoverlay -A -B -D -F -G -I -J -L -MF -MJ -MQ -MT -T -U -V -Xanalyzer \
+    -Xarch_device -Xarch_host -Xassembler -Xclang -Xclangas -Xcuda-fatbinary -Xcuda-ptxas -Xflang -Xlinker \
+    -Xmicrosoft-visualc-tools-root -Xmicrosoft-visualc-tools-version -Xmicrosoft-windows-sdk-root \
+    -Xmicrosoft-windows-sdk-version -Xmicrosoft-windows-sys-root -Xoffload-linker -Xopenmp-target \
+    -Xpreprocessor -Zlinker-input -alias_list -allowable_client -arch -arch_only -aux-info -b \
+    -bundle_loader -ccc-gcc-name -ccc-install-dir -client_name -compatibility_version -current_version \
+    -cxx-isystem -darwin-target-variant -darwin-target-variant-triple -dependency-dot -dependency-file \
+    -dsym-dir -dumpbase -dumpbase-ext -dumpdir -dylib_file -dylinker_install_name -e \
+    -exported_symbols_list -fdebug-compilation-dir -fexperimental-openacc-macro-override -filelist \
+    -fintrinsic-modules-path -fmodule-implementation-of -fmodules-user-build-path -fnew-alignment \
+    -force_load -framework -ftrapv-handler -gen-cdb-fragment-path -hlsl-entry -iapinotes-modules \
+    -idirafter -iframework -iframeworkwithsysroot -imacros -image_base -imultilib -include -include-pch \
+    -init -install_name -interface-stub-version= -iprefix -iquote -isysroot -isystem -isystem-after \
+    -ivfsoverlay -iwithprefix -iwithprefixbefore -iwithsysroot -l -lazy_framework -lazy_library -meabi \
+    -mllvm -mmlir -module-dependency-dir -module-dir -mthread-model -multiply_defined \
+    -multiply_defined_unused -o -object-file-name -pagezero_size -read_only_relocs -reexport_framework \
+    -reexport_library -resource-dir -rpath -seg1addr -seg_addr_table -seg_addr_table_filename \
+    -segs_read_only_addr -segs_read_write_addr -serialize-diagnostics -specs -stdlib++-isystem \
+    -sub_library -sub_umbrella -target -u -umbrella -undefined -unexported_symbols_list -vfsoverlay \
+    -weak_framework -weak_library -weak_reference_mismatches -working-directory -x -z";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Argument {
@@ -51,12 +72,13 @@ impl Argument {
 }
 
 pub fn parse(words: impl IntoIterator<Item = OsString>) -> Vec<Argument> {
+    static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| TAKING_A_VALUE.split(' ').collect());
     let (mut words, mut arguments) = (words.into_iter(), Vec::new());
     while let Some(word) = words.next() {
         if word == "--" {
             arguments.push(Argument::Flag(word));
             arguments.extend(words.by_ref().map(Argument::Input));
-        } else if let Some(name) = TAKING_A_VALUE.split(' ').find(|name| word == *name) {
+        } else if let Some(name) = NAMES.iter().copied().find(|name| word == *name) {
             arguments
                 .push(words.next().map_or(Argument::Unfinished(name), |next| Argument::Pair(name, next)));
         } else if word.as_bytes().starts_with(b"-") && word != "-" {
@@ -66,22 +88,6 @@ pub fn parse(words: impl IntoIterator<Item = OsString>) -> Vec<Argument> {
         }
     }
     arguments
-}
-
-/// The words that `word` stands for, if it is a response file in `folder`; and else itself.
-pub fn expand(word: &OsStr, folder: &Path) -> Vec<OsString> {
-    // A file that includes itself is for the compiler to report.
-    const MAX_NESTING: usize = 4;
-    let one_level = |word: OsString| response_file(&word, folder).unwrap_or(vec![word]);
-    (0..MAX_NESTING).fold(vec![word.into()], |words, _| words.into_iter().flat_map(one_level).collect())
-}
-
-fn response_file(word: &OsStr, folder: &Path) -> Option<Vec<OsString>> {
-    let path = folder.join(OsStr::from_bytes(word.as_bytes().strip_prefix(b"@")?));
-    // What is read from a pipe would be lost to the compiler.
-    let bytes = path.is_file().then(|| fs::read(path))?.ok()?;
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).replace("\r", " ");
-    Some(shlex::bytes::split(&text)?.into_iter().map(OsString::from_vec).collect())
 }
 
 pub fn joined(option: &str, value: impl AsRef<OsStr>) -> OsString {
@@ -95,6 +101,8 @@ pub fn words(line: &str) -> Vec<OsString> {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::ffi::OsStringExt;
+
     use super::*;
 
     #[test]
@@ -104,13 +112,5 @@ mod tests {
         let parsed = parse(line.clone());
         assert_eq!(parsed.iter().filter(|argument| matches!(argument, Argument::Input(_))).count(), 3);
         assert_eq!(parsed.into_iter().flat_map(Argument::into_words).collect::<Vec<_>>(), line);
-    }
-
-    #[test]
-    fn response_files_nest_and_may_come_from_windows() {
-        let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("outer"), "\u{feff}-c\r\n@inner\r\n@missing").unwrap();
-        fs::write(folder.path().join("inner"), "\"a b.c\"").unwrap();
-        assert_eq!(expand("@outer".as_ref(), folder.path()), ["-c", "a b.c", "@missing"]);
     }
 }

@@ -2,18 +2,19 @@
 //! flags in the user's configuration.
 
 use std::ffi::{OsStr, OsString};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::options::Options;
-use crate::plugin::Plugin;
 use crate::rustc::{self, Rustc};
+use crate::stamp::Stamp;
 
 /// Holds the `Handover`, as JSON.
 const HANDOVER: &str = "LORY_CARGO_HANDOVER";
@@ -23,38 +24,36 @@ const HANDOVER: &str = "LORY_CARGO_HANDOVER";
 struct Handover {
     plugin: OsString,
     flags: Vec<OsString>,
-    /// Changes with the plugin and with its options.
-    stamp: u64,
+    stamp: Stamp,
 }
 
 pub fn command(arguments: &[OsString]) -> Result<Command> {
     let toolchain = arguments.first().filter(|first| first.as_bytes().starts_with(b"+"));
     let Rustc { compiler, is_nightly } = Rustc::find(toolchain.map(OsString::as_os_str))?;
-    let options = Options::inherited()?;
+    let mut options = Options::inherited()?;
+    // Cargo starts rustc in folders of its own choice, and the stamp has to cover the files that it will read.
+    if let Some(parsed) = options.parsed().filter(|parsed| parsed.import || parsed.export) {
+        options = options.with_path("-lory-import-jscop-dir", &path::absolute(parsed.jscop_dir)?);
+    }
+    let stamp = Stamp::of(&compiler.plugin, &options)?;
     let mut flags = options.runtime_flags(compiler.plugin.llvm);
+    flags.push(format!("-Cllvm-args={}", stamp.llvm_option()).into());
     if !is_nightly && env::var_os(rustc::BOOTSTRAP).is_none() {
         // Build scripts probe for unstable features, and must find a stable compiler.
         flags.push("-Zallow-features=".into());
     }
-    let handover =
-        Handover { stamp: stamp(&compiler.plugin, &options)?, plugin: compiler.plugin.path.into(), flags };
+    let handover = Handover { stamp, plugin: compiler.plugin.path.into(), flags };
     let mut cargo = Command::new("cargo");
     cargo.args(arguments).env("RUSTC_WRAPPER", env::current_exe()?);
     // Cargo would otherwise remember the version, and with it an old stamp.
     cargo.env("CARGO_CACHE_RUSTC_INFO", "0").env(HANDOVER, serde_json::to_string(&handover)?);
+    options.pass_to(&mut cargo)?;
     Ok(cargo)
 }
 
-fn stamp(plugin: &Plugin, options: &Options) -> Result<u64> {
-    let file = fs::metadata(&plugin.path)?;
-    let mut hasher = DefaultHasher::new();
-    (&plugin.path, file.len(), file.modified()?, options).hash(&mut hasher);
-    Ok(hasher.finish())
-}
-
-/// Whether Cargo has called with this first argument. What Cargo runs may itself call `lory explain`.
-pub fn is_wrapped(first: &OsStr) -> bool {
-    env::var_os(HANDOVER).is_some() && (first == "rustc" || Path::new(first).components().count() > 1)
+/// Whether this process runs under `lory cargo`. What Cargo runs may itself call `lory explain`.
+pub fn is_running() -> bool {
+    env::var_os(HANDOVER).is_some()
 }
 
 pub fn wrap_rustc(program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
@@ -64,15 +63,49 @@ pub fn wrap_rustc(program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
     // Cargo rebuilds when the compiler's version changes, but not when its wrapper does.
     if arguments.iter().any(|argument| argument == "-vV") {
         let status = command.status().with_context(|| format!("cannot run {}", program.display()))?;
-        println!("lory: {stamp:016x}");
+        println!("lory: {}", stamp.llvm_option());
         return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     }
     // An unlocked rustc would add unstable settings to its answers.
-    if !arguments
-        .iter()
-        .any(|argument| argument.as_bytes().starts_with(b"--print") || argument == "--version")
+    if arguments.iter().any(|argument| argument.as_bytes().starts_with(b"--print") || argument == "--version")
     {
-        rustc::load_plugin(command.args(flags), plugin.as_ref())?;
+        return crate::hand_over(&mut command);
     }
-    crate::hand_over(command)
+    rustc::load_plugin(command.args(flags), plugin.as_ref())?;
+    let status = command.status().with_context(|| format!("cannot run {}", program.display()))?;
+    if let Some(path) = dependency_file(arguments).filter(|path| path.exists()) {
+        restore_bootstrap(&path).with_context(|| format!("cannot update {}", path.display()))?;
+    }
+    let code = status.code().with_context(|| format!("rustc ended with {status}"))?;
+    Ok(ExitCode::from(code as u8))
+}
+
+/// Where rustc lists the files and variables that a crate has read.
+fn dependency_file(arguments: &[OsString]) -> Option<PathBuf> {
+    // Cargo moves a line that is too long into a file, with a word on each line.
+    let expand = |word: &OsString| match word.to_str().and_then(|word| word.strip_prefix('@')) {
+        Some(file) => fs::read_to_string(file).unwrap_or_default().lines().map(OsString::from).collect(),
+        None => vec![word.clone()],
+    };
+    let words = arguments.iter().flat_map(expand).collect_vec();
+    let value = |option: &str| words.iter().skip_while(|word| *word != option).nth(1);
+    let suffix = words.iter().find_map(|word| word.to_str()?.strip_prefix("extra-filename=")).unwrap_or("");
+    Some(Path::new(value("--out-dir")?).join(format!("{}{suffix}.d", value("--crate-name")?.to_str()?)))
+}
+
+/// A crate that reads `RUSTC_BOOTSTRAP` has seen the wrapper's value. Cargo would hold that against its own, and
+/// rebuild the crate on every run.
+fn restore_bootstrap(dependency_file: &Path) -> std::io::Result<()> {
+    let entry = |value: Option<&str>| {
+        format!(
+            "\n# env-dep:{}{}\n",
+            rustc::BOOTSTRAP,
+            value.map_or(String::new(), |value| format!("={value}"))
+        )
+    };
+    let (text, seen) = (fs::read(dependency_file)?, entry(Some("1")));
+    if text.contains_str(&seen) {
+        fs::write(dependency_file, text.replace(seen, entry(env::var(rustc::BOOTSTRAP).ok().as_deref())))?;
+    }
+    Ok(())
 }

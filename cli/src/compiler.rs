@@ -13,6 +13,7 @@ use crate::rustc::Rustc;
 use crate::unit::Language;
 
 pub struct Compiler {
+    pub language: Language,
     pub program: PathBuf,
     pub plugin: Plugin,
 }
@@ -38,14 +39,14 @@ impl Compiler {
         };
         let plugins = plugin::installed()?;
         match plugin::setting(frontend.setting) {
-            Some(name) => frontend.chosen(&name, &plugins),
-            None => frontend.search(&plugins),
+            Some(name) => frontend.chosen(language, &name, &plugins),
+            None => frontend.search(language, &plugins),
         }
     }
 }
 
 impl Frontend {
-    fn chosen(&self, name: &OsStr, plugins: &[Plugin]) -> Result<Compiler> {
+    fn chosen(&self, language: Language, name: &OsStr, plugins: &[Plugin]) -> Result<Compiler> {
         let subject = format!("{} names {}", self.setting, name.display());
         let program =
             which::which(name).ok().with_context(|| format!("{subject}, which is not a program"))?;
@@ -57,17 +58,17 @@ impl Frontend {
                 plugin::versions(plugins)
             )
         })?;
-        Ok(Compiler { program, plugin: plugin.clone() })
+        Ok(Compiler { language, program, plugin: plugin.clone() })
     }
 
-    fn search(&self, plugins: &[Plugin]) -> Result<Compiler> {
+    fn search(&self, language: Language, plugins: &[Plugin]) -> Result<Compiler> {
         for plugin in plugins {
             let versioned =
                 self.names.iter().flat_map(|name| which::which(format!("{name}-{}", plugin.llvm)));
             let unversioned = self.names.iter().flat_map(which::which_all).flatten();
             let mut fitting = versioned.chain(unversioned.filter(|own| llvm_of(own) == Some(plugin.llvm)));
             if let Some(program) = fitting.next() {
-                return Ok(Compiler { program, plugin: plugin.clone() });
+                return Ok(Compiler { language, program, plugin: plugin.clone() });
             }
         }
         bail!(

@@ -6,13 +6,17 @@ mod compare;
 mod compiler;
 mod driver;
 mod explain;
+mod link;
 mod options;
 mod plugin;
+mod response_file;
 mod rustc;
+mod stamp;
+mod text;
 mod unit;
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
@@ -71,8 +75,8 @@ enum Task {
     Explain(explain::Request),
     /// Build a program with and without Lory, and compare their speed and output
     ///
-    /// The status is 0 if the standard output and exit status of both builds match, 1 if they do not, and
-    /// 2 on an error. The compiler's flags follow `--`.
+    /// The status is 0 if the output and exit status of both builds match, 1 if they differ or cannot be
+    /// compared, and 2 on an error. The compiler's flags follow `--`.
     Compare(compare::Request),
     /// Print the plugin's path
     Path,
@@ -97,7 +101,7 @@ fn main() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("lory: error: {error:#}");
+        eprintln!("lory: error: {}", text::printable(&format!("{error:#}")));
         ExitCode::from(TROUBLE)
     })
 }
@@ -125,11 +129,18 @@ fn invocation(words: Vec<OsString>) -> Invocation {
     let by_subcommand = || forwarding(words.get(1)?.to_str()?, &words[2..]);
     Invocation::Task(match (by_link.or_else(by_subcommand), &words[..]) {
         (Some(task), _) => task,
-        (None, [_, program, rest @ ..]) if cargo::is_wrapped(program) => {
+        (None, [_, program, rest @ ..]) if cargo::is_running() && !is_own_word(program) => {
             return Invocation::RustcWrapper(program.clone(), rest.to_vec());
         }
         (None, _) => Arguments::parse_from(&words).task,
     })
+}
+
+/// As opposed to the name of a compiler.
+fn is_own_word(word: &OsStr) -> bool {
+    word.as_bytes().starts_with(b"-")
+        || word == "help"
+        || Arguments::command().find_subcommand(word).is_some()
 }
 
 fn run(invocation: Invocation) -> Result<ExitCode> {
@@ -138,13 +149,15 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         Invocation::RustcWrapper(rustc, arguments) => return cargo::wrap_rustc(&rustc, &arguments),
     };
     let compile = |language, Forwarded { arguments }| {
-        hand_over(driver::with_lory(&Compiler::find(language)?, &arguments, Options::inherited()?)?)
+        let mut compilation =
+            driver::with_lory(&Compiler::find(language)?, &arguments, Options::inherited()?)?;
+        hand_over(&mut compilation.command)
     };
     match task {
         Task::Cc(arguments) => return compile(Language::C, arguments),
         Task::Cxx(arguments) => return compile(Language::Cxx, arguments),
         Task::Fc(arguments) => return compile(Language::Fortran, arguments),
-        Task::Cargo(Forwarded { arguments }) => return hand_over(cargo::command(&arguments)?),
+        Task::Cargo(Forwarded { arguments }) => return hand_over(&mut cargo::command(&arguments)?),
         Task::Explain(request) => return explain::run(&request),
         Task::Compare(request) => return compare::run(&request),
         Task::Path => print_plugin_path()?,
@@ -159,7 +172,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
 }
 
 /// Replaces this process, so that signals, output and the exit status are the program's own.
-fn hand_over(mut command: Command) -> Result<ExitCode> {
+fn hand_over(command: &mut Command) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 

@@ -1,81 +1,83 @@
-//! The plugin's options. They travel in `LORY_OPTIONS`, the one way that every host accepts.
+//! The plugin's options, on their way to it in `LORY_OPTIONS`.
 
-use std::env;
 use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
+use lory_options::{Backend, VARIABLE};
 
-const VARIABLE: &str = "LORY_OPTIONS";
+use crate::arguments::joined;
 
 #[derive(Clone, Default, Hash)]
 pub struct Options {
-    words: Vec<String>,
+    /// The user's. A later one overrides an earlier one.
+    given: Vec<OsString>,
+    /// The command's own, which override all of the user's.
+    imposed: Vec<OsString>,
 }
 
 impl Options {
     pub fn inherited() -> Result<Options> {
-        let text = env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().replace('\r', " ");
-        let words = shlex::split(&text).with_context(|| format!("{VARIABLE}: a quotation is not closed"))?;
-        Ok(Options { words })
+        let given = lory_options::inherited().map_err(|problem| anyhow!("{VARIABLE}: {problem}"))?;
+        Ok(Options { given, imposed: Vec::new() })
     }
 
-    /// A later option overrides an earlier one.
-    pub fn push(&mut self, option: String) {
-        self.words.push(option);
+    /// From a compiler's command line, where a bad one is an error even if the plugin would never run.
+    pub fn extend(&mut self, options: Vec<OsString>) -> Result<()> {
+        lory_options::parse(&options).map_err(anyhow::Error::msg)?;
+        self.given.extend(options);
+        Ok(())
     }
 
-    pub fn with_report(mut self, report: &Path) -> Options {
-        self.push(format!("-lory-report={}", report.display()));
+    pub fn with_path(mut self, option: &str, path: &Path) -> Options {
+        self.imposed.push(joined(&format!("{option}="), path));
         self
     }
 
+    pub fn with_report(self, report: &Path) -> Options {
+        self.with_path("-lory-report", report)
+    }
+
+    fn words(&self) -> Vec<OsString> {
+        [&self.given[..], &self.imposed].concat()
+    }
+
+    /// Nothing if the variable is bad, which is for the plugin to report.
+    pub fn parsed(&self) -> Option<lory_options::Options> {
+        lory_options::parse(&self.words()).ok()
+    }
+
     pub fn pass_to(&self, command: &mut Command) -> Result<()> {
-        command.env(VARIABLE, shlex::try_join(self.words.iter().map(String::as_str))?);
+        let text = shlex::bytes::try_join(self.words().iter().map(|word| word.as_bytes()))?;
+        command.env(VARIABLE, OsString::from_vec(text));
         Ok(())
+    }
+
+    /// The OpenMP interface that the new code calls, if any.
+    pub fn backend(&self) -> Option<Backend> {
+        self.parsed().filter(|options| options.parallel).map(|options| options.backend)
     }
 
     /// What clang, flang and rustc need to link the code that these options produce.
     pub fn runtime_flags(&self, llvm: u32) -> Vec<OsString> {
-        if !self.is_on("lory-parallel") {
-            Vec::new()
-        } else if self.value("lory-omp-backend").is_some_and(|name| name.eq_ignore_ascii_case("llvm")) {
+        match self.backend() {
+            None => Vec::new(),
+            Some(Backend::Gnu) => vec!["-lgomp".into()],
             // Debian keeps `libomp.so` out of the linker's own path.
-            vec![format!("-L/usr/lib/llvm-{llvm}/lib").into(), "-lomp".into()]
-        } else {
-            vec!["-lgomp".into()]
+            Some(Backend::Llvm) => vec![format!("-L/usr/lib/llvm-{llvm}/lib").into(), "-lomp".into()],
         }
-    }
-
-    fn is_on(&self, name: &str) -> bool {
-        const OFF: [&str; 6] = ["false", "f", "no", "n", "off", "0"];
-        self.occurrences(name).last().is_some_and(|(value, _)| {
-            value.is_none_or(|value| !OFF.iter().any(|off| value.eq_ignore_ascii_case(off)))
-        })
-    }
-
-    fn value(&self, name: &str) -> Option<&str> {
-        let (attached, next) = self.occurrences(name).last()?;
-        attached.or(next)
-    }
-
-    /// For each, what follows its equals sign, and the next word.
-    fn occurrences(&self, name: &str) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
-        self.words.iter().enumerate().filter_map(move |(index, word)| {
-            let rest = word.trim_start_matches('-').strip_prefix(name)?;
-            let attached = if rest.is_empty() { None } else { Some(rest.strip_prefix('=')?) };
-            Some((attached, self.words.get(index + 1).map(String::as_str)))
-        })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::arguments::words;
 
     fn runtime(line: &str) -> Option<OsString> {
-        Options { words: line.split(' ').map(String::from).collect() }.runtime_flags(22).pop()
+        Options { given: words(line), imposed: Vec::new() }.runtime_flags(22).pop()
     }
 
     #[test]
@@ -86,5 +88,6 @@ mod tests {
         assert_eq!(runtime("-lory-parallel -lory-omp-backend llvm").unwrap(), "-lomp");
         assert_eq!(runtime("-lory-parallel -lory-parallel=false"), None);
         assert_eq!(runtime("-lory-parallel-force"), None);
+        assert_eq!(runtime("-lory-only-func=-lory-parallel"), None);
     }
 }

@@ -45,7 +45,10 @@ pub fn installed() -> Result<Vec<Plugin>> {
             beside.display(),
             folder.display()
         );
-        plugins.push(Plugin { path: unpack()?, llvm: built_for });
+        plugins.push(Plugin {
+            path: cached(&Path::new(env!("PLUGIN_HASH")).join(FILE_NAME), EMBEDDED)?,
+            llvm: built_for,
+        });
     }
     if let Some(wanted) = wanted {
         let all = versions(&plugins);
@@ -82,25 +85,27 @@ fn packaged(folder: &Path) -> Vec<Plugin> {
     entries.filter_map(plugin_in).sorted_by_key(|plugin| Reverse(plugin.llvm)).collect()
 }
 
-fn unpack() -> Result<PathBuf> {
+/// A file in the user's cache folder. Its `name` must change with its `content`.
+pub fn cached(name: &Path, content: &[u8]) -> Result<PathBuf> {
     const ADVICE: &str = "set XDG_CACHE_HOME to a folder that you can write";
-    let cache = dirs::cache_dir().with_context(|| format!("there is no folder for the plugin; {ADVICE}"))?;
-    let folder = cache.join("lory").join(env!("PLUGIN_HASH"));
-    write_once(&folder, EMBEDDED)
-        .map_err(|error| anyhow!("cannot unpack the plugin into {}: {error}; {ADVICE}", folder.display()))
+    let cache = dirs::cache_dir().with_context(|| format!("there is no cache folder; {ADVICE}"))?;
+    let path = cache.join("lory").join(name);
+    write_once(&path, content)
+        .map_err(|error| anyhow!("cannot write {}: {error}; {ADVICE}", path.display()))?;
+    Ok(path)
 }
 
 /// The compilers of a parallel build race to do this, and none may see half a file.
-fn write_once(folder: &Path, content: &[u8]) -> io::Result<PathBuf> {
-    let path = folder.join(FILE_NAME);
-    if !fs::metadata(&path).is_ok_and(|file| file.len() == content.len() as u64) {
-        fs::create_dir_all(folder)?;
+fn write_once(path: &Path, content: &[u8]) -> io::Result<()> {
+    if !fs::metadata(path).is_ok_and(|file| file.len() == content.len() as u64) {
+        let folder = path.with_file_name("");
+        fs::create_dir_all(&folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(content)?;
         file.as_file().sync_all()?;
-        file.persist(&path)?;
+        file.persist(path)?;
     }
-    Ok(path)
+    Ok(())
 }
 
 #[cfg(test)]
@@ -111,7 +116,8 @@ mod tests {
     fn unpacking_mends_a_deleted_or_truncated_cache() {
         let cache = tempfile::tempdir().unwrap();
         let folder = cache.path().join("lory/hash");
-        let unpacked = || fs::read(write_once(&folder, b"plugin").unwrap()).unwrap();
+        let path = folder.join(FILE_NAME);
+        let unpacked = || write_once(&path, b"plugin").and_then(|()| fs::read(&path)).unwrap();
         assert_eq!(unpacked(), b"plugin");
         fs::write(folder.join(FILE_NAME), b"plu").unwrap();
         assert_eq!(unpacked(), b"plugin");

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use crate::arguments::joined;
 use crate::compiler::Compiler;
 use crate::plugin;
+use crate::unit::Language;
 
 /// Set to 1, it lets a stable rustc take `-Z` flags.
 pub const BOOTSTRAP: &str = "RUSTC_BOOTSTRAP";
@@ -22,7 +23,10 @@ pub struct Rustc {
 impl Rustc {
     /// `toolchain` is rustup's `+NAME`.
     pub fn find(toolchain: Option<&OsStr>) -> Result<Rustc> {
-        let program = plugin::setting("RUSTC").unwrap_or("rustc".into());
+        let named = plugin::setting("RUSTC").or_else(|| plugin::setting("CARGO_BUILD_RUSTC"));
+        // Cargo runs a named compiler as it is, and only rustup's proxy would understand the word.
+        let toolchain = toolchain.filter(|_| named.is_none());
+        let program = named.unwrap_or("rustc".into());
         let answer = Command::new(&program).args(toolchain).arg("-vV").output();
         let answer = answer.with_context(|| format!("cannot run {}", program.display()))?;
         ensure!(answer.status.success(), "{}", String::from_utf8_lossy(&answer.stderr).trim());
@@ -42,7 +46,10 @@ impl Rustc {
             )
         })?;
         let is_nightly = release.ends_with("-nightly") || release.ends_with("-dev");
-        Ok(Rustc { compiler: Compiler { program: program.into(), plugin }, is_nightly })
+        Ok(Rustc {
+            compiler: Compiler { language: Language::Rust, program: program.into(), plugin },
+            is_nightly,
+        })
     }
 }
 

@@ -7,10 +7,11 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::arguments::joined;
+use crate::arguments::{self, joined};
 use crate::compiler::Compiler;
+use crate::driver::{self, Compilation};
 use crate::options::Options;
-use crate::{driver, rustc};
+use crate::{response_file, rustc};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -51,13 +52,18 @@ impl Unit {
         })?;
         let is_like_option = source.to_string_lossy().starts_with(['-', '@']);
         let source = Path::new(if is_like_option { "." } else { "" }).join(source);
-        Ok(Unit { language, folder: std::env::current_dir()?, source, flags: flags.to_vec() })
+        let folder = std::env::current_dir()?;
+        let flags = match language {
+            Language::Rust => flags.to_vec(),
+            _ => response_file::expand(flags, &folder).words,
+        };
+        Ok(Unit { language, folder, source, flags })
     }
 
     /// Whether a flag starts with this. rustc's `-C NAME` counts as `-CNAME`.
     pub fn has_flag(&self, prefix: &str) -> bool {
         let split = prefix.strip_prefix("-C").unwrap_or(prefix);
-        self.texts().any(|flag| flag.starts_with(prefix) || flag.starts_with(split))
+        self.options().iter().any(|flag| flag.starts_with(prefix) || flag.starts_with(split))
     }
 
     /// Whether its level is one at which the plugin runs.
@@ -71,15 +77,19 @@ impl Unit {
                     && (!level.is_empty() || self.language == Language::Rust),
             )
         };
-        self.texts().filter_map(level).last().unwrap_or(true)
+        self.options().iter().rev().find_map(|flag| level(flag)).unwrap_or(true)
     }
 
     pub fn lacks_level(&self) -> bool {
         !self.has_flag("-O") && !self.has_flag("-Copt-level")
     }
 
-    fn texts(&self) -> impl Iterator<Item = &str> {
-        self.flags.iter().filter_map(|flag| flag.to_str())
+    /// The value of another option is none, as in `-Xlinker -O1`.
+    fn options(&self) -> Vec<String> {
+        if self.language == Language::Rust {
+            return self.flags.iter().filter_map(|flag| Some(flag.to_str()?.into())).collect();
+        }
+        arguments::parse(self.flags.clone()).iter().filter_map(|flag| Some(flag.option()?.into())).collect()
     }
 
     /// Keeps flang from leaving module files in the user's folder, unless the flags name a place for them.
@@ -89,28 +99,44 @@ impl Unit {
     }
 
     /// `extra` follows the unit's own flags, and so overrides them.
-    pub fn with_lory(&self, compiler: &Compiler, extra: &[OsString], options: Options) -> Result<Command> {
+    pub fn with_lory(
+        &self,
+        compiler: &Compiler,
+        extra: &[OsString],
+        options: Options,
+    ) -> Result<Compilation> {
         if self.language != Language::Rust {
-            let mut command = driver::with_lory(compiler, &self.words(extra), options)?;
-            command.current_dir(&self.folder);
-            return Ok(command);
+            return Ok(self.in_folder(driver::with_lory(compiler, &self.words(extra), options)?));
         }
-        let mut command = self.without_lory(compiler, extra);
-        rustc::load_plugin(command.args(options.runtime_flags(compiler.plugin.llvm)), &compiler.plugin.path)?;
-        options.pass_to(&mut command)?;
-        Ok(command)
+        let mut compilation = self.without_lory(compiler, extra)?;
+        let command = compilation.command.args(options.runtime_flags(compiler.plugin.llvm));
+        rustc::load_plugin(command, &compiler.plugin.path)?;
+        options.pass_to(command)?;
+        Ok(compilation)
     }
 
-    pub fn without_lory(&self, compiler: &Compiler, extra: &[OsString]) -> Command {
-        let mut command = driver::without_lory(compiler, &self.words(extra));
-        command.current_dir(&self.folder);
-        command
+    pub fn without_lory(&self, compiler: &Compiler, extra: &[OsString]) -> Result<Compilation> {
+        if self.language != Language::Rust {
+            return Ok(self.in_folder(driver::without_lory(compiler, &self.words(extra))?));
+        }
+        let mut command = Command::new(&compiler.program);
+        command.args(self.words(extra));
+        Ok(self.in_folder(command.into()))
+    }
+
+    fn in_folder(&self, mut compilation: Compilation) -> Compilation {
+        compilation.command.current_dir(&self.folder);
+        compilation
     }
 
     /// Libraries have to follow the source, and `-x` has to precede it.
     fn words(&self, extra: &[OsString]) -> Vec<OsString> {
         let (source, defaults) = (vec![self.source.clone().into()], self.defaults());
-        let ordered = if self.has_flag("-x") { [&self.flags, &source] } else { [&source, &self.flags] };
+        let ordered = if self.has_flag("-x") || self.has_flag("--language") {
+            [&self.flags, &source]
+        } else {
+            [&source, &self.flags]
+        };
         defaults
             .into_iter()
             .map(OsString::from)
@@ -156,6 +182,7 @@ mod tests {
     #[test]
     fn a_level_of_the_user_replaces_the_defaults() {
         assert_eq!(line("a.c", "-march=haswell -lm"), words("-O3 a.c -march=haswell -lm"));
+        assert_eq!(line("a.c", "-mcpu=x -Xlinker -O1"), words("-O3 a.c -mcpu=x -Xlinker -O1"));
         assert_eq!(line("a.F90", "-O2"), words("a.F90 -O2"));
         assert_eq!(line("a.c", "-O2 -x c++"), words("-O2 -x c++ a.c"));
         assert_eq!(

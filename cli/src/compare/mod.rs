@@ -15,6 +15,7 @@ use lory_report::Verdict;
 
 use self::outputs::Agreement;
 use crate::compiler::Compiler;
+use crate::driver::Compilation;
 use crate::options::Options;
 use crate::unit::{Language, Unit};
 
@@ -46,6 +47,8 @@ struct Run {
     status: ExitStatus,
     /// Standard output, without the ignored lines.
     printed: Vec<u8>,
+    /// The same of standard error.
+    errors: Vec<u8>,
     time: Duration,
 }
 
@@ -55,7 +58,7 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     let [plain, optimized, report] = ["plain", "lory", "report"].map(|name| scratch.path().join(name));
     let compiler = Compiler::find(unit.language)?;
     let options = Options::inherited()?.with_report(&report);
-    build(unit.without_lory(&compiler, &output_flags(&unit, &plain)))
+    build(unit.without_lory(&compiler, &output_flags(&unit, &plain))?)
         .with_context(|| format!("{} does not build", request.file.display()))?;
     build(unit.with_lory(&compiler, &output_flags(&unit, &optimized), options)?)
         .with_context(|| format!("{} builds only without Lory", request.file.display()))?;
@@ -74,7 +77,7 @@ pub fn run(request: &Request) -> Result<ExitCode> {
         after.push(execute(&optimized, request)?);
     }
     // It takes two runs to tell noise from a result.
-    if request.runs == 1 && before[0].printed != after[0].printed {
+    if request.runs == 1 && (before[0].printed != after[0].printed || before[0].errors != after[0].errors) {
         before.push(execute(&plain, request)?);
     }
 
@@ -85,20 +88,10 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     if !has_optimized_nest(&report)? {
         writeln!(out, "note: Lory changed no loop nest; `lory explain` says why")?;
     }
-    if contracts_freely(&unit) {
-        writeln!(
-            out,
-            "note: both builds have -ffp-contract=off, since flang's default lets the last bits change"
-        )?;
-    }
     if !agrees && allows_other_rounding(&unit) {
         writeln!(out, "note: these flags let the compiler round differently once loops move")?;
     }
     Ok(if agrees { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn contracts_freely(unit: &Unit) -> bool {
-    unit.language == Language::Fortran && !unit.has_flag("-ffp-contract") && !allows_other_rounding(unit)
 }
 
 fn allows_other_rounding(unit: &Unit) -> bool {
@@ -108,15 +101,14 @@ fn allows_other_rounding(unit: &Unit) -> bool {
 
 fn output_flags(unit: &Unit, executable: &Path) -> Vec<OsString> {
     let mut flags = vec!["-o".into(), executable.into()];
-    flags.extend(contracts_freely(unit).then_some("-ffp-contract=off".into()));
     flags.extend((unit.language == Language::C).then_some("-lm".into()));
     flags.extend(executable.parent().and_then(|scratch| unit.module_flag(scratch)));
     flags
 }
 
 /// Warnings are not shown: they would come twice.
-fn build(mut compiler: Command) -> Result<()> {
-    let output = compiler.output()?;
+fn build(mut compilation: Compilation) -> Result<()> {
+    let output = compilation.command.output()?;
     if !output.status.success() {
         io::stderr().write_all(&output.stderr)?;
     }
@@ -140,7 +132,9 @@ fn execute(executable: &Path, request: &Request) -> Result<Run> {
     if !output.status.success() {
         io::stderr().write_all(&output.stderr)?;
     }
-    Ok(Run { status: output.status, printed: outputs::without_lines(&output.stdout, &request.ignore), time })
+    let printed = outputs::without_lines(&output.stdout, &request.ignore);
+    let errors = outputs::without_lines(&outputs::without_traces(&output.stderr), &request.ignore);
+    Ok(Run { status: output.status, printed, errors, time })
 }
 
 fn write_times(out: &mut impl Write, before: &[Run], after: &[Run]) -> io::Result<()> {
@@ -166,28 +160,59 @@ fn judge(before: &[Run], after: &[Run]) -> (bool, String) {
             format!("outputs       DIFFER: it ends with {} with Lory, and {status} without", run.status),
         );
     }
-    let [before, after] =
-        [before, after].map(|runs| runs.iter().map(|run| &*run.printed).collect::<Vec<_>>());
-    let (agrees, verdict) = match outputs::compare(&before, &after) {
-        Agreement::Exact if before[0].is_empty() => (true, "none: only the exit status was compared".into()),
-        Agreement::Exact => (true, "match".into()),
-        Agreement::ApartFromNoise { line } => {
-            (true, format!("match, apart from words that also vary without Lory, first on line {line}"))
-        }
-        Agreement::Unrepeatable => {
-            (false, "cannot be compared: they vary from run to run even without Lory".into())
-        }
-        Agreement::Differ { line, plain, optimized } => (
-            false,
-            format!(
-                "DIFFER on line {line}\n  without Lory: {plain}\n  with Lory:    {optimized}\n\
-                 note: if that is a timing, --ignore=TEXT leaves out the lines that contain TEXT"
-            ),
-        ),
+    let compare = |stream: fn(&Run) -> &[u8]| {
+        let [before, after] = [before, after].map(|runs| runs.iter().map(stream).collect::<Vec<_>>());
+        outputs::compare(&before, &after)
     };
+    let streams = [("", compare(|run| &run.printed)), (" of standard error", compare(|run| &run.errors))];
+    let is_silent = before[0].printed.is_empty() && before[0].errors.is_empty();
+    let (agrees, verdict) = verdict_on(&streams, is_silent);
     let failure =
         if status.success() { String::new() } else { format!("\nnote: both builds end with {status}") };
     (agrees, format!("outputs       {verdict}{failure}"))
+}
+
+/// Each stream comes with the words that follow a line's number.
+fn verdict_on(streams: &[(&str, Agreement)], is_silent: bool) -> (bool, String) {
+    const ADVICE: &str = "--ignore=TEXT leaves out the lines that contain TEXT";
+    const MAX_SHOWN_LINES: usize = 5;
+    let (mut noisy_lines, mut has_steady_number, mut unrepeatable) = (Vec::new(), false, None);
+    for (stream, agreement) in streams {
+        match agreement {
+            Agreement::Differ { line, plain, optimized } => {
+                let verdict = format!(
+                    "DIFFER on line {line}{stream}\n  without Lory: {plain}\n  with Lory:    {optimized}\n\
+                     note: if that is a timing, {ADVICE}"
+                );
+                return (false, verdict);
+            }
+            Agreement::Unrepeatable { line } => unrepeatable = unrepeatable.or(Some((line, stream))),
+            Agreement::Alike { noisy, has_steady_number: has_number } => {
+                has_steady_number |= has_number;
+                noisy_lines.extend(
+                    noisy.iter().map(|line| format!("\n  line {}{stream}: {}", line.number, line.masked)),
+                );
+            }
+        }
+    }
+    let more = noisy_lines.len().saturating_sub(MAX_SHOWN_LINES);
+    let more = if more == 0 { String::new() } else { format!("\n  and {more} more") };
+    let shown = noisy_lines.iter().take(MAX_SHOWN_LINES).cloned().chain([more]).collect::<String>();
+    match unrepeatable {
+        Some((line, stream)) => (
+            false,
+            format!("inconclusive: the text of line {line}{stream} varies even without Lory\nnote: {ADVICE}"),
+        ),
+        None if is_silent => (true, "none: only the exit status was compared".into()),
+        None if noisy_lines.is_empty() => (true, "match".into()),
+        None if has_steady_number => (
+            true,
+            format!("match, apart from numbers that also vary without Lory and were not compared{shown}"),
+        ),
+        None => {
+            (false, format!("inconclusive: every number varies even without Lory{shown}\nnote: {ADVICE}"))
+        }
+    }
 }
 
 fn has_optimized_nest(report: &Path) -> Result<bool> {

@@ -1,19 +1,33 @@
 //! Compares what two builds print, where some of it may be timings.
 
+use std::sync::LazyLock;
+
 use bstr::ByteSlice;
 use itertools::Itertools;
+use regex_lite::Regex;
+
+use crate::text::printable;
 
 const MAX_SHOWN_CHARACTERS: usize = 200;
+
+/// With the blanks before it, which pad it to a width.
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i) *[-+]?(0x[0-9a-f]+(\.[0-9a-f]*)?(p[-+]?\d+)?|(\d+(\.\d+)?|\.\d+)([ed][-+]?\d+)?)")
+        .expect("the expression is valid")
+});
 
 /// Lines count from one.
 #[derive(Debug, PartialEq)]
 pub enum Agreement {
-    Exact,
-    ApartFromNoise {
+    /// All is equal that the plain build repeats.
+    Alike {
+        noisy: Vec<NoisyLine>,
+        has_steady_number: bool,
+    },
+    /// More than numbers varies among the plain build's own runs.
+    Unrepeatable {
         line: usize,
     },
-    /// The plain build's own runs have too little in common.
-    Unrepeatable,
     Differ {
         line: usize,
         plain: String,
@@ -21,90 +35,104 @@ pub enum Agreement {
     },
 }
 
+#[derive(Debug, PartialEq)]
+pub struct NoisyLine {
+    pub number: usize,
+    /// With a star for each number that varies.
+    pub masked: String,
+}
+
 pub fn without_lines(output: &[u8], containing: &[String]) -> Vec<u8> {
     let is_kept = |line: &&[u8]| !containing.iter().any(|text| line.contains_str(text));
     output.lines_with_terminator().filter(is_kept).flatten().copied().collect()
 }
 
-/// Each side has the output of at least one run. Only the plain build decides what is noise: a word that
+/// Without what options such as `-lory-codegen-emit-rtc-print` make a program say.
+pub fn without_traces(errors: &[u8]) -> Vec<u8> {
+    errors.lines_with_terminator().filter(|line| !line.starts_with(b"lory: ")).flatten().copied().collect()
+}
+
+/// Each side has the output of at least one run. Only the plain build decides what is noise: a number that
 /// varies with Lory alone is a fault.
 pub fn compare(plain: &[&[u8]], optimized: &[&[u8]]) -> Agreement {
-    if plain.iter().chain(optimized).all_equal() {
-        return Agreement::Exact;
-    }
-    let Some(patterns) = patterns(plain) else { return Agreement::Unrepeatable };
-    for output in optimized {
-        let lines = output.lines_with_terminator().collect_vec();
-        let fits = |&index: &usize| {
-            patterns.get(index).zip(lines.get(index)).is_some_and(|(own, line)| own.fits(line))
+    let [plain, optimized] = [plain, optimized].map(|outputs| {
+        outputs.iter().map(|output| output.lines_with_terminator().collect_vec()).collect_vec()
+    });
+    let (mut noisy, mut has_steady_number) = (Vec::new(), false);
+    for index in 0..plain.iter().chain(&optimized).map(Vec::len).max().unwrap_or(0) {
+        let [before, after] =
+            [&plain, &optimized].map(|runs| runs.iter().map(|lines| lines.get(index).copied()).collect_vec());
+        let line = index + 1;
+        let differing = if let Ok(steady) = before.iter().all_equal_value() {
+            has_steady_number |= steady.is_some_and(|text| text.iter().any(u8::is_ascii_digit));
+            after.iter().find(|text| *text != steady)
+        } else {
+            let Some(pattern) = Pattern::of(&before) else { return Agreement::Unrepeatable { line } };
+            has_steady_number |= pattern.numbers.iter().any(Option::is_some);
+            noisy.push(NoisyLine { number: line, masked: shown(Some(&pattern.masked())) });
+            after.iter().find(|text| !text.is_some_and(|text| pattern.fits(text)))
         };
-        if let Some(index) = (0..patterns.len().max(lines.len())).find(|index| !fits(index)) {
-            return Agreement::Differ {
-                line: index + 1,
-                plain: shown(patterns.get(index).map(|pattern| pattern.line)),
-                optimized: shown(lines.get(index).copied()),
-            };
+        if let Some(&text) = differing {
+            return Agreement::Differ { line, plain: shown(before[0]), optimized: shown(text) };
         }
     }
-    let has_content = patterns.iter().any(Pattern::has_result);
-    match patterns.iter().position(|pattern| pattern.words.is_some()) {
-        Some(index) if has_content => Agreement::ApartFromNoise { line: index + 1 },
-        _ => Agreement::Unrepeatable,
-    }
+    Agreement::Alike { noisy, has_steady_number }
 }
 
-/// What all runs of the plain build print on one line.
+/// A line, as its numbers and the texts around them.
 struct Pattern<'a> {
-    line: &'a [u8],
-    /// If the line varies: its words, with `None` for those that do.
-    words: Option<Vec<Option<&'a [u8]>>>,
+    texts: Vec<&'a [u8]>,
+    /// `None` for those that vary.
+    numbers: Vec<Option<&'a [u8]>>,
 }
 
-impl Pattern<'_> {
-    /// The label of a number that varies is none.
-    fn has_result(&self) -> bool {
-        let is_number = |word: &&[u8]| word.iter().any(u8::is_ascii_digit);
-        self.words.as_ref().is_none_or(|words| words.iter().flatten().any(is_number))
+impl<'a> Pattern<'a> {
+    fn of_line(line: &'a [u8]) -> Pattern<'a> {
+        // One letter for each byte, so that positions carry over.
+        let ascii: String =
+            line.iter().map(|&byte| if byte.is_ascii() { byte.into() } else { '?' }).collect();
+        let (mut pattern, mut end) = (Pattern { texts: Vec::new(), numbers: Vec::new() }, 0);
+        for number in NUMBER.find_iter(&ascii) {
+            pattern.texts.push(&line[end..number.start()]);
+            pattern.numbers.push(Some(&line[number.range()]));
+            end = number.end();
+        }
+        pattern.texts.push(&line[end..]);
+        pattern
+    }
+
+    /// What all versions of a line share; nothing if one is missing, or if their texts differ.
+    fn of(versions: &[Option<&'a [u8]>]) -> Option<Pattern<'a>> {
+        let mut shared = Pattern::of_line(versions[0]?);
+        for version in &versions[1..] {
+            let other = Some(Pattern::of_line((*version)?)).filter(|other| other.texts == shared.texts)?;
+            for (number, other) in shared.numbers.iter_mut().zip(other.numbers) {
+                number.take_if(|number| Some(*number) != other);
+            }
+        }
+        Some(shared)
     }
 
     fn fits(&self, line: &[u8]) -> bool {
-        let Some(expected) = &self.words else { return self.line == line };
-        let found = words(line);
-        found.len() == expected.len()
-            && expected.iter().zip(found).all(|(own, word)| own.is_none_or(|own| own == word))
+        let found = Pattern::of_line(line);
+        found.texts == self.texts
+            && self
+                .numbers
+                .iter()
+                .zip(found.numbers)
+                .all(|(wanted, found)| wanted.is_none() || *wanted == found)
     }
-}
 
-fn patterns<'a>(outputs: &[&'a [u8]]) -> Option<Vec<Pattern<'a>>> {
-    let pattern = |versions: Vec<&'a [u8]>| {
-        if versions.iter().all_equal() {
-            return Some(Pattern { line: versions[0], words: None });
-        }
-        let columns = transpose(versions.iter().map(|line| words(line)).collect())?;
-        let steady = columns.into_iter().map(|column| column.into_iter().all_equal_value().ok());
-        Some(Pattern { line: versions[0], words: Some(steady.collect()) })
-    };
-    let lines = outputs.iter().map(|output| output.lines_with_terminator().collect());
-    transpose(lines.collect())?.into_iter().map(pattern).collect()
-}
-
-/// Nothing if the rows differ in length.
-fn transpose<T: Copy>(rows: Vec<Vec<T>>) -> Option<Vec<Vec<T>>> {
-    let length = rows.iter().map(Vec::len).all_equal_value().ok()?;
-    Some((0..length).map(|index| rows.iter().map(|row| row[index]).collect()).collect())
-}
-
-/// Commas separate too, or a timing would hide the result beside it in a line of CSV.
-fn words(line: &[u8]) -> Vec<&[u8]> {
-    line.fields_with(|letter| letter.is_whitespace() || ",;".contains(letter)).collect()
+    fn masked(&self) -> Vec<u8> {
+        let numbers = self.numbers.iter().map(|number| number.unwrap_or(b" *"));
+        self.texts.iter().copied().interleave(numbers).flatten().copied().collect()
+    }
 }
 
 fn shown(line: Option<&[u8]>) -> String {
     let Some(line) = line else { return "(the output has ended)".into() };
     let letters = line.trim_end_with(|letter| letter == '\n').chars().take(MAX_SHOWN_CHARACTERS);
-    letters
-        .map(|letter| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() })
-        .collect()
+    printable(&letters.collect::<String>())
 }
 
 #[cfg(test)]
@@ -117,9 +145,16 @@ mod tests {
 
     #[test]
     fn a_timing_does_not_hide_the_result_beside_it() {
-        let plain = ["n 9\nsum=7,1.52 s\n", "n 9\nsum=7,1.49 s\n"];
-        assert_eq!(of(plain, ["n 9\nsum=7,0.1 s\n"; 2]), Agreement::ApartFromNoise { line: 2 });
-        assert!(matches!(of(plain, ["n 9\nsum=8,0.1 s\n"; 2]), Agreement::Differ { line: 2, .. }));
+        for separator in [",", "|ns=", "_", "x", "/", " "] {
+            let line = |sum, time| format!("Results\nsum={sum}{separator}{time:>6} s\n");
+            let [first, second] = [line("7", "1.52"), line("7", "9e-01")];
+            let agreement = of([&first, &second], [&line("7", "0.1"); 2]);
+            assert!(matches!(agreement, Agreement::Alike { has_steady_number: true, .. }), "{separator}");
+            for sum in ["8", "-7", "7.5", "nan"] {
+                let agreement = of([&first, &second], [&line(sum, "0.1"); 2]);
+                assert!(matches!(agreement, Agreement::Differ { line: 2, .. }), "{sum}{separator}");
+            }
+        }
     }
 
     #[test]
@@ -134,8 +169,11 @@ mod tests {
     }
 
     #[test]
-    fn nothing_but_noise_is_no_match() {
-        assert_eq!(of(["sum 1\n", "sum 2\n"], ["sum 3\n"; 2]), Agreement::Unrepeatable);
-        assert_eq!(of(["1\n", "1\n2\n"], ["1\n"; 2]), Agreement::Unrepeatable);
+    fn neither_a_heading_nor_noise_is_a_result() {
+        let noisy = vec![NoisyLine { number: 2, masked: "sum *".into() }];
+        let agreement = of(["Results\nsum 1\n", "Results\nsum 2\n"], ["Results\nsum 3\n"; 2]);
+        assert_eq!(agreement, Agreement::Alike { noisy, has_steady_number: false });
+        assert_eq!(of(["1\n", "1\n2\n"], ["1\n"; 2]), Agreement::Unrepeatable { line: 2 });
+        assert_eq!(of(["1 yes\n", "1 no\n"], ["1 yes\n"; 2]), Agreement::Unrepeatable { line: 1 });
     }
 }

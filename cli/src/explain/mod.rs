@@ -21,6 +21,7 @@ use lory_report::{Nest, Verdict};
 use self::source::Sources;
 use self::survey::Survey;
 use crate::arguments::{self, Argument};
+use crate::text::printable;
 use crate::unit::{Language, Unit};
 
 #[derive(clap::Args)]
@@ -47,10 +48,14 @@ pub struct Request {
 pub fn run(request: &Request) -> Result<ExitCode> {
     let survey = match database_at(&request.file) {
         Some(path) => Survey::of_project(database::read(&path, &request.flags)?)?,
-        None => Survey::of_file(&Unit::of_file(&request.file, &without_sources(&request.flags))?)?,
+        None => {
+            let unit = Unit::of_file(&request.file, &request.flags)?;
+            Survey::of_file(&Unit { flags: without_sources(&unit.flags), ..unit })?
+        }
     };
     for failure in &survey.failures {
-        eprintln!("{}\nlory: error: {} does not compile", failure.message, failure.file);
+        let (message, file) = (printable(&failure.message), printable(&failure.file));
+        eprintln!("{message}\nlory: error: {file} does not compile");
     }
     let is_shown = |nest: &&Nest| request.all || nest.verdict != Verdict::SingleLoop;
     let shown: Vec<_> = survey.nests.iter().filter(is_shown).collect();
@@ -62,7 +67,7 @@ pub fn run(request: &Request) -> Result<ExitCode> {
         let page = html::page(&request.file, &survey, &shown, &Sources::of(&shown));
         fs::write(path, page.into_string()).with_context(|| format!("cannot write {}", path.display()))?;
         terminal::write_summary(&mut out, &survey)?;
-        writeln!(out, "Wrote {}", path.display())?;
+        writeln!(out, "Wrote {}", printable(&path.to_string_lossy()))?;
     } else {
         write_all(&mut out, &survey, &shown)?;
     }
@@ -89,5 +94,5 @@ fn database_at(path: &Path) -> Option<PathBuf> {
     if path.is_dir() {
         return Some(path.join("compile_commands.json"));
     }
-    path.extension().is_some_and(|extension| extension == "json").then(|| path.into())
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")).then(|| path.into())
 }

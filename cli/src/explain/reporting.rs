@@ -33,8 +33,8 @@ pub fn compile(compiler: &Compiler, unit: &Unit, options: &Options) -> Result<Co
     // The plugin writes nothing for a file without loops.
     fs::write(&report, "")?;
     let flags = reporting_flags(unit, scratch.path())?;
-    let mut command = unit.with_lory(compiler, &flags, options.clone().with_report(&report))?;
-    let output = command.stdin(Stdio::null()).output();
+    let mut compilation = unit.with_lory(compiler, &flags, options.clone().with_report(&report))?;
+    let output = compilation.command.stdin(Stdio::null()).output();
     let output = output
         .with_context(|| format!("cannot run {} in {}", compiler.program.display(), unit.folder.display()))?;
     if !output.status.success() {

@@ -5,8 +5,7 @@ use std::fs;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use chardetng::EncodingDetector;
-use encoding_rs::Encoding;
+use encoding_rs::UTF_8;
 use itertools::Itertools;
 use lory_report::{Location, Nest};
 
@@ -31,7 +30,6 @@ impl Sources {
 
 pub struct Source {
     bytes: Vec<u8>,
-    encoding: &'static Encoding,
     /// In UTF-8, without their endings.
     pub lines: Vec<String>,
 }
@@ -40,19 +38,23 @@ impl Source {
     fn new(bytes: Vec<u8>) -> Source {
         // Compilers also end a line at a carriage return alone.
         let bytes = bytes.replace("\r\n", "\n").replace("\r", "\n");
-        let mut detector = EncodingDetector::new();
-        detector.feed(&bytes, true);
-        let encoding = detector.guess(None, true);
-        let lines = encoding.decode(&bytes).0.lines().map(String::from).collect();
-        Source { bytes, encoding, lines }
+        let lines = decode(&bytes).lines().map(String::from).collect();
+        Source { bytes, lines }
     }
 
     /// A compiler's column counts the file's own bytes.
     fn offset(&self, line: usize, column: usize) -> usize {
         let (bytes, text) = (self.bytes.lines().nth(line).unwrap_or_default(), &self.lines[line]);
-        let before = self.encoding.decode(&bytes[..column.saturating_sub(1).min(bytes.len())]).0;
+        let before = decode(&bytes[..column.saturating_sub(1).min(bytes.len())]);
         text.floor_char_boundary(before.len().max(indentation(text)))
     }
+}
+
+/// As UTF-8, which is what the compilers take it for. The renderer shows ASCII's control characters as symbols,
+/// but would pass on the others.
+fn decode(bytes: &[u8]) -> String {
+    let text = UTF_8.decode_with_bom_removal(bytes).0;
+    text.replace(|letter: char| letter.is_control() && !letter.is_ascii(), "\u{fffd}")
 }
 
 #[derive(Clone, Copy)]
@@ -133,7 +135,8 @@ mod tests {
             latin1,
         ] {
             let source = Source::new(bytes.to_vec());
-            assert_eq!(source.lines, ["\t/* café crème */ for (;;)"]);
+            let comment = if bytes == latin1 { "caf\u{fffd} cr\u{fffd}me" } else { "café crème" };
+            assert_eq!(source.lines, [format!("\t/* {comment} */ for (;;)")]);
             assert_eq!(&source.lines[0][place(&source, 0, bytes.find("for").unwrap() + 1).token()], "for");
             assert!(place(&source, 0, 999).token().is_empty());
         }

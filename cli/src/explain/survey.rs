@@ -13,6 +13,7 @@ use super::database::BadEntry;
 use super::reporting::{compile, compile_leniently, shown};
 use crate::compiler::Compiler;
 use crate::options::Options;
+use crate::text::printable;
 use crate::unit::Unit;
 
 /// The document that `--json` prints. Its paths are relative to the current folder if they lie within it.
@@ -39,7 +40,7 @@ impl Survey {
         match compile(&Compiler::find(unit.language)?, unit, &Options::inherited()?)? {
             Ok(nests) => Ok(Survey::new(nests, Vec::new(), [unit])),
             Err(errors) => {
-                eprintln!("{errors}");
+                eprintln!("{}", printable(&errors));
                 bail!("{} does not compile", shown(&unit.source))
             }
         }
@@ -58,7 +59,7 @@ impl Survey {
         let progress =
             ProgressBar::new(units.len() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
         let each = |unit: &Unit| {
-            progress.set_message(shown(&unit.source));
+            progress.set_message(printable(&shown(&unit.source)));
             let compiler = compilers[&unit.language].as_ref().map_err(|error| anyhow!("{error:#}"));
             let compiled = compiler.and_then(|compiler| compile_leniently(compiler, unit.clone(), &options));
             progress.inc(1);

@@ -11,6 +11,7 @@ use lory_report::{Assumption, Verdict};
 use super::source::{Place, Sources};
 use super::survey::Survey;
 use super::wording::{self, Account};
+use crate::text::printable;
 
 /// Of a nest, from its head. The blocker's line is shown wherever it is.
 const MAX_LINES: usize = 8;
@@ -22,14 +23,16 @@ pub fn diagnostic(account: &Account, sources: &Sources) -> String {
         Verdict::Missed => Level::WARNING,
         Verdict::SingleLoop => Level::INFO,
     };
-    let title = Group::with_title(level.with_name(account.verdict).primary_title(&account.headline));
-    let function = format!("in {}", nest.function);
+    let title =
+        Group::with_title(level.with_name(account.verdict).primary_title(printable(&account.headline)));
+    let function = format!("in {}", printable(&nest.function));
     let located = match (sources.place(nest.location.as_ref()), &nest.location) {
         (Some(head), _) => {
             title.elements(snippets(head, function, sources.place(nest.blocker.as_ref()), account.blocker))
         }
         (None, location) => {
-            let origin = location.as_ref().map(|own| Origin::path(&own.file).line(own.line as usize));
+            let origin =
+                location.as_ref().map(|own| Origin::path(printable(&own.file)).line(own.line as usize));
             title.elements(origin).element(Level::NOTE.message(function))
         }
     };
@@ -40,8 +43,8 @@ pub fn diagnostic(account: &Account, sources: &Sources) -> String {
         }
     };
     let group = located
-        .elements(notes.into_iter().map(|note| Level::NOTE.message(note)))
-        .elements(account.mend.map(|mend| Level::HELP.message(mend)));
+        .elements(notes.into_iter().map(|note| Level::NOTE.message(printable(&note))))
+        .elements(account.mend.map(|mend| Level::HELP.message(printable(mend))));
     Renderer::styled().note(AnsiColor::BrightGreen.on_default().bold()).render(&[group])
 }
 
@@ -83,7 +86,7 @@ struct Excerpt<'a> {
 impl<'a> Excerpt<'a> {
     fn snippet(&self) -> Snippet<'a, Annotation<'a>> {
         let text = self.place.source.lines[self.lines.clone()].join("\n");
-        Snippet::source(text).line_start(self.lines.start + 1).path(self.place.file)
+        Snippet::source(text).line_start(self.lines.start + 1).path(printable(self.place.file))
     }
 
     fn start_of(&self, line: usize) -> usize {
