@@ -116,7 +116,13 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
         if !enough {
             println!("FAIL  {generator:?}: under {:.0}% of the inputs were transformed", 100.0 * least_share);
         }
-        score += Score::of_one(enough && statistics.score().failed == 0);
+        let is_missing =
+            |kind: &&str| generator == Generator::Nests && statistics.count(nests::DATA_HEADING, kind) == 0;
+        let missing = nests::DATA_KINDS.into_iter().find(is_missing);
+        if let Some(kind) = missing {
+            println!("FAIL  {generator:?}: no nest with {kind} ran");
+        }
+        score += Score::of_one(enough && missing.is_none() && statistics.score().failed == 0);
     }
     Ok(score)
 }

@@ -11,7 +11,11 @@ use super::trial::{Agreement, Trial};
 use super::{Campaign, Finding};
 use crate::diagnostics;
 use crate::fault::Fault;
-use crate::nest::ValidKernel;
+use crate::nest::{ValidKernel, print};
+
+/// The heading of the kinds of data that a compiler is apt to confuse.
+pub const DATA_HEADING: &str = "Data in nests that ran";
+pub const DATA_KINDS: [&str; 4] = ["mixed widths", "unusual types", "views", "views in register tiles"];
 
 pub fn try_seed(campaign: &Campaign, seed: u64) -> Result<Finding> {
     let trial = Trial::generate(campaign.toolchain, &campaign.options.lory, &campaign.machine, seed);
@@ -33,12 +37,22 @@ fn coverage(trial: &Trial, Agreement { nests, program_stderr }: &Agreement) -> C
     let checks = diagnostics::passed_checks(program_stderr).collect_vec();
     let mut coverage = Coverage { transformed: !checks.is_empty(), ..Coverage::default() };
     let mut note = |heading, feature: &str| coverage.features.insert((heading, feature.into()));
+    let print::DataTypes { elements, has_views } = print::data_types(&trial.kernel);
+    let is_mixed = !elements.iter().map(|element| element.bytes()).all_equal();
+    let is_unusual = elements.iter().any(|element| !element.is_usual());
     for nest in nests {
         if !checks.iter().any(|check| nest.region.as_deref() == Some(check.region)) {
             note("Not run", &nest.name);
             continue;
         }
         note("Families that ran", trial.kernel.family());
+        let kinds = [is_mixed, is_unusual, has_views, has_views && nest.message.contains("register")];
+        DATA_KINDS
+            .iter()
+            .zip(kinds)
+            .filter(|(_, has)| *has)
+            .for_each(|(kind, _)| _ = note(DATA_HEADING, kind));
+        elements.iter().for_each(|element| _ = note("Types in nests that ran", &element.name()));
         note("Targets", trial.setup.target);
         let words = diagnostics::transformations(&nest.message);
         words.for_each(|word| _ = note("Transformations that ran", word));

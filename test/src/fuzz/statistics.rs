@@ -48,6 +48,10 @@ impl Statistics {
         self.score
     }
 
+    pub(super) fn count(&self, heading: &str, feature: &str) -> usize {
+        self.features.get(heading).and_then(|counts| counts.get(feature)).copied().unwrap_or(0)
+    }
+
     pub(super) fn transformed_share(&self) -> f64 {
         self.transformed as f64 / self.score.passed.max(1) as f64
     }

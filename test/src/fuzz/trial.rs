@@ -108,8 +108,19 @@ mod tests {
     fn generated_and_shrunk_kernels_have_no_undefined_behaviour() {
         let toolchain = Toolchain::find(crate::toolchain::Llvm::Version22, "unused".into()).unwrap();
         let (lory, machine) = (LorySettings::default(), Abilities::probe(&toolchain).unwrap());
-        for seed in 0..24 {
-            let trial = Trial::generate(&toolchain, &lory, &machine, seed);
+        let trials = |seeds: std::ops::Range<u64>| {
+            seeds.map(|seed| Trial::generate(&toolchain, &lory, &machine, seed))
+        };
+        // Later seeds are taken only for a type, with or without views, that none of them has had.
+        let mut seen = std::collections::BTreeSet::new();
+        let has_news = |trial: &Trial| {
+            let print::DataTypes { elements, has_views } = print::data_types(&trial.kernel);
+            let before = seen.len();
+            seen.extend(elements.into_iter().map(|element| (element, has_views && element.is_dense())));
+            seen.len() > before
+        };
+        for trial in trials(0..12).chain(trials(12..150).filter(has_news)) {
+            let seed = trial.seed;
             let build = Build { level: 0, ..Build::native(Optimizer::Plain) }
                 .with_flags(&["-fsanitize=undefined", "-fno-sanitize-recover=all"]);
             let shrunk = trial.kernel.simpler(10 + seed as usize).flatten().next();

@@ -289,7 +289,8 @@ impl<'a> Run<'a> {
 
     fn place(&mut self, place: &Place) {
         if let Place::Element(access) = place {
-            self.access(access, 0);
+            let stored = self.kernel.array(access.array).element;
+            self.access(access, access.view.map_or(0, |view| (view.element.bytes() - 1) / stored.bytes()));
         }
     }
 

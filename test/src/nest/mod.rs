@@ -1,9 +1,10 @@
 //! Random loop nests, as trees that print as C.
 //!
 //! A kernel never states how large its arrays are: [`layout`] derives that from the subscripts that its
-//! calls reach. Integer data is unsigned, and no float becomes an integer. So any tree is free of
+//! calls reach. Integer arithmetic is unsigned, and no float becomes an integer. So any tree is free of
 //! undefined behaviour, which lets generators and the shrinker change trees at will.
 
+mod element;
 pub mod generate;
 mod index;
 mod layout;
@@ -13,6 +14,7 @@ mod tree;
 
 use itertools::Itertools;
 
+use self::element::Element;
 use self::index::SIZE_NAMES;
 use self::layout::{Layout, Unfit};
 use self::tree::Statement;
@@ -147,36 +149,6 @@ impl Storage {
 
     fn is_pointer(self) -> bool {
         !matches!(self, Self::Global | Self::Local)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Element {
-    U8,
-    U16,
-    U32,
-    U64,
-    F32,
-    F64,
-}
-
-impl Element {
-    fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
-    }
-
-    fn bytes(self) -> i64 {
-        match self {
-            Self::U8 => 1,
-            Self::U16 => 2,
-            Self::U32 | Self::F32 => 4,
-            Self::U64 | Self::F64 => 8,
-        }
-    }
-
-    /// The type to compute in. C would promote the narrow ones to `int`, which can overflow.
-    fn promoted(self) -> Self {
-        if matches!(self, Self::U8 | Self::U16) { Self::U32 } else { self }
     }
 }
 

@@ -188,6 +188,7 @@ fn simpler_condition(condition: &Condition) -> Vec<Condition> {
 fn simpler_place(place: &Place) -> Vec<Place> {
     let Place::Element(access) = place else { return Vec::new() };
     let mut variants = Variants::<Access>::of(access);
+    variants.edit_if(access.view.is_some(), |access| access.view = None);
     for (dimension, subscript) in access.subscripts.iter().enumerate() {
         variants.replace(simpler_index(subscript), |access, simpler| access.subscripts[dimension] = simpler);
     }

@@ -48,6 +48,15 @@ pub struct Access {
     pub subscripts: Vec<Index>,
     /// The member, where the array holds records.
     pub field: usize,
+    pub view: Option<View>,
+}
+
+/// An element's memory, seen as another type. A wider one reaches into the next elements.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct View {
+    pub element: Element,
+    /// In bytes.
+    pub offset: i64,
 }
 
 pub const FIELD_NAMES: [&str; 3] = ["x", "y", "z"];
@@ -206,7 +215,7 @@ impl Condition {
 
 impl ArrayId {
     pub fn access(self, subscripts: Vec<Index>) -> Access {
-        Access { array: self, subscripts, field: 0 }
+        Access { array: self, subscripts, field: 0, view: None }
     }
 
     pub fn at(self, subscripts: Vec<Index>) -> Place {

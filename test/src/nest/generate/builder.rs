@@ -17,6 +17,16 @@ pub struct Builder {
     /// Most data has this type and this storage, as in a real program.
     pub element: Element,
     storage: Storage,
+    variety: Variety,
+}
+
+/// How far a kernel's data strays from one usual type.
+#[derive(Clone, Copy, Default)]
+pub struct Variety {
+    /// Arrays often differ in width, and floats meet integers.
+    pub mixed: bool,
+    pub unusual: bool,
+    pub views: bool,
 }
 
 const STORAGES: [(u32, Storage); 9] = [
@@ -40,16 +50,30 @@ const ELEMENTS: [(u32, Element); 6] = [
     (1, Element::U8),
 ];
 
+const UNUSUAL_ELEMENTS: [(u32, Element); 10] = [
+    (2, Element::Bool),
+    (1, Element::I8),
+    (1, Element::I16),
+    (3, Element::U128),
+    (1, Element::U7),
+    (1, Element::U24),
+    (1, Element::U37),
+    (1, Element::U100),
+    (3, Element::F16),
+    (3, Element::F80),
+];
+
 impl Builder {
-    pub fn new(rng: ChaCha8Rng) -> Self {
+    pub fn new(rng: ChaCha8Rng, variety: Variety) -> Self {
         let mut b = Self {
             rng,
             arrays: Vec::new(),
             scalars: Vec::new(),
             element: Element::F64,
             storage: Storage::Flat,
+            variety,
         };
-        b.element = b.weighted(&ELEMENTS);
+        b.element = b.any_element();
         b.storage = b.weighted(&STORAGES);
         b
     }
@@ -83,9 +107,19 @@ impl Builder {
         Value::Sixteenths(self.rng.random_range(1..16))
     }
 
+    fn any_element(&mut self) -> Element {
+        let is_unusual = self.variety.unusual && (!self.variety.mixed || self.chance(0.6));
+        self.weighted(if is_unusual { &UNUSUAL_ELEMENTS } else { &ELEMENTS })
+    }
+
     pub fn array(&mut self, rank: usize) -> ArrayId {
-        let other = self.weighted(&ELEMENTS);
-        let mixes = other.is_float() == self.element.is_float() && self.chance(0.15);
+        let other = self.any_element();
+        let is_alike = other.is_float() == self.element.is_float();
+        let mixes = match (self.variety.mixed, is_alike) {
+            (true, true) => self.chance(0.9),
+            (true, false) => self.chance(0.4),
+            (false, _) => is_alike && self.chance(0.15),
+        };
         self.array_of(if mixes { other } else { self.element }, rank)
     }
 

@@ -289,7 +289,12 @@ impl Generator<'_> {
             Some(&(counter, size)) => self.subscript(counter, size),
             None => Index::from(dimension as i64 % 2),
         });
-        Access { array, subscripts: subscripts.collect(), field: self.b.count(0..=FIELD_NAMES.len() - 1) }
+        Access {
+            array,
+            subscripts: subscripts.collect(),
+            field: self.b.count(0..=FIELD_NAMES.len() - 1),
+            view: None,
+        }
     }
 
     fn subscript(&mut self, counter: Counter, size: Size) -> Index {

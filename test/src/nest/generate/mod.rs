@@ -7,13 +7,16 @@ mod recurrences;
 mod stencils;
 mod timed;
 mod twists;
+mod views;
+
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use self::builder::Builder;
+use self::builder::{Builder, Variety};
 pub use self::timed::timed_kernel;
 use super::layout::Unfit;
 use super::tree::Statement;
@@ -24,9 +27,13 @@ use super::{
 
 type Family = (&'static str, fn(&mut Builder) -> Vec<Statement>);
 
+const PRODUCT: Family = ("product", dense::products);
+/// Packing copies elements by type, so views are most dangerous in products.
+const PRODUCTS_AMONG_VIEWS: f64 = 0.4;
+
 const FAMILIES: [(u32, Family); 14] = [
     (32, ("freeform", freeform::nests)),
-    (14, ("product", dense::products)),
+    (14, PRODUCT),
     (4, ("matrix-vector", dense::matrix_vector)),
     (5, ("scratch-row", dense::scratch_row)),
     (6, ("convolution", dense::convolution)),
@@ -43,15 +50,23 @@ const FAMILIES: [(u32, Family); 14] = [
 
 /// The same seed gives the same kernel on every machine.
 pub fn kernel(seed: u64, restrict: bool) -> ValidKernel {
-    fit(unfitted_kernel(seed, restrict))
+    let mut rng = ChaCha8Rng::seed_from_u64(!seed);
+    let variety = Variety {
+        mixed: rng.random_bool(0.25),
+        unusual: rng.random_bool(0.25),
+        views: rng.random_bool(0.25),
+    };
+    fit(unfitted_kernel(seed, restrict, variety))
 }
 
 /// Its calls may be too large.
-fn unfitted_kernel(seed: u64, restrict: bool) -> Kernel {
-    let mut b = Builder::new(ChaCha8Rng::seed_from_u64(seed));
-    let (family, build) = b.weighted(&FAMILIES);
+fn unfitted_kernel(seed: u64, restrict: bool, variety: Variety) -> Kernel {
+    let mut b = Builder::new(ChaCha8Rng::seed_from_u64(seed), variety);
+    let (family, build) =
+        if variety.views && b.chance(PRODUCTS_AMONG_VIEWS) { PRODUCT } else { b.weighted(&FAMILIES) };
     let mut body = build(&mut b);
     twists::apply(&mut b, &mut body);
+    let kept_apart = if variety.views { views::apply(&mut b, &mut body) } else { BTreeSet::new() };
     // LLVM takes it that memory behind a restrict pointer is not read after a longjmp.
     let returns_early = b.chance(0.5);
     let restrict = restrict && (returns_early || !can_exit(&body));
@@ -70,7 +85,7 @@ fn unfitted_kernel(seed: u64, restrict: bool) -> Kernel {
     ]);
     let mut calls = calls(&mut b);
     if !restrict && b.chance(0.7) {
-        let overlapping = overlapping_calls(&mut b);
+        let overlapping = overlapping_calls(&mut b, &kept_apart);
         calls.extend(overlapping);
     }
     if size_source == SizeSource::Constants {
@@ -132,11 +147,11 @@ fn calls(b: &mut Builder) -> Vec<Call> {
 }
 
 /// Calls in which a run-time check must fail, or only just pass.
-fn overlapping_calls(b: &mut Builder) -> Vec<Call> {
+fn overlapping_calls(b: &mut Builder, kept_apart: &BTreeSet<ArrayId>) -> Vec<Call> {
     let can_overlap =
         |&id: &usize| b.arrays[id].storage.is_pointer() && b.arrays[id].storage != Storage::Records;
     let pairs = (0..b.arrays.len())
-        .filter(can_overlap)
+        .filter(|id| can_overlap(id) && !kept_apart.contains(&ArrayId(*id)))
         .permutations(2)
         .filter(|pair| b.arrays[pair[0]].element == b.arrays[pair[1]].element)
         .map(|pair| (ArrayId(pair[0]), ArrayId(pair[1])))

@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::builder::Builder;
+use super::builder::{Builder, Variety};
 use super::unfitted_kernel;
 use crate::nest::layout::MOST_TIMED_ASSIGNMENTS;
 use crate::nest::{Call, Kernel, Origin, Purpose, Sizes, ValidKernel};
@@ -36,8 +36,8 @@ struct Shape {
 
 /// Nothing if the kernel has too little work at any size.
 pub fn timed_kernel(seed: u64) -> Option<ValidKernel> {
-    let mut b = Builder::new(ChaCha8Rng::seed_from_u64(seed));
-    let kernel = unfitted_kernel(b.rng.random(), b.chance(0.25));
+    let mut b = Builder::new(ChaCha8Rng::seed_from_u64(seed), Variety::default());
+    let kernel = unfitted_kernel(b.rng.random(), b.chance(0.25), Variety::default());
     let slack = b.weighted(&[(4, 0), (1, 5)]);
     let with_sizes = |sizes| {
         let call = Call { sizes, slack, overlap: None, guards_end: false, origin: Origin::Zero };

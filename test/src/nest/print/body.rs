@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Printer;
 use crate::nest::index::{Atom, COUNTER_NAMES, Index};
 use crate::nest::tree::{
-    Access, Binary, Condition, FIELD_NAMES, Loop, Place, Relation, Statement, Unary, Value,
+    Access, Binary, Condition, FIELD_NAMES, Loop, Place, Relation, Statement, Unary, Value, View,
 };
 use crate::nest::{ArrayId, Element, Storage};
 
@@ -124,6 +124,7 @@ impl<'a> Printer<'a> {
     fn element(&self, place: &Place) -> Element {
         match place {
             Place::Scalar(scalar) => self.kernel.scalars[scalar.0].element,
+            Place::Element(Access { view: Some(view), .. }) => view.element,
             Place::Element(access) => self.kernel.array(access.array).element,
         }
     }
@@ -133,6 +134,12 @@ impl<'a> Printer<'a> {
             Place::Scalar(scalar) => {
                 self.scalars.insert(*scalar);
                 scalar.name()
+            }
+            Place::Element(access @ Access { view: Some(View { element, offset }), .. }) => {
+                self.has_views = true;
+                let is_aligned = element.bytes() <= self.kernel.array(access.array).element.bytes();
+                let view = if is_aligned { "VIEW" } else { "UNALIGNED_VIEW" };
+                format!("{view}({}, {}, {offset})", element.name(), self.access(access))
             }
             Place::Element(access) => self.access(access),
         }
@@ -255,7 +262,7 @@ impl<'a> Printer<'a> {
     /// An expression of the promoted type `wanted`.
     fn value(&mut self, value: &Value, wanted: Element) -> String {
         let is_float = wanted.is_float();
-        let suffix = if wanted == Element::F32 { "f" } else { "" };
+        let suffix = wanted.suffix();
         match value {
             Value::Read(place) => convert(self.place(place), self.element(place), wanted),
             Value::Sixteenths(count) if is_float => format!("{:?}{suffix}", f64::from(*count) / 16.0),
@@ -280,7 +287,7 @@ impl<'a> Printer<'a> {
                     (Binary::Subtract, _) => format!("({left} - {right})"),
                     (Binary::Multiply, _) => format!("({left} * {right})"),
                     (Binary::Divide, true) => format!("({left} / {right})"),
-                    (Binary::Divide, false) => format!("({left} / ({right} | 1))"),
+                    (Binary::Divide, false) => format!("({left} / ({right} | ({})1))", wanted.name()),
                     (Binary::Min, _) => format!("MIN({left}, {right})"),
                     (Binary::Max, _) => format!("MAX({left}, {right})"),
                     (Binary::Difference, true) => format!("__builtin_fabs{suffix}({left} - {right})"),

@@ -26,6 +26,20 @@ pub fn program(kernel: &ValidKernel) -> String {
     )
 }
 
+/// The types of the arrays that a kernel uses.
+pub struct DataTypes {
+    pub elements: BTreeSet<Element>,
+    /// Some array is also reached through another type.
+    pub has_views: bool,
+}
+
+pub fn data_types(kernel: &ValidKernel) -> DataTypes {
+    let mut printer = Printer::new(kernel, "kernel");
+    printer.body();
+    let elements = printer.arrays.iter().map(|&id| printer.kernel.array(id).element).collect();
+    DataTypes { elements, has_views: printer.has_views }
+}
+
 pub fn copies_agree(output: &str) -> bool {
     matches!(output.split_whitespace().collect_vec()[..], ["kernel", own, "reference", expected] if own == expected)
 }
@@ -43,6 +57,7 @@ struct Printer<'a> {
     /// What the body mentions. Nothing else is declared, which keeps a shrunk kernel short.
     arrays: BTreeSet<ArrayId>,
     scalars: BTreeSet<ScalarId>,
+    has_views: bool,
 }
 
 impl<'a> Printer<'a> {
@@ -57,6 +72,7 @@ impl<'a> Printer<'a> {
             cursors: Vec::new(),
             arrays: BTreeSet::new(),
             scalars: BTreeSet::new(),
+            has_views: false,
         }
     }
 
@@ -248,12 +264,5 @@ impl ArrayId {
 impl ScalarId {
     fn name(self) -> String {
         format!("s{}", self.0)
-    }
-}
-
-impl Element {
-    /// As the runtime's typedefs have it.
-    fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
     }
 }
