@@ -1,17 +1,12 @@
 //! Whatever the machine and the options, the plan for a random nest passes the checker.
 
-#[path = "../../scop/tests/properties/nests.rs"]
-mod nests;
-
-use std::cell::RefCell;
-
 use lory_optimizer::{CacheSizes, Decline, Machine, Options, describe, optimize, rewrite};
+use lory_properties::Trials;
+use lory_properties::nests::{Assignment, Element, Nest, nest};
 use lory_scop::checker::{CheckedPlan, Violation, check};
-use lory_scop::plan::Tree;
+use lory_scop::plan::{TileThreads, Tree};
 use lory_scop::{LoopId, Scop, dependences};
-use nests::{Assignment, Element, Nest, nest, seeded};
 use proptest::prelude::*;
-use proptest::test_runner::TestRunner;
 
 const DEFAULT: Options = Options {
     process_unprofitable: false,
@@ -58,51 +53,86 @@ fn plan(
     Ok((scop, outcome))
 }
 
-/// All that the remarks would say of many random nests.
-fn transformations(options: &Options) -> String {
-    let said = RefCell::new(String::new());
-    let sizes = prop::option::weighted(0.25, 1..300i128);
-    let cases = (nest(), sizes, prop::sample::select(&[0, 16, 32, 64][..]));
-    let outcome = TestRunner::new(seeded(150)).run(&cases, |(nest, size, vector_bytes)| {
-        let (scop, outcome) = plan(nest.model(size)?, &machine(vector_bytes), options)?;
-        prop_assert!(outcome.is_ok(), "a forced nest was declined");
-        *said.borrow_mut() += &describe(&scop, &outcome.unwrap().tree, LoopId(0));
+const TRIALS: Trials = Trials { cases: 400, least: 4 };
+
+#[derive(Debug)]
+struct Case {
+    nest: Nest,
+    size: Option<i128>,
+    vector_bytes: u32,
+}
+
+fn case() -> impl Strategy<Value = Case> {
+    // Few random nests can have a register tile, or need partial results.
+    let products =
+        Just(vec![0, 1, 2]).prop_shuffle().prop_map(|depths| product([depths[0], depths[1], depths[2]]));
+    let nests = prop_oneof![16 => nest(), 3 => products, 1 => Just(total())];
+    (nests, prop::option::weighted(0.25, 1..300i128), prop::sample::select(&[0, 16, 32, 64][..]))
+        .prop_map(|(nest, size, vector_bytes)| Case { nest, size, vector_bytes })
+}
+
+impl Case {
+    /// What the remark would say of its checked plan, and how that uses threads.
+    fn transformations(&self, options: &Options) -> Result<String, TestCaseError> {
+        let (scop, outcome) = plan(self.nest.model(self.size)?, &machine(self.vector_bytes), options)?;
+        let plan = outcome.map_err(|_| TestCaseError::fail("a forced nest was declined"))?;
+        let threads = |node: &Tree| match node {
+            _ if !node.is_threaded() => None,
+            Tree::Tiles(tiles) if matches!(tiles.threads, TileThreads::Wavefront(_)) => Some(", wavefront"),
+            Tree::Loop(_) => Some(", threaded loop"),
+            _ => Some(", threaded blocks"),
+        };
+        let nodes = scop.statement_ids().flat_map(|id| plan.tree.path(id));
+        let has_partials = plan.sharing.values().any(|sharing| !sharing.reductions.is_empty());
+        let details: String =
+            nodes.filter_map(threads).chain(has_partials.then_some(", partial results")).collect();
+        Ok(describe(&scop, &plan.tree, LoopId(0)) + &details)
+    }
+}
+
+/// Each of the `words` must be said of enough plans.
+fn plans_are_legal(options: &Options, words: &[&str]) {
+    TRIALS.check(case(), |case, census| {
+        let said = case.transformations(options)?;
+        prop_assert!(options.parallel || !said.contains("parallelized"));
+        words.iter().for_each(|word| census.note(word, said.contains(word)));
         Ok(())
     });
-    outcome.unwrap();
-    said.into_inner()
 }
 
 #[test]
 fn forced_plans_are_legal() {
-    let said = transformations(&forced());
-    for word in ["distributed", "interchanged", "tiled", "jammed", "vectorized"] {
-        assert!(said.contains(word), "no nest was {word}");
-    }
-    assert!(!said.contains("parallelized"));
+    plans_are_legal(
+        &forced(),
+        &["distributed", "fused", "interchanged", "tiled", "register-tiled", "jammed", "vectorized"],
+    );
 }
 
 #[test]
 fn stressed_plans_are_legal() {
-    let said = transformations(&Options { stress: true, ..DEFAULT });
-    assert!(said.contains("interchanged") && said.contains("tiled"));
+    let words = ["distributed", "fused", "interchanged", "skewed", "tiled", "jammed", "vectorized"];
+    plans_are_legal(&Options { stress: true, ..DEFAULT }, &words);
 }
 
 #[test]
 fn threaded_plans_are_legal() {
     for stress in [false, true] {
-        let said = transformations(&Options { stress, parallel: true, parallel_force: true, ..forced() });
-        assert!(said.contains("parallelized"));
+        let options = Options { stress, parallel: true, parallel_force: true, ..forced() };
+        plans_are_legal(&options, &["threaded loop", "threaded blocks", "wavefront", "partial results"]);
     }
 }
 
 #[test]
 fn what_is_switched_off_stays_off() {
-    let said =
-        transformations(&Options { tiling: false, register_tiling: false, vectorize: false, ..forced() });
-    for word in ["tiled", "jammed", "vectorized"] {
-        assert!(!said.contains(word), "a nest was {word}");
-    }
+    let switched_off = Options { tiling: false, register_tiling: false, vectorize: false, ..forced() };
+    TRIALS.check(case(), |case, census| {
+        let (when_on, when_off) = (case.transformations(&forced())?, case.transformations(&switched_off)?);
+        for word in ["tiled", "jammed", "vectorized"] {
+            prop_assert!(!when_off.contains(word), "the nest was {when_off}");
+            census.note(word, when_on.contains(word));
+        }
+        Ok(())
+    });
 }
 
 /// `c[i][j] += a[i][k] * b[k][j]`, given the depths of those three loops.
@@ -110,6 +140,14 @@ fn product([i, j, k]: [usize; 3]) -> Nest {
     let element = |array, row, column| Element { array, subscripts: [(row, 0), (column, 0)] };
     let (target, factors) = (element(0, i, j), [element(1, i, k), element(2, k, j)]);
     let assignments = vec![Assignment { loops: &[0, 1, 2], target, factors, accumulates: true }];
+    Nest { assignments, triangular: Default::default() }
+}
+
+/// `c[0][0] += a[i][j] * b[i][j]`
+fn total() -> Nest {
+    let element = |array, row, column| Element { array, subscripts: [(row, 0), (column, 0)] };
+    let (target, factors) = (element(0, 2, 2), [element(1, 0, 1), element(2, 0, 1)]);
+    let assignments = vec![Assignment { loops: &[0, 1], target, factors, accumulates: true }];
     Nest { assignments, triangular: Default::default() }
 }
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use isl::{Ctx, Dim, Error, Result, Set};
+use lory_properties::Trials;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
+const TRIALS: Trials = Trials { cases: 256, least: 15 };
 const RADIUS: i32 = 3;
 
 type Points = BTreeSet<(i32, i32)>;
@@ -51,15 +52,9 @@ fn points(set: &Set) -> Result<Points> {
     Ok(points)
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
-
-    #[test]
-    fn operations_match_brute_force(a in shape(), b in shape()) {
+#[test]
+fn operations_match_brute_force() {
+    TRIALS.check((shape(), shape()), |(a, b), census| {
         let ctx = Ctx::new();
         {
             let (left, right) = (a.set(&ctx)?, b.set(&ctx)?);
@@ -71,10 +66,16 @@ proptest! {
             prop_assert_eq!(points(&left.subtract(right)?)?, &a - &b);
         }
         prop_assert_eq!(ctx.live_objects(), 0);
-    }
+        let (a, b) = (a.points(), b.points());
+        census.note("subset", !a.is_empty() && a.is_subset(&b));
+        census.note("overlap", !a.is_disjoint(&b) && !a.is_subset(&b) && !b.is_subset(&a));
+        Ok(())
+    });
+}
 
-    #[test]
-    fn a_budget_never_changes_an_answer(a in shape(), b in shape(), budget in 1..300u64) {
+#[test]
+fn a_budget_never_changes_an_answer() {
+    TRIALS.check((shape(), shape(), 1..300u64), |(a, b, budget), census| {
         let ctx = Ctx::new();
         let (left, right) = (a.set(&ctx)?, b.set(&ctx)?);
         let expected = a.points().is_subset(&b.points());
@@ -83,5 +84,8 @@ proptest! {
         prop_assert!(answer == Ok(expected) || answer == Err(Error::Budget), "{:?}", answer);
         ctx.set_budget(0);
         prop_assert_eq!(left.is_subset(&right)?, expected);
-    }
+        census.note("within the budget", answer.is_ok());
+        census.note("beyond the budget", answer.is_err());
+        Ok(())
+    });
 }

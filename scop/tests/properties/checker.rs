@@ -3,182 +3,153 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use itertools::Itertools;
+use lory_properties::nests::{Assignment, Element, Nest, nest};
+use lory_properties::{Census, Trials};
 use lory_scop::checker::{Violation, check};
-use lory_scop::dependences::DependenceKind;
-use lory_scop::plan::{Loop, Mode, Plan, Row, TileDim, TileThreads, Tiles, Tree};
-use lory_scop::{ArrayId, Expr, LoopId, Scop, StmtId, Storage, Type, Var, dependences};
+use lory_scop::plan::{Kernel, Loop, Mode, Plan, TileThreads, Tiles, Tree};
+use lory_scop::{ArrayId, LoopId, Scop, StmtId, Storage, Type, dependences};
+use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::TestRunner;
 
-use crate::execution::{Instance, conflicts};
-use crate::nests::{Assignment, Element, Nest, nest};
-use crate::seeded;
+use crate::execution::conflicts;
+use crate::orders::{Refinements, SIZE, kernel_shape, order, plan_of, refinements};
+use crate::timeline::is_legal;
 
-const SIZE: i128 = 4;
-const DEPTH: usize = 3;
+/// Finding a nest's dependences costs more than judging a plan, so each nest gets several plans.
+const PLANS_FOR_A_NEST: usize = 12;
 
-/// A schedule for a nest of any shape. Its rows are unimodular, so no two instances share a time.
-#[derive(Clone, Debug)]
-struct Order {
-    permutation: Vec<usize>,
-    reversed: [bool; DEPTH],
-    /// Each row also has this multiple of the row before it.
-    skews: [i128; DEPTH],
-    /// Each statement is this much later than the one before it.
-    shifts: [i128; DEPTH],
-    /// The statements part at this depth.
-    split: usize,
-    swapped: bool,
-    modes: [(Mode, bool); DEPTH],
-    /// Of the loops inside the split: how many are tiled, and whether the first runs on threads.
-    tiles: (usize, bool),
+type Feature = (&'static str, fn(&Tree) -> bool);
+
+const REFINEMENTS: [Feature; 6] = [
+    ("jammed loops", |node| matches!(node, Tree::Loop(Loop { mode: Mode::Jammed { .. }, .. }))),
+    ("lanes", |node| matches!(node, Tree::Loop(Loop { mode: Mode::Vector { .. }, .. }))),
+    ("threaded loops", |node| matches!(node, Tree::Loop(Loop { threads: true, .. }))),
+    ("tiles", |node| matches!(node, Tree::Tiles(Tiles { threads: TileThreads::None, .. }))),
+    ("threaded tiles", |node| matches!(node, Tree::Tiles(Tiles { threads: TileThreads::Along(_), .. }))),
+    ("wavefronts", |node| matches!(node, Tree::Tiles(Tiles { threads: TileThreads::Wavefront(_), .. }))),
+];
+
+const KERNELS: [Feature; 5] = [
+    ("scalar kernels", |node| matches!(node, Tree::Kernel(Kernel { columns: None, .. }))),
+    ("vector kernels", |node| matches!(node, Tree::Kernel(Kernel { columns: Some(_), .. }))),
+    ("threaded kernels", |node| matches!(node, Tree::Kernel(Kernel { threads: true, .. }))),
+    (
+        "packing",
+        |node| matches!(node, Tree::Kernel(Kernel { columns: Some(columns), .. }) if !columns.packed.is_empty()),
+    ),
+    (
+        "kernels with other statements",
+        |node| matches!(node, Tree::Kernel(kernel) if kernel.edge.statements().len() > 1),
+    ),
+];
+
+/// What became of one plan for a nest that has dependences.
+struct Judged {
+    is_accepted: bool,
+    /// It is illegal, though its loops are in a legal order.
+    is_spoilt: bool,
 }
 
-const SEQUENTIAL: (Mode, bool) = (Mode::Sequential, false);
-
-fn sequential_order() -> impl Strategy<Value = Order> {
-    let rarely = || prop::bool::weighted(0.15);
-    let small = || prop::array::uniform(prop_oneof![3 => Just(0), 1 => Just(1i128)]);
-    let permutation = Just(vec![0, 1, 2]).prop_shuffle();
-    (permutation, prop::array::uniform(rarely()), small(), small(), 0..=DEPTH, rarely()).prop_map(
-        |(permutation, reversed, skews, shifts, split, swapped)| {
-            let (modes, tiles) = ([SEQUENTIAL; DEPTH], (0, false));
-            Order { permutation, reversed, skews, shifts, split, swapped, modes, tiles }
-        },
-    )
+impl Judged {
+    fn note(&self, census: &Census, feature: &str, has_feature: bool) {
+        census.note(&format!("{feature} accepted"), has_feature && self.is_accepted);
+        census.note(&format!("{feature} illegal"), has_feature && self.is_spoilt);
+    }
 }
 
-fn any_order() -> impl Strategy<Value = Order> {
-    let mode = prop_oneof![
-        5 => Just(SEQUENTIAL),
-        1 => Just((Mode::Sequential, true)),
-        2 => Just((Mode::Jammed { copies: 2 }, false)),
-        1 => Just((Mode::Vector { lanes: 2, copies: 1 }, false)),
-    ];
-    let tiles = prop_oneof![Just((0, false)), (1..=DEPTH, prop::bool::weighted(0.3))];
-    (sequential_order(), prop::array::uniform(mode), tiles).prop_map(|(order, modes, tiles)| Order {
-        modes,
-        tiles,
-        ..order
+fn dependent_nest() -> impl Strategy<Value = Nest> {
+    nest().prop_filter("any plan is legal without a dependence", |nest| !conflicts(nest, 2).is_empty())
+}
+
+/// Its innermost statement is a sum over the third loop. Few other nests allow a vector kernel.
+fn nest_with_a_sum() -> impl Strategy<Value = Nest> {
+    nest().prop_filter_map("it must be three loops deep", |mut nest| {
+        let sum = nest.assignments.iter_mut().find(|assignment| assignment.loops.len() == 3)?;
+        (sum.target.subscripts, sum.accumulates) = ([(0, 0), (1, 0)], true);
+        Some(nest)
     })
-}
-
-impl Order {
-    fn value(&self, scop: &Scop, id: StmtId, depth: usize) -> Expr {
-        let own =
-            scop.statements[id].loops.get(self.permutation[depth]).map_or(0.into(), |&id| Expr::from(id));
-        let skew =
-            depth.checked_sub(1).map_or(0.into(), |outer| self.value(scop, id, outer) * self.skews[depth]);
-        own * if self.reversed[depth] { -1 } else { 1 } + skew + self.shifts[depth] * id.0 as i128
-    }
-
-    fn row(&self, scop: &Scop, ids: &[StmtId], depth: usize) -> Row {
-        ids.iter().map(|&id| (id, self.value(scop, id, depth))).collect()
-    }
-
-    fn loops(&self, scop: &Scop, ids: &[StmtId], depths: std::ops::Range<usize>, body: Tree) -> Tree {
-        depths.rev().fold(body, |body, depth| {
-            let (mode, threads) = self.modes[depth];
-            Tree::Loop(Loop { row: self.row(scop, ids, depth), mode, threads, body: body.into() })
-        })
-    }
-
-    fn tree(&self, scop: &Scop) -> Tree {
-        let part = |&id: &StmtId| {
-            let body = Rc::new(self.loops(scop, &[id], self.split..DEPTH, Tree::Statement(id)));
-            let tiled = (self.split..DEPTH).take(self.tiles.0);
-            let dims =
-                tiled.map(|depth| TileDim { row: self.row(scop, &[id], depth), size: 2 }).collect_vec();
-            let threads = if self.tiles.1 { TileThreads::Along(0) } else { TileThreads::None };
-            if dims.is_empty() { body } else { Tree::Tiles(Tiles { dims, threads, body }).into() }
-        };
-        let mut ids = scop.statement_ids().collect_vec();
-        if self.swapped {
-            ids.reverse();
-        }
-        self.loops(scop, &ids, 0..self.split, Tree::Sequence(ids.iter().map(part).collect()))
-    }
-}
-
-/// When `instance` runs, if threads and lanes take their turns in `direction`, which is 1 or -1.
-fn time(scop: &Scop, tree: &Tree, (position, point): &Instance, direction: i128) -> Vec<i128> {
-    let id = StmtId(*position);
-    let counters: BTreeMap<Var, i128> =
-        scop.statements[id].counters().into_iter().zip(point.clone()).collect();
-    let value = |row: &Row| row[&id].evaluate(&|var| counters[&var]);
-    let turn = |at_once: bool| if at_once { direction } else { 1 };
-    let (mut time, mut in_lockstep) = (Vec::new(), Vec::new());
-    for node in tree.path(id) {
-        match node {
-            Tree::Sequence(parts) => {
-                time.push(parts.iter().take_while(|part| !part.contains(id)).count() as i128)
-            }
-            Tree::Loop(Loop { row, mode: Mode::Sequential, threads, .. }) => {
-                time.push(value(row) * turn(*threads))
-            }
-            Tree::Loop(Loop { row, mode, .. }) => {
-                time.push(value(row).div_euclid(2));
-                in_lockstep.push(value(row) * turn(matches!(mode, Mode::Vector { .. })));
-            }
-            Tree::Tiles(tiles) => time.extend(tiles.dims.iter().enumerate().map(|(index, dim)| {
-                value(&dim.row).div_euclid(dim.size.into()) * turn(tiles.threads == TileThreads::Along(index))
-            })),
-            _ => {}
-        }
-    }
-    [time, in_lockstep].concat()
-}
-
-fn verdict(scop: &Scop, tree: Tree, temporaries: BTreeMap<ArrayId, Vec<usize>>) -> Result<(), Violation> {
-    let plan = Plan {
-        tree: tree.into(),
-        temporaries,
-        per_thread: Default::default(),
-        conditions: Vec::new(),
-        sharing: BTreeMap::new(),
-    };
-    check(scop, &dependences::compute(scop)?, plan).map(drop)
-}
-
-/// Gives `judge` whether each plan is accepted and whether it is legal. Both verdicts must be common.
-fn compare(orders: impl Strategy<Value = Order>, judge: fn(bool, bool) -> bool) {
-    const CASES: u32 = 600;
-    let accepted_plans = std::cell::Cell::new(0);
-    let outcome = TestRunner::new(seeded(CASES)).run(&(nest(), orders), |(nest, order)| {
-        let scop = nest.model(Some(SIZE))?;
-        let tree = order.tree(&scop);
-        let legal = conflicts(&nest, SIZE).iter().all(|(first, second, kind)| {
-            let in_order = [1, -1].map(|direction| {
-                time(&scop, &tree, first, direction) < time(&scop, &tree, second, direction)
-            });
-            // The updates of an integer sum may swap places, as long as they never run at once.
-            in_order == [true; 2] || (*kind == DependenceKind::Reduction && in_order == [false; 2])
-        });
-        let verdict = verdict(&scop, tree, BTreeMap::new());
-        accepted_plans.set(accepted_plans.get() + u32::from(verdict.is_ok()));
-        prop_assert!(judge(verdict.is_ok(), legal), "legal: {legal}, but the verdict is {verdict:?}");
-        Ok(())
-    });
-    outcome.unwrap();
-    assert!(
-        (CASES / 20..CASES - CASES / 20).contains(&accepted_plans.get()),
-        "{accepted_plans:?} were accepted"
-    );
 }
 
 #[test]
 fn a_sequential_plan_passes_exactly_if_it_is_legal() {
-    compare(sequential_order(), |accepted, legal| accepted == legal);
+    let inputs = (dependent_nest(), vec(order(), PLANS_FOR_A_NEST));
+    Trials { cases: 150, least: 200 }.check(inputs, |(nest, orders), census| {
+        let (scop, conflicts) = (nest.model(Some(SIZE))?, conflicts(&nest, SIZE));
+        let dependences = dependences::compute(&scop)?;
+        for order in orders {
+            let plan = order.plan(&scop, &Refinements::default());
+            let is_legal = is_legal(&nest, &scop, &plan, &conflicts);
+            prop_assert_eq!(check(&scop, &dependences, plan).is_ok(), is_legal, "{:?}", order);
+            census.note("accepted", is_legal);
+            census.note("refused", !is_legal);
+        }
+        Ok(())
+    });
 }
 
 #[test]
 fn no_illegal_tiles_lanes_or_threads_pass() {
-    compare(any_order(), |accepted, legal| legal || !accepted);
+    let inputs = (dependent_nest(), vec((order(), refinements()), PLANS_FOR_A_NEST));
+    Trials { cases: 600, least: 15 }.check(inputs, |(nest, choices), census| {
+        let (scop, conflicts) = (nest.model(Some(SIZE))?, conflicts(&nest, SIZE));
+        let dependences = dependences::compute(&scop)?;
+        let is_legal = |plan: &Plan| is_legal(&nest, &scop, plan, &conflicts);
+        for (order, refinements) in choices {
+            let plan = order.plan(&scop, &refinements);
+            let (is_accepted, is_illegal) =
+                (check(&scop, &dependences, plan.clone()).is_ok(), !is_legal(&plan));
+            prop_assert!(!(is_accepted && is_illegal), "{order:?} passes with {refinements:?}");
+
+            let is_spoilt = is_illegal && is_legal(&order.plan(&scop, &Refinements::default()));
+            let judged = Judged { is_accepted, is_spoilt };
+            REFINEMENTS.iter().for_each(|(feature, test)| judged.note(census, feature, plan.tree.any(test)));
+            let has_partials = plan.sharing.values().any(|sharing| !sharing.reductions.is_empty());
+            judged.note(census, "partial results", has_partials);
+            let without_partials = || plan_of((*plan.tree).clone(), &[]);
+            census.note(
+                "partial results needed",
+                is_accepted && has_partials && !is_legal(&without_partials()),
+            );
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn no_illegal_kernel_passes() {
+    let inputs =
+        (prop_oneof![dependent_nest(), nest_with_a_sum()], vec((order(), kernel_shape()), PLANS_FOR_A_NEST));
+    Trials { cases: 250, least: 15 }.check(inputs, |(nest, choices), census| {
+        let (scop, conflicts) = (nest.model(Some(SIZE))?, conflicts(&nest, SIZE));
+        let dependences = dependences::compute(&scop)?;
+        let is_legal = |plan: &Plan| is_legal(&nest, &scop, plan, &conflicts);
+        for (order, shape) in choices {
+            let plan = order.kernel_plan(&nest, &scop, &shape);
+            let verdict = check(&scop, &dependences, plan.clone());
+            let is_illegal = shape.is_too_wide || !is_legal(&plan);
+            prop_assert!(!(verdict.is_ok() && is_illegal), "{order:?} passes with {shape:?}");
+
+            let is_spoilt =
+                is_illegal && !shape.is_too_wide && is_legal(&order.plan(&scop, &Refinements::default()));
+            let judged = Judged { is_accepted: verdict.is_ok(), is_spoilt };
+            KERNELS.iter().for_each(|(feature, test)| judged.note(census, feature, plan.tree.any(test)));
+            let refusal = verdict.err().map(|violation| violation.to_string());
+            census.note("too wide", refusal.as_deref() == Some("a kernel must not add instances"));
+        }
+        Ok(())
+    });
+}
+
+fn verdict(scop: &Scop, plan: Plan) -> Result<(), Violation> {
+    check(scop, &dependences::compute(scop)?, plan).map(drop)
+}
+
+fn refusal(scop: &Scop, plan: Plan) -> String {
+    verdict(scop, plan).unwrap_err().to_string()
 }
 
 /// `A0[i][0] = ...; A1[i][j] = A0[i][0] * ...`, with `j` inside `i`.
-fn produce_and_use() -> Scop {
+fn produce_and_use_nest() -> Nest {
     let element = |array, column| Element { array, subscripts: [(0, 0), (column, 0)] };
     let assignment =
         |loops, target, factor| Assignment { loops, target, factors: [factor; 2], accumulates: false };
@@ -186,7 +157,11 @@ fn produce_and_use() -> Scop {
         assignment(&[0][..], element(0, 2), element(2, 2)),
         assignment(&[0, 1], element(1, 1), element(0, 2)),
     ];
-    Nest { assignments, triangular: Default::default() }.model(None).unwrap()
+    Nest { assignments, triangular: Default::default() }
+}
+
+fn produce_and_use() -> Scop {
+    produce_and_use_nest().model(None).unwrap()
 }
 
 fn over(counter: usize, parts: Vec<Tree>) -> Tree {
@@ -203,23 +178,50 @@ fn users() -> Tree {
     over(1, vec![Tree::Statement(StmtId(1))])
 }
 
+fn on_threads(tree: Tree) -> Tree {
+    let Tree::Loop(inner) = tree else { panic!("only a loop is given threads") };
+    Tree::Loop(Loop { threads: true, ..inner })
+}
+
 #[test]
 fn a_statement_runs_exactly_once() {
     for parts in [vec![producer()], vec![producer(), users(), users()]] {
-        let refusal = verdict(&produce_and_use(), over(0, parts), BTreeMap::new()).unwrap_err();
-        assert_eq!(refusal.to_string(), "each statement must run once");
+        assert_eq!(refusal(&produce_and_use(), plan_of(over(0, parts), &[])), "each statement must run once");
     }
 }
 
 #[test]
 fn a_refusal_names_the_statements() {
-    let refusal =
-        verdict(&produce_and_use(), over(0, vec![users(), producer()]), BTreeMap::new()).unwrap_err();
-    assert!(refusal.to_string().starts_with("S0 must run before S1, for example at S0["), "{refusal}");
+    let refusal = refusal(&produce_and_use(), plan_of(over(0, vec![users(), producer()]), &[]));
+    assert!(refusal.starts_with("S0 must run before S1, for example at S0["), "{refusal}");
 }
 
 #[test]
-fn distribution_needs_the_temporary_expanded() {
+fn threads_do_not_nest() {
+    let threaded = |users| plan_of(on_threads(over(0, vec![producer(), users])), &[]);
+    verdict(&produce_and_use(), threaded(users())).unwrap();
+    assert_eq!(refusal(&produce_and_use(), threaded(on_threads(users()))), "threads cannot nest");
+}
+
+#[test]
+fn nothing_else_reads_a_sum_with_partial_results() {
+    // `A0[i][0] += ...; A1[i][j] = factor[i][0] * ...`
+    let summed_beside = |factor| {
+        let mut nest = produce_and_use_nest();
+        nest.assignments[0].accumulates = true;
+        nest.assignments[1].factors.iter_mut().for_each(|element| element.array = factor);
+        nest.model(None).unwrap()
+    };
+    let plan = || plan_of(on_threads(over(0, vec![producer(), users()])), &[StmtId(0)]);
+    verdict(&summed_beside(2), plan()).unwrap();
+    assert_eq!(
+        refusal(&summed_beside(0), plan()),
+        "partial results must be all that a plain loop sees of their array"
+    );
+}
+
+/// With `A0` as a temporary, private to the outer loop.
+fn through_a_temporary() -> Scop {
     let mut scop = produce_and_use();
     scop.arrays[0].storage = Storage::Temporary { ty: Type::Int(64) };
     scop.arrays[0].extents.clear();
@@ -227,10 +229,35 @@ fn distribution_needs_the_temporary_expanded() {
     accesses
         .filter(|access| access.array.0 == 0)
         .for_each(|access| access.subscripts = Some(vec![LoopId(0).into()]));
-    let keeping = |dims: &[usize]| BTreeMap::from([(ArrayId(0), dims.to_vec())]);
+    scop
+}
+
+fn keeping(dims: &[usize], tree: Tree) -> Plan {
+    Plan { temporaries: BTreeMap::from([(ArrayId(0), dims.to_vec())]), ..plan_of(tree, &[]) }
+}
+
+#[test]
+fn distribution_needs_the_temporary_expanded() {
+    let scop = through_a_temporary();
     let distributed =
         || Tree::Sequence(vec![over(0, vec![producer()]).into(), over(0, vec![users()]).into()]);
-    verdict(&scop, over(0, vec![producer(), users()]), keeping(&[])).unwrap();
-    verdict(&scop, distributed(), keeping(&[0])).unwrap();
-    assert!(matches!(verdict(&scop, distributed(), keeping(&[])), Err(Violation::Malformed(_))));
+    verdict(&scop, keeping(&[], over(0, vec![producer(), users()]))).unwrap();
+    verdict(&scop, keeping(&[0], distributed())).unwrap();
+    assert_eq!(
+        refusal(&scop, keeping(&[], distributed())),
+        "cells of a temporary that are live together share storage"
+    );
+}
+
+#[test]
+fn a_temporary_of_one_thread_stays_on_it() {
+    let scop = through_a_temporary();
+    let threaded = |parts| on_threads(over(0, parts));
+    let per_thread = |tree| Plan { per_thread: [ArrayId(0)].into(), ..keeping(&[0], tree) };
+    verdict(&scop, per_thread(threaded(vec![producer(), users()]))).unwrap();
+    let distributed = Tree::Sequence(vec![threaded(vec![producer()]).into(), threaded(vec![users()]).into()]);
+    assert_eq!(
+        refusal(&scop, per_thread(distributed)),
+        "a thread's own temporary must not outlive its iteration"
+    );
 }

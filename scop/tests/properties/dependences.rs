@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use isl::{Dim, Set};
 use itertools::Itertools;
+use lory_properties::Trials;
+use lory_properties::nests::nest;
+use lory_scop::dependences::DependenceKind::{ReadAfterWrite, Reduction, WriteAfterRead, WriteAfterWrite};
 use lory_scop::{Cond, ParamId, dependences};
 use proptest::prelude::*;
 
 use crate::execution::conflicts;
-use crate::nests::nest;
-use crate::seeded;
 
 /// The points of `set` that start with `prefix`. The search goes one beyond each end of the loops.
 fn points(set: &Set, prefix: &[i128], size: i128) -> isl::Result<Vec<Vec<i128>>> {
@@ -25,11 +26,9 @@ fn points(set: &Set, prefix: &[i128], size: i128) -> isl::Result<Vec<Vec<i128>>>
     (-1..=size).map(with).flatten_ok().collect()
 }
 
-proptest! {
-    #![proptest_config(seeded(200))]
-
-    #[test]
-    fn dependences_match_brute_force(nest in nest(), size in 1..=4i128) {
+#[test]
+fn dependences_match_brute_force() {
+    Trials { cases: 200, least: 20 }.check((nest(), 1..=4i128), |(nest, size), census| {
         let scop = nest.model(None)?;
         let at_size = scop.spaces.param_set(&Cond::equal(ParamId(0), size))?;
         let mut computed = BTreeSet::new();
@@ -40,6 +39,14 @@ proptest! {
                 computed.insert(((source, first.to_vec()), (target, second.to_vec()), dependence.kind));
             }
         }
-        prop_assert_eq!(computed, conflicts(&nest, size).into_iter().collect::<BTreeSet<_>>());
-    }
+        let seen = conflicts(&nest, size)
+            .into_iter()
+            .map(|conflict| (conflict.first, conflict.second, conflict.kind));
+        prop_assert_eq!(&computed, &seen.collect::<BTreeSet<_>>());
+        for kind in [ReadAfterWrite, WriteAfterRead, WriteAfterWrite, Reduction] {
+            census.note(&format!("{kind:?}"), computed.iter().any(|pair| pair.2 == kind));
+        }
+        census.note("between statements", computed.iter().any(|(first, second, _)| first.0 != second.0));
+        Ok(())
+    });
 }

@@ -1,12 +1,20 @@
 //! Runs a nest instance by instance, without isl or the model.
 
 use itertools::{Itertools, iproduct};
+use lory_properties::nests::{Element, Nest};
 use lory_scop::dependences::DependenceKind;
-
-use crate::nests::{Element, Nest};
 
 /// An assignment's position, and the counters around it.
 pub type Instance = (usize, Vec<i128>);
+
+/// Two instances that touch one cell, one of them writing it, the earlier one first.
+pub struct Conflict {
+    pub first: Instance,
+    pub second: Instance,
+    /// Their positions in `Assignment::elements`.
+    pub accesses: [usize; 2],
+    pub kind: DependenceKind,
+}
 
 /// In source order.
 fn instances(nest: &Nest, size: i128) -> Vec<Instance> {
@@ -30,8 +38,7 @@ fn instances(nest: &Nest, size: i128) -> Vec<Instance> {
     (0..nest.assignments.len()).flat_map(of_assignment).sorted_by(order).collect()
 }
 
-/// The pairs of instances that touch one cell, one of them writing it, the earlier one first.
-pub fn conflicts(nest: &Nest, size: i128) -> Vec<(Instance, Instance, DependenceKind)> {
+pub fn conflicts(nest: &Nest, size: i128) -> Vec<Conflict> {
     let cells = |(position, point): &Instance| {
         let cell = |element: Element| {
             (element.array, element.subscripts.map(|(depth, offset)| point.get(depth).unwrap_or(&0) + offset))
@@ -56,7 +63,7 @@ pub fn conflicts(nest: &Nest, size: i128) -> Vec<(Instance, Instance, Dependence
                 (false, true) => DependenceKind::WriteAfterRead,
                 (true, true) => DependenceKind::WriteAfterWrite,
             };
-            found.push((first.clone(), second.clone(), kind));
+            found.push(Conflict { first: first.clone(), second: second.clone(), accesses: [a, b], kind });
         }
     }
     found

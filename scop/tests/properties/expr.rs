@@ -1,9 +1,10 @@
 //! However an `Expr` or a `Cond` is simplified, it keeps the value of the formula that it came from.
 
+use lory_properties::Census;
 use lory_scop::{Cond, Expr, Names, Spaces, Var};
 use proptest::prelude::*;
 
-use crate::{Linear, N, Point, VARS, X, Y, at, seeded};
+use crate::{Linear, N, Point, TRIALS, VARS, X, Y, at};
 
 #[derive(Clone, Copy, Debug)]
 enum Operator {
@@ -46,6 +47,16 @@ impl Formula {
                 Expr::select(Cond::lt(parts[0].expr(), 0), parts[1].expr(), parts[2].expr())
             }
         }
+    }
+
+    /// Counts the outermost operation.
+    fn note_operations(&self, census: &Census) {
+        census.note("product", matches!(self, Formula::Binary(Operator::Multiply, _)));
+        census.note("extreme", matches!(self, Formula::Binary(Operator::Min | Operator::Max, _)));
+        census.note("floor", matches!(self, Formula::Floor(..)));
+        census.note("ceiling", matches!(self, Formula::Ceiling(..)));
+        census.note("modulo", matches!(self, Formula::Modulo(..)));
+        census.note("select", matches!(self, Formula::Select(_)));
     }
 
     fn value(&self, point: Point) -> i128 {
@@ -112,64 +123,105 @@ fn holds(condition: &Cond, point: Point) -> bool {
     condition.map(&mut |expr| expr.evaluate(&at(point)).into()).as_constant().expect("no variable is left")
 }
 
-proptest! {
-    #![proptest_config(seeded(512))]
-
-    #[test]
-    fn simplifying_keeps_the_value(formula in formula(), point in point()) {
+#[test]
+fn simplifying_keeps_the_value() {
+    TRIALS.check((formula(), point()), |(formula, point), census| {
         prop_assert_eq!(formula.expr().evaluate(&at(point)), formula.value(point));
-    }
+        formula.note_operations(census);
+        Ok(())
+    });
+}
 
-    #[test]
-    fn equal_polynomials_compare_equal(parts in prop::array::uniform3(formula())) {
+#[test]
+fn equal_polynomials_compare_equal() {
+    TRIALS.check(prop::array::uniform3(formula()), |parts, census| {
         let [a, b, c] = parts.each_ref().map(Formula::expr);
         prop_assert_eq!((&a + &b) * &c, &c * &b + &a * &c);
         prop_assert_eq!(&a + &b - &a, b.clone());
         prop_assert_eq!(Expr::min_of(a.clone(), b.clone()), Expr::min_of(b, a));
-    }
+        parts[0].note_operations(census);
+        Ok(())
+    });
+}
 
-    #[test]
-    fn substituting_is_evaluating_first(outer in formula(), inner in affine(), point in point()) {
+#[test]
+fn substituting_is_evaluating_first() {
+    TRIALS.check((formula(), affine(), point()), |(outer, inner, point), census| {
         let moved = [inner.value(point), point[1], point[2]];
         prop_assert_eq!(outer.expr().with(X, &inner.expr()).evaluate(&at(point)), outer.value(moved));
-    }
+        outer.note_operations(census);
+        census.note("changes the value", outer.value(moved) != outer.value(point));
+        Ok(())
+    });
+}
 
-    #[test]
-    fn a_slope_is_the_step_everywhere(formula in formula(), point in point()) {
+#[test]
+fn a_slope_is_the_step_everywhere() {
+    TRIALS.check((formula(), point()), |(formula, point), census| {
         let step = formula.value([point[0] + 1, point[1], point[2]]) - formula.value(point);
         prop_assert!(formula.expr().slope(X).is_none_or(|slope| slope.evaluate(&at(point)) == step));
-    }
+        let slope = formula.expr().slope(X);
+        census
+            .note("constant", step != 0 && slope.as_ref().is_some_and(|slope| slope.as_constant().is_some()));
+        census.note("none", slope.is_none());
+        Ok(())
+    });
+}
 
-    #[test]
-    fn a_range_holds_every_value(formula in affine(), [x, y, n] in point(), length in 0..6i128) {
+#[test]
+fn a_range_holds_every_value() {
+    TRIALS.check((affine(), point(), 0..6i128), |(formula, [x, y, n], length), census| {
         let (least, greatest) = formula.expr().range_over(X, &x.into(), &(x + length).into());
         prop_assert!(!least.uses(X) && !greatest.uses(X));
         let range = least.evaluate(&at([0, y, n]))..=greatest.evaluate(&at([0, y, n]));
         prop_assert!((x..=x + length).all(|x| range.contains(&formula.value([x, y, n]))));
-    }
+        census.note(
+            "of a formula that is not linear",
+            range.start() < range.end() && !formula.expr().is_linear(),
+        );
+        Ok(())
+    });
+}
 
-    #[test]
-    fn connectives_are_boolean(a in condition(), b in condition(), point in point()) {
+#[test]
+fn connectives_are_boolean() {
+    TRIALS.check((condition(), condition(), point()), |(a, b, point), census| {
         let (first, second) = (holds(&a, point), holds(&b, point));
         prop_assert_eq!(holds(&!a.clone(), point), !first);
         prop_assert_eq!(holds(&a.clone().and(b.clone()), point), first && second);
         prop_assert_eq!(holds(&a.or(b), point), first || second);
-    }
+        for truths in itertools::iproduct!([false, true], [false, true]) {
+            census.note(&format!("{truths:?}"), truths == (first, second));
+        }
+        Ok(())
+    });
+}
 
-    #[test]
-    fn throughout_implies_each_value(condition in condition(), [x, y, n] in point(), length in 0..4i128) {
+#[test]
+fn throughout_implies_each_value() {
+    TRIALS.check((condition(), point(), 0..4i128), |(condition, [x, y, n], length), census| {
         let claimed = holds(&condition.throughout(X, &x.into(), &(x + length).into()), [0, y, n]);
         prop_assert!(!claimed || (x..=x + length).all(|x| holds(&condition, [x, y, n])));
-    }
+        census.note(
+            "claimed of several values",
+            claimed && length > 0 && condition.with(X, &0.into()) != condition,
+        );
+        census.note("not claimed", !claimed);
+        Ok(())
+    });
+}
 
-    #[test]
-    fn isl_gives_the_same_value(formula in affine(), point in point()) {
+#[test]
+fn isl_gives_the_same_value() {
+    TRIALS.check((affine(), point()), |(formula, point), census| {
         let spaces = Spaces::new(&isl::Ctx::new())?;
         let here = Cond::all(VARS.into_iter().zip(point).map(|(var, value)| Cond::equal(var, value)));
         let only = spaces.restrict(&spaces.universe(3)?, &VARS, &here)?;
         let differs = !Cond::equal(formula.expr(), formula.value(point));
         prop_assert!(!only.is_empty()? && spaces.restrict(&only, &VARS, &differs)?.is_empty()?);
-    }
+        census.note("not linear", !formula.expr().is_linear());
+        Ok(())
+    });
 }
 
 #[test]

@@ -4,12 +4,17 @@ mod checker;
 mod dependences;
 mod execution;
 mod expr;
-mod nests;
+mod orders;
 mod polyhedron;
+mod timeline;
+mod verifier;
 
+use lory_properties::Trials;
 use lory_scop::{Expr, LoopId, ParamId, Var};
-use nests::seeded;
 use proptest::prelude::*;
+
+/// For the properties whose cases are cheap.
+const TRIALS: Trials = Trials { cases: 1000, least: 20 };
 
 const X: Var = Var::Counter(LoopId(0));
 const Y: Var = Var::Counter(LoopId(1));

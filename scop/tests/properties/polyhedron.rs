@@ -4,7 +4,7 @@ use itertools::iproduct;
 use lory_scop::{Cond, Expr, Minimum, Polyhedron, Var};
 use proptest::prelude::*;
 
-use crate::{Linear, N, Point, VARS, X, Y, at, seeded};
+use crate::{Linear, N, Point, TRIALS, VARS, X, Y, at};
 
 const REACH: i128 = 4;
 
@@ -37,43 +37,72 @@ impl Shape {
     }
 }
 
-proptest! {
-    #![proptest_config(seeded(512))]
-
-    #[test]
-    fn empty_is_a_proof(shape in Shape::any()) {
+#[test]
+fn empty_is_a_proof() {
+    TRIALS.check(Shape::any(), |shape, census| {
         prop_assert!(!shape.polyhedron().is_provably_empty() || shape.points().is_empty());
-    }
+        census.note("proved empty", shape.polyhedron().is_provably_empty());
+        census.note("has points", !shape.points().is_empty());
+        Ok(())
+    });
+}
 
-    #[test]
-    fn implied_and_excluded_are_proofs(shape in Shape::any(), linear in Linear::any()) {
+#[test]
+fn implied_and_excluded_are_proofs() {
+    TRIALS.check((Shape::any(), Linear::any()), |(shape, linear), census| {
         let (polyhedron, points) = (shape.polyhedron(), shape.points());
         let values = || points.iter().map(|&point| linear.value(point));
         prop_assert!(!polyhedron.implies(&Cond::le(0, linear.expr())) || values().all(|value| value >= 0));
         prop_assert!(!polyhedron.implies(&Cond::zero(linear.expr())) || values().all(|value| value == 0));
         prop_assert!(!polyhedron.excludes(&Cond::zero(linear.expr())) || values().all(|value| value != 0));
-    }
+        let has_points = !points.is_empty();
+        census.note("implied inequality", has_points && polyhedron.implies(&Cond::le(0, linear.expr())));
+        census.note("excluded equality", has_points && polyhedron.excludes(&Cond::zero(linear.expr())));
+        // A random equality is hardly ever implied, so try the negations of the shape's own constraints too.
+        for (constraint, _) in &shape.0 {
+            let is_implied = polyhedron.implies(&Cond::zero(-constraint.expr()));
+            prop_assert!(!is_implied || points.iter().all(|&point| constraint.value(point) == 0));
+            census.note("implied equality", has_points && is_implied);
+        }
+        Ok(())
+    });
+}
 
-    #[test]
-    fn no_point_is_below_the_minimum(shape in Shape::any(), linear in Linear::any()) {
+#[test]
+fn no_point_is_below_the_minimum() {
+    TRIALS.check((Shape::any(), Linear::any()), |(shape, linear), census| {
         let least = shape.points().into_iter().map(|point| linear.value(point)).min();
         match shape.polyhedron().minimum(&linear.expr()) {
             Minimum::Empty => prop_assert_eq!(least, None),
             Minimum::AtLeast(bound) => prop_assert!(least.is_none_or(|least| i128::from(bound) <= least)),
             Minimum::Unbounded => prop_assert!(false, "a cube is bounded"),
         }
-    }
+        let minimum = shape.polyhedron().minimum(&linear.expr());
+        census.note("empty", minimum == Minimum::Empty);
+        census.note("attained", matches!(minimum, Minimum::AtLeast(bound) if least == Some(bound.into())));
+        Ok(())
+    });
+}
 
-    #[test]
-    fn a_shadow_covers_every_point(shape in Shape::any()) {
+#[test]
+fn a_shadow_covers_every_point() {
+    TRIALS.check(Shape::any(), |shape, census| {
         let points = shape.points();
         for limit in shape.polyhedron().project(&|var| var != Y).inequalities() {
             prop_assert!(!limit.uses(Y) && points.iter().all(|&point| limit.evaluate(&at(point)) >= 0));
         }
-    }
+        let limits = shape.polyhedron().project(&|var| var != Y).inequalities();
+        census.note(
+            "slanted limit",
+            !points.is_empty() && limits.iter().any(|limit| limit.uses(X) && limit.uses(N)),
+        );
+        Ok(())
+    });
+}
 
-    #[test]
-    fn extremes_hold_for_each_parameter(shapes in prop::array::uniform2(Shape::any()), linear in Linear::any()) {
+#[test]
+fn extremes_hold_for_each_parameter() {
+    TRIALS.check((prop::array::uniform2(Shape::any()), Linear::any()), |(shapes, linear), census| {
         let pieces = shapes.each_ref().map(Shape::polyhedron);
         let Some((low, high)) = Polyhedron::extremes(&pieces, &linear.expr(), &Var::is_param) else {
             // Every bound of an empty piece is redundant, so none may be left.
@@ -82,9 +111,14 @@ proptest! {
         };
         prop_assert!(!low.has_counters() && !high.has_counters());
         for point in shapes.iter().flat_map(Shape::points) {
-            prop_assert!((low.evaluate(&at(point))..=high.evaluate(&at(point))).contains(&linear.value(point)));
+            prop_assert!(
+                (low.evaluate(&at(point))..=high.evaluate(&at(point))).contains(&linear.value(point))
+            );
         }
-    }
+        census.note("two pieces", shapes.iter().all(|shape| !shape.points().is_empty()));
+        census.note("parametric", low.uses(N) || high.uses(N));
+        Ok(())
+    });
 }
 
 /// Safe answers alone would allow one that proves nothing.

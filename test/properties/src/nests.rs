@@ -1,4 +1,4 @@
-//! Small random loop nests, and their models. The optimizer's tests use them too.
+//! Small random loop nests, and their models.
 
 use itertools::Itertools;
 use lory_scop::{
@@ -7,7 +7,6 @@ use lory_scop::{
     Storage, Type, Var, counters,
 };
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 const SIZE: ParamId = ParamId(0);
 const ELEMENT: Type = Type::Int(64);
@@ -25,13 +24,9 @@ const SHAPES: [&[&[usize]]; 7] = [
     &[&[0, 1], &[0, 1, 2]],
 ];
 
-pub fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
-}
-
 /// An element of a matrix. Each subscript is the counter at some depth, or zero beyond the
 /// innermost loop, plus an offset.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Element {
     pub array: usize,
     pub subscripts: [(usize, i128); 2],
