@@ -5,6 +5,13 @@
 use crate::classes;
 use crate::declaration::{Declarator, Function, Ownership};
 
+/// The methods that are wrapped, for each type that has them. Annotations say who owns what, but not what a function
+/// takes on trust, so read isl's source before adding a name: it must check its positions and sizes.
+const METHODS: &str = include_str!("methods.txt");
+
+/// isl's matrices are an internal type, whose constructors multiply sizes unchecked. Lory only reads them.
+const MATRIX_METHODS: [&str; 3] = ["rows", "cols", "get_element_val"];
+
 /// Names of `int` parameters that are positions or counts.
 const POSITIONS: &[&str] = &[
     "col",
@@ -45,7 +52,8 @@ struct Parameter {
 /// The owning type and the method's source, if the function can be called safely.
 pub fn wrap(c_name: &str, function: &Function) -> Option<(String, String)> {
     let (owner, name) = classes::split_function(c_name)?;
-    if name == "copy" || name.starts_with(|c: char| c.is_ascii_digit()) {
+    let name = identifier(name);
+    if !METHODS.lines().any(|listed| listed == name) || owner == "Mat" && !MATRIX_METHODS.contains(&&*name) {
         return None;
     }
     let (result, finish) = result(&function.result)?;
@@ -64,7 +72,6 @@ pub fn wrap(c_name: &str, function: &Function) -> Option<(String, String)> {
         (only, []) => format!("{only}.clone()"),
         (first, others) => format!("{first}.shared_with(&[{}])?", others.join(", ")),
     };
-    let name = identifier(name);
     let method = format!(
         "    /// `{c_name}`
     pub fn {name}({signature}) -> Result<{result}> {{

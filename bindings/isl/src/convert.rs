@@ -9,9 +9,12 @@ use isl_sys as sys;
 use crate::handle::{Handle, Raw};
 use crate::{Ctx, Error, Result};
 
-/// isl mixes `int` and `unsigned` for positions, so only what fits both may pass.
+/// isl adds and multiplies counts in 32 bits, unchecked. The product of two such sums of three still fits.
+const MAX_POSITION: c_int = 15_000;
+
 pub(crate) fn position(value: usize) -> Result<c_int> {
-    value.try_into().map_err(|_| Error::failed("position out of range"))
+    let position = value.try_into().ok().filter(|&position| position <= MAX_POSITION);
+    position.ok_or_else(|| Error::failed("position out of range"))
 }
 
 pub(crate) fn c_string(text: &str) -> Result<CString> {
@@ -66,7 +69,7 @@ impl Ctx {
 
     /// # Safety
     /// As for `Handle::adopt`.
-    #[inline(never)] // One copy for each type, not for each of some two thousand methods.
+    #[inline(never)] // One copy for each type, not for each of hundreds of methods.
     pub(crate) unsafe fn object<T: Raw, Object: From<Handle<T>>>(&self, raw: *mut T) -> Result<Object> {
         self.present(unsafe { Handle::adopt(self, raw) }).map(Object::from)
     }

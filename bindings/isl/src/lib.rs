@@ -3,7 +3,7 @@
 //! Nearly all methods are generated from isl's headers, so isl's manual is their documentation:
 //! `isl_set_intersect` is [`Set::intersect`]. What isl consumes is passed by value, or by
 //! reference to hand it a copy. What it only reads is borrowed. Any call may fail, if only because
-//! the [budget](Ctx::set_budget) ran out.
+//! the [budget](Ctx::set_budget) ran out. Only the methods that `build/methods.txt` names are generated.
 //!
 //! ```
 //! use isl::{Ctx, Set};
@@ -13,6 +13,16 @@
 //! let even = Set::read_from_str(&ctx, "{ [i] : i mod 2 = 0 }")?;
 //! assert!(even.intersect(&all)?.is_subset(&all)?);
 //! # Ok::<(), isl::Error>(())
+//! ```
+//!
+//! No size can overflow inside isl: counts are bounded, and a matrix cannot be made.
+//!
+//! ```
+//! assert!(isl::Space::set_alloc(&isl::Ctx::new(), 1 << 30, 1 << 30).is_err());
+//! ```
+//!
+//! ```compile_fail,E0599
+//! isl::Mat::alloc(&isl::Ctx::new(), 2, 2);
 //! ```
 
 #![allow(unsafe_code)]

@@ -1,6 +1,6 @@
 //! From a file to a changed model and an order for it.
 
-use isl::Dim;
+use isl::{Dim, PwMultiAff};
 use itertools::Itertools;
 
 use super::accesses::Accesses;
@@ -179,7 +179,15 @@ fn time(scop: &Scop, statement: &Statement, text: &str, length: Option<usize>) -
         format!("it has {dims} dimensions, and that of {} has {length}", scop.statements[0].name)
     })?;
     let instances = statement.domain.clone().intersect_params(&scop.context)?;
-    let skipped = instances.clone().subtract(schedule.clone().domain()?)?;
-    notation::forbid(scop, skipped, |example| format!("it has no time for {example}"))?;
-    notation::function(scop, statement, &schedule, &instances)
+    let written = notation::with_written_divisions(scop, text, &schedule)?;
+    let timed = written.clone().map_or_else(|| schedule.clone().domain(), PwMultiAff::domain)?;
+    notation::forbid(scop, instances.clone().subtract(timed)?, |example| {
+        format!("it has no time for {example}")
+    })?;
+    let Some(written) = written else { return notation::function(scop, statement, &schedule, &instances) };
+    let time: Vec<_> = (0..dims)
+        .map(|dim| scop.spaces.expr(written.get_pw_aff(dim)?, &statement.counters()))
+        .try_collect()?;
+    ensure(time.iter().all(notation::is_modest), notation::too_large)?;
+    Ok(time)
 }

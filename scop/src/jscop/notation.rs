@@ -1,6 +1,6 @@
 //! Reads sets and relations in isl's notation, over the parameters of a model.
 
-use isl::{Ctx, Dim, Map, Set};
+use isl::{Ctx, Dim, Map, PwMultiAff, Set};
 use itertools::Itertools;
 
 use super::{Fault, Outcome, ensure};
@@ -65,6 +65,31 @@ pub fn map_from(scop: &Scop, statement: &Statement, text: &str) -> Outcome<Map> 
     require_known(scop, &map.get_space()?)?;
     require_instances(&map.clone().domain()?, &statement.name, statement.loops.len())?;
     Ok(map.align_params(scop.spaces.param_space())?)
+}
+
+/// The `relation` that `text` spells, as the expressions that are written there, if it has divisions and is written
+/// as a function. A relation keeps a remainder only as an unknown in an equality, and isl can take minutes, in few
+/// operations, to solve for it again.
+pub fn with_written_divisions(scop: &Scop, text: &str, relation: &Map) -> Outcome<Option<PwMultiAff>> {
+    let pieces = relation.get_basic_map_list()?.to_vec()?;
+    let divisions: Vec<_> = pieces.iter().map(|piece| piece.dim(Dim::Div)).try_collect()?;
+    // Where the cases of a function overlap, isl would add their values.
+    if divisions.iter().all(|&count| count == 0) || text.contains(';') {
+        return Ok(None);
+    }
+    let function = match PwMultiAff::read_from_str(scop.spaces.ctx(), text) {
+        Err(isl::Error::Failed(_)) => return Ok(None),
+        other => other?,
+    };
+    for (_, values) in function.pieces()? {
+        for dim in 0..values.dim(Dim::Out)? {
+            // As a relation, `i/2` has no value where `i` is odd.
+            if !values.get_aff(dim)?.get_denominator_val()?.is_one()? {
+                return Ok(None);
+            }
+        }
+    }
+    Ok(Some(function.align_params(scop.spaces.param_space())?))
 }
 
 /// That `set` holds instances of the statement `name`.

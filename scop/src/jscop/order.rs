@@ -32,12 +32,19 @@ impl Order {
     /// Instances that `times` does not tell apart keep the source's order.
     pub(super) fn completed(scop: &Scop, times: Vec<Vec<Expr>>) -> Result<Order> {
         let mut order = Order(times);
-        let verdicts: Vec<_> =
-            scop.statement_ids().map(|id| order.relation(scop, id)?.is_injective()).try_collect()?;
+        let verdicts: Vec<_> = scop.statement_ids().map(|id| order.tells_apart(scop, id)).try_collect()?;
         if verdicts.contains(&false) {
             order.0.iter_mut().zip(Order::of_source(scop)?.0).for_each(|(time, rest)| time.extend(rest));
         }
         Ok(order)
+    }
+
+    /// Whether no two instances have one time. A test for emptiness, unlike isl's for injectivity, need not solve
+    /// for the divisions.
+    fn tells_apart(&self, scop: &Scop, id: StmtId) -> Result<bool> {
+        let times = self.relation(scop, id)?;
+        let earlier = Map::lex_lt(times.get_space()?.domain()?)?;
+        times.clone().apply_range(times.reverse()?)?.intersect(earlier)?.is_empty()
     }
 
     pub(super) fn time(&self, id: StmtId) -> &[Expr] {
