@@ -8,12 +8,13 @@ mod names;
 mod peeling;
 mod preparation;
 mod rejection;
+mod rounding;
 mod scop_info;
 mod translation;
 
 pub use detection::{DONE_PROPERTY, Detection, Region, Shape, detect};
 pub use preparation::{demote_phis, prepare};
-pub use rejection::{Reason, Rejection};
+pub use rejection::{Reason, Rejection, Rounding};
 pub use scop_info::build_scops;
 
 #[derive(Clone, Debug)]

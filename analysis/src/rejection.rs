@@ -26,6 +26,8 @@ pub enum Reason {
     UnknownBase,
     UncheckableAlias,
     OverlappingCopy,
+    /// New loops might round otherwise than the source's.
+    Rounding(Rounding),
     /// The run-time check could never pass.
     Infeasible(AssumptionReason),
     TooLarge {
@@ -35,6 +37,16 @@ pub enum Reason {
     BadContext(String),
     Budget,
     Internal(String),
+}
+
+/// Why the rounding of an instruction depends on the loops around it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rounding {
+    ExcessPrecision,
+    FlushedInVectors,
+    ConstantFactors,
+    VectorizedSum,
+    UnknownFusion,
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +93,7 @@ impl Reason {
             Reason::UnknownBase => "UnknownBase",
             Reason::UncheckableAlias => "UncheckableAlias",
             Reason::OverlappingCopy => "OverlappingCopy",
+            Reason::Rounding(_) => "UnstableRounding",
             Reason::Infeasible(_) => "InfeasibleAssumption",
             Reason::TooLarge { .. } => "TooLarge",
             Reason::BadContext(_) => "BadContext",
@@ -228,6 +241,22 @@ impl Rejection {
                 )
             }
             Reason::OverlappingCopy => format!("the copy{place} may overlap itself"),
+            Reason::Rounding(Rounding::ExcessPrecision) => format!(
+                "the target keeps the value{place} in a wider register, so other loops would round it elsewhere"
+            ),
+            Reason::Rounding(Rounding::FlushedInVectors) => format!(
+                "the target's vectors would flush the denormals of the arithmetic{place} to zero; -ffast-math allows that"
+            ),
+            Reason::Rounding(why) => {
+                let cause = match why {
+                    Rounding::ConstantFactors => "whether unrolling makes its factors constant",
+                    Rounding::VectorizedSum => "whether LLVM vectorizes the sum",
+                    _ => "LLVM's later passes",
+                };
+                format!(
+                    "whether the product{place} is rounded before it is added depends on {cause}; compile with -ffp-contract=off"
+                )
+            }
             Reason::Infeasible(what) => {
                 format!("it would need that {}, which never holds{place}", what.describe())
             }

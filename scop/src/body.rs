@@ -2,9 +2,6 @@
 
 use crate::{Expr, IrValue, NodeId, OperationId};
 
-/// The compiler's own slow paths of complex arithmetic. They are pure, but not declared so.
-pub const COMPLEX_HELPERS: [&str; 4] = ["__mulsc3", "__muldc3", "__divsc3", "__divdc3"];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Int(u32),
@@ -68,7 +65,7 @@ pub enum ReductionOperator {
 pub enum SubRegionPart {
     /// Runs the loop whose header holds the operation's template, with the operands for `inputs`. The value
     /// is an integer of whole bytes: the number of the block that left the loop, then each output.
-    Run { inputs: Vec<IrValue>, outputs: Vec<IrValue>, callees: Vec<String> },
+    Run { inputs: Vec<IrValue>, outputs: Vec<IrValue> },
     /// One of those, taken from the only operand.
     Result { first_bit: u32 },
 }
@@ -94,6 +91,8 @@ pub struct Operation {
     pub speculatable: bool,
     /// It may set `errno` or write through its arguments, so it runs even if its value is unused.
     pub has_effects: bool,
+    /// It may read a thread-local variable, or ask which thread it is on.
+    pub thread_bound: bool,
     /// It is libm's `sqrt`, which is an instruction unless the operand is negative.
     pub is_libm_sqrt: bool,
     /// Where it may be reassociated: the operator, and a mask of the operands that can accumulate.

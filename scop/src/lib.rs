@@ -23,9 +23,7 @@ mod spaces;
 mod verifier;
 
 pub use allocation::Allocation;
-pub use body::{
-    COMPLEX_HELPERS, Node, Operation, OperationClass, ReductionOperator, SubRegionPart, Type, prune,
-};
+pub use body::{Node, Operation, OperationClass, ReductionOperator, SubRegionPart, Type, prune};
 pub use condition::Cond;
 pub use expr::{Atom, Expr, Term, Var};
 pub use format::Names;

@@ -1,5 +1,7 @@
 //! The model of one region: a static control part.
 
+use std::collections::BTreeSet;
+
 use isl::{Dim, Map, Result, Set};
 
 use crate::{
@@ -64,21 +66,28 @@ pub enum ParamSource {
     Derived(Expr),
 }
 
+impl ParamSource {
+    /// A load that the run-time check may make only once it knows that the source would.
+    pub fn may_fault(&self) -> bool {
+        matches!(self, ParamSource::Load { always_readable: false, .. })
+    }
+}
+
 /// The last load, among those that `counts` accepts, that must be made before `expr` has a value.
 pub fn latest_load(params: &[Param], expr: &Expr, counts: &dyn Fn(&ParamSource) -> bool) -> Option<ParamId> {
-    let of_param = |var| {
-        let Var::Param(id) = var else { return None };
+    // A parameter depends on earlier ones alone, so the first load that this meets is the last.
+    let mut pending: BTreeSet<Var> = expr.vars().into_iter().collect();
+    while let Some(var) = pending.pop_last() {
+        let Var::Param(id) = var else { continue };
         match &params[id.0].source {
-            ParamSource::Input(_) => None,
-            source @ ParamSource::Load { .. } if counts(source) => Some(id),
-            ParamSource::Load { base, offset, .. } => latest_load(params, &(offset + *base), counts),
-            ParamSource::Apply { operands, .. } => {
-                latest_load(params, &operands.iter().map(|&id| Expr::from(id)).sum(), counts)
-            }
-            ParamSource::Derived(expr) => latest_load(params, expr, counts),
+            ParamSource::Input(_) => {}
+            source @ ParamSource::Load { .. } if counts(source) => return Some(id),
+            ParamSource::Load { base, offset, .. } => pending.extend((offset + *base).vars()),
+            ParamSource::Apply { operands, .. } => pending.extend(operands.iter().map(|&id| Var::Param(id))),
+            ParamSource::Derived(expr) => pending.extend(expr.vars()),
         }
-    };
-    expr.vars().into_iter().filter_map(of_param).max()
+    }
+    None
 }
 
 #[derive(Clone, Debug)]
@@ -246,7 +255,7 @@ impl Access {
         self.kind != AccessKind::Read
     }
 
-    /// Whether both always touch the same bytes, given the same iterators.
+    /// Whether both always touch the same bytes as the same type, given the same iterators.
     pub fn same_element(&self, other: &Access) -> bool {
         self.array == other.array
             && self.ty == other.ty

@@ -50,11 +50,10 @@ pub fn role(function: &Function, value: ValueId) -> Result<Role, Rejection> {
 
 fn call_role(call: &Call) -> Option<Role> {
     match call.callee.as_str() {
-        _ if !call.simple => None,
+        _ if !call.simple || call.writes_other => None,
         "llvm.memset" => Some(Role::Fill),
         "llvm.memcpy" | "llvm.memmove" => Some(Role::Copy),
-        name if lory_scop::COMPLEX_HELPERS.contains(&name) => Some(Role::Pure),
-        _ if !call.returns || call.writes_other => None,
+        _ if !call.returns => None,
         _ if call.reads_arguments || call.writes_arguments || call.reads_other || call.writes_errno => {
             Some(Role::Call)
         }

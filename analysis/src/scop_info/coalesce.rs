@@ -1,7 +1,7 @@
 //! Gives temporaries that are copied into each other one cell, where their lifetimes allow. An
 //! accumulator's phis and sums thus become the one variable that the user wrote.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use lory_scop::Node;
 
@@ -10,6 +10,29 @@ use crate::detection::Shape;
 use crate::translation::control::Control;
 
 type Live = BTreeSet<Temporary>;
+
+/// A symmetric relation between temporaries. Its size is the square of their number, which has a limit.
+struct Conflicts(Vec<Vec<bool>>);
+
+impl Conflicts {
+    fn insert(&mut self, a: Temporary, b: Temporary) {
+        self.0[a.0][b.0] = true;
+        self.0[b.0][a.0] = true;
+    }
+
+    fn contains(&self, a: Temporary, b: Temporary) -> bool {
+        self.0[a.0][b.0]
+    }
+
+    /// Gives `kept` the conflicts of `dropped`.
+    fn merge(&mut self, kept: Temporary, dropped: Temporary) {
+        for other in (0..self.0.len()).map(Temporary) {
+            if self.contains(dropped, other) {
+                self.insert(kept, other);
+            }
+        }
+    }
+}
 
 /// The target and source, if the draft only copies one temporary to another.
 fn as_copy(draft: &Draft) -> Option<(Temporary, Temporary)> {
@@ -35,10 +58,10 @@ pub fn coalesce(drafts: &mut Drafts, shape: &Shape, control: &Control) {
     copies.sort_by_key(|&(depth, _)| std::cmp::Reverse(depth));
     for (_, (target, source)) in copies {
         let (kept, dropped) = (leaders[target.0], leaders[source.0]);
-        if kept != dropped && !conflicts.contains(&(kept, dropped)) && !conflicts.contains(&(dropped, kept)) {
+        if kept != dropped && !conflicts.contains(kept, dropped) {
             let rename = |temporary: Temporary| if temporary == dropped { kept } else { temporary };
             leaders.iter_mut().for_each(|leader| *leader = rename(*leader));
-            conflicts = conflicts.into_iter().map(|(a, b)| (rename(a), rename(b))).collect();
+            conflicts.merge(kept, dropped);
         }
     }
     for node in drafts.list.iter_mut().flat_map(|draft| &mut draft.body) {
@@ -53,19 +76,18 @@ pub fn coalesce(drafts: &mut Drafts, shape: &Shape, control: &Control) {
 }
 
 /// The pairs of which one is written while the other is live, with another value.
-fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> HashSet<(Temporary, Temporary)> {
+fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> Conflicts {
     let mut seated: HashMap<Seat, Vec<&Draft>> = HashMap::new();
     drafts.list.iter().for_each(|draft| seated.entry(draft.seat).or_default().push(draft));
-    let mut conflicts = HashSet::new();
+    let mut conflicts = Conflicts(vec![vec![false; drafts.temporaries.len()]; drafts.temporaries.len()]);
     let mut live_before = |seat: Seat, mut live: Live| {
         for draft in seated.get(&seat).into_iter().flatten().rev() {
             let source = as_copy(draft).map(|(_, source)| source);
             for (temporary, writes) in draft.temporaries().collect::<Vec<_>>().into_iter().rev() {
                 if writes {
                     live.remove(&temporary);
-                    conflicts.extend(
-                        live.iter().filter(|&&other| Some(other) != source).map(|&other| (temporary, other)),
-                    );
+                    let others = live.iter().filter(|&&other| Some(other) != source);
+                    others.for_each(|&other| conflicts.insert(temporary, other));
                 } else {
                     live.insert(temporary);
                 }

@@ -26,6 +26,8 @@ use crate::{Options, Reason, Rejection, ir_value};
 use drafts::{Cell, Draft, Drafts, Temporary};
 
 const MAX_STATEMENTS: usize = 256;
+/// Before they are coalesced, which takes time and space in the square of their number.
+const MAX_TEMPORARIES: usize = 1024;
 const MAX_CASE_CONDITIONS: usize = 3;
 
 /// One outcome for each of the detection's regions.
@@ -44,6 +46,11 @@ pub fn build_scops(host: &Host, detection: &Detection, options: &Options) -> Vec
         region.translation.spaces.ctx().set_budget(options.isl_budget);
         let escaping = escaping_values(function, &region.shape, &wanted_elsewhere);
         let mut drafts = drafts::draft(function, &region.shape, &region.translation, &escaping)?;
+        if drafts.temporaries.len() > MAX_TEMPORARIES {
+            return Err(
+                Reason::TooLarge { what: "scalars that cross statements", limit: MAX_TEMPORARIES }.into()
+            );
+        }
         coalesce::coalesce(&mut drafts, &region.shape, &region.translation.control);
         merge::merge(&mut drafts);
         let mut scop = finish(host, function, region, drafts)?;
@@ -179,9 +186,9 @@ fn finish(host: &Host, function: &Function, region: &Region, drafts: Drafts) -> 
                 });
             }
         }
-    }
-    if statements.len() > MAX_STATEMENTS {
-        return Err(Reason::TooLarge { what: "statements", limit: MAX_STATEMENTS }.into());
+        if statements.len() > MAX_STATEMENTS {
+            return Err(Reason::TooLarge { what: "statements", limit: MAX_STATEMENTS }.into());
+        }
     }
     let (function, name, operations) =
         (function.name.clone(), region.shape.name(function), drafts.operations.list);

@@ -104,13 +104,18 @@ pub fn collect(
     }
     // Last, so that they can take the element type of the other accesses.
     bulk.into_iter().try_for_each(|call| collector.add_bulk(call))?;
-    if collector.found.uses.len() > MAX_ACCESSES {
-        return Err(Reason::TooLarge { what: "accesses", limit: MAX_ACCESSES }.into());
-    }
+    collector.check_limits()?;
     Ok(collector.found)
 }
 
 impl Collector<'_, '_> {
+    fn check_limits(&self) -> Result<(), Rejection> {
+        if self.found.uses.len() > MAX_ACCESSES {
+            return Err(Reason::TooLarge { what: "accesses", limit: MAX_ACCESSES }.into());
+        }
+        self.symbols.params.check_count()
+    }
+
     /// `element` is the value that is loaded or stored, and its alignment. A call has none.
     fn add(
         &mut self,
@@ -153,6 +158,7 @@ impl Collector<'_, '_> {
     ) -> Result<(Vec<Address>, ValueId), Rejection> {
         let function = self.symbols.function;
         let block = function.block_of(instruction);
+        self.check_limits()?;
         let (mut known, mut cause) = (pointer, None);
         let symbolic = loop {
             match self.symbols.at(known, block) {

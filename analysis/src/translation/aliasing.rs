@@ -1,4 +1,4 @@
-//! Assumes that arrays do not overlap, and that hoisted loads would run and read what they read before.
+//! Assumes that arrays do not overlap each other, or what hoisted loads read.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use super::arrays::Layout;
 use super::assumptions::{Assumptions, Domain};
 use super::byte_ranges;
 use super::control::Control;
-use super::row_checks::{keep_guarded_rows, row_lengths};
+use super::row_checks::{assume_tables_are_read, keep_guarded_rows, row_lengths};
 use super::symbolic::Symbols;
 use crate::{Options, Reason};
 
@@ -37,17 +37,27 @@ struct Span {
     is_hoisted: bool,
 }
 
+/// Writes that might change what hoisted loads read, until the run-time check has shown otherwise.
+pub struct Hazard {
+    pub writes: Vec<ValueId>,
+    pub loads: Vec<ValueId>,
+    /// The last load that the check needs for that.
+    pub stage: Option<ParamId>,
+}
+
 pub fn separate(
     symbols: &mut Symbols,
     assumptions: &mut Assumptions,
     control: &Control,
     layout: &Layout,
     options: &Options,
-) -> Result<(), Failure> {
+) -> Result<Vec<Hazard>, Failure> {
     keep_guarded_rows(symbols, assumptions, control, layout)?;
+    assume_tables_are_read(symbols, assumptions, control, layout)?;
     let row_lengths = row_lengths(symbols, assumptions, control, layout)?;
-    let hoisted = hoisted_spans(symbols, assumptions, control)?;
+    let hoisted = hoisted_spans(symbols);
     let spans = array_spans(symbols, layout).chain(hoisted).collect_vec();
+    let mut hazards = Vec::new();
     let mut pairs = 0;
     for (a, b) in spans.iter().tuple_combinations().filter(|(a, b)| a.written || b.written) {
         let pointers = symbols.params.values[a.base.0].zip(symbols.params.values[b.base.0]);
@@ -72,7 +82,12 @@ pub fn separate(
                     Reason::TooLarge { what: "pairs of arrays that may overlap", limit: MAX_PAIRS }.into()
                 );
             }
-            (Some(()), _) => {}
+            (Some(stage), _) if b.is_hoisted => hazards.push(Hazard {
+                writes: instructions(&a.users, true),
+                loads: instructions(&b.users, false),
+                stage,
+            }),
+            (Some(_), _) => {}
             _ if b.is_hoisted => return Err(Failure::PinLoad(b.instruction)),
             (None, Some((base, _))) if a.base == b.base => return Err(Failure::KeepFlat(base)),
             _ => {
@@ -82,9 +97,28 @@ pub fn separate(
         }
     }
     separate_errno(symbols, assumptions, layout, &spans)?;
-    separate_rows(assumptions, layout, &spans)?;
+    // A row that is too short stops the source, which then reads no later entry of a table.
     assumptions.list.extend(row_lengths);
-    Ok(())
+    separate_rows(assumptions, layout, &spans)?;
+    let of_rows = (0..layout.arrays.len())
+        .map(ArrayId)
+        .filter(|&id| matches!(layout.arrays[id].storage, Storage::Rows { .. }));
+    let row_users = of_rows.flat_map(|id| array_users(layout, id)).collect_vec();
+    hazards.push(Hazard {
+        writes: instructions(&row_users, true),
+        loads: spans
+            .iter()
+            .filter(|span| span.is_hoisted)
+            .flat_map(|span| instructions(&span.users, false))
+            .collect(),
+        // Rows are tested after every load.
+        stage: Some(ParamId(symbols.params.list.len())),
+    });
+    Ok(hazards)
+}
+
+fn instructions(users: &[(ValueId, bool)], writing: bool) -> Vec<ValueId> {
+    users.iter().filter(|&&(_, writes)| writes == writing).map(|&(instruction, _)| instruction).collect()
 }
 
 pub fn array_users(layout: &Layout, array: ArrayId) -> impl Iterator<Item = (ValueId, bool)> {
@@ -136,37 +170,16 @@ fn approximate_range(
     Some((low.into(), high.into()))
 }
 
-/// The memory that hoisted loads read. Also assumes that each would have run.
-fn hoisted_spans(
-    symbols: &mut Symbols,
-    assumptions: &mut Assumptions,
-    control: &Control,
-) -> Result<Vec<Span>, Failure> {
+/// The memory that hoisted loads read.
+fn hoisted_spans(symbols: &Symbols) -> Vec<Span> {
     let mut spans: BTreeMap<(ParamId, Expr), Span> = BTreeMap::new();
-    for id in symbols.params.required.clone() {
-        let (ParamSource::Load { base, offset, always_readable, .. }, Some(load)) =
+    for &id in &symbols.params.required {
+        let (ParamSource::Load { base, offset, .. }, Some(load)) =
             (symbols.params.list[id].source.clone(), symbols.params.values[id.0])
         else {
             continue;
         };
-        let loads = symbols
-            .invariant_loads
-            .iter()
-            .filter(|&(_, &own)| own == id)
-            .map(|(&load, _)| load)
-            .chain([load])
-            .collect_vec();
-        let first = loads
-            .iter()
-            .filter_map(|&load| symbols.function[load].block)
-            .filter(|&block| !control.is_guarded(block))
-            .min_by_key(|&block| symbols.shape.order(block));
-        match first {
-            _ if always_readable => {}
-            Some(block) => assume_runs(symbols, assumptions, id, &control.domains[&block])
-                .ok_or(Failure::PinLoad(load))?,
-            None => return Err(Failure::PinLoad(load)),
-        }
+        let loads = symbols.loads_of(id);
         let end = &offset + i128::from(symbols.params.list[id].ty.bytes());
         // Neighbouring fields share one range, unless an array may lie between them.
         let key = (base, &offset - offset.constant_term().rem_euclid(64));
@@ -183,39 +196,30 @@ fn hoisted_spans(
         span.offsets =
             span.offsets.take().map(|(low, high)| (Expr::min_of(low, offset), Expr::max_of(high, end)));
     }
-    Ok(spans.into_values().collect())
+    spans.into_values().collect()
 }
 
-/// Makes the check, before it loads `id`, confirm that `domain` has an iteration whatever is loaded later.
-fn assume_runs(
+/// Returns the stage of the test, or nothing if there can be none.
+fn assume_apart(
     symbols: &mut Symbols,
     assumptions: &mut Assumptions,
-    id: ParamId,
-    domain: &Domain,
-) -> Option<()> {
-    let mut idle = assumptions.context.clone().subtract(domain.set.clone().params().ok()?).ok()?;
-    idle = idle.align_params(symbols.params.spaces.param_space()).ok()?;
-    for (position, var) in symbols.params.spaces.params().enumerate() {
-        if lory_scop::latest_load(&symbols.params.list, &var.into(), &|_| true) >= Some(id) {
-            idle = idle.eliminate(isl::Dim::Param, position, 1).ok()?;
-        }
-    }
-    // Tested as it is: simplified by the context, it could lean on loads that come later.
-    let runs = !symbols.params.spaces.condition(&idle.clone().coalesce().ok()?).ok()?;
-    assumptions.test(&mut symbols.params, runs, AssumptionReason::LoadRuns).ok()?;
-    assumptions.exclude(&mut symbols.params, idle, AssumptionReason::LoadRuns).ok()
-}
-
-fn assume_apart(symbols: &mut Symbols, assumptions: &mut Assumptions, a: &Span, b: &Span) -> Option<()> {
+    a: &Span,
+    b: &Span,
+) -> Option<Option<ParamId>> {
     let (first, second) = (a.offsets.as_ref()?, b.offsets.as_ref()?);
     let params = &mut symbols.params;
+    let parts = [&first.0, &first.1, &second.0, &second.1, &a.base.into(), &b.base.into()];
+    let stage = parts.into_iter().filter_map(|part| params.stage(part)).max();
     if a.base == b.base {
         let apart = Cond::le(&first.1, &second.0).or(Cond::le(&second.1, &first.0));
         if apart.every_expr(&|expr| expr.is_linear() && is_affine(expr)) {
             let everywhere = Domain::everywhere(&params.spaces).ok()?;
-            return assumptions.assume(params, &apart, AssumptionReason::NoAlias, &everywhere).ok();
+            return assumptions
+                .assume(params, &apart, AssumptionReason::NoAlias, &everywhere)
+                .ok()
+                .map(|()| stage);
         }
-        return assumptions.test(params, apart, AssumptionReason::NoAlias).ok();
+        return assumptions.test(params, apart, AssumptionReason::NoAlias).ok().map(|()| stage);
     }
     let mut ends = |span: &Span, (low, high): &(Expr, Expr)| {
         [("begin", low), ("end", high)].map(|(end, offset)| {
@@ -230,6 +234,7 @@ fn assume_apart(symbols: &mut Symbols, assumptions: &mut Assumptions, a: &Span, 
     assumptions
         .test(params, Cond::le(end_a, begin_b).or(Cond::le(end_b, begin_a)), AssumptionReason::NoAlias)
         .ok()
+        .map(|()| stage)
 }
 
 /// `errno` is an `int` of its own, so memory that is larger than one cannot be it.
@@ -242,15 +247,18 @@ fn separate_errno(
     let Some(&call) = layout.errno_calls.first() else { return Ok(()) };
     let (host, function) = (symbols.host, symbols.function);
     for span in spans {
-        let element = match function[span.instruction].opcode {
-            Opcode::Load { .. } => span.instruction,
-            Opcode::Store { .. } => function[span.instruction].operands[0],
-            _ => continue,
+        let may_be_errno = |&(access, _): &(ValueId, bool)| {
+            let element = match function[access].opcode {
+                Opcode::Load { .. } => access,
+                Opcode::Store { .. } => function[access].operands[0],
+                _ => return false,
+            };
+            matches!(super::operations::model_type(function, element), Type::Int(..=32))
+                && host.call_may_write(function, call, access)
         };
-        let is_integer = matches!(super::operations::model_type(function, element), Type::Int(..=32));
         let in_larger_object = symbols.params.values[span.base.0]
             .is_some_and(|base| host.is_readable(function, base, ERRNO_BYTES + 1, symbols.shape.entering));
-        if is_integer && !in_larger_object && host.call_may_write(function, call, span.instruction) {
+        if !in_larger_object && span.users.iter().any(may_be_errno) {
             let is_larger = span.offsets.as_ref().map_or(Cond::FALSE, |(low, high)| {
                 Cond::lt(i128::from(ERRNO_BYTES), high - Expr::min_of(low.clone(), 0.into()))
             });

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
-use llvm::{Opcode, ValueId};
+use llvm::{Library, Opcode, ValueId};
 use lory_scop::{
     Access, AccessKind, Array, ArrayId, AssumptionReason, Cond, Expr, LoopId, ParamId, ParamSource,
     Polyhedron, Storage, Type, Var, counters,
@@ -23,8 +23,7 @@ use crate::names::identifier;
 const FIRST_STRIDE_OFFSET: i128 = 40;
 
 /// Each of these only ever stores one value to `errno`, so its calls may run in any order.
-const ONE_ERRNO_VALUE: [&[&str]; 2] =
-    [&["sqrt", "sqrtf", "sqrtl"], &["exp", "expf", "expl", "exp2", "exp2f", "exp2l"]];
+const ONE_ERRNO_VALUE: [Library; 2] = [Library::SquareRoot, Library::Exponential];
 
 #[derive(Default)]
 pub struct Layout {
@@ -106,9 +105,9 @@ pub fn build(
             .extend((0..arrays.len()).map(|index| anywhere(ArrayId(index), AccessKind::Read, None)));
     }
     let function = symbols.function;
-    let commute = ONE_ERRNO_VALUE
-        .iter()
-        .any(|names| addresses.errno_calls.iter().all(|&call| names.contains(&function[call].callee())));
+    let calls = |call: ValueId, family: Library| matches!(&function[call].opcode, Opcode::Call(call) if call.library == family);
+    let commute =
+        ONE_ERRNO_VALUE.iter().any(|&family| addresses.errno_calls.iter().all(|&call| calls(call, family)));
     let is_ordered = !commute || !addresses.reading_calls.is_empty();
     if is_ordered && !addresses.errno_calls.is_empty() {
         let errno = ArrayId(arrays.len());
@@ -302,6 +301,7 @@ impl Builder<'_, '_> {
             for subscript in exact.iter_mut().flatten() {
                 *subscript = self.symbols.params.linearize(subscript)?;
             }
+            self.symbols.params.check_count()?;
             array.strides.iter().for_each(|stride| self.symbols.params.require(stride));
             array.extents = self.extents(members, &exact, array.unit)?;
             let is_written = members.iter().any(|member| member.source.kind != AccessKind::Read);

@@ -1,6 +1,6 @@
 //! Turns obligations, which speak of iterations, into conditions on parameters for the run-time check.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use isl::Set;
 use lory_scop::{
@@ -47,6 +47,12 @@ pub struct Assumptions {
     /// The convex part of what is known and assumed.
     pub context: Set,
     pub list: Vec<Assumption>,
+    /// The tests for obligations that the context does not show, in the order in which they were met.
+    pub outside_context: Vec<Cond>,
+    /// The tests that have narrowed the context.
+    pub in_context: Vec<Cond>,
+    /// The part of the context that holds without a test.
+    pub facts: Set,
     must_fit: Vec<(Expr, u32)>,
     /// Each with the domain that it was met on.
     met: HashMap<Cond, Vec<Domain>>,
@@ -57,8 +63,11 @@ impl Assumptions {
     pub fn new(params: &Params) -> isl::Result<Assumptions> {
         let context = Set::universe(params.spaces.param_space())?;
         Ok(Assumptions {
+            facts: context.clone(),
             context,
             list: Vec::new(),
+            outside_context: Vec::new(),
+            in_context: Vec::new(),
             must_fit: Vec::new(),
             met: HashMap::new(),
             tested: HashSet::new(),
@@ -68,7 +77,9 @@ impl Assumptions {
     /// Takes `fact` into the context without testing it.
     pub fn know(&mut self, params: &Params, fact: &Cond) -> isl::Result<()> {
         if !fact.is_true() {
-            self.context = self.context.clone().intersect(params.spaces.param_set(fact)?)?;
+            let fact = params.spaces.param_set(fact)?;
+            self.context = self.context.clone().intersect(&fact)?;
+            self.facts = self.facts.clone().intersect(fact)?;
         }
         Ok(())
     }
@@ -115,6 +126,7 @@ impl Assumptions {
                 self.exclude(params, offenders, reason)?;
             } else {
                 let sufficient = self.sufficient(params, part, domain)?;
+                self.outside_context.push(sufficient.clone());
                 self.test(params, sufficient, reason)?;
             }
         }
@@ -140,9 +152,12 @@ impl Assumptions {
         let condition = if allowed.n_basic_set()? == 1 {
             let condition = params.spaces.condition(&allowed.clone().gist(&self.context)?)?;
             self.context = allowed;
+            self.in_context.extend_from_slice(condition.conjuncts());
             condition
         } else {
-            !params.spaces.condition(&offenders.gist(&self.context)?.coalesce()?)?
+            let condition = !params.spaces.condition(&offenders.gist(&self.context)?.coalesce()?)?;
+            self.outside_context.push(condition.clone());
+            condition
         };
         self.test(params, condition, reason)
     }
@@ -165,7 +180,7 @@ impl Assumptions {
     }
 
     /// A condition on parameters under which `condition`, which need not be affine, holds throughout.
-    fn sufficient(
+    pub fn sufficient(
         &mut self,
         params: &mut Params,
         condition: &Cond,
@@ -229,8 +244,16 @@ impl Assumptions {
             }
         }
         for (bits, bound) in largest {
-            let bound = bound.substitute(&|var| Some(Expr::from(var).abs()));
-            self.test(params, Cond::le(bound, (1 << (bits - 1)) - 1), AssumptionReason::NoWrap)?;
+            // What leads to a hoisted load must be known not to wrap before it is made. No term is negative,
+            // so each stage of the check tests the sum of those that it has.
+            let stage_of = |term: &Term| params.stage(&term.clone().into());
+            let stages: BTreeSet<_> = bound.terms().iter().map(stage_of).collect();
+            let sums: Vec<_> =
+                stages.iter().map(|&stage| bound.filter(|term| stage_of(term) <= stage)).collect();
+            for sum in sums {
+                let sum = sum.substitute(&|var| Some(Expr::from(var).abs()));
+                self.test(params, Cond::le(sum, (1 << (bits - 1)) - 1), AssumptionReason::NoWrap)?;
+            }
         }
         let limit = 1 << (PARAM_BITS - 1);
         for var in params.spaces.params().collect::<Vec<_>>() {

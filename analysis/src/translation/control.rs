@@ -34,8 +34,22 @@ pub struct Bypass {
     pub join: BlockId,
 }
 
+/// Something that a block's branch is assumed to meet, such as that its bounds check passes.
+#[derive(Clone)]
+pub struct Premise {
+    pub block: BlockId,
+    pub condition: Cond,
+    pub reason: AssumptionReason,
+    pub domain: Domain,
+    /// What the run-time check tests for it, besides the context.
+    pub tests: Vec<Cond>,
+}
+
 #[derive(Clone, Default)]
 pub struct Control {
+    pub premises: Vec<Premise>,
+    /// When each edge is taken, for the branches that do not depend on data.
+    pub edges: HashMap<(BlockId, BlockId), Cond>,
     /// When a block runs, within one iteration of its innermost loop. Branches on data count as taken
     /// both ways.
     pub reach: HashMap<BlockId, Cond>,
@@ -89,7 +103,7 @@ pub fn build(symbols: &mut Symbols, assumptions: &mut Assumptions) -> Result<Con
     let everywhere = Domain::everywhere(&builder.symbols.params.spaces)?;
     builder.find_reach(&[]);
     builder.visit_level(&everywhere)?;
-    Ok(builder.control)
+    Ok(Control { edges: builder.edges, ..builder.control })
 }
 
 impl Builder<'_, '_> {
@@ -265,6 +279,7 @@ impl Builder<'_, '_> {
     }
 
     fn restricted(&mut self, domain: &Domain, condition: &Cond, at: BlockId) -> Result<Domain, Rejection> {
+        self.symbols.params.check_count()?;
         let mut part = domain.restricted(&mut self.symbols.params, condition)?;
         if !condition.is_true() {
             part.set = part.set.intersect_params(&self.assumptions.context)?.coalesce()?;
@@ -278,9 +293,24 @@ impl Builder<'_, '_> {
 
     fn meet(&mut self, needs: &[Obligation], domain: &Domain, block: BlockId) -> Result<(), Rejection> {
         let at = Some(self.symbols.function.terminator(block));
-        self.assumptions
-            .meet_all(&mut self.symbols.params, needs, domain)
-            .map_err(|rejection| Rejection { at, ..rejection })
+        for need in needs {
+            let known = self.assumptions.outside_context.len();
+            self.assumptions
+                .meet_all(&mut self.symbols.params, std::slice::from_ref(need), domain)
+                .map_err(|rejection| Rejection { at, ..rejection })?;
+            if let Obligation::Holds(condition, reason) = need.clone() {
+                let tests = self.assumptions.outside_context[known..].to_vec();
+                self.control.premises.push(Premise {
+                    block,
+                    condition,
+                    reason,
+                    domain: domain.clone(),
+                    tests,
+                });
+            }
+            self.symbols.params.check_count()?;
+        }
+        Ok(())
     }
 
     fn visit_level(&mut self, iterations: &Domain) -> Result<(), Rejection> {

@@ -23,7 +23,9 @@ pub fn find(function: &Function, last: BlockId) -> EarlierLoads {
             if !is_quiet(&value) {
                 return found;
             }
-            if let Opcode::Load { .. } = function[value].opcode {
+            // The other types are known by their size alone, so two of them could be mixed up.
+            let has_known_type = !matches!(function[value].ty, ValueType::Other { .. });
+            if matches!(function[value].opcode, Opcode::Load { .. }) && has_known_type {
                 let (pointer, offset) = strip_offsets(function, function[value].operands[0]);
                 found.insert((pointer, offset, function[value].ty), value);
             }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use llvm::{Opcode, ValueId};
 use lory_scop::{Expr, ParamId, ParamSource};
 
@@ -73,7 +74,12 @@ impl Symbols<'_> {
     pub(super) fn load_param(&mut self, base: ParamId, offset: Expr, align: u32, load: ValueId) -> ParamId {
         let ty = model_type(self.function, load);
         let end = offset.as_constant().and_then(|offset| u32::try_from(offset).ok()?.checked_add(ty.bytes()));
+        let is_read_before =
+            self.params.values[base.0].zip(offset.as_constant()).is_some_and(|(base, offset)| {
+                self.earlier_loads.contains_key(&(base, offset, self.function[load].ty))
+            });
         let always_readable = match (&self.params.list[base].source, self.params.values[base.0], end) {
+            (ParamSource::Input(_), ..) if is_read_before => true,
             (ParamSource::Input(_), Some(pointer), Some(end)) => {
                 self.host.is_readable(self.function, pointer, end, self.shape.entering)
             }
@@ -83,6 +89,14 @@ impl Symbols<'_> {
         let align = if always_readable { 1 } else { align };
         self.params.intern(ParamSource::Load { base, offset, align, always_readable }, ty, Some(load))
     }
+
+    /// The instructions that the hoisted load `id` stands for.
+    pub(super) fn loads_of(&self, id: ParamId) -> Vec<ValueId> {
+        let loads = self.invariant_loads.iter().filter(|&(_, &param)| param == id).map(|(&load, _)| load);
+        let is_load = matches!(self.params.list[id].source, ParamSource::Load { .. });
+        loads.chain(self.params.values[id.0].filter(|_| is_load)).unique().collect()
+    }
+
     /// The loads that the model takes as parameters.
     pub(super) fn hoisted_loads(&self) -> BTreeMap<ValueId, ParamId> {
         self.invariant_loads

@@ -15,6 +15,7 @@ mod delinearize;
 mod earlier_loads;
 mod invariants;
 mod known;
+mod load_guards;
 pub(crate) mod operations;
 pub(crate) mod params;
 mod recurrences;
@@ -30,7 +31,7 @@ use lory_scop::{Access, Array, Assumption, Cond, Expr, Loop, LoopId, Param, Spac
 
 use crate::detection::Shape;
 use crate::names::identifier;
-use crate::{Options, Reason, Rejection};
+use crate::{Options, Reason, Rejection, rounding};
 use assumptions::{Assumptions, Domain};
 use control::Control;
 use operations::Operations;
@@ -39,7 +40,6 @@ use symbolic::Symbols;
 
 /// How often a translation starts over with a load that must stay, or an array that must stay flat.
 const MAX_RETRIES: usize = 6;
-const MAX_PARAMETERS: usize = 64;
 
 /// One access of the source. It has several cases where its pointer depends on the iteration.
 #[derive(Clone, Debug)]
@@ -99,7 +99,9 @@ pub fn translate(
     let mut lessons = Lessons::default();
     for _ in 0..=MAX_RETRIES {
         match attempt(host, function, shape, options, &ctx, &lessons) {
-            Ok(translation) => return Ok(translation),
+            Ok(translation) => {
+                return rounding::check(host, function, shape, &translation).map(|()| translation);
+            }
             Err(Failure::Rejected(rejection)) => return Err(rejection),
             Err(Failure::PinLoad(load)) => {
                 let same_address = |&other: &ValueId| matches!(function[other].opcode, Opcode::Load { .. });
@@ -136,13 +138,10 @@ fn attempt(
     let hoisted = symbols.hoisted_loads();
     closed_forms.extend(hoisted.iter().map(|(&load, &id)| ((load, None), id.into())));
     let layout = arrays::build(&mut symbols, &mut assumptions, &addresses, &hoisted, &lessons.flat_bases)?;
-    aliasing::separate(&mut symbols, &mut assumptions, &control, &layout, options)?;
+    let hazards = aliasing::separate(&mut symbols, &mut assumptions, &control, &layout, options)?;
     assumptions.finish(&mut symbols.params, &control.ranges)?;
-    if symbols.params.spaces.params().count() > MAX_PARAMETERS {
-        return Err(
-            Reason::TooLarge { what: "parameters in bounds and subscripts", limit: MAX_PARAMETERS }.into()
-        );
-    }
+    load_guards::guard(&mut symbols, &mut assumptions, &control, &hazards)?;
+    symbols.params.check_count()?;
     let loops = name_loops(&symbols, &control);
     let Symbols { params, operations, .. } = symbols;
     Ok(Translation {

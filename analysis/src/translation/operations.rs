@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use llvm::{Flags, Function, Opcode, ValueId, ValueType};
+use llvm::{Flags, Function, Library, Opcode, ValueId, ValueType};
 use lory_scop::{Operation, OperationClass, OperationId, ReductionOperator, Type};
 
 use crate::ir_value;
@@ -48,7 +48,7 @@ impl Operations {
         let (has_effects, is_libm_sqrt) = match &info.opcode {
             Opcode::Call(call) => (
                 call.returns && (call.writes_errno || call.writes_arguments) && !call.writes_other,
-                call.is_library && ["sqrt", "sqrtf"].contains(&info.callee()),
+                call.library == Library::SquareRoot && matches!(info.ty, ValueType::Float(_)),
             ),
             _ => (false, false),
         };
@@ -64,6 +64,7 @@ impl Operations {
             widens: is_plain,
             speculatable: info.flags.speculatable,
             has_effects,
+            thread_bound: info.flags.thread_bound,
             is_libm_sqrt,
             reduction: reduction_of(function, template),
         });
@@ -74,6 +75,7 @@ impl Operations {
 pub fn class_of(function: &Function, value: ValueId) -> OperationClass {
     let info = &function[value];
     match (info.mnemonic.as_str(), info.callee()) {
+        _ if matches!(info.opcode, Opcode::FusedSum { .. }) => OperationClass::Multiply,
         ("fneg" | "freeze" | "bitcast" | "ptrtoint" | "inttoptr" | "extractvalue", _) => OperationClass::Free,
         ("fadd" | "fsub", _) => OperationClass::FloatAdd,
         ("fmul" | "mul", _) | (_, "llvm.fmuladd" | "llvm.fma") => OperationClass::Multiply,

@@ -7,12 +7,14 @@ use lory_scop::{Atom, Cond, Expr, PARAM_BITS, Param, ParamId, ParamSource, Space
 
 use super::affine::varies;
 use super::operations::model_type;
-use crate::ir_value;
 use crate::names::identifier;
+use crate::{Reason, Rejection, ir_value};
 
 /// Ranges that ScalarEvolution knows go into the context only if they are this small: isl is much
 /// slower on large constants.
 const SMALL_RANGE: i64 = 1 << 16;
+/// Each operation of isl takes longer with each parameter, which its budget does not count.
+const MAX_PARAMETERS: usize = 64;
 
 pub struct Params<'a> {
     host: &'a Host,
@@ -76,6 +78,28 @@ impl<'a> Params<'a> {
         ParamId(self.list.len() - 1)
     }
 
+    pub fn check_count(&self) -> Result<(), Rejection> {
+        if self.spaces.params().count() > MAX_PARAMETERS {
+            return Err(Reason::TooLarge {
+                what: "parameters in bounds and subscripts",
+                limit: MAX_PARAMETERS,
+            }
+            .into());
+        }
+        Ok(())
+    }
+
+    /// The last load that may fault among those that `expr` needs. The run-time check makes these in order.
+    pub fn stage(&self, expr: &Expr) -> Option<ParamId> {
+        lory_scop::latest_load(&self.list, expr, &ParamSource::may_fault)
+    }
+
+    pub fn stage_of_test(&self, test: &Cond) -> Option<ParamId> {
+        let mut stage = None;
+        test.visit_exprs(&mut |expr| stage = stage.max(self.stage(expr)));
+        stage
+    }
+
     pub fn input(&mut self, value: ValueId) -> ParamId {
         self.intern(ParamSource::Input(ir_value(value)), model_type(self.function, value), Some(value))
     }
@@ -104,22 +128,40 @@ impl<'a> Params<'a> {
 
     pub fn require(&mut self, expr: &Expr) {
         for var in expr.vars() {
-            let Var::Param(id) = var else { continue };
-            if self.required.insert(id) {
-                match self.list[id].source.clone() {
-                    ParamSource::Input(_) => {
-                        let loads = self.stand_ins.iter().filter(|(input, _)| *input == id);
-                        self.require(&loads.map(|&(_, load)| Expr::from(load)).sum())
-                    }
-                    ParamSource::Load { base, offset, .. } => {
-                        [offset, base.into()].iter().for_each(|part| self.require(part))
-                    }
-                    ParamSource::Apply { operands, .. } => {
-                        operands.into_iter().for_each(|operand| self.require(&operand.into()))
-                    }
-                    ParamSource::Derived(expr) => self.require(&expr),
-                }
+            if let Var::Param(id) = var
+                && self.required.insert(id)
+            {
+                self.parts(id).into_iter().for_each(|part| self.require(&part.into()));
             }
+        }
+    }
+
+    /// `roots`, the parameters that they are computed from, and the hoisted loads that those stand in for.
+    pub fn closure(&self, mut roots: Vec<Var>) -> BTreeSet<ParamId> {
+        let mut found = BTreeSet::new();
+        while let Some(var) = roots.pop() {
+            if let Var::Param(id) = var
+                && found.insert(id)
+            {
+                roots.extend(self.parts(id));
+            }
+        }
+        found
+    }
+
+    fn parts(&self, id: ParamId) -> Vec<Var> {
+        match &self.list[id].source {
+            ParamSource::Input(_) => {
+                let loads = self.stand_ins.iter().filter(|(input, _)| *input == id);
+                loads.map(|&(_, load)| Var::Param(load)).collect()
+            }
+            ParamSource::Load { base, offset, .. } => {
+                offset.vars().into_iter().chain([Var::Param(*base)]).collect()
+            }
+            ParamSource::Apply { operands, .. } => {
+                operands.iter().map(|&operand| Var::Param(operand)).collect()
+            }
+            ParamSource::Derived(expr) => expr.vars().into_iter().collect(),
         }
     }
 

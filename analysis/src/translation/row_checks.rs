@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use isl::Set;
 use itertools::Itertools;
 use llvm::{BlockId, ValueId};
-use lory_scop::{ArrayId, Assumption, AssumptionReason, Expr, ParamId, Storage, Test, Var, counters};
+use lory_scop::{ArrayId, Assumption, AssumptionReason, Cond, Expr, ParamId, Storage, Test, Var, counters};
 
 use super::Failure;
 use super::aliasing::array_users;
@@ -15,6 +15,7 @@ use super::control::Control;
 use super::rows::RowLength;
 use super::symbolic::Symbols;
 use crate::detection::Shape;
+use crate::{Reason, Rejection};
 
 /// The check reads the table of rows, which need not exist if only a branch on data leads to it.
 pub fn keep_guarded_rows(
@@ -47,6 +48,54 @@ pub fn keep_guarded_rows(
         }
         if !unread.is_empty()? {
             return Err(Failure::PinLoad(load));
+        }
+    }
+    Ok(())
+}
+
+/// The check reads each entry of a table from the first row of an array's extent to the last. That is safe
+/// where the source reads those two, or entries beyond them, which a branch on a parameter may prevent.
+pub fn assume_tables_are_read(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    control: &Control,
+    layout: &Layout,
+) -> Result<(), Failure> {
+    for array in &layout.arrays {
+        let Storage::Rows { table, entry_bytes, field } = array.storage else { continue };
+        let entry = |row: &Expr| row * i128::from(entry_bytes) + i128::from(field);
+        let (first, last) = &array.extents[0];
+        assume_read(symbols, assumptions, control, table, entry(first), entry(last))?;
+    }
+    Ok(())
+}
+
+/// Assumes that the source reads `table` at or before the offset `first`, and at or after `last`.
+fn assume_read(
+    symbols: &mut Symbols,
+    assumptions: &mut Assumptions,
+    control: &Control,
+    table: ParamId,
+    first: Expr,
+    last: Expr,
+) -> Result<(), Failure> {
+    let loads = symbols.rows.loads.iter().filter(|(_, (from, _))| *from == table);
+    let loads = loads.map(|(&load, _)| load).collect_vec();
+    let (offset, mut unread) = (Var::Symbol(0), Vec::new());
+    let read: Vec<Set> = loads.iter().map(|&load| entries(symbols, control, load)).try_collect()?;
+    let is_walked = symbols.params.spaces.param_set(&Cond::le(&first, &last))?;
+    for reaches in [Cond::le(offset, &first), Cond::le(&last, offset)] {
+        let mut offenders = is_walked.clone().intersect(&assumptions.context)?;
+        for entries in &read {
+            offenders = offenders
+                .subtract(symbols.params.spaces.restrict(entries, &[offset], &reaches)?.params()?)?;
+        }
+        unread.push(offenders);
+    }
+    for offenders in unread {
+        match assumptions.exclude(&mut symbols.params, offenders, AssumptionReason::LoadRuns) {
+            Err(Rejection { reason: Reason::Infeasible(_), .. }) => return Err(Failure::PinLoad(loads[0])),
+            outcome => outcome?,
         }
     }
     Ok(())
@@ -88,7 +137,7 @@ fn always_meets(shape: &Shape, control: &Control, block: BlockId, others: &[Bloc
 /// That all rows of a table are as long as the first, where the model uses that length.
 pub fn row_lengths(
     symbols: &mut Symbols,
-    assumptions: &Assumptions,
+    assumptions: &mut Assumptions,
     control: &Control,
     layout: &Layout,
 ) -> Result<Vec<Assumption>, Failure> {
@@ -118,6 +167,10 @@ pub fn row_lengths(
             let rows = symbols.params.spaces.extremes(&set, &counters(&domain.loops), &row.into())?;
             let rows =
                 rows.filter(|rows| sample_exists || rows.0 == first_row).ok_or(Failure::PinLoad(load))?;
+            let [first, last] = [&rows.0, &rows.1].map(|at| end.with(row, at));
+            let [low, high] = if stride < 0 { [last, first] } else { [first, last] };
+            let (low, high) = (symbols.params.linearize(&low)?, symbols.params.linearize(&high)?);
+            assume_read(symbols, assumptions, control, table, low, high)?;
             let in_row_zero = |entry: &Expr| entry.with(row, &Expr::default());
             let test = Test::RowsAlike {
                 table,

@@ -18,6 +18,7 @@
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/TimeProfiler.h"
+#include "llvm/TargetParser/Triple.h"
 
 using namespace llvm;
 
@@ -26,6 +27,11 @@ static const char PassName[] = "lory";
 struct LoryLocation {
   LoryText File;
   uint32_t Line, Column;
+};
+
+// As `Fusion` in host.rs.
+struct LoryFusion {
+  bool NeedsSingleUse, HasFence, OrderedReductions, ScalableVectors;
 };
 
 static LoryLocation locate(const DILocation *Where) {
@@ -89,6 +95,18 @@ void lory_loop_properties(const LoryHost *Host, const BasicBlock *Header, void *
             LoryText Text = Name->getString();
             Property(Context, &Text);
           }
+}
+
+// Zero if ScalarEvolution knows no bound that fits.
+uint32_t lory_max_trip_count(const LoryHost *Host, const BasicBlock *Header) {
+  return Host->get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(loopOf(Host, Header));
+}
+
+void lory_fusion(const LoryHost *Host, LoryFusion *Out) {
+  const TargetTransformInfo &Info = Host->get<TargetIRAnalysis>();
+  Triple Target(Host->F->getParent()->getTargetTriple());
+  *Out = {Target.isX86(), Target.isX86() || Target.isAArch64(), Info.enableOrderedReductions(),
+          Info.supportsScalableVectors()};
 }
 
 // The signed range of an integer of at most 64 bits.

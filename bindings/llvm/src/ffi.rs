@@ -4,6 +4,8 @@ use std::ffi::c_void;
 
 use inkwell::llvm_sys::prelude::*;
 
+use crate::{Fusion, Library, Precision};
+
 /// Borrowed text. What the bridge returns lasts until its next call, and this crate copies it at once.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -51,6 +53,9 @@ pub struct Value {
     pub align: u32,
     pub field: u32,
     pub optional_flags: u32,
+    pub significant_bits: u32,
+    pub library: Library,
+    pub precision: Precision,
     pub is_int: bool,
     pub is_float: bool,
     pub is_pointer: bool,
@@ -58,6 +63,7 @@ pub struct Value {
     pub is_sized: bool,
     pub is_vector: bool,
     pub is_constant_int: bool,
+    pub is_constant_memory: bool,
     pub no_signed_wrap: bool,
     pub non_negative: bool,
     pub disjoint: bool,
@@ -65,7 +71,9 @@ pub struct Value {
     pub simple: bool,
     pub speculatable: bool,
     pub widens: bool,
-    pub is_library: bool,
+    pub has_fma: bool,
+    pub contracts: bool,
+    pub thread_bound: bool,
     pub returns: bool,
     pub reads_arguments: bool,
     pub writes_arguments: bool,
@@ -107,6 +115,8 @@ unsafe extern "C" {
         context: *mut c_void,
         property: extern "C" fn(*mut c_void, &Text),
     );
+    pub fn lory_max_trip_count(host: &Host, header: B) -> u32;
+    pub fn lory_fusion(host: &Host, out: &mut Fusion);
     pub fn lory_signed_range(host: &Host, value: V, low: &mut i64, high: &mut i64);
     pub fn lory_immediate_dominator(host: &Host, block: B) -> B;
     pub fn lory_may_alias(host: &Host, a: V, b: V) -> bool;
@@ -129,6 +139,7 @@ unsafe extern "C" {
         count: usize,
         lanes: u32,
     ) -> V;
+    pub fn lory_fused_operand(sum: V) -> i32;
     pub fn lory_has_variable_scalar_operand(call: V) -> bool;
     pub fn lory_masked_load(builder: LLVMBuilderRef, ty: LLVMTypeRef, address: V, align: u32, mask: V) -> V;
     pub fn lory_masked_store(builder: LLVMBuilderRef, value: V, address: V, align: u32, mask: V) -> V;

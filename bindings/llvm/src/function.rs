@@ -66,15 +66,67 @@ pub struct Flags {
     /// It has a vector form.
     pub widens: bool,
     pub is_vector: bool,
+    /// A product, sum or `llvm.fmuladd` that may be fused, of a type that the target has FMA for.
+    pub has_fma: bool,
+    /// The back end may fuse this product or sum, and the user has not allowed just any rounding.
+    pub contracts: bool,
+    pub precision: Precision,
+    /// It may give something else on another thread.
+    pub thread_bound: bool,
     /// All flags such as `nuw`, `exact` and `nnan`, to be compared only.
     pub optional_flags: u32,
+}
+
+/// How the target treats an instruction's floating-point values.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Precision {
+    #[default]
+    Exact,
+    /// They live in wider registers, and are rounded wherever the back end happens to store them.
+    Excess,
+    /// The vector unit flushes denormals to zero, and the scalar one does not.
+    FlushedInVectors,
+}
+
+/// What TargetLibraryInfo knows a callee to be.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Library {
+    #[default]
+    None,
+    SquareRoot,
+    /// `exp` or `exp2`.
+    Exponential,
+    /// Any other function from numbers to a floating-point number.
+    Math,
+    Other,
+}
+
+/// How the target's back end and vectorizer treat products that are added.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fusion {
+    /// A product with several uses is never fused.
+    pub needs_single_use: bool,
+    /// Copies of a product that must stay apart get an `llvm.arithmetic.fence`.
+    pub has_fence: bool,
+    /// LLVM vectorizes sums in their order, and then rounds each product by itself.
+    pub ordered_reductions: bool,
+    pub scalable_vectors: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Opcode {
     Argument(usize),
     ConstantInt(i64),
-    /// A global, or any other constant.
+    /// A `float` or `double`, with the length of its significand from the first one to the last.
+    ConstantFloat {
+        significant_bits: u32,
+    },
+    /// A global whose contents are known and never change.
+    ConstantMemory,
+    /// Any other global or constant.
     Constant,
     /// The blocks that the operands come from.
     Phi(Vec<BlockId>),
@@ -112,6 +164,11 @@ pub enum Opcode {
         align: u32,
     },
     Call(Call),
+    /// An `fadd` or `fsub` with the product that the back end would fuse into it. The operands are the two
+    /// factors and the other term. The product has no user, and counts as no user of its factors.
+    FusedSum {
+        product: ValueId,
+    },
     /// Any other instruction that only computes a value.
     Arithmetic,
     Alloca,
@@ -142,8 +199,7 @@ pub enum Comparison {
 pub struct Call {
     /// An intrinsic's name has no type suffix. Empty for an indirect call.
     pub callee: String,
-    /// The C library's function of that name.
-    pub is_library: bool,
+    pub library: Library,
     /// It may be copied and moved: no inline assembly, `convergent`, `strictfp`, `volatile` or bundle.
     pub simple: bool,
     /// It neither throws nor hangs.

@@ -10,7 +10,7 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::values::FunctionValue;
 
 use crate::ffi::{self, Text};
-use crate::{BlockId, Function, NaturalLoopId, Opcode, ValueId, ValueType, reader};
+use crate::{BlockId, Function, Fusion, NaturalLoopId, Opcode, ValueId, ValueType, reader};
 
 /// Only ever made by the C++ side, and borrowed.
 #[repr(transparent)]
@@ -89,6 +89,18 @@ impl Host {
             unsafe { ffi::lory_signed_range(&self.0, function.raw_values[value.0], &mut low, &mut high) };
             (low, high)
         })
+    }
+
+    /// From ScalarEvolution, if it knows one.
+    pub fn max_trip_count(&self, function: &Function, id: NaturalLoopId) -> Option<u32> {
+        let header = function.raw_blocks[function[id].header.0];
+        Some(unsafe { ffi::lory_max_trip_count(&self.0, header) }).filter(|&count| count > 0)
+    }
+
+    pub fn fusion(&self) -> Fusion {
+        let mut fusion = Fusion::default();
+        unsafe { ffi::lory_fusion(&self.0, &mut fusion) };
+        fusion
     }
 
     /// Whether anything reached from one pointer can overlap anything reached from the other.

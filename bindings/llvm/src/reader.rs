@@ -149,11 +149,33 @@ impl Reader<'_> {
             let value = self.read_value(raw);
             self.function.values.push(value);
         }
-        for user in (0..self.function.values.len()).map(ValueId) {
+        let values = (0..self.function.values.len()).map(ValueId);
+        let fused: HashSet<ValueId> = values.clone().filter_map(|sum| self.fuse(sum)).collect();
+        for user in values.filter(|user| !fused.contains(user)) {
             for operand in self.function[user].operands.clone() {
                 self.function.values[operand.0].users.push(user);
             }
         }
+    }
+
+    /// Makes `sum` a [`Opcode::FusedSum`] if it is one, and returns its product.
+    fn fuse(&mut self, sum: ValueId) -> Option<ValueId> {
+        let (info, raw) = (&self.function[sum], self.function.raw_values[sum.0]);
+        let side = info.flags.contracts.then(|| unsafe { ffi::lory_fused_operand(raw) })?;
+        let side = usize::try_from(side).ok()?;
+        let (product, term) = (info.operands[side], info.operands[1 - side]);
+        let mnemonic = match (info.mnemonic.as_str(), side) {
+            ("fadd", _) => "fmadd",
+            (_, 0) => "fmsub",
+            _ => "fnmadd",
+        };
+        self.function.values[sum.0] = ValueInfo {
+            opcode: Opcode::FusedSum { product },
+            mnemonic: mnemonic.into(),
+            operands: [&self.function[product].operands[..], &[term]].concat(),
+            ..info.clone()
+        };
+        Some(product)
     }
 
     fn read_value(&mut self, raw: LLVMValueRef) -> ValueInfo {
@@ -164,6 +186,10 @@ impl Reader<'_> {
         let name = facts.opcode.read();
         let opcode = match name.as_str() {
             _ if facts.is_constant_int => Opcode::ConstantInt(facts.constant),
+            _ if facts.significant_bits != u32::MAX => {
+                Opcode::ConstantFloat { significant_bits: facts.significant_bits }
+            }
+            _ if facts.is_constant_memory => Opcode::ConstantMemory,
             "getelementptr" if facts.is_pointer => self.address(raw),
             _ if is_instruction => self.opcode(raw, &name, &facts),
             _ if unsafe { LLVMIsAArgument(raw) }.is_null() => Opcode::Constant,
@@ -189,6 +215,10 @@ impl Reader<'_> {
             speculatable,
             widens,
             is_vector: facts.is_vector,
+            has_fma: facts.has_fma,
+            contracts: facts.contracts,
+            precision: facts.precision,
+            thread_bound: facts.thread_bound,
             optional_flags,
         };
         let mnemonic = format!("{name} {}{}", facts.predicate.read(), facts.callee.read()).trim_end().into();
@@ -257,7 +287,7 @@ impl Reader<'_> {
             "store" if facts.simple => Opcode::Store { align: facts.align },
             "call" => Opcode::Call(Call {
                 callee: facts.callee.read(),
-                is_library: facts.is_library,
+                library: facts.library,
                 simple: facts.simple,
                 returns: facts.returns,
                 reads_arguments: facts.reads_arguments,

@@ -1,5 +1,5 @@
 //! The run-time check. It runs in stages, so that a hoisted load is made only after every test that can
-//! do without it.
+//! do without it. The analysis makes sure that those tests show that the source would make the load.
 
 use itertools::Itertools;
 use llvm::{Block, IntPredicate, Op};
@@ -71,15 +71,14 @@ impl<'ir> Emitter<'_, 'ir> {
     /// All that needs no walk through a table.
     fn require_conditions(&mut self, failed: Block<'ir>) {
         self.overflow = Some(self.truth(false));
-        let may_fault =
-            |source: &ParamSource| matches!(source, ParamSource::Load { always_readable: false, .. });
         let plain = self.ast.assumptions.iter().filter_map(|own| {
             if let Test::Holds(condition) = &own.test { Some((condition, own.reason)) } else { None }
         });
         let staged = plain.map(|(condition, reason)| {
             let mut load = None;
-            condition
-                .visit_exprs(&mut |expr| load = load.max(latest_load(&self.scop.params, expr, &may_fault)));
+            condition.visit_exprs(&mut |expr| {
+                load = load.max(latest_load(&self.scop.params, expr, &ParamSource::may_fault))
+            });
             // A small problem leaves at the first branch.
             ((load, reason != AssumptionReason::WorthIt), condition.clone())
         });

@@ -6,8 +6,10 @@ use lory_scop::{ArrayId, Cond, Expr, Storage, Test};
 
 use super::Emitter;
 
-/// An address range is kept as two words: its start, and twice its end plus one if it is written.
-const RANGE_BYTES: i64 = 16;
+/// The offsets of a range's three words: its start, its end, and whether it is written. An address has no bit
+/// to spare, since AArch64 keeps tags in the top byte.
+const RANGE_FIELDS: [i64; 3] = [0, 8, 16];
+const RANGE_BYTES: i64 = 24;
 
 impl<'ir> Emitter<'_, 'ir> {
     pub(super) fn check_rows(&mut self, test: &Test, failed: Block<'ir>) {
@@ -80,13 +82,7 @@ impl<'ir> Emitter<'_, 'ir> {
         let (list, filled) = (self.allocate(bytes, failed), self.variable(self.index(0)));
         let append = |this: &Self, start: Value<'ir>, end: Value<'ir>, written: bool| {
             let at = this.get(filled);
-            this.put_range(
-                ir.offset(list, at),
-                [
-                    start,
-                    ir.binary(Op::Or, ir.binary(Op::Shl, end, this.index(1)), this.index(written.into())),
-                ],
-            );
+            this.put_range(ir.offset(list, at), [start, end, this.index(written.into())]);
             this.set(filled, ir.binary(Op::Add, at, this.index(RANGE_BYTES)));
         };
         plain.into_iter().for_each(|(start, end, written)| append(self, start, end, written));
@@ -105,14 +101,14 @@ impl<'ir> Emitter<'_, 'ir> {
         self.require(are_apart, failed);
     }
 
-    fn range_at(&self, address: Value<'ir>) -> [Value<'ir>; 2] {
-        [0, 8].map(|field| {
+    fn range_at(&self, address: Value<'ir>) -> [Value<'ir>; 3] {
+        RANGE_FIELDS.map(|field| {
             self.ir.load(self.ir.int_type(64), self.ir.offset(address, self.index(field)), 8, None)
         })
     }
 
-    fn put_range(&self, address: Value<'ir>, range: [Value<'ir>; 2]) {
-        [0, 8].into_iter().zip(range).for_each(|(field, word)| {
+    fn put_range(&self, address: Value<'ir>, range: [Value<'ir>; 3]) {
+        RANGE_FIELDS.into_iter().zip(range).for_each(|(field, word)| {
             self.ir.store(word, self.ir.offset(address, self.index(field)), 8, None)
         });
     }
@@ -149,9 +145,8 @@ impl<'ir> Emitter<'_, 'ir> {
         let ir = self.ir;
         let [any_end, written_end, overlaps] = [(); 3].map(|()| self.variable(self.index(0)));
         let latch = self.count(self.index(0), last, self.index(RANGE_BYTES), |this, at| {
-            let [start, tagged] = this.range_at(ir.offset(list, at));
-            let (end, is_written) =
-                (ir.binary(Op::LShr, tagged, this.index(1)), ir.resize(tagged, ir.int_type(1), false));
+            let [start, end, is_written] = this.range_at(ir.offset(list, at));
+            let is_written = ir.resize(is_written, ir.int_type(1), false);
             let [any, written] = [any_end, written_end].map(|variable| this.get(variable));
             let meets = ir.compare(IntPredicate::ULT, start, ir.select(is_written, any, written));
             this.set(overlaps, ir.select(meets, this.index(1), this.get(overlaps)));

@@ -126,8 +126,8 @@ fn moved(scop: &Scop, temporary: ArrayId, element: &Access) -> Scop {
         let is_self_copy = |index: usize| match &statement.body[index] {
             Node::Store { place, value, .. }
                 if !statement.body[value.0..index].iter().any(|node| {
-                    node.place()
-                        .is_some_and(|&id| node.is_store() && statement.accesses[id].array == element.array)
+                    let array = statement.accesses[*place].array;
+                    node.place().is_some_and(|&id| node.is_store() && statement.accesses[id].array == array)
                 }) =>
             {
                 matches!(&statement.body[value.0], Node::Load { place: read, .. } if statement.accesses[*read].same_element(&statement.accesses[*place]))

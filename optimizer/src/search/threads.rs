@@ -7,7 +7,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_scop::dependences::DependenceKind;
 use lory_scop::plan::{Kernel, Loop, Mode, Sharing, TileDim, TileThreads, Tiles, Tree, reduction_slices};
-use lory_scop::{Cond, Node, Operation, StmtId, SubRegionPart};
+use lory_scop::{Cond, Node, Operation, StmtId};
 
 use super::memory::ALWAYS_AFFORDABLE_BYTES;
 use super::profile::Stride;
@@ -25,10 +25,6 @@ const WORTH_CYCLES: f64 = 12.0 * LAUNCH_CYCLES;
 const PIECES: f64 = 12.0;
 /// A kernel packs its operands again in each tile, which has about this many rows to repay that.
 const KERNEL_TILE_SIDE: u32 = 96;
-const LIBM: [&str; 26] = [
-    "sqrt", "cbrt", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow", "sin", "cos",
-    "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "erf", "erfc", "hypot", "fmod", "ldexp",
-];
 
 #[derive(Clone)]
 pub struct Shared {
@@ -48,18 +44,8 @@ struct Proposal {
     reductions: Vec<StmtId>,
 }
 
-/// Any other function might read a thread-local variable, or ask which thread it is on.
 pub fn is_same_on_any_thread(operation: &Operation) -> bool {
-    match &operation.sub_region {
-        Some(SubRegionPart::Run { callees, .. }) => callees.iter().all(|callee| is_known(callee)),
-        _ => operation.name.strip_prefix("call").is_none_or(|callee| is_known(callee.trim_start())),
-    }
-}
-
-fn is_known(callee: &str) -> bool {
-    (callee.starts_with("llvm.") && callee != "llvm.threadlocal.address")
-        || lory_scop::COMPLEX_HELPERS.contains(&callee)
-        || LIBM.iter().any(|stem| matches!(callee.strip_prefix(stem), Some("" | "f" | "l")))
+    !operation.thread_bound
 }
 
 fn speedup_of_pieces(pieces: f64) -> f64 {

@@ -177,6 +177,7 @@ fn operation(class: OperationClass, reduction: Option<(ReductionOperator, u8)>) 
         widens: true,
         speculatable: true,
         has_effects: false,
+        thread_bound: false,
         is_libm_sqrt: false,
         reduction,
     }

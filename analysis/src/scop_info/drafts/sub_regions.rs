@@ -50,14 +50,11 @@ impl Drafter<'_> {
         let part = SubRegionPart::Run {
             inputs: inputs.into_iter().map(ir_value).collect(),
             outputs: outputs.into_iter().map(ir_value).collect(),
-            callees: instructions
-                .iter()
-                .filter(|&&value| matches!(function[value].opcode, llvm::Opcode::Call { .. }))
-                .map(|&value| function[value].callee().into())
-                .collect(),
         };
         let all_bits = results.iter().map(|(_, ty)| 8 * ty.bytes()).sum();
         let operation = self.operation(part, Type::Int(all_bits), origin);
+        self.drafts.operations.list[operation].thread_bound =
+            instructions.iter().any(|&value| function[value].flags.thread_bound);
         let packed = body.push(Node::Apply { operation, operands, guard });
         let mut first_bit = 0;
         for (cell, ty) in results {
@@ -82,6 +79,7 @@ impl Drafter<'_> {
             widens: false,
             speculatable: !runs,
             has_effects: runs,
+            thread_bound: false,
             is_libm_sqrt: false,
             reduction: None,
         });
