@@ -82,7 +82,7 @@ pub fn install_missing(toolchain: &[String], others: &[&str]) -> Result<()> {
 }
 
 /// Leaves out, and says so, the packages that apt could only install by removing others.
-fn without_conflicts<'a>(packages: Vec<&'a str>, simulate: impl Fn(&[&str]) -> String) -> Vec<&'a str> {
+fn without_conflicts(packages: Vec<&str>, simulate: impl Fn(&[&str]) -> String) -> Vec<&str> {
     let removed_by = |packages: &[&str]| {
         let steps = simulate(packages);
         steps

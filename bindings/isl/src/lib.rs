@@ -18,7 +18,7 @@
 //! No size can overflow inside isl: counts are bounded, and a matrix cannot be made.
 //!
 //! ```
-//! assert!(isl::Space::set_alloc(&isl::Ctx::new(), 1 << 30, 1 << 30).is_err());
+//! assert!(isl::Space::alloc(&isl::Ctx::new(), 1 << 30, 1 << 30, 0).is_err());
 //! ```
 //!
 //! ```compile_fail,E0599

@@ -9,12 +9,14 @@ use super::survey::Survey;
 
 /// By the remark's name: what the blocker is, and its mend for where the remark gives none.
 #[rustfmt::skip]
-const BLOCKERS: [(&str, &str, &str); 28] = [
+const BLOCKERS: [(&str, &str, &str); 30] = [
     ("NoGain", "no faster order", "nothing needs mending; -lory-process-unprofitable overrides the prediction"),
     ("TooSmall", "too few iterations", "nothing needs mending; -lory-process-unprofitable overrides this"),
     ("OneOfMany", "one of many alternatives", "name the function in -lory-only-func"),
     ("RegionLimit", "-lory-region-limit", "raise the limit"),
     ("BadJScopFile", "a refused JSCoP file", "correct the file, or export it again"),
+    ("UnstableRounding", "rounding that depends on the loops", "compute in a type that the target rounds exactly"),
+    ("UnsupportedTarget", "a target without calls", "nothing can be mended"),
     ("NeedsHeap", "no heap", "compile without -ffreestanding and -fno-builtin"),
     ("FunctionAttribute", "a flag that excludes the function", "drop that flag"),
     ("LoopHint", "an optimization hint", "remove the pragma or directive"),

@@ -46,8 +46,8 @@
 // LATE-EDIT: [-1, i, 0, j, 0] => [1, i, 0, j, 0]
 // LATE: warning: lory: {{.*}}: an element of Turned is read before it is written, by Stmt0[
 
-// RUN: %export --target=i686-linux-gnu -DKERNEL_ONLY
-// RUN: %edit USE HEAP && %import --target=i686-linux-gnu -DKERNEL_ONLY -S -emit-llvm
+// RUN: %export --target=i686-linux-gnu -msse2 -DKERNEL_ONLY
+// RUN: %edit USE HEAP && %import --target=i686-linux-gnu -msse2 -DKERNEL_ONLY -S -emit-llvm
 // RUN: FileCheck %s --check-prefix=HEAP -DSIZE=i32 < %t
 void show(double *values, long count);
 

@@ -26,7 +26,7 @@ KERNEL void kernel_factors(double x0) {
 KERNEL void kernel_all_operands(void) {
   for (int j = 0; j < N; j++)
     for (int i = 0; i < N; i++)
-      // CHECK: the product at line [[@LINE+1]] is rounded {{.*}} makes its factors constant
+      // CHECK: :[[@LINE-2]]:3: {{.*}} is rounded {{.*}} makes its factors constant
       u[i][j] *= (-2.6 + i * 0.013) * (-2.6 + j * 0.013);
 }
 

@@ -39,9 +39,9 @@
           c[i][j] += a[i][k] * b[k][j];                                                          \
   }
 
-// NEON: not optimized: the target's vectors would flush the denormals of the arithmetic at line [[@LINE+1]]
+// NEON: :[[@LINE+1]]:1: remark: not optimized: the target's vectors would flush the denormals of the arithmetic
 PRODUCT(kernel_floats, float)
-// X87: not optimized: the target keeps the value at line [[@LINE+1]] in a wider register
+// X87: :[[@LINE+1]]:1: remark: not optimized: the target keeps the value in a wider register
 PRODUCT(kernel_doubles, double)
 PRODUCT(kernel_integers, unsigned)
 

@@ -1,7 +1,7 @@
 // Only what gives the same on any thread moves to one: libm's `cbrt`, but not a function that merely has libm's name.
 //
-// RUN: %plain-clang -O2 -fno-math-errno %s -lm -o %t.plain
-// RUN: %threaded %clang -O2 -fno-math-errno %s -lm %gomp -o %t
+// RUN: %plain-clang -O2 -fno-math-errno -fno-builtin-tanh %s -lm -o %t.plain
+// RUN: %threaded %clang -O2 -fno-math-errno -fno-builtin-tanh %s -lm %gomp -o %t
 // RUN: %passes %t 64 | FileCheck %s
 // CHECK: kernel_library {{.*}}, parallel
 // CHECK: kernel_namesake {{.*}} check passed, depth 2{{$}}
