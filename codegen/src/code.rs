@@ -1,7 +1,9 @@
 //! The tree of loops that the phases of code generation hand to each other.
 
 use lory_scop::plan::{Mode, Row, Sharing};
-use lory_scop::{ArrayId, Cond, Expr, LocalId, Node, ReductionOperator, StmtId, Type, Var, index_type};
+use lory_scop::{
+    ArrayId, Cond, Expr, LocalId, Node, Operation, ReductionOperator, StmtId, Type, Var, index_type,
+};
 
 index_type!(RegisterId => Register);
 
@@ -81,6 +83,8 @@ pub struct Run {
     pub in_loop: Cond,
     /// The lanes that run, of those.
     pub active: Cond,
+    /// The lanes whose results are used. The others access memory all the same, but raise no exception.
+    pub used: Cond,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -146,7 +150,8 @@ impl Place {
 
 impl Run {
     pub fn new(statement: StmtId, body: Vec<Node<Place>>, lanes: u32) -> Run {
-        Run { statement, instance: Vec::new(), body, lanes, in_loop: Cond::TRUE, active: Cond::TRUE }
+        let (in_loop, active, used) = (Cond::TRUE, Cond::TRUE, Cond::TRUE);
+        Run { statement, instance: Vec::new(), body, lanes, in_loop, active, used }
     }
 
     /// On behalf of `statement`.
@@ -253,6 +258,11 @@ impl Code {
         if let Code::For(inner) = self { inner.threads.as_ref() } else { None }
     }
 
+    /// Whether it has an operation that can raise a floating-point exception.
+    pub fn may_raise(&self, operations: &[Operation]) -> bool {
+        self.runs().flat_map(|run| &run.body).any(|node| node.may_raise(operations))
+    }
+
     pub fn uses_scratch(&self) -> bool {
         self.runs().flat_map(Run::places).any(|place| matches!(place, Place::Scratch { .. }))
     }
@@ -324,7 +334,7 @@ impl Code {
                 Code::Combine(step) => step.to.exprs().iter().for_each(&mut *visit),
                 Code::Prefetch(place) => place.exprs().iter().for_each(&mut *visit),
                 Code::Run(run) => {
-                    [&run.in_loop, &run.active].iter().for_each(|mask| mask.visit_exprs(visit));
+                    [&run.in_loop, &run.active, &run.used].iter().for_each(|mask| mask.visit_exprs(visit));
                     run.places().flat_map(Place::exprs).for_each(&mut *visit);
                     run.body
                         .iter()

@@ -47,6 +47,16 @@ pub enum OperationClass {
     Call,
 }
 
+/// Whether an operation can raise a floating-point exception.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatExceptions {
+    Never,
+    /// Arithmetic: given a quiet NaN it raises nothing, and returns one.
+    QuietOnNan,
+    /// Comparisons and conversions: given zeros they raise nothing.
+    QuietOnZero,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReductionOperator {
     Add,
@@ -89,6 +99,10 @@ pub struct Operation {
     pub widens: bool,
     /// It neither traps nor has an effect, whatever its operands.
     pub speculatable: bool,
+    /// LLVM counts these as no effect, but a program may test or trap them.
+    pub exceptions: FloatExceptions,
+    /// A multiply-add that the target computes in two steps, so that its addend cannot quiet the product.
+    pub is_unfused: bool,
     /// It may set `errno` or write through its arguments, so it runs even if its value is unused.
     pub has_effects: bool,
     /// It may read a thread-local variable, or ask which thread it is on.
@@ -148,6 +162,22 @@ impl<P> Node<P> {
         }
     }
 
+    /// Whether node `id` picks one of two values by a comparison and a blend. Narrow integers have a minimum of their own.
+    pub fn chooses(body: &[Node<P>], id: NodeId, operations: &[Operation]) -> bool {
+        use ReductionOperator::{SignedMax, SignedMin, UnsignedMax, UnsignedMin};
+        match &body[id.0] {
+            Node::Select { .. } => true,
+            Node::Apply { operation, operands, .. } => match (&operations[operation.0], &operands[..]) {
+                (_, [condition, _, _]) => Node::type_of(body, *condition, operations) == Type::BOOL,
+                (Operation { ty: Type::Int(64), reduction: Some((operator, _)), .. }, _) => {
+                    matches!(operator, SignedMin | SignedMax | UnsignedMin | UnsignedMax)
+                }
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+
     pub fn guard(&self) -> Option<NodeId> {
         match self {
             Node::Load { guard, .. } | Node::Store { guard, .. } | Node::Apply { guard, .. } => *guard,
@@ -165,6 +195,11 @@ impl<P> Node<P> {
             Node::Apply { operation, .. } => operations[operation.0].has_effects,
             _ => matches!(self, Node::Store { .. } | Node::Touch { .. }),
         }
+    }
+
+    /// It can raise a floating-point exception.
+    pub fn may_raise(&self, operations: &[Operation]) -> bool {
+        matches!(self, Node::Apply { operation, .. } if operations[operation.0].exceptions != FloatExceptions::Never)
     }
 
     /// Every node that this one uses.

@@ -4,11 +4,11 @@
 //! - Each statement appears once.
 //! - Each dependence is respected by the first node that tells its two instances apart. A loop may
 //!   reorder the updates of a reduction.
-//! - No dependence points backwards along a tiled or jammed dimension, but that of a reduction.
+//! - No dependence points backwards along a tiled dimension, not even that of a reduction.
 //! - No dependence crosses the lanes of a vector loop, or threads. A reduction may cross threads if it gets
 //!   partial results, and nothing else in the loop touches its array.
-//! - Within a register tile, accumulators are independent and nothing else is written.
-//! - No packed value is overwritten between two of its reads.
+//! - Within a register tile, accumulators are independent. That nothing else is written is left to the search.
+//! - No value that the plan lists as packed is overwritten between two of its reads.
 //! - Cells of a temporary share storage only if their lifetimes do not meet.
 
 use std::ops::Deref;

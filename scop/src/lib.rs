@@ -11,6 +11,7 @@ mod expr;
 pub mod flow;
 mod format;
 mod functions;
+mod guards;
 mod ids;
 pub mod jscop;
 mod model;
@@ -23,10 +24,13 @@ mod spaces;
 mod verifier;
 
 pub use allocation::Allocation;
-pub use body::{Node, Operation, OperationClass, ReductionOperator, SubRegionPart, Type, prune};
+pub use body::{
+    FloatExceptions, Node, Operation, OperationClass, ReductionOperator, SubRegionPart, Type, prune,
+};
 pub use condition::Cond;
 pub use expr::{Atom, Expr, Term, Var};
 pub use format::Names;
+pub use guards::needed_under;
 pub use ids::*;
 pub use model::*;
 pub use polyhedron::{Bounds, Minimum, Polyhedron};

@@ -52,6 +52,16 @@ pub enum Mode {
     },
 }
 
+impl Mode {
+    pub fn lanes_and_copies(self) -> (u32, u32) {
+        match self {
+            Mode::Sequential => (1, 1),
+            Mode::Jammed { copies } => (1, copies),
+            Mode::Vector { lanes, copies } => (lanes, copies),
+        }
+    }
+}
+
 /// Runs `body` on one box of instances after another, the first dimension outermost.
 #[derive(Clone, Debug)]
 pub struct Tiles {

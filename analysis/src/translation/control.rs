@@ -346,6 +346,7 @@ impl Builder<'_, '_> {
         self.control.origins.insert(id, self.symbols.params.linearize(&origin)?);
         let (exiting, target) = (self.shape.exiting_blocks(id), self.shape.loop_exits[&id]);
         let latest = *exiting.last().expect("a loop of the region has an exit");
+        let mut assumed = Vec::new();
         if self.control.reach[&latest].is_true() || exiting.len() > 1 {
             let mut needs = Vec::new();
             let exit = monotone_exit(&self.edge(latest, target), counter, &origin, &mut needs);
@@ -368,6 +369,7 @@ impl Builder<'_, '_> {
                 .all(|latch| !self.shape.contains(latch) || self.shape.dominates(latest, latch))
             {
                 self.meet(&outer, entry, latest)?;
+                assumed = outer;
                 self.needs.entry(latest).or_default().extend(inner);
                 for &next in self.shape.successors(latest) {
                     self.edges
@@ -385,6 +387,11 @@ impl Builder<'_, '_> {
                 if test.slope(counter).and_then(|slope| slope.as_constant()) > Some(0) =>
             {
                 let continues = !exit.with(counter, &(Expr::from(counter) - 1));
+                // The context lacks this where the assumption is not convex.
+                let runs = continues.with(counter, &origin);
+                let is_assumed_to_run = assumed
+                    .iter()
+                    .any(|need| matches!(need, Obligation::Holds(condition, _) if *condition == runs));
                 let skipped = self.restricted(
                     &started,
                     &Cond::equal(counter, &origin).and(!continues.clone()),
@@ -392,7 +399,7 @@ impl Builder<'_, '_> {
                 )?;
                 self.restricted(
                     &started,
-                    &if skipped.set.is_empty()? {
+                    &if is_assumed_to_run || skipped.set.is_empty()? {
                         continues
                     } else {
                         continues.or(Cond::equal(counter, &origin))

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use llvm::{Flags, Function, Library, Opcode, ValueId, ValueType};
-use lory_scop::{Operation, OperationClass, OperationId, ReductionOperator, Type};
+use lory_scop::{FloatExceptions, Operation, OperationClass, OperationId, ReductionOperator, Type};
 
 use crate::ir_value;
 
@@ -63,6 +63,8 @@ impl Operations {
             class: if is_libm_sqrt { OperationClass::SquareRoot } else { class_of(function, template) },
             widens: is_plain,
             speculatable: info.flags.speculatable,
+            exceptions: exceptions_of(function, template),
+            is_unfused: info.callee() == "llvm.fmuladd" && !info.flags.has_fma,
             has_effects,
             thread_bound: info.flags.thread_bound,
             is_libm_sqrt,
@@ -95,6 +97,25 @@ pub fn class_of(function: &Function, value: ValueId) -> OperationClass {
         }
         _ if matches!(info.opcode, Opcode::Call(_)) => OperationClass::Call,
         _ => OperationClass::Simple,
+    }
+}
+
+pub fn exceptions_of(function: &Function, value: ValueId) -> FloatExceptions {
+    let info = &function[value];
+    let is_float = |value: &ValueId| matches!(function[*value].ty, ValueType::Float(_));
+    let only_moves_bits =
+        ["llvm.fabs", "llvm.copysign", "llvm.is.fpclass", "llvm.arithmetic.fence"].contains(&info.callee());
+    match (info.mnemonic.as_str(), class_of(function, value)) {
+        _ if matches!(info.opcode, Opcode::FusedSum { .. }) => FloatExceptions::QuietOnNan,
+        ("fadd" | "fsub" | "fmul" | "fdiv" | "frem", _) => FloatExceptions::QuietOnNan,
+        ("fpext" | "fptrunc" | "fptosi" | "fptoui" | "sitofp" | "uitofp", _) => FloatExceptions::QuietOnZero,
+        ("fcmp oeq" | "fcmp une" | "fcmp ord" | "fcmp uno", _) => FloatExceptions::Never,
+        (mnemonic, _) if mnemonic.starts_with("fcmp") => FloatExceptions::QuietOnZero,
+        _ if info.callee().is_empty() || only_moves_bits || !info.operands.iter().any(is_float) => {
+            FloatExceptions::Never
+        }
+        (_, OperationClass::Simple) => FloatExceptions::QuietOnZero,
+        _ => FloatExceptions::QuietOnNan,
     }
 }
 

@@ -114,6 +114,33 @@ impl<'ir> Editor<'ir> {
         if let Type::VectorType(vector) = value.get_type() { vector.get_size() } else { 1 }
     }
 
+    pub fn is_constant(&self, value: Value<'ir>) -> bool {
+        unsafe { LLVMIsConstant(value.as_value_ref()) != 0 }
+    }
+
+    pub fn element_type(&self, value: Value<'ir>) -> Type<'ir> {
+        if let Type::VectorType(vector) = value.get_type() {
+            vector.get_element_type()
+        } else {
+            value.get_type()
+        }
+    }
+
+    /// Of any width, or a vector of such.
+    pub fn is_float(&self, value: Value<'ir>) -> bool {
+        self.element_type(value).is_float_type()
+    }
+
+    /// The same bits as integers, for integers, `float`s and `double`s.
+    pub fn as_bits(&self, value: Value<'ir>) -> Option<Value<'ir>> {
+        let element = self.element_type(value);
+        if element.is_int_type() {
+            return Some(value);
+        }
+        let bits = [32, 64].into_iter().find(|&bits| element == self.float_type(bits))?;
+        Some(self.cast(Op::BitCast, value, self.vector_type(self.int_type(bits), self.lanes(value))))
+    }
+
     pub fn int(&self, ty: Type<'ir>, value: i64) -> Value<'ir> {
         let ty = ty.into_int_type();
         ty.const_int(value as u64 & (u64::MAX >> 64u32.saturating_sub(ty.get_bit_width())), false).into()
@@ -148,6 +175,15 @@ impl<'ir> Editor<'ir> {
         self.pending.borrow_mut().uses_libraries = true;
         let global = self.module.add_global(ty, None, name);
         global.set_linkage(Linkage::Internal);
+        global.set_initializer(&ty.const_zero());
+        global.as_pointer_value().into()
+    }
+
+    /// The address of a new constant that is zero.
+    pub fn zero_in_memory(&self, ty: Type<'ir>) -> Value<'ir> {
+        let global = self.module.add_global(ty, None, "lory.zero");
+        global.set_linkage(Linkage::Private);
+        global.set_constant(true);
         global.set_initializer(&ty.const_zero());
         global.as_pointer_value().into()
     }
@@ -286,6 +322,13 @@ impl<'ir> Editor<'ir> {
         }
         let load = built(self.builder.build_load(ty, address.into_pointer_value(), ""));
         unsafe { LLVMSetAlignment(load.as_value_ref(), align) };
+        load
+    }
+
+    /// A load that LLVM neither moves nor sees through.
+    pub fn load_volatile(&self, ty: Type<'ir>, address: Value<'ir>) -> Value<'ir> {
+        let load = built(self.builder.build_load(ty, address.into_pointer_value(), ""));
+        unsafe { LLVMSetVolatile(load.as_value_ref(), 1) };
         load
     }
 

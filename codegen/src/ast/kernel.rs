@@ -83,6 +83,12 @@ impl<'k> Framed<'k> {
         [Expr::greatest(lows), Expr::least(highs)].map(Option::unwrap_or_default)
     }
 
+    /// Whether the columns of an instance depend on its row, as in a triangle.
+    pub fn is_slanted(&self) -> bool {
+        let across = self.limits.iter().filter(|limit| !limit.uses(self.depth()));
+        across.into_iter().any(|limit| limit.uses(Var::Symbol(0)) && limit.uses(Var::Symbol(1)))
+    }
+
     /// Whether the depths of an instance depend on its row or column.
     fn is_ragged(&self) -> bool {
         let is_across = |var| matches!(var, Var::Symbol(_)) && var != self.depth();

@@ -1,13 +1,17 @@
 //! The lockstep part of a register tile: its packed panel, its accumulators and its innermost loop.
 //!
-//! The loop has no masks. Rows outside the domain repeat a row inside it, columns outside it compute on
-//! zeros, and the accumulators of a tile with such columns pass through the scratch buffer.
+//! The loop has no masks. Rows and columns outside the domain repeat one inside it, so they raise no
+//! floating-point exception of their own, and the accumulators of such a tile pass through the scratch buffer. A
+//! slanted edge leaves points whose row and column never meet in the source. Their accumulators start as quiet NaNs,
+//! and where that does not quiet every operation, such tiles have a second loop that silences them.
 
 use isl::Result;
 use itertools::Itertools;
 use lory_scop::plan::LINE_BYTES;
 use lory_scop::plan::{Columns, Mode};
-use lory_scop::{Cond, Expr, LocalId, Node, NodeId, StmtId, Storage, Type, Var};
+use lory_scop::{
+    Cond, Expr, FloatExceptions, LocalId, Node, NodeId, Operation, OperationClass, StmtId, Storage, Type, Var,
+};
 
 use super::Builder;
 use super::kernel::{Framed, Span};
@@ -51,6 +55,10 @@ fn at(row: &Expr, column: &Expr, depth: &Expr) -> impl Fn(&Expr) -> Expr + use<>
     move |expr| {
         expr.substitute(&|var| values.iter().find(|(own, _)| *own == var).map(|(_, value)| value.clone()))
     }
+}
+
+fn clamped(value: Expr, [first, last]: &Span) -> Expr {
+    Expr::min_of(Expr::max_of(value, first.clone()), last.clone())
 }
 
 impl Operand {
@@ -155,13 +163,8 @@ impl<'k> VectorTile<'k> {
         let (lanes, width, height) =
             (self.columns.lanes, self.columns.dim.size, self.framed.kernel.rows.size);
         let rows: Vec<LocalId> = (0..height).map(|_| scope.new_local()).try_collect()?;
-        let clamped = |line: usize| {
-            Expr::min_of(
-                Expr::max_of(Expr::from(first_row) + line as i128, sides[0][0].clone()),
-                sides[0][1].clone(),
-            )
-        };
-        parts.extend(rows.iter().enumerate().map(|(line, &row)| Code::Let(row, clamped(line))));
+        let row_of = |line: usize| clamped(Expr::from(first_row) + line as i128, &sides[0]);
+        parts.extend(rows.iter().enumerate().map(|(line, &row)| Code::Let(row, row_of(line))));
         let depth = scope.clone().new_local()?;
         let cell = |line: usize| {
             Expr::from(depth) - &self.first_depth + line as i128 * i128::from(self.columns.depth_block)
@@ -185,7 +188,8 @@ impl<'k> VectorTile<'k> {
             );
         }
         let [mut direct, mut buffered]: [[Vec<Code>; 2]; 2] = Default::default();
-        let (mut registers, mut steps, mut prefetches) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut registers, mut prefetches) = (Vec::new(), Vec::new());
+        let (mut steps, mut silenced_steps) = (Vec::new(), Vec::new());
         for ((line, &row), column) in itertools::iproduct!(rows.iter().enumerate(), self.vectors()) {
             let placed = at(&row.into(), &(&column + self.strip), &depth.into());
             let mut own = Vec::new();
@@ -241,7 +245,10 @@ impl<'k> VectorTile<'k> {
                     .unwrap_or_else(|| place.map(&placed))
             };
             let body = self.body.iter().map(|node| node.map(place_of, &placed, |id| id)).collect();
-            steps.push(Code::Run(Run::new(self.statement, self.factors.reuse(body, &cell(line)), lanes)));
+            let step = Run::new(self.statement, self.factors.reuse(body, &cell(line)), lanes);
+            let used = self.framed.is_active(&[Expr::from(first_row) + line as i128, &column + self.strip]);
+            silenced_steps.push(Code::Run(Run { used, ..step.clone() }));
+            steps.push(Code::Run(step));
             registers.extend(own);
         }
         let is_direct = self
@@ -249,15 +256,64 @@ impl<'k> VectorTile<'k> {
             .is_full(&[sides[0].clone(), self.all_columns()])
             .and(Cond::constant(self.held.iter().all(|own| own.is_contiguous)));
         let ([load, store], [unbuffer, buffer]) = (direct.map(Code::block), buffered.map(Code::block));
-        let [gather, scatter] = self.buffer_copies(scope, first_row, &sides[1])?;
+        let [gather, scatter] = self.buffer_copies(scope, first_row, sides)?;
+        let along_depth = |steps| Code::from(For::new(depth, &depths[0], &depths[1], 1, Code::block(steps)));
+        let needs_no_silence =
+            match self.framed.is_slanted() && !self.is_quieted_by_nans(&builder.scop.operations) {
+                true => self.framed.is_full(sides),
+                false => Cond::TRUE,
+            };
         let inside = [
             Code::either(is_direct.clone(), load, Code::block([gather, unbuffer])),
             Code::block(prefetches),
-            For::new(depth, &depths[0], &depths[1], 1, Code::block(steps)).into(),
+            Code::either(needs_no_silence, along_depth(steps), along_depth(silenced_steps)),
             Code::either(is_direct, store, Code::block([buffer, scatter])),
         ];
         parts.push(Code::declare(registers.into_iter().unique().collect(), Code::block(inside)));
         Ok(Code::block(parts))
+    }
+
+    /// Whether a NaN in each accumulator keeps all that combines a row with a column from raising an exception.
+    fn is_quieted_by_nans(&self, operations: &[Operation]) -> bool {
+        let is_accumulator =
+            |place: &Place| self.held.iter().any(|held| held.written && held.place.is_same_element(place));
+        // For each node, whether it depends on the row and on the column, and whether it is a NaN.
+        let (mut moves, mut is_nan): (Vec<[bool; 2]>, Vec<bool>) = Default::default();
+        for node in &self.body {
+            let exprs = match node {
+                Node::Index(expr, _) => std::slice::from_ref(expr),
+                _ => node.place().map_or(&[][..], Place::exprs),
+            };
+            let operands = node.operands();
+            let along = [0, 1].map(|side| {
+                exprs.iter().any(|expr| expr.uses([ROW, COLUMN][side]))
+                    || operands.iter().any(|id| moves[id.0][side])
+            });
+            let gives_nan = match node {
+                Node::Load { place, ty, .. } => is_accumulator(place) && matches!(ty, Type::Float(_)),
+                Node::Apply { operation, .. } => {
+                    let Operation { exceptions, is_unfused, class, .. } = &operations[operation.0];
+                    let is_arithmetic =
+                        *exceptions == FloatExceptions::QuietOnNan && *class != OperationClass::Call;
+                    is_arithmetic && !is_unfused && operands.iter().any(|id| is_nan[id.0])
+                }
+                _ => false,
+            };
+            let fails = match node {
+                // The next step needs a NaN too.
+                Node::Store { value, .. } => {
+                    matches!(Node::type_of(&self.body, *value, operations), Type::Float(_))
+                        && !is_nan[value.0]
+                }
+                _ => along == [true; 2] && node.may_raise(operations) && !gives_nan,
+            };
+            if fails {
+                return !self.body.iter().any(|node| node.may_raise(operations));
+            }
+            moves.push(along);
+            is_nan.push(gives_nan);
+        }
+        true
     }
 
     /// A loop over the tile's columns, counted from zero.
@@ -270,48 +326,64 @@ impl<'k> VectorTile<'k> {
         For { mode, ..For::new(column, 0, i128::from(self.columns.dim.size - 1), 1, body) }.into()
     }
 
-    fn copy_or_zero(&self, exists: Cond, operand: &Operand, from: Place, to: Place) -> Code {
-        let zero = vec![
-            Node::Index(Expr::default(), Type::Int(8 * operand.ty.bytes())),
+    fn copy(&self, operand: &Operand, from: Place, to: &Place) -> Code {
+        Run::copy(self.statement, from, to.clone(), operand.ty, 1)
+    }
+
+    /// All bits set are a quiet NaN.
+    fn set_all_bits(&self, operand: &Operand, place: &Place) -> Code {
+        let body = vec![
+            Node::Index((-1).into(), Type::Int(8 * operand.ty.bytes())),
             Node::Reinterpret(NodeId(0), operand.ty),
-            Node::Store { place: to.clone(), value: NodeId(1), address: None, guard: None },
+            Node::Store { place: place.clone(), value: NodeId(1), address: None, guard: None },
         ];
-        Code::block([
-            Code::Run(Run::new(self.statement, zero, 1)),
-            Code::when(exists, Run::copy(self.statement, from, to, operand.ty, 1)),
-        ])
+        Code::Run(Run::new(self.statement, body, 1))
     }
 
     /// Copies the held operands into the scratch buffer, and the written ones back.
-    fn buffer_copies(&self, mut scope: Scope, first_row: LocalId, used: &Span) -> Result<[Code; 2]> {
+    fn buffer_copies(&self, mut scope: Scope, first_row: LocalId, sides: &[Span; 2]) -> Result<[Code; 2]> {
         let (line, column) = (scope.new_local()?, scope.new_local()?);
         let position = [Expr::from(first_row) + line, Expr::from(self.strip) + column];
-        let is_active = self.framed.is_active(&position);
+        let row = clamped(position[0].clone(), &sides[0]);
+        let [first_row_used, last_row_used] = &sides[0];
+        let is_whole = Cond::all([
+            Cond::constant(self.held.iter().any(|operand| !operand.is_contiguous)),
+            Cond::equal(first_row, first_row_used),
+            Cond::equal(Expr::from(first_row) + i128::from(self.framed.kernel.rows.size - 1), last_row_used),
+            self.framed.is_full(&[sides[0].clone(), self.all_columns()]),
+        ]);
         let [mut gather, mut scatter]: [Vec<Code>; 2] = Default::default();
         for operand in &self.held {
-            let (home, copy) = (
-                operand.place.map(&at(&position[0], &position[1], &Expr::default())),
-                operand.copy(line, column, self.columns.dim.size),
-            );
+            let home = |row: &Expr, column: &Expr| operand.place.map(&at(row, column, &Expr::default()));
+            let copy = operand.copy(line, column, self.columns.dim.size);
             let has_rows = operand.place.exprs().iter().any(|expr| expr.uses(ROW));
-            let (exists, lines) = if has_rows {
-                (is_active.clone(), self.framed.kernel.rows.size)
-            } else {
-                (Cond::between(&used[0], &position[1], &used[1]), 1)
+            let exists = |row: &Expr, column: &Expr| match has_rows && self.framed.is_slanted() {
+                true => self.framed.is_active(&[row.clone(), column.clone()]),
+                false => Cond::between(&sides[1][0], column, &sides[1][1]),
             };
-            let everywhere = |body| {
-                Code::from(For::new(
-                    line,
-                    0,
-                    i128::from(lines - 1),
-                    1,
-                    self.along_columns(column, operand, body),
-                ))
+            let lines = if has_rows { self.framed.kernel.rows.size } else { 1 };
+            let along_lines = |body| Code::from(For::new(line, 0, i128::from(lines - 1), 1, body));
+            // A whole tile needs no tests. If it is here, it lies across the array's rows, which are walked in turn.
+            let everywhere = |tested, untested| {
+                let whole = self.along_columns(column, operand, along_lines(untested));
+                Code::either(
+                    is_whole.clone(),
+                    whole,
+                    along_lines(self.along_columns(column, operand, tested)),
+                )
             };
-            gather.push(everywhere(self.copy_or_zero(exists.clone(), operand, home.clone(), copy.clone())));
-            scatter.extend(operand.written.then(|| {
-                everywhere(Code::when(exists, Run::copy(self.statement, copy, home, operand.ty, 1)))
-            }));
+            let first = &sides[1][0];
+            let padding = match has_rows && self.framed.is_slanted() {
+                true => self.set_all_bits(operand, &copy),
+                false => self.copy(operand, home(&row, first), &copy),
+            };
+            let fetch =
+                Code::when(exists(&row, &position[1]), self.copy(operand, home(&row, &position[1]), &copy));
+            let fetch_any = self.copy(operand, home(&position[0], &position[1]), &copy);
+            gather.push(everywhere(Code::block([padding, fetch]), fetch_any));
+            let put_back = self.copy(operand, copy, &home(&position[0], &position[1]));
+            let put_back_active = Code::when(self.framed.is_active(&position), put_back.clone());
+            scatter.extend(operand.written.then(|| everywhere(put_back_active, put_back)));
         }
         Ok([gather, scatter].map(Code::block))
     }
@@ -346,16 +418,10 @@ impl<'k> VectorTile<'k> {
         });
         let exists = Cond::between(&used[0], &(Expr::from(self.strip) + column), &used[1]);
         let partial = self.packed.iter().map(|own| {
-            self.along_columns(
-                column,
-                own,
-                self.copy_or_zero(
-                    exists.clone(),
-                    own,
-                    home(own, &column.into()),
-                    own.copy(&line, column, width),
-                ),
-            )
+            let copy = own.copy(&line, column, width);
+            let padding = self.copy(own, home(own, &(&used[0] - self.strip)), &copy);
+            let fetch = Code::when(exists.clone(), self.copy(own, home(own, &column.into()), &copy));
+            self.along_columns(column, own, Code::block([padding, fetch]))
         });
         let is_whole = Cond::all(used.iter().zip(self.all_columns()).map(|(own, end)| Cond::equal(own, end)));
         let down = |body| Code::from(For::new(depth, start, &depths[1], 1, body));

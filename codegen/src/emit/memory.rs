@@ -66,7 +66,23 @@ impl<'ir> Emitter<'_, 'ir> {
         if self.jammed_along.is_none() || !value.is_float_value() || stores.count() < 2 {
             return value;
         }
-        self.ir.intrinsic("llvm.arithmetic.fence", &[value.get_type()], &[value]).expect("it has a value")
+        self.fenced(value)
+    }
+
+    /// LLVM 22 turns the store of a choice between a new vector and the old one into a masked store. With AVX2, that
+    /// takes many times as long on AMD's processors.
+    pub(super) fn stored_whole(&self, choice: Value<'ir>) -> Value<'ir> {
+        let (ir, lanes) = (self.ir, self.ir.lanes(choice));
+        let element = ir.element_type(choice);
+        let bits =
+            [32, 64].into_iter().find(|&bits| [ir.int_type(bits), ir.float_type(bits)].contains(&element));
+        match bits.filter(|_| lanes > 1 && matches!(self.target.architecture, Architecture::X86_64)) {
+            Some(bits) => {
+                let floats = ir.cast(Op::BitCast, choice, ir.vector_type(ir.float_type(bits), lanes));
+                ir.cast(Op::BitCast, self.fenced(floats), choice.get_type())
+            }
+            None => choice,
+        }
     }
 
     /// The distance in bytes from the place's base, and where in its table that base is if it is a row.
@@ -218,6 +234,12 @@ impl<'ir> Emitter<'_, 'ir> {
         self.ir.shuffle_pair(mask, mask.get_type().const_zero(), order)
     }
 
+    fn is_written(&self, place: &Place) -> bool {
+        place
+            .array()
+            .is_some_and(|array| self.scop.statements.iter().any(|statement| statement.writes(array)))
+    }
+
     fn reversed(&self, vector: Value<'ir>) -> Value<'ir> {
         self.ir.shuffle(vector, (0..self.ir.lanes(vector).into()).rev())
     }
@@ -242,7 +264,8 @@ impl<'ir> Emitter<'_, 'ir> {
                 let all = self.load_from(operand, first, stride as u32 * lanes, Some(mask));
                 self.ir.shuffle(all, (0..lanes.into()).map(|lane: i64| lane * stride as i64))
             }
-            (Some(stride @ 2..=SHORT_STRIDE), None) => {
+            // A wide load would wait until the stores of single lanes that it overlaps have reached the cache.
+            (Some(stride @ 2..=SHORT_STRIDE), None) if !self.is_written(operand.place) => {
                 let all = self.load_from(operand, first, stride as u32 * (lanes - 1) + 1, None);
                 self.ir.shuffle(all, (0..lanes.into()).map(|lane: i64| lane * stride as i64))
             }

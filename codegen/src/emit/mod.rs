@@ -9,6 +9,7 @@ mod buffers;
 mod check;
 mod control;
 mod float_environment;
+mod idle_lanes;
 mod integers;
 mod loops;
 mod memory;
@@ -22,6 +23,7 @@ mod sub_regions;
 mod threads;
 mod wiring;
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use llvm::{Block, BlockId, Editor, Metadata, Value, ValueId, Worker};
@@ -50,6 +52,8 @@ struct Emitter<'a, 'ir> {
     overflow: Option<Value<'ir>>,
     locals: HashMap<LocalId, Value<'ir>>,
     frame: Frame<'ir>,
+    /// The address of a zero for volatile loads.
+    hidden_zero: OnceCell<Value<'ir>>,
     heap: Option<Value<'ir>>,
     stack: Option<Value<'ir>>,
     thread_parts: Option<ThreadParts<'ir>>,
@@ -114,6 +118,7 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
             overflow: None,
             locals,
             frame,
+            hidden_zero: OnceCell::new(),
             heap: None,
             stack: None,
             thread_parts: None,

@@ -1,13 +1,37 @@
 //! The nodes of a statement. In vector code, a value that is the same in all lanes stays a scalar.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use llvm::{FloatPredicate, IntPredicate, Op, Value};
-use lory_scop::{Cond, Node, NodeId, Operation, Type};
+use lory_scop::{Cond, FloatExceptions, Node, NodeId, Operation, Type, needed_under};
 
 use super::control::RARELY;
+use super::idle_lanes::{Argument, Predicate};
 use super::memory::Operand;
 use super::{Emitter, source};
 use crate::code::{Place, Run};
+
+/// The lanes in which a node takes effect. Nothing stands for all.
+#[derive(Clone, Copy)]
+struct Masks<'ir> {
+    memory: Option<Value<'ir>>,
+    registers: Option<Value<'ir>>,
+    /// Of those in `memory`, the ones that may raise floating-point exceptions.
+    used: Option<Value<'ir>>,
+}
+
+/// Consecutive nodes of a run that are needed under one guard.
+struct Stretch<'r, 'ir> {
+    run: &'r Run,
+    nodes: Range<usize>,
+    masks: Masks<'ir>,
+    /// What is left of the guard to respect, where no branch has settled it.
+    guard: Option<Value<'ir>>,
+    is_branched: bool,
+}
+
+type Values<'ir> = Vec<Option<Value<'ir>>>;
 
 impl<'ir> Emitter<'_, 'ir> {
     pub(super) fn run(&mut self, run: &Run) {
@@ -19,12 +43,12 @@ impl<'ir> Emitter<'_, 'ir> {
             self.index(0)
         });
         let mut mask_of = |condition: &Cond| (!condition.is_true()).then(|| self.condition(condition));
-        let (in_loop, active) = (mask_of(&run.in_loop), mask_of(&run.active));
-        let mask = self.both(in_loop, active);
-        match mask.filter(|_| active.is_some()) {
+        let [in_loop, active, used] = [&run.in_loop, &run.active, &run.used].map(&mut mask_of);
+        let masks = Masks { memory: self.both(in_loop, active), registers: active, used };
+        match masks.memory.filter(|_| active.is_some()) {
             // What all lanes share is computed without a mask, which is only safe if one of them runs.
-            Some(lanes) => drop(self.when(self.any_lane(lanes), None, |this| this.nodes(run, mask, active))),
-            None => self.nodes(run, mask, active),
+            Some(lanes) => drop(self.when(self.any_lane(lanes), None, |this| this.nodes(run, masks))),
+            None => self.nodes(run, masks),
         }
         self.lane = None;
     }
@@ -38,83 +62,140 @@ impl<'ir> Emitter<'_, 'ir> {
             .or(second)
     }
 
-    /// `active` is the part of `mask` that registers must respect.
-    fn nodes(&mut self, run: &Run, mask: Option<Value<'ir>>, active: Option<Value<'ir>>) {
-        let mut values: Vec<Option<Value<'ir>>> = Vec::new();
-        for node in &run.body {
-            let value = |id: &NodeId| values[id.0].expect("an operand has a value");
-            let guard = node.guard().as_ref().map(value);
-            let result = match node {
-                Node::Input(input, _) => Some(self.ir.source_value(source(*input))),
-                Node::Index(expr, ty) => Some(self.typed(expr, *ty)),
-                Node::Load { place: Place::Register(id), .. } => Some(self.read_register(*id)),
-                Node::Store { place: Place::Register(id), value: stored, .. } => {
-                    self.write_register(*id, self.kept_scalar(run, value(stored)), self.both(active, guard));
-                    None
-                }
-                Node::Load { place, ty, address, .. } => {
-                    let target =
-                        Operand { place, ty: *ty, address: address.as_ref().map(value), lanes: run.lanes };
-                    Some(self.load(
-                        target,
-                        self.both(
-                            mask.filter(|_| {
-                                target.varies() || guard.is_some_and(|guard| guard.is_vector_value())
-                            }),
-                            guard,
-                        ),
-                    ))
-                }
-                Node::Store { place, value: stored, address, .. } => {
-                    let ty = Node::type_of(&run.body, *stored, &self.scop.operations);
-                    self.store(
-                        Operand { place, ty, address: address.as_ref().map(value), lanes: run.lanes },
-                        value(stored),
-                        self.both(mask, guard),
-                    );
-                    None
-                }
-                Node::Touch { .. } => None,
-                Node::Apply { operation, operands, .. } => {
-                    let operands = operands.iter().map(value).collect_vec();
-                    // In scalar code, a vector is one of the source's own.
-                    let varies = run.lanes > 1
-                        && operands.iter().chain(&guard).any(|operand| operand.is_vector_value());
-                    let (operation, mask) =
-                        (&self.scop.operations[*operation], self.both(mask.filter(|_| varies), guard));
-                    Some(if varies {
-                        self.apply_to_lanes(operation, &operands, run.lanes, mask, guard.is_some())
-                    } else {
-                        self.apply_once(operation, &operands, mask)
-                    })
-                }
-                Node::Select { condition, then, otherwise } => {
-                    Some(self.select(value(condition), value(then), value(otherwise)))
-                }
-                Node::Equal(a, b) => {
-                    let [a, b] = self.alike([value(a), value(b)]);
-                    Some(self.ir.compare(IntPredicate::EQ, a, b))
-                }
-                Node::Reinterpret(bits, ty) => {
-                    let op = if matches!(ty, Type::Pointer { .. }) { Op::IntToPtr } else { Op::BitCast };
-                    Some(self.ir.cast(op, value(bits), self.ty(*ty, self.ir.lanes(value(bits)))))
-                }
-            };
-            values.push(result);
+    fn nodes(&mut self, run: &Run, masks: Masks<'ir>) {
+        let input = |node: &Node<Place>| match node {
+            Node::Input(input, _) => Some(self.ir.source_value(source(*input))),
+            _ => None,
+        };
+        let mut values: Values<'ir> = run.body.iter().map(input).collect();
+        let guards = needed_under(&run.body, &self.scop.operations);
+        let computed = (0..run.body.len()).filter(|&index| values[index].is_none()).collect_vec();
+        for alike in computed.chunk_by(|&a, &b| guards[a] == guards[b]) {
+            let guard = guards[alike[0]].map(|guard| values[guard.0].expect("a guard has a value"));
+            let nodes = alike[0]..alike[alike.len() - 1] + 1;
+            self.branch_around(Stretch { run, nodes, masks, guard, is_branched: false }, &mut values);
         }
     }
 
-    fn apply_once(
+    /// Skips a stretch where its guard holds in no lane, as the source does, so that a rare case costs little.
+    fn branch_around(&mut self, stretch: Stretch<'_, 'ir>, values: &mut Values<'ir>) {
+        let Some(guard) = stretch.guard else { return self.stretch(&stretch, values) };
+        let nodes = &stretch.run.body[stretch.nodes.clone()];
+        let stores =
+            nodes.iter().any(|node| node.is_store() && node.place().and_then(Place::array).is_some());
+        let (condition, stretch) = match guard.is_vector_value() {
+            true if !stores => return self.stretch(&stretch, values),
+            true => (self.any_lane(self.both(stretch.masks.memory, Some(guard)).unwrap_or(guard)), stretch),
+            false if nodes.iter().all(|node| node.guard().is_none()) => {
+                return self.stretch(&Stretch { guard: None, ..stretch }, values);
+            }
+            false => (guard, Stretch { guard: None, is_branched: true, ..stretch }),
+        };
+        let new = stretch.nodes.clone().filter(|&index| values[index].is_none()).collect_vec();
+        let [taken, skipped] = self.when(condition, None, |this| this.stretch(&stretch, values));
+        for index in new {
+            let merged = |value: Value<'ir>| {
+                self.ir.phi(value.get_type(), &[(value, taken), (value.get_type().const_zero(), skipped)])
+            };
+            values[index] = values[index].map(merged);
+        }
+    }
+
+    fn stretch(&mut self, stretch: &Stretch<'_, 'ir>, values: &mut Values<'ir>) {
+        for index in stretch.nodes.clone() {
+            values[index] = values[index].or_else(|| self.node(stretch, &stretch.run.body[index], values));
+        }
+    }
+
+    fn node(
         &mut self,
+        stretch: &Stretch<'_, 'ir>,
+        node: &Node<Place>,
+        values: &Values<'ir>,
+    ) -> Option<Value<'ir>> {
+        let Stretch { run, masks, .. } = *stretch;
+        let value = |id: &NodeId| values[id.0].expect("an operand has a value");
+        let guard = stretch.guard.filter(|_| node.guard().is_some());
+        match node {
+            Node::Input(..) | Node::Touch { .. } => None,
+            Node::Index(expr, ty) => Some(self.typed(expr, *ty)),
+            Node::Load { place: Place::Register(id), .. } => Some(self.read_register(*id)),
+            Node::Store { place: Place::Register(id), value: stored, .. } => {
+                self.write_register(
+                    *id,
+                    self.kept_scalar(run, value(stored)),
+                    self.both(masks.registers, guard),
+                );
+                None
+            }
+            Node::Load { place, ty, address, .. } => {
+                let target =
+                    Operand { place, ty: *ty, address: address.as_ref().map(value), lanes: run.lanes };
+                let mask = masks.memory.filter(|_| target.varies() || guard.is_some());
+                Some(self.load(target, self.both(mask, guard)))
+            }
+            Node::Store { place, value: stored, address, .. } => {
+                let ty = Node::type_of(&run.body, *stored, &self.scop.operations);
+                let target = Operand { place, ty, address: address.as_ref().map(value), lanes: run.lanes };
+                let is_choice = Node::chooses(&run.body, *stored, &self.scop.operations);
+                let stored = if is_choice { self.stored_whole(value(stored)) } else { value(stored) };
+                self.store(target, stored, self.both(masks.memory, guard));
+                None
+            }
+            Node::Apply { operation, operands, .. } => {
+                let argument = |id: &NodeId| {
+                    let is_arithmetic = matches!(&run.body[id.0], Node::Apply { operation, guard, .. }
+                        if *guard == node.guard()
+                            && self.scop.operations[*operation].exceptions == FloatExceptions::QuietOnNan);
+                    Argument { value: value(id), is_silenced: is_arithmetic && stretch.nodes.contains(&id.0) }
+                };
+                let arguments = operands.iter().map(argument).collect_vec();
+                Some(self.apply(stretch, &self.scop.operations[*operation], &arguments, guard))
+            }
+            Node::Select { condition, then, otherwise } => {
+                Some(self.select(value(condition), value(then), value(otherwise)))
+            }
+            Node::Equal(a, b) => {
+                let [a, b] = self.alike([value(a), value(b)]);
+                Some(self.ir.compare(IntPredicate::EQ, a, b))
+            }
+            Node::Reinterpret(bits, ty) => {
+                let op = if matches!(ty, Type::Pointer { .. }) { Op::IntToPtr } else { Op::BitCast };
+                Some(self.ir.cast(op, value(bits), self.ty(*ty, self.ir.lanes(value(bits)))))
+            }
+        }
+    }
+
+    fn apply(
+        &mut self,
+        stretch: &Stretch<'_, 'ir>,
         operation: &Operation,
-        operands: &[Value<'ir>],
+        arguments: &[Argument<'ir>],
         guard: Option<Value<'ir>>,
     ) -> Value<'ir> {
-        if let Some(guard) = guard.filter(|_| !operation.speculatable) {
-            return self.value_when(guard, None, self.ty(operation.ty, 1).const_zero(), |this| {
-                this.apply_once(operation, operands, None)
-            });
+        let Stretch { run, masks, is_branched, .. } = *stretch;
+        // In scalar code, a vector is one of the source's own.
+        let varies = run.lanes > 1
+            && (guard.is_some() || arguments.iter().any(|argument| argument.value.is_vector_value()));
+        if !varies {
+            let operands = self.silenced(
+                operation,
+                arguments,
+                Predicate { lanes: None, is_branched, has_real_data: false },
+            );
+            return self.apply_once(operation, &operands);
         }
+        let mask = self.both(masks.memory, guard);
+        let lanes = self.both(masks.used, mask).map(|mask| self.widened(mask, run.lanes));
+        let operands = self.silenced(
+            operation,
+            arguments,
+            Predicate { lanes, is_branched, has_real_data: mask.is_none() },
+        );
+        self.apply_to_lanes(operation, &operands, run.lanes, mask, guard.is_some())
+    }
+
+    fn apply_once(&mut self, operation: &Operation, operands: &[Value<'ir>]) -> Value<'ir> {
         if let Some(part) = &operation.sub_region {
             return self.sub_region_part(operation, part, operands);
         }
@@ -137,21 +218,23 @@ impl<'ir> Emitter<'_, 'ir> {
                 .iter()
                 .map(|&operand| if operand.is_vector_value() { ir.extract(operand, lane) } else { operand })
                 .collect_vec();
-            this.apply_once(operation, &own, None)
+            this.apply_once(operation, &own)
         };
         match mask.filter(|_| !operation.speculatable) {
             // The library is only needed to set `errno`.
             _ if operation.is_libm_sqrt => {
-                let operand = wide(self)[0];
-                let is_negative = self
-                    .both(mask, Some(ir.compare_floats(FloatPredicate::OLT, operand, ty.const_zero())))
-                    .expect("one is there");
-                let roots = ir.intrinsic("llvm.sqrt", &[ty], &[operand]).expect("it has a value");
-                self.in_some_lanes(is_negative, RARELY, roots, in_lane)
+                let roots = ir.intrinsic("llvm.sqrt", &[ty], &wide(self)).expect("it has a value");
+                // Comparing the operand with zero, as LLVM would without the fence, signals on a NaN.
+                let roots = self.fenced(roots);
+                let is_nan = ir.compare_floats(FloatPredicate::UNO, roots, roots);
+                self.in_some_lanes(
+                    self.both(mask, Some(is_nan)).expect("one is there"),
+                    RARELY,
+                    roots,
+                    in_lane,
+                )
             }
-            None if operation.widens => {
-                ir.repeat(source(operation.template), &wide(self), lanes).expect("it has a value")
-            }
+            None if operation.widens => self.in_whole_registers(operation, &wide(self), lanes),
             // Only a division widens and can trap, and ones are harmless to it.
             Some(mask) if operation.widens && matches!(operation.ty, Type::Int(_)) => {
                 let one = ir.int(self.ty(operation.ty, 1), 1);

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Scop, Storage, Var};
 
+use crate::Target;
 use crate::code::{Code, For, Place, Run};
 
 /// A shorter loop does not repay the masked step that aligns it.
@@ -10,7 +11,6 @@ const LEAST_ALIGNED_VECTORS: u32 = 12;
 /// Addresses this far apart share a set of the first-level cache, which holds this many lines.
 const CACHE_WAY_BYTES: i128 = 4096;
 const CACHE_WAYS: usize = 8;
-const NEAR_BYTES: i128 = 32;
 
 /// After how many iterations the vectors of a long innermost loop's first store are aligned. A store
 /// across two cache lines takes several times as long. `placed` fills in the outer loops.
@@ -35,17 +35,28 @@ pub fn before_alignment(
         .then(|| Expr::select(is_long, gap, 0.into()))
 }
 
-/// Whether the lanes of a loop touch elements that lie far apart. Under a mask, each then needs a branch.
-pub fn scatters(scop: &Scop, inner: &For) -> bool {
+/// Whether the lanes of a loop touch elements that no one masked access covers. Each then needs a branch.
+pub fn scatters(scop: &Scop, inner: &For, target: Target) -> bool {
     let var = Var::Local(inner.var);
     inner.body.runs().flat_map(Run::places).any(|place| {
-        let Place::Element { array, subscripts, .. } = place else { return false };
+        let Place::Element { array, subscripts, ty, .. } = place else { return false };
         let array = &scop.arrays[*array];
-        let is_near = |bytes: i128| (bytes * inner.step).abs() <= NEAR_BYTES;
+        // LLVM spreads a mask over three times its lanes bit by bit.
+        let strides: &[i128] = if target.has_avx512 { &[-1, 0, 1, 2, 4] } else { &[-1, 0, 1] };
+        let is_near =
+            |bytes: i128| strides.iter().any(|stride| stride * i128::from(ty.bytes()) == bytes * inner.step);
         let picks_row = matches!(array.storage, Storage::Rows { .. }) && subscripts[0].uses(var);
         picks_row
             || !array.offset(subscripts).slope(var).and_then(|bytes| bytes.as_constant()).is_some_and(is_near)
     })
+}
+
+/// Whether an innermost loop stores to a new row in each iteration. LLVM's vectorizer would use a scatter, which is
+/// slower than scalar stores.
+pub fn stores_down_columns(inner: &For) -> bool {
+    let stores = inner.body.runs().flat_map(|run| &run.body).filter(|node| node.is_store());
+    let mut rows = stores.filter_map(Node::place).flat_map(|place| place.exprs().iter().rev().skip(1));
+    inner.is_innermost() && rows.any(|row| row.uses(Var::Local(inner.var)))
 }
 
 /// That the vector rows which a jammed loop over `var` writes and reads would evict each other, so that

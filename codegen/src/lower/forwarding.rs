@@ -1,5 +1,6 @@
 //! Reuses values within an innermost loop: an element that has just been loaded or stored is not loaded
-//! again, and a recurrence hands its value to the next iteration in a register.
+//! again, and a recurrence hands its value to the next iteration in a register. Of the jammed updates of one
+//! element, only the last is stored; LLVM removes no dead store this late.
 
 use itertools::Itertools;
 use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Polyhedron, Scop, Type, Var};
@@ -86,11 +87,13 @@ impl Forwarder<'_> {
                 .iter()
                 .map(|lane| Cond::between(0, lane, i128::from(lanes - 1))),
         ));
+        let are_vectors_apart = |access: &Access, place: &Place| {
+            are_apart(&access.place.map(&|expr| expr.with(Var::Lane, &other_lane)), place, &known)
+        };
         let spares = |store: &Access, place: &Place| {
             !store.writes
                 || store.place.array() != place.array()
-                || (store.is_plain
-                    && are_apart(&store.place.map(&|expr| expr.with(Var::Lane, &other_lane)), place, &known))
+                || (store.is_plain && are_vectors_apart(store, place))
         };
         // The last of `earlier` that leaves the value of `place` at hand.
         let source = |earlier: &[Access], place: &Place| {
@@ -133,16 +136,30 @@ impl Forwarder<'_> {
                 loads_from.push((index, carried));
             }
         }
+        let is_dead = |index: usize| {
+            let (store, later) = (&accesses[index], accesses.iter().enumerate().skip(index + 1));
+            let mut in_memory = later.filter(|(other, _)| loads_from.iter().all(|(load, _)| load != other));
+            let may_meet = |(_, other): &(usize, &Access)| {
+                other.place.array() == store.place.array()
+                    && !(other.is_plain && are_vectors_apart(store, &other.place))
+            };
+            let overwrites =
+                |next: &Access| next.writes && next.is_plain && next.place.is_same_element(&store.place);
+            store.writes && in_memory.find(may_meet).is_some_and(|(_, next)| overwrites(next))
+        };
+        let dead = (0..accesses.len()).map(|index| kept[index].is_some() && is_dead(index)).collect_vec();
         for (index, register) in loads_from {
             let Access { run, node, ty, .. } = accesses[index];
             runs[run].body[node.0] =
                 Node::Load { place: Place::Register(register), ty, address: None, guard: None };
         }
         // From the back, so that the positions still to come stay valid.
-        for (access, register) in
-            accesses.iter().zip(kept).rev().filter_map(|(access, register)| Some((access, register?)))
-        {
-            keep_value(&mut runs[access.run], access.node, register);
+        for (access, register, is_dead) in itertools::izip!(&accesses, kept, dead).rev() {
+            match (register, &mut runs[access.run].body[access.node.0]) {
+                (Some(register), Node::Store { place, .. }) if is_dead => *place = Place::Register(register),
+                (Some(register), _) => keep_value(&mut runs[access.run], access.node, register),
+                (None, _) => {}
+            }
         }
         declared.extend(
             inner

@@ -167,6 +167,7 @@ impl Expander<'_> {
                 lanes: run.lanes * group.lanes,
                 in_loop: group.in_loop.clone(),
                 active,
+                used: copy.cond(&run.used),
             }),
         )
     }
@@ -262,18 +263,24 @@ impl Expander<'_> {
         if lanes * copies == 1 {
             let body = self.code(&inner.body, group);
             let parallelism = if group.is_plain() { inner.parallelism } else { Parallelism::None };
+            // LLVM's vectorizer would compute in every lane what a guard skips.
+            let may_raise =
+                |code: &Code| matches!(code, Code::If(..)) && code.may_raise(&self.scop.operations);
+            let is_guarded = inner.is_innermost() && body.any(&may_raise);
             let is_short = (&last - &first).as_constant().is_some_and(|span| span < 8) && !group.is_ragged;
+            let would_scatter = self.target.has_avx512 && !is_short && addresses::stores_down_columns(inner);
             return For {
                 parallelism,
                 threads: inner.threads.clone(),
                 chunk_last: inner.chunk_last,
-                is_final: inner.is_final || !(group.is_plain() || is_short),
+                is_final: inner.is_final || is_guarded || would_scatter || !(group.is_plain() || is_short),
                 ..For::new(inner.var, first, last, inner.step, body)
             }
             .into();
         }
         let mut parts = Vec::new();
-        let masks = lanes > 1 && self.has_masks(&inner.body) && !addresses::scatters(self.scop, inner);
+        let masks =
+            lanes > 1 && self.has_masks(&inner.body) && !addresses::scatters(self.scop, inner, self.target);
         let mut start = first.clone();
         let masked = |this: &mut Self, first: &Expr, last: &Expr| {
             let in_loop = Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, last);

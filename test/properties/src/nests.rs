@@ -176,6 +176,8 @@ fn operation(class: OperationClass, reduction: Option<(ReductionOperator, u8)>) 
         class,
         widens: true,
         speculatable: true,
+        exceptions: lory_scop::FloatExceptions::Never,
+        is_unfused: false,
         has_effects: false,
         thread_bound: false,
         is_libm_sqrt: false,

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use isl::{Dim, Result, Set};
 use itertools::Itertools;
 use llvm::{BlockId, Function, Opcode, ValueId};
-use lory_scop::{Expr, Node, NodeId, Type};
+use lory_scop::{Expr, FloatExceptions, Node, NodeId, Type};
 
 use super::homes::Homes;
 use super::roots;
@@ -18,7 +18,7 @@ use crate::detection::Shape;
 use crate::detection::screen::{Role, role};
 use crate::ir_value;
 use crate::translation::assumptions::Domain;
-use crate::translation::operations::{Operations, model_type};
+use crate::translation::operations::{Operations, exceptions_of, model_type};
 use crate::translation::{Site, Translation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -458,7 +458,9 @@ impl Drafter<'_> {
             .iter()
             .map(|&operand| self.operand(operand, body))
             .try_collect()?;
-        let guard = if self.function[template].flags.speculatable { None } else { self.guard(block, body)? };
+        let is_harmless = self.function[template].flags.speculatable
+            && exceptions_of(self.function, template) == FloatExceptions::Never;
+        let guard = if is_harmless { None } else { self.guard(block, body)? };
         self.touch(value, body)?;
         Ok(body.push(Node::Apply {
             operation: self.drafts.operations.intern(self.function, template, value),

@@ -80,6 +80,8 @@ impl Drafter<'_> {
             speculatable: !runs,
             has_effects: runs,
             thread_bound: false,
+            exceptions: lory_scop::FloatExceptions::Never,
+            is_unfused: false,
             is_libm_sqrt: false,
             reduction: None,
         });
