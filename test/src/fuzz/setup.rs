@@ -81,7 +81,14 @@ impl Setup {
             (4, machine.avx2, "x86-64-v3", "x86-64-v3", &[]),
             (3, is_x86, "x86-64", "x86-64", &[]),
             (1, machine.avx2, "x86-64-v2", "x86-64-v2", &[]),
-            (2, machine.x86_32, "32-bit x86", "native", &["-m32", "-mfpmath=sse"]),
+            // The run-time library there cannot convert between floats and 128-bit integers.
+            (
+                2,
+                machine.x86_32,
+                "32-bit x86",
+                "native",
+                &["-m32", "-mfpmath=sse", "-mllvm", "-expand-fp-convert-bits=64"],
+            ),
         ];
         let drawn = *targets.choose_weighted(rng, |target| target.0).expect("the weights are positive");
         let (_, _, target, cpu, target_flags) = if drawn.1 { drawn } else { targets[0] };

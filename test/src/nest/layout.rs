@@ -174,6 +174,8 @@ struct Run<'a> {
     kernel: &'a Kernel,
     sizes: Sizes,
     counters: [Range; COUNTER_NAMES.len()],
+    /// Each in the middle of its loop, for counting the iterations of triangles within triangles.
+    mean_counters: [Range; COUNTER_NAMES.len()],
     /// By shape and dimension.
     reached: Vec<Vec<Option<Range>>>,
     /// Whether unsigned arithmetic would have behaved otherwise.
@@ -189,6 +191,7 @@ impl<'a> Run<'a> {
             kernel,
             sizes,
             counters: Default::default(),
+            mean_counters: Default::default(),
             reached: kernel.arrays.iter().map(|array| vec![None; array.rank]).collect(),
             needs_sign: false,
             has_negative_length: false,
@@ -260,8 +263,12 @@ impl<'a> Run<'a> {
         if trips > 0 && self.kernel.purpose == Purpose::Timing {
             self.counters[nest.counter.0] = whole_range;
             let before = std::mem::take(&mut self.assignments);
+            let ranges = std::mem::replace(&mut self.counters, self.mean_counters);
+            let [start, end] = [&nest.lower, &nest.upper].map(|bound| self.index(bound).middle());
+            self.counters = ranges;
+            self.mean_counters[nest.counter.0] = Range::point(start.midpoint(end));
             self.block(&nest.body);
-            let mean_trips = ((upper.middle() - lower.middle()) / nest.step).max(1);
+            let mean_trips = ((end - start) / nest.step).max(1);
             // Capped, so that a deep nest of long loops cannot overflow the count.
             self.assignments = before + self.assignments.min(MOST_TIMED_ASSIGNMENTS + 1) * mean_trips;
         } else if trips > 0 && nest.body.iter().all(is_straight) {

@@ -9,6 +9,8 @@ pub const HALF_LOST: f64 = 0.5;
 const SUSPECT: f64 = 0.94;
 /// A function starts at one of four offsets in a cache line, which alone can change a loop's speed by half.
 const PLACEMENTS: u32 = 4;
+/// The turns in each round through the placements. A call that waits for memory varies by a fifth from turn to turn.
+const TURNS: [u32; 2] = [3, 12];
 
 /// One process, in which the two copies take turns.
 #[derive(Clone, Copy)]
@@ -23,8 +25,8 @@ pub struct Effort {
 impl Effort {
     pub const GLANCE: Self = Self { placement: 0, turns: 2, duration: Duration::from_millis(12) };
 
-    fn careful(placement: u32) -> Self {
-        Self { placement, turns: 3, duration: Duration::from_millis(60) }
+    fn careful(placement: u32, turns: u32) -> Self {
+        Self { placement, turns, duration: Duration::from_millis(60) }
     }
 }
 
@@ -46,11 +48,11 @@ impl Times {
 /// Each copy gets its best time, so a loss is one that no placement removes.
 pub fn measure<Error>(mut time: impl FnMut(Effort) -> Result<Times, Error>) -> Result<Times, Error> {
     let mut best = time(Effort::GLANCE)?;
-    for placement in 0..PLACEMENTS {
+    for (turns, placement) in itertools::iproduct!(TURNS, 0..PLACEMENTS) {
         if best.speed() >= SUSPECT {
             break;
         }
-        let times = time(Effort::careful(placement))?;
+        let times = time(Effort::careful(placement, turns))?;
         best = Times { plain: best.plain.min(times.plain), lory: best.lory.min(times.lory), ..best };
     }
     Ok(best)
@@ -104,7 +106,8 @@ mod tests {
 
     #[test]
     fn a_loss_holds_in_every_placement() {
-        assert_eq!(measured(&[400, 210, 200, 250, 220]), (0.5, vec![0, 0, 1, 2, 3]));
+        let times = [400, 210, 205, 250, 220, 230, 200, 210, 215];
+        assert_eq!(measured(&times), (0.5, vec![0, 0, 1, 2, 3, 0, 1, 2, 3]));
     }
 
     #[test]
