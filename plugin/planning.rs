@@ -27,16 +27,15 @@ pub fn plan(
     host: &Host,
     model: &Model,
     dependences: &Dependences,
-    llvm_target: &llvm::Target,
+    machine: &Machine,
     target: lory_codegen::Target,
     search: lory_optimizer::Options,
     options: &Options,
 ) -> Outcome<Planned> {
-    if !can_outline(llvm_target) {
+    if !can_outline(&host.target()) {
         return Err(Obstacle::CannotOutline);
     }
     let scop = &*model.scop;
-    let machine = Machine { has_heap: target.has_heap, ..options.machine(llvm_target) };
     let [search, refinement] = [search, options.refinement()].map(|asked| lory_optimizer::Options {
         parallel: asked.parallel && target.has_threads,
         parallel_force: asked.parallel_force && target.has_threads,
@@ -53,10 +52,10 @@ pub fn plan(
             .imported
         {
             Some((_, order)) => {
-                Ok(lory_optimizer::refine(scop, dependences, order.tree(), &machine, &refinement)?)
+                Ok(lory_optimizer::refine(scop, dependences, order.tree(), machine, &refinement)?)
             }
             None => {
-                lory_optimizer::optimize(scop, dependences, &machine, &search)?.map_err(Obstacle::Declined)
+                lory_optimizer::optimize(scop, dependences, machine, &search)?.map_err(Obstacle::Declined)
             }
         })?;
     let plan = phase("Lory checking", host, scop, options.budget(scop, None), || {

@@ -4,17 +4,17 @@ use std::fmt::Write;
 use std::rc::Rc;
 
 use llvm::{Host, timed};
-use lory_analysis::{Detection, Reason, Rejection};
-use lory_optimizer::Decline;
+use lory_analysis::{Detection, Reason, Region, Rejection};
+use lory_optimizer::{Decline, Machine};
 use lory_scop::Scop;
 use lory_scop::dependences::{self, Dependences};
 
 use crate::entry::{StageId, cached};
-use crate::failure;
 use crate::options::Options;
 use crate::planning::{Planned, plan};
 use crate::steering::{self, Model, Note};
 use crate::target::codegen_target;
+use crate::{failure, machine};
 
 pub trait Stage: Sized + 'static {
     const ID: StageId;
@@ -192,12 +192,15 @@ impl Stage for Deps {
 
 impl Asts {
     fn of(host: &Host, deps: Rc<Deps>, options: &Options) -> Asts {
-        let (llvm_target, target) = (host.target(), codegen_target(host));
-        let each = |(region, rivals): (&Outcome<(Model, Dependences)>, usize)| {
-            let (model, dependences) = region.as_ref().map_err(Clone::clone)?;
-            plan(host, model, dependences, &llvm_target, target, options.search(model, rivals), options)
+        let (detection, target) = (&deps.scops.detected.0, codegen_target(host));
+        let each = |(region, outcome, rivals): (&Region, &Outcome<(Model, Dependences)>, usize)| {
+            let (model, dependences) = outcome.as_ref().map_err(Clone::clone)?;
+            let machine = machine::describe(host, &detection.function, &region.shape, &model.scop, options);
+            let machine = Machine { has_heap: target.has_heap, ..machine };
+            plan(host, model, dependences, &machine, target, options.search(model, rivals), options)
         };
-        Asts { regions: deps.regions.iter().zip(deps.scops.detected.0.rivals()).map(each).collect(), deps }
+        let regions = itertools::izip!(&detection.regions, &deps.regions, detection.rivals());
+        Asts { regions: regions.map(each).collect(), deps }
     }
 
     pub fn detection(&self) -> &Detection {

@@ -22,7 +22,7 @@ pub use dead_iterations::{Elimination, eliminate_dead_iterations};
 pub use describe::describe;
 pub use expansion::{Expansion, Hindrance, expand};
 pub use given::{describe_refinements, plan_as_given, refine};
-pub use machine::{CacheSizes, Machine};
+pub use machine::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
 pub use rewrite::rewrite;
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,8 @@
 //! What the cost model knows of the target.
 
-use lory_scop::OperationClass;
+use std::collections::BTreeMap;
+
+use lory_scop::{LoopId, OperationClass, OperationId};
 
 const KIB: u32 = 1024;
 
@@ -15,10 +17,43 @@ pub struct Machine {
     /// Zero without vector registers.
     pub vector_bytes: u32,
     pub vector_registers: u32,
+    /// There are masked loads and stores of 32- and 64-bit elements.
+    pub masked_words: bool,
     /// There are masked loads and stores of single bytes.
     pub masked_bytes: bool,
     pub caches: CacheSizes,
     pub has_heap: bool,
+    /// What the target charges for vector accesses that are not plain.
+    pub accesses: BTreeMap<VectorAccess, AccessCosts>,
+    /// For those of the region's operations that the target may lack, what a number of lanes costs, in simple
+    /// instructions.
+    pub operations: BTreeMap<(OperationId, u32), f64>,
+    pub innermost_loops: BTreeMap<LoopId, SourceLoop>,
+}
+
+/// What LLVM can do with one of the source's innermost loops.
+#[derive(Clone, Copy, Debug)]
+pub struct SourceLoop {
+    /// The widest vector that its accesses allow; zero for none.
+    pub safe_vector_bits: u64,
+    /// What one iteration stores reaches the next in a register.
+    pub forwards_stores: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct VectorAccess {
+    pub element_bytes: u32,
+    pub lanes: u32,
+    pub is_store: bool,
+}
+
+/// In plain loads or stores.
+#[derive(Clone, Copy, Debug)]
+pub struct AccessCosts {
+    pub masked: f64,
+    pub by_lane: f64,
+    /// For one field of structures that have two, three and four.
+    pub interleaved: [f64; 3],
 }
 
 impl CacheSizes {
@@ -58,8 +93,29 @@ impl Machine {
         ]
     }
 
+    pub(crate) fn has_masks(&self, element_bytes: u32) -> bool {
+        if element_bytes >= 4 { self.masked_words } else { self.masked_bytes }
+    }
+
+    /// A vector that the target has no price for is moved lane by lane.
+    pub(crate) fn access_costs(&self, element_bytes: u32, lanes: u32, is_store: bool) -> AccessCosts {
+        let by_lane = 2.0 * f64::from(lanes);
+        let unknown = AccessCosts { masked: 2.0 * by_lane, by_lane, interleaved: [by_lane; 3] };
+        self.accesses.get(&VectorAccess { element_bytes, lanes, is_store }).copied().unwrap_or(unknown)
+    }
+
     /// The cycles that one operation on `lanes` elements keeps its unit busy.
-    pub(crate) fn throughput(&self, class: OperationClass, lanes: u32) -> f64 {
+    pub(crate) fn operation_cycles(
+        &self,
+        class: OperationClass,
+        operation: Option<OperationId>,
+        lanes: u32,
+    ) -> f64 {
+        let instructions = operation.and_then(|id| self.operations.get(&(id, lanes))).unwrap_or(&0.0);
+        self.throughput(class, lanes).max(instructions * self.throughput(OperationClass::Simple, 1))
+    }
+
+    fn throughput(&self, class: OperationClass, lanes: u32) -> f64 {
         match class {
             OperationClass::Free => 0.0,
             OperationClass::Simple | OperationClass::FloatAdd => 0.35,

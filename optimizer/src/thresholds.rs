@@ -2,13 +2,15 @@
 
 use itertools::Itertools;
 use lory_scop::plan::{Columns, Kernel, Loop, Mode, Row, Tree, frame};
-use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test, Var};
+use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test};
 
 use crate::Machine;
-use crate::search::Outcome;
+use crate::search::{Outcome, extent};
 
 /// A plan must be predicted to be this many times as fast as the original, since the model is rough.
-const LEAST_GAIN: f64 = 1.25;
+pub const LEAST_GAIN: f64 = 1.25;
+/// What it must keep of that at the least favourable sizes that it is used for.
+pub const LEAST_GAIN_ANYWHERE: f64 = 1.1;
 /// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a
 /// time-tiled plan must gain this much in other ways.
 const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
@@ -34,10 +36,6 @@ pub fn has_instances(scop: &Scop, id: StmtId, dims: &[usize], least: i128) -> is
         Expr::min_of(product * extent(&pieces, &counters[dim].into()), least.into())
     };
     Ok(Cond::le(least, dims.iter().fold(Expr::from(1), capped)))
-}
-
-fn extent(pieces: &[Polyhedron], expr: &Expr) -> Expr {
-    Polyhedron::extremes(pieces, expr, &Var::is_param).map_or(Expr::from(1), |(low, high)| high - low + 1)
 }
 
 /// A tile on a slanted edge of the domain is slow, so enough tiles must lie off it. The kernel is in
@@ -121,6 +119,7 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
         }
     }
     let threads_pay = Cond::any(outcome.sharing.values().map(|own| own.is_worth.clone()));
+    conditions.extend(outcome.least_lengths.iter().map(|is_long| is_long.clone().or(threads_pay.clone())));
     let exceeds = |bytes: i128| Cond::lt(bytes, scop.touched_bytes());
     // Tiles across time have a dimension for it, and one for each of the grid's.
     let grid_rank =
@@ -132,7 +131,7 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
         // The rows of a cube are shorter still.
         let shares = if grid_rank > 2 { 2 } else { 1 };
         conditions.push(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)).or(threads_pay));
-    } else if outcome.gain_in_cache < 1.0 / LEAST_GAIN {
+    } else if outcome.gain_in_cache < 1.0 {
         // Only the wait for memory makes up for slower code.
         conditions.push(exceeds(4 * i128::from(Machine::SHARE_OF_LEVEL3)).or(threads_pay));
     } else if outcome.gain_in_cache < LEAST_GAIN {

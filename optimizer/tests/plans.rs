@@ -31,9 +31,13 @@ fn machine(vector_bytes: u32) -> Machine {
     Machine {
         vector_bytes,
         vector_registers: if vector_bytes == 64 { 32 } else { 16 },
+        masked_words: vector_bytes >= 32,
         masked_bytes: vector_bytes == 64,
         caches: CacheSizes::of_cpu("generic"),
         has_heap: true,
+        accesses: Default::default(),
+        operations: Default::default(),
+        innermost_loops: Default::default(),
     }
 }
 

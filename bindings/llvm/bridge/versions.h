@@ -33,6 +33,13 @@ inline bool hasMasks(const TargetTransformInfo &Info, Type *Vector) {
   return Info.isLegalMaskedLoad(Vector, Align(1), 0) && Info.isLegalMaskedStore(Vector, Align(1), 0);
 }
 
+inline int64_t valueOf(InstructionCost Cost) { return Cost.getValue(); }
+
+inline InstructionCost maskedCost(const TargetTransformInfo &Info, bool IsStore, Type *Vector, Align Alignment) {
+  MemIntrinsicCostAttributes Access(IsStore ? Intrinsic::masked_store : Intrinsic::masked_load, Vector, Alignment, 0);
+  return Info.getMemIntrinsicInstrCost(Access, TargetTransformInfo::TCK_RecipThroughput);
+}
+
 inline void diagnose(LLVMContext &Context, StringRef Message, DiagnosticSeverity Severity) {
   Context.diagnose(DiagnosticInfoGeneric(Message, Severity));
 }
@@ -63,6 +70,12 @@ inline void findRecords(Value *V, SmallVectorImpl<DbgVariableRecord *> &Records)
 
 inline bool hasMasks(const TargetTransformInfo &Info, Type *Vector) {
   return Info.isLegalMaskedLoad(Vector, Align(1)) && Info.isLegalMaskedStore(Vector, Align(1));
+}
+
+inline int64_t valueOf(InstructionCost Cost) { return *Cost.getValue(); }
+
+inline InstructionCost maskedCost(const TargetTransformInfo &Info, bool IsStore, Type *Vector, Align Alignment) {
+  return Info.getMaskedMemoryOpCost(IsStore ? Instruction::Store : Instruction::Load, Vector, Alignment, 0);
 }
 
 // This is the only kind that every host prints as a plain message.

@@ -22,6 +22,7 @@ pub mod version;
 mod workers;
 
 pub use copying::ORDER_MARKERS;
+pub use costs::AccessCosts;
 pub use editing::Ending;
 pub use editor::{Block, Editor, Metadata, Type, Value};
 pub use ffi::Text;

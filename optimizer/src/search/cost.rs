@@ -1,80 +1,109 @@
-//! Predicts cycles. Arithmetic is charged at each statement; `memory` adds the misses.
+//! Predicts the cycles of loops. `issue` prices the statements in them, and `memory` adds the misses.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use lory_scop::plan::Mode;
-use lory_scop::{AccessId, OperationClass, StmtId};
+use lory_scop::plan::{LINE_BYTES, Mode};
+use lory_scop::{AccessId, StmtId};
 
-use super::Search;
+use super::issue::Shape;
 use super::profile::{Dims, Profile, Reference, Stride};
 use super::rows::Choice;
 use super::setting::{Lockstep, Setting};
+use super::strips::Steps;
+use super::{Level, Search};
+use crate::SourceLoop;
 
 const LOOP_START_CYCLES: f64 = 6.0;
 /// LLVM unrolls an innermost loop that it knows to be this short.
 const UNROLLED_ITERATIONS: f64 = 8.0;
-/// The processor learns the branches of one row, but not those of several rows in turns.
-const INTERLEAVED_BRANCH_CYCLES: f64 = 5.0;
-const ITERATION_CYCLES: f64 = 0.3;
-const STORE_TO_LOAD_CYCLES: f64 = 6.0;
 /// The processor overlaps recurrences of loops that are shorter than this.
 const OVERLAPPED_ITERATIONS: f64 = 24.0;
 /// Where each jammed row of a sweep waits for the row above, the processor overlaps about this many.
 const OVERLAPPED_CHAINS: f64 = 3.0;
+/// A load cannot take its value from a masked store, and waits until that has reached the cache.
+const MASKED_STORE_TO_LOAD_CYCLES: f64 = 20.0;
+/// A line that no prefetcher has asked for takes about 200 cycles from the last cache or memory, and about ten are on
+/// their way at once.
+const UNPREFETCHED_LINE_CYCLES: f64 = 20.0;
+/// The share of a domain with holes that is taken to be filled.
+const IRREGULAR_DENSITY: f64 = 0.5;
+
 /// The innermost loop around a statement.
 #[derive(Clone)]
 pub struct Innermost {
     pub choice: Rc<Choice>,
     pub trips: f64,
+    pub guards: Rc<Guards>,
 }
 
-/// How many copies of a statement advance together, and along which dimensions.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub vector: Option<usize>,
-    pub lanes: u32,
-    pub vectors: u32,
-    pub jam: Option<usize>,
-    pub rows: u32,
-    pub innermost: Option<usize>,
-}
+/// For each statement of a loop that needs a guard, the dimensions that it tests.
+pub type Guards = BTreeMap<StmtId, Dims>;
 
 impl Search<'_> {
-    /// Enters a loop. Returns what is inside it, its trip count, and what the loop itself costs.
-    pub(super) fn enter(&self, setting: &Setting, choice: &Choice, mode: Mode) -> (Setting, f64, f64) {
-        let (lanes, copies) = match mode {
-            Mode::Sequential => (1, 1),
-            Mode::Jammed { copies } => (1, copies),
-            Mode::Vector { lanes, copies } => (lanes, copies),
-        };
+    /// Enters a loop. Returns its kinds of steps, the whole strips first, and what the loop itself costs.
+    pub(super) fn enter(&self, setting: &Setting, choice: &Choice, mode: Mode) -> (Vec<Steps>, f64) {
+        let (lanes, copies) = mode.lanes_and_copies();
         let mut inner = setting.narrowed(choice, lanes * copies);
-        let lockstep = Some(Lockstep {
-            dims: choice.dims.clone(),
-            lanes,
-            copies,
-            recurrences: choice.recurrences.clone(),
-        });
-        match mode {
-            Mode::Sequential => {}
-            Mode::Jammed { .. } => inner.jam = lockstep,
-            Mode::Vector { .. } => inner.vector = lockstep,
-        }
-        let (length, strip) = (setting.length(choice), f64::from(lanes * copies));
-        // What is left over runs one copy at a time, at perhaps half the speed.
-        let left_over = if length > 1000.0 { strip / 2.0 } else { length % strip };
-        let trips = (length - left_over) / strip
-            + (left_over / f64::from(lanes)).ceil() * (2.0 / f64::from(copies)).min(1.0);
         let is_unrolled = |(id, &dim): (&StmtId, &usize)| {
-            dim + 1 == self.profiles[id.0].depth() && self.profiles[id.0].extents[dim] <= UNROLLED_ITERATIONS
+            let domain = &self.profiles[id.0].domain;
+            dim + 1 == domain.extents.len() && domain.extents[dim] <= UNROLLED_ITERATIONS
         };
         let start = match mode {
             Mode::Sequential if choice.dims.iter().all(is_unrolled) => 1.0,
             Mode::Vector { .. } => 2.0 * LOOP_START_CYCLES,
             _ => LOOP_START_CYCLES,
         };
-        let own = start + self.misses(setting, &mut inner);
-        (inner, trips, own)
+        let shares =
+            setting.extents.keys().map(|id| setting.shares_in_source.get(id).map_or(1.0, |share| share.0));
+        let overhead = (start + self.misses(setting, &mut inner)) * shares.sum::<f64>().min(1.0);
+        (self.steps(setting, &inner, choice, mode), overhead)
+    }
+
+    /// The guards in the body of a loop over `choice` around the statements of `level`.
+    pub(super) fn guards(&self, level: &Level, choice: &Choice, setting: &Setting) -> Rc<Guards> {
+        let of_domains = level.guards.get_or_init(|| {
+            let domain = |id: &StmtId| &self.profiles[id.0].domain;
+            let distinct = level.group.iter().map(domain).dedup_by(|a, b| a.has_same_limits(b)).collect_vec();
+            let guarded = |id: &StmtId| {
+                let others = distinct.iter().filter(|other| !other.has_same_limits(domain(id)));
+                others.fold(domain(id).irregular, |dims, other| dims | domain(id).guarded_within(other))
+            };
+            Rc::new(level.group.iter().map(|id| (*id, guarded(id))).filter(|(_, dims)| *dims != 0).collect())
+        });
+        // Tiles that are shifted against each other give each statement other bounds.
+        if choice.dims.iter().map(|(&id, &dim)| setting.tile_shifts.get(&(id, dim))).all_equal() {
+            return of_domains.clone();
+        }
+        let with_loop = |(id, dim): (&StmtId, &usize)| (*id, of_domains.get(id).unwrap_or(&0) | 1 << dim);
+        Rc::new(choice.dims.iter().map(with_loop).collect())
+    }
+
+    fn shape(&self, id: StmtId, setting: &Setting, innermost: Option<&Innermost>) -> Shape {
+        let of = |lockstep: &Option<Lockstep>| {
+            lockstep
+                .as_ref()
+                .map_or((None, 1, 1), |along| (along.dims.get(&id).copied(), along.lanes, along.copies))
+        };
+        let ((vector, lanes, vectors), (jam, _, rows)) = (of(&setting.vector), of(&setting.jam));
+        Shape {
+            vector,
+            lanes,
+            vectors,
+            jam,
+            rows,
+            innermost: innermost.and_then(|around| around.choice.dims.get(&id).copied()),
+            // The source's guards may be a rewrite's, or be gone once LLVM has peeled or unswitched the loop.
+            guarded: innermost
+                .filter(|_| !setting.is_source)
+                .and_then(|around| around.guards.get(&id).copied())
+                .unwrap_or(0),
+            in_last_lanes: setting.vector.as_ref().is_some_and(|vector| vector.is_masked),
+            taken: setting.data_guards.taken(),
+            by_llvm: false,
+            is_source: setting.is_source,
+        }
     }
 
     /// One step of all the copies of a statement.
@@ -84,48 +113,139 @@ impl Search<'_> {
         setting: &Setting,
         innermost: Option<&Innermost>,
     ) -> f64 {
-        let profile = &self.profiles[id.0];
-        let of = |lockstep: &Option<Lockstep>| {
-            lockstep.as_ref().map_or((None, 1, 1), |own| (own.dims.get(&id).copied(), own.lanes, own.copies))
-        };
-        let ((vector, lanes, vectors), (jam, _, rows)) = (of(&setting.vector), of(&setting.jam));
-        let shape = Shape {
-            vector,
-            lanes,
-            vectors,
-            jam,
-            rows,
-            innermost: innermost.and_then(|own| own.choice.dims.get(&id).copied()),
-        };
+        let (profile, shape) = (&self.profiles[id.0], self.shape(id, setting, innermost));
         let mut cycles = self.issue_cycles(profile, shape);
-        if let (Some(Innermost { choice, trips }), Some(dim)) = (innermost, shape.innermost) {
+        if let (Some(Innermost { trips, .. }), Some(dim)) = (innermost, shape.innermost) {
             // What stands still is loaded and stored once around the loop, which counts if that is lane by lane.
-            let scattered = vector.into_iter().flat_map(|along| profile.far_references(along));
-            let scattered = scattered.filter(|own| own.dims >> dim & 1 == 0).count() as f64;
-            cycles += scattered * f64::from(lanes * vectors) / trips.max(1.0);
-            let reads = choice
-                .recurrences
-                .iter()
-                .filter(|(other, _)| *other == id)
-                .map(|(_, read)| *read)
-                .collect_vec();
-            cycles =
-                cycles.max(self.chain_cycles(id, &reads, dim) * (trips / OVERLAPPED_ITERATIONS).min(1.0));
+            let scattered = shape.vector.into_iter().flat_map(|along| profile.far_references(along));
+            let scattered = scattered.filter(|reference| reference.dims >> dim & 1 == 0).count() as f64;
+            cycles += scattered * f64::from(shape.lanes * shape.vectors) / trips.max(1.0);
             cycles = cycles.max(self.sweep_cycles(id, setting, dim));
-            let is_reduction = profile.is_reduction
-                && choice.dims.len() == 1
-                && reads.iter().all(|read| {
-                    !self.scop.statements[id].accesses[*read].uses(self.scop.statements[id].counters()[dim])
-                });
-            let in_loop = || choice.dims.iter().map(|(id, &dim)| (&self.profiles[id.0], dim)).collect_vec();
-            if !setting.in_lockstep()
-                && (choice.parallel || is_reduction)
-                && !self.stores_with_gaps(&in_loop())
-            {
-                cycles = cycles.min(self.llvm_vectorized_cycles(profile, dim, *trips));
-            }
         }
-        cycles * profile.density
+        cycles * self.share_of_steps(id, setting)
+    }
+
+    /// In how many of its loops' steps a statement is paid for.
+    fn share_of_steps(&self, id: StmtId, setting: &Setting) -> f64 {
+        let profile = &self.profiles[id.0];
+        if !setting.is_source {
+            return profile.domain.density;
+        }
+        let filled = if profile.domain.irregular == 0 { 1.0 } else { IRREGULAR_DENSITY };
+        let entered = if profile.skips_loop { setting.data_guards.taken() } else { 1.0 };
+        profile.domain.density * setting.shares_in_source[&id].0 * filled * entered
+    }
+
+    /// One iteration of a loop around the statements of `level`, which need `issue` cycles to run as they stand.
+    pub(super) fn iteration_cycles(
+        &self,
+        level: &Level,
+        inside: &Setting,
+        around: &Innermost,
+        issue: f64,
+    ) -> f64 {
+        let choice = &around.choice;
+        let is_innermost = level.key.free.values().all(|free| free.count_ones() == 1);
+        if !is_innermost {
+            // The loop inside is one that a rewrite has rolled up, if LLVM takes this one for innermost.
+            let lanes = self.lanes_in_source(choice).filter(|_| inside.is_source && choice.parallel);
+            return issue / f64::from(lanes.map_or(1, |lanes| (lanes / 2).max(1)));
+        }
+        let waits = level.group.iter().map(|&id| self.unprefetched_cycles(id, inside, around));
+        self.innermost_cycles(level, inside, around, issue) + waits.sum::<f64>()
+    }
+
+    /// The same for an innermost loop, which may wait for a recurrence or be vectorized by LLVM.
+    fn innermost_cycles(&self, level: &Level, inside: &Setting, around: &Innermost, issue: f64) -> f64 {
+        let Innermost { choice, trips, .. } = around;
+        let recurrences = *choice.innermost.get_or_init(|| self.recurrences(level, choice));
+        let share = level.group.iter().map(|&id| self.share_of_steps(id, inside)).fold(0.0, f64::max);
+        let reloads =
+            inside.is_source && self.source_loop(choice).is_some_and(|found| !found.forwards_stores);
+        let is_masked = inside.vector.as_ref().is_some_and(|vector| vector.is_masked);
+        let chain = match recurrences.cycles_through_memory {
+            cycles if is_masked && cycles > recurrences.cycles => cycles + MASKED_STORE_TO_LOAD_CYCLES,
+            cycles if reloads => cycles,
+            _ => recurrences.cycles,
+        };
+        // The statements wait side by side, so a chain hides the work of all.
+        let scalar = issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).min(1.0));
+        let statements = choice.dims.iter().map(|(id, &dim)| (&self.profiles[id.0], dim)).collect_vec();
+        let lanes = match self.lanes_in_source(choice).filter(|_| inside.is_source) {
+            Some(lanes) if !recurrences.forbids_vectors => lanes,
+            Some(_) => 1,
+            None if inside.in_lockstep() || !recurrences.only_reduces => 1,
+            None if !inside.is_source && level.group.iter().any(|&id| self.is_kept_scalar(id, around)) => 1,
+            None => self.widest_lanes(choice),
+        };
+        if lanes < 2
+            || *trips < f64::from(lanes)
+            || statements.iter().any(|(profile, _)| !profile.has_vector_operations)
+            || self.stores_with_gaps(&statements)
+        {
+            return scalar;
+        }
+        let vectorized = |(&id, &dim): (&StmtId, &usize)| {
+            let shape =
+                Shape { vector: Some(dim), lanes, by_llvm: true, ..self.shape(id, inside, Some(around)) };
+            self.issue_cycles(&self.profiles[id.0], shape) * self.share_of_steps(id, inside)
+        };
+        let remainder = if inside.is_source { 1.0 } else { 1.05 } + f64::from(lanes) / trips;
+        scalar.min(choice.dims.iter().map(vectorized).sum::<f64>() * remainder / f64::from(lanes))
+    }
+
+    /// The wait of one step for the lines that it is the first to touch, in arrays that it walks by columns.
+    fn unprefetched_cycles(&self, id: StmtId, setting: &Setting, around: &Innermost) -> f64 {
+        if !setting.outgrows_level2 {
+            return 0.0;
+        }
+        let (profile, shape) = (&self.profiles[id.0], self.shape(id, setting, Some(around)));
+        let Some(innermost) = shape.innermost else { return 0.0 };
+        let along = [(shape.vector, shape.lanes * shape.vectors), (shape.jam, shape.rows)];
+        let copies = |reference: &Reference| {
+            let moving = along
+                .iter()
+                .filter(|(dim, _)| dim.is_some_and(|dim| reference.strides[dim] != Stride::Still));
+            moving.map(|(_, count)| count).product::<u32>()
+        };
+        let is_unprefetched = |reference: &&Reference| {
+            let is_used_once =
+                !reference.takes_no_cache && reference.dims.count_ones() as usize == profile.depth();
+            is_used_once && reference.strides[innermost] == Stride::Far
+        };
+        let arrays = profile.references.iter().filter(is_unprefetched).unique_by(|reference| reference.array);
+        // The lines that follow the first in a row come with it, at half the price.
+        let lines =
+            arrays.map(|reference| f64::from(reference.bytes * copies(reference)) / f64::from(LINE_BYTES));
+        lines.map(|lines| lines.min(lines.midpoint(1.0))).sum::<f64>()
+            * UNPREFETCHED_LINE_CYCLES
+            * self.share_of_steps(id, setting)
+    }
+
+    fn widest_lanes(&self, choice: &Choice) -> u32 {
+        self.machine.lanes(self.widest_bytes(choice))
+    }
+
+    fn widest_bytes(&self, choice: &Choice) -> u32 {
+        choice.dims.keys().map(|id| self.profiles[id.0].widest_bytes).max().unwrap_or(1)
+    }
+
+    fn source_loop(&self, choice: &Choice) -> Option<&SourceLoop> {
+        let (id, &dim) = choice.dims.first_key_value()?;
+        self.machine.innermost_loops.get(&self.scop.statements[*id].loops[dim])
+    }
+
+    /// The lanes that LLVM's legality analysis allows the source's loop, if it is one of LLVM's innermost loops.
+    fn lanes_in_source(&self, choice: &Choice) -> Option<u32> {
+        let bits = self.source_loop(choice)?.safe_vector_bits;
+        Some((bits / u64::from(8 * self.widest_bytes(choice))).min(self.widest_lanes(choice).into()) as u32)
+    }
+
+    /// Code generation keeps LLVM's vectorizer from computing what a guard skips, if that can raise an exception.
+    fn is_kept_scalar(&self, id: StmtId, around: &Innermost) -> bool {
+        let body = &self.scop.statements[id].body;
+        let mut raising = body.iter().filter(|node| node.may_raise(&self.scop.operations));
+        raising.any(|node| node.guard().is_some() || around.guards.contains_key(&id))
     }
 
     /// The wait of one step in which each jammed copy needs what its neighbour has just written.
@@ -137,8 +257,8 @@ impl Search<'_> {
         let is_neighbour = |read: &AccessId| {
             [dim, innermost].iter().all(|&dim| statement.accesses[*read].uses(counters[dim]))
         };
-        let own = jam.recurrences.iter().filter(|(other, _)| *other == id).map(|(_, read)| *read);
-        self.chain_cycles(id, &own.filter(is_neighbour).collect_vec(), dim) * f64::from(jam.copies)
+        let reads = jam.recurrences.iter().filter(|(other, _)| *other == id).map(|(_, read)| *read);
+        self.chain_cycles(id, &reads.filter(is_neighbour).collect_vec(), dim) * f64::from(jam.copies)
             / OVERLAPPED_CHAINS
     }
 
@@ -146,90 +266,8 @@ impl Search<'_> {
     /// which gain nothing. Each statement comes with the loop's dimension.
     pub(super) fn stores_with_gaps(&self, statements: &[(&Profile, usize)]) -> bool {
         let strided = statements.iter().flat_map(|&(profile, dim)| {
-            profile.references.iter().filter(move |own| own.writes && own.strides[dim] == Stride::Short)
+            profile.references.iter().filter(move |store| store.writes && store.strides[dim] == Stride::Short)
         });
-        strided.map(|own| own.array).counts().values().contains(&1)
-    }
-
-    /// One iteration's share, if LLVM's loop vectorizer gets the loop.
-    fn llvm_vectorized_cycles(&self, profile: &Profile, dim: usize, trips: f64) -> f64 {
-        let lanes = self.machine.lanes(profile.widest_bytes);
-        if !profile.vectorizes || trips < 2.0 * f64::from(lanes) {
-            return f64::INFINITY;
-        }
-        let shape = Shape { vector: Some(dim), lanes, vectors: 1, jam: None, rows: 1, innermost: Some(dim) };
-
-        let shuffled = profile.references.iter().map(|own| Reference {
-            strides: own
-                .strides
-                .iter()
-                .map(|&stride| if stride == Stride::Short { Stride::Backward } else { stride })
-                .collect(),
-            ..own.clone()
-        });
-        let remainder = 1.05 + f64::from(lanes) / trips;
-        self.issue_cycles(&Profile { references: shuffled.collect(), ..profile.clone() }, shape) * remainder
-            / f64::from(lanes)
-    }
-
-    /// The longest wait of `reads` for the iteration before, along `dim`.
-    pub(super) fn chain_cycles(&self, id: StmtId, reads: &[AccessId], dim: usize) -> f64 {
-        let statement = &self.scop.statements[id];
-        let waiting = self.profiles[id.0].latencies.iter().filter(|(read, _)| reads.contains(read));
-        let through_memory = |read: AccessId| {
-            if statement.accesses[read].uses(statement.counters()[dim]) { STORE_TO_LOAD_CYCLES } else { 0.0 }
-        };
-        waiting.map(|&(read, cycles)| cycles + through_memory(read)).fold(0.0, f64::max)
-    }
-
-    /// The cycles that the busiest unit needs for one step.
-    pub(super) fn issue_cycles(&self, profile: &Profile, shape: Shape) -> f64 {
-        let has = |dims: Dims, dim: Option<usize>| dim.is_some_and(|dim| dims >> dim & 1 == 1);
-        let copies = |dims: Dims| {
-            f64::from(
-                if has(dims, shape.jam) { shape.rows } else { 1 }
-                    * if has(dims, shape.vector) { shape.vectors } else { 1 },
-            )
-        };
-        let moves = |dims: Dims| shape.innermost.is_none() || has(dims, shape.innermost);
-        let (mut loads, mut stores, mut registers) = (0.0, 0.0, 2.0);
-        for own in &profile.references {
-            if !moves(own.dims) {
-                let is_counted_as_write = !own.writes
-                    && profile
-                        .references
-                        .iter()
-                        .any(|other| other.writes && other.array == own.array && other.dims == own.dims);
-                registers += if is_counted_as_write { 0.0 } else { copies(own.dims) };
-                continue;
-            }
-            let each = match shape.vector.map_or(Stride::Still, |dim| own.strides[dim]) {
-                Stride::Still => 1.0,
-                // Vectors straddle cache lines.
-                Stride::Unit => 1.5,
-                Stride::Backward => 3.0,
-                // Masked wide accesses, and a shuffle.
-                Stride::Short if self.machine.masked_bytes => 5.0,
-                Stride::Short | Stride::Far => 2.0 * f64::from(shape.lanes),
-            };
-            *(if own.writes { &mut stores } else { &mut loads }) += each * copies(own.dims);
-        }
-        let cost = |&(class, dims, widens): &(OperationClass, Dims, bool)| match has(dims, shape.vector) {
-            true if widens => self.machine.throughput(class, shape.lanes),
-            true => (self.machine.throughput(class, 1) + 2.0) * f64::from(shape.lanes),
-            false => self.machine.throughput(class, 1),
-        } * copies(dims);
-        let arithmetic: f64 =
-            profile.operations.iter().filter(|operation| moves(operation.1)).map(cost).sum();
-        let spills =
-            (registers + f64::from(shape.vectors) - f64::from(self.machine.vector_registers)).max(0.0);
-        let units = [(loads + spills) / 2.0, stores + spills / 2.0, arithmetic];
-        let is_interleaved = shape.vector.is_none() && shape.rows > 1 && profile.has_branches;
-        let branches = if is_interleaved { INTERLEAVED_BRANCH_CYCLES * f64::from(shape.rows) } else { 0.0 };
-        // Units never overlap perfectly.
-        0.85 * units.iter().copied().fold(0.0, f64::max)
-            + 0.15 * units.iter().sum::<f64>()
-            + branches
-            + ITERATION_CYCLES
+        strided.map(|store| store.array).counts().values().contains(&1)
     }
 }

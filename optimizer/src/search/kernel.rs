@@ -10,8 +10,8 @@ use lory_scop::plan::{
 };
 use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId};
 
-use super::cost::Shape;
 use super::graph::Edge;
+use super::issue::Shape;
 use super::profile::{Profile, Reference, Stride};
 use super::rows::{Choice, Freedom};
 use super::{Candidate, Position, Search};
@@ -35,7 +35,7 @@ impl<'a> Search<'a> {
         if holds_temporary
             || !has_one_part
             || profile.size > MAX_BODY_SIZE
-            || dims.iter().any(|dim| profile.windows >> dim & 1 == 1)
+            || dims.iter().any(|dim| profile.domain.windows >> dim & 1 == 1)
         {
             return Vec::new();
         }
@@ -109,7 +109,7 @@ impl<'a> Search<'a> {
             .flat_map(|access| access.subscripts.iter().flatten())
             .all(Expr::is_linear);
         if !self.options.vectorize
-            || !profile.vectorizes
+            || !profile.vectorizes()
             || !is_linear
             || !profile.references.iter().all(fits)
             || !statement.body.iter().all(is_harmless)
@@ -198,12 +198,14 @@ impl<'a> Search<'a> {
         let working = profile
             .operations
             .iter()
-            .filter(|(class, dims, _)| {
-                *class != OperationClass::Free && dims >> rows & 1 == 1 && dims >> columns & 1 == 1
+            .filter(|work| {
+                work.class != OperationClass::Free
+                    && work.dims >> rows & 1 == 1
+                    && work.dims >> columns & 1 == 1
             })
             .count() as u32;
         // With edges around the loop, LLVM spills an accumulator unless it has a register to spare.
-        let spare = 2 * u32::from(profile.coupled[depth] != 0);
+        let spare = 2 * u32::from(profile.domain.coupled[depth] != 0);
         let fits = |&(height, vectors): &(u32, u32)| {
             height * vectors * accumulators
                 + vectors * packed
@@ -223,6 +225,7 @@ impl<'a> Search<'a> {
                 jam: Some(rows),
                 rows: height,
                 innermost: Some(depth),
+                ..Shape::SCALAR
             };
             let waiting = profile.latencies.iter().map(|(_, cycles)| *cycles).fold(f64::INFINITY, f64::min);
             // A narrower panel can be deeper, so that the accumulators are loaded less often.

@@ -1,11 +1,16 @@
 //! Predicts the cycles of a register kernel, with its packing and its edges.
 
-use super::cost::Shape;
+use super::issue::Shape;
 use super::profile::{Profile, Reference, Stride};
 use super::{Position, Search};
 use itertools::Itertools;
 use lory_scop::plan::{Kernel, Row};
 use lory_scop::{StmtId, Var};
+
+/// The bounds of a register tile, and the tests that pick its code.
+const TILE_START_CYCLES: f64 = 40.0;
+/// Padding a cell of the scratch buffer, and testing whether it exists.
+const COPY_CYCLES: f64 = 3.0;
 
 impl<'a> Search<'a> {
     pub(super) fn kernel_cycles(&self, kernel: &Kernel, at: &Position<'a>) -> f64 {
@@ -21,7 +26,7 @@ impl<'a> Search<'a> {
         let (rows, depth, height) = (dim(&kernel.rows.row), dim(&kernel.depth), kernel.rows.size);
         let instances = |id: &StmtId| {
             at.setting.extents[id].iter().map(|&extent| extent as f64).product::<f64>()
-                * self.profiles[id.0].density
+                * self.profiles[id.0].domain.density
         };
         let padding = |dim: usize, size: u32| {
             if extents[dim] > 1000 {
@@ -30,11 +35,11 @@ impl<'a> Search<'a> {
                 extents[dim].next_multiple_of(size.into()) as f64 / extents[dim] as f64
             }
         };
-        let scalar = Shape { vector: None, lanes: 1, vectors: 1, jam: None, rows: 1, innermost: None };
+        let scalar = Shape { taken: at.setting.data_guards.taken(), ..Shape::SCALAR };
         let levels = &self.machine.cache_levels()[..at.setting.uncharged];
         let mut misses = self.footprint(&at.setting).weighted
             * levels.iter().map(|(_, cost)| cost).sum::<f64>()
-            * profile.density;
+            * profile.domain.density;
         let reads = at
             .level
             .graph
@@ -54,7 +59,7 @@ impl<'a> Search<'a> {
                 misses = self.misses(&at.setting, &mut strip);
                 let per_byte: f64 = levels[..strip.uncharged].iter().map(|(_, cost)| cost).sum();
                 let strips = (extents[rows] as f64 / f64::from(height)).max(1.0);
-                misses += strips * self.footprint(&strip).weighted * per_byte * profile.density;
+                misses += strips * self.footprint(&strip).weighted * per_byte * profile.domain.density;
                 (step.max(self.chain_cycles(main, &reads, depth)) / f64::from(height), 0)
             }
             Some(columns) => {
@@ -66,6 +71,7 @@ impl<'a> Search<'a> {
                     jam: Some(rows),
                     rows: height,
                     innermost: Some(depth),
+                    ..scalar
                 };
                 let unit = |own: &Reference| Reference {
                     strides: own.strides.iter().map(|&stride| stride.min(Stride::Unit)).collect(),
@@ -94,19 +100,39 @@ impl<'a> Search<'a> {
                     .sum::<f64>()
                     / block(rows, columns.row_block);
                 misses *= 1.5;
+                // A tile that is not whole copies its accumulators and its part of the panel under masks.
+                let tiles = |dim: usize, size: u32| extents[dim].div_ceil(size.into()) as f64;
+                let whole = |dim: usize, size: u32| (extents[dim] / u64::from(size)) as f64;
+                let all_tiles = tiles(rows, height) * tiles(across, width);
+                let partial_tiles = all_tiles - whole(rows, height) * whole(across, width);
+                let masked_vector = match self.machine.has_masks(profile.widest_bytes) {
+                    true => {
+                        self.machine.access_costs(profile.widest_bytes, columns.lanes, true).masked
+                            + COPY_CYCLES
+                    }
+                    false => f64::from(columns.lanes) * COPY_CYCLES,
+                };
+                let masked_row = f64::from(width / columns.lanes) * masked_vector;
+                let partial_panels =
+                    (tiles(across, width) - whole(across, width)) * tiles(rows, columns.row_block);
+                let at_tiles = tiles(depth, columns.depth_block)
+                    * (all_tiles * TILE_START_CYCLES + partial_tiles * 2.0 * f64::from(height) * masked_row)
+                    + partial_panels * extents[depth] as f64 * masked_row;
+                let points = [rows, across, depth].iter().map(|&dim| extents[dim] as f64).product::<f64>();
                 (
                     step / f64::from(height * width) * padding(across, width) * padding(rows, height)
                         + accumulators
-                        + packing,
+                        + packing
+                        + at_tiles / points,
                     width,
                 )
             }
         };
         let is_ragged =
-            profile.coupled[depth] != 0 || kernel.depth[&main].size() > 1 || kernel.columns.is_none();
+            profile.domain.coupled[depth] != 0 || kernel.depth[&main].size() > 1 || kernel.columns.is_none();
         // Where only the rows differ in their depths, the edge is one of whole vectors.
         let edge = match &kernel.columns {
-            Some(columns) if profile.coupled[depth] == 1 << rows => {
+            Some(columns) if profile.domain.coupled[depth] == 1 << rows => {
                 f64::from(height) / f64::from(columns.lanes / 2)
             }
             _ => f64::from(height + width),
@@ -115,7 +141,7 @@ impl<'a> Search<'a> {
         let edge_cycles = |id: &StmtId| self.issue_cycles(&self.profiles[id.0], scalar);
         let is_main = |id: &&StmtId| kernel.main.contains(id);
         let in_kernel = at.level.group.iter().filter(is_main).map(instances).sum::<f64>()
-            * (each + at_edges * edge_cycles(&main) / 2.0);
+            * (each + at_edges * edge_cycles(&main));
         in_kernel
             + misses
             + 100.0

@@ -9,13 +9,20 @@ use lory_scop::plan::LINE_BYTES;
 use lory_scop::{ArrayId, StmtId};
 
 /// Prefetchers need a run of about this many bytes to get going.
-const STREAM_START_BYTES: f64 = 192.0;
+const STREAM_START_BYTES: f64 = 384.0;
+/// How many times as slow as a long run the shortest one is.
+const SLOWEST_START: f64 = 4.0;
+/// Addresses this far apart share a set of the first-level cache.
+const CACHE_WAY_BYTES: u64 = 4096;
 /// New storage may be as large as the region's arrays, or else as this.
 pub const ALWAYS_AFFORDABLE_BYTES: f64 = 4096.0;
 
 #[derive(Clone, Copy, Default)]
 pub struct Footprint {
     pub bytes: f64,
+    /// What it takes of a cache. Rows whose distance is a multiple of a large power of two share few sets, so each
+    /// takes that much, however short it is.
+    pub occupied: f64,
     /// The bytes, made heavier where runs are too short to be prefetched, and where they are written.
     pub weighted: f64,
 }
@@ -28,6 +35,7 @@ struct Touched {
     shifts: Vec<(f64, f64)>,
     points: f64,
     element_bytes: u32,
+    row_bytes: Option<u64>,
     written: bool,
 }
 
@@ -43,6 +51,7 @@ impl Touched {
             shifts: own.shifts.iter().map(|&shift| (shift, shift)).collect(),
             points: moving.map(|(_, &extent)| extent as f64).product(),
             element_bytes: own.bytes,
+            row_bytes: own.row_bytes,
             written: own.writes,
         }
     }
@@ -60,9 +69,13 @@ impl Search<'_> {
     pub(super) fn footprint(&self, setting: &Setting) -> Footprint {
         // Accesses that move alike share their lines, and only widen the box by their shifts.
         let mut boxes: Vec<Touched> = Vec::new();
-        for (id, extents) in &setting.extents {
+        let runs = |(id, _): &(&StmtId, _)| !(setting.is_source && self.profiles[id.0].is_overwritten);
+        for (id, extents) in setting.extents.iter().filter(runs) {
             for own in self.profiles[id.0].references.iter().filter(|own| !own.takes_no_cache) {
-                let new = Touched::new(own, extents);
+                let mut new = Touched::new(own, extents);
+                if setting.is_source && own.has_unknown_step {
+                    new.lengths = vec![new.points];
+                }
                 match boxes.iter_mut().find(|other| other.array == new.array && other.lengths == new.lengths)
                 {
                     Some(other) => other.widen(&new),
@@ -71,7 +84,7 @@ impl Search<'_> {
             }
         }
         let mut total = Footprint::default();
-        for Touched { lengths, shifts, points, element_bytes, written, .. } in boxes {
+        for Touched { lengths, shifts, points, element_bytes, row_bytes, written, .. } in boxes {
             let mut lengths = lengths
                 .iter()
                 .zip(shifts)
@@ -82,8 +95,10 @@ impl Search<'_> {
             let bytes = (run * rows).min(points * f64::from(LINE_BYTES));
             let slow_start =
                 if rows > 16.0 { 1.0 + STREAM_START_BYTES / run.min(bytes / rows.min(points)) } else { 1.0 };
+            let period = row_bytes.map_or(0, |bytes| num_integer::gcd(bytes, CACHE_WAY_BYTES));
             total.bytes += bytes;
-            total.weighted += bytes * slow_start * if written { 1.5 } else { 1.0 };
+            total.occupied += bytes.max(rows.min(points) * period as f64);
+            total.weighted += bytes * slow_start.min(SLOWEST_START) * if written { 1.5 } else { 1.0 };
         }
         total
     }
@@ -93,7 +108,7 @@ impl Search<'_> {
         if inner.uncharged == 0 {
             return 0.0;
         }
-        let (iteration, mut per_byte) = (self.footprint(inner).bytes, 0.0);
+        let (iteration, mut per_byte) = (self.footprint(inner).occupied, 0.0);
         let levels = self.machine.cache_levels();
         while inner.uncharged > 0 && iteration <= levels[inner.uncharged - 1].0 {
             inner.uncharged -= 1;
@@ -102,19 +117,27 @@ impl Search<'_> {
         if per_byte == 0.0 {
             return 0.0;
         }
-        let density = outer.extents.keys().map(|id| self.profiles[id.0].density).fold(0.0, f64::max);
+        let density = outer.extents.keys().map(|id| self.profiles[id.0].domain.density).fold(0.0, f64::max);
         self.footprint(outer).weighted * per_byte * density
     }
 
     /// The size of a temporary without its `closed` dimensions, and whether that stays within the size of
     /// the region's arrays however the unknown lengths turn out.
-    fn expanded_bytes(&self, array: ArrayId, users: &[StmtId], closed: Dims) -> (f64, bool) {
+    fn expanded_bytes(
+        &self,
+        array: ArrayId,
+        users: &[StmtId],
+        closed: Dims,
+        setting: &Setting,
+    ) -> (f64, bool) {
         let (mut bytes, mut has_model) = (0.0f64, false);
-        for profile in users.iter().map(|user| &self.profiles[user.0]) {
+        for (user, extents) in setting.extents.iter().filter(|(id, _)| users.contains(id)) {
+            let profile = &self.profiles[user.0];
             for own in profile.references.iter().filter(|own| own.array == array) {
                 let dims = own.dims & !closed;
-                let lengths = profile.extents.iter().enumerate().filter(|(dim, _)| dims >> dim & 1 == 1);
-                bytes = bytes.max(lengths.map(|(_, length)| length).product::<f64>() * f64::from(own.bytes));
+                let lengths = extents.iter().enumerate().filter(|(dim, _)| dims >> dim & 1 == 1);
+                bytes = bytes
+                    .max(lengths.map(|(_, &length)| length as f64).product::<f64>() * f64::from(own.bytes));
                 has_model |= profile
                     .references
                     .iter()
@@ -144,7 +167,7 @@ impl Search<'_> {
             }
             let closed =
                 (0..*depth).filter(|dim| !open.contains(dim)).fold(0, |all: Dims, dim| all | 1 << dim);
-            let (bytes, is_bounded) = self.expanded_bytes(*array, users, closed);
+            let (bytes, is_bounded) = self.expanded_bytes(*array, users, closed, setting);
             if !self.machine.has_heap || setting.in_lockstep() || setting.tiled || !is_bounded {
                 return None;
             }

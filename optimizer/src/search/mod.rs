@@ -5,7 +5,9 @@
 //! subproblems are solved once. The original order is priced the same way, to say what there is to gain.
 
 mod cost;
+mod domain;
 mod graph;
+mod issue;
 mod kernel;
 mod kernel_cost;
 mod kernel_legality;
@@ -13,8 +15,11 @@ mod memory;
 mod moves;
 mod original;
 mod profile;
+mod recurrences;
 mod rows;
+mod scenarios;
 mod setting;
+mod strips;
 mod threads;
 mod tiling;
 
@@ -26,15 +31,19 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_scop::dependences::Dependences;
 use lory_scop::plan::{Loop, Mode, Row, Sharing, Tree};
-use lory_scop::{ArrayId, Scop, StmtId};
+use lory_scop::{ArrayId, Cond, Scop, StmtId};
 
+use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 use crate::{Machine, Options};
-use cost::Innermost;
+use cost::{Guards, Innermost};
+pub use domain::extent;
 use graph::Graph;
 use moves::Move;
 use profile::{Dims, Profile};
 use rows::Choice;
+use scenarios::Comparison;
 use setting::Setting;
+use strips::Steps;
 pub use threads::is_same_on_any_thread;
 
 /// After this many moves, the search takes the first move that succeeds at each level.
@@ -59,6 +68,8 @@ pub struct Outcome {
     pub gain_alone: f64,
     /// On one thread, if all data were in the second-level cache.
     pub gain_in_cache: f64,
+    /// What the unknown lengths must satisfy for the plan to gain on one thread.
+    pub least_lengths: Vec<Cond>,
     pub heaviest: StmtId,
     pub sharing: BTreeMap<StmtId, Sharing>,
 }
@@ -71,6 +82,9 @@ struct Level<'a> {
     graph: Graph<'a>,
     parts: OnceCell<Vec<Vec<StmtId>>>,
     choices: OnceCell<Vec<Rc<Choice>>>,
+    /// Those of the finished schedules that have been priced.
+    priced_rows: RefCell<HashMap<Row, Rc<Choice>>>,
+    guards: OnceCell<Rc<Guards>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -144,19 +158,29 @@ pub fn search(
     options: &Options,
 ) -> isl::Result<Outcome> {
     let (mut search, top) = Search::start(scop, dependences, machine, options)?;
-    let original = search.original(&top);
+    let source = search.in_source(&top.setting);
+    let original = search.original(&Position { setting: source, ..top.clone() });
     search.original_cycles = original.cycles;
     let best = options.reschedule.then(|| search.best(&top)).flatten().unwrap_or(original.clone());
-    let cached = Position {
-        setting: Setting { uncharged: top.setting.uncharged.min(1), ..top.setting.clone() },
-        ..top.clone()
+    let comparison = Comparison { search: &search, top: &top, source: &original.tree, schedule: &best.tree };
+    let mut gain = original.cycles / (best.cycles + CHECK_CYCLES);
+    let gain_in_cache = comparison.gain_in_cache();
+    // The arrays are only guessed to be large, so a gain that their misses would dilute still counts.
+    if gain >= LEAST_GAIN_ANYWHERE {
+        gain = gain.max((gain * gain_in_cache).sqrt());
+    }
+    // Data cannot be tested beforehand, so a plan must not lose whatever they are.
+    if let Some(loss) = comparison.gain_with_rare_guards().filter(|&rare| rare < 1.0) {
+        gain = gain.min(loss);
+    }
+    let needs_lengths = gain >= LEAST_GAIN && !options.process_unprofitable && !options.stress;
+    let least_lengths = if needs_lengths {
+        scenarios::least_lengths(&search, &top, &original.tree, &best.tree)
+    } else {
+        Vec::new()
     };
-    let (gain, gain_in_cache) = (
-        original.cycles / (best.cycles + CHECK_CYCLES),
-        search.original(&cached).cycles / search.price(&best.tree, &cached),
-    );
     log::debug!(
-        "{} {}: {:.3e} cycles before, {:.3e} after, {gain_in_cache:.2}x in cache, {} moves",
+        "{} {}: {:.3e} cycles before, {:.3e} after, {gain:.2}x, {gain_in_cache:.2}x in cache, {} moves",
         scop.function,
         scop.name,
         original.cycles,
@@ -175,6 +199,7 @@ pub fn search(
         gain,
         gain_alone: gain,
         gain_in_cache,
+        least_lengths,
         heaviest,
         sharing: BTreeMap::new(),
     };
@@ -201,7 +226,7 @@ impl<'a> Search<'a> {
             scop.array_ids().filter(|&id| scop.arrays[id].is_temporary()).map(temporary).collect();
         let statements = || scop.statement_ids().zip(&profiles);
         let extents = statements()
-            .map(|(id, own)| (id, own.extents.iter().map(|&extent| extent as u64).collect()))
+            .map(|(id, own)| (id, own.domain.extents.iter().map(|&extent| extent as u64).collect()))
             .collect();
         let key = LevelKey {
             free: statements().map(|(id, own)| (id, (1 << own.depth()) - 1)).collect(),
@@ -221,12 +246,12 @@ impl<'a> Search<'a> {
             moves,
             failure,
         };
-        let mut setting =
-            Setting { extents, uncharged: 0, vector: None, jam: None, tiled: false, compact: false };
+        let mut setting = Setting { extents, ..Setting::default() };
         search.total_bytes = search.footprint(&setting).bytes;
         // What fits in a cache is taken to be there already.
         setting.uncharged =
             machine.cache_levels().iter().filter(|(size, _)| search.total_bytes > *size).count();
+        setting.outgrows_level2 = setting.uncharged > 1;
         let graph = Graph::new(scop, dependences)?;
         let level = search.level(key, || graph);
         Ok((search, Position { level, setting, outer: Vec::new(), innermost: None, passes: 1.0 }))
@@ -246,6 +271,7 @@ impl<'a> Search<'a> {
         let gain = gain_alone.max(self.original_cycles / (shared.cycles + CHECK_CYCLES));
         Outcome { tree: shared.tree, gain, gain_alone, sharing: shared.sharing, ..alone }
     }
+
     /// Makes the whole search fail if isl does.
     fn or_fail<T>(&self, result: isl::Result<T>) -> Option<T> {
         result.map_err(|error| self.failure.replace(Some(error))).ok()
@@ -260,6 +286,8 @@ impl<'a> Search<'a> {
                 graph: graph(),
                 parts: OnceCell::new(),
                 choices: OnceCell::new(),
+                priced_rows: RefCell::default(),
+                guards: OnceCell::new(),
             })
         };
         self.levels.borrow_mut().entry(key.clone()).or_insert_with(new).clone()
@@ -298,15 +326,23 @@ impl<'a> Search<'a> {
         let level = self.level(key, || {
             if closes && !choice.parallel { at.level.graph.tied(&choice.row) } else { at.level.graph.clone() }
         });
-        let (setting, trips, own) = self.enter(&at.setting, choice, mode);
-        let outer = at.outer.iter().chain([&choice.row]).cloned().collect();
-        let inside = body(&Position {
-            level,
-            setting,
-            outer,
-            innermost: Some(Innermost { choice: choice.clone(), trips }),
+        let (steps, mut cycles) = self.enter(&at.setting, choice, mode);
+        let outer = at.outer.iter().chain([&choice.row]).cloned().collect_vec();
+        let (trips, guards) =
+            (steps.iter().map(|steps| steps.count).sum(), self.guards(&at.level, choice, &at.setting));
+        let around = Innermost { choice: choice.clone(), trips, guards };
+        let within = |steps: &Steps| Position {
+            level: level.clone(),
+            setting: steps.setting.clone(),
+            outer: outer.clone(),
+            innermost: Some(around.clone()),
             passes: at.passes * trips,
-        })?;
+        };
+        let inside = body(&within(&steps[0]))?;
+        for (index, steps) in steps.iter().enumerate() {
+            let issue = if index == 0 { inside.cycles } else { self.price(&inside.tree, &within(steps)) };
+            cycles += steps.count * self.iteration_cycles(&at.level, &steps.setting, &around, issue);
+        }
         let size = match mode {
             Mode::Sequential => inside.size + 2,
             Mode::Jammed { copies } | Mode::Vector { copies, .. } => inside.size * (copies as usize + 1),
@@ -316,7 +352,7 @@ impl<'a> Search<'a> {
         (mode == Mode::Sequential
             || size <= MAX_LOCKSTEP_SIZE
             || matches!(mode, Mode::Vector { copies: 1, .. }))
-        .then_some(Candidate { tree, cycles: own + trips * inside.cycles, size })
+        .then_some(Candidate { tree, cycles, size })
     }
 
     fn statement(&self, at: &Position<'a>) -> Option<Candidate> {

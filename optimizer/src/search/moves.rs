@@ -102,7 +102,7 @@ impl<'a> Search<'a> {
             && length > 2.0
             && !is_interleaved
             && !is_bulky
-            && profiles.iter().all(|(profile, _)| profile.vectorizes)
+            && profiles.iter().all(|(profile, _)| profile.vectorizes())
         {
             let counts: &[u32] = if !may_unroll {
                 &[1]
@@ -120,7 +120,7 @@ impl<'a> Search<'a> {
         }
         let shares_values = strides().contains(&Stride::Still) || setting.vector.is_none();
         let is_rectangular = profiles.iter().all(|(profile, dim)| {
-            profile.coupled[*dim] & at.level.key.free.values().fold(0, |all, free| all | free) == 0
+            profile.domain.coupled[*dim] & at.level.key.free.values().fold(0, |all, free| all | free) == 0
         });
         if may_unroll
             && setting.jam.is_none()

@@ -4,10 +4,11 @@
 use itertools::Itertools;
 use lory_scop::plan::SHORT_STRIDE;
 use lory_scop::{
-    Access, AccessId, ArrayId, Expr, Minimum, Node, OperationClass, Polyhedron, Scop, Statement, Storage,
-    Type, Var,
+    Access, AccessId, AccessKind, ArrayId, Atom, Expr, Node, NodeId, OperationClass, OperationId, Polyhedron,
+    Scop, Statement, Storage, Type, Var, needed_under,
 };
 
+use super::domain::Domain;
 use crate::Machine;
 
 /// A set of a statement's dimensions.
@@ -16,8 +17,12 @@ pub type Dims = u32;
 /// The length that an unknown loop is taken to have, by the rank of the largest array. Each makes the
 /// arrays outgrow the caches.
 const NOMINAL_EXTENTS: [f64; 5] = [1e6, 4e6, 1500.0, 200.0, 64.0];
-/// Loops that index nothing, such as time steps, and loops that slide a window.
-const NOMINAL_STEPS: f64 = 64.0;
+/// A division, a minimum or a choice in a subscript, in scalar code.
+const NON_LINEAR_CYCLES: f64 = 1.0;
+/// In elements, for an access that data steers: each then has a cache line of its own.
+const SCATTERED_STEP: i128 = 64;
+/// A product of integers takes three cycles, and less if a factor is a constant.
+const INTEGER_MULTIPLY_LATENCY: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stride {
@@ -34,37 +39,74 @@ pub struct Reference {
     pub array: ArrayId,
     pub bytes: u32,
     pub writes: bool,
+    /// It stores either a new value or the element's old one.
+    pub may_keep_value: bool,
     pub takes_no_cache: bool,
     /// For each dimension of the statement.
     pub strides: Vec<Stride>,
     /// For each dimension of the array, by how much each of the statement's moves it.
     pub steps: Vec<Vec<f64>>,
+    /// It is `x[i * step]`, for which LLVM's vectorizer makes a version with a step of 1.
+    pub has_unknown_step: bool,
+    /// From one row of the array to the next, if that is a constant.
+    pub row_bytes: Option<u64>,
     /// The constant part of each subscript.
     pub shifts: Vec<f64>,
     pub dims: Dims,
+    /// If it is made only where a test of data holds, the dimensions that the test depends on.
+    pub guard: Option<Dims>,
+    /// What one address costs beyond an addition.
+    pub subscript_cycles: f64,
+}
+
+impl Reference {
+    /// How many elements a short stride along `dim` spans.
+    pub fn fields(&self, dim: usize) -> u32 {
+        self.steps.last().map_or(2, |steps| steps[dim] as u32).clamp(2, SHORT_STRIDE as u32)
+    }
+}
+
+/// One operation of a statement.
+#[derive(Clone, Debug)]
+pub struct Work {
+    pub class: OperationClass,
+    pub operation: Option<OperationId>,
+    /// Those that its value depends on.
+    pub dims: Dims,
+    /// As for a reference.
+    pub guard: Option<Dims>,
+    pub widens: bool,
+    /// It computes with iterators.
+    pub is_index: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Profile {
-    pub extents: Vec<f64>,
-    /// Dimensions that are short only once all those outside them are fixed.
-    pub windows: Dims,
-    /// For each dimension, the others that its bounds depend on.
-    pub coupled: Vec<Dims>,
-    /// The share of the bounding box that the domain fills.
-    pub density: f64,
+    pub domain: Domain,
     pub references: Vec<Reference>,
-    /// Each with the dimensions that its value depends on.
-    pub operations: Vec<(OperationClass, Dims, bool)>,
+    pub operations: Vec<Work>,
     /// For each read, the cycles until its value has reached a store.
     pub latencies: Vec<(AccessId, f64)>,
+    /// The longest of those.
+    pub critical_path: f64,
     pub widest_bytes: u32,
-
-    pub vectorizes: bool,
-    pub is_reduction: bool,
-    /// Some access depends on a test of data, so scalar code branches around it.
-    pub has_branches: bool,
+    /// All that it computes has a vector form.
+    pub has_vector_operations: bool,
+    /// An access has an address in place of subscripts. LLVM's vectorizer may take that, and Lory's does not.
+    pub computes_addresses: bool,
+    /// For each test of data that helps to guard an access, the dimensions that it depends on.
+    pub data_guards: Vec<Dims>,
+    /// In the source, such a test lies around its innermost loop.
+    pub skips_loop: bool,
+    /// Each iteration of its innermost loop only overwrites what the one before wrote. LLVM runs the last alone.
+    pub is_overwritten: bool,
+    /// By about how much LLVM's SLP vectorizer speeds it up in the source.
+    pub slp_lanes: u32,
     pub size: usize,
+}
+
+pub fn dims_of(counters: &[Var], expr: &Expr) -> Dims {
+    counters.iter().positions(|&var| expr.uses(var)).fold(0, |dims, dim| dims | 1 << dim)
 }
 
 pub fn profiles(scop: &Scop, machine: &Machine) -> isl::Result<Vec<Profile>> {
@@ -77,129 +119,222 @@ pub fn profiles(scop: &Scop, machine: &Machine) -> isl::Result<Vec<Profile>> {
         .flat_map(|statement| &statement.accesses)
         .filter(|access| !scop.arrays[access.array].is_temporary());
     let nominal = NOMINAL_EXTENTS[in_memory.map(rank).max().unwrap_or(0).min(NOMINAL_EXTENTS.len() - 1)];
-    scop.statements
-        .iter()
-        .map(|statement| Ok(Profile::new(scop, statement, &scop.polyhedra(statement)?, nominal, machine)))
-        .collect()
+    let new = |statement| Ok(Profile::new(scop, statement, scop.polyhedra(statement)?, nominal, machine));
+    scop.statements.iter().map(new).collect()
+}
+
+fn is_overwritten(scop: &Scop, statement: &Statement) -> bool {
+    let Some(&counter) = statement.counters().last() else { return false };
+    let in_loop = scop.statements.iter().filter(|other| other.loops.starts_with(&statement.loops));
+    let mut reads = in_loop.flat_map(|other| &other.accesses).filter(|access| !access.writes());
+    let writes = statement.accesses.iter().filter(|access| access.writes()).collect_vec();
+    writes.iter().all(|write| write.kind == AccessKind::MustWrite && !write.uses(counter))
+        && !writes.is_empty()
+        && !reads.any(|read| {
+            writes
+                .iter()
+                .any(|write| write.array == read.array && (write.same_element(read) || read.uses(counter)))
+        })
+}
+
+/// A sum of integers over a row, which LLVM has unrolled whole, becomes vectors again. Half of the lanes are taken to
+/// be lost to the final sum and the remainder.
+fn slp_lanes(references: &[Reference], types: &[Type], machine: &Machine) -> u32 {
+    const LEAST_TERMS: u32 = 8;
+    let by_row = references.iter().filter(|reference| !reference.writes).map(|reference| {
+        let row = reference.shifts.iter().rev().skip(1).map(|&shift| shift as i64).collect_vec();
+        (reference.array, reference.bytes, reference.dims, row)
+    });
+    let lanes = |((_, bytes, ..), terms): ((_, u32, _, _), usize)| {
+        if terms as u32 >= LEAST_TERMS { machine.lanes(bytes).min(terms as u32) / 2 } else { 1 }
+    };
+    let is_integer = !types.iter().any(|ty| matches!(ty, Type::Float(_)));
+    by_row.counts().into_iter().filter(|_| is_integer).map(lanes).fold(1, u32::max)
+}
+
+/// For each node, the dimensions that its value depends on.
+fn node_dims(statement: &Statement) -> Vec<Dims> {
+    let counters = statement.counters();
+    let every_dim = (1 << counters.len()) - 1;
+    let is_written =
+        |read: &Access| statement.accesses.iter().any(|other| other.writes() && other.same_element(read));
+    let mut all: Vec<Dims> = Vec::new();
+    for node in &statement.body {
+        let direct = match node {
+            Node::Index(expr, _) => dims_of(&counters, expr),
+            Node::Load { place, .. } => match &statement.accesses[*place] {
+                read @ Access { subscripts: Some(subscripts), .. } if !is_written(read) => {
+                    subscripts.iter().fold(0, |dims, subscript| dims | dims_of(&counters, subscript))
+                }
+                _ => every_dim,
+            },
+            _ => 0,
+        };
+        all.push(node.operands().iter().fold(direct, |dims, operand| dims | all[operand.0]));
+    }
+    all
+}
+
+/// The divisions, minima and choices in `expr` that depend on an iterator.
+fn non_linear_steps(expr: &Expr) -> usize {
+    let factors = expr.terms().iter().flat_map(|term| &term.factors);
+    let steps = |atom: &Atom| match atom {
+        Atom::Var(_) => 0,
+        Atom::FloorDiv(inner, divisor) => {
+            non_linear_steps(inner) + if divisor.count_ones() == 1 { 1 } else { 3 }
+        }
+        Atom::Min(a, b) | Atom::Max(a, b) | Atom::Select(_, a, b) => {
+            1 + non_linear_steps(a) + non_linear_steps(b)
+        }
+    };
+    factors.filter(|atom| atom.mentions(&Var::is_counter)).map(steps).sum()
+}
+
+/// The tests that all hold where `guard` does.
+fn conjuncts(body: &[Node<AccessId>], guard: NodeId) -> Vec<NodeId> {
+    match body[guard.0] {
+        Node::Select { condition, then, otherwise } if matches!(&body[otherwise.0], Node::Index(no, _) if no.is_zero()) => {
+            [conjuncts(body, condition), vec![then]].concat()
+        }
+        _ => vec![guard],
+    }
+}
+
+fn address_of(node: &Node<AccessId>) -> Option<NodeId> {
+    match node {
+        Node::Load { address, .. } | Node::Store { address, .. } => *address,
+        _ => None,
+    }
+}
+
+/// Stand-ins for the subscripts of an access by address. One that is computed from iterators alone, as a circular
+/// shift's is, is taken to walk along the innermost loop that it depends on.
+fn guessed_subscripts(statement: &Statement, id: AccessId, dims: &[Dims]) -> Vec<Expr> {
+    let (body, counters) = (&statement.body, statement.counters());
+    let mut loaded: Vec<Dims> = Vec::new();
+    for (node, &all) in body.iter().zip(dims) {
+        let inherited = node.operands().iter().fold(0, |dims, operand| dims | loaded[operand.0]);
+        loaded.push(if matches!(node, Node::Load { .. }) { all } else { inherited });
+    }
+    let address = body.iter().filter(|node| node.place() == Some(&id)).find_map(address_of);
+    let moving = (0..counters.len()).filter(|dim| address.is_none_or(|node| dims[node.0] >> dim & 1 == 1));
+    let moving = moving.collect_vec();
+    let sum = |dims: &[usize]| dims.iter().map(|&dim| Expr::from(counters[dim])).sum::<Expr>();
+    match (moving.split_last(), address) {
+        (Some((&last, outer)), Some(node)) if loaded[node.0] >> last & 1 == 0 => {
+            vec![sum(outer), sum(&[last])]
+        }
+        _ => vec![sum(&moving) * SCATTERED_STEP],
+    }
+}
+
+fn has_vector_form(scop: &Scop, statement: &Statement, node: &Node<AccessId>) -> bool {
+    match node {
+        Node::Touch { .. } => false,
+        Node::Load { place, .. } | Node::Store { place, .. } => {
+            statement.accesses[*place].ty.packs_into_vectors()
+                || scop.arrays[statement.accesses[*place].array].is_temporary()
+        }
+        Node::Apply { operation, .. } => {
+            !scop.operations[*operation].has_effects || scop.operations[*operation].is_libm_sqrt
+        }
+        _ => true,
+    }
 }
 
 impl Profile {
     fn new(
         scop: &Scop,
         statement: &Statement,
-        pieces: &[Polyhedron],
+        pieces: Vec<Polyhedron>,
         nominal: f64,
         machine: &Machine,
     ) -> Profile {
-        let counters = statement.counters();
-        let dims_of = |expr: &Expr| {
-            counters
-                .iter()
-                .enumerate()
-                .filter(|(_, var)| expr.uses(**var))
-                .fold(0, |dims, (dim, _)| dims | 1 << dim)
-        };
-        let distinct = statement.access_ids().unique_by(|&id| {
+        let (body, dims) = (&statement.body, node_dims(statement));
+        let guards = needed_under(body, &scop.operations);
+        let guard_of = |index: usize| guards[index].map(|guard| dims[guard.0]);
+        let accessed =
+            body.iter().enumerate().filter_map(|(index, node)| Some((*node.place()?, guard_of(index))));
+        let distinct = accessed.sorted_by_key(|(_, guard)| guard.is_some()).unique_by(|&(id, _)| {
             let access = &statement.accesses[id];
             (access.array, access.ty, access.writes(), access.subscripts.clone().ok_or(id))
         });
-        let references = distinct.map(|id| reference(scop, statement, id)).collect_vec();
+        let references =
+            distinct.sorted().map(|(id, guard)| reference(scop, statement, id, guard, &dims)).collect_vec();
         let indexing =
             references.iter().filter(|own| !own.takes_no_cache).fold(0, |dims, own| dims | own.dims);
-        let limits =
-            pieces.iter().flat_map(Polyhedron::inequalities).map(|limit| dims_of(&limit)).collect_vec();
-        let coupled = (0..counters.len())
-            .map(|dim| {
-                limits.iter().filter(|dims| *dims >> dim & 1 == 1).fold(0, |all, dims| all | dims)
-                    & !(1 << dim)
-            })
-            .collect_vec();
-        let (mut extents, mut windows, mut density) = (Vec::new(), 0, 1.0);
-        for (dim, &counter) in counters.iter().enumerate() {
-            let whole = constant_extent(pieces, counter, &Var::is_param);
-            let local =
-                constant_extent(pieces, counter, &|var| var.is_param() || counters[..dim].contains(&var));
-            let unknown = if indexing >> dim & 1 == 1 && !slides_window(statement, counter) {
-                nominal
-            } else {
-                NOMINAL_STEPS
-            };
-            let is_window = local.is_some_and(|local| local * 2.0 < whole.unwrap_or(unknown));
-            extents.push(if is_window { local } else { whole }.unwrap_or(unknown));
-            windows |= Dims::from(is_window) << dim;
-            if !is_window && coupled[dim] & ((1 << dim) - 1) & !windows != 0 && unknown == nominal {
-                density *= 0.55;
-            }
-        }
-        let every_dim = (1 << counters.len()) - 1;
-        let mut node_dims: Vec<Dims> = Vec::new();
-        for node in &statement.body {
-            let own = match node {
-                Node::Index(expr, _) => dims_of(expr),
-                Node::Load { place, .. }
-                    if statement
-                        .accesses
-                        .iter()
-                        .any(|other| other.writes() && other.same_element(&statement.accesses[*place])) =>
-                {
-                    every_dim
-                }
-                Node::Load { place, .. } => statement.accesses[*place]
-                    .subscripts
-                    .as_ref()
-                    .map_or(every_dim, |all| all.iter().map(dims_of).fold(0, |a, b| a | b)),
-                _ => 0,
-            };
-            node_dims.push(node.operands().iter().fold(own, |dims, operand| dims | node_dims[operand.0]));
-        }
-        let operations = statement.body.iter().zip(node_dims).filter_map(|(node, dims)| {
-            let widens = !matches!(node, Node::Apply { operation, .. } if !scop.operations[*operation].widens && !scop.operations[*operation].is_libm_sqrt);
-            Some((class(scop, node)?, dims, widens || node.guard().is_some()))
-        });
-        let types = (0..statement.body.len())
-            .map(|index| Node::type_of(&statement.body, lory_scop::NodeId(index), &scop.operations))
-            .collect_vec();
-        let is_plain = |node: &Node<AccessId>| match node {
-            Node::Touch { .. }
-            | Node::Load { address: Some(_), .. }
-            | Node::Store { address: Some(_), .. } => false,
-            Node::Load { place, .. } | Node::Store { place, .. } => {
-                statement.accesses[*place].ty.packs_into_vectors()
-                    || scop.arrays[statement.accesses[*place].array].is_temporary()
-            }
-            Node::Apply { operation, .. } => {
-                !scop.operations[*operation].has_effects || scop.operations[*operation].is_libm_sqrt
-            }
-            _ => true,
-        };
-        let computed =
-            statement.body.iter().zip(&types).filter(|(node, _)| {
-                matches!(node, Node::Load { .. } | Node::Store { .. } | Node::Apply { .. })
-            });
-        Profile {
-            extents,
-            windows,
-            coupled,
-            density,
-            operations: operations.collect(),
-            latencies: latencies(scop, statement, machine),
-            widest_bytes: computed.map(|(_, ty)| ty.bytes()).max().unwrap_or(1).next_power_of_two(),
 
-            vectorizes: statement.body.iter().all(is_plain)
+        let work_of = |(index, node): (usize, &Node<AccessId>)| {
+            let operation = if let Node::Apply { operation, .. } = node { Some(*operation) } else { None };
+            let widens =
+                operation.is_none_or(|id| scop.operations[id].widens || scop.operations[id].is_libm_sqrt);
+            let (class, count) = match node {
+                Node::Index(expr, _) if expr.has_counters() => {
+                    (OperationClass::Simple, 1 + 2 * non_linear_steps(expr))
+                }
+                _ => (class(scop, node)?, 1),
+            };
+            let (is_index, guard) = (matches!(node, Node::Index(..)), guard_of(index));
+            let widens = widens || is_slow_path(scop, node);
+            Some(vec![Work { class, operation, dims: dims[index], guard, widens, is_index }; count])
+        };
+        let types =
+            (0..body.len()).map(|index| Node::type_of(body, NodeId(index), &scop.operations)).collect_vec();
+        let is_computed = |node: &Node<AccessId>| {
+            matches!(node, Node::Load { .. } | Node::Store { .. } | Node::Apply { .. })
+        };
+        let computed = body.iter().zip(&types).filter(|(node, _)| is_computed(node));
+        let tests_of =
+            |node: &Node<AccessId>| node.guard().into_iter().flat_map(|guard| conjuncts(body, guard));
+        let data_guards =
+            body.iter().filter(|node| node.place().is_some()).flat_map(tests_of).unique().collect_vec();
+        let innermost: Dims = (1 << statement.loops.len()) >> 1;
+        let walking = body.iter().filter(|node| {
+            references.iter().any(|reference| {
+                node.place() == Some(&reference.access)
+                    && !reference.takes_no_cache
+                    && reference.dims & innermost != 0
+            })
+        });
+        let lies_around_loop = |test: &NodeId| {
+            dims[test.0] & innermost == 0 && walking.clone().all(|node| tests_of(node).contains(test))
+        };
+        let skips_loop = data_guards.iter().any(lies_around_loop);
+        let latencies = latencies(scop, statement, machine);
+        Profile {
+            domain: Domain::new(statement, pieces, indexing, nominal),
+            operations: body.iter().enumerate().filter_map(work_of).flatten().collect(),
+            critical_path: latencies.iter().map(|(_, cycles)| *cycles).fold(0.0, f64::max),
+            latencies,
+            widest_bytes: computed.map(|(_, ty)| ty.bytes()).max().unwrap_or(1).next_power_of_two(),
+            computes_addresses: body.iter().any(|node| address_of(node).is_some()),
+            has_vector_operations: body.iter().all(|node| has_vector_form(scop, statement, node))
                 && types.iter().all(|ty| ty.packs_into_vectors() || *ty == Type::BOOL),
-            is_reduction: statement.reduction(&scop.operations).is_some(),
-            has_branches: statement.body.iter().any(|node| node.place().and(node.guard()).is_some()),
-            size: statement.body.len(),
+            data_guards: data_guards.iter().map(|test| dims[test.0]).collect(),
+            skips_loop,
+            is_overwritten: is_overwritten(scop, statement),
+            slp_lanes: slp_lanes(&references, &types, machine),
+            size: body.len(),
             references,
         }
     }
 
+    /// Whether Lory can write it as vector code.
+    pub fn vectorizes(&self) -> bool {
+        self.has_vector_operations && !self.computes_addresses
+    }
+
+    /// The cycles until the value of `read` has reached a store.
+    pub fn latency(&self, read: AccessId) -> f64 {
+        self.latencies.iter().find(|(other, _)| *other == read).map_or(0.0, |(_, cycles)| *cycles)
+    }
+
     pub fn instances(&self) -> f64 {
-        self.extents.iter().product::<f64>() * self.density
+        self.domain.extents.iter().product::<f64>() * self.domain.density
     }
 
     pub fn depth(&self) -> usize {
-        self.extents.len()
+        self.domain.extents.len()
     }
 
     /// How far apart the accesses of neighbouring iterations are. Lower suits an inner loop.
@@ -225,60 +360,33 @@ impl Profile {
     }
 }
 
+/// A guarded call that returns a structure, as those by which complex arithmetic recovers from a NaN. Any other
+/// guarded call may well be the common case.
+fn is_slow_path(scop: &Scop, node: &Node<AccessId>) -> bool {
+    matches!(node, Node::Apply { operation, guard: Some(_), .. } if scop.operations[*operation].field.is_some())
+}
+
 fn class(scop: &Scop, node: &Node<AccessId>) -> Option<OperationClass> {
     match node {
-        // A guarded call is a slow path.
-        Node::Apply { operation, guard: Some(_), .. }
-            if scop.operations[*operation].class == OperationClass::Call =>
-        {
-            Some(OperationClass::Simple)
-        }
+        _ if is_slow_path(scop, node) => Some(OperationClass::Simple),
         Node::Apply { operation, .. } => Some(scop.operations[*operation].class),
         Node::Select { .. } | Node::Equal(..) => Some(OperationClass::Simple),
         _ => None,
     }
 }
 
-/// Whether `counter` is added to an outer one in a subscript, as a filter's tap is, and is never the
-/// subscript of a write.
-fn slides_window(statement: &Statement, counter: Var) -> bool {
-    let is_added = |subscript: &Expr| {
-        subscript.uses(counter) && subscript.mentions(&|var| var.is_counter() && var < counter)
-    };
-    let mut subscripts = statement.accesses.iter().flat_map(|access| access.subscripts.iter().flatten());
-    subscripts.any(is_added)
-        && !statement.accesses.iter().any(|access| access.writes() && access.uses(counter))
-}
-
-/// The most values that `counter` takes while the variables that `fixed` accepts stand still.
-fn constant_extent(pieces: &[Polyhedron], counter: Var, fixed: &dyn Fn(Var) -> bool) -> Option<f64> {
-    let of_piece = |piece: &Polyhedron| {
-        let Some(bounds) = piece.bounds(&counter.into(), fixed) else { return Some(1) };
-        let length = |(low, high): (&Expr, &Expr)| match (high - low)
-            .as_constant()
-            .map_or_else(|| piece.minimum(&(low - high)), |span| Minimum::AtLeast(-span as i64))
-        {
-            Minimum::AtLeast(negated) => Some(1 - negated),
-            _ => None,
-        };
-        itertools::iproduct!(&bounds.lower, &bounds.upper).filter_map(length).min()
-    };
-    pieces
-        .iter()
-        .map(of_piece)
-        .try_fold(1, |most, extent| Some(extent?.max(most)))
-        .map(|extent| extent as f64)
-}
-
-fn reference(scop: &Scop, statement: &Statement, id: AccessId) -> Reference {
+fn reference(
+    scop: &Scop,
+    statement: &Statement,
+    id: AccessId,
+    guard: Option<Dims>,
+    dims: &[Dims],
+) -> Reference {
     let (access, counters) = (&statement.accesses[id], statement.counters());
     let (array, bytes) = (&scop.arrays[access.array], access.ty.bytes());
-    let subscripts = access
-        .subscripts
-        .clone()
-        .unwrap_or_else(|| vec![counters.iter().map(|&var| Expr::from(var)).sum::<Expr>() * 64]);
+    let subscripts = access.subscripts.clone().unwrap_or_else(|| guessed_subscripts(statement, id, dims));
     let slope = |subscript: &Expr, var: Var| subscript.slope(var).and_then(|slope| slope.as_constant());
-    let width = i128::from((bytes / array.unit).max(1));
+    let width = if access.subscripts.is_some() { i128::from((bytes / array.unit).max(1)) } else { 1 };
     let stride = |&var: &Var| match subscripts.split_last() {
         _ if !subscripts.iter().any(|subscript| subscript.uses(var)) => Stride::Still,
         // A temporary is laid out to suit its loops.
@@ -299,11 +407,18 @@ fn reference(scop: &Scop, statement: &Statement, id: AccessId) -> Reference {
             .map(|&var| slope(subscript, var).map_or(1.0, |step| step.abs() as f64 / scale(dim)))
             .collect()
     });
+    let stores_choice = |node: &Node<AccessId>| matches!(node, Node::Store { place, value, .. } if *place == id && Node::chooses(&statement.body, *value, &scop.operations));
+    let has_unknown_step = |offset: Expr| {
+        let moving = counters.iter().filter(|&&var| offset.uses(var)).exactly_one();
+        moving.is_ok_and(|&var| slope(&offset, var).is_none())
+    };
+    let reads_it = |other: &Access| !other.writes() && other.same_element(access);
     Reference {
         access: id,
         array: access.array,
         bytes,
         writes: access.writes(),
+        may_keep_value: statement.body.iter().any(stores_choice) && statement.accesses.iter().any(reads_it),
         takes_no_cache: array.is_scalar() || array.storage == Storage::Errno,
         dims: strides
             .iter()
@@ -311,7 +426,17 @@ fn reference(scop: &Scop, statement: &Statement, id: AccessId) -> Reference {
             .filter(|(_, stride)| **stride != Stride::Still)
             .fold(0, |dims, (dim, _)| dims | 1 << dim),
         strides,
+        guard,
+        subscript_cycles: NON_LINEAR_CYCLES * subscripts.iter().map(non_linear_steps).sum::<usize>() as f64,
         steps: steps.collect(),
+        has_unknown_step: access.subscripts.is_some() && has_unknown_step(array.offset(&subscripts)),
+        row_bytes: array
+            .strides
+            .iter()
+            .rev()
+            .nth(1)
+            .and_then(Expr::as_constant)
+            .map(|bytes| bytes.unsigned_abs() as u64),
         shifts: subscripts
             .iter()
             .enumerate()
@@ -323,7 +448,13 @@ fn reference(scop: &Scop, statement: &Statement, id: AccessId) -> Reference {
 fn latencies(scop: &Scop, statement: &Statement, machine: &Machine) -> Vec<(AccessId, f64)> {
     let mut until_stored = vec![0.0f64; statement.body.len()];
     for (index, node) in statement.body.iter().enumerate().rev() {
-        let total = until_stored[index] + class(scop, node).map_or(0.0, |class| machine.latency(class));
+        let is_integer =
+            || matches!(Node::type_of(&statement.body, NodeId(index), &scop.operations), Type::Int(_));
+        let total = until_stored[index]
+            + match class(scop, node) {
+                Some(OperationClass::Multiply) if is_integer() => INTEGER_MULTIPLY_LATENCY,
+                class => class.map_or(0.0, |class| machine.latency(class)),
+            };
         node.operands()
             .iter()
             .for_each(|operand| until_stored[operand.0] = until_stored[operand.0].max(total));

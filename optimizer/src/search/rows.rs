@@ -1,5 +1,6 @@
 //! Finds the legal rows of a schedule: for each statement an iterator, with skews and shifts for bands.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
@@ -8,6 +9,7 @@ use lory_scop::plan::Row;
 use lory_scop::{AccessId, Expr, Minimum, StmtId};
 
 use super::profile::Stride;
+use super::recurrences::Recurrences;
 use super::{Level, Search};
 
 /// The assignments that one row may try.
@@ -21,6 +23,8 @@ pub struct Choice {
     pub parallel: bool,
     /// The reads that wait for an earlier iteration of their own statement.
     pub recurrences: Vec<(StmtId, AccessId)>,
+    /// Filled once it is priced as an innermost loop.
+    pub innermost: OnceCell<Recurrences>,
 }
 
 /// What a row may be made of.
@@ -104,7 +108,8 @@ impl<'a> Search<'a> {
         let mut assignment =
             Assignment { search: self, level, freedom, options, row, dims, distances, attempts: 0 };
         let is_open = |(id, dim): (&StmtId, &usize)| {
-            self.profiles[id.0].windows >> dim & 1 == 0 || level.free_dims(*id).all(|free| free >= *dim)
+            self.profiles[id.0].domain.windows >> dim & 1 == 0
+                || level.free_dims(*id).all(|free| free >= *dim)
         };
         let row = assignment
             .extend(0)
@@ -127,7 +132,7 @@ impl<'a> Search<'a> {
             .map(|own| (own.target, own.target_access))
             .unique()
             .collect();
-        Choice { parallel: carried.is_empty(), recurrences, row, dims }
+        Choice { parallel: carried.is_empty(), recurrences, row, dims, innermost: OnceCell::new() }
     }
 
     fn matching_dims(

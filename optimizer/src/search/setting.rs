@@ -2,7 +2,9 @@
 
 use super::rows::Choice;
 use lory_scop::{AccessId, StmtId};
+use ordered_float::OrderedFloat;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 /// A loop whose iterations run in lockstep.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -10,25 +12,66 @@ pub struct Lockstep {
     pub dims: BTreeMap<StmtId, usize>,
     pub lanes: u32,
     pub copies: u32,
+    /// These are the loop's last iterations, which do not fill the lanes.
+    pub is_masked: bool,
     /// The reads that wait for an earlier copy.
     pub recurrences: Vec<(StmtId, AccessId)>,
 }
 
 /// What surrounds a part of a schedule.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Setting {
     /// How many values each dimension of each statement takes in one pass through that part.
     pub extents: BTreeMap<StmtId, Vec<u64>>,
     /// The caches below this one have not been charged for yet.
     pub uncharged: usize,
+    /// The region's data come from beyond the second-level cache.
+    pub outgrows_level2: bool,
     pub vector: Option<Lockstep>,
     pub jam: Option<Lockstep>,
     pub tiled: bool,
     /// It runs rarely, so short code matters more than speed.
     pub compact: bool,
+    /// By how much the tiles around it are shifted, along a dimension of a statement.
+    pub tile_shifts: BTreeMap<(StmtId, usize), i128>,
+    pub data_guards: DataGuards,
+    /// The loops are the source's, as LLVM will compile them.
+    pub is_source: bool,
+    /// If so, for each statement, the share of their iterations that it runs in.
+    pub shares_in_source: Rc<BTreeMap<StmtId, OrderedFloat<f64>>>,
+}
+
+/// What is taken for the outcome of tests of data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum DataGuards {
+    #[default]
+    Hold,
+    /// As where a loop skips the zeros of a sparse operand.
+    Rare,
+}
+
+impl DataGuards {
+    pub fn taken(self) -> f64 {
+        match self {
+            DataGuards::Hold => 1.0,
+            DataGuards::Rare => 0.1,
+        }
+    }
 }
 
 impl Setting {
+    /// With all data in the second-level cache.
+    pub fn in_cache(&self) -> Setting {
+        Setting { uncharged: self.uncharged.min(1), outgrows_level2: false, ..self.clone() }
+    }
+
+    pub fn shortened(mut self, dims: &[(StmtId, usize)], length: u64) -> Setting {
+        for &(id, dim) in dims {
+            self.extents.entry(id).and_modify(|extents| extents[dim] = extents[dim].min(length));
+        }
+        self
+    }
+
     pub fn in_lockstep(&self) -> bool {
         self.vector.is_some() || self.jam.is_some()
     }
@@ -45,7 +88,17 @@ impl Setting {
             ..*lockstep
         };
         let extents = group.iter().map(|id| (*id, self.extents[id].clone())).collect();
-        Setting { extents, vector: self.vector.as_ref().map(own), jam: self.jam.as_ref().map(own), ..*self }
+        let shifts = self.tile_shifts.iter().filter(|((id, _), _)| group.contains(id));
+        let tile_shifts = shifts.map(|(&dim, &shift)| (dim, shift)).collect();
+        let (vector, jam) = (self.vector.as_ref().map(own), self.jam.as_ref().map(own));
+        Setting {
+            extents,
+            vector,
+            jam,
+            tile_shifts,
+            shares_in_source: self.shares_in_source.clone(),
+            ..*self
+        }
     }
 
     /// The most values that the row takes.

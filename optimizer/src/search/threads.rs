@@ -163,7 +163,10 @@ impl<'a> Search<'a> {
 
     /// Whether the work in one iteration depends on which it is.
     fn is_uneven(&self, at: &Position, choice: &Choice) -> bool {
-        choice.dims.iter().any(|(id, &dim)| self.profiles[id.0].coupled[dim] & at.level.key.free[id] != 0)
+        choice
+            .dims
+            .iter()
+            .any(|(id, &dim)| self.profiles[id.0].domain.coupled[dim] & at.level.key.free[id] != 0)
     }
 
     fn threaded_loop(&self, inner: &Loop, at: &Position<'a>, mut cycles: f64) -> Option<Proposal> {
@@ -200,7 +203,7 @@ impl<'a> Search<'a> {
     fn partial_results_cycles(&self, at: &Position, id: StmtId) -> Option<f64> {
         let written = self.profiles[id.0].references.iter().find(|own| own.writes)?;
         let moving = at.level.free_dims(id).filter(|dim| written.dims >> dim & 1 == 1).collect_vec();
-        let cells: f64 = moving.iter().map(|&dim| self.profiles[id.0].extents[dim]).product();
+        let cells: f64 = moving.iter().map(|&dim| self.profiles[id.0].domain.extents[dim]).product();
         let all = cells * reduction_slices(!moving.is_empty()) as f64;
         let fits = self.options.stress
             || all * f64::from(written.bytes) <= self.total_bytes.max(ALWAYS_AFFORDABLE_BYTES);

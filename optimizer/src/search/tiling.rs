@@ -14,6 +14,8 @@ use super::{Candidate, Position, Search};
 const SKEW_FACTORS: [i128; 6] = [1, 2, 3, 4, 6, 8];
 /// Bounds, guards and a cold start of the prefetchers.
 const TILE_START_CYCLES: f64 = 60.0;
+/// Among more tiles than this, the last one counts for little.
+const FEW_TILES: f64 = 3.0;
 
 /// Rows along which no dependence points backwards, with the factor by which each is skewed.
 type Band = Vec<(Rc<Choice>, i128)>;
@@ -45,7 +47,7 @@ impl<'a> Search<'a> {
     /// Time first, if there is such a loop, and then from the farthest stride to the nearest.
     pub(super) fn band(&self, at: &Position<'a>, anchor: StmtId) -> Band {
         let profile = &self.profiles[anchor.0];
-        let dims = at.level.free_dims(anchor).filter(|dim| profile.windows >> dim & 1 == 0);
+        let dims = at.level.free_dims(anchor).filter(|dim| profile.domain.windows >> dim & 1 == 0);
         let mut band: Band = Vec::new();
         for dim in
             dims.sorted_by_key(|&dim| (!profile.repeats_along(dim), std::cmp::Reverse(profile.spread(dim))))
@@ -154,9 +156,20 @@ impl<'a> Search<'a> {
     ) -> Option<Candidate> {
         let (mut setting, mut tiles, mut cycles) = (at.setting.clone(), 1.0, 0.0);
         for (choice, size) in dims {
+            // A short last tile has remainders of its own, so few tiles are priced at their mean size.
+            let length = setting.length(choice);
+            let mean = (length / (length / f64::from(*size)).ceil()).ceil() as u32;
+            let size =
+                &if length > FEW_TILES * f64::from(*size) || choice.row.values().any(|row| row.size() > 1) {
+                    *size
+                } else {
+                    mean
+                };
             let mut inner = setting.narrowed(choice, *size);
             cycles += tiles * self.misses(&setting, &mut inner);
             tiles *= (setting.length(choice) / f64::from(*size)).max(1.0);
+            let shifts = choice.dims.iter().map(|(&id, &dim)| ((id, dim), choice.row[&id].constant_term()));
+            inner.tile_shifts.extend(shifts.filter(|(_, shift)| *shift != 0));
             setting = inner;
         }
         setting.tiled = true;

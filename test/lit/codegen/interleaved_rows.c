@@ -1,7 +1,7 @@
 // Rows advance together, and each overwrites the element that all its steps read.
 //
 // RUN: %plain-clang -O2 %s -o %t.plain
-// RUN: %traced %clang -O2 %s -o %t -Rpass=lory 2>&1 | FileCheck %s
+// RUN: %forced %clang -O2 %s -o %t -Rpass=lory 2>&1 | FileCheck %s
 // RUN: %passes %t 32
 #include "support.h"
 

@@ -1,12 +1,12 @@
 // A store that truncates, with one active lane, writes that element alone. With AVX-512, LLVM 22 gets
-// this wrong if it can see that the mask is a constant.
+// this wrong if it can see that the mask is a constant. Without a heap, the sums stay in vectors.
 //
 // RUN: %plain-clang -O2 %s -o %t.plain
-// RUN: %forced %clang -O2 -march=native %s -o %t
+// RUN: %forced %clang -O2 -fno-builtin-malloc -march=native %s -o %t
 // RUN: %passes %t | count 2
 //
 // This holds also where the machine cannot run AVX-512.
-// RUN: %forced %clang -O2 -march=znver4 -S -emit-llvm %s -o - \
+// RUN: %forced %clang -O2 -fno-builtin-malloc -march=znver4 -S -emit-llvm %s -o - \
 // RUN:   | FileCheck %s --implicit-check-not='masked.store{{.*}} <i1 true'
 // CHECK: call void @llvm.masked.store.v16i8
 // CHECK: call void @llvm.masked.store.v16i16

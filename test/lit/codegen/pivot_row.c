@@ -1,7 +1,7 @@
 // Jammed rows load the pivot's row once between them. Rows before and after it see different values in it.
 //
 // RUN: %plain-clang -O2 %s -o %t.plain
-// RUN: %traced %clang -O2 %s -o %t
+// RUN: %forced %clang -O2 %s -o %t
 // RUN: %passes %t 37
 // RUN: %passes %t 70
 // RUN: %clang -O2 -fno-vectorize -fno-slp-vectorize -S -emit-llvm %s -o - | FileCheck %s

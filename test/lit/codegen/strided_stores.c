@@ -1,6 +1,6 @@
 // A red-black sweep stores to every other element. With AVX-512 that is a masked store.
 //
-// RUN: %clang -O3 --target=x86_64-linux-gnu -march=znver4 -DKERNEL_ONLY -S %s -o - \
+// RUN: %forced %clang -O3 --target=x86_64-linux-gnu -march=znver4 -DKERNEL_ONLY -S %s -o - \
 // RUN:   | FileCheck %s
 // CHECK: vmovupd %zmm{{[0-9]+}}, {{.*}} {%k{{[1-7]}}}
 //

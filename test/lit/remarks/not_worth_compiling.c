@@ -1,6 +1,6 @@
 // RUN: %clang -O2 -c %s -o %t.o -Rpass=lory -Rpass-missed=lory 2>&1 | FileCheck %s
 // RUN: %clang -O2 -c %s -o %t.o -Rpass=lory -mllvm -lory-only-func=alternatives 2>&1 | FileCheck %s --check-prefix=NAMED
-// NAMED: remark: tiled
+// NAMED-COUNT-2: remark: {{.*}}vectorized
 
 typedef float four __attribute__((vector_size(16)));
 

@@ -8,7 +8,7 @@
 // RUN: %passes %t 150
 #include "support.h"
 
-KERNEL void kernel(long n, double c[n][n], double a[n][n], double d[][56]) {
+KERNEL void kernel(long n, double c[n][n], double a[n][n], double d[][96]) {
   // CHECK-DAG: :[[@LINE+1]]:{{.*}} packed{{.*}} parallelized
   for (long i = 0; i < n; i++)
     for (long j = 0; j < n; j++)
@@ -16,16 +16,16 @@ KERNEL void kernel(long n, double c[n][n], double a[n][n], double d[][56]) {
         c[i][j] += a[i][k] * a[k][j];
   fflush(stdout);
   // CHECK-DAG: :[[@LINE+1]]:{{.*}} packed{{.*}} wide [
-  for (long i = 0; i < 56; i++)
-    for (long j = 0; j < 56; j++)
+  for (long i = 0; i < 96; i++)
+    for (long j = 0; j < 96; j++)
       for (long k = 0; k < (i < j ? i : j); k++)
         d[i][j] -= d[i][k] * d[k][j] * 0.01;
 }
 
 int main(int argc, char **argv) {
   long n = ARG(1);
-  double *c = doubles(n * n), *a = doubles(n * n), *d = doubles(56 * 56);
+  double *c = doubles(n * n), *a = doubles(n * n), *d = doubles(96 * 96);
   kernel(n, (void *)c, (void *)a, (void *)d);
   SHOW(c, n * n);
-  SHOW(d, 56 * 56);
+  SHOW(d, 96 * 96);
 }

@@ -1,0 +1,183 @@
+//! Prices a finished schedule again where the search's guesses are wrong.
+//!
+//! The search takes every unknown loop to be long, and every test of data to hold. A batch of 6 x 6 products then
+//! gets register tiles that it cannot fill. So the schedule and the source are compared with each unknown length
+//! made shorter and shorter, and the run-time check asks for the least length at which the schedule still gains.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use lory_scop::plan::Tree;
+use lory_scop::{Cond, Expr, StmtId, Var};
+
+use super::setting::{DataGuards, Setting};
+use super::{CHECK_CYCLES, Position, Search};
+use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
+
+/// The lengths that are tried. All but one leave a remainder in any vector, which is the worst case.
+const LENGTHS: [u64; 13] = [383, 191, 95, 63, 47, 31, 23, 15, 11, 7, 5, 3, 2];
+/// What a schedule loses to short loops is their starts, ends and masks, which the model knows least well. So this
+/// share of it is added.
+const DOUBT_OF_OVERHEADS: f64 = 0.5;
+/// The lengths of lighter statements are not tried, which bounds the compile time.
+const MOST_UNKNOWNS: usize = 6;
+
+/// A length that is known only at run time, with the dimensions that have about that length.
+struct Unknown {
+    length: Expr,
+    dims: Vec<(StmtId, usize)>,
+}
+
+/// Two schedules of the same statements.
+pub struct Comparison<'s, 'a> {
+    pub search: &'s Search<'a>,
+    pub top: &'s Position<'a>,
+    pub source: &'s Tree,
+    pub schedule: &'s Tree,
+}
+
+/// Whether making any one parameter small shortens both lengths or neither, as with `n` and `n - 2`, but not with
+/// `min(n, p)` and `n - p`.
+fn are_short_together(a: &Expr, b: &Expr) -> bool {
+    const LONG: i128 = 1 << 16;
+    let is_short = |length: &Expr, small: Var| {
+        let value = length.substitute(&|var| Some(Expr::from(if var == small { 1 } else { LONG })));
+        value.as_constant().map(|value| value < LONG.isqrt())
+    };
+    a.vars() == b.vars() && a.vars().into_iter().all(|small| is_short(a, small) == is_short(b, small))
+}
+
+fn nests(tree: &Rc<Tree>) -> &[Rc<Tree>] {
+    if let Tree::Sequence(parts) = &**tree { parts } else { std::slice::from_ref(tree) }
+}
+
+/// Whether `tree` is the plain loops `source`.
+fn is_unchanged(source: &Tree, tree: &Tree) -> bool {
+    match (source, tree) {
+        (Tree::Statement(a), Tree::Statement(b)) => a == b,
+        (Tree::Sequence(a), Tree::Sequence(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_unchanged(a, b))
+        }
+        (Tree::Loop(a), Tree::Loop(b)) => {
+            a.row == b.row && a.mode == b.mode && is_unchanged(&a.body, &b.body)
+        }
+        _ => false,
+    }
+}
+
+/// The conditions on unknown lengths under which `schedule` gains. Nests that it leaves as they are do not count, or
+/// their share of the time would hide a gain or a loss.
+pub fn least_lengths<'a>(
+    search: &Search<'a>,
+    top: &Position<'a>,
+    source: &Rc<Tree>,
+    schedule: &Rc<Tree>,
+) -> Vec<Cond> {
+    let is_kept = |nest: &Rc<Tree>| {
+        let pairs = itertools::iproduct!(nests(source), nests(schedule));
+        pairs.filter(|(a, b)| Rc::ptr_eq(a, nest) || Rc::ptr_eq(b, nest)).any(|(a, b)| is_unchanged(a, b))
+    };
+    let changed = |tree| Tree::Sequence(nests(tree).iter().filter(|nest| !is_kept(nest)).cloned().collect());
+    let (source, schedule) = (&changed(source), &changed(schedule));
+    Comparison { search, top: &search.part_of(top, source), source, schedule }.least_lengths()
+}
+
+impl Comparison<'_, '_> {
+    fn source_cycles(&self, setting: &Setting) -> f64 {
+        let setting = self.search.in_source(setting);
+        self.search.price(self.source, &Position { setting, ..self.top.clone() })
+    }
+
+    fn schedule_cycles(&self, setting: &Setting) -> f64 {
+        self.search.price(self.schedule, &Position { setting: setting.clone(), ..self.top.clone() })
+            + CHECK_CYCLES
+    }
+
+    fn gain(&self, setting: Setting) -> f64 {
+        self.source_cycles(&setting) / self.schedule_cycles(&setting)
+    }
+
+    /// How many nodes the statements compute in all.
+    fn work(&self, setting: &Setting) -> f64 {
+        let of_statement = |(id, extents): (&StmtId, &Vec<u64>)| {
+            let profile = &self.search.profiles[id.0];
+            extents.iter().map(|&extent| extent as f64).product::<f64>()
+                * profile.domain.density
+                * profile.size as f64
+        };
+        setting.extents.iter().map(of_statement).sum()
+    }
+
+    /// `pace` is the schedule's cycles for each unit of work where all loops are long.
+    fn gains_when_short(&self, setting: &Setting, pace: f64) -> bool {
+        let cycles = self.schedule_cycles(setting);
+        let overheads = (cycles - pace * self.work(setting)).max(0.0);
+        self.source_cycles(setting) >= LEAST_GAIN_ANYWHERE * (cycles + DOUBT_OF_OVERHEADS * overheads)
+    }
+
+    /// If all data were in the second-level cache.
+    pub fn gain_in_cache(&self) -> f64 {
+        self.gain(self.top.setting.in_cache())
+    }
+
+    /// If the tests of data seldom held, so that little memory is touched. Nothing if there are none.
+    pub fn gain_with_rare_guards(&self) -> Option<f64> {
+        let has_guards = self.search.profiles.iter().any(|profile| !profile.data_guards.is_empty());
+        has_guards.then(|| {
+            self.gain(Setting { data_guards: DataGuards::Rare, uncharged: 0, ..self.top.setting.in_cache() })
+        })
+    }
+
+    fn least_lengths(&self) -> Vec<Cond> {
+        let unknowns = self.unknowns();
+        // Another condition keeps a schedule that gains only through the caches away from small arrays.
+        let in_cache = (self.gain_in_cache() >= LEAST_GAIN).then(|| self.top.setting.in_cache());
+        let settings = in_cache.into_iter().chain([self.top.setting.clone()]).dedup();
+        let settings =
+            settings.map(|setting| (self.schedule_cycles(&setting) / self.work(&setting), setting));
+        let settings = settings.collect_vec();
+        let mut conditions = Vec::new();
+        let mut least = vec![1; unknowns.len()];
+        // Each alone, then all but one, then all: loops that are short together pay for each other's starts.
+        let sizes =
+            [1, unknowns.len().saturating_sub(1), unknowns.len()].into_iter().filter(|&size| size > 0);
+        for short in sizes.unique().flat_map(|size| (0..unknowns.len()).combinations(size)) {
+            let gains_at = |length: u64| {
+                settings.iter().all(|(pace, setting)| {
+                    let shortened = short.iter().fold(setting.clone(), |setting, &index| {
+                        setting.shortened(&unknowns[index].dims, length.max(least[index]))
+                    });
+                    self.gains_when_short(&shortened, *pace)
+                })
+            };
+            let floor = short.iter().map(|&index| least[index]).min().unwrap_or(1);
+            let tried = LENGTHS.into_iter().chain([1]).filter(|&length| length >= floor);
+            let Some(failing) = tried.into_iter().find(|&length| !gains_at(length)) else { continue };
+            let needed = LENGTHS.into_iter().rev().find(|&length| length > failing).unwrap_or(2 * failing);
+            if let [only] = short[..] {
+                least[only] = needed;
+            }
+            let is_long = |&index: &usize| Cond::le(i128::from(needed), &unknowns[index].length);
+            conditions.push(Cond::any(short.iter().map(is_long)));
+        }
+        conditions
+    }
+
+    /// Those of the heaviest statements first.
+    fn unknowns(&self) -> Vec<Unknown> {
+        let profiles = &self.search.profiles;
+        let ids = self.top.level.group.iter().copied();
+        let mut unknowns: Vec<Unknown> = Vec::new();
+        for id in ids.sorted_by(|a, b| profiles[b.0].instances().total_cmp(&profiles[a.0].instances())) {
+            for (dim, length) in profiles[id.0].domain.unknown_extents.iter().enumerate() {
+                let Some(length) = length else { continue };
+                match unknowns.iter_mut().find(|known| are_short_together(&known.length, length)) {
+                    Some(known) => known.dims.push((id, dim)),
+                    None => unknowns.push(Unknown { length: length.clone(), dims: vec![(id, dim)] }),
+                }
+            }
+        }
+        unknowns.truncate(MOST_UNKNOWNS);
+        unknowns
+    }
+}
