@@ -8,7 +8,7 @@ use crate::Machine;
 use crate::search::{Outcome, extent};
 
 /// A plan must be predicted to be this many times as fast as the original, since the model is rough.
-pub const LEAST_GAIN: f64 = 1.25;
+pub const LEAST_GAIN: f64 = 1.4;
 /// What it must keep of that at the least favourable sizes that it is used for.
 pub const LEAST_GAIN_ANYWHERE: f64 = 1.1;
 /// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a

@@ -64,26 +64,25 @@ static u64 hash(void) {
   return sum;
 }
 
-static int64_t now(clockid_t clock) {
+// Not the thread's own clock, which can stand still for a whole call in a virtual machine.
+static int64_t now(void) {
   struct timespec time;
-  clock_gettime(clock, &time);
+  clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec * 1000000000ll + time.tv_nsec;
 }
 
-static int64_t cpu_start, wall_start, elapsed;
+static int64_t started, elapsed;
 static int raised;
 
 static void start_call(int guards_end) { watched_count = 0; }
 
 static void start_clock(void) {
   feclearexcept(FE_ALL_EXCEPT);
-  cpu_start = now(CLOCK_THREAD_CPUTIME_ID), wall_start = now(CLOCK_MONOTONIC);
+  started = now();
 }
 
-// The wall clock is cheap to read but counts other processes' turns, and the thread's clock is the opposite.
 static void finish_call(void) {
-  int64_t wall = now(CLOCK_MONOTONIC) - wall_start, cpu = now(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
-  elapsed = MIN(wall, cpu);
+  elapsed = now() - started;
   raised = fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT);
 }
 
@@ -94,9 +93,9 @@ int main(int argc, char **argv) {
   // This call also takes the page faults.
   drive(traced);
   Copy *copies[2] = {plain, lory};
-  int64_t best[2] = {INT64_MAX, INT64_MAX}, end = now(CLOCK_MONOTONIC) + milliseconds * 1000000ll;
+  int64_t best[2] = {INT64_MAX, INT64_MAX}, end = now() + milliseconds * 1000000ll;
   u64 hashes[2];
-  for (int turn = 0; turn < turns || now(CLOCK_MONOTONIC) < end; turn++)
+  for (int turn = 0; turn < turns || now() < end; turn++)
     for (int which = 0; which < 2; which++) {
       drive(copies[which]);
       if (raised && copies[which] == plain) return puts("values are not ordinary"), 0;
