@@ -27,6 +27,8 @@ const MASKED_STORE_TO_LOAD_CYCLES: f64 = 20.0;
 /// A line that no prefetcher has asked for takes about 200 cycles from the last cache or memory, and about ten are on
 /// their way at once.
 const UNPREFETCHED_LINE_CYCLES: f64 = 20.0;
+/// A shorter run ends before the prefetchers are ahead of it.
+const PREFETCHED_RUN_BYTES: f64 = 1024.0;
 /// The share of a domain with holes that is taken to be filled.
 const IRREGULAR_DENSITY: f64 = 0.5;
 
@@ -34,6 +36,8 @@ const IRREGULAR_DENSITY: f64 = 0.5;
 #[derive(Clone)]
 pub struct Innermost {
     pub choice: Rc<Choice>,
+    /// The values that it passes, and the steps that it takes for them.
+    pub length: f64,
     pub trips: f64,
     pub guards: Rc<Guards>,
 }
@@ -194,7 +198,8 @@ impl Search<'_> {
         scalar.min(choice.dims.iter().map(vectorized).sum::<f64>() * remainder / f64::from(lanes))
     }
 
-    /// The wait of one step for the lines that it is the first to touch, in arrays that it walks by columns.
+    /// The wait of one step for the lines that it is the first to touch, in arrays that it walks by columns, or in
+    /// a tile's short rows.
     fn unprefetched_cycles(&self, id: StmtId, setting: &Setting, around: &Innermost) -> f64 {
         if !setting.outgrows_level2 {
             return 0.0;
@@ -211,7 +216,9 @@ impl Search<'_> {
         let is_unprefetched = |reference: &&Reference| {
             let is_used_once =
                 !reference.takes_no_cache && reference.dims.count_ones() as usize == profile.depth();
-            is_used_once && reference.strides[innermost] == Stride::Far
+            let run_bytes = around.length * f64::from(reference.bytes);
+            let is_short = setting.tiled && run_bytes < PREFETCHED_RUN_BYTES;
+            is_used_once && (reference.strides[innermost] == Stride::Far || is_short)
         };
         let arrays = profile.references.iter().filter(is_unprefetched).unique_by(|reference| reference.array);
         // The lines that follow the first in a row come with it, at half the price.

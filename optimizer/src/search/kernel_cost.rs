@@ -11,6 +11,8 @@ use lory_scop::{StmtId, Var};
 const TILE_START_CYCLES: f64 = 40.0;
 /// Padding a cell of the scratch buffer, and testing whether it exists.
 const COPY_CYCLES: f64 = 3.0;
+/// Moving one element between a panel or a register and a column of its array.
+const STRIDED_COPY_CYCLES: f64 = 3.0;
 
 impl<'a> Search<'a> {
     pub(super) fn kernel_cycles(&self, kernel: &Kernel, at: &Position<'a>) -> f64 {
@@ -82,7 +84,11 @@ impl<'a> Search<'a> {
                     shape,
                 );
                 let moving = |own: &Reference| {
-                    if own.strides[across] == Stride::Unit { 4.0 / f64::from(columns.lanes) } else { 2.0 }
+                    if own.strides[across] == Stride::Unit {
+                        4.0 / f64::from(columns.lanes)
+                    } else {
+                        STRIDED_COPY_CYCLES
+                    }
                 };
                 let block = |dim: usize, size: u32| extents[dim].min(size.into()) as f64;
                 let accumulators = profile

@@ -330,7 +330,7 @@ impl<'a> Search<'a> {
         let outer = at.outer.iter().chain([&choice.row]).cloned().collect_vec();
         let (trips, guards) =
             (steps.iter().map(|steps| steps.count).sum(), self.guards(&at.level, choice, &at.setting));
-        let around = Innermost { choice: choice.clone(), trips, guards };
+        let around = Innermost { choice: choice.clone(), length: at.setting.length(choice), trips, guards };
         let within = |steps: &Steps| Position {
             level: level.clone(),
             setting: steps.setting.clone(),
