@@ -154,6 +154,13 @@ pub enum Node<P> {
     Reinterpret(NodeId, Type),
 }
 
+impl Operation {
+    /// Whether a quiet NaN among its operands gives one, and no exception. A call may not: `pow(NaN, 0)` is 1.
+    pub fn passes_nans_on(&self) -> bool {
+        self.exceptions == FloatExceptions::QuietOnNan && self.class != OperationClass::Call
+    }
+}
+
 impl<P> Node<P> {
     pub fn place(&self) -> Option<&P> {
         match self {

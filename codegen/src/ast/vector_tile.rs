@@ -9,14 +9,13 @@ use isl::Result;
 use itertools::Itertools;
 use lory_scop::plan::LINE_BYTES;
 use lory_scop::plan::{Columns, Mode};
-use lory_scop::{
-    Cond, Expr, FloatExceptions, LocalId, Node, NodeId, Operation, OperationClass, StmtId, Storage, Type, Var,
-};
+use lory_scop::{Cond, Expr, LocalId, Node, NodeId, StmtId, Storage, Type, Var};
 
 use super::Builder;
 use super::kernel::{Framed, Span};
 use super::row_factors::RowFactors;
 use super::scope::Scope;
+use crate::Architecture;
 use crate::code::{Code, For, Place, Run};
 
 pub const ROW: Var = Var::Symbol(0);
@@ -247,6 +246,7 @@ impl<'k> VectorTile<'k> {
             let body = self.body.iter().map(|node| node.map(place_of, &placed, |id| id)).collect();
             let step = Run::new(self.statement, self.factors.reuse(body, &cell(line)), lanes);
             let used = self.framed.is_active(&[Expr::from(first_row) + line as i128, &column + self.strip]);
+            let used = used.and(Cond::between(&sides[1][0], &(&column + self.strip), &sides[1][1]));
             silenced_steps.push(Code::Run(Run { used, ..step.clone() }));
             steps.push(Code::Run(step));
             registers.extend(own);
@@ -258,11 +258,13 @@ impl<'k> VectorTile<'k> {
         let ([load, store], [unbuffer, buffer]) = (direct.map(Code::block), buffered.map(Code::block));
         let [gather, scatter] = self.buffer_copies(scope, first_row, sides)?;
         let along_depth = |steps| Code::from(For::new(depth, &depths[0], &depths[1], 1, Code::block(steps)));
-        let needs_no_silence =
-            match self.framed.is_slanted() && !self.is_quieted_by_nans(&builder.scop.operations) {
-                true => self.framed.is_full(sides),
-                false => Cond::TRUE,
-            };
+        let needs_no_silence = match self.padding_may_raise(builder) {
+            true => self
+                .framed
+                .is_full(&[sides[0].clone(), self.all_columns()])
+                .and(self.has_all_columns(&sides[1])),
+            false => Cond::TRUE,
+        };
         let inside = [
             Code::either(is_direct.clone(), load, Code::block([gather, unbuffer])),
             Code::block(prefetches),
@@ -273,8 +275,23 @@ impl<'k> VectorTile<'k> {
         Ok(Code::block(parts))
     }
 
+    fn has_all_columns(&self, columns: &Span) -> Cond {
+        Cond::all(columns.iter().zip(self.all_columns()).map(|(own, end)| Cond::equal(own, end)))
+    }
+
+    fn padding_may_raise(&self, builder: &Builder) -> bool {
+        // Padding repeats the operands of a column that exists, but not its number.
+        let counts_columns =
+            self.body.iter().any(|node| matches!(node, Node::Index(expr, _) if expr.uses(COLUMN)));
+        self.body.iter().any(|node| node.may_raise(&builder.scop.operations))
+            && (counts_columns || (self.framed.is_slanted() && !self.is_quieted_by_nans(builder)))
+    }
+
     /// Whether a NaN in each accumulator keeps all that combines a row with a column from raising an exception.
-    fn is_quieted_by_nans(&self, operations: &[Operation]) -> bool {
+    fn is_quieted_by_nans(&self, builder: &Builder) -> bool {
+        let operations = &builder.scop.operations;
+        // Elsewhere a fused multiply-add may signal for infinity times zero, whatever its addend is.
+        let addend_quiets = matches!(builder.target.architecture, Architecture::X86_64);
         let is_accumulator =
             |place: &Place| self.held.iter().any(|held| held.written && held.place.is_same_element(place));
         // For each node, whether it depends on the row and on the column, and whether it is a NaN.
@@ -292,10 +309,11 @@ impl<'k> VectorTile<'k> {
             let gives_nan = match node {
                 Node::Load { place, ty, .. } => is_accumulator(place) && matches!(ty, Type::Float(_)),
                 Node::Apply { operation, .. } => {
-                    let Operation { exceptions, is_unfused, class, .. } = &operations[operation.0];
-                    let is_arithmetic =
-                        *exceptions == FloatExceptions::QuietOnNan && *class != OperationClass::Call;
-                    is_arithmetic && !is_unfused && operands.iter().any(|id| is_nan[id.0])
+                    let operation = &operations[operation.0];
+                    operation.passes_nans_on()
+                        && !operation.is_unfused
+                        && (addend_quiets || operands.len() < 3)
+                        && operands.iter().any(|id| is_nan[id.0])
                 }
                 _ => false,
             };
@@ -308,7 +326,7 @@ impl<'k> VectorTile<'k> {
                 _ => along == [true; 2] && node.may_raise(operations) && !gives_nan,
             };
             if fails {
-                return !self.body.iter().any(|node| node.may_raise(operations));
+                return false;
             }
             moves.push(along);
             is_nan.push(gives_nan);
@@ -332,11 +350,16 @@ impl<'k> VectorTile<'k> {
 
     /// All bits set are a quiet NaN.
     fn set_all_bits(&self, operand: &Operand, place: &Place) -> Code {
-        let body = vec![
-            Node::Index((-1).into(), Type::Int(8 * operand.ty.bytes())),
-            Node::Reinterpret(NodeId(0), operand.ty),
-            Node::Store { place: place.clone(), value: NodeId(1), address: None, guard: None },
-        ];
+        let mut body = match operand.ty {
+            Type::Int(_) => vec![Node::Index((-1).into(), operand.ty)],
+            ty => vec![Node::Index((-1).into(), Type::Int(8 * ty.bytes())), Node::Reinterpret(NodeId(0), ty)],
+        };
+        body.push(Node::Store {
+            place: place.clone(),
+            value: NodeId(body.len() - 1),
+            address: None,
+            guard: None,
+        });
         Code::Run(Run::new(self.statement, body, 1))
     }
 
@@ -423,7 +446,7 @@ impl<'k> VectorTile<'k> {
             let fetch = Code::when(exists.clone(), self.copy(own, home(own, &column.into()), &copy));
             self.along_columns(column, own, Code::block([padding, fetch]))
         });
-        let is_whole = Cond::all(used.iter().zip(self.all_columns()).map(|(own, end)| Cond::equal(own, end)));
+        let is_whole = self.has_all_columns(used);
         let down = |body| Code::from(For::new(depth, start, &depths[1], 1, body));
         Ok(Code::block([
             Code::when(!extends, Code::block(restart.map(|(variable, value)| Code::Set(variable, value)))),

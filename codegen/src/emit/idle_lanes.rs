@@ -22,6 +22,8 @@ pub struct Predicate<'ir> {
     pub is_branched: bool,
     /// The lanes that are off hold values that are also operands of lanes that are on.
     pub has_real_data: bool,
+    /// Perhaps no lane is on.
+    pub may_be_empty: bool,
 }
 
 /// An operand, with whether it is the result of arithmetic under the same predicate, and so needs no change.
@@ -66,7 +68,7 @@ impl<'ir> Emitter<'_, 'ir> {
             // A scalar beside a vector is also an operand of the lanes that are on.
             let has_idle_lanes = match passes_nan && predicate.has_real_data {
                 true => to_fill == Some(index),
-                false => self.ir.lanes(value) > 1 || !has_vector,
+                false => self.ir.lanes(value) > 1 || !has_vector || predicate.may_be_empty,
             };
             match predicate.lanes.filter(|_| has_idle_lanes) {
                 Some(_) if passes_nan && is_silenced && self.ir.lanes(value) > 1 => value,

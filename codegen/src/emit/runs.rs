@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use llvm::{FloatPredicate, IntPredicate, Op, Value};
-use lory_scop::{Cond, FloatExceptions, Node, NodeId, Operation, Type, needed_under};
+use lory_scop::{Cond, Node, NodeId, Operation, Type, needed_under};
 
 use super::control::RARELY;
 use super::idle_lanes::{Argument, Predicate};
@@ -145,8 +145,7 @@ impl<'ir> Emitter<'_, 'ir> {
             Node::Apply { operation, operands, .. } => {
                 let argument = |id: &NodeId| {
                     let is_arithmetic = matches!(&run.body[id.0], Node::Apply { operation, guard, .. }
-                        if *guard == node.guard()
-                            && self.scop.operations[*operation].exceptions == FloatExceptions::QuietOnNan);
+                        if *guard == node.guard() && self.scop.operations[*operation].passes_nans_on());
                     Argument { value: value(id), is_silenced: is_arithmetic && stretch.nodes.contains(&id.0) }
                 };
                 let arguments = operands.iter().map(argument).collect_vec();
@@ -181,7 +180,7 @@ impl<'ir> Emitter<'_, 'ir> {
             let operands = self.silenced(
                 operation,
                 arguments,
-                Predicate { lanes: None, is_branched, has_real_data: false },
+                Predicate { lanes: None, is_branched, has_real_data: false, may_be_empty: false },
             );
             return self.apply_once(operation, &operands);
         }
@@ -190,7 +189,7 @@ impl<'ir> Emitter<'_, 'ir> {
         let operands = self.silenced(
             operation,
             arguments,
-            Predicate { lanes, is_branched, has_real_data: mask.is_none() },
+            Predicate { lanes, is_branched, has_real_data: mask.is_none(), may_be_empty: guard.is_some() },
         );
         self.apply_to_lanes(operation, &operands, run.lanes, mask, guard.is_some())
     }

@@ -29,6 +29,8 @@ const MASKED_STORE_TO_LOAD_CYCLES: f64 = 20.0;
 const UNPREFETCHED_LINE_CYCLES: f64 = 20.0;
 /// A shorter run ends before the prefetchers are ahead of it.
 const PREFETCHED_RUN_BYTES: f64 = 1024.0;
+/// A statement's domain is compared with this many others at most, which bounds the compile time.
+const MOST_COMPARED_DOMAINS: usize = 8;
 /// The share of a domain with holes that is taken to be filled.
 const IRREGULAR_DENSITY: f64 = 0.5;
 
@@ -69,7 +71,8 @@ impl Search<'_> {
     pub(super) fn guards(&self, level: &Level, choice: &Choice, setting: &Setting) -> Rc<Guards> {
         let of_domains = level.guards.get_or_init(|| {
             let domain = |id: &StmtId| &self.profiles[id.0].domain;
-            let distinct = level.group.iter().map(domain).dedup_by(|a, b| a.has_same_limits(b)).collect_vec();
+            let distinct = level.group.iter().map(domain).dedup_by(|a, b| a.has_same_limits(b));
+            let distinct = distinct.take(MOST_COMPARED_DOMAINS).collect_vec();
             let guarded = |id: &StmtId| {
                 let others = distinct.iter().filter(|other| !other.has_same_limits(domain(id)));
                 others.fold(domain(id).irregular, |dims, other| dims | domain(id).guarded_within(other))

@@ -3,14 +3,14 @@
 //
 // RUN: %plain-clang -O0 %s -lm -o %t.plain
 // RUN: %forced %clang -O2 -march=native %s -lm -o %t -Rpass=lory 2>&1 | FileCheck %s
-// RUN: %passes %t 43 | count 8
-// RUN: %passes %t 3 | count 8
+// RUN: %passes %t 43 | count 12
+// RUN: %passes %t 3 | count 12
 // RUN: %forced %clang -O2 %s -lm -o %t
-// RUN: %passes %t 43 | count 8
+// RUN: %passes %t 43 | count 12
 // RUN: %stressed %clang -O2 -march=native %s -lm -o %t
-// RUN: %passes %t 43 | count 8
+// RUN: %passes %t 43 | count 12
 // RUN: %forced %clang -O2 -march=native -mllvm -lory-vectorizer=none %s -lm -o %t
-// RUN: %passes %t 43 | count 8
+// RUN: %passes %t 43 | count 12
 #include "support.h"
 #include <fenv.h>
 #include <math.h>
@@ -52,6 +52,31 @@ KERNEL void kernel_triangle(long n, double c[restrict n][n], double a[restrict n
         c[i][j] += (a[i][k] - b[k][j] + 1) / (a[i][k] - b[k][j] + 1);
 }
 
+// A strip's last columns do not exist, and are compared with nothing.
+KERNEL void kernel_least(long n, double c[restrict n][n], double a[restrict n][n], double b[restrict n][n]) {
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}register-tiled
+  for (long i = 0; i < n; i++)
+    for (long j = i; j < n; j++)
+      for (long k = 0; k < n; k++)
+        c[i][j] = a[i][k] + b[k][j] < c[i][j] ? a[i][k] + b[k][j] : c[i][j];
+}
+
+// One column past the end, the divisor would be zero.
+KERNEL void kernel_column(long n, double c[restrict n][n], double a[restrict n][n], double b[restrict n][n]) {
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}register-tiled
+  BY_COLUMNS for (long k = 0; k < n; k++) c[i][j] += a[i][k] * b[k][j] * (int)(n - j) / (int)(n - j);
+}
+
+__attribute__((const, noinline)) static double twice(double x) { return x + x; }
+
+KERNEL void kernel_call(long n, double a[restrict n][n], double b[restrict n][n]) {
+  BY_COLUMNS a[i][j] = 1 / twice(b[i][j]) / b[i][j] / b[i][j];
+}
+
+KERNEL void kernel_no_lane(long n, double a[restrict n][n], double b[restrict n][n], double limit) {
+  BY_COLUMNS a[i][j] = b[i][j] == 3 && a[i][j] < limit;
+}
+
 KERNEL void kernel_roots(long n, double a[restrict n][n], double b[restrict n][n]) {
   BY_COLUMNS a[i][j] = sqrt(b[i][j]);
 }
@@ -83,5 +108,9 @@ __attribute__((optnone)) int main(int argc, char **argv) {
   TRY(kernel_row_guard(n, a, *sparse));
   TRY(kernel_quotients(n, a, rows, powers));
   TRY(kernel_triangle(n, a, rows, columns));
+  TRY(kernel_least(n, a, rows, columns));
+  TRY(kernel_column(n, a, rows, columns));
+  TRY(kernel_call(n, a, powers));
+  TRY(kernel_no_lane(n, a, powers, NAN));
   TRY(kernel_roots(n, a, squares));
 }
