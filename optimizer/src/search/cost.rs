@@ -12,7 +12,7 @@ use super::profile::{Dims, Profile, Reference, Stride};
 use super::rows::Choice;
 use super::setting::{Lockstep, Setting};
 use super::strips::Steps;
-use super::{Level, Search};
+use super::{Level, Position, Search};
 use crate::SourceLoop;
 
 const LOOP_START_CYCLES: f64 = 6.0;
@@ -49,7 +49,8 @@ pub type Guards = BTreeMap<StmtId, Dims>;
 
 impl Search<'_> {
     /// Enters a loop. Returns its kinds of steps, the whole strips first, and what the loop itself costs.
-    pub(super) fn enter(&self, setting: &Setting, choice: &Choice, mode: Mode) -> (Vec<Steps>, f64) {
+    pub(super) fn enter(&self, at: &Position, choice: &Choice, mode: Mode) -> (Vec<Steps>, f64) {
+        let setting = &at.setting;
         let (lanes, copies) = mode.lanes_and_copies();
         let mut inner = setting.narrowed(choice, lanes * copies);
         let is_unrolled = |(id, &dim): (&StmtId, &usize)| {
@@ -63,7 +64,11 @@ impl Search<'_> {
         };
         let shares =
             setting.extents.keys().map(|id| setting.shares_in_source.get(id).map_or(1.0, |share| share.0));
-        let overhead = (start + self.misses(setting, &mut inner)) * shares.sum::<f64>().min(1.0);
+        let mut misses = self.misses(setting, &mut inner);
+        if at.level.is_innermost() {
+            misses += self.conflict_misses(setting, &mut inner);
+        }
+        let overhead = (start + misses) * shares.sum::<f64>().min(1.0);
         (self.steps(setting, &inner, choice, mode), overhead)
     }
 
@@ -152,8 +157,7 @@ impl Search<'_> {
         issue: f64,
     ) -> f64 {
         let choice = &around.choice;
-        let is_innermost = level.key.free.values().all(|free| free.count_ones() == 1);
-        if !is_innermost {
+        if !level.is_innermost() {
             // The loop inside is one that a rewrite has rolled up, if LLVM takes this one for innermost.
             let lanes = self.lanes_in_source(choice).filter(|_| inside.is_source && choice.parallel);
             return issue / f64::from(lanes.map_or(1, |lanes| (lanes / 2).max(1)));

@@ -20,6 +20,9 @@ const SHARE_IN_TURNS: f64 = 0.15;
 const GUARD_CYCLES: f64 = 1.0;
 /// A lane that is picked by a mask goes through a stack slot, where a wide load waits for a narrow store.
 const PICKED_LANE_CYCLES: f64 = 14.0;
+/// Without mask registers, each access in a domain with holes gets a mask made from the iterators, and waits for the
+/// masked stores before it.
+const HOLES_CYCLES: f64 = 20.0;
 /// About how many operations can wait for their operands, by the schedulers of Zen 3 and Skylake.
 const WAITING_OPERATIONS: f64 = 128.0;
 /// A loop that ends on data takes an unknown time, so what is saved around it counts for little.
@@ -177,7 +180,10 @@ impl Search<'_> {
             true => f64::from(reference.bytes * shape.lanes) / f64::from(2 * LINE_BYTES),
             false => 0.5,
         };
-        let contiguous = straddling + if is_masked { costs.masked } else { 1.0 };
+        let has_holes =
+            has(profile.domain.irregular & shape.guarded, shape.vector) && !self.machine.masked_bytes;
+        let masked = costs.masked + if has_holes { HOLES_CYCLES } else { 0.0 };
+        let contiguous = straddling + if is_masked { masked } else { 1.0 };
         match reference.strides[dim] {
             Stride::Still => 1.0,
             Stride::Unit => contiguous,

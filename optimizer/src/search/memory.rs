@@ -121,6 +121,15 @@ impl Search<'_> {
         self.footprint(outer).weighted * per_byte * density
     }
 
+    /// The misses of an innermost loop in the caches that not even one of its steps fits in, because its rows share
+    /// too few sets. Lines are then evicted before they are used up.
+    pub(super) fn conflict_misses(&self, outer: &Setting, inner: &mut Setting) -> f64 {
+        const FETCHES_OF_A_LINE: f64 = 2.0;
+        let caches = std::mem::take(&mut inner.uncharged);
+        let per_byte: f64 = self.machine.cache_levels()[..caches].iter().map(|(_, cost)| cost).sum();
+        if caches == 0 { 0.0 } else { FETCHES_OF_A_LINE * self.footprint(outer).weighted * per_byte }
+    }
+
     /// The size of a temporary without its `closed` dimensions, and whether that stays within the size of
     /// the region's arrays however the unknown lengths turn out.
     fn expanded_bytes(

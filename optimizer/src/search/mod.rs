@@ -136,6 +136,11 @@ impl Level<'_> {
         (0..Dims::BITS as usize).filter(move |dim| free >> dim & 1 == 1)
     }
 
+    /// Whether each statement has one loop left.
+    fn is_innermost(&self) -> bool {
+        self.key.free.values().all(|free| free.count_ones() == 1)
+    }
+
     fn parts(&self) -> &[Vec<StmtId>] {
         self.parts.get_or_init(|| {
             let parts = self.graph.parts(&self.group);
@@ -326,7 +331,7 @@ impl<'a> Search<'a> {
         let level = self.level(key, || {
             if closes && !choice.parallel { at.level.graph.tied(&choice.row) } else { at.level.graph.clone() }
         });
-        let (steps, mut cycles) = self.enter(&at.setting, choice, mode);
+        let (steps, mut cycles) = self.enter(at, choice, mode);
         let outer = at.outer.iter().chain([&choice.row]).cloned().collect_vec();
         let (trips, guards) =
             (steps.iter().map(|steps| steps.count).sum(), self.guards(&at.level, choice, &at.setting));

@@ -11,6 +11,8 @@ use super::{Level, Position, Search};
 
 /// With more loops than this left to order, only the likeliest comes next.
 const MAX_PERMUTED: usize = 6;
+/// Each lane that walks its own row takes an entry of the first-level TLB, which has about 64.
+const MAX_ROWS_IN_LANES: u32 = 32;
 
 #[derive(Clone)]
 pub enum Move {
@@ -111,9 +113,11 @@ impl<'a> Search<'a> {
             } else {
                 &[1, 2, 4, 8]
             };
+            let crosses_rows = strides().contains(&Stride::Far);
             let vectors = counts
                 .iter()
                 .filter(|&&copies| copies == 1 || f64::from(lanes * copies) <= length)
+                .filter(|&&copies| copies == 1 || lanes * copies <= MAX_ROWS_IN_LANES || !crosses_rows)
                 .map(|&copies| Mode::Vector { lanes, copies });
             let position = usize::from(remaining > 1);
             modes.splice(position..position, vectors);

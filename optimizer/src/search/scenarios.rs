@@ -18,7 +18,8 @@ use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 const LENGTHS: [u64; 13] = [383, 191, 95, 63, 47, 31, 23, 15, 11, 7, 5, 3, 2];
 /// What a schedule loses to short loops is their starts, ends and masks, which the model knows least well. So this
 /// share of it is added.
-const DOUBT_OF_OVERHEADS: f64 = 0.5;
+const DOUBT_OF_OVERHEADS: f64 = 0.75;
+const LONG_LENGTH: u64 = 1024;
 /// The lengths of lighter statements are not tried, which bounds the compile time.
 const MOST_UNKNOWNS: usize = 6;
 
@@ -108,11 +109,22 @@ impl Comparison<'_, '_> {
         setting.extents.iter().map(of_statement).sum()
     }
 
-    /// `pace` is the schedule's cycles for each unit of work where all loops are long.
+    /// The schedule's cycles for each unit of work, without misses, if all loops but windows were long.
+    fn pace(&self) -> f64 {
+        let mut setting = self.top.setting.without_misses();
+        for (id, extents) in &mut setting.extents {
+            let windows = self.search.profiles[id.0].domain.windows;
+            let lengths = extents.iter_mut().enumerate().filter(|(dim, _)| windows >> dim & 1 == 0);
+            lengths.for_each(|(_, length)| *length = LONG_LENGTH.max(*length));
+        }
+        self.schedule_cycles(&setting) / self.work(&setting)
+    }
+
     fn gains_when_short(&self, setting: &Setting, pace: f64) -> bool {
-        let cycles = self.schedule_cycles(setting);
-        let overheads = (cycles - pace * self.work(setting)).max(0.0);
-        self.source_cycles(setting) >= LEAST_GAIN_ANYWHERE * (cycles + DOUBT_OF_OVERHEADS * overheads)
+        let overheads =
+            (self.schedule_cycles(&setting.without_misses()) - pace * self.work(setting)).max(0.0);
+        let cycles = self.schedule_cycles(setting) + DOUBT_OF_OVERHEADS * overheads;
+        self.source_cycles(setting) >= LEAST_GAIN_ANYWHERE * cycles
     }
 
     /// If all data were in the second-level cache.
@@ -124,7 +136,7 @@ impl Comparison<'_, '_> {
     pub fn gain_with_rare_guards(&self) -> Option<f64> {
         let has_guards = self.search.profiles.iter().any(|profile| !profile.data_guards.is_empty());
         has_guards.then(|| {
-            self.gain(Setting { data_guards: DataGuards::Rare, uncharged: 0, ..self.top.setting.in_cache() })
+            self.gain(Setting { data_guards: DataGuards::Rare, ..self.top.setting.without_misses() })
         })
     }
 
@@ -132,10 +144,12 @@ impl Comparison<'_, '_> {
         let unknowns = self.unknowns();
         // Another condition keeps a schedule that gains only through the caches away from small arrays.
         let in_cache = (self.gain_in_cache() >= LEAST_GAIN).then(|| self.top.setting.in_cache());
-        let settings = in_cache.into_iter().chain([self.top.setting.clone()]).dedup();
-        let settings =
-            settings.map(|setting| (self.schedule_cycles(&setting) / self.work(&setting), setting));
-        let settings = settings.collect_vec();
+        let settings = in_cache.into_iter().chain([self.top.setting.clone()]).dedup().collect_vec();
+        let pace = self.pace();
+        // Loops may also be known to be short.
+        if !self.gains_when_short(&self.top.setting, pace) {
+            return vec![Cond::FALSE];
+        }
         let mut conditions = Vec::new();
         let mut least = vec![1; unknowns.len()];
         // Each alone, then all but one, then all: loops that are short together pay for each other's starts.
@@ -143,11 +157,11 @@ impl Comparison<'_, '_> {
             [1, unknowns.len().saturating_sub(1), unknowns.len()].into_iter().filter(|&size| size > 0);
         for short in sizes.unique().flat_map(|size| (0..unknowns.len()).combinations(size)) {
             let gains_at = |length: u64| {
-                settings.iter().all(|(pace, setting)| {
+                settings.iter().all(|setting| {
                     let shortened = short.iter().fold(setting.clone(), |setting, &index| {
                         setting.shortened(&unknowns[index].dims, length.max(least[index]))
                     });
-                    self.gains_when_short(&shortened, *pace)
+                    self.gains_when_short(&shortened, pace)
                 })
             };
             let floor = short.iter().map(|&index| least[index]).min().unwrap_or(1);

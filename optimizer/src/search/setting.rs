@@ -65,6 +65,10 @@ impl Setting {
         Setting { uncharged: self.uncharged.min(1), outgrows_level2: false, ..self.clone() }
     }
 
+    pub fn without_misses(&self) -> Setting {
+        Setting { uncharged: 0, ..self.in_cache() }
+    }
+
     pub fn shortened(mut self, dims: &[(StmtId, usize)], length: u64) -> Setting {
         for &(id, dim) in dims {
             self.extents.entry(id).and_modify(|extents| extents[dim] = extents[dim].min(length));
