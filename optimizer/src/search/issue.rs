@@ -195,11 +195,9 @@ impl Search<'_> {
                 costs.interleaved[reference.fields(dim) as usize - 2]
             }
             // A masked wide access and a shuffle for each field.
-            Stride::Short
-                if self.machine.masked_bytes && (!is_masked || self.spreads_masks(reference, dim)) =>
-            {
-                2.5 * f64::from(reference.fields(dim))
-            }
+            Stride::Short if self.spreads_masks(reference, dim) => 2.5 * f64::from(reference.fields(dim)),
+            // Three registers' worth is split into masked accesses that wait for each other.
+            Stride::Short if self.machine.masked_bytes && !is_masked && !shape.by_llvm => 2.0 * costs.by_lane,
             Stride::Short | Stride::Far if is_masked && !shape.by_llvm => {
                 PICKED_LANE_CYCLES * f64::from(shape.lanes) * if reference.writes { 1.0 } else { 2.0 }
             }
@@ -246,8 +244,12 @@ impl Search<'_> {
             let source = profile.depth().checked_sub(1);
             let is_reordered = shape.innermost != source && has(dims, shape.innermost);
             let is_interleaved = shape.rows > 1 && has(dims, shape.jam) && has(dims, shape.innermost);
-            let is_unpredictable =
-                !has(dims, shape.vector) && (is_interleaved || is_reordered && !has(dims, source));
+            let is_new_cell = |read: &Reference| {
+                read.guard.is_none() && has(read.dims, shape.innermost) && !has(read.dims, source)
+            };
+            let tests_new_cells = profile.references.iter().any(is_new_cell);
+            let is_unpredictable = !has(dims, shape.vector)
+                && (is_interleaved || is_reordered && (!has(dims, source) || tests_new_cells));
             repeated(dims) * if is_unpredictable { INTERLEAVED_BRANCH_CYCLES } else { GUARD_CYCLES / 2.0 }
         };
         let tested =
