@@ -8,5 +8,6 @@ mod nest;
 pub mod process;
 pub mod programs;
 pub mod project;
+pub mod same_code;
 pub mod score;
 pub mod toolchain;

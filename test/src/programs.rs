@@ -30,8 +30,8 @@ struct Coverage {
 /// The outcome for each program, by name.
 pub struct Results(Vec<(String, Result<Coverage>)>);
 
-/// Builds and runs the programs whose name contains `filter`.
-pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> Result<Results> {
+/// The test programs and the benchmark's.
+pub fn all() -> Result<Vec<Program>> {
     let mut programs = Vec::new();
     for suite in UNTIMED_SUITES {
         programs.extend(Program::untimed_suite(suite)?);
@@ -39,6 +39,12 @@ pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> 
     for suite in TIMED_SUITES {
         programs.extend(Program::timed_suite(suite)?);
     }
+    Ok(programs)
+}
+
+/// Builds and runs the programs whose name contains `filter`.
+pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> Result<Results> {
+    let mut programs = all()?;
     for name in TransformedList::load()?.names {
         ensure!(programs.iter().any(|program| program.name == name), "transformed.txt lists unknown {name}");
     }

@@ -40,6 +40,15 @@ pub fn build_plugin(llvm: Llvm) -> Result<PathBuf> {
     Ok(folder.join("release/liblory.so"))
 }
 
+/// Builds the plugin of another checkout, in that checkout's own target folder.
+pub fn build_plugin_of(checkout: &Path, llvm: Llvm) -> Result<PathBuf> {
+    let mut command = cargo(&["build", "--release", "--target-dir=target"]);
+    command.args((llvm != Llvm::Version22).then(|| format!("--features=llvm{llvm}")));
+    let status = command.current_dir(checkout).status()?;
+    ensure!(status.success(), "the plugin in {} does not build", checkout.display());
+    Ok(checkout.join("target/release/liblory.so"))
+}
+
 /// Without its default feature, the command does not build a plugin of its own to embed.
 const UNEMBEDDED: &str = "--no-default-features";
 

@@ -5,6 +5,7 @@ mod demo;
 mod dist;
 mod installation;
 mod packages;
+mod same_code;
 mod tests;
 
 use std::path::{self, Path, PathBuf};
@@ -38,6 +39,8 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Measure -O3, Polly and Lory side by side
     Bench(lory_bench::Options),
+    /// Check that the plugin makes the same objects, byte for byte, as that of an earlier commit
+    SameCode(lory_test::same_code::Options),
     /// Build a Debian package and a tarball in target/dist
     Dist,
 }
@@ -69,6 +72,7 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
         Task::Bench(options) => return lory_bench::run(&toolchain()?, &options),
         Task::Dist => return dist::run().map(|_| true),
         Task::Test(options) => tests::run(toolchain, &options, llvm.is_none() && plugin.is_none()),
+        Task::SameCode(options) => same_code::run(&toolchain()?, &options)?,
         Task::Fuzz(options) => fuzz::run(&toolchain()?, &options)?,
     };
     println!("{score}");
