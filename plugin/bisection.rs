@@ -9,8 +9,18 @@ use lory_analysis::Shape;
 pub fn admits(host: &Host, function: &Function, shape: &Shape, limit: u64) -> bool {
     static SEEN: AtomicU64 = AtomicU64::new(0);
     let number = SEEN.fetch_add(1, Ordering::Relaxed) + 1;
-    let place = host.loop_location(function, shape.nests[0]).map_or(String::new(), |at| format!(" at {at}"));
-    let fate = if number <= limit { "transformed" } else { "left alone" };
-    eprintln!("lory: region {number}: {} {}{place}: {fate}", function.name, shape.name(function));
+    let place = host
+        .loop_location(function, shape.nests[0])
+        .map_or(String::new(), |at| format!(" at {at}"));
+    let fate = if number <= limit {
+        "transformed"
+    } else {
+        "left alone"
+    };
+    eprintln!(
+        "lory: region {number}: {} {}{place}: {fate}",
+        function.name,
+        shape.name(function)
+    );
     number <= limit
 }

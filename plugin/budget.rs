@@ -21,7 +21,11 @@ fn concurrent_statements(scop: &Scop) -> usize {
     let count = || -> isl::Result<usize> {
         let (mut parameters, mut count) = (scop.context.clone(), 0);
         for statement in &scop.statements {
-            let narrowed = statement.domain.clone().intersect_params(&parameters)?.params()?;
+            let narrowed = statement
+                .domain
+                .clone()
+                .intersect_params(&parameters)?
+                .params()?;
             if !narrowed.is_empty()? {
                 (parameters, count) = (narrowed.remove_divs()?.simple_hull()?.to_set()?, count + 1);
             }
@@ -42,7 +46,11 @@ impl Options {
         let is_asked_for =
             self.is_forced() || self.import || self.export || self.expand || self.eliminate_dead;
         let excess = (scop.spaces.params().count().pow(2) / USUAL_PARAMETERS.pow(2)).max(1);
-        own.or(self.isl_budget).unwrap_or(if is_asked_for { MOST } else { by_size.min(MOST) / excess as u64 })
+        own.or(self.isl_budget).unwrap_or(if is_asked_for {
+            MOST
+        } else {
+            by_size.min(MOST) / excess as u64
+        })
     }
 
     pub fn search(&self, model: &Model, rivals: usize) -> lory_optimizer::Options {

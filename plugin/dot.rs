@@ -23,16 +23,32 @@ pub fn write(host: &Host, detection: &Detection, detail: Detail) {
         Detail::Names => "scopsonly",
         Detail::Instructions => "scops",
     };
-    let name = format!("{prefix}.{}.dot", files::function_part(&detection.function.name));
+    let name = format!(
+        "{prefix}.{}.dot",
+        files::function_part(&detection.function.name)
+    );
     files::write(host, Path::new(&name), &graph(host, detection, detail));
 }
 
 /// A string of the DOT language, with its lines flush left.
 fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\l"))
+    format!(
+        "\"{}\"",
+        text.replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('\n', "\\l")
+    )
 }
 
-fn graph(host: &Host, Detection { function, regions, rejections }: &Detection, detail: Detail) -> String {
+fn graph(
+    host: &Host,
+    Detection {
+        function,
+        regions,
+        rejections,
+    }: &Detection,
+    detail: Detail,
+) -> String {
     let mut lines = vec![
         format!("digraph {} {{", quoted(&function.name)),
         "  node [shape=box, fontname=monospace, style=filled, fillcolor=white];".into(),
@@ -42,15 +58,38 @@ fn graph(host: &Host, Detection { function, regions, rejections }: &Detection, d
             Detail::Names => function[block].name.clone(),
             Detail::Instructions => host.block_text(function, block).trim().into(),
         };
-        let rejection = rejections.iter().find(|(id, _)| function[*id].header == block);
+        let rejection = rejections
+            .iter()
+            .find(|(id, _)| function[*id].header == block);
         let (note, colour) = rejection.map_or_else(Default::default, |(_, why)| {
-            (format!("rejected: {}\n", why.explain(host, function)), format!(", fillcolor={REJECTED_COLOUR}"))
+            (
+                format!("rejected: {}\n", why.explain(host, function)),
+                format!(", fillcolor={REJECTED_COLOUR}"),
+            )
         });
-        lines.push(format!("  b{} [label={}{colour}];", block.0, quoted(&format!("{text}\n{note}"))));
-        lines.extend(function[block].successors.iter().map(|next| format!("  b{} -> b{};", block.0, next.0)));
+        lines.push(format!(
+            "  b{} [label={}{colour}];",
+            block.0,
+            quoted(&format!("{text}\n{note}"))
+        ));
+        lines.extend(
+            function[block]
+                .successors
+                .iter()
+                .map(|next| format!("  b{} -> b{};", block.0, next.0)),
+        );
     }
-    for ((index, region), colour) in regions.iter().enumerate().zip(REGION_COLOURS.iter().cycle()) {
-        let blocks = region.shape.blocks.iter().map(|block| format!("b{};", block.0)).join(" ");
+    for ((index, region), colour) in regions
+        .iter()
+        .enumerate()
+        .zip(REGION_COLOURS.iter().cycle())
+    {
+        let blocks = region
+            .shape
+            .blocks
+            .iter()
+            .map(|block| format!("b{};", block.0))
+            .join(" ");
         let label = quoted(&region.shape.name(function));
         lines.push(format!(
             "  subgraph cluster_{index} {{ label={label}; style=filled; color={colour}; {blocks} }}"

@@ -74,10 +74,18 @@ static ON_LOAD: extern "C" fn() = start;
 extern "C" fn start() {
     refuse_other_llvm();
     failure::install_hook();
-    drop(env_logger::try_init_from_env(env_logger::Env::new().filter_or("LORY_LOG", "off")));
+    drop(env_logger::try_init_from_env(
+        env_logger::Env::new().filter_or("LORY_LOG", "off"),
+    ));
     for option in options::declared() {
         // SAFETY: the texts are static.
-        unsafe { lory_add_option(&Text::new(&option.name), &Text::new(&option.help), option.is_flag) }
+        unsafe {
+            lory_add_option(
+                &Text::new(&option.name),
+                &Text::new(&option.help),
+                option.is_flag,
+            )
+        }
     }
 }
 
@@ -86,7 +94,10 @@ extern "C" fn plugin_info() -> PluginInfo {
     let mut info = MaybeUninit::uninit();
     // SAFETY: the C++ side writes the whole structure, and the version is a static C string.
     unsafe {
-        lory_plugin_info(info.as_mut_ptr(), concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast());
+        lory_plugin_info(
+            info.as_mut_ptr(),
+            concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+        );
         info.assume_init()
     }
 }
@@ -112,7 +123,9 @@ extern "C" fn lory_explain(host: &Host) {
 #[unsafe(no_mangle)]
 extern "C" fn lory_analyze(host: &Host, stage: StageId) -> *mut Cached {
     fn run<S: Stage>(host: &Host) -> Cached {
-        Some(Rc::new(failure::contain(host, || S::compute(host, options::get(host)?))??))
+        Some(Rc::new(failure::contain(host, || {
+            S::compute(host, options::get(host)?)
+        })??))
     }
     Box::into_raw(Box::new(match stage {
         StageId::Detect => run::<Detected>(host),

@@ -18,29 +18,50 @@ const MAX_REGION_BYTES: usize = 80;
 
 /// As Polly writes it.
 fn region_name(function: &Function, shape: &Shape) -> String {
-    format!("%{}---%{}", function[shape.blocks[0]].name, function[shape.exit].name)
+    format!(
+        "%{}---%{}",
+        function[shape.blocks[0]].name, function[shape.exit].name
+    )
 }
 
 /// Of the files to import.
 fn suffix(options: &Options) -> String {
-    options.jscop_postfix.as_ref().map_or(".jscop".into(), |postfix| format!(".jscop.{postfix}"))
+    options
+        .jscop_postfix
+        .as_ref()
+        .map_or(".jscop".into(), |postfix| format!(".jscop.{postfix}"))
 }
 
 fn path(function: &Function, shape: &Shape, suffix: &str, options: &Options) -> PathBuf {
     let region = files::safe_name(&region_name(function, shape), MAX_REGION_BYTES);
-    options.jscop_dir.join(format!("{}___{region}{suffix}", files::function_part(&function.name)))
+    options.jscop_dir.join(format!(
+        "{}___{region}{suffix}",
+        files::function_part(&function.name)
+    ))
 }
 
 /// The file to import for each region. It need not exist.
-pub fn sources(Detection { function, regions, .. }: &Detection, options: &Options) -> Vec<PathBuf> {
-    regions.iter().map(|region| path(function, &region.shape, &suffix(options), options)).collect()
+pub fn sources(
+    Detection {
+        function, regions, ..
+    }: &Detection,
+    options: &Options,
+) -> Vec<PathBuf> {
+    regions
+        .iter()
+        .map(|region| path(function, &region.shape, &suffix(options), options))
+        .collect()
 }
 
 fn read(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    File::open(path)?
+        .take(MAX_FILE_BYTES + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("the file is larger than the limit of {MAX_FILE_BYTES} bytes")));
+        return Err(io::Error::other(format!(
+            "the file is larger than the limit of {MAX_FILE_BYTES} bytes"
+        )));
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
@@ -61,7 +82,9 @@ pub fn import(host: &Host, scop: &Scop, plain: &Scop, path: &Path) -> Outcome<Op
         true => Err(fault),
         false => jscop::import(plain, &text).map_err(|_| fault),
     });
-    imported.map(Some).map_err(|fault| refuse(host, path, fault))
+    imported
+        .map(Some)
+        .map_err(|fault| refuse(host, path, fault))
 }
 
 /// With the source's order, unless there is another.

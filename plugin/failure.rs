@@ -24,7 +24,10 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
 /// Also warns of a panic.
 pub fn catch_and_warn<T>(host: &Host, work: impl FnOnce() -> T) -> Result<T, String> {
     catch(work).inspect_err(|message| {
-        host.warn(&format!("lory: left loops of '{}' as they were, since it {message}", host.name()))
+        host.warn(&format!(
+            "lory: left loops of '{}' as they were, since it {message}",
+            host.name()
+        ))
     })
 }
 

@@ -17,7 +17,10 @@ pub fn safe_name(name: &str, limit: usize) -> String {
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(name.as_bytes());
     let suffix = format!("-{:016x}", hasher.finish());
-    let start = name.chars().map(|c| if is_safe(c) { c } else { '_' }).take(limit - suffix.len());
+    let start = name
+        .chars()
+        .map(|c| if is_safe(c) { c } else { '_' })
+        .take(limit - suffix.len());
     start.chain(suffix.chars()).collect()
 }
 

@@ -10,11 +10,21 @@ use lory_scop::{FloatExceptions, LoopId, OperationClass, OperationId, Scop};
 use crate::options::Options;
 
 /// `scop` is the model of the region `shape`.
-pub fn describe(host: &Host, function: &Function, shape: &Shape, scop: &Scop, options: &Options) -> Machine {
+pub fn describe(
+    host: &Host,
+    function: &Function,
+    shape: &Shape,
+    scop: &Scop,
+    options: &Options,
+) -> Machine {
     let target = host.target();
     let known = CacheSizes::of_cpu(&target.cpu);
     let vector_bytes = target.vector_bits / 8;
-    let innermost = shape.loops.iter().enumerate().filter(|(_, id)| function[**id].children.is_empty());
+    let innermost = shape
+        .loops
+        .iter()
+        .enumerate()
+        .filter(|(_, id)| function[**id].children.is_empty());
     Machine {
         vector_bytes,
         vector_registers: target.vector_registers,
@@ -34,15 +44,22 @@ pub fn describe(host: &Host, function: &Function, shape: &Shape, scop: &Scop, op
 }
 
 fn source_loop(host: &Host, function: &Function, id: NaturalLoopId) -> SourceLoop {
-    let leaves =
-        |&&block: &&BlockId| function[block].successors.iter().any(|&next| !function.loop_contains(id, next));
+    let leaves = |&&block: &&BlockId| {
+        function[block]
+            .successors
+            .iter()
+            .any(|&next| !function.loop_contains(id, next))
+    };
     let is_stored = |value: &ValueId| {
         function[*value].users.iter().any(|&user| {
-            matches!(function[user].opcode, Opcode::Store { .. }) && function[user].operands[0] == *value
+            matches!(function[user].opcode, Opcode::Store { .. })
+                && function[user].operands[0] == *value
         })
     };
     // GVN may have made a phi already. LoopLoadElimination makes one later, in a loop with one exit.
-    let has_phi = function.phis(function[id].header).any(|phi| function[phi].operands.iter().any(is_stored));
+    let has_phi = function
+        .phis(function[id].header)
+        .any(|phi| function[phi].operands.iter().any(is_stored));
     SourceLoop {
         safe_vector_bits: host.safe_vector_bits(function, id),
         forwards_stores: has_phi || function[id].blocks.iter().filter(leaves).count() == 1,
@@ -60,11 +77,26 @@ fn access_costs(host: &Host, vector_bytes: u32) -> BTreeMap<VectorAccess, Access
     let mut all = BTreeMap::new();
     for (element_bytes, is_store) in itertools::iproduct!([1, 2, 4, 8], [false, true]) {
         for lanes in lane_counts(element_bytes, vector_bytes).skip(1) {
-            let ask = if is_store { Host::store_costs } else { Host::load_costs };
+            let ask = if is_store {
+                Host::store_costs
+            } else {
+                Host::load_costs
+            };
             let costs = ask(host, element_bytes, lanes);
             let (masked, by_lane) = (costs.masked.into(), costs.by_lane.into());
-            let costs = AccessCosts { masked, by_lane, interleaved: costs.interleaved.map(f64::from) };
-            all.insert(VectorAccess { element_bytes, lanes, is_store }, costs);
+            let costs = AccessCosts {
+                masked,
+                by_lane,
+                interleaved: costs.interleaved.map(f64::from),
+            };
+            all.insert(
+                VectorAccess {
+                    element_bytes,
+                    lanes,
+                    is_store,
+                },
+                costs,
+            );
         }
     }
     all
@@ -79,9 +111,14 @@ fn operation_costs(
 ) -> BTreeMap<(OperationId, u32), f64> {
     let mut all = BTreeMap::new();
     for (index, operation) in scop.operations.iter().enumerate() {
-        let is_short = matches!(operation.class, OperationClass::Simple | OperationClass::Multiply);
+        let is_short = matches!(
+            operation.class,
+            OperationClass::Simple | OperationClass::Multiply
+        );
         if operation.widens && is_short && operation.exceptions != FloatExceptions::QuietOnNan {
-            let cost = |lanes| f64::from(host.operation_cost(function, ValueId(operation.template.0), lanes));
+            let cost = |lanes| {
+                f64::from(host.operation_cost(function, ValueId(operation.template.0), lanes))
+            };
             let counts = lane_counts(operation.ty.bytes(), vector_bytes);
             all.extend(counts.map(|lanes| ((OperationId(index), lanes), cost(lanes))));
         }

@@ -25,10 +25,17 @@ static COMMAND_LINE: Mutex<Vec<OsString>> = Mutex::new(Vec::new());
 
 /// One occurrence on the command line.
 pub fn set(name: &str, value: &str) -> Result<(), String> {
-    let argument = if value.is_empty() { format!("-{name}") } else { format!("-{name}={value}") };
+    let argument = if value.is_empty() {
+        format!("-{name}")
+    } else {
+        format!("-{name}={value}")
+    };
     let argument = OsString::from(argument);
     parse(std::slice::from_ref(&argument))?;
-    COMMAND_LINE.lock().expect("nothing panics under this lock").push(argument);
+    COMMAND_LINE
+        .lock()
+        .expect("nothing panics under this lock")
+        .push(argument);
     Ok(())
 }
 
@@ -37,7 +44,10 @@ pub fn get(host: &Host) -> Option<&'static Options> {
     static PARSED: OnceCell<Result<Options, String>> = OnceCell::new();
     static REPORTED: AtomicBool = AtomicBool::new(false);
     let parsed = PARSED.get_or_init(|| {
-        let given = COMMAND_LINE.lock().expect("nothing panics under this lock").clone();
+        let given = COMMAND_LINE
+            .lock()
+            .expect("nothing panics under this lock")
+            .clone();
         parse(&[lory_options::inherited()?, given].concat()).map(Options)
     });
     if let Err(problem) = parsed
@@ -55,7 +65,8 @@ impl Options {
 
     /// The option that keeps Lory away from `function`, as a remark words it.
     pub fn exclusion(&self, function: &str) -> Option<&'static str> {
-        let is_among = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(function));
+        let is_among =
+            |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(function));
         if is_among(&self.ignored_functions) {
             Some("-lory-ignore-func, which matches its name")
         } else if !self.only_functions.is_empty() && !is_among(&self.only_functions) {
@@ -68,7 +79,10 @@ impl Options {
     pub fn analysis(&self) -> lory_analysis::Options {
         lory_analysis::Options {
             process_unprofitable: self.is_forced(),
-            isl_budget: self.analysis_budget.or(self.isl_budget).unwrap_or(crate::budget::MOST),
+            isl_budget: self
+                .analysis_budget
+                .or(self.isl_budget)
+                .unwrap_or(crate::budget::MOST),
             hoist_loads: self.hoist_loads,
             allow_non_affine: self.allow_non_affine,
             run_time_alias_checks: self.alias_checks,
@@ -80,7 +94,11 @@ impl Options {
     pub fn optimizer(&self) -> lory_optimizer::Options {
         // More than any band has dimensions.
         const FILLED_SIZES: usize = 16;
-        let filling = self.default_tile_size.into_iter().cycle().take(FILLED_SIZES);
+        let filling = self
+            .default_tile_size
+            .into_iter()
+            .cycle()
+            .take(FILLED_SIZES);
         lory_optimizer::Options {
             process_unprofitable: self.process_unprofitable,
             stress: self.stress,
@@ -101,9 +119,15 @@ impl Options {
     /// What may be added to an imported schedule.
     pub fn refinement(&self) -> lory_optimizer::Options {
         let all = self.optimizer();
-        let (tiling, vectorize) =
-            (all.tiling && self.optimize_imported, all.vectorize && self.optimize_imported);
-        lory_optimizer::Options { tiling, vectorize, ..all }
+        let (tiling, vectorize) = (
+            all.tiling && self.optimize_imported,
+            all.vectorize && self.optimize_imported,
+        );
+        lory_optimizer::Options {
+            tiling,
+            vectorize,
+            ..all
+        }
     }
 
     pub fn codegen(&self) -> lory_codegen::Options {

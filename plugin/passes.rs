@@ -29,7 +29,9 @@ fn wants_verdicts(host: &Host, options: &Options) -> bool {
 }
 
 pub fn treatment(host: &Host) -> Treatment {
-    let Some(options) = options::get(host).filter(|options| options.enabled) else { return Treatment::Skip };
+    let Some(options) = options::get(host).filter(|options| options.enabled) else {
+        return Treatment::Skip;
+    };
     let least_depth = if options.is_forced() { 1 } else { 2 };
     if host.has_attribute("optsize") || host.has_attribute("minsize") {
         Treatment::Skip
@@ -54,8 +56,15 @@ fn show(host: &Host, options: &Options) {
         options.print_deps.then(|| printed::<Deps>(host)),
         options.print_ast.then(|| printed::<Asts>(host)),
     ];
-    texts.into_iter().flatten().flatten().for_each(|text| eprint!("{text}"));
-    let details = [options.dot.then_some(Detail::Instructions), options.dot_only.then_some(Detail::Names)];
+    texts
+        .into_iter()
+        .flatten()
+        .flatten()
+        .for_each(|text| eprint!("{text}"));
+    let details = [
+        options.dot.then_some(Detail::Instructions),
+        options.dot_only.then_some(Detail::Names),
+    ];
     for detail in details.into_iter().flatten() {
         cached::<Detected>(host).inspect(|detected| dot::write(host, &detected.0, detail));
     }
@@ -65,7 +74,9 @@ fn show(host: &Host, options: &Options) {
 fn within_limit<'a>(host: &Host, asts: &'a Asts, options: &Options) -> Vec<Outcome<&'a Planned>> {
     let detection = asts.detection();
     let admits = |shape| {
-        options.region_limit.is_none_or(|limit| bisection::admits(host, &detection.function, shape, limit))
+        options
+            .region_limit
+            .is_none_or(|limit| bisection::admits(host, &detection.function, shape, limit))
     };
     let regions = detection.regions.iter().zip(&asts.regions);
     let each = regions.map(|(region, outcome)| match outcome {
@@ -90,13 +101,28 @@ impl Account {
         }
         let verdicts = remarks::verdicts(host, asts.detection(), outcomes);
         let reported = verdicts.iter().filter(|_| options.report.is_some());
-        let nests = reported.map(|verdict| report::describe(host, asts, verdict, options)).collect();
-        Account { remarks: remarks::with_notes(host, asts, outcomes, verdicts), nests }
+        let nests = reported
+            .map(|verdict| report::describe(host, asts, verdict, options))
+            .collect();
+        Account {
+            remarks: remarks::with_notes(host, asts, outcomes, verdicts),
+            nests,
+        }
     }
 
     fn publish(self, host: &Host, function: &llvm::Function, options: &Options) {
-        options.report.as_ref().inspect(|path| report::append(host, path, &self.nests));
-        for Verdict { at, kind, name, message, .. } in self.remarks {
+        options
+            .report
+            .as_ref()
+            .inspect(|path| report::append(host, path, &self.nests));
+        for Verdict {
+            at,
+            kind,
+            name,
+            message,
+            ..
+        } in self.remarks
+        {
             host.remark(function, at, kind, name, &message);
         }
     }
@@ -110,14 +136,21 @@ fn explain_kept(
     obstacle: Obstacle,
     options: &Options,
 ) {
-    let outcomes: Vec<_> = outcomes.into_iter().map(|outcome| outcome.and(Err(obstacle.clone()))).collect();
+    let outcomes: Vec<_> = outcomes
+        .into_iter()
+        .map(|outcome| outcome.and(Err(obstacle.clone())))
+        .collect();
     Account::new(host, asts, &outcomes, options).publish(host, &asts.detection().function, options);
 }
 
 /// For `Treatment::Explain`.
 pub fn explain(host: &Host) -> Option<()> {
     let (options, asts) = (options::get(host)?, cached::<Asts>(host)?);
-    let outcomes = asts.regions.iter().map(|outcome| outcome.as_ref().map_err(Obstacle::clone)).collect();
+    let outcomes = asts
+        .regions
+        .iter()
+        .map(|outcome| outcome.as_ref().map_err(Obstacle::clone))
+        .collect();
     explain_kept(host, &asts, outcomes, Reason::SingleLoop.into(), options);
     Some(())
 }
@@ -129,13 +162,16 @@ pub fn generate_code(host: &Host) -> Option<()> {
     let asts = cached::<Asts>(host)?;
     let (detection, outcomes) = (asts.detection(), within_limit(host, &asts, options));
     if outcomes.iter().all(Result::is_err)
-        || outcomes.iter().any(|outcome| matches!(outcome, Err(Obstacle::BadFile)))
+        || outcomes
+            .iter()
+            .any(|outcome| matches!(outcome, Err(Obstacle::BadFile)))
     {
         explain_kept(host, &asts, outcomes, Obstacle::BadFile, options);
         return None;
     }
     let regions = detection.regions.iter().zip(&outcomes);
-    let planned = regions.filter_map(|(region, outcome)| Some((&region.shape, *outcome.as_ref().ok()?)));
+    let planned =
+        regions.filter_map(|(region, outcome)| Some((&region.shape, *outcome.as_ref().ok()?)));
     let sites: Vec<Site> = planned
         .map(|(shape, planned)| Site {
             scop: &planned.model.scop,
@@ -148,15 +184,18 @@ pub fn generate_code(host: &Host) -> Option<()> {
         })
         .collect();
     let account = Account::new(host, &asts, &outcomes, options);
-    match timed("Lory emission", || emit(host, &detection.function, &sites, options)) {
+    match timed("Lory emission", || {
+        emit(host, &detection.function, &sites, options)
+    }) {
         Emission::Done => account.publish(host, &detection.function, options),
         Emission::Withdrawn(why) => {
             explain_kept(host, &asts, outcomes, Reason::Internal(why).into(), options)
         }
         // A function that is half rewired must not become a program.
-        Emission::Broken(why) => {
-            host.error(&format!("lory: cannot finish '{}', since it {why}", host.name()))
-        }
+        Emission::Broken(why) => host.error(&format!(
+            "lory: cannot finish '{}', since it {why}",
+            host.name()
+        )),
     }
     Some(())
 }
@@ -172,13 +211,18 @@ fn emit(host: &Host, function: &llvm::Function, sites: &[Site], options: &Option
     let ending = host.edit(function, options.verify, |ir| {
         let build = || lory_codegen::emit(ir, function, sites, target, &codegen, DONE_PROPERTY);
         let (ending, result) = match failure::catch_and_warn(host, build) {
-            Ok(new) => {
-                (Ending::Broken, failure::catch(|| new.attach(ir, function, sites, &codegen, DONE_PROPERTY)))
-            }
+            Ok(new) => (
+                Ending::Broken,
+                failure::catch(|| new.attach(ir, function, sites, &codegen, DONE_PROPERTY)),
+            ),
             Err(message) => (Ending::Withdrawn, Err(message)),
         };
         panic = result.err();
-        if panic.is_some() { ending } else { Ending::Complete }
+        if panic.is_some() {
+            ending
+        } else {
+            Ending::Complete
+        }
     });
     let why = panic.unwrap_or("is not valid IR".into());
     match ending {

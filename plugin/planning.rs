@@ -36,49 +36,93 @@ pub fn plan(
         return Err(Obstacle::CannotOutline);
     }
     let scop = &*model.scop;
-    let [search, refinement] = [search, options.refinement()].map(|asked| lory_optimizer::Options {
-        parallel: asked.parallel && target.has_threads,
-        parallel_force: asked.parallel_force && target.has_threads,
-        ..asked
-    });
+    let [search, refinement] =
+        [search, options.refinement()].map(|asked| lory_optimizer::Options {
+            parallel: asked.parallel && target.has_threads,
+            parallel_force: asked.parallel_force && target.has_threads,
+            ..asked
+        });
 
     if let Some((path, order)) = &model.imported {
-        phase("Lory import", host, scop, options.budget(scop, None), || {
-            judge(host, scop, dependences, path, order)
-        })?;
+        phase(
+            "Lory import",
+            host,
+            scop,
+            options.budget(scop, None),
+            || judge(host, scop, dependences, path, order),
+        )?;
     }
-    let plan =
-        phase("Lory scheduling", host, scop, options.budget(scop, options.schedule_budget), || match &model
-            .imported
-        {
-            Some((_, order)) => {
-                Ok(lory_optimizer::refine(scop, dependences, order.tree(), machine, &refinement)?)
-            }
-            None => {
-                lory_optimizer::optimize(scop, dependences, machine, &search)?.map_err(Obstacle::Declined)
-            }
-        })?;
-    let plan = phase("Lory checking", host, scop, options.budget(scop, None), || {
-        checker::check(scop, dependences, plan).map_err(|violation| match violation {
-            Violation::Isl(error) => error.into(),
-            other => Reason::Internal(format!("the checker refused the new order: {other}")).into(),
-        })
-    })?;
+    let plan = phase(
+        "Lory scheduling",
+        host,
+        scop,
+        options.budget(scop, options.schedule_budget),
+        || match &model.imported {
+            Some((_, order)) => Ok(lory_optimizer::refine(
+                scop,
+                dependences,
+                order.tree(),
+                machine,
+                &refinement,
+            )?),
+            None => lory_optimizer::optimize(scop, dependences, machine, &search)?
+                .map_err(Obstacle::Declined),
+        },
+    )?;
+    let plan = phase(
+        "Lory checking",
+        host,
+        scop,
+        options.budget(scop, None),
+        || {
+            checker::check(scop, dependences, plan).map_err(|violation| match violation {
+                Violation::Isl(error) => error.into(),
+                other => {
+                    Reason::Internal(format!("the checker refused the new order: {other}")).into()
+                }
+            })
+        },
+    )?;
     let ast = phase("Lory AST", host, scop, options.budget(scop, None), || {
-        Ok(lory_codegen::build_ast(scop, dependences, &plan, target, &options.codegen())?)
+        Ok(lory_codegen::build_ast(
+            scop,
+            dependences,
+            &plan,
+            target,
+            &options.codegen(),
+        )?)
     })?;
     if !target.has_heap && ast.needs_heap() {
         return Err(Obstacle::NeedsHeap);
     }
-    let lowered = phase("Lory lowering", host, scop, options.budget(scop, None), || {
-        Ok(lory_codegen::lower(scop, &ast, target)?)
-    })?;
-    Ok(Planned { model: model.clone(), plan, ast, lowered })
+    let lowered = phase(
+        "Lory lowering",
+        host,
+        scop,
+        options.budget(scop, None),
+        || Ok(lory_codegen::lower(scop, &ast, target)?),
+    )?;
+    Ok(Planned {
+        model: model.clone(),
+        plan,
+        ast,
+        lowered,
+    })
 }
 
 /// Refuses an imported order that breaks a dependence, and warns of one that reads a new array too early.
-fn judge(host: &Host, scop: &Scop, dependences: &Dependences, path: &Path, order: &Order) -> Outcome<()> {
-    match checker::check(scop, dependences, lory_optimizer::plan_as_given(scop, order.tree())) {
+fn judge(
+    host: &Host,
+    scop: &Scop,
+    dependences: &Dependences,
+    path: &Path,
+    order: &Order,
+) -> Outcome<()> {
+    match checker::check(
+        scop,
+        dependences,
+        lory_optimizer::plan_as_given(scop, order.tree()),
+    ) {
         Err(Violation::Isl(error)) => return Err(error.into()),
         Err(violation) => {
             return Err(exchange::refuse(
@@ -89,6 +133,8 @@ fn judge(host: &Host, scop: &Scop, dependences: &Dependences, path: &Path, order
         }
         Ok(_) => {}
     }
-    order.unwritten_read(scop)?.inspect(|read| host.warn(&format!("lory: {}: {read}", path.display())));
+    order
+        .unwritten_read(scop)?
+        .inspect(|read| host.warn(&format!("lory: {}: {read}", path.display())));
     Ok(())
 }

@@ -32,7 +32,9 @@ impl Obstacle {
             ),
             Obstacle::PastLimit => "it lies past -lory-region-limit".into(),
             Obstacle::BadFile => "its JSCoP file was refused".into(),
-            Obstacle::Declined(Decline::TooSmall) => "it is too small to repay a run-time check".into(),
+            Obstacle::Declined(Decline::TooSmall) => {
+                "it is too small to repay a run-time check".into()
+            }
             Obstacle::NeedsHeap => "it would need malloc, which this code may not call".into(),
             Obstacle::CannotOutline => {
                 "the new loops would be a function, which this target cannot call".into()
@@ -54,7 +56,11 @@ impl Obstacle {
             Obstacle::NeedsHeap => (RemarkKind::Missed, "NeedsHeap"),
             Obstacle::CannotOutline => (RemarkKind::Missed, "UnsupportedTarget"),
         };
-        let blocker = if let Obstacle::Rejected(rejection) = self { rejection.at } else { None };
+        let blocker = if let Obstacle::Rejected(rejection) = self {
+            rejection.at
+        } else {
+            None
+        };
         Verdict {
             at,
             kind,
@@ -91,15 +97,30 @@ fn assumed(planned: &Planned) -> Option<String> {
 }
 
 /// `outcomes` has an entry for each region.
-pub fn verdicts(host: &Host, detection: &Detection, outcomes: &[Outcome<&Planned>]) -> Vec<Verdict> {
+pub fn verdicts(
+    host: &Host,
+    detection: &Detection,
+    outcomes: &[Outcome<&Planned>],
+) -> Vec<Verdict> {
     let function = &*detection.function;
     let mut verdicts = Vec::new();
     for (region, outcome) in detection.regions.iter().zip(outcomes) {
         verdicts.extend(region.shape.nests.iter().map(|&at| match outcome {
             Ok(planned) => {
-                let message =
-                    achieved(planned, region.shape.loop_id(at).expect("a nest is one of the loops"));
-                Verdict { at, kind: RemarkKind::Passed, name: "Optimized", message, blocker: None }
+                let message = achieved(
+                    planned,
+                    region
+                        .shape
+                        .loop_id(at)
+                        .expect("a nest is one of the loops"),
+                );
+                Verdict {
+                    at,
+                    kind: RemarkKind::Passed,
+                    name: "Optimized",
+                    message,
+                    blocker: None,
+                }
             }
             Err(obstacle) => obstacle.verdict(host, function, at),
         }));
@@ -107,25 +128,36 @@ pub fn verdicts(host: &Host, detection: &Detection, outcomes: &[Outcome<&Planned
     // The outermost loop speaks for a rejected nest. Only the regions within it are news.
     let is_outermost = |verdict: &Verdict| function[verdict.at].parent.is_none();
     verdicts.extend(
-        detection
-            .rejections
-            .iter()
-            .map(|(at, rejection)| Obstacle::Rejected(rejection.clone()).verdict(host, function, *at)),
+        detection.rejections.iter().map(|(at, rejection)| {
+            Obstacle::Rejected(rejection.clone()).verdict(host, function, *at)
+        }),
     );
     verdicts.retain(|verdict| {
         is_outermost(verdict)
             || verdict.kind == RemarkKind::Passed
             || verdict.kind != RemarkKind::Analysis
-                && detection.regions.iter().any(|region| region.shape.nests.contains(&verdict.at))
+                && detection
+                    .regions
+                    .iter()
+                    .any(|region| region.shape.nests.contains(&verdict.at))
     });
     // Unswitching leaves several copies of one source nest, and the best outcome is the one that counts.
     let ranked = verdicts.into_iter().sorted_by_key(|verdict| {
-        (verdict.kind != RemarkKind::Passed, std::cmp::Reverse(function.nest_depth(verdict.at)))
+        (
+            verdict.kind != RemarkKind::Passed,
+            std::cmp::Reverse(function.nest_depth(verdict.at)),
+        )
     });
-    ranked.unique_by(|verdict| place(host, function, verdict)).collect()
+    ranked
+        .unique_by(|verdict| place(host, function, verdict))
+        .collect()
 }
 
-fn place(host: &Host, function: &Function, verdict: &Verdict) -> Result<llvm::Location, NaturalLoopId> {
+fn place(
+    host: &Host,
+    function: &Function,
+    verdict: &Verdict,
+) -> Result<llvm::Location, NaturalLoopId> {
     host.loop_location(function, verdict.at).ok_or(verdict.at)
 }
 
@@ -136,15 +168,27 @@ pub fn with_notes(
     outcomes: &[Outcome<&Planned>],
     mut verdicts: Vec<Verdict>,
 ) -> Vec<Verdict> {
-    let Detection { function, regions, .. } = asts.detection();
+    let Detection {
+        function, regions, ..
+    } = asts.detection();
     for (region, outcome, missed) in itertools::izip!(regions, outcomes, &asts.deps.scops.notes) {
-        let note =
-            |kind, name, message| Verdict { at: region.shape.nests[0], kind, name, message, blocker: None };
+        let note = |kind, name, message| Verdict {
+            at: region.shape.nests[0],
+            kind,
+            name,
+            message,
+            blocker: None,
+        };
         verdicts.extend(
-            missed.iter().map(|Note { name, message }| note(RemarkKind::Missed, name, message.clone())),
+            missed
+                .iter()
+                .map(|Note { name, message }| note(RemarkKind::Missed, name, message.clone())),
         );
         let check = outcome.as_ref().ok().copied().and_then(assumed);
         verdicts.extend(check.map(|message| note(RemarkKind::Analysis, "RunTimeCheck", message)));
     }
-    verdicts.into_iter().sorted_by_key(|verdict| place(host, function, verdict)).collect()
+    verdicts
+        .into_iter()
+        .sorted_by_key(|verdict| place(host, function, verdict))
+        .collect()
 }

@@ -78,7 +78,11 @@ pub fn phase<T>(
     ctx.set_budget(budget);
     let outcome = timed(name, || failure::catch_and_warn(host, work)).map_err(Reason::Internal)?;
     let spent = ctx.operations();
-    log::debug!("{} {}: {name} took {spent} isl operations of {budget}", scop.function, scop.name);
+    log::debug!(
+        "{} {}: {name} took {spent} isl operations of {budget}",
+        scop.function,
+        scop.name
+    );
     outcome
 }
 
@@ -90,12 +94,15 @@ impl Detected {
         outcomes: &[Outcome<T>],
         print: impl Fn(&T) -> String,
     ) -> String {
-        let Detection { function, regions, .. } = &self.0;
+        let Detection {
+            function, regions, ..
+        } = &self.0;
         let mut text = String::new();
         for (region, outcome) in regions.iter().zip(outcomes) {
-            let body = outcome
-                .as_ref()
-                .map_or_else(|obstacle| format!("  none: {}\n", obstacle.explain(host, function)), &print);
+            let body = outcome.as_ref().map_or_else(
+                |obstacle| format!("  none: {}\n", obstacle.explain(host, function)),
+                &print,
+            );
             let _ = write!(
                 text,
                 "{title} of region {} in '{}':\n{body}",
@@ -113,9 +120,17 @@ impl Stage for Detected {
     fn compute(host: &Host, options: &Options) -> Option<Self> {
         if let Some(option) = options.exclusion(&host.name()) {
             let function = Rc::new(host.read());
-            let nests = function.loop_ids().filter(|&id| function[id].parent.is_none());
-            let rejections = nests.map(|id| (id, Reason::FunctionAttribute(option).into())).collect();
-            return Some(Detected(Detection { function, regions: Vec::new(), rejections }));
+            let nests = function
+                .loop_ids()
+                .filter(|&id| function[id].parent.is_none());
+            let rejections = nests
+                .map(|id| (id, Reason::FunctionAttribute(option).into()))
+                .collect();
+            return Some(Detected(Detection {
+                function,
+                regions: Vec::new(),
+                rejections,
+            }));
         }
         Some(Detected(timed("Lory detection", || {
             lory_analysis::detect(host, &options.analysis(), options.allow_sanitized)
@@ -123,8 +138,14 @@ impl Stage for Detected {
     }
 
     fn print(&self, host: &Host, _: &Options) -> String {
-        let Detection { function, regions, rejections } = &self.0;
-        let regions = regions.iter().map(|region| format!("  Region {}\n", region.shape.name(function)));
+        let Detection {
+            function,
+            regions,
+            rejections,
+        } = &self.0;
+        let regions = regions
+            .iter()
+            .map(|region| format!("  Region {}\n", region.shape.name(function)));
         let rejections = rejections.iter().map(|(id, why)| {
             format!(
                 "  Rejected {} [{}]: {}\n",
@@ -142,10 +163,15 @@ impl Stage for Detected {
 
 impl Scops {
     fn of(host: &Host, detected: Rc<Detected>, options: &Options) -> Scops {
-        let built =
-            timed("Lory models", || lory_analysis::build_scops(host, &detected.0, &options.analysis()));
+        let built = timed("Lory models", || {
+            lory_analysis::build_scops(host, &detected.0, &options.analysis())
+        });
         let (models, notes) = steering::steer(host, &detected.0, built, options);
-        Scops { detected, models, notes }
+        Scops {
+            detected,
+            models,
+            notes,
+        }
     }
 }
 
@@ -157,7 +183,8 @@ impl Stage for Scops {
     }
 
     fn print(&self, host: &Host, _: &Options) -> String {
-        self.detected.print_each("Model", host, &self.models, |model| model.scop.to_string())
+        self.detected
+            .print_each("Model", host, &self.models, |model| model.scop.to_string())
     }
 }
 
@@ -165,14 +192,24 @@ impl Deps {
     fn of(host: &Host, scops: Rc<Scops>, options: &Options) -> Deps {
         let compute = |model: &Outcome<Model>| {
             let model @ Model { scop, imported, .. } = model.as_ref().map_err(Clone::clone)?;
-            phase("Lory dependences", host, scop, options.budget(scop, options.dependences_budget), || {
-                let found = imported
-                    .as_ref()
-                    .map_or_else(|| dependences::compute(scop), |(_, order)| order.dependences(scop));
-                Ok((model.clone(), found?))
-            })
+            phase(
+                "Lory dependences",
+                host,
+                scop,
+                options.budget(scop, options.dependences_budget),
+                || {
+                    let found = imported.as_ref().map_or_else(
+                        || dependences::compute(scop),
+                        |(_, order)| order.dependences(scop),
+                    );
+                    Ok((model.clone(), found?))
+                },
+            )
         };
-        Deps { regions: scops.models.iter().map(compute).collect(), scops }
+        Deps {
+            regions: scops.models.iter().map(compute).collect(),
+            scops,
+        }
     }
 }
 
@@ -186,7 +223,9 @@ impl Stage for Deps {
     fn print(&self, host: &Host, _: &Options) -> String {
         self.scops
             .detected
-            .print_each("Dependences", host, &self.regions, |(_, dependences)| dependences.to_string())
+            .print_each("Dependences", host, &self.regions, |(_, dependences)| {
+                dependences.to_string()
+            })
     }
 }
 
@@ -195,12 +234,32 @@ impl Asts {
         let (detection, target) = (&deps.scops.detected.0, codegen_target(host));
         let each = |(region, outcome, rivals): (&Region, &Outcome<(Model, Dependences)>, usize)| {
             let (model, dependences) = outcome.as_ref().map_err(Clone::clone)?;
-            let machine = machine::describe(host, &detection.function, &region.shape, &model.scop, options);
-            let machine = Machine { has_heap: target.has_heap, ..machine };
-            plan(host, model, dependences, &machine, target, options.search(model, rivals), options)
+            let machine = machine::describe(
+                host,
+                &detection.function,
+                &region.shape,
+                &model.scop,
+                options,
+            );
+            let machine = Machine {
+                has_heap: target.has_heap,
+                ..machine
+            };
+            plan(
+                host,
+                model,
+                dependences,
+                &machine,
+                target,
+                options.search(model, rivals),
+                options,
+            )
         };
         let regions = itertools::izip!(&detection.regions, &deps.regions, detection.rivals());
-        Asts { regions: regions.map(each).collect(), deps }
+        Asts {
+            regions: regions.map(each).collect(),
+            deps,
+        }
     }
 
     pub fn detection(&self) -> &Detection {
@@ -210,7 +269,9 @@ impl Asts {
     /// Nothing if no region is too large, or none of those has a part to try.
     fn split(&self, host: &Host, options: &Options) -> Option<Detection> {
         let size_obstacle = |outcome: &Outcome<Planned>| match outcome {
-            Err(Obstacle::Rejected(rejection)) if rejection.reason.is_about_size() => Some(rejection.clone()),
+            Err(Obstacle::Rejected(rejection)) if rejection.reason.is_about_size() => {
+                Some(rejection.clone())
+            }
             _ => None,
         };
         let obstacles: Vec<_> = self.regions.iter().map(size_obstacle).collect();
@@ -218,7 +279,10 @@ impl Asts {
         if options.import || options.export || obstacles.iter().all(Option::is_none) {
             return None;
         }
-        timed("Lory detection", || self.detection().split(host, &obstacles, &options.analysis()))
+        timed("Lory detection", || {
+            self.detection()
+                .split(host, &obstacles, &options.analysis())
+        })
     }
 }
 
@@ -230,16 +294,27 @@ impl Stage for Asts {
         const MAX_SPLITS: usize = 3;
         let mut asts = Asts::of(host, cached(host)?, options);
         for _ in 0..MAX_SPLITS {
-            let Some(detection) = asts.split(host, options) else { break };
+            let Some(detection) = asts.split(host, options) else {
+                break;
+            };
             let scops = Scops::of(host, Rc::new(Detected(detection)), options);
-            asts = Asts::of(host, Rc::new(Deps::of(host, Rc::new(scops), options)), options);
+            asts = Asts::of(
+                host,
+                Rc::new(Deps::of(host, Rc::new(scops), options)),
+                options,
+            );
         }
         Some(asts)
     }
 
     fn print(&self, host: &Host, options: &Options) -> String {
-        self.deps.scops.detected.print_each("AST", host, &self.regions, |planned| {
-            planned.ast.to_c(&planned.model.scop, options.print_accesses)
-        })
+        self.deps
+            .scops
+            .detected
+            .print_each("AST", host, &self.regions, |planned| {
+                planned
+                    .ast
+                    .to_c(&planned.model.scop, options.print_accesses)
+            })
     }
 }

@@ -43,12 +43,28 @@ pub fn steer(
     scops: Vec<Result<Scop, Rejection>>,
     options: &Options,
 ) -> (Vec<Outcome<Model>>, Vec<Vec<Note>>) {
-    let mut sources = options.import.then(|| exchange::sources(detection, options)).into_iter().flatten();
+    let mut sources = options
+        .import
+        .then(|| exchange::sources(detection, options))
+        .into_iter()
+        .flatten();
     let each = |(region, scop): (&Region, Result<Scop, Rejection>)| {
-        let (source, mut steering) =
-            (sources.next(), Steering { host, options, changes: Vec::new(), notes: Vec::new() });
-        let model = scop.map_err(Obstacle::Rejected).and_then(|scop| steering.model(scop, source));
-        (model.and_then(|model| steering.export(model, &detection.function, &region.shape)), steering.notes)
+        let (source, mut steering) = (
+            sources.next(),
+            Steering {
+                host,
+                options,
+                changes: Vec::new(),
+                notes: Vec::new(),
+            },
+        );
+        let model = scop
+            .map_err(Obstacle::Rejected)
+            .and_then(|scop| steering.model(scop, source));
+        (
+            model.and_then(|model| steering.export(model, &detection.function, &region.shape)),
+            steering.notes,
+        )
     };
     detection.regions.iter().zip(scops).map(each).unzip()
 }
@@ -60,23 +76,35 @@ impl Steering<'_> {
             plain = self.eliminate_dead(&plain)?.unwrap_or(plain);
         }
         // The rewrites save storage, which is the opposite of expansion.
-        let expanded = if self.options.expand { self.expand(&plain)? } else { None };
+        let expanded = if self.options.expand {
+            self.expand(&plain)?
+        } else {
+            None
+        };
         let (mut scop, rewrites) = match &expanded {
             Some(expanded) => (expanded.clone(), Vec::new()),
-            None => self.phase("Lory rewriting", &plain, || match lory_optimizer::rewrite(&plain) {
-                // They only add to the legal orders.
-                Err(isl::Error::Budget) => Ok((plain.clone(), Vec::new())),
-                other => Ok(other?),
+            None => self.phase("Lory rewriting", &plain, || {
+                match lory_optimizer::rewrite(&plain) {
+                    // They only add to the legal orders.
+                    Err(isl::Error::Budget) => Ok((plain.clone(), Vec::new())),
+                    other => Ok(other?),
+                }
             })?,
         };
         let plain = expanded.unwrap_or(plain);
         let mut imported = None;
         if let Some(path) = source {
-            match self.phase("Lory import", &scop, || exchange::import(self.host, &scop, &plain, &path))? {
-                Some(Imported { scop: changed, order }) => (scop, imported) = (changed, Some((path, order))),
-                None => {
-                    self.note("NoJScopFile", format!("nothing imported: there is no file {}", path.display()))
-                }
+            match self.phase("Lory import", &scop, || {
+                exchange::import(self.host, &scop, &plain, &path)
+            })? {
+                Some(Imported {
+                    scop: changed,
+                    order,
+                }) => (scop, imported) = (changed, Some((path, order))),
+                None => self.note(
+                    "NoJScopFile",
+                    format!("nothing imported: there is no file {}", path.display()),
+                ),
             }
         }
         match lory_scop::verify(&scop).into_iter().next() {
@@ -118,32 +146,65 @@ impl Steering<'_> {
     }
 
     fn eliminate_dead(&mut self, scop: &Scop) -> Outcome<Option<Scop>> {
-        let names = ["Lory dead iterations", "NotEliminated", "dead iterations not removed"];
-        let found = self.attempt(names, scop, || lory_optimizer::eliminate_dead_iterations(scop))?;
-        let Some(Elimination { scop, shrunk }) = found.flatten() else { return Ok(None) };
-        self.changes.push(format!("dead iterations of {} removed", shrunk.join(" and ")));
+        let names = [
+            "Lory dead iterations",
+            "NotEliminated",
+            "dead iterations not removed",
+        ];
+        let found = self.attempt(names, scop, || {
+            lory_optimizer::eliminate_dead_iterations(scop)
+        })?;
+        let Some(Elimination { scop, shrunk }) = found.flatten() else {
+            return Ok(None);
+        };
+        self.changes.push(format!(
+            "dead iterations of {} removed",
+            shrunk.join(" and ")
+        ));
         Ok(Some(scop))
     }
 
     fn expand(&mut self, scop: &Scop) -> Outcome<Option<Scop>> {
-        let (names, limit) =
-            (["Lory expansion", "NotExpanded", "not expanded"], self.options.expansion_bytes);
+        let (names, limit) = (
+            ["Lory expansion", "NotExpanded", "not expanded"],
+            self.options.expansion_bytes,
+        );
         let found = self.attempt(names, scop, || lory_optimizer::expand(scop, limit))?;
-        let Some(Expansion { scop, expanded, kept }) = found else { return Ok(None) };
+        let Some(Expansion {
+            scop,
+            expanded,
+            kept,
+        }) = found
+        else {
+            return Ok(None);
+        };
         for (array, hindrance) in kept {
-            self.note("NotExpanded", format!("{array} not expanded: {}", hindrance.describe()));
+            self.note(
+                "NotExpanded",
+                format!("{array} not expanded: {}", hindrance.describe()),
+            );
         }
         if expanded.is_empty() {
             return Ok(None);
         }
-        self.changes.push(format!("{} expanded", expanded.join(" and ")));
+        self.changes
+            .push(format!("{} expanded", expanded.join(" and ")));
         Ok(Some(scop))
     }
 
     fn export(&self, model: Model, function: &Function, shape: &Shape) -> Outcome<Model> {
         if self.options.export {
             let (scop, order) = (&model.scop, model.imported.as_ref().map(|(_, order)| order));
-            let write = || Ok(exchange::export(self.host, function, shape, scop, order, self.options)?);
+            let write = || {
+                Ok(exchange::export(
+                    self.host,
+                    function,
+                    shape,
+                    scop,
+                    order,
+                    self.options,
+                )?)
+            };
             self.phase("Lory export", scop, write)?;
         }
         Ok(model)

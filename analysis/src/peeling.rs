@@ -15,8 +15,9 @@ const MAX_INSTRUCTIONS: usize = 400;
 pub fn peel_exits(host: &Host) -> (Function, bool) {
     let (mut function, mut peeled) = (host.read(), 0);
     while peeled < MAX_PEELED
-        && let Some((from, side)) =
-            function.loop_ids().find_map(|id| last_iteration_exit(host, &function, id))
+        && let Some((from, side)) = function
+            .loop_ids()
+            .find_map(|id| last_iteration_exit(host, &function, id))
     {
         host.peel_last_iteration(function, from, side);
         (function, peeled) = (host.read(), peeled + 1);
@@ -25,30 +26,58 @@ pub fn peel_exits(host: &Host) -> (Function, bool) {
 }
 
 /// The edge that only the last iteration of a nest takes, if an exit on data lies behind it.
-fn last_iteration_exit(host: &Host, function: &Function, id: NaturalLoopId) -> Option<(BlockId, BlockId)> {
+fn last_iteration_exit(
+    host: &Host,
+    function: &Function,
+    id: NaturalLoopId,
+) -> Option<(BlockId, BlockId)> {
     let (own, latch) = (&function[id], function.latches(id).exactly_one().ok()?);
     let is_branch = |block: BlockId| function[function.terminator(block)].opcode == Opcode::Branch;
-    let leaves =
-        |block: BlockId| function[block].successors.iter().any(|&to| !function.loop_contains(id, to));
-    let size: usize = own.blocks.iter().map(|&block| function[block].instructions.len()).sum();
-    let is_entered_plainly = function[own.header].predecessors.iter().all(|&from| is_branch(from));
-    if own.children.is_empty() || size > MAX_INSTRUCTIONS || has_hint(function, id) || !is_entered_plainly {
+    let leaves = |block: BlockId| {
+        function[block]
+            .successors
+            .iter()
+            .any(|&to| !function.loop_contains(id, to))
+    };
+    let size: usize = own
+        .blocks
+        .iter()
+        .map(|&block| function[block].instructions.len())
+        .sum();
+    let is_entered_plainly = function[own.header]
+        .predecessors
+        .iter()
+        .all(|&from| is_branch(from));
+    if own.children.is_empty()
+        || size > MAX_INSTRUCTIONS
+        || has_hint(function, id)
+        || !is_entered_plainly
+    {
         return None;
     }
     let tests_data = |block: BlockId| {
         let test = function[function.terminator(block)].operands.first();
         is_branch(block) && test.is_some_and(|&test| data_behind(function, test) != test)
     };
-    let exit =
-        own.blocks.iter().copied().find(|&block| block != latch && leaves(block) && tests_data(block))?;
+    let exit = own
+        .blocks
+        .iter()
+        .copied()
+        .find(|&block| block != latch && leaves(block) && tests_data(block))?;
     let above = std::iter::successors(Some(exit), |&block| function[block].dominator);
-    let (side, from) = above.tuple_windows().find(|&(_, from)| function.dominates(from, latch))?;
+    let (side, from) = above
+        .tuple_windows()
+        .find(|&(_, from)| function.dominates(from, latch))?;
     let is_copied = |block: &&BlockId| !function.dominates(side, **block);
     (function[from].innermost_loop == Some(id)
         && function[side].predecessors == [from]
         && !function.dominates(side, latch)
         && !leaves(from)
-        && own.blocks.iter().filter(is_copied).all(|&block| screen_block(function, block).is_ok())
+        && own
+            .blocks
+            .iter()
+            .filter(is_copied)
+            .all(|&block| screen_block(function, block).is_ok())
         && host.is_last_iteration(function, from, side))
     .then_some((from, side))
 }

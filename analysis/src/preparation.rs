@@ -19,16 +19,25 @@ pub fn prepare(host: &Host) -> bool {
 pub fn demote_phis(host: &Host) -> bool {
     let function = host.read();
     // The store for an edge goes before its terminator, where an invoke's result does not exist yet.
-    let can_go = |&phi: &ValueId| function[phi].incoming().all(|(from, _)| ends_in_branch(&function, from));
+    let can_go = |&phi: &ValueId| {
+        function[phi]
+            .incoming()
+            .all(|(from, _)| ends_in_branch(&function, from))
+    };
     let phis = (0..function.blocks.len()).flat_map(|block| function.phis(BlockId(block)));
-    let demoted: BTreeSet<_> =
-        phis.filter(can_go).filter(|&phi| !host.is_induction(&function, phi)).collect();
+    let demoted: BTreeSet<_> = phis
+        .filter(can_go)
+        .filter(|&phi| !host.is_induction(&function, phi))
+        .collect();
     host.demote_phis(function, &demoted);
     !demoted.is_empty()
 }
 
 fn ends_in_branch(function: &Function, block: BlockId) -> bool {
-    matches!(function[function.terminator(block)].opcode, Opcode::Branch | Opcode::Switch(_))
+    matches!(
+        function[function.terminator(block)].opcode,
+        Opcode::Branch | Opcode::Switch(_)
+    )
 }
 
 fn give_loops_one_entry(ir: &Editor, function: &Function) -> bool {
@@ -38,7 +47,10 @@ fn give_loops_one_entry(ir: &Editor, function: &Function) -> bool {
         let outside = function.entries(id).collect_vec();
         if outside.len() > 1 && outside.iter().all(|&from| ends_in_branch(function, from)) {
             ir.split_edges(
-                &outside.iter().map(|&from| ir.source_block(from)).collect_vec(),
+                &outside
+                    .iter()
+                    .map(|&from| ir.source_block(from))
+                    .collect_vec(),
                 ir.source_block(header),
             );
             changed = true;
@@ -50,7 +62,10 @@ fn give_loops_one_entry(ir: &Editor, function: &Function) -> bool {
 /// Leaves the entry block with only its leading stack slots.
 fn separate_stack_slots(ir: &Editor, function: &Function) -> bool {
     let instructions = &function[BlockId(0)].instructions;
-    let slots = instructions.iter().take_while(|&&value| function[value].opcode == Opcode::Alloca).count();
+    let slots = instructions
+        .iter()
+        .take_while(|&&value| function[value].opcode == Opcode::Alloca)
+        .count();
     // A later slot would stop being static.
     let has_later_slot = instructions[slots..].iter().any(|&value| {
         function[value].opcode == Opcode::Alloca || function[value].callee() == "llvm.localescape"

@@ -60,11 +60,19 @@ pub struct Rejection {
 
 impl Reason {
     pub(crate) fn at(self, instruction: ValueId) -> Rejection {
-        Rejection { reason: self, at: Some(instruction), cause: None }
+        Rejection {
+            reason: self,
+            at: Some(instruction),
+            cause: None,
+        }
     }
 
     pub(crate) fn because(self, instruction: ValueId, cause: ValueId) -> Rejection {
-        Rejection { reason: self, at: Some(instruction), cause: Some(cause) }
+        Rejection {
+            reason: self,
+            at: Some(instruction),
+            cause: Some(cause),
+        }
     }
 
     /// Whether a part of the region might pass.
@@ -105,7 +113,11 @@ impl Reason {
 
 impl From<Reason> for Rejection {
     fn from(reason: Reason) -> Rejection {
-        Rejection { reason, at: None, cause: None }
+        Rejection {
+            reason,
+            at: None,
+            cause: None,
+        }
     }
 }
 
@@ -133,7 +145,9 @@ pub(crate) fn user_name(host: &Host, function: &Function, mut value: ValueId) ->
                 return Some(format!("'{}'", host.demangle(&call.callee)));
             }
             (None, opcode) => {
-                let named = host.source_name(function, value).map(|name| format!("'{name}'"));
+                let named = host
+                    .source_name(function, value)
+                    .map(|name| format!("'{name}'"));
                 return named.or(if let Opcode::Argument(index) = opcode {
                     Some(format!("argument {}", index + 1))
                 } else {
@@ -152,7 +166,9 @@ pub(crate) fn data_behind(function: &Function, value: ValueId) -> ValueId {
     while let Some(next) = pending.pop_front() {
         let info = &function[next];
         match (&info.opcode, info.ty) {
-            _ if info.block.is_none_or(|block| function[block].innermost_loop.is_none()) => {}
+            _ if info
+                .block
+                .is_none_or(|block| function[block].innermost_loop.is_none()) => {}
             (Opcode::Load { .. }, _) => return next,
             (Opcode::Call(_), _) if !info.flags.speculatable => return next,
             (_, ValueType::Int(1) | ValueType::Float(_)) if seen.insert(next) => {
@@ -169,8 +185,11 @@ impl Rejection {
     pub fn explain(&self, host: &Host, function: &Function) -> String {
         let location = self.at.and_then(|at| host.location(function, at));
         let file = location.as_ref().map_or("", |location| &location.file);
-        let place = location.as_ref().map_or(String::new(), |location| format!(" at line {}", location.line));
-        let name = |value: Option<ValueId>| value.and_then(|value| user_name(host, function, value));
+        let place = location.as_ref().map_or(String::new(), |location| {
+            format!(" at line {}", location.line)
+        });
+        let name =
+            |value: Option<ValueId>| value.and_then(|value| user_name(host, function, value));
         let subject = name(self.at).map_or(String::new(), |name| format!(" to {name}"));
         let cause = self.cause.map(|cause| data_behind(function, cause));
         let data = match (name(cause), cause.map(|cause| &function[cause].opcode)) {
@@ -182,7 +201,9 @@ impl Rejection {
         };
         let mends = Mends::for_file(file);
         match &self.reason {
-            Reason::SingleLoop => "a single loop has no other order, and is left to LLVM's vectorizer".into(),
+            Reason::SingleLoop => {
+                "a single loop has no other order, and is left to LLVM's vectorizer".into()
+            }
             Reason::FunctionAttribute(what) => format!("the function is compiled with {what}"),
             Reason::LoopHint => format!(
                 "the loop{place} has its own optimization hint; remove it to let Lory reorder the nest"
@@ -195,7 +216,9 @@ impl Rejection {
             Reason::IrreducibleControl => format!("a jump{place} enters a loop in its middle"),
             Reason::SeveralEntries => format!("the loop{place} is entered from several places"),
             Reason::SeveralExits => {
-                format!("the loop{place} is left towards several places, or never; give it one exit")
+                format!(
+                    "the loop{place} is left towards several places, or never; give it one exit"
+                )
             }
             Reason::UnsupportedInstruction => {
                 format!(
@@ -203,7 +226,9 @@ impl Rejection {
                     self.at.map_or("", |at| &function[at].mnemonic)
                 )
             }
-            Reason::VolatileOrAtomic => format!("the volatile or atomic access{place} must stay in order"),
+            Reason::VolatileOrAtomic => {
+                format!("the volatile or atomic access{place} must stay in order")
+            }
             Reason::UnknownCall => {
                 let mend = match self.at.map_or("", |at| function[at].callee()) {
                     callee if is_allocator(callee) => "allocate the memory before the nest",
@@ -258,18 +283,25 @@ impl Rejection {
                 )
             }
             Reason::Infeasible(what) => {
-                format!("it would need that {}, which never holds{place}", what.describe())
+                format!(
+                    "it would need that {}, which never holds{place}",
+                    what.describe()
+                )
             }
             Reason::TooLarge { what, limit } => format!("it has more than {limit} {what}"),
             Reason::BadContext(problem) => format!("-lory-context {problem}"),
-            Reason::Budget => "analysing it takes more than the budget that -lory-isl-budget sets".into(),
+            Reason::Budget => {
+                "analysing it takes more than the budget that -lory-isl-budget sets".into()
+            }
             Reason::Internal(message) => format!("internal error: {message}"),
         }
     }
 }
 
 fn is_allocator(symbol: &str) -> bool {
-    let is_cxx = ["_Znw", "_Zna", "_Zdl", "_Zda"].iter().any(|stem| symbol.starts_with(stem));
+    let is_cxx = ["_Znw", "_Zna", "_Zdl", "_Zda"]
+        .iter()
+        .any(|stem| symbol.starts_with(stem));
     let is_rust = symbol.contains("__rust_") && symbol.contains("alloc");
     is_cxx || is_rust || ["malloc", "calloc", "realloc", "aligned_alloc", "free"].contains(&symbol)
 }
@@ -282,7 +314,13 @@ struct Mends {
 
 impl Mends {
     fn for_file(file: &str) -> Mends {
-        match file.rsplit('.').next().unwrap_or_default().to_lowercase().as_str() {
+        match file
+            .rsplit('.')
+            .next()
+            .unwrap_or_default()
+            .to_lowercase()
+            .as_str()
+        {
             "rs" => Mends {
                 call: "mark the function #[inline], or move the call out of the nest",
                 alias: "pass the arrays as slices to a function of their own",

@@ -26,8 +26,15 @@ pub struct Bars {
 }
 
 pub fn svg(panels: &[Panel], caption: &str) -> String {
-    let rows = panels.iter().map(|panel| panel.bars.len()).max().unwrap_or(0);
-    let (width, height) = (PANEL_WIDTH * panels.len() as f64, TOP + ROW_HEIGHT * rows as f64 + 24.0);
+    let rows = panels
+        .iter()
+        .map(|panel| panel.bars.len())
+        .max()
+        .unwrap_or(0);
+    let (width, height) = (
+        PANEL_WIDTH * panels.len() as f64,
+        TOP + ROW_HEIGHT * rows as f64 + 24.0,
+    );
     let chart = html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height) font-family="sans-serif" font-size="11" {
             rect width="100%" height="100%" fill="white" {}
@@ -79,10 +86,26 @@ mod tests {
 
     #[test]
     fn gains_grow_to_the_right_and_losses_to_the_left() {
-        let bars = vec![Bars { name: "a<b".into(), polly: Some(0.5), lory: 4.0 }];
-        let chart = svg(&[Panel { title: "kernels".into(), bars }], "");
-        assert!(chart.contains(r#"<rect x="215" y="0" width="60""#), "{chart}");
-        assert!(chart.contains(r#"<rect x="185" y="6" width="30""#), "{chart}");
+        let bars = vec![Bars {
+            name: "a<b".into(),
+            polly: Some(0.5),
+            lory: 4.0,
+        }];
+        let chart = svg(
+            &[Panel {
+                title: "kernels".into(),
+                bars,
+            }],
+            "",
+        );
+        assert!(
+            chart.contains(r#"<rect x="215" y="0" width="60""#),
+            "{chart}"
+        );
+        assert!(
+            chart.contains(r#"<rect x="185" y="6" width="30""#),
+            "{chart}"
+        );
         assert!(chart.contains("a&lt;b"));
     }
 }

@@ -25,7 +25,10 @@ struct Cost {
 
 impl Cost {
     fn least(self, other: Self) -> Self {
-        Self { seconds: self.seconds.min(other.seconds), megabytes: self.megabytes.min(other.megabytes) }
+        Self {
+            seconds: self.seconds.min(other.seconds),
+            megabytes: self.megabytes.min(other.megabytes),
+        }
     }
 }
 
@@ -40,19 +43,39 @@ pub fn measure<'a>(bench: &Bench, programs: impl Iterator<Item = &'a Program>) -
 fn measure_program(bench: &Bench, program: &Program) -> Result<Row> {
     let scratch = tempfile::tempdir()?;
     let compile = |build: Build| -> Result<Cost> {
-        let build = Build { product: Product::Object, ..build };
-        let done = bench.toolchain.build(&program.path, &build, &scratch.path().join("program.o"))?;
-        Ok(Cost { seconds: done.cpu_time.as_secs_f64(), megabytes: done.peak_bytes as f64 / 1e6 })
+        let build = Build {
+            product: Product::Object,
+            ..build
+        };
+        let done =
+            bench
+                .toolchain
+                .build(&program.path, &build, &scratch.path().join("program.o"))?;
+        Ok(Cost {
+            seconds: done.cpu_time.as_secs_f64(),
+            megabytes: done.peak_bytes as f64 / 1e6,
+        })
     };
-    let (mut plain, mut lory) = (compile(Build::native(Optimizer::Plain))?, compile(bench.lory())?);
+    let (mut plain, mut lory) = (
+        compile(Build::native(Optimizer::Plain))?,
+        compile(bench.lory())?,
+    );
     for _ in 1..bench.options.runs {
         plain = plain.least(compile(Build::native(Optimizer::Plain))?);
         lory = lory.least(compile(bench.lory())?);
     }
     // Only once, and only with its default flags, since it can take many seconds.
-    let polly = bench.pollys(program).into_iter().next().and_then(|build| unless_failed(compile(build)));
+    let polly = bench
+        .pollys(program)
+        .into_iter()
+        .next()
+        .and_then(|build| unless_failed(compile(build)));
     let columns = |part: fn(Cost) -> f64| {
-        [Some(part(plain)), polly.map(|polly| part(polly) / part(plain)), Some(part(lory) / part(plain))]
+        [
+            Some(part(plain)),
+            polly.map(|polly| part(polly) / part(plain)),
+            Some(part(lory) / part(plain)),
+        ]
     };
     Ok([columns(|cost| cost.seconds), columns(|cost| cost.megabytes)].concat())
 }

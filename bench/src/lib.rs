@@ -26,7 +26,11 @@ pub struct Options {
     /// Measure only the rows whose name contains this
     filter: Option<String>,
     /// The suites to run, separated by commas
-    #[arg(long = "suite", value_delimiter = ',', default_value = "textbook,workloads,compile")]
+    #[arg(
+        long = "suite",
+        value_delimiter = ',',
+        default_value = "textbook,workloads,compile"
+    )]
     suites: Vec<Suite>,
     /// Run every suite
     #[arg(long, conflicts_with = "suites")]
@@ -72,7 +76,11 @@ enum Suite {
 
 impl Options {
     fn suites(&self) -> &[Suite] {
-        if self.all { Suite::value_variants() } else { &self.suites }
+        if self.all {
+            Suite::value_variants()
+        } else {
+            &self.suites
+        }
     }
 
     /// The Debian packages that its suites need.
@@ -105,12 +113,20 @@ impl Bench<'_> {
         let parallel = (self.options.lory.threads > 1).then_some(&"-polly-parallel");
         let build = |flags: &[&str]| {
             Build::native(Optimizer::Polly(
-                flags.iter().chain(parallel).map(|&flag| flag.to_owned()).collect(),
+                flags
+                    .iter()
+                    .chain(parallel)
+                    .map(|&flag| flag.to_owned())
+                    .collect(),
             ))
         };
         vec![
             build(&["-polly"]),
-            build(&["-polly", "-polly-vectorizer=stripmine", "-polly-invariant-load-hoisting"]),
+            build(&[
+                "-polly",
+                "-polly-vectorizer=stripmine",
+                "-polly-invariant-load-hoisting",
+            ]),
         ]
     }
 
@@ -124,7 +140,9 @@ impl Bench<'_> {
         let table = match suite {
             Suite::Textbook => speed::measure(self, "Textbook kernels", &textbook, &[]),
             Suite::Workloads => speed::measure(self, "Workloads", &workloads, &[]),
-            Suite::Constant => speed::measure(self, "Constant sizes", &textbook, &["-DCONSTANT_SIZES"]),
+            Suite::Constant => {
+                speed::measure(self, "Constant sizes", &textbook, &["-DCONSTANT_SIZES"])
+            }
             Suite::ByHand => peers::by_hand(self, &Program::timed_suite("by_hand")?),
             Suite::Blas => peers::blas(self),
             Suite::Sweeps => sweeps::measure(self),
@@ -145,8 +163,14 @@ impl Bench<'_> {
 
 /// Returns whether every program built, ran and printed the same as its plain build.
 pub fn run(toolchain: &Toolchain, options: &Options) -> Result<bool> {
-    let Options { cpu, lory, runs, .. } = options;
-    println!("CPU: {}. Target: {cpu}. Threads: {}. Best of {runs} runs.", cpu_name(), lory.threads);
+    let Options {
+        cpu, lory, runs, ..
+    } = options;
+    println!(
+        "CPU: {}. Target: {cpu}. Threads: {}. Best of {runs} runs.",
+        cpu_name(),
+        lory.threads
+    );
     let bench = Bench { toolchain, options };
     let (mut rows, mut failures, mut panels) = (0, 0, Vec::new());
     for &suite in options.suites() {
@@ -156,7 +180,10 @@ pub fn run(toolchain: &Toolchain, options: &Options) -> Result<bool> {
     }
     ensure!(rows > 0, "nothing in these suites matches the filter");
     if let Some(path) = &options.chart {
-        ensure!(!panels.is_empty(), "--chart draws only the suites textbook and workloads");
+        ensure!(
+            !panels.is_empty(),
+            "--chart draws only the suites textbook and workloads"
+        );
         let caption = format!("speed over -O3 -march={cpu} on {}", cpu_name());
         fs::write(path, chart::svg(&panels, &caption))
             .with_context(|| format!("writing {}", path.display()))?;
@@ -168,8 +195,15 @@ fn cpu_name() -> String {
     let info = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let field = |name: &str| {
         let mut fields = info.lines().filter_map(|line| line.split_once(':'));
-        fields.find(|(key, _)| key.trim() == name).map_or("unknown", |(_, value)| value.trim())
+        fields
+            .find(|(key, _)| key.trim() == name)
+            .map_or("unknown", |(_, value)| value.trim())
     };
     // Virtual machines often give only the brand as the name.
-    format!("{} (family {}, model {})", field("model name"), field("cpu family"), field("model"))
+    format!(
+        "{} (family {}, model {})",
+        field("model name"),
+        field("cpu family"),
+        field("model")
+    )
 }

@@ -27,7 +27,11 @@ pub fn by_hand(bench: &Bench, hand_schedules: &[Program]) -> Table {
             let naive = Program::timed(&hand.name.replace("by_hand/", "textbook/"));
             let hand = Contestant::build(bench, hand, &Build::native(Optimizer::Plain))?;
             let (plain, lory, hand) = race_naive(bench, &naive, &[], hand.command(&[]))?;
-            Ok(row(plain.seconds, checked_seconds(Ok(hand), &plain).context("the hand schedule")?, lory))
+            Ok(row(
+                plain.seconds,
+                checked_seconds(Ok(hand), &plain).context("the hand schedule")?,
+                lory,
+            ))
         });
     }
     table
@@ -42,23 +46,31 @@ pub fn blas(bench: &Bench) -> Table {
         ("textbook/cholesky.c", "dpotrf"),
     ];
     let arguments = ["1000", "1000", "1"].map(String::from);
-    let mut table = bench.table("Beside OpenBLAS, at size 1000", const { &columns("OpenBLAS") });
+    let mut table = bench.table(
+        "Beside OpenBLAS, at size 1000",
+        const { &columns("OpenBLAS") },
+    );
     let mut core = None;
     for (naive, routine) in ROUTINES {
         table.add(&format!("{naive}, {routine}"), || {
-            let build =
-                Build::native(Optimizer::Plain).with_flags(&[&format!("-DROUTINE={routine}"), "-lopenblas"]);
+            let build = Build::native(Optimizer::Plain)
+                .with_flags(&[&format!("-DROUTINE={routine}"), "-lopenblas"]);
             let library = Contestant::build(bench, &Program::timed("blas/openblas.c"), &build)?;
             let mut command = library.command(&arguments);
             // These would keep OpenBLAS from choosing the best kernels for this CPU.
-            command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
+            command
+                .env_remove("OPENBLAS_CORETYPE")
+                .env_remove("OPENBLAS_L2_SIZE");
             command.env("OPENBLAS_NUM_THREADS", "1");
-            let (plain, lory, library) = race_naive(bench, &Program::timed(naive), &arguments, command)?;
+            let (plain, lory, library) =
+                race_naive(bench, &Program::timed(naive), &arguments, command)?;
             core = Some(library.output);
             Ok(row(plain.seconds, library.seconds, lory))
         });
     }
-    table.with_note(core.map(|core| format!("OpenBLAS ran its {} kernels on one thread.", core.trim())))
+    table.with_note(
+        core.map(|core| format!("OpenBLAS ran its {} kernels on one thread.", core.trim())),
+    )
 }
 
 /// Returns the plain build's timing, Lory's seconds and the peer's timing.
@@ -70,8 +82,14 @@ fn race_naive(
 ) -> Result<(Timing, f64, Timing)> {
     let plain = Contestant::build(bench, naive, &Build::native(Optimizer::Plain))?;
     let lory = Contestant::build(bench, naive, &bench.lory())?;
-    let timings = race(&[plain.command(arguments), lory.command(arguments), peer], bench.options.runs);
-    let (plain, lory, peer) = timings.into_iter().collect_tuple().expect("three took part");
+    let timings = race(
+        &[plain.command(arguments), lory.command(arguments), peer],
+        bench.options.runs,
+    );
+    let (plain, lory, peer) = timings
+        .into_iter()
+        .collect_tuple()
+        .expect("three took part");
     let plain = plain.context("the plain build")?;
     let lory = checked_seconds(lory, &plain).context("Lory's build")?;
     Ok((plain, lory, peer?))

@@ -19,13 +19,22 @@ pub struct Contestant<'a> {
 impl<'a> Contestant<'a> {
     pub fn build(bench: &'a Bench, program: &Program, build: &Build) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let build = Build { cpu: bench.options.cpu.clone(), ..build.clone() };
-        bench.toolchain.build(&program.path, &build, &folder.path().join("program"))?;
+        let build = Build {
+            cpu: bench.options.cpu.clone(),
+            ..build.clone()
+        };
+        bench
+            .toolchain
+            .build(&program.path, &build, &folder.path().join("program"))?;
         Ok(Self { bench, folder })
     }
 
     pub fn command(&self, arguments: &[String]) -> Command {
-        let mut command = self.bench.options.lory.run_command(&self.folder.path().join("program"));
+        let mut command = self
+            .bench
+            .options
+            .lory
+            .run_command(&self.folder.path().join("program"));
         command.args(arguments);
         command
     }
@@ -39,7 +48,10 @@ pub struct Timing {
 fn time(command: &Command) -> Result<Timing> {
     let run = process::run(command, TIME_LIMIT)?;
     let seconds = diagnostics::kernel_seconds(&run.stderr).context("it printed no time")?;
-    Ok(Timing { seconds, output: run.stdout })
+    Ok(Timing {
+        seconds,
+        output: run.stdout,
+    })
 }
 
 /// The best time of each command. One that fails, or changes its output, drops out alone.
@@ -50,8 +62,14 @@ pub fn race(commands: &[Command], runs: u32) -> Vec<Result<Timing>> {
         for index in (0..commands.len()).map(|turn| (turn + round) % commands.len()) {
             if let Ok(earlier) = &best[index] {
                 best[index] = time(&commands[index]).and_then(|timing| {
-                    ensure!(timing.output == earlier.output, "its output changes from run to run");
-                    Ok(Timing { seconds: timing.seconds.min(earlier.seconds), ..timing })
+                    ensure!(
+                        timing.output == earlier.output,
+                        "its output changes from run to run"
+                    );
+                    Ok(Timing {
+                        seconds: timing.seconds.min(earlier.seconds),
+                        ..timing
+                    })
                 });
             }
         }
@@ -62,6 +80,9 @@ pub fn race(commands: &[Command], runs: u32) -> Vec<Result<Timing>> {
 /// The time of a contestant that must print what the plain build does.
 pub fn checked_seconds(timing: Result<Timing>, plain: &Timing) -> Result<f64> {
     let timing = timing?;
-    ensure!(timing.output == plain.output, "its output differs from the plain build's");
+    ensure!(
+        timing.output == plain.output,
+        "its output differs from the plain build's"
+    );
     Ok(timing.seconds)
 }

@@ -33,8 +33,13 @@ struct CodeBase {
     flags: &'static [&'static str],
 }
 
-const HEADERS_ONLY: CodeBase =
-    CodeBase { program: "", carrier: None, folders: &[], is_source: |_| false, flags: &[] };
+const HEADERS_ONLY: CodeBase = CodeBase {
+    program: "",
+    carrier: None,
+    folders: &[],
+    is_source: |_| false,
+    flags: &[],
+};
 const CODE_BASES: [CodeBase; 6] = [
     CodeBase {
         program: "sqlite.c",
@@ -67,9 +72,19 @@ const CODE_BASES: [CodeBase; 6] = [
         },
         flags: &["-Imozjpeg"],
     },
-    CodeBase { program: "eigen.cpp", flags: &["-I/usr/include/eigen3", "-DNDEBUG"], ..HEADERS_ONLY },
-    CodeBase { program: "cimg.cpp", ..HEADERS_ONLY },
-    CodeBase { program: "stb.c", ..HEADERS_ONLY },
+    CodeBase {
+        program: "eigen.cpp",
+        flags: &["-I/usr/include/eigen3", "-DNDEBUG"],
+        ..HEADERS_ONLY
+    },
+    CodeBase {
+        program: "cimg.cpp",
+        ..HEADERS_ONLY
+    },
+    CodeBase {
+        program: "stb.c",
+        ..HEADERS_ONLY
+    },
 ];
 
 pub fn measure(bench: &Bench) -> Table {
@@ -92,7 +107,10 @@ fn compare(bench: &Bench, code: &CodeBase) -> Result<Row> {
         for folder in code.folders.iter().map(|folder| root.join(folder)) {
             flags.push(format!("-I{}", folder.display()));
             for entry in fs::read_dir(folder)? {
-                let name = entry.as_ref().ok().and_then(|entry| entry.file_name().into_string().ok());
+                let name = entry
+                    .as_ref()
+                    .ok()
+                    .and_then(|entry| entry.file_name().into_string().ok());
                 if name.is_some_and(|name| name.strip_suffix(".c").is_some_and(code.is_source)) {
                     sources.push(entry?.path());
                 }
@@ -100,30 +118,54 @@ fn compare(bench: &Bench, code: &CodeBase) -> Result<Row> {
         }
     }
     let lory = &bench.options.lory;
-    let forcing = [lory.test_options(Pressure::Forced), vec!["-lory-codegen-verify".into()]].concat();
-    let optimizers = [Optimizer::Plain, Optimizer::Lory(lory.user_options()), Optimizer::Lory(forcing)];
+    let forcing = [
+        lory.test_options(Pressure::Forced),
+        vec!["-lory-codegen-verify".into()],
+    ]
+    .concat();
+    let optimizers = [
+        Optimizer::Plain,
+        Optimizer::Lory(lory.user_options()),
+        Optimizer::Lory(forcing),
+    ];
     // All at once and on one core, so that its changes of pace meet each build alike. On cores of their
     // own, the ratios vary by more than Lory adds.
     let mut core = CpuSet::new();
     core.set(sched_getcpu());
     let [plain, default, forced] = thread::scope(|scope| {
         let start = |optimizer| {
-            let build = Build { flags: flags.clone(), ..Build::native(optimizer) };
+            let build = Build {
+                flags: flags.clone(),
+                ..Build::native(optimizer)
+            };
             scope.spawn(|| {
                 sched_setaffinity(None, &core)?;
                 build_and_run(bench, &sources, build)
             })
         };
-        optimizers.map(start).map(|thread| thread.join().expect("a build does not panic"))
+        optimizers
+            .map(start)
+            .map(|thread| thread.join().expect("a build does not panic"))
     });
-    let (plain, default, forced) =
-        (plain.context("plain")?, default.context("by default")?, forced.context("forced")?);
-    ensure!(!plain.1.stdout.is_empty(), "the program prints nothing to compare");
+    let (plain, default, forced) = (
+        plain.context("plain")?,
+        default.context("by default")?,
+        forced.context("forced")?,
+    );
+    ensure!(
+        !plain.1.stdout.is_empty(),
+        "the program prints nothing to compare"
+    );
     ensure!(default.1.stdout == plain.1.stdout, "the output differs");
-    ensure!(forced.1.stdout == plain.1.stdout, "the output differs when forced");
+    ensure!(
+        forced.1.stdout == plain.1.stdout,
+        "the output differs when forced"
+    );
 
     let regions = diagnostics::passed_checks(&forced.1.stderr).count() as f64;
-    Ok([plain.0, default.0 / plain.0, forced.0 / plain.0, regions].map(Some).into())
+    Ok([plain.0, default.0 / plain.0, forced.0 / plain.0, regions]
+        .map(Some)
+        .into())
 }
 
 /// Returns the compiler's CPU seconds, and the run.
@@ -133,22 +175,46 @@ fn build_and_run(bench: &Bench, sources: &[PathBuf], build: Build) -> Result<(f6
     let mut link = Command::new(bench.toolchain.llvm_bin.join("clang++"));
     for (number, source) in sources.iter().enumerate() {
         let object = scratch.path().join(format!("{number}.o"));
-        let build = Build { product: Product::Object, ..build.clone() };
+        let build = Build {
+            product: Product::Object,
+            ..build.clone()
+        };
         let mut compile = bench.toolchain.build_command(source, &build, &object)?;
         // Warnings are off, so a panic shows only in the log.
-        let compiled = process::run(compile.current_dir(home()).env("LORY_LOG", "error"), COMPILE_LIMIT)?;
-        ensure!(!diagnostics::has_panicked(&compiled.stderr), "{}: {}", source.display(), compiled.stderr);
+        let compiled = process::run(
+            compile.current_dir(home()).env("LORY_LOG", "error"),
+            COMPILE_LIMIT,
+        )?;
+        ensure!(
+            !diagnostics::has_panicked(&compiled.stderr),
+            "{}: {}",
+            source.display(),
+            compiled.stderr
+        );
         seconds += compiled.cpu_time.as_secs_f64();
         link.arg(object);
     }
     process::answer(link.arg(&bench.toolchain.gomp).arg("-o").arg(&executable))?;
-    Ok((seconds, process::run(&bench.options.lory.test_run_command(&executable), COMPILE_LIMIT)?))
+    Ok((
+        seconds,
+        process::run(
+            &bench.options.lory.test_run_command(&executable),
+            COMPILE_LIMIT,
+        )?,
+    ))
 }
 
 fn fetch(carrier: &str) -> Result<PathBuf> {
-    let metadata = cargo_metadata::MetadataCommand::new().manifest_path(home().join("Cargo.toml")).exec()?;
-    let package = metadata.packages.iter().find(|package| package.name == carrier);
-    let manifest: &Path =
-        package.with_context(|| format!("{carrier} is not a dependency"))?.manifest_path.as_ref();
+    let metadata = cargo_metadata::MetadataCommand::new()
+        .manifest_path(home().join("Cargo.toml"))
+        .exec()?;
+    let package = metadata
+        .packages
+        .iter()
+        .find(|package| package.name == carrier);
+    let manifest: &Path = package
+        .with_context(|| format!("{carrier} is not a dependency"))?
+        .manifest_path
+        .as_ref();
     Ok(manifest.with_file_name(""))
 }

@@ -20,16 +20,25 @@ pub const COLUMNS: &[Column] = &[
 pub fn measure(bench: &Bench, title: &str, programs: &[Program], flags: &[&str]) -> Table {
     let mut table = bench.table(title, COLUMNS);
     for program in programs {
-        table.add(&program.name, || Builds::of(bench, program, flags)?.race(&[], bench.options.runs));
+        table.add(&program.name, || {
+            Builds::of(bench, program, flags)?.race(&[], bench.options.runs)
+        });
     }
     table
 }
 
 pub fn panel(table: &Table) -> Panel {
     let bars = |(name, row): &(String, Row)| {
-        Some(Bars { name: name.rsplit('/').next()?.into(), polly: row[2], lory: row[3]? })
+        Some(Bars {
+            name: name.rsplit('/').next()?.into(),
+            polly: row[2],
+            lory: row[3]?,
+        })
     };
-    Panel { title: table.title.clone(), bars: table.rows.iter().filter_map(bars).collect() }
+    Panel {
+        title: table.title.clone(),
+        bars: table.rows.iter().filter_map(bars).collect(),
+    }
 }
 
 /// One program, built in every way.
@@ -55,19 +64,29 @@ impl<'a> Builds<'a> {
 
     pub fn race(&self, arguments: &[String], runs: u32) -> Result<Row> {
         let contestants = [&self.plain, &self.lory].into_iter().chain(&self.pollys);
-        let commands = contestants.map(|contestant| contestant.command(arguments)).collect_vec();
+        let commands = contestants
+            .map(|contestant| contestant.command(arguments))
+            .collect_vec();
         let mut timings = race(&commands, runs).into_iter();
         let (plain, lory) = timings.next_tuple().expect("both took part");
         let plain = plain.context("the plain build")?;
         let lory = checked_seconds(lory, &plain).context("Lory's build")?;
-        let polly =
-            timings.filter_map(|polly| unless_failed(checked_seconds(polly, &plain))).reduce(f64::min);
+        let polly = timings
+            .filter_map(|polly| unless_failed(checked_seconds(polly, &plain)))
+            .reduce(f64::min);
         let gain = |seconds: f64| plain.seconds / seconds;
-        Ok(vec![Some(plain.seconds), Some(lory), polly.map(gain), Some(gain(lory))])
+        Ok(vec![
+            Some(plain.seconds),
+            Some(lory),
+            polly.map(gain),
+            Some(gain(lory)),
+        ])
     }
 }
 
 /// A failure of Polly's is not ours: that build only drops out.
 pub fn unless_failed<T>(polly: Result<T>) -> Option<T> {
-    polly.inspect_err(|error| eprintln!("note: a Polly build is left out: {error:#}")).ok()
+    polly
+        .inspect_err(|error| eprintln!("note: a Polly build is left out: {error:#}"))
+        .ok()
 }

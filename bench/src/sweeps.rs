@@ -35,7 +35,14 @@ const SWEEPS: [(&str, &[Case]); 6] = [
             ("power of two", [512, 512, 2]),
         ],
     ),
-    ("gram", &[("tiny", [6, 6, 500_000]), ("skinny", [3, 20_000, 500]), ("power of two", [256, 1024, 2])]),
+    (
+        "gram",
+        &[
+            ("tiny", [6, 6, 500_000]),
+            ("skinny", [3, 20_000, 500]),
+            ("power of two", [256, 1024, 2]),
+        ],
+    ),
     (
         "matvec_both",
         &[
@@ -70,12 +77,16 @@ const SWEEPS: [(&str, &[Case]); 6] = [
 pub fn measure(bench: &Bench) -> Table {
     let mut table = bench.table("Awkward sizes", speed::COLUMNS);
     for (kernel, cases) in SWEEPS {
-        let builds =
-            LazyCell::new(|| Builds::of(bench, &Program::timed(&format!("textbook/{kernel}.c")), &[]));
+        let builds = LazyCell::new(|| {
+            Builds::of(bench, &Program::timed(&format!("textbook/{kernel}.c")), &[])
+        });
         for (kind, arguments @ [n, m, _]) in cases {
             table.add(&format!("{kernel}, {kind}, {n} by {m}"), || {
                 let builds = builds.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-                builds.race(&arguments.map(|number| number.to_string()), bench.options.runs)
+                builds.race(
+                    &arguments.map(|number| number.to_string()),
+                    bench.options.runs,
+                )
             });
         }
     }

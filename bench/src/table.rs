@@ -55,17 +55,31 @@ pub struct Table {
 
 impl Table {
     pub fn new(title: &str, columns: &'static [Column], filter: Option<String>) -> Self {
-        Self { title: title.to_owned(), columns, filter, rows: Vec::new(), failures: 0, note: None }
+        Self {
+            title: title.to_owned(),
+            columns,
+            filter,
+            rows: Vec::new(),
+            failures: 0,
+            note: None,
+        }
     }
 
     /// Measures and prints a row, unless the filter leaves it out.
     pub fn add(&mut self, name: &str, measure: impl FnOnce() -> Result<Row>) {
-        if self.filter.as_ref().is_some_and(|filter| !name.contains(filter)) {
+        if self
+            .filter
+            .as_ref()
+            .is_some_and(|filter| !name.contains(filter))
+        {
             return;
         }
         if self.rows.is_empty() && self.failures == 0 {
             println!("\n### {}\n", self.title);
-            print_line("Program", self.columns.iter().map(|column| column.0.to_owned()));
+            print_line(
+                "Program",
+                self.columns.iter().map(|column| column.0.to_owned()),
+            );
             print_line("---", self.columns.iter().map(|_| "---:".to_owned()));
         }
         match measure() {
@@ -87,24 +101,56 @@ impl Table {
 
     pub fn finish(self) -> Score {
         if self.rows.len() > 1 {
-            let values = |index: usize| self.rows.iter().filter_map(|(_, row)| row[index]).collect_vec();
-            let columns = || self.columns.iter().enumerate().map(|(index, column)| (column.1, values(index)));
-            self.print_row("**geomean**", &columns().map(|(_, values)| geometric_mean(&values)).collect());
-            self.print_row("**worst**", &columns().map(|(unit, values)| unit.worst(&values)).collect());
+            let values = |index: usize| {
+                self.rows
+                    .iter()
+                    .filter_map(|(_, row)| row[index])
+                    .collect_vec()
+            };
+            let columns = || {
+                self.columns
+                    .iter()
+                    .enumerate()
+                    .map(|(index, column)| (column.1, values(index)))
+            };
+            self.print_row(
+                "**geomean**",
+                &columns()
+                    .map(|(_, values)| geometric_mean(&values))
+                    .collect(),
+            );
+            self.print_row(
+                "**worst**",
+                &columns()
+                    .map(|(unit, values)| unit.worst(&values))
+                    .collect(),
+            );
         }
         if let Some(note) = &self.note {
             println!("\n{note}");
         }
-        Score { passed: self.rows.len(), failed: self.failures }
+        Score {
+            passed: self.rows.len(),
+            failed: self.failures,
+        }
     }
 
     fn print_row(&self, name: &str, row: &Row) {
-        print_line(name, self.columns.iter().zip_eq(row).map(|(column, &value)| column.1.format(value)));
+        print_line(
+            name,
+            self.columns
+                .iter()
+                .zip_eq(row)
+                .map(|(column, &value)| column.1.format(value)),
+        );
     }
 }
 
 fn print_line(name: &str, cells: impl Iterator<Item = String>) {
-    println!("| {name:<46} | {} |", cells.map(|cell| format!("{cell:>12}")).join(" | "));
+    println!(
+        "| {name:<46} | {} |",
+        cells.map(|cell| format!("{cell:>12}")).join(" | ")
+    );
 }
 
 fn geometric_mean(values: &[f64]) -> Option<f64> {

@@ -57,7 +57,10 @@ impl Argument {
     pub fn value_of(&self, name: &str) -> Option<&OsStr> {
         match self {
             Argument::Pair(own, value) if *own == name => Some(value),
-            Argument::Flag(flag) => flag.as_bytes().strip_prefix(name.as_bytes()).map(OsStr::from_bytes),
+            Argument::Flag(flag) => flag
+                .as_bytes()
+                .strip_prefix(name.as_bytes())
+                .map(OsStr::from_bytes),
             _ => None,
         }
     }
@@ -79,8 +82,9 @@ pub fn parse(words: impl IntoIterator<Item = OsString>) -> Vec<Argument> {
             arguments.push(Argument::Flag(word));
             arguments.extend(words.by_ref().map(Argument::Input));
         } else if let Some(name) = NAMES.iter().copied().find(|name| word == *name) {
-            arguments
-                .push(words.next().map_or(Argument::Unfinished(name), |next| Argument::Pair(name, next)));
+            arguments.push(words.next().map_or(Argument::Unfinished(name), |next| {
+                Argument::Pair(name, next)
+            }));
         } else if word.as_bytes().starts_with(b"-") && word != "-" {
             arguments.push(Argument::Flag(word));
         } else {
@@ -110,7 +114,19 @@ mod tests {
         let mut line = words("-x c - -Xlinker -c -Ia -- -o");
         line.push(OsString::from_vec(b"caf\xe9.c".to_vec()));
         let parsed = parse(line.clone());
-        assert_eq!(parsed.iter().filter(|argument| matches!(argument, Argument::Input(_))).count(), 3);
-        assert_eq!(parsed.into_iter().flat_map(Argument::into_words).collect::<Vec<_>>(), line);
+        assert_eq!(
+            parsed
+                .iter()
+                .filter(|argument| matches!(argument, Argument::Input(_)))
+                .count(),
+            3
+        );
+        assert_eq!(
+            parsed
+                .into_iter()
+                .flat_map(Argument::into_words)
+                .collect::<Vec<_>>(),
+            line
+        );
     }
 }

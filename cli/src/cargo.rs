@@ -28,11 +28,19 @@ struct Handover {
 }
 
 pub fn command(arguments: &[OsString]) -> Result<Command> {
-    let toolchain = arguments.first().filter(|first| first.as_bytes().starts_with(b"+"));
-    let Rustc { compiler, is_nightly } = Rustc::find(toolchain.map(OsString::as_os_str))?;
+    let toolchain = arguments
+        .first()
+        .filter(|first| first.as_bytes().starts_with(b"+"));
+    let Rustc {
+        compiler,
+        is_nightly,
+    } = Rustc::find(toolchain.map(OsString::as_os_str))?;
     let mut options = Options::inherited()?;
     // Cargo starts rustc in folders of its own choice, and the stamp has to cover the files that it will read.
-    if let Some(parsed) = options.parsed().filter(|parsed| parsed.import || parsed.export) {
+    if let Some(parsed) = options
+        .parsed()
+        .filter(|parsed| parsed.import || parsed.export)
+    {
         options = options.with_path("-lory-import-jscop-dir", &path::absolute(parsed.jscop_dir)?);
     }
     let stamp = Stamp::of(&compiler.plugin, &options)?;
@@ -42,11 +50,19 @@ pub fn command(arguments: &[OsString]) -> Result<Command> {
         // Build scripts probe for unstable features, and must find a stable compiler.
         flags.push("-Zallow-features=".into());
     }
-    let handover = Handover { stamp, plugin: compiler.plugin.path.into(), flags };
+    let handover = Handover {
+        stamp,
+        plugin: compiler.plugin.path.into(),
+        flags,
+    };
     let mut cargo = Command::new("cargo");
-    cargo.args(arguments).env("RUSTC_WRAPPER", env::current_exe()?);
+    cargo
+        .args(arguments)
+        .env("RUSTC_WRAPPER", env::current_exe()?);
     // Cargo would otherwise remember the version, and with it an old stamp.
-    cargo.env("CARGO_CACHE_RUSTC_INFO", "0").env(HANDOVER, serde_json::to_string(&handover)?);
+    cargo
+        .env("CARGO_CACHE_RUSTC_INFO", "0")
+        .env(HANDOVER, serde_json::to_string(&handover)?);
     options.pass_to(&mut cargo)?;
     Ok(cargo)
 }
@@ -57,26 +73,42 @@ pub fn is_running() -> bool {
 }
 
 pub fn wrap_rustc(program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
-    let Handover { plugin, flags, stamp } = serde_json::from_str(&env::var(HANDOVER)?)?;
+    let Handover {
+        plugin,
+        flags,
+        stamp,
+    } = serde_json::from_str(&env::var(HANDOVER)?)?;
     let mut command = Command::new(program);
     command.args(arguments);
     // Cargo rebuilds when the compiler's version changes, but not when its wrapper does.
     if arguments.iter().any(|argument| argument == "-vV") {
-        let status = command.status().with_context(|| format!("cannot run {}", program.display()))?;
+        let status = command
+            .status()
+            .with_context(|| format!("cannot run {}", program.display()))?;
         println!("lory: {}", stamp.llvm_option());
-        return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        return Ok(if status.success() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        });
     }
     // An unlocked rustc would add unstable settings to its answers.
-    if arguments.iter().any(|argument| argument.as_bytes().starts_with(b"--print") || argument == "--version")
+    if arguments
+        .iter()
+        .any(|argument| argument.as_bytes().starts_with(b"--print") || argument == "--version")
     {
         return crate::hand_over(&mut command);
     }
     rustc::load_plugin(command.args(flags), plugin.as_ref())?;
-    let status = command.status().with_context(|| format!("cannot run {}", program.display()))?;
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {}", program.display()))?;
     if let Some(path) = dependency_file(arguments).filter(|path| path.exists()) {
         restore_bootstrap(&path).with_context(|| format!("cannot update {}", path.display()))?;
     }
-    let code = status.code().with_context(|| format!("rustc ended with {status}"))?;
+    let code = status
+        .code()
+        .with_context(|| format!("rustc ended with {status}"))?;
     Ok(ExitCode::from(code as u8))
 }
 
@@ -84,13 +116,23 @@ pub fn wrap_rustc(program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
 fn dependency_file(arguments: &[OsString]) -> Option<PathBuf> {
     // Cargo moves a line that is too long into a file, with a word on each line.
     let expand = |word: &OsString| match word.to_str().and_then(|word| word.strip_prefix('@')) {
-        Some(file) => fs::read_to_string(file).unwrap_or_default().lines().map(OsString::from).collect(),
+        Some(file) => fs::read_to_string(file)
+            .unwrap_or_default()
+            .lines()
+            .map(OsString::from)
+            .collect(),
         None => vec![word.clone()],
     };
     let words = arguments.iter().flat_map(expand).collect_vec();
     let value = |option: &str| words.iter().skip_while(|word| *word != option).nth(1);
-    let suffix = words.iter().find_map(|word| word.to_str()?.strip_prefix("extra-filename=")).unwrap_or("");
-    Some(Path::new(value("--out-dir")?).join(format!("{}{suffix}.d", value("--crate-name")?.to_str()?)))
+    let suffix = words
+        .iter()
+        .find_map(|word| word.to_str()?.strip_prefix("extra-filename="))
+        .unwrap_or("");
+    Some(
+        Path::new(value("--out-dir")?)
+            .join(format!("{}{suffix}.d", value("--crate-name")?.to_str()?)),
+    )
 }
 
 /// A crate that reads `RUSTC_BOOTSTRAP` has seen the wrapper's value. Cargo would hold that against its own, and
@@ -105,7 +147,10 @@ fn restore_bootstrap(dependency_file: &Path) -> std::io::Result<()> {
     };
     let (text, seen) = (fs::read(dependency_file)?, entry(Some("1")));
     if text.contains_str(&seen) {
-        fs::write(dependency_file, text.replace(seen, entry(env::var(rustc::BOOTSTRAP).ok().as_deref())))?;
+        fs::write(
+            dependency_file,
+            text.replace(seen, entry(env::var(rustc::BOOTSTRAP).ok().as_deref())),
+        )?;
     }
     Ok(())
 }

@@ -28,13 +28,23 @@ pub struct Compilation {
 
 impl From<Command> for Compilation {
     fn from(command: Command) -> Compilation {
-        Compilation { command, _response_file: None }
+        Compilation {
+            command,
+            _response_file: None,
+        }
     }
 }
 
-pub fn with_lory(compiler: &Compiler, words: &[OsString], mut options: Options) -> Result<Compilation> {
+pub fn with_lory(
+    compiler: &Compiler,
+    words: &[OsString],
+    mut options: Options,
+) -> Result<Compilation> {
     // These select another program within the compiler, and have to come first.
-    if words.first().is_some_and(|first| ["-cc1", "-cc1as", "-fc1"].iter().any(|tool| first == tool)) {
+    if words
+        .first()
+        .is_some_and(|first| ["-cc1", "-cc1as", "-fc1"].iter().any(|tool| first == tool))
+    {
         let mut command = Command::new(&compiler.program);
         command.args(words);
         return Ok(command.into());
@@ -46,7 +56,12 @@ pub fn with_lory(compiler: &Compiler, words: &[OsString], mut options: Options) 
     // No compiler cache takes Fortran, and flang would warn of the option where it only links.
     if compiler.language != Language::Fortran {
         let option = stamp.llvm_option();
-        let quietly = ["--start-no-unused-arguments", "-mllvm", &option, "--end-no-unused-arguments"];
+        let quietly = [
+            "--start-no-unused-arguments",
+            "-mllvm",
+            &option,
+            "--end-no-unused-arguments",
+        ];
         first.extend(quietly.map(OsString::from));
         if line.has("-E") && stamp::is_run_by_cache() {
             first.extend(stamp.preprocessor_flags()?);
@@ -55,7 +70,11 @@ pub fn with_lory(compiler: &Compiler, words: &[OsString], mut options: Options) 
     let mut last = Vec::new();
     if let Some(link) = line.link(compiler)? {
         last.extend(linker_flags(compiler, &line, &link, stamp)?);
-        if options.backend().is_some_and(|backend| !link.has_runtime_for(backend)) && !link.is_partial() {
+        if options
+            .backend()
+            .is_some_and(|backend| !link.has_runtime_for(backend))
+            && !link.is_partial()
+        {
             last.extend(options.runtime_flags(compiler.plugin.llvm));
         }
     }
@@ -70,10 +89,20 @@ pub fn without_lory(compiler: &Compiler, words: &[OsString]) -> Result<Compilati
 }
 
 /// Bitcode is optimized where it is linked, and only lld can load a plugin.
-fn linker_flags(compiler: &Compiler, line: &Line, link: &Link, stamp: Stamp) -> Result<Vec<OsString>> {
+fn linker_flags(
+    compiler: &Compiler,
+    line: &Line,
+    link: &Link,
+    stamp: Stamp,
+) -> Result<Vec<OsString>> {
     // `-Wl,` would split the path at its commas.
     let load = joined("--load-pass-plugin=", &compiler.plugin.path);
-    let mut flags = vec!["-Xlinker".into(), load, "-Xlinker".into(), joined("-mllvm=", stamp.llvm_option())];
+    let mut flags = vec![
+        "-Xlinker".into(),
+        load,
+        "-Xlinker".into(),
+        joined("-mllvm=", stamp.llvm_option()),
+    ];
     if link.is_elf_lld() {
         return Ok(flags);
     }
@@ -98,7 +127,10 @@ fn linker_flags(compiler: &Compiler, line: &Line, link: &Link, stamp: Stamp) -> 
 
 /// clang looks beside itself first.
 fn has_lld(compiler: &Compiler) -> bool {
-    let is_beside = compiler.program.canonicalize().is_ok_and(|real| real.with_file_name("ld.lld").exists());
+    let is_beside = compiler
+        .program
+        .canonicalize()
+        .is_ok_and(|real| real.with_file_name("ld.lld").exists());
     is_beside
         || which::which("ld.lld").is_ok()
         || which::which(format!("ld.lld-{}", compiler.plugin.llvm)).is_ok()
@@ -130,8 +162,15 @@ impl Line {
             }
         }
         let is_intact = arguments.len() == given.len() && !expansion.has_drained_pipe;
-        let line = Line { verbatim: None, arguments, lory_options };
-        Line { verbatim: (is_intact && !line.has("--")).then(|| words.to_vec()), ..line }
+        let line = Line {
+            verbatim: None,
+            arguments,
+            lory_options,
+        };
+        Line {
+            verbatim: (is_intact && !line.has("--")).then(|| words.to_vec()),
+            ..line
+        }
     }
 
     /// `last` follows the objects, as libraries must, but precedes `--`, after which it would be taken for files.
@@ -140,10 +179,15 @@ impl Line {
             return [&words[..], &last].concat();
         }
         let mut arguments = self.arguments.clone();
-        let end = arguments.iter().position(|argument| argument.option() == Some("--"));
+        let end = arguments
+            .iter()
+            .position(|argument| argument.option() == Some("--"));
         let end = end.unwrap_or(arguments.len());
         arguments.splice(end..end, last.into_iter().map(Argument::Flag));
-        arguments.into_iter().flat_map(Argument::into_words).collect()
+        arguments
+            .into_iter()
+            .flat_map(Argument::into_words)
+            .collect()
     }
 
     fn compilation(
@@ -160,7 +204,10 @@ impl Line {
         }
         let file = ResponseFile::new(&words).context("cannot make a response file")?;
         command.arg(file.argument());
-        Ok(Compilation { command, _response_file: Some(file) })
+        Ok(Compilation {
+            command,
+            _response_file: Some(file),
+        })
     }
 
     /// Nothing if the compiler would not link: it would warn of a linker's flags, or link because of them.
@@ -169,10 +216,14 @@ impl Line {
         if ["-c", "-S", "-E"].iter().any(|option| self.has(option)) {
             return Ok(None);
         }
-        let mut question =
-            self.compilation(compiler, link::QUESTION.map(OsString::from).into(), Vec::new())?;
+        let mut question = self.compilation(
+            compiler,
+            link::QUESTION.map(OsString::from).into(),
+            Vec::new(),
+        )?;
         let answer = question.command.stdin(Stdio::null()).output();
-        let answer = answer.with_context(|| format!("cannot run {}", compiler.program.display()))?;
+        let answer =
+            answer.with_context(|| format!("cannot run {}", compiler.program.display()))?;
         let is_finished = !matches!(self.arguments.last(), Some(Argument::Unfinished(_)));
         Ok(Link::among(&answer.stderr).filter(|_| is_finished))
     }
@@ -193,13 +244,19 @@ impl Line {
 
     /// Its file name.
     fn chosen_linker(&self) -> Option<&str> {
-        let last = |name| self.options().rev().find_map(|option| option.strip_prefix(name));
+        let last = |name| {
+            self.options()
+                .rev()
+                .find_map(|option| option.strip_prefix(name))
+        };
         last("--ld-path=").or(last("-fuse-ld="))?.rsplit('/').next()
     }
 }
 
 fn loads_lory(argument: &Argument) -> bool {
-    let plugin = argument.value_of("-fpass-plugin=").or(argument.value_of("-fplugin="));
+    let plugin = argument
+        .value_of("-fpass-plugin=")
+        .or(argument.value_of("-fplugin="));
     plugin.is_some_and(|path| Path::new(path).ends_with(plugin::FILE_NAME))
 }
 
@@ -209,7 +266,10 @@ pub fn llvm_option(argument: &Argument) -> Option<&OsStr> {
 
 /// LLVM takes one dash or two.
 fn without_dashes(option: &OsStr) -> Option<&[u8]> {
-    option.as_bytes().strip_prefix(b"--").or(option.as_bytes().strip_prefix(b"-"))
+    option
+        .as_bytes()
+        .strip_prefix(b"--")
+        .or(option.as_bytes().strip_prefix(b"-"))
 }
 
 fn is_lory_option(option: &OsStr) -> bool {
@@ -218,7 +278,9 @@ fn is_lory_option(option: &OsStr) -> bool {
 
 /// As in `-mllvm -lory-num-threads -mllvm 4`.
 fn takes_next_word(option: &OsStr) -> bool {
-    let mut with_values = lory_options::declared().iter().filter(|declared| !declared.is_flag);
+    let mut with_values = lory_options::declared()
+        .iter()
+        .filter(|declared| !declared.is_flag);
     with_values.any(|declared| without_dashes(option) == Some(declared.name.as_bytes()))
 }
 
@@ -230,7 +292,10 @@ mod tests {
     #[track_caller]
     fn check(given: &str, passed: &str, taken: &str) {
         let line = Line::read(&words(given));
-        assert_eq!((line.words(words("LAST")), line.lory_options), (words(passed), words(taken)));
+        assert_eq!(
+            (line.words(words("LAST")), line.lory_options),
+            (words(passed), words(taken))
+        );
     }
 
     #[test]
@@ -240,13 +305,29 @@ mod tests {
             "-mllvm -polly a.c LAST",
             "-lory-stress -lory=false",
         );
-        check("-fpass-plugin=old/liblory.so -fpass-plugin=other.so", "-fpass-plugin=other.so LAST", "");
-        check("-mllvm -debug-only -mllvm lory -- a.c", "-mllvm -debug-only -mllvm lory LAST -- a.c", "");
+        check(
+            "-fpass-plugin=old/liblory.so -fpass-plugin=other.so",
+            "-fpass-plugin=other.so LAST",
+            "",
+        );
+        check(
+            "-mllvm -debug-only -mllvm lory -- a.c",
+            "-mllvm -debug-only -mllvm lory LAST -- a.c",
+            "",
+        );
     }
 
     #[test]
     fn a_value_may_be_the_next_of_llvms_words() {
-        check("-mllvm -lory-num-threads -O2 -mllvm 4 -mllvm -x", "-O2 -mllvm -x LAST", "-lory-num-threads 4");
-        check("-mllvm -lory-parallel -mllvm -x", "-mllvm -x LAST", "-lory-parallel");
+        check(
+            "-mllvm -lory-num-threads -O2 -mllvm 4 -mllvm -x",
+            "-O2 -mllvm -x LAST",
+            "-lory-num-threads 4",
+        );
+        check(
+            "-mllvm -lory-parallel -mllvm -x",
+            "-mllvm -x LAST",
+            "-lory-parallel",
+        );
     }
 }

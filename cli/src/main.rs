@@ -98,7 +98,10 @@ struct Forwarded {
 fn main() -> ExitCode {
     run(invocation(env::args_os().collect())).unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
             return ExitCode::SUCCESS;
         }
         eprintln!("lory: error: {}", text::printable(&format!("{error:#}")));
@@ -122,9 +125,13 @@ fn invocation(words: Vec<OsString>) -> Invocation {
             "cargo" => Task::Cargo,
             _ => return None,
         };
-        Some(task(Forwarded { arguments: arguments.to_vec() }))
+        Some(task(Forwarded {
+            arguments: arguments.to_vec(),
+        }))
     };
-    let link_name = words.first().and_then(|own| Path::new(own).file_name()?.to_str()?.strip_prefix("lory-"));
+    let link_name = words
+        .first()
+        .and_then(|own| Path::new(own).file_name()?.to_str()?.strip_prefix("lory-"));
     let by_link = link_name.and_then(|name| forwarding(name, &words[1..]));
     let by_subcommand = || forwarding(words.get(1)?.to_str()?, &words[2..]);
     Invocation::Task(match (by_link.or_else(by_subcommand), &words[..]) {
@@ -149,8 +156,11 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         Invocation::RustcWrapper(rustc, arguments) => return cargo::wrap_rustc(&rustc, &arguments),
     };
     let compile = |language, Forwarded { arguments }| {
-        let mut compilation =
-            driver::with_lory(&Compiler::find(language)?, &arguments, Options::inherited()?)?;
+        let mut compilation = driver::with_lory(
+            &Compiler::find(language)?,
+            &arguments,
+            Options::inherited()?,
+        )?;
         hand_over(&mut compilation.command)
     };
     match task {

@@ -20,8 +20,12 @@ pub struct Options {
 
 impl Options {
     pub fn inherited() -> Result<Options> {
-        let given = lory_options::inherited().map_err(|problem| anyhow!("{VARIABLE}: {problem}"))?;
-        Ok(Options { given, imposed: Vec::new() })
+        let given =
+            lory_options::inherited().map_err(|problem| anyhow!("{VARIABLE}: {problem}"))?;
+        Ok(Options {
+            given,
+            imposed: Vec::new(),
+        })
     }
 
     /// From a compiler's command line, where a bad one is an error even if the plugin would never run.
@@ -57,7 +61,9 @@ impl Options {
 
     /// The OpenMP interface that the new code calls, if any.
     pub fn backend(&self) -> Option<Backend> {
-        self.parsed().filter(|options| options.parallel).map(|options| options.backend)
+        self.parsed()
+            .filter(|options| options.parallel)
+            .map(|options| options.backend)
     }
 
     /// What clang, flang and rustc need to link the code that these options produce.
@@ -66,7 +72,9 @@ impl Options {
             None => Vec::new(),
             Some(Backend::Gnu) => vec!["-lgomp".into()],
             // Debian keeps `libomp.so` out of the linker's own path.
-            Some(Backend::Llvm) => vec![format!("-L/usr/lib/llvm-{llvm}/lib").into(), "-lomp".into()],
+            Some(Backend::Llvm) => {
+                vec![format!("-L/usr/lib/llvm-{llvm}/lib").into(), "-lomp".into()]
+            }
         }
     }
 }
@@ -77,15 +85,29 @@ mod tests {
     use crate::arguments::words;
 
     fn runtime(line: &str) -> Option<OsString> {
-        Options { given: words(line), imposed: Vec::new() }.runtime_flags(22).pop()
+        Options {
+            given: words(line),
+            imposed: Vec::new(),
+        }
+        .runtime_flags(22)
+        .pop()
     }
 
     #[test]
     fn the_last_word_on_threads_decides_the_runtime() {
         assert_eq!(runtime("-lory-parallel").unwrap(), "-lgomp");
-        assert_eq!(runtime("-lory-parallel=0 --lory-parallel=true").unwrap(), "-lgomp");
-        assert_eq!(runtime("-lory-omp-backend=LLVM -lory-parallel").unwrap(), "-lomp");
-        assert_eq!(runtime("-lory-parallel -lory-omp-backend llvm").unwrap(), "-lomp");
+        assert_eq!(
+            runtime("-lory-parallel=0 --lory-parallel=true").unwrap(),
+            "-lgomp"
+        );
+        assert_eq!(
+            runtime("-lory-omp-backend=LLVM -lory-parallel").unwrap(),
+            "-lomp"
+        );
+        assert_eq!(
+            runtime("-lory-parallel -lory-omp-backend llvm").unwrap(),
+            "-lomp"
+        );
         assert_eq!(runtime("-lory-parallel -lory-parallel=false"), None);
         assert_eq!(runtime("-lory-parallel-force"), None);
         assert_eq!(runtime("-lory-only-func=-lory-parallel"), None);

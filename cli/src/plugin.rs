@@ -22,13 +22,24 @@ pub struct Plugin {
 
 /// At least one, the newest LLVM first.
 pub fn installed() -> Result<Vec<Plugin>> {
-    let built_for = env!("PLUGIN_LLVM").parse().expect("the build script wrote a number");
+    let built_for = env!("PLUGIN_LLVM")
+        .parse()
+        .expect("the build script wrote a number");
     let wanted = wanted_llvm()?;
     // A lone file does not show its version, so the user's word counts.
-    let lone = |path| Ok(vec![Plugin { path, llvm: wanted.unwrap_or(built_for) }]);
+    let lone = |path| {
+        Ok(vec![Plugin {
+            path,
+            llvm: wanted.unwrap_or(built_for),
+        }])
+    };
     if let Some(path) = setting("LORY_PLUGIN") {
         let path = path::absolute(path)?;
-        ensure!(path.is_file(), "LORY_PLUGIN names {}, which is not a file", path.display());
+        ensure!(
+            path.is_file(),
+            "LORY_PLUGIN names {}, which is not a file",
+            path.display()
+        );
         return lone(path);
     }
     let executable = env::current_exe()?;
@@ -36,7 +47,11 @@ pub fn installed() -> Result<Vec<Plugin>> {
     if beside.is_file() {
         return lone(beside);
     }
-    let folder = executable.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib/lory");
+    let folder = executable
+        .ancestors()
+        .nth(2)
+        .unwrap_or(Path::new("/"))
+        .join("lib/lory");
     let mut plugins = packaged(&folder);
     if plugins.is_empty() {
         ensure!(
@@ -53,7 +68,10 @@ pub fn installed() -> Result<Vec<Plugin>> {
     if let Some(wanted) = wanted {
         let all = versions(&plugins);
         plugins.retain(|plugin| plugin.llvm == wanted);
-        ensure!(!plugins.is_empty(), "LORY_LLVM asks for LLVM {wanted}, but this Lory is for LLVM {all}");
+        ensure!(
+            !plugins.is_empty(),
+            "LORY_LLVM asks for LLVM {wanted}, but this Lory is for LLVM {all}"
+        );
     }
     Ok(plugins)
 }
@@ -69,20 +87,31 @@ pub fn setting(name: &str) -> Option<OsString> {
 }
 
 fn wanted_llvm() -> Result<Option<u32>> {
-    let Some(text) = setting("LORY_LLVM") else { return Ok(None) };
+    let Some(text) = setting("LORY_LLVM") else {
+        return Ok(None);
+    };
     let major = text.to_string_lossy().trim().parse().ok();
-    major
-        .map(Some)
-        .with_context(|| format!("LORY_LLVM is '{}', not a major version such as 22", text.display()))
+    major.map(Some).with_context(|| {
+        format!(
+            "LORY_LLVM is '{}', not a major version such as 22",
+            text.display()
+        )
+    })
 }
 
 fn packaged(folder: &Path) -> Vec<Plugin> {
     let plugin_in = |entry: fs::DirEntry| {
-        let (llvm, path) = (entry.file_name().to_str()?.parse().ok()?, entry.path().join(FILE_NAME));
+        let (llvm, path) = (
+            entry.file_name().to_str()?.parse().ok()?,
+            entry.path().join(FILE_NAME),
+        );
         path.is_file().then_some(Plugin { path, llvm })
     };
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(plugin_in).sorted_by_key(|plugin| Reverse(plugin.llvm)).collect()
+    entries
+        .filter_map(plugin_in)
+        .sorted_by_key(|plugin| Reverse(plugin.llvm))
+        .collect()
 }
 
 /// A file in the user's cache folder. Its `name` must change with its `content`.
@@ -117,7 +146,11 @@ mod tests {
         let cache = tempfile::tempdir().unwrap();
         let folder = cache.path().join("lory/hash");
         let path = folder.join(FILE_NAME);
-        let unpacked = || write_once(&path, b"plugin").and_then(|()| fs::read(&path)).unwrap();
+        let unpacked = || {
+            write_once(&path, b"plugin")
+                .and_then(|()| fs::read(&path))
+                .unwrap()
+        };
         assert_eq!(unpacked(), b"plugin");
         fs::write(folder.join(FILE_NAME), b"plu").unwrap();
         assert_eq!(unpacked(), b"plugin");

@@ -29,10 +29,15 @@ impl Rustc {
         let program = named.unwrap_or("rustc".into());
         let answer = Command::new(&program).args(toolchain).arg("-vV").output();
         let answer = answer.with_context(|| format!("cannot run {}", program.display()))?;
-        ensure!(answer.status.success(), "{}", String::from_utf8_lossy(&answer.stderr).trim());
+        ensure!(
+            answer.status.success(),
+            "{}",
+            String::from_utf8_lossy(&answer.stderr).trim()
+        );
         let text = String::from_utf8_lossy(&answer.stdout);
         let field = |name| text.lines().find_map(|line| line.strip_prefix(name));
-        let llvm = field("LLVM version: ").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+        let llvm = field("LLVM version: ")
+            .and_then(|version| version.split('.').next()?.parse::<u32>().ok());
         let (release, llvm) = field("release: ")
             .zip(llvm)
             .with_context(|| format!("{} does not say which LLVM it has", program.display()))?;
@@ -47,7 +52,11 @@ impl Rustc {
         })?;
         let is_nightly = release.ends_with("-nightly") || release.ends_with("-dev");
         Ok(Rustc {
-            compiler: Compiler { language: Language::Rust, program: program.into(), plugin },
+            compiler: Compiler {
+                language: Language::Rust,
+                program: program.into(),
+                plugin,
+            },
             is_nightly,
         })
     }
@@ -61,10 +70,15 @@ pub fn load_plugin(rustc: &mut Command, plugin: &Path) -> Result<()> {
     {
         const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
         let inherited = plugin::setting(SEARCH_PATH);
-        let folders = inherited.iter().flat_map(env::split_paths).chain([folder.into()]);
+        let folders = inherited
+            .iter()
+            .flat_map(env::split_paths)
+            .chain([folder.into()]);
         rustc.env(SEARCH_PATH, env::join_paths(folders)?);
         name = file;
     }
-    rustc.arg(joined("-Zllvm-plugins=", name)).env(BOOTSTRAP, "1");
+    rustc
+        .arg(joined("-Zllvm-plugins=", name))
+        .env(BOOTSTRAP, "1");
     Ok(())
 }

@@ -23,14 +23,19 @@ impl Stamp {
         let file = fs::metadata(&plugin.path)?;
         let imported = options.parsed().filter(|parsed| parsed.import);
         let imported = imported.map(|parsed| jscop_files(&parsed.jscop_dir));
-        Ok(Stamp::hashing((file.len(), file.modified()?, options, imported)))
+        Ok(Stamp::hashing((
+            file.len(),
+            file.modified()?,
+            options,
+            imported,
+        )))
     }
 
     /// A cache restores the object alone, so a compilation that is to write other files must never hit.
     pub fn of_compilation(plugin: &Plugin, options: &Options) -> Result<Stamp> {
-        let writes_files = options
-            .parsed()
-            .is_some_and(|parsed| parsed.export || parsed.dot || parsed.dot_only || parsed.report.is_some());
+        let writes_files = options.parsed().is_some_and(|parsed| {
+            parsed.export || parsed.dot || parsed.dot_only || parsed.report.is_some()
+        });
         let moment = writes_files.then(|| (SystemTime::now(), std::process::id()));
         Ok(Stamp::hashing((Stamp::of(plugin, options)?.0, moment)))
     }
@@ -52,7 +57,10 @@ impl Stamp {
     /// The header shows it the stamp there. By naming `__TIME__`, it keeps the cache from skipping that step later.
     pub fn preprocessor_flags(self) -> Result<[OsString; 2]> {
         let text = format!("/* __TIME__ */\n#ident \"lory {}\"\n", self.0);
-        let header = plugin::cached(&Path::new("stamps").join(format!("{}.h", self.0)), text.as_bytes())?;
+        let header = plugin::cached(
+            &Path::new("stamps").join(format!("{}.h", self.0)),
+            text.as_bytes(),
+        )?;
         Ok(["-include".into(), header.into()])
     }
 }
@@ -66,5 +74,8 @@ pub fn is_run_by_cache() -> bool {
 fn jscop_files(folder: &Path) -> Vec<(PathBuf, Option<Vec<u8>>)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let files = entries.filter(|entry| entry.file_name().as_encoded_bytes().contains_str(".jscop"));
-    files.map(|entry| (entry.path(), fs::read(entry.path()).ok())).sorted().collect()
+    files
+        .map(|entry| (entry.path(), fs::read(entry.path()).ok()))
+        .sorted()
+        .collect()
 }

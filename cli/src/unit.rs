@@ -45,10 +45,18 @@ pub struct Unit {
 
 impl Unit {
     pub fn of_file(source: &Path, flags: &[OsString]) -> Result<Unit> {
-        let file = fs::metadata(source).with_context(|| format!("cannot read {}", source.display()))?;
-        ensure!(!file.is_dir(), "{} is a folder, not a source file", source.display());
+        let file =
+            fs::metadata(source).with_context(|| format!("cannot read {}", source.display()))?;
+        ensure!(
+            !file.is_dir(),
+            "{} is a folder, not a source file",
+            source.display()
+        );
         let language = Language::of(source).with_context(|| {
-            format!("{} is not named as a C, C++, Fortran or Rust source file is", source.display())
+            format!(
+                "{} is not named as a C, C++, Fortran or Rust source file is",
+                source.display()
+            )
         })?;
         let is_like_option = source.to_string_lossy().starts_with(['-', '@']);
         let source = Path::new(if is_like_option { "." } else { "" }).join(source);
@@ -57,27 +65,39 @@ impl Unit {
             Language::Rust => flags.to_vec(),
             _ => response_file::expand(flags, &folder).words,
         };
-        Ok(Unit { language, folder, source, flags })
+        Ok(Unit {
+            language,
+            folder,
+            source,
+            flags,
+        })
     }
 
     /// Whether a flag starts with this. rustc's `-C NAME` counts as `-CNAME`.
     pub fn has_flag(&self, prefix: &str) -> bool {
         let split = prefix.strip_prefix("-C").unwrap_or(prefix);
-        self.options().iter().any(|flag| flag.starts_with(prefix) || flag.starts_with(split))
+        self.options()
+            .iter()
+            .any(|flag| flag.starts_with(prefix) || flag.starts_with(split))
     }
 
     /// Whether its level is one at which the plugin runs.
     pub fn is_optimized_for_speed(&self) -> bool {
         let level = |flag: &str| {
-            let level =
-                flag.strip_prefix("-O").or(flag.trim_start_matches("-C").strip_prefix("opt-level="))?;
+            let level = flag
+                .strip_prefix("-O")
+                .or(flag.trim_start_matches("-C").strip_prefix("opt-level="))?;
             // A bare `-O` is 1 for clang and flang.
             Some(
                 !["0", "1", "s", "z", "g"].contains(&level)
                     && (!level.is_empty() || self.language == Language::Rust),
             )
         };
-        self.options().iter().rev().find_map(|flag| level(flag)).unwrap_or(true)
+        self.options()
+            .iter()
+            .rev()
+            .find_map(|flag| level(flag))
+            .unwrap_or(true)
     }
 
     pub fn lacks_level(&self) -> bool {
@@ -87,9 +107,16 @@ impl Unit {
     /// The value of another option is none, as in `-Xlinker -O1`.
     fn options(&self) -> Vec<String> {
         if self.language == Language::Rust {
-            return self.flags.iter().filter_map(|flag| Some(flag.to_str()?.into())).collect();
+            return self
+                .flags
+                .iter()
+                .filter_map(|flag| Some(flag.to_str()?.into()))
+                .collect();
         }
-        arguments::parse(self.flags.clone()).iter().filter_map(|flag| Some(flag.option()?.into())).collect()
+        arguments::parse(self.flags.clone())
+            .iter()
+            .filter_map(|flag| Some(flag.option()?.into()))
+            .collect()
     }
 
     /// Keeps flang from leaving module files in the user's folder, unless the flags name a place for them.
@@ -109,7 +136,9 @@ impl Unit {
             return Ok(self.in_folder(driver::with_lory(compiler, &self.words(extra), options)?));
         }
         let mut compilation = self.without_lory(compiler, extra)?;
-        let command = compilation.command.args(options.runtime_flags(compiler.plugin.llvm));
+        let command = compilation
+            .command
+            .args(options.runtime_flags(compiler.plugin.llvm));
         rustc::load_plugin(command, &compiler.plugin.path)?;
         options.pass_to(command)?;
         Ok(compilation)
@@ -147,24 +176,39 @@ impl Unit {
     fn defaults(&self) -> Vec<String> {
         let lacks = |prefixes: &[&str]| !prefixes.iter().any(|prefix| self.has_flag(prefix));
         let lacks_level = self.lacks_level();
-        let is_native = lacks_level && lacks(&["-march", "-mcpu", "-Ctarget-cpu", "-target", "--target"]);
+        let is_native =
+            lacks_level && lacks(&["-march", "-mcpu", "-Ctarget-cpu", "-target", "--target"]);
         let wanted = if self.language == Language::Rust {
             vec![
                 (lacks_level, "-Copt-level=3".into()),
                 (is_native, "-Ctarget-cpu=native".into()),
                 (lacks(&["--edition"]), "--edition=2021".into()),
-                (lacks(&["--crate-name"]), format!("--crate-name={}", self.crate_name())),
+                (
+                    lacks(&["--crate-name"]),
+                    format!("--crate-name={}", self.crate_name()),
+                ),
             ]
         } else {
-            let native = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
+            let native = if cfg!(target_arch = "x86_64") {
+                "-march=native"
+            } else {
+                "-mcpu=native"
+            };
             vec![(lacks_level, "-O3".into()), (is_native, native.into())]
         };
-        wanted.into_iter().filter_map(|(is_wanted, flag)| is_wanted.then_some(flag)).collect()
+        wanted
+            .into_iter()
+            .filter_map(|(is_wanted, flag)| is_wanted.then_some(flag))
+            .collect()
     }
 
     /// rustc's own choice fails on a file name with a space.
     fn crate_name(&self) -> String {
-        let stem = self.source.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = self
+            .source
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
         stem.replace(|letter: char| !letter.is_alphanumeric(), "_")
     }
 }
@@ -176,13 +220,25 @@ mod tests {
 
     fn line(source: &str, flags: &str) -> Vec<OsString> {
         let language = Language::of(source.as_ref()).unwrap();
-        Unit { language, folder: PathBuf::new(), source: source.into(), flags: words(flags) }.words(&[])
+        Unit {
+            language,
+            folder: PathBuf::new(),
+            source: source.into(),
+            flags: words(flags),
+        }
+        .words(&[])
     }
 
     #[test]
     fn a_level_of_the_user_replaces_the_defaults() {
-        assert_eq!(line("a.c", "-march=haswell -lm"), words("-O3 a.c -march=haswell -lm"));
-        assert_eq!(line("a.c", "-mcpu=x -Xlinker -O1"), words("-O3 a.c -mcpu=x -Xlinker -O1"));
+        assert_eq!(
+            line("a.c", "-march=haswell -lm"),
+            words("-O3 a.c -march=haswell -lm")
+        );
+        assert_eq!(
+            line("a.c", "-mcpu=x -Xlinker -O1"),
+            words("-O3 a.c -mcpu=x -Xlinker -O1")
+        );
         assert_eq!(line("a.F90", "-O2"), words("a.F90 -O2"));
         assert_eq!(line("a.c", "-O2 -x c++"), words("-O2 -x c++ a.c"));
         assert_eq!(

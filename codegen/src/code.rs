@@ -117,7 +117,11 @@ impl Place {
     }
 
     pub fn register(&self) -> Option<RegisterId> {
-        if let Place::Register(id) = self { Some(*id) } else { None }
+        if let Place::Register(id) = self {
+            Some(*id)
+        } else {
+            None
+        }
     }
 
     pub fn exprs(&self) -> &[Expr] {
@@ -130,13 +134,20 @@ impl Place {
 
     pub fn map(&self, change: &dyn Fn(&Expr) -> Expr) -> Place {
         match self {
-            Place::Element { array, subscripts, ty, align } => Place::Element {
+            Place::Element {
+                array,
+                subscripts,
+                ty,
+                align,
+            } => Place::Element {
                 array: *array,
                 subscripts: subscripts.iter().map(change).collect(),
                 ty: *ty,
                 align: *align,
             },
-            Place::Scratch { offset } => Place::Scratch { offset: change(offset) },
+            Place::Scratch { offset } => Place::Scratch {
+                offset: change(offset),
+            },
             other => other.clone(),
         }
     }
@@ -151,15 +162,36 @@ impl Place {
 impl Run {
     pub fn new(statement: StmtId, body: Vec<Node<Place>>, lanes: u32) -> Run {
         let (in_loop, active, used) = (Cond::TRUE, Cond::TRUE, Cond::TRUE);
-        Run { statement, instance: Vec::new(), body, lanes, in_loop, active, used }
+        Run {
+            statement,
+            instance: Vec::new(),
+            body,
+            lanes,
+            in_loop,
+            active,
+            used,
+        }
     }
 
     /// On behalf of `statement`.
     pub fn copy(statement: StmtId, from: Place, to: Place, ty: Type, lanes: u32) -> Code {
-        let load = Node::Load { place: from, ty, address: None, guard: None };
+        let load = Node::Load {
+            place: from,
+            ty,
+            address: None,
+            guard: None,
+        };
         Code::Run(Run::new(
             statement,
-            vec![load, Node::Store { place: to, value: lory_scop::NodeId(0), address: None, guard: None }],
+            vec![
+                load,
+                Node::Store {
+                    place: to,
+                    value: lory_scop::NodeId(0),
+                    address: None,
+                    guard: None,
+                },
+            ],
             lanes,
         ))
     }
@@ -170,7 +202,13 @@ impl Run {
 }
 
 impl For {
-    pub fn new(var: LocalId, first: impl Into<Expr>, last: impl Into<Expr>, step: i128, body: Code) -> For {
+    pub fn new(
+        var: LocalId,
+        first: impl Into<Expr>,
+        last: impl Into<Expr>,
+        step: i128,
+        body: Code,
+    ) -> For {
         let (first, last) = (first.into(), last.into());
         For {
             var,
@@ -190,7 +228,13 @@ impl For {
     }
 
     pub fn trip_count(&self) -> Option<i128> {
-        Some(((&self.last - &self.first).as_constant()?.div_euclid(self.step) + 1).max(0))
+        Some(
+            ((&self.last - &self.first)
+                .as_constant()?
+                .div_euclid(self.step)
+                + 1)
+            .max(0),
+        )
     }
 
     pub fn is_innermost(&self) -> bool {
@@ -217,10 +261,19 @@ impl Code {
     pub const NOTHING: Code = Code::Block(Vec::new());
 
     pub fn block(parts: impl IntoIterator<Item = Code>) -> Code {
-        let flat =
-            parts.into_iter().flat_map(|part| if let Code::Block(inner) = part { inner } else { vec![part] });
+        let flat = parts.into_iter().flat_map(|part| {
+            if let Code::Block(inner) = part {
+                inner
+            } else {
+                vec![part]
+            }
+        });
         let mut parts: Vec<Code> = flat.collect();
-        if parts.len() == 1 { parts.remove(0) } else { Code::Block(parts) }
+        if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            Code::Block(parts)
+        }
     }
 
     pub fn either(condition: Cond, then: Code, otherwise: Code) -> Code {
@@ -237,7 +290,11 @@ impl Code {
     }
 
     pub fn declare(registers: Vec<RegisterId>, body: Code) -> Code {
-        if registers.is_empty() { body } else { Code::Declare(registers, Box::new(body)) }
+        if registers.is_empty() {
+            body
+        } else {
+            Code::Declare(registers, Box::new(body))
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -250,28 +307,41 @@ impl Code {
             Code::If(_, then, otherwise) => vec![then, otherwise],
             Code::For(inner) => vec![&inner.body],
             Code::Declare(_, body) => vec![body],
-            Code::Let(..) | Code::Set(..) | Code::Run(_) | Code::Prefetch(_) | Code::Combine(_) => Vec::new(),
+            Code::Let(..) | Code::Set(..) | Code::Run(_) | Code::Prefetch(_) | Code::Combine(_) => {
+                Vec::new()
+            }
         }
     }
 
     pub fn sharing(&self) -> Option<&Sharing> {
-        if let Code::For(inner) = self { inner.threads.as_ref() } else { None }
+        if let Code::For(inner) = self {
+            inner.threads.as_ref()
+        } else {
+            None
+        }
     }
 
     /// Whether it has an operation that can raise a floating-point exception.
     pub fn may_raise(&self, operations: &[Operation]) -> bool {
-        self.runs().flat_map(|run| &run.body).any(|node| node.may_raise(operations))
+        self.runs()
+            .flat_map(|run| &run.body)
+            .any(|node| node.may_raise(operations))
     }
 
     pub fn uses_scratch(&self) -> bool {
-        self.runs().flat_map(Run::places).any(|place| matches!(place, Place::Scratch { .. }))
+        self.runs()
+            .flat_map(Run::places)
+            .any(|place| matches!(place, Place::Scratch { .. }))
     }
 
     /// Whether it uses the scratch buffer outside its threaded loops.
     pub fn uses_callers_scratch(&self) -> bool {
         match self {
             Code::Run(_) => self.uses_scratch(),
-            _ => self.sharing().is_none() && self.children().into_iter().any(Code::uses_callers_scratch),
+            _ => {
+                self.sharing().is_none()
+                    && self.children().into_iter().any(Code::uses_callers_scratch)
+            }
         }
     }
 
@@ -285,12 +355,16 @@ impl Code {
 
     /// The number of the first variable after all that it defines.
     pub fn unused_local(&self) -> usize {
-        self.defined_locals().map(|var| var.0 + 1).max().unwrap_or(0)
+        self.defined_locals()
+            .map(|var| var.0 + 1)
+            .max()
+            .unwrap_or(0)
     }
 
     /// Whether it gives a variable of `condition` another meaning.
     pub fn redefines(&self, condition: &Cond) -> bool {
-        self.defined_locals().any(|var| condition.uses(Var::Local(var)))
+        self.defined_locals()
+            .any(|var| condition.uses(Var::Local(var)))
     }
 
     /// The same node around changed children.
@@ -300,7 +374,11 @@ impl Code {
             Code::If(condition, then, otherwise) => {
                 Code::either(condition, change(*then), change(*otherwise))
             }
-            Code::For(inner) => For { body: change(inner.body), ..*inner }.into(),
+            Code::For(inner) => For {
+                body: change(inner.body),
+                ..*inner
+            }
+            .into(),
             Code::Declare(registers, body) => Code::declare(registers, change(*body)),
             leaf => leaf,
         }
@@ -310,7 +388,9 @@ impl Code {
     pub fn walk(&self) -> impl Iterator<Item = &Code> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
-            pending.pop().inspect(|code| pending.extend(code.children().into_iter().rev()))
+            pending
+                .pop()
+                .inspect(|code| pending.extend(code.children().into_iter().rev()))
         })
     }
 
@@ -319,7 +399,13 @@ impl Code {
     }
 
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.walk().filter_map(|code| if let Code::Run(run) = code { Some(run) } else { None })
+        self.walk().filter_map(|code| {
+            if let Code::Run(run) = code {
+                Some(run)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn visit_exprs(&self, visit: &mut dyn FnMut(&Expr)) {
@@ -328,17 +414,30 @@ impl Code {
                 Code::Let(_, value) | Code::Set(_, value) => visit(value),
                 Code::If(condition, ..) => condition.visit_exprs(visit),
                 Code::For(inner) => {
-                    [&inner.first, &inner.last].into_iter().for_each(&mut *visit);
-                    inner.threads.iter().for_each(|sharing| sharing.is_worth.visit_exprs(visit));
+                    [&inner.first, &inner.last]
+                        .into_iter()
+                        .for_each(&mut *visit);
+                    inner
+                        .threads
+                        .iter()
+                        .for_each(|sharing| sharing.is_worth.visit_exprs(visit));
                 }
                 Code::Combine(step) => step.to.exprs().iter().for_each(&mut *visit),
                 Code::Prefetch(place) => place.exprs().iter().for_each(&mut *visit),
                 Code::Run(run) => {
-                    [&run.in_loop, &run.active, &run.used].iter().for_each(|mask| mask.visit_exprs(visit));
+                    [&run.in_loop, &run.active, &run.used]
+                        .iter()
+                        .for_each(|mask| mask.visit_exprs(visit));
                     run.places().flat_map(Place::exprs).for_each(&mut *visit);
                     run.body
                         .iter()
-                        .filter_map(|node| if let Node::Index(expr, _) = node { Some(expr) } else { None })
+                        .filter_map(|node| {
+                            if let Node::Index(expr, _) = node {
+                                Some(expr)
+                            } else {
+                                None
+                            }
+                        })
                         .for_each(&mut *visit);
                 }
                 Code::Block(_) | Code::Declare(..) => {}

@@ -80,6 +80,10 @@ pub enum Scheduling {
 
 impl Target {
     fn has_masks(self, element_bytes: u32) -> bool {
-        if element_bytes >= 4 { self.masked_words } else { self.masked_bytes }
+        if element_bytes >= 4 {
+            self.masked_words
+        } else {
+            self.masked_bytes
+        }
     }
 }

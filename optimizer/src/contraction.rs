@@ -9,7 +9,10 @@ use lory_scop::{ArrayId, Scop, Var};
 /// The dimensions that each temporary keeps, and the temporaries that need a copy for each thread.
 pub fn contract(scop: &Scop, tree: &Tree) -> (BTreeMap<ArrayId, Vec<usize>>, BTreeSet<ArrayId>) {
     let (mut temporaries, mut per_thread) = (BTreeMap::new(), BTreeSet::new());
-    for id in scop.array_ids().filter(|&id| scop.arrays[id].is_temporary()) {
+    for id in scop
+        .array_ids()
+        .filter(|&id| scop.arrays[id].is_temporary())
+    {
         let (kept, is_per_thread) = kept_dimensions(scop, tree, id);
         temporaries.insert(id, kept);
         per_thread.extend(is_per_thread.then_some(id));
@@ -18,19 +21,38 @@ pub fn contract(scop: &Scop, tree: &Tree) -> (BTreeMap<ArrayId, Vec<usize>>, BTr
 }
 
 fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, bool) {
-    let users = scop.statement_ids().filter(|&id| scop.statements[id].touches(array)).collect_vec();
-    let Some(&first) = users.first() else { return Default::default() };
+    let users = scop
+        .statement_ids()
+        .filter(|&id| scop.statements[id].touches(array))
+        .collect_vec();
+    let Some(&first) = users.first() else {
+        return Default::default();
+    };
     let private = scop.private_counters(array);
     // The counters of a row that treats all users alike and runs along cells only.
     let along_cells = |row: &Row| {
-        let counters = row[&first].vars().into_iter().filter(|var| var.is_counter()).collect_vec();
-        (users.iter().all(|id| row[id] == row[&first]) && counters.iter().all(|var| private.contains(var)))
-            .then_some(counters)
+        let counters = row[&first]
+            .vars()
+            .into_iter()
+            .filter(|var| var.is_counter())
+            .collect_vec();
+        (users.iter().all(|id| row[id] == row[&first])
+            && counters.iter().all(|var| private.contains(var)))
+        .then_some(counters)
     };
-    let (mut fixed, mut shared, mut on_threads): (Vec<Var>, Vec<Var>, Vec<Var>) = Default::default();
+    let (mut fixed, mut shared, mut on_threads): (Vec<Var>, Vec<Var>, Vec<Var>) =
+        Default::default();
     let mut is_per_thread = false;
-    for node in tree.path(first).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
-        on_threads.extend(node.threaded_rows().iter().flat_map(|row| row[&first].vars()));
+    for node in tree
+        .path(first)
+        .into_iter()
+        .take_while(|node| users.iter().all(|&id| node.contains(id)))
+    {
+        on_threads.extend(
+            node.threaded_rows()
+                .iter()
+                .flat_map(|row| row[&first].vars()),
+        );
         match node {
             Tree::Loop(inner) => match along_cells(&inner.row).as_deref() {
                 // One value of a row that divides spans several cells.
@@ -48,7 +70,9 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
             _ => break,
         }
     }
-    let unfixed = (0..private.len()).filter(|&dim| !fixed.contains(&private[dim])).collect_vec();
+    let unfixed = (0..private.len())
+        .filter(|&dim| !fixed.contains(&private[dim]))
+        .collect_vec();
     let own = private.len()..private.len() + scop.arrays[array].extents.len();
     // A register has a copy for each lane and each thread.
     if own.is_empty() && unfixed.iter().all(|&dim| shared.contains(&private[dim])) {

@@ -23,9 +23,15 @@ pub struct Elimination {
 pub fn eliminate_dead_iterations(scop: &Scop) -> Result<Option<Elimination>> {
     let instances = |own: &Statement| own.domain.clone().intersect_params(&scop.context);
     let domains: Vec<Set> = scop.statements.iter().map(instances).try_collect()?;
-    let Some((roots, edges)) = roots_and_edges(scop, &domains)? else { return Ok(None) };
+    let Some((roots, edges)) = roots_and_edges(scop, &domains)? else {
+        return Ok(None);
+    };
     let (mut statements, mut shrunk) = (Vec::new(), Vec::new());
-    for ((statement, all), live) in scop.statements.iter().zip(&domains).zip(live(&domains, &roots, &edges)?)
+    for ((statement, all), live) in scop
+        .statements
+        .iter()
+        .zip(&domains)
+        .zip(live(&domains, &roots, &edges)?)
     {
         if all.is_subset(&live)? {
             statements.push(statement.clone());
@@ -33,26 +39,41 @@ pub fn eliminate_dead_iterations(scop: &Scop) -> Result<Option<Elimination>> {
         }
         shrunk.push(statement.name.clone());
         if !live.is_empty()? {
-            statements.push(Statement { domain: live, ..statement.clone() });
+            statements.push(Statement {
+                domain: live,
+                ..statement.clone()
+            });
         }
     }
     let has_changed = !shrunk.is_empty() && !statements.is_empty();
-    Ok(has_changed.then(|| Elimination { scop: Scop { statements, ..scop.clone() }, shrunk }))
+    Ok(has_changed.then(|| Elimination {
+        scop: Scop {
+            statements,
+            ..scop.clone()
+        },
+        shrunk,
+    }))
 }
 
 fn roots_and_edges(scop: &Scop, domains: &[Set]) -> Result<Option<(Vec<Set>, Vec<Edge>)>> {
     let (mut roots, mut edges) = (Vec::new(), Vec::new());
     for (statement, all) in scop.statements.iter().zip(domains) {
-        let is_effect =
-            |node: &Node<_>| matches!(node, Node::Apply { .. }) && node.has_effects(&scop.operations);
+        let is_effect = |node: &Node<_>| {
+            matches!(node, Node::Apply { .. }) && node.has_effects(&scop.operations)
+        };
         roots.push(if statement.body.iter().any(is_effect) {
             all.clone()
         } else {
             Set::empty(all.get_space()?)?
         });
     }
-    for array in scop.array_ids().filter(|&id| scop.statements.iter().any(|own| own.writes(id))) {
-        let Some(flow) = flow::compute(scop, array)? else { return Ok(None) };
+    for array in scop
+        .array_ids()
+        .filter(|&id| scop.statements.iter().any(|own| own.writes(id)))
+    {
+        let Some(flow) = flow::compute(scop, array)? else {
+            return Ok(None);
+        };
         for (site, last) in flow.last_writes {
             roots[site.statement.0] = last.union(&roots[site.statement.0])?.coalesce()?;
         }
@@ -65,7 +86,8 @@ fn live(domains: &[Set], roots: &[Set], edges: &[Edge]) -> Result<Vec<Set>> {
     let needed = |live: &[Set], index: usize| {
         let mut outgoing = edges.iter().filter(|edge| edge.write.statement.0 == index);
         outgoing.try_fold(roots[index].clone(), |all, edge| {
-            all.union(live[edge.read.statement.0].clone().apply(&edge.sources)?)?.coalesce()
+            all.union(live[edge.read.statement.0].clone().apply(&edge.sources)?)?
+                .coalesce()
         })
     };
     let (mut live, mut steps, mut has_grown) = (roots.to_vec(), vec![0; roots.len()], true);
@@ -79,8 +101,11 @@ fn live(domains: &[Set], roots: &[Set], edges: &[Edge]) -> Result<Vec<Set>> {
             live[index] = match steps[index] {
                 ..EXACT_STEPS => both,
                 EXACT_STEPS..MAX_STEPS => {
-                    let stable = both.unshifted_simple_hull_from_set_list(SetList::from_set(known)?)?;
-                    Set::from_basic_set(stable)?.intersect(&domains[index])?.coalesce()?
+                    let stable =
+                        both.unshifted_simple_hull_from_set_list(SetList::from_set(known)?)?;
+                    Set::from_basic_set(stable)?
+                        .intersect(&domains[index])?
+                        .coalesce()?
                 }
                 _ => domains[index].clone(),
             };
@@ -89,7 +114,10 @@ fn live(domains: &[Set], roots: &[Set], edges: &[Edge]) -> Result<Vec<Set>> {
         }
     }
     // Takes back some of what dropping bounds has added.
-    for index in (0..live.len()).rev().filter(|&index| steps[index] > EXACT_STEPS) {
+    for index in (0..live.len())
+        .rev()
+        .filter(|&index| steps[index] > EXACT_STEPS)
+    {
         live[index] = needed(&live, index)?;
     }
     Ok(live)

@@ -6,23 +6,41 @@ use lory_scop::{LoopId, Scop, StmtId, Var};
 
 /// `nest` is the nest's outermost loop.
 pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
-    let own = scop.statement_ids().filter(|&id| scop.statements[id].loops.first() == Some(&nest));
-    let own = own.sorted_by_key(|&id| std::cmp::Reverse(scop.statements[id].loops.len())).collect_vec();
+    let own = scop
+        .statement_ids()
+        .filter(|&id| scop.statements[id].loops.first() == Some(&nest));
+    let own = own
+        .sorted_by_key(|&id| std::cmp::Reverse(scop.statements[id].loops.len()))
+        .collect_vec();
     let shared_loops = |a: StmtId, b: StmtId| {
         let depth = |node: &&Tree| match node {
             Tree::Loop(_) => 1,
             Tree::Kernel(kernel) => kernel.band().len(),
             _ => 0,
         };
-        tree.path(a).iter().take_while(|node| node.contains(b)).map(depth).sum::<usize>()
+        tree.path(a)
+            .iter()
+            .take_while(|node| node.contains(b))
+            .map(depth)
+            .sum::<usize>()
     };
-    let depth_in_source = |a: StmtId, b: StmtId| scop.statements[a].common_depth(&scop.statements[b]);
-    let pairs =
-        || own.iter().flat_map(|&a| scop.statement_ids().map(move |b| (a, b))).filter(|(a, b)| a != b);
+    let depth_in_source =
+        |a: StmtId, b: StmtId| scop.statements[a].common_depth(&scop.statements[b]);
+    let pairs = || {
+        own.iter()
+            .flat_map(|&a| scop.statement_ids().map(move |b| (a, b)))
+            .filter(|(a, b)| a != b)
+    };
     let in_one_tile = |a: StmtId, b: StmtId| {
-        tree.path(a).iter().any(|node| matches!(node, Tree::Tiles(_)) && node.contains(b))
+        tree.path(a)
+            .iter()
+            .any(|node| matches!(node, Tree::Tiles(_)) && node.contains(b))
     };
-    let in_kernel = |id: StmtId| tree.path(id).iter().any(|node| matches!(node, Tree::Kernel(_)));
+    let in_kernel = |id: StmtId| {
+        tree.path(id)
+            .iter()
+            .any(|node| matches!(node, Tree::Kernel(_)))
+    };
     let mut phrases: Vec<(usize, String)> = Vec::new();
     if pairs().any(|(a, b)| shared_loops(a, b) < depth_in_source(a, b)) {
         phrases.push((0, "distributed".into()));
@@ -36,8 +54,17 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
     for &id in &own {
         phrases.extend(statement_phrases(scop, tree, id));
     }
-    let text = phrases.into_iter().unique_by(|(kind, _)| *kind).sorted().map(|(_, phrase)| phrase).join(", ");
-    if text.is_empty() { "regenerated in its original order".into() } else { text }
+    let text = phrases
+        .into_iter()
+        .unique_by(|(kind, _)| *kind)
+        .sorted()
+        .map(|(_, phrase)| phrase)
+        .join(", ");
+    if text.is_empty() {
+        "regenerated in its original order".into()
+    } else {
+        text
+    }
 }
 
 /// Each with its place in the sentence.
@@ -57,20 +84,33 @@ fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String
                     Mode::Jammed { copies } => {
                         phrases.push((6, format!("unrolled and jammed {copies} times")))
                     }
-                    Mode::Vector { lanes, .. } => phrases.push((8, format!("vectorized {lanes} wide"))),
+                    Mode::Vector { lanes, .. } => {
+                        phrases.push((8, format!("vectorized {lanes} wide")))
+                    }
                 }
             }
             Tree::Tiles(tiles) => {
                 rows.extend(tiles.dims.iter().map(|dim| &dim.row));
-                phrases.push((4, format!("tiled {}", tiles.dims.iter().map(|dim| dim.size).join("x"))));
+                phrases.push((
+                    4,
+                    format!("tiled {}", tiles.dims.iter().map(|dim| dim.size).join("x")),
+                ));
             }
             Tree::Kernel(kernel) => {
                 rows.extend(kernel.band());
                 match &kernel.columns {
-                    None => phrases.push((6, format!("unrolled and jammed {} times", kernel.rows.size))),
+                    None => {
+                        phrases.push((6, format!("unrolled and jammed {} times", kernel.rows.size)))
+                    }
                     Some(columns) => phrases.extend([
-                        (4, format!("tiled {}x{}", columns.row_block, columns.depth_block)),
-                        (5, format!("register-tiled {}x{}", kernel.rows.size, columns.dim.size)),
+                        (
+                            4,
+                            format!("tiled {}x{}", columns.row_block, columns.depth_block),
+                        ),
+                        (
+                            5,
+                            format!("register-tiled {}x{}", kernel.rows.size, columns.dim.size),
+                        ),
                         (7, "packed".into()),
                         (8, format!("vectorized {} wide", columns.lanes)),
                     ]),
@@ -83,7 +123,14 @@ fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String
     if !counters.starts_with(&order) {
         phrases.push((2, "interchanged".into()));
     }
-    if rows.iter().any(|row| row[&id].vars().iter().filter(|var| var.is_counter()).count() > 1) {
+    if rows.iter().any(|row| {
+        row[&id]
+            .vars()
+            .iter()
+            .filter(|var| var.is_counter())
+            .count()
+            > 1
+    }) {
         phrases.push((3, "skewed".into()));
     }
     phrases

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use isl::{Map, PwMultiAff, Result, Set};
 use lory_scop::flow::{self, Flow, Site};
 use lory_scop::{
-    Access, AccessId, AccessKind, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Node,
-    NodeId, Polyhedron, Scop, Statement, StmtId, Storage, Test, Type, Var,
+    Access, AccessId, AccessKind, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond,
+    Expr, Node, NodeId, Polyhedron, Scop, Statement, StmtId, Storage, Test, Type, Var,
 };
 
 /// Each source of a read is a load and a test in the generated code.
@@ -58,19 +58,32 @@ pub fn expand(source: &Scop, limit_bytes: u64) -> Result<Expansion> {
     let (mut expanded, mut kept, mut bytes) = (Vec::new(), Vec::new(), Expr::default());
     let fits = |bytes: &Expr| Cond::le(bytes, i128::from(limit_bytes));
     let is_written = |&id: &ArrayId| source.statements.iter().any(|own| own.writes(id));
-    for id in source.array_ids().filter(is_written).filter(|&id| source.arrays[id].storage != Storage::Errno)
+    for id in source
+        .array_ids()
+        .filter(is_written)
+        .filter(|&id| source.arrays[id].storage != Storage::Errno)
     {
         let name = source.arrays[id].name.clone();
         let outcome = expand_array(source, id, scop.arrays.len())?.and_then(|own| {
             let total = &bytes + own.arrays.iter().map(Array::allocated_bytes).sum::<Expr>();
-            if fits(&total) == Cond::FALSE { Err(Hindrance::TooLarge) } else { Ok((own, total)) }
+            if fits(&total) == Cond::FALSE {
+                Err(Hindrance::TooLarge)
+            } else {
+                Ok((own, total))
+            }
         });
         match outcome {
             Ok((own, total)) => {
                 bytes = total;
                 scop.arrays.extend(own.arrays);
                 for (site, last) in own.flow.last_writes {
-                    write_back(&mut scop, site, site.access(source), &own.replacements[&site][0], last)?;
+                    write_back(
+                        &mut scop,
+                        site,
+                        site.access(source),
+                        &own.replacements[&site][0],
+                        last,
+                    )?;
                 }
                 replacements.extend(own.replacements);
                 expanded.push(name);
@@ -81,9 +94,17 @@ pub fn expand(source: &Scop, limit_bytes: u64) -> Result<Expansion> {
     for id in source.statement_ids() {
         scop.statements[id] = replaced(source, id, &replacements)?;
     }
-    let limit = Assumption { reason: AssumptionReason::FitsInMemory, test: Test::Holds(fits(&bytes)) };
-    scop.assumptions.extend((!fits(&bytes).is_true()).then_some(limit));
-    Ok(Expansion { scop, expanded, kept })
+    let limit = Assumption {
+        reason: AssumptionReason::FitsInMemory,
+        test: Test::Holds(fits(&bytes)),
+    };
+    scop.assumptions
+        .extend((!fits(&bytes).is_true()).then_some(limit));
+    Ok(Expansion {
+        scop,
+        expanded,
+        kept,
+    })
 }
 
 type Attempt = std::result::Result<ExpandedArray, Hindrance>;
@@ -110,13 +131,22 @@ fn expand_array(scop: &Scop, array: ArrayId, first_id: usize) -> Result<Attempt>
     if let Some(hindrance) = sites.iter().find_map(|&site| hindrance(scop, site)) {
         return Ok(Err(hindrance));
     }
-    let (writes, reads): (Vec<Site>, Vec<Site>) =
-        sites.into_iter().partition(|site| site.access(scop).writes());
+    let (writes, reads): (Vec<Site>, Vec<Site>) = sites
+        .into_iter()
+        .partition(|site| site.access(scop).writes());
     let (mut arrays, mut replacements) = (Vec::new(), Replacements::new());
     for (index, &site) in writes.iter().enumerate() {
         let (statement, old) = (&scop.statements[site.statement], site.access(scop));
-        let repeats = writes[..index].iter().filter(|other| other.statement == site.statement).count();
-        let name = format!("{}_{}{}", scop.arrays[array].name, statement.name, "_again".repeat(repeats));
+        let repeats = writes[..index]
+            .iter()
+            .filter(|other| other.statement == site.statement)
+            .count();
+        let name = format!(
+            "{}_{}{}",
+            scop.arrays[array].name,
+            statement.name,
+            "_again".repeat(repeats)
+        );
         let (pieces, counters) = (scop.polyhedra(statement)?, statement.counters());
         let range = |&counter: &Var| Polyhedron::extremes(&pieces, &counter.into(), &Var::is_param);
         let extents: Option<_> = counters.iter().map(range).collect();
@@ -127,10 +157,23 @@ fn expand_array(scop: &Scop, array: ArrayId, first_id: usize) -> Result<Attempt>
         };
         arrays.push(cells);
         let subscripts = counters.into_iter().map(Expr::from).collect();
-        let new = Access::allocated(ArrayId(first_id + index), AccessKind::MustWrite, subscripts, old.ty);
-        replacements.insert(site, vec![Access { domain: old.domain.clone(), ..new }]);
+        let new = Access::allocated(
+            ArrayId(first_id + index),
+            AccessKind::MustWrite,
+            subscripts,
+            old.ty,
+        );
+        replacements.insert(
+            site,
+            vec![Access {
+                domain: old.domain.clone(),
+                ..new
+            }],
+        );
     }
-    let Some(flow) = flow::compute(scop, array)? else { return Ok(Err(Hindrance::UnknownFlow)) };
+    let Some(flow) = flow::compute(scop, array)? else {
+        return Ok(Err(Hindrance::UnknownFlow));
+    };
     for site in reads {
         let sources = sources(scop, site, &flow, &replacements)?;
         if sources.len() > MAX_SOURCES {
@@ -138,25 +181,45 @@ fn expand_array(scop: &Scop, array: ArrayId, first_id: usize) -> Result<Attempt>
         }
         replacements.insert(site, sources);
     }
-    Ok(Ok(ExpandedArray { arrays, replacements, flow }))
+    Ok(Ok(ExpandedArray {
+        arrays,
+        replacements,
+        flow,
+    }))
 }
 
 /// One access for each affine function that leads from `read` to its write, and one for the values from before
 /// the region.
 fn sources(scop: &Scop, read: Site, flow: &Flow, writes: &Replacements) -> Result<Vec<Access>> {
     let (statement, old) = (&scop.statements[read.statement], read.access(scop));
-    let mut unwritten = scop.relation(statement, old)?.domain()?.intersect_params(&scop.context)?;
+    let mut unwritten = scop
+        .relation(statement, old)?
+        .domain()?
+        .intersect_params(&scop.context)?;
     let mut sources = Vec::new();
     for edge in flow.edges.iter().filter(|edge| edge.read == read) {
         for (part, writer) in PwMultiAff::from_map(&edge.sources)?.coalesce()?.pieces()? {
-            let subscripts = scop.spaces.exprs(&Map::from_multi_aff(writer)?, &statement.counters())?;
-            let new = Access::allocated(writes[&edge.write][0].array, AccessKind::Read, subscripts, old.ty);
+            let subscripts = scop
+                .spaces
+                .exprs(&Map::from_multi_aff(writer)?, &statement.counters())?;
+            let new = Access::allocated(
+                writes[&edge.write][0].array,
+                AccessKind::Read,
+                subscripts,
+                old.ty,
+            );
             unwritten = unwritten.subtract(&part)?;
-            sources.push(Access { domain: Some(part), ..new });
+            sources.push(Access {
+                domain: Some(part),
+                ..new
+            });
         }
     }
     if sources.is_empty() || !unwritten.is_empty()? {
-        sources.push(Access { domain: Some(unwritten.coalesce()?), ..old.clone() });
+        sources.push(Access {
+            domain: Some(unwritten.coalesce()?),
+            ..old.clone()
+        });
     }
     if let [only] = &mut sources[..] {
         only.domain.clone_from(&old.domain);
@@ -167,29 +230,58 @@ fn sources(scop: &Scop, read: Site, flow: &Flow, writes: &Replacements) -> Resul
 /// Copies what the instances `last` of a write have put in their own cells to where the source puts it.
 fn write_back(scop: &mut Scop, site: Site, old: &Access, new: &Access, last: Set) -> Result<()> {
     let counters = scop.statements[site.statement].counters();
-    scop.add_copy(format!("WriteBack_{}", scop.arrays[new.array].name), last, |iterators| {
-        let iterator = |var| Some(iterators[counters.iter().position(|&own| own == var)?].clone());
-        let moved = |access: &Access, kind| {
-            let subscripts =
-                access.subscripts.iter().flatten().map(|own| own.substitute(&iterator)).collect();
-            Access { kind, subscripts: Some(subscripts), domain: None, ..access.clone() }
-        };
-        [moved(new, AccessKind::Read), moved(old, AccessKind::MustWrite)]
-    })
+    scop.add_copy(
+        format!("WriteBack_{}", scop.arrays[new.array].name),
+        last,
+        |iterators| {
+            let iterator =
+                |var| Some(iterators[counters.iter().position(|&own| own == var)?].clone());
+            let moved = |access: &Access, kind| {
+                let subscripts = access
+                    .subscripts
+                    .iter()
+                    .flatten()
+                    .map(|own| own.substitute(&iterator))
+                    .collect();
+                Access {
+                    kind,
+                    subscripts: Some(subscripts),
+                    domain: None,
+                    ..access.clone()
+                }
+            };
+            [
+                moved(new, AccessKind::Read),
+                moved(old, AccessKind::MustWrite),
+            ]
+        },
+    )
 }
 
 fn replaced(scop: &Scop, id: StmtId, replacements: &Replacements) -> Result<Statement> {
     let old = &scop.statements[id];
-    let mut new = Statement { accesses: Vec::new(), body: Vec::new(), ..old.clone() };
+    let mut new = Statement {
+        accesses: Vec::new(),
+        body: Vec::new(),
+        ..old.clone()
+    };
     let mut values: Vec<NodeId> = Vec::new();
     for (index, node) in old.body.iter().enumerate() {
-        let site = Site { statement: id, node: NodeId(index) };
+        let site = Site {
+            statement: id,
+            node: NodeId(index),
+        };
         let node = node.renumbered(|operand| values[operand.0]);
         values.push(match replacements.get(&site).map(Vec::as_slice) {
             Some(sources @ [_, _, ..]) => load_any(scop, &mut new, sources, node.guard())?,
             only => {
-                let access = |own: &AccessId| only.map_or(&old.accesses[*own], |only| &only[0]).clone();
-                let node = node.map(|own| add_access(&mut new, access(own)), Expr::clone, |operand| operand);
+                let access =
+                    |own: &AccessId| only.map_or(&old.accesses[*own], |only| &only[0]).clone();
+                let node = node.map(
+                    |own| add_access(&mut new, access(own)),
+                    Expr::clone,
+                    |operand| operand,
+                );
                 add_node(&mut new, node)
             }
         });
@@ -207,20 +299,46 @@ fn load_any(
     let instances = statement.domain.clone().intersect_params(&scop.context)?;
     let mut value = None;
     for access in sources.iter().rev() {
-        let part = access.domain.clone().expect("each of several sources has a domain").gist(&instances)?;
+        let part = access
+            .domain
+            .clone()
+            .expect("each of several sources has a domain")
+            .gist(&instances)?;
         let applies = scop.spaces.membership(&part, &statement.counters())?;
-        let condition =
-            add_node(statement, Node::Index(Expr::select(applies, 1.into(), 0.into()), Type::BOOL));
-        let both =
-            guard.map(|then| add_node(statement, Node::Select { condition, then, otherwise: condition }));
+        let condition = add_node(
+            statement,
+            Node::Index(Expr::select(applies, 1.into(), 0.into()), Type::BOOL),
+        );
+        let both = guard.map(|then| {
+            add_node(
+                statement,
+                Node::Select {
+                    condition,
+                    then,
+                    otherwise: condition,
+                },
+            )
+        });
         let place = add_access(statement, access.clone());
         let then = add_node(
             statement,
-            Node::Load { place, ty: access.ty, address: None, guard: both.or(Some(condition)) },
+            Node::Load {
+                place,
+                ty: access.ty,
+                address: None,
+                guard: both.or(Some(condition)),
+            },
         );
-        value = Some(
-            value.map_or(then, |otherwise| add_node(statement, Node::Select { condition, then, otherwise })),
-        );
+        value = Some(value.map_or(then, |otherwise| {
+            add_node(
+                statement,
+                Node::Select {
+                    condition,
+                    then,
+                    otherwise,
+                },
+            )
+        }));
     }
     Ok(value.expect("there are several sources"))
 }

@@ -22,7 +22,13 @@ const LEAST_SHARED_INSTANCES: i128 = 100_000;
 /// Runs `tree` as it is.
 pub fn plan_as_given(scop: &Scop, tree: Rc<Tree>) -> Plan {
     let (temporaries, per_thread) = contraction::contract(scop, &tree);
-    Plan { tree, temporaries, per_thread, conditions: Vec::new(), sharing: BTreeMap::new() }
+    Plan {
+        tree,
+        temporaries,
+        per_thread,
+        conditions: Vec::new(),
+        sharing: BTreeMap::new(),
+    }
 }
 
 /// `tree` must be legal. `options` say what may be added to it.
@@ -33,17 +39,24 @@ pub fn refine(
     machine: &Machine,
     options: &Options,
 ) -> Result<Plan> {
-    let refiner = Refiner { scop, dependences, machine, options };
+    let refiner = Refiner {
+        scop,
+        dependences,
+        machine,
+        options,
+    };
     if options.tiling {
         tree = refiner.change_outermost(&tree, &|tree| tree, &|node| refiner.tilings(node))?;
     }
     if options.vectorize {
-        tree = refiner
-            .change_outermost(&tree, &|tree| tree, &|node| refiner.vectorized(node).into_iter().collect())?;
+        tree = refiner.change_outermost(&tree, &|tree| tree, &|node| {
+            refiner.vectorized(node).into_iter().collect()
+        })?;
     }
     if options.parallel {
-        tree = refiner
-            .change_outermost(&tree, &|tree| tree, &|node| refiner.threaded(node).into_iter().collect())?;
+        tree = refiner.change_outermost(&tree, &|tree| tree, &|node| {
+            refiner.threaded(node).into_iter().collect()
+        })?;
     }
     refiner.plan(tree)
 }
@@ -53,13 +66,18 @@ pub fn describe_refinements(tree: &Tree) -> Vec<String> {
     let nodes = tree.statements().into_iter().flat_map(|id| tree.path(id));
     let phrases = nodes.flat_map(|node| {
         let own = match node {
-            Tree::Tiles(tiles) => Some(format!("tiled {}", tiles.dims.iter().map(|dim| dim.size).join("x"))),
-            Tree::Loop(Loop { mode: Mode::Vector { lanes, .. }, .. }) => {
-                Some(format!("vectorized {lanes} wide"))
-            }
+            Tree::Tiles(tiles) => Some(format!(
+                "tiled {}",
+                tiles.dims.iter().map(|dim| dim.size).join("x")
+            )),
+            Tree::Loop(Loop {
+                mode: Mode::Vector { lanes, .. },
+                ..
+            }) => Some(format!("vectorized {lanes} wide")),
             _ => None,
         };
-        own.into_iter().chain(node.is_threaded().then(|| "parallelized".into()))
+        own.into_iter()
+            .chain(node.is_threaded().then(|| "parallelized".into()))
     });
     phrases.unique().collect()
 }
@@ -76,7 +94,9 @@ fn with_child(node: &Tree, index: usize, child: Rc<Tree>) -> Rc<Tree> {
     match &mut node {
         Tree::Sequence(parts) => parts[index] = child,
         Tree::Loop(Loop { body, .. }) | Tree::Tiles(Tiles { body, .. }) => *body = child,
-        Tree::Statement(_) | Tree::Kernel(_) => unreachable!("a given schedule has no children there"),
+        Tree::Statement(_) | Tree::Kernel(_) => {
+            unreachable!("a given schedule has no children there")
+        }
     }
     Rc::new(node)
 }
@@ -97,7 +117,11 @@ impl Refiner<'_> {
         candidates: &dyn Fn(&Rc<Tree>) -> Vec<Tree>,
     ) -> Result<Rc<Tree>> {
         for candidate in candidates(node).into_iter().map(Rc::new) {
-            match checker::check(self.scop, self.dependences, self.plan(whole(candidate.clone()))?) {
+            match checker::check(
+                self.scop,
+                self.dependences,
+                self.plan(whole(candidate.clone()))?,
+            ) {
                 Ok(_) => return Ok(candidate),
                 Err(Violation::Isl(error)) => return Err(error),
                 Err(_) => {}
@@ -105,10 +129,19 @@ impl Refiner<'_> {
         }
         let mut changed = node.clone();
         // Threads cannot start within a vector's lanes.
-        let is_vector = matches!(**node, Tree::Loop(Loop { mode: Mode::Vector { .. }, .. }));
+        let is_vector = matches!(
+            **node,
+            Tree::Loop(Loop {
+                mode: Mode::Vector { .. },
+                ..
+            })
+        );
         for (index, child) in node.children().iter().enumerate().filter(|_| !is_vector) {
-            let child =
-                self.change_outermost(child, &|own| whole(with_child(&changed, index, own)), candidates)?;
+            let child = self.change_outermost(
+                child,
+                &|own| whole(with_child(&changed, index, own)),
+                candidates,
+            )?;
             changed = with_child(&changed, index, child);
         }
         Ok(changed)
@@ -117,17 +150,35 @@ impl Refiner<'_> {
     fn plan(&self, tree: Rc<Tree>) -> Result<Plan> {
         let mut sharing = BTreeMap::new();
         for id in self.scop.statement_ids() {
-            let Some(node) = tree.path(id).into_iter().find(|node| node.is_threaded()) else { continue };
+            let Some(node) = tree.path(id).into_iter().find(|node| node.is_threaded()) else {
+                continue;
+            };
             let depth = |id: StmtId| self.scop.statements[id].loops.len();
-            let deepest = node.statements().into_iter().max_by_key(|&id| depth(id)).unwrap_or(id);
+            let deepest = node
+                .statements()
+                .into_iter()
+                .max_by_key(|&id| depth(id))
+                .unwrap_or(id);
             let dims = (0..depth(deepest)).collect_vec();
             let is_worth = match self.options.parallel_force {
                 true => Cond::TRUE,
-                false => thresholds::has_instances(self.scop, deepest, &dims, LEAST_SHARED_INSTANCES)?,
+                false => {
+                    thresholds::has_instances(self.scop, deepest, &dims, LEAST_SHARED_INSTANCES)?
+                }
             };
-            sharing.insert(id, Sharing { is_worth, is_uneven: true, reductions: Vec::new() });
+            sharing.insert(
+                id,
+                Sharing {
+                    is_worth,
+                    is_uneven: true,
+                    reductions: Vec::new(),
+                },
+            );
         }
-        Ok(Plan { sharing, ..plan_as_given(self.scop, tree) })
+        Ok(Plan {
+            sharing,
+            ..plan_as_given(self.scop, tree)
+        })
     }
 
     /// Of the loops that are nested directly from `node` on, as many as possible first.
@@ -135,13 +186,29 @@ impl Refiner<'_> {
         let nested = std::iter::successors(Some(node), |own| own.children().first());
         // A row that divides is tiled already.
         let rows = nested.map_while(|own| match &**own {
-            Tree::Loop(inner) if inner.row.values().all(|expr| expr.is_linear()) => Some(&inner.row),
+            Tree::Loop(inner) if inner.row.values().all(|expr| expr.is_linear()) => {
+                Some(&inner.row)
+            }
             _ => None,
         });
-        let sizes = self.options.tile_sizes.iter().copied().chain(std::iter::repeat(TILE_SIZE));
-        let dims = rows.zip(sizes).map(|(row, size)| TileDim { row: row.clone(), size }).collect_vec();
-        let tiles =
-            |count| Tiles { dims: dims[..count].to_vec(), threads: TileThreads::None, body: node.clone() };
+        let sizes = self
+            .options
+            .tile_sizes
+            .iter()
+            .copied()
+            .chain(std::iter::repeat(TILE_SIZE));
+        let dims = rows
+            .zip(sizes)
+            .map(|(row, size)| TileDim {
+                row: row.clone(),
+                size,
+            })
+            .collect_vec();
+        let tiles = |count| Tiles {
+            dims: dims[..count].to_vec(),
+            threads: TileThreads::None,
+            body: node.clone(),
+        };
         (2..=dims.len()).rev().map(tiles).map(Tree::Tiles).collect()
     }
 
@@ -150,13 +217,22 @@ impl Refiner<'_> {
         let mut widest = 1;
         for id in node.statements() {
             let (statement, along) = (&self.scop.statements[id], direction(&inner.row, id)?);
-            if !statement.accesses.iter().all(|access| self.is_contiguous(access, along)) {
+            if !statement
+                .accesses
+                .iter()
+                .all(|access| self.is_contiguous(access, along))
+            {
                 return None;
             }
             widest = widest.max(self.widest_bytes(statement)?);
         }
         let lanes = self.machine.lanes(widest);
-        (lanes > 1).then(|| Tree::Loop(Loop { mode: Mode::Vector { lanes, copies: 1 }, ..inner.clone() }))
+        (lanes > 1).then(|| {
+            Tree::Loop(Loop {
+                mode: Mode::Vector { lanes, copies: 1 },
+                ..inner.clone()
+            })
+        })
     }
 
     /// Whether the access stands still, or moves to the next element.
@@ -167,7 +243,9 @@ impl Refiner<'_> {
                 last.coefficient(along) == 1 && !outer.iter().any(|own| own.coefficient(along) != 0)
             })
         };
-        array.is_temporary() || !access.uses(along) || access.subscripts.as_ref().is_some_and(moves_by_one)
+        array.is_temporary()
+            || !access.uses(along)
+            || access.subscripts.as_ref().is_some_and(moves_by_one)
     }
 
     /// Of the values that `statement` computes with; nothing if it has no vector form.
@@ -177,31 +255,53 @@ impl Refiner<'_> {
             let ty = Node::type_of(&statement.body, NodeId(index), operations);
             let has_form = match node {
                 Node::Touch { .. }
-                | Node::Load { address: Some(_), .. }
-                | Node::Store { address: Some(_), .. } => false,
+                | Node::Load {
+                    address: Some(_), ..
+                }
+                | Node::Store {
+                    address: Some(_), ..
+                } => false,
                 Node::Load { .. } | Node::Store { .. } => ty.packs_into_vectors(),
                 Node::Apply { operation, .. } if !operations[*operation].widens => false,
                 _ => ty.packs_into_vectors() || ty == Type::BOOL,
             };
-            has_form.then_some(if matches!(node, Node::Index(..)) { 1 } else { ty.bytes() })
+            has_form.then_some(if matches!(node, Node::Index(..)) {
+                1
+            } else {
+                ty.bytes()
+            })
         };
-        statement.body.iter().enumerate().map(bytes).try_fold(1, |widest, own| Some(own?.max(widest)))
+        statement
+            .body
+            .iter()
+            .enumerate()
+            .map(bytes)
+            .try_fold(1, |widest, own| Some(own?.max(widest)))
     }
 
     fn threaded(&self, node: &Tree) -> Option<Tree> {
         let stays = |node: &Node<_>| matches!(node, Node::Apply { operation, .. } if !is_same_on_any_thread(&self.scop.operations[*operation]));
-        if node.statements().into_iter().flat_map(|id| &self.scop.statements[id].body).any(stays) {
+        if node
+            .statements()
+            .into_iter()
+            .flat_map(|id| &self.scop.statements[id].body)
+            .any(stays)
+        {
             return None;
         }
         // An innermost loop is too short to be shared out again and again.
         let has_inner_loop = |body: &Tree| body.any(&|own| matches!(own, Tree::Loop(_)));
         match node {
             Tree::Loop(inner) if self.options.parallel_force || has_inner_loop(&inner.body) => {
-                Some(Tree::Loop(Loop { threads: true, ..inner.clone() }))
+                Some(Tree::Loop(Loop {
+                    threads: true,
+                    ..inner.clone()
+                }))
             }
-            Tree::Tiles(tiles) => {
-                Some(Tree::Tiles(Tiles { threads: TileThreads::Along(0), ..tiles.clone() }))
-            }
+            Tree::Tiles(tiles) => Some(Tree::Tiles(Tiles {
+                threads: TileThreads::Along(0),
+                ..tiles.clone()
+            })),
             _ => None,
         }
     }

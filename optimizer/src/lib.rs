@@ -80,12 +80,26 @@ pub fn optimize(
         return Ok(Err(Decline::NoGain));
     }
     if !forced && outcome.gain < thresholds::least_gain(options.rivals) {
-        return Ok(Err(Decline::Unlikely { rivals: options.rivals }));
+        return Ok(Err(Decline::Unlikely {
+            rivals: options.rivals,
+        }));
     }
     let (temporaries, per_thread) = contraction::contract(scop, &outcome.tree);
 
-    let conditions = if forced { Some(Vec::new()) } else { thresholds::worth_it(scop, &outcome, machine)? };
-    let Some(mut conditions) = conditions else { return Ok(Err(Decline::TooSmall)) };
+    let conditions = if forced {
+        Some(Vec::new())
+    } else {
+        thresholds::worth_it(scop, &outcome, machine)?
+    };
+    let Some(mut conditions) = conditions else {
+        return Ok(Err(Decline::TooSmall));
+    };
     conditions.extend(spans::nearness(scop, &outcome.tree)?);
-    Ok(Ok(Plan { tree: outcome.tree, temporaries, per_thread, conditions, sharing: outcome.sharing }))
+    Ok(Ok(Plan {
+        tree: outcome.tree,
+        temporaries,
+        per_thread,
+        conditions,
+        sharing: outcome.sharing,
+    }))
 }

@@ -72,7 +72,10 @@ impl CacheSizes {
             _ if cpu.starts_with("apple") => (128, 4096),
             _ => (32, 512),
         };
-        CacheSizes { level1: level1 * KIB, level2: level2 * KIB }
+        CacheSizes {
+            level1: level1 * KIB,
+            level2: level2 * KIB,
+        }
     }
 }
 
@@ -94,14 +97,34 @@ impl Machine {
     }
 
     pub(crate) fn has_masks(&self, element_bytes: u32) -> bool {
-        if element_bytes >= 4 { self.masked_words } else { self.masked_bytes }
+        if element_bytes >= 4 {
+            self.masked_words
+        } else {
+            self.masked_bytes
+        }
     }
 
     /// A vector that the target has no price for is moved lane by lane.
-    pub(crate) fn access_costs(&self, element_bytes: u32, lanes: u32, is_store: bool) -> AccessCosts {
+    pub(crate) fn access_costs(
+        &self,
+        element_bytes: u32,
+        lanes: u32,
+        is_store: bool,
+    ) -> AccessCosts {
         let by_lane = 2.0 * f64::from(lanes);
-        let unknown = AccessCosts { masked: 2.0 * by_lane, by_lane, interleaved: [by_lane; 3] };
-        self.accesses.get(&VectorAccess { element_bytes, lanes, is_store }).copied().unwrap_or(unknown)
+        let unknown = AccessCosts {
+            masked: 2.0 * by_lane,
+            by_lane,
+            interleaved: [by_lane; 3],
+        };
+        self.accesses
+            .get(&VectorAccess {
+                element_bytes,
+                lanes,
+                is_store,
+            })
+            .copied()
+            .unwrap_or(unknown)
     }
 
     /// The cycles that one operation on `lanes` elements keeps its unit busy.
@@ -111,8 +134,11 @@ impl Machine {
         operation: Option<OperationId>,
         lanes: u32,
     ) -> f64 {
-        let instructions = operation.and_then(|id| self.operations.get(&(id, lanes))).unwrap_or(&0.0);
-        self.throughput(class, lanes).max(instructions * self.throughput(OperationClass::Simple, 1))
+        let instructions = operation
+            .and_then(|id| self.operations.get(&(id, lanes)))
+            .unwrap_or(&0.0);
+        self.throughput(class, lanes)
+            .max(instructions * self.throughput(OperationClass::Simple, 1))
     }
 
     fn throughput(&self, class: OperationClass, lanes: u32) -> f64 {

@@ -26,13 +26,20 @@ pub fn nearness(scop: &Scop, tree: &Tree) -> Result<Vec<Assumption>> {
     }
     let needed = tests.into_iter().filter(|test| !test.is_true()).unique();
     Ok(needed
-        .map(|test| Assumption { reason: AssumptionReason::NearbyRanges, test: Test::Holds(test) })
+        .map(|test| Assumption {
+            reason: AssumptionReason::NearbyRanges,
+            test: Test::Holds(test),
+        })
         .collect())
 }
 
 fn is_dense(scop: &Scop, row: &Row) -> Result<Cond> {
     let are_near = |ends: &[Expr]| {
-        ends.iter().all(|end| (end - &ends[0]).as_constant().is_some_and(|gap| gap.abs() <= SLACK))
+        ends.iter().all(|end| {
+            (end - &ends[0])
+                .as_constant()
+                .is_some_and(|gap| gap.abs() <= SLACK)
+        })
     };
     // The source runs such a loop over the same stretch.
     if are_near(&row.values().cloned().collect_vec()) {
@@ -41,13 +48,20 @@ fn is_dense(scop: &Scop, row: &Row) -> Result<Cond> {
     let mut ranges = Vec::new();
     for (&id, along) in row {
         let statement = &scop.statements[id];
-        ranges.extend(scop.spaces.extremes(&statement.domain, &statement.counters(), along)?);
+        ranges.extend(
+            scop.spaces
+                .extremes(&statement.domain, &statement.counters(), along)?,
+        );
     }
     let (firsts, lasts): (Vec<Expr>, Vec<Expr>) = ranges.iter().unique().cloned().unzip();
     if are_near(&firsts) || are_near(&lasts) {
         return Ok(Cond::TRUE);
     }
-    let used: Expr = ranges.iter().unique().map(|(first, last)| Expr::max_of(last - first, 0.into())).sum();
+    let used: Expr = ranges
+        .iter()
+        .unique()
+        .map(|(first, last)| Expr::max_of(last - first, 0.into()))
+        .sum();
     let span = Expr::greatest(lasts).unwrap_or_default() - Expr::least(firsts).unwrap_or_default();
     Ok(Cond::le(span, used * 2 + SLACK))
 }

@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 use lory_scop::plan::{Columns, Kernel, Loop, Mode, Row, Tree, frame};
-use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test};
+use lory_scop::{
+    Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test,
+};
 
 use crate::Machine;
 use crate::search::{Outcome, extent};
@@ -30,10 +32,16 @@ pub fn least_gain(rivals: usize) -> f64 {
 
 /// That the box around the dimensions `dims` of a statement holds `least` instances.
 pub fn has_instances(scop: &Scop, id: StmtId, dims: &[usize], least: i128) -> isl::Result<Cond> {
-    let (pieces, counters) = (scop.polyhedra(&scop.statements[id])?, scop.statements[id].counters());
+    let (pieces, counters) = (
+        scop.polyhedra(&scop.statements[id])?,
+        scop.statements[id].counters(),
+    );
     // Capped, so that the product cannot overflow and fail the check.
     let capped = |product: Expr, &dim: &usize| {
-        Expr::min_of(product * extent(&pieces, &counters[dim].into()), least.into())
+        Expr::min_of(
+            product * extent(&pieces, &counters[dim].into()),
+            least.into(),
+        )
     };
     Ok(Cond::le(least, dims.iter().fold(Expr::from(1), capped)))
 }
@@ -42,7 +50,10 @@ pub fn has_instances(scop: &Scop, id: StmtId, dims: &[usize], least: i128) -> is
 /// `outer` loops.
 fn least_columns(kernel: &Kernel, columns: &Columns, outer: usize) -> i128 {
     let slants_with = |dim: usize| {
-        kernel.domain.iter().any(|limit| limit.uses(frame(outer + 1)) && limit.uses(frame(outer + dim)))
+        kernel
+            .domain
+            .iter()
+            .any(|limit| limit.uses(frame(outer + 1)) && limit.uses(frame(outer + dim)))
     };
     let width = i128::from(columns.dim.size);
     match (slants_with(0), slants_with(2)) {
@@ -55,27 +66,45 @@ fn least_columns(kernel: &Kernel, columns: &Columns, outer: usize) -> i128 {
 /// Whether the lanes of a vector loop differ in the bounds of an inner loop, and each has a row of its own.
 /// Where only some of them run, each access then needs a branch for each lane.
 fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) -> bool {
-    let counters_of =
-        |row: &Row| row.values().flat_map(Expr::vars).filter(|var| var.is_counter()).collect_vec();
+    let counters_of = |row: &Row| {
+        row.values()
+            .flat_map(Expr::vars)
+            .filter(|var| var.is_counter())
+            .collect_vec()
+    };
     let own = counters_of(&vector.row);
     let moves = |expr: &Expr| expr.mentions(&|var| own.contains(&var));
-    let limits = pieces.iter().flat_map(Polyhedron::inequalities).filter(moves).collect_vec();
+    let limits = pieces
+        .iter()
+        .flat_map(Polyhedron::inequalities)
+        .filter(moves)
+        .collect_vec();
     let is_slanted = |node: &Tree| {
-        let Tree::Loop(inner) = node else { return false };
+        let Tree::Loop(inner) = node else {
+            return false;
+        };
         itertools::iproduct!(&limits, counters_of(&inner.row)).any(|(limit, var)| limit.uses(var))
     };
-    let mut rows =
-        statement.accesses.iter().flat_map(|access| access.subscripts.iter().flatten().rev().skip(1));
+    let mut rows = statement
+        .accesses
+        .iter()
+        .flat_map(|access| access.subscripts.iter().flatten().rev().skip(1));
     rows.any(moves) && vector.body.any(&is_slanted)
 }
 
 /// Nothing if the sizes are known to be too small.
-pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Result<Option<Vec<Assumption>>> {
+pub fn worth_it(
+    scop: &Scop,
+    outcome: &Outcome,
+    machine: &Machine,
+) -> isl::Result<Option<Vec<Assumption>>> {
     let (id, statement) = (outcome.heaviest, &scop.statements[outcome.heaviest]);
     let pieces = scop.polyhedra(statement)?;
     let at_least = |row: &Row, least: i128| Cond::le(least, extent(&pieces, &row[&id]));
     let is_within = |row: &Row, most: i128| {
-        pieces.iter().all(|piece| piece.implies(&Cond::le(extent(&pieces, &row[&id]), most)))
+        pieces
+            .iter()
+            .all(|piece| piece.implies(&Cond::le(extent(&pieces, &row[&id]), most)))
     };
     let all_dims: Vec<usize> = (0..statement.loops.len()).collect();
     let mut conditions = vec![has_instances(scop, id, &all_dims, LEAST_INSTANCES)?];
@@ -84,7 +113,10 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
         match node {
             Tree::Loop(inner) => match inner.mode {
                 Mode::Vector { lanes, copies } if has_slow_edge(statement, &pieces, inner) => {
-                    conditions.push(at_least(&inner.row, LEAST_SLANTED_STRIPS * i128::from(lanes * copies)))
+                    conditions.push(at_least(
+                        &inner.row,
+                        LEAST_SLANTED_STRIPS * i128::from(lanes * copies),
+                    ))
                 }
                 // The plan's price is that of one vector, full or not.
                 Mode::Vector { lanes, .. } if is_within(&inner.row, lanes.into()) => {
@@ -95,35 +127,49 @@ pub fn worth_it(scop: &Scop, outcome: &Outcome, machine: &Machine) -> isl::Resul
                 Mode::Sequential => {}
             },
             Tree::Kernel(kernel) => {
-                conditions
-                    .extend([&kernel.rows.row, &kernel.depth].map(|row| at_least(row, LEAST_TILE_EXTENT)));
+                conditions.extend(
+                    [&kernel.rows.row, &kernel.depth].map(|row| at_least(row, LEAST_TILE_EXTENT)),
+                );
                 // The edges of a scalar kernel wait for its recurrence, which the source's inner loop may not.
-                let keeps_innermost =
-                    statement.counters().last().is_some_and(|&var| kernel.depth[&id].uses(var));
+                let keeps_innermost = statement
+                    .counters()
+                    .last()
+                    .is_some_and(|&var| kernel.depth[&id].uses(var));
                 if kernel.columns.is_none() && !keeps_innermost {
                     conditions.push(at_least(&kernel.rows.row, LEAST_INTERCHANGED_EXTENT));
                 }
-                let outer = path.iter().take_while(|own| !matches!(own, Tree::Kernel(_)));
+                let outer = path
+                    .iter()
+                    .take_while(|own| !matches!(own, Tree::Kernel(_)));
                 let outer = outer.filter(|own| matches!(own, Tree::Loop(_))).count();
-                let least =
-                    |columns: &Columns| at_least(&columns.dim.row, least_columns(kernel, columns, outer));
-                conditions.push(
-                    kernel
-                        .columns
-                        .as_ref()
-                        .map_or(at_least(&kernel.rows.row, 4 * i128::from(kernel.rows.size)), least),
-                );
+                let least = |columns: &Columns| {
+                    at_least(&columns.dim.row, least_columns(kernel, columns, outer))
+                };
+                conditions.push(kernel.columns.as_ref().map_or(
+                    at_least(&kernel.rows.row, 4 * i128::from(kernel.rows.size)),
+                    least,
+                ));
                 break;
             }
             _ => {}
         }
     }
     let threads_pay = Cond::any(outcome.sharing.values().map(|own| own.is_worth.clone()));
-    conditions.extend(outcome.least_lengths.iter().map(|is_long| is_long.clone().or(threads_pay.clone())));
+    conditions.extend(
+        outcome
+            .least_lengths
+            .iter()
+            .map(|is_long| is_long.clone().or(threads_pay.clone())),
+    );
     let exceeds = |bytes: i128| Cond::lt(bytes, scop.touched_bytes());
     // Tiles across time have a dimension for it, and one for each of the grid's.
-    let grid_rank =
-        |node: &&Tree| if let Tree::Tiles(tiles) = node { Some(tiles.dims.len() - 1) } else { None };
+    let grid_rank = |node: &&Tree| {
+        if let Tree::Tiles(tiles) = node {
+            Some(tiles.dims.len() - 1)
+        } else {
+            None
+        }
+    };
     let grid_rank = path.iter().filter_map(grid_rank).max().unwrap_or(0);
     if outcome.gain_alone < LEAST_GAIN {
         conditions.push(threads_pay);

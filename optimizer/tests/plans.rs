@@ -24,7 +24,10 @@ const DEFAULT: Options = Options {
 };
 
 fn forced() -> Options {
-    Options { process_unprofitable: true, ..DEFAULT }
+    Options {
+        process_unprofitable: true,
+        ..DEFAULT
+    }
 }
 
 fn machine(vector_bytes: u32) -> Machine {
@@ -57,7 +60,10 @@ fn plan(
     Ok((scop, outcome))
 }
 
-const TRIALS: Trials = Trials { cases: 400, least: 4 };
+const TRIALS: Trials = Trials {
+    cases: 400,
+    least: 4,
+};
 
 #[derive(Debug)]
 struct Case {
@@ -68,28 +74,48 @@ struct Case {
 
 fn case() -> impl Strategy<Value = Case> {
     // Few random nests can have a register tile, or need partial results.
-    let products =
-        Just(vec![0, 1, 2]).prop_shuffle().prop_map(|depths| product([depths[0], depths[1], depths[2]]));
+    let products = Just(vec![0, 1, 2])
+        .prop_shuffle()
+        .prop_map(|depths| product([depths[0], depths[1], depths[2]]));
     let nests = prop_oneof![16 => nest(), 3 => products, 1 => Just(total())];
-    (nests, prop::option::weighted(0.25, 1..300i128), prop::sample::select(&[0, 16, 32, 64][..]))
-        .prop_map(|(nest, size, vector_bytes)| Case { nest, size, vector_bytes })
+    (
+        nests,
+        prop::option::weighted(0.25, 1..300i128),
+        prop::sample::select(&[0, 16, 32, 64][..]),
+    )
+        .prop_map(|(nest, size, vector_bytes)| Case {
+            nest,
+            size,
+            vector_bytes,
+        })
 }
 
 impl Case {
     /// What the remark would say of its checked plan, and how that uses threads.
     fn transformations(&self, options: &Options) -> Result<String, TestCaseError> {
-        let (scop, outcome) = plan(self.nest.model(self.size)?, &machine(self.vector_bytes), options)?;
+        let (scop, outcome) = plan(
+            self.nest.model(self.size)?,
+            &machine(self.vector_bytes),
+            options,
+        )?;
         let plan = outcome.map_err(|_| TestCaseError::fail("a forced nest was declined"))?;
         let threads = |node: &Tree| match node {
             _ if !node.is_threaded() => None,
-            Tree::Tiles(tiles) if matches!(tiles.threads, TileThreads::Wavefront(_)) => Some(", wavefront"),
+            Tree::Tiles(tiles) if matches!(tiles.threads, TileThreads::Wavefront(_)) => {
+                Some(", wavefront")
+            }
             Tree::Loop(_) => Some(", threaded loop"),
             _ => Some(", threaded blocks"),
         };
         let nodes = scop.statement_ids().flat_map(|id| plan.tree.path(id));
-        let has_partials = plan.sharing.values().any(|sharing| !sharing.reductions.is_empty());
-        let details: String =
-            nodes.filter_map(threads).chain(has_partials.then_some(", partial results")).collect();
+        let has_partials = plan
+            .sharing
+            .values()
+            .any(|sharing| !sharing.reductions.is_empty());
+        let details: String = nodes
+            .filter_map(threads)
+            .chain(has_partials.then_some(", partial results"))
+            .collect();
         Ok(describe(&scop, &plan.tree, LoopId(0)) + &details)
     }
 }
@@ -99,7 +125,9 @@ fn plans_are_legal(options: &Options, words: &[&str]) {
     TRIALS.check(case(), |case, census| {
         let said = case.transformations(options)?;
         prop_assert!(options.parallel || !said.contains("parallelized"));
-        words.iter().for_each(|word| census.note(word, said.contains(word)));
+        words
+            .iter()
+            .for_each(|word| census.note(word, said.contains(word)));
         Ok(())
     });
 }
@@ -108,29 +136,72 @@ fn plans_are_legal(options: &Options, words: &[&str]) {
 fn forced_plans_are_legal() {
     plans_are_legal(
         &forced(),
-        &["distributed", "fused", "interchanged", "tiled", "register-tiled", "jammed", "vectorized"],
+        &[
+            "distributed",
+            "fused",
+            "interchanged",
+            "tiled",
+            "register-tiled",
+            "jammed",
+            "vectorized",
+        ],
     );
 }
 
 #[test]
 fn stressed_plans_are_legal() {
-    let words = ["distributed", "fused", "interchanged", "skewed", "tiled", "jammed", "vectorized"];
-    plans_are_legal(&Options { stress: true, ..DEFAULT }, &words);
+    let words = [
+        "distributed",
+        "fused",
+        "interchanged",
+        "skewed",
+        "tiled",
+        "jammed",
+        "vectorized",
+    ];
+    plans_are_legal(
+        &Options {
+            stress: true,
+            ..DEFAULT
+        },
+        &words,
+    );
 }
 
 #[test]
 fn threaded_plans_are_legal() {
     for stress in [false, true] {
-        let options = Options { stress, parallel: true, parallel_force: true, ..forced() };
-        plans_are_legal(&options, &["threaded loop", "threaded blocks", "wavefront", "partial results"]);
+        let options = Options {
+            stress,
+            parallel: true,
+            parallel_force: true,
+            ..forced()
+        };
+        plans_are_legal(
+            &options,
+            &[
+                "threaded loop",
+                "threaded blocks",
+                "wavefront",
+                "partial results",
+            ],
+        );
     }
 }
 
 #[test]
 fn what_is_switched_off_stays_off() {
-    let switched_off = Options { tiling: false, register_tiling: false, vectorize: false, ..forced() };
+    let switched_off = Options {
+        tiling: false,
+        register_tiling: false,
+        vectorize: false,
+        ..forced()
+    };
     TRIALS.check(case(), |case, census| {
-        let (when_on, when_off) = (case.transformations(&forced())?, case.transformations(&switched_off)?);
+        let (when_on, when_off) = (
+            case.transformations(&forced())?,
+            case.transformations(&switched_off)?,
+        );
         for word in ["tiled", "jammed", "vectorized"] {
             prop_assert!(!when_off.contains(word), "the nest was {when_off}");
             census.note(word, when_on.contains(word));
@@ -141,32 +212,66 @@ fn what_is_switched_off_stays_off() {
 
 /// `c[i][j] += a[i][k] * b[k][j]`, given the depths of those three loops.
 fn product([i, j, k]: [usize; 3]) -> Nest {
-    let element = |array, row, column| Element { array, subscripts: [(row, 0), (column, 0)] };
+    let element = |array, row, column| Element {
+        array,
+        subscripts: [(row, 0), (column, 0)],
+    };
     let (target, factors) = (element(0, i, j), [element(1, i, k), element(2, k, j)]);
-    let assignments = vec![Assignment { loops: &[0, 1, 2], target, factors, accumulates: true }];
-    Nest { assignments, triangular: Default::default() }
+    let assignments = vec![Assignment {
+        loops: &[0, 1, 2],
+        target,
+        factors,
+        accumulates: true,
+    }];
+    Nest {
+        assignments,
+        triangular: Default::default(),
+    }
 }
 
 /// `c[0][0] += a[i][j] * b[i][j]`
 fn total() -> Nest {
-    let element = |array, row, column| Element { array, subscripts: [(row, 0), (column, 0)] };
+    let element = |array, row, column| Element {
+        array,
+        subscripts: [(row, 0), (column, 0)],
+    };
     let (target, factors) = (element(0, 2, 2), [element(1, 0, 1), element(2, 0, 1)]);
-    let assignments = vec![Assignment { loops: &[0, 1], target, factors, accumulates: true }];
-    Nest { assignments, triangular: Default::default() }
+    let assignments = vec![Assignment {
+        loops: &[0, 1],
+        target,
+        factors,
+        accumulates: true,
+    }];
+    Nest {
+        assignments,
+        triangular: Default::default(),
+    }
 }
 
 #[test]
 fn a_product_gets_a_register_tile_in_any_loop_order() {
-    for depths in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
-        let (_, outcome) = plan(product(depths).model(None).unwrap(), &machine(64), &DEFAULT).unwrap();
-        let is_register_tile =
-            |node: &Tree| matches!(node, Tree::Kernel(kernel) if kernel.columns.is_some() && !kernel.threads);
+    for depths in [
+        [0, 1, 2],
+        [0, 2, 1],
+        [1, 0, 2],
+        [1, 2, 0],
+        [2, 0, 1],
+        [2, 1, 0],
+    ] {
+        let (_, outcome) =
+            plan(product(depths).model(None).unwrap(), &machine(64), &DEFAULT).unwrap();
+        let is_register_tile = |node: &Tree| matches!(node, Tree::Kernel(kernel) if kernel.columns.is_some() && !kernel.threads);
         assert!(outcome.unwrap().tree.any(&is_register_tile), "{depths:?}");
     }
 }
 
 #[test]
 fn a_tiny_product_is_declined() {
-    let (_, outcome) = plan(product([0, 1, 2]).model(Some(2)).unwrap(), &machine(64), &DEFAULT).unwrap();
+    let (_, outcome) = plan(
+        product([0, 1, 2]).model(Some(2)).unwrap(),
+        &machine(64),
+        &DEFAULT,
+    )
+    .unwrap();
     assert!(outcome.is_err());
 }

@@ -12,8 +12,13 @@ pub fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption
     };
     let is_implied = |test: &Cond, reason| {
         let alike = all.iter().filter(|other| other.reason == reason);
-        let mut others = alike
-            .flat_map(|other| if let Test::Holds(tests) = &other.test { tests.conjuncts() } else { &[] });
+        let mut others = alike.flat_map(|other| {
+            if let Test::Holds(tests) = &other.test {
+                tests.conjuncts()
+            } else {
+                &[]
+            }
+        });
         others.any(|other| match (test, other) {
             (Cond::NonNegative(own), Cond::NonNegative(other)) => {
                 (own - other).as_constant().is_some_and(|gap| gap > 0)
@@ -24,28 +29,49 @@ pub fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption
     let readable = |own: &lory_scop::Assumption| match (&own.test, own.reason) {
         (Test::Holds(test), AssumptionReason::NoAlias) => {
             let arrays = arrays_behind(scop, test);
-            (arrays.len() > 1).then(|| arrays.join(" and ")).into_iter().collect()
+            (arrays.len() > 1)
+                .then(|| arrays.join(" and "))
+                .into_iter()
+                .collect()
         }
         (Test::Holds(_), AssumptionReason::BoundedParams) => Vec::new(),
         (Test::Holds(test), _) => {
-            let tests = test.conjuncts().iter().filter(is_short).filter(|test| !is_implied(test, own.reason));
+            let tests = test
+                .conjuncts()
+                .iter()
+                .filter(is_short)
+                .filter(|test| !is_implied(test, own.reason));
             tests.map(|test| scop.cond(test)).collect()
         }
         (Test::RowsApart { arrays, .. }, _) => {
             vec![format!(
                 "the rows of {}",
-                arrays.iter().map(|(id, _)| scop.arrays[*id].source_name()).join(" and ")
+                arrays
+                    .iter()
+                    .map(|(id, _)| scop.arrays[*id].source_name())
+                    .join(" and ")
             )]
         }
         (Test::RowsAlike { table, .. }, _) => {
-            vec![format!("the rows of {} are equally long", scop.params[*table].name)]
+            vec![format!(
+                "the rows of {} are equally long",
+                scop.params[*table].name
+            )]
         }
     };
-    let by_reason =
-        all.iter().into_group_map_by(|own| own.reason).into_iter().sorted_by_key(|(reason, _)| *reason);
+    let by_reason = all
+        .iter()
+        .into_group_map_by(|own| own.reason)
+        .into_iter()
+        .sorted_by_key(|(reason, _)| *reason);
     let each = |(reason, own): (AssumptionReason, Vec<_>)| Assumption {
         reason: reason.describe().into(),
-        tests: own.into_iter().flat_map(readable).filter(|test| !test.is_empty()).unique().collect(),
+        tests: own
+            .into_iter()
+            .flat_map(readable)
+            .filter(|test| !test.is_empty())
+            .unique()
+            .collect(),
     };
     by_reason.map(each).collect()
 }
@@ -54,8 +80,14 @@ pub fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption
 fn arrays_behind<'a>(scop: &'a Scop, test: &Cond) -> Vec<&'a str> {
     let is_from = |var: Var, base: Var| {
         let Var::Param(id) = var else { return false };
-        var == base || matches!(&scop.params[id].source, ParamSource::Derived(expr) if expr.uses(base))
+        var == base
+            || matches!(&scop.params[id].source, ParamSource::Derived(expr) if expr.uses(base))
     };
     let is_compared = |array: &&lory_scop::Array| matches!(array.storage, Storage::Memory { base } if test.mentions(&|var| is_from(var, Var::Param(base))));
-    scop.arrays.iter().filter(is_compared).map(|array| array.source_name()).unique().collect()
+    scop.arrays
+        .iter()
+        .filter(is_compared)
+        .map(|array| array.source_name())
+        .unique()
+        .collect()
 }

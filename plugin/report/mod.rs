@@ -23,7 +23,9 @@ use crate::target::codegen_target;
 /// Appends in one write, since several compilers or threads may share the file.
 pub fn append(host: &Host, path: &Path, nests: &[Nest]) {
     let file = File::options().create(true).append(true).open(path);
-    if let Err(error) = file.and_then(|mut file| file.write_all(lory_report::to_lines(nests).as_bytes())) {
+    if let Err(error) =
+        file.and_then(|mut file| file.write_all(lory_report::to_lines(nests).as_bytes()))
+    {
         host.error(&format!("lory: cannot write {}: {error}", path.display()));
     }
 }
@@ -41,17 +43,32 @@ pub fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) 
         },
         name: verdict.name.into(),
         message: verdict.message.clone(),
-        blocker: verdict.blocker.and_then(|at| host.location(function, at)).map(located),
+        blocker: verdict
+            .blocker
+            .and_then(|at| host.location(function, at))
+            .map(located),
         region: None,
         rewrites: Vec::new(),
         new_loops: None,
         assumptions: Vec::new(),
         picture: None,
     };
-    let Some((index, outermost)) = modelled_loop(asts, verdict.at) else { return nest };
-    let Ok((model, dependences)) = &asts.deps.regions[index] else { return nest };
-    let planned = asts.regions[index].as_ref().ok().filter(|_| verdict.kind == RemarkKind::Passed);
-    let scop = &renamed(host, function, &asts.detection().regions[index], &model.scop);
+    let Some((index, outermost)) = modelled_loop(asts, verdict.at) else {
+        return nest;
+    };
+    let Ok((model, dependences)) = &asts.deps.regions[index] else {
+        return nest;
+    };
+    let planned = asts.regions[index]
+        .as_ref()
+        .ok()
+        .filter(|_| verdict.kind == RemarkKind::Passed);
+    let scop = &renamed(
+        host,
+        function,
+        &asts.detection().regions[index],
+        &model.scop,
+    );
     let budget = options.isl_budget.unwrap_or(crate::budget::MOST);
     nest.region = Some(scop.name.clone());
     if let Some(planned) = planned {
@@ -64,11 +81,22 @@ pub fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) 
     }
     // An illustration that takes too long is left out.
     let draw = || Ok(picture(scop, dependences, outermost, planned)?);
-    nest.picture = phase("Lory report", host, scop, budget, draw).ok().flatten();
+    nest.picture = phase("Lory report", host, scop, budget, draw)
+        .ok()
+        .flatten();
     if let Some(planned) = planned {
-        let (target, input) =
-            (codegen_target(host), |value: lory_scop::IrValue| host.shown_value(function, ValueId(value.0)));
-        let write = || Ok(lory_codegen::outline(scop, dependences, &planned.plan, target, &input)?);
+        let (target, input) = (codegen_target(host), |value: lory_scop::IrValue| {
+            host.shown_value(function, ValueId(value.0))
+        });
+        let write = || {
+            Ok(lory_codegen::outline(
+                scop,
+                dependences,
+                &planned.plan,
+                target,
+                &input,
+            )?)
+        };
         nest.new_loops = phase("Lory report", host, scop, budget, write).ok();
     }
     nest

@@ -13,22 +13,51 @@ pub fn picture(
     nest: LoopId,
     planned: Option<&Planned>,
 ) -> isl::Result<Option<Picture>> {
-    let own = scop.statement_ids().filter(|&id| scop.statements[id].loops.first() == Some(&nest));
-    let weight = |&id: &lory_scop::StmtId| (scop.statements[id].loops.len(), scop.statements[id].body.len());
-    let Some(id) = own.max_by_key(weight) else { return Ok(None) };
+    let own = scop
+        .statement_ids()
+        .filter(|&id| scop.statements[id].loops.first() == Some(&nest));
+    let weight = |&id: &lory_scop::StmtId| {
+        (
+            scop.statements[id].loops.len(),
+            scop.statements[id].body.len(),
+        )
+    };
+    let Some(id) = own.max_by_key(weight) else {
+        return Ok(None);
+    };
     let loops = &scop.statements[id].loops;
-    let path = planned.map(|planned| planned.plan.tree.path(id)).unwrap_or_default();
-    let cuts = path.into_iter().flat_map(cuts_of).map(|dim| (dim.row[&id].clone(), dim.size)).collect_vec();
+    let path = planned
+        .map(|planned| planned.plan.tree.path(id))
+        .unwrap_or_default();
+    let cuts = path
+        .into_iter()
+        .flat_map(cuts_of)
+        .map(|dim| (dim.row[&id].clone(), dim.size))
+        .collect_vec();
 
     // Two counters along which the nest is tiled show the most, and else the outermost two.
     let is_cut = |own: &&LoopId| cuts.iter().any(|(row, _)| row.uses(Var::Counter(**own)));
-    let chosen = loops.iter().filter(is_cut).chain(loops).unique().take(2).sorted();
-    let Some(axes) = chosen.copied().collect_array() else { return Ok(None) };
-    let Some(sketch) = lory_scop::sketch(scop, dependences, id, axes)? else { return Ok(None) };
+    let chosen = loops
+        .iter()
+        .filter(is_cut)
+        .chain(loops)
+        .unique()
+        .take(2)
+        .sorted();
+    let Some(axes) = chosen.copied().collect_array() else {
+        return Ok(None);
+    };
+    let Some(sketch) = lory_scop::sketch(scop, dependences, id, axes)? else {
+        return Ok(None);
+    };
     let tiling = |(row, size): &(lory_scop::Expr, u32)| {
-        let is_in_plane = !row.mentions(&|var| matches!(var, Var::Counter(own) if !axes.contains(&own)));
+        let is_in_plane =
+            !row.mentions(&|var| matches!(var, Var::Counter(own) if !axes.contains(&own)));
         let weights = axes.map(|axis| row.coefficient(Var::Counter(axis)) as i64);
-        (is_in_plane && weights != [0, 0]).then_some(Tiling { weights, size: *size })
+        (is_in_plane && weights != [0, 0]).then_some(Tiling {
+            weights,
+            size: *size,
+        })
     };
     Ok(Some(Picture {
         axes: axes.map(|axis| scop.source_text(&axis.into())),
@@ -44,7 +73,13 @@ fn cuts_of(node: &Tree) -> Vec<TileDim> {
         Tree::Tiles(tiles) => tiles.dims.clone(),
         Tree::Kernel(kernel) => {
             let across = kernel.columns.iter().flat_map(|columns| {
-                [columns.dim.clone(), TileDim { row: kernel.depth.clone(), size: columns.depth_block }]
+                [
+                    columns.dim.clone(),
+                    TileDim {
+                        row: kernel.depth.clone(),
+                        size: columns.depth_block,
+                    },
+                ]
             });
             across.chain([kernel.rows.clone()]).collect()
         }

@@ -8,9 +8,13 @@ use lory_scop::{Names, ParamId, ParamSource, Scop, Storage};
 pub fn renamed(host: &Host, function: &Function, region: &Region, scop: &Scop) -> Scop {
     let mut shown = scop.clone();
     for id in (0..scop.params.len()).map(ParamId) {
-        let spelled = region.param_value(id).and_then(|value| host.spelling(function, value));
+        let spelled = region
+            .param_value(id)
+            .and_then(|value| host.spelling(function, value));
         let derived = || match &scop.params[id].source {
-            ParamSource::Derived(expr) if expr.terms().len() > 1 => Some(format!("({})", shown.expr(expr))),
+            ParamSource::Derived(expr) if expr.terms().len() > 1 => {
+                Some(format!("({})", shown.expr(expr)))
+            }
             ParamSource::Derived(expr) => Some(shown.expr(expr)),
             _ => None,
         };

@@ -34,7 +34,11 @@ impl Array {
     }
 
     pub fn allocation(&self) -> Option<Allocation> {
-        if let Storage::Allocated { allocation, .. } = self.storage { Some(allocation) } else { None }
+        if let Storage::Allocated { allocation, .. } = self.storage {
+            Some(allocation)
+        } else {
+            None
+        }
     }
 
     /// The size of an allocated array.
@@ -50,6 +54,13 @@ impl Access {
     /// To one element of an allocated array, in every instance of its statement.
     pub fn allocated(array: ArrayId, kind: AccessKind, subscripts: Vec<Expr>, ty: Type) -> Access {
         let align = 1 << ty.bytes().trailing_zeros().min(3);
-        Access { array, kind, subscripts: Some(subscripts), ty, align, domain: None }
+        Access {
+            array,
+            kind,
+            subscripts: Some(subscripts),
+            ty,
+            align,
+            domain: None,
+        }
     }
 }

@@ -30,7 +30,10 @@ impl Type {
 
     /// A vector of this type has the layout of an array of it.
     pub fn packs_into_vectors(self) -> bool {
-        matches!(self, Type::Int(8 | 16 | 32 | 64) | Type::Float(_) | Type::Pointer { .. })
+        matches!(
+            self,
+            Type::Int(8 | 16 | 32 | 64) | Type::Float(_) | Type::Pointer { .. }
+        )
     }
 }
 
@@ -75,7 +78,10 @@ pub enum ReductionOperator {
 pub enum SubRegionPart {
     /// Runs the loop whose header holds the operation's template, with the operands for `inputs`. The value
     /// is an integer of whole bytes: the number of the block that left the loop, then each output.
-    Run { inputs: Vec<IrValue>, outputs: Vec<IrValue> },
+    Run {
+        inputs: Vec<IrValue>,
+        outputs: Vec<IrValue>,
+    },
     /// One of those, taken from the only operand.
     Result { first_bit: u32 },
 }
@@ -164,7 +170,9 @@ impl Operation {
 impl<P> Node<P> {
     pub fn place(&self) -> Option<&P> {
         match self {
-            Node::Load { place, .. } | Node::Store { place, .. } | Node::Touch { place, .. } => Some(place),
+            Node::Load { place, .. } | Node::Store { place, .. } | Node::Touch { place, .. } => {
+                Some(place)
+            }
             _ => None,
         }
     }
@@ -174,9 +182,20 @@ impl<P> Node<P> {
         use ReductionOperator::{SignedMax, SignedMin, UnsignedMax, UnsignedMin};
         match &body[id.0] {
             Node::Select { .. } => true,
-            Node::Apply { operation, operands, .. } => match (&operations[operation.0], &operands[..]) {
+            Node::Apply {
+                operation,
+                operands,
+                ..
+            } => match (&operations[operation.0], &operands[..]) {
                 (_, [condition, _, _]) => Node::type_of(body, *condition, operations) == Type::BOOL,
-                (Operation { ty: Type::Int(64), reduction: Some((operator, _)), .. }, _) => {
+                (
+                    Operation {
+                        ty: Type::Int(64),
+                        reduction: Some((operator, _)),
+                        ..
+                    },
+                    _,
+                ) => {
                     matches!(operator, SignedMin | SignedMax | UnsignedMin | UnsignedMax)
                 }
                 _ => false,
@@ -187,7 +206,9 @@ impl<P> Node<P> {
 
     pub fn guard(&self) -> Option<NodeId> {
         match self {
-            Node::Load { guard, .. } | Node::Store { guard, .. } | Node::Apply { guard, .. } => *guard,
+            Node::Load { guard, .. } | Node::Store { guard, .. } | Node::Apply { guard, .. } => {
+                *guard
+            }
             _ => None,
         }
     }
@@ -232,25 +253,46 @@ impl<P> Node<P> {
         match self {
             Node::Input(value, ty) => Node::Input(*value, *ty),
             Node::Index(expr, ty) => Node::Index(expr_of(expr), *ty),
-            Node::Load { place, ty, address, guard } => Node::Load {
+            Node::Load {
+                place,
+                ty,
+                address,
+                guard,
+            } => Node::Load {
                 place: place_of(place),
                 ty: *ty,
                 address: address.map(&mut node_of),
                 guard: guard.map(node_of),
             },
-            Node::Store { place, value, address, guard } => Node::Store {
+            Node::Store {
+                place,
+                value,
+                address,
+                guard,
+            } => Node::Store {
                 place: place_of(place),
                 value: node_of(*value),
                 address: address.map(&mut node_of),
                 guard: guard.map(node_of),
             },
-            Node::Touch { place, writes } => Node::Touch { place: place_of(place), writes: *writes },
-            Node::Apply { operation, operands, guard } => Node::Apply {
+            Node::Touch { place, writes } => Node::Touch {
+                place: place_of(place),
+                writes: *writes,
+            },
+            Node::Apply {
+                operation,
+                operands,
+                guard,
+            } => Node::Apply {
                 operation: *operation,
                 operands: operands.iter().copied().map(&mut node_of).collect(),
                 guard: guard.map(node_of),
             },
-            Node::Select { condition, then, otherwise } => Node::Select {
+            Node::Select {
+                condition,
+                then,
+                otherwise,
+            } => Node::Select {
                 condition: node_of(*condition),
                 then: node_of(*then),
                 otherwise: node_of(*otherwise),
@@ -270,7 +312,10 @@ impl<P> Node<P> {
     /// The type of node `id`'s value; for a store, of the value that it stores.
     pub fn type_of(body: &[Node<P>], id: NodeId, operations: &[Operation]) -> Type {
         match &body[id.0] {
-            Node::Input(_, ty) | Node::Index(_, ty) | Node::Load { ty, .. } | Node::Reinterpret(_, ty) => *ty,
+            Node::Input(_, ty)
+            | Node::Index(_, ty)
+            | Node::Load { ty, .. }
+            | Node::Reinterpret(_, ty) => *ty,
             Node::Apply { operation, .. } => operations[operation.0].ty,
             Node::Store { value, .. } | Node::Select { then: value, .. } => {
                 Node::type_of(body, *value, operations)
@@ -281,12 +326,17 @@ impl<P> Node<P> {
 }
 
 /// Keeps the nodes that `needed` names and those that they use.
-pub fn prune<P: Clone>(body: &[Node<P>], needed: impl Fn(NodeId, &Node<P>) -> bool) -> Vec<Node<P>> {
+pub fn prune<P: Clone>(
+    body: &[Node<P>],
+    needed: impl Fn(NodeId, &Node<P>) -> bool,
+) -> Vec<Node<P>> {
     let mut live = vec![false; body.len()];
     for (index, node) in body.iter().enumerate().rev() {
         live[index] |= needed(NodeId(index), node);
         if live[index] {
-            node.operands().iter().for_each(|operand| live[operand.0] = true);
+            node.operands()
+                .iter()
+                .for_each(|operand| live[operand.0] = true);
         }
     }
     let mut renumbered = vec![NodeId(0); body.len()];

@@ -35,7 +35,11 @@ impl Deref for CheckedPlan {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Violation {
     #[error("{first} must run before {second}, for example at {example}")]
-    Dependence { first: String, second: String, example: String },
+    Dependence {
+        first: String,
+        second: String,
+        example: String,
+    },
     #[error("{0}")]
     Malformed(String),
     #[error(transparent)]
@@ -46,14 +50,22 @@ type Verdict = Result<(), Violation>;
 
 pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<CheckedPlan, Violation> {
     require(
-        plan.tree.statements().into_iter().sorted().eq(scop.statement_ids()),
+        plan.tree
+            .statements()
+            .into_iter()
+            .sorted()
+            .eq(scop.statement_ids()),
         "each statement must run once",
     )?;
     for dependence in &dependences.0 {
         let sharing = plan.sharing.get(&dependence.source);
         let has_partials = dependence.kind == DependenceKind::Reduction
             && sharing.is_some_and(|own| own.reductions.contains(&dependence.source));
-        Pairs { has_partials, ..Pairs::new(scop, dependence)? }.check(&plan.tree, &mut Vec::new())?;
+        Pairs {
+            has_partials,
+            ..Pairs::new(scop, dependence)?
+        }
+        .check(&plan.tree, &mut Vec::new())?;
     }
     check_sharing(scop, &plan)?;
     check_kernels(scop, dependences, &plan.tree, &mut Vec::new())?;
@@ -64,19 +76,41 @@ pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<Check
 }
 
 fn require(holds: bool, rule: &str) -> Verdict {
-    if holds { Ok(()) } else { Err(Violation::Malformed(rule.into())) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Violation::Malformed(rule.into()))
+    }
 }
 
 fn check_sharing(scop: &Scop, plan: &Plan) -> Verdict {
     for id in scop.statement_ids() {
-        let threaded = plan.tree.path(id).into_iter().filter(|node| node.is_threaded()).collect_vec();
-        require(threaded.len() == usize::from(plan.sharing.contains_key(&id)), "threads cannot nest")?;
-        if plan.sharing.get(&id).is_some_and(|own| own.reductions.contains(&id)) {
+        let threaded = plan
+            .tree
+            .path(id)
+            .into_iter()
+            .filter(|node| node.is_threaded())
+            .collect_vec();
+        require(
+            threaded.len() == usize::from(plan.sharing.contains_key(&id)),
+            "threads cannot nest",
+        )?;
+        if plan
+            .sharing
+            .get(&id)
+            .is_some_and(|own| own.reductions.contains(&id))
+        {
             let statement = &scop.statements[id];
-            let array = statement.reduction(&scop.operations).map(|own| statement.accesses[own.write].array);
-            let inside = threaded[0].statements().into_iter().flat_map(|id| &scop.statements[id].accesses);
+            let array = statement
+                .reduction(&scop.operations)
+                .map(|own| statement.accesses[own.write].array);
+            let inside = threaded[0]
+                .statements()
+                .into_iter()
+                .flat_map(|id| &scop.statements[id].accesses);
             let is_alone = inside.filter(|access| Some(access.array) == array).count() == 2;
-            let is_plain = matches!(threaded[0], Tree::Loop(inner) if inner.mode == Mode::Sequential);
+            let is_plain =
+                matches!(threaded[0], Tree::Loop(inner) if inner.mode == Mode::Sequential);
             require(
                 is_alone && is_plain,
                 "partial results must be all that a plain loop sees of their array",
@@ -111,12 +145,18 @@ impl<'a> Pairs<'a> {
     }
 
     fn keep(&mut self, condition: &Cond) -> isl::Result<()> {
-        self.open = self.scop.spaces.restrict(&self.open, &self.vars, condition)?;
+        self.open = self
+            .scop
+            .spaces
+            .restrict(&self.open, &self.vars, condition)?;
         Ok(())
     }
 
     fn forbid(&self, condition: Cond) -> Verdict {
-        let offenders = self.scop.spaces.restrict(&self.open, &self.vars, &condition)?;
+        let offenders = self
+            .scop
+            .spaces
+            .restrict(&self.open, &self.vars, &condition)?;
         if offenders.is_empty()? {
             return Ok(());
         }
@@ -124,14 +164,21 @@ impl<'a> Pairs<'a> {
             [self.dependence.source, self.dependence.target].map(|id| &self.scop.statements[id]);
         let point = offenders.sample_point()?;
         let coordinates = |range: std::ops::Range<usize>| -> isl::Result<String> {
-            let values: Vec<_> =
-                range.map(|dim| point.get_coordinate_val(isl::Dim::Set, dim)).try_collect()?;
+            let values: Vec<_> = range
+                .map(|dim| point.get_coordinate_val(isl::Dim::Set, dim))
+                .try_collect()?;
             Ok(values.iter().join(", "))
         };
-        let (before, after) =
-            (coordinates(0..first.loops.len())?, coordinates(first.loops.len()..self.vars.len())?);
+        let (before, after) = (
+            coordinates(0..first.loops.len())?,
+            coordinates(first.loops.len()..self.vars.len())?,
+        );
         let example = format!("{}[{before}] and {}[{after}]", first.name, second.name);
-        Err(Violation::Dependence { first: first.name.clone(), second: second.name.clone(), example })
+        Err(Violation::Dependence {
+            first: first.name.clone(),
+            second: second.name.clone(),
+            example,
+        })
     }
 
     fn forward(&self, row: &Row) -> Verdict {
@@ -149,7 +196,9 @@ impl<'a> Pairs<'a> {
             // The copies of a jammed loop run in order.
             Tree::Statement(_) => {
                 let jammed = outer.iter().filter(|(_, jammed)| *jammed);
-                return self.forbid(Cond::all(jammed.map(|(row, _)| Cond::zero(self.along(row)))));
+                return self.forbid(Cond::all(
+                    jammed.map(|(row, _)| Cond::zero(self.along(row))),
+                ));
             }
             Tree::Sequence(parts) => {
                 let [first, second] =
@@ -161,8 +210,8 @@ impl<'a> Pairs<'a> {
                 }
             }
             Tree::Loop(inner) => {
-                let independent =
-                    (inner.threads && !self.has_partials) || matches!(inner.mode, Mode::Vector { .. });
+                let independent = (inner.threads && !self.has_partials)
+                    || matches!(inner.mode, Mode::Vector { .. });
                 if independent {
                     self.level(&inner.row)?;
                 } else if self.dependence.kind != DependenceKind::Reduction {
@@ -179,7 +228,10 @@ impl<'a> Pairs<'a> {
                 &inner.body
             }
             Tree::Tiles(tiles) => {
-                tiles.dims.iter().try_for_each(|dim| self.forward(&dim.row))?;
+                tiles
+                    .dims
+                    .iter()
+                    .try_for_each(|dim| self.forward(&dim.row))?;
                 if let TileThreads::Along(dim) = tiles.threads {
                     self.level(&tiles.dims[dim].row)?;
                 }
@@ -194,7 +246,13 @@ impl<'a> Pairs<'a> {
     }
 
     fn check_kernel(&self, kernel: &Kernel, outer: &[&Row]) -> Verdict {
-        let Dependence { source, target, source_access, target_access, .. } = *self.dependence;
+        let Dependence {
+            source,
+            target,
+            source_access,
+            target_access,
+            ..
+        } = *self.dependence;
         let band = kernel.band();
         band.iter().try_for_each(|row| self.forward(row))?;
         if kernel.threads {
@@ -211,13 +269,26 @@ impl<'a> Pairs<'a> {
         let mut second = rows().map(|row| row[&target].at_target()).collect_vec();
         let depth = first.len() - 1;
         std::mem::swap(&mut first[depth], &mut second[depth]);
-        let in_lockstep = kernel.covers(&second).and((!kernel.is_active(&first)).or(kernel.covers(&first)));
+        let in_lockstep = kernel
+            .covers(&second)
+            .and((!kernel.is_active(&first)).or(kernel.covers(&first)));
         let accesses = &self.scop.statements[target].accesses;
         let one_accumulator = from_main
             && accesses[source_access].same_element(&accesses[target_access])
-            && !kernel.depth[&target].vars().into_iter().any(|var| accesses[target_access].uses(var));
-        let same_position = Cond::all(band[..band.len() - 1].iter().map(|row| Cond::zero(self.along(row))));
-        self.forbid(if one_accumulator { in_lockstep.and(!same_position) } else { in_lockstep })
+            && !kernel.depth[&target]
+                .vars()
+                .into_iter()
+                .any(|var| accesses[target_access].uses(var));
+        let same_position = Cond::all(
+            band[..band.len() - 1]
+                .iter()
+                .map(|row| Cond::zero(self.along(row))),
+        );
+        self.forbid(if one_accumulator {
+            in_lockstep.and(!same_position)
+        } else {
+            in_lockstep
+        })
     }
 }
 
@@ -230,12 +301,20 @@ fn check_kernels<'t>(
     let depth = outer.len();
     match tree {
         Tree::Loop(inner) => {
-            let holds_tiles = inner.body.any(&|node| matches!(node, Tree::Tiles(_) | Tree::Kernel(_)));
-            require(inner.mode == Mode::Sequential || !holds_tiles, "tiles cannot run in lockstep")?;
+            let holds_tiles = inner
+                .body
+                .any(&|node| matches!(node, Tree::Tiles(_) | Tree::Kernel(_)));
+            require(
+                inner.mode == Mode::Sequential || !holds_tiles,
+                "tiles cannot run in lockstep",
+            )?;
             outer.push(&inner.row);
         }
         Tree::Tiles(tiles) => {
-            let is_simple = tiles.dims.iter().all(|dim| tiles.body.can_be_cut_along(scop, outer, &dim.row));
+            let is_simple = tiles
+                .dims
+                .iter()
+                .all(|dim| tiles.body.can_be_cut_along(scop, outer, &dim.row));
             require(is_simple, "tiles must cut a kernel's statements alike")?;
         }
         Tree::Kernel(kernel) => {
@@ -246,37 +325,75 @@ fn check_kernels<'t>(
         }
         _ => {}
     }
-    tree.children().iter().try_for_each(|child| check_kernels(scop, dependences, child, outer))?;
+    tree.children()
+        .iter()
+        .try_for_each(|child| check_kernels(scop, dependences, child, outer))?;
     outer.truncate(depth);
     Ok(())
 }
 
 /// The main statements do the same thing, and cover the stated domain exactly once.
 fn check_kernel_shape(scop: &Scop, kernel: &Kernel, outer: &[&Row]) -> Verdict {
-    let vars = (0..outer.len() + kernel.band().len()).map(frame).collect_vec();
+    let vars = (0..outer.len() + kernel.band().len())
+        .map(frame)
+        .collect_vec();
     let point = vars.iter().map(|&var| Expr::from(var)).collect_vec();
-    let mut uncovered =
-        scop.spaces.restrict(&scop.spaces.universe(vars.len())?, &vars, &kernel.covers(&point))?;
+    let mut uncovered = scop.spaces.restrict(
+        &scop.spaces.universe(vars.len())?,
+        &vars,
+        &kernel.covers(&point),
+    )?;
     let mut bodies = Vec::new();
     for id in &kernel.main {
         let statement = &scop.statements[*id];
-        let rows = outer.iter().copied().chain(kernel.band()).map(|row| row[id].clone()).collect_vec();
-        let counters = invert(statement, &rows, &point)
-            .ok_or(Violation::Malformed("a kernel must fix all iterators".into()))?;
+        let rows = outer
+            .iter()
+            .copied()
+            .chain(kernel.band())
+            .map(|row| row[id].clone())
+            .collect_vec();
+        let counters = invert(statement, &rows, &point).ok_or(Violation::Malformed(
+            "a kernel must fix all iterators".into(),
+        ))?;
         let in_frame = |expr: &Expr| expr.substitute(&|var| counters.get(&var).cloned());
         let place = |id: &AccessId| {
             let access = &statement.accesses[*id];
-            (*id, access.array, access.subscripts.iter().flatten().map(in_frame).collect_vec())
+            (
+                *id,
+                access.array,
+                access
+                    .subscripts
+                    .iter()
+                    .flatten()
+                    .map(in_frame)
+                    .collect_vec(),
+            )
         };
         bodies.push(
-            statement.body.iter().map(|node| node.map(place, in_frame, |id| id)).collect::<Vec<Node<_>>>(),
+            statement
+                .body
+                .iter()
+                .map(|node| node.map(place, in_frame, |id| id))
+                .collect::<Vec<Node<_>>>(),
         );
-        let image = scop.spaces.relation(&statement.domain, &statement.counters(), &rows)?.range()?;
-        require(image.is_subset(&uncovered)?, "a kernel's statements must not overlap")?;
+        let image = scop
+            .spaces
+            .relation(&statement.domain, &statement.counters(), &rows)?
+            .range()?;
+        require(
+            image.is_subset(&uncovered)?,
+            "a kernel's statements must not overlap",
+        )?;
         uncovered = uncovered.subtract(image)?;
     }
-    require(bodies.iter().all_equal(), "a kernel's statements must be alike")?;
-    require(uncovered.intersect_params(&scop.context)?.is_empty()?, "a kernel must not add instances")
+    require(
+        bodies.iter().all_equal(),
+        "a kernel's statements must be alike",
+    )?;
+    require(
+        uncovered.intersect_params(&scop.context)?.is_empty()?,
+        "a kernel must not add instances",
+    )
 }
 
 fn check_packing(
@@ -298,17 +415,26 @@ fn check_packing(
         .filter(|own| kernel.edge.contains(own.source) && kernel.edge.contains(own.target));
     let writers = |dependence: &Dependence, first: usize, count: usize| -> isl::Result<Set> {
         let mut pairs = Pairs::new(scop, dependence)?;
-        pairs.keep(&Cond::all(outer.iter().map(|row| Cond::zero(pairs.along(row)))))?;
+        pairs.keep(&Cond::all(
+            outer.iter().map(|row| Cond::zero(pairs.along(row))),
+        ))?;
         pairs.open.project_out(isl::Dim::Set, first, count)
     };
     let depth = |id: StmtId| scop.statements[id].loops.len();
-    for after in inside.clone().filter(|own| is_read(own.source, own.source_access)) {
+    for after in inside
+        .clone()
+        .filter(|own| is_read(own.source, own.source_access))
+    {
         let overwriting = writers(after, 0, depth(after.source))?;
-        for before in
-            inside.clone().filter(|own| own.source == after.target && is_read(own.target, own.target_access))
+        for before in inside
+            .clone()
+            .filter(|own| own.source == after.target && is_read(own.target, own.target_access))
         {
             let feeding = writers(before, depth(before.source), depth(before.target))?;
-            require(overwriting.is_disjoint(&feeding)?, "a packed value changes between its reads")?;
+            require(
+                overwriting.is_disjoint(&feeding)?,
+                "a packed value changes between its reads",
+            )?;
         }
     }
     Ok(())
@@ -318,13 +444,26 @@ fn check_packing(
 /// all accesses to one cell together.
 fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -> Verdict {
     let (tree, is_per_thread) = (&plan.tree, plan.per_thread.contains(&array));
-    let users = scop.statement_ids().filter(|&id| scop.statements[id].touches(array)).collect_vec();
-    let accesses =
-        users.iter().flat_map(|&id| &scop.statements[id].accesses).filter(|access| access.array == array);
+    let users = scop
+        .statement_ids()
+        .filter(|&id| scop.statements[id].touches(array))
+        .collect_vec();
+    let accesses = users
+        .iter()
+        .flat_map(|&id| &scop.statements[id].accesses)
+        .filter(|access| access.array == array);
     let own_rank = scop.arrays[array].extents.len();
-    let private = accesses.map(|access| access.subscripts.as_ref().map(|all| &all[..all.len() - own_rank]));
+    let private = accesses.map(|access| {
+        access
+            .subscripts
+            .as_ref()
+            .map(|all| &all[..all.len() - own_rank])
+    });
     let Ok(Some(subscripts)) = { private }.all_equal_value() else {
-        return require(users.is_empty(), "a temporary must be private to the same loops everywhere");
+        return require(
+            users.is_empty(),
+            "a temporary must be private to the same loops everywhere",
+        );
     };
     let keeps_cells_together = |row: &Row| {
         let own = |var: &Var| !var.is_counter() || subscripts.contains(&Expr::from(*var));
@@ -333,19 +472,34 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
     let mut needed: Vec<usize> = (0..subscripts.len() + own_rank).collect();
     // Where threads share the array, the subscripts that tell them apart must stay.
     let (mut on_threads, mut stays_on_thread): (Vec<Var>, bool) = Default::default();
-    for node in tree.path(users[0]).into_iter().take_while(|node| users.iter().all(|&id| node.contains(id))) {
+    for node in tree
+        .path(users[0])
+        .into_iter()
+        .take_while(|node| users.iter().all(|&id| node.contains(id)))
+    {
         let threaded = node.threaded_rows();
-        stays_on_thread |= !threaded.is_empty() && threaded.iter().all(|row| keeps_cells_together(row));
-        on_threads.extend(threaded.iter().filter(|_| !is_per_thread).flat_map(|row| row[&users[0]].vars()));
+        stays_on_thread |=
+            !threaded.is_empty() && threaded.iter().all(|row| keeps_cells_together(row));
+        on_threads.extend(
+            threaded
+                .iter()
+                .filter(|_| !is_per_thread)
+                .flat_map(|row| row[&users[0]].vars()),
+        );
         match node {
             Tree::Loop(inner) if keeps_cells_together(&inner.row) => {
-                let counters =
-                    inner.row[&users[0]].vars().into_iter().filter(|var| var.is_counter()).collect_vec();
+                let counters = inner.row[&users[0]]
+                    .vars()
+                    .into_iter()
+                    .filter(|var| var.is_counter())
+                    .collect_vec();
                 // Only a register has a copy for each iteration that runs in lockstep.
-                let is_alone =
-                    inner.mode == Mode::Sequential && !counters.iter().any(|var| on_threads.contains(var));
+                let is_alone = inner.mode == Mode::Sequential
+                    && !counters.iter().any(|var| on_threads.contains(var));
                 if (kept.is_empty() || is_alone) && inner.row[&users[0]].is_linear() {
-                    needed.retain(|&dim| subscripts.get(dim).is_none_or(|own| counters != own.vars()));
+                    needed.retain(|&dim| {
+                        subscripts.get(dim).is_none_or(|own| counters != own.vars())
+                    });
                 }
             }
             Tree::Tiles(tiles) if tiles.dims.iter().all(|dim| keeps_cells_together(&dim.row)) => {}
@@ -353,7 +507,10 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
             _ => break,
         }
     }
-    require(stays_on_thread || !is_per_thread, "a thread's own temporary must not outlive its iteration")?;
+    require(
+        stays_on_thread || !is_per_thread,
+        "a thread's own temporary must not outlive its iteration",
+    )?;
     require(
         needed.iter().all(|dim| kept.contains(dim)),
         "cells of a temporary that are live together share storage",

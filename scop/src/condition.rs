@@ -55,14 +55,24 @@ impl Cond {
     }
 
     pub fn all(parts: impl IntoIterator<Item = Cond>) -> Cond {
-        let flat =
-            parts.into_iter().flat_map(|part| if let Cond::All(inner) = part { inner } else { vec![part] });
+        let flat = parts.into_iter().flat_map(|part| {
+            if let Cond::All(inner) = part {
+                inner
+            } else {
+                vec![part]
+            }
+        });
         Cond::join(flat.unique().collect(), Cond::FALSE, Cond::All)
     }
 
     pub fn any(parts: impl IntoIterator<Item = Cond>) -> Cond {
-        let flat =
-            parts.into_iter().flat_map(|part| if let Cond::Any(inner) = part { inner } else { vec![part] });
+        let flat = parts.into_iter().flat_map(|part| {
+            if let Cond::Any(inner) = part {
+                inner
+            } else {
+                vec![part]
+            }
+        });
         Cond::join(flat.unique().collect(), Cond::TRUE, Cond::Any)
     }
 
@@ -96,7 +106,11 @@ impl Cond {
 
     /// The conditions that must all hold.
     pub fn conjuncts(&self) -> &[Cond] {
-        if let Cond::All(parts) = self { parts } else { std::slice::from_ref(self) }
+        if let Cond::All(parts) = self {
+            parts
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 
     pub fn map(&self, change: &mut dyn FnMut(&Expr) -> Expr) -> Cond {
@@ -115,7 +129,12 @@ impl Cond {
 
     /// A condition without `var`, under which this one holds for all its values from `first` to `last`.
     pub fn throughout(&self, var: Var, first: &Expr, last: &Expr) -> Cond {
-        let each = |parts: &[Cond]| parts.iter().map(|part| part.throughout(var, first, last)).collect_vec();
+        let each = |parts: &[Cond]| {
+            parts
+                .iter()
+                .map(|part| part.throughout(var, first, last))
+                .collect_vec()
+        };
         match self {
             _ if !self.uses(var) => self.clone(),
             Cond::NonNegative(expr) => Cond::non_negative(expr.range_over(var, first, last).0),
@@ -129,7 +148,9 @@ impl Cond {
     pub fn visit_exprs(&self, visit: &mut dyn FnMut(&Expr)) {
         match self {
             Cond::NonNegative(expr) | Cond::Zero(expr) | Cond::NonZero(expr) => visit(expr),
-            Cond::All(parts) | Cond::Any(parts) => parts.iter().for_each(|part| part.visit_exprs(visit)),
+            Cond::All(parts) | Cond::Any(parts) => {
+                parts.iter().for_each(|part| part.visit_exprs(visit))
+            }
         }
     }
 

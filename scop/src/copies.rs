@@ -15,17 +15,36 @@ impl Scop {
     ) -> Result<()> {
         let first = self.loops.len();
         let loops: Vec<_> = (first..first + domain.dim(Dim::Set)?).map(LoopId).collect();
-        let new_loop =
-            |depth| Loop { name: format!("i{depth}"), source: None, nest: LoopId(first), implicit: true };
+        let new_loop = |depth| Loop {
+            name: format!("i{depth}"),
+            source: None,
+            nest: LoopId(first),
+            implicit: true,
+        };
         self.loops.extend((0..loops.len()).map(new_loop));
         let accesses = ends(&loops.iter().map(|&id| id.into()).collect::<Vec<_>>());
         let body = vec![
-            Node::Load { place: AccessId(0), ty: accesses[0].ty, address: None, guard: None },
-            Node::Store { place: AccessId(1), value: NodeId(0), address: None, guard: None },
+            Node::Load {
+                place: AccessId(0),
+                ty: accesses[0].ty,
+                address: None,
+                guard: None,
+            },
+            Node::Store {
+                place: AccessId(1),
+                value: NodeId(0),
+                address: None,
+                guard: None,
+            },
         ];
-        let last = self.statements.last().expect("a copy serves another statement");
+        let last = self
+            .statements
+            .last()
+            .expect("a copy serves another statement");
         self.statements.push(Statement {
-            domain: domain.align_params(self.spaces.param_space())?.set_tuple_name(&name)?,
+            domain: domain
+                .align_params(self.spaces.param_space())?
+                .set_tuple_name(&name)?,
             name,
             loops,
             position: last.position + 1,

@@ -40,7 +40,12 @@ pub struct Dependences(pub Vec<Dependence>);
 /// The dimensions of a set of pairs of instances.
 pub fn pair_vars(source: &[LoopId], target: &[LoopId]) -> Vec<Var> {
     let targets = target.iter().copied().map(Var::TargetCounter);
-    source.iter().copied().map(Var::Counter).chain(targets).collect()
+    source
+        .iter()
+        .copied()
+        .map(Var::Counter)
+        .chain(targets)
+        .collect()
 }
 
 /// That the source instance runs before the target instance, given their common loops and which comes
@@ -48,13 +53,19 @@ pub fn pair_vars(source: &[LoopId], target: &[LoopId]) -> Vec<Var> {
 pub fn runs_before(common: &[LoopId], source_first: bool) -> Cond {
     let distance = |id: &LoopId| Expr::from(Var::TargetCounter(*id)) - *id;
     let tied = |depth: usize| Cond::all(common[..depth].iter().map(|id| Cond::zero(distance(id))));
-    let carried = common.iter().enumerate().map(|(depth, id)| tied(depth).and(Cond::lt(0, distance(id))));
+    let carried = common
+        .iter()
+        .enumerate()
+        .map(|(depth, id)| tied(depth).and(Cond::lt(0, distance(id))));
     Cond::any(carried.chain(source_first.then(|| tied(common.len()))))
 }
 
 impl Dependence {
     pub fn vars(&self, scop: &Scop) -> Vec<Var> {
-        pair_vars(&scop.statements[self.source].loops, &scop.statements[self.target].loops)
+        pair_vars(
+            &scop.statements[self.source].loops,
+            &scop.statements[self.target].loops,
+        )
     }
 
     /// The pairs as a set over `vars`.
@@ -70,21 +81,39 @@ impl Dependence {
 /// The pairs of instances in which that of `source` runs first.
 pub fn source_order(scop: &Scop, source: &Statement, target: &Statement) -> Result<Map> {
     let vars = pair_vars(&source.loops, &target.loops);
-    let before = runs_before(&source.loops[..source.common_depth(target)], source.position < target.position);
-    let pairs = scop.spaces.restrict(&scop.spaces.universe(vars.len())?, &vars, &before)?;
+    let before = runs_before(
+        &source.loops[..source.common_depth(target)],
+        source.position < target.position,
+    );
+    let pairs = scop
+        .spaces
+        .restrict(&scop.spaces.universe(vars.len())?, &vars, &before)?;
     let order = Map::from_range(pairs)?.move_dims(Dim::In, 0, Dim::Out, 0, source.loops.len())?;
-    order.set_tuple_name(Dim::In, &source.name)?.set_tuple_name(Dim::Out, &target.name)
+    order
+        .set_tuple_name(Dim::In, &source.name)?
+        .set_tuple_name(Dim::Out, &target.name)
 }
 
 /// The accesses of a statement that can take part in a dependence, without repeats.
 fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<Use>> {
-    let reduction_read = statement.reduction(&scop.operations).map(|reduction| reduction.read);
-    let written =
-        |id: &AccessId| scop.statements.iter().any(|other| other.writes(statement.accesses[*id].array));
+    let reduction_read = statement
+        .reduction(&scop.operations)
+        .map(|reduction| reduction.read);
+    let written = |id: &AccessId| {
+        scop.statements
+            .iter()
+            .any(|other| other.writes(statement.accesses[*id].array))
+    };
     let distinct = statement.access_ids().filter(written).unique_by(|&id| {
         let access = &statement.accesses[id];
         let special = (access.domain.is_some() || Some(id) == reduction_read).then_some(id);
-        (access.array, access.writes(), access.subscripts.clone(), access.ty, special)
+        (
+            access.array,
+            access.writes(),
+            access.subscripts.clone(),
+            access.ty,
+            special,
+        )
     });
     distinct.map(|id| Use::new(scop, statement, id)).collect()
 }
@@ -102,34 +131,50 @@ impl Use {
         let access = &statement.accesses[id];
         let rows = match access.subscripts.as_deref() {
             // An access can span several cells of the last dimension.
-            Some([first, _, ..]) if scop.statements.len() > FEW_STATEMENTS => {
-                scop.spaces.extremes(&statement.domain, &statement.counters(), first)?
-            }
+            Some([first, _, ..]) if scop.statements.len() > FEW_STATEMENTS => scop
+                .spaces
+                .extremes(&statement.domain, &statement.counters(), first)?,
             _ => None,
         };
-        Ok(Use { id, cells: scop.relation(statement, access)?, rows })
+        Ok(Use {
+            id,
+            cells: scop.relation(statement, access)?,
+            rows,
+        })
     }
 
     fn lies_before(&self, other: &Use, context: &[Polyhedron]) -> bool {
-        let (Some((_, last)), Some((first, _))) = (&self.rows, &other.rows) else { return false };
-        context.iter().all(|piece| piece.implies(&Cond::lt(last, first)))
+        let (Some((_, last)), Some((first, _))) = (&self.rows, &other.rows) else {
+            return false;
+        };
+        context
+            .iter()
+            .all(|piece| piece.implies(&Cond::lt(last, first)))
     }
 }
 
 pub fn compute(scop: &Scop) -> Result<Dependences> {
-    let relations: Vec<_> =
-        scop.statements.iter().map(|own| conflicting_accesses(scop, own)).try_collect()?;
+    let relations: Vec<_> = scop
+        .statements
+        .iter()
+        .map(|own| conflicting_accesses(scop, own))
+        .try_collect()?;
     let (context, mut found) = (scop.spaces.polyhedra(&scop.context, &[])?, Vec::new());
     let pairs = itertools::iproduct!(scop.statement_ids(), scop.statement_ids().collect_vec());
     for (done, (source, target)) in pairs.enumerate() {
         // The first statements meet the most others, so one round says little.
-        scop.spaces.ctx().keep_pace(done + scop.statements.len(), scop.statements.len().pow(2))?;
+        scop.spaces
+            .ctx()
+            .keep_pace(done + scop.statements.len(), scop.statements.len().pow(2))?;
         let (first, second) = (&scop.statements[source], &scop.statements[target]);
         if first.common_depth(second) == 0 && first.position >= second.position {
             continue;
         }
-        let reduction = first.reduction(&scop.operations).filter(|_| source == target);
-        let reduces = |id| reduction.is_some_and(|reduction| id == reduction.read || id == reduction.write);
+        let reduction = first
+            .reduction(&scop.operations)
+            .filter(|_| source == target);
+        let reduces =
+            |id| reduction.is_some_and(|reduction| id == reduction.read || id == reduction.write);
         let mut order = None;
         for (earlier, later) in itertools::iproduct!(&relations[source.0], &relations[target.0]) {
             let (a, b) = (&earlier.id, &later.id);
@@ -137,7 +182,11 @@ pub fn compute(scop: &Scop) -> Result<Dependences> {
             let kind = match (first.accesses[*a].writes(), second.accesses[*b].writes()) {
                 _ if array != second.accesses[*b].array => continue,
                 (false, false) => continue,
-                _ if earlier.lies_before(later, &context) || later.lies_before(earlier, &context) => continue,
+                _ if earlier.lies_before(later, &context)
+                    || later.lies_before(earlier, &context) =>
+                {
+                    continue;
+                }
                 _ if reduces(*a) && reduces(*b) => DependenceKind::Reduction,
                 (true, false) => DependenceKind::ReadAfterWrite,
                 (false, true) => DependenceKind::WriteAfterRead,
@@ -147,7 +196,10 @@ pub fn compute(scop: &Scop) -> Result<Dependences> {
                 Some(order) => order,
                 None => order.insert(source_order(scop, first, second)?),
             };
-            let conflicts = earlier.cells.clone().apply_range(later.cells.clone().reverse()?)?;
+            let conflicts = earlier
+                .cells
+                .clone()
+                .apply_range(later.cells.clone().reverse()?)?;
             let relation = conflicts.intersect(order)?;
             if !relation.is_empty()? {
                 found.push(Dependence {
@@ -176,7 +228,10 @@ impl fmt::Display for Dependences {
         for (kind, title) in kinds {
             writeln!(out, "  {title} dependences:")?;
             let own = self.0.iter().filter(|dependence| dependence.kind == kind);
-            for relation in own.map(|dependence| dependence.relation.to_string()).unique() {
+            for relation in own
+                .map(|dependence| dependence.relation.to_string())
+                .unique()
+            {
                 writeln!(out, "    {relation}")?;
             }
         }

@@ -48,7 +48,8 @@ pub struct Expr(Rc<[Term]>);
 
 impl Term {
     fn order(&self, other: &Term) -> Ordering {
-        (Reverse(self.factors.len()), &self.factors).cmp(&(Reverse(other.factors.len()), &other.factors))
+        (Reverse(self.factors.len()), &self.factors)
+            .cmp(&(Reverse(other.factors.len()), &other.factors))
     }
 
     pub fn mentions(&self, wanted: &dyn Fn(Var) -> bool) -> bool {
@@ -84,7 +85,9 @@ impl Atom {
     fn visit_vars(&self, visit: &mut dyn FnMut(Var)) {
         match self {
             Atom::Var(var) => visit(*var),
-            Atom::Min(a, b) | Atom::Max(a, b) => [a, b].iter().for_each(|side| side.visit_vars(visit)),
+            Atom::Min(a, b) | Atom::Max(a, b) => {
+                [a, b].iter().for_each(|side| side.visit_vars(visit))
+            }
             Atom::FloorDiv(a, _) => a.visit_vars(visit),
             Atom::Select(condition, a, b) => {
                 condition.visit_exprs(&mut |operand| operand.visit_vars(visit));
@@ -100,7 +103,9 @@ impl Atom {
             Atom::Min(a, b) => Expr::min_of(change(a), change(b)),
             Atom::Max(a, b) => Expr::max_of(change(a), change(b)),
             Atom::FloorDiv(a, divisor) => change(a).floor_div(*divisor),
-            Atom::Select(condition, a, b) => Expr::select(condition.map(change), change(a), change(b)),
+            Atom::Select(condition, a, b) => {
+                Expr::select(condition.map(change), change(a), change(b))
+            }
         }
     }
 }
@@ -129,7 +134,10 @@ impl Expr {
     }
 
     pub fn as_constant(&self) -> Option<i128> {
-        self.0.iter().all(|term| term.factors.is_empty()).then(|| self.constant_term())
+        self.0
+            .iter()
+            .all(|term| term.factors.is_empty())
+            .then(|| self.constant_term())
     }
 
     pub fn as_var(&self) -> Option<Var> {
@@ -140,19 +148,29 @@ impl Expr {
     }
 
     pub fn constant_term(&self) -> i128 {
-        self.0.last().filter(|term| term.factors.is_empty()).map_or(0, |term| term.coefficient)
+        self.0
+            .last()
+            .filter(|term| term.factors.is_empty())
+            .map_or(0, |term| term.coefficient)
     }
 
     /// The constant that multiplies `var` alone.
     pub fn coefficient(&self, var: Var) -> i128 {
-        self.0.iter().find(|term| term.as_var() == Some(var)).map_or(0, |term| term.coefficient)
+        self.0
+            .iter()
+            .find(|term| term.as_var() == Some(var))
+            .map_or(0, |term| term.coefficient)
     }
 
     /// By how much the value grows when `var` grows by one, if that is the same everywhere along it.
     pub fn slope(&self, var: Var) -> Option<Expr> {
-        let varying = self.0.iter().filter(|term| term.mentions(&|other| other == var));
-        let quotients: Option<Vec<Term>> =
-            varying.map(|term| term.without_factors(&[Atom::Var(var)])).collect();
+        let varying = self
+            .0
+            .iter()
+            .filter(|term| term.mentions(&|other| other == var));
+        let quotients: Option<Vec<Term>> = varying
+            .map(|term| term.without_factors(&[Atom::Var(var)]))
+            .collect();
         Some(Expr::from_terms(quotients?)).filter(|slope| !slope.uses(var))
     }
 
@@ -162,23 +180,32 @@ impl Expr {
     }
 
     pub fn map_coefficients(&self, change: impl Fn(i128) -> i128) -> Expr {
-        let changed =
-            |term: &Term| Term { factors: term.factors.clone(), coefficient: change(term.coefficient) };
+        let changed = |term: &Term| Term {
+            factors: term.factors.clone(),
+            coefficient: change(term.coefficient),
+        };
         Expr::from_terms(self.0.iter().map(changed))
     }
 
     /// The greatest common divisor of the coefficients; zero for zero.
     pub fn content(&self) -> i128 {
-        self.0.iter().fold(0, |divisor, term| divisor.gcd(&term.coefficient))
+        self.0
+            .iter()
+            .fold(0, |divisor, term| divisor.gcd(&term.coefficient))
     }
 
     /// A sum of multiples of variables, and a constant.
     pub fn is_linear(&self) -> bool {
-        self.0.iter().all(|term| term.factors.is_empty() || term.as_var().is_some())
+        self.0
+            .iter()
+            .all(|term| term.factors.is_empty() || term.as_var().is_some())
     }
 
     pub fn visit_vars(&self, visit: &mut dyn FnMut(Var)) {
-        self.0.iter().flat_map(|term| &term.factors).for_each(|atom| atom.visit_vars(visit));
+        self.0
+            .iter()
+            .flat_map(|term| &term.factors)
+            .for_each(|atom| atom.visit_vars(visit));
     }
 
     /// Sorted, each once.
@@ -206,13 +233,18 @@ impl Expr {
     pub fn map_atoms(&self, replace: &mut dyn FnMut(&Atom) -> Option<Expr>) -> Expr {
         let mut terms = Vec::with_capacity(self.0.len());
         for term in self.0.iter() {
-            let mut kept = Term { factors: SmallVec::new(), coefficient: term.coefficient };
+            let mut kept = Term {
+                factors: SmallVec::new(),
+                coefficient: term.coefficient,
+            };
             let mut replaced: SmallVec<[Expr; 2]> = SmallVec::new();
             for atom in &term.factors {
                 match (replace(atom), atom) {
                     (Some(expr), _) => replaced.push(expr),
                     (None, Atom::Var(_)) => kept.factors.push(atom.clone()),
-                    (None, _) => replaced.push(atom.map_operands(&mut |operand| operand.map_atoms(replace))),
+                    (None, _) => {
+                        replaced.push(atom.map_operands(&mut |operand| operand.map_atoms(replace)))
+                    }
                 }
             }
             if replaced.is_empty() {
@@ -225,7 +257,13 @@ impl Expr {
     }
 
     pub fn substitute(&self, value_of: &dyn Fn(Var) -> Option<Expr>) -> Expr {
-        self.map_atoms(&mut |atom| if let Atom::Var(var) = atom { value_of(*var) } else { None })
+        self.map_atoms(&mut |atom| {
+            if let Atom::Var(var) = atom {
+                value_of(*var)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn with(&self, var: Var, value: &Expr) -> Expr {
@@ -239,12 +277,17 @@ impl Expr {
     /// The same expression of a dependence's target instance.
     pub fn at_target(&self) -> Expr {
         self.substitute(&|var| {
-            if let Var::Counter(id) = var { Some(Var::TargetCounter(id).into()) } else { None }
+            if let Var::Counter(id) = var {
+                Some(Var::TargetCounter(id).into())
+            } else {
+                None
+            }
         })
     }
 
     pub fn evaluate(&self, value_of: &dyn Fn(Var) -> i128) -> i128 {
-        self.substitute(&|var| Some(value_of(var).into())).constant_term()
+        self.substitute(&|var| Some(value_of(var).into()))
+            .constant_term()
     }
 
     pub fn min_of(a: Expr, b: Expr) -> Expr {
@@ -280,7 +323,10 @@ impl Expr {
     ) -> Option<Expr> {
         let mut unlike: Vec<Expr> = Vec::new();
         for candidate in candidates {
-            match unlike.iter_mut().find(|other| (&**other - &candidate).as_constant().is_some()) {
+            match unlike
+                .iter_mut()
+                .find(|other| (&**other - &candidate).as_constant().is_some())
+            {
                 Some(other) => *other = pick(other.clone(), candidate),
                 None => unlike.push(candidate),
             }
@@ -304,8 +350,15 @@ impl Expr {
         let rounded = match rest.as_constant() {
             Some(constant) => Expr::from(constant.div_euclid(divisor)),
             None => {
-                let common = rest.filter(|term| !term.factors.is_empty()).content().gcd(&divisor);
-                Atom::FloorDiv(rest.map_coefficients(|c| c.div_euclid(common)), divisor / common).into()
+                let common = rest
+                    .filter(|term| !term.factors.is_empty())
+                    .content()
+                    .gcd(&divisor);
+                Atom::FloorDiv(
+                    rest.map_coefficients(|c| c.div_euclid(common)),
+                    divisor / common,
+                )
+                .into()
             }
         };
         whole.map_coefficients(|coefficient| coefficient / divisor) + rounded
@@ -332,18 +385,31 @@ impl Expr {
         for term in (self - steady).terms() {
             let (low, high) = match &term.factors[..] {
                 [Atom::Var(_)] => (first.clone(), last.clone()),
-                [Atom::FloorDiv(a, divisor)] => {
-                    (range(a).0.floor_div(*divisor), range(a).1.floor_div(*divisor))
-                }
+                [Atom::FloorDiv(a, divisor)] => (
+                    range(a).0.floor_div(*divisor),
+                    range(a).1.floor_div(*divisor),
+                ),
                 [atom @ (Atom::Min(a, b) | Atom::Max(a, b) | Atom::Select(_, a, b))] => {
                     let (a, b) = (range(a), range(b));
-                    let low = if matches!(atom, Atom::Max(..)) { Expr::max_of } else { Expr::min_of };
-                    let high = if matches!(atom, Atom::Min(..)) { Expr::min_of } else { Expr::max_of };
+                    let low = if matches!(atom, Atom::Max(..)) {
+                        Expr::max_of
+                    } else {
+                        Expr::min_of
+                    };
+                    let high = if matches!(atom, Atom::Min(..)) {
+                        Expr::min_of
+                    } else {
+                        Expr::max_of
+                    };
                     (low(a.0, b.0), high(a.1, b.1))
                 }
                 _ => panic!("a product is not affine"),
             };
-            let (low, high) = if term.coefficient > 0 { (low, high) } else { (high, low) };
+            let (low, high) = if term.coefficient > 0 {
+                (low, high)
+            } else {
+                (high, low)
+            };
             least = least + low * term.coefficient;
             greatest = greatest + high * term.coefficient;
         }
@@ -370,19 +436,31 @@ impl Var {
 
 impl From<Term> for Expr {
     fn from(term: Term) -> Expr {
-        if term.coefficient == 0 { Expr::default() } else { Expr(Rc::new([term])) }
+        if term.coefficient == 0 {
+            Expr::default()
+        } else {
+            Expr(Rc::new([term]))
+        }
     }
 }
 
 impl From<i128> for Expr {
     fn from(coefficient: i128) -> Expr {
-        Term { factors: SmallVec::new(), coefficient }.into()
+        Term {
+            factors: SmallVec::new(),
+            coefficient,
+        }
+        .into()
     }
 }
 
 impl From<Atom> for Expr {
     fn from(atom: Atom) -> Expr {
-        Term { factors: smallvec![atom], coefficient: 1 }.into()
+        Term {
+            factors: smallvec![atom],
+            coefficient: 1,
+        }
+        .into()
     }
 }
 
@@ -421,15 +499,20 @@ fn sum(a: &Expr, b: &Expr) -> Expr {
 }
 
 fn difference(a: &Expr, b: &Expr) -> Expr {
-    let negated =
-        b.0.iter().map(|term| Term { factors: term.factors.clone(), coefficient: -term.coefficient });
+    let negated = b.0.iter().map(|term| Term {
+        factors: term.factors.clone(),
+        coefficient: -term.coefficient,
+    });
     Expr::from_terms(a.0.iter().cloned().chain(negated))
 }
 
 fn product(a: &Expr, b: &Expr) -> Expr {
     Expr::from_terms(itertools::iproduct!(a.0.iter(), b.0.iter()).map(|(a, b)| {
         let factors = itertools::merge(&a.factors, &b.factors).cloned().collect();
-        Term { factors, coefficient: a.coefficient * b.coefficient }
+        Term {
+            factors,
+            coefficient: a.coefficient * b.coefficient,
+        }
     }))
 }
 

@@ -32,7 +32,9 @@ pub struct Flow {
 impl Site {
     pub fn access(self, scop: &Scop) -> &Access {
         let statement = &scop.statements[self.statement];
-        &statement.accesses[*statement.body[self.node.0].place().expect("a site has a place")]
+        &statement.accesses[*statement.body[self.node.0]
+            .place()
+            .expect("a site has a place")]
     }
 
     /// Whether each instance in the access's domain overwrites known cells.
@@ -52,9 +54,15 @@ pub fn sites(scop: &Scop, array: ArrayId) -> Vec<Site> {
         let nodes = scop.statements[statement].body.iter().enumerate();
         nodes
             .filter(|(_, node)| node.place().is_some())
-            .map(move |(node, _)| Site { statement, node: NodeId(node) })
+            .map(move |(node, _)| Site {
+                statement,
+                node: NodeId(node),
+            })
     };
-    scop.statement_ids().flat_map(of_statement).filter(|site| site.access(scop).array == array).collect()
+    scop.statement_ids()
+        .flat_map(of_statement)
+        .filter(|site| site.access(scop).array == array)
+        .collect()
 }
 
 /// isl 0.27 can lose sources, or pick wrong ones, where writes are strided. So each earlier write of a cell that is
@@ -66,10 +74,16 @@ fn is_sound(
     times: UnionMap,
 ) -> Result<bool> {
     let earlier = times.clone().lex_gt_union_map(times)?;
-    let writers = reads.clone().range_map()?.apply_range(uncertain.union(&certain)?.reverse()?)?;
+    let writers = reads
+        .clone()
+        .range_map()?
+        .apply_range(uncertain.union(&certain)?.reverse()?)?;
     let candidates = writers.intersect(reads.domain_map()?.apply_range(&earlier)?)?;
     let sources = found.get_full_may_dependence()?.reverse()?;
-    let hidden = sources.clone().intersect_range(certain.domain()?)?.apply_range(earlier)?;
+    let hidden = sources
+        .clone()
+        .intersect_range(certain.domain()?)?
+        .apply_range(earlier)?;
     Ok(sources.is_subset(&candidates)? && candidates.is_subset(&hidden.union(sources)?)?)
 }
 
@@ -82,10 +96,16 @@ pub fn compute(scop: &Scop, array: ArrayId) -> Result<Option<Flow>> {
     for (index, &site) in sites.iter().enumerate() {
         let (statement, access) = (&scop.statements[site.statement], site.access(scop));
         let named = |relation: Map| relation.set_tuple_name(Dim::In, &format!("{SITE}{index}"));
-        let cells = named(scop.relation(statement, access)?.intersect_params(&scop.context)?)?;
-        let time = named(scop.original_schedule(statement)?)?.intersect_domain(cells.clone().domain()?)?;
+        let cells = named(
+            scop.relation(statement, access)?
+                .intersect_params(&scop.context)?,
+        )?;
+        let time =
+            named(scop.original_schedule(statement)?)?.intersect_domain(cells.clone().domain()?)?;
         let last = time.dim(Dim::Out)?;
-        let time = time.add_dims(Dim::Out, 1)?.fix_si(Dim::Out, last, site.node.0 as i32)?;
+        let time = time
+            .add_dims(Dim::Out, 1)?
+            .fix_si(Dim::Out, last, site.node.0 as i32)?;
         spaces = Some((cells.get_space()?.range()?, last + 1));
         times = times.add_map(time)?;
         match access.writes() {
@@ -94,18 +114,26 @@ pub fn compute(scop: &Scop, array: ArrayId) -> Result<Option<Flow>> {
             true => uncertain = uncertain.add_map(cells)?,
         }
     }
-    let Some((cells, time_length)) = spaces else { return Ok(Some(Flow::default())) };
+    let Some((cells, time_length)) = spaces else {
+        return Ok(Some(Flow::default()));
+    };
 
     // One more statement reads everything at the end.
     let after = |relation: Map| relation.set_tuple_name(Dim::In, &format!("{SITE}{}", sites.len()));
-    if !scop.arrays[array].is_temporary() || scop.results.iter().any(|result| result.array == array) {
+    if !scop.arrays[array].is_temporary() || scop.results.iter().any(|result| result.array == array)
+    {
         let mut end = vec![0.into(); time_length];
         end[0] = (scop.statements.len() as i128).into();
-        times = times.add_map(after(scop.spaces.relation(&scop.spaces.universe(0)?, &[], &end)?)?)?;
+        times = times.add_map(after(scop.spaces.relation(
+            &scop.spaces.universe(0)?,
+            &[],
+            &end,
+        )?)?)?;
         reads = reads.add_map(after(Map::from_range(Set::universe(cells)?)?)?)?;
     }
-    let accesses =
-        UnionAccessInfo::from_sink(&reads)?.set_must_source(&certain)?.set_may_source(&uncertain)?;
+    let accesses = UnionAccessInfo::from_sink(&reads)?
+        .set_must_source(&certain)?
+        .set_may_source(&uncertain)?;
     let found = accesses.set_schedule_map(&times)?.compute_flow()?;
     if !is_sound(&found, reads, [certain, uncertain], times)? {
         return Ok(None);
@@ -114,19 +142,25 @@ pub fn compute(scop: &Scop, array: ArrayId) -> Result<Option<Flow>> {
     let mut flow = Flow::default();
     for pairs in found.get_may_dependence()?.get_map_list()?.to_vec()? {
         let site = |kind| -> Result<_> {
-            let index =
-                pairs.get_tuple_name(kind)?.and_then(|name| name.strip_prefix(SITE)?.parse::<usize>().ok());
+            let index = pairs
+                .get_tuple_name(kind)?
+                .and_then(|name| name.strip_prefix(SITE)?.parse::<usize>().ok());
             Ok(index.and_then(|index| sites.get(index).copied()))
         };
         let (write, read) = (site(Dim::In)?.expect("only sites write"), site(Dim::Out)?);
         let name = |site: Site| &scop.statements[site.statement].name;
-        let sources = pairs.reverse()?.set_tuple_name(Dim::Out, name(write))?.coalesce()?;
+        let sources = pairs
+            .reverse()?
+            .set_tuple_name(Dim::Out, name(write))?
+            .coalesce()?;
         let sources = sources.align_params(scop.spaces.param_space())?;
         match read {
             _ if sources.is_empty()? => {}
-            Some(read) => {
-                flow.edges.push(Edge { write, read, sources: sources.set_tuple_name(Dim::In, name(read))? })
-            }
+            Some(read) => flow.edges.push(Edge {
+                write,
+                read,
+                sources: sources.set_tuple_name(Dim::In, name(read))?,
+            }),
             None => flow.last_writes.push((write, sources.range()?.coalesce()?)),
         }
     }

@@ -10,7 +10,10 @@ pub trait Names {
 
     fn expr(&self, expr: &Expr) -> String {
         // Added terms go first: `n - i` reads better than `-i + n`.
-        let terms = expr.terms().iter().sorted_by_key(|term| (term.factors.is_empty(), term.coefficient < 0));
+        let terms = expr
+            .terms()
+            .iter()
+            .sorted_by_key(|term| (term.factors.is_empty(), term.coefficient < 0));
         let mut text = String::new();
         for term in terms {
             text += match (text.is_empty(), term.coefficient < 0) {
@@ -35,7 +38,11 @@ pub trait Names {
                     relation.replace('>', "<")
                 );
             }
-            format!("{} {relation} {}", self.expr(&left), self.expr(&(&left - expr)))
+            format!(
+                "{} {relation} {}",
+                self.expr(&left),
+                self.expr(&(&left - expr))
+            )
         };
         let nested = |part: &Cond| match part {
             Cond::All(_) | Cond::Any(_) => format!("({})", self.cond(part)),
@@ -59,8 +66,17 @@ fn magnitude<N: Names + ?Sized>(names: &N, term: &Term) -> String {
         Atom::Min(a, b) => format!("min({}, {})", names.expr(a), names.expr(b)),
         Atom::Max(a, b) => format!("max({}, {})", names.expr(a), names.expr(b)),
         Atom::FloorDiv(a, divisor) => format!("floord({}, {divisor})", names.expr(a)),
-        Atom::Select(cond, a, b) => format!("({} ? {} : {})", names.cond(cond), names.expr(a), names.expr(b)),
+        Atom::Select(cond, a, b) => format!(
+            "({} ? {} : {})",
+            names.cond(cond),
+            names.expr(a),
+            names.expr(b)
+        ),
     });
     let scale = term.coefficient.abs();
-    (scale != 1 || term.factors.is_empty()).then(|| scale.to_string()).into_iter().chain(factors).join(" * ")
+    (scale != 1 || term.factors.is_empty())
+        .then(|| scale.to_string())
+        .into_iter()
+        .chain(factors)
+        .join(" * ")
 }

@@ -8,7 +8,9 @@ impl Spaces {
     /// The point that `relation` gives each point of its domain, where it gives only one.
     pub fn exprs(&self, relation: &Map, dims: &[Var]) -> Result<Vec<Expr>> {
         let function = PwMultiAff::from_map(relation)?;
-        (0..relation.dim(Dim::Out)?).map(|dim| self.expr(function.get_pw_aff(dim)?, dims)).collect()
+        (0..relation.dim(Dim::Out)?)
+            .map(|dim| self.expr(function.get_pw_aff(dim)?, dims))
+            .collect()
     }
 
     /// It has no meaning outside the function's domain.
@@ -17,7 +19,9 @@ impl Spaces {
         for (part, value) in function.coalesce()?.pieces()? {
             let value = self.rounded_down(&value, dims)?;
             whole = Some(match whole {
-                Some(rest) => Expr::select(self.membership(&part.gist(&domain)?, dims)?, value, rest),
+                Some(rest) => {
+                    Expr::select(self.membership(&part.gist(&domain)?, dims)?, value, rest)
+                }
                 None => value,
             });
         }
@@ -33,7 +37,11 @@ impl Spaces {
             spaces.declare(var, &name)?;
             set = set.set_dim_name(Dim::Set, position, &name)?;
         }
-        spaces.condition(&set.move_dims(Dim::Param, 0, Dim::Set, 0, dims.len())?.params()?.coalesce()?)
+        spaces.condition(
+            &set.move_dims(Dim::Param, 0, Dim::Set, 0, dims.len())?
+                .params()?
+                .coalesce()?,
+        )
     }
 
     fn rounded_down(&self, function: &Aff, dims: &[Var]) -> Result<Expr> {
@@ -45,9 +53,9 @@ impl Spaces {
                 let coefficient = whole(function.get_coefficient_val(kind, position)?)?;
                 let factor = match kind {
                     _ if coefficient == 0 => continue,
-                    Dim::Param => {
-                        self.var_named(&function.get_dim_name(kind, position)?.unwrap_or_default())?.into()
-                    }
+                    Dim::Param => self
+                        .var_named(&function.get_dim_name(kind, position)?.unwrap_or_default())?
+                        .into(),
                     Dim::In => dims[position].into(),
                     _ => self.rounded_down(&function.get_div(position)?, dims)?,
                 };

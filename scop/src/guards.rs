@@ -12,7 +12,9 @@ pub fn needed_under<P>(body: &[Node<P>], operations: &[Operation]) -> Vec<Option
     let mut guards = vec![None; body.len()];
     for (index, node) in body.iter().enumerate().rev() {
         let may_be_skipped = !node.has_effects(operations) && !node.may_raise(operations);
-        let inherited = of_users[index].flatten().filter(|guard| guard.0 < index && may_be_skipped);
+        let inherited = of_users[index]
+            .flatten()
+            .filter(|guard| guard.0 < index && may_be_skipped);
         guards[index] = node.guard().or(inherited);
         for operand in node.operands() {
             let agrees = of_users[operand.0].is_none_or(|known| known == guards[index]);

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use isl::{Dim, Map, Result, Set};
 
 use crate::{
-    AccessId, ArrayId, Cond, Expr, IrValue, LoopId, Names, Node, NodeId, Operation, OperationId, ParamId,
-    Polyhedron, ReductionOperator, Spaces, StmtId, Type, Var, counters,
+    AccessId, ArrayId, Cond, Expr, IrValue, LoopId, Names, Node, NodeId, Operation, OperationId,
+    ParamId, Polyhedron, ReductionOperator, Spaces, StmtId, Type, Var, counters,
 };
 
 /// The run-time check keeps every parameter of a loop bound or subscript within this many bits, so
@@ -69,12 +69,22 @@ pub enum ParamSource {
 impl ParamSource {
     /// A load that the run-time check may make only once it knows that the source would.
     pub fn may_fault(&self) -> bool {
-        matches!(self, ParamSource::Load { always_readable: false, .. })
+        matches!(
+            self,
+            ParamSource::Load {
+                always_readable: false,
+                ..
+            }
+        )
     }
 }
 
 /// The last load, among those that `counts` accepts, that must be made before `expr` has a value.
-pub fn latest_load(params: &[Param], expr: &Expr, counts: &dyn Fn(&ParamSource) -> bool) -> Option<ParamId> {
+pub fn latest_load(
+    params: &[Param],
+    expr: &Expr,
+    counts: &dyn Fn(&ParamSource) -> bool,
+) -> Option<ParamId> {
     // A parameter depends on earlier ones alone, so the first load that this meets is the last.
     let mut pending: BTreeSet<Var> = expr.vars().into_iter().collect();
     while let Some(var) = pending.pop_last() {
@@ -83,7 +93,9 @@ pub fn latest_load(params: &[Param], expr: &Expr, counts: &dyn Fn(&ParamSource) 
             ParamSource::Input(_) => {}
             source @ ParamSource::Load { .. } if counts(source) => return Some(id),
             ParamSource::Load { base, offset, .. } => pending.extend((offset + *base).vars()),
-            ParamSource::Apply { operands, .. } => pending.extend(operands.iter().map(|&id| Var::Param(id))),
+            ParamSource::Apply { operands, .. } => {
+                pending.extend(operands.iter().map(|&id| Var::Param(id)))
+            }
             ParamSource::Derived(expr) => pending.extend(expr.vars()),
         }
     }
@@ -293,7 +305,10 @@ impl Array {
     /// The offsets of the first byte that is touched and of the one after the last.
     pub fn byte_range(&self) -> (Expr, Expr) {
         let (first, last): (Vec<Expr>, Vec<Expr>) = self.extents.iter().cloned().unzip();
-        (self.offset(&first), self.offset(&last) + i128::from(self.unit))
+        (
+            self.offset(&first),
+            self.offset(&last) + i128::from(self.unit),
+        )
     }
 }
 
@@ -303,7 +318,11 @@ impl Statement {
     }
 
     pub fn common_depth(&self, other: &Statement) -> usize {
-        self.loops.iter().zip(&other.loops).take_while(|(own, foreign)| own == foreign).count()
+        self.loops
+            .iter()
+            .zip(&other.loops)
+            .take_while(|(own, foreign)| own == foreign)
+            .count()
     }
 
     pub fn touches(&self, array: ArrayId) -> bool {
@@ -311,7 +330,9 @@ impl Statement {
     }
 
     pub fn writes(&self, array: ArrayId) -> bool {
-        self.accesses.iter().any(|access| access.array == array && access.writes())
+        self.accesses
+            .iter()
+            .any(|access| access.array == array && access.writes())
     }
 
     pub fn access_ids(&self) -> impl Iterator<Item = AccessId> + use<> {
@@ -320,7 +341,11 @@ impl Statement {
 
     /// The same statement on another domain, under another name.
     pub fn restricted(&self, name: String, domain: Set) -> Result<Statement> {
-        Ok(Statement { domain: domain.set_tuple_name(&name)?, name, ..self.clone() })
+        Ok(Statement {
+            domain: domain.set_tuple_name(&name)?,
+            name,
+            ..self.clone()
+        })
     }
 
     /// Only the nodes that `needed` names and those that they use, and only their accesses.
@@ -334,16 +359,38 @@ impl Statement {
             .iter()
             .map(|node| node.map(&mut keep, Expr::clone, |id| id))
             .collect();
-        Statement { accesses, body, ..self.clone() }
+        Statement {
+            accesses,
+            body,
+            ..self.clone()
+        }
     }
 
     pub fn reduction(&self, operations: &[Operation]) -> Option<Reduction> {
-        let (store, value) = match self.body.iter().filter(|node| node.is_store()).collect::<Vec<_>>()[..] {
-            [Node::Store { place, value, address: None, .. }] => (*place, *value),
+        let (store, value) = match self
+            .body
+            .iter()
+            .filter(|node| node.is_store())
+            .collect::<Vec<_>>()[..]
+        {
+            [
+                Node::Store {
+                    place,
+                    value,
+                    address: None,
+                    ..
+                },
+            ] => (*place, *value),
             _ => return None,
         };
-        let used_once =
-            |id: NodeId| self.body.iter().flat_map(Node::operands).filter(|&user| user == id).count() == 1;
+        let used_once = |id: NodeId| {
+            self.body
+                .iter()
+                .flat_map(Node::operands)
+                .filter(|&user| user == id)
+                .count()
+                == 1
+        };
         // Follows a chain of one operator, as in `(x + a) + b`, down to the load of `x`.
         let mut pending = vec![(value, None)];
         while let Some((id, chain)) = pending.pop() {
@@ -352,15 +399,28 @@ impl Statement {
                 (Node::Load { place, .. }, Some(operator))
                     if self.accesses[*place].same_element(&self.accesses[store]) =>
                 {
-                    return Some(Reduction { read: *place, write: store, operator });
+                    return Some(Reduction {
+                        read: *place,
+                        write: store,
+                        operator,
+                    });
                 }
-                (Node::Apply { operation, operands, .. }, _) => {
+                (
+                    Node::Apply {
+                        operation,
+                        operands,
+                        ..
+                    },
+                    _,
+                ) => {
                     let reduction = operations[operation.0].reduction;
                     if let Some((operator, mask)) =
                         reduction.filter(|found| chain.is_none_or(|own| own == found.0))
                     {
-                        let accumulating =
-                            operands.iter().enumerate().filter(|(index, _)| mask >> index & 1 == 1);
+                        let accumulating = operands
+                            .iter()
+                            .enumerate()
+                            .filter(|(index, _)| mask >> index & 1 == 1);
                         pending.extend(accumulating.map(|(_, &operand)| (operand, Some(operator))));
                     }
                 }
@@ -382,7 +442,11 @@ impl Scop {
 
     /// Of the deepest source nest.
     pub fn depth(&self) -> usize {
-        self.statements.iter().map(|statement| statement.loops.len()).max().unwrap_or(0)
+        self.statements
+            .iter()
+            .map(|statement| statement.loops.len())
+            .max()
+            .unwrap_or(0)
     }
 
     /// The iterators that index a temporary.
@@ -392,18 +456,25 @@ impl Scop {
             .iter()
             .flat_map(|statement| &statement.accesses)
             .find(|access| access.array == temporary);
-        let subscripts = access.and_then(|access| access.subscripts.as_deref()).unwrap_or_default();
-        let private = subscripts.len().saturating_sub(self.arrays[temporary].extents.len());
-        subscripts[..private].iter().filter_map(Expr::as_var).collect()
+        let subscripts = access
+            .and_then(|access| access.subscripts.as_deref())
+            .unwrap_or_default();
+        let private = subscripts
+            .len()
+            .saturating_sub(self.arrays[temporary].extents.len());
+        subscripts[..private]
+            .iter()
+            .filter_map(Expr::as_var)
+            .collect()
     }
 
     /// The size of the boxes that the region touches in its arrays.
     pub fn touched_bytes(&self) -> Expr {
         let of_array = |array: &Array| {
-            array
-                .extents
-                .iter()
-                .fold(Expr::from(i128::from(array.unit)), |bytes, (first, last)| bytes * (last - first + 1))
+            array.extents.iter().fold(
+                Expr::from(i128::from(array.unit)),
+                |bytes, (first, last)| bytes * (last - first + 1),
+            )
         };
         self.arrays
             .iter()
@@ -413,24 +484,36 @@ impl Scop {
     }
 
     pub fn polyhedra(&self, statement: &Statement) -> Result<Vec<Polyhedron>> {
-        self.spaces.polyhedra(&statement.domain, &statement.counters())
+        self.spaces
+            .polyhedra(&statement.domain, &statement.counters())
     }
 
     /// From the instances that make `access` to the cells that it touches.
     pub fn relation(&self, statement: &Statement, access: &Access) -> Result<Map> {
         let domain = match &access.domain {
-            Some(part) => part.clone().set_tuple_name(&statement.name)?.intersect(&statement.domain)?,
+            Some(part) => part
+                .clone()
+                .set_tuple_name(&statement.name)?
+                .intersect(&statement.domain)?,
             None => statement.domain.clone(),
         };
         let array = &self.arrays[access.array];
-        array.cells(&self.spaces, &domain, &statement.loops, access)?.set_tuple_name(Dim::Out, &array.name)
+        array
+            .cells(&self.spaces, &domain, &statement.loops, access)?
+            .set_tuple_name(Dim::Out, &array.name)
     }
 
     /// The source order, as one vector of equal length for all statements.
     pub fn original_schedule(&self, statement: &Statement) -> Result<Map> {
         let first_position = |depth: usize| {
-            let inside = self.statements.iter().filter(|other| statement.common_depth(other) > depth);
-            let first = inside.map(|other| other.position).min().unwrap_or(statement.position);
+            let inside = self
+                .statements
+                .iter()
+                .filter(|other| statement.common_depth(other) > depth);
+            let first = inside
+                .map(|other| other.position)
+                .min()
+                .unwrap_or(statement.position);
             self.statements
                 .iter()
                 .filter(|other| statement.common_depth(other) >= depth && other.position < first)
@@ -439,20 +522,37 @@ impl Scop {
         let mut time = Vec::new();
         for depth in 0..=self.depth() {
             let present = depth <= statement.loops.len();
-            time.push(Expr::from(if present { first_position(depth) as i128 } else { 0 }));
-            time.push(statement.loops.get(depth).map_or(Expr::default(), |&id| id.into()));
+            time.push(Expr::from(if present {
+                first_position(depth) as i128
+            } else {
+                0
+            }));
+            time.push(
+                statement
+                    .loops
+                    .get(depth)
+                    .map_or(Expr::default(), |&id| id.into()),
+            );
         }
         time.pop();
         let everywhere = Set::universe(statement.domain.get_space()?)?;
-        self.spaces.relation(&everywhere, &statement.counters(), &time)
+        self.spaces
+            .relation(&everywhere, &statement.counters(), &time)
     }
 }
 
 impl Array {
     /// From each point of `domain` to the cells of this array that `access` touches there.
-    pub fn cells(&self, spaces: &Spaces, domain: &Set, loops: &[LoopId], access: &Access) -> Result<Map> {
+    pub fn cells(
+        &self,
+        spaces: &Spaces,
+        domain: &Set,
+        loops: &[LoopId],
+        access: &Access,
+    ) -> Result<Map> {
         let Some(subscripts) = &access.subscripts else {
-            let rank = self.strides.len() + usize::from(matches!(self.storage, Storage::Rows { .. }));
+            let rank =
+                self.strides.len() + usize::from(matches!(self.storage, Storage::Rows { .. }));
             return Map::from_domain(domain)?.add_dims(Dim::Out, rank);
         };
         let first = spaces.relation(domain, &counters(loops), subscripts)?;
@@ -463,8 +563,8 @@ impl Array {
         let rank = subscripts.len();
         let dims: Vec<Var> = (0..2 * rank).map(Var::Symbol).collect();
         let step = |dim: usize| Expr::from(dims[rank + dim]) - dims[dim];
-        let covered =
-            (0..rank).map(|dim| Cond::between(0, &step(dim), if dim + 1 == rank { width - 1 } else { 0 }));
+        let covered = (0..rank)
+            .map(|dim| Cond::between(0, &step(dim), if dim + 1 == rank { width - 1 } else { 0 }));
         let pairs = spaces.restrict(&spaces.universe(2 * rank)?, &dims, &Cond::all(covered))?;
         first.apply_range(Map::from_range(pairs)?.move_dims(Dim::In, 0, Dim::Out, 0, rank)?)
     }

@@ -159,19 +159,29 @@ impl Tree {
     pub fn statements(&self) -> Vec<StmtId> {
         match self {
             Tree::Statement(id) => vec![*id],
-            _ => self.children().iter().flat_map(|child| child.statements()).collect(),
+            _ => self
+                .children()
+                .iter()
+                .flat_map(|child| child.statements())
+                .collect(),
         }
     }
 
     pub fn contains(&self, statement: StmtId) -> bool {
         matches!(self, Tree::Statement(id) if *id == statement)
-            || self.children().iter().any(|child| child.contains(statement))
+            || self
+                .children()
+                .iter()
+                .any(|child| child.contains(statement))
     }
 
     /// The nodes from this one down to `statement`.
     pub fn path(&self, statement: StmtId) -> Vec<&Tree> {
         std::iter::successors(Some(self), |node| {
-            node.children().iter().find(|child| child.contains(statement)).map(|child| &**child)
+            node.children()
+                .iter()
+                .find(|child| child.contains(statement))
+                .map(|child| &**child)
         })
         .collect()
     }
@@ -187,18 +197,32 @@ impl Tree {
             Tree::Loop(inner) => &[outer, &[&inner.row]].concat(),
             _ => outer,
         };
-        self.children().iter().all(|child| child.can_be_cut_along(scop, outer, row))
+        self.children()
+            .iter()
+            .all(|child| child.can_be_cut_along(scop, outer, row))
     }
 
     /// The rows along which this very node shares its work out among threads.
     pub fn threaded_rows(&self) -> Vec<&Row> {
         match self {
             Tree::Loop(inner) if inner.threads => vec![&inner.row],
-            Tree::Tiles(Tiles { dims, threads: TileThreads::Along(dim), .. }) => vec![&dims[*dim].row],
-            Tree::Tiles(Tiles { dims, threads: TileThreads::Wavefront(dim), .. }) => {
+            Tree::Tiles(Tiles {
+                dims,
+                threads: TileThreads::Along(dim),
+                ..
+            }) => vec![&dims[*dim].row],
+            Tree::Tiles(Tiles {
+                dims,
+                threads: TileThreads::Wavefront(dim),
+                ..
+            }) => {
                 vec![&dims[*dim].row, &dims[dim + 1].row]
             }
-            Tree::Kernel(Kernel { threads: true, columns: Some(columns), .. }) => vec![&columns.dim.row],
+            Tree::Kernel(Kernel {
+                threads: true,
+                columns: Some(columns),
+                ..
+            }) => vec![&columns.dim.row],
             _ => Vec::new(),
         }
     }
@@ -212,7 +236,10 @@ impl Kernel {
     /// The rows, the columns if there are any, and the depth.
     pub fn band(&self) -> Vec<&Row> {
         let columns = self.columns.as_ref().map(|columns| &columns.dim.row);
-        [Some(&self.rows.row), columns, Some(&self.depth)].into_iter().flatten().collect()
+        [Some(&self.rows.row), columns, Some(&self.depth)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// That `point`, given for the whole frame, is an instance of the main statements.
@@ -223,14 +250,23 @@ impl Kernel {
     /// Whether a tile's bounds along `row` cut the kernel's domain simply: alike for all main statements,
     /// and by whole steps. `outer` holds the rows of the loops around the kernel.
     pub fn can_be_cut_along(&self, scop: &Scop, outer: &[&Row], row: &Row) -> bool {
-        let vars = (0..outer.len() + self.band().len()).map(frame).collect_vec();
+        let vars = (0..outer.len() + self.band().len())
+            .map(frame)
+            .collect_vec();
         let point = vars.iter().map(|&var| Expr::from(var)).collect_vec();
         let in_frame = |id: &StmtId| {
-            let rows = outer.iter().copied().chain(self.band()).map(|own| own[id].clone()).collect_vec();
+            let rows = outer
+                .iter()
+                .copied()
+                .chain(self.band())
+                .map(|own| own[id].clone())
+                .collect_vec();
             let counters = invert(&scop.statements[*id], &rows, &point)?;
             Some(row[id].substitute(&|var| counters.get(&var).cloned()))
         };
-        let Ok(Some(cut)) = self.main.iter().map(in_frame).all_equal_value() else { return false };
+        let Ok(Some(cut)) = self.main.iter().map(in_frame).all_equal_value() else {
+            return false;
+        };
         vars[outer.len() + usize::from(self.columns.is_none())..]
             .iter()
             .all(|&var| cut.coefficient(var).abs() <= 1)
@@ -238,7 +274,12 @@ impl Kernel {
 
     /// That `point` belongs to its tile, whatever the depth.
     pub fn is_active(&self, point: &[Expr]) -> Cond {
-        at_point(self.domain.iter().filter(|limit| !limit.uses(frame(point.len() - 1))), point)
+        at_point(
+            self.domain
+                .iter()
+                .filter(|limit| !limit.uses(frame(point.len() - 1))),
+            point,
+        )
     }
 }
 
@@ -252,20 +293,37 @@ pub fn frame(dimension: usize) -> Var {
 }
 
 fn at_point<'a>(limits: impl Iterator<Item = &'a Expr>, point: &[Expr]) -> Cond {
-    let value_of = |var| if let Var::Local(id) = var { Some(point[id.0].clone()) } else { None };
+    let value_of = |var| {
+        if let Var::Local(id) = var {
+            Some(point[id.0].clone())
+        } else {
+            None
+        }
+    };
     Cond::all(limits.map(|limit| Cond::non_negative(limit.substitute(&value_of))))
 }
 
 /// The iterators of `statement` at which `rows` have `values`, if that needs no division.
-pub fn invert(statement: &Statement, rows: &[Expr], values: &[Expr]) -> Option<BTreeMap<Var, Expr>> {
+pub fn invert(
+    statement: &Statement,
+    rows: &[Expr],
+    values: &[Expr],
+) -> Option<BTreeMap<Var, Expr>> {
     let mut solved: BTreeMap<Var, Expr> = BTreeMap::new();
     for _ in 0..statement.loops.len() {
         let (counter, value) = rows.iter().zip(values).find_map(|(row, value)| {
-            let unknown: Vec<Var> =
-                row.vars().into_iter().filter(|var| var.is_counter() && !solved.contains_key(var)).collect();
+            let unknown: Vec<Var> = row
+                .vars()
+                .into_iter()
+                .filter(|var| var.is_counter() && !solved.contains_key(var))
+                .collect();
             let [counter] = unknown[..] else { return None };
-            let sign = row.slope(counter)?.as_constant().filter(|sign| sign.abs() == 1)?;
-            let rest = (row - Expr::from(counter) * sign).substitute(&|var| solved.get(&var).cloned());
+            let sign = row
+                .slope(counter)?
+                .as_constant()
+                .filter(|sign| sign.abs() == 1)?;
+            let rest =
+                (row - Expr::from(counter) * sign).substitute(&|var| solved.get(&var).cloned());
             Some((counter, (value - rest) * sign))
         })?;
         solved.insert(counter, value);

@@ -47,14 +47,21 @@ pub struct Bounds {
 
 impl Constraint {
     fn coefficient(&self, var: Var) -> i64 {
-        self.terms.iter().find(|(other, _)| *other == var).map_or(0, |term| term.1)
+        self.terms
+            .iter()
+            .find(|(other, _)| *other == var)
+            .map_or(0, |term| term.1)
     }
 
     /// `self * own + other * foreign`, or nothing on overflow.
     fn combine(&self, own: i64, other: &Constraint, foreign: i64) -> Option<Constraint> {
         let mix = |a: i64, b: i64| a.checked_mul(own)?.checked_add(b.checked_mul(foreign)?);
         let mut terms = SmallVec::new();
-        for pair in self.terms.iter().merge_join_by(&other.terms, |a, b| a.0.cmp(&b.0)) {
+        for pair in self
+            .terms
+            .iter()
+            .merge_join_by(&other.terms, |a, b| a.0.cmp(&b.0))
+        {
             let term = match pair {
                 EitherOrBoth::Both(a, b) => (a.0, mix(a.1, b.1)?),
                 EitherOrBoth::Left(a) => (a.0, mix(a.1, 0)?),
@@ -65,11 +72,18 @@ impl Constraint {
             }
         }
         let equality = self.equality && other.equality;
-        Some(Constraint { terms, constant: mix(self.constant, other.constant)?, equality })
+        Some(Constraint {
+            terms,
+            constant: mix(self.constant, other.constant)?,
+            equality,
+        })
     }
 
     fn expr(&self) -> Expr {
-        let terms = self.terms.iter().map(|&(var, coefficient)| Expr::from(var) * i128::from(coefficient));
+        let terms = self
+            .terms
+            .iter()
+            .map(|&(var, coefficient)| Expr::from(var) * i128::from(coefficient));
         terms.sum::<Expr>() + i128::from(self.constant)
     }
 }
@@ -81,21 +95,38 @@ impl Polyhedron {
 
     /// From rows that hold a constant and then a coefficient for each of `vars`. Further columns are
     /// existential variables.
-    pub(crate) fn from_rows(vars: &[Var], equalities: &[Vec<i64>], inequalities: &[Vec<i64>]) -> Polyhedron {
+    pub(crate) fn from_rows(
+        vars: &[Var],
+        equalities: &[Vec<i64>],
+        inequalities: &[Vec<i64>],
+    ) -> Polyhedron {
         let mut polyhedron = Polyhedron::default();
-        let rows =
-            equalities.iter().map(|row| (row, true)).chain(inequalities.iter().map(|row| (row, false)));
+        let rows = equalities
+            .iter()
+            .map(|row| (row, true))
+            .chain(inequalities.iter().map(|row| (row, false)));
         for (row, equality) in rows {
             polyhedron.symbols = row.len() - 1 - vars.len();
             let columns = vars.iter().copied().chain((0..).map(Var::Symbol));
-            let terms = columns.zip(row[1..].iter().copied()).filter(|term| term.1 != 0).sorted().collect();
-            polyhedron.push(Constraint { terms, constant: row[0], equality });
+            let terms = columns
+                .zip(row[1..].iter().copied())
+                .filter(|term| term.1 != 0)
+                .sorted()
+                .collect();
+            polyhedron.push(Constraint {
+                terms,
+                constant: row[0],
+                equality,
+            });
         }
         polyhedron
     }
 
     pub fn has_existentials(&self) -> bool {
-        self.constraints.iter().flat_map(|c| &c.terms).any(|term| matches!(term.0, Var::Symbol(_)))
+        self.constraints
+            .iter()
+            .flat_map(|c| &c.terms)
+            .any(|term| matches!(term.0, Var::Symbol(_)))
     }
 
     /// The constraints as expressions that are at least zero.
@@ -108,9 +139,18 @@ impl Polyhedron {
     }
 
     pub fn condition(&self) -> Cond {
-        let each =
-            |c: &Constraint| if c.equality { Cond::zero(c.expr()) } else { Cond::non_negative(c.expr()) };
-        if self.contradictory { Cond::FALSE } else { Cond::all(self.constraints.iter().map(each)) }
+        let each = |c: &Constraint| {
+            if c.equality {
+                Cond::zero(c.expr())
+            } else {
+                Cond::non_negative(c.expr())
+            }
+        };
+        if self.contradictory {
+            Cond::FALSE
+        } else {
+            Cond::all(self.constraints.iter().map(each))
+        }
     }
 
     #[must_use]
@@ -128,7 +168,10 @@ impl Polyhedron {
     }
 
     fn add(&mut self, expr: &Expr, equality: bool) {
-        let Some(term) = expr.terms().iter().find(|term| !term.factors.is_empty() && term.as_var().is_none())
+        let Some(term) = expr
+            .terms()
+            .iter()
+            .find(|term| !term.factors.is_empty() && term.as_var().is_none())
         else {
             return self.add_linear(expr, equality);
         };
@@ -136,9 +179,13 @@ impl Polyhedron {
         match &term.factors[..] {
             [atom @ (Atom::Min(a, b) | Atom::Max(a, b))] => {
                 if equality {
-                    [expr.clone(), -expr].iter().for_each(|side| self.add(side, false));
+                    [expr.clone(), -expr]
+                        .iter()
+                        .for_each(|side| self.add(side, false));
                 } else if matches!(atom, Atom::Min(..)) == (term.coefficient > 0) {
-                    [a, b].iter().for_each(|&side| self.add(&(side * term.coefficient + &rest), false));
+                    [a, b]
+                        .iter()
+                        .for_each(|&side| self.add(&(side * term.coefficient + &rest), false));
                 }
             }
             [Atom::FloorDiv(dividend, divisor)] => {
@@ -155,17 +202,33 @@ impl Polyhedron {
 
     fn add_linear(&mut self, expr: &Expr, equality: bool) {
         let narrow = |value: i128| i64::try_from(value).ok().filter(|&value| value != i64::MIN);
-        let variable = expr.terms().iter().filter_map(|term| Some((term.as_var()?, term.coefficient)));
-        let terms = variable.map(|(var, coefficient)| Some((var, narrow(coefficient)?))).collect();
+        let variable = expr
+            .terms()
+            .iter()
+            .filter_map(|term| Some((term.as_var()?, term.coefficient)));
+        let terms = variable
+            .map(|(var, coefficient)| Some((var, narrow(coefficient)?)))
+            .collect();
         if let (Some(terms), Some(constant)) = (terms, narrow(expr.constant_term())) {
-            self.push(Constraint { terms, constant, equality });
+            self.push(Constraint {
+                terms,
+                constant,
+                equality,
+            });
         }
     }
 
     fn push(&mut self, mut new: Constraint) {
-        let divisor = new.terms.iter().fold(0, |divisor: i64, term| divisor.gcd(&term.1));
+        let divisor = new
+            .terms
+            .iter()
+            .fold(0, |divisor: i64, term| divisor.gcd(&term.1));
         if divisor == 0 {
-            self.contradictory |= if new.equality { new.constant != 0 } else { new.constant < 0 };
+            self.contradictory |= if new.equality {
+                new.constant != 0
+            } else {
+                new.constant < 0
+            };
             return;
         }
         if divisor > 1 {
@@ -184,22 +247,33 @@ impl Polyhedron {
     }
 
     fn eliminate(&mut self, var: Var) {
-        let involved: Vec<Constraint> =
-            self.constraints.extract_if(.., |c| c.coefficient(var) != 0).collect();
-        let pivot = involved.iter().filter(|c| c.equality).min_by_key(|c| c.coefficient(var).abs());
+        let involved: Vec<Constraint> = self
+            .constraints
+            .extract_if(.., |c| c.coefficient(var) != 0)
+            .collect();
+        let pivot = involved
+            .iter()
+            .filter(|c| c.equality)
+            .min_by_key(|c| c.coefficient(var).abs());
         let combined: Vec<Constraint> = if let Some(pivot) = pivot {
             let scale = pivot.coefficient(var);
-            let substituted =
-                |c: &Constraint| c.combine(scale.abs(), pivot, -c.coefficient(var) * scale.signum());
+            let substituted = |c: &Constraint| {
+                c.combine(scale.abs(), pivot, -c.coefficient(var) * scale.signum())
+            };
             involved.iter().filter_map(substituted).collect()
         } else {
-            let (lower, upper): (Vec<_>, Vec<_>) = involved.iter().partition(|c| c.coefficient(var) > 0);
+            let (lower, upper): (Vec<_>, Vec<_>) =
+                involved.iter().partition(|c| c.coefficient(var) > 0);
             let pairs = itertools::iproduct!(&lower, &upper);
             pairs
-                .filter_map(|(low, high)| low.combine(-high.coefficient(var), high, low.coefficient(var)))
+                .filter_map(|(low, high)| {
+                    low.combine(-high.coefficient(var), high, low.coefficient(var))
+                })
                 .collect()
         };
-        combined.into_iter().for_each(|constraint| self.push(constraint));
+        combined
+            .into_iter()
+            .for_each(|constraint| self.push(constraint));
     }
 
     /// The variable whose elimination adds the fewest constraints.
@@ -210,15 +284,21 @@ impl Polyhedron {
                 if constraint.equality && coefficient.abs() == 1 {
                     return Some(var);
                 }
-                let position = counts.iter().position(|count| count.0 == var).unwrap_or_else(|| {
-                    counts.push((var, [0, 0], false));
-                    counts.len() - 1
-                });
+                let position = counts
+                    .iter()
+                    .position(|count| count.0 == var)
+                    .unwrap_or_else(|| {
+                        counts.push((var, [0, 0], false));
+                        counts.len() - 1
+                    });
                 counts[position].1[usize::from(coefficient > 0)] += 1;
                 counts[position].2 |= constraint.equality;
             }
         }
-        counts.iter().min_by_key(|(_, signs, equality)| (!equality, signs[0] * signs[1])).map(|count| count.0)
+        counts
+            .iter()
+            .min_by_key(|(_, signs, equality)| (!equality, signs[0] * signs[1]))
+            .map(|count| count.0)
     }
 
     /// The shadow on the variables that `keep` accepts. Existential variables always go.
@@ -256,8 +336,14 @@ impl Polyhedron {
         if shadow.is_provably_empty() || shadow.objective_is_infeasible() {
             return Minimum::Empty;
         }
-        let lower = shadow.constraints.iter().filter(|c| c.equality || c.terms[0].1 > 0);
-        lower.map(|c| Minimum::AtLeast(-c.constant * c.terms[0].1)).max().unwrap_or(Minimum::Unbounded)
+        let lower = shadow
+            .constraints
+            .iter()
+            .filter(|c| c.equality || c.terms[0].1 > 0);
+        lower
+            .map(|c| Minimum::AtLeast(-c.constant * c.terms[0].1))
+            .max()
+            .unwrap_or(Minimum::Unbounded)
     }
 
     fn objective_is_infeasible(&self) -> bool {
@@ -301,13 +387,20 @@ impl Polyhedron {
     }
 
     /// The least and the greatest value that `expr` can take in any of `pieces`.
-    pub fn extremes(pieces: &[Polyhedron], expr: &Expr, keep: &dyn Fn(Var) -> bool) -> Option<(Expr, Expr)> {
+    pub fn extremes(
+        pieces: &[Polyhedron],
+        expr: &Expr,
+        keep: &dyn Fn(Var) -> bool,
+    ) -> Option<(Expr, Expr)> {
         let (mut lows, mut highs) = (Vec::new(), Vec::new());
         for bounds in pieces.iter().filter_map(|piece| piece.bounds(expr, keep)) {
             lows.push(Expr::greatest(bounds.lower)?);
             highs.push(Expr::least(bounds.upper)?);
         }
         // Nothing is anywhere in an empty set, so an empty range will do.
-        Some((Expr::least(lows).unwrap_or_default(), Expr::greatest(highs).unwrap_or(Expr::from(-1))))
+        Some((
+            Expr::least(lows).unwrap_or_default(),
+            Expr::greatest(highs).unwrap_or(Expr::from(-1)),
+        ))
     }
 }

@@ -26,7 +26,10 @@ pub fn sketch(
     let statement = &scop.statements[id];
     let sizes = small_sizes(roomy_sizes(scop, statement, axes)?)?;
     let seen = |set: Set, dims: &[Var], along: &[Expr]| {
-        let image = scop.spaces.relation(&set.intersect_params(&sizes)?, dims, along)?.range()?;
+        let image = scop
+            .spaces
+            .relation(&set.intersect_params(&sizes)?, dims, along)?
+            .range()?;
         let params = image.dim(Dim::Param)?;
         image.project_out(Dim::Param, 0, params)
     };
@@ -34,31 +37,65 @@ pub fn sketch(
     let all = seen(statement.domain.clone(), &statement.counters(), &here)?;
     let mut corner = Vec::new();
     for dim in 0..2 {
-        let Ok(first) = all.clone().dim_min_val(dim)?.to_i64() else { return Ok(None) };
+        let Ok(first) = all.clone().dim_min_val(dim)?.to_i64() else {
+            return Ok(None);
+        };
         corner.push(i128::from(first));
     }
     let visible = |set: Set| {
         let dims = (0..set.dim(Dim::Set)?).map(Var::Symbol).collect_vec();
         let sides = dims.iter().zip(corner.iter().cycle());
-        let within =
-            |(&dim, &first): (&Var, &i128)| Cond::between(first, &dim.into(), first + i128::from(SIDE - 1));
-        points_of(scop.spaces.restrict(&set, &dims, &Cond::all(sides.map(within)))?)
+        let within = |(&dim, &first): (&Var, &i128)| {
+            Cond::between(first, &dim.into(), first + i128::from(SIDE - 1))
+        };
+        points_of(
+            scop.spaces
+                .restrict(&set, &dims, &Cond::all(sides.map(within)))?,
+        )
     };
 
-    let has_axes = |id: StmtId| axes.iter().all(|axis| scop.statements[id].loops.contains(axis));
+    let has_axes = |id: StmtId| {
+        axes.iter()
+            .all(|axis| scop.statements[id].loops.contains(axis))
+    };
     let ends = [here.clone(), here.map(|axis| axis.at_target())].concat();
     let mut arrows = Vec::new();
-    for own in
-        dependences.0.iter().filter(|own| has_axes(own.source) && has_axes(own.target)).take(MAX_DEPENDENCES)
+    for own in dependences
+        .0
+        .iter()
+        .filter(|own| has_axes(own.source) && has_axes(own.target))
+        .take(MAX_DEPENDENCES)
     {
-        let nearest = own.relation.clone().intersect_params(&sizes)?.lexmin()?.wrap()?.flatten()?;
-        let dims = pair_vars(&scop.statements[own.source].loops, &scop.statements[own.target].loops);
-        arrows
-            .extend(visible(seen(nearest, &dims, &ends)?)?.iter().map(|at| [[at[0], at[1]], [at[2], at[3]]]));
+        let nearest = own
+            .relation
+            .clone()
+            .intersect_params(&sizes)?
+            .lexmin()?
+            .wrap()?
+            .flatten()?;
+        let dims = pair_vars(
+            &scop.statements[own.source].loops,
+            &scop.statements[own.target].loops,
+        );
+        arrows.extend(
+            visible(seen(nearest, &dims, &ends)?)?
+                .iter()
+                .map(|at| [[at[0], at[1]], [at[2], at[3]]]),
+        );
     }
-    let points = visible(all)?.iter().map(|at| [at[0], at[1]]).sorted().collect_vec();
-    let is_drawn = |[from, to]: &[[i64; 2]; 2]| from != to && points.contains(from) && points.contains(to);
-    let arrows = arrows.into_iter().filter(is_drawn).sorted().dedup().collect();
+    let points = visible(all)?
+        .iter()
+        .map(|at| [at[0], at[1]])
+        .sorted()
+        .collect_vec();
+    let is_drawn =
+        |[from, to]: &[[i64; 2]; 2]| from != to && points.contains(from) && points.contains(to);
+    let arrows = arrows
+        .into_iter()
+        .filter(is_drawn)
+        .sorted()
+        .dedup()
+        .collect();
     Ok(Some(Sketch { points, arrows }))
 }
 
@@ -66,10 +103,16 @@ pub fn sketch(
 fn roomy_sizes(scop: &Scop, statement: &Statement, axes: [LoopId; 2]) -> Result<Set> {
     let moved = |by: i32| {
         let along = axes.map(|axis| Expr::from(axis) + i128::from(by));
-        scop.spaces.relation(&statement.domain, &statement.counters(), &along)?.range()
+        scop.spaces
+            .relation(&statement.domain, &statement.counters(), &along)?
+            .range()
     };
     let roomy = moved(0)?.intersect(moved(SIDE * 2 / 3)?)?.params()?;
-    if roomy.is_empty()? { statement.domain.clone().params() } else { Ok(roomy) }
+    if roomy.is_empty()? {
+        statement.domain.clone().params()
+    } else {
+        Ok(roomy)
+    }
 }
 
 /// One value for each parameter: about a side of the picture, where `allowed` has that.
@@ -95,8 +138,12 @@ fn points_of(set: Set) -> Result<Vec<Vec<i64>>> {
             points.push(fixed);
             continue;
         }
-        for value in set.clone().dim_min_val(dim)?.to_i64()?..=set.clone().dim_max_val(dim)?.to_i64()? {
-            let slice = set.clone().fix_val(Dim::Set, dim, isl::Val::int_from_si(set.ctx(), value)?)?;
+        for value in
+            set.clone().dim_min_val(dim)?.to_i64()?..=set.clone().dim_max_val(dim)?.to_i64()?
+        {
+            let slice =
+                set.clone()
+                    .fix_val(Dim::Set, dim, isl::Val::int_from_si(set.ctx(), value)?)?;
             pending.push((slice, [&fixed[..], &[value]].concat()));
         }
     }

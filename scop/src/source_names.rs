@@ -21,7 +21,11 @@ impl Names for SourceNames<'_> {
 impl Scop {
     /// For a counter, this names it as [`Scop::in_source_terms`] has it.
     pub fn source_name(&self, var: Var) -> String {
-        let counter = if let Var::Counter(id) = var { self.loops[id].source.as_ref() } else { None };
+        let counter = if let Var::Counter(id) = var {
+            self.loops[id].source.as_ref()
+        } else {
+            None
+        };
         counter.map_or_else(|| self.var(var), |counter| counter.name.clone())
     }
 
@@ -38,6 +42,9 @@ impl Scop {
 
 impl Array {
     pub fn source_name(&self) -> &str {
-        ["MemRef_", "Scalar_"].iter().find_map(|prefix| self.name.strip_prefix(prefix)).unwrap_or(&self.name)
+        ["MemRef_", "Scalar_"]
+            .iter()
+            .find_map(|prefix| self.name.strip_prefix(prefix))
+            .unwrap_or(&self.name)
     }
 }

@@ -1,8 +1,8 @@
 //! Translation between expressions and isl's objects.
 
 use isl::{
-    Aff, AstBuild, AstExpr, AstExprType, AstOp, Ctx, Dim, Error, Id, LocalSpace, PwAff, Result, Set, Space,
-    Val,
+    Aff, AstBuild, AstExpr, AstExprType, AstOp, Ctx, Dim, Error, Id, LocalSpace, PwAff, Result,
+    Set, Space, Val,
 };
 
 use crate::{Atom, Cond, Expr, LoopId, Polyhedron, Var};
@@ -20,7 +20,10 @@ pub fn counters(loops: &[LoopId]) -> Vec<Var> {
 
 impl Spaces {
     pub fn new(ctx: &Ctx) -> Result<Spaces> {
-        Ok(Spaces { params: Vec::new(), space: Space::params_alloc(ctx, 0)? })
+        Ok(Spaces {
+            params: Vec::new(),
+            space: Space::params_alloc(ctx, 0)?,
+        })
     }
 
     pub fn ctx(&self) -> &Ctx {
@@ -37,7 +40,10 @@ impl Spaces {
 
     pub fn declare(&mut self, var: Var, name: &str) -> Result<()> {
         if self.params().all(|known| known != var) {
-            self.space = self.space.clone().add_param_id(Id::new(self.ctx(), name)?)?;
+            self.space = self
+                .space
+                .clone()
+                .add_param_id(Id::new(self.ctx(), name)?)?;
             self.params.push((var, name.into()));
         }
         Ok(())
@@ -45,11 +51,18 @@ impl Spaces {
 
     pub fn var_named(&self, name: &str) -> Result<Var> {
         let found = self.params.iter().find(|(_, known)| known == name);
-        found.map(|(var, _)| *var).ok_or_else(|| Error::Failed(format!("unknown parameter {name}")))
+        found
+            .map(|(var, _)| *var)
+            .ok_or_else(|| Error::Failed(format!("unknown parameter {name}")))
     }
 
     pub fn universe(&self, dimensions: usize) -> Result<Set> {
-        Set::universe(self.space.clone().set_from_params()?.add_dims(Dim::Set, dimensions)?)
+        Set::universe(
+            self.space
+                .clone()
+                .set_from_params()?
+                .add_dims(Dim::Set, dimensions)?,
+        )
     }
 
     fn aligned(&self, space: &Space) -> Result<Space> {
@@ -65,8 +78,15 @@ impl Spaces {
             match &term.factors[..] {
                 [] => linear = linear.set_constant_val(coefficient)?,
                 [Atom::Var(var)] => {
-                    let own = dims.iter().position(|dim| dim == var).map(|position| (Dim::In, position));
-                    let param = || self.params().position(|known| known == *var).map(|at| (Dim::Param, at));
+                    let own = dims
+                        .iter()
+                        .position(|dim| dim == var)
+                        .map(|position| (Dim::In, position));
+                    let param = || {
+                        self.params()
+                            .position(|known| known == *var)
+                            .map(|at| (Dim::Param, at))
+                    };
                     let unknown = || Error::Failed(format!("{var:?} is out of scope"));
                     let (kind, position) = own.or_else(param).ok_or_else(unknown)?;
                     linear = linear.set_coefficient_val(kind, position, coefficient)?;
@@ -75,13 +95,17 @@ impl Spaces {
                 _ => return Err(Error::Failed("a product of variables is not affine".into())),
             }
         }
-        pieces.into_iter().try_fold(PwAff::from_aff(linear)?, PwAff::add)
+        pieces
+            .into_iter()
+            .try_fold(PwAff::from_aff(linear)?, PwAff::add)
     }
 
     fn value(&self, value: i128) -> Result<Val> {
         Val::int_from_si(
             self.ctx(),
-            value.try_into().map_err(|_| Error::Failed("a constant is too large".into()))?,
+            value
+                .try_into()
+                .map_err(|_| Error::Failed("a constant is too large".into()))?,
         )
     }
 
@@ -91,10 +115,14 @@ impl Spaces {
             Atom::Var(var) => self.function(space, dims, &Expr::from(*var)),
             Atom::Min(a, b) => function(a)?.min(function(b)?),
             Atom::Max(a, b) => function(a)?.max(function(b)?),
-            Atom::FloorDiv(a, divisor) => function(a)?.scale_down_val(self.value(*divisor)?)?.floor(),
+            Atom::FloorDiv(a, divisor) => {
+                function(a)?.scale_down_val(self.value(*divisor)?)?.floor()
+            }
             Atom::Select(condition, a, b) => {
                 let taken = self.set(space, dims, condition)?;
-                function(a)?.intersect_domain(&taken)?.union_add(function(b)?.subtract_domain(taken)?)
+                function(a)?
+                    .intersect_domain(&taken)?
+                    .union_add(function(b)?.subtract_domain(taken)?)
             }
         }
     }
@@ -107,16 +135,21 @@ impl Spaces {
             Cond::NonZero(expr) => self.function(space, dims, expr)?.non_zero_set(),
             Cond::All(parts) => parts
                 .iter()
-                .try_fold(Set::universe(self.aligned(space)?)?, |all, part| all.intersect(set(part)?)),
-            Cond::Any(parts) => {
-                parts.iter().try_fold(Set::empty(self.aligned(space)?)?, |any, part| any.union(set(part)?))
-            }
+                .try_fold(Set::universe(self.aligned(space)?)?, |all, part| {
+                    all.intersect(set(part)?)
+                }),
+            Cond::Any(parts) => parts
+                .iter()
+                .try_fold(Set::empty(self.aligned(space)?)?, |any, part| {
+                    any.union(set(part)?)
+                }),
         }
     }
 
     /// The points of `set` where `condition` holds.
     pub fn restrict(&self, set: &Set, dims: &[Var], condition: &Cond) -> Result<Set> {
-        set.clone().intersect(self.set(&set.get_space()?, dims, condition)?)
+        set.clone()
+            .intersect(self.set(&set.get_space()?, dims, condition)?)
     }
 
     /// A condition on parameters alone.
@@ -127,9 +160,12 @@ impl Spaces {
     /// The relation from each point of `set` to the values of `exprs` there.
     pub fn relation(&self, set: &Set, dims: &[Var], exprs: &[Expr]) -> Result<isl::Map> {
         let space = set.get_space()?;
-        exprs.iter().try_fold(isl::Map::from_domain(set)?, |relation, expr| {
-            relation.flat_range_product(isl::Map::from_pw_aff(self.function(&space, dims, expr)?)?)
-        })
+        exprs
+            .iter()
+            .try_fold(isl::Map::from_domain(set)?, |relation, expr| {
+                relation
+                    .flat_range_product(isl::Map::from_pw_aff(self.function(&space, dims, expr)?)?)
+            })
     }
 
     /// The convex pieces of `set`.
@@ -140,9 +176,15 @@ impl Spaces {
         pieces
             .iter()
             .map(|piece| {
-                let equalities = piece.equalities_matrix(Dim::Cst, Dim::Param, Dim::Set, Dim::Div)?;
-                let inequalities = piece.inequalities_matrix(Dim::Cst, Dim::Param, Dim::Set, Dim::Div)?;
-                Ok(Polyhedron::from_rows(&vars, &equalities.to_rows()?, &inequalities.to_rows()?))
+                let equalities =
+                    piece.equalities_matrix(Dim::Cst, Dim::Param, Dim::Set, Dim::Div)?;
+                let inequalities =
+                    piece.inequalities_matrix(Dim::Cst, Dim::Param, Dim::Set, Dim::Div)?;
+                Ok(Polyhedron::from_rows(
+                    &vars,
+                    &equalities.to_rows()?,
+                    &inequalities.to_rows()?,
+                ))
             })
             .collect()
     }
@@ -151,12 +193,23 @@ impl Spaces {
     pub fn extremes(&self, set: &Set, dims: &[Var], expr: &Expr) -> Result<Option<(Expr, Expr)>> {
         let is_param = |var| !dims.contains(&var);
         if expr.is_linear() {
-            return Ok(Polyhedron::extremes(&self.polyhedra(set, dims)?, expr, &is_param));
+            return Ok(Polyhedron::extremes(
+                &self.polyhedra(set, dims)?,
+                expr,
+                &is_param,
+            ));
         }
-        let values =
-            self.relation(set, dims, std::slice::from_ref(expr))?.range()?.remove_divs()?.coalesce()?;
+        let values = self
+            .relation(set, dims, std::slice::from_ref(expr))?
+            .range()?
+            .remove_divs()?
+            .coalesce()?;
         let value = Var::Counter(LoopId(usize::MAX));
-        Ok(Polyhedron::extremes(&self.polyhedra(&values, &[value])?, &value.into(), &|var| var != value))
+        Ok(Polyhedron::extremes(
+            &self.polyhedra(&values, &[value])?,
+            &value.into(),
+            &|var| var != value,
+        ))
     }
 
     /// Exactly the parameter values in `set`.
@@ -173,12 +226,18 @@ impl Spaces {
         match ast.get_type()? {
             AstExprType::Int => return Ok(i128::from(ast.get_val()?.to_i64()?).into()),
             AstExprType::Id => {
-                return Ok(self.var_named(&ast.get_id()?.get_name()?.unwrap_or_default())?.into());
+                return Ok(self
+                    .var_named(&ast.get_id()?.get_name()?.unwrap_or_default())?
+                    .into());
             }
             AstExprType::Op => {}
         }
         let operand = |position| self.ast_expr(&ast.op_get_arg(position)?);
-        let operands = || (0..ast.op_get_n_arg()?).map(operand).collect::<Result<Vec<Expr>>>();
+        let operands = || {
+            (0..ast.op_get_n_arg()?)
+                .map(operand)
+                .collect::<Result<Vec<Expr>>>()
+        };
         let divisor = || ast.op_get_arg(1)?.get_val()?.to_i64().map(i128::from);
         Ok(match ast.op_get_type()? {
             AstOp::Add => operand(0)? + operand(1)?,
@@ -190,9 +249,11 @@ impl Spaces {
             AstOp::Div | AstOp::FdivQ | AstOp::PdivQ => operand(0)?.floor_div(divisor()?),
             // isl only ever compares `ZdivR` with zero.
             AstOp::PdivR | AstOp::ZdivR => operand(0)?.modulo(divisor()?),
-            AstOp::Cond | AstOp::Select => {
-                Expr::select(self.ast_condition(&ast.op_get_arg(0)?)?, operand(1)?, operand(2)?)
-            }
+            AstOp::Cond | AstOp::Select => Expr::select(
+                self.ast_condition(&ast.op_get_arg(0)?)?,
+                operand(1)?,
+                operand(2)?,
+            ),
             AstOp::Call | AstOp::Access | AstOp::Member | AstOp::AddressOf => {
                 return Err(Error::Failed("not an integer expression".into()));
             }

@@ -11,7 +11,9 @@ pub struct PassedCheck<'a> {
 
 pub fn passed_checks(stderr: &str) -> impl Iterator<Item = PassedCheck<'_>> {
     stderr.lines().filter_map(|line| {
-        let (place, details) = line.strip_prefix("lory: ")?.split_once(": check passed, depth ")?;
+        let (place, details) = line
+            .strip_prefix("lory: ")?
+            .split_once(": check passed, depth ")?;
         let (function, region) = place.split_once(' ')?;
         Some(PassedCheck {
             function,
@@ -24,12 +26,21 @@ pub fn passed_checks(stderr: &str) -> impl Iterator<Item = PassedCheck<'_>> {
 
 /// The text of each remark that `-Rpass=lory` prints.
 pub fn remarks(stderr: &str) -> impl Iterator<Item = &str> {
-    stderr.lines().filter_map(|line| Some(line.split_once("remark: ")?.1.rsplit_once(" [-Rpass=lory")?.0))
+    stderr.lines().filter_map(|line| {
+        Some(
+            line.split_once("remark: ")?
+                .1
+                .rsplit_once(" [-Rpass=lory")?
+                .0,
+        )
+    })
 }
 
 /// A word for each phrase of a remark: `tiled` for "tiled 96x256", `expanded` for "A and B expanded".
 pub fn transformations(remark: &str) -> impl Iterator<Item = &str> {
-    remark.split(", ").filter_map(|phrase| phrase.split_whitespace().find(|word| word.ends_with("ed")))
+    remark
+        .split(", ")
+        .filter_map(|phrase| phrase.split_whitespace().find(|word| word.ends_with("ed")))
 }
 
 pub fn has_panicked(stderr: &str) -> bool {
@@ -49,7 +60,10 @@ pub fn plugin_warning(stderr: &str) -> Option<&str> {
 
 /// The seconds that a timed program spent in its kernel.
 pub fn kernel_seconds(stderr: &str) -> Option<f64> {
-    stderr.lines().rev().find_map(|line| line.strip_prefix("time:")?.trim().parse().ok())
+    stderr
+        .lines()
+        .rev()
+        .find_map(|line| line.strip_prefix("time:")?.trim().parse().ok())
 }
 
 #[cfg(test)]
@@ -62,8 +76,18 @@ mod tests {
                       lory: g r: check failed\n\
                       lory: h r: check passed, depth 12\n";
         let expected = [
-            PassedCheck { function: "f", region: "for.cond---exit", depth: 3, parallel: true },
-            PassedCheck { function: "h", region: "r", depth: 12, parallel: false },
+            PassedCheck {
+                function: "f",
+                region: "for.cond---exit",
+                depth: 3,
+                parallel: true,
+            },
+            PassedCheck {
+                function: "h",
+                region: "r",
+                depth: 12,
+                parallel: false,
+            },
         ];
         assert_eq!(passed_checks(stderr).collect::<Vec<_>>(), expected);
     }
@@ -78,7 +102,10 @@ mod tests {
 
     #[test]
     fn a_path_does_not_make_a_warning_ours() {
-        assert_eq!(plugin_warning("/src/lory/a.c:1:1: warning: unused variable"), None);
+        assert_eq!(
+            plugin_warning("/src/lory/a.c:1:1: warning: unused variable"),
+            None
+        );
         assert!(plugin_warning("a.c:1:1: warning: Lory failed on this nest").is_some());
     }
 }

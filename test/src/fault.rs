@@ -30,14 +30,25 @@ pub struct Fault {
 impl Fault {
     pub fn of_compiler(outcome: Result<Finished, Failure>) -> Result<Result<Finished, Fault>> {
         let compiled = classify(outcome, FaultKind::CompilerCrash, FaultKind::CompilerHang)?;
-        Ok(compiled.and_then(|finished| match diagnostics::plugin_warning(&finished.stderr) {
-            Some(warning) => Err(Fault { kind: FaultKind::PluginWarning, details: warning.into() }),
-            None => match finished.stderr.lines().find(|line| line.contains("not optimized: internal error"))
-            {
-                Some(remark) => Err(Fault { kind: FaultKind::InternalError, details: remark.into() }),
-                None => Ok(finished),
+        Ok(compiled.and_then(
+            |finished| match diagnostics::plugin_warning(&finished.stderr) {
+                Some(warning) => Err(Fault {
+                    kind: FaultKind::PluginWarning,
+                    details: warning.into(),
+                }),
+                None => match finished
+                    .stderr
+                    .lines()
+                    .find(|line| line.contains("not optimized: internal error"))
+                {
+                    Some(remark) => Err(Fault {
+                        kind: FaultKind::InternalError,
+                        details: remark.into(),
+                    }),
+                    None => Ok(finished),
+                },
             },
-        }))
+        ))
     }
 
     pub fn of_program(outcome: Result<Finished, Failure>) -> Result<Result<Finished, Fault>> {
@@ -45,7 +56,10 @@ impl Fault {
     }
 
     pub fn of_plain_build(self) -> Fault {
-        Fault { kind: FaultKind::PlainBuildFails, ..self }
+        Fault {
+            kind: FaultKind::PlainBuildFails,
+            ..self
+        }
     }
 }
 
@@ -56,12 +70,14 @@ fn classify(
 ) -> Result<Result<Finished, Fault>> {
     Ok(match outcome {
         Ok(finished) => Ok(finished),
-        Err(Failure::Crash { status, stderr, .. }) => {
-            Err(Fault { kind: crash, details: format!("{status}\n{stderr}") })
-        }
-        Err(Failure::Hang { limit, .. }) => {
-            Err(Fault { kind: hang, details: format!("ran past {} s", limit.as_secs()) })
-        }
+        Err(Failure::Crash { status, stderr, .. }) => Err(Fault {
+            kind: crash,
+            details: format!("{status}\n{stderr}"),
+        }),
+        Err(Failure::Hang { limit, .. }) => Err(Fault {
+            kind: hang,
+            details: format!("ran past {} s", limit.as_secs()),
+        }),
         Err(failure @ Failure::System(_)) => return Err(failure.into()),
     })
 }

@@ -22,11 +22,20 @@ pub fn run(toolchain: &Toolchain, command: &Path, filter: Option<&str>) -> Resul
     if toolchain.compiles(Language::Rust) {
         parameters.push(("rustc", toolchain.rustc()?));
     }
-    let script = if toolchain.llvm == Llvm::Version19 { "../build/utils/lit/lit.py" } else { "lit" };
+    let script = if toolchain.llvm == Llvm::Version19 {
+        "../build/utils/lit/lit.py"
+    } else {
+        "lit"
+    };
     let mut lit = Command::new(toolchain.llvm_bin.join(script));
-    lit.arg(format!("--param=llvm={}", toolchain.llvm)).arg(format!("--param=flang={}", toolchain.flang()));
+    lit.arg(format!("--param=llvm={}", toolchain.llvm))
+        .arg(format!("--param=flang={}", toolchain.flang()));
     lit.arg("--verbose").arg(project::root().join("test/lit"));
-    lit.args(parameters.iter().map(|(name, path)| format!("--param={name}={}", path.display())));
+    lit.args(
+        parameters
+            .iter()
+            .map(|(name, path)| format!("--param={name}={}", path.display())),
+    );
     lit.args(filter.map(|filter| format!("--filter={filter}")));
 
     let mut score = Score::default();

@@ -27,7 +27,11 @@ pub enum Failure {
     #[error("ran past {} s: {command}", limit.as_secs())]
     Hang { command: String, limit: Duration },
     #[error("ended with {status}: {command}\n{stderr}")]
-    Crash { command: String, status: ExitStatus, stderr: String },
+    Crash {
+        command: String,
+        status: ExitStatus,
+        stderr: String,
+    },
     #[error("could not run a process: {0}")]
     System(#[from] io::Error),
 }
@@ -36,18 +40,31 @@ pub fn run(command: &Command, limit: Duration) -> Result<Finished, Failure> {
     // Files rather than pipes, which would fill up while we wait.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut limited = with_time_limit(command, limit);
-    limited.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    limited
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
     let wait4::ResUse { status, rusage } = limited.spawn()?.wait4()?;
     let (stdout, stderr) = (read_back(stdout)?, read_back(stderr)?);
     match status.code() {
-        Some(0) => {
-            Ok(Finished { stdout, stderr, cpu_time: rusage.utime + rusage.stime, peak_bytes: rusage.maxrss })
-        }
-        Some(TIMED_OUT) => Err(Failure::Hang { command: shell_line(command), limit }),
+        Some(0) => Ok(Finished {
+            stdout,
+            stderr,
+            cpu_time: rusage.utime + rusage.stime,
+            peak_bytes: rusage.maxrss,
+        }),
+        Some(TIMED_OUT) => Err(Failure::Hang {
+            command: shell_line(command),
+            limit,
+        }),
         _ => {
             let lines = stderr.lines().filter(|line| !line.contains("remark: "));
             let stderr = lines.take(MOST_LINES_SHOWN).join("\n");
-            Err(Failure::Crash { command: shell_line(command), status, stderr })
+            Err(Failure::Crash {
+                command: shell_line(command),
+                status,
+                stderr,
+            })
         }
     }
 }
@@ -55,7 +72,9 @@ pub fn run(command: &Command, limit: Duration) -> Result<Finished, Failure> {
 /// `timeout` also ends the command's own children, such as a compiler driver's front end.
 fn with_time_limit(command: &Command, limit: Duration) -> Command {
     let mut limited = Command::new("timeout");
-    limited.arg("--kill-after=5").arg(limit.as_secs_f64().to_string());
+    limited
+        .arg("--kill-after=5")
+        .arg(limit.as_secs_f64().to_string());
     limited.arg(command.get_program()).args(command.get_args());
     for (name, value) in command.get_envs() {
         match value {
@@ -82,15 +101,30 @@ pub fn shell_line(command: &Command) -> String {
         let word = word.to_string_lossy();
         shlex::try_quote(&word).map_or_else(|_| word.to_string(), |quoted| quoted.into_owned())
     };
-    let variables =
-        command.get_envs().filter_map(|(name, value)| Some(format!("{}={}", name.display(), quote(value?))));
-    variables.chain([command.get_program()].into_iter().chain(command.get_args()).map(quote)).join(" ")
+    let variables = command
+        .get_envs()
+        .filter_map(|(name, value)| Some(format!("{}={}", name.display(), quote(value?))));
+    variables
+        .chain(
+            [command.get_program()]
+                .into_iter()
+                .chain(command.get_args())
+                .map(quote),
+        )
+        .join(" ")
 }
 
 /// The trimmed standard output of a quick query.
 pub fn answer(command: &mut Command) -> anyhow::Result<String> {
-    let output = command.output().with_context(|| format!("running {}", shell_line(command)))?;
-    ensure!(output.status.success(), "{}: {}", shell_line(command), String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .output()
+        .with_context(|| format!("running {}", shell_line(command)))?;
+    ensure!(
+        output.status.success(),
+        "{}: {}",
+        shell_line(command),
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
@@ -117,14 +151,26 @@ mod tests {
     #[test]
     fn tells_success_crash_and_hang_apart() {
         let ample = Duration::from_secs(30);
-        assert_eq!(run(&shell("echo $WORDS"), ample).unwrap().stdout, "two words\n");
-        assert!(matches!(run(&shell("kill -SEGV $$"), ample), Err(Failure::Crash { .. })));
-        assert!(matches!(run(&shell("sleep 30"), Duration::from_millis(50)), Err(Failure::Hang { .. })));
+        assert_eq!(
+            run(&shell("echo $WORDS"), ample).unwrap().stdout,
+            "two words\n"
+        );
+        assert!(matches!(
+            run(&shell("kill -SEGV $$"), ample),
+            Err(Failure::Crash { .. })
+        ));
+        assert!(matches!(
+            run(&shell("sleep 30"), Duration::from_millis(50)),
+            Err(Failure::Hang { .. })
+        ));
     }
 
     #[test]
     fn a_shell_line_repeats_the_command() {
         let line = shell_line(&shell("echo \"$WORDS\""));
-        assert_eq!(answer(Command::new("sh").args(["-c", &line])).unwrap(), "two words");
+        assert_eq!(
+            answer(Command::new("sh").args(["-c", &line])).unwrap(),
+            "two words"
+        );
     }
 }

@@ -16,9 +16,15 @@ const UNTIMED_SUITES: [&str; 2] = ["hazards", "styles"];
 const TIMED_SUITES: [&str; 3] = ["textbook", "workloads", "by_hand"];
 /// The IR that reaches the plugin depends on the target. So coverage is counted on one that every machine
 /// of the architecture runs.
-const BASELINE_CPU: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "generic" };
-const BUILDS: [(&str, &[Pressure]); 2] =
-    [("native", &[Pressure::Default, Pressure::Forced]), (BASELINE_CPU, &[Pressure::Stressed])];
+const BASELINE_CPU: &str = if cfg!(target_arch = "x86_64") {
+    "x86-64"
+} else {
+    "generic"
+};
+const BUILDS: [(&str, &[Pressure]); 2] = [
+    ("native", &[Pressure::Default, Pressure::Forced]),
+    (BASELINE_CPU, &[Pressure::Stressed]),
+];
 
 /// What the kernel functions of one program ran, when built for the baseline.
 #[derive(Default)]
@@ -46,25 +52,41 @@ pub fn all() -> Result<Vec<Program>> {
 pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> Result<Results> {
     let mut programs = all()?;
     for name in TransformedList::load()?.names {
-        ensure!(programs.iter().any(|program| program.name == name), "transformed.txt lists unknown {name}");
+        ensure!(
+            programs.iter().any(|program| program.name == name),
+            "transformed.txt lists unknown {name}"
+        );
     }
     programs.retain(|program| filter.is_none_or(|filter| program.name.contains(filter)));
-    programs.retain(|program| Language::of(&program.path).is_some_and(|own| toolchain.compiles(own)));
+    programs
+        .retain(|program| Language::of(&program.path).is_some_and(|own| toolchain.compiles(own)));
     ensure!(!programs.is_empty(), "no program matches the filter");
 
     let check = |program: Program| {
         let outcome = compare_builds(toolchain, lory, &program);
         match &outcome {
-            Ok(Coverage { transformed: true, .. }) => println!("same  {} (transformed)", program.name),
+            Ok(Coverage {
+                transformed: true, ..
+            }) => println!("same  {} (transformed)", program.name),
             Ok(_) => println!("same  {}", program.name),
             Err(error) => println!("FAIL  {}: {error:#}", program.name),
         }
         (program.name, outcome)
     };
-    Ok(Results(programs.into_par_iter().with_max_len(1).map(check).collect()))
+    Ok(Results(
+        programs
+            .into_par_iter()
+            .with_max_len(1)
+            .map(check)
+            .collect(),
+    ))
 }
 
-fn compare_builds(toolchain: &Toolchain, lory: &LorySettings, program: &Program) -> Result<Coverage> {
+fn compare_builds(
+    toolchain: &Toolchain,
+    lory: &LorySettings,
+    program: &Program,
+) -> Result<Coverage> {
     let scratch = tempfile::tempdir()?;
     let executable = scratch.path().join("program");
     // Release builds of clang skip the IR verifier unless asked.
@@ -79,22 +101,39 @@ fn compare_builds(toolchain: &Toolchain, lory: &LorySettings, program: &Program)
             bail!("{warning}");
         }
         // A timed program then sweeps edge sizes. The others ignore the argument.
-        Ok(process::run(lory.test_run_command(&executable).arg("small"), TIME_LIMIT)?)
+        Ok(process::run(
+            lory.test_run_command(&executable).arg("small"),
+            TIME_LIMIT,
+        )?)
     };
 
     let mut coverage = Coverage::default();
     for (cpu, pressures) in BUILDS {
-        let plain = Build { cpu: cpu.into(), ..Build::native(Optimizer::Plain) };
+        let plain = Build {
+            cpu: cpu.into(),
+            ..Build::native(Optimizer::Plain)
+        };
         let expected = build_and_run(&plain).context("the plain build")?.stdout;
-        ensure!(!expected.is_empty(), "the plain build prints nothing to compare");
+        ensure!(
+            !expected.is_empty(),
+            "the plain build prints nothing to compare"
+        );
         for &pressure in pressures {
             let optimizer = Optimizer::Lory(lory.test_options(pressure));
-            let build = Build { optimizer, ..plain.clone() }.with_flags(flags);
+            let build = Build {
+                optimizer,
+                ..plain.clone()
+            }
+            .with_flags(flags);
             let run = build_and_run(&build).with_context(|| format!("the {pressure:?} build"))?;
             if run.stdout != expected {
                 let again = project::target_dir().join("program");
-                let command = process::shell_line(&toolchain.build_command(&program.path, &build, &again)?);
-                bail!("the {pressure:?} build's output differs: {command} && {} small", again.display());
+                let command =
+                    process::shell_line(&toolchain.build_command(&program.path, &build, &again)?);
+                bail!(
+                    "the {pressure:?} build's output differs: {command} && {} small",
+                    again.display()
+                );
             }
             for check in diagnostics::passed_checks(&run.stderr) {
                 if cpu == BASELINE_CPU && check.function.contains("kernel") && check.depth >= 2 {
@@ -109,7 +148,9 @@ fn compare_builds(toolchain: &Toolchain, lory: &LorySettings, program: &Program)
 
 impl Results {
     fn successes(&self) -> impl Iterator<Item = (&String, &Coverage)> {
-        self.0.iter().filter_map(|(name, outcome)| Some((name, outcome.as_ref().ok()?)))
+        self.0
+            .iter()
+            .filter_map(|(name, outcome)| Some((name, outcome.as_ref().ok()?)))
     }
 
     /// Records which of these programs ran a transformed nest. The others keep their entries.
@@ -142,13 +183,20 @@ impl Results {
             }
             score += Score::of_one(problem.is_none());
         }
-        let transformed = || self.successes().filter(|(_, coverage)| coverage.transformed);
+        let transformed = || {
+            self.successes()
+                .filter(|(_, coverage)| coverage.transformed)
+        };
         println!(
             "{} of {} programs ran a transformed nest, {} on threads; {} of them await --bless",
             transformed().count(),
             self.0.len(),
-            transformed().filter(|(_, coverage)| coverage.parallel).count(),
-            transformed().filter(|(name, _)| !listed.contains(*name)).count(),
+            transformed()
+                .filter(|(_, coverage)| coverage.parallel)
+                .count(),
+            transformed()
+                .filter(|(name, _)| !listed.contains(*name))
+                .count(),
         );
         Ok(score)
     }
@@ -166,13 +214,25 @@ impl TransformedList {
 
     fn load() -> Result<Self> {
         let text = fs::read_to_string(Self::path()).context("reading transformed.txt")?;
-        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from);
+        let lines = text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(String::from);
         let (comments, names): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with('#'));
-        Ok(Self { comments, names: names.into_iter().collect() })
+        Ok(Self {
+            comments,
+            names: names.into_iter().collect(),
+        })
     }
 
     fn save(&self) -> Result<()> {
-        let text: String = self.comments.iter().chain(&self.names).flat_map(|line| [line, "\n"]).collect();
+        let text: String = self
+            .comments
+            .iter()
+            .chain(&self.names)
+            .flat_map(|line| [line, "\n"])
+            .collect();
         fs::write(Self::path(), text).context("writing transformed.txt")
     }
 }

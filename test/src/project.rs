@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use crate::toolchain::Language;
 
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is a folder of the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("this crate is a folder of the workspace")
 }
 
 pub fn target_dir() -> PathBuf {
@@ -32,17 +34,25 @@ impl Program {
     }
 
     pub fn timed(name: &str) -> Self {
-        Self { name: name.to_owned(), path: timed_programs().join(name) }
+        Self {
+            name: name.to_owned(),
+            path: timed_programs().join(name),
+        }
     }
 
     fn all_in(parent: &Path, folder: &str) -> Result<Vec<Self>> {
         let directory = parent.join(folder);
         let mut programs = Vec::new();
-        for entry in fs::read_dir(&directory).with_context(|| format!("reading {}", directory.display()))? {
+        for entry in
+            fs::read_dir(&directory).with_context(|| format!("reading {}", directory.display()))?
+        {
             let entry = entry?;
             if Language::of(&entry.path()).is_some() {
                 let name = format!("{folder}/{}", entry.file_name().display());
-                programs.push(Self { name, path: entry.path() });
+                programs.push(Self {
+                    name,
+                    path: entry.path(),
+                });
             }
         }
         programs.sort_by(|a, b| a.name.cmp(&b.name));

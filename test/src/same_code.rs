@@ -42,9 +42,21 @@ struct Configuration {
 
 /// Nothing is run, so the machine need not have these processors.
 const CONFIGURATIONS: [Configuration; 3] = [
-    Configuration { name: "AVX-512", cpu: "znver4", threads: 1 },
-    Configuration { name: "AVX2", cpu: "x86-64-v3", threads: 1 },
-    Configuration { name: "threads", cpu: "skylake-avx512", threads: 2 },
+    Configuration {
+        name: "AVX-512",
+        cpu: "znver4",
+        threads: 1,
+    },
+    Configuration {
+        name: "AVX2",
+        cpu: "x86-64-v3",
+        threads: 1,
+    },
+    Configuration {
+        name: "threads",
+        cpu: "skylake-avx512",
+        threads: 2,
+    },
 ];
 
 /// Generated nests are small, so most would be left alone at the default pressure.
@@ -68,17 +80,32 @@ pub fn run(toolchain: &Toolchain, baseline: &Baseline, options: &Options) -> Res
     let generated = write_nests(&baseline.objects.join("nests"), options.count)?;
     // Only the benchmark's nests are large enough for the cost model to choose them.
     let pressure_of = |program: &Program| {
-        if program.name.starts_with("hazards/") { Pressure::Forced } else { Pressure::Default }
+        if program.name.starts_with("hazards/") {
+            Pressure::Forced
+        } else {
+            Pressure::Default
+        }
     };
-    let programs = (written.iter().map(|program| (program, pressure_of(program))))
-        .chain(generated.iter().zip(NEST_PRESSURES.into_iter().cycle()));
+    let programs = (written
+        .iter()
+        .map(|program| (program, pressure_of(program))))
+    .chain(generated.iter().zip(NEST_PRESSURES.into_iter().cycle()));
     let cases = programs
-        .filter(|(program, _)| options.filter.as_ref().is_none_or(|filter| program.name.contains(filter)))
+        .filter(|(program, _)| {
+            options
+                .filter
+                .as_ref()
+                .is_none_or(|filter| program.name.contains(filter))
+        })
         .filter(|(program, _)| {
             Language::of(&program.path).is_some_and(|language| toolchain.compiles(language))
         })
         .cartesian_product(&CONFIGURATIONS)
-        .map(|((program, pressure), configuration)| Case { program, configuration, pressure })
+        .map(|((program, pressure), configuration)| Case {
+            program,
+            configuration,
+            pressure,
+        })
         .collect_vec();
     ensure!(!cases.is_empty(), "no program matches the filter");
 
@@ -90,23 +117,42 @@ pub fn run(toolchain: &Toolchain, baseline: &Baseline, options: &Options) -> Res
     let counts: HashMap<Outcome, usize> = outcomes.into_iter().counts();
     let count = |outcome| counts.get(&outcome).copied().unwrap_or(0);
     let same = count(Outcome::Transformed) + count(Outcome::Untouched);
-    println!("{same} objects are the same, and {} of them have new loops", count(Outcome::Transformed));
-    Ok(Score { passed: same, failed: count(Outcome::Different) })
+    println!(
+        "{same} objects are the same, and {} of them have new loops",
+        count(Outcome::Transformed)
+    );
+    Ok(Score {
+        passed: same,
+        failed: count(Outcome::Different),
+    })
 }
 
 fn write_nests(folder: &Path, count: u64) -> Result<Vec<Program>> {
     fs::create_dir_all(folder)?;
     let write = |seed| {
         let path = folder.join(format!("{seed}.c"));
-        fs::write(&path, print::program(&generate::kernel(seed, seed % 4 == 0)))?;
-        Ok(Program { name: format!("nests/{seed}"), path })
+        fs::write(
+            &path,
+            print::program(&generate::kernel(seed, seed % 4 == 0)),
+        )?;
+        Ok(Program {
+            name: format!("nests/{seed}"),
+            path,
+        })
     };
     (0..count).map(write).collect()
 }
 
 fn compare(toolchain: &Toolchain, baseline: &Baseline, case: &Case) -> Result<Outcome> {
-    let Case { program, configuration, pressure } = case;
-    let settings = LorySettings { threads: configuration.threads, ..LorySettings::default() };
+    let Case {
+        program,
+        configuration,
+        pressure,
+    } = case;
+    let settings = LorySettings {
+        threads: configuration.threads,
+        ..LorySettings::default()
+    };
     let options = match pressure {
         Pressure::Default => settings.user_options(),
         _ => settings.test_options(*pressure),
@@ -119,11 +165,16 @@ fn compare(toolchain: &Toolchain, baseline: &Baseline, case: &Case) -> Result<Ou
     let scratch = tempfile::tempdir()?;
     let output = scratch.path().join("program.o");
     let compile = |toolchain: &Toolchain| -> Result<Vec<u8>> {
-        toolchain.build(&program.path, &build, &output).with_context(|| program.name.clone())?;
+        toolchain
+            .build(&program.path, &build, &output)
+            .with_context(|| program.name.clone())?;
         Ok(fs::read(&output)?)
     };
 
-    let kept = baseline.objects.join(format!("{:016x}.o", fingerprint(toolchain, program, &build)?));
+    let kept = baseline.objects.join(format!(
+        "{:016x}.o",
+        fingerprint(toolchain, program, &build)?
+    ));
     if !kept.exists() {
         // An interrupted run must not leave half an object.
         let object = tempfile::NamedTempFile::new_in(&baseline.objects)?;
@@ -132,7 +183,8 @@ fn compare(toolchain: &Toolchain, baseline: &Baseline, case: &Case) -> Result<Ou
     }
     let object = compile(toolchain)?;
     if object != fs::read(&kept)? {
-        let again = toolchain.build_command(&program.path, &build, &baseline.objects.join("new.o"))?;
+        let again =
+            toolchain.build_command(&program.path, &build, &baseline.objects.join("new.o"))?;
         println!(
             "FAIL  {} for {}: it was {}\n      {}",
             program.name,
@@ -144,7 +196,11 @@ fn compare(toolchain: &Toolchain, baseline: &Baseline, case: &Case) -> Result<Ou
     }
     // New loops are a function of their own, whose name ends so.
     let has_new_loops = object.windows(6).any(|bytes| bytes == b".lory\0");
-    Ok(if has_new_loops { Outcome::Transformed } else { Outcome::Untouched })
+    Ok(if has_new_loops {
+        Outcome::Transformed
+    } else {
+        Outcome::Untouched
+    })
 }
 
 /// Covers what an object depends on, apart from the plugin: its source, the compiler
@@ -153,16 +209,25 @@ fn fingerprint(toolchain: &Toolchain, program: &Program, build: &Build) -> Resul
     let mut hasher = DefaultHasher::new();
     let command = toolchain.build_command(&program.path, build, Path::new("/program.o"))?;
     let plugin = toolchain.plugin.display().to_string();
-    process::shell_line(&command).replace(&plugin, "").hash(&mut hasher);
-    fs::metadata(command.get_program())?.modified()?.hash(&mut hasher);
+    process::shell_line(&command)
+        .replace(&plugin, "")
+        .hash(&mut hasher);
+    fs::metadata(command.get_program())?
+        .modified()?
+        .hash(&mut hasher);
     with_headers(&program.path)?.hash(&mut hasher);
     Ok(hasher.finish())
 }
 
 /// The text of `source`, and of the files that it includes by a quoted name.
 fn with_headers(source: &Path) -> Result<String> {
-    let text = fs::read_to_string(source).with_context(|| format!("reading {}", source.display()))?;
-    let names = text.lines().filter_map(|line| line.strip_prefix("#include \"")?.split('"').next());
-    let headers: String = names.map(|name| with_headers(&source.with_file_name(name))).try_collect()?;
+    let text =
+        fs::read_to_string(source).with_context(|| format!("reading {}", source.display()))?;
+    let names = text
+        .lines()
+        .filter_map(|line| line.strip_prefix("#include \"")?.split('"').next());
+    let headers: String = names
+        .map(|name| with_headers(&source.with_file_name(name)))
+        .try_collect()?;
     Ok(headers + &text)
 }

@@ -11,12 +11,18 @@ pub struct Score {
 
 impl Score {
     pub fn of_one(passed: bool) -> Self {
-        Self { passed: passed.into(), failed: (!passed).into() }
+        Self {
+            passed: passed.into(),
+            failed: (!passed).into(),
+        }
     }
 
     /// Counts a failure where a test runner failed without blaming any test.
     pub fn with_runner_success(self, success: bool) -> Self {
-        Self { failed: self.failed.max((!success).into()), ..self }
+        Self {
+            failed: self.failed.max((!success).into()),
+            ..self
+        }
     }
 }
 

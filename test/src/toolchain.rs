@@ -73,13 +73,21 @@ pub struct LorySettings {
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     pub threads: u32,
     /// More options for Lory, as in --options=-lory-stress
-    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        allow_hyphen_values = true
+    )]
     pub options: String,
 }
 
 impl Default for LorySettings {
     fn default() -> Self {
-        Self { threads: 1, options: String::new() }
+        Self {
+            threads: 1,
+            options: String::new(),
+        }
     }
 }
 
@@ -87,12 +95,20 @@ impl LorySettings {
     /// The options that a user would pass.
     pub fn user_options(&self) -> Vec<String> {
         let parallel = (self.threads > 1).then_some("-lory-parallel");
-        self.options.split_whitespace().chain(parallel).map(String::from).collect()
+        self.options
+            .split_whitespace()
+            .chain(parallel)
+            .map(String::from)
+            .collect()
     }
 
     pub fn test_options(&self, pressure: Pressure) -> Vec<String> {
         let force = (self.threads > 1).then_some(&"-lory-parallel-force");
-        let forcing = pressure.options().iter().chain(force).map(|&option| option.to_owned());
+        let forcing = pressure
+            .options()
+            .iter()
+            .chain(force)
+            .map(|&option| option.to_owned());
         self.user_options().into_iter().chain(forcing).collect()
     }
 
@@ -148,7 +164,13 @@ pub struct Build {
 impl Build {
     /// An executable at `-O3` for this machine.
     pub fn native(optimizer: Optimizer) -> Self {
-        Self { optimizer, level: 3, cpu: "native".into(), flags: Vec::new(), product: Product::Executable }
+        Self {
+            optimizer,
+            level: 3,
+            cpu: "native".into(),
+            flags: Vec::new(),
+            product: Product::Executable,
+        }
     }
 
     pub fn with_option(mut self, option: String) -> Self {
@@ -176,14 +198,25 @@ pub struct Toolchain {
 impl Toolchain {
     pub fn find(llvm: Llvm, plugin: PathBuf) -> Result<Self> {
         let llvm_config = env::var("LLVM_CONFIG").unwrap_or_else(|_| format!("llvm-config-{llvm}"));
-        let llvm_bin = answer(Command::new(llvm_config).arg("--bindir"))
-            .with_context(|| format!("LLVM {llvm} is needed; LLVM_CONFIG can name its llvm-config"))?;
+        let llvm_bin = answer(Command::new(llvm_config).arg("--bindir")).with_context(|| {
+            format!("LLVM {llvm} is needed; LLVM_CONFIG can name its llvm-config")
+        })?;
         let gomp = answer(Command::new("gcc").arg("-print-file-name=libgomp.so"))?;
-        Ok(Self { llvm, llvm_bin: llvm_bin.into(), plugin, gomp: gomp.into(), rustc: OnceLock::new() })
+        Ok(Self {
+            llvm,
+            llvm_bin: llvm_bin.into(),
+            plugin,
+            gomp: gomp.into(),
+            rustc: OnceLock::new(),
+        })
     }
 
     pub fn flang(&self) -> &'static str {
-        if self.llvm == Llvm::Version19 { "flang-new" } else { "flang" }
+        if self.llvm == Llvm::Version19 {
+            "flang-new"
+        } else {
+            "flang"
+        }
     }
 
     /// No Rust that can build Lory has LLVM 19.
@@ -194,7 +227,8 @@ impl Toolchain {
     /// A rustc that can load the plugin: the current one if it has our LLVM, or else the pinned one.
     pub fn rustc(&self) -> Result<&Path> {
         let llvm = self.llvm;
-        let find = || rustc_on(llvm, &[]).or_else(|| rustc_on(llvm, &[&format!("+{RUST_ON_LLVM_22}")]));
+        let find =
+            || rustc_on(llvm, &[]).or_else(|| rustc_on(llvm, &[&format!("+{RUST_ON_LLVM_22}")]));
         self.rustc.get_or_init(find).as_deref().ok_or_else(|| {
             anyhow!(
                 "rustc loads only plugins for its own LLVM, and yours does not have LLVM {llvm}. \
@@ -204,57 +238,85 @@ impl Toolchain {
     }
 
     pub fn build(&self, source: &Path, build: &Build, output: &Path) -> Result<Finished> {
-        Ok(process::run(&self.build_command(source, build, output)?, TIME_LIMIT)?)
+        Ok(process::run(
+            &self.build_command(source, build, output)?,
+            TIME_LIMIT,
+        )?)
     }
 
     /// Both paths are absolute, since the compiler runs beside the output: flang leaves module files there.
     pub fn build_command(&self, source: &Path, build: &Build, output: &Path) -> Result<Command> {
-        let language =
-            Language::of(source).with_context(|| format!("no compiler for {}", source.display()))?;
+        let language = Language::of(source)
+            .with_context(|| format!("no compiler for {}", source.display()))?;
         let mut command = match language {
             Language::C => self.llvm_driver("clang", &[], source, build),
             Language::Cxx => self.llvm_driver("clang++", &["-std=c++20"], source, build),
             // By default flang leaves fusing a multiply and an add to the back end, which changes bits.
-            Language::Fortran => self.llvm_driver(self.flang(), &["-ffp-contract=off"], source, build),
+            Language::Fortran => {
+                self.llvm_driver(self.flang(), &["-ffp-contract=off"], source, build)
+            }
             Language::Rust => self.rust_driver(source, build)?,
         };
         command.args(&build.flags).arg("-o").arg(output);
         command.current_dir(output.parent().context("the output has no folder")?);
         if let Optimizer::Lory(options) = &build.optimizer {
-            command.env("LORY_OPTIONS", shlex::try_join(options.iter().map(String::as_str))?);
+            command.env(
+                "LORY_OPTIONS",
+                shlex::try_join(options.iter().map(String::as_str))?,
+            );
         }
         Ok(command)
     }
 
-    fn llvm_driver(&self, name: &str, language_flags: &[&str], source: &Path, build: &Build) -> Command {
-        let cpu_flag = if cfg!(target_arch = "x86_64") { "-march" } else { "-mcpu" };
+    fn llvm_driver(
+        &self,
+        name: &str,
+        language_flags: &[&str],
+        source: &Path,
+        build: &Build,
+    ) -> Command {
+        let cpu_flag = if cfg!(target_arch = "x86_64") {
+            "-march"
+        } else {
+            "-mcpu"
+        };
         let mut command = Command::new(self.llvm_bin.join(name));
         command.arg(source).args(language_flags);
-        command.args([format!("-O{}", build.level), format!("{cpu_flag}={}", build.cpu)]);
+        command.args([
+            format!("-O{}", build.level),
+            format!("{cpu_flag}={}", build.cpu),
+        ]);
         match &build.optimizer {
             Optimizer::Plain => &mut command,
-            Optimizer::Polly(options) => command.args(options.iter().flat_map(|option| ["-mllvm", option])),
+            Optimizer::Polly(options) => {
+                command.args(options.iter().flat_map(|option| ["-mllvm", option]))
+            }
             Optimizer::Lory(_) => command.arg(format!("-fpass-plugin={}", self.plugin.display())),
         };
         match build.product {
             Product::Object => command.arg("-c"),
-            Product::Executable => {
-                command.args(["-lm", "-lpthread"]).args(build.optimizer.needs_openmp().then_some(&self.gomp))
-            }
+            Product::Executable => command
+                .args(["-lm", "-lpthread"])
+                .args(build.optimizer.needs_openmp().then_some(&self.gomp)),
         };
         command
     }
 
     fn rust_driver(&self, source: &Path, build: &Build) -> Result<Command> {
         let mut command = Command::new(self.rustc()?);
-        command.arg(source).args(["--edition=2021", "-Ccodegen-units=1"]);
-        command.args([format!("-Copt-level={}", build.level), format!("-Ctarget-cpu={}", build.cpu)]);
+        command
+            .arg(source)
+            .args(["--edition=2021", "-Ccodegen-units=1"]);
+        command.args([
+            format!("-Copt-level={}", build.level),
+            format!("-Ctarget-cpu={}", build.cpu),
+        ]);
         match &build.optimizer {
             Optimizer::Plain => &mut command,
             Optimizer::Polly(_) => return Err(anyhow!("rustc has no Polly")),
-            Optimizer::Lory(_) => {
-                command.env("RUSTC_BOOTSTRAP", "1").arg(format!("-Zllvm-plugins={}", self.plugin.display()))
-            }
+            Optimizer::Lory(_) => command
+                .env("RUSTC_BOOTSTRAP", "1")
+                .arg(format!("-Zllvm-plugins={}", self.plugin.display())),
         };
         match build.product {
             Product::Object => command.arg("--emit=obj"),
@@ -265,7 +327,8 @@ impl Toolchain {
 }
 
 fn rustc_on(llvm: Llvm, rustup_selector: &[&str]) -> Option<PathBuf> {
-    let ask = |question: &str| answer(Command::new("rustc").args(rustup_selector).arg(question)).ok();
+    let ask =
+        |question: &str| answer(Command::new("rustc").args(rustup_selector).arg(question)).ok();
     let has_our_llvm = ask("-vV")?.contains(&format!("LLVM version: {llvm}."));
     has_our_llvm.then_some(Path::new(&ask("--print=sysroot")?).join("bin/rustc"))
 }

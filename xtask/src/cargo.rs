@@ -14,10 +14,9 @@ fn cargo(arguments: &[&str]) -> Command {
     command.args(arguments).current_dir(project::root());
     // `cargo run` describes this package in these. Build scripts that watch them would run again.
     for (name, _) in env::vars_os() {
-        if name
-            .to_str()
-            .is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
-        {
+        if name.to_str().is_some_and(|name| {
+            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+        }) {
             command.env_remove(name);
         }
     }
@@ -32,11 +31,16 @@ pub fn build_plugin(llvm: Llvm) -> Result<PathBuf> {
     let (mut command, mut folder) = (cargo(&["build", "--release"]), project::target_dir());
     if llvm != Llvm::Version22 {
         // Only the plugin itself goes elsewhere, so that isl is compiled once.
-        command.env("CARGO_BUILD_BUILD_DIR", &folder).arg(format!("--features=llvm{llvm}"));
+        command
+            .env("CARGO_BUILD_BUILD_DIR", &folder)
+            .arg(format!("--features=llvm{llvm}"));
         folder.push(format!("llvm{llvm}"));
         command.arg("--target-dir").arg(&folder);
     }
-    ensure!(command.status()?.success(), "the plugin for LLVM {llvm} does not build");
+    ensure!(
+        command.status()?.success(),
+        "the plugin for LLVM {llvm} does not build"
+    );
     Ok(folder.join("release/liblory.so"))
 }
 
@@ -45,7 +49,11 @@ pub fn build_plugin_of(checkout: &Path, llvm: Llvm) -> Result<PathBuf> {
     let mut command = cargo(&["build", "--release", "--target-dir=target"]);
     command.args((llvm != Llvm::Version22).then(|| format!("--features=llvm{llvm}")));
     let status = command.current_dir(checkout).status()?;
-    ensure!(status.success(), "the plugin in {} does not build", checkout.display());
+    ensure!(
+        status.success(),
+        "the plugin in {} does not build",
+        checkout.display()
+    );
     Ok(checkout.join("target/release/liblory.so"))
 }
 
@@ -62,7 +70,10 @@ pub fn build_command() -> Result<PathBuf> {
 pub fn install_from_git(prefix: &Path) -> Result<()> {
     let url = format!("file://{}", project::root().display());
     let mut install = cargo(&["install", "--locked", "--git", &url, "lory-cli", "--root"]);
-    ensure!(install.arg(prefix).status()?.success(), "the lory command does not install");
+    ensure!(
+        install.arg(prefix).status()?.success(),
+        "the lory command does not install"
+    );
     Ok(())
 }
 
@@ -71,11 +82,25 @@ pub fn check_format() -> Result<Score> {
 }
 
 pub fn clippy() -> Result<Score> {
-    check(&["clippy", "--release", "--workspace", UNEMBEDDED, "--all-targets", "--", "--deny=warnings"])
+    check(&[
+        "clippy",
+        "--release",
+        "--workspace",
+        UNEMBEDDED,
+        "--all-targets",
+        "--",
+        "--deny=warnings",
+    ])
 }
 
 pub fn unit_tests(filter: Option<&str>) -> Result<Score> {
-    let mut command = cargo(&["test", "--release", "--workspace", UNEMBEDDED, "--no-fail-fast"]);
+    let mut command = cargo(&[
+        "test",
+        "--release",
+        "--workspace",
+        UNEMBEDDED,
+        "--no-fail-fast",
+    ]);
     command.args(filter).args(["--", "--quiet"]);
     let mut score = Score::default();
     let success = process::stream(&mut command, |line| {
@@ -90,8 +115,15 @@ pub fn unit_tests(filter: Option<&str>) -> Result<Score> {
 /// Reads the line with which a test binary ends.
 fn summarized_score(line: &str) -> Option<Score> {
     let counts = line.strip_prefix("test result: ")?.split_once(". ")?.1;
-    let count = |label| counts.split("; ").find_map(|part| part.strip_suffix(label)?.parse().ok());
-    Some(Score { passed: count(" passed")?, failed: count(" failed")? })
+    let count = |label| {
+        counts
+            .split("; ")
+            .find_map(|part| part.strip_suffix(label)?.parse().ok())
+    };
+    Some(Score {
+        passed: count(" passed")?,
+        failed: count(" failed")?,
+    })
 }
 
 #[cfg(test)]
@@ -101,6 +133,12 @@ mod tests {
     #[test]
     fn reads_a_summary() {
         let line = "test result: FAILED. 12 passed; 3 failed; 0 ignored; finished in 0.01s";
-        assert_eq!(summarized_score(line), Some(Score { passed: 12, failed: 3 }));
+        assert_eq!(
+            summarized_score(line),
+            Some(Score {
+                passed: 12,
+                failed: 3
+            })
+        );
     }
 }

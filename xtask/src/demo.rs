@@ -14,8 +14,10 @@ pub fn run(toolchain: &Toolchain) -> Result<bool> {
     let source = Program::timed("textbook/matmul.c").path;
     let text = fs::read_to_string(&source)?;
     println!("\nThe kernel of {}:\n", source.display());
-    let kernel =
-        text.lines().skip_while(|line| !line.starts_with("KERNEL")).take_while(|line| !line.is_empty());
+    let kernel = text
+        .lines()
+        .skip_while(|line| !line.starts_with("KERNEL"))
+        .take_while(|line| !line.is_empty());
     kernel.for_each(|line| println!("    {line}"));
 
     let scratch = tempfile::tempdir()?;
@@ -23,11 +25,13 @@ pub fn run(toolchain: &Toolchain) -> Result<bool> {
     let measure = |optimizer| -> Result<(f64, String)> {
         let build = Build::native(optimizer).with_flags(&["-Rpass=lory"]);
         let compilation = toolchain.build(&source, &build, &executable)?;
-        diagnostics::remarks(&compilation.stderr).for_each(|remark| println!("    remark: {remark}"));
+        diagnostics::remarks(&compilation.stderr)
+            .for_each(|remark| println!("    remark: {remark}"));
         let (mut best, mut hash) = (f64::INFINITY, String::new());
         for _ in 0..RUNS {
             let run = process::run(&std::process::Command::new(&executable), TIME_LIMIT)?;
-            best = best.min(diagnostics::kernel_seconds(&run.stderr).context("it printed no time")?);
+            best =
+                best.min(diagnostics::kernel_seconds(&run.stderr).context("it printed no time")?);
             hash = run.stdout;
         }
         println!("    {best:.4} s, hash of the result {}", hash.trim());
@@ -36,11 +40,21 @@ pub fn run(toolchain: &Toolchain) -> Result<bool> {
 
     println!("\nclang -O3 -march=native");
     let (plain_seconds, plain_hash) = measure(Optimizer::Plain)?;
-    println!("\nclang -O3 -march=native -fpass-plugin={} -Rpass=lory", toolchain.plugin.display());
+    println!(
+        "\nclang -O3 -march=native -fpass-plugin={} -Rpass=lory",
+        toolchain.plugin.display()
+    );
     let (lory_seconds, lory_hash) = measure(Optimizer::Lory(Vec::new()))?;
 
     let same = plain_hash == lory_hash;
-    let verdict = if same { "the outputs match" } else { "the outputs DIFFER" };
-    println!("\nWith Lory it runs {:.1} times as fast, and {verdict}.", plain_seconds / lory_seconds);
+    let verdict = if same {
+        "the outputs match"
+    } else {
+        "the outputs DIFFER"
+    };
+    println!(
+        "\nWith Lory it runs {:.1} times as fast, and {verdict}.",
+        plain_seconds / lory_seconds
+    );
     Ok(same)
 }

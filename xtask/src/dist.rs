@@ -28,13 +28,25 @@ pub fn run() -> Result<PathBuf> {
     let binaries = stage_binaries(&prefix)?;
     stage_support(&prefix)?;
     // Whatever the umask was.
-    answer(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(&prefix))?;
+    answer(
+        Command::new("chmod")
+            .args(["-R", "u=rwX,go=rX"])
+            .arg(&prefix),
+    )?;
 
     let out = project::target_dir().join("dist");
     fs::create_dir_all(&out)?;
     let tarball = out.join(format!("{name}.tar.gz"));
     let mut tar = Command::new("tar");
-    tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner", "--file"]);
+    tar.args([
+        "--create",
+        "--gzip",
+        "--sort=name",
+        "--owner=0",
+        "--group=0",
+        "--numeric-owner",
+        "--file",
+    ]);
     answer(tar.arg(&tarball).arg(&name).current_dir(&scratch))?;
     println!("{}", tarball.display());
 
@@ -55,7 +67,11 @@ fn stage_binaries(prefix: &Path) -> Result<Vec<PathBuf>> {
     };
     for llvm in [Llvm::Version19, Llvm::Version22] {
         packages::install_missing(&packages::toolchain(llvm), &["dpkg-dev"])?;
-        stage(cargo::build_plugin(llvm)?, &format!("lib/lory/{llvm}/liblory.so"), 0o644)?;
+        stage(
+            cargo::build_plugin(llvm)?,
+            &format!("lib/lory/{llvm}/liblory.so"),
+            0o644,
+        )?;
     }
     stage(cargo::build_command()?, "bin/lory", 0o755)?;
     for compiler in ["cc", "c++", "fc"] {
@@ -67,22 +83,37 @@ fn stage_binaries(prefix: &Path) -> Result<Vec<PathBuf>> {
 fn stage_support(prefix: &Path) -> Result<()> {
     let lory = || Command::new(prefix.join("bin/lory"));
     for (shell, path) in COMPLETIONS {
-        write(&prefix.join(path), answer(lory().args(["completions", shell]))? + "\n")?;
+        write(
+            &prefix.join(path),
+            answer(lory().args(["completions", shell]))? + "\n",
+        )?;
     }
     let manual = prefix.join("share/man/man1");
     fs::create_dir_all(&manual)?;
     answer(lory().arg("manual").arg(&manual))?;
-    answer(Command::new("gzip").args(["--best", "--no-name", "--recursive"]).arg(&manual))?;
+    answer(
+        Command::new("gzip")
+            .args(["--best", "--no-name", "--recursive"])
+            .arg(&manual),
+    )?;
 
     for name in ["LoryConfig.cmake", "LoryConfigVersion.cmake", "launch.sh"] {
-        write(&prefix.join("lib/cmake/Lory").join(name), template(&format!("cmake/{name}"))?)?;
+        write(
+            &prefix.join("lib/cmake/Lory").join(name),
+            template(&format!("cmake/{name}"))?,
+        )?;
     }
     let (root, documents) = (project::root(), prefix.join("share/doc/lory"));
     write(&documents.join("copyright"), template("copyright")?)?;
     for name in ["README.md", "LICENSE"] {
         copy(&root.join(name), &documents.join(name))?;
     }
-    answer(Command::new("cp").arg("--recursive").arg(root.join("docs")).arg(&documents))?;
+    answer(
+        Command::new("cp")
+            .arg("--recursive")
+            .arg(root.join("docs"))
+            .arg(&documents),
+    )?;
     Ok(())
 }
 
@@ -91,14 +122,25 @@ fn needed_libraries(binaries: &[PathBuf], scratch: &Path) -> Result<String> {
     // The tool insists on a source package.
     write(&scratch.join("debian/control"), String::new())?;
     let mut tool = Command::new("dpkg-shlibdeps");
-    let line = answer(tool.args(["-O", "--warnings=0"]).args(binaries).current_dir(scratch))?;
-    Ok(line.strip_prefix("shlibs:Depends=").context("dpkg-shlibdeps found no libraries")?.into())
+    let line = answer(
+        tool.args(["-O", "--warnings=0"])
+            .args(binaries)
+            .current_dir(scratch),
+    )?;
+    Ok(line
+        .strip_prefix("shlibs:Depends=")
+        .context("dpkg-shlibdeps found no libraries")?
+        .into())
 }
 
 /// Moves `prefix` into the package.
 fn debian_package(prefix: &Path, libraries: &str, out: &Path) -> Result<PathBuf> {
     let architecture = answer(Command::new("dpkg").arg("--print-architecture"))?;
-    let usage = answer(Command::new("du").args(["--summarize", "--apparent-size", "-k"]).arg(prefix))?;
+    let usage = answer(
+        Command::new("du")
+            .args(["--summarize", "--apparent-size", "-k"])
+            .arg(prefix),
+    )?;
     let control = template("control")?
         .replace("@ARCHITECTURE@", &architecture)
         .replace("@KIBIBYTES@", usage.split('\t').next().unwrap_or_default())
@@ -110,16 +152,27 @@ fn debian_package(prefix: &Path, libraries: &str, out: &Path) -> Result<PathBuf>
     }
     fs::rename(prefix, root.join("usr"))?;
     let package = out.join(format!("lory_{VERSION}_{architecture}.deb"));
-    answer(Command::new("dpkg-deb").args(["--root-owner-group", "--build"]).arg(root).arg(&package))?;
+    answer(
+        Command::new("dpkg-deb")
+            .args(["--root-owner-group", "--build"])
+            .arg(root)
+            .arg(&package),
+    )?;
     Ok(package)
 }
 
 fn template(name: &str) -> Result<String> {
-    Ok(fs::read_to_string(project::root().join("packaging").join(name))?.replace("@VERSION@", VERSION))
+    Ok(
+        fs::read_to_string(project::root().join("packaging").join(name))?
+            .replace("@VERSION@", VERSION),
+    )
 }
 
 fn copy(from: &Path, to: &Path) -> Result<()> {
-    write(to, fs::read(from).with_context(|| format!("reading {}", from.display()))?)
+    write(
+        to,
+        fs::read(from).with_context(|| format!("reading {}", from.display()))?,
+    )
 }
 
 fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {

@@ -85,6 +85,10 @@ fn find_toolchain(llvm: Llvm, plugin: Option<&Path>) -> Result<Toolchain> {
         Some(plugin) => path::absolute(plugin)?,
         None => cargo::build_plugin(llvm)?,
     };
-    ensure!(plugin.is_file(), "there is no plugin at {}", plugin.display());
+    ensure!(
+        plugin.is_file(),
+        "there is no plugin at {}",
+        plugin.display()
+    );
     Toolchain::find(llvm, plugin)
 }

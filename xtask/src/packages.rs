@@ -43,17 +43,32 @@ pub fn toolchain(llvm: Llvm) -> Vec<String> {
         "lld-#",
     ];
     // Only one version of libomp can be installed, and bindgen needs only one libclang.
-    let for_newest = ["libclang-#-dev", "libomp-#-dev"].into_iter().filter(|_| llvm == Llvm::Version22);
-    for_all.into_iter().chain(for_newest).map(|name| name.replace('#', &llvm.to_string())).collect()
+    let for_newest = ["libclang-#-dev", "libomp-#-dev"]
+        .into_iter()
+        .filter(|_| llvm == Llvm::Version22);
+    for_all
+        .into_iter()
+        .chain(for_newest)
+        .map(|name| name.replace('#', &llvm.to_string()))
+        .collect()
 }
 
 pub fn install_missing(toolchain: &[String], others: &[&str]) -> Result<()> {
-    let packages: Vec<_> = toolchain.iter().map(String::as_str).chain(others.iter().copied()).collect();
+    let packages: Vec<_> = toolchain
+        .iter()
+        .map(String::as_str)
+        .chain(others.iter().copied())
+        .collect();
     let mut query = Command::new("dpkg-query");
-    query.args(["--show", "--showformat=${Package} ${db:Status-Status}\n"]).args(&packages);
+    query
+        .args(["--show", "--showformat=${Package} ${db:Status-Status}\n"])
+        .args(&packages);
     // Its status is no help: it fails for any package that it has never seen.
     let Ok(output) = query.output() else {
-        eprintln!("This is not Debian. Assuming that you have the equivalents of: {}", packages.join(" "));
+        eprintln!(
+            "This is not Debian. Assuming that you have the equivalents of: {}",
+            packages.join(" ")
+        );
         return Ok(());
     };
     let missing = not_installed(&packages, &String::from_utf8_lossy(&output.stdout));
@@ -68,17 +83,30 @@ pub fn install_missing(toolchain: &[String], others: &[&str]) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
-    eprintln!("Installing the missing system packages: {}", missing.join(" "));
+    eprintln!(
+        "Installing the missing system packages: {}",
+        missing.join(" ")
+    );
     if let Some(line) = added_source {
-        eprintln!("Debian 12 has LLVM 22 among its security updates. Using this source too: {line}");
+        eprintln!(
+            "Debian 12 has LLVM 22 among its security updates. Using this source too: {line}"
+        );
     }
     // One unreachable source fails the update, though it may have nothing that we need.
     if let Err(error) = apt_get(list.path(), &["update"]) {
         eprintln!("warning: {error:#}");
     }
     let missing = without_conflicts(missing, simulate);
-    apt_get(list.path(), &[&INSTALL[..], &["--yes", "--no-remove"], &missing].concat())
-        .with_context(|| format!("install these packages, then try again: {}", missing.join(" ")))
+    apt_get(
+        list.path(),
+        &[&INSTALL[..], &["--yes", "--no-remove"], &missing].concat(),
+    )
+    .with_context(|| {
+        format!(
+            "install these packages, then try again: {}",
+            missing.join(" ")
+        )
+    })
 }
 
 /// Leaves out, and says so, the packages that apt could only install by removing others.
@@ -110,7 +138,10 @@ fn without_conflicts(packages: Vec<&str>, simulate: impl Fn(&[&str]) -> String) 
 /// The steps that apt would take. There are none if it does not know a package yet.
 fn simulate(source_list: &Path, packages: &[&str]) -> String {
     let mut command = Command::new("apt-get");
-    command.args(["--simulate", "-o", &source_option(source_list)]).args(INSTALL).args(packages);
+    command
+        .args(["--simulate", "-o", &source_option(source_list)])
+        .args(INSTALL)
+        .args(packages);
     answer(&mut command).unwrap_or_default()
 }
 
@@ -121,24 +152,43 @@ fn source_option(source_list: &Path) -> String {
 /// Copies the system's `sources.list`, and returns the line that it adds to the copy, if any.
 fn write_source_list(path: &Path) -> Result<Option<String>> {
     let mut query = Command::new("apt-get");
-    query.args(["indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"]);
+    query.args([
+        "indextargets",
+        "--no-release-info",
+        "--format",
+        "$(RELEASE) $(REPO_URI)",
+    ]);
     let system = fs::read_to_string("/etc/apt/sources.list").unwrap_or_default();
     let added = missing_security_source(&answer(&mut query)?);
-    fs::write(path, format!("{system}\n{}\n", added.as_deref().unwrap_or_default()))?;
+    fs::write(
+        path,
+        format!("{system}\n{}\n", added.as_deref().unwrap_or_default()),
+    )?;
     Ok(added)
 }
 
 /// Debian's installer sets that source up, but `debootstrap` does not. Mirrors keep it beside the main one.
 fn missing_security_source(suites_and_mirrors: &str) -> Option<String> {
-    let mirror_of = |suite| suites_and_mirrors.lines().find_map(|line| line.strip_prefix(suite));
+    let mirror_of = |suite| {
+        suites_and_mirrors
+            .lines()
+            .find_map(|line| line.strip_prefix(suite))
+    };
     let mirror = mirror_of("bookworm ")?.strip_suffix("/debian/")?;
     let line = format!("deb {mirror}/debian-security bookworm-security main");
     mirror_of("bookworm-security ").is_none().then_some(line)
 }
 
 fn not_installed<'a>(packages: &[&'a str], statuses: &str) -> Vec<&'a str> {
-    let installed: Vec<_> = statuses.lines().filter_map(|line| line.strip_suffix(" installed")).collect();
-    packages.iter().copied().filter(|package| !installed.contains(package)).collect()
+    let installed: Vec<_> = statuses
+        .lines()
+        .filter_map(|line| line.strip_suffix(" installed"))
+        .collect();
+    packages
+        .iter()
+        .copied()
+        .filter(|package| !installed.contains(package))
+        .collect()
 }
 
 fn apt_get(source_list: &Path, arguments: &[&str]) -> Result<()> {
@@ -147,7 +197,9 @@ fn apt_get(source_list: &Path, arguments: &[&str]) -> Result<()> {
     command.args((!is_root).then_some("env"));
     command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o"]);
     command.arg(source_option(source_list)).args(arguments);
-    let status = command.status().with_context(|| format!("running {}", shell_line(&command)))?;
+    let status = command
+        .status()
+        .with_context(|| format!("running {}", shell_line(&command)))?;
     ensure!(status.success(), "{} failed", shell_line(&command));
     Ok(())
 }
@@ -184,6 +236,9 @@ mod tests {
             missing_security_source(&format!("{bare}bookworm-security http://other.example/\n")),
             None
         );
-        assert_eq!(missing_security_source("trixie http://mirror.example/debian/\n"), None);
+        assert_eq!(
+            missing_security_source("trixie http://mirror.example/debian/\n"),
+            None
+        );
     }
 }

@@ -24,7 +24,10 @@ pub fn run(toolchain: &Toolchain, options: &Options) -> Result<Score> {
         fs::create_dir_all(&objects)?;
         build(&commit, toolchain.llvm, &folder, &plugin)?;
     }
-    let baseline = Baseline { toolchain: Toolchain::find(toolchain.llvm, plugin)?, objects };
+    let baseline = Baseline {
+        toolchain: Toolchain::find(toolchain.llvm, plugin)?,
+        objects,
+    };
     same_code::run(toolchain, &baseline, options)
 }
 
@@ -32,13 +35,26 @@ pub fn run(toolchain: &Toolchain, options: &Options) -> Result<Score> {
 fn build(commit: &str, llvm: Llvm, folder: &Path, plugin: &Path) -> Result<()> {
     let clone = folder.join("source");
     if !clone.exists() {
-        answer(Command::new("git").args(["clone", "--shared"]).arg(project::root()).arg(&clone))?;
+        answer(
+            Command::new("git")
+                .args(["clone", "--shared"])
+                .arg(project::root())
+                .arg(&clone),
+        )?;
     }
-    answer(Command::new("git").args(["checkout", "--force", "--detach", commit]).current_dir(&clone))?;
+    answer(
+        Command::new("git")
+            .args(["checkout", "--force", "--detach", commit])
+            .current_dir(&clone),
+    )?;
     fs::copy(cargo::build_plugin_of(&clone, llvm)?, plugin)?;
     Ok(())
 }
 
 fn git(arguments: &[&str]) -> Result<String> {
-    answer(Command::new("git").args(arguments).current_dir(project::root()))
+    answer(
+        Command::new("git")
+            .args(arguments)
+            .current_dir(project::root()),
+    )
 }

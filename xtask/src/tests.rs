@@ -47,7 +47,11 @@ pub fn run(
 ) -> Score {
     let built = LazyCell::new(build_toolchain);
     let toolchain = || built.as_ref().map_err(|error| anyhow!("{error:#}"));
-    let parts = if options.part.is_some() { options.part.as_slice() } else { Part::value_variants() };
+    let parts = if options.part.is_some() {
+        options.part.as_slice()
+    } else {
+        Part::value_variants()
+    };
     let mut total = Score::default();
     let mut summary = String::new();
     let is_due = |part: &&Part| match part {

@@ -18,7 +18,9 @@ pub fn is_error_path(function: &Function, block: BlockId) -> bool {
             Opcode::Unreachable => true,
             _ if blocks == 0 => false,
             Opcode::Invoke => ends_within(function, successors[0], blocks - 1),
-            Opcode::Branch => successors.iter().all(|&next| ends_within(function, next, blocks - 1)),
+            Opcode::Branch => successors
+                .iter()
+                .all(|&next| ends_within(function, next, blocks - 1)),
             _ => false,
         }
     }
@@ -32,12 +34,18 @@ pub fn skipping_side(
     inside: &dyn Fn(BlockId) -> bool,
 ) -> Option<BlockId> {
     let branch = &function[function.terminator(block)];
-    let (Opcode::Branch, &[condition], &[then, otherwise]) =
-        (&branch.opcode, &branch.operands[..], &function[block].successors[..])
-    else {
+    let (Opcode::Branch, &[condition], &[then, otherwise]) = (
+        &branch.opcode,
+        &branch.operands[..],
+        &function[block].successors[..],
+    ) else {
         return None;
     };
-    let stays = |side| function[block].innermost_loop.is_none_or(|id| function.loop_contains(id, side));
+    let stays = |side| {
+        function[block]
+            .innermost_loop
+            .is_none_or(|id| function.loop_contains(id, side))
+    };
     if then == otherwise
         || !stays(then)
         || !stays(otherwise)
@@ -49,11 +57,14 @@ pub fn skipping_side(
     match first.weight.cmp(&second.weight) {
         std::cmp::Ordering::Equal if first.weight == 0 => None,
         // Fortran compilers keep a copy of a loop for arrays with unit stride.
-        std::cmp::Ordering::Equal => {
-            tests_for_constant(function, condition).map(|holds| if holds { otherwise } else { then })
-        }
+        std::cmp::Ordering::Equal => tests_for_constant(function, condition)
+            .map(|holds| if holds { otherwise } else { then }),
         order => {
-            let (kept, dropped) = if order.is_gt() { (first, otherwise) } else { (second, then) };
+            let (kept, dropped) = if order.is_gt() {
+                (first, otherwise)
+            } else {
+                (second, then)
+            };
             let tested = sources(function, [condition]);
             (!tested.is_disjoint(&sources(function, kept.sizes))).then_some(dropped)
         }
@@ -69,18 +80,32 @@ struct Exclusive {
 
 impl Exclusive {
     fn of(function: &Function, branch: BlockId, side: BlockId) -> Exclusive {
-        let mut found = Exclusive { weight: 0, sizes: Vec::new() };
-        if !function[side].predecessors.iter().all(|&from| from == branch || function.dominates(side, from)) {
+        let mut found = Exclusive {
+            weight: 0,
+            sizes: Vec::new(),
+        };
+        if !function[side]
+            .predecessors
+            .iter()
+            .all(|&from| from == branch || function.dominates(side, from))
+        {
             return found;
         }
         let level = function[branch].innermost_loop;
         let outer_depth = function.loops_around(branch).count();
         let in_reach = |block: &BlockId| level.is_none_or(|id| function.loop_contains(id, *block));
         // A few blocks are enough to judge, and keep long runs of nests linear.
-        let later = (side.0..function.blocks.len()).take(256).map(BlockId).filter(in_reach);
+        let later = (side.0..function.blocks.len())
+            .take(256)
+            .map(BlockId)
+            .filter(in_reach);
         for block in later.filter(|&block| function.dominates(side, block)) {
-            let weight = 8u64.pow((function.loops_around(block).count() - outer_depth).min(12) as u32);
-            if let Some(id) = function.loop_headed_by(block).filter(|&id| Some(id) != level) {
+            let weight =
+                8u64.pow((function.loops_around(block).count() - outer_depth).min(12) as u32);
+            if let Some(id) = function
+                .loop_headed_by(block)
+                .filter(|&id| Some(id) != level)
+            {
                 found.weight += weight;
                 found.sizes.extend(exit_tests(function, id));
             }
@@ -97,17 +122,28 @@ impl Exclusive {
 
 fn exit_tests(function: &Function, id: NaturalLoopId) -> impl Iterator<Item = ValueId> {
     let leaves = move |block: &&BlockId| {
-        function[**block].successors.iter().any(|&next| !function.loop_contains(id, next))
+        function[**block]
+            .successors
+            .iter()
+            .any(|&next| !function.loop_contains(id, next))
     };
     function[id]
         .blocks
         .iter()
         .filter(leaves)
-        .filter_map(|&block| function[function.terminator(block)].operands.first().copied())
+        .filter_map(|&block| {
+            function[function.terminator(block)]
+                .operands
+                .first()
+                .copied()
+        })
 }
 
 /// The arguments, globals and opaque results that `values` are computed from.
-pub fn sources(function: &Function, values: impl IntoIterator<Item = ValueId>) -> BTreeSet<ValueId> {
+pub fn sources(
+    function: &Function,
+    values: impl IntoIterator<Item = ValueId>,
+) -> BTreeSet<ValueId> {
     let (mut found, mut seen) = (BTreeSet::new(), HashSet::new());
     let mut pending: Vec<ValueId> = values.into_iter().collect();
     while let Some(value) = pending.pop().filter(|_| seen.len() < 512) {
@@ -117,7 +153,9 @@ pub fn sources(function: &Function, values: impl IntoIterator<Item = ValueId>) -
             Opcode::ConstantInt(_) => {}
             Opcode::Address { .. } => pending.push(info.operands[0]),
             Opcode::Call(_) if !info.flags.speculatable => drop(found.insert(value)),
-            _ if info.operands.is_empty() || info.opcode == Opcode::Alloca => drop(found.insert(value)),
+            _ if info.operands.is_empty() || info.opcode == Opcode::Alloca => {
+                drop(found.insert(value))
+            }
             _ => pending.extend(&info.operands),
         }
     }
@@ -127,16 +165,29 @@ pub fn sources(function: &Function, values: impl IntoIterator<Item = ValueId>) -
 /// The operands of a logical `and`, `or` or `not`.
 fn logical_parts(function: &Function, value: ValueId) -> Option<Vec<ValueId>> {
     let info = &function[value];
-    let logical =
-        matches!(info.opcode, Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Select | Opcode::Freeze);
-    logical
-        .then(|| info.operands.iter().copied().filter(|&part| function[part].constant().is_none()).collect())
+    let logical = matches!(
+        info.opcode,
+        Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Select | Opcode::Freeze
+    );
+    logical.then(|| {
+        info.operands
+            .iter()
+            .copied()
+            .filter(|&part| function[part].constant().is_none())
+            .collect()
+    })
 }
 
-fn is_invariant_test(function: &Function, value: ValueId, inside: &dyn Fn(BlockId) -> bool) -> bool {
+fn is_invariant_test(
+    function: &Function,
+    value: ValueId,
+    inside: &dyn Fn(BlockId) -> bool,
+) -> bool {
     let mut pending = vec![(value, true)];
     for _ in 0..128 {
-        let Some((value, is_test)) = pending.pop() else { return true };
+        let Some((value, is_test)) = pending.pop() else {
+            return true;
+        };
         let info = &function[value];
         match logical_parts(function, value) {
             Some(parts) if is_test => pending.extend(parts.into_iter().map(|part| (part, true))),
@@ -149,7 +200,10 @@ fn is_invariant_test(function: &Function, value: ValueId, inside: &dyn Fn(BlockI
                     return false;
                 }
             }
-            _ if info.flags.speculatable || info.is_phi() || matches!(info.opcode, Opcode::Load { .. }) => {
+            _ if info.flags.speculatable
+                || info.is_phi()
+                || matches!(info.opcode, Opcode::Load { .. }) =>
+            {
                 pending.extend(info.operands.iter().map(|&operand| (operand, false)));
             }
             _ => return false,
@@ -161,8 +215,11 @@ fn is_invariant_test(function: &Function, value: ValueId, inside: &dyn Fn(BlockI
 /// Whether a phi of loop `id` only carries a size from one read of it to the next. LLVM makes such a phi
 /// where the loop's stores might change the size.
 fn is_read_again(function: &Function, phi: ValueId, id: NaturalLoopId) -> bool {
-    let is_inside =
-        |value: ValueId| function[value].block.is_some_and(|block| function.loop_contains(id, block));
+    let is_inside = |value: ValueId| {
+        function[value]
+            .block
+            .is_some_and(|block| function.loop_contains(id, block))
+    };
     let (mut pending, mut seen, mut reads) = (vec![phi], HashSet::new(), false);
     while let Some(value) = pending.pop() {
         let info = &function[value];

@@ -6,25 +6,42 @@ use llvm::{Function, NaturalLoopId, Opcode, ValueId, ValueType};
 pub fn evidence(function: &Function, id: NaturalLoopId) -> Option<ValueId> {
     let outermost = function.loops_around(function[id].header).last()?;
     let is_nest = |&own: &NaturalLoopId| own == id || function.nest_depth(own) > 1;
-    let earlier = function.loop_ids().filter(|&own| function[own].header < function[id].header);
+    let earlier = function
+        .loop_ids()
+        .filter(|&own| function[own].header < function[id].header);
     let unfinished = earlier.filter(|_| resumes(function, outermost));
     let around = function.loops_around(function[id].header);
-    around.chain(unfinished).filter(is_nest).find_map(|own| vector_work(function, own))
+    around
+        .chain(unfinished)
+        .filter(is_nest)
+        .find_map(|own| vector_work(function, own))
 }
 
 /// No counter of the loop starts at a constant.
 fn resumes(function: &Function, id: NaturalLoopId) -> bool {
-    let starts = function.phis(function[id].header).flat_map(|phi| function[phi].incoming());
-    !starts.into_iter().any(|(_, start)| function[start].constant().is_some())
+    let starts = function
+        .phis(function[id].header)
+        .flat_map(|phi| function[phi].incoming());
+    !starts
+        .into_iter()
+        .any(|(_, start)| function[start].constant().is_some())
 }
 
 /// LLVM's vectorizers run later, so arithmetic on vectors is the author's own. Small ones may only be pairs
 /// of numbers, and a narrow load may be the copy of a structure.
 fn vector_work(function: &Function, id: NaturalLoopId) -> Option<ValueId> {
-    let mut values = function[id].blocks.iter().flat_map(|&block| &function[block].instructions).copied();
+    let mut values = function[id]
+        .blocks
+        .iter()
+        .flat_map(|&block| &function[block].instructions)
+        .copied();
     values.find(|&value| {
         let info = &function[value];
-        let least = if matches!(info.opcode, Opcode::Load { .. }) { 32 } else { 16 };
+        let least = if matches!(info.opcode, Opcode::Load { .. }) {
+            32
+        } else {
+            16
+        };
         info.flags.is_vector && matches!(info.ty, ValueType::Other { bytes } if bytes >= least)
     })
 }

@@ -28,7 +28,10 @@ const UNTOUCHABLE: [(&str, &str); 9] = [
     ("sanitize_memory", "MemorySanitizer"),
     ("sanitize_thread", "ThreadSanitizer"),
     ("sanitize_type", "TypeSanitizer"),
-    ("sanitize_numerical_stability", "NumericalStabilitySanitizer"),
+    (
+        "sanitize_numerical_stability",
+        "NumericalStabilitySanitizer",
+    ),
     ("strictfp", "strict floating-point semantics"),
     ("presplitcoroutine", "its coroutine frame not yet built"),
     ("noimplicitfloat", "no implicit use of vector registers"),
@@ -75,19 +78,35 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
         rejections: Vec::new(),
         joins_nests: true,
     };
-    let outermost: Vec<_> = function.loop_ids().filter(|&id| function[id].parent.is_none()).collect();
+    let outermost: Vec<_> = function
+        .loop_ids()
+        .filter(|&id| function[id].parent.is_none())
+        .collect();
     let waived = |attribute: &str| instrumented && attribute.starts_with("sanitize");
-    match UNTOUCHABLE.iter().find(|(attribute, _)| !waived(attribute) && host.has_attribute(attribute)) {
-        Some((_, what)) => detector
-            .rejections
-            .extend(outermost.iter().map(|&id| (id, Reason::FunctionAttribute(what).into()))),
+    match UNTOUCHABLE
+        .iter()
+        .find(|(attribute, _)| !waived(attribute) && host.has_attribute(attribute))
+    {
+        Some((_, what)) => detector.rejections.extend(
+            outermost
+                .iter()
+                .map(|&id| (id, Reason::FunctionAttribute(what).into())),
+        ),
         None => {
             detector.search(&outermost);
             detector.search_around_data_loops();
         }
     }
-    let Detector { regions, rejections, .. } = detector;
-    Detection { function, regions, rejections }
+    let Detector {
+        regions,
+        rejections,
+        ..
+    } = detector;
+    Detection {
+        function,
+        regions,
+        rejections,
+    }
 }
 
 impl Detection {
@@ -99,7 +118,10 @@ impl Detection {
             reached[region.shape.blocks[0].0] = true;
             // Blocks come after their predecessors, so this follows no back edge.
             for block in region.shape.blocks[0].0..reached.len() {
-                let successors = function.blocks[block].successors.iter().filter(|next| next.0 > block);
+                let successors = function.blocks[block]
+                    .successors
+                    .iter()
+                    .filter(|next| next.0 > block);
                 successors.for_each(|next| reached[next.0] |= reached[block]);
             }
             let is_reached = |other: &Region| reached[other.shape.blocks[0].0];
@@ -108,7 +130,9 @@ impl Detection {
         };
         let reaches: Vec<_> = self.regions.iter().map(later).collect();
         let count = |own: usize| {
-            (0..reaches.len()).filter(|&other| !reaches[own][other] && !reaches[other][own]).count()
+            (0..reaches.len())
+                .filter(|&other| !reaches[own][other] && !reaches[other][own])
+                .count()
         };
         (0..reaches.len()).map(count).collect()
     }
@@ -117,7 +141,10 @@ impl Detection {
 impl Detector<'_> {
     fn search(&mut self, siblings: &[NaturalLoopId]) {
         for &first in siblings {
-            let done = self.function[first].properties.iter().any(|name| name == DONE_PROPERTY);
+            let done = self.function[first]
+                .properties
+                .iter()
+                .any(|name| name == DONE_PROPERTY);
             if done || self.is_taken(self.function[first].header) {
                 continue;
             }
@@ -137,7 +164,9 @@ impl Detector<'_> {
     }
 
     fn is_taken(&self, block: llvm::BlockId) -> bool {
-        self.regions.iter().any(|region| region.shape.contains(block))
+        self.regions
+            .iter()
+            .any(|region| region.shape.contains(block))
     }
 
     /// The longest run of nests from `first` that translates.
@@ -145,8 +174,9 @@ impl Detector<'_> {
         if self.function[first].children.is_empty() && !self.options.process_unprofitable {
             return Err(Reason::SingleLoop.into());
         }
-        let tuning =
-            |id| hand_tuning::evidence(self.function, id).filter(|_| !self.options.process_unprofitable);
+        let tuning = |id| {
+            hand_tuning::evidence(self.function, id).filter(|_| !self.options.process_unprofitable)
+        };
         if let Some(at) = tuning(first) {
             return Err(Reason::HandVectorized.at(at));
         }
@@ -154,16 +184,23 @@ impl Detector<'_> {
             let next = self.function.loop_headed_by(block);
             !self.joins_nests || self.is_taken(block) || next.and_then(tuning).is_some()
         };
-        let mut shapes = shape::candidates(self.function, first, Leniency::default(), &is_off_limits)?;
+        let mut shapes =
+            shape::candidates(self.function, first, Leniency::default(), &is_off_limits)?;
         loop {
-            let shape = shapes.pop().expect("there is a shape for the first nest alone");
+            let shape = shapes
+                .pop()
+                .expect("there is a shape for the first nest alone");
             match translate(self.host, self.function, &shape, self.options) {
                 Ok(translation) => return Ok(Region { shape, translation }),
                 Err(rejection) if shapes.is_empty() => return Err(rejection),
                 Err(rejection) => {
                     let culprit = rejection.at.and_then(|at| self.function[at].block);
-                    let before = culprit
-                        .map(|block| shapes.iter().take_while(|shorter| !shorter.contains(block)).count());
+                    let before = culprit.map(|block| {
+                        shapes
+                            .iter()
+                            .take_while(|shorter| !shorter.contains(block))
+                            .count()
+                    });
                     shapes.truncate(before.unwrap_or(shapes.len() / 2).max(1));
                 }
             }

@@ -21,23 +21,38 @@ pub enum Role {
 /// Besides `llvm::ORDER_MARKERS`.
 const MARKERS: [&str; 2] = ["llvm.assume", "llvm.donothing"];
 
-const HINTS: [&str; 7] =
-    ["vectorize.", "interleave.", "unroll.", "unroll_and_jam.", "distribute.", "pipeline.", "isvectorized"];
+const HINTS: [&str; 7] = [
+    "vectorize.",
+    "interleave.",
+    "unroll.",
+    "unroll_and_jam.",
+    "distribute.",
+    "pipeline.",
+    "isvectorized",
+];
 
 pub fn role(function: &Function, value: ValueId) -> Result<Role, Rejection> {
     let info = &function[value];
     let is_sized = |id: &ValueId| function[*id].ty != ValueType::Unsized;
     match &info.opcode {
-        Opcode::Call(call) if MARKERS.iter().chain(&llvm::ORDER_MARKERS).any(|name| call.callee == *name) => {
+        Opcode::Call(call)
+            if MARKERS
+                .iter()
+                .chain(&llvm::ORDER_MARKERS)
+                .any(|name| call.callee == *name) =>
+        {
             Ok(Role::Marker)
         }
         Opcode::Other
-            if ["load", "store", "atomicrmw", "cmpxchg", "fence"].contains(&info.mnemonic.as_str()) =>
+            if ["load", "store", "atomicrmw", "cmpxchg", "fence"]
+                .contains(&info.mnemonic.as_str()) =>
         {
             Err(Reason::VolatileOrAtomic.at(value))
         }
         Opcode::Invoke => Err(Reason::UnknownCall.at(value)),
-        Opcode::Other | Opcode::Alloca | Opcode::Unreachable => Err(Reason::UnsupportedInstruction.at(value)),
+        Opcode::Other | Opcode::Alloca | Opcode::Unreachable => {
+            Err(Reason::UnsupportedInstruction.at(value))
+        }
         _ if !is_sized(&value) || !info.operands.iter().all(is_sized) => {
             Err(Reason::UnsupportedInstruction.at(value))
         }
@@ -54,7 +69,11 @@ fn call_role(call: &Call) -> Option<Role> {
         "llvm.memset" => Some(Role::Fill),
         "llvm.memcpy" | "llvm.memmove" => Some(Role::Copy),
         _ if !call.returns => None,
-        _ if call.reads_arguments || call.writes_arguments || call.reads_other || call.writes_errno => {
+        _ if call.reads_arguments
+            || call.writes_arguments
+            || call.reads_other
+            || call.writes_errno =>
+        {
             Some(Role::Call)
         }
         _ => Some(Role::Pure),
@@ -62,15 +81,22 @@ fn call_role(call: &Call) -> Option<Role> {
 }
 
 pub fn screen_block(function: &Function, block: BlockId) -> Result<(), Rejection> {
-    function[block].instructions.iter().try_for_each(|&value| role(function, value).map(drop))
+    function[block]
+        .instructions
+        .iter()
+        .try_for_each(|&value| role(function, value).map(drop))
 }
 
 /// Whether a pragma or directive says how to optimize the loop.
 pub fn has_hint(function: &Function, id: NaturalLoopId) -> bool {
     const NO_UNROLLING: &str = "llvm.loop.unroll.disable";
     // On every loop at once, that comes from -fno-unroll-loops.
-    let everywhere =
-        || function.loops.iter().all(|other| other.properties.iter().any(|name| name == NO_UNROLLING));
+    let everywhere = || {
+        function
+            .loops
+            .iter()
+            .all(|other| other.properties.iter().any(|name| name == NO_UNROLLING))
+    };
     function[id].properties.iter().any(|name| {
         let is_hint = name
             .strip_prefix("llvm.loop.")

@@ -13,10 +13,21 @@ impl Detection {
         options: &Options,
     ) -> Option<Detection> {
         let function = &*self.function;
-        let kept = self.regions.iter().zip(obstacles).filter(|(_, obstacle)| obstacle.is_none());
+        let kept = self
+            .regions
+            .iter()
+            .zip(obstacles)
+            .filter(|(_, obstacle)| obstacle.is_none());
         let regions: Vec<_> = kept.map(|(region, _)| region.clone()).collect();
         let (untouched, rejections) = (regions.len(), self.rejections.clone());
-        let mut detector = Detector { host, function, options, regions, rejections, joins_nests: true };
+        let mut detector = Detector {
+            host,
+            function,
+            options,
+            regions,
+            rejections,
+            joins_nests: true,
+        };
         for (region, obstacle) in self.regions.iter().zip(obstacles) {
             let Some(obstacle) = obstacle else { continue };
             detector.joins_nests = region.shape.nests.len() == 1;
@@ -28,7 +39,11 @@ impl Detection {
                 _ => detector.search(&region.shape.nests),
             }
         }
-        let Detector { mut regions, rejections, .. } = detector;
+        let Detector {
+            mut regions,
+            rejections,
+            ..
+        } = detector;
         regions.sort_by_key(|region| region.shape.blocks[0]);
         (regions.len() > untouched).then(|| Detection {
             function: self.function.clone(),

@@ -30,9 +30,11 @@ impl Detector<'_> {
             }
             match self.lenient_region(nest) {
                 Some(Ok(region)) => {
-                    self.regions.retain(|other| !is_inside(other.shape.nests[0]));
+                    self.regions
+                        .retain(|other| !is_inside(other.shape.nests[0]));
                     self.regions.push(region);
-                    self.rejections.retain(|&(id, _)| id != nest && !is_inside(id));
+                    self.rejections
+                        .retain(|&(id, _)| id != nest && !is_inside(id));
                     next -= 1;
                 }
                 Some(Err(blocker)) => self.rejections[next - 1].1 = blocker,
@@ -44,10 +46,13 @@ impl Detector<'_> {
 
     /// Nothing if too few loops would be left to be worth it.
     fn lenient_region(&self, nest: NaturalLoopId) -> Option<Result<Region, Rejection>> {
-        let mut leniency = Leniency { guarded_loops: true, ..Leniency::default() };
+        let mut leniency = Leniency {
+            guarded_loops: true,
+            ..Leniency::default()
+        };
         loop {
-            let attempt =
-                shape::candidates(self.function, nest, leniency.clone(), &|_| true).and_then(|mut shapes| {
+            let attempt = shape::candidates(self.function, nest, leniency.clone(), &|_| true)
+                .and_then(|mut shapes| {
                     let shape = shapes.remove(0);
                     Ok(Region {
                         translation: translate(self.host, self.function, &shape, self.options)?,
@@ -56,11 +61,19 @@ impl Detector<'_> {
                 });
             match attempt {
                 Err(rejection) if is_about_control(&rejection) => {
-                    leniency.sub_regions.insert(culprit(self.function, nest, &rejection, &leniency)?);
+                    leniency.sub_regions.insert(culprit(
+                        self.function,
+                        nest,
+                        &rejection,
+                        &leniency,
+                    )?);
                 }
                 outcome => return Some(outcome),
             }
-            let is_single = self.function[nest].children.iter().all(|id| leniency.sub_regions.contains(id));
+            let is_single = self.function[nest]
+                .children
+                .iter()
+                .all(|id| leniency.sub_regions.contains(id));
             if leniency.sub_regions.len() > MAX_SUB_REGIONS
                 || (is_single && !self.options.process_unprofitable)
             {
@@ -72,7 +85,10 @@ impl Detector<'_> {
 
 fn is_about_control(rejection: &Rejection) -> bool {
     use Reason::*;
-    matches!(rejection.reason, DataDependentExit | LoopUnderDataCondition | UnboundedLoop | SeveralExits)
+    matches!(
+        rejection.reason,
+        DataDependentExit | LoopUnderDataCondition | UnboundedLoop | SeveralExits
+    )
 }
 
 /// The loop within `nest` that has to become a sub-region next.
@@ -84,11 +100,17 @@ fn culprit(
 ) -> Option<NaturalLoopId> {
     let block = function[rejection.at?].block?;
     let is_modelled = |id: &NaturalLoopId| {
-        function.loops_around(function[*id].header).all(|outer| !leniency.sub_regions.contains(&outer))
+        function
+            .loops_around(function[*id].header)
+            .all(|outer| !leniency.sub_regions.contains(&outer))
     };
     let level = function.loops_around(block).find(is_modelled)?;
-    let skipped =
-        function[level].children.iter().copied().filter(is_modelled).find(|&id| function[id].header > block);
+    let skipped = function[level]
+        .children
+        .iter()
+        .copied()
+        .filter(is_modelled)
+        .find(|&id| function[id].header > block);
     skipped
         .filter(|_| rejection.reason == Reason::LoopUnderDataCondition)
         .or((level != nest).then_some(level))

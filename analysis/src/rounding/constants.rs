@@ -23,15 +23,27 @@ pub struct Constants<'a> {
 
 impl<'a> Constants<'a> {
     pub(super) fn new(nest: Nest<'a>) -> Self {
-        Constants { nest, may_be_constant: HashMap::new(), significant_bits: HashMap::new() }
+        Constants {
+            nest,
+            may_be_constant: HashMap::new(),
+            significant_bits: HashMap::new(),
+        }
     }
 
     pub fn may_fold_otherwise(&mut self, value: ValueId) -> bool {
-        let (Some(operands), info) = (self.nest.multiply_add(value), &self.nest.function[value]) else {
+        let (Some(operands), info) = (self.nest.multiply_add(value), &self.nest.function[value])
+        else {
             return false;
         };
-        let folded = if info.flags.has_fma { &operands[..2] } else { &operands[..] };
-        if !folded.iter().all(|&operand| self.may_be_constant(operand, 0)) {
+        let folded = if info.flags.has_fma {
+            &operands[..2]
+        } else {
+            &operands[..]
+        };
+        if !folded
+            .iter()
+            .all(|&operand| self.may_be_constant(operand, 0))
+        {
             return false;
         }
         let precision = match info.ty {
@@ -49,7 +61,12 @@ impl<'a> Constants<'a> {
     fn stored_before(&self, load: ValueId) -> Vec<ValueId> {
         let (function, sites) = (self.nest.function, &self.nest.translation.sites);
         let arrays = |access| {
-            sites.get(&access).into_iter().flatten().flat_map(|site| &site.cases).map(|case| case.1.array)
+            sites
+                .get(&access)
+                .into_iter()
+                .flatten()
+                .flat_map(|site| &site.cases)
+                .map(|case| case.1.array)
         };
         let is_source = |&store: &ValueId| {
             matches!(function[store].opcode, Opcode::Store { .. })
@@ -68,9 +85,15 @@ impl<'a> Constants<'a> {
         let address = function[load].operands[0];
         let step = |&at: &ValueId| match function[at].opcode {
             Opcode::Address { .. } => Some(function[at].operands[0]),
-            _ => self.nest.incoming(at, self.nest.carrying_loop(at)?, false).first().copied(),
+            _ => self
+                .nest
+                .incoming(at, self.nest.carrying_loop(at)?, false)
+                .first()
+                .copied(),
         };
-        let base = std::iter::successors(Some(address), step).take(MAX_DEPTH).last();
+        let base = std::iter::successors(Some(address), step)
+            .take(MAX_DEPTH)
+            .last();
         base.is_some_and(|base| function[base].opcode == Opcode::ConstantMemory)
             && self.may_be_constant(address, depth)
     }
@@ -86,22 +109,34 @@ impl<'a> Constants<'a> {
             | Opcode::ConstantFloat { .. }
             | Opcode::ConstantMemory
             | Opcode::Constant => true,
-            Opcode::Phi(_) => {
-                self.choices(value).into_iter().any(|choice| self.may_be_constant(choice, deeper))
-            }
+            Opcode::Phi(_) => self
+                .choices(value)
+                .into_iter()
+                .any(|choice| self.may_be_constant(choice, deeper)),
             Opcode::Select => {
                 self.may_be_constant(info.operands[0], deeper)
-                    && self.choices(value).into_iter().any(|choice| self.may_be_constant(choice, deeper))
+                    && self
+                        .choices(value)
+                        .into_iter()
+                        .any(|choice| self.may_be_constant(choice, deeper))
             }
             Opcode::Load { .. } => {
                 self.reads_constant_memory(value, deeper)
-                    || self.choices(value).into_iter().any(|choice| self.may_be_constant(choice, deeper))
+                    || self
+                        .choices(value)
+                        .into_iter()
+                        .any(|choice| self.may_be_constant(choice, deeper))
             }
             Opcode::Argument(_) | Opcode::Alloca | Opcode::Invoke | Opcode::Other => false,
-            Opcode::Call(ref call) if call.library == llvm::Library::None && !info.flags.speculatable => {
+            Opcode::Call(ref call)
+                if call.library == llvm::Library::None && !info.flags.speculatable =>
+            {
                 false
             }
-            _ => info.operands.iter().all(|&operand| self.may_be_constant(operand, deeper)),
+            _ => info
+                .operands
+                .iter()
+                .all(|&operand| self.may_be_constant(operand, deeper)),
         };
         self.may_be_constant.insert(value, found);
         found
@@ -128,19 +163,25 @@ impl<'a> Constants<'a> {
         let found = match (&info.opcode, info.mnemonic.as_str()) {
             _ if depth == MAX_DEPTH => ALL_BITS,
             (Opcode::ConstantFloat { significant_bits }, _) => *significant_bits,
-            (_, "sitofp" | "uitofp") => match nest.host.signed_range(nest.function, info.operands[0]) {
-                Some((low, high)) if low >= 0 || info.mnemonic == "sitofp" => {
-                    u64::BITS - low.unsigned_abs().max(high.unsigned_abs()).leading_zeros()
+            (_, "sitofp" | "uitofp") => {
+                match nest.host.signed_range(nest.function, info.operands[0]) {
+                    Some((low, high)) if low >= 0 || info.mnemonic == "sitofp" => {
+                        u64::BITS - low.unsigned_abs().max(high.unsigned_abs()).leading_zeros()
+                    }
+                    _ => ALL_BITS,
                 }
-                _ => ALL_BITS,
-            },
+            }
             (_, "fneg" | "fpext") => self.significant_bits(info.operands[0], deeper),
             (Opcode::Load { .. }, _) if self.reads_constant_memory(value, 0) => ALL_BITS,
             (Opcode::Phi(_), _) if self.stays_constant(value) => ALL_BITS,
             (Opcode::Phi(_) | Opcode::Select | Opcode::Load { .. }, _) => {
                 let mut choices = self.choices(value);
                 choices.retain(|&choice| self.may_be_constant(choice, 0));
-                choices.into_iter().map(|choice| self.significant_bits(choice, deeper)).max().unwrap_or(0)
+                choices
+                    .into_iter()
+                    .map(|choice| self.significant_bits(choice, deeper))
+                    .max()
+                    .unwrap_or(0)
             }
             _ => ALL_BITS,
         };
@@ -153,7 +194,10 @@ impl<'a> Constants<'a> {
         let nest = self.nest;
         nest.carrying_loop(phi).is_some_and(|id| {
             nest.may_unroll_fully(id)
-                && nest.incoming(phi, id, true).into_iter().any(|next| self.may_be_constant(next, 0))
+                && nest
+                    .incoming(phi, id, true)
+                    .into_iter()
+                    .any(|next| self.may_be_constant(next, 0))
         })
     }
 }

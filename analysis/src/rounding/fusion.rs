@@ -21,12 +21,14 @@ const MAX_SCALAR_SUM_OPERATIONS: usize = 4;
 /// Whether `value` adds a product to a sum over an innermost loop that LLVM might vectorize in order. Its
 /// vector loop would round each product, and its scalar remainder would not.
 pub(super) fn may_be_vectorized_apart(nest: Nest, target: Fusion, value: ValueId) -> bool {
-    let (Some([_, _, term]), Some(id)) = (nest.multiply_add(value), nest.innermost_loop(value)) else {
+    let (Some([_, _, term]), Some(id)) = (nest.multiply_add(value), nest.innermost_loop(value))
+    else {
         return false;
     };
     let function = nest.function;
     // An ordered reduction has one step for each iteration.
-    let accumulates = nest.carrying_loop(term) == Some(id) && nest.incoming(term, id, true) == [value];
+    let accumulates =
+        nest.carrying_loop(term) == Some(id) && nest.incoming(term, id, true) == [value];
     if !target.ordered_reductions
         || !function[value].flags.has_fma
         || !accumulates
@@ -34,7 +36,11 @@ pub(super) fn may_be_vectorized_apart(nest: Nest, target: Fusion, value: ValueId
     {
         return false;
     }
-    let instructions = function[id].blocks.iter().flat_map(|&block| &function[block].instructions).copied();
+    let instructions = function[id]
+        .blocks
+        .iter()
+        .flat_map(|&block| &function[block].instructions)
+        .copied();
     let crosses_rows = |access: ValueId| {
         let (Some(access), Some(counter)) = (nest.element(access), nest.shape.loop_id(id)) else {
             return false;
@@ -49,7 +55,8 @@ pub(super) fn may_be_vectorized_apart(nest: Nest, target: Fusion, value: ValueId
     };
     let computes = |&value: &ValueId| {
         let info = &function[value];
-        matches!(info.ty, ValueType::Float(_)) && !matches!(info.opcode, Opcode::Load { .. } | Opcode::Phi(_))
+        matches!(info.ty, ValueType::Float(_))
+            && !matches!(info.opcode, Opcode::Load { .. } | Opcode::Phi(_))
     };
     let is_light = instructions.clone().filter(computes).count() <= MAX_SCALAR_SUM_OPERATIONS;
     target.scalable_vectors || !is_light || !instructions.into_iter().any(crosses_rows)
@@ -63,11 +70,15 @@ pub(super) fn is_unpredictable(nest: Nest, target: Fusion, value: ValueId) -> bo
         Opcode::FusedSum { product } => may_part(nest, value, product),
         // A fused product has no user.
         _ if is_product(nest, value) => {
-            let is_fused = |&user: &ValueId| matches!(nest.function[user].opcode, Opcode::FusedSum { .. });
+            let is_fused =
+                |&user: &ValueId| matches!(nest.function[user].opcode, Opcode::FusedSum { .. });
             let can_be_fenced = target.has_fence && matches!(info.ty, ValueType::Float(_));
             !can_be_fenced && !info.users.iter().all(is_fused)
         }
-        _ => info.operands.iter().any(|&operand| may_join(nest, target, value, operand)),
+        _ => info
+            .operands
+            .iter()
+            .any(|&operand| may_join(nest, target, value, operand)),
     }
 }
 
@@ -77,8 +88,12 @@ fn is_product(nest: Nest, value: ValueId) -> bool {
 
 /// Whether a factor is a power of two, so that fusing `product` changes nothing short of overflow or underflow.
 fn is_exact(nest: Nest, product: ValueId) -> bool {
-    let is_power_of_two =
-        |&factor: &ValueId| nest.function[factor].opcode == Opcode::ConstantFloat { significant_bits: 1 };
+    let is_power_of_two = |&factor: &ValueId| {
+        nest.function[factor].opcode
+            == Opcode::ConstantFloat {
+                significant_bits: 1,
+            }
+    };
     nest.function[product].operands.iter().any(is_power_of_two)
 }
 
@@ -91,11 +106,16 @@ fn may_part(nest: Nest, sum: ValueId, product: ValueId) -> bool {
     }
     // The back end turns a negation into a subtraction, which swaps the terms.
     let is_negated = |product: ValueId| {
-        function[product].operands.iter().any(|&factor| function[factor].mnemonic == "fneg")
+        function[product]
+            .operands
+            .iter()
+            .any(|&factor| function[factor].mnemonic == "fneg")
     };
     let may_swap = is_product(nest, term) && (is_negated(product) || is_negated(term));
     // The vectorizer's alias checks, or the unrolling of a short loop, let LICM hoist more.
-    let around = function.loops_around(function.block_of(sum)).find(|&id| !nest.may_unroll_fully(id));
+    let around = function
+        .loops_around(function.block_of(sum))
+        .find(|&id| !nest.may_unroll_fully(id));
     let may_be_hoisted =
         around.is_some_and(|id| is_invariant(nest, product, id) && !is_invariant(nest, sum, id));
     may_swap || may_be_hoisted || may_be_merged(nest, sum, product)
@@ -104,13 +124,19 @@ fn may_part(nest: Nest, sum: ValueId, product: ValueId) -> bool {
 fn may_be_merged(nest: Nest, sum: ValueId, product: ValueId) -> bool {
     let instructions = &nest.function[nest.function.block_of(sum)].instructions;
     let is_store = |value: ValueId| matches!(nest.function[value].opcode, Opcode::Store { .. });
-    if instructions.iter().filter(|&&value| is_product(nest, value) || is_store(value)).count() > MAX_COMPARED
+    if instructions
+        .iter()
+        .filter(|&&value| is_product(nest, value) || is_store(value))
+        .count()
+        > MAX_COMPARED
     {
         return true;
     }
     let has_adjacent_stores = neighbours::has_adjacent_stores(nest, instructions);
-    let mut others =
-        instructions.iter().copied().filter(|&other| other != product && is_product(nest, other));
+    let mut others = instructions
+        .iter()
+        .copied()
+        .filter(|&other| other != product && is_product(nest, other));
     others.any(|other| neighbours::may_merge(nest, sum, product, other, has_adjacent_stores))
 }
 
@@ -120,11 +146,17 @@ pub(super) fn is_invariant(nest: Nest, value: ValueId, id: NaturalLoopId) -> boo
     let function = nest.function;
     let (mut pending, mut seen) = (vec![value], HashSet::new());
     while let Some(next) = pending.pop().filter(|_| seen.len() < MAX_VISITED) {
-        if !function[next].block.is_some_and(|block| function.loop_contains(id, block)) || !seen.insert(next)
+        if !function[next]
+            .block
+            .is_some_and(|block| function.loop_contains(id, block))
+            || !seen.insert(next)
         {
             continue;
         }
-        if nest.carrying_loop(next).is_some_and(|carrier| carrier == id || !nest.may_unroll_fully(carrier)) {
+        if nest
+            .carrying_loop(next)
+            .is_some_and(|carrier| carrier == id || !nest.may_unroll_fully(carrier))
+        {
             return false;
         }
         pending.extend(&function[next].operands);
@@ -142,7 +174,10 @@ fn may_join(nest: Nest, target: Fusion, sum: ValueId, operand: ValueId) -> bool 
         // Unrolling joins one iteration's product to the next one's sum.
         Some(id) => {
             nest.incoming(operand, id, true).into_iter().any(is_fusable)
-                || (nest.incoming(operand, id, false).into_iter().any(is_fusable)
+                || (nest
+                    .incoming(operand, id, false)
+                    .into_iter()
+                    .any(is_fusable)
                     && nest.may_unroll_fully(id))
         }
         None if info.mnemonic == "fneg" || (info.is_phi() && info.operands.len() == 1) => {

@@ -32,13 +32,27 @@ pub fn check(
     shape: &Shape,
     translation: &Translation,
 ) -> Result<(), Rejection> {
-    let (nest, target) = (Nest { host, function, shape, translation }, host.fusion());
+    let (nest, target) = (
+        Nest {
+            host,
+            function,
+            shape,
+            translation,
+        },
+        host.fusion(),
+    );
     let mut constants = Constants::new(nest);
-    for &value in shape.blocks.iter().flat_map(|&block| &function[block].instructions) {
+    for &value in shape
+        .blocks
+        .iter()
+        .flat_map(|&block| &function[block].instructions)
+    {
         let cause = match function[value].flags.precision {
             Precision::Excess => Some(Rounding::ExcessPrecision),
             Precision::FlushedInVectors => Some(Rounding::FlushedInVectors),
-            Precision::Exact if constants.may_fold_otherwise(value) => Some(Rounding::ConstantFactors),
+            Precision::Exact if constants.may_fold_otherwise(value) => {
+                Some(Rounding::ConstantFactors)
+            }
             Precision::Exact if fusion::may_be_vectorized_apart(nest, target, value) => {
                 Some(Rounding::VectorizedSum)
             }
@@ -57,15 +71,25 @@ pub fn check(
 impl<'a> Nest<'a> {
     /// The access of a load or store with exact subscripts.
     fn element(self, instruction: ValueId) -> Option<&'a Access> {
-        let (_, access) = self.translation.sites.get(&instruction)?.first()?.cases.first()?;
+        let (_, access) = self
+            .translation
+            .sites
+            .get(&instruction)?
+            .first()?
+            .cases
+            .first()?;
         access.subscripts.is_some().then_some(access)
     }
 
     /// The two factors and the other term, if `value` adds a product and must keep its bits.
     fn multiply_add(self, value: ValueId) -> Option<[ValueId; 3]> {
         let info = &self.function[value];
-        let is_one = matches!(info.opcode, Opcode::FusedSum { .. }) || info.callee() == "llvm.fmuladd";
-        info.operands[..].try_into().ok().filter(|_| is_one && !info.flags.reassociable)
+        let is_one =
+            matches!(info.opcode, Opcode::FusedSum { .. }) || info.callee() == "llvm.fmuladd";
+        info.operands[..]
+            .try_into()
+            .ok()
+            .filter(|_| is_one && !info.flags.reassociable)
     }
 
     fn innermost_loop(self, value: ValueId) -> Option<NaturalLoopId> {
@@ -74,7 +98,11 @@ impl<'a> Nest<'a> {
 
     /// The loop that `value` is a header phi of.
     fn carrying_loop(self, value: ValueId) -> Option<NaturalLoopId> {
-        self.function.loop_headed_by(self.function[value].block.filter(|_| self.function[value].is_phi())?)
+        self.function.loop_headed_by(
+            self.function[value]
+                .block
+                .filter(|_| self.function[value].is_phi())?,
+        )
     }
 
     /// What reaches the header phi `phi` of loop `id` from its latches, or else from before it.
@@ -87,6 +115,8 @@ impl<'a> Nest<'a> {
     }
 
     fn may_unroll_fully(self, id: NaturalLoopId) -> bool {
-        self.host.max_trip_count(self.function, id).is_some_and(|trips| trips <= MAX_UNROLLED_TRIPS)
+        self.host
+            .max_trip_count(self.function, id)
+            .is_some_and(|trips| trips <= MAX_UNROLLED_TRIPS)
     }
 }

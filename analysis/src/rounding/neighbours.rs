@@ -29,9 +29,12 @@ pub(super) fn may_merge(
 
 /// Whether the SLP vectorizer has a pair of stores in `instructions` to start from.
 pub(super) fn has_adjacent_stores(nest: Nest, instructions: &[ValueId]) -> bool {
-    let stores =
-        instructions.iter().filter(|&&value| matches!(nest.function[value].opcode, Opcode::Store { .. }));
-    stores.tuple_combinations().any(|(&a, &b)| are_adjacent(nest, a, b))
+    let stores = instructions
+        .iter()
+        .filter(|&&value| matches!(nest.function[value].opcode, Opcode::Store { .. }));
+    stores
+        .tuple_combinations()
+        .any(|(&a, &b)| are_adjacent(nest, a, b))
 }
 
 /// The SLP vectorizer also starts from the two operands of a sum, and looks through one further sum.
@@ -41,17 +44,26 @@ fn are_added_together(nest: Nest, sum: ValueId, other: ValueId) -> bool {
         function[value].opcode == Opcode::FusedSum { product: other }
             || function[value].operands.contains(&other)
     };
-    [sum, function[sum].operands[2]].iter().chain(&function[sum].users).any(adds_other)
+    [sum, function[sum].operands[2]]
+        .iter()
+        .chain(&function[sum].users)
+        .any(adds_other)
 }
 
 fn are_adjacent(nest: Nest, a: ValueId, b: ValueId) -> bool {
     nest.element(a).zip(nest.element(b)).is_some_and(|(a, b)| {
         let (array, differences) = (
             &nest.translation.arrays[a.array],
-            a.subscripts.iter().flatten().zip(b.subscripts.iter().flatten()),
+            a.subscripts
+                .iter()
+                .flatten()
+                .zip(b.subscripts.iter().flatten()),
         );
-        let distance = array.offset(&differences.map(|(a, b)| a - b).collect_vec()).as_constant();
-        a.array == b.array && distance.is_some_and(|bytes| bytes.unsigned_abs() == u128::from(a.ty.bytes()))
+        let distance = array
+            .offset(&differences.map(|(a, b)| a - b).collect_vec())
+            .as_constant();
+        a.array == b.array
+            && distance.is_some_and(|bytes| bytes.unsigned_abs() == u128::from(a.ty.bytes()))
     })
 }
 
@@ -64,36 +76,63 @@ fn pairings(nest: Nest, a: ValueId, b: ValueId) -> Vec<Vec<(ValueId, ValueId)>> 
     let mut swapped = b.operands.clone();
     swapped[..b.operands.len().min(2)].reverse();
     [&b.operands, &swapped]
-        .map(|order| a.operands.iter().copied().zip(order.iter().copied()).collect())
+        .map(|order| {
+            a.operands
+                .iter()
+                .copied()
+                .zip(order.iter().copied())
+                .collect()
+        })
         .into()
 }
 
 fn reads_adjacent(nest: Nest, a: ValueId, b: ValueId, depth: usize) -> bool {
     let deeper = |(a, b)| reads_adjacent(nest, a, b, depth - 1);
-    are_adjacent(nest, a, b) || (depth > 0 && pairings(nest, a, b).into_iter().flatten().any(deeper))
+    are_adjacent(nest, a, b)
+        || (depth > 0 && pairings(nest, a, b).into_iter().flatten().any(deeper))
 }
 
 /// Whether `b` may be what `a` is in another iteration of their innermost loop.
 fn is_shifted(nest: Nest, a: ValueId, b: ValueId, depth: usize) -> bool {
-    let Some(id) = nest.innermost_loop(a).filter(|&id| nest.innermost_loop(b) == Some(id)) else {
+    let Some(id) = nest
+        .innermost_loop(a)
+        .filter(|&id| nest.innermost_loop(b) == Some(id))
+    else {
         return a == b;
     };
     if a == b {
         return super::fusion::is_invariant(nest, a, id);
     }
-    let earlier = |&value: &ValueId| nest.incoming(value, nest.carrying_loop(value)?, true).first().copied();
-    let [first, second] = [a, b]
-        .map(|value| std::iter::successors(Some(value), earlier).take(MAX_CARRIED).last().unwrap_or(value));
-    if let (Some(x), Some(y), Some(counter)) =
-        (nest.element(first), nest.element(second), nest.shape.loop_id(id))
-    {
+    let earlier = |&value: &ValueId| {
+        nest.incoming(value, nest.carrying_loop(value)?, true)
+            .first()
+            .copied()
+    };
+    let [first, second] = [a, b].map(|value| {
+        std::iter::successors(Some(value), earlier)
+            .take(MAX_CARRIED)
+            .last()
+            .unwrap_or(value)
+    });
+    if let (Some(x), Some(y), Some(counter)) = (
+        nest.element(first),
+        nest.element(second),
+        nest.shape.loop_id(id),
+    ) {
         let follows = |(x, y): (&Expr, &Expr)| {
             x == y || (x.uses(Var::Counter(counter)) && (x - y).as_constant().is_some())
         };
         return x.array == y.array
-            && x.subscripts.iter().flatten().zip(y.subscripts.iter().flatten()).all(follows);
+            && x.subscripts
+                .iter()
+                .flatten()
+                .zip(y.subscripts.iter().flatten())
+                .all(follows);
     }
     let deeper = |(a, b)| is_shifted(nest, a, b, depth - 1);
     first == second
-        || (depth > 0 && pairings(nest, first, second).into_iter().any(|pairs| pairs.into_iter().all(deeper)))
+        || (depth > 0
+            && pairings(nest, first, second)
+                .into_iter()
+                .any(|pairs| pairs.into_iter().all(deeper)))
 }

@@ -38,8 +38,14 @@ impl Conflicts {
 fn as_copy(draft: &Draft) -> Option<(Temporary, Temporary)> {
     match &draft.body[..] {
         [
-            Node::Load { place: Cell::Temporary(source), .. },
-            Node::Store { place: Cell::Temporary(target), .. },
+            Node::Load {
+                place: Cell::Temporary(source),
+                ..
+            },
+            Node::Store {
+                place: Cell::Temporary(target),
+                ..
+            },
         ] => Some((*target, *source)),
         _ => None,
     }
@@ -59,27 +65,52 @@ pub fn coalesce(drafts: &mut Drafts, shape: &Shape, control: &Control) {
     for (_, (target, source)) in copies {
         let (kept, dropped) = (leaders[target.0], leaders[source.0]);
         if kept != dropped && !conflicts.contains(kept, dropped) {
-            let rename = |temporary: Temporary| if temporary == dropped { kept } else { temporary };
-            leaders.iter_mut().for_each(|leader| *leader = rename(*leader));
+            let rename = |temporary: Temporary| {
+                if temporary == dropped {
+                    kept
+                } else {
+                    temporary
+                }
+            };
+            leaders
+                .iter_mut()
+                .for_each(|leader| *leader = rename(*leader));
             conflicts.merge(kept, dropped);
         }
     }
     for node in drafts.list.iter_mut().flat_map(|draft| &mut draft.body) {
-        if let Node::Load { place: Cell::Temporary(own), .. }
-        | Node::Store { place: Cell::Temporary(own), .. } = node
+        if let Node::Load {
+            place: Cell::Temporary(own),
+            ..
+        }
+        | Node::Store {
+            place: Cell::Temporary(own),
+            ..
+        } = node
         {
             *own = leaders[own.0];
         }
     }
-    drafts.results.iter_mut().for_each(|(_, result)| *result = leaders[result.0]);
-    drafts.list.retain(|draft| as_copy(draft).is_none_or(|(target, source)| target != source));
+    drafts
+        .results
+        .iter_mut()
+        .for_each(|(_, result)| *result = leaders[result.0]);
+    drafts
+        .list
+        .retain(|draft| as_copy(draft).is_none_or(|(target, source)| target != source));
 }
 
 /// The pairs of which one is written while the other is live, with another value.
 fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> Conflicts {
     let mut seated: HashMap<Seat, Vec<&Draft>> = HashMap::new();
-    drafts.list.iter().for_each(|draft| seated.entry(draft.seat).or_default().push(draft));
-    let mut conflicts = Conflicts(vec![vec![false; drafts.temporaries.len()]; drafts.temporaries.len()]);
+    drafts
+        .list
+        .iter()
+        .for_each(|draft| seated.entry(draft.seat).or_default().push(draft));
+    let mut conflicts = Conflicts(vec![
+        vec![false; drafts.temporaries.len()];
+        drafts.temporaries.len()
+    ]);
     let mut live_before = |seat: Seat, mut live: Live| {
         for draft in seated.get(&seat).into_iter().flatten().rev() {
             let source = as_copy(draft).map(|(_, source)| source);
@@ -95,19 +126,32 @@ fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> Conflicts {
         }
         live
     };
-    let at_exit = live_before(Seat::End, drafts.results.iter().map(|result| result.1).collect());
+    let at_exit = live_before(
+        Seat::End,
+        drafts.results.iter().map(|result| result.1).collect(),
+    );
     let mut live_in: HashMap<_, Live> = HashMap::from([(shape.exit, at_exit)]);
     let mut changed = true;
     while std::mem::take(&mut changed) {
-        for &block in shape.blocks.iter().rev().filter(|&&block| control.anchor(block) == block) {
+        for &block in shape
+            .blocks
+            .iter()
+            .rev()
+            .filter(|&&block| control.anchor(block) == block)
+        {
             let successors = control
                 .zones
                 .get(&block)
-                .map_or(shape.successors(block), |zone| std::slice::from_ref(&zone.join));
+                .map_or(shape.successors(block), |zone| {
+                    std::slice::from_ref(&zone.join)
+                });
             let after = successors
                 .iter()
                 .flat_map(|&next| {
-                    live_before(Seat::Edge(block, next), live_in.get(&next).cloned().unwrap_or_default())
+                    live_before(
+                        Seat::Edge(block, next),
+                        live_in.get(&next).cloned().unwrap_or_default(),
+                    )
                 })
                 .collect();
             let before = live_before(Seat::Block(block), after);

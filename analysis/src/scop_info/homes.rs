@@ -31,33 +31,58 @@ fn changed(site: &Site, change: &dyn Fn(&Expr) -> Expr) -> Site {
     let mut site = site.clone();
     for (when, access) in &mut site.cases {
         *when = when.map(&mut |expr| change(expr));
-        access.subscripts.iter_mut().flatten().for_each(|subscript| *subscript = change(subscript));
+        access
+            .subscripts
+            .iter_mut()
+            .flatten()
+            .for_each(|subscript| *subscript = change(subscript));
     }
     site
 }
 
 fn is_exact(site: &Site) -> bool {
-    site.cases.iter().all(|(_, access)| access.subscripts.is_some())
+    site.cases
+        .iter()
+        .all(|(_, access)| access.subscripts.is_some())
 }
 
 fn is_within(site: &Site, loops: &[LoopId]) -> bool {
     let is_foreign = |var| matches!(var, Var::Counter(id) if !loops.contains(&id));
     site.cases.iter().all(|(when, access)| {
         !when.mentions(&is_foreign)
-            && !access.subscripts.iter().flatten().any(|subscript| subscript.mentions(&is_foreign))
+            && !access
+                .subscripts
+                .iter()
+                .flatten()
+                .any(|subscript| subscript.mentions(&is_foreign))
     })
 }
 
 pub fn same_element(a: &Site, b: &Site) -> bool {
     a.cases.len() == b.cases.len()
-        && a.cases.iter().zip(&b.cases).all(|(a, b)| a.0 == b.0 && a.1.same_element(&b.1))
+        && a.cases
+            .iter()
+            .zip(&b.cases)
+            .all(|(a, b)| a.0 == b.0 && a.1.same_element(&b.1))
 }
 
 impl<'a> Homes<'a> {
     pub fn new(function: &'a Function, shape: &'a Shape, translation: &'a Translation) -> Self {
-        let instructions = shape.blocks.iter().flat_map(|&block| &function[block].instructions);
-        let positions = instructions.enumerate().map(|(position, &value)| (value, position + 1)).collect();
-        Homes { function, shape, translation, positions, of_phis: HashMap::new() }
+        let instructions = shape
+            .blocks
+            .iter()
+            .flat_map(|&block| &function[block].instructions);
+        let positions = instructions
+            .enumerate()
+            .map(|(position, &value)| (value, position + 1))
+            .collect();
+        Homes {
+            function,
+            shape,
+            translation,
+            positions,
+            of_phis: HashMap::new(),
+        }
     }
 
     pub fn position(&self, value: ValueId) -> usize {
@@ -68,9 +93,16 @@ impl<'a> Homes<'a> {
     pub fn point(&self, value: ValueId) -> Point {
         let block = self.function.block_of(value);
         let control = &self.translation.control;
-        let domain =
-            self.translation.bulk_domains.get(&value).unwrap_or(&control.domains[&control.anchor(block)]);
-        Point { block, position: self.position(value), domain: domain.clone() }
+        let domain = self
+            .translation
+            .bulk_domains
+            .get(&value)
+            .unwrap_or(&control.domains[&control.anchor(block)]);
+        Point {
+            block,
+            position: self.position(value),
+            domain: domain.clone(),
+        }
     }
 
     /// The load that `value` is, and the stores of it that always run.
@@ -78,13 +110,19 @@ impl<'a> Homes<'a> {
         let (function, translation) = (self.function, self.translation);
         let load = matches!(function[value].opcode, Opcode::Load { .. }).then_some(value);
         let is_store = move |user: &ValueId| {
-            matches!(function[*user].opcode, Opcode::Store { .. }) && function[*user].operands[0] == value
+            matches!(function[*user].opcode, Opcode::Store { .. })
+                && function[*user].operands[0] == value
         };
-        let all = load.into_iter().chain(function[value].users.iter().copied().filter(is_store));
-        let sites = all.filter_map(move |anchor| Some((anchor, translation.sites.get(&anchor)?.first()?)));
+        let all = load
+            .into_iter()
+            .chain(function[value].users.iter().copied().filter(is_store));
+        let sites =
+            all.filter_map(move |anchor| Some((anchor, translation.sites.get(&anchor)?.first()?)));
         sites.filter(move |(anchor, site)| {
             is_exact(site)
-                && function[*anchor].block.is_some_and(|block| !translation.control.is_guarded(block))
+                && function[*anchor]
+                    .block
+                    .is_some_and(|block| !translation.control.is_guarded(block))
         })
     }
 
@@ -107,7 +145,9 @@ impl<'a> Homes<'a> {
 
     /// The element that a phi always equals, if it still does at `at`.
     pub fn of_phi(&mut self, phi: ValueId, at: &Point) -> Result<Option<Rc<Site>>> {
-        let Some(site) = self.home(phi)? else { return Ok(None) };
+        let Some(site) = self.home(phi)? else {
+            return Ok(None);
+        };
         Ok(self.survives(&site, phi, at)?.then_some(site))
     }
 
@@ -140,16 +180,24 @@ impl<'a> Homes<'a> {
         if !visiting.is_empty() {
             found.extend(self.anchors(value).map(|(_, site)| site.clone()));
         }
-        if self.function[value].is_phi() && visiting.len() < MAX_DEPTH && !visiting.contains(&value) {
+        if self.function[value].is_phi() && visiting.len() < MAX_DEPTH && !visiting.contains(&value)
+        {
             visiting.push(value);
             let edges = self.shape.live_incoming(self.function, value).into_iter();
             // The cases of a switch that bring the same value would each repeat the whole walk.
-            for (from, incoming) in edges.unique_by(|&(from, own)| (own, self.back_edge(value, from))) {
+            for (from, incoming) in
+                edges.unique_by(|&(from, own)| (own, self.back_edge(value, from)))
+            {
                 let earlier = |expr: &Expr| {
-                    self.back_edge(value, from)
-                        .map_or(expr.clone(), |id| expr.with(Var::Counter(id), &(Expr::from(id) - 1)))
+                    self.back_edge(value, from).map_or(expr.clone(), |id| {
+                        expr.with(Var::Counter(id), &(Expr::from(id) - 1))
+                    })
                 };
-                found.extend(self.candidates(incoming, visiting).iter().map(|site| changed(site, &earlier)));
+                found.extend(
+                    self.candidates(incoming, visiting)
+                        .iter()
+                        .map(|site| changed(site, &earlier)),
+                );
             }
             visiting.pop();
         }
@@ -164,7 +212,12 @@ impl<'a> Homes<'a> {
     }
 
     /// By induction: `assumed` holds the phis that are being proved.
-    fn phi_equals(&self, phi: ValueId, site: &Site, assumed: &mut Vec<(ValueId, Site)>) -> Result<bool> {
+    fn phi_equals(
+        &self,
+        phi: ValueId,
+        site: &Site,
+        assumed: &mut Vec<(ValueId, Site)>,
+    ) -> Result<bool> {
         let block = self.function.block_of(phi);
         if let Some((_, known)) = assumed.iter().find(|(other, _)| *other == phi) {
             return Ok(same_element(known, site));
@@ -178,16 +231,26 @@ impl<'a> Homes<'a> {
         assumed.push((phi, site.clone()));
         let mut holds = true;
         for (from, incoming) in self.shape.live_incoming(self.function, phi) {
-            let before = match (self.shape.loop_headed_by(self.function, block), self.back_edge(phi, from)) {
-                (_, Some(id)) => changed(site, &|expr| expr.with(Var::Counter(id), &(Expr::from(id) + 1))),
-                (Some(id), None) => {
-                    changed(site, &|expr| expr.with(Var::Counter(id), &self.translation.control.origins[&id]))
-                }
+            let before = match (
+                self.shape.loop_headed_by(self.function, block),
+                self.back_edge(phi, from),
+            ) {
+                (_, Some(id)) => changed(site, &|expr| {
+                    expr.with(Var::Counter(id), &(Expr::from(id) + 1))
+                }),
+                (Some(id), None) => changed(site, &|expr| {
+                    expr.with(Var::Counter(id), &self.translation.control.origins[&id])
+                }),
                 (None, None) => site.clone(),
             };
             holds = holds
                 && self.shape.contains(from)
-                && self.holds(incoming, &before, &self.point(self.function.terminator(from)), assumed)?;
+                && self.holds(
+                    incoming,
+                    &before,
+                    &self.point(self.function.terminator(from)),
+                    assumed,
+                )?;
         }
         assumed.pop();
         Ok(holds)
@@ -201,7 +264,10 @@ impl<'a> Homes<'a> {
         assumed: &mut Vec<(ValueId, Site)>,
     ) -> Result<bool> {
         for (anchor, own) in self.anchors(value) {
-            if self.precedes(anchor, at) && self.coincide(own, site, at)? && self.survives(own, anchor, at)? {
+            if self.precedes(anchor, at)
+                && self.coincide(own, site, at)?
+                && self.survives(own, anchor, at)?
+            {
                 return Ok(true);
             }
         }
@@ -222,9 +288,17 @@ impl<'a> Homes<'a> {
         {
             return Ok(same_element(a, b));
         }
-        let pairs = first.subscripts.iter().flatten().zip(second.subscripts.iter().flatten());
+        let pairs = first
+            .subscripts
+            .iter()
+            .flatten()
+            .zip(second.subscripts.iter().flatten());
         let differ = !Cond::all(pairs.map(|(a, b)| Cond::equal(a, b)));
-        let domain = at.domain.set.clone().intersect_params(&self.translation.context)?;
+        let domain = at
+            .domain
+            .set
+            .clone()
+            .intersect_params(&self.translation.context)?;
         Ok(!differ.is_true()
             && self
                 .translation
@@ -238,10 +312,17 @@ impl<'a> Homes<'a> {
         if !is_within(site, &at.domain.loops) {
             return Ok(false);
         }
-        let common = |a: &[LoopId], b: &[LoopId]| a.iter().zip(b).take_while(|(a, b)| a == b).count();
-        let same_iteration = common(self.shape.loops_of(self.function.block_of(since)), &at.domain.loops);
-        for (&writer, sites) in
-            self.translation.sites.iter().filter(|(writer, _)| self.position(**writer) > self.position(since))
+        let common =
+            |a: &[LoopId], b: &[LoopId]| a.iter().zip(b).take_while(|(a, b)| a == b).count();
+        let same_iteration = common(
+            self.shape.loops_of(self.function.block_of(since)),
+            &at.domain.loops,
+        );
+        for (&writer, sites) in self
+            .translation
+            .sites
+            .iter()
+            .filter(|(writer, _)| self.position(**writer) > self.position(since))
         {
             let block = self.function.block_of(writer);
             let own = self
@@ -249,12 +330,17 @@ impl<'a> Homes<'a> {
                 .bulk_domains
                 .get(&writer)
                 .unwrap_or(&self.translation.control.domains[&block]);
-            let (shared, is_earlier) =
-                (common(&own.loops, &at.domain.loops), self.position(writer) < at.position);
+            let (shared, is_earlier) = (
+                common(&own.loops, &at.domain.loops),
+                self.position(writer) < at.position,
+            );
             if !is_earlier && shared <= same_iteration {
                 continue;
             }
-            let writes = sites.iter().flat_map(|site| &site.cases).filter(|(_, access)| access.writes());
+            let writes = sites
+                .iter()
+                .flat_map(|site| &site.cases)
+                .filter(|(_, access)| access.writes());
             for (write, read) in itertools::iproduct!(writes, &site.cases)
                 .filter(|(write, read)| write.1.array == read.1.array)
             {
@@ -263,8 +349,10 @@ impl<'a> Homes<'a> {
                     .iter()
                     .take(same_iteration.min(shared))
                     .map(|&id| Cond::equal(id, Var::TargetCounter(id)));
-                let between = Cond::all(tied)
-                    .and(runs_before(&own.loops[same_iteration.min(shared)..shared], is_earlier));
+                let between = Cond::all(tied).and(runs_before(
+                    &own.loops[same_iteration.min(shared)..shared],
+                    is_earlier,
+                ));
                 let conflicts = self
                     .cells(own, write)?
                     .apply_range(self.cells(&at.domain, read)?.reverse()?)?
@@ -275,7 +363,10 @@ impl<'a> Homes<'a> {
                     &pair_vars(&own.loops, &at.domain.loops),
                     &between,
                 )?;
-                if !conflicts.intersect_params(&self.translation.context)?.is_empty()? {
+                if !conflicts
+                    .intersect_params(&self.translation.context)?
+                    .is_empty()?
+                {
                     return Ok(false);
                 }
             }

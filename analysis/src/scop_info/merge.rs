@@ -11,9 +11,9 @@ use super::drafts::{Cell, Draft, Drafts, Temporary};
 pub fn merge(drafts: &mut Drafts) {
     let mut users: HashMap<Temporary, Vec<(usize, bool)>> = HashMap::new();
     for (index, draft) in drafts.list.iter().enumerate() {
-        draft
-            .temporaries()
-            .for_each(|(temporary, writes)| users.entry(temporary).or_default().push((index, writes)));
+        draft.temporaries().for_each(|(temporary, writes)| {
+            users.entry(temporary).or_default().push((index, writes))
+        });
     }
     let same_iterations = |a: &Draft, b: &Draft| {
         a.point.domain.loops == b.point.domain.loops
@@ -21,12 +21,16 @@ pub fn merge(drafts: &mut Drafts) {
     };
     let mut joins_next = vec![false; drafts.list.len()];
     let mut local = Vec::new();
-    for (&temporary, uses) in
-        users.iter().filter(|(temporary, _)| drafts.results.iter().all(|result| result.1 != **temporary))
+    for (&temporary, uses) in users
+        .iter()
+        .filter(|(temporary, _)| drafts.results.iter().all(|result| result.1 != **temporary))
     {
         let ((first, starts_with_write), (last, _)) = (uses[0], uses[uses.len() - 1]);
         if starts_with_write
-            && drafts.list[first..=last].iter().tuple_windows().all(|(a, b)| same_iterations(a, b))
+            && drafts.list[first..=last]
+                .iter()
+                .tuple_windows()
+                .all(|(a, b)| same_iterations(a, b))
         {
             joins_next[first..last].fill(true);
             local.push(temporary);
@@ -37,13 +41,22 @@ pub fn merge(drafts: &mut Drafts) {
         match merged.last_mut().filter(|_| joins_next[index - 1]) {
             Some(open) => {
                 let start = open.body.len();
-                open.body.extend(draft.body.iter().map(|node| node.renumbered(|id| NodeId(start + id.0))));
+                open.body.extend(
+                    draft
+                        .body
+                        .iter()
+                        .map(|node| node.renumbered(|id| NodeId(start + id.0))),
+                );
                 // A store names the statement better than the value or edge before it.
-                if draft
-                    .body
-                    .iter()
-                    .any(|node| matches!(node, Node::Store { place: Cell::Memory { .. }, .. }))
-                {
+                if draft.body.iter().any(|node| {
+                    matches!(
+                        node,
+                        Node::Store {
+                            place: Cell::Memory { .. },
+                            ..
+                        }
+                    )
+                }) {
                     open.origin = draft.origin;
                 }
             }
@@ -56,7 +69,9 @@ pub fn merge(drafts: &mut Drafts) {
             Some(Cell::Temporary(temporary)) => local.contains(temporary),
             _ => false,
         };
-        draft.body = prune(&body, |_, node| node.has_effects(&drafts.operations.list) && !is_local(node));
+        draft.body = prune(&body, |_, node| {
+            node.has_effects(&drafts.operations.list) && !is_local(node)
+        });
     }
     merged.retain(|draft| !draft.body.is_empty());
     drafts.list = merged;
@@ -70,15 +85,22 @@ fn forward(body: &[Node<Cell>]) -> Vec<Node<Cell>> {
     for (index, node) in body.iter().enumerate() {
         let mut value = NodeId(index);
         match node {
-            Node::Load { place, guard: None, .. } => {
-                match known.iter().find(|(cell, _)| same_cell(cell, place)) {
-                    Some(&(_, earlier)) => value = earlier,
-                    None => known.push((place, value)),
-                }
-            }
-            Node::Store { place, .. } | Node::Touch { place, writes: true } => {
+            Node::Load {
+                place, guard: None, ..
+            } => match known.iter().find(|(cell, _)| same_cell(cell, place)) {
+                Some(&(_, earlier)) => value = earlier,
+                None => known.push((place, value)),
+            },
+            Node::Store { place, .. }
+            | Node::Touch {
+                place,
+                writes: true,
+            } => {
                 known.retain(|(cell, _)| !may_overlap(cell, place));
-                if let Node::Store { value, guard: None, .. } = node {
+                if let Node::Store {
+                    value, guard: None, ..
+                } = node
+                {
                     known.push((place, stands_for[value.0]));
                 }
             }
@@ -93,7 +115,9 @@ fn forward(body: &[Node<Cell>]) -> Vec<Node<Cell>> {
 fn same_cell(a: &Cell, b: &Cell) -> bool {
     match (a, b) {
         (Cell::Temporary(a), Cell::Temporary(b)) => a == b,
-        (Cell::Memory { site: a, .. }, Cell::Memory { site: b, .. }) => super::homes::same_element(a, b),
+        (Cell::Memory { site: a, .. }, Cell::Memory { site: b, .. }) => {
+            super::homes::same_element(a, b)
+        }
         _ => false,
     }
 }

@@ -31,10 +31,18 @@ const MAX_TEMPORARIES: usize = 1024;
 const MAX_CASE_CONDITIONS: usize = 3;
 
 /// One outcome for each of the detection's regions.
-pub fn build_scops(host: &Host, detection: &Detection, options: &Options) -> Vec<Result<Scop, Rejection>> {
+pub fn build_scops(
+    host: &Host,
+    detection: &Detection,
+    options: &Options,
+) -> Vec<Result<Scop, Rejection>> {
     let function = &*detection.function;
     let inputs = |region: &Region| {
-        let params = region.translation.params.iter().zip(&region.translation.param_values);
+        let params = region
+            .translation
+            .params
+            .iter()
+            .zip(&region.translation.param_values);
         params
             .filter(|(param, _)| matches!(param.source, ParamSource::Input(_)))
             .filter_map(|(_, value)| *value)
@@ -43,13 +51,19 @@ pub fn build_scops(host: &Host, detection: &Detection, options: &Options) -> Vec
     // Another region's model may look through an escaping value to the one that it is computed from.
     let wanted_elsewhere: BTreeSet<ValueId> = detection.regions.iter().flat_map(inputs).collect();
     let build = |region: &Region| {
-        region.translation.spaces.ctx().set_budget(options.isl_budget);
+        region
+            .translation
+            .spaces
+            .ctx()
+            .set_budget(options.isl_budget);
         let escaping = escaping_values(function, &region.shape, &wanted_elsewhere);
         let mut drafts = drafts::draft(function, &region.shape, &region.translation, &escaping)?;
         if drafts.temporaries.len() > MAX_TEMPORARIES {
-            return Err(
-                Reason::TooLarge { what: "scalars that cross statements", limit: MAX_TEMPORARIES }.into()
-            );
+            return Err(Reason::TooLarge {
+                what: "scalars that cross statements",
+                limit: MAX_TEMPORARIES,
+            }
+            .into());
         }
         coalesce::coalesce(&mut drafts, &region.shape, &region.translation.control);
         merge::merge(&mut drafts);
@@ -63,14 +77,20 @@ pub fn build_scops(host: &Host, detection: &Detection, options: &Options) -> Vec
 }
 
 fn scalar_name(host: &Host, function: &Function, value: ValueId) -> String {
-    host.source_name(function, value).map_or("Scalar".into(), |name| format!("Scalar_{name}"))
+    host.source_name(function, value)
+        .map_or("Scalar".into(), |name| format!("Scalar_{name}"))
 }
 
 /// The arguments and earlier results that statements compute with.
 fn read_only_scalars(host: &Host, function: &Function, scop: &Scop) -> Vec<(IrValue, String)> {
     let nodes = scop.statements.iter().flat_map(|statement| &statement.body);
-    let inputs =
-        nodes.filter_map(|node| if let Node::Input(value, _) = node { Some(ValueId(value.0)) } else { None });
+    let inputs = nodes.filter_map(|node| {
+        if let Node::Input(value, _) = node {
+            Some(ValueId(value.0))
+        } else {
+            None
+        }
+    });
     let is_variable = |&value: &ValueId| {
         function[value].block.is_some() || matches!(function[value].opcode, Opcode::Argument(_))
     };
@@ -86,7 +106,11 @@ fn read_only_scalars(host: &Host, function: &Function, scop: &Scop) -> Vec<(IrVa
     scalars
 }
 
-fn escaping_values(function: &Function, shape: &Shape, wanted_elsewhere: &BTreeSet<ValueId>) -> Vec<ValueId> {
+fn escaping_values(
+    function: &Function,
+    shape: &Shape,
+    wanted_elsewhere: &BTreeSet<ValueId>,
+) -> Vec<ValueId> {
     let (mut after, mut pending) = (BTreeSet::new(), vec![shape.exit]);
     while let Some(block) = pending.pop() {
         if block != shape.blocks[0] && after.insert(block) {
@@ -98,27 +122,44 @@ fn escaping_values(function: &Function, shape: &Shape, wanted_elsewhere: &BTreeS
     let escapes = |&value: &ValueId| {
         let is_used_after = |&user: &ValueId| match function[user].block {
             Some(block) if function[user].is_phi() => {
-                let mut sources = function[user].incoming().filter(|&(_, incoming)| incoming == value);
+                let mut sources = function[user]
+                    .incoming()
+                    .filter(|&(_, incoming)| incoming == value);
                 sources.any(|(from, _)| counts(from) || (block == shape.exit && exiting == [from]))
             }
             block => block.is_some_and(counts),
         };
         let reaches_exit = || {
-            exiting
-                .iter()
-                .all(|&last| function[value].block.is_some_and(|block| shape.dominates(block, last)))
+            exiting.iter().all(|&last| {
+                function[value]
+                    .block
+                    .is_some_and(|block| shape.dominates(block, last))
+            })
         };
         (wanted_elsewhere.contains(&value) || function[value].users.iter().any(is_used_after))
             && reaches_exit()
     };
-    shape.blocks.iter().flat_map(|&block| &function[block].instructions).copied().filter(escapes).collect()
+    shape
+        .blocks
+        .iter()
+        .flat_map(|&block| &function[block].instructions)
+        .copied()
+        .filter(escapes)
+        .collect()
 }
 
 /// The loops that all users of a temporary are in: it is private to each of their iterations.
 fn private_loops(drafts: &Drafts, temporary: Temporary) -> Vec<LoopId> {
-    let users = drafts.list.iter().filter(|draft| draft.temporaries().any(|(other, _)| other == temporary));
+    let users = drafts
+        .list
+        .iter()
+        .filter(|draft| draft.temporaries().any(|(other, _)| other == temporary));
     let common = |a: Vec<LoopId>, b: Vec<LoopId>| {
-        a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(id, _)| *id).collect()
+        a.iter()
+            .zip(&b)
+            .take_while(|(a, b)| a == b)
+            .map(|(id, _)| *id)
+            .collect()
     };
     let is_result = drafts.results.iter().any(|&(_, other)| other == temporary);
     users
@@ -128,16 +169,42 @@ fn private_loops(drafts: &Drafts, temporary: Temporary) -> Vec<LoopId> {
         .unwrap_or_default()
 }
 
-fn finish(host: &Host, function: &Function, region: &Region, drafts: Drafts) -> Result<Scop, Rejection> {
-    let Translation { spaces, params, context, assumptions, loops, mut arrays, .. } =
-        region.translation.clone();
+fn finish(
+    host: &Host,
+    function: &Function,
+    region: &Region,
+    drafts: Drafts,
+) -> Result<Scop, Rejection> {
+    let Translation {
+        spaces,
+        params,
+        context,
+        assumptions,
+        loops,
+        mut arrays,
+        ..
+    } = region.translation.clone();
     let mut cells: HashMap<Temporary, Access> = HashMap::new();
-    let used = drafts.list.iter().flat_map(Draft::temporaries).map(|(temporary, _)| temporary);
-    for temporary in used.chain(drafts.results.iter().map(|result| result.1)).unique() {
+    let used = drafts
+        .list
+        .iter()
+        .flat_map(Draft::temporaries)
+        .map(|(temporary, _)| temporary);
+    for temporary in used
+        .chain(drafts.results.iter().map(|result| result.1))
+        .unique()
+    {
         let (value, ty) = drafts.temporaries[temporary.0];
         let wanted = scalar_name(host, function, value);
-        let name = identifier(&wanted, |name| arrays.iter().any(|array| array.name == name));
-        let subscripts = Some(private_loops(&drafts, temporary).into_iter().map(Expr::from).collect());
+        let name = identifier(&wanted, |name| {
+            arrays.iter().any(|array| array.name == name)
+        });
+        let subscripts = Some(
+            private_loops(&drafts, temporary)
+                .into_iter()
+                .map(Expr::from)
+                .collect(),
+        );
         let align = 1 << ty.bytes().trailing_zeros().min(3);
         cells.insert(
             temporary,
@@ -161,7 +228,10 @@ fn finish(host: &Host, function: &Function, region: &Region, drafts: Drafts) -> 
     let results = drafts
         .results
         .iter()
-        .map(|(value, temporary)| RegionResult { value: ir_value(*value), array: cells[temporary].array })
+        .map(|(value, temporary)| RegionResult {
+            value: ir_value(*value),
+            array: cells[temporary].array,
+        })
         .collect();
     let mut statements = Vec::new();
     for (position, draft) in drafts.list.iter().enumerate() {
@@ -172,9 +242,13 @@ fn finish(host: &Host, function: &Function, region: &Region, drafts: Drafts) -> 
                 .intersect_params(&context)?
                 .coalesce()?;
             if !domain.is_empty()? {
-                let (name, (accesses, body)) =
-                    (format!("Stmt{}", statements.len()), instantiate(draft, &case, &cells));
-                let domain = domain.align_params(spaces.param_space())?.set_tuple_name(&name)?;
+                let (name, (accesses, body)) = (
+                    format!("Stmt{}", statements.len()),
+                    instantiate(draft, &case, &cells),
+                );
+                let domain = domain
+                    .align_params(spaces.param_space())?
+                    .set_tuple_name(&name)?;
                 statements.push(Statement {
                     name,
                     loops: loops.clone(),
@@ -187,11 +261,18 @@ fn finish(host: &Host, function: &Function, region: &Region, drafts: Drafts) -> 
             }
         }
         if statements.len() > MAX_STATEMENTS {
-            return Err(Reason::TooLarge { what: "statements", limit: MAX_STATEMENTS }.into());
+            return Err(Reason::TooLarge {
+                what: "statements",
+                limit: MAX_STATEMENTS,
+            }
+            .into());
         }
     }
-    let (function, name, operations) =
-        (function.name.clone(), region.shape.name(function), drafts.operations.list);
+    let (function, name, operations) = (
+        function.name.clone(),
+        region.shape.name(function),
+        drafts.operations.list,
+    );
     Ok(Scop {
         function,
         name,
@@ -211,15 +292,30 @@ fn finish(host: &Host, function: &Function, region: &Region, drafts: Drafts) -> 
 /// The parts of a draft's domain in each of which every pointer is one array.
 fn cases(draft: &Draft) -> Result<Vec<Cond>, Rejection> {
     let sites = draft.body.iter().filter_map(|node| {
-        if let Some(Cell::Memory { site, .. }) = node.place() { Some(site) } else { None }
+        if let Some(Cell::Memory { site, .. }) = node.place() {
+            Some(site)
+        } else {
+            None
+        }
     });
-    let tests = sites.flat_map(|site| &site.cases).flat_map(|(when, _)| when.conjuncts());
-    let tests = tests.map(|test| test.clone().min(!test.clone())).unique().collect_vec();
+    let tests = sites
+        .flat_map(|site| &site.cases)
+        .flat_map(|(when, _)| when.conjuncts());
+    let tests = tests
+        .map(|test| test.clone().min(!test.clone()))
+        .unique()
+        .collect_vec();
     if tests.len() > MAX_CASE_CONDITIONS {
-        return Err(Reason::TooLarge { what: "conditions that pick an array", limit: MAX_CASE_CONDITIONS }
-            .at(draft.origin));
+        return Err(Reason::TooLarge {
+            what: "conditions that pick an array",
+            limit: MAX_CASE_CONDITIONS,
+        }
+        .at(draft.origin));
     }
-    let outcomes = tests.into_iter().map(|test| [test.clone(), !test]).multi_cartesian_product();
+    let outcomes = tests
+        .into_iter()
+        .map(|test| [test.clone(), !test])
+        .multi_cartesian_product();
     Ok(outcomes.map(Cond::all).collect())
 }
 
@@ -228,18 +324,35 @@ fn instantiate(
     case: &Cond,
     cells: &HashMap<Temporary, Access>,
 ) -> (Vec<Access>, Vec<Node<AccessId>>) {
-    let holds =
-        |when: &Cond| when.conjuncts().iter().all(|test| case.conjuncts().contains(test) || test == case);
+    let holds = |when: &Cond| {
+        when.conjuncts()
+            .iter()
+            .all(|test| case.conjuncts().contains(test) || test == case)
+    };
     let mut accesses = Vec::new();
     let mut add = |cell: &Cell, writes: bool| {
         let mut access = match cell {
-            Cell::Temporary(temporary) => Access { kind: AccessKind::MustWrite, ..cells[temporary].clone() },
+            Cell::Temporary(temporary) => Access {
+                kind: AccessKind::MustWrite,
+                ..cells[temporary].clone()
+            },
             Cell::Memory { site, domain } => {
-                let (_, access) = site.cases.iter().find(|(when, _)| holds(when)).unwrap_or(&site.cases[0]);
-                Access { domain: domain.clone(), ..access.clone() }
+                let (_, access) = site
+                    .cases
+                    .iter()
+                    .find(|(when, _)| holds(when))
+                    .unwrap_or(&site.cases[0]);
+                Access {
+                    domain: domain.clone(),
+                    ..access.clone()
+                }
             }
         };
-        access.kind = if writes { access.kind } else { AccessKind::Read };
+        access.kind = if writes {
+            access.kind
+        } else {
+            AccessKind::Read
+        };
         accesses.push(access);
         AccessId(accesses.len() - 1)
     };

@@ -35,16 +35,32 @@ pub fn find(function: &Function, shape: &Shape, translation: &Translation) -> Ha
                 continue;
             }
             let is_select = info.is_phi()
-                && shape.predecessors(block).iter().any(|from| translation.control.zones.contains_key(from));
+                && shape
+                    .predecessors(block)
+                    .iter()
+                    .any(|from| translation.control.zones.contains_key(from));
             let own = match class_of(function, value) {
                 _ if is_select => COSTLY,
-                OperationClass::Divide | OperationClass::SquareRoot | OperationClass::Call => COSTLY,
+                OperationClass::Divide | OperationClass::SquareRoot | OperationClass::Call => {
+                    COSTLY
+                }
                 _ => 1,
             };
-            let operands = if info.is_phi() && !is_select { &[][..] } else { &info.operands };
-            let cost =
-                (own + operands.iter().filter_map(|operand| costs.get(operand)).sum::<usize>()).min(COSTLY);
-            if (info.is_phi() && !is_select) || operands.iter().any(|operand| reads_scalar.contains(operand))
+            let operands = if info.is_phi() && !is_select {
+                &[][..]
+            } else {
+                &info.operands
+            };
+            let cost = (own
+                + operands
+                    .iter()
+                    .filter_map(|operand| costs.get(operand))
+                    .sum::<usize>())
+            .min(COSTLY);
+            if (info.is_phi() && !is_select)
+                || operands
+                    .iter()
+                    .any(|operand| reads_scalar.contains(operand))
             {
                 reads_scalar.insert(value);
             }
@@ -52,7 +68,11 @@ pub fn find(function: &Function, shape: &Shape, translation: &Translation) -> Ha
                 .users
                 .iter()
                 .unique()
-                .filter(|&&user| function[user].block.is_some_and(|block| shape.contains(block)))
+                .filter(|&&user| {
+                    function[user]
+                        .block
+                        .is_some_and(|block| shape.contains(block))
+                })
                 .collect_vec();
             let is_deeper = |user: &&ValueId| {
                 !function[**user].is_phi()
@@ -63,8 +83,8 @@ pub fn find(function: &Function, shape: &Shape, translation: &Translation) -> Ha
             let feeds_phi = users.iter().any(|&&user| function[user].is_phi());
             let is_shared = users.len() > 1 || users.iter().any(is_deeper);
             // A structure is taken apart where it is made.
-            let has_cell =
-                !matches!(info.ty, llvm::ValueType::Other { .. }) || !matches!(info.opcode, Opcode::Call(_));
+            let has_cell = !matches!(info.ty, llvm::ValueType::Other { .. })
+                || !matches!(info.opcode, Opcode::Call(_));
             let is_scalar = reads_scalar.contains(&value);
             if has_cell
                 && (!info.is_phi() || is_select)

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use llvm::{Opcode, ValueId};
-use lory_scop::{AccessKind, AssumptionReason, Atom, Cond, Expr, LoopId, ParamId, Type, Var, counters};
+use lory_scop::{
+    AccessKind, AssumptionReason, Atom, Cond, Expr, LoopId, ParamId, Type, Var, counters,
+};
 use num_integer::Integer;
 
 use super::affine::is_affine;
@@ -65,21 +67,36 @@ pub fn collect(
     options: &Options,
 ) -> Result<Addresses, Rejection> {
     let (function, shape) = (symbols.function, symbols.shape);
-    let mut collector = Collector { symbols, assumptions, control, options, found: Addresses::default() };
+    let mut collector = Collector {
+        symbols,
+        assumptions,
+        control,
+        options,
+        found: Addresses::default(),
+    };
     let mut bulk = Vec::new();
-    for &value in shape.blocks.iter().flat_map(|&block| &function[block].instructions) {
+    for &value in shape
+        .blocks
+        .iter()
+        .flat_map(|&block| &function[block].instructions)
+    {
         let info = &function[value];
         match (role(function, value)?, &info.opcode) {
-            (_, Opcode::Load { align }) => {
-                collector.add(value, info.operands[0], AccessKind::Read, Some((value, *align)))?
-            }
+            (_, Opcode::Load { align }) => collector.add(
+                value,
+                info.operands[0],
+                AccessKind::Read,
+                Some((value, *align)),
+            )?,
             (_, Opcode::Store { align }) => collector.add(
                 value,
                 info.operands[1],
                 AccessKind::MustWrite,
                 Some((info.operands[0], *align)),
             )?,
-            (Role::Fill | Role::Copy, _) if info.block.and_then(|at| shape.sub_region(at)).is_none() => {
+            (Role::Fill | Role::Copy, _)
+                if info.block.and_then(|at| shape.sub_region(at)).is_none() =>
+            {
                 bulk.push(value)
             }
             (role @ (Role::Fill | Role::Copy), _) => {
@@ -89,13 +106,23 @@ pub fn collect(
                 collector.add(value, info.operands[0], AccessKind::MayWrite, None)?
             }
             (Role::Call, Opcode::Call(call)) => {
-                collector.found.reading_calls.extend(call.reads_other.then_some(value));
-                collector.found.errno_calls.extend(call.writes_errno.then_some(value));
-                let kinds =
-                    [(call.reads_arguments, AccessKind::Read), (call.writes_arguments, AccessKind::MayWrite)];
+                collector
+                    .found
+                    .reading_calls
+                    .extend(call.reads_other.then_some(value));
+                collector
+                    .found
+                    .errno_calls
+                    .extend(call.writes_errno.then_some(value));
+                let kinds = [
+                    (call.reads_arguments, AccessKind::Read),
+                    (call.writes_arguments, AccessKind::MayWrite),
+                ];
                 for (_, kind) in kinds.into_iter().filter(|(happens, _)| *happens) {
-                    let mut pointers =
-                        info.operands.iter().filter(|&&operand| function[operand].is_pointer());
+                    let mut pointers = info
+                        .operands
+                        .iter()
+                        .filter(|&&operand| function[operand].is_pointer());
                     pointers.try_for_each(|&pointer| collector.add(value, pointer, kind, None))?;
                 }
             }
@@ -103,7 +130,8 @@ pub fn collect(
         }
     }
     // Last, so that they can take the element type of the other accesses.
-    bulk.into_iter().try_for_each(|call| collector.add_bulk(call))?;
+    bulk.into_iter()
+        .try_for_each(|call| collector.add_bulk(call))?;
     collector.check_limits()?;
     Ok(collector.found)
 }
@@ -111,7 +139,11 @@ pub fn collect(
 impl Collector<'_, '_> {
     fn check_limits(&self) -> Result<(), Rejection> {
         if self.found.uses.len() > MAX_ACCESSES {
-            return Err(Reason::TooLarge { what: "accesses", limit: MAX_ACCESSES }.into());
+            return Err(Reason::TooLarge {
+                what: "accesses",
+                limit: MAX_ACCESSES,
+            }
+            .into());
         }
         self.symbols.params.check_count()
     }
@@ -131,12 +163,16 @@ impl Collector<'_, '_> {
             cases.iter_mut().for_each(|case| case.offset = None);
         }
         let is_exact = cases.iter().all(|case| case.offset.is_some());
-        if !is_exact && (!self.options.allow_non_affine || cases.iter().any(|case| case.entry.is_some())) {
+        if !is_exact
+            && (!self.options.allow_non_affine || cases.iter().any(|case| case.entry.is_some()))
+        {
             return Err(Reason::NonAffineSubscript.because(instruction, cause));
         }
-        let may_skip = kind == AccessKind::MustWrite && (!is_exact || self.control.is_guarded(block));
-        let (ty, align) =
-            element.map_or((Type::Int(8), 1), |(value, align)| (model_type(function, value), align));
+        let may_skip =
+            kind == AccessKind::MustWrite && (!is_exact || self.control.is_guarded(block));
+        let (ty, align) = element.map_or((Type::Int(8), 1), |(value, align)| {
+            (model_type(function, value), align)
+        });
         let domain = self.control.domains[&block].clone();
         self.found.uses.push(Use {
             instruction,
@@ -170,7 +206,9 @@ impl Collector<'_, '_> {
                 other => {
                     let blamed = other.err().unwrap_or(known);
                     cause.get_or_insert(blamed);
-                    break self.common_base(known).ok_or(Reason::UnknownBase.because(instruction, blamed))?;
+                    break self
+                        .common_base(known)
+                        .ok_or(Reason::UnknownBase.because(instruction, blamed))?;
                 }
             }
         };
@@ -178,8 +216,10 @@ impl Collector<'_, '_> {
         self.split_cases(Cond::TRUE, &symbolic.expr, &mut cases)
             .ok_or(Reason::UnknownBase.because(instruction, known))?;
         for case in &mut cases {
-            case.offset =
-                case.offset.take().filter(|offset| cause.is_none() && split_by_stride(offset).is_some());
+            case.offset = case
+                .offset
+                .take()
+                .filter(|offset| cause.is_none() && split_by_stride(offset).is_some());
             case.when = self.symbols.params.linearize_condition(&case.when)?;
         }
         if cases.iter().any(|case| case.offset.is_none()) {
@@ -189,14 +229,25 @@ impl Collector<'_, '_> {
             let domain = &self.control.domains[&block];
             self.assumptions
                 .meet_all(&mut self.symbols.params, &symbolic.needs, domain)
-                .map_err(|rejection| Rejection { at: Some(instruction), ..rejection })?;
+                .map_err(|rejection| Rejection {
+                    at: Some(instruction),
+                    ..rejection
+                })?;
         }
         for case in &cases {
-            let table = self.symbols.rows.of_row(case.base).map_or(case.base, |rows| rows.table);
-            [Some(&table.into()), case.offset.as_ref(), case.entry.as_ref()]
-                .into_iter()
-                .flatten()
-                .for_each(|part| self.symbols.params.require(part));
+            let table = self
+                .symbols
+                .rows
+                .of_row(case.base)
+                .map_or(case.base, |rows| rows.table);
+            [
+                Some(&table.into()),
+                case.offset.as_ref(),
+                case.entry.as_ref(),
+            ]
+            .into_iter()
+            .flatten()
+            .for_each(|part| self.symbols.params.require(part));
         }
         Ok((cases, cause.unwrap_or(pointer)))
     }
@@ -223,20 +274,35 @@ impl Collector<'_, '_> {
     fn split_cases(&mut self, when: Cond, address: &Expr, cases: &mut Vec<Address>) -> Option<()> {
         if let Some((base, offset)) = self.symbols.split_address(address) {
             let (entry, offset) = match self.symbols.rows.of_row(base) {
-                Some(table) => table.split(&offset).map(|(entry, offset)| (Some(entry), offset))?,
+                Some(table) => table
+                    .split(&offset)
+                    .map(|(entry, offset)| (Some(entry), offset))?,
                 None => (None, offset),
             };
             let is_plain = !self.symbols.rows.is_mentioned(&offset) && cases.len() < MAX_CASES;
-            return is_plain.then(|| cases.push(Address { when, base, entry, offset: Some(offset) }));
+            return is_plain.then(|| {
+                cases.push(Address {
+                    when,
+                    base,
+                    entry,
+                    offset: Some(offset),
+                })
+            });
         }
         let picks_pointer = |term: &&lory_scop::Term| {
             term.coefficient == 1 && term.mentions(&|var| self.symbols.params.is_pointer(var))
         };
         let term = address.terms().iter().find(picks_pointer)?;
-        let [Atom::Select(condition, then, otherwise)] = &term.factors[..] else { return None };
+        let [Atom::Select(condition, then, otherwise)] = &term.factors[..] else {
+            return None;
+        };
         condition.every_expr(&is_affine).then_some(())?;
         let rest = address - term.clone();
-        self.split_cases(when.clone().and((**condition).clone()), &(&rest + then), cases)?;
+        self.split_cases(
+            when.clone().and((**condition).clone()),
+            &(&rest + then),
+            cases,
+        )?;
         self.split_cases(when.and(!(**condition).clone()), &(rest + otherwise), cases)
     }
 
@@ -246,8 +312,9 @@ impl Collector<'_, '_> {
         let (info, block) = (&function[call], function.block_of(call));
         let is_fill = info.callee() == "llvm.memset";
         let mut sides = Vec::new();
-        for (index, kind) in
-            [(1, AccessKind::Read), (0, AccessKind::MustWrite)].into_iter().skip(is_fill.into())
+        for (index, kind) in [(1, AccessKind::Read), (0, AccessKind::MustWrite)]
+            .into_iter()
+            .skip(is_fill.into())
         {
             let (cases, cause) = self.address(call, info.operands[index])?;
             if cases.iter().any(|case| case.offset.is_none()) {
@@ -258,9 +325,11 @@ impl Collector<'_, '_> {
         let all_cases = || sides.iter().flat_map(|(_, _, cases)| cases);
         if let [(_, _, read), (_, _, written)] = &sides[..]
             && info.callee() == "llvm.memmove"
-            && read
-                .iter()
-                .any(|a| written.iter().any(|b| a.base == b.base && !exclude_each_other(&a.when, &b.when)))
+            && read.iter().any(|a| {
+                written
+                    .iter()
+                    .any(|b| a.base == b.base && !exclude_each_other(&a.when, &b.when))
+            })
         {
             return Err(Reason::OverlappingCopy.at(call));
         }
@@ -271,15 +340,18 @@ impl Collector<'_, '_> {
         let length = length.unsigned(self.symbols.bits(info.operands[2]));
         let mut granule = all_cases()
             .filter_map(|case| case.offset.as_ref())
-            .fold(length.expr.content().gcd(&8), |granule, offset| granule.gcd(&offset.content()));
+            .fold(length.expr.content().gcd(&8), |granule, offset| {
+                granule.gcd(&offset.content())
+            });
         if is_fill && function[info.operands[1]].constant().is_none() {
             granule = 1;
         }
-        let neighbours = self
-            .found
-            .uses
-            .iter()
-            .filter(|other| other.cases.iter().any(|a| all_cases().any(|b| a.base == b.base)));
+        let neighbours = self.found.uses.iter().filter(|other| {
+            other
+                .cases
+                .iter()
+                .any(|a| all_cases().any(|b| a.base == b.base))
+        });
         let fitting = neighbours.map(|other| other.ty).find(|ty| {
             matches!(ty, Type::Int(8 | 16 | 32 | 64) | Type::Float(_))
                 && granule % i128::from(ty.bytes()) == 0
@@ -291,7 +363,8 @@ impl Collector<'_, '_> {
             return Err(Reason::UnboundedLoop.at(call));
         }
         let entry = self.control.domains[&block].clone();
-        self.assumptions.meet_all(&mut self.symbols.params, &length.needs, &entry)?;
+        self.assumptions
+            .meet_all(&mut self.symbols.params, &length.needs, &entry)?;
         if !count.has_counters() && count.as_constant().is_none() {
             self.assumptions.assume(
                 &mut self.symbols.params,
@@ -300,19 +373,25 @@ impl Collector<'_, '_> {
                 &entry,
             )?;
         }
-        let domain = entry
-            .nested(id)?
-            .restricted(&mut self.symbols.params, &Cond::between(0, &id.into(), count - 1))?;
+        let domain = entry.nested(id)?.restricted(
+            &mut self.symbols.params,
+            &Cond::between(0, &id.into(), count - 1),
+        )?;
         let range = self.symbols.params.spaces.extremes(
             &domain.set,
             &counters(&domain.loops),
             &Var::Counter(id).into(),
         )?;
-        self.control.ranges.insert(id, range.ok_or(Reason::UnboundedLoop.at(call))?);
+        self.control
+            .ranges
+            .insert(id, range.ok_or(Reason::UnboundedLoop.at(call))?);
         self.control.entries.insert(id, entry);
         for (pointer, kind, mut cases) in sides {
             cases.iter_mut().for_each(|case| {
-                case.offset = case.offset.take().map(|offset| offset + Expr::from(id) * size)
+                case.offset = case
+                    .offset
+                    .take()
+                    .map(|offset| offset + Expr::from(id) * size)
             });
             let kind = if kind == AccessKind::MustWrite && self.control.is_guarded(block) {
                 AccessKind::MayWrite
@@ -338,7 +417,9 @@ impl Collector<'_, '_> {
 fn exclude_each_other(a: &Cond, b: &Cond) -> bool {
     let denies = |a: &Cond, b: &Cond| {
         let is_in_b = |test: &Cond| b.conjuncts().contains(test);
-        a.conjuncts().iter().any(|test| (!test.clone()).conjuncts().iter().all(is_in_b))
+        a.conjuncts()
+            .iter()
+            .any(|test| (!test.clone()).conjuncts().iter().all(is_in_b))
     };
     denies(a, b) || denies(b, a)
 }

@@ -18,7 +18,9 @@ pub fn is_affine(expr: &Expr) -> bool {
         [Atom::Var(_)] => true,
         [Atom::Min(a, b) | Atom::Max(a, b)] => is_affine(a) && is_affine(b),
         [Atom::FloorDiv(a, divisor)] => is_affine(a) && *divisor < MAX_COEFFICIENT,
-        [Atom::Select(condition, a, b)] => condition.every_expr(&is_affine) && is_affine(a) && is_affine(b),
+        [Atom::Select(condition, a, b)] => {
+            condition.every_expr(&is_affine) && is_affine(a) && is_affine(b)
+        }
         _ => false,
     })
 }
@@ -29,7 +31,10 @@ pub fn split_by_stride(expr: &Expr) -> Option<(BTreeMap<Expr, Expr>, Expr)> {
     let mut by_atom: BTreeMap<Atom, Expr> = BTreeMap::new();
     let changing = expr.filter(|term| term.mentions(&|var| !var.is_param()));
     for term in changing.terms() {
-        let atom = term.factors.iter().find(|atom| atom.mentions(&|var| !var.is_param()))?;
+        let atom = term
+            .factors
+            .iter()
+            .find(|atom| atom.mentions(&|var| !var.is_param()))?;
         let coefficient = Expr::from(term.without_factors(std::slice::from_ref(atom))?);
         if varies(&coefficient) || !is_affine(&atom.clone().into()) {
             return None;
@@ -48,6 +53,12 @@ pub fn split_by_stride(expr: &Expr) -> Option<(BTreeMap<Expr, Expr>, Expr)> {
 
 /// `expr` as a polynomial with no common factor and a positive leading term, and that factor.
 pub fn primitive(expr: &Expr) -> (Expr, i128) {
-    let scale = expr.terms().first().map_or(1, |lead| expr.content() * lead.coefficient.signum());
-    (expr.map_coefficients(|coefficient| coefficient / scale), scale)
+    let scale = expr
+        .terms()
+        .first()
+        .map_or(1, |lead| expr.content() * lead.coefficient.signum());
+    (
+        expr.map_coefficients(|coefficient| coefficient / scale),
+        scale,
+    )
 }

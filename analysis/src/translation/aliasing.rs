@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use llvm::{Opcode, ValueId};
 use lory_scop::{
-    ArrayId, Assumption, AssumptionReason, Cond, Expr, ParamId, ParamSource, Storage, Test, Type, Var,
+    ArrayId, Assumption, AssumptionReason, Cond, Expr, ParamId, ParamSource, Storage, Test, Type,
+    Var,
 };
 
 use super::Failure;
@@ -59,28 +60,42 @@ pub fn separate(
     let spans = array_spans(symbols, layout).chain(hoisted).collect_vec();
     let mut hazards = Vec::new();
     let mut pairs = 0;
-    for (a, b) in spans.iter().tuple_combinations().filter(|(a, b)| a.written || b.written) {
+    for (a, b) in spans
+        .iter()
+        .tuple_combinations()
+        .filter(|(a, b)| a.written || b.written)
+    {
         let pointers = symbols.params.values[a.base.0].zip(symbols.params.values[b.base.0]);
-        if a.base != b.base && pointers.is_some_and(|(a, b)| !symbols.host.may_alias(symbols.function, a, b))
+        if a.base != b.base
+            && pointers.is_some_and(|(a, b)| !symbols.host.may_alias(symbols.function, a, b))
         {
             continue;
         }
         if a.is_approximate || b.is_approximate {
-            let conflict = |(&(first, writes), &(second, also)): (&(ValueId, bool), &(ValueId, bool))| {
-                (writes || also) && symbols.host.types_may_alias(symbols.function, first, second)
-            };
+            let conflict =
+                |(&(first, writes), &(second, also)): (&(ValueId, bool), &(ValueId, bool))| {
+                    (writes || also)
+                        && symbols
+                            .host
+                            .types_may_alias(symbols.function, first, second)
+                };
             if !a.users.iter().cartesian_product(&b.users).any(conflict) {
                 continue;
             }
         }
         pairs += 1;
-        let apart =
-            if options.run_time_alias_checks { assume_apart(symbols, assumptions, a, b) } else { None };
+        let apart = if options.run_time_alias_checks {
+            assume_apart(symbols, assumptions, a, b)
+        } else {
+            None
+        };
         match (apart, pointers) {
             _ if pairs > MAX_PAIRS => {
-                return Err(
-                    Reason::TooLarge { what: "pairs of arrays that may overlap", limit: MAX_PAIRS }.into()
-                );
+                return Err(Reason::TooLarge {
+                    what: "pairs of arrays that may overlap",
+                    limit: MAX_PAIRS,
+                }
+                .into());
             }
             (Some(stage), _) if b.is_hoisted => hazards.push(Hazard {
                 writes: instructions(&a.users, true),
@@ -92,7 +107,9 @@ pub fn separate(
             (None, Some((base, _))) if a.base == b.base => return Err(Failure::KeepFlat(base)),
             _ => {
                 let (unknown, other) = if a.offsets.is_none() { (a, b) } else { (b, a) };
-                return Err(Reason::UncheckableAlias.because(unknown.instruction, other.instruction).into());
+                return Err(Reason::UncheckableAlias
+                    .because(unknown.instruction, other.instruction)
+                    .into());
             }
         }
     }
@@ -118,12 +135,19 @@ pub fn separate(
 }
 
 fn instructions(users: &[(ValueId, bool)], writing: bool) -> Vec<ValueId> {
-    users.iter().filter(|&&(_, writes)| writes == writing).map(|&(instruction, _)| instruction).collect()
+    users
+        .iter()
+        .filter(|&&(_, writes)| writes == writing)
+        .map(|&(instruction, _)| instruction)
+        .collect()
 }
 
 pub fn array_users(layout: &Layout, array: ArrayId) -> impl Iterator<Item = (ValueId, bool)> {
     let accesses = layout.sites.iter().flat_map(|(&instruction, sites)| {
-        sites.iter().flat_map(|site| &site.cases).map(move |case| (instruction, &case.1))
+        sites
+            .iter()
+            .flat_map(|site| &site.cases)
+            .map(move |case| (instruction, &case.1))
     });
     accesses
         .filter(move |(_, access)| access.array == array)
@@ -131,24 +155,31 @@ pub fn array_users(layout: &Layout, array: ArrayId) -> impl Iterator<Item = (Val
 }
 
 fn array_spans(symbols: &Symbols, layout: &Layout) -> impl Iterator<Item = Span> {
-    layout.arrays.iter().enumerate().filter_map(|(index, array)| {
-        let Storage::Memory { base } = array.storage else { return None };
-        let (instruction, written) = array_users(layout, ArrayId(index)).max_by_key(|&(_, writes)| writes)?;
-        let is_approximate = array.extents.is_empty();
-        Some(Span {
-            base,
-            offsets: if is_approximate {
-                approximate_range(symbols, layout, ArrayId(index), base)
-            } else {
-                Some(array.byte_range())
-            },
-            is_approximate,
-            users: array_users(layout, ArrayId(index)).collect(),
-            written,
-            instruction,
-            is_hoisted: false,
+    layout
+        .arrays
+        .iter()
+        .enumerate()
+        .filter_map(|(index, array)| {
+            let Storage::Memory { base } = array.storage else {
+                return None;
+            };
+            let (instruction, written) =
+                array_users(layout, ArrayId(index)).max_by_key(|&(_, writes)| writes)?;
+            let is_approximate = array.extents.is_empty();
+            Some(Span {
+                base,
+                offsets: if is_approximate {
+                    approximate_range(symbols, layout, ArrayId(index), base)
+                } else {
+                    Some(array.byte_range())
+                },
+                is_approximate,
+                users: array_users(layout, ArrayId(index)).collect(),
+                written,
+                instruction,
+                is_hoisted: false,
+            })
         })
-    })
 }
 
 fn approximate_range(
@@ -162,11 +193,18 @@ fn approximate_range(
         .iter()
         .flat_map(|(&instruction, sites)| sites.iter().map(move |site| (instruction, site)));
     let accesses = sites.filter_map(|(instruction, site)| {
-        let (_, access) = site.cases.iter().find(|(_, access)| access.array == array)?;
+        let (_, access) = site
+            .cases
+            .iter()
+            .find(|(_, access)| access.array == array)?;
         Some((instruction, site.pointer, access.ty.bytes()))
     });
-    let (low, high) =
-        byte_ranges::byte_range(symbols.host, symbols.function, symbols.params.values[base.0]?, accesses)?;
+    let (low, high) = byte_ranges::byte_range(
+        symbols.host,
+        symbols.function,
+        symbols.params.values[base.0]?,
+        accesses,
+    )?;
     Some((low.into(), high.into()))
 }
 
@@ -174,9 +212,10 @@ fn approximate_range(
 fn hoisted_spans(symbols: &Symbols) -> Vec<Span> {
     let mut spans: BTreeMap<(ParamId, Expr), Span> = BTreeMap::new();
     for &id in &symbols.params.required {
-        let (ParamSource::Load { base, offset, .. }, Some(load)) =
-            (symbols.params.list[id].source.clone(), symbols.params.values[id.0])
-        else {
+        let (ParamSource::Load { base, offset, .. }, Some(load)) = (
+            symbols.params.list[id].source.clone(),
+            symbols.params.values[id.0],
+        ) else {
             continue;
         };
         let loads = symbols.loads_of(id);
@@ -192,9 +231,12 @@ fn hoisted_spans(symbols: &Symbols) -> Vec<Span> {
             instruction: load,
             is_hoisted: true,
         });
-        span.users.extend(loads.into_iter().map(|load| (load, false)));
-        span.offsets =
-            span.offsets.take().map(|(low, high)| (Expr::min_of(low, offset), Expr::max_of(high, end)));
+        span.users
+            .extend(loads.into_iter().map(|load| (load, false)));
+        span.offsets = span
+            .offsets
+            .take()
+            .map(|(low, high)| (Expr::min_of(low, offset), Expr::max_of(high, end)));
     }
     spans.into_values().collect()
 }
@@ -208,8 +250,18 @@ fn assume_apart(
 ) -> Option<Option<ParamId>> {
     let (first, second) = (a.offsets.as_ref()?, b.offsets.as_ref()?);
     let params = &mut symbols.params;
-    let parts = [&first.0, &first.1, &second.0, &second.1, &a.base.into(), &b.base.into()];
-    let stage = parts.into_iter().filter_map(|part| params.stage(part)).max();
+    let parts = [
+        &first.0,
+        &first.1,
+        &second.0,
+        &second.1,
+        &a.base.into(),
+        &b.base.into(),
+    ];
+    let stage = parts
+        .into_iter()
+        .filter_map(|part| params.stage(part))
+        .max();
     if a.base == b.base {
         let apart = Cond::le(&first.1, &second.0).or(Cond::le(&second.1, &first.0));
         if apart.every_expr(&|expr| expr.is_linear() && is_affine(expr)) {
@@ -219,7 +271,10 @@ fn assume_apart(
                 .ok()
                 .map(|()| stage);
         }
-        return assumptions.test(params, apart, AssumptionReason::NoAlias).ok().map(|()| stage);
+        return assumptions
+            .test(params, apart, AssumptionReason::NoAlias)
+            .ok()
+            .map(|()| stage);
     }
     let mut ends = |span: &Span, (low, high): &(Expr, Expr)| {
         [("begin", low), ("end", high)].map(|(end, offset)| {
@@ -232,7 +287,11 @@ fn assume_apart(
     };
     let ([begin_a, end_a], [begin_b, end_b]) = (ends(a, first), ends(b, second));
     assumptions
-        .test(params, Cond::le(end_a, begin_b).or(Cond::le(end_b, begin_a)), AssumptionReason::NoAlias)
+        .test(
+            params,
+            Cond::le(end_a, begin_b).or(Cond::le(end_b, begin_a)),
+            AssumptionReason::NoAlias,
+        )
         .ok()
         .map(|()| stage)
 }
@@ -244,7 +303,9 @@ fn separate_errno(
     layout: &Layout,
     spans: &[Span],
 ) -> Result<(), Failure> {
-    let Some(&call) = layout.errno_calls.first() else { return Ok(()) };
+    let Some(&call) = layout.errno_calls.first() else {
+        return Ok(());
+    };
     let (host, function) = (symbols.host, symbols.function);
     for span in spans {
         let may_be_errno = |&(access, _): &(ValueId, bool)| {
@@ -253,33 +314,51 @@ fn separate_errno(
                 Opcode::Store { .. } => function[access].operands[0],
                 _ => return false,
             };
-            matches!(super::operations::model_type(function, element), Type::Int(..=32))
-                && host.call_may_write(function, call, access)
+            matches!(
+                super::operations::model_type(function, element),
+                Type::Int(..=32)
+            ) && host.call_may_write(function, call, access)
         };
-        let in_larger_object = symbols.params.values[span.base.0]
-            .is_some_and(|base| host.is_readable(function, base, ERRNO_BYTES + 1, symbols.shape.entering));
+        let in_larger_object = symbols.params.values[span.base.0].is_some_and(|base| {
+            host.is_readable(function, base, ERRNO_BYTES + 1, symbols.shape.entering)
+        });
         if !in_larger_object && span.users.iter().any(may_be_errno) {
             let is_larger = span.offsets.as_ref().map_or(Cond::FALSE, |(low, high)| {
-                Cond::lt(i128::from(ERRNO_BYTES), high - Expr::min_of(low.clone(), 0.into()))
+                Cond::lt(
+                    i128::from(ERRNO_BYTES),
+                    high - Expr::min_of(low.clone(), 0.into()),
+                )
             });
-            assumptions.test(&mut symbols.params, is_larger, AssumptionReason::NoAlias).map_err(|_| {
-                if span.is_hoisted {
-                    Failure::PinLoad(span.instruction)
-                } else {
-                    Reason::UncheckableAlias.because(span.instruction, call).into()
-                }
-            })?;
+            assumptions
+                .test(&mut symbols.params, is_larger, AssumptionReason::NoAlias)
+                .map_err(|_| {
+                    if span.is_hoisted {
+                        Failure::PinLoad(span.instruction)
+                    } else {
+                        Reason::UncheckableAlias
+                            .because(span.instruction, call)
+                            .into()
+                    }
+                })?;
         }
     }
     Ok(())
 }
 
-fn separate_rows(assumptions: &mut Assumptions, layout: &Layout, spans: &[Span]) -> Result<(), Failure> {
+fn separate_rows(
+    assumptions: &mut Assumptions,
+    layout: &Layout,
+    spans: &[Span],
+) -> Result<(), Failure> {
     let of_rows = (0..layout.arrays.len())
         .map(ArrayId)
         .filter(|&id| matches!(layout.arrays[id].storage, Storage::Rows { .. }));
-    let arrays = of_rows.map(|id| (id, array_users(layout, id).any(|(_, writes)| writes))).collect_vec();
-    let Some(&(first, _)) = arrays.first() else { return Ok(()) };
+    let arrays = of_rows
+        .map(|id| (id, array_users(layout, id).any(|(_, writes)| writes)))
+        .collect_vec();
+    let Some(&(first, _)) = arrays.first() else {
+        return Ok(());
+    };
     let user = array_users(layout, first)
         .next()
         .map(|(instruction, _)| instruction)
@@ -290,12 +369,17 @@ fn separate_rows(assumptions: &mut Assumptions, layout: &Layout, spans: &[Span])
             Storage::Rows { table, .. } => table == span.base,
             _ => false,
         };
-        let offsets = span.offsets.as_ref().filter(|_| !(span.written && arrays.iter().any(is_table)));
-        let (low, high) = offsets.ok_or(Reason::UncheckableAlias.because(span.instruction, user))?;
+        let offsets = span
+            .offsets
+            .as_ref()
+            .filter(|_| !(span.written && arrays.iter().any(is_table)));
+        let (low, high) =
+            offsets.ok_or(Reason::UncheckableAlias.because(span.instruction, user))?;
         ranges.push((low + span.base, high + span.base, span.written));
     }
-    assumptions
-        .list
-        .push(Assumption { reason: AssumptionReason::NoAlias, test: Test::RowsApart { arrays, ranges } });
+    assumptions.list.push(Assumption {
+        reason: AssumptionReason::NoAlias,
+        test: Test::RowsApart { arrays, ranges },
+    });
     Ok(())
 }

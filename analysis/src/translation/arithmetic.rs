@@ -14,9 +14,14 @@ impl Symbols<'_> {
         let info = &self.function[value];
         let block = info.block.unwrap_or(self.shape.entering);
         let bits = self.bits(value);
-        let constant = info.operands.get(1).and_then(|&id| self.function[id].constant()).map(i128::from);
-        let shift =
-            constant.filter(|&amount| (0..i128::from(bits) - 1).contains(&amount)).map(|amount| 1 << amount);
+        let constant = info
+            .operands
+            .get(1)
+            .and_then(|&id| self.function[id].constant())
+            .map(i128::from);
+        let shift = constant
+            .filter(|&amount| (0..i128::from(bits) - 1).contains(&amount))
+            .map(|amount| 1 << amount);
         let no_wrap = info.flags.no_signed_wrap || info.flags.disjoint;
         let mut operand = |index: usize| self.at(info.operands[index], block);
         Ok(match &info.opcode {
@@ -30,12 +35,18 @@ impl Symbols<'_> {
             }
             Opcode::Sub => {
                 let (a, b) = (operand(0)?, operand(1)?);
-                let difference = self.row_length(&a.expr, &b.expr).unwrap_or_else(|| &a.expr - &b.expr);
+                let difference = self
+                    .row_length(&a.expr, &b.expr)
+                    .unwrap_or_else(|| &a.expr - &b.expr);
                 a.combine(&b, difference).wrapped(bits, no_wrap)
             }
             Opcode::Mul => {
                 let (a, b) = (operand(0)?, operand(1)?);
-                let is_small = |expr: &Expr| expr.terms().iter().all(|term| term.coefficient.abs() < 1 << 56);
+                let is_small = |expr: &Expr| {
+                    expr.terms()
+                        .iter()
+                        .all(|term| term.coefficient.abs() < 1 << 56)
+                };
                 let (x, y) = (self.factor(&a.expr, &b.expr), self.factor(&b.expr, &a.expr));
                 let product = (is_small(&x) && is_small(&y)).then(|| x * y).ok_or(value)?;
                 a.combine(&b, product).wrapped(bits, no_wrap)
@@ -45,34 +56,51 @@ impl Symbols<'_> {
                 let product = &a.expr * shift.ok_or(value)?;
                 a.with_expr(product).wrapped(bits, no_wrap)
             }
-            Opcode::Xor if constant == Some(-1) => {
-                operand(0).map(|a| Symbolic { expr: -&a.expr - 1, ..a })?
-            }
+            Opcode::Xor if constant == Some(-1) => operand(0).map(|a| Symbolic {
+                expr: -&a.expr - 1,
+                ..a
+            })?,
             Opcode::Trunc => operand(0)?.wrapped(bits, no_wrap),
-            Opcode::Freeze => Symbolic { exact: false, ..operand(0)? },
+            Opcode::Freeze => Symbolic {
+                exact: false,
+                ..operand(0)?
+            },
             Opcode::PtrToInt if bits == 64 => operand(0)?,
             Opcode::SExt | Opcode::ZExt => self.extension(value, block)?,
-            Opcode::AShr => {
-                operand(0).and_then(|a| self.quotient(a.signed(bits), shift.ok_or(value)?, value))?
-            }
-            Opcode::LShr => {
-                operand(0).and_then(|a| self.quotient(a.unsigned(bits), shift.ok_or(value)?, value))?
-            }
+            Opcode::AShr => operand(0)
+                .and_then(|a| self.quotient(a.signed(bits), shift.ok_or(value)?, value))?,
+            Opcode::LShr => operand(0)
+                .and_then(|a| self.quotient(a.unsigned(bits), shift.ok_or(value)?, value))?,
             Opcode::UDiv | Opcode::URem | Opcode::SDiv | Opcode::SRem => {
                 let dividend = operand(0)?;
-                self.division(value, dividend, constant.filter(|&divisor| divisor > 0).ok_or(value)?)?
+                self.division(
+                    value,
+                    dividend,
+                    constant.filter(|&divisor| divisor > 0).ok_or(value)?,
+                )?
             }
             Opcode::And => operand(0).and_then(|a| self.mask(value, a, constant.ok_or(value)?))?,
             Opcode::Address { offset, scaled } => {
                 let mut address = operand(0)?;
                 for &(index, scale) in scaled {
-                    let narrow = self.bits(index).min(8 * model_type(self.function, value).bytes());
-                    let index = self
-                        .at(index, block)
-                        .map(|index| if narrow < 64 { index.signed(narrow) } else { index })?;
-                    address = address.combine(&index, &address.expr + &index.expr * i128::from(scale));
+                    let narrow = self
+                        .bits(index)
+                        .min(8 * model_type(self.function, value).bytes());
+                    let index = self.at(index, block).map(|index| {
+                        if narrow < 64 {
+                            index.signed(narrow)
+                        } else {
+                            index
+                        }
+                    })?;
+                    address =
+                        address.combine(&index, &address.expr + &index.expr * i128::from(scale));
                 }
-                Symbolic { expr: address.expr + i128::from(*offset), ..address }.wrapped(64, false)
+                Symbolic {
+                    expr: address.expr + i128::from(*offset),
+                    ..address
+                }
+                .wrapped(64, false)
             }
             Opcode::Select => {
                 let (then, otherwise) = (operand(1)?, operand(2)?);
@@ -83,7 +111,10 @@ impl Symbols<'_> {
             _ if !self.is_inside(value) => return Err(value),
             Opcode::Phi(_) => self.phi(value)?,
             Opcode::Load { .. } => match self.invariant_load(value) {
-                Ok(found) => Symbolic { needs: found.needs, ..Symbolic::plain(found.value) },
+                Ok(found) => Symbolic {
+                    needs: found.needs,
+                    ..Symbolic::plain(found.value)
+                },
                 Err(_) if info.is_pointer() => self.row_pointer(value)?,
                 Err(_) => self.stored_row_length(value)?,
             },
@@ -118,9 +149,11 @@ impl Symbols<'_> {
         Ok(match narrow {
             _ if signed || (info.flags.non_negative && narrow.exact) => narrow.signed(bits),
             // Bytes and shorts really use their top bit.
-            _ if bits <= 16 => {
-                Symbolic { expr: self.folded(narrow.expr.modulo(1 << bits)), exact: true, ..narrow }
-            }
+            _ if bits <= 16 => Symbolic {
+                expr: self.folded(narrow.expr.modulo(1 << bits)),
+                exact: true,
+                ..narrow
+            },
             _ => narrow.unsigned(bits),
         })
     }
@@ -132,14 +165,28 @@ impl Symbols<'_> {
         then: Symbolic,
         otherwise: Symbolic,
     ) -> Translated<Symbolic> {
-        let Provided { value: condition, mut needs } = condition;
+        let Provided {
+            value: condition,
+            mut needs,
+        } = condition;
         needs.extend(then.needs.into_iter().map(|need| need.under(&condition)));
-        needs.extend(otherwise.needs.into_iter().map(|need| need.under(&!condition.clone())));
+        needs.extend(
+            otherwise
+                .needs
+                .into_iter()
+                .map(|need| need.under(&!condition.clone())),
+        );
         let exact = then.exact && otherwise.exact;
         if let Some(expr) = general_side(&condition, &then.expr, &otherwise.expr) {
-            return Ok(Symbolic { expr: expr.clone(), exact, needs });
+            return Ok(Symbolic {
+                expr: expr.clone(),
+                exact,
+                needs,
+            });
         }
-        let shared = then.expr.filter(|term| otherwise.expr.terms().contains(term));
+        let shared = then
+            .expr
+            .filter(|term| otherwise.expr.terms().contains(term));
         let chosen = select_by_stride(condition, then.expr - &shared, otherwise.expr - &shared);
         if self.function[value].is_pointer()
             && !varies(&chosen)
@@ -147,40 +194,67 @@ impl Symbols<'_> {
         {
             return Err(value);
         }
-        Ok(Symbolic { expr: shared + self.folded(chosen), exact, needs })
+        Ok(Symbolic {
+            expr: shared + self.folded(chosen),
+            exact,
+            needs,
+        })
     }
 
     /// Rounds down.
-    fn quotient(&mut self, mut dividend: Symbolic, divisor: i128, value: ValueId) -> Translated<Symbolic> {
+    fn quotient(
+        &mut self,
+        mut dividend: Symbolic,
+        divisor: i128,
+        value: ValueId,
+    ) -> Translated<Symbolic> {
         // A run-time stride in bytes, turned back into elements.
         let is_inexact = |term: &&Term| {
-            term.factors.len() > 1 && term.coefficient % divisor != 0 && varies(&(*term).clone().into())
+            term.factors.len() > 1
+                && term.coefficient % divisor != 0
+                && varies(&(*term).clone().into())
         };
         while let Some(term) = dividend.expr.terms().iter().find(is_inexact) {
-            let Ok(Var::Param(stride)) =
-                Expr::from(term.clone()).vars().into_iter().filter(|var| var.is_param()).exactly_one()
+            let Ok(Var::Param(stride)) = Expr::from(term.clone())
+                .vars()
+                .into_iter()
+                .filter(|var| var.is_param())
+                .exactly_one()
             else {
                 return Err(value);
             };
-            if term.without_factors(&[lory_scop::Atom::Var(Var::Param(stride))]).is_none() {
+            if term
+                .without_factors(&[lory_scop::Atom::Var(Var::Param(stride))])
+                .is_none()
+            {
                 return Err(value);
             }
             let multiple = self.params.derive(Expr::from(stride).floor_div(divisor)) * divisor;
             self.rewrites.insert(stride, multiple.clone());
             let expr = dividend.expr.with(Var::Param(stride), &multiple);
-            dividend =
-                dividend.with_expr(expr).assuming(Cond::equal(stride, multiple), AssumptionReason::Stride);
+            dividend = dividend
+                .with_expr(expr)
+                .assuming(Cond::equal(stride, multiple), AssumptionReason::Stride);
         }
         let whole = dividend.expr.filter(|term| term.coefficient % divisor == 0);
-        let quotient = whole.floor_div(divisor) + self.folded((&dividend.expr - whole).floor_div(divisor));
+        let quotient =
+            whole.floor_div(divisor) + self.folded((&dividend.expr - whole).floor_div(divisor));
         Ok(dividend.with_expr(quotient))
     }
 
-    fn division(&mut self, value: ValueId, dividend: Symbolic, divisor: i128) -> Translated<Symbolic> {
+    fn division(
+        &mut self,
+        value: ValueId,
+        dividend: Symbolic,
+        divisor: i128,
+    ) -> Translated<Symbolic> {
         let (opcode, bits) = (&self.function[value].opcode, self.bits(value));
         let (dividend, quotient) = if matches!(opcode, Opcode::SDiv | Opcode::SRem) {
             let dividend = dividend.signed(bits);
-            let [down, up] = [dividend.expr.floor_div(divisor), dividend.expr.ceil_div(divisor)];
+            let [down, up] = [
+                dividend.expr.floor_div(divisor),
+                dividend.expr.ceil_div(divisor),
+            ];
             if varies(&dividend.expr) {
                 let quotient = Expr::select(Cond::non_negative(dividend.expr.clone()), down, up);
                 (dividend, quotient)
@@ -210,7 +284,11 @@ impl Symbols<'_> {
         }
         let kept = match high {
             _ if high == bits => masked,
-            ..=16 => Symbolic { expr: self.folded(masked.expr.modulo(1 << high)), exact: true, ..masked },
+            ..=16 => Symbolic {
+                expr: self.folded(masked.expr.modulo(1 << high)),
+                exact: true,
+                ..masked
+            },
             // The optimizer's way to write a zero extension, or a value that it knows to be small.
             _ => {
                 let narrow = masked.wrapped(high, false);
@@ -218,7 +296,11 @@ impl Symbols<'_> {
             }
         };
         let rounded = self.folded(kept.expr.floor_div(1 << low)) * (1 << low);
-        Ok(if low == 0 { kept } else { kept.with_expr(rounded) })
+        Ok(if low == 0 {
+            kept
+        } else {
+            kept.with_expr(rounded)
+        })
     }
 
     fn intrinsic(&mut self, value: ValueId, block: BlockId) -> Translated<Symbolic> {
@@ -229,8 +311,13 @@ impl Symbols<'_> {
             .filter(|name| ["smin", "smax", "umin", "umax", "usub.sat", "abs"].contains(name))
             .ok_or(value)?;
         let mut operand = |index: usize| {
-            self.at(info.operands[index], block)
-                .map(|found| if name.starts_with('u') { found.unsigned(bits) } else { found.signed(bits) })
+            self.at(info.operands[index], block).map(|found| {
+                if name.starts_with('u') {
+                    found.unsigned(bits)
+                } else {
+                    found.signed(bits)
+                }
+            })
         };
         let (a, b) = (operand(0)?, operand(1)?);
         let (x, y) = if name == "usub.sat" {
@@ -239,13 +326,19 @@ impl Symbols<'_> {
             (a.expr.clone(), b.expr.clone())
         };
         // A size that is clamped at a small constant stands for a loop that might not run.
-        let is_clamped_size = !varies(&x) && y.as_constant().is_some_and(|floor| (0..=4).contains(&floor));
+        let is_clamped_size = !varies(&x)
+            && y.as_constant()
+                .is_some_and(|floor| (0..=4).contains(&floor));
         Ok(match name {
-            "abs" => Symbolic { expr: self.folded(x.abs()), exact: false, ..a },
+            "abs" => Symbolic {
+                expr: self.folded(x.abs()),
+                exact: false,
+                ..a
+            },
             "smin" | "umin" => a.combine(&b, self.folded(Expr::min_of(x, y))),
-            _ if is_clamped_size => {
-                a.combine(&b, x.clone()).assuming(Cond::le(y, x), AssumptionReason::LoopsRun)
-            }
+            _ if is_clamped_size => a
+                .combine(&b, x.clone())
+                .assuming(Cond::le(y, x), AssumptionReason::LoopsRun),
             _ => a.combine(&b, self.folded(Expr::max_of(x, y))),
         })
     }

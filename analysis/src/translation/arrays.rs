@@ -55,8 +55,11 @@ pub fn build(
     hoisted: &BTreeMap<ValueId, ParamId>,
     flat_bases: &HashSet<ValueId>,
 ) -> Result<Layout, Failure> {
-    let uses =
-        addresses.uses.iter().filter(|source| !hoisted.contains_key(&source.instruction)).collect_vec();
+    let uses = addresses
+        .uses
+        .iter()
+        .filter(|source| !hoisted.contains_key(&source.instruction))
+        .collect_vec();
     let mut builder = Builder {
         symbols,
         assumptions,
@@ -68,46 +71,74 @@ pub fn build(
     let mut by_base: BTreeMap<(bool, ParamId), Vec<Member>> = BTreeMap::new();
     for (index, source) in uses.iter().enumerate() {
         for address in &source.cases {
-            let offset =
-                address.offset.as_ref().map(|offset| offset.substitute(&|var| fixed.get(&var).cloned()));
-            by_base.entry((address.entry.is_some(), address.base)).or_default().push(Member {
-                index,
-                source,
-                address,
-                offset,
-            });
+            let offset = address
+                .offset
+                .as_ref()
+                .map(|offset| offset.substitute(&|var| fixed.get(&var).cloned()));
+            by_base
+                .entry((address.entry.is_some(), address.base))
+                .or_default()
+                .push(Member {
+                    index,
+                    source,
+                    address,
+                    offset,
+                });
         }
     }
     for ((_, base), mut members) in by_base {
         builder.specialize_unit_stride(&mut members)?;
-        let is_flat = builder.symbols.params.values[base.0].is_some_and(|value| flat_bases.contains(&value));
-        for field in if is_flat { vec![members] } else { fields(members) } {
+        let is_flat =
+            builder.symbols.params.values[base.0].is_some_and(|value| flat_bases.contains(&value));
+        for field in if is_flat {
+            vec![members]
+        } else {
+            fields(members)
+        } {
             builder.add_array(base, &field, !is_flat)?;
         }
     }
-    let Builder { mut arrays, cases, .. } = builder;
+    let Builder {
+        mut arrays, cases, ..
+    } = builder;
     let mut sites: BTreeMap<ValueId, Vec<Site>> = BTreeMap::new();
     for (source, cases) in uses.iter().zip(cases) {
-        let pointer = cases.iter().any(|(_, access)| access.subscripts.is_none()).then_some(source.pointer);
-        sites.entry(source.instruction).or_default().push(Site { cases, pointer });
+        let pointer = cases
+            .iter()
+            .any(|(_, access)| access.subscripts.is_none())
+            .then_some(source.pointer);
+        sites
+            .entry(source.instruction)
+            .or_default()
+            .push(Site { cases, pointer });
     }
     let anywhere = |array, kind, subscripts| Site {
         cases: vec![(
             Cond::TRUE,
-            Access { array, kind, subscripts, ty: Type::Int(8), align: 1, domain: None },
+            Access {
+                array,
+                kind,
+                subscripts,
+                ty: Type::Int(8),
+                align: 1,
+                domain: None,
+            },
         )],
         pointer: None,
     };
     for &call in &addresses.reading_calls {
-        sites
-            .entry(call)
-            .or_default()
-            .extend((0..arrays.len()).map(|index| anywhere(ArrayId(index), AccessKind::Read, None)));
+        sites.entry(call).or_default().extend(
+            (0..arrays.len()).map(|index| anywhere(ArrayId(index), AccessKind::Read, None)),
+        );
     }
     let function = symbols.function;
     let calls = |call: ValueId, family: Library| matches!(&function[call].opcode, Opcode::Call(call) if call.library == family);
-    let commute =
-        ONE_ERRNO_VALUE.iter().any(|&family| addresses.errno_calls.iter().all(|&call| calls(call, family)));
+    let commute = ONE_ERRNO_VALUE.iter().any(|&family| {
+        addresses
+            .errno_calls
+            .iter()
+            .all(|&call| calls(call, family))
+    });
     let is_ordered = !commute || !addresses.reading_calls.is_empty();
     if is_ordered && !addresses.errno_calls.is_empty() {
         let errno = ArrayId(arrays.len());
@@ -118,15 +149,23 @@ pub fn build(
             unit: 1,
             extents: Vec::new(),
         });
-        for (calls, kind) in
-            [(&addresses.reading_calls, AccessKind::Read), (&addresses.errno_calls, AccessKind::MayWrite)]
-        {
+        for (calls, kind) in [
+            (&addresses.reading_calls, AccessKind::Read),
+            (&addresses.errno_calls, AccessKind::MayWrite),
+        ] {
             calls.iter().for_each(|&call| {
-                sites.entry(call).or_default().push(anywhere(errno, kind, Some(Vec::new())))
+                sites
+                    .entry(call)
+                    .or_default()
+                    .push(anywhere(errno, kind, Some(Vec::new())))
             });
         }
     }
-    Ok(Layout { arrays, sites, errno_calls: addresses.errno_calls.clone() })
+    Ok(Layout {
+        arrays,
+        sites,
+        errno_calls: addresses.errno_calls.clone(),
+    })
 }
 
 /// Splits the accesses of one base where their constant offsets are so far apart that they look like
@@ -134,16 +173,32 @@ pub fn build(
 fn fields(members: Vec<Member>) -> Vec<Vec<Member>> {
     let offsets: Option<Vec<&Expr>> = members
         .iter()
-        .map(|member| member.offset.as_ref().filter(|offset| is_affine_in_bytes(offset)))
+        .map(|member| {
+            member
+                .offset
+                .as_ref()
+                .filter(|offset| is_affine_in_bytes(offset))
+        })
         .collect();
-    let Some(offsets) = offsets.filter(|_| members[0].address.entry.is_none()) else { return vec![members] };
-    let steps = offsets.iter().flat_map(|offset| offset.terms()).filter(|term| !term.factors.is_empty());
-    let gap = steps.map(|term| term.coefficient.abs()).max().map_or(i128::MAX, |step| (8 * step).max(1024));
+    let Some(offsets) = offsets.filter(|_| members[0].address.entry.is_none()) else {
+        return vec![members];
+    };
+    let steps = offsets
+        .iter()
+        .flat_map(|offset| offset.terms())
+        .filter(|term| !term.factors.is_empty());
+    let gap = steps
+        .map(|term| term.coefficient.abs())
+        .max()
+        .map_or(i128::MAX, |step| (8 * step).max(1024));
     let mut groups: Vec<Vec<Member>> = Vec::new();
     let mut previous = None;
     let start = |member: &Member| member.offset.as_ref().map_or(0, Expr::constant_term);
     for member in members.into_iter().sorted_by_key(start) {
-        if previous.replace(start(&member)).is_none_or(|before| start(&member) - before >= gap) {
+        if previous
+            .replace(start(&member))
+            .is_none_or(|before| start(&member) - before >= gap)
+        {
             groups.push(Vec::new());
         }
         groups.last_mut().expect("a group has begun").push(member);
@@ -159,11 +214,20 @@ fn is_affine_in_bytes(offset: &Expr) -> bool {
 impl Builder<'_, '_> {
     /// The parameters that the assumptions so far make a constant, or a multiple of another.
     fn fixed_params(&mut self) -> isl::Result<BTreeMap<Var, Expr>> {
-        let mut fixed: BTreeMap<Var, Expr> =
-            self.symbols.rewrites.iter().map(|(&id, multiple)| (Var::Param(id), multiple.clone())).collect();
+        let mut fixed: BTreeMap<Var, Expr> = self
+            .symbols
+            .rewrites
+            .iter()
+            .map(|(&id, multiple)| (Var::Param(id), multiple.clone()))
+            .collect();
         let hull = isl::Set::from_basic_set(self.assumptions.context.clone().affine_hull()?)?;
-        for equality in
-            self.symbols.params.spaces.polyhedra(&hull, &[])?.iter().flat_map(Polyhedron::inequalities)
+        for equality in self
+            .symbols
+            .params
+            .spaces
+            .polyhedra(&hull, &[])?
+            .iter()
+            .flat_map(Polyhedron::inequalities)
         {
             if let [var] = equality.vars()[..]
                 && equality.coefficient(var) == 1
@@ -178,7 +242,10 @@ impl Builder<'_, '_> {
     fn descriptor_offset(&self, var: Var) -> Option<i128> {
         let (params, function) = (&self.symbols.params, self.symbols.function);
         let Var::Param(id) = var else { return None };
-        match (&params.list[id].source, params.values[id.0].map(|value| &function[value])) {
+        match (
+            &params.list[id].source,
+            params.values[id.0].map(|value| &function[value]),
+        ) {
             (ParamSource::Load { offset, .. }, _) => offset.as_constant(),
             (ParamSource::Derived(expr), _) => {
                 self.descriptor_offset(expr.vars().into_iter().exactly_one().ok()?)
@@ -200,11 +267,17 @@ impl Builder<'_, '_> {
             .filter_map(|member| split_by_stride(member.offset.as_ref()?))
             .flat_map(|(parts, _)| parts)
             .collect_vec();
-        let Ok(size) = members.iter().map(|member| i128::from(member.source.ty.bytes())).all_equal_value()
+        let Ok(size) = members
+            .iter()
+            .map(|member| i128::from(member.source.ty.bytes()))
+            .all_equal_value()
         else {
             return Ok(());
         };
-        if parts.iter().any(|(stride, _)| stride.as_constant().is_some()) {
+        if parts
+            .iter()
+            .any(|(stride, _)| stride.as_constant().is_some())
+        {
             return Ok(());
         }
         let in_bytes = parts
@@ -225,7 +298,10 @@ impl Builder<'_, '_> {
                 AssumptionReason::Stride,
             )?;
             members.iter_mut().for_each(|member| {
-                member.offset = member.offset.take().map(|offset| offset.with(first, &size.into()))
+                member.offset = member
+                    .offset
+                    .take()
+                    .map(|offset| offset.with(first, &size.into()))
             });
         }
         Ok(())
@@ -233,29 +309,62 @@ impl Builder<'_, '_> {
 
     fn pieces(&mut self, source: &Use) -> isl::Result<Vec<Polyhedron>> {
         let Domain { loops, set } = &source.domain;
-        let key = (self.symbols.function.block_of(source.instruction), loops.clone());
+        let key = (
+            self.symbols.function.block_of(source.instruction),
+            loops.clone(),
+        );
         if !self.pieces.contains_key(&key) {
-            let set = set.clone().intersect_params(&self.assumptions.context)?.coalesce()?;
-            self.pieces.insert(key.clone(), self.symbols.params.spaces.polyhedra(&set, &counters(loops))?);
+            let set = set
+                .clone()
+                .intersect_params(&self.assumptions.context)?
+                .coalesce()?;
+            self.pieces.insert(
+                key.clone(),
+                self.symbols
+                    .params
+                    .spaces
+                    .polyhedra(&set, &counters(loops))?,
+            );
         }
         Ok(self.pieces[&key].clone())
     }
 
-    fn dimensions(&mut self, members: &[Member], constant_rows: bool) -> isl::Result<Option<Dimensions>> {
-        let domains: Vec<_> = members.iter().map(|member| self.pieces(member.source)).try_collect()?;
+    fn dimensions(
+        &mut self,
+        members: &[Member],
+        constant_rows: bool,
+    ) -> isl::Result<Option<Dimensions>> {
+        let domains: Vec<_> = members
+            .iter()
+            .map(|member| self.pieces(member.source))
+            .try_collect()?;
         let offset = |(member, domain): (&Member, _)| {
-            Some(Offset { bytes: member.offset.clone()?, size: member.source.ty.bytes(), domain })
+            Some(Offset {
+                bytes: member.offset.clone()?,
+                size: member.source.ty.bytes(),
+                domain,
+            })
         };
-        let offsets: Option<Vec<Offset>> =
-            members.iter().zip(domains.iter().map(Vec::as_slice)).map(offset).collect();
+        let offsets: Option<Vec<Offset>> = members
+            .iter()
+            .zip(domains.iter().map(Vec::as_slice))
+            .map(offset)
+            .collect();
         let rank = |var| {
-            self.descriptor_offset(var).unwrap_or(if let Var::Param(id) = var { id.0 as i128 } else { 0 })
+            self.descriptor_offset(var)
+                .unwrap_or(if let Var::Param(id) = var {
+                    id.0 as i128
+                } else {
+                    0
+                })
         };
         let found = offsets.map(|offsets| delinearize(&offsets, constant_rows, &rank));
         // What a sub-region touches has no type in its statement, so it must be whole cells.
         let fits = |member: &Member, cell: i128| {
             let block = self.symbols.function[member.source.instruction].block;
-            block.and_then(|block| self.symbols.shape.sub_region(block)).is_none()
+            block
+                .and_then(|block| self.symbols.shape.sub_region(block))
+                .is_none()
                 || (member.source.ty != Type::BOOL && i128::from(member.source.ty.bytes()) == cell)
         };
         Ok(found.filter(|found| {
@@ -265,13 +374,19 @@ impl Builder<'_, '_> {
         }))
     }
 
-    fn add_array(&mut self, base: ParamId, members: &[Member], constant_rows: bool) -> Result<(), Failure> {
+    fn add_array(
+        &mut self,
+        base: ParamId,
+        members: &[Member],
+        constant_rows: bool,
+    ) -> Result<(), Failure> {
         let id = ArrayId(self.arrays.len());
         let rows = self.symbols.rows.of_row(base);
         let named = rows.map_or(base, |rows| rows.table);
-        let name = identifier(&format!("MemRef_{}", self.symbols.params.list[named].name), |name| {
-            self.arrays.iter().any(|array| array.name == name)
-        });
+        let name = identifier(
+            &format!("MemRef_{}", self.symbols.params.list[named].name),
+            |name| self.arrays.iter().any(|array| array.name == name),
+        );
         let mut array = Array {
             name,
             storage: Storage::Memory { base },
@@ -280,19 +395,27 @@ impl Builder<'_, '_> {
             extents: Vec::new(),
         };
         let mut subscripts = vec![None; members.len()];
-        if let Some(Dimensions { strides, subscripts: mut exact, has_constant_rows }) =
-            self.dimensions(members, constant_rows)?
+        if let Some(Dimensions {
+            strides,
+            subscripts: mut exact,
+            has_constant_rows,
+        }) = self.dimensions(members, constant_rows)?
         {
             array.unit = strides[strides.len() - 1].constant_term() as u32;
             array.strides = strides;
             if let Some(rows) = rows {
-                let entries = members.iter().filter_map(|member| member.address.entry.as_ref());
+                let entries = members
+                    .iter()
+                    .filter_map(|member| member.address.entry.as_ref());
                 let first = entries.clone().next().map_or(0, Expr::constant_term);
                 let steps = entries.clone().map(|entry| (entry - first).content());
                 let stride = steps.fold(0, num_integer::gcd).max(1);
                 let field = first.rem_euclid(stride);
-                array.storage =
-                    Storage::Rows { table: rows.table, entry_bytes: stride as u32, field: field as u32 };
+                array.storage = Storage::Rows {
+                    table: rows.table,
+                    entry_bytes: stride as u32,
+                    field: field as u32,
+                };
                 exact
                     .iter_mut()
                     .zip(entries)
@@ -302,10 +425,18 @@ impl Builder<'_, '_> {
                 *subscript = self.symbols.params.linearize(subscript)?;
             }
             self.symbols.params.check_count()?;
-            array.strides.iter().for_each(|stride| self.symbols.params.require(stride));
+            array
+                .strides
+                .iter()
+                .for_each(|stride| self.symbols.params.require(stride));
             array.extents = self.extents(members, &exact, array.unit)?;
-            let is_written = members.iter().any(|member| member.source.kind != AccessKind::Read);
-            match (self.assume_in_bounds(&array, is_written), self.symbols.params.values[base.0]) {
+            let is_written = members
+                .iter()
+                .any(|member| member.source.kind != AccessKind::Read);
+            match (
+                self.assume_in_bounds(&array, is_written),
+                self.symbols.params.values[base.0],
+            ) {
                 (Err(_), Some(base)) if has_constant_rows => return Err(Failure::KeepFlat(base)),
                 (outcome, _) => outcome.map_err(|rejection| crate::Rejection {
                     at: Some(members[0].source.instruction),
@@ -319,14 +450,21 @@ impl Builder<'_, '_> {
                 .into());
         }
         for (member, subscripts) in members.iter().zip(subscripts) {
-            let Use { kind, ty, align, .. } = *member.source;
+            let Use {
+                kind, ty, align, ..
+            } = *member.source;
             let kind = if kind == AccessKind::MustWrite && subscripts.is_none() {
                 AccessKind::MayWrite
             } else {
                 kind
             };
             if subscripts.is_none()
-                && member.source.domain.loops.last().is_some_and(|id| id.0 >= self.symbols.shape.loops.len())
+                && member
+                    .source
+                    .domain
+                    .loops
+                    .last()
+                    .is_some_and(|id| id.0 >= self.symbols.shape.loops.len())
             {
                 return Err(Reason::NonAffineSubscript
                     .because(member.source.instruction, member.source.pointer)
@@ -334,7 +472,14 @@ impl Builder<'_, '_> {
             }
             self.cases[member.index].push((
                 member.address.when.clone(),
-                Access { array: id, kind, subscripts, ty, align, domain: None },
+                Access {
+                    array: id,
+                    kind,
+                    subscripts,
+                    ty,
+                    align,
+                    domain: None,
+                },
             ));
         }
         self.arrays.push(array);
@@ -353,13 +498,20 @@ impl Builder<'_, '_> {
             let (mut lows, mut highs) = (Vec::new(), Vec::new());
             let mut known = HashMap::new();
             for (member, row) in members.iter().zip(subscripts) {
-                let (Domain { loops, set }, shift) = (&member.source.domain, row[dim].constant_term());
-                let key = (self.symbols.function[member.source.instruction].block, loops, &row[dim] - shift);
+                let (Domain { loops, set }, shift) =
+                    (&member.source.domain, row[dim].constant_term());
+                let key = (
+                    self.symbols.function[member.source.instruction].block,
+                    loops,
+                    &row[dim] - shift,
+                );
                 if !known.contains_key(&key) {
                     let pieces = self.pieces(member.source)?;
                     let range = match &key.2 {
                         _ if pieces.is_empty() => continue,
-                        linear if linear.is_linear() => Polyhedron::extremes(&pieces, linear, &Var::is_param),
+                        linear if linear.is_linear() => {
+                            Polyhedron::extremes(&pieces, linear, &Var::is_param)
+                        }
                         other => self.symbols.params.spaces.extremes(
                             &set.clone().intersect_params(&self.assumptions.context)?,
                             &counters(loops),
@@ -371,11 +523,19 @@ impl Builder<'_, '_> {
                         range.ok_or(Reason::UnboundedLoop.at(member.source.instruction))?,
                     );
                 }
-                let more_cells = if dim + 1 == rank { member.source.ty.bytes() / unit - 1 } else { 0 };
+                let more_cells = if dim + 1 == rank {
+                    member.source.ty.bytes() / unit - 1
+                } else {
+                    0
+                };
                 lows.push(&known[&key].0 + shift);
                 highs.push(&known[&key].1 + shift + i128::from(more_cells));
             }
-            let context = self.symbols.params.spaces.polyhedra(&self.assumptions.context, &[])?;
+            let context = self
+                .symbols
+                .params
+                .spaces
+                .polyhedra(&self.assumptions.context, &[])?;
             let lowest = without_dominated(lows.iter().map(|low| -low).collect(), &context)
                 .into_iter()
                 .map(|low| -low);
@@ -389,11 +549,19 @@ impl Builder<'_, '_> {
 
     /// Each stride must exceed the span of the smaller ones, so that different subscripts are different
     /// bytes. For an array that is only read, it is enough that its range is known.
-    fn assume_in_bounds(&mut self, array: &Array, is_written: bool) -> Result<(), crate::Rejection> {
+    fn assume_in_bounds(
+        &mut self,
+        array: &Array,
+        is_written: bool,
+    ) -> Result<(), crate::Rejection> {
         let everywhere = Domain::everywhere(&self.symbols.params.spaces)?;
         let mut span = Expr::from(i128::from(array.unit));
         for (stride, (first, last)) in array.strides.iter().rev().zip(array.extents.iter().rev()) {
-            let room = if is_written { stride - &span } else { stride.clone() };
+            let room = if is_written {
+                stride - &span
+            } else {
+                stride.clone()
+            };
             let condition = Cond::le(0, room.floor_div(room.content().max(1)));
             if room.is_linear()
                 && is_affine(&room.floor_div(room.content().max(1)))
@@ -406,7 +574,11 @@ impl Builder<'_, '_> {
                     &everywhere,
                 )?;
             } else {
-                self.assumptions.test(&mut self.symbols.params, condition, AssumptionReason::InBounds)?;
+                self.assumptions.test(
+                    &mut self.symbols.params,
+                    condition,
+                    AssumptionReason::InBounds,
+                )?;
             }
             span = span + stride * (last - first);
         }
@@ -418,7 +590,9 @@ impl Builder<'_, '_> {
 fn without_dominated(candidates: Vec<Expr>, context: &[Polyhedron]) -> Vec<Expr> {
     let reaches = |high: &Expr, low: &Expr| match (high - low).as_constant() {
         Some(difference) => difference >= 0,
-        None => context.iter().all(|piece| piece.implies(&Cond::le(low, high))),
+        None => context
+            .iter()
+            .all(|piece| piece.implies(&Cond::le(low, high))),
     };
     let mut kept: Vec<Expr> = Vec::new();
     for candidate in candidates.into_iter().unique() {

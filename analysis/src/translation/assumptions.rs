@@ -23,15 +23,24 @@ pub struct Domain {
 impl Domain {
     /// Outside all loops, and without a condition.
     pub fn everywhere(spaces: &lory_scop::Spaces) -> isl::Result<Domain> {
-        Ok(Domain { loops: Vec::new(), set: spaces.universe(0)? })
+        Ok(Domain {
+            loops: Vec::new(),
+            set: spaces.universe(0)?,
+        })
     }
     pub fn restricted(&self, params: &mut Params, condition: &Cond) -> isl::Result<Domain> {
         if condition.is_true() {
             return Ok(self.clone());
         }
         let linear = params.linearize_condition(condition)?;
-        let set = params.spaces.restrict(&self.set, &counters(&self.loops), &linear)?.coalesce()?;
-        Ok(Domain { loops: self.loops.clone(), set })
+        let set = params
+            .spaces
+            .restrict(&self.set, &counters(&self.loops), &linear)?
+            .coalesce()?;
+        Ok(Domain {
+            loops: self.loops.clone(),
+            set,
+        })
     }
 
     /// With one more loop, which is not bounded yet.
@@ -98,7 +107,9 @@ impl Assumptions {
         for need in needs {
             match need {
                 Obligation::Fits(expr, bits) => self.must_fit.push((expr.clone(), *bits)),
-                Obligation::Holds(condition, reason) => self.assume(params, condition, *reason, domain)?,
+                Obligation::Holds(condition, reason) => {
+                    self.assume(params, condition, *reason, domain)?
+                }
             }
         }
         Ok(())
@@ -114,10 +125,9 @@ impl Assumptions {
     ) -> Result<(), Rejection> {
         for part in condition.conjuncts() {
             let earlier = self.met.entry(part.clone()).or_default();
-            if earlier
-                .iter()
-                .any(|other| other.loops == domain.loops && other.set.plain_is_equal(&domain.set) == Ok(true))
-            {
+            if earlier.iter().any(|other| {
+                other.loops == domain.loops && other.set.plain_is_equal(&domain.set) == Ok(true)
+            }) {
                 continue;
             }
             earlier.push(domain.clone());
@@ -150,12 +160,16 @@ impl Assumptions {
             return Err(Reason::Infeasible(reason).into());
         }
         let condition = if allowed.n_basic_set()? == 1 {
-            let condition = params.spaces.condition(&allowed.clone().gist(&self.context)?)?;
+            let condition = params
+                .spaces
+                .condition(&allowed.clone().gist(&self.context)?)?;
             self.context = allowed;
             self.in_context.extend_from_slice(condition.conjuncts());
             condition
         } else {
-            let condition = !params.spaces.condition(&offenders.gist(&self.context)?.coalesce()?)?;
+            let condition = !params
+                .spaces
+                .condition(&offenders.gist(&self.context)?.coalesce()?)?;
             self.outside_context.push(condition.clone());
             condition
         };
@@ -172,9 +186,16 @@ impl Assumptions {
         if condition.as_constant() == Some(false) {
             return Err(Reason::Infeasible(reason).into());
         }
-        for part in condition.conjuncts().iter().filter(|&part| self.tested.insert(part.clone())) {
+        for part in condition
+            .conjuncts()
+            .iter()
+            .filter(|&part| self.tested.insert(part.clone()))
+        {
             part.visit_exprs(&mut |expr| params.require(expr));
-            self.list.push(Assumption { reason, test: Test::Holds(part.clone()) });
+            self.list.push(Assumption {
+                reason,
+                test: Test::Holds(part.clone()),
+            });
         }
         Ok(())
     }
@@ -187,7 +208,10 @@ impl Assumptions {
         domain: &Domain,
     ) -> Result<Cond, Rejection> {
         let mut each = |parts: &[Cond]| {
-            parts.iter().map(|part| self.sufficient(params, part, domain)).collect::<Result<Vec<_>, _>>()
+            parts
+                .iter()
+                .map(|part| self.sufficient(params, part, domain))
+                .collect::<Result<Vec<_>, _>>()
         };
         Ok(match condition {
             _ if !condition.mentions(&Var::is_counter) => condition.clone(),
@@ -202,7 +226,9 @@ impl Assumptions {
                         let scale = part.content();
                         let part = params.linearize(&part.floor_div(scale))?;
                         let Some((low, _)) =
-                            params.spaces.extremes(&domain.set, &counters(&domain.loops), &part)?
+                            params
+                                .spaces
+                                .extremes(&domain.set, &counters(&domain.loops), &part)?
                         else {
                             return Ok(Cond::FALSE);
                         };
@@ -226,8 +252,12 @@ impl Assumptions {
         let mut largest: BTreeMap<u32, Expr> = BTreeMap::new();
         for (expr, bits) in std::mem::take(&mut self.must_fit) {
             let pointers = expr.filter(|term| term.mentions(&|var| params.is_pointer(var)));
-            let expr =
-                &expr - &pointers + if varies(&pointers) { pointers } else { params.linearize(&pointers)? };
+            let expr = &expr - &pointers
+                + if varies(&pointers) {
+                    pointers
+                } else {
+                    params.linearize(&pointers)?
+                };
             let bound = magnitude(&expr, ranges);
             let limit = |var: &Atom| match var {
                 Atom::Var(Var::Param(id)) => 2f64.powi(params.list[*id].bits as i32 - 1),
@@ -236,7 +266,9 @@ impl Assumptions {
             let worst: f64 = bound
                 .terms()
                 .iter()
-                .map(|term| term.coefficient as f64 * term.factors.iter().map(limit).product::<f64>())
+                .map(|term| {
+                    term.coefficient as f64 * term.factors.iter().map(limit).product::<f64>()
+                })
                 .sum();
             if worst >= 2f64.powi(bits as i32 - 1) {
                 let known = largest.entry(bits).or_default();
@@ -248,11 +280,17 @@ impl Assumptions {
             // so each stage of the check tests the sum of those that it has.
             let stage_of = |term: &Term| params.stage(&term.clone().into());
             let stages: BTreeSet<_> = bound.terms().iter().map(stage_of).collect();
-            let sums: Vec<_> =
-                stages.iter().map(|&stage| bound.filter(|term| stage_of(term) <= stage)).collect();
+            let sums: Vec<_> = stages
+                .iter()
+                .map(|&stage| bound.filter(|term| stage_of(term) <= stage))
+                .collect();
             for sum in sums {
                 let sum = sum.substitute(&|var| Some(Expr::from(var).abs()));
-                self.test(params, Cond::le(sum, (1 << (bits - 1)) - 1), AssumptionReason::NoWrap)?;
+                self.test(
+                    params,
+                    Cond::le(sum, (1 << (bits - 1)) - 1),
+                    AssumptionReason::NoWrap,
+                )?;
             }
         }
         let limit = 1 << (PARAM_BITS - 1);
@@ -272,7 +310,9 @@ impl Assumptions {
 /// That `expr` is at least zero, by the two sides of a minimum or maximum in it.
 fn cases(expr: &Expr) -> Option<Cond> {
     expr.terms().iter().find_map(|term| {
-        let [atom @ (Atom::Min(a, b) | Atom::Max(a, b))] = &term.factors[..] else { return None };
+        let [atom @ (Atom::Min(a, b) | Atom::Max(a, b))] = &term.factors[..] else {
+            return None;
+        };
         let sides = [a, b].map(|side| Cond::le(0, expr - term.clone() + side * term.coefficient));
         Some(if matches!(atom, Atom::Min(..)) == (term.coefficient > 0) {
             Cond::all(sides)
@@ -290,19 +330,26 @@ fn larger(a: &Expr, b: &Expr) -> Expr {
 /// A bound on the absolute value of `expr`, in the absolute values of the parameters.
 fn magnitude(expr: &Expr, ranges: &HashMap<LoopId, (Expr, Expr)>) -> Expr {
     let of_atom = |atom: &Atom| match atom {
-        Atom::Var(Var::Counter(id)) => {
-            larger(&magnitude(&ranges[id].0, ranges), &magnitude(&ranges[id].1, ranges))
-        }
+        Atom::Var(Var::Counter(id)) => larger(
+            &magnitude(&ranges[id].0, ranges),
+            &magnitude(&ranges[id].1, ranges),
+        ),
         Atom::Var(var) => Expr::from(*var),
         Atom::Min(a, b) | Atom::Max(a, b) | Atom::Select(_, a, b) => {
             larger(&magnitude(a, ranges), &magnitude(b, ranges))
         }
         Atom::FloorDiv(a, divisor) => {
-            magnitude(a, ranges).map_coefficients(|coefficient| (coefficient + divisor - 1) / divisor) + 1
+            magnitude(a, ranges)
+                .map_coefficients(|coefficient| (coefficient + divisor - 1) / divisor)
+                + 1
         }
     };
     let of_term = |term: &Term| {
-        term.factors.iter().fold(Expr::from(term.coefficient.abs()), |product, atom| product * of_atom(atom))
+        term.factors
+            .iter()
+            .fold(Expr::from(term.coefficient.abs()), |product, atom| {
+                product * of_atom(atom)
+            })
     };
     expr.terms().iter().map(of_term).sum()
 }

@@ -28,10 +28,17 @@ pub fn byte_range(
 }
 
 /// From the ranges of the indices, such as a byte that picks an entry of a table.
-fn offsets(host: &Host, function: &Function, base: ValueId, mut pointer: ValueId) -> Option<(i128, i128)> {
+fn offsets(
+    host: &Host,
+    function: &Function,
+    base: ValueId,
+    mut pointer: ValueId,
+) -> Option<(i128, i128)> {
     let (mut low, mut high) = (0i128, 0i128);
     while pointer != base {
-        let Opcode::Address { offset, scaled } = &function[pointer].opcode else { return None };
+        let Opcode::Address { offset, scaled } = &function[pointer].opcode else {
+            return None;
+        };
         (low, high) = (low + i128::from(*offset), high + i128::from(*offset));
         for &(index, scale) in scaled {
             let (first, last) = host.signed_range(function, index)?;

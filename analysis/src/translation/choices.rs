@@ -24,11 +24,17 @@ pub fn general_side<'e>(condition: &Cond, then: &'e Expr, otherwise: &'e Expr) -
 /// `expr` without the choices that `known` decides. The counter of an inclusive range in Rust steps by
 /// `i < last ? 1 : 0`, and its loop goes on only where `i < last`.
 pub fn decided(expr: &Expr, known: &Cond) -> Expr {
-    let follows =
-        |condition: &Cond| condition.conjuncts().iter().all(|part| known.conjuncts().contains(part));
+    let follows = |condition: &Cond| {
+        condition
+            .conjuncts()
+            .iter()
+            .all(|part| known.conjuncts().contains(part))
+    };
     expr.map_atoms(&mut |atom| match atom {
         Atom::Select(condition, then, _) if follows(condition) => Some(then.clone()),
-        Atom::Select(condition, _, otherwise) if follows(&!(**condition).clone()) => Some(otherwise.clone()),
+        Atom::Select(condition, _, otherwise) if follows(&!(**condition).clone()) => {
+            Some(otherwise.clone())
+        }
         _ => None,
     })
 }
@@ -36,18 +42,34 @@ pub fn decided(expr: &Expr, known: &Cond) -> Expr {
 /// Takes a run-time stride out of the choice, so that what is left is affine: a clamped row is chosen
 /// first and multiplied afterwards.
 pub fn select_by_stride(condition: Cond, then: Expr, otherwise: Expr) -> Expr {
-    let stride = [&then, &otherwise].into_iter().flat_map(Expr::terms).find_map(|term| {
-        let is_fixed = |factor: &&Atom| !factor.mentions(&|var| !var.is_param());
-        let fixed: Vec<Atom> = term.factors.iter().filter(is_fixed).cloned().collect();
-        (!fixed.is_empty() && !is_affine(&term.clone().into())).then_some(fixed)
-    });
-    let Some(stride) = stride else { return Expr::select(condition, then, otherwise) };
+    let stride = [&then, &otherwise]
+        .into_iter()
+        .flat_map(Expr::terms)
+        .find_map(|term| {
+            let is_fixed = |factor: &&Atom| !factor.mentions(&|var| !var.is_param());
+            let fixed: Vec<Atom> = term.factors.iter().filter(is_fixed).cloned().collect();
+            (!fixed.is_empty() && !is_affine(&term.clone().into())).then_some(fixed)
+        });
+    let Some(stride) = stride else {
+        return Expr::select(condition, then, otherwise);
+    };
     let divide = |side: &Expr| {
-        let rows: Expr =
-            side.terms().iter().filter_map(|term| term.without_factors(&stride)).map(Expr::from).sum();
-        (rows, side.filter(|term| term.without_factors(&stride).is_none()))
+        let rows: Expr = side
+            .terms()
+            .iter()
+            .filter_map(|term| term.without_factors(&stride))
+            .map(Expr::from)
+            .sum();
+        (
+            rows,
+            side.filter(|term| term.without_factors(&stride).is_none()),
+        )
     };
     let ((then_rows, then_rest), (other_rows, other_rest)) = (divide(&then), divide(&otherwise));
-    Expr::select(condition.clone(), then_rows, other_rows) * Term { coefficient: 1, factors: stride.into() }
+    Expr::select(condition.clone(), then_rows, other_rows)
+        * Term {
+            coefficient: 1,
+            factors: stride.into(),
+        }
         + select_by_stride(condition, then_rest, other_rest)
 }

@@ -11,13 +11,23 @@ const MAX_COMPARISONS: usize = 32;
 
 impl Provided<Cond> {
     fn negated(self) -> Self {
-        Provided { value: !self.value, needs: self.needs }
+        Provided {
+            value: !self.value,
+            needs: self.needs,
+        }
     }
 
     fn and(self, other: Self) -> Self {
-        let later: Vec<_> = other.needs.into_iter().map(|need| need.under(&self.value)).collect();
+        let later: Vec<_> = other
+            .needs
+            .into_iter()
+            .map(|need| need.under(&self.value))
+            .collect();
         let second = other.value.map(&mut |expr| decided(expr, &self.value));
-        Provided { needs: merged(&[&self.needs, &later]), value: self.value.and(second) }
+        Provided {
+            needs: merged(&[&self.needs, &later]),
+            value: self.value.and(second),
+        }
     }
 
     fn or(self, other: Self) -> Self {
@@ -31,24 +41,39 @@ impl Symbols<'_> {
         let terminator = &self.function[self.function.terminator(from)];
         let successors = &self.function[from].successors;
         match &terminator.opcode {
-            _ if successors.iter().all(|&next| next == to) => {
-                Ok(Provided { value: Cond::TRUE, needs: Vec::new() })
-            }
+            _ if successors.iter().all(|&next| next == to) => Ok(Provided {
+                value: Cond::TRUE,
+                needs: Vec::new(),
+            }),
             Opcode::Switch(cases)
                 if cases.len() <= MAX_COMPARISONS && self.bits(terminator.operands[0]) > 1 =>
             {
-                let tested = self.at(terminator.operands[0], from)?.signed(self.bits(terminator.operands[0]));
+                let tested = self
+                    .at(terminator.operands[0], from)?
+                    .signed(self.bits(terminator.operands[0]));
                 let is_default = successors[0] == to;
-                let chosen =
-                    cases.iter().zip(&successors[1..]).filter(|(_, next)| (**next == to) != is_default);
+                let chosen = cases
+                    .iter()
+                    .zip(&successors[1..])
+                    .filter(|(_, next)| (**next == to) != is_default);
                 let matches = Cond::any(chosen.map(|(&case, _)| {
-                    Cond::equal(&tested.expr, i128::from(self.function[case].constant().unwrap_or(0)))
+                    Cond::equal(
+                        &tested.expr,
+                        i128::from(self.function[case].constant().unwrap_or(0)),
+                    )
                 }));
-                Ok(Provided { value: if is_default { !matches } else { matches }, needs: tested.needs })
+                Ok(Provided {
+                    value: if is_default { !matches } else { matches },
+                    needs: tested.needs,
+                })
             }
             Opcode::Branch => {
                 let condition = self.condition(terminator.operands[0], from)?;
-                Ok(if successors[0] == to { condition } else { condition.negated() })
+                Ok(if successors[0] == to {
+                    condition
+                } else {
+                    condition.negated()
+                })
             }
             _ => Err(terminator.operands[0]),
         }
@@ -58,7 +83,10 @@ impl Symbols<'_> {
     pub fn condition(&mut self, value: ValueId, block: BlockId) -> Translated<Provided<Cond>> {
         let home = self.function[value].block.unwrap_or(self.shape.entering);
         if self.function[value].ty != ValueType::Int(1)
-            || !self.shape.loops_of(block).starts_with(self.shape.loops_of(home))
+            || !self
+                .shape
+                .loops_of(block)
+                .starts_with(self.shape.loops_of(home))
         {
             return Err(value);
         }
@@ -72,8 +100,17 @@ impl Symbols<'_> {
         };
         let translated = self
             .nested(value, |this| this.logic(value, home))
-            .and_then(|found| if is_small(&found) { Ok(found) } else { Err(value) });
-        let flag = |id| Provided { value: Cond::le(1, id), needs: Vec::new() };
+            .and_then(|found| {
+                if is_small(&found) {
+                    Ok(found)
+                } else {
+                    Err(value)
+                }
+            });
+        let flag = |id| Provided {
+            value: Cond::le(1, id),
+            needs: Vec::new(),
+        };
         let result = translated.or_else(|cause| self.invariant(value).map(flag).ok_or(cause));
         self.conditions.insert(value, result.clone());
         result
@@ -83,9 +120,10 @@ impl Symbols<'_> {
         let info = &self.function[value];
         let mut operand = |index: usize| self.condition(info.operands[index], block);
         Ok(match info.opcode {
-            Opcode::ConstantInt(constant) => {
-                Provided { value: Cond::constant(constant != 0), needs: Vec::new() }
-            }
+            Opcode::ConstantInt(constant) => Provided {
+                value: Cond::constant(constant != 0),
+                needs: Vec::new(),
+            },
             Opcode::Freeze => operand(0)?,
             _ if info.is_phi() => self.flipped_flag(value)?,
             Opcode::And => operand(0)?.and(operand(1)?),
@@ -101,18 +139,29 @@ impl Symbols<'_> {
             },
             Opcode::Trunc => {
                 let number = self.at(info.operands[0], block)?;
-                Provided { value: Cond::equal(self.folded(number.expr.modulo(2)), 1), needs: number.needs }
+                Provided {
+                    value: Cond::equal(self.folded(number.expr.modulo(2)), 1),
+                    needs: number.needs,
+                }
             }
             Opcode::Compare(comparison) if self.bits(info.operands[0]) > 1 => {
-                let (mut a, mut b) = (self.at(info.operands[0], block)?, self.at(info.operands[1], block)?);
+                let (mut a, mut b) = (
+                    self.at(info.operands[0], block)?,
+                    self.at(info.operands[1], block)?,
+                );
                 if let Some(length) = self.row_length(&a.expr, &b.expr) {
                     (a.expr, b.expr) = (length, Expr::default());
                 }
                 // An address by itself is no small number, so a test for null is left as a flag.
-                let pointers =
-                    (&a.expr - &b.expr).filter(|term| term.mentions(&|var| self.params.is_pointer(var)));
+                let pointers = (&a.expr - &b.expr)
+                    .filter(|term| term.mentions(&|var| self.params.is_pointer(var)));
                 let is_difference = pointers.is_linear()
-                    && pointers.terms().iter().map(|term| term.coefficient).sum::<i128>() == 0;
+                    && pointers
+                        .terms()
+                        .iter()
+                        .map(|term| term.coefficient)
+                        .sum::<i128>()
+                        == 0;
                 if !is_difference || self.rows.is_mentioned(&(&a.expr - &b.expr)) {
                     return Err(value);
                 }
@@ -125,16 +174,28 @@ impl Symbols<'_> {
     /// A loop's flag that each iteration negates, which is what LLVM makes of a counter's parity.
     fn flipped_flag(&mut self, phi: ValueId) -> Translated<Provided<Cond>> {
         let header = self.function[phi].block.ok_or(phi)?;
-        let id = self.shape.loop_headed_by(self.function, header).ok_or(phi)?;
+        let id = self
+            .shape
+            .loop_headed_by(self.function, header)
+            .ok_or(phi)?;
         let (first, next) = self.start_and_next(phi, id).ok_or(phi)?;
         let next = &self.function[next];
         let is_true = |value: ValueId| self.function[value].constant().is_some_and(|bit| bit != 0);
         if next.opcode != Opcode::Xor || next.operands[0] != phi || !is_true(next.operands[1]) {
             return Err(phi);
         }
-        let Provided { value: start, needs } = self.condition(first, header)?;
+        let Provided {
+            value: start,
+            needs,
+        } = self.condition(first, header)?;
         let is_even = Cond::zero((Expr::from(Var::Counter(id)) - self.origin(id)).modulo(2));
-        Ok(Provided { value: start.clone().and(is_even.clone()).or((!start).and(!is_even)), needs })
+        Ok(Provided {
+            value: start
+                .clone()
+                .and(is_even.clone())
+                .or((!start).and(!is_even)),
+            needs,
+        })
     }
 
     fn comparison(
@@ -146,19 +207,37 @@ impl Symbols<'_> {
     ) -> Provided<Cond> {
         let bits = self.bits(operand);
         let (signed, or_equal, swapped) = match comparison {
-            Comparison::Less { signed, or_equal, swapped } => (signed, or_equal, swapped),
+            Comparison::Less {
+                signed,
+                or_equal,
+                swapped,
+            } => (signed, or_equal, swapped),
             _ => {
                 let difference = a.combine(&b, &a.expr - &b.expr).signed(bits);
-                let equal = Provided { value: Cond::zero(difference.expr), needs: difference.needs };
-                return if comparison == Comparison::Equal { equal } else { equal.negated() };
+                let equal = Provided {
+                    value: Cond::zero(difference.expr),
+                    needs: difference.needs,
+                };
+                return if comparison == Comparison::Equal {
+                    equal
+                } else {
+                    equal.negated()
+                };
             }
         };
         let (low, high) = if swapped { (b, a) } else { (a, b) };
-        let less = if or_equal { Cond::le(&low.expr, &high.expr) } else { Cond::lt(&low.expr, &high.expr) };
+        let less = if or_equal {
+            Cond::le(&low.expr, &high.expr)
+        } else {
+            Cond::lt(&low.expr, &high.expr)
+        };
         if self.function[operand].is_pointer() {
             return Provided {
                 value: less,
-                needs: low.combine(&high, &low.expr - &high.expr).signed(bits).needs,
+                needs: low
+                    .combine(&high, &low.expr - &high.expr)
+                    .signed(bits)
+                    .needs,
             };
         }
         let (low, high) = (low.signed(bits), high.signed(bits));
@@ -178,10 +257,17 @@ impl Symbols<'_> {
             )
         };
         let high_is_steady = unsteadiness(&high.expr) <= unsteadiness(&low.expr);
-        let steady = if high_is_steady { &high.expr } else { &low.expr };
+        let steady = if high_is_steady {
+            &high.expr
+        } else {
+            &low.expr
+        };
         let is_negative = steady.as_constant().is_some_and(|constant| constant < 0);
         if steady.as_constant().is_none() {
-            needs.push(Obligation::Holds(Cond::le(0, steady), AssumptionReason::NoWrap));
+            needs.push(Obligation::Holds(
+                Cond::le(0, steady),
+                AssumptionReason::NoWrap,
+            ));
         }
         let value = match (high_is_steady, is_negative) {
             (true, false) => Cond::le(0, low.expr).and(less),
@@ -195,8 +281,17 @@ impl Symbols<'_> {
 
 /// Rewrites the test that ends a loop so that, once true, it stays true as `counter` rises from `origin`.
 /// What that takes for granted is added to `needs`.
-pub fn monotone_exit(exit: &Cond, counter: Var, origin: &Expr, needs: &mut Vec<Obligation>) -> Cond {
-    let slope = |expr: &Expr| expr.slope(counter).and_then(|slope| slope.as_constant()).unwrap_or(0);
+pub fn monotone_exit(
+    exit: &Cond,
+    counter: Var,
+    origin: &Expr,
+    needs: &mut Vec<Obligation>,
+) -> Cond {
+    let slope = |expr: &Expr| {
+        expr.slope(counter)
+            .and_then(|slope| slope.as_constant())
+            .unwrap_or(0)
+    };
     let fades = |part: &Cond| matches!(part, Cond::NonNegative(expr) if slope(expr) < 0);
     let mut assume = |condition: Cond, reason| needs.push(Obligation::Holds(condition, reason));
     match exit {
@@ -204,7 +299,10 @@ pub fn monotone_exit(exit: &Cond, counter: Var, origin: &Expr, needs: &mut Vec<O
             let rising = expr * slope(expr).signum();
             let start = rising.with(counter, origin);
             assume(Cond::le(&start, 0), AssumptionReason::LoopsRun);
-            assume(Cond::zero(start.modulo(slope(&rising))), AssumptionReason::NoWrap);
+            assume(
+                Cond::zero(start.modulo(slope(&rising))),
+                AssumptionReason::NoWrap,
+            );
             Cond::non_negative(rising)
         }
         Cond::All(parts) | Cond::Any(parts) if !parts.iter().all(fades) => {
@@ -220,7 +318,11 @@ pub fn monotone_exit(exit: &Cond, counter: Var, origin: &Expr, needs: &mut Vec<O
                     monotone_exit(part, counter, origin, needs)
                 }
             });
-            if is_all { Cond::all(lasting) } else { Cond::any(lasting) }
+            if is_all {
+                Cond::all(lasting)
+            } else {
+                Cond::any(lasting)
+            }
         }
         _ => exit.clone(),
     }

@@ -73,7 +73,9 @@ pub struct Control {
 impl Control {
     /// Whether `block` runs, or how often, depends on data.
     pub fn is_guarded(&self, block: BlockId) -> bool {
-        self.anchor(block) != block || self.bypasses.contains_key(&block) || self.repeated.contains(&block)
+        self.anchor(block) != block
+            || self.bypasses.contains_key(&block)
+            || self.repeated.contains(&block)
     }
 
     pub fn anchor(&self, block: BlockId) -> BlockId {
@@ -97,13 +99,28 @@ struct Builder<'s, 'a> {
 pub fn build(symbols: &mut Symbols, assumptions: &mut Assumptions) -> Result<Control, Rejection> {
     let shape = symbols.shape;
     let (control, edges, needs, data_branches, rejoined) = Default::default();
-    let mut builder = Builder { symbols, assumptions, shape, control, edges, needs, data_branches, rejoined };
-    shape.blocks.iter().try_for_each(|&block| builder.translate_branch(block))?;
+    let mut builder = Builder {
+        symbols,
+        assumptions,
+        shape,
+        control,
+        edges,
+        needs,
+        data_branches,
+        rejoined,
+    };
+    shape
+        .blocks
+        .iter()
+        .try_for_each(|&block| builder.translate_branch(block))?;
     builder.find_zones()?;
     let everywhere = Domain::everywhere(&builder.symbols.params.spaces)?;
     builder.find_reach(&[]);
     builder.visit_level(&everywhere)?;
-    Ok(Control { edges: builder.edges, ..builder.control })
+    Ok(Control {
+        edges: builder.edges,
+        ..builder.control
+    })
 }
 
 impl Builder<'_, '_> {
@@ -111,9 +128,16 @@ impl Builder<'_, '_> {
         let function = self.symbols.function;
         let terminator = function.terminator(block);
         let mut needs = Vec::new();
-        for (&(_, next), why) in self.shape.pruned.range((block, BlockId(0))..=(block, BlockId(usize::MAX))) {
+        for (&(_, next), why) in self
+            .shape
+            .pruned
+            .range((block, BlockId(0))..=(block, BlockId(usize::MAX)))
+        {
             let (reason, rejection) = match why {
-                Pruned::ErrorExit => (AssumptionReason::NoErrorExit, Reason::DataDependentErrorExit),
+                Pruned::ErrorExit => (
+                    AssumptionReason::NoErrorExit,
+                    Reason::DataDependentErrorExit,
+                ),
                 Pruned::SkipsLoops => (AssumptionReason::LoopsRun, Reason::LoopUnderDataCondition),
             };
             let taken = self
@@ -130,10 +154,13 @@ impl Builder<'_, '_> {
                 self.control.repeated.insert(block);
             }
         } else if successors.len() > 1 {
-            let conditions: Result<Vec<Provided<Cond>>, _> =
-                successors.iter().map(|&next| self.symbols.edge_condition(block, next)).collect();
+            let conditions: Result<Vec<Provided<Cond>>, _> = successors
+                .iter()
+                .map(|&next| self.symbols.edge_condition(block, next))
+                .collect();
             let is_usable = |found: &Provided<Cond>| {
-                found.value.every_expr(&is_affine) && !found.needs.iter().any(Obligation::is_hopeless)
+                found.value.every_expr(&is_affine)
+                    && !found.needs.iter().any(Obligation::is_hopeless)
             };
             match conditions {
                 Ok(conditions)
@@ -142,16 +169,23 @@ impl Builder<'_, '_> {
                 {
                     needs.extend(conditions[0].needs.iter().cloned());
                     self.edges.extend(
-                        successors.iter().zip(conditions).map(|(&next, found)| ((block, next), found.value)),
+                        successors
+                            .iter()
+                            .zip(conditions)
+                            .map(|(&next, found)| ((block, next), found.value)),
                     );
                 }
-                other => drop(
-                    self.data_branches.insert(block, other.err().unwrap_or(function[terminator].operands[0])),
-                ),
+                other => drop(self.data_branches.insert(
+                    block,
+                    other.err().unwrap_or(function[terminator].operands[0]),
+                )),
             }
         }
         self.needs.insert(block, needs);
-        if let Some((join, _)) = self.shape.join(block).filter(|(join, _)| self.shape.dominates(block, *join))
+        if let Some((join, _)) = self
+            .shape
+            .join(block)
+            .filter(|(join, _)| self.shape.dominates(block, *join))
         {
             self.rejoined.entry(join).or_insert(block);
         }
@@ -160,15 +194,21 @@ impl Builder<'_, '_> {
 
     /// Remainders cut a domain into many pieces. Where a guard would do instead, one per loop is enough.
     fn is_too_intricate(&self, block: BlockId, condition: &Cond) -> bool {
-        let is_rough =
-            |condition: &Cond| !condition.every_expr(&|expr| expr.is_linear() || !expr.has_counters());
+        let is_rough = |condition: &Cond| {
+            !condition.every_expr(&|expr| expr.is_linear() || !expr.has_counters())
+        };
         let skips_no_loop = self.shape.join(block).is_some_and(|(_, between)| {
-            between.iter().all(|&inner| self.shape.loops_of(inner) == self.shape.loops_of(block))
+            between
+                .iter()
+                .all(|&inner| self.shape.loops_of(inner) == self.shape.loops_of(block))
         });
         let earlier = self.edges.iter().filter(|((from, _), own)| {
-            self.shape.loops_of(*from) == self.shape.loops_of(block) && own.mentions(&Var::is_counter)
+            self.shape.loops_of(*from) == self.shape.loops_of(block)
+                && own.mentions(&Var::is_counter)
         });
-        let cost: usize = earlier.map(|(_, own)| if is_rough(own) { 4 } else { 1 }).sum();
+        let cost: usize = earlier
+            .map(|(_, own)| if is_rough(own) { 4 } else { 1 })
+            .sum();
         skips_no_loop
             && condition.mentions(&Var::is_counter)
             && cost >= if is_rough(condition) { 4 } else { 12 }
@@ -179,28 +219,42 @@ impl Builder<'_, '_> {
         let shape = self.shape;
         let may_bypass = shape.leniency.guarded_loops && shape.sub_region(branch).is_none();
         let (join, between) = shape.join(branch).filter(|_| may_bypass)?;
-        let side =
-            shape.successors(branch).iter().copied().filter(|&next| next != join).exactly_one().ok()?;
-        let skips_loop = between.iter().any(|&block| shape.loops_of(block) != shape.loops_of(branch));
-        let is_closed =
-            shape.predecessors(side) == [branch] && between.iter().all(|&block| shape.dominates(side, block));
+        let side = shape
+            .successors(branch)
+            .iter()
+            .copied()
+            .filter(|&next| next != join)
+            .exactly_one()
+            .ok()?;
+        let skips_loop = between
+            .iter()
+            .any(|&block| shape.loops_of(block) != shape.loops_of(branch));
+        let is_closed = shape.predecessors(side) == [branch]
+            && between.iter().all(|&block| shape.dominates(side, block));
         let is_skipped = |&block: &BlockId| shape.dominates(side, block);
         (skips_loop && is_closed && shape.successors(branch).contains(&join)).then(|| {
-            (Bypass { branch, side, join }, shape.blocks.iter().copied().filter(is_skipped).collect())
+            (
+                Bypass { branch, side, join },
+                shape.blocks.iter().copied().filter(is_skipped).collect(),
+            )
         })
     }
 
     fn find_zones(&mut self) -> Result<(), Rejection> {
         let (shape, function) = (self.shape, self.symbols.function);
-        for (&branch, &cause) in self.data_branches.iter().sorted_by_key(|(block, _)| shape.order(**block)) {
+        for (&branch, &cause) in self
+            .data_branches
+            .iter()
+            .sorted_by_key(|(block, _)| shape.order(**block))
+        {
             if self.control.zones.contains_key(&branch) {
                 continue;
             }
             if let Some((bypass, skipped)) = self.as_bypass(branch) {
                 self.edges.insert((branch, bypass.join), Cond::FALSE);
-                skipped
-                    .iter()
-                    .for_each(|&block| self.control.bypasses.entry(block).or_default().push(bypass));
+                skipped.iter().for_each(|&block| {
+                    self.control.bypasses.entry(block).or_default().push(bypass)
+                });
                 continue;
             }
             let level = shape.loops_of(branch);
@@ -209,7 +263,8 @@ impl Builder<'_, '_> {
             let (join, between) = loop {
                 let (join, between) = shape.join(anchor).ok_or_else(|| {
                     let is_deeper = |&next: &BlockId| shape.loops_of(next).len() > level.len();
-                    let skips_loop = level.is_empty() || shape.successors(anchor).iter().any(is_deeper);
+                    let skips_loop =
+                        level.is_empty() || shape.successors(anchor).iter().any(is_deeper);
                     rejection(if skips_loop {
                         Reason::LoopUnderDataCondition
                     } else {
@@ -225,13 +280,20 @@ impl Builder<'_, '_> {
                 }
                 anchor = shape
                     .dominator(anchor)
-                    .map(|above| shape.sub_region(above).map_or(above, |sub_region| sub_region.header))
+                    .map(|above| {
+                        shape
+                            .sub_region(above)
+                            .map_or(above, |sub_region| sub_region.header)
+                    })
                     .filter(|&above| shape.loops_of(above) == level)
                     .ok_or_else(|| rejection(Reason::LoopUnderDataCondition))?;
             };
-            self.control
-                .zones
-                .extend(between.into_iter().chain([anchor]).map(|block| (block, Zone { anchor, join })));
+            self.control.zones.extend(
+                between
+                    .into_iter()
+                    .chain([anchor])
+                    .map(|block| (block, Zone { anchor, join })),
+            );
         }
         Ok(())
     }
@@ -241,7 +303,9 @@ impl Builder<'_, '_> {
         let shape = self.shape;
         let member = |&block: &BlockId| match shape.loops_of(block).strip_prefix(level)? {
             [] => Some((block, None)),
-            [id] => shape.loop_headed_by(self.symbols.function, block).map(|_| (block, Some(*id))),
+            [id] => shape
+                .loop_headed_by(self.symbols.function, block)
+                .map(|_| (block, Some(*id))),
             _ => None,
         };
         shape.blocks.iter().filter_map(member).collect()
@@ -254,7 +318,10 @@ impl Builder<'_, '_> {
     /// When control arrives at `block`, which is a member of `level`.
     fn arrival(&self, block: BlockId, level: &[LoopId]) -> Cond {
         let (shape, function) = (self.shape, self.symbols.function);
-        if shape.predecessors(block).iter().any(|&from| !shape.loops_of(from).starts_with(level))
+        if shape
+            .predecessors(block)
+            .iter()
+            .any(|&from| !shape.loops_of(from).starts_with(level))
             || shape.predecessors(block).is_empty()
         {
             return Cond::TRUE;
@@ -264,7 +331,9 @@ impl Builder<'_, '_> {
         }
         let through = |&from: &BlockId| match shape.loops_of(from).get(level.len()) {
             Some(inner) => self.arrival(function[shape.loops[inner.0]].header, level),
-            None => self.control.reach[&from].clone().and(self.edge(from, block)),
+            None => self.control.reach[&from]
+                .clone()
+                .and(self.edge(from, block)),
         };
         Cond::any(shape.predecessors(block).iter().map(through))
     }
@@ -278,20 +347,36 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn restricted(&mut self, domain: &Domain, condition: &Cond, at: BlockId) -> Result<Domain, Rejection> {
+    fn restricted(
+        &mut self,
+        domain: &Domain,
+        condition: &Cond,
+        at: BlockId,
+    ) -> Result<Domain, Rejection> {
         self.symbols.params.check_count()?;
         let mut part = domain.restricted(&mut self.symbols.params, condition)?;
         if !condition.is_true() {
-            part.set = part.set.intersect_params(&self.assumptions.context)?.coalesce()?;
+            part.set = part
+                .set
+                .intersect_params(&self.assumptions.context)?
+                .coalesce()?;
         }
         if part.set.n_basic_set()? > MAX_PIECES {
-            return Err(Reason::TooLarge { what: "pieces in one statement's domain", limit: MAX_PIECES }
-                .at(self.symbols.function.terminator(at)));
+            return Err(Reason::TooLarge {
+                what: "pieces in one statement's domain",
+                limit: MAX_PIECES,
+            }
+            .at(self.symbols.function.terminator(at)));
         }
         Ok(part)
     }
 
-    fn meet(&mut self, needs: &[Obligation], domain: &Domain, block: BlockId) -> Result<(), Rejection> {
+    fn meet(
+        &mut self,
+        needs: &[Obligation],
+        domain: &Domain,
+        block: BlockId,
+    ) -> Result<(), Rejection> {
         let at = Some(self.symbols.function.terminator(block));
         for need in needs {
             let known = self.assumptions.outside_context.len();
@@ -315,7 +400,8 @@ impl Builder<'_, '_> {
 
     fn visit_level(&mut self, iterations: &Domain) -> Result<(), Rejection> {
         for (block, inner) in self.members(&iterations.loops) {
-            let domain = self.restricted(iterations, &self.arrival(block, &iterations.loops), block)?;
+            let domain =
+                self.restricted(iterations, &self.arrival(block, &iterations.loops), block)?;
             if let Some(id) = inner {
                 let inside = self.loop_iterations(id, &domain)?;
                 self.control.entries.insert(id, domain);
@@ -343,7 +429,9 @@ impl Builder<'_, '_> {
     /// The iterations of loop `id`, given those in which it starts.
     fn loop_iterations(&mut self, id: LoopId, entry: &Domain) -> Result<Domain, Rejection> {
         let (counter, origin) = (Var::Counter(id), self.symbols.origin(id));
-        self.control.origins.insert(id, self.symbols.params.linearize(&origin)?);
+        self.control
+            .origins
+            .insert(id, self.symbols.params.linearize(&origin)?);
         let (exiting, target) = (self.shape.exiting_blocks(id), self.shape.loop_exits[&id]);
         let latest = *exiting.last().expect("a loop of the region has an exit");
         let mut assumed = Vec::new();
@@ -358,9 +446,9 @@ impl Builder<'_, '_> {
                         .then_some(Obligation::Holds(before, AssumptionReason::LoopsRun)),
                 );
             }
-            let (inner, outer): (Vec<_>, Vec<_>) = needs
-                .into_iter()
-                .partition(|need| matches!(need, Obligation::Holds(condition, _) if condition.uses(counter)));
+            let (inner, outer): (Vec<_>, Vec<_>) = needs.into_iter().partition(
+                |need| matches!(need, Obligation::Holds(condition, _) if condition.uses(counter)),
+            );
             // Only a test that every iteration reaches can be relied on to meet its value.
             if self
                 .symbols
@@ -372,15 +460,23 @@ impl Builder<'_, '_> {
                 assumed = outer;
                 self.needs.entry(latest).or_default().extend(inner);
                 for &next in self.shape.successors(latest) {
-                    self.edges
-                        .insert((latest, next), if next == target { exit.clone() } else { !exit.clone() });
+                    self.edges.insert(
+                        (latest, next),
+                        if next == target {
+                            exit.clone()
+                        } else {
+                            !exit.clone()
+                        },
+                    );
                 }
                 self.find_reach(&[&entry.loops[..], &[id]].concat());
             }
         }
-        let exit = Cond::any(
-            exiting.iter().map(|&block| self.control.reach[&block].clone().and(self.edge(block, target))),
-        );
+        let exit = Cond::any(exiting.iter().map(|&block| {
+            self.control.reach[&block]
+                .clone()
+                .and(self.edge(block, target))
+        }));
         let started = self.restricted(&entry.nested(id)?, &Cond::le(&origin, counter), latest)?;
         let iterations = match &exit {
             Cond::NonNegative(test)
@@ -389,9 +485,9 @@ impl Builder<'_, '_> {
                 let continues = !exit.with(counter, &(Expr::from(counter) - 1));
                 // The context lacks this where the assumption is not convex.
                 let runs = continues.with(counter, &origin);
-                let is_assumed_to_run = assumed
-                    .iter()
-                    .any(|need| matches!(need, Obligation::Holds(condition, _) if *condition == runs));
+                let is_assumed_to_run = assumed.iter().any(
+                    |need| matches!(need, Obligation::Holds(condition, _) if *condition == runs),
+                );
                 let skipped = self.restricted(
                     &started,
                     &Cond::equal(counter, &origin).and(!continues.clone()),
@@ -410,7 +506,10 @@ impl Builder<'_, '_> {
             _ => {
                 let leaving = self.restricted(&started, &exit, latest)?.set;
                 let after = leaving.clone().apply(later_iterations(&leaving)?)?;
-                Domain { set: started.set.subtract(after)?.coalesce()?, loops: started.loops }
+                Domain {
+                    set: started.set.subtract(after)?.coalesce()?,
+                    loops: started.loops,
+                }
             }
         };
         let range = self.symbols.params.spaces.extremes(
@@ -418,9 +517,10 @@ impl Builder<'_, '_> {
             &counters(&iterations.loops),
             &counter.into(),
         )?;
-        self.control
-            .ranges
-            .insert(id, range.ok_or(Reason::UnboundedLoop.at(self.symbols.function.terminator(latest)))?);
+        self.control.ranges.insert(
+            id,
+            range.ok_or(Reason::UnboundedLoop.at(self.symbols.function.terminator(latest)))?,
+        );
         Ok(iterations)
     }
 }
@@ -428,7 +528,13 @@ impl Builder<'_, '_> {
 /// From each point to the later ones of the innermost loop.
 fn later_iterations(set: &Set) -> isl::Result<Map> {
     let innermost = set.dim(Dim::Set)? - 1;
-    let pairs =
-        Map::universe(set.get_space()?.map_from_set()?)?.order_lt(Dim::In, innermost, Dim::Out, innermost)?;
-    (0..innermost).try_fold(pairs, |pairs, dim| pairs.equate(Dim::In, dim, Dim::Out, dim))
+    let pairs = Map::universe(set.get_space()?.map_from_set()?)?.order_lt(
+        Dim::In,
+        innermost,
+        Dim::Out,
+        innermost,
+    )?;
+    (0..innermost).try_fold(pairs, |pairs, dim| {
+        pairs.equate(Dim::In, dim, Dim::Out, dim)
+    })
 }

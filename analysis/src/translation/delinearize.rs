@@ -25,16 +25,31 @@ pub struct Dimensions {
 }
 
 /// `rank` orders strides that are unrelated; the lowest is taken to be the smallest.
-pub fn delinearize(offsets: &[Offset], constant_rows: bool, rank: &dyn Fn(Var) -> i128) -> Dimensions {
+pub fn delinearize(
+    offsets: &[Offset],
+    constant_rows: bool,
+    rank: &dyn Fn(Var) -> i128,
+) -> Dimensions {
     let symbolic = symbolic_strides(offsets, rank);
-    let (mut subscripts, rests): (Vec<Vec<Expr>>, Vec<Expr>) =
-        offsets.iter().map(|offset| divide(&offset.bytes, &symbolic)).unzip();
-    let largest_size = offsets.iter().map(|offset| i128::from(offset.size)).max().unwrap_or(1);
-    let constant = if constant_rows { constant_strides(&rests, largest_size) } else { Vec::new() };
+    let (mut subscripts, rests): (Vec<Vec<Expr>>, Vec<Expr>) = offsets
+        .iter()
+        .map(|offset| divide(&offset.bytes, &symbolic))
+        .unzip();
+    let largest_size = offsets
+        .iter()
+        .map(|offset| i128::from(offset.size))
+        .max()
+        .unwrap_or(1);
+    let constant = if constant_rows {
+        constant_strides(&rests, largest_size)
+    } else {
+        Vec::new()
+    };
     for (row, mut rest) in subscripts.iter_mut().zip(rests) {
         for &stride in &constant {
-            let quotient =
-                rest.map_coefficients(|coefficient| rounded_quotient(coefficient, stride, largest_size));
+            let quotient = rest.map_coefficients(|coefficient| {
+                rounded_quotient(coefficient, stride, largest_size)
+            });
             rest = rest - &quotient * stride;
             row.push(quotient);
         }
@@ -42,11 +57,19 @@ pub fn delinearize(offsets: &[Offset], constant_rows: bool, rank: &dyn Fn(Var) -
     }
     let mut strides = symbolic
         .into_iter()
-        .chain(constant.iter().chain(&[1]).map(|&stride| Expr::from(stride)))
+        .chain(
+            constant
+                .iter()
+                .chain(&[1])
+                .map(|&stride| Expr::from(stride)),
+        )
         .collect_vec();
     let last = strides.len() - 1;
     for dim in 0..=last {
-        let sizes = offsets.iter().filter(|_| dim == last).map(|offset| i128::from(offset.size));
+        let sizes = offsets
+            .iter()
+            .filter(|_| dim == last)
+            .map(|offset| i128::from(offset.size));
         let scale = subscripts
             .iter()
             .map(|row| row[dim].content())
@@ -54,18 +77,28 @@ pub fn delinearize(offsets: &[Offset], constant_rows: bool, rank: &dyn Fn(Var) -
             .fold(0, |scale: i128, part| scale.gcd(&part))
             .max(1);
         strides[dim] = &strides[dim] * scale;
-        subscripts.iter_mut().for_each(|row| row[dim] = row[dim].floor_div(scale));
+        subscripts
+            .iter_mut()
+            .for_each(|row| row[dim] = row[dim].floor_div(scale));
     }
     for (row, offset) in subscripts.iter_mut().zip(offsets) {
-        (1..=last).rev().for_each(|dim| carry(row, dim, &strides, offset.domain));
+        (1..=last)
+            .rev()
+            .for_each(|dim| carry(row, dim, &strides, offset.domain));
     }
-    Dimensions { strides, subscripts, has_constant_rows: !constant.is_empty() }
+    Dimensions {
+        strides,
+        subscripts,
+        has_constant_rows: !constant.is_empty(),
+    }
 }
 
 /// The polynomials in parameters that iterators are multiplied by, largest first. One that is a sum of
 /// others, as on a diagonal, is left out.
 fn symbolic_strides(offsets: &[Offset], rank: &dyn Fn(Var) -> i128) -> Vec<Expr> {
-    let parts = offsets.iter().filter_map(|offset| split_by_stride(&without_remainders(&offset.bytes)));
+    let parts = offsets
+        .iter()
+        .filter_map(|offset| split_by_stride(&without_remainders(&offset.bytes)));
     let size = |stride: &Expr| {
         (
             stride.terms()[0].factors.len(),
@@ -75,12 +108,17 @@ fn symbolic_strides(offsets: &[Offset], rank: &dyn Fn(Var) -> i128) -> Vec<Expr>
         )
     };
     let mut strides: Vec<Expr> = Vec::new();
-    for candidate in parts.flat_map(|(parts, _)| parts.into_keys()).unique().sorted_by_key(size) {
+    for candidate in parts
+        .flat_map(|(parts, _)| parts.into_keys())
+        .unique()
+        .sorted_by_key(size)
+    {
         let mut rest = candidate;
         while let Some((known, times)) = strides.iter().find_map(|known| {
             Some((
                 known,
-                leading_quotient(rest.terms().first()?, known).filter(|times| times.factors.is_empty())?,
+                leading_quotient(rest.terms().first()?, known)
+                    .filter(|times| times.factors.is_empty())?,
             ))
         }) {
             rest = rest - known * times;
@@ -90,44 +128,59 @@ fn symbolic_strides(offsets: &[Offset], rank: &dyn Fn(Var) -> i128) -> Vec<Expr>
         }
     }
     strides.sort_by_key(|stride| {
-        std::cmp::Reverse((stride.terms()[0].factors.len(), stride.vars().into_iter().map(rank).max()))
+        std::cmp::Reverse((
+            stride.terms()[0].factors.len(),
+            stride.vars().into_iter().map(rank).max(),
+        ))
     });
     strides
 }
 
 /// `i % 2` arrives as `i - 2 * floor(i / 2)`, and that `i` is no part of a stride.
 fn without_remainders(offset: &Expr) -> Expr {
-    let remainders = offset.terms().iter().filter_map(|term| match &term.factors[..] {
-        [Atom::FloorDiv(dividend, divisor)] if term.coefficient < 0 && term.coefficient % divisor == 0 => {
-            Some(dividend.modulo(*divisor) * (-term.coefficient / divisor))
-        }
-        // A signed division rounds down or up by the sign of its dividend.
-        [Atom::Select(_, down, _)] => {
-            let product = down * term.coefficient;
-            let rest = without_remainders(&product);
-            (rest != product).then(|| Expr::from(term.clone()) - rest)
-        }
-        _ => None,
-    });
+    let remainders = offset
+        .terms()
+        .iter()
+        .filter_map(|term| match &term.factors[..] {
+            [Atom::FloorDiv(dividend, divisor)]
+                if term.coefficient < 0 && term.coefficient % divisor == 0 =>
+            {
+                Some(dividend.modulo(*divisor) * (-term.coefficient / divisor))
+            }
+            // A signed division rounds down or up by the sign of its dividend.
+            [Atom::Select(_, down, _)] => {
+                let product = down * term.coefficient;
+                let rest = without_remainders(&product);
+                (rest != product).then(|| Expr::from(term.clone()) - rest)
+            }
+            _ => None,
+        });
     offset - remainders.sum::<Expr>()
 }
 
 fn leading_quotient(term: &Term, stride: &Expr) -> Option<Term> {
     let lead = &stride.terms()[0];
-    let quotient =
-        term.without_factors(&lead.factors).filter(|_| term.coefficient % lead.coefficient == 0)?;
-    Some(Term { coefficient: term.coefficient / lead.coefficient, ..quotient })
+    let quotient = term
+        .without_factors(&lead.factors)
+        .filter(|_| term.coefficient % lead.coefficient == 0)?;
+    Some(Term {
+        coefficient: term.coefficient / lead.coefficient,
+        ..quotient
+    })
 }
 
 /// Polynomial division by each stride in turn, keeping every quotient affine.
 fn divide(offset: &Expr, strides: &[Expr]) -> (Vec<Expr>, Expr) {
-    let is_affine = |quotient: &Term| quotient.factors.len() <= 1 || !quotient.mentions(&Var::is_counter);
+    let is_affine =
+        |quotient: &Term| quotient.factors.len() <= 1 || !quotient.mentions(&Var::is_counter);
     let (mut quotients, mut rest) = (vec![Expr::default(); strides.len()], offset.clone());
     for _ in 0..256 {
         let step = strides.iter().enumerate().find_map(|(dim, stride)| {
             Some((
                 dim,
-                rest.terms().iter().find_map(|term| leading_quotient(term, stride).filter(is_affine))?,
+                rest.terms()
+                    .iter()
+                    .find_map(|term| leading_quotient(term, stride).filter(is_affine))?,
             ))
         });
         let Some((dim, quotient)) = step else { break };
@@ -139,12 +192,20 @@ fn divide(offset: &Expr, strides: &[Expr]) -> (Vec<Expr>, Expr) {
 
 /// The constant coefficients of iterators that look like the sizes of rows and planes, largest first.
 fn constant_strides(offsets: &[Expr], element: i128) -> Vec<i128> {
-    let changing =
-        offsets.iter().flat_map(|offset| offset.terms()).filter(|term| term.mentions(&Var::is_counter));
-    let coefficients = changing.map(|term| term.coefficient.abs()).sorted().dedup().collect_vec();
+    let changing = offsets
+        .iter()
+        .flat_map(|offset| offset.terms())
+        .filter(|term| term.mentions(&Var::is_counter));
+    let coefficients = changing
+        .map(|term| term.coefficient.abs())
+        .sorted()
+        .dedup()
+        .collect_vec();
     let mut strides: Vec<i128> = Vec::new();
     for &coefficient in coefficients.iter().skip(1) {
-        let (below, factor) = strides.last().map_or((element, MIN_ROW_ELEMENTS), |&row| (row, 3));
+        let (below, factor) = strides
+            .last()
+            .map_or((element, MIN_ROW_ELEMENTS), |&row| (row, 3));
         if coefficient >= below * factor && coefficient % below == 0 {
             strides.push(coefficient);
         }

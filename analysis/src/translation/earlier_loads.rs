@@ -15,8 +15,12 @@ pub type EarlierLoads = HashMap<(ValueId, i128, ValueType), ValueId>;
 
 /// The loads that always run before the end of `last`, with no write to memory after them.
 pub fn find(function: &Function, last: BlockId) -> EarlierLoads {
-    let is_quiet =
-        |value: &ValueId| matches!(role(function, *value), Ok(Role::Pure | Role::Load | Role::Marker));
+    let is_quiet = |value: &ValueId| {
+        matches!(
+            role(function, *value),
+            Ok(Role::Pure | Role::Load | Role::Marker)
+        )
+    };
     let (mut found, mut seen, mut block) = (EarlierLoads::new(), HashSet::new(), last);
     loop {
         for &value in function[block].instructions.iter().rev() {
@@ -30,7 +34,9 @@ pub fn find(function: &Function, last: BlockId) -> EarlierLoads {
                 found.insert((pointer, offset, function[value].ty), value);
             }
         }
-        let Some(dominator) = function[block].dominator else { return found };
+        let Some(dominator) = function[block].dominator else {
+            return found;
+        };
         let mut between = function[block].predecessors.clone();
         while let Some(other) = between.pop() {
             if other != dominator && seen.insert(other) {

@@ -41,7 +41,10 @@ impl Symbols<'_> {
                 let operands = info.operands.iter().map(operand).collect::<Option<_>>()?;
                 let operation = self.operations.intern(self.function, value, value);
                 Some(self.params.intern(
-                    ParamSource::Apply { operation, operands },
+                    ParamSource::Apply {
+                        operation,
+                        operands,
+                    },
                     model_type(self.function, value),
                     Some(value),
                 ))
@@ -52,17 +55,21 @@ impl Symbols<'_> {
 
     pub(super) fn invariant_load(&mut self, load: ValueId) -> Translated<Provided<ParamId>> {
         let info = &self.function[load];
-        let (Opcode::Load { align }, Some(block)) = (&info.opcode, info.block) else { return Err(load) };
+        let (Opcode::Load { align }, Some(block)) = (&info.opcode, info.block) else {
+            return Err(load);
+        };
         let address = self.at(info.operands[0], block).map_err(|_| load)?;
-        let may_move =
-            self.pinned_loads.is_some_and(|pinned| !pinned.contains(&load)) && !varies(&address.expr);
+        let may_move = self
+            .pinned_loads
+            .is_some_and(|pinned| !pinned.contains(&load))
+            && !varies(&address.expr);
         let (base, offset) = self
             .split_address(&address.expr)
             .filter(|(base, _)| may_move && !self.rows.is_row(*base))
             .ok_or(load)?;
         let place = self.params.values[base.0].zip(offset.as_constant());
-        let earlier =
-            place.and_then(|(base, offset)| self.earlier_loads.get(&(base, offset, info.ty)).copied());
+        let earlier = place
+            .and_then(|(base, offset)| self.earlier_loads.get(&(base, offset, info.ty)).copied());
         let id = self.load_param(base, offset, *align, load);
         self.invariant_loads.insert(load, id);
         Ok(Provided {
@@ -71,30 +78,61 @@ impl Symbols<'_> {
         })
     }
 
-    pub(super) fn load_param(&mut self, base: ParamId, offset: Expr, align: u32, load: ValueId) -> ParamId {
+    pub(super) fn load_param(
+        &mut self,
+        base: ParamId,
+        offset: Expr,
+        align: u32,
+        load: ValueId,
+    ) -> ParamId {
         let ty = model_type(self.function, load);
-        let end = offset.as_constant().and_then(|offset| u32::try_from(offset).ok()?.checked_add(ty.bytes()));
-        let is_read_before =
-            self.params.values[base.0].zip(offset.as_constant()).is_some_and(|(base, offset)| {
-                self.earlier_loads.contains_key(&(base, offset, self.function[load].ty))
+        let end = offset
+            .as_constant()
+            .and_then(|offset| u32::try_from(offset).ok()?.checked_add(ty.bytes()));
+        let is_read_before = self.params.values[base.0]
+            .zip(offset.as_constant())
+            .is_some_and(|(base, offset)| {
+                self.earlier_loads
+                    .contains_key(&(base, offset, self.function[load].ty))
             });
-        let always_readable = match (&self.params.list[base].source, self.params.values[base.0], end) {
+        let always_readable = match (
+            &self.params.list[base].source,
+            self.params.values[base.0],
+            end,
+        ) {
             (ParamSource::Input(_), ..) if is_read_before => true,
             (ParamSource::Input(_), Some(pointer), Some(end)) => {
-                self.host.is_readable(self.function, pointer, end, self.shape.entering)
+                self.host
+                    .is_readable(self.function, pointer, end, self.shape.entering)
             }
             _ => false,
         };
         // The alignment is only promised where the load runs.
         let align = if always_readable { 1 } else { align };
-        self.params.intern(ParamSource::Load { base, offset, align, always_readable }, ty, Some(load))
+        self.params.intern(
+            ParamSource::Load {
+                base,
+                offset,
+                align,
+                always_readable,
+            },
+            ty,
+            Some(load),
+        )
     }
 
     /// The instructions that the hoisted load `id` stands for.
     pub(super) fn loads_of(&self, id: ParamId) -> Vec<ValueId> {
-        let loads = self.invariant_loads.iter().filter(|&(_, &param)| param == id).map(|(&load, _)| load);
+        let loads = self
+            .invariant_loads
+            .iter()
+            .filter(|&(_, &param)| param == id)
+            .map(|(&load, _)| load);
         let is_load = matches!(self.params.list[id].source, ParamSource::Load { .. });
-        loads.chain(self.params.values[id.0].filter(|_| is_load)).unique().collect()
+        loads
+            .chain(self.params.values[id.0].filter(|_| is_load))
+            .unique()
+            .collect()
     }
 
     /// The loads that the model takes as parameters.

@@ -24,10 +24,21 @@ pub fn closed_forms(
     for &block in &shape.blocks {
         let is_header = shape.loop_headed_by(function, block).is_some();
         for &value in &function[block].instructions {
-            let users = function[value].users.iter().filter_map(|&user| function[user].block);
-            let outside = users.filter(|&user| !shape.loops_of(user).starts_with(shape.loops_of(block)));
-            let places =
-                outside.map(|user| Some(if shape.contains(user) { user } else { shape.exit })).unique();
+            let users = function[value]
+                .users
+                .iter()
+                .filter_map(|&user| function[user].block);
+            let outside =
+                users.filter(|&user| !shape.loops_of(user).starts_with(shape.loops_of(block)));
+            let places = outside
+                .map(|user| {
+                    Some(if shape.contains(user) {
+                        user
+                    } else {
+                        shape.exit
+                    })
+                })
+                .unique();
             for place in (is_header && function[value].is_phi())
                 .then_some(None)
                 .into_iter()
@@ -35,15 +46,21 @@ pub fn closed_forms(
                 .collect_vec()
             {
                 // Only the escaping of an integer that really is used later is worth an assumption.
-                let Ok(found) = symbols.at(value, place.unwrap_or(block)) else { continue };
-                let outermost = shape.loops_of(block).get(shape.loops_of(place.unwrap_or(block)).len());
+                let Ok(found) = symbols.at(value, place.unwrap_or(block)) else {
+                    continue;
+                };
+                let outermost = shape
+                    .loops_of(block)
+                    .get(shape.loops_of(place.unwrap_or(block)).len());
                 let domain = match (place, outermost) {
                     (None, _) => &control.domains[&block],
                     (Some(user), _) if shape.contains(user) && shape.dominates(block, user) => {
                         &control.domains[&user]
                     }
                     (_, Some(left))
-                        if shape.loops_of(block).starts_with(shape.loops_of(place.unwrap_or(block)))
+                        if shape
+                            .loops_of(block)
+                            .starts_with(shape.loops_of(place.unwrap_or(block)))
                             && control.reach[&block].is_true()
                             && shape.loops_of(block).last() == Some(left) =>
                     {
@@ -57,7 +74,9 @@ pub fn closed_forms(
                     _ => continue,
                 };
                 let is_new_load = |var| match var {
-                    Var::Param(id) => !symbols.params.required.contains(&id) && symbols.depends_on_load(id),
+                    Var::Param(id) => {
+                        !symbols.params.required.contains(&id) && symbols.depends_on_load(id)
+                    }
                     _ => false,
                 };
                 let is_hopeless = found.needs.iter().any(Obligation::is_hopeless);
@@ -70,7 +89,10 @@ pub fn closed_forms(
                 }
                 assumptions
                     .meet_all(&mut symbols.params, &found.needs, domain)
-                    .map_err(|rejection| Rejection { at: Some(value), ..rejection })?;
+                    .map_err(|rejection| Rejection {
+                        at: Some(value),
+                        ..rejection
+                    })?;
                 symbols.params.require(&found.expr);
                 forms.insert((value, place), found.expr);
             }
@@ -102,17 +124,29 @@ pub fn add_stated_facts(
     options: &Options,
 ) -> Result<(), Rejection> {
     let (function, shape) = (symbols.function, symbols.shape);
-    let before = std::iter::successors(Some(shape.entering), |&block| function[block].dominator).take(64);
+    let before =
+        std::iter::successors(Some(shape.entering), |&block| function[block].dominator).take(64);
     // One in the region's first block counts too, if that is sure to run.
-    let first_block = shape.blocks.iter().copied().take(1).filter(|block| control.reach[block].is_true());
+    let first_block = shape
+        .blocks
+        .iter()
+        .copied()
+        .take(1)
+        .filter(|block| control.reach[block].is_true());
     for block in before.chain(first_block).collect_vec() {
-        for &call in
-            function[block].instructions.iter().filter(|&&value| function[value].callee() == "llvm.assume")
+        for &call in function[block]
+            .instructions
+            .iter()
+            .filter(|&&value| function[value].callee() == "llvm.assume")
         {
-            let Ok(stated) = symbols.condition(function[call].operands[0], block) else { continue };
+            let Ok(stated) = symbols.condition(function[call].operands[0], block) else {
+                continue;
+            };
             let is_declared = |var| symbols.params.spaces.params().contains(&var);
             let is_usable = |part: &&Cond| {
-                let (Cond::NonNegative(expr) | Cond::Zero(expr)) = part else { return false };
+                let (Cond::NonNegative(expr) | Cond::Zero(expr)) = part else {
+                    return false;
+                };
                 expr.is_linear() && is_affine(expr) && !expr.mentions(&|var| !is_declared(var))
             };
             let fact = Cond::all(stated.value.conjuncts().iter().filter(is_usable).cloned());
@@ -121,17 +155,32 @@ pub fn add_stated_facts(
             }
         }
     }
-    let Some(text) = &options.context else { return Ok(()) };
+    let Some(text) = &options.context else {
+        return Ok(());
+    };
     let spaces = &symbols.params.spaces;
-    let stated = Set::read_from_str(spaces.ctx(), text).ok().filter(|set| set.is_params() == Ok(true));
+    let stated = Set::read_from_str(spaces.ctx(), text)
+        .ok()
+        .filter(|set| set.is_params() == Ok(true));
     let mut stated = stated.ok_or(Reason::BadContext(
         "is not an isl set of parameters, such as '[n] -> { : n >= 64 }'".into(),
     ))?;
     // The option is for a whole file, so it may name parameters of other regions.
     for position in (0..stated.dim(Dim::Param)?).rev() {
-        if spaces.var_named(&stated.get_dim_name(Dim::Param, position)?.unwrap_or_default()).is_err() {
+        if spaces
+            .var_named(
+                &stated
+                    .get_dim_name(Dim::Param, position)?
+                    .unwrap_or_default(),
+            )
+            .is_err()
+        {
             stated = stated.project_out(Dim::Param, position, 1)?;
         }
     }
-    assumptions.exclude(&mut symbols.params, stated.complement()?, AssumptionReason::UserContext)
+    assumptions.exclude(
+        &mut symbols.params,
+        stated.complement()?,
+        AssumptionReason::UserContext,
+    )
 }

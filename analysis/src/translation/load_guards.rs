@@ -49,14 +49,24 @@ pub fn guard(
     hazards: &[Hazard],
 ) -> Result<(), Failure> {
     for id in symbols.params.required.clone() {
-        let (true, Some(load)) = (symbols.params.list[id].source.may_fault(), symbols.params.values[id.0])
-        else {
+        let (true, Some(load)) = (
+            symbols.params.list[id].source.may_fault(),
+            symbols.params.values[id.0],
+        ) else {
             continue;
         };
-        let mut guard = Guard { symbols, assumptions, control, id };
+        let mut guard = Guard {
+            symbols,
+            assumptions,
+            control,
+            id,
+        };
         let prefix = guard.prefix(hazards)?.ok_or(Failure::PinLoad(load))?;
         match guard.add_tests(&prefix) {
-            Err(Rejection { reason: Reason::Infeasible(_), .. }) => return Err(Failure::PinLoad(load)),
+            Err(Rejection {
+                reason: Reason::Infeasible(_),
+                ..
+            }) => return Err(Failure::PinLoad(load)),
             outcome => outcome?,
         }
     }
@@ -83,11 +93,20 @@ impl Guard<'_, '_> {
     /// That of the earliest of the load's instructions to which nothing late leads.
     fn prefix(&mut self, hazards: &[Hazard]) -> isl::Result<Option<Prefix>> {
         let (function, shape) = (self.symbols.function, self.symbols.shape);
-        let loads = self.symbols.loads_of(self.id).into_iter().map(|load| (load, function.block_of(load)));
+        let loads = self
+            .symbols
+            .loads_of(self.id)
+            .into_iter()
+            .map(|load| (load, function.block_of(load)));
         let certain = loads.filter(|&(_, block)| !self.control.is_guarded(block));
         for (load, block) in certain.sorted_by_key(|&(load, block)| (shape.order(block), load)) {
-            let prefix = Prefix { load, block, repeated: self.repeated_loop(block)? };
-            if self.has_early_branches(&prefix) && !hazards.iter().any(|hazard| self.is_open(hazard, &prefix))
+            let prefix = Prefix {
+                load,
+                block,
+                repeated: self.repeated_loop(block)?,
+            };
+            if self.has_early_branches(&prefix)
+                && !hazards.iter().any(|hazard| self.is_open(hazard, &prefix))
             {
                 return Ok(Some(prefix));
             }
@@ -97,16 +116,27 @@ impl Guard<'_, '_> {
 
     /// The iterations of `domain` in which each of `loops` has only just started.
     fn first_iteration(&mut self, domain: &Domain, loops: &[LoopId]) -> isl::Result<Domain> {
-        let starts = loops.iter().map(|id| Cond::equal(*id, &self.control.origins[id]));
+        let starts = loops
+            .iter()
+            .map(|id| Cond::equal(*id, &self.control.origins[id]));
         domain.restricted(&mut self.symbols.params, &Cond::all(starts))
     }
 
     /// The outermost loop whose first iteration may end without `block`, though a later one runs it.
     fn repeated_loop(&mut self, block: BlockId) -> isl::Result<Option<LoopId>> {
         let domain = &self.control.domains[&block];
-        let runs = domain.set.clone().params()?.intersect(&self.assumptions.context)?;
+        let runs = domain
+            .set
+            .clone()
+            .params()?
+            .intersect(&self.assumptions.context)?;
         for (depth, &id) in domain.loops.iter().enumerate() {
-            if !runs.is_subset(&self.first_iteration(domain, &domain.loops[..=depth])?.set.params()?)? {
+            if !runs.is_subset(
+                &self
+                    .first_iteration(domain, &domain.loops[..=depth])?
+                    .set
+                    .params()?,
+            )? {
                 return Ok(Some(id));
             }
         }
@@ -115,16 +145,27 @@ impl Guard<'_, '_> {
 
     /// Whether `instruction` may run before the load first does.
     fn precedes(&self, instruction: ValueId, prefix: &Prefix) -> bool {
-        let (shape, block) = (self.symbols.shape, self.symbols.function.block_of(instruction));
+        let (shape, block) = (
+            self.symbols.shape,
+            self.symbols.function.block_of(instruction),
+        );
         (shape.order(block), instruction) < (shape.order(prefix.block), prefix.load)
-            || prefix.repeated.is_some_and(|id| shape.loops_of(block).contains(&id))
+            || prefix
+                .repeated
+                .is_some_and(|id| shape.loops_of(block).contains(&id))
     }
 
     /// The conditions of the branches in `prefix`, and of their premises.
     fn decisions(&self, prefix: &Prefix) -> Vec<Cond> {
         let (function, shape, control) = (self.symbols.function, self.symbols.shape, self.control);
-        let edges = control.edges.iter().map(|(&(from, _), condition)| (from, condition));
-        let premises = control.premises.iter().map(|premise| (premise.block, &premise.condition));
+        let edges = control
+            .edges
+            .iter()
+            .map(|(&(from, _), condition)| (from, condition));
+        let premises = control
+            .premises
+            .iter()
+            .map(|premise| (premise.block, &premise.condition));
         // A counter's start matters where a branch tests the counter.
         let from_start = |condition: &Cond, block| {
             let loops = shape.loops_of(block).iter().rev();
@@ -140,7 +181,10 @@ impl Guard<'_, '_> {
     }
 
     fn has_early_branches(&self, prefix: &Prefix) -> bool {
-        !self.decisions(prefix).iter().any(|condition| self.is_late(condition))
+        !self
+            .decisions(prefix)
+            .iter()
+            .any(|condition| self.is_late(condition))
     }
 
     /// Whether a write in `prefix` might change a value that leads to the load, and is tested too late.
@@ -148,8 +192,14 @@ impl Guard<'_, '_> {
         if hazard.stage < Some(self.id) {
             return false;
         }
-        let Symbols { host, function, shape, .. } = *self.symbols;
-        let place = |instruction: ValueId| (shape.order(function.block_of(instruction)), instruction);
+        let Symbols {
+            host,
+            function,
+            shape,
+            ..
+        } = *self.symbols;
+        let place =
+            |instruction: ValueId| (shape.order(function.block_of(instruction)), instruction);
         let loops_around = |instruction: ValueId| shape.loops_of(function.block_of(instruction));
         // A loop that the load is not in has run to its end.
         let goes_round = |id: &LoopId| {
@@ -157,16 +207,28 @@ impl Guard<'_, '_> {
             !around.contains(id) || prefix.repeated.is_some_and(|repeated| repeated <= *id)
         };
         let may_change = |write: ValueId, read: ValueId| {
-            let mut shared = loops_around(write).iter().filter(|id| loops_around(read).contains(id));
+            let mut shared = loops_around(write)
+                .iter()
+                .filter(|id| loops_around(read).contains(id));
             (place(write) < place(read) || shared.any(goes_round))
                 && host.types_may_alias(function, write, read)
         };
-        let in_prefix =
-            |all: &[ValueId]| all.iter().copied().filter(|&one| self.precedes(one, prefix)).collect_vec();
+        let in_prefix = |all: &[ValueId]| {
+            all.iter()
+                .copied()
+                .filter(|&one| self.precedes(one, prefix))
+                .collect_vec()
+        };
         let (writes, reads) = (in_prefix(&hazard.writes), in_prefix(&hazard.loads));
-        let changed = reads.into_iter().filter(|&read| writes.iter().any(|&write| may_change(write, read)));
+        let changed = reads
+            .into_iter()
+            .filter(|&read| writes.iter().any(|&write| may_change(write, read)));
         let changed = changed.collect_vec();
-        !changed.is_empty() && self.leading_loads(prefix).iter().any(|load| changed.contains(load))
+        !changed.is_empty()
+            && self
+                .leading_loads(prefix)
+                .iter()
+                .any(|load| changed.contains(load))
     }
 
     /// The hoisted loads that the load's address, or a branch in `prefix`, is computed from.
@@ -176,13 +238,17 @@ impl Guard<'_, '_> {
             condition.visit_exprs(&mut |expr| roots.extend(expr.vars()));
         }
         let needed = self.symbols.params.closure(roots).into_iter();
-        needed.filter(|&id| id != self.id).flat_map(|id| self.symbols.loads_of(id)).collect()
+        needed
+            .filter(|&id| id != self.id)
+            .flat_map(|id| self.symbols.loads_of(id))
+            .collect()
     }
 
     fn add_tests(&mut self, prefix: &Prefix) -> Result<(), Rejection> {
         self.assume_runs(&self.control.domains[&prefix.block])?;
         for premise in &self.control.premises {
-            let is_on_the_way = self.precedes(self.symbols.function.terminator(premise.block), prefix);
+            let is_on_the_way =
+                self.precedes(self.symbols.function.terminator(premise.block), prefix);
             if is_on_the_way && premise.tests.iter().any(|test| self.is_late(test)) {
                 self.assume_early(premise, prefix)?;
             }
@@ -192,39 +258,70 @@ impl Guard<'_, '_> {
 
     /// That `domain` has an iteration, whatever is loaded later.
     fn assume_runs(&mut self, domain: &Domain) -> Result<(), Rejection> {
-        let idle =
-            self.without_late(self.assumptions.context.clone().subtract(domain.set.clone().params()?)?)?;
+        let idle = self.without_late(
+            self.assumptions
+                .context
+                .clone()
+                .subtract(domain.set.clone().params()?)?,
+        )?;
         let params = &mut self.symbols.params;
         // Tested as it is: simplified by the context, it could lean on loads that come later.
         let runs = !params.spaces.condition(&idle.clone().coalesce()?)?;
-        self.assumptions.test(params, runs, AssumptionReason::LoadRuns)?;
-        self.assumptions.exclude(params, idle, AssumptionReason::LoadRuns)
+        self.assumptions
+            .test(params, runs, AssumptionReason::LoadRuns)?;
+        self.assumptions
+            .exclude(params, idle, AssumptionReason::LoadRuns)
     }
 
     /// That `premise` holds in the iterations before the load, where the bounds of the later ones are late.
     fn assume_early(&mut self, premise: &Premise, prefix: &Prefix) -> Result<(), Rejection> {
         let around = self.symbols.shape.loops_of(prefix.block);
-        let shared = premise.domain.loops.iter().copied().take_while(|id| around.contains(id));
-        let unrepeated = shared.take_while(|&id| Some(id) != prefix.repeated).collect_vec();
+        let shared = premise
+            .domain
+            .loops
+            .iter()
+            .copied()
+            .take_while(|id| around.contains(id));
+        let unrepeated = shared
+            .take_while(|&id| Some(id) != prefix.repeated)
+            .collect_vec();
         let mut before = self.first_iteration(&premise.domain, &unrepeated)?;
         before.set = self.without_late(before.set)?;
-        let test = self.assumptions.sufficient(&mut self.symbols.params, &premise.condition, &before)?;
-        let test = if self.is_late(&test) { Cond::FALSE } else { test };
-        self.assumptions.test(&mut self.symbols.params, test, premise.reason)
+        let test =
+            self.assumptions
+                .sufficient(&mut self.symbols.params, &premise.condition, &before)?;
+        let test = if self.is_late(&test) {
+            Cond::FALSE
+        } else {
+            test
+        };
+        self.assumptions
+            .test(&mut self.symbols.params, test, premise.reason)
     }
 
     /// That some values of the late parameters lie in the context.
     fn assume_context(&mut self) -> Result<(), Rejection> {
-        let (late, early): (Vec<Cond>, Vec<Cond>) =
-            self.assumptions.in_context.iter().cloned().partition(|test| self.is_late(test));
+        let (late, early): (Vec<Cond>, Vec<Cond>) = self
+            .assumptions
+            .in_context
+            .iter()
+            .cloned()
+            .partition(|test| self.is_late(test));
         if late.is_empty() {
             return Ok(());
         }
         let tested = self.symbols.params.spaces.param_set(&Cond::all(early))?;
-        let known = self.without_late(self.assumptions.facts.clone())?.intersect(tested)?;
-        let missing = self.without_late(self.assumptions.context.clone())?.gist(&known)?;
+        let known = self
+            .without_late(self.assumptions.facts.clone())?
+            .intersect(tested)?;
+        let missing = self
+            .without_late(self.assumptions.context.clone())?
+            .gist(&known)?;
         let test = self.symbols.params.spaces.condition(&missing)?;
-        self.assumptions.in_context.extend_from_slice(test.conjuncts());
-        self.assumptions.test(&mut self.symbols.params, test, AssumptionReason::LoadRuns)
+        self.assumptions
+            .in_context
+            .extend_from_slice(test.conjuncts());
+        self.assumptions
+            .test(&mut self.symbols.params, test, AssumptionReason::LoadRuns)
     }
 }

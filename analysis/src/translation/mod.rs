@@ -104,10 +104,15 @@ pub fn translate(
             }
             Err(Failure::Rejected(rejection)) => return Err(rejection),
             Err(Failure::PinLoad(load)) => {
-                let same_address = |&other: &ValueId| matches!(function[other].opcode, Opcode::Load { .. });
-                lessons
-                    .pinned_loads
-                    .extend(function[function[load].operands[0]].users.iter().copied().filter(same_address));
+                let same_address =
+                    |&other: &ValueId| matches!(function[other].opcode, Opcode::Load { .. });
+                lessons.pinned_loads.extend(
+                    function[function[load].operands[0]]
+                        .users
+                        .iter()
+                        .copied()
+                        .filter(same_address),
+                );
             }
             Err(Failure::KeepFlat(base)) => drop(lessons.flat_bases.insert(base)),
         }
@@ -129,23 +134,38 @@ fn attempt(
 ) -> Result<Translation, Failure> {
     let params = Params::new(host, function, Spaces::new(ctx)?);
     let mut assumptions = Assumptions::new(&params)?;
-    let mut symbols =
-        Symbols::new(host, function, shape, params, options.hoist_loads.then_some(&lessons.pinned_loads));
+    let mut symbols = Symbols::new(
+        host,
+        function,
+        shape,
+        params,
+        options.hoist_loads.then_some(&lessons.pinned_loads),
+    );
     let mut control = control::build(&mut symbols, &mut assumptions)?;
     let addresses = addresses::collect(&mut symbols, &mut assumptions, &mut control, options)?;
     let mut closed_forms = known::closed_forms(&mut symbols, &mut assumptions, &control)?;
     known::add_stated_facts(&mut symbols, &mut assumptions, &control, options)?;
     let hoisted = symbols.hoisted_loads();
     closed_forms.extend(hoisted.iter().map(|(&load, &id)| ((load, None), id.into())));
-    let layout = arrays::build(&mut symbols, &mut assumptions, &addresses, &hoisted, &lessons.flat_bases)?;
+    let layout = arrays::build(
+        &mut symbols,
+        &mut assumptions,
+        &addresses,
+        &hoisted,
+        &lessons.flat_bases,
+    )?;
     let hazards = aliasing::separate(&mut symbols, &mut assumptions, &control, &layout, options)?;
     assumptions.finish(&mut symbols.params, &control.ranges)?;
     load_guards::guard(&mut symbols, &mut assumptions, &control, &hazards)?;
     symbols.params.check_count()?;
     let loops = name_loops(&symbols, &control);
-    let Symbols { params, operations, .. } = symbols;
+    let Symbols {
+        params, operations, ..
+    } = symbols;
     Ok(Translation {
-        context: assumptions.context.align_params(params.spaces.param_space())?,
+        context: assumptions
+            .context
+            .align_params(params.spaces.param_space())?,
         spaces: params.spaces,
         params: params.list,
         param_values: params.values,
@@ -165,8 +185,10 @@ fn name_loops(symbols: &Symbols, control: &Control) -> Vec<Loop> {
     for id in (0..control.entries.len()).map(LoopId) {
         let outer = &control.entries[&id].loops;
         let implicit = id.0 >= symbols.shape.loops.len();
-        let counter =
-            (!implicit).then(|| symbols.primary_counter(id)).flatten().filter(|&(_, step)| step > 0);
+        let counter = (!implicit)
+            .then(|| symbols.primary_counter(id))
+            .flatten()
+            .filter(|&(_, step)| step > 0);
         let named = counter
             .and_then(|(phi, _)| symbols.host.source_name(symbols.function, phi))
             .filter(|name| !name.contains('.'));
@@ -176,7 +198,12 @@ fn name_loops(symbols: &Symbols, control: &Control) -> Vec<Loop> {
         };
         let name = identifier(&named.unwrap_or(format!("i{}", outer.len())), is_taken);
         let source = (!implicit).then(|| symbols.source_counter(id)).flatten();
-        loops.push(Loop { name, source, nest: outer.first().copied().unwrap_or(id), implicit });
+        loops.push(Loop {
+            name,
+            source,
+            nest: outer.first().copied().unwrap_or(id),
+            implicit,
+        });
     }
     loops
 }

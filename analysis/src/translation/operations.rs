@@ -12,7 +12,10 @@ pub fn model_type(function: &Function, value: ValueId) -> Type {
         ValueType::Int(bits) => Type::Int(bits),
         ValueType::Float(bits) => Type::Float(bits),
         ValueType::Pointer { bytes } => Type::Pointer { bytes },
-        ValueType::Other { bytes } => Type::Opaque { like: ir_value(value), bytes },
+        ValueType::Other { bytes } => Type::Opaque {
+            like: ir_value(value),
+            bytes,
+        },
         ValueType::Void | ValueType::Unsized => Type::BOOL,
     }
 }
@@ -26,23 +29,44 @@ pub struct Operations {
 
 impl Operations {
     /// `result` is `template` itself, or the extraction of one field from it.
-    pub fn intern(&mut self, function: &Function, template: ValueId, result: ValueId) -> OperationId {
+    pub fn intern(
+        &mut self,
+        function: &Function,
+        template: ValueId,
+        result: ValueId,
+    ) -> OperationId {
         let info = &function[template];
-        let field =
-            if let (Opcode::ExtractField(field), true) = (&function[result].opcode, result != template) {
-                Some(*field)
-            } else {
-                None
-            };
-        let types: Vec<ValueType> =
-            info.operands.iter().chain([&result]).map(|&value| function[value].ty).collect();
-        let is_plain = info.flags.widens && !types.iter().any(|ty| matches!(ty, ValueType::Other { .. }));
+        let field = if let (Opcode::ExtractField(field), true) =
+            (&function[result].opcode, result != template)
+        {
+            Some(*field)
+        } else {
+            None
+        };
+        let types: Vec<ValueType> = info
+            .operands
+            .iter()
+            .chain([&result])
+            .map(|&value| function[value].ty)
+            .collect();
+        let is_plain =
+            info.flags.widens && !types.iter().any(|ty| matches!(ty, ValueType::Other { .. }));
         let key = (info.mnemonic.clone(), info.flags, types, field);
         // Flags that are operands, as in `llvm.abs`, come from the template when it is widened.
-        let has_immediates = ["llvm.abs", "llvm.ctlz", "llvm.cttz", "llvm.powi", "llvm.is.fpclass"]
-            .contains(&info.callee())
+        let has_immediates = [
+            "llvm.abs",
+            "llvm.ctlz",
+            "llvm.cttz",
+            "llvm.powi",
+            "llvm.is.fpclass",
+        ]
+        .contains(&info.callee())
             || info.callee().contains(".fix");
-        if let Some(&known) = self.interned.get(&key).filter(|_| is_plain && !has_immediates) {
+        if let Some(&known) = self
+            .interned
+            .get(&key)
+            .filter(|_| is_plain && !has_immediates)
+        {
             return known;
         }
         let (has_effects, is_libm_sqrt) = match &info.opcode {
@@ -60,7 +84,11 @@ impl Operations {
             field,
             sub_region: None,
             ty: model_type(function, result),
-            class: if is_libm_sqrt { OperationClass::SquareRoot } else { class_of(function, template) },
+            class: if is_libm_sqrt {
+                OperationClass::SquareRoot
+            } else {
+                class_of(function, template)
+            },
             widens: is_plain,
             speculatable: info.flags.speculatable,
             exceptions: exceptions_of(function, template),
@@ -78,17 +106,23 @@ pub fn class_of(function: &Function, value: ValueId) -> OperationClass {
     let info = &function[value];
     match (info.mnemonic.as_str(), info.callee()) {
         _ if matches!(info.opcode, Opcode::FusedSum { .. }) => OperationClass::Multiply,
-        ("fneg" | "freeze" | "bitcast" | "ptrtoint" | "inttoptr" | "extractvalue", _) => OperationClass::Free,
+        ("fneg" | "freeze" | "bitcast" | "ptrtoint" | "inttoptr" | "extractvalue", _) => {
+            OperationClass::Free
+        }
         ("fadd" | "fsub", _) => OperationClass::FloatAdd,
         ("fmul" | "mul", _) | (_, "llvm.fmuladd" | "llvm.fma") => OperationClass::Multiply,
-        ("sdiv" | "udiv" | "srem" | "urem", _) if function[info.operands[1]].constant().is_some() => {
+        ("sdiv" | "udiv" | "srem" | "urem", _)
+            if function[info.operands[1]].constant().is_some() =>
+        {
             OperationClass::Multiply
         }
         ("fdiv", _) => OperationClass::Divide,
         ("sdiv" | "udiv" | "srem" | "urem" | "frem", _) => OperationClass::Call,
         (_, "llvm.sqrt") => OperationClass::SquareRoot,
         (_, name) if name.starts_with("llvm.") => {
-            let in_libm = ["exp", "log", "pow", "sin", "cos", "tan", "asin", "acos", "atan", "ldexp"];
+            let in_libm = [
+                "exp", "log", "pow", "sin", "cos", "tan", "asin", "acos", "atan", "ldexp",
+            ];
             if in_libm.iter().any(|stem| name[5..].starts_with(stem)) {
                 OperationClass::Call
             } else {
@@ -103,12 +137,19 @@ pub fn class_of(function: &Function, value: ValueId) -> OperationClass {
 pub fn exceptions_of(function: &Function, value: ValueId) -> FloatExceptions {
     let info = &function[value];
     let is_float = |value: &ValueId| matches!(function[*value].ty, ValueType::Float(_));
-    let only_moves_bits =
-        ["llvm.fabs", "llvm.copysign", "llvm.is.fpclass", "llvm.arithmetic.fence"].contains(&info.callee());
+    let only_moves_bits = [
+        "llvm.fabs",
+        "llvm.copysign",
+        "llvm.is.fpclass",
+        "llvm.arithmetic.fence",
+    ]
+    .contains(&info.callee());
     match (info.mnemonic.as_str(), class_of(function, value)) {
         _ if matches!(info.opcode, Opcode::FusedSum { .. }) => FloatExceptions::QuietOnNan,
         ("fadd" | "fsub" | "fmul" | "fdiv" | "frem", _) => FloatExceptions::QuietOnNan,
-        ("fpext" | "fptrunc" | "fptosi" | "fptoui" | "sitofp" | "uitofp", _) => FloatExceptions::QuietOnZero,
+        ("fpext" | "fptrunc" | "fptosi" | "fptoui" | "sitofp" | "uitofp", _) => {
+            FloatExceptions::QuietOnZero
+        }
         ("fcmp oeq" | "fcmp une" | "fcmp ord" | "fcmp uno", _) => FloatExceptions::Never,
         (mnemonic, _) if mnemonic.starts_with("fcmp") => FloatExceptions::QuietOnZero,
         _ if info.callee().is_empty() || only_moves_bits || !info.operands.iter().any(is_float) => {
@@ -123,21 +164,27 @@ fn reduction_of(function: &Function, value: ValueId) -> Option<(ReductionOperato
     use ReductionOperator::*;
     let info = &function[value];
     let reassociable = info.flags.reassociable;
-    Some(match info.mnemonic.strip_prefix("call ").unwrap_or(&info.mnemonic) {
-        "add" => (Add, 0b11),
-        "sub" => (Add, 0b01),
-        "mul" => (Multiply, 0b11),
-        "and" => (And, 0b11),
-        "or" if !info.flags.disjoint => (Or, 0b11),
-        "xor" => (Xor, 0b11),
-        "llvm.smin" => (SignedMin, 0b11),
-        "llvm.smax" => (SignedMax, 0b11),
-        "llvm.umin" => (UnsignedMin, 0b11),
-        "llvm.umax" => (UnsignedMax, 0b11),
-        "fadd" if reassociable => (Add, 0b11),
-        "fsub" if reassociable => (Add, 0b01),
-        "fmul" if reassociable => (Multiply, 0b11),
-        "llvm.fmuladd" if reassociable => (Add, 0b100),
-        _ => return None,
-    })
+    Some(
+        match info
+            .mnemonic
+            .strip_prefix("call ")
+            .unwrap_or(&info.mnemonic)
+        {
+            "add" => (Add, 0b11),
+            "sub" => (Add, 0b01),
+            "mul" => (Multiply, 0b11),
+            "and" => (And, 0b11),
+            "or" if !info.flags.disjoint => (Or, 0b11),
+            "xor" => (Xor, 0b11),
+            "llvm.smin" => (SignedMin, 0b11),
+            "llvm.smax" => (SignedMax, 0b11),
+            "llvm.umin" => (UnsignedMin, 0b11),
+            "llvm.umax" => (UnsignedMax, 0b11),
+            "fadd" if reassociable => (Add, 0b11),
+            "fsub" if reassociable => (Add, 0b01),
+            "fmul" if reassociable => (Multiply, 0b11),
+            "llvm.fmuladd" if reassociable => (Add, 0b100),
+            _ => return None,
+        },
+    )
 }

@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use llvm::{Function, Host, Opcode, ValueId};
-use lory_scop::{Atom, Cond, Expr, PARAM_BITS, Param, ParamId, ParamSource, Spaces, Term, Type, Var};
+use lory_scop::{
+    Atom, Cond, Expr, PARAM_BITS, Param, ParamId, ParamSource, Spaces, Term, Type, Var,
+};
 
 use super::affine::varies;
 use super::operations::model_type;
@@ -52,7 +54,8 @@ impl<'a> Params<'a> {
         match self.interned.get(&source) {
             Some(&known) if self.list[known].ty == ty => known,
             _ => {
-                self.interned.insert(source.clone(), ParamId(self.list.len()));
+                self.interned
+                    .insert(source.clone(), ParamId(self.list.len()));
                 self.add(source, ty, value)
             }
         }
@@ -60,9 +63,10 @@ impl<'a> Params<'a> {
 
     pub fn add(&mut self, source: ParamSource, ty: Type, value: Option<ValueId>) -> ParamId {
         let wanted = value.and_then(|value| match self.function[value].opcode {
-            Opcode::Argument(index) => {
-                self.host.source_name(self.function, value).or(Some(format!("arg{index}")))
-            }
+            Opcode::Argument(index) => self
+                .host
+                .source_name(self.function, value)
+                .or(Some(format!("arg{index}"))),
             _ => self.host.source_name(self.function, value),
         });
         let name = identifier(&wanted.unwrap_or(format!("p{}", self.list.len())), |name| {
@@ -72,7 +76,11 @@ impl<'a> Params<'a> {
             name,
             ty,
             source,
-            bits: if let Type::Int(bits) = ty { bits.max(2) } else { 64 },
+            bits: if let Type::Int(bits) = ty {
+                bits.max(2)
+            } else {
+                64
+            },
         });
         self.values.push(value);
         ParamId(self.list.len() - 1)
@@ -101,7 +109,11 @@ impl<'a> Params<'a> {
     }
 
     pub fn input(&mut self, value: ValueId) -> ParamId {
-        self.intern(ParamSource::Input(ir_value(value)), model_type(self.function, value), Some(value))
+        self.intern(
+            ParamSource::Input(ir_value(value)),
+            model_type(self.function, value),
+            Some(value),
+        )
     }
 
     /// The input `value`, to be used for the hoisted `load`. The region must still not write what that reads.
@@ -119,7 +131,8 @@ impl<'a> Params<'a> {
         if expr.as_constant().is_some() {
             return expr;
         }
-        self.intern(ParamSource::Derived(expr), Type::INDEX, None).into()
+        self.intern(ParamSource::Derived(expr), Type::INDEX, None)
+            .into()
     }
 
     pub fn is_pointer(&self, var: Var) -> bool {
@@ -131,7 +144,9 @@ impl<'a> Params<'a> {
             if let Var::Param(id) = var
                 && self.required.insert(id)
             {
-                self.parts(id).into_iter().for_each(|part| self.require(&part.into()));
+                self.parts(id)
+                    .into_iter()
+                    .for_each(|part| self.require(&part.into()));
             }
         }
     }
@@ -155,12 +170,15 @@ impl<'a> Params<'a> {
                 let loads = self.stand_ins.iter().filter(|(input, _)| *input == id);
                 loads.map(|&(_, load)| Var::Param(load)).collect()
             }
-            ParamSource::Load { base, offset, .. } => {
-                offset.vars().into_iter().chain([Var::Param(*base)]).collect()
-            }
-            ParamSource::Apply { operands, .. } => {
-                operands.iter().map(|&operand| Var::Param(operand)).collect()
-            }
+            ParamSource::Load { base, offset, .. } => offset
+                .vars()
+                .into_iter()
+                .chain([Var::Param(*base)])
+                .collect(),
+            ParamSource::Apply { operands, .. } => operands
+                .iter()
+                .map(|&operand| Var::Param(operand))
+                .collect(),
             ParamSource::Derived(expr) => expr.vars().into_iter().collect(),
         }
     }
@@ -168,7 +186,10 @@ impl<'a> Params<'a> {
     /// `expr` with one unknown for the sum of its pointers.
     pub fn without_pointers(&mut self, expr: &Expr) -> Expr {
         let pointers = expr.filter(|term| term.as_var().is_some_and(|var| self.is_pointer(var)));
-        let sign = pointers.terms().first().map_or(1, |term| term.coefficient.signum());
+        let sign = pointers
+            .terms()
+            .first()
+            .map_or(1, |term| term.coefficient.signum());
         self.derive(&pointers * sign) * sign + expr - pointers
     }
 
@@ -177,7 +198,10 @@ impl<'a> Params<'a> {
     pub fn linearize(&mut self, expr: &Expr) -> isl::Result<Expr> {
         let mut linear = Expr::default();
         for term in self.without_pointers(expr).terms() {
-            let factor = Expr::from(Term { coefficient: 1, ..term.clone() });
+            let factor = Expr::from(Term {
+                coefficient: 1,
+                ..term.clone()
+            });
             let mut failure = Ok(());
             let replacement = match &term.factors[..] {
                 [] | [Atom::Var(_)] => factor,
@@ -193,7 +217,10 @@ impl<'a> Params<'a> {
             linear = linear + replacement * term.coefficient;
         }
         self.require(&linear);
-        linear.vars().into_iter().try_for_each(|var| self.declare(var))?;
+        linear
+            .vars()
+            .into_iter()
+            .try_for_each(|var| self.declare(var))?;
         Ok(linear)
     }
 
@@ -223,14 +250,19 @@ impl<'a> Params<'a> {
 
     fn fact_about(&self, id: ParamId) -> Cond {
         let own = Expr::from(id);
-        let is_plain = |expr: &Expr| expr.is_linear() && !expr.mentions(&|var| self.is_pointer(var));
+        let is_plain =
+            |expr: &Expr| expr.is_linear() && !expr.mentions(&|var| self.is_pointer(var));
         match (&self.list[id].source, self.values[id.0]) {
             _ if self.list[id].ty == Type::BOOL => Cond::between(0, &own, 1),
             (ParamSource::Input(_), Some(value)) => {
-                let (low, high) =
-                    self.host.signed_range(self.function, value).unwrap_or((i64::MIN, i64::MAX));
+                let (low, high) = self
+                    .host
+                    .signed_range(self.function, value)
+                    .unwrap_or((i64::MIN, i64::MAX));
                 let limit = |bound: i64, limited: Cond| {
-                    (-SMALL_RANGE..SMALL_RANGE).contains(&bound).then_some(limited)
+                    (-SMALL_RANGE..SMALL_RANGE)
+                        .contains(&bound)
+                        .then_some(limited)
                 };
                 Cond::all(
                     [
@@ -242,8 +274,15 @@ impl<'a> Params<'a> {
                 )
             }
             (ParamSource::Derived(expr), _) => match expr.terms() {
-                [Term { factors, coefficient: 1 }] => match &factors[..] {
-                    [Atom::FloorDiv(a, divisor)] if is_plain(a) && *divisor < SMALL_RANGE.into() => {
+                [
+                    Term {
+                        factors,
+                        coefficient: 1,
+                    },
+                ] => match &factors[..] {
+                    [Atom::FloorDiv(a, divisor)]
+                        if is_plain(a) && *divisor < SMALL_RANGE.into() =>
+                    {
                         Cond::between(0, &(a - own * *divisor), divisor - 1)
                     }
                     [Atom::Min(a, b)] if is_plain(a) && is_plain(b) => {

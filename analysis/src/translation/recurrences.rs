@@ -17,7 +17,13 @@ impl Symbols<'_> {
             .live_incoming(self.function, phi)
             .into_iter()
             .partition(|&(from, _)| self.shape.loops_of(from).contains(&id));
-        Some((entry.first()?.1, back.into_iter().map(|(_, value)| value).all_equal_value().ok()?))
+        Some((
+            entry.first()?.1,
+            back.into_iter()
+                .map(|(_, value)| value)
+                .all_equal_value()
+                .ok()?,
+        ))
     }
 
     fn header(&self, id: LoopId) -> BlockId {
@@ -37,7 +43,10 @@ impl Symbols<'_> {
                     .filter(|&user| !function[user].is_phi())
                     .take(64)
                     .collect();
-                if reached.iter().any(|&user| matches!(function[user].opcode, Opcode::Address { .. })) {
+                if reached
+                    .iter()
+                    .any(|&user| matches!(function[user].opcode, Opcode::Address { .. }))
+                {
                     return true;
                 }
             }
@@ -50,7 +59,10 @@ impl Symbols<'_> {
             (step.unsigned_abs() == 1 && feeds_address(phi)).then_some((phi, i128::from(step)))
         });
         stepping.min_by_key(|&(phi, _)| {
-            (std::cmp::Reverse(self.bits(phi)), std::cmp::Reverse(function[phi].users.len()))
+            (
+                std::cmp::Reverse(self.bits(phi)),
+                std::cmp::Reverse(function[phi].users.len()),
+            )
         })
     }
 
@@ -66,11 +78,19 @@ impl Symbols<'_> {
                     && (next.operands[0], constant(next.operands[1])) == (phi, Some(1))
             })
         };
-        let from_zero = || self.function.phis(self.header(id)).find(counts_from_zero).map(|phi| (phi, 1));
+        let from_zero = || {
+            self.function
+                .phis(self.header(id))
+                .find(counts_from_zero)
+                .map(|phi| (phi, 1))
+        };
         let (phi, step) = self.primary_counter(id).or_else(from_zero)?;
         let named = |value| self.host.spelling(self.function, value);
         let name = named(phi).or_else(|| named(self.start_and_next(phi, id)?.1))?;
-        Some(SourceCounter { name, falls: step < 0 })
+        Some(SourceCounter {
+            name,
+            falls: step < 0,
+        })
     }
 
     /// The iterator's first value. It follows the source's counter, negated if that falls, so that
@@ -80,7 +100,12 @@ impl Symbols<'_> {
             return known.clone();
         }
         let start = self.primary_counter(id).and_then(|(phi, step)| {
-            Some(self.at(self.start_and_next(phi, id)?.0, self.header(id)).ok()?.expr * step)
+            Some(
+                self.at(self.start_and_next(phi, id)?.0, self.header(id))
+                    .ok()?
+                    .expr
+                    * step,
+            )
         });
         let origin = start
             .filter(|start| is_affine(start) && !start.mentions(&|var| self.params.is_pointer(var)))
@@ -91,7 +116,12 @@ impl Symbols<'_> {
 
     /// The iterator's last value, for a loop that ends by one comparison.
     pub fn last_iteration(&mut self, id: LoopId) -> Option<Provided<Expr>> {
-        let exiting = self.shape.exiting_blocks(id).into_iter().exactly_one().ok()?;
+        let exiting = self
+            .shape
+            .exiting_blocks(id)
+            .into_iter()
+            .exactly_one()
+            .ok()?;
         let natural = self.shape.loops[id.0];
         if !self
             .function
@@ -101,15 +131,27 @@ impl Symbols<'_> {
         {
             return None;
         }
-        let Provided { value: exit, mut needs } =
-            self.edge_condition(exiting, self.shape.loop_exits[&id]).ok()?;
+        let Provided {
+            value: exit,
+            mut needs,
+        } = self
+            .edge_condition(exiting, self.shape.loop_exits[&id])
+            .ok()?;
         let (counter, origin) = (Var::Counter(id), self.origin(id));
-        let Cond::NonNegative(test) = monotone_exit(&exit, counter, &origin, &mut needs) else { return None };
-        let slope = test.slope(counter)?.as_constant().filter(|&slope| slope > 0)?;
+        let Cond::NonNegative(test) = monotone_exit(&exit, counter, &origin, &mut needs) else {
+            return None;
+        };
+        let slope = test
+            .slope(counter)?
+            .as_constant()
+            .filter(|&slope| slope > 0)?;
         let last = self.folded((-test.with(counter, &Expr::default())).ceil_div(slope));
         // The test's own obligations are met where it stands.
         Some(Provided {
-            needs: vec![Obligation::Holds(Cond::le(origin, &last), AssumptionReason::LoopsRun)],
+            needs: vec![Obligation::Holds(
+                Cond::le(origin, &last),
+                AssumptionReason::LoopsRun,
+            )],
             value: last,
         })
     }
@@ -129,17 +171,25 @@ impl Symbols<'_> {
         let start = self.at(first, header)?;
         let origin = self.origin(id);
         let iteration = Expr::from(counter) - &origin;
-        let when = |value: Cond| Provided { value, needs: Vec::new() };
-        if let Some((other, _)) =
-            self.start_and_next_of_sibling(next, header, id).filter(|&(_, back)| back == phi && next != phi)
+        let when = |value: Cond| Provided {
+            value,
+            needs: Vec::new(),
+        };
+        if let Some((other, _)) = self
+            .start_and_next_of_sibling(next, header, id)
+            .filter(|&(_, back)| back == phi && next != phi)
         {
             let other = self.at(other, header)?;
             return self.choice(phi, when(Cond::zero(iteration.modulo(2))), start, other);
         }
         let symbol = Var::Symbol(phi.0);
-        let following = self
-            .with_placeholder(phi, next, header)
-            .map_err(|cause| if self.function[cause].is_phi() { phi } else { cause })?;
+        let following = self.with_placeholder(phi, next, header).map_err(|cause| {
+            if self.function[cause].is_phi() {
+                phi
+            } else {
+                cause
+            }
+        })?;
         if !following.expr.uses(symbol)
             && following
                 .needs
@@ -147,7 +197,8 @@ impl Symbols<'_> {
                 .all(|need| *need == need.map(&mut |expr| expr.with(symbol, &Expr::default())))
         {
             // It trails another value by one iteration.
-            let previous = following.map(&mut |expr| expr.with(counter, &(Expr::from(counter) - 1)));
+            let previous =
+                following.map(&mut |expr| expr.with(counter, &(Expr::from(counter) - 1)));
             if previous.expr.with(counter, &origin) == start.expr {
                 let later = previous
                     .needs
@@ -162,15 +213,27 @@ impl Symbols<'_> {
             return self.choice(phi, when(Cond::zero(iteration)), start, previous);
         }
         let step = &following.expr - symbol;
-        let is_own =
-            |var| var == counter || self.function.phis(header).any(|sibling| var == Var::Symbol(sibling.0));
+        let is_own = |var| {
+            var == counter
+                || self
+                    .function
+                    .phis(header)
+                    .any(|sibling| var == Var::Symbol(sibling.0))
+        };
         if step.mentions(&is_own) {
             return Err(phi);
         }
         let expr = &start.expr + step * iteration;
-        let needs =
-            following.needs.iter().map(|need| need.map(&mut |part| part.with(symbol, &expr))).collect_vec();
-        Ok(Symbolic { exact: start.exact && following.exact, needs: merged(&[&start.needs, &needs]), expr })
+        let needs = following
+            .needs
+            .iter()
+            .map(|need| need.map(&mut |part| part.with(symbol, &expr)))
+            .collect_vec();
+        Ok(Symbolic {
+            exact: start.exact && following.exact,
+            needs: merged(&[&start.needs, &needs]),
+            expr,
+        })
     }
 
     fn start_and_next_of_sibling(
@@ -179,19 +242,36 @@ impl Symbols<'_> {
         header: BlockId,
         id: LoopId,
     ) -> Option<(ValueId, ValueId)> {
-        self.function.phis(header).contains(&value).then(|| self.start_and_next(value, id))?
+        self.function
+            .phis(header)
+            .contains(&value)
+            .then(|| self.start_and_next(value, id))?
     }
 
     /// `next` in terms of a placeholder for `phi`. Nothing learned meanwhile is kept.
-    fn with_placeholder(&mut self, phi: ValueId, next: ValueId, header: BlockId) -> Translated<Symbolic> {
-        let saved =
-            (self.values.clone(), self.conditions.clone(), self.origins.clone(), self.invariants.clone());
-        self.values.insert(phi, Ok(Symbolic::plain(Var::Symbol(phi.0))));
+    fn with_placeholder(
+        &mut self,
+        phi: ValueId,
+        next: ValueId,
+        header: BlockId,
+    ) -> Translated<Symbolic> {
+        let saved = (
+            self.values.clone(),
+            self.conditions.clone(),
+            self.origins.clone(),
+            self.invariants.clone(),
+        );
+        self.values
+            .insert(phi, Ok(Symbolic::plain(Var::Symbol(phi.0))));
         let mut following = self.at(next, header);
-        let latch =
-            self.function.loop_headed_by(header).and_then(|id| self.function.latches(id).exactly_one().ok());
-        if let (Ok(found), Some(latch)) = (&mut following, latch.filter(|&latch| self.shape.contains(latch)))
-            && !found.expr.is_linear()
+        let latch = self
+            .function
+            .loop_headed_by(header)
+            .and_then(|id| self.function.latches(id).exactly_one().ok());
+        if let (Ok(found), Some(latch)) = (
+            &mut following,
+            latch.filter(|&latch| self.shape.contains(latch)),
+        ) && !found.expr.is_linear()
             && let Ok(goes_on) = self.edge_condition(latch, header)
         {
             found.expr = decided(&found.expr, &goes_on.value);
@@ -202,16 +282,27 @@ impl Symbols<'_> {
 
     fn merge(&mut self, phi: ValueId, block: BlockId) -> Translated<Symbolic> {
         let incoming = self.shape.live_incoming(self.function, phi);
-        let sides: Vec<Symbolic> = incoming.iter().map(|&(_, value)| self.at(value, block)).try_collect()?;
-        if sides.iter().map(|side| (&side.expr, &side.needs)).all_equal() {
-            return sides.into_iter().reduce(|a, b| a.combine(&b, a.expr.clone())).ok_or(phi);
+        let sides: Vec<Symbolic> = incoming
+            .iter()
+            .map(|&(_, value)| self.at(value, block))
+            .try_collect()?;
+        if sides
+            .iter()
+            .map(|side| (&side.expr, &side.needs))
+            .all_equal()
+        {
+            return sides
+                .into_iter()
+                .reduce(|a, b| a.combine(&b, a.expr.clone()))
+                .ok_or(phi);
         }
         let branch = self
             .shape
             .dominator(block)
             .filter(|&branch| self.shape.loops_of(branch) == self.shape.loops_of(block))
             .ok_or(phi)?;
-        let ([first, second], &[left, right]) = (&incoming[..], self.shape.successors(branch)) else {
+        let ([first, second], &[left, right]) = (&incoming[..], self.shape.successors(branch))
+        else {
             return Err(phi);
         };
         let leads = |side: BlockId, from: BlockId| {
@@ -228,7 +319,13 @@ impl Symbols<'_> {
             _ => return Err(phi),
         };
         let condition = self.edge_condition(branch, towards_first)?;
-        let is_mixed = !condition.value.every_expr(&|expr| !varies(expr) || is_affine(expr));
-        if is_mixed { Err(phi) } else { self.choice(phi, condition, sides[0].clone(), sides[1].clone()) }
+        let is_mixed = !condition
+            .value
+            .every_expr(&|expr| !varies(expr) || is_affine(expr));
+        if is_mixed {
+            Err(phi)
+        } else {
+            self.choice(phi, condition, sides[0].clone(), sides[1].clone())
+        }
     }
 }

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use isl::Set;
 use itertools::Itertools;
 use llvm::{BlockId, ValueId};
-use lory_scop::{ArrayId, Assumption, AssumptionReason, Cond, Expr, ParamId, Storage, Test, Var, counters};
+use lory_scop::{
+    ArrayId, Assumption, AssumptionReason, Cond, Expr, ParamId, Storage, Test, Var, counters,
+};
 
 use super::Failure;
 use super::aliasing::array_users;
@@ -25,23 +27,38 @@ pub fn keep_guarded_rows(
     layout: &Layout,
 ) -> Result<(), Failure> {
     let is_read = |table: ParamId| {
-        let holds_rows =
-            |storage: &Storage| matches!(*storage, Storage::Rows { table: own, .. } if own == table);
+        let holds_rows = |storage: &Storage| matches!(*storage, Storage::Rows { table: own, .. } if own == table);
         layout.arrays.iter().any(|array| holds_rows(&array.storage))
-            || symbols.rows.lengths.iter().any(|length| length.table == table)
+            || symbols
+                .rows
+                .lengths
+                .iter()
+                .any(|length| length.table == table)
     };
     let mut doubtful = symbols.rows.loads.clone();
     doubtful.retain(|&load, (table, entry)| {
         let block = symbols.function.block_of(load);
         control.is_guarded(block)
             && is_read(*table)
-            && !always_meets(symbols.shape, control, block, &readers(symbols, *table, entry))
+            && !always_meets(
+                symbols.shape,
+                control,
+                block,
+                &readers(symbols, *table, entry),
+            )
     });
     for (load, (table, _)) in doubtful {
         let is_certain = |&other: &ValueId| {
-            symbols.rows.loads[&other].0 == table && !control.is_guarded(symbols.function.block_of(other))
+            symbols.rows.loads[&other].0 == table
+                && !control.is_guarded(symbols.function.block_of(other))
         };
-        let certain = symbols.rows.loads.keys().copied().filter(is_certain).collect_vec();
+        let certain = symbols
+            .rows
+            .loads
+            .keys()
+            .copied()
+            .filter(is_certain)
+            .collect_vec();
         let mut unread = entries(symbols, control, load)?.intersect_params(&assumptions.context)?;
         for other in certain {
             unread = unread.subtract(entries(symbols, control, other)?)?;
@@ -62,10 +79,24 @@ pub fn assume_tables_are_read(
     layout: &Layout,
 ) -> Result<(), Failure> {
     for array in &layout.arrays {
-        let Storage::Rows { table, entry_bytes, field } = array.storage else { continue };
+        let Storage::Rows {
+            table,
+            entry_bytes,
+            field,
+        } = array.storage
+        else {
+            continue;
+        };
         let entry = |row: &Expr| row * i128::from(entry_bytes) + i128::from(field);
         let (first, last) = &array.extents[0];
-        assume_read(symbols, assumptions, control, table, entry(first), entry(last))?;
+        assume_read(
+            symbols,
+            assumptions,
+            control,
+            table,
+            entry(first),
+            entry(last),
+        )?;
     }
     Ok(())
 }
@@ -79,22 +110,37 @@ fn assume_read(
     first: Expr,
     last: Expr,
 ) -> Result<(), Failure> {
-    let loads = symbols.rows.loads.iter().filter(|(_, (from, _))| *from == table);
+    let loads = symbols
+        .rows
+        .loads
+        .iter()
+        .filter(|(_, (from, _))| *from == table);
     let loads = loads.map(|(&load, _)| load).collect_vec();
     let (offset, mut unread) = (Var::Symbol(0), Vec::new());
-    let read: Vec<Set> = loads.iter().map(|&load| entries(symbols, control, load)).try_collect()?;
+    let read: Vec<Set> = loads
+        .iter()
+        .map(|&load| entries(symbols, control, load))
+        .try_collect()?;
     let is_walked = symbols.params.spaces.param_set(&Cond::le(&first, &last))?;
     for reaches in [Cond::le(offset, &first), Cond::le(&last, offset)] {
         let mut offenders = is_walked.clone().intersect(&assumptions.context)?;
         for entries in &read {
-            offenders = offenders
-                .subtract(symbols.params.spaces.restrict(entries, &[offset], &reaches)?.params()?)?;
+            offenders = offenders.subtract(
+                symbols
+                    .params
+                    .spaces
+                    .restrict(entries, &[offset], &reaches)?
+                    .params()?,
+            )?;
         }
         unread.push(offenders);
     }
     for offenders in unread {
         match assumptions.exclude(&mut symbols.params, offenders, AssumptionReason::LoadRuns) {
-            Err(Rejection { reason: Reason::Infeasible(_), .. }) => return Err(Failure::PinLoad(loads[0])),
+            Err(Rejection {
+                reason: Reason::Infeasible(_),
+                ..
+            }) => return Err(Failure::PinLoad(loads[0])),
             outcome => outcome?,
         }
     }
@@ -105,21 +151,39 @@ fn assume_read(
 fn entries(symbols: &mut Symbols, control: &Control, load: ValueId) -> isl::Result<Set> {
     let domain = &control.domains[&symbols.function.block_of(load)];
     let entry = symbols.params.linearize(&symbols.rows.loads[&load].1)?;
-    symbols.params.spaces.relation(&domain.set, &counters(&domain.loops), &[entry])?.range()
+    symbols
+        .params
+        .spaces
+        .relation(&domain.set, &counters(&domain.loops), &[entry])?
+        .range()
 }
 
 /// The blocks that load `entry` of `table`.
 fn readers(symbols: &Symbols, table: ParamId, entry: &Expr) -> Vec<BlockId> {
-    let loads = symbols.rows.loads.iter().filter(|(_, own)| (own.0, &own.1) == (table, entry));
-    loads.map(|(&load, _)| symbols.function.block_of(load)).unique().collect()
+    let loads = symbols
+        .rows
+        .loads
+        .iter()
+        .filter(|(_, own)| (own.0, &own.1) == (table, entry));
+    loads
+        .map(|(&load, _)| symbols.function.block_of(load))
+        .unique()
+        .collect()
 }
 
 /// Whether one of `others` runs, whatever the data, in each iteration in which `block` might.
 fn always_meets(shape: &Shape, control: &Control, block: BlockId, others: &[BlockId]) -> bool {
-    if others.iter().any(|&other| !control.is_guarded(other) && shape.dominates(other, block)) {
+    if others
+        .iter()
+        .any(|&other| !control.is_guarded(other) && shape.dominates(other, block))
+    {
         return true;
     }
-    let Some(zone) = control.zones.get(&block).filter(|zone| !control.is_guarded(zone.anchor)) else {
+    let Some(zone) = control
+        .zones
+        .get(&block)
+        .filter(|zone| !control.is_guarded(zone.anchor))
+    else {
         return false;
     };
     let (mut pending, mut seen) = (vec![zone.anchor], HashSet::new());
@@ -142,8 +206,16 @@ pub fn row_lengths(
     layout: &Layout,
 ) -> Result<Vec<Assumption>, Failure> {
     let mut tests = Vec::new();
-    for RowLength { table, load, begin, end, sample } in symbols.rows.lengths.clone() {
-        let is_required = |var| matches!(var, Var::Param(id) if symbols.params.required.contains(&id));
+    for RowLength {
+        table,
+        load,
+        begin,
+        end,
+        sample,
+    } in symbols.rows.lengths.clone()
+    {
+        let is_required =
+            |var| matches!(var, Var::Param(id) if symbols.params.required.contains(&id));
         if !sample.vars().into_iter().all(is_required) {
             continue;
         }
@@ -153,23 +225,42 @@ pub fn row_lengths(
         });
         let blocks = readers(symbols, table, &end);
         let (Ok(row), false) = (
-            end.vars().into_iter().filter(|var| var.is_counter()).exactly_one(),
+            end.vars()
+                .into_iter()
+                .filter(|var| var.is_counter())
+                .exactly_one(),
             is_written || blocks.is_empty(),
         ) else {
             return Err(Failure::PinLoad(load));
         };
         let (stride, first_row) = (end.coefficient(row), symbols.at_origins(&row.into()));
         // An entry between the table's start and one that the source reads is there too.
-        let sample_exists = stride > 0 && symbols.at_origins(&end).as_constant().is_some_and(|at| at >= 0);
+        let sample_exists = stride > 0
+            && symbols
+                .at_origins(&end)
+                .as_constant()
+                .is_some_and(|at| at >= 0);
         for block in blocks {
             let domain = &control.domains[&block];
             let set = domain.set.clone().intersect_params(&assumptions.context)?;
-            let rows = symbols.params.spaces.extremes(&set, &counters(&domain.loops), &row.into())?;
             let rows =
-                rows.filter(|rows| sample_exists || rows.0 == first_row).ok_or(Failure::PinLoad(load))?;
+                symbols
+                    .params
+                    .spaces
+                    .extremes(&set, &counters(&domain.loops), &row.into())?;
+            let rows = rows
+                .filter(|rows| sample_exists || rows.0 == first_row)
+                .ok_or(Failure::PinLoad(load))?;
             let [first, last] = [&rows.0, &rows.1].map(|at| end.with(row, at));
-            let [low, high] = if stride < 0 { [last, first] } else { [first, last] };
-            let (low, high) = (symbols.params.linearize(&low)?, symbols.params.linearize(&high)?);
+            let [low, high] = if stride < 0 {
+                [last, first]
+            } else {
+                [first, last]
+            };
+            let (low, high) = (
+                symbols.params.linearize(&low)?,
+                symbols.params.linearize(&high)?,
+            );
             assume_read(symbols, assumptions, control, table, low, high)?;
             let in_row_zero = |entry: &Expr| entry.with(row, &Expr::default());
             let test = Test::RowsAlike {
@@ -181,7 +272,10 @@ pub fn row_lengths(
                 distance: sample.clone(),
             };
             if tests.iter().all(|known: &Assumption| known.test != test) {
-                tests.push(Assumption { reason: AssumptionReason::InBounds, test });
+                tests.push(Assumption {
+                    reason: AssumptionReason::InBounds,
+                    test,
+                });
             }
         }
     }

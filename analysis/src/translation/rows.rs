@@ -73,13 +73,25 @@ impl Symbols<'_> {
     /// The address of a load from a table, as the table and an offset.
     fn table_entry(&mut self, load: ValueId) -> Translated<(Symbolic, ParamId, Expr)> {
         let info = &self.function[load];
-        let may_move = self.pinned_loads.is_some_and(|pinned| !pinned.contains(&load));
-        let address =
-            self.at(info.operands[0], info.block.filter(|_| may_move).ok_or(load)?).map_err(|_| load)?;
+        let may_move = self
+            .pinned_loads
+            .is_some_and(|pinned| !pinned.contains(&load));
+        let address = self
+            .at(
+                info.operands[0],
+                info.block.filter(|_| may_move).ok_or(load)?,
+            )
+            .map_err(|_| load)?;
         let is_usable = |(base, offset): &(ParamId, Expr)| {
-            !self.rows.is_row(*base) && offset.has_counters() && offset.is_linear() && is_affine(offset)
+            !self.rows.is_row(*base)
+                && offset.has_counters()
+                && offset.is_linear()
+                && is_affine(offset)
         };
-        let (base, offset) = self.split_address(&address.expr).filter(is_usable).ok_or(load)?;
+        let (base, offset) = self
+            .split_address(&address.expr)
+            .filter(is_usable)
+            .ok_or(load)?;
         Ok((address, base, offset))
     }
 
@@ -91,32 +103,57 @@ impl Symbols<'_> {
         let (address, table, end) = self.table_entry(load)?;
         let sample = Expr::from(self.sample(table, &end, load).ok_or(load)?);
         self.rows.loads.insert(load, (table, end.clone()));
-        self.rows.lengths.push(RowLength { table, load, begin: None, end, sample: sample.clone() });
-        Ok(Symbolic { needs: address.needs, ..Symbolic::plain(sample) })
+        self.rows.lengths.push(RowLength {
+            table,
+            load,
+            begin: None,
+            end,
+            sample: sample.clone(),
+        });
+        Ok(Symbolic {
+            needs: address.needs,
+            ..Symbolic::plain(sample)
+        })
     }
 
     pub(super) fn row_pointer(&mut self, load: ValueId) -> Translated<Symbolic> {
         let (address, base, offset) = self.table_entry(load)?;
-        let table = self.rows.tables.iter().copied().find(|table| table.table == base).unwrap_or_else(|| {
-            let mut placeholder = |ty| self.params.add(ParamSource::Derived(Expr::default()), ty, None);
-            let table = RowTable {
-                table: base,
-                row: placeholder(model_type(self.function, load)),
-                marker: placeholder(Type::INDEX),
-                load,
-            };
-            self.rows.tables.push(table);
-            table
-        });
+        let table = self
+            .rows
+            .tables
+            .iter()
+            .copied()
+            .find(|table| table.table == base)
+            .unwrap_or_else(|| {
+                let mut placeholder = |ty| {
+                    self.params
+                        .add(ParamSource::Derived(Expr::default()), ty, None)
+                };
+                let table = RowTable {
+                    table: base,
+                    row: placeholder(model_type(self.function, load)),
+                    marker: placeholder(Type::INDEX),
+                    load,
+                };
+                self.rows.tables.push(table);
+                table
+            });
         self.rows.loads.insert(load, (base, offset.clone()));
-        Ok(Symbolic { expr: offset * table.marker + table.row, exact: false, ..address })
+        Ok(Symbolic {
+            expr: offset * table.marker + table.row,
+            exact: false,
+            ..address
+        })
     }
 
     /// If `end` and `begin` are two pointers of one table entry, their distance.
     pub(super) fn row_length(&mut self, end: &Expr, begin: &Expr) -> Option<Expr> {
         let table = self.rows.of_row(self.split_address(end)?.0)?;
         let entry = |pointer: &Expr| {
-            table.split(&(pointer - table.row)).filter(|(_, within)| within.is_zero()).map(|(entry, _)| entry)
+            table
+                .split(&(pointer - table.row))
+                .filter(|(_, within)| within.is_zero())
+                .map(|(entry, _)| entry)
         };
         let (end, begin) = (entry(end)?, entry(begin)?);
         if (&end - &begin).as_constant()? < 0 {
@@ -126,14 +163,25 @@ impl Symbols<'_> {
         let RowTable { table, load, .. } = table;
         let first = self.sample(table, &begin, load)?;
         let sample = Expr::from(self.sample(table, &end, load)?) - first;
-        self.rows.lengths.push(RowLength { table, load, begin: Some(begin), end, sample: sample.clone() });
+        self.rows.lengths.push(RowLength {
+            table,
+            load,
+            begin: Some(begin),
+            end,
+            sample: sample.clone(),
+        });
         Some(self.params.derive(sample))
     }
 
     /// `expr` in the first iteration of each loop.
     pub(super) fn at_origins(&mut self, expr: &Expr) -> Expr {
         let mut first = expr.clone();
-        while let Some(Var::Counter(id)) = first.vars().into_iter().filter(|var| var.is_counter()).max() {
+        while let Some(Var::Counter(id)) = first
+            .vars()
+            .into_iter()
+            .filter(|var| var.is_counter())
+            .max()
+        {
             first = first.with(Var::Counter(id), &self.origin(id));
         }
         first
@@ -141,7 +189,9 @@ impl Symbols<'_> {
 
     /// What `load` would read at `entry` in the first row, as a hoisted load.
     fn sample(&mut self, table: ParamId, entry: &Expr, load: ValueId) -> Option<ParamId> {
-        let Opcode::Load { align } = self.function[load].opcode else { return None };
+        let Opcode::Load { align } = self.function[load].opcode else {
+            return None;
+        };
         let first = self.at_origins(entry);
         (!varies(&first)).then(|| self.load_param(table, first, align, load))
     }
@@ -151,10 +201,20 @@ impl Symbols<'_> {
 fn is_beside_pointer(function: &Function, load: ValueId) -> bool {
     let record = strip_offsets(function, function[load].operands[0]).0;
     let is_member = |&address: &ValueId| strip_offsets(function, address).0 == record;
-    let members = function[record].users.iter().copied().chain([record]).filter(is_member);
-    let mut users = members.flat_map(|member| &function[member].users).map(|&user| &function[user]);
+    let members = function[record]
+        .users
+        .iter()
+        .copied()
+        .chain([record])
+        .filter(is_member);
+    let mut users = members
+        .flat_map(|member| &function[member].users)
+        .map(|&user| &function[user]);
     function[load].ty == ValueType::Int(64)
         && users.any(|user| {
-            matches!((&user.opcode, user.ty), (Opcode::Load { .. }, ValueType::Pointer { bytes: 8 }))
+            matches!(
+                (&user.opcode, user.ty),
+                (Opcode::Load { .. }, ValueType::Pointer { bytes: 8 })
+            )
         })
 }

@@ -74,7 +74,9 @@ impl Obligation {
     pub fn map(&self, change: &mut dyn FnMut(&Expr) -> Expr) -> Obligation {
         match self {
             Obligation::Fits(expr, bits) => Obligation::Fits(change(expr), *bits),
-            Obligation::Holds(condition, reason) => Obligation::Holds(condition.map(change), *reason),
+            Obligation::Holds(condition, reason) => {
+                Obligation::Holds(condition.map(change), *reason)
+            }
         }
     }
 
@@ -95,7 +97,11 @@ pub fn merged(parts: &[&[Obligation]]) -> Vec<Obligation> {
 
 impl Symbolic {
     pub fn plain(expr: impl Into<Expr>) -> Symbolic {
-        Symbolic { expr: expr.into(), exact: true, needs: Vec::new() }
+        Symbolic {
+            expr: expr.into(),
+            exact: true,
+            needs: Vec::new(),
+        }
     }
 
     pub fn map(&self, change: &mut dyn FnMut(&Expr) -> Expr) -> Symbolic {
@@ -107,22 +113,32 @@ impl Symbolic {
     }
 
     pub fn assuming(mut self, condition: Cond, reason: AssumptionReason) -> Symbolic {
-        self.needs.extend((!condition.is_true()).then_some(Obligation::Holds(condition, reason)));
+        self.needs
+            .extend((!condition.is_true()).then_some(Obligation::Holds(condition, reason)));
         self
     }
 
     pub fn signed(mut self, bits: u32) -> Symbolic {
-        self.needs.extend((!self.exact).then(|| Obligation::Fits(self.expr.clone(), bits)));
-        Symbolic { exact: true, ..self }
+        self.needs
+            .extend((!self.exact).then(|| Obligation::Fits(self.expr.clone(), bits)));
+        Symbolic {
+            exact: true,
+            ..self
+        }
     }
 
     pub fn unsigned(self, bits: u32) -> Symbolic {
         let non_negative = Cond::non_negative(self.expr.clone());
-        self.signed(bits).assuming(non_negative, AssumptionReason::NoWrap)
+        self.signed(bits)
+            .assuming(non_negative, AssumptionReason::NoWrap)
     }
 
     pub fn combine(&self, other: &Symbolic, expr: Expr) -> Symbolic {
-        Symbolic { expr, exact: self.exact && other.exact, needs: merged(&[&self.needs, &other.needs]) }
+        Symbolic {
+            expr,
+            exact: self.exact && other.exact,
+            needs: merged(&[&self.needs, &other.needs]),
+        }
     }
 
     pub(super) fn with_expr(self, expr: Expr) -> Symbolic {
@@ -131,7 +147,9 @@ impl Symbolic {
 
     /// The result of an operation of `bits` bits, which is exact only if it cannot wrap.
     pub(super) fn wrapped(self, bits: u32, cannot_wrap: bool) -> Symbolic {
-        let expr = self.expr.map_coefficients(|coefficient| coefficient << (128 - bits) >> (128 - bits));
+        let expr = self
+            .expr
+            .map_coefficients(|coefficient| coefficient << (128 - bits) >> (128 - bits));
         Symbolic {
             exact: expr.as_constant().is_some() || (self.exact && cannot_wrap && expr == self.expr),
             expr,
@@ -148,7 +166,8 @@ impl<'a> Symbols<'a> {
         params: Params<'a>,
         pinned_loads: Option<&'a HashSet<ValueId>>,
     ) -> Self {
-        let (operations, rows, invariant_loads, rewrites, values, conditions, origins) = Default::default();
+        let (operations, rows, invariant_loads, rewrites, values, conditions, origins) =
+            Default::default();
         Symbols {
             host,
             function,
@@ -169,7 +188,9 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn is_inside(&self, value: ValueId) -> bool {
-        self.function[value].block.is_some_and(|block| self.shape.contains(block))
+        self.function[value]
+            .block
+            .is_some_and(|block| self.shape.contains(block))
     }
 
     pub fn bits(&self, value: ValueId) -> u32 {
@@ -182,8 +203,14 @@ impl<'a> Symbols<'a> {
     /// `value` as a user in `block` sees it: after the last iteration of the loops that it is not in.
     pub fn at(&mut self, value: ValueId, block: BlockId) -> Translated<Symbolic> {
         let mut symbolic = self.value(value)?;
-        let home = self.function[value].block.map_or(&[][..], |home| self.shape.loops_of(home));
-        for &id in home.iter().rev().filter(|id| !self.shape.loops_of(block).contains(id)) {
+        let home = self.function[value]
+            .block
+            .map_or(&[][..], |home| self.shape.loops_of(home));
+        for &id in home
+            .iter()
+            .rev()
+            .filter(|id| !self.shape.loops_of(block).contains(id))
+        {
             let last = self.last_iteration(id).ok_or(value)?;
             symbolic = symbolic.map(&mut |expr| expr.with(Var::Counter(id), &last.value));
             symbolic.needs = merged(&[&symbolic.needs, &last.needs]);
@@ -197,7 +224,11 @@ impl<'a> Symbols<'a> {
         translate: impl FnOnce(&mut Self) -> Translated<T>,
     ) -> Translated<T> {
         self.recursion += 1;
-        let result = if self.recursion > MAX_RECURSION { Err(value) } else { translate(self) };
+        let result = if self.recursion > MAX_RECURSION {
+            Err(value)
+        } else {
+            translate(self)
+        };
         self.recursion -= 1;
         result
     }
@@ -206,15 +237,26 @@ impl<'a> Symbols<'a> {
         if let Some(known) = self.values.get(&value) {
             return known.clone();
         }
-        if !matches!(self.function[value].ty, ValueType::Int(..=64) | ValueType::Pointer { .. }) {
+        if !matches!(
+            self.function[value].ty,
+            ValueType::Int(..=64) | ValueType::Pointer { .. }
+        ) {
             return Err(value);
         }
-        let is_small =
-            |symbolic: &Symbolic| symbolic.expr.size() <= MAX_SIZE && symbolic.needs.len() <= MAX_SIZE;
+        let is_small = |symbolic: &Symbolic| {
+            symbolic.expr.size() <= MAX_SIZE && symbolic.needs.len() <= MAX_SIZE
+        };
         let translated = self
             .nested(value, |this| this.operation(value))
-            .and_then(|found| if is_small(&found) { Ok(found) } else { Err(value) });
-        let result = translated.or_else(|cause| self.invariant(value).map(Symbolic::plain).ok_or(cause));
+            .and_then(|found| {
+                if is_small(&found) {
+                    Ok(found)
+                } else {
+                    Err(value)
+                }
+            });
+        let result =
+            translated.or_else(|cause| self.invariant(value).map(Symbolic::plain).ok_or(cause));
         self.values.insert(value, result.clone());
         result
     }
@@ -230,6 +272,10 @@ impl<'a> Symbols<'a> {
 
     /// Parameters stay simple: a minimum or quotient of them is one unknown.
     pub(super) fn folded(&mut self, expr: Expr) -> Expr {
-        if varies(&expr) || expr.is_linear() { expr } else { self.params.derive(expr) }
+        if varies(&expr) || expr.is_linear() {
+            expr
+        } else {
+            self.params.derive(expr)
+        }
     }
 }

@@ -31,8 +31,19 @@ pub fn find(scratch: &Path) -> Result<PathBuf> {
     fs::create_dir_all(&folder)?;
     fs::write(folder.join("Cargo.toml"), MANIFEST)?;
     let mut question = MetadataCommand::new();
-    question.manifest_path(folder.join("Cargo.toml")).other_options(["--offline".into()]);
-    let metadata = question.exec().context("Cargo has not fetched the isl-rs crate")?;
-    let carrier = metadata.packages.iter().find(|package| package.name == "isl-rs");
-    Ok(carrier.context("Cargo does not list isl-rs")?.manifest_path.with_file_name("isl").into())
+    question
+        .manifest_path(folder.join("Cargo.toml"))
+        .other_options(["--offline".into()]);
+    let metadata = question
+        .exec()
+        .context("Cargo has not fetched the isl-rs crate")?;
+    let carrier = metadata
+        .packages
+        .iter()
+        .find(|package| package.name == "isl-rs");
+    Ok(carrier
+        .context("Cargo does not list isl-rs")?
+        .manifest_path
+        .with_file_name("isl")
+        .into())
 }

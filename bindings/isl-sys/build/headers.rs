@@ -27,7 +27,11 @@ pub fn bind(isl: &Path, output: &Path) -> Result<()> {
 /// Writes the preprocessed headers, with the ownership annotations left in.
 pub fn expand(isl: &Path, output: &Path) -> Result<()> {
     let mut build = cc::Build::new();
-    build.file(format!("{C_DIR}/api.h")).include(C_DIR).include(isl.join("include")).flag("-P");
+    build
+        .file(format!("{C_DIR}/api.h"))
+        .include(C_DIR)
+        .include(isl.join("include"))
+        .flag("-P");
     for annotation in ["__isl_give", "__isl_take", "__isl_keep", "__isl_null"] {
         // A macro is not expanded inside itself, so this overrides isl's empty definition.
         build.define(annotation, annotation);

@@ -28,7 +28,12 @@ pub fn compile(isl: &Path, out: &Path) -> Result<PathBuf> {
     let mut build = cc::Build::new();
     build
         .files(sources(isl)?)
-        .includes([Path::new(C_DIR), isl, &isl.join("include"), &isl.join("imath_wrap")])
+        .includes([
+            Path::new(C_DIR),
+            isl,
+            &isl.join("include"),
+            &isl.join("imath_wrap"),
+        ])
         .opt_level(2)
         .debug(false)
         .pic(true)
@@ -49,10 +54,19 @@ pub fn compile(isl: &Path, out: &Path) -> Result<PathBuf> {
 
 fn sources(isl: &Path) -> Result<Vec<PathBuf>> {
     let makefile = fs::read_to_string(isl.join("Makefile.am"))?.replace("\\\n", " ");
-    let listed = makefile.lines().find_map(|line| line.strip_prefix("libisl_la_SOURCES ="));
-    let listed = listed.context("isl's makefile lists no sources")?.split_whitespace();
-    let theirs = listed.filter(|name| name.ends_with(".c")).chain(INTEGER_SOURCES);
-    Ok(theirs.map(|name| isl.join(name)).chain([Path::new(C_DIR).join("counters.c")]).collect())
+    let listed = makefile
+        .lines()
+        .find_map(|line| line.strip_prefix("libisl_la_SOURCES ="));
+    let listed = listed
+        .context("isl's makefile lists no sources")?
+        .split_whitespace();
+    let theirs = listed
+        .filter(|name| name.ends_with(".c"))
+        .chain(INTEGER_SOURCES);
+    Ok(theirs
+        .map(|name| isl.join(name))
+        .chain([Path::new(C_DIR).join("counters.c")])
+        .collect())
 }
 
 /// Covers all that decides the library's contents. isl's version is part of its files' paths.
@@ -61,7 +75,13 @@ fn fingerprint(build: &cc::Build) -> Result<u64> {
     let compiler = build.try_get_compiler()?;
     (compiler.path(), compiler.args(), std::env::var("TARGET")?).hash(&mut hasher);
     build.get_files().for_each(|file| file.hash(&mut hasher));
-    for file in ["counters.c", "counters.h", "gitversion.h", "isl/stdint.h", "isl_config.h"] {
+    for file in [
+        "counters.c",
+        "counters.h",
+        "gitversion.h",
+        "isl/stdint.h",
+        "isl_config.h",
+    ] {
         fs::read(Path::new(C_DIR).join(file))?.hash(&mut hasher);
     }
     Ok(hasher.finish())

@@ -53,7 +53,10 @@ pub const CLASSES: &[&str] = &[
 
 /// `union_map` becomes `UnionMap`.
 pub fn rust_name(class: &str) -> String {
-    class.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+    class
+        .split('_')
+        .map(|word| word[..1].to_uppercase() + &word[1..])
+        .collect()
 }
 
 /// The Rust type for a C pointer type such as `isl_set *`.
@@ -69,8 +72,13 @@ pub fn split_function(name: &str) -> Option<(String, &str)> {
         return (!option.ends_with("on_error")).then(|| ("Ctx".to_owned(), option));
     }
     // `extras.rs` has these.
-    let name = name.strip_prefix("isl_").filter(|name| !["set_coalesce", "map_coalesce"].contains(name))?;
-    let splits =
-        CLASSES.iter().filter_map(|class| Some((class, name.strip_prefix(class)?.strip_prefix('_')?)));
-    splits.max_by_key(|(class, _)| class.len()).map(|(class, method)| (rust_name(class), method))
+    let name = name
+        .strip_prefix("isl_")
+        .filter(|name| !["set_coalesce", "map_coalesce"].contains(name))?;
+    let splits = CLASSES
+        .iter()
+        .filter_map(|class| Some((class, name.strip_prefix(class)?.strip_prefix('_')?)));
+    splits
+        .max_by_key(|(class, _)| class.len())
+        .map(|(class, method)| (rust_name(class), method))
 }

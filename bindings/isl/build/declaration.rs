@@ -26,7 +26,9 @@ pub struct Function {
 /// have nested parentheses.
 pub fn parse(headers: &str) -> BTreeMap<String, Function> {
     let functions = headers.split(';').filter_map(parse_function);
-    functions.map(|function| (function.result.name.clone(), function)).collect()
+    functions
+        .map(|function| (function.result.name.clone(), function))
+        .collect()
 }
 
 fn parse_function(text: &str) -> Option<Function> {
@@ -34,8 +36,14 @@ fn parse_function(text: &str) -> Option<Function> {
     if parameters.contains('(') {
         return None;
     }
-    let parameters = parameters.split(',').map(parse_declarator).collect::<Option<_>>()?;
-    Some(Function { result: parse_declarator(head)?, parameters })
+    let parameters = parameters
+        .split(',')
+        .map(parse_declarator)
+        .collect::<Option<_>>()?;
+    Some(Function {
+        result: parse_declarator(head)?,
+        parameters,
+    })
 }
 
 fn parse_declarator(text: &str) -> Option<Declarator> {
@@ -52,5 +60,9 @@ fn parse_declarator(text: &str) -> Option<Declarator> {
         }
     }
     let name = tokens.pop()?.to_owned();
-    Some(Declarator { ownership, c_type: tokens.join(" "), name })
+    Some(Declarator {
+        ownership,
+        c_type: tokens.join(" "),
+        name,
+    })
 }

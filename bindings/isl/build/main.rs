@@ -23,18 +23,31 @@ fn main() -> Result<(), Box<dyn Error>> {
         write_class(&mut code, class, &functions)?;
     }
     let mut methods = BTreeMap::<String, String>::new();
-    for (owner, method) in functions.iter().filter_map(|(name, function)| method::wrap(name, function)) {
+    for (owner, method) in functions
+        .iter()
+        .filter_map(|(name, function)| method::wrap(name, function))
+    {
         methods.entry(owner).or_default().push_str(&method);
     }
     for (owner, methods) in methods {
         writeln!(code, "impl {owner} {{\n{methods}}}")?;
     }
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("generated.rs"), code)?)
+    Ok(fs::write(
+        Path::new(&env::var("OUT_DIR")?).join("generated.rs"),
+        code,
+    )?)
 }
 
-fn write_class(code: &mut String, class: &str, functions: &BTreeMap<String, Function>) -> std::fmt::Result {
+fn write_class(
+    code: &mut String,
+    class: &str,
+    functions: &BTreeMap<String, Function>,
+) -> std::fmt::Result {
     let name = rust_name(class);
-    writeln!(code, "class!({name}, isl_{class}, isl_{class}_copy, isl_{class}_free);")?;
+    writeln!(
+        code,
+        "class!({name}, isl_{class}, isl_{class}_copy, isl_{class}_free);"
+    )?;
     if functions.contains_key(&format!("isl_{class}_to_str")) {
         writeln!(code, "printable!({name});")?;
     } else {

@@ -28,8 +28,9 @@ const POSITIONS: &[&str] = &[
     "src_col",
 ];
 
-const KEYWORDS: &[&str] =
-    &["box", "else", "fn", "for", "if", "in", "loop", "match", "mod", "move", "ref", "type"];
+const KEYWORDS: &[&str] = &[
+    "box", "else", "fn", "for", "if", "in", "loop", "match", "mod", "move", "ref", "type",
+];
 
 const ENUMS: &[(&str, &str)] = &[
     ("isl_ast_expr_op_type", "AstOp"),
@@ -53,7 +54,9 @@ struct Parameter {
 pub fn wrap(c_name: &str, function: &Function) -> Option<(String, String)> {
     let (owner, name) = classes::split_function(c_name)?;
     let name = identifier(name);
-    if !METHODS.lines().any(|listed| listed == name) || owner == "Mat" && !MATRIX_METHODS.contains(&&*name) {
+    if !METHODS.lines().any(|listed| listed == name)
+        || owner == "Mat" && !MATRIX_METHODS.contains(&&*name)
+    {
         return None;
     }
     let (result, finish) = result(&function.result)?;
@@ -62,12 +65,19 @@ pub fn wrap(c_name: &str, function: &Function) -> Option<(String, String)> {
     parameters.extend(others.iter().map(parameter).collect::<Option<Vec<_>>>()?);
 
     let join = |part: fn(&Parameter) -> Option<&str>, separator| {
-        parameters.iter().filter_map(part).collect::<Vec<_>>().join(separator)
+        parameters
+            .iter()
+            .filter_map(part)
+            .collect::<Vec<_>>()
+            .join(separator)
     };
     let signature = join(|p| Some(&p.signature), ", ");
     let conversions = join(|p| p.conversion.as_deref(), " ");
     let arguments = join(|p| Some(&p.argument), ", ");
-    let contexts: Vec<_> = parameters.iter().filter_map(|p| p.context.as_deref()).collect();
+    let contexts: Vec<_> = parameters
+        .iter()
+        .filter_map(|p| p.context.as_deref())
+        .collect();
     let context = match contexts.split_first()? {
         (only, []) => format!("{only}.clone()"),
         (first, others) => format!("{first}.shared_with(&[{}])?", others.join(", ")),
@@ -106,7 +116,9 @@ fn receiver(owner: &str, declarator: &Declarator) -> Option<Parameter> {
     let (signature, context, argument) = match declarator.ownership {
         Some(Ownership::Take) if is_own => ("self", "self.ctx()", "self.0.into_raw()"),
         Some(Ownership::Keep) if is_own => ("&self", "self.ctx()", "self.0.as_raw()"),
-        _ if owner == "Ctx" && declarator.c_type == "isl_ctx *" => ("&self", "self", "self.as_raw()"),
+        _ if owner == "Ctx" && declarator.c_type == "isl_ctx *" => {
+            ("&self", "self", "self.as_raw()")
+        }
         _ => return None,
     };
     Some(Parameter {
@@ -131,7 +143,10 @@ fn parameter(declarator: &Declarator) -> Option<Parameter> {
     };
     let position = format!("position({name})?");
     Some(match (declarator.c_type.as_str(), declarator.ownership) {
-        ("isl_ctx *", _) => Parameter { context: Some(name.clone()), ..plain("&Ctx", ".as_raw()") },
+        ("isl_ctx *", _) => Parameter {
+            context: Some(name.clone()),
+            ..plain("&Ctx", ".as_raw()")
+        },
         ("const char *", _) => converted("&str", format!("c_string({name})?"), ".as_ptr()"),
         ("unsigned", _) => converted("usize", position, ".cast_unsigned()"),
         ("int", _) if POSITIONS.contains(&name.as_str()) => converted("usize", position, ""),
@@ -143,21 +158,33 @@ fn parameter(declarator: &Declarator) -> Option<Parameter> {
         (pointer, Some(ownership)) => {
             let class = classes::of_pointer(pointer)?;
             let object = match ownership {
-                Ownership::Take => {
-                    converted(&format!("impl Into<{class}>"), format!("{name}.into()"), ".0.into_raw()")
-                }
+                Ownership::Take => converted(
+                    &format!("impl Into<{class}>"),
+                    format!("{name}.into()"),
+                    ".0.into_raw()",
+                ),
                 Ownership::Keep => plain(&format!("&{class}"), ".0.as_raw()"),
                 Ownership::Give => return None,
             };
-            Parameter { context: Some(format!("{name}.ctx()")), ..object }
+            Parameter {
+                context: Some(format!("{name}.ctx()")),
+                ..object
+            }
         }
     })
 }
 
 fn enumeration(c_type: &str) -> Option<&'static str> {
-    ENUMS.iter().find(|(c_name, _)| *c_name == c_type).map(|(_, rust_name)| *rust_name)
+    ENUMS
+        .iter()
+        .find(|(c_name, _)| *c_name == c_type)
+        .map(|(_, rust_name)| *rust_name)
 }
 
 fn identifier(name: &str) -> String {
-    if KEYWORDS.contains(&name) { format!("{name}_") } else { name.to_owned() }
+    if KEYWORDS.contains(&name) {
+        format!("{name}_")
+    } else {
+        name.to_owned()
+    }
 }

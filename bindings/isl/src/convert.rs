@@ -13,7 +13,10 @@ use crate::{Ctx, Error, Result};
 const MAX_POSITION: c_int = 15_000;
 
 pub(crate) fn position(value: usize) -> Result<c_int> {
-    let position = value.try_into().ok().filter(|&position| position <= MAX_POSITION);
+    let position = value
+        .try_into()
+        .ok()
+        .filter(|&position| position <= MAX_POSITION);
     position.ok_or_else(|| Error::failed("position out of range"))
 }
 
@@ -24,7 +27,11 @@ pub(crate) fn c_string(text: &str) -> Result<CString> {
 /// # Safety
 /// `raw` must be null or a C string.
 pub(crate) unsafe fn copy_text(raw: *const c_char) -> Option<String> {
-    (!raw.is_null()).then(|| unsafe { CStr::from_ptr(raw) }.to_string_lossy().into_owned())
+    (!raw.is_null()).then(|| {
+        unsafe { CStr::from_ptr(raw) }
+            .to_string_lossy()
+            .into_owned()
+    })
 }
 
 impl Ctx {
@@ -34,7 +41,8 @@ impl Ctx {
 
     /// Some failures, syntax errors among them, leave no error in the context.
     fn present<T>(&self, value: Option<T>) -> Result<T> {
-        self.checked(value)?.ok_or_else(|| Error::failed("no valid result"))
+        self.checked(value)?
+            .ok_or_else(|| Error::failed("no valid result"))
     }
 
     pub(crate) fn boolean(&self, raw: sys::isl_bool) -> Result<bool> {
@@ -70,7 +78,11 @@ impl Ctx {
     /// # Safety
     /// As for `Handle::adopt`.
     #[inline(never)] // One copy for each type, not for each of hundreds of methods.
-    pub(crate) unsafe fn object<T: Raw, Object: From<Handle<T>>>(&self, raw: *mut T) -> Result<Object> {
-        self.present(unsafe { Handle::adopt(self, raw) }).map(Object::from)
+    pub(crate) unsafe fn object<T: Raw, Object: From<Handle<T>>>(
+        &self,
+        raw: *mut T,
+    ) -> Result<Object> {
+        self.present(unsafe { Handle::adopt(self, raw) })
+            .map(Object::from)
     }
 }

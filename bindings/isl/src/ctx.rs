@@ -26,8 +26,11 @@ impl Drop for Owner {
 impl Ctx {
     /// A context without a budget, which prints nothing.
     pub fn new() -> Self {
-        let raw = NonNull::new(unsafe { sys::isl_ctx_alloc() }).expect("out of memory for an isl context");
-        unsafe { sys::isl_options_set_on_error(raw.as_ptr(), sys::ISL_ON_ERROR_CONTINUE.cast_signed()) };
+        let raw = NonNull::new(unsafe { sys::isl_ctx_alloc() })
+            .expect("out of memory for an isl context");
+        unsafe {
+            sys::isl_options_set_on_error(raw.as_ptr(), sys::ISL_ON_ERROR_CONTINUE.cast_signed())
+        };
         Self(Rc::new(Owner(raw)))
     }
 
@@ -53,7 +56,11 @@ impl Ctx {
     pub fn keep_pace(&self, done: usize, all: usize) -> Result<()> {
         let (spent, limit) = (u128::from(self.operations()), u128::from(self.limit()));
         let is_hopeless = 10 * spent > limit && spent * all as u128 > 3 * limit * done as u128;
-        if limit != 0 && is_hopeless { Err(Error::Budget) } else { Ok(()) }
+        if limit != 0 && is_hopeless {
+            Err(Error::Budget)
+        } else {
+            Ok(())
+        }
     }
 
     /// How many C objects refer to the context, for finding leaks.
@@ -89,7 +96,9 @@ impl Ctx {
             }
             let message = copy_text(sys::isl_ctx_last_error_msg(self.as_raw()));
             sys::isl_ctx_reset_error(self.as_raw());
-            Err(Error::Failed(message.unwrap_or_else(|| "unknown error".to_owned())))
+            Err(Error::Failed(
+                message.unwrap_or_else(|| "unknown error".to_owned()),
+            ))
         }
     }
 
@@ -116,6 +125,9 @@ impl Default for Ctx {
 
 impl fmt::Debug for Ctx {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Ctx").field("operations", &self.operations()).field("budget", &self.limit()).finish()
+        f.debug_struct("Ctx")
+            .field("operations", &self.operations())
+            .field("budget", &self.limit())
+            .finish()
     }
 }

@@ -14,7 +14,13 @@ impl Id {
     pub fn new(ctx: &Ctx, name: &str) -> Result<Id> {
         let name = c_string(name)?;
         // SAFETY: isl copies the name and gives the identifier.
-        unsafe { ctx.object(sys::isl_id_alloc(ctx.as_raw(), name.as_ptr(), ptr::null_mut())) }
+        unsafe {
+            ctx.object(sys::isl_id_alloc(
+                ctx.as_raw(),
+                name.as_ptr(),
+                ptr::null_mut(),
+            ))
+        }
     }
 }
 
@@ -51,7 +57,11 @@ impl Mat {
     /// Fails unless every element fits.
     pub fn to_rows(&self) -> Result<Vec<Vec<i64>>> {
         let columns = self.cols()?;
-        let row = |row| (0..columns).map(|column| self.get_element_val(row, column)?.to_i64()).collect();
+        let row = |row| {
+            (0..columns)
+                .map(|column| self.get_element_val(row, column)?.to_i64())
+                .collect()
+        };
         (0..self.rows()?).map(row).collect()
     }
 }
@@ -71,7 +81,8 @@ impl PwMultiAff {
 }
 
 type Visitor<T> = unsafe extern "C" fn(*mut sys::isl_set, *mut T, *mut c_void) -> sys::isl_stat;
-type Foreach<Whole, T> = unsafe extern "C" fn(*mut Whole, Option<Visitor<T>>, *mut c_void) -> sys::isl_stat;
+type Foreach<Whole, T> =
+    unsafe extern "C" fn(*mut Whole, Option<Visitor<T>>, *mut c_void) -> sys::isl_stat;
 
 struct Collector<'a, Value> {
     ctx: &'a Ctx,
@@ -82,9 +93,18 @@ fn pieces<Whole: Raw, T: Raw, Value: From<Handle<T>>>(
     whole: &Handle<Whole>,
     foreach: Foreach<Whole, T>,
 ) -> Result<Vec<(Set, Value)>> {
-    let mut collector = Collector { ctx: whole.ctx(), pieces: Vec::new() };
+    let mut collector = Collector {
+        ctx: whole.ctx(),
+        pieces: Vec::new(),
+    };
     // SAFETY: the object is only read, and the visitor is given the collector that it expects.
-    let status = unsafe { foreach(whole.as_raw(), Some(collect::<T, Value>), (&raw mut collector).cast()) };
+    let status = unsafe {
+        foreach(
+            whole.as_raw(),
+            Some(collect::<T, Value>),
+            (&raw mut collector).cast(),
+        )
+    };
     whole.ctx().status(status)?;
     collector.pieces.into_iter().collect()
 }

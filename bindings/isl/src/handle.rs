@@ -30,7 +30,10 @@ impl<T: Raw> Handle<T> {
     /// # Safety
     /// `raw` must be null, or an object of `ctx` whose reference the caller gives up.
     pub(crate) unsafe fn adopt(ctx: &Ctx, raw: *mut T) -> Option<Self> {
-        NonNull::new(raw).map(|raw| Self { object: Reference(raw), ctx: ctx.clone() })
+        NonNull::new(raw).map(|raw| Self {
+            object: Reference(raw),
+            ctx: ctx.clone(),
+        })
     }
 
     pub(crate) fn ctx(&self) -> &Ctx {
@@ -52,6 +55,8 @@ impl<T: Raw> Clone for Handle<T> {
         // SAFETY: the object is live, and copying gives a new reference or null.
         let copy = || unsafe { Self::adopt(&self.ctx, T::COPY(self.as_raw())) };
         // A few types are copied deeply, which an exhausted budget refuses.
-        copy().or_else(|| self.ctx.unmetered(copy)).expect("out of memory for a copy of an isl object")
+        copy()
+            .or_else(|| self.ctx.unmetered(copy))
+            .expect("out of memory for a copy of an isl object")
     }
 }

@@ -5,7 +5,11 @@
 
 // The names and signatures are isl's.
 #![allow(non_snake_case)]
-#![allow(clippy::should_implement_trait, clippy::too_many_arguments, clippy::wrong_self_convention)]
+#![allow(
+    clippy::should_implement_trait,
+    clippy::too_many_arguments,
+    clippy::wrong_self_convention
+)]
 
 use std::fmt;
 
@@ -52,7 +56,12 @@ macro_rules! printable {
         /// Costs no budget, so that logging cannot change what a compilation decides.
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&self.ctx().unmetered(|| self.to_str()).unwrap_or_else(|error| format!("<{error}>")))
+                f.pad(
+                    &self
+                        .ctx()
+                        .unmetered(|| self.to_str())
+                        .unwrap_or_else(|error| format!("<{error}>")),
+                )
             }
         }
 

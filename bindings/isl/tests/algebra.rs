@@ -7,7 +7,10 @@ use lory_properties::Trials;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-const TRIALS: Trials = Trials { cases: 256, least: 15 };
+const TRIALS: Trials = Trials {
+    cases: 256,
+    least: 15,
+};
 const RADIUS: i32 = 3;
 
 type Points = BTreeSet<(i32, i32)>;
@@ -20,8 +23,10 @@ struct Shape {
 }
 
 fn shape() -> impl Strategy<Value = Shape> {
-    (vec((-3..=3, -3..=3, -2..=6), 0..4), 1..=3)
-        .prop_map(|(half_planes, stride)| Shape { half_planes, stride })
+    (vec((-3..=3, -3..=3, -2..=6), 0..4), 1..=3).prop_map(|(half_planes, stride)| Shape {
+        half_planes,
+        stride,
+    })
 }
 
 fn grid() -> impl Iterator<Item = (i32, i32)> {
@@ -30,14 +35,25 @@ fn grid() -> impl Iterator<Item = (i32, i32)> {
 
 impl Shape {
     fn points(&self) -> Points {
-        let inside = |x, y| self.half_planes.iter().all(|(a, b, c)| a * x + b * y + c >= 0);
-        grid().filter(|&(x, y)| inside(x, y) && (x + y) % self.stride == 0).collect()
+        let inside = |x, y| {
+            self.half_planes
+                .iter()
+                .all(|(a, b, c)| a * x + b * y + c >= 0)
+        };
+        grid()
+            .filter(|&(x, y)| inside(x, y) && (x + y) % self.stride == 0)
+            .collect()
     }
 
     fn set(&self, ctx: &Ctx) -> Result<Set> {
-        let cuts = self.half_planes.iter().map(|(a, b, c)| format!(" and {a}x + {b}y + {c} >= 0"));
+        let cuts = self
+            .half_planes
+            .iter()
+            .map(|(a, b, c)| format!(" and {a}x + {b}y + {c} >= 0"));
         let (cuts, stride) = (cuts.collect::<String>(), self.stride);
-        let text = format!("{{ [x, y] : -{RADIUS} <= x, y <= {RADIUS} and (x + y) mod {stride} = 0{cuts} }}");
+        let text = format!(
+            "{{ [x, y] : -{RADIUS} <= x, y <= {RADIUS} and (x + y) mod {stride} = 0{cuts} }}"
+        );
         Set::read_from_str(ctx, &text)
     }
 }
@@ -45,7 +61,12 @@ impl Shape {
 fn points(set: &Set) -> Result<Points> {
     let mut points = Points::new();
     for (x, y) in grid() {
-        if !set.clone().fix_si(Dim::Set, 0, x)?.fix_si(Dim::Set, 1, y)?.is_empty()? {
+        if !set
+            .clone()
+            .fix_si(Dim::Set, 0, x)?
+            .fix_si(Dim::Set, 1, y)?
+            .is_empty()?
+        {
             points.insert((x, y));
         }
     }
@@ -68,7 +89,10 @@ fn operations_match_brute_force() {
         prop_assert_eq!(ctx.live_objects(), 0);
         let (a, b) = (a.points(), b.points());
         census.note("subset", !a.is_empty() && a.is_subset(&b));
-        census.note("overlap", !a.is_disjoint(&b) && !a.is_subset(&b) && !b.is_subset(&a));
+        census.note(
+            "overlap",
+            !a.is_disjoint(&b) && !a.is_subset(&b) && !b.is_subset(&a),
+        );
         Ok(())
     });
 }
@@ -81,7 +105,11 @@ fn a_budget_never_changes_an_answer() {
         let expected = a.points().is_subset(&b.points());
         ctx.set_budget(budget);
         let answer = left.is_subset(&right);
-        prop_assert!(answer == Ok(expected) || answer == Err(Error::Budget), "{:?}", answer);
+        prop_assert!(
+            answer == Ok(expected) || answer == Err(Error::Budget),
+            "{:?}",
+            answer
+        );
         ctx.set_budget(0);
         prop_assert_eq!(left.is_subset(&right)?, expected);
         census.note("within the budget", answer.is_ok());

@@ -12,7 +12,10 @@ struct Interpreter {
 }
 
 fn name(expr: &AstExpr) -> Result<String> {
-    Ok(expr.id_get_id()?.get_name()?.expect("identifiers have names"))
+    Ok(expr
+        .id_get_id()?
+        .get_name()?
+        .expect("identifiers have names"))
 }
 
 impl Interpreter {
@@ -35,7 +38,8 @@ impl Interpreter {
         match node.get_type()? {
             AstNodeType::For => {
                 let counter = name(&node.for_get_iterator()?)?;
-                self.variables.insert(counter.clone(), self.evaluate(&node.for_get_init()?)?);
+                self.variables
+                    .insert(counter.clone(), self.evaluate(&node.for_get_init()?)?);
                 while self.evaluate(&node.for_get_cond()?)? != 0 {
                     self.run(&node.for_get_body()?)?;
                     let next = self.variables[&counter] + self.evaluate(&node.for_get_inc()?)?;
@@ -44,8 +48,10 @@ impl Interpreter {
             }
             AstNodeType::User => {
                 let call = node.user_get_expr()?;
-                self.visited
-                    .push((self.evaluate(&call.op_get_arg(1)?)?, self.evaluate(&call.op_get_arg(2)?)?));
+                self.visited.push((
+                    self.evaluate(&call.op_get_arg(1)?)?,
+                    self.evaluate(&call.op_get_arg(2)?)?,
+                ));
             }
             other => panic!("unexpected {other:?} in {node}"),
         }
@@ -59,7 +65,10 @@ fn an_interchanged_triangle_runs_by_columns() -> Result<()> {
     ctx.set_ast_build_atomic_upper_bound(1)?;
     let domain = UnionSet::read_from_str(&ctx, "[n] -> { S[i, j] : 0 <= j <= i < n }")?;
     let order = MultiUnionPwAff::read_from_str(&ctx, "[{ S[i, j] -> [j] }, { S[i, j] -> [i] }]")?;
-    let band = Schedule::from_domain(domain)?.insert_partial_schedule(order)?.get_root()?.child(0)?;
+    let band = Schedule::from_domain(domain)?
+        .insert_partial_schedule(order)?
+        .get_root()?
+        .child(0)?;
     let band = band.band_member_set_ast_loop_type(0, AstLoopType::Atomic)?;
     assert_eq!(band.get_type()?, ScheduleNodeType::Band);
     assert_eq!(band.band_member_get_ast_loop_type(0)?, AstLoopType::Atomic);
@@ -68,6 +77,9 @@ fn an_interchanged_triangle_runs_by_columns() -> Result<()> {
     let mut interpreter = Interpreter::default();
     interpreter.variables.insert("n".to_owned(), 3);
     interpreter.run(&build.node_from_schedule(band.get_schedule()?)?)?;
-    assert_eq!(interpreter.visited, [(0, 0), (1, 0), (2, 0), (1, 1), (2, 1), (2, 2)]);
+    assert_eq!(
+        interpreter.visited,
+        [(0, 0), (1, 0), (2, 0), (1, 1), (2, 1), (2, 2)]
+    );
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! Wherever the budget runs out, the outcome is `Error::Budget` and never a wrong answer.
 
-use isl::{AstBuild, Ctx, Error, Result, ScheduleConstraints, Set, UnionAccessInfo, UnionMap, UnionSet};
+use isl::{
+    AstBuild, Ctx, Error, Result, ScheduleConstraints, Set, UnionAccessInfo, UnionMap, UnionSet,
+};
 
 /// Takes a stencil through dependences, scheduling and AST generation.
 fn optimize(ctx: &Ctx, budget: u64) -> Result<String> {
@@ -12,11 +14,15 @@ fn optimize(ctx: &Ctx, budget: u64) -> Result<String> {
     let context = Set::read_from_str(ctx, "[n] -> { : }")?;
 
     ctx.set_budget(budget);
-    let flow = UnionAccessInfo::from_sink(reads)?.set_must_source(writes)?.set_schedule_map(order)?;
+    let flow = UnionAccessInfo::from_sink(reads)?
+        .set_must_source(writes)?
+        .set_schedule_map(order)?;
     let dependences = flow.compute_flow()?.get_may_dependence()?;
     let constraints = ScheduleConstraints::on_domain(domain)?.set_validity(&dependences)?;
     let schedule = constraints.set_proximity(dependences)?.compute_schedule()?;
-    AstBuild::from_context(context)?.node_from_schedule(schedule)?.to_C_str()
+    AstBuild::from_context(context)?
+        .node_from_schedule(schedule)?
+        .to_C_str()
 }
 
 #[test]
@@ -27,7 +33,11 @@ fn every_cut_reports_the_budget() -> Result<()> {
     assert_eq!(optimize(&Ctx::new(), cost + 1)?, expected);
     for budget in 1..cost {
         let ctx = Ctx::new();
-        assert_eq!(optimize(&ctx, budget), Err(Error::Budget), "budget {budget}");
+        assert_eq!(
+            optimize(&ctx, budget),
+            Err(Error::Budget),
+            "budget {budget}"
+        );
     }
     Ok(())
 }

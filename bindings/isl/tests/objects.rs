@@ -31,11 +31,17 @@ fn nothing_is_left_after_success_or_failure() -> Result<()> {
 fn a_failure_does_not_affect_the_next_call() -> Result<()> {
     let ctx = Ctx::new();
     let set = Set::read_from_str(&ctx, "{ [i] }")?;
-    assert!(matches!(set.get_dim_name(Dim::Set, 7), Err(Error::Failed(_))));
+    assert!(matches!(
+        set.get_dim_name(Dim::Set, 7),
+        Err(Error::Failed(_))
+    ));
     assert_eq!(set.get_dim_name(Dim::Set, 0)?.as_deref(), Some("i"));
     assert_eq!(set.get_tuple_name()?, None);
     assert_eq!(set.find_dim_by_name(Dim::Param, "n")?, -1);
-    assert!(matches!(Set::read_from_str(&ctx, "{ [i"), Err(Error::Failed(_))));
+    assert!(matches!(
+        Set::read_from_str(&ctx, "{ [i"),
+        Err(Error::Failed(_))
+    ));
     assert!(!set.is_empty()?);
     Ok(())
 }
@@ -50,13 +56,27 @@ fn contexts_do_not_mix() -> Result<()> {
 #[test]
 fn values_narrow_only_when_exact() -> Result<()> {
     let ctx = Ctx::new();
-    for value in [i64::MIN, i64::MIN + 1, i32::MIN.into(), -1, 0, 1 << 31, i64::MAX] {
+    for value in [
+        i64::MIN,
+        i64::MIN + 1,
+        i32::MIN.into(),
+        -1,
+        0,
+        1 << 31,
+        i64::MAX,
+    ] {
         let val = Val::int_from_si(&ctx, value)?;
         assert_eq!(val.to_string(), value.to_string());
         assert_eq!(val.to_i64()?, value);
     }
-    for text in ["1/2", "infty", "NaN", "9223372036854775808", "-9223372036854775809", "18446744073709551617"]
-    {
+    for text in [
+        "1/2",
+        "infty",
+        "NaN",
+        "9223372036854775808",
+        "-9223372036854775809",
+        "18446744073709551617",
+    ] {
         assert!(Val::read_from_str(&ctx, text)?.to_i64().is_err(), "{text}");
     }
     Ok(())
@@ -75,8 +95,14 @@ fn constraints_read_as_rows() -> Result<()> {
 fn pieces_rebuild_the_function() -> Result<()> {
     let ctx = Ctx::new();
     let whole = PwAff::read_from_str(&ctx, "{ [i] -> [max(i, 0)] }")?;
-    let [(a, f), (b, g)] = &whole.pieces()?[..] else { panic!("{whole} has two pieces") };
-    assert!(PwAff::alloc(a, f)?.union_add(PwAff::alloc(b, g)?)?.is_equal(&whole)?);
+    let [(a, f), (b, g)] = &whole.pieces()?[..] else {
+        panic!("{whole} has two pieces")
+    };
+    assert!(
+        PwAff::alloc(a, f)?
+            .union_add(PwAff::alloc(b, g)?)?
+            .is_equal(&whole)?
+    );
     assert_eq!(PwMultiAff::from_pw_aff(whole)?.pieces()?.len(), 2);
     Ok(())
 }

@@ -17,11 +17,19 @@ pub fn compile(name: &str, sources: &[&str], bridge: &Path) {
         };
     }
     let headers = ["bridge.h", "plugin.h", "versions.h"].map(|name| bridge.join(name));
-    for file in sources.iter().map(Path::new).chain(headers.iter().map(|header| &**header)) {
+    for file in sources
+        .iter()
+        .map(Path::new)
+        .chain(headers.iter().map(|header| &**header))
+    {
         println!("cargo::rerun-if-changed={}", file.display());
     }
     // Some hosts are built without RTTI, and code without it loads in both kinds.
-    build.cpp(true).opt_level(1).flag("-fno-rtti").flag("-fvisibility-inlines-hidden");
+    build
+        .cpp(true)
+        .opt_level(1)
+        .flag("-fno-rtti")
+        .flag("-fvisibility-inlines-hidden");
     build.include(bridge).files(sources).compile(name);
 }
 
@@ -41,14 +49,21 @@ fn llvm_config(question: &str) -> String {
     if !version.starts_with(&format!("{LLVM_VERSION}.")) {
         refuse(&format!("{tool} belongs to LLVM {version}"));
     }
-    if !Path::new(&ask("--includedir")).join("llvm/IR/PassManager.h").exists() {
+    if !Path::new(&ask("--includedir"))
+        .join("llvm/IR/PassManager.h")
+        .exists()
+    {
         refuse(&format!("the headers of LLVM {version} are missing"));
     }
     ask(question)
 }
 
 fn refuse(problem: &str) -> ! {
-    let other = if LLVM_VERSION == 19 { "For LLVM 22, drop" } else { "For LLVM 19, add" };
+    let other = if LLVM_VERSION == 19 {
+        "For LLVM 22, drop"
+    } else {
+        "For LLVM 19, add"
+    };
     println!("cargo::error=Lory is being built for LLVM {LLVM_VERSION}, but {problem}.");
     println!(
         "cargo::error=Run `apt install llvm-{LLVM_VERSION}-dev libclang-{LLVM_VERSION}-dev clang-{LLVM_VERSION}`, or set LLVM_CONFIG."

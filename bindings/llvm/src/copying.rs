@@ -5,8 +5,12 @@ use std::collections::HashMap;
 use crate::{Block, BlockId, Editor, LoopProperty, NaturalLoopId, Opcode, Value, ValueId};
 
 /// These speak of the source's order of execution, which a copy need not keep.
-pub const ORDER_MARKERS: [&str; 4] =
-    ["llvm.lifetime.start", "llvm.lifetime.end", "llvm.experimental.noalias.scope.decl", "llvm.pseudoprobe"];
+pub const ORDER_MARKERS: [&str; 4] = [
+    "llvm.lifetime.start",
+    "llvm.lifetime.end",
+    "llvm.experimental.noalias.scope.decl",
+    "llvm.pseudoprobe",
+];
 
 struct Copier<'e, 'ir> {
     ir: &'e Editor<'ir>,
@@ -29,9 +33,20 @@ impl<'ir> Editor<'ir> {
     ) -> Vec<Value<'ir>> {
         let source = self.source;
         let block_of = |value: ValueId| source[value].block.expect("an instruction");
-        let id = source[block_of(within)].innermost_loop.expect("it is in a loop");
-        let blocks = source[id].blocks.iter().map(|&block| (block, self.block("lory.copy"))).collect();
-        let mut copier = Copier { ir: self, values: inputs, blocks, exits: Vec::new() };
+        let id = source[block_of(within)]
+            .innermost_loop
+            .expect("it is in a loop");
+        let blocks = source[id]
+            .blocks
+            .iter()
+            .map(|&block| (block, self.block("lory.copy")))
+            .collect();
+        let mut copier = Copier {
+            ir: self,
+            values: inputs,
+            blocks,
+            exits: Vec::new(),
+        };
         copier.copy(id, property);
         let after = self.block("lory.copy.end");
         for &(_, exit) in &copier.exits {
@@ -41,13 +56,26 @@ impl<'ir> Editor<'ir> {
         self.enter(after);
         self.take_location(within);
         let merged = |ty, on_exit: &dyn Fn(BlockId) -> Value<'ir>| {
-            self.phi(ty, &copier.exits.iter().map(|&(last, exit)| (on_exit(last), exit)).collect::<Vec<_>>())
+            self.phi(
+                ty,
+                &copier
+                    .exits
+                    .iter()
+                    .map(|&(last, exit)| (on_exit(last), exit))
+                    .collect::<Vec<_>>(),
+            )
         };
-        let mut results = vec![merged(self.int_type(32), &|last| self.int(self.int_type(32), last.0 as i64))];
+        let mut results = vec![merged(self.int_type(32), &|last| {
+            self.int(self.int_type(32), last.0 as i64)
+        })];
         for &output in outputs {
             let (value, ty) = (copier.value(output), copier.value(output).get_type());
             results.push(merged(ty, &|last| {
-                if source.dominates(block_of(output), last) { value } else { ty.const_zero() }
+                if source.dominates(block_of(output), last) {
+                    value
+                } else {
+                    ty.const_zero()
+                }
             }));
         }
         results
@@ -56,7 +84,10 @@ impl<'ir> Editor<'ir> {
 
 impl<'ir> Copier<'_, 'ir> {
     fn value(&self, id: ValueId) -> Value<'ir> {
-        self.values.get(&id).copied().unwrap_or_else(|| self.ir.source_value(id))
+        self.values
+            .get(&id)
+            .copied()
+            .unwrap_or_else(|| self.ir.source_value(id))
     }
 
     fn copy(&mut self, id: NaturalLoopId, property: &str) {
@@ -65,7 +96,10 @@ impl<'ir> Copier<'_, 'ir> {
         ir.jump(self.blocks[&source[id].header]);
         for &block in &source[id].blocks {
             ir.enter(self.blocks[&block]);
-            source[block].instructions.iter().for_each(|&value| self.copy_instruction(value, block));
+            source[block]
+                .instructions
+                .iter()
+                .for_each(|&value| self.copy_instruction(value, block));
             if source[block]
                 .successors
                 .iter()
@@ -74,12 +108,19 @@ impl<'ir> Copier<'_, 'ir> {
                 ir.add_loop_property(self.blocks[&block], property, LoopProperty::Flag);
             }
         }
-        for phi in source[id].blocks.iter().flat_map(|&block| source.phis(block)) {
-            let (inner, outer): (Vec<_>, Vec<_>) =
-                source[phi].incoming().partition(|(from, _)| self.blocks.contains_key(from));
+        for phi in source[id]
+            .blocks
+            .iter()
+            .flat_map(|&block| source.phis(block))
+        {
+            let (inner, outer): (Vec<_>, Vec<_>) = source[phi]
+                .incoming()
+                .partition(|(from, _)| self.blocks.contains_key(from));
             let entry = outer.first().map(|&(_, value)| (before, value));
-            for (from, value) in
-                inner.into_iter().map(|(from, value)| (self.blocks[&from], value)).chain(entry)
+            for (from, value) in inner
+                .into_iter()
+                .map(|(from, value)| (self.blocks[&from], value))
+                .chain(entry)
             {
                 ir.add_incoming(self.values[&phi], self.value(value), from);
             }
@@ -95,7 +136,11 @@ impl<'ir> Copier<'_, 'ir> {
             _ if ORDER_MARKERS.contains(&info.callee()) => None,
             _ => ir.repeat(
                 value,
-                &info.operands.iter().map(|&operand| self.value(operand)).collect::<Vec<_>>(),
+                &info
+                    .operands
+                    .iter()
+                    .map(|&operand| self.value(operand))
+                    .collect::<Vec<_>>(),
                 1,
             ),
         };
@@ -110,7 +155,11 @@ impl<'ir> Copier<'_, 'ir> {
                 self.exits[self.exits.len() - 1].1
             })
         };
-        let targets: Vec<_> = ir.source[block].successors.iter().map(&mut target).collect();
+        let targets: Vec<_> = ir.source[block]
+            .successors
+            .iter()
+            .map(&mut target)
+            .collect();
         match (&info.opcode, info.operands.first()) {
             (Opcode::Switch(cases), Some(&tested)) => {
                 let cases = cases

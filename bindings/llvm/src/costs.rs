@@ -16,7 +16,13 @@ pub struct AccessCosts {
 }
 
 unsafe extern "C" {
-    fn lory_access_costs(host: &ffi::Host, is_store: bool, bits: u32, lanes: u32, out: &mut AccessCosts);
+    fn lory_access_costs(
+        host: &ffi::Host,
+        is_store: bool,
+        bits: u32,
+        lanes: u32,
+        out: &mut AccessCosts,
+    );
     fn lory_operation_cost(host: &ffi::Host, instruction: LLVMValueRef, lanes: u32) -> u32;
     fn lory_safe_vector_bits(host: &ffi::Host, header: LLVMBasicBlockRef) -> u64;
 }

@@ -65,15 +65,18 @@ impl<'ir> Editor<'ir> {
     /// The consecutive blocks from `first` to `last` become a function, and a call of it takes their place.
     /// One jump leads into them, and one out, to a block without a phi.
     pub fn outline(&self, first: Block<'ir>, last: Block<'ir>) {
-        self.pending
-            .borrow_mut()
-            .calls
-            .push(BlockRange { first: first.as_mut_ptr(), last: last.as_mut_ptr() });
+        self.pending.borrow_mut().calls.push(BlockRange {
+            first: first.as_mut_ptr(),
+            last: last.as_mut_ptr(),
+        });
     }
 
     pub fn outline_worker(&self, worker: Worker<'ir>) {
         self.pending.borrow_mut().workers.push(PendingWorker {
-            blocks: BlockRange { first: worker.first.as_mut_ptr(), last: worker.last.as_mut_ptr() },
+            blocks: BlockRange {
+                first: worker.first.as_mut_ptr(),
+                last: worker.last.as_mut_ptr(),
+            },
             frame: worker.frame.as_mut_ptr(),
             callee: worker.function.as_value_ref(),
             argument: worker.argument.as_value_ref(),
@@ -82,7 +85,10 @@ impl<'ir> Editor<'ir> {
 
     /// Keeps a stack slot alive for the whole function.
     pub fn drop_lifetime_markers(&self, slot: ValueId) {
-        self.pending.borrow_mut().lasting_slots.push(self.raw_source(slot));
+        self.pending
+            .borrow_mut()
+            .lasting_slots
+            .push(self.raw_source(slot));
     }
 }
 
@@ -116,19 +122,47 @@ impl Host {
     /// Returns the outlined functions.
     fn complete(
         &self,
-        Pending { workers, calls, lasting_slots, uses_libraries }: Pending,
+        Pending {
+            workers,
+            calls,
+            lasting_slots,
+            uses_libraries,
+        }: Pending,
     ) -> Vec<LLVMValueRef> {
         let mut outlined = Vec::new();
         unsafe {
-            lasting_slots.into_iter().for_each(|slot| ffi::lory_drop_lifetime_markers(slot));
+            lasting_slots
+                .into_iter()
+                .for_each(|slot| ffi::lory_drop_lifetime_markers(slot));
             // A worker lies within the blocks of a call, so it leaves first.
-            for PendingWorker { blocks, frame, callee, argument } in workers {
-                outlined.push(lory_outline_worker(blocks.first, blocks.last, frame, callee, argument));
+            for PendingWorker {
+                blocks,
+                frame,
+                callee,
+                argument,
+            } in workers
+            {
+                outlined.push(lory_outline_worker(
+                    blocks.first,
+                    blocks.last,
+                    frame,
+                    callee,
+                    argument,
+                ));
             }
-            outlined.extend(calls.iter().map(|blocks| lory_outline_call(blocks.first, blocks.last)));
+            outlined.extend(
+                calls
+                    .iter()
+                    .map(|blocks| lory_outline_call(blocks.first, blocks.last)),
+            );
             lory_add_funclet_bundles(self.raw().function);
             lory_admit_effects(self.raw(), uses_libraries);
-            lory_update_globals_analysis(self.raw(), outlined.as_ptr(), outlined.len(), uses_libraries);
+            lory_update_globals_analysis(
+                self.raw(),
+                outlined.as_ptr(),
+                outlined.len(),
+                uses_libraries,
+            );
             lory_invalidate_analyses(self.raw());
         }
         outlined

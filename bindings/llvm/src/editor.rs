@@ -56,7 +56,8 @@ impl<'ir> Editor<'ir> {
     /// `source` is the copy of the host's function that values and blocks are named by.
     pub fn new(host: &'ir Host, source: &'ir Function) -> Self {
         let function = host.function();
-        let module = ManuallyDrop::new(unsafe { Module::new(LLVMGetGlobalParent(function.as_value_ref())) });
+        let module =
+            ManuallyDrop::new(unsafe { Module::new(LLVMGetGlobalParent(function.as_value_ref())) });
         let context = module.get_context();
         Editor {
             source,
@@ -94,7 +95,11 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn float_type(&self, bits: u32) -> Type<'ir> {
-        if bits == 32 { self.context.f32_type().into() } else { self.context.f64_type().into() }
+        if bits == 32 {
+            self.context.f32_type().into()
+        } else {
+            self.context.f64_type().into()
+        }
     }
 
     pub fn pointer_type(&self) -> Type<'ir> {
@@ -111,7 +116,11 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn lanes(&self, value: Value<'ir>) -> u32 {
-        if let Type::VectorType(vector) = value.get_type() { vector.get_size() } else { 1 }
+        if let Type::VectorType(vector) = value.get_type() {
+            vector.get_size()
+        } else {
+            1
+        }
     }
 
     pub fn is_constant(&self, value: Value<'ir>) -> bool {
@@ -137,13 +146,23 @@ impl<'ir> Editor<'ir> {
         if element.is_int_type() {
             return Some(value);
         }
-        let bits = [32, 64].into_iter().find(|&bits| element == self.float_type(bits))?;
-        Some(self.cast(Op::BitCast, value, self.vector_type(self.int_type(bits), self.lanes(value))))
+        let bits = [32, 64]
+            .into_iter()
+            .find(|&bits| element == self.float_type(bits))?;
+        Some(self.cast(
+            Op::BitCast,
+            value,
+            self.vector_type(self.int_type(bits), self.lanes(value)),
+        ))
     }
 
     pub fn int(&self, ty: Type<'ir>, value: i64) -> Value<'ir> {
         let ty = ty.into_int_type();
-        ty.const_int(value as u64 & (u64::MAX >> 64u32.saturating_sub(ty.get_bit_width())), false).into()
+        ty.const_int(
+            value as u64 & (u64::MAX >> 64u32.saturating_sub(ty.get_bit_width())),
+            false,
+        )
+        .into()
     }
 
     /// The value of type `ty` that `operator` ignores. That is an instruction's mnemonic, or an intrinsic.
@@ -163,11 +182,18 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn int_vector(&self, element: Type<'ir>, values: impl Iterator<Item = i64>) -> Value<'ir> {
-        VectorType::const_vector(&values.map(|value| self.int(element, value)).collect::<Vec<_>>()).into()
+        VectorType::const_vector(
+            &values
+                .map(|value| self.int(element, value))
+                .collect::<Vec<_>>(),
+        )
+        .into()
     }
 
     pub fn text(&self, text: &str) -> Value<'ir> {
-        built(self.builder.build_global_string_ptr(text, "lory.text")).as_pointer_value().into()
+        built(self.builder.build_global_string_ptr(text, "lory.text"))
+            .as_pointer_value()
+            .into()
     }
 
     /// A new variable of the module, which starts as zero.
@@ -193,7 +219,11 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn add_no_wrap(&self, a: Value<'ir>, b: Value<'ir>) -> Value<'ir> {
-        built(self.builder.build_int_nsw_add(a.into_int_value(), b.into_int_value(), "")).into()
+        built(
+            self.builder
+                .build_int_nsw_add(a.into_int_value(), b.into_int_value(), ""),
+        )
+        .into()
     }
 
     pub fn cast(&self, op: Op, value: Value<'ir>, ty: Type<'ir>) -> Value<'ir> {
@@ -202,24 +232,53 @@ impl<'ir> Editor<'ir> {
 
     pub fn resize(&self, value: Value<'ir>, ty: Type<'ir>, signed: bool) -> Value<'ir> {
         wrap(unsafe {
-            LLVMBuildIntCast2(self.raw(), value.as_value_ref(), ty.as_type_ref(), signed.into(), c"".as_ptr())
+            LLVMBuildIntCast2(
+                self.raw(),
+                value.as_value_ref(),
+                ty.as_type_ref(),
+                signed.into(),
+                c"".as_ptr(),
+            )
         })
     }
 
     pub fn compare(&self, predicate: IntPredicate, a: Value<'ir>, b: Value<'ir>) -> Value<'ir> {
         wrap(unsafe {
-            LLVMBuildICmp(self.raw(), predicate.into(), a.as_value_ref(), b.as_value_ref(), c"".as_ptr())
+            LLVMBuildICmp(
+                self.raw(),
+                predicate.into(),
+                a.as_value_ref(),
+                b.as_value_ref(),
+                c"".as_ptr(),
+            )
         })
     }
 
-    pub fn compare_floats(&self, predicate: FloatPredicate, a: Value<'ir>, b: Value<'ir>) -> Value<'ir> {
+    pub fn compare_floats(
+        &self,
+        predicate: FloatPredicate,
+        a: Value<'ir>,
+        b: Value<'ir>,
+    ) -> Value<'ir> {
         wrap(unsafe {
-            LLVMBuildFCmp(self.raw(), predicate.into(), a.as_value_ref(), b.as_value_ref(), c"".as_ptr())
+            LLVMBuildFCmp(
+                self.raw(),
+                predicate.into(),
+                a.as_value_ref(),
+                b.as_value_ref(),
+                c"".as_ptr(),
+            )
         })
     }
 
-    pub fn select(&self, condition: Value<'ir>, then: Value<'ir>, otherwise: Value<'ir>) -> Value<'ir> {
-        let [condition, then, otherwise] = [condition, then, otherwise].map(|value| value.as_value_ref());
+    pub fn select(
+        &self,
+        condition: Value<'ir>,
+        then: Value<'ir>,
+        otherwise: Value<'ir>,
+    ) -> Value<'ir> {
+        let [condition, then, otherwise] =
+            [condition, then, otherwise].map(|value| value.as_value_ref());
         wrap(unsafe { LLVMBuildSelect(self.raw(), condition, then, otherwise, c"".as_ptr()) })
     }
 
@@ -234,12 +293,24 @@ impl<'ir> Editor<'ir> {
     /// The same integer, which LLVM cannot take for a constant.
     pub fn opaque(&self, value: Value<'ir>) -> Value<'ir> {
         let ty = value.get_type().fn_type(&[value.get_type().into()], false);
-        let nothing =
-            self.context.create_inline_asm(ty, String::new(), "=r,0".into(), false, false, None, false);
-        let call = built(self.builder.build_indirect_call(ty, nothing, &[value.into()], ""));
+        let nothing = self.context.create_inline_asm(
+            ty,
+            String::new(),
+            "=r,0".into(),
+            false,
+            false,
+            None,
+            false,
+        );
+        let call = built(
+            self.builder
+                .build_indirect_call(ty, nothing, &[value.into()], ""),
+        );
         // The value zero of `memory` is `none`.
         for name in ["memory", "nounwind", "willreturn"] {
-            let attribute = self.context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
+            let attribute = self
+                .context
+                .create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
             call.add_attribute(AttributeLoc::Function, attribute);
         }
         call.try_as_basic_value().basic().expect("it has a value")
@@ -248,18 +319,41 @@ impl<'ir> Editor<'ir> {
     /// May leave the object that `pointer` is in.
     pub fn offset(&self, pointer: Value<'ir>, bytes: Value<'ir>) -> Value<'ir> {
         let (byte, mut index) = (self.int_type(8).as_type_ref(), bytes.as_value_ref());
-        wrap(unsafe { LLVMBuildGEP2(self.raw(), byte, pointer.as_value_ref(), &mut index, 1, c"".as_ptr()) })
+        wrap(unsafe {
+            LLVMBuildGEP2(
+                self.raw(),
+                byte,
+                pointer.as_value_ref(),
+                &mut index,
+                1,
+                c"".as_ptr(),
+            )
+        })
     }
 
     pub fn splat(&self, value: Value<'ir>, lanes: u32) -> Value<'ir> {
-        let empty = self.vector_type(value.get_type(), lanes).into_vector_type().get_poison().into();
-        self.shuffle(self.insert(empty, value, self.int(self.int_type(32), 0)), (0..lanes).map(|_| 0))
+        let empty = self
+            .vector_type(value.get_type(), lanes)
+            .into_vector_type()
+            .get_poison()
+            .into();
+        self.shuffle(
+            self.insert(empty, value, self.int(self.int_type(32), 0)),
+            (0..lanes).map(|_| 0),
+        )
     }
 
     pub fn shuffle(&self, vector: Value<'ir>, lanes: impl Iterator<Item = i64>) -> Value<'ir> {
-        let (vector, order) = (vector.into_vector_value(), self.int_vector(self.int_type(32), lanes));
+        let (vector, order) = (
+            vector.into_vector_value(),
+            self.int_vector(self.int_type(32), lanes),
+        );
         let unused = vector.get_type().get_poison();
-        built(self.builder.build_shuffle_vector(vector, unused, order.into_vector_value(), "")).into()
+        built(
+            self.builder
+                .build_shuffle_vector(vector, unused, order.into_vector_value(), ""),
+        )
+        .into()
     }
 
     /// Lanes past those of `low` come from `high`.
@@ -269,13 +363,24 @@ impl<'ir> Editor<'ir> {
         high: Value<'ir>,
         lanes: impl Iterator<Item = i64>,
     ) -> Value<'ir> {
-        let order = self.int_vector(self.int_type(32), lanes).into_vector_value();
-        built(self.builder.build_shuffle_vector(low.into_vector_value(), high.into_vector_value(), order, ""))
-            .into()
+        let order = self
+            .int_vector(self.int_type(32), lanes)
+            .into_vector_value();
+        built(self.builder.build_shuffle_vector(
+            low.into_vector_value(),
+            high.into_vector_value(),
+            order,
+            "",
+        ))
+        .into()
     }
 
     pub fn extract(&self, vector: Value<'ir>, lane: Value<'ir>) -> Value<'ir> {
-        built(self.builder.build_extract_element(vector.into_vector_value(), lane.into_int_value(), ""))
+        built(self.builder.build_extract_element(
+            vector.into_vector_value(),
+            lane.into_int_value(),
+            "",
+        ))
     }
 
     pub fn insert(&self, vector: Value<'ir>, element: Value<'ir>, lane: Value<'ir>) -> Value<'ir> {
@@ -289,17 +394,32 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn field(&self, structure: Value<'ir>, index: u32) -> Value<'ir> {
-        wrap(unsafe { LLVMBuildExtractValue(self.raw(), structure.as_value_ref(), index, c"".as_ptr()) })
+        wrap(unsafe {
+            LLVMBuildExtractValue(self.raw(), structure.as_value_ref(), index, c"".as_ptr())
+        })
     }
 
     /// A stack slot at the start of `block`, for `count` values.
-    pub fn stack_slot(&self, block: Block<'ir>, ty: Type<'ir>, count: u32, align: Option<u32>) -> Value<'ir> {
+    pub fn stack_slot(
+        &self,
+        block: Block<'ir>,
+        ty: Type<'ir>,
+        count: u32,
+        align: Option<u32>,
+    ) -> Value<'ir> {
         let builder = self.context.create_builder();
         match block.get_first_instruction() {
             Some(first) => builder.position_before(&first),
             None => builder.position_at_end(block),
         }
-        let slot = built(builder.build_alloca(if count == 1 { ty } else { ty.array_type(count).into() }, ""));
+        let slot = built(builder.build_alloca(
+            if count == 1 {
+                ty
+            } else {
+                ty.array_type(count).into()
+            },
+            "",
+        ));
         if let Some(align) = align {
             unsafe { LLVMSetAlignment(slot.as_value_ref(), align) }
         }
@@ -317,17 +437,29 @@ impl<'ir> Editor<'ir> {
         if mask.is_some() || address.is_vector_value() {
             let mask = mask.map_or(std::ptr::null_mut(), |mask| mask.as_value_ref());
             return wrap(unsafe {
-                ffi::lory_masked_load(self.raw(), ty.as_type_ref(), address.as_value_ref(), align, mask)
+                ffi::lory_masked_load(
+                    self.raw(),
+                    ty.as_type_ref(),
+                    address.as_value_ref(),
+                    align,
+                    mask,
+                )
             });
         }
-        let load = built(self.builder.build_load(ty, address.into_pointer_value(), ""));
+        let load = built(
+            self.builder
+                .build_load(ty, address.into_pointer_value(), ""),
+        );
         unsafe { LLVMSetAlignment(load.as_value_ref(), align) };
         load
     }
 
     /// A load that LLVM neither moves nor sees through.
     pub fn load_volatile(&self, ty: Type<'ir>, address: Value<'ir>) -> Value<'ir> {
-        let load = built(self.builder.build_load(ty, address.into_pointer_value(), ""));
+        let load = built(
+            self.builder
+                .build_load(ty, address.into_pointer_value(), ""),
+        );
         unsafe { LLVMSetVolatile(load.as_value_ref(), 1) };
         load
     }
@@ -335,39 +467,79 @@ impl<'ir> Editor<'ir> {
     /// Keeps the vectorizers from combining a naturally aligned scalar `load` with others. It becomes an
     /// unordered atomic, which is the same machine instruction.
     pub fn keep_scalar(&self, load: Value<'ir>) {
-        unsafe { LLVMSetOrdering(load.as_value_ref(), LLVMAtomicOrdering::LLVMAtomicOrderingUnordered) };
+        unsafe {
+            LLVMSetOrdering(
+                load.as_value_ref(),
+                LLVMAtomicOrdering::LLVMAtomicOrderingUnordered,
+            )
+        };
     }
 
     /// With a mask, and a scatter if `address` is a vector.
-    pub fn store(&self, value: Value<'ir>, address: Value<'ir>, align: u32, mask: Option<Value<'ir>>) {
+    pub fn store(
+        &self,
+        value: Value<'ir>,
+        address: Value<'ir>,
+        align: u32,
+        mask: Option<Value<'ir>>,
+    ) {
         if mask.is_some() || address.is_vector_value() {
             let mask = mask.map_or(std::ptr::null_mut(), |mask| mask.as_value_ref());
             unsafe {
-                ffi::lory_masked_store(self.raw(), value.as_value_ref(), address.as_value_ref(), align, mask)
+                ffi::lory_masked_store(
+                    self.raw(),
+                    value.as_value_ref(),
+                    address.as_value_ref(),
+                    align,
+                    mask,
+                )
             };
         } else {
-            let store = built(self.builder.build_store(address.into_pointer_value(), value));
+            let store = built(
+                self.builder
+                    .build_store(address.into_pointer_value(), value),
+            );
             unsafe { LLVMSetAlignment(store.as_value_ref(), align) };
         }
     }
 
     /// Stores the integer `value` and returns the old one, atomically.
     pub fn exchange(&self, address: Value<'ir>, value: Value<'ir>) -> Value<'ir> {
-        let (op, order) = (inkwell::AtomicRMWBinOp::Xchg, inkwell::AtomicOrdering::Monotonic);
-        built(self.builder.build_atomicrmw(op, address.into_pointer_value(), value.into_int_value(), order))
-            .into()
+        let (op, order) = (
+            inkwell::AtomicRMWBinOp::Xchg,
+            inkwell::AtomicOrdering::Monotonic,
+        );
+        built(self.builder.build_atomicrmw(
+            op,
+            address.into_pointer_value(),
+            value.into_int_value(),
+            order,
+        ))
+        .into()
     }
 
     /// The source instruction `template` on other operands, which are vectors if `lanes` is above one.
-    pub fn repeat(&self, template: ValueId, operands: &[Value<'ir>], lanes: u32) -> Option<Value<'ir>> {
+    pub fn repeat(
+        &self,
+        template: ValueId,
+        operands: &[Value<'ir>],
+        lanes: u32,
+    ) -> Option<Value<'ir>> {
         assert!(
             operands.len() == self.source[template].operands.len()
                 && (lanes == 1 || self.source[template].flags.widens)
         );
         let operands: Vec<_> = operands.iter().map(AsValueRef::as_value_ref).collect();
         let original = self.source_instruction(template);
-        let copy =
-            unsafe { ffi::lory_repeat(self.raw(), original, operands.as_ptr(), operands.len(), lanes) };
+        let copy = unsafe {
+            ffi::lory_repeat(
+                self.raw(),
+                original,
+                operands.as_ptr(),
+                operands.len(),
+                lanes,
+            )
+        };
         (self.source[template].ty != crate::ValueType::Void).then(|| wrap(copy))
     }
 
@@ -377,22 +549,38 @@ impl<'ir> Editor<'ir> {
         overloads: &[Type<'ir>],
         arguments: &[Value<'ir>],
     ) -> Option<Value<'ir>> {
-        let callee = Intrinsic::find(name).and_then(|found| found.get_declaration(&self.module, overloads));
+        let callee =
+            Intrinsic::find(name).and_then(|found| found.get_declaration(&self.module, overloads));
         let arguments: Vec<_> = arguments.iter().map(|&argument| argument.into()).collect();
-        built(self.builder.build_call(callee.expect("a known intrinsic"), &arguments, ""))
-            .try_as_basic_value()
-            .basic()
+        built(
+            self.builder
+                .build_call(callee.expect("a known intrinsic"), &arguments, ""),
+        )
+        .try_as_basic_value()
+        .basic()
     }
 
     pub fn phi(&self, ty: Type<'ir>, incoming: &[(Value<'ir>, Block<'ir>)]) -> Value<'ir> {
         let phi = built(self.builder.build_phi(ty, "")).as_basic_value();
-        incoming.iter().for_each(|&(value, block)| self.add_incoming(phi, value, block));
+        incoming
+            .iter()
+            .for_each(|&(value, block)| self.add_incoming(phi, value, block));
         phi
     }
 
     pub fn add_incoming(&self, phi: Value<'ir>, value: Value<'ir>, block: Block<'ir>) {
-        assert!(phi.as_instruction_value().is_some_and(|instruction| instruction.get_opcode() == Op::Phi));
-        unsafe { LLVMAddIncoming(phi.as_value_ref(), &mut value.as_value_ref(), &mut block.as_mut_ptr(), 1) }
+        assert!(
+            phi.as_instruction_value()
+                .is_some_and(|instruction| instruction.get_opcode() == Op::Phi)
+        );
+        unsafe {
+            LLVMAddIncoming(
+                phi.as_value_ref(),
+                &mut value.as_value_ref(),
+                &mut block.as_mut_ptr(),
+                1,
+            )
+        }
     }
 
     /// A new block at the end of the function.
@@ -401,16 +589,22 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn current_block(&self) -> Block<'ir> {
-        self.builder.get_insert_block().expect("the builder has a position")
+        self.builder
+            .get_insert_block()
+            .expect("the builder has a position")
     }
 
     pub fn last_block(&self) -> Block<'ir> {
-        self.function.get_last_basic_block().expect("the function has a body")
+        self.function
+            .get_last_basic_block()
+            .expect("the function has a body")
     }
 
     /// Goes on in `block`, and moves it to the end so that blocks stay in the order of their code.
     pub fn enter(&self, block: Block<'ir>) {
-        block.move_after(self.last_block()).expect("both blocks are in the function");
+        block
+            .move_after(self.last_block())
+            .expect("both blocks are in the function");
         self.builder.position_at_end(block);
     }
 
@@ -431,8 +625,11 @@ impl<'ir> Editor<'ir> {
         otherwise: Block<'ir>,
         weights: Option<(u32, u32)>,
     ) {
-        let branch =
-            built(self.builder.build_conditional_branch(condition.into_int_value(), then, otherwise));
+        let branch = built(self.builder.build_conditional_branch(
+            condition.into_int_value(),
+            then,
+            otherwise,
+        ));
         if let Some((taken, not_taken)) = weights {
             unsafe { ffi::lory_set_branch_weights(branch.as_value_ref(), taken, not_taken) }
         }

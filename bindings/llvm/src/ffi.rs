@@ -17,7 +17,11 @@ pub struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub fn new(text: &'a str) -> Self {
-        Text { data: text.as_ptr(), size: text.len(), owner: std::marker::PhantomData }
+        Text {
+            data: text.as_ptr(),
+            size: text.len(),
+            owner: std::marker::PhantomData,
+        }
     }
 
     pub fn read(&self) -> String {
@@ -25,7 +29,8 @@ impl<'a> Text<'a> {
             return String::new();
         }
         // SAFETY: the text is still borrowed, or the bridge has only just returned it.
-        String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(self.data, self.size) }).into_owned()
+        String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(self.data, self.size) })
+            .into_owned()
     }
 }
 
@@ -141,8 +146,20 @@ unsafe extern "C" {
     ) -> V;
     pub fn lory_fused_operand(sum: V) -> i32;
     pub fn lory_has_variable_scalar_operand(call: V) -> bool;
-    pub fn lory_masked_load(builder: LLVMBuilderRef, ty: LLVMTypeRef, address: V, align: u32, mask: V) -> V;
-    pub fn lory_masked_store(builder: LLVMBuilderRef, value: V, address: V, align: u32, mask: V) -> V;
+    pub fn lory_masked_load(
+        builder: LLVMBuilderRef,
+        ty: LLVMTypeRef,
+        address: V,
+        align: u32,
+        mask: V,
+    ) -> V;
+    pub fn lory_masked_store(
+        builder: LLVMBuilderRef,
+        value: V,
+        address: V,
+        align: u32,
+        mask: V,
+    ) -> V;
     pub fn lory_take_location(builder: LLVMBuilderRef, from: V);
     pub fn lory_alias_scopes(builder: LLVMBuilderRef, scopes: *mut LLVMMetadataRef, count: usize);
     pub fn lory_set_alias_scope(

@@ -256,16 +256,28 @@ impl Index<NaturalLoopId> for Function {
 
 impl ValueInfo {
     pub fn callee(&self) -> &str {
-        if let Opcode::Call(call) = &self.opcode { &call.callee } else { "" }
+        if let Opcode::Call(call) = &self.opcode {
+            &call.callee
+        } else {
+            ""
+        }
     }
 
     pub fn constant(&self) -> Option<i64> {
-        if let Opcode::ConstantInt(value) = self.opcode { Some(value) } else { None }
+        if let Opcode::ConstantInt(value) = self.opcode {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// For a phi, each block that it can be reached from, with the value.
     pub fn incoming(&self) -> impl Iterator<Item = (BlockId, ValueId)> {
-        let blocks = if let Opcode::Phi(blocks) = &self.opcode { &blocks[..] } else { &[] };
+        let blocks = if let Opcode::Phi(blocks) = &self.opcode {
+            &blocks[..]
+        } else {
+            &[]
+        };
         blocks.iter().copied().zip(self.operands.iter().copied())
     }
 
@@ -284,19 +296,29 @@ impl Function {
     }
 
     pub fn block_of(&self, instruction: ValueId) -> BlockId {
-        self[instruction].block.expect("an instruction is in a block")
+        self[instruction]
+            .block
+            .expect("an instruction is in a block")
     }
 
     pub fn terminator(&self, block: BlockId) -> ValueId {
-        *self[block].instructions.last().expect("a block ends in a terminator")
+        *self[block]
+            .instructions
+            .last()
+            .expect("a block ends in a terminator")
     }
 
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = ValueId> {
-        self[block].instructions.iter().copied().take_while(|&id| self[id].is_phi())
+        self[block]
+            .instructions
+            .iter()
+            .copied()
+            .take_while(|&id| self[id].is_phi())
     }
 
     pub fn dominates(&self, ancestor: BlockId, block: BlockId) -> bool {
-        std::iter::successors(Some(block), |&block| self[block].dominator).find(|&block| block <= ancestor)
+        std::iter::successors(Some(block), |&block| self[block].dominator)
+            .find(|&block| block <= ancestor)
             == Some(ancestor)
     }
 
@@ -310,20 +332,35 @@ impl Function {
     }
 
     pub fn loop_headed_by(&self, block: BlockId) -> Option<NaturalLoopId> {
-        self[block].innermost_loop.filter(|&id| self[id].header == block)
+        self[block]
+            .innermost_loop
+            .filter(|&id| self[id].header == block)
     }
 
     /// The blocks outside the loop that jump to its header.
     pub fn entries(&self, id: NaturalLoopId) -> impl Iterator<Item = BlockId> {
-        self[self[id].header].predecessors.iter().copied().filter(move |&from| !self.loop_contains(id, from))
+        self[self[id].header]
+            .predecessors
+            .iter()
+            .copied()
+            .filter(move |&from| !self.loop_contains(id, from))
     }
 
     pub fn latches(&self, id: NaturalLoopId) -> impl Iterator<Item = BlockId> {
-        self[self[id].header].predecessors.iter().copied().filter(move |&block| self.loop_contains(id, block))
+        self[self[id].header]
+            .predecessors
+            .iter()
+            .copied()
+            .filter(move |&block| self.loop_contains(id, block))
     }
 
     /// One for a loop with no loop in it.
     pub fn nest_depth(&self, id: NaturalLoopId) -> usize {
-        1 + self[id].children.iter().map(|&child| self.nest_depth(child)).max().unwrap_or(0)
+        1 + self[id]
+            .children
+            .iter()
+            .map(|&child| self.nest_depth(child))
+            .max()
+            .unwrap_or(0)
     }
 }

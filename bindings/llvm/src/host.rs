@@ -39,7 +39,11 @@ impl fmt::Display for Location {
 fn located(query: impl FnOnce(&mut ffi::Location)) -> Option<Location> {
     let mut raw = ffi::Location::default();
     query(&mut raw);
-    (raw.line != 0).then(|| Location { file: raw.file.read(), line: raw.line, column: raw.column })
+    (raw.line != 0).then(|| Location {
+        file: raw.file.read(),
+        line: raw.line,
+        column: raw.column,
+    })
 }
 
 /// Runs `work` as a phase that shows in `-ftime-trace`.
@@ -70,7 +74,11 @@ impl Host {
     /// `name` is an attribute that LLVM defines, such as `optnone`.
     pub fn has_attribute(&self, name: &str) -> bool {
         let kind = inkwell::attributes::Attribute::get_named_enum_kind_id(name);
-        kind != 0 && self.function().get_enum_attribute(AttributeLoc::Function, kind).is_some()
+        kind != 0
+            && self
+                .function()
+                .get_enum_attribute(AttributeLoc::Function, kind)
+                .is_some()
     }
 
     /// Of the deepest nest; zero without loops.
@@ -86,7 +94,9 @@ impl Host {
     pub fn signed_range(&self, function: &Function, value: ValueId) -> Option<(i64, i64)> {
         matches!(function[value].ty, ValueType::Int(..=64)).then(|| {
             let (mut low, mut high) = (0, 0);
-            unsafe { ffi::lory_signed_range(&self.0, function.raw_values[value.0], &mut low, &mut high) };
+            unsafe {
+                ffi::lory_signed_range(&self.0, function.raw_values[value.0], &mut low, &mut high)
+            };
             (low, high)
         })
     }
@@ -111,10 +121,16 @@ impl Host {
 
     /// Whether two instructions can touch the same bytes, by the language's rules for their types alone.
     pub fn types_may_alias(&self, function: &Function, a: ValueId, b: ValueId) -> bool {
-        let is_access =
-            |id: ValueId| matches!(function[id].opcode, Opcode::Load { .. } | Opcode::Store { .. });
+        let is_access = |id: ValueId| {
+            matches!(
+                function[id].opcode,
+                Opcode::Load { .. } | Opcode::Store { .. }
+            )
+        };
         let (first, second) = (function.raw_values[a.0], function.raw_values[b.0]);
-        !is_access(a) || !is_access(b) || unsafe { ffi::lory_types_may_alias(&self.0, first, second) }
+        !is_access(a)
+            || !is_access(b)
+            || unsafe { ffi::lory_types_may_alias(&self.0, first, second) }
     }
 
     /// In bytes, for a global or a stack slot.
@@ -124,16 +140,29 @@ impl Host {
     }
 
     pub fn call_may_write(&self, function: &Function, call: ValueId, access: ValueId) -> bool {
-        assert!(matches!(function[call].opcode, Opcode::Call(_)) && function[access].block.is_some());
+        assert!(
+            matches!(function[call].opcode, Opcode::Call(_)) && function[access].block.is_some()
+        );
         unsafe {
-            ffi::lory_call_may_write(&self.0, function.raw_values[call.0], function.raw_values[access.0])
+            ffi::lory_call_may_write(
+                &self.0,
+                function.raw_values[call.0],
+                function.raw_values[access.0],
+            )
         }
     }
 
     /// Whether the first `bytes` at `pointer` can be read at the end of `block`, whatever happens later.
-    pub fn is_readable(&self, function: &Function, pointer: ValueId, bytes: u32, block: BlockId) -> bool {
+    pub fn is_readable(
+        &self,
+        function: &Function,
+        pointer: ValueId,
+        bytes: u32,
+        block: BlockId,
+    ) -> bool {
         let (raw, block) = (function.raw_values[pointer.0], function.raw_blocks[block.0]);
-        function[pointer].is_pointer() && unsafe { ffi::lory_is_readable(&self.0, raw, bytes.into(), block) }
+        function[pointer].is_pointer()
+            && unsafe { ffi::lory_is_readable(&self.0, raw, bytes.into(), block) }
     }
 
     /// The variable's name from debug information, or else the value's name in the IR.
@@ -168,7 +197,15 @@ impl Host {
         message: &str,
     ) {
         let header = function.raw_blocks[function[at].header.0];
-        unsafe { ffi::lory_remark(&self.0, kind as u32, &Text::new(name), header, &Text::new(message)) }
+        unsafe {
+            ffi::lory_remark(
+                &self.0,
+                kind as u32,
+                &Text::new(name),
+                header,
+                &Text::new(message),
+            )
+        }
     }
 
     pub fn warn(&self, message: &str) {

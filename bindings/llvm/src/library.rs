@@ -50,7 +50,12 @@ impl<'ir> Editor<'ir> {
     fn declared(&self, name: &str, ty: FunctionType<'ir>, binding: Binding) -> PointerValue<'ir> {
         let (module, is_weak) = (self.module.as_mut_ptr(), binding == Binding::Weak);
         unsafe {
-            PointerValue::new(lory_library_function(module, &Text::new(name), ty.as_type_ref(), is_weak))
+            PointerValue::new(lory_library_function(
+                module,
+                &Text::new(name),
+                ty.as_type_ref(),
+                is_weak,
+            ))
         }
     }
 
@@ -96,7 +101,9 @@ impl<'ir> Editor<'ir> {
     /// The module's variable `name`, if it has one.
     pub fn known_global(&self, name: &str) -> Option<Value<'ir>> {
         self.pending.borrow_mut().uses_libraries = true;
-        self.module.get_global(name).map(|global| global.as_pointer_value().into())
+        self.module
+            .get_global(name)
+            .map(|global| global.as_pointer_value().into())
     }
 
     /// A function without arguments. `body` builds its one block, from globals and constants alone. The editor
@@ -104,13 +111,20 @@ impl<'ir> Editor<'ir> {
     pub fn procedure(&self, name: &CStr, body: impl FnOnce()) -> Value<'ir> {
         let raw = unsafe { lory_create_procedure(self.function.as_value_ref(), name.as_ptr()) };
         let function = unsafe { FunctionValue::new(raw) }.expect("it is a function");
-        let (block, location) = (self.builder.get_insert_block(), self.builder.get_current_debug_location());
-        self.builder.position_at_end(self.context.append_basic_block(function, "entry"));
+        let (block, location) = (
+            self.builder.get_insert_block(),
+            self.builder.get_current_debug_location(),
+        );
+        self.builder
+            .position_at_end(self.context.append_basic_block(function, "entry"));
         self.builder.unset_current_debug_location();
         body();
         built(self.builder.build_return(None));
-        self.builder.position_at_end(block.expect("the builder has a position"));
-        location.into_iter().for_each(|location| self.builder.set_current_debug_location(location));
+        self.builder
+            .position_at_end(block.expect("the builder has a position"));
+        location
+            .into_iter()
+            .for_each(|location| self.builder.set_current_debug_location(location));
         function.as_global_value().as_pointer_value().into()
     }
 

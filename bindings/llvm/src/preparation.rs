@@ -14,14 +14,20 @@ impl Host {
     /// Whether `from` first branches to `side` in the iteration in which its loop's latch ends the loop.
     pub fn is_last_iteration(&self, function: &Function, from: BlockId, side: BlockId) -> bool {
         unsafe {
-            ffi::lory_is_last_iteration(self.raw(), function.raw_blocks[from.0], function.raw_blocks[side.0])
+            ffi::lory_is_last_iteration(
+                self.raw(),
+                function.raw_blocks[from.0],
+                function.raw_blocks[side.0],
+            )
         }
     }
 
     /// Splits the loop of `from` into a loop without `side` and its last iteration. `from` must dominate the
     /// latch, and be the only way to `side`.
     pub fn peel_last_iteration(&self, function: Function, from: BlockId, side: BlockId) {
-        assert!(self.is_last_iteration(&function, from, side) && function[side].predecessors == [from]);
+        assert!(
+            self.is_last_iteration(&function, from, side) && function[side].predecessors == [from]
+        );
         unsafe {
             ffi::lory_peel_last_iteration(
                 self.raw(),

@@ -31,7 +31,11 @@ impl Host {
     pub fn demangle(&self, symbol: &str) -> String {
         // flang joins lower-case names with capitals, as in `_QMmodulePprocedure`.
         if let Some(path) = symbol.strip_prefix("_Q") {
-            return path.rsplit(|letter: char| letter.is_ascii_uppercase()).next().unwrap_or(path).into();
+            return path
+                .rsplit(|letter: char| letter.is_ascii_uppercase())
+                .next()
+                .unwrap_or(path)
+                .into();
         }
         let mut name = Text::default();
         unsafe { ffi::lory_demangle(&Text::new(symbol), &mut name) };
@@ -41,14 +45,22 @@ impl Host {
     /// A constant's value, or a variable's name.
     pub fn shown_value(&self, function: &Function, value: ValueId) -> String {
         let raw = function.raw_values[value.0];
-        let is_real =
-            matches!(function[value].ty, ValueType::Float(_)) && unsafe { !LLVMIsAConstantFP(raw).is_null() };
+        let is_real = matches!(function[value].ty, ValueType::Float(_))
+            && unsafe { !LLVMIsAConstantFP(raw).is_null() };
         if is_real {
             let real = unsafe { LLVMConstRealGetDouble(raw, &mut 0) };
             let is_single = function[value].ty == ValueType::Float(32);
-            return if is_single { format!("{:?}", real as f32) } else { format!("{real:?}") };
+            return if is_single {
+                format!("{:?}", real as f32)
+            } else {
+                format!("{real:?}")
+            };
         }
-        let integer = function[value].constant().map(|constant| constant.to_string());
-        integer.or_else(|| self.spelling(function, value)).unwrap_or("invariant".into())
+        let integer = function[value]
+            .constant()
+            .map(|constant| constant.to_string());
+        integer
+            .or_else(|| self.spelling(function, value))
+            .unwrap_or("invariant".into())
     }
 }

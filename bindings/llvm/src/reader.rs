@@ -36,7 +36,9 @@ pub(crate) fn name_of(value: LLVMValueRef) -> String {
 fn successors(block: LLVMBasicBlockRef) -> Vec<LLVMBasicBlockRef> {
     unsafe {
         let terminator = LLVMGetBasicBlockTerminator(block);
-        (0..LLVMGetNumSuccessors(terminator)).map(|index| LLVMGetSuccessor(terminator, index)).collect()
+        (0..LLVMGetNumSuccessors(terminator))
+            .map(|index| LLVMGetSuccessor(terminator, index))
+            .collect()
     }
 }
 
@@ -60,13 +62,19 @@ fn reverse_post_order(entry: LLVMBasicBlockRef) -> Vec<LLVMBasicBlockRef> {
 fn instructions(block: LLVMBasicBlockRef) -> impl Iterator<Item = LLVMValueRef> {
     let present = |instruction: LLVMValueRef| (!instruction.is_null()).then_some(instruction);
     let first = present(unsafe { LLVMGetFirstInstruction(block) });
-    std::iter::successors(first, move |&instruction| present(unsafe { LLVMGetNextInstruction(instruction) }))
+    std::iter::successors(first, move |&instruction| {
+        present(unsafe { LLVMGetNextInstruction(instruction) })
+    })
 }
 
 pub(crate) fn read(host: &Host) -> Function {
     let raw = host.raw();
     let raw_blocks = reverse_post_order(unsafe { LLVMGetEntryBasicBlock(raw.function) });
-    let block_ids = raw_blocks.iter().enumerate().map(|(index, &block)| (block, BlockId(index))).collect();
+    let block_ids = raw_blocks
+        .iter()
+        .enumerate()
+        .map(|(index, &block)| (block, BlockId(index)))
+        .collect();
     let function = Function {
         name: host.name(),
         values: vec![],
@@ -75,7 +83,12 @@ pub(crate) fn read(host: &Host) -> Function {
         raw_values: vec![],
         raw_blocks,
     };
-    let mut reader = Reader { host: raw, function, value_ids: HashMap::new(), block_ids };
+    let mut reader = Reader {
+        host: raw,
+        function,
+        value_ids: HashMap::new(),
+        block_ids,
+    };
     for index in 0..unsafe { LLVMCountParams(raw.function) } {
         reader.id(unsafe { LLVMGetParam(raw.function, index) });
     }
@@ -89,10 +102,20 @@ fn value_type(facts: &ffi::Value) -> ValueType {
     let bytes = facts.bytes as u32;
     match facts {
         ffi::Value { is_void: true, .. } => ValueType::Void,
-        _ if !facts.is_sized || facts.bytes == 0 || facts.bytes > MAX_VALUE_BYTES => ValueType::Unsized,
-        ffi::Value { is_int: true, bits, .. } => ValueType::Int(*bits),
-        ffi::Value { is_float: true, bits, .. } => ValueType::Float(*bits),
-        ffi::Value { is_pointer: true, .. } => ValueType::Pointer { bytes },
+        _ if !facts.is_sized || facts.bytes == 0 || facts.bytes > MAX_VALUE_BYTES => {
+            ValueType::Unsized
+        }
+        ffi::Value {
+            is_int: true, bits, ..
+        } => ValueType::Int(*bits),
+        ffi::Value {
+            is_float: true,
+            bits,
+            ..
+        } => ValueType::Float(*bits),
+        ffi::Value {
+            is_pointer: true, ..
+        } => ValueType::Pointer { bytes },
         _ => ValueType::Other { bytes },
     }
 }
@@ -121,9 +144,18 @@ impl Reader<'_> {
         for (index, raw) in self.function.raw_blocks.clone().into_iter().enumerate() {
             let name = name_of(unsafe { LLVMBasicBlockAsValue(raw) });
             let block = BlockInfo {
-                name: if name.is_empty() { format!("bb{index}") } else { name },
-                instructions: instructions(raw).map(|instruction| self.id(instruction)).collect(),
-                successors: successors(raw).iter().map(|block| self.block_ids[block]).collect(),
+                name: if name.is_empty() {
+                    format!("bb{index}")
+                } else {
+                    name
+                },
+                instructions: instructions(raw)
+                    .map(|instruction| self.id(instruction))
+                    .collect(),
+                successors: successors(raw)
+                    .iter()
+                    .map(|block| self.block_ids[block])
+                    .collect(),
                 predecessors: Vec::new(),
                 dominator: self
                     .block_ids
@@ -161,7 +193,10 @@ impl Reader<'_> {
     /// Makes `sum` a [`Opcode::FusedSum`] if it is one, and returns its product.
     fn fuse(&mut self, sum: ValueId) -> Option<ValueId> {
         let (info, raw) = (&self.function[sum], self.function.raw_values[sum.0]);
-        let side = info.flags.contracts.then(|| unsafe { ffi::lory_fused_operand(raw) })?;
+        let side = info
+            .flags
+            .contracts
+            .then(|| unsafe { ffi::lory_fused_operand(raw) })?;
         let side = usize::try_from(side).ok()?;
         let (product, term) = (info.operands[side], info.operands[1 - side]);
         let mnemonic = match (info.mnemonic.as_str(), side) {
@@ -182,13 +217,14 @@ impl Reader<'_> {
         let mut facts = ffi::Value::default();
         unsafe { ffi::lory_describe(self.host, raw, &mut facts) };
         let is_instruction = !unsafe { LLVMIsAInstruction(raw) }.is_null();
-        let block = is_instruction.then(|| self.block_ids[&unsafe { LLVMGetInstructionParent(raw) }]);
+        let block =
+            is_instruction.then(|| self.block_ids[&unsafe { LLVMGetInstructionParent(raw) }]);
         let name = facts.opcode.read();
         let opcode = match name.as_str() {
             _ if facts.is_constant_int => Opcode::ConstantInt(facts.constant),
-            _ if facts.significant_bits != u32::MAX => {
-                Opcode::ConstantFloat { significant_bits: facts.significant_bits }
-            }
+            _ if facts.significant_bits != u32::MAX => Opcode::ConstantFloat {
+                significant_bits: facts.significant_bits,
+            },
             _ if facts.is_constant_memory => Opcode::ConstantMemory,
             "getelementptr" if facts.is_pointer => self.address(raw),
             _ if is_instruction => self.opcode(raw, &name, &facts),
@@ -196,8 +232,8 @@ impl Reader<'_> {
             _ => Opcode::Argument(self.function.values.len()),
         };
         let operands = self.operands(raw, &opcode, is_instruction);
-        let widens =
-            facts.widens && !(name == "call" && unsafe { ffi::lory_has_variable_scalar_operand(raw) });
+        let widens = facts.widens
+            && !(name == "call" && unsafe { ffi::lory_has_variable_scalar_operand(raw) });
         let ffi::Value {
             no_signed_wrap,
             non_negative,
@@ -221,11 +257,26 @@ impl Reader<'_> {
             thread_bound: facts.thread_bound,
             optional_flags,
         };
-        let mnemonic = format!("{name} {}{}", facts.predicate.read(), facts.callee.read()).trim_end().into();
-        ValueInfo { opcode, mnemonic, ty: value_type(&facts), operands, users: Vec::new(), block, flags }
+        let mnemonic = format!("{name} {}{}", facts.predicate.read(), facts.callee.read())
+            .trim_end()
+            .into();
+        ValueInfo {
+            opcode,
+            mnemonic,
+            ty: value_type(&facts),
+            operands,
+            users: Vec::new(),
+            block,
+            flags,
+        }
     }
 
-    fn operands(&mut self, raw: LLVMValueRef, opcode: &Opcode, is_instruction: bool) -> Vec<ValueId> {
+    fn operands(
+        &mut self,
+        raw: LLVMValueRef,
+        opcode: &Opcode,
+        is_instruction: bool,
+    ) -> Vec<ValueId> {
         let count = match opcode {
             Opcode::Call(call) if !call.callee.is_empty() => unsafe { LLVMGetNumOperands(raw) - 1 },
             _ if is_instruction || matches!(opcode, Opcode::Address { .. }) => unsafe {
@@ -235,11 +286,17 @@ impl Reader<'_> {
         };
         let is_phi = matches!(opcode, Opcode::Phi(_));
         let reached = |&index: &u32| {
-            !is_phi || self.block_ids.contains_key(&unsafe { LLVMGetIncomingBlock(raw, index) })
+            !is_phi
+                || self
+                    .block_ids
+                    .contains_key(&unsafe { LLVMGetIncomingBlock(raw, index) })
         };
-        let operands = (0..count as u32).filter(reached).map(|index| unsafe { LLVMGetOperand(raw, index) });
-        let values: Vec<_> =
-            operands.filter(|&operand| unsafe { LLVMValueIsBasicBlock(operand) } == 0).collect();
+        let operands = (0..count as u32)
+            .filter(reached)
+            .map(|index| unsafe { LLVMGetOperand(raw, index) });
+        let values: Vec<_> = operands
+            .filter(|&operand| unsafe { LLVMValueIsBasicBlock(operand) } == 0)
+            .collect();
         values.into_iter().map(|operand| self.id(operand)).collect()
     }
 
@@ -251,8 +308,14 @@ impl Reader<'_> {
         if !unsafe { ffi::lory_address_terms(self.host, raw, (&raw mut terms).cast(), collect) } {
             return Opcode::Other;
         }
-        let scaled = terms[1..].iter().map(|&(index, scale)| (self.id(index), scale)).collect();
-        Opcode::Address { offset: terms[0].1, scaled }
+        let scaled = terms[1..]
+            .iter()
+            .map(|&(index, scale)| (self.id(index), scale))
+            .collect();
+        Opcode::Address {
+            offset: terms[0].1,
+            scaled,
+        }
     }
 
     fn opcode(&mut self, raw: LLVMValueRef, name: &str, facts: &ffi::Value) -> Opcode {
@@ -260,7 +323,11 @@ impl Reader<'_> {
             "phi" => {
                 let blocks = (0..unsafe { LLVMCountIncoming(raw) })
                     .map(|index| unsafe { LLVMGetIncomingBlock(raw, index) });
-                Opcode::Phi(blocks.filter_map(|block| self.block_ids.get(&block).copied()).collect())
+                Opcode::Phi(
+                    blocks
+                        .filter_map(|block| self.block_ids.get(&block).copied())
+                        .collect(),
+                )
             }
             "add" => Opcode::Add,
             "sub" => Opcode::Sub,
@@ -301,7 +368,9 @@ impl Reader<'_> {
             "switch" => {
                 let cases = 1..unsafe { LLVMGetNumSuccessors(raw) };
                 Opcode::Switch(
-                    cases.map(|index| self.id(unsafe { ffi::lory_case_value(raw, index) })).collect(),
+                    cases
+                        .map(|index| self.id(unsafe { ffi::lory_case_value(raw, index) }))
+                        .collect(),
                 )
             }
             "invoke" => Opcode::Invoke,
@@ -318,14 +387,19 @@ impl Reader<'_> {
         let function = &mut self.function;
         // In reverse post-order, a header comes before the other blocks of its loop.
         for (index, &raw) in function.raw_blocks.iter().enumerate() {
-            let loop_of =
-                |header| self.block_ids.get(&header).and_then(|id| function.blocks[id.0].innermost_loop);
+            let loop_of = |header| {
+                self.block_ids
+                    .get(&header)
+                    .and_then(|id| function.blocks[id.0].innermost_loop)
+            };
             let header = unsafe { ffi::lory_loop_header(self.host, raw) };
             let mut innermost = loop_of(header);
             if header == raw {
                 let parent = loop_of(unsafe { ffi::lory_parent_loop_header(self.host, raw) });
                 let mut properties: Vec<String> = Vec::new();
-                unsafe { ffi::lory_loop_properties(self.host, raw, (&raw mut properties).cast(), collect) };
+                unsafe {
+                    ffi::lory_loop_properties(self.host, raw, (&raw mut properties).cast(), collect)
+                };
                 innermost = Some(NaturalLoopId(function.loops.len()));
                 if let Some(parent) = parent {
                     function.loops[parent.0].children.extend(innermost);

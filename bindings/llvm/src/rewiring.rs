@@ -21,7 +21,12 @@ pub enum LoopProperty {
 impl<'ir> Editor<'ir> {
     /// New instructions get the source location of `instruction`, if it has one.
     pub fn take_location(&self, instruction: ValueId) {
-        unsafe { ffi::lory_take_location(self.builder.as_mut_ptr(), self.source_instruction(instruction)) }
+        unsafe {
+            ffi::lory_take_location(
+                self.builder.as_mut_ptr(),
+                self.source_instruction(instruction),
+            )
+        }
     }
 
     /// Scopes that hold for one pass through this point.
@@ -36,7 +41,10 @@ impl<'ir> Editor<'ir> {
     }
 
     pub(crate) fn latest(&self) -> LLVMValueRef {
-        self.current_block().get_last_instruction().expect("an access has just been built").as_value_ref()
+        self.current_block()
+            .get_last_instruction()
+            .expect("an access has just been built")
+            .as_value_ref()
     }
 
     /// For the access that has just been built.
@@ -63,8 +71,14 @@ impl<'ir> Editor<'ir> {
     /// Puts one new block on all edges from the blocks `from` to `to`.
     pub fn split_edges(&self, from: &[Block<'ir>], to: Block<'ir>) -> Block<'ir> {
         let from: Vec<_> = from.iter().map(BasicBlock::as_mut_ptr).collect();
-        unsafe { BasicBlock::new(ffi::lory_split_edges(from.as_ptr(), from.len(), to.as_mut_ptr())) }
-            .expect("the edges are plain branches")
+        unsafe {
+            BasicBlock::new(ffi::lory_split_edges(
+                from.as_ptr(),
+                from.len(),
+                to.as_mut_ptr(),
+            ))
+        }
+        .expect("the edges are plain branches")
     }
 
     /// Starts a new block at the source instruction `first`, which is no phi.
@@ -81,23 +95,34 @@ impl<'ir> Editor<'ir> {
     /// From the end of `block` on, `twin` stands for the source instruction `original`.
     pub fn merge_values(&self, original: ValueId, block: Block<'ir>, twin: Value<'ir>) {
         unsafe {
-            ffi::lory_merge_values(self.source_instruction(original), block.as_mut_ptr(), twin.as_value_ref())
+            ffi::lory_merge_values(
+                self.source_instruction(original),
+                block.as_mut_ptr(),
+                twin.as_value_ref(),
+            )
         }
     }
 
     /// Goes on before the terminator of `block`.
     pub fn resume_before_end(&self, block: Block<'ir>) {
-        self.builder.position_before(&block.get_terminator().expect("the block has a terminator"));
+        self.builder
+            .position_before(&block.get_terminator().expect("the block has a terminator"));
     }
 
     /// Goes on before all that is in `block`, which has no phi.
     pub fn resume_at_start(&self, block: Block<'ir>) {
-        self.builder.position_before(&block.get_first_instruction().expect("the block has a terminator"));
+        self.builder.position_before(
+            &block
+                .get_first_instruction()
+                .expect("the block has a terminator"),
+        );
     }
 
     /// Where the jump at the end of `block` goes.
     pub fn successor(&self, block: Block<'ir>) -> Block<'ir> {
-        let target = block.get_terminator().and_then(|jump| jump.get_operand(0)?.block());
+        let target = block
+            .get_terminator()
+            .and_then(|jump| jump.get_operand(0)?.block());
         target.expect("the block ends in a jump")
     }
 
@@ -111,7 +136,9 @@ impl<'ir> Editor<'ir> {
 
     fn update_atomically(&self, op: AtomicRMWBinOp, address: Value<'ir>, value: Value<'ir>) {
         let (address, value) = (address.into_pointer_value(), value.into_int_value());
-        let update = self.builder.build_atomicrmw(op, address, value, AtomicOrdering::Monotonic);
+        let update = self
+            .builder
+            .build_atomicrmw(op, address, value, AtomicOrdering::Monotonic);
         update.expect("the builder has a position");
     }
 }

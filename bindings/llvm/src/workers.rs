@@ -22,7 +22,10 @@ impl<'ir> Editor<'ir> {
     }
 
     pub fn call_worker(&self, worker: &Worker<'ir>) {
-        let ty = self.context.void_type().fn_type(&[self.pointer_type().into()], false);
+        let ty = self
+            .context
+            .void_type()
+            .fn_type(&[self.pointer_type().into()], false);
         let call = self.builder.build_indirect_call(
             ty,
             worker.function.into_pointer_value(),
@@ -38,7 +41,11 @@ impl<'ir> Editor<'ir> {
 
     /// A function for `__kmpc_fork_call` that calls its third argument on its fourth.
     pub fn openmp_microtask(&self) -> Value<'ir> {
-        unsafe { inkwell::values::PointerValue::new(ffi::lory_openmp_microtask(self.builder.as_mut_ptr())) }
-            .into()
+        unsafe {
+            inkwell::values::PointerValue::new(ffi::lory_openmp_microtask(
+                self.builder.as_mut_ptr(),
+            ))
+        }
+        .into()
     }
 }

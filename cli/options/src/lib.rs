@@ -17,7 +17,11 @@ pub const VARIABLE: &str = "LORY_OPTIONS";
 
 /// Each field's comment is the option's help, and its row in `docs/options.md`.
 #[derive(Parser, Debug)]
-#[command(no_binary_name = true, disable_help_flag = true, args_override_self = true)]
+#[command(
+    no_binary_name = true,
+    disable_help_flag = true,
+    args_override_self = true
+)]
 pub struct Options {
     /// Run in the -O2 and -O3 pipelines
     #[arg(long = "lory", default_value = "true")]
@@ -218,8 +222,11 @@ pub struct Declared {
 static COMMAND: LazyLock<clap::Command> = LazyLock::new(|| {
     Options::command().mut_args(|option| match option.get_action() {
         ArgAction::SetTrue => {
-            let option =
-                if option.get_default_values().is_empty() { option.default_value("false") } else { option };
+            let option = if option.get_default_values().is_empty() {
+                option.default_value("false")
+            } else {
+                option
+            };
             option
                 .action(ArgAction::Set)
                 .num_args(0..=1)
@@ -234,7 +241,10 @@ static COMMAND: LazyLock<clap::Command> = LazyLock::new(|| {
 pub fn declared() -> &'static [Declared] {
     static ALL: LazyLock<Vec<Declared>> = LazyLock::new(|| {
         let declare = |option: &clap::Arg| {
-            let default = option.get_default_values().first().map(|value| value.to_string_lossy());
+            let default = option
+                .get_default_values()
+                .first()
+                .map(|value| value.to_string_lossy());
             let default = default.map_or(String::new(), |value| format!(" (default: {value})"));
             Some(Declared {
                 name: option.get_long()?.into(),
@@ -250,7 +260,10 @@ pub fn declared() -> &'static [Declared] {
 /// The words in `VARIABLE`. They may hold paths, which need not be UTF-8.
 pub fn inherited() -> Result<Vec<OsString>, String> {
     let text = env::var_os(VARIABLE).unwrap_or_default().into_vec();
-    let text = text.into_iter().map(|byte| if byte == b'\r' { b' ' } else { byte }).collect_vec();
+    let text = text
+        .into_iter()
+        .map(|byte| if byte == b'\r' { b' ' } else { byte })
+        .collect_vec();
     let words = shlex::bytes::split(&text).ok_or("a quotation is not closed")?;
     Ok(words.into_iter().map(OsString::from_vec).collect())
 }
@@ -258,7 +271,11 @@ pub fn inherited() -> Result<Vec<OsString>, String> {
 /// A later option overrides an earlier one.
 pub fn parse(arguments: &[OsString]) -> Result<Options, String> {
     let doubled = arguments.iter().map(|argument| {
-        let dash = if argument.as_bytes().starts_with(b"-lory") { "-" } else { "" };
+        let dash = if argument.as_bytes().starts_with(b"-lory") {
+            "-"
+        } else {
+            ""
+        };
         OsString::from_iter([dash.as_ref(), argument.as_os_str()])
     });
     let explain = |error: clap::Error| {
@@ -269,7 +286,9 @@ pub fn parse(arguments: &[OsString]) -> Result<Options, String> {
             .take_while(|line| !line.starts_with("Usage:"))
             .map(str::trim);
         let is_flag = error.kind() == ErrorKind::ValueValidation
-            && error.get(ContextKind::InvalidArg).is_some_and(|option| option.to_string().contains("[="));
+            && error
+                .get(ContextKind::InvalidArg)
+                .is_some_and(|option| option.to_string().contains("[="));
         lines
             .filter(|line| !line.is_empty())
             .chain(is_flag.then_some("[possible values: true, false]"))

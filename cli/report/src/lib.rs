@@ -71,10 +71,14 @@ pub struct Tiling {
 }
 
 pub fn to_lines(nests: &[Nest]) -> String {
-    let line = |nest| serde_json::to_string(nest).expect("a nest has no map, so it always serializes") + "\n";
+    let line = |nest| {
+        serde_json::to_string(nest).expect("a nest has no map, so it always serializes") + "\n"
+    };
     nests.iter().map(line).collect()
 }
 
 pub fn from_lines(text: &str) -> serde_json::Result<Vec<Nest>> {
-    serde_json::Deserializer::from_str(text).into_iter().collect()
+    serde_json::Deserializer::from_str(text)
+        .into_iter()
+        .collect()
 }

@@ -55,7 +55,8 @@ struct Run {
 pub fn run(request: &Request) -> Result<ExitCode> {
     let unit = Unit::of_file(&request.file, &request.flags)?;
     let scratch = tempfile::tempdir()?;
-    let [plain, optimized, report] = ["plain", "lory", "report"].map(|name| scratch.path().join(name));
+    let [plain, optimized, report] =
+        ["plain", "lory", "report"].map(|name| scratch.path().join(name));
     let compiler = Compiler::find(unit.language)?;
     let options = Options::inherited()?.with_report(&report);
     build(unit.without_lory(&compiler, &output_flags(&unit, &plain))?)
@@ -67,7 +68,11 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for _ in 0..request.runs {
         let run = execute(&plain, request)?;
-        ensure!(run.status.signal().is_none(), "the program crashes even without Lory, with {}", run.status);
+        ensure!(
+            run.status.signal().is_none(),
+            "the program crashes even without Lory, with {}",
+            run.status
+        );
         ensure!(
             run.status.success() || !run.printed.is_empty(),
             "even without Lory, the program prints nothing and ends with {}; does it need --args or --input?",
@@ -77,7 +82,9 @@ pub fn run(request: &Request) -> Result<ExitCode> {
         after.push(execute(&optimized, request)?);
     }
     // It takes two runs to tell noise from a result.
-    if request.runs == 1 && (before[0].printed != after[0].printed || before[0].errors != after[0].errors) {
+    if request.runs == 1
+        && (before[0].printed != after[0].printed || before[0].errors != after[0].errors)
+    {
         before.push(execute(&plain, request)?);
     }
 
@@ -86,23 +93,43 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     write_times(&mut out, &before, &after)?;
     writeln!(out, "{verdict}")?;
     if !has_optimized_nest(&report)? {
-        writeln!(out, "note: Lory changed no loop nest; `lory explain` says why")?;
+        writeln!(
+            out,
+            "note: Lory changed no loop nest; `lory explain` says why"
+        )?;
     }
     if !agrees && allows_other_rounding(&unit) {
-        writeln!(out, "note: these flags let the compiler round differently once loops move")?;
+        writeln!(
+            out,
+            "note: these flags let the compiler round differently once loops move"
+        )?;
     }
-    Ok(if agrees { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if agrees {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn allows_other_rounding(unit: &Unit) -> bool {
-    let flags = ["-Ofast", "-ffast-math", "-fassociative-math", "-funsafe-math", "-ffp-contract=fast"];
+    let flags = [
+        "-Ofast",
+        "-ffast-math",
+        "-fassociative-math",
+        "-funsafe-math",
+        "-ffp-contract=fast",
+    ];
     flags.iter().any(|flag| unit.has_flag(flag))
 }
 
 fn output_flags(unit: &Unit, executable: &Path) -> Vec<OsString> {
     let mut flags = vec!["-o".into(), executable.into()];
     flags.extend((unit.language == Language::C).then_some("-lm".into()));
-    flags.extend(executable.parent().and_then(|scratch| unit.module_flag(scratch)));
+    flags.extend(
+        executable
+            .parent()
+            .and_then(|scratch| unit.module_flag(scratch)),
+    );
     flags
 }
 
@@ -112,20 +139,28 @@ fn build(mut compilation: Compilation) -> Result<()> {
     if !output.status.success() {
         io::stderr().write_all(&output.stderr)?;
     }
-    ensure!(output.status.success(), "the compiler ended with {}", output.status);
+    ensure!(
+        output.status.success(),
+        "the compiler ended with {}",
+        output.status
+    );
     Ok(())
 }
 
 fn execute(executable: &Path, request: &Request) -> Result<Run> {
     let arguments = shlex::split(request.args.as_deref().unwrap_or_default());
     let input = match &request.input {
-        Some(path) => File::open(path).with_context(|| format!("cannot read {}", path.display()))?.into(),
+        Some(path) => File::open(path)
+            .with_context(|| format!("cannot read {}", path.display()))?
+            .into(),
         None => Stdio::null(),
     };
     let mut command = Command::new(executable);
     // Both builds get one name, in case they print it.
     command.arg0(request.file.file_stem().unwrap_or_default());
-    command.args(arguments.context("--args: a quotation is not closed")?).stdin(input);
+    command
+        .args(arguments.context("--args: a quotation is not closed")?)
+        .stdin(input);
     let start = Instant::now();
     let output = command.output().context("cannot run the program")?;
     let time = start.elapsed();
@@ -134,7 +169,12 @@ fn execute(executable: &Path, request: &Request) -> Result<Run> {
     }
     let printed = outputs::without_lines(&output.stdout, &request.ignore);
     let errors = outputs::without_lines(&outputs::without_traces(&output.stderr), &request.ignore);
-    Ok(Run { status: output.status, printed, errors, time })
+    Ok(Run {
+        status: output.status,
+        printed,
+        errors,
+        time,
+    })
 }
 
 fn write_times(out: &mut impl Write, before: &[Run], after: &[Run]) -> io::Result<()> {
@@ -145,9 +185,16 @@ fn write_times(out: &mut impl Write, before: &[Run], after: &[Run]) -> io::Resul
     if after.iter().any(|run| run.status != before[0].status) {
         writeln!(out, "speedup       unknown: the runs end differently")
     } else if plain.max(optimized) < SHORTEST_TIMED {
-        writeln!(out, "speedup       unknown: the program ends too soon to be timed; give it more work")
+        writeln!(
+            out,
+            "speedup       unknown: the program ends too soon to be timed; give it more work"
+        )
     } else {
-        writeln!(out, "speedup       {:.2}x", plain.div_duration_f64(optimized))
+        writeln!(
+            out,
+            "speedup       {:.2}x",
+            plain.div_duration_f64(optimized)
+        )
     }
 }
 
@@ -157,18 +204,28 @@ fn judge(before: &[Run], after: &[Run]) -> (bool, String) {
     if let Some(run) = after.iter().find(|run| run.status != status) {
         return (
             false,
-            format!("outputs       DIFFER: it ends with {} with Lory, and {status} without", run.status),
+            format!(
+                "outputs       DIFFER: it ends with {} with Lory, and {status} without",
+                run.status
+            ),
         );
     }
     let compare = |stream: fn(&Run) -> &[u8]| {
-        let [before, after] = [before, after].map(|runs| runs.iter().map(stream).collect::<Vec<_>>());
+        let [before, after] =
+            [before, after].map(|runs| runs.iter().map(stream).collect::<Vec<_>>());
         outputs::compare(&before, &after)
     };
-    let streams = [("", compare(|run| &run.printed)), (" of standard error", compare(|run| &run.errors))];
+    let streams = [
+        ("", compare(|run| &run.printed)),
+        (" of standard error", compare(|run| &run.errors)),
+    ];
     let is_silent = before[0].printed.is_empty() && before[0].errors.is_empty();
     let (agrees, verdict) = verdict_on(&streams, is_silent);
-    let failure =
-        if status.success() { String::new() } else { format!("\nnote: both builds end with {status}") };
+    let failure = if status.success() {
+        String::new()
+    } else {
+        format!("\nnote: both builds end with {status}")
+    };
     (agrees, format!("outputs       {verdict}{failure}"))
 }
 
@@ -179,43 +236,74 @@ fn verdict_on(streams: &[(&str, Agreement)], is_silent: bool) -> (bool, String) 
     let (mut noisy_lines, mut has_steady_number, mut unrepeatable) = (Vec::new(), false, None);
     for (stream, agreement) in streams {
         match agreement {
-            Agreement::Differ { line, plain, optimized } => {
+            Agreement::Differ {
+                line,
+                plain,
+                optimized,
+            } => {
                 let verdict = format!(
                     "DIFFER on line {line}{stream}\n  without Lory: {plain}\n  with Lory:    {optimized}\n\
                      note: if that is a timing, {ADVICE}"
                 );
                 return (false, verdict);
             }
-            Agreement::Unrepeatable { line } => unrepeatable = unrepeatable.or(Some((line, stream))),
-            Agreement::Alike { noisy, has_steady_number: has_number } => {
+            Agreement::Unrepeatable { line } => {
+                unrepeatable = unrepeatable.or(Some((line, stream)))
+            }
+            Agreement::Alike {
+                noisy,
+                has_steady_number: has_number,
+            } => {
                 has_steady_number |= has_number;
                 noisy_lines.extend(
-                    noisy.iter().map(|line| format!("\n  line {}{stream}: {}", line.number, line.masked)),
+                    noisy
+                        .iter()
+                        .map(|line| format!("\n  line {}{stream}: {}", line.number, line.masked)),
                 );
             }
         }
     }
     let more = noisy_lines.len().saturating_sub(MAX_SHOWN_LINES);
-    let more = if more == 0 { String::new() } else { format!("\n  and {more} more") };
-    let shown = noisy_lines.iter().take(MAX_SHOWN_LINES).cloned().chain([more]).collect::<String>();
+    let more = if more == 0 {
+        String::new()
+    } else {
+        format!("\n  and {more} more")
+    };
+    let shown = noisy_lines
+        .iter()
+        .take(MAX_SHOWN_LINES)
+        .cloned()
+        .chain([more])
+        .collect::<String>();
     match unrepeatable {
         Some((line, stream)) => (
             false,
-            format!("inconclusive: the text of line {line}{stream} varies even without Lory\nnote: {ADVICE}"),
+            format!(
+                "inconclusive: the text of line {line}{stream} varies even without Lory\nnote: {ADVICE}"
+            ),
         ),
         None if is_silent => (true, "none: only the exit status was compared".into()),
         None if noisy_lines.is_empty() => (true, "match".into()),
         None if has_steady_number => (
             true,
-            format!("match, apart from numbers that also vary without Lory and were not compared{shown}"),
+            format!(
+                "match, apart from numbers that also vary without Lory and were not compared{shown}"
+            ),
         ),
-        None => {
-            (false, format!("inconclusive: every number varies even without Lory{shown}\nnote: {ADVICE}"))
-        }
+        None => (
+            false,
+            format!("inconclusive: every number varies even without Lory{shown}\nnote: {ADVICE}"),
+        ),
     }
 }
 
 fn has_optimized_nest(report: &Path) -> Result<bool> {
-    let text = if report.exists() { fs::read_to_string(report)? } else { String::new() };
-    Ok(lory_report::from_lines(&text)?.iter().any(|nest| nest.verdict == Verdict::Optimized))
+    let text = if report.exists() {
+        fs::read_to_string(report)?
+    } else {
+        String::new()
+    };
+    Ok(lory_report::from_lines(&text)?
+        .iter()
+        .any(|nest| nest.verdict == Verdict::Optimized))
 }

@@ -32,8 +32,15 @@ pub fn read(path: &Path, extra: &[OsString]) -> Result<Vec<Result<Unit, BadEntry
     let entries: Vec<Entry> = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
         .with_context(|| format!("{} is not a compilation database", path.display()))?;
     let home = path::absolute(path)?.with_file_name("");
-    let units = entries.into_iter().filter_map(|entry| entry.into_unit(&home, extra)).collect_vec();
-    ensure!(!units.is_empty(), "{} lists no C, C++ or Fortran file", path.display());
+    let units = entries
+        .into_iter()
+        .filter_map(|entry| entry.into_unit(&home, extra))
+        .collect_vec();
+    ensure!(
+        !units.is_empty(),
+        "{} lists no C, C++ or Fortran file",
+        path.display()
+    );
     Ok(units)
 }
 
@@ -49,13 +56,23 @@ impl Entry {
             }));
         };
         // Before the first option stand the compiler, launchers such as ccache, and perhaps the source.
-        let (programs, words) =
-            words.split_at(words.iter().take_while(|word| !word.starts_with(['-', '@'])).count());
-        let is_cxx = language == Language::C && programs.iter().any(|program| program.contains("++"));
+        let (programs, words) = words.split_at(
+            words
+                .iter()
+                .take_while(|word| !word.starts_with(['-', '@']))
+                .count(),
+        );
+        let is_cxx =
+            language == Language::C && programs.iter().any(|program| program.contains("++"));
         let words = words.iter().map(OsString::from).collect_vec();
         let arguments = arguments::parse(response_file::expand(&words, &folder).words);
         let flags = [reusable(arguments), extra.to_vec()].concat();
-        Some(Ok(Unit { language: if is_cxx { Language::Cxx } else { language }, folder, source, flags }))
+        Some(Ok(Unit {
+            language: if is_cxx { Language::Cxx } else { language },
+            folder,
+            source,
+            flags,
+        }))
     }
 }
 
@@ -70,9 +87,11 @@ const WRITING: &str = "-o --output -M --write- --dependencies --user-dependencie
 const WRITING_IN_LLVM: &str = "-lory-export -lory-dot -polly-export -polly-dot -dot- -info-output-file \
     -ir-dump-directory";
 /// These would hide where a source file is.
-const RENAMING: &str = "-ffile-prefix-map -fdebug-prefix-map -ffile-compilation-dir -fdebug-compilation-dir";
+const RENAMING: &str =
+    "-ffile-prefix-map -fdebug-prefix-map -ffile-compilation-dir -fdebug-compilation-dir";
 /// These would end the compilation before Lory runs, or put that off until the link.
-const STOPPING: &str = "-c -S -E --compile --assemble --preprocess --precompile -fsyntax-only --analyze --";
+const STOPPING: &str =
+    "-c -S -E --compile --assemble --preprocess --precompile -fsyntax-only --analyze --";
 
 fn starts_with_any(option: &str, prefixes: &str) -> bool {
     prefixes.split(' ').any(|prefix| option.starts_with(prefix))
@@ -88,7 +107,8 @@ fn reusable(arguments: Vec<Argument>) -> Vec<OsString> {
             || starts_with_any(option, "-flto -W -fdiagnostics-color -fcolor-diagnostics")
     };
     // A precompiled header fits only the flags that it was made with. CMake names its source too.
-    let is_dropped_within = |option: &str| starts_with_any(option, WRITING) || option == "-include-pch";
+    let is_dropped_within =
+        |option: &str| starts_with_any(option, WRITING) || option == "-include-pch";
     let mut kept = Vec::new();
     let mut drops_values = false;
     for argument in arguments.into_iter().flat_map(without_commas) {
@@ -125,7 +145,10 @@ fn forwarded(argument: &Argument) -> Option<&str> {
 /// `-Wp,A,B` is `-Xpreprocessor A -Xpreprocessor B`.
 fn without_commas(argument: Argument) -> Vec<Argument> {
     match argument.value_of("-Wp,").and_then(OsStr::to_str) {
-        Some(words) => words.split(',').map(|word| Argument::Pair("-Xpreprocessor", word.into())).collect(),
+        Some(words) => words
+            .split(',')
+            .map(|word| Argument::Pair("-Xpreprocessor", word.into()))
+            .collect(),
         None => vec![argument],
     }
 }
@@ -133,16 +156,25 @@ fn without_commas(argument: Argument) -> Vec<Argument> {
 /// The flags without those that the compiler's driver has refused in `errors`; nothing if there are none.
 pub fn without_refused(flags: &[OsString], errors: &str) -> Option<Vec<OsString>> {
     let refusals = errors.lines().filter(|line| {
-        ["error: unknown argument", "error: unsupported"].iter().any(|phrase| line.contains(phrase))
+        ["error: unknown argument", "error: unsupported"]
+            .iter()
+            .any(|phrase| line.contains(phrase))
     });
-    let quoted =
-        refusals.flat_map(|line| line.split('\'').skip(1).step_by(2)).filter(|text| text.starts_with('-'));
+    let quoted = refusals
+        .flat_map(|line| line.split('\'').skip(1).step_by(2))
+        .filter(|text| text.starts_with('-'));
     let quoted = quoted.collect_vec();
     let is_refused = |flag: &&OsString| {
         let flag = flag.to_string_lossy();
-        quoted.iter().any(|&name| flag == name || name.ends_with('=') && flag.starts_with(name))
+        quoted
+            .iter()
+            .any(|&name| flag == name || name.ends_with('=') && flag.starts_with(name))
     };
-    let kept = flags.iter().filter(|flag| !is_refused(flag)).cloned().collect_vec();
+    let kept = flags
+        .iter()
+        .filter(|flag| !is_refused(flag))
+        .cloned()
+        .collect_vec();
     (kept.len() < flags.len()).then_some(kept)
 }
 
@@ -158,7 +190,11 @@ mod tests {
             command: Some(command.into()),
             arguments: None,
         };
-        entry.into_unit("/project".as_ref(), &words("-O2")).unwrap().ok().unwrap()
+        entry
+            .into_unit("/project".as_ref(), &words("-O2"))
+            .unwrap()
+            .ok()
+            .unwrap()
     }
 
     #[test]
@@ -166,7 +202,10 @@ mod tests {
         let line = "ccache g++-12 -DA=1 -MD -MT a.o -MF a.d -Wp,-MMD,b.d -Wp,-DB -fdiagnostics-color -o a.o -Werror -c ../a.c -J mod";
         let unit = unit("../a.c", line);
         assert_eq!(unit.flags, words("-DA=1 -Xpreprocessor -DB -Imod -O2"));
-        assert_eq!((unit.language, &*unit.source), (Language::Cxx, "/project/build/../a.c".as_ref()));
+        assert_eq!(
+            (unit.language, &*unit.source),
+            (Language::Cxx, "/project/build/../a.c".as_ref())
+        );
     }
 
     #[test]
@@ -174,7 +213,10 @@ mod tests {
         let kept = "--include-directory a -isystem-after b -Xclang -include -Xclang c.h -mllvm -lory-stress";
         let dropped = "-fproc-stat-report=d -Xclang -dependency-file -Xclang e -Wp,-MD,f -mllvm --lory-export \
             -Xclang -include-pch -Xclang g.pch -gen-cdb-fragment-path h";
-        assert_eq!(unit("a.c", &format!("cc {dropped} {kept} a.c")).flags, words(&format!("{kept} -O2")));
+        assert_eq!(
+            unit("a.c", &format!("cc {dropped} {kept} a.c")).flags,
+            words(&format!("{kept} -O2"))
+        );
     }
 
     #[test]

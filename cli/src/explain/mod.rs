@@ -35,7 +35,13 @@ pub struct Request {
     #[arg(long)]
     html: bool,
     /// Where to write the page
-    #[arg(long, short, value_name = "PAGE", default_value = "lory.html", requires = "html")]
+    #[arg(
+        long,
+        short,
+        value_name = "PAGE",
+        default_value = "lory.html",
+        requires = "html"
+    )]
     output: PathBuf,
     /// Also show the single loops, which have nothing to reorder
     #[arg(long)]
@@ -50,7 +56,10 @@ pub fn run(request: &Request) -> Result<ExitCode> {
         Some(path) => Survey::of_project(database::read(&path, &request.flags)?)?,
         None => {
             let unit = Unit::of_file(&request.file, &request.flags)?;
-            Survey::of_file(&Unit { flags: without_sources(&unit.flags), ..unit })?
+            Survey::of_file(&Unit {
+                flags: without_sources(&unit.flags),
+                ..unit
+            })?
         }
     };
     for failure in &survey.failures {
@@ -65,13 +74,18 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     } else if request.html {
         let path = &request.output;
         let page = html::page(&request.file, &survey, &shown, &Sources::of(&shown));
-        fs::write(path, page.into_string()).with_context(|| format!("cannot write {}", path.display()))?;
+        fs::write(path, page.into_string())
+            .with_context(|| format!("cannot write {}", path.display()))?;
         terminal::write_summary(&mut out, &survey)?;
         writeln!(out, "Wrote {}", printable(&path.to_string_lossy()))?;
     } else {
         write_all(&mut out, &survey, &shown)?;
     }
-    Ok(if survey.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(crate::TROUBLE) })
+    Ok(if survey.failures.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::from(crate::TROUBLE)
+    })
 }
 
 fn write_all(out: &mut impl Write, survey: &Survey, shown: &[&Nest]) -> io::Result<()> {
@@ -84,9 +98,10 @@ fn write_all(out: &mut impl Write, survey: &Survey, shown: &[&Nest]) -> io::Resu
 
 /// The flags may be those of the whole program, as `lory compare` takes them.
 fn without_sources(flags: &[OsString]) -> Vec<OsString> {
-    let is_source =
-        |own: &Argument| matches!(own, Argument::Input(file) if Language::of(file.as_ref()).is_some());
-    let others = arguments::parse(flags.iter().cloned()).into_iter().filter(|own| !is_source(own));
+    let is_source = |own: &Argument| matches!(own, Argument::Input(file) if Language::of(file.as_ref()).is_some());
+    let others = arguments::parse(flags.iter().cloned())
+        .into_iter()
+        .filter(|own| !is_source(own));
     others.flat_map(Argument::into_words).collect()
 }
 
@@ -94,5 +109,7 @@ fn database_at(path: &Path) -> Option<PathBuf> {
     if path.is_dir() {
         return Some(path.join("compile_commands.json"));
     }
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")).then(|| path.into())
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+        .then(|| path.into())
 }

@@ -29,8 +29,17 @@ pub fn definitions() -> Markup {
 }
 
 pub fn figure(picture: &Picture) -> Markup {
-    let range = |axis: usize| picture.points.iter().map(|point| point[axis]).minmax().into_option();
-    let (Some((top, bottom)), Some((left, right))) = (range(0), range(1)) else { return html! {} };
+    let range = |axis: usize| {
+        picture
+            .points
+            .iter()
+            .map(|point| point[axis])
+            .minmax()
+            .into_option()
+    };
+    let (Some((top, bottom)), Some((left, right))) = (range(0), range(1)) else {
+        return html! {};
+    };
     let grid = Grid { top, left };
     let (width, height) = (grid.x(right) + CELL, grid.y(bottom) + CELL);
     let [outer, inner] = &picture.axes;
@@ -73,23 +82,49 @@ impl Grid {
 }
 
 fn drawn_size(tiling: &Tiling) -> u32 {
-    if tiling.size <= LARGEST_TRUE_TILE { tiling.size.max(1) } else { SHRUNK_TILE }
+    if tiling.size <= LARGEST_TRUE_TILE {
+        tiling.size.max(1)
+    } else {
+        SHRUNK_TILE
+    }
 }
 
 /// For each point, the index of its tile along each tiling.
 fn tile_indices(picture: &Picture) -> HashMap<Point, Vec<i128>> {
     let advance = |tiling: &Tiling, point: &Point| -> i128 {
-        tiling.weights.iter().zip(point).map(|(&weight, &at)| i128::from(weight) * i128::from(at)).sum()
+        tiling
+            .weights
+            .iter()
+            .zip(point)
+            .map(|(&weight, &at)| i128::from(weight) * i128::from(at))
+            .sum()
     };
-    let first = |tiling| picture.points.iter().map(|point| advance(tiling, point)).min().unwrap_or_default();
-    let starts = picture.tiles.iter().map(|tiling| (tiling, first(tiling))).collect_vec();
+    let first = |tiling| {
+        picture
+            .points
+            .iter()
+            .map(|point| advance(tiling, point))
+            .min()
+            .unwrap_or_default()
+    };
+    let starts = picture
+        .tiles
+        .iter()
+        .map(|tiling| (tiling, first(tiling)))
+        .collect_vec();
     let indices = |point: &Point| {
         starts
             .iter()
-            .map(|&(tiling, start)| (advance(tiling, point) - start) / i128::from(drawn_size(tiling)))
+            .map(|&(tiling, start)| {
+                (advance(tiling, point) - start) / i128::from(drawn_size(tiling))
+            })
             .collect()
     };
-    picture.points.iter().map(|point| (*point, indices(point))).collect()
+    picture
+        .points
+        .iter()
+        .map(|point| (*point, indices(point)))
+        .collect()
 }
 
 /// Cells in a checkerboard of tiles, with a line wherever two tiles meet.
@@ -102,7 +137,8 @@ fn tiles(picture: &Picture, grid: &Grid) -> Markup {
     for &[row, column] in &picture.points {
         let own = &indices[&[row, column]];
         let (x, y) = (grid.x(column) - CELL / 2.0, grid.y(row) - CELL / 2.0);
-        shades[(own.iter().sum::<i128>() % 2) as usize] += &format!("M{x} {y}h{CELL}v{CELL}h-{CELL}z");
+        shades[(own.iter().sum::<i128>() % 2) as usize] +=
+            &format!("M{x} {y}h{CELL}v{CELL}h-{CELL}z");
         for (neighbour, direction) in [([row - 1, column], 'h'), ([row, column - 1], 'v')] {
             if indices.get(&neighbour).is_some_and(|other| other != own) {
                 edges += &format!("M{x} {y}{direction}{CELL}");
@@ -122,7 +158,10 @@ fn arrow(from: Point, to: Point, grid: &Grid) -> Markup {
     let (dx, dy) = ((x2 - x1) / length, (y2 - y1) / length);
     let bend = if length > 1.5 * CELL { CELL / 2.0 } else { 0.0 };
     let (middle_x, middle_y) = ((x1 + x2) / 2.0 + dy * bend, (y1 + y2) / 2.0 - dx * bend);
-    let (end_x, end_y) = (x2 - dx * (POINT_RADIUS + 2.0), y2 - dy * (POINT_RADIUS + 2.0));
+    let (end_x, end_y) = (
+        x2 - dx * (POINT_RADIUS + 2.0),
+        y2 - dy * (POINT_RADIUS + 2.0),
+    );
     html! { path.dependence d=(format!("M{x1} {y1}Q{middle_x:.1} {middle_y:.1} {end_x:.1} {end_y:.1}")) {} }
 }
 
@@ -138,10 +177,18 @@ fn caption(picture: &Picture) -> String {
         } else {
             format!(" (drawn as {SHRUNK_TILE})")
         };
-        format!("{} along {}{shrunk}", tiling.size, direction(tiling, &picture.axes))
+        format!(
+            "{} along {}{shrunk}",
+            tiling.size,
+            direction(tiling, &picture.axes)
+        )
     };
     let extents = picture.tiles.iter().map(extent).join(" and ");
-    let tiles = if extents.is_empty() { extents } else { format!(" A tile spans {extents}.") };
+    let tiles = if extents.is_empty() {
+        extents
+    } else {
+        format!(" A tile spans {extents}.")
+    };
     format!("The first iterations. {arrows}{tiles}")
 }
 
@@ -153,7 +200,13 @@ fn direction(tiling: &Tiling, axes: &[String; 2]) -> String {
         -1 => Some(format!("-{axis}")),
         _ => Some(format!("{weight}{axis}")),
     };
-    tiling.weights.iter().zip(axes).filter_map(term).join(" + ").replace("+ -", "- ")
+    tiling
+        .weights
+        .iter()
+        .zip(axes)
+        .filter_map(term)
+        .join(" + ")
+        .replace("+ -", "- ")
 }
 
 #[cfg(test)]
@@ -166,10 +219,20 @@ mod tests {
             axes: ["t".into(), "i".into()],
             points: vec![[0, 1], [0, 4], [0, 5], [1, 2], [1, 3]],
             dependences: Vec::new(),
-            tiles: vec![Tiling { weights: [2, 1], size: 64 }],
+            tiles: vec![Tiling {
+                weights: [2, 1],
+                size: 64,
+            }],
         };
         let indices = tile_indices(&picture);
-        assert_eq!(picture.points.iter().map(|point| indices[point][0]).collect_vec(), [0, 0, 1, 0, 1]);
+        assert_eq!(
+            picture
+                .points
+                .iter()
+                .map(|point| indices[point][0])
+                .collect_vec(),
+            [0, 0, 1, 0, 1]
+        );
         assert!(caption(&picture).ends_with("A tile spans 64 along 2t + i (drawn as 4)."));
     }
 }

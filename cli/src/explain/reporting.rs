@@ -16,11 +16,20 @@ use std::{env, fs};
 type Compiled = Result<Vec<Nest>, String>;
 
 /// The flags may be gcc's, and the source may rely on what gcc only warns of.
-pub fn compile_leniently(compiler: &Compiler, mut unit: Unit, options: &Options) -> Result<Compiled> {
-    unit.flags.extend((unit.language != Language::Fortran).then_some("-Wno-everything".into()));
+pub fn compile_leniently(
+    compiler: &Compiler,
+    mut unit: Unit,
+    options: &Options,
+) -> Result<Compiled> {
+    unit.flags
+        .extend((unit.language != Language::Fortran).then_some("-Wno-everything".into()));
     loop {
         let compiled = compile(compiler, &unit, options)?;
-        match compiled.as_ref().err().and_then(|errors| database::without_refused(&unit.flags, errors)) {
+        match compiled
+            .as_ref()
+            .err()
+            .and_then(|errors| database::without_refused(&unit.flags, errors))
+        {
             Some(fewer) => unit.flags = fewer,
             None => return Ok(compiled),
         }
@@ -35,18 +44,31 @@ pub fn compile(compiler: &Compiler, unit: &Unit, options: &Options) -> Result<Co
     let flags = reporting_flags(unit, scratch.path())?;
     let mut compilation = unit.with_lory(compiler, &flags, options.clone().with_report(&report))?;
     let output = compilation.command.stdin(Stdio::null()).output();
-    let output = output
-        .with_context(|| format!("cannot run {} in {}", compiler.program.display(), unit.folder.display()))?;
+    let output = output.with_context(|| {
+        format!(
+            "cannot run {} in {}",
+            compiler.program.display(),
+            unit.folder.display()
+        )
+    })?;
     if !output.status.success() {
-        return Ok(Err(String::from_utf8_lossy(&output.stderr).trim_end().into()));
+        return Ok(Err(String::from_utf8_lossy(&output.stderr)
+            .trim_end()
+            .into()));
     }
-    let mut nests =
-        lory_report::from_lines(&fs::read_to_string(report)?).context("the plugin's report is damaged")?;
+    let mut nests = lory_report::from_lines(&fs::read_to_string(report)?)
+        .context("the plugin's report is damaged")?;
     nests.retain(|nest| {
         nest.verdict == Verdict::Optimized
-            || !nest.location.as_ref().is_some_and(|at| is_in_library(unit, at))
+            || !nest
+                .location
+                .as_ref()
+                .is_some_and(|at| is_in_library(unit, at))
     });
-    for location in nests.iter_mut().flat_map(|nest| nest.location.iter_mut().chain(&mut nest.blocker)) {
+    for location in nests
+        .iter_mut()
+        .flat_map(|nest| nest.location.iter_mut().chain(&mut nest.blocker))
+    {
         location.file = shown(&locate(unit, &location.file));
     }
     Ok(Ok(nests))
@@ -87,7 +109,12 @@ fn reporting_flags(unit: &Unit, scratch: &Path) -> Result<Vec<OsString>> {
         flags.push("--crate-type=lib");
     }
     let output = ["-o".into(), scratch.join("unit.bc").into()];
-    Ok(flags.into_iter().map(OsString::from).chain(output).chain(unit.module_flag(scratch)).collect())
+    Ok(flags
+        .into_iter()
+        .map(OsString::from)
+        .chain(output)
+        .chain(unit.module_flag(scratch))
+        .collect())
 }
 
 /// Where the user cannot mend a nest.
@@ -96,7 +123,10 @@ fn is_in_library(unit: &Unit, location: &Location) -> bool {
         Language::Rust => &["/rustc/", "library/alloc/src/", "library/core/src/"],
         _ => &["/usr/include/", "/usr/lib/"],
     };
-    folders.iter().any(|folder| location.file.starts_with(folder)) || location.file.contains("/include/c++/")
+    folders
+        .iter()
+        .any(|folder| location.file.starts_with(folder))
+        || location.file.contains("/include/c++/")
 }
 
 /// flang records only a file's own name, without its folder.
@@ -113,5 +143,8 @@ fn locate(unit: &Unit, file: &str) -> PathBuf {
 pub fn shown(path: &Path) -> String {
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
     let here = env::current_dir().unwrap_or_default();
-    real.strip_prefix(here).unwrap_or(&real).display().to_string()
+    real.strip_prefix(here)
+        .unwrap_or(&real)
+        .display()
+        .to_string()
 }

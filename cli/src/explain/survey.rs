@@ -37,7 +37,11 @@ pub struct Failure {
 
 impl Survey {
     pub fn of_file(unit: &Unit) -> Result<Survey> {
-        match compile(&Compiler::find(unit.language)?, unit, &Options::inherited()?)? {
+        match compile(
+            &Compiler::find(unit.language)?,
+            unit,
+            &Options::inherited()?,
+        )? {
             Ok(nests) => Ok(Survey::new(nests, Vec::new(), [unit])),
             Err(errors) => {
                 eprintln!("{}", printable(&errors));
@@ -51,28 +55,41 @@ impl Survey {
         let (units, bad): (Vec<Unit>, Vec<BadEntry>) = entries.into_iter().partition_result();
         let languages = units.iter().map(|unit| unit.language).unique();
         let compilers: HashMap<_, _> = languages.map(|own| (own, Compiler::find(own))).collect();
-        if let (None, Some(Err(error))) = (compilers.values().flatten().next(), compilers.values().next()) {
+        if let (None, Some(Err(error))) = (
+            compilers.values().flatten().next(),
+            compilers.values().next(),
+        ) {
             bail!("{error:#}");
         }
         let options = Options::inherited()?;
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?;
-        let progress =
-            ProgressBar::new(units.len() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+        let progress = ProgressBar::new(units.len() as u64)
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
         let each = |unit: &Unit| {
             progress.set_message(printable(&shown(&unit.source)));
-            let compiler = compilers[&unit.language].as_ref().map_err(|error| anyhow!("{error:#}"));
-            let compiled = compiler.and_then(|compiler| compile_leniently(compiler, unit.clone(), &options));
+            let compiler = compilers[&unit.language]
+                .as_ref()
+                .map_err(|error| anyhow!("{error:#}"));
+            let compiled =
+                compiler.and_then(|compiler| compile_leniently(compiler, unit.clone(), &options));
             progress.inc(1);
             let compiled = compiled.unwrap_or_else(|error| Err(format!("{error:#}")));
-            compiled.map_err(|message| Failure { file: shown(&unit.source), message })
+            compiled.map_err(|message| Failure {
+                file: shown(&unit.source),
+                message,
+            })
         };
         let outcomes: Vec<_> = units.par_iter().map(each).collect();
         let (nests, mut failures): (Vec<_>, Vec<_>) = outcomes.into_iter().partition_result();
-        failures.extend(
-            bad.iter().map(|entry| Failure { file: shown(&entry.source), message: entry.problem.into() }),
-        );
-        let files_without_level =
-            units.iter().filter(|unit| unit.lacks_level()).map(|unit| shown(&unit.source));
+        failures.extend(bad.iter().map(|entry| Failure {
+            file: shown(&entry.source),
+            message: entry.problem.into(),
+        }));
+        let files_without_level = units
+            .iter()
+            .filter(|unit| unit.lacks_level())
+            .map(|unit| shown(&unit.source));
         Ok(Survey {
             files_without_level: files_without_level.unique().collect(),
             ..Survey::new(nests.concat(), failures, &units)
@@ -85,20 +102,34 @@ impl Survey {
         units: impl IntoIterator<Item = &'a Unit>,
     ) -> Survey {
         // Inlining, templates and headers make copies of a nest, and the best outcome is the one that counts.
-        let place =
-            |nest: &Nest| nest.location.clone().ok_or_else(|| (nest.function.clone(), nest.message.clone()));
-        let nests =
-            nests.into_iter().sorted_by_key(|nest| (place(nest), nest.verdict)).unique_by(place).collect();
-        let unoptimized = units.into_iter().filter(|unit| !unit.is_optimized_for_speed());
+        let place = |nest: &Nest| {
+            nest.location
+                .clone()
+                .ok_or_else(|| (nest.function.clone(), nest.message.clone()))
+        };
+        let nests = nests
+            .into_iter()
+            .sorted_by_key(|nest| (place(nest), nest.verdict))
+            .unique_by(place)
+            .collect();
+        let unoptimized = units
+            .into_iter()
+            .filter(|unit| !unit.is_optimized_for_speed());
         Survey {
             nests,
             failures,
-            unoptimized_files: unoptimized.map(|unit| shown(&unit.source)).unique().collect(),
+            unoptimized_files: unoptimized
+                .map(|unit| shown(&unit.source))
+                .unique()
+                .collect(),
             files_without_level: Vec::new(),
         }
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {
-        self.nests.iter().filter(|nest| nest.verdict == verdict).count()
+        self.nests
+            .iter()
+            .filter(|nest| nest.verdict == verdict)
+            .count()
     }
 }

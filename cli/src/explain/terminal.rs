@@ -23,29 +23,52 @@ pub fn diagnostic(account: &Account, sources: &Sources) -> String {
         Verdict::Missed => Level::WARNING,
         Verdict::SingleLoop => Level::INFO,
     };
-    let title =
-        Group::with_title(level.with_name(account.verdict).primary_title(printable(&account.headline)));
+    let title = Group::with_title(
+        level
+            .with_name(account.verdict)
+            .primary_title(printable(&account.headline)),
+    );
     let function = format!("in {}", printable(&nest.function));
     let located = match (sources.place(nest.location.as_ref()), &nest.location) {
-        (Some(head), _) => {
-            title.elements(snippets(head, function, sources.place(nest.blocker.as_ref()), account.blocker))
-        }
+        (Some(head), _) => title.elements(snippets(
+            head,
+            function,
+            sources.place(nest.blocker.as_ref()),
+            account.blocker,
+        )),
         (None, location) => {
-            let origin =
-                location.as_ref().map(|own| Origin::path(printable(&own.file)).line(own.line as usize));
-            title.elements(origin).element(Level::NOTE.message(function))
+            let origin = location
+                .as_ref()
+                .map(|own| Origin::path(printable(&own.file)).line(own.line as usize));
+            title
+                .elements(origin)
+                .element(Level::NOTE.message(function))
         }
     };
     let notes = match account.together_with {
         Some(other) => vec![wording::together(other)],
-        None => {
-            nest.new_loops.as_deref().map(new_loops).into_iter().chain(check(&nest.assumptions)).collect()
-        }
+        None => nest
+            .new_loops
+            .as_deref()
+            .map(new_loops)
+            .into_iter()
+            .chain(check(&nest.assumptions))
+            .collect(),
     };
     let group = located
-        .elements(notes.into_iter().map(|note| Level::NOTE.message(printable(&note))))
-        .elements(account.mend.map(|mend| Level::HELP.message(printable(mend))));
-    Renderer::styled().note(AnsiColor::BrightGreen.on_default().bold()).render(&[group])
+        .elements(
+            notes
+                .into_iter()
+                .map(|note| Level::NOTE.message(printable(&note))),
+        )
+        .elements(
+            account
+                .mend
+                .map(|mend| Level::HELP.message(printable(mend))),
+        );
+    Renderer::styled()
+        .note(AnsiColor::BrightGreen.on_default().bold())
+        .render(&[group])
 }
 
 fn snippets<'a>(
@@ -57,24 +80,36 @@ fn snippets<'a>(
     let body = head.loop_lines();
     let visible = body.start..body.end.min(body.start + MAX_LINES);
     let nearby = blocker.filter(|blocker| blocker.file == head.file);
-    let lines =
-        nearby.map_or(visible.clone(), |own| own.line.min(visible.start)..visible.end.max(own.line + 1));
+    let lines = nearby.map_or(visible.clone(), |own| {
+        own.line.min(visible.start)..visible.end.max(own.line + 1)
+    });
     let excerpt = Excerpt { place: head, lines };
     let last = visible.end - 1;
     let mut annotations = vec![
-        AnnotationKind::Primary.span(excerpt.span(head.line, head.rest_of_line())).label(head_label),
-        AnnotationKind::Visible
-            .span(excerpt.start_of(head.line)..excerpt.start_of(last) + head.source.lines[last].len()),
+        AnnotationKind::Primary
+            .span(excerpt.span(head.line, head.rest_of_line()))
+            .label(head_label),
+        AnnotationKind::Visible.span(
+            excerpt.start_of(head.line)..excerpt.start_of(last) + head.source.lines[last].len(),
+        ),
     ];
     let blame = |excerpt: &Excerpt, at: Place| {
-        AnnotationKind::Context.span(excerpt.span(at.line, at.token())).label(blocker_label)
+        AnnotationKind::Context
+            .span(excerpt.span(at.line, at.token()))
+            .label(blocker_label)
     };
     annotations.extend(nearby.map(|at| blame(&excerpt, at)));
     let elsewhere = blocker.filter(|_| nearby.is_none()).map(|at| {
-        let excerpt = Excerpt { place: at, lines: at.line..at.line + 1 };
+        let excerpt = Excerpt {
+            place: at,
+            lines: at.line..at.line + 1,
+        };
         excerpt.snippet().annotation(blame(&excerpt, at))
     });
-    [excerpt.snippet().annotations(annotations)].into_iter().chain(elsewhere).collect()
+    [excerpt.snippet().annotations(annotations)]
+        .into_iter()
+        .chain(elsewhere)
+        .collect()
 }
 
 /// Some lines of a place's file.
@@ -86,11 +121,16 @@ struct Excerpt<'a> {
 impl<'a> Excerpt<'a> {
     fn snippet(&self) -> Snippet<'a, Annotation<'a>> {
         let text = self.place.source.lines[self.lines.clone()].join("\n");
-        Snippet::source(text).line_start(self.lines.start + 1).path(printable(self.place.file))
+        Snippet::source(text)
+            .line_start(self.lines.start + 1)
+            .path(printable(self.place.file))
     }
 
     fn start_of(&self, line: usize) -> usize {
-        self.place.source.lines[self.lines.start..line].iter().map(|text| text.len() + 1).sum()
+        self.place.source.lines[self.lines.start..line]
+            .iter()
+            .map(|text| text.len() + 1)
+            .sum()
     }
 
     fn span(&self, line: usize, within: Range<usize>) -> Range<usize> {
@@ -99,7 +139,10 @@ impl<'a> Excerpt<'a> {
 }
 
 fn new_loops(code: &str) -> String {
-    format!("the new loops are\n{}", code.lines().map(|line| format!("  {line}")).join("\n"))
+    format!(
+        "the new loops are\n{}",
+        code.lines().map(|line| format!("  {line}")).join("\n")
+    )
 }
 
 fn check(assumptions: &[Assumption]) -> Option<String> {
@@ -108,7 +151,8 @@ fn check(assumptions: &[Assumption]) -> Option<String> {
         tests => format!("  {}: {tests}", own.reason),
     };
     let lines = assumptions.iter().map(line).join("\n");
-    (!lines.is_empty()).then(|| format!("the original loops run unless a check finds that\n{lines}"))
+    (!lines.is_empty())
+        .then(|| format!("the original loops run unless a check finds that\n{lines}"))
 }
 
 pub fn write_summary(out: &mut impl Write, survey: &Survey) -> io::Result<()> {

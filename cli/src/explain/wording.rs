@@ -58,9 +58,15 @@ pub struct Account<'a> {
 
 pub fn accounts<'a>(nests: &[&'a Nest]) -> Vec<Account<'a>> {
     let account = |(index, &nest): (usize, &&'a Nest)| {
-        let reason = nest.message.strip_prefix("not optimized: ").unwrap_or(&nest.message);
+        let reason = nest
+            .message
+            .strip_prefix("not optimized: ")
+            .unwrap_or(&nest.message);
         let known = known_blocker(nest);
-        let (headline, mend) = match reason.rsplit_once("; ").filter(|_| nest.verdict == Verdict::Missed) {
+        let (headline, mend) = match reason
+            .rsplit_once("; ")
+            .filter(|_| nest.verdict == Verdict::Missed)
+        {
             Some((cause, mend)) => (cause, Some(mend)),
             None => (reason, known.map(|(_, _, mend)| *mend)),
         };
@@ -76,7 +82,10 @@ pub fn accounts<'a>(nests: &[&'a Nest]) -> Vec<Account<'a>> {
                 Verdict::Missed => "not optimized",
                 Verdict::SingleLoop => "single loop",
             },
-            headline: [headline].into_iter().chain(nest.rewrites.iter().map(String::as_str)).join("; "),
+            headline: [headline]
+                .into_iter()
+                .chain(nest.rewrites.iter().map(String::as_str))
+                .join("; "),
             blocker: blocker_of(nest),
             mend,
             together_with: nests[..index].iter().copied().find(is_same_region),
@@ -94,8 +103,9 @@ fn blocker_of(nest: &Nest) -> &str {
 }
 
 pub fn together(other: &Nest) -> String {
-    let line =
-        other.location.as_ref().map_or(String::new(), |location| format!(" at line {}", location.line));
+    let line = other.location.as_ref().map_or(String::new(), |location| {
+        format!(" at line {}", location.line)
+    });
     format!("it shares its new loops and its run-time check with the nest{line}")
 }
 
@@ -103,7 +113,13 @@ pub fn together(other: &Nest) -> String {
 pub fn tests(assumption: &Assumption) -> String {
     const MOST: usize = 6;
     let more = (assumption.tests.len() > MOST).then_some("...");
-    assumption.tests.iter().take(MOST).map(String::as_str).chain(more).join(", ")
+    assumption
+        .tests
+        .iter()
+        .take(MOST)
+        .map(String::as_str)
+        .chain(more)
+        .join(", ")
 }
 
 pub fn totals(survey: &Survey) -> String {
@@ -112,18 +128,28 @@ pub fn totals(survey: &Survey) -> String {
     let mut text = match optimized + missed {
         0 if !survey.unoptimized_files.is_empty() => "Lory saw no loop nest.".into(),
         0 => "Lory found no loop nest.".into(),
-        nests => format!("Lory optimized {optimized} of {}.", counted(nests, "loop nest")),
+        nests => format!(
+            "Lory optimized {optimized} of {}.",
+            counted(nests, "loop nest")
+        ),
     };
     if single > 0 {
         text += &format!(" It left {} to LLVM.", counted(single, "single loop"));
     }
     if !survey.failures.is_empty() {
-        text += &format!(" {} did not compile.", counted(survey.failures.len(), "file"));
+        text += &format!(
+            " {} did not compile.",
+            counted(survey.failures.len(), "file")
+        );
     }
     if let files @ 1.. = survey.unoptimized_files.len() {
         let is_rust = survey.unoptimized_files[0].ends_with(".rs");
-        let (files, flag) = (counted(files, "file"), if is_rust { "-Copt-level=3" } else { "-O3" });
-        text += &format!(" It runs only at -O2 and -O3, which leaves out {files}; add `-- {flag}`.");
+        let (files, flag) = (
+            counted(files, "file"),
+            if is_rust { "-Copt-level=3" } else { "-O3" },
+        );
+        text +=
+            &format!(" It runs only at -O2 and -O3, which leaves out {files}; add `-- {flag}`.");
     }
     if let files @ 1.. = survey.files_without_level.len() {
         let files = counted(files, "file");
@@ -137,9 +163,19 @@ pub fn totals(survey: &Survey) -> String {
 /// With their counts, the commonest first.
 pub fn commonest_blockers(survey: &Survey) -> Vec<(usize, &str)> {
     const MOST: usize = 10;
-    let missed = survey.nests.iter().filter(|nest| nest.verdict == Verdict::Missed);
-    let counts = missed.map(blocker_of).counts().into_iter().map(|(blocker, count)| (count, blocker));
-    counts.sorted_by_key(|&(count, blocker)| (Reverse(count), blocker)).take(MOST).collect()
+    let missed = survey
+        .nests
+        .iter()
+        .filter(|nest| nest.verdict == Verdict::Missed);
+    let counts = missed
+        .map(blocker_of)
+        .counts()
+        .into_iter()
+        .map(|(blocker, count)| (count, blocker));
+    counts
+        .sorted_by_key(|&(count, blocker)| (Reverse(count), blocker))
+        .take(MOST)
+        .collect()
 }
 
 fn counted(count: usize, noun: &str) -> String {
@@ -154,7 +190,9 @@ mod tests {
     fn each_blocker_in_the_manual_has_its_words() {
         let manual = include_str!("../../../docs/modelling.md");
         let table = manual.split_once("## Why a nest is left alone").unwrap().1;
-        let first_cells = table.lines().filter_map(|row| row.strip_prefix("| `")?.split("` |").next());
+        let first_cells = table
+            .lines()
+            .filter_map(|row| row.strip_prefix("| `")?.split("` |").next());
         let names = first_cells
             .flat_map(|cell| cell.split("`, `"))
             .filter(|&name| name != "SingleLoop")

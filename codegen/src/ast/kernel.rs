@@ -25,24 +25,37 @@ pub struct Framed<'k> {
 }
 
 fn at_point(expr: &Expr, band: &[Expr]) -> Expr {
-    expr.substitute(&|var| if let Var::Symbol(dim) = var { Some(band[dim].clone()) } else { None })
+    expr.substitute(&|var| {
+        if let Var::Symbol(dim) = var {
+            Some(band[dim].clone())
+        } else {
+            None
+        }
+    })
 }
 
 impl<'k> Framed<'k> {
     fn new(builder: &Builder, kernel: &'k Kernel, scope: &Scope) -> Self {
         let id = kernel.main[0];
         let statement = &builder.scop.statements[id];
-        let around = builder
-            .root
-            .path(id)
-            .into_iter()
-            .filter_map(|node| if let Tree::Loop(inner) = node { Some(&inner.row) } else { None });
-        let rows =
-            around.take(scope.frame.len()).chain(kernel.band()).map(|row| row[&id].clone()).collect_vec();
+        let around = builder.root.path(id).into_iter().filter_map(|node| {
+            if let Tree::Loop(inner) = node {
+                Some(&inner.row)
+            } else {
+                None
+            }
+        });
+        let rows = around
+            .take(scope.frame.len())
+            .chain(kernel.band())
+            .map(|row| row[&id].clone())
+            .collect_vec();
         let band = (0..kernel.band().len()).map(|dim| Expr::from(Var::Symbol(dim)));
         let point = scope.frame.iter().cloned().chain(band).collect_vec();
         let counters = invert(statement, &rows, &point).expect("the checker has inverted the rows");
-        let in_tiles = scope.limits(id).map(&mut |expr| expr.substitute(&|var| counters.get(&var).cloned()));
+        let in_tiles = scope
+            .limits(id)
+            .map(&mut |expr| expr.substitute(&|var| counters.get(&var).cloned()));
         let sides = |limit: &Cond| match limit {
             Cond::NonNegative(expr) => vec![expr.clone()],
             Cond::Zero(expr) => vec![expr.clone(), -expr],
@@ -50,8 +63,18 @@ impl<'k> Framed<'k> {
         };
         Framed {
             kernel,
-            limits: kernel.covers(&point).and(in_tiles).conjuncts().iter().flat_map(sides).collect(),
-            counters: statement.counters().iter().map(|counter| counters[counter].clone()).collect(),
+            limits: kernel
+                .covers(&point)
+                .and(in_tiles)
+                .conjuncts()
+                .iter()
+                .flat_map(sides)
+                .collect(),
+            counters: statement
+                .counters()
+                .iter()
+                .map(|counter| counters[counter].clone())
+                .collect(),
         }
     }
 
@@ -66,19 +89,28 @@ impl<'k> Framed<'k> {
     }
 
     pub fn is_full(&self, sides: &[Span]) -> Cond {
-        Cond::all(sides.iter().cloned().multi_cartesian_product().map(|corner| self.is_active(&corner)))
+        Cond::all(
+            sides
+                .iter()
+                .cloned()
+                .multi_cartesian_product()
+                .map(|corner| self.is_active(&corner)),
+        )
     }
 
     /// The depths at which every point of a box has an instance.
     fn common_depths(&self, sides: &[Span], within: Span) -> Span {
         let [mut lows, mut highs] = within.map(|end| vec![end]);
         for limit in self.limits.iter().filter(|limit| limit.uses(self.depth())) {
-            let worst = sides
-                .iter()
-                .enumerate()
-                .map(|(dim, side)| side[usize::from(limit.coefficient(Var::Symbol(dim)) < 0)].clone());
+            let worst = sides.iter().enumerate().map(|(dim, side)| {
+                side[usize::from(limit.coefficient(Var::Symbol(dim)) < 0)].clone()
+            });
             let rest = at_point(limit, &worst.chain([Expr::default()]).collect_vec());
-            if limit.coefficient(self.depth()) > 0 { lows.push(-rest) } else { highs.push(rest) }
+            if limit.coefficient(self.depth()) > 0 {
+                lows.push(-rest)
+            } else {
+                highs.push(rest)
+            }
         }
         [Expr::greatest(lows), Expr::least(highs)].map(Option::unwrap_or_default)
     }
@@ -86,27 +118,39 @@ impl<'k> Framed<'k> {
     /// Whether the columns of an instance depend on its row, as in a triangle.
     pub fn is_slanted(&self) -> bool {
         let across = self.limits.iter().filter(|limit| !limit.uses(self.depth()));
-        across.into_iter().any(|limit| limit.uses(Var::Symbol(0)) && limit.uses(Var::Symbol(1)))
+        across
+            .into_iter()
+            .any(|limit| limit.uses(Var::Symbol(0)) && limit.uses(Var::Symbol(1)))
     }
 
     /// Whether the depths of an instance depend on its row or column.
     fn is_ragged(&self) -> bool {
         let is_across = |var| matches!(var, Var::Symbol(_)) && var != self.depth();
-        self.limits.iter().any(|limit| limit.uses(self.depth()) && limit.mentions(&is_across))
+        self.limits
+            .iter()
+            .any(|limit| limit.uses(self.depth()) && limit.mentions(&is_across))
     }
 
     /// The box around the active points of a tile, and the condition that there are any.
     fn active_box(&self, tile: &[Span; 2]) -> Result<([Span; 2], Cond)> {
         let position = [0, 1].map(|dim| Expr::from(LoopId(dim)));
-        let inside =
-            Cond::all(tile.iter().zip(&position).map(|([first, last], own)| Cond::between(first, own, last)));
+        let inside = Cond::all(
+            tile.iter()
+                .zip(&position)
+                .map(|([first, last], own)| Cond::between(first, own, last)),
+        );
         let active = Polyhedron::new(&self.is_active(&position).and(inside));
         let side = |own: &Expr| {
-            Polyhedron::extremes(std::slice::from_ref(&active), own, &|var| !var.is_counter()).map(Span::from)
+            Polyhedron::extremes(std::slice::from_ref(&active), own, &|var| !var.is_counter())
+                .map(Span::from)
         };
-        let sides =
-            side(&position[0]).zip(side(&position[1])).ok_or(Error::Failed("a tile has no bound".into()))?;
-        Ok((sides.into(), active.project(&|var| !var.is_counter()).condition()))
+        let sides = side(&position[0])
+            .zip(side(&position[1]))
+            .ok_or(Error::Failed("a tile has no bound".into()))?;
+        Ok((
+            sides.into(),
+            active.project(&|var| !var.is_counter()).condition(),
+        ))
     }
 }
 
@@ -117,7 +161,12 @@ fn tile_span(first: LocalId, size: u32) -> Span {
 impl Scope<'_> {
     pub fn name_span(&mut self, span: Span, code: &mut Vec<Code>) -> Result<Span> {
         let names: [LocalId; 2] = self.new_locals()?;
-        code.extend(names.into_iter().zip(span).map(|(name, value)| Code::Let(name, value)));
+        code.extend(
+            names
+                .into_iter()
+                .zip(span)
+                .map(|(name, value)| Code::Let(name, value)),
+        );
         Ok(names.map(Expr::from))
     }
 }
@@ -125,7 +174,9 @@ impl Scope<'_> {
 impl<'a> Builder<'a> {
     pub(super) fn kernel(&mut self, kernel: &Kernel, mut scope: Scope<'a>) -> Result<Code> {
         let (framed, all) = (Framed::new(self, kernel, &scope), kernel.edge.statements());
-        let Some(columns) = &kernel.columns else { return self.scalar_kernel(&framed, scope) };
+        let Some(columns) = &kernel.columns else {
+            return self.scalar_kernel(&framed, scope);
+        };
         let mut headers = Vec::new();
         // A thread keeps its strips through all blocks, so one barrier is enough.
         if kernel.threads {
@@ -133,21 +184,37 @@ impl<'a> Builder<'a> {
         }
         let grid = headers.first().map(|chunks| chunks.inner.var);
         let mut open = |row: &Row, size: u32, grid: Option<LocalId>| {
-            let header = scope.open_tiles(&all, &TileDim { row: row.clone(), size }, grid)?;
+            let header = scope.open_tiles(
+                &all,
+                &TileDim {
+                    row: row.clone(),
+                    size,
+                },
+                grid,
+            )?;
             let first = header.inner.var;
             headers.push(header);
             Ok::<_, Error>(first)
         };
-        let depths = tile_span(open(&kernel.depth, columns.depth_block, None)?, columns.depth_block);
+        let depths = tile_span(
+            open(&kernel.depth, columns.depth_block, None)?,
+            columns.depth_block,
+        );
         let row_block = open(&kernel.rows.row, columns.row_block, None)?;
         let strip = open(&columns.dim.row, columns.dim.size, grid)?;
-        let mut tile = VectorTile::new(self, &framed, columns, &mut scope, strip, depths[0].clone())?;
+        let mut tile =
+            VectorTile::new(self, &framed, columns, &mut scope, strip, depths[0].clone())?;
 
         let rows = scope.open_tiles(&all, &kernel.rows, Some(row_block))?;
-        let ([rows_used, columns_used], any_active) = framed
-            .active_box(&[tile_span(rows.inner.var, kernel.rows.size), tile_span(strip, columns.dim.size)])?;
+        let ([rows_used, columns_used], any_active) = framed.active_box(&[
+            tile_span(rows.inner.var, kernel.rows.size),
+            tile_span(strip, columns.dim.size),
+        ])?;
         let mut in_tile = Vec::new();
-        let sides = [scope.name_span(rows_used, &mut in_tile)?, scope.name_span(columns_used, &mut in_tile)?];
+        let sides = [
+            scope.name_span(rows_used, &mut in_tile)?,
+            scope.name_span(columns_used, &mut in_tile)?,
+        ];
         let common = self.name_lockstep(
             framed.common_depths(&sides, depths.clone()),
             any_active,
@@ -163,7 +230,10 @@ impl<'a> Builder<'a> {
         } else {
             Code::when(Cond::le(&common[0], &common[1]), lockstep)
         });
-        Ok(nest(headers, Code::block([tile.forget_panel(), nest(vec![rows], Code::block(in_tile))])))
+        Ok(nest(
+            headers,
+            Code::block([tile.forget_panel(), nest(vec![rows], Code::block(in_tile))]),
+        ))
     }
 
     fn scalar_kernel(&mut self, framed: &Framed, mut scope: Scope<'a>) -> Result<Code> {
@@ -182,7 +252,11 @@ impl<'a> Builder<'a> {
         let phase = scope.new_locals()?;
         let depth = scope.clone().new_local()?;
         let copies = (0..kernel.rows.size).map(|copy| {
-            Code::Run(self.main_instance(framed, &[&sides[0][0] + i128::from(copy), depth.into()], 1))
+            Code::Run(self.main_instance(
+                framed,
+                &[&sides[0][0] + i128::from(copy), depth.into()],
+                1,
+            ))
         });
         let lockstep = For::new(depth, &common[0], &common[1], 1, Code::block(copies)).into();
         in_tile.push(self.with_edges(kernel, scope, phase, &depths, &common, lockstep)?);
@@ -220,11 +294,16 @@ impl<'a> Builder<'a> {
         lockstep: Code,
     ) -> Result<Code> {
         let is_first = Cond::zero(phase.into());
-        let by_phase =
-            |first: &Expr, second: &Expr| Expr::select(is_first.clone(), first.clone(), second.clone());
+        let by_phase = |first: &Expr, second: &Expr| {
+            Expr::select(is_first.clone(), first.clone(), second.clone())
+        };
 
-        let others: Vec<StmtId> =
-            kernel.edge.statements().into_iter().filter(|id| !kernel.main.contains(id)).collect();
+        let others: Vec<StmtId> = kernel
+            .edge
+            .statements()
+            .into_iter()
+            .filter(|id| !kernel.main.contains(id))
+            .collect();
         scope.learn(
             Cond::le(&depths[0], others_first)
                 .and(Cond::le(others_first, main_first))
@@ -238,14 +317,21 @@ impl<'a> Builder<'a> {
             Code::Let(others_first, by_phase(&depths[0], &common[0])),
             Code::Let(last, by_phase(&(&common[0] - 1), &depths[1])),
             Code::when(scope.may_run(&kernel.edge.statements())?, finalized(edge)),
-            Code::when(is_first.clone().and(Cond::le(&common[0], &common[1])), lockstep),
+            Code::when(
+                is_first.clone().and(Cond::le(&common[0], &common[1])),
+                lockstep,
+            ),
         ]);
         Ok(For::new(phase, 0, 1, 1, body).into())
     }
 
     /// The main statements' instance at a point of the band.
     pub(super) fn main_instance(&self, framed: &Framed, band: &[Expr], lanes: u32) -> Run {
-        let counters = framed.counters.iter().map(|counter| at_point(counter, band)).collect();
+        let counters = framed
+            .counters
+            .iter()
+            .map(|counter| at_point(counter, band))
+            .collect();
         self.instance(framed.kernel.main[0], counters, lanes)
     }
 }
@@ -253,7 +339,11 @@ impl<'a> Builder<'a> {
 /// Edges are short, so LLVM would only bloat them.
 fn finalized(code: Code) -> Code {
     match code.map_children(&mut finalized) {
-        Code::For(inner) => For { is_final: true, ..*inner }.into(),
+        Code::For(inner) => For {
+            is_final: true,
+            ..*inner
+        }
+        .into(),
         other => other,
     }
 }

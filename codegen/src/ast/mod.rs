@@ -57,7 +57,10 @@ impl Ast {
         !self.fits_in_frame()
             || !self.heap_bytes.is_zero()
             || !self.per_thread.is_empty()
-            || self.assumptions.iter().any(|assumption| matches!(assumption.test, Test::RowsApart { .. }))
+            || self
+                .assumptions
+                .iter()
+                .any(|assumption| matches!(assumption.test, Test::RowsApart { .. }))
     }
 }
 
@@ -80,10 +83,18 @@ pub fn build_ast(
     options: &Options,
 ) -> Result<Ast> {
     let mut builder = Builder::new(scop, dependences, plan, target)?;
-    let code = builder.scan(&plan.tree, &Scope::outermost(scop, &plan.conditions, options.use_context)?)?;
+    let code = builder.scan(
+        &plan.tree,
+        &Scope::outermost(scop, &plan.conditions, options.use_context)?,
+    )?;
     let unused = code.unused_local();
     let code = builder.slice_reductions(code, unused);
-    let Builder { storage, registers, scratch_bytes, .. } = builder;
+    let Builder {
+        storage,
+        registers,
+        scratch_bytes,
+        ..
+    } = builder;
     Ok(Ast {
         code,
         assumptions: plan
@@ -93,7 +104,11 @@ pub fn build_ast(
             .cloned()
             .chain(storage.limit(scop))
             .collect(),
-        results: scop.results.iter().map(|result| (result.value, storage.registers[&result.array])).collect(),
+        results: scop
+            .results
+            .iter()
+            .map(|result| (result.value, storage.registers[&result.array]))
+            .collect(),
         arrays: storage.arrays,
         block_offsets: storage.block_offsets,
         heap_bytes: storage.heap_bytes,
@@ -106,7 +121,12 @@ pub fn build_ast(
 }
 
 impl<'a> Builder<'a> {
-    fn new(scop: &'a Scop, dependences: &Dependences, plan: &'a Plan, target: Target) -> Result<Self> {
+    fn new(
+        scop: &'a Scop,
+        dependences: &Dependences,
+        plan: &'a Plan,
+        target: Target,
+    ) -> Result<Self> {
         let ctx = scop.spaces.ctx();
         // Loop variables must be the plan's rows, and each loop must have one upper bound.
         ctx.set_ast_build_scale_strides(0)?;
@@ -117,7 +137,16 @@ impl<'a> Builder<'a> {
         let storage = Storage::new(scop, plan, &mut registers)?;
         let parallelisms = parallelism::classify(scop, dependences, &plan.tree)?;
         let (root, sharing) = (&*plan.tree, &plan.sharing);
-        Ok(Builder { scop, root, sharing, target, parallelisms, storage, registers, scratch_bytes: 0 })
+        Ok(Builder {
+            scop,
+            root,
+            sharing,
+            target,
+            parallelisms,
+            storage,
+            registers,
+            scratch_bytes: 0,
+        })
     }
     fn register(&mut self, ty: Type, lanes: u32) -> RegisterId {
         self.registers.push(Register { ty, lanes });

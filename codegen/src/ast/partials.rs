@@ -32,7 +32,12 @@ impl Builder<'_> {
     /// The variables from `unused` on are free.
     pub(super) fn slice_reductions(&mut self, code: Code, unused: usize) -> Code {
         match code {
-            Code::For(inner) if inner.threads.as_ref().is_some_and(|own| !own.reductions.is_empty()) => {
+            Code::For(inner)
+                if inner
+                    .threads
+                    .as_ref()
+                    .is_some_and(|own| !own.reductions.is_empty()) =>
+            {
                 self.sliced(*inner, unused)
             }
             other => other.map_children(&mut |child| self.slice_reductions(child, unused)),
@@ -43,12 +48,18 @@ impl Builder<'_> {
         let model = &self.scop.statements[statement];
         let reduction = model.reduction(&self.scop.operations)?;
         let runs = inner.body.runs().filter(|run| run.statement == statement);
-        let stores = runs.flat_map(|run| &run.body).filter(|node| node.is_store());
+        let stores = runs
+            .flat_map(|run| &run.body)
+            .filter(|node| node.is_store());
         let places = stores.filter_map(Node::place).collect_vec();
         let (mut whole, mut moving) = ((*places.first()?).clone(), Vec::new());
-        if let Place::Element { array, subscripts, .. } = &mut whole {
+        if let Place::Element {
+            array, subscripts, ..
+        } = &mut whole
+        {
             for (dim, subscript) in subscripts.iter_mut().enumerate() {
-                let changes = subscript.mentions(&|var| matches!(var, Var::Local(id) if id >= inner.var));
+                let changes =
+                    subscript.mentions(&|var| matches!(var, Var::Local(id) if id >= inner.var));
                 if changes || places.iter().any(|other| other.exprs()[dim] != *subscript) {
                     let var = LocalId(unused + moving.len());
                     moving.push((dim, var, self.storage.arrays[*array].extents[dim].clone()));
@@ -57,17 +68,29 @@ impl Builder<'_> {
             }
         }
         let ty = model.accesses[reduction.write].ty;
-        Some(Partials { statement, operator: reduction.operator, ty, whole, moving })
+        Some(Partials {
+            statement,
+            operator: reduction.operator,
+            ty,
+            whole,
+            moving,
+        })
     }
 
     fn sliced(&mut self, inner: For, unused: usize) -> Code {
         let (slice, length) = (LocalId(unused), LocalId(unused + 1));
         let statements = inner.threads.iter().flat_map(|own| &own.reductions);
-        let all = statements.filter_map(|&id| self.partials(&inner, id, unused + 2)).collect_vec();
+        let all = statements
+            .filter_map(|&id| self.partials(&inner, id, unused + 2))
+            .collect_vec();
         let slices = reduction_slices(all.iter().any(|own| !own.moving.is_empty()));
         let (mut body, mut clear, mut combine) = (inner.body.clone(), Vec::new(), Vec::new());
         for own in &all {
-            let extents = own.moving.iter().map(|(_, _, extent)| extent.clone()).collect();
+            let extents = own
+                .moving
+                .iter()
+                .map(|(_, _, extent)| extent.clone())
+                .collect();
             let array = self.storage.allocate_partials(own.ty, slices, extents);
             let partial = |of: &Place| {
                 let cell = own.moving.iter().map(|(dim, ..)| of.exprs()[*dim].clone());
@@ -93,12 +116,26 @@ impl Builder<'_> {
         let first = &inner.first + Expr::from(slice) * length;
         let last = Expr::min_of(&first + length - 1, inner.last.clone());
         let trips = (&inner.last - &inner.first).floor_div(inner.step) + 1;
-        let own_part = For { first, last, threads: None, body, ..inner.clone() };
+        let own_part = For {
+            first,
+            last,
+            threads: None,
+            body,
+            ..inner.clone()
+        };
         let each_slice = |body| For::new(slice, 0, slices - 1, 1, body);
         let shared = each_slice(Code::block(clear.into_iter().chain([own_part.into()])));
         Code::block([
-            Code::Let(length, Expr::max_of(trips.ceil_div(slices), 1.into()) * inner.step),
-            For { threads: inner.threads, parallelism: Parallelism::Full, ..shared }.into(),
+            Code::Let(
+                length,
+                Expr::max_of(trips.ceil_div(slices), 1.into()) * inner.step,
+            ),
+            For {
+                threads: inner.threads,
+                parallelism: Parallelism::Full,
+                ..shared
+            }
+            .into(),
             each_slice(Code::block(combine)).into(),
         ])
     }
@@ -108,11 +145,24 @@ fn redirected(code: Code, own: &Partials, partial: &dyn Fn(&Place) -> Place) -> 
     match code {
         Code::Run(run) if run.statement == own.statement => {
             let is_target = |place: &Place| {
-                *place == own.whole || place.array().is_some_and(|id| Some(id) == own.whole.array())
+                *place == own.whole
+                    || place
+                        .array()
+                        .is_some_and(|id| Some(id) == own.whole.array())
             };
-            let place_of = |place: &Place| if is_target(place) { partial(place) } else { place.clone() };
+            let place_of = |place: &Place| {
+                if is_target(place) {
+                    partial(place)
+                } else {
+                    place.clone()
+                }
+            };
             Code::Run(Run {
-                body: run.body.iter().map(|node| node.map(place_of, Expr::clone, |id| id)).collect(),
+                body: run
+                    .body
+                    .iter()
+                    .map(|node| node.map(place_of, Expr::clone, |id| id))
+                    .collect(),
                 ..run
             })
         }

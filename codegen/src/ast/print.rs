@@ -18,15 +18,30 @@ struct Printer<'a> {
 
 impl Ast {
     pub fn to_c(&self, scop: &Scop, show_accesses: bool) -> String {
-        let mut printer =
-            Printer { scop, ast: self, show_accesses, lines: Vec::new(), depth: 0, in_parallel_loop: false };
+        let mut printer = Printer {
+            scop,
+            ast: self,
+            show_accesses,
+            lines: Vec::new(),
+            depth: 0,
+            in_parallel_loop: false,
+        };
         let tests = self
             .assumptions
             .iter()
             .map(|own| scop.describe_test(&own.test))
-            .map(|test| if test.contains("||") { format!("({test})") } else { test });
-        let condition =
-            if self.assumptions.is_empty() { "1".into() } else { tests.format("\n    && ").to_string() };
+            .map(|test| {
+                if test.contains("||") {
+                    format!("({test})")
+                } else {
+                    test
+                }
+            });
+        let condition = if self.assumptions.is_empty() {
+            "1".into()
+        } else {
+            tests.format("\n    && ").to_string()
+        };
         printer.braced(format!("if ({condition})"), &self.code);
         printer.lines.push("else { /* original code */ }\n".into());
         printer.lines.join("\n")
@@ -35,7 +50,8 @@ impl Ast {
 
 impl Printer<'_> {
     fn line(&mut self, text: String) {
-        self.lines.push(format!("{}{text}", "  ".repeat(self.depth)));
+        self.lines
+            .push(format!("{}{text}", "  ".repeat(self.depth)));
     }
 
     fn braced(&mut self, head: String, body: &Code) {
@@ -79,23 +95,32 @@ impl Printer<'_> {
         let marks = [
             (is_parallel && !self.in_parallel_loop).then(|| "outermost parallel".into()),
             (is_parallel && inner.is_innermost()).then(|| "innermost parallel".into()),
-            (is_parallel && self.in_parallel_loop && !inner.is_innermost()).then(|| "parallel".into()),
+            (is_parallel && self.in_parallel_loop && !inner.is_innermost())
+                .then(|| "parallel".into()),
             (inner.parallelism == Parallelism::Reduction).then(|| "through reductions".into()),
             inner.threads.is_some().then(|| "on threads".into()),
-            inner.chunk_last.map(|last| format!("once for each chunk {var}..{}", scop.var(Var::Local(last)))),
+            inner
+                .chunk_last
+                .map(|last| format!("once for each chunk {var}..{}", scop.var(Var::Local(last)))),
             match inner.mode {
                 Mode::Sequential => None,
                 Mode::Jammed { copies } => Some(format!("{copies} jammed")),
                 Mode::Vector { lanes, copies } => Some(format!("vector {copies}x{lanes}")),
             },
-            inner.trip_count().map(|count| format!("{count} iterations")),
+            inner
+                .trip_count()
+                .map(|count| format!("{count} iterations")),
             (!inner.schedule.is_empty()).then(|| {
                 format!(
                     "schedule {}",
                     inner
                         .schedule
                         .iter()
-                        .map(|(id, row)| format!("{}: {}", scop.statements[*id].name, scop.expr(row)))
+                        .map(|(id, row)| format!(
+                            "{}: {}",
+                            scop.statements[*id].name,
+                            scop.expr(row)
+                        ))
                         .join("; ")
                 )
             }),
@@ -128,9 +153,15 @@ impl Printer<'_> {
                 .join(", ")
         };
         let name = &self.scop.statements[run.statement].name;
-        let lanes = if run.lanes > 1 { format!(" // {} lanes", run.lanes) } else { String::new() };
+        let lanes = if run.lanes > 1 {
+            format!(" // {} lanes", run.lanes)
+        } else {
+            String::new()
+        };
         match &run.body[..] {
-            _ if !run.instance.is_empty() || self.scop.statements[run.statement].loops.is_empty() => {
+            _ if !run.instance.is_empty()
+                || self.scop.statements[run.statement].loops.is_empty() =>
+            {
                 let accesses = if self.show_accesses {
                     format!(" /* reads {}; writes {} */", places(false), places(true))
                 } else {
@@ -138,13 +169,20 @@ impl Printer<'_> {
                 };
                 format!(
                     "{name}({});{accesses}{lanes}",
-                    run.instance.iter().map(|value| self.scop.expr(value)).join(", ")
+                    run.instance
+                        .iter()
+                        .map(|value| self.scop.expr(value))
+                        .join(", ")
                 )
             }
             [Node::Load { .. }, Node::Store { .. }] => {
                 format!("{} = {};{lanes}", places(true), places(false))
             }
-            [Node::Index(value, _), Node::Reinterpret(..), Node::Store { .. }] => {
+            [
+                Node::Index(value, _),
+                Node::Reinterpret(..),
+                Node::Store { .. },
+            ] => {
                 format!("{} = {};{lanes}", places(true), self.scop.expr(value))
             }
             _ => format!("{} = {name}({});{lanes}", places(true), places(false)),
@@ -152,8 +190,11 @@ impl Printer<'_> {
     }
 
     fn place(&self, place: &Place) -> String {
-        let subscripts =
-            place.exprs().iter().map(|subscript| format!("[{}]", self.scop.expr(subscript))).join("");
+        let subscripts = place
+            .exprs()
+            .iter()
+            .map(|subscript| format!("[{}]", self.scop.expr(subscript)))
+            .join("");
         match place {
             Place::Element { array, .. } => format!("{}{subscripts}", self.ast.arrays[*array].name),
             Place::Anywhere { array, .. } => format!("{}[*]", self.ast.arrays[*array].name),

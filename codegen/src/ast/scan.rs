@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use isl::{
-    AstBuild, AstLoopType, AstNode, AstNodeType, AstOp, Error, Id, IdList, MultiUnionPwAff, Result, Schedule,
-    Set, UnionPwAff, UnionSet,
+    AstBuild, AstLoopType, AstNode, AstNodeType, AstOp, Error, Id, IdList, MultiUnionPwAff, Result,
+    Schedule, Set, UnionPwAff, UnionSet,
 };
 use itertools::Itertools;
 use lory_scop::plan::{Loop, Mode, Tree};
@@ -38,15 +38,26 @@ impl<'a> Builder<'a> {
         let Some((schedule, _)) = self.schedule(tree, scope, &mut Vec::new(), &mut leaves)? else {
             return Ok(Code::NOTHING);
         };
-        let depth = leaves.values().map(|leaf| leaf.loops.len()).max().unwrap_or(0);
+        let depth = leaves
+            .values()
+            .map(|leaf| leaf.loops.len())
+            .max()
+            .unwrap_or(0);
         let (mut names, mut iterators) = (scope.clone(), IdList::alloc(scope.spaces.ctx(), depth)?);
         for _ in 0..depth {
-            iterators = iterators.add(Id::new(scope.spaces.ctx(), &format!("c{}", names.new_local()?.0))?)?;
+            iterators = iterators.add(Id::new(
+                scope.spaces.ctx(),
+                &format!("c{}", names.new_local()?.0),
+            )?)?;
         }
         let node = AstBuild::from_context(scope.context()?)?
             .set_iterators(iterators)?
             .node_from_schedule(schedule)?;
-        let scan = Scan { leaves, outer: scope.clone(), names };
+        let scan = Scan {
+            leaves,
+            outer: scope.clone(),
+            names,
+        };
         Ok(self.convert(&node, &scan, &Cond::TRUE)?.0)
     }
 
@@ -60,8 +71,10 @@ impl<'a> Builder<'a> {
     ) -> Result<Option<(Schedule, Vec<String>)>> {
         match tree {
             Tree::Sequence(parts) => {
-                let parts: Vec<_> =
-                    parts.iter().map(|part| self.schedule(part, scope, loops, leaves)).try_collect()?;
+                let parts: Vec<_> = parts
+                    .iter()
+                    .map(|part| self.schedule(part, scope, loops, leaves))
+                    .try_collect()?;
                 let mut parts = parts.into_iter().flatten();
                 parts
                     .next()
@@ -76,7 +89,9 @@ impl<'a> Builder<'a> {
                 loops.push(inner);
                 let body = self.schedule(&inner.body, scope, loops, leaves)?;
                 loops.pop();
-                let Some((body, names)) = body else { return Ok(None) };
+                let Some((body, names)) = body else {
+                    return Ok(None);
+                };
                 let row_of = |leaf: &Leaf| {
                     UnionPwAff::from_pw_aff(scope.spaces.function(
                         &leaf.domain.get_space()?,
@@ -84,15 +99,21 @@ impl<'a> Builder<'a> {
                         &leaf.rows[loops.len()],
                     )?)
                 };
-                let row = names[1..].iter().try_fold(row_of(&leaves[&names[0]])?, |all, name| {
-                    all.union_add(row_of(&leaves[name])?)
-                })?;
+                let row = names[1..]
+                    .iter()
+                    .try_fold(row_of(&leaves[&names[0]])?, |all, name| {
+                        all.union_add(row_of(&leaves[name])?)
+                    })?;
                 let band = body
                     .insert_partial_schedule(MultiUnionPwAff::from_union_pw_aff(row)?)?
                     .get_root()?
                     .child(0)?;
                 // Guards in place of copies of the statements.
-                Ok(Some((band.band_member_set_ast_loop_type(0, AstLoopType::Atomic)?.get_schedule()?, names)))
+                Ok(Some((
+                    band.band_member_set_ast_loop_type(0, AstLoopType::Atomic)?
+                        .get_schedule()?,
+                    names,
+                )))
             }
             _ => {
                 let (name, leaf) = self.leaf(tree, scope, loops, leaves.len())?;
@@ -130,52 +151,87 @@ impl<'a> Builder<'a> {
             let image = |id: StmtId| {
                 scope
                     .spaces
-                    .relation(&scope.domain(id)?, &self.scop.statements[id].counters(), &rows_of(id))?
+                    .relation(
+                        &scope.domain(id)?,
+                        &self.scop.statements[id].counters(),
+                        &rows_of(id),
+                    )?
                     .range()
             };
             let images = tree
                 .statements()
                 .into_iter()
-                .try_fold(Set::empty(domain.get_space()?)?, |all, id| all.union(image(id)?))?;
+                .try_fold(Set::empty(domain.get_space()?)?, |all, id| {
+                    all.union(image(id)?)
+                })?;
             domain = images.remove_divs()?.coalesce()?;
         }
-        let (name, dims) = (format!("Block{number}"), (0..loops.len()).map(Var::Symbol).collect_vec());
+        let (name, dims) = (
+            format!("Block{number}"),
+            (0..loops.len()).map(Var::Symbol).collect_vec(),
+        );
         let rows = dims.iter().map(|&dim| dim.into()).collect();
         Ok((
             name.clone(),
-            Leaf { tree, domain: domain.set_tuple_name(&name)?, dims, loops: loops.to_vec(), rows },
+            Leaf {
+                tree,
+                domain: domain.set_tuple_name(&name)?,
+                dims,
+                loops: loops.to_vec(),
+                rows,
+            },
         ))
     }
 
     /// `known` holds at `node`. Also returns the names of the leaves under it.
-    fn convert(&mut self, node: &AstNode, scan: &Scan<'_, 'a>, known: &Cond) -> Result<(Code, Vec<String>)> {
+    fn convert(
+        &mut self,
+        node: &AstNode,
+        scan: &Scan<'_, 'a>,
+        known: &Cond,
+    ) -> Result<(Code, Vec<String>)> {
         let spaces = &scan.names.spaces;
         match node.get_type()? {
             AstNodeType::Block => {
                 let children = node.block_get_children()?.to_vec()?;
-                let (parts, names): (Vec<Code>, Vec<_>) =
-                    children.iter().map(|child| self.convert(child, scan, known)).collect::<Result<_>>()?;
+                let (parts, names): (Vec<Code>, Vec<_>) = children
+                    .iter()
+                    .map(|child| self.convert(child, scan, known))
+                    .collect::<Result<_>>()?;
                 Ok((Code::block(parts), names.concat()))
             }
             AstNodeType::If => {
                 let condition = spaces.ast_condition(&node.if_get_cond()?)?;
-                let (then, names) =
-                    self.convert(&node.if_get_then_node()?, scan, &known.clone().and(condition.clone()))?;
+                let (then, names) = self.convert(
+                    &node.if_get_then_node()?,
+                    scan,
+                    &known.clone().and(condition.clone()),
+                )?;
                 let (otherwise, more) = if node.if_has_else_node()? {
                     self.convert(&node.if_get_else_node()?, scan, known)?
                 } else {
                     (Code::NOTHING, Vec::new())
                 };
-                Ok((Code::either(condition, then, otherwise), [names, more].concat()))
+                Ok((
+                    Code::either(condition, then, otherwise),
+                    [names, more].concat(),
+                ))
             }
             AstNodeType::For => self.convert_loop(node, scan, known),
             AstNodeType::User => {
                 let call = node.user_get_expr()?;
-                let name = call.op_get_arg(0)?.get_id()?.get_name()?.unwrap_or_default();
+                let name = call
+                    .op_get_arg(0)?
+                    .get_id()?
+                    .get_name()?
+                    .unwrap_or_default();
                 let values = (1..call.op_get_n_arg()?)
                     .map(|position| spaces.ast_expr(&call.op_get_arg(position)?))
                     .try_collect()?;
-                Ok((self.convert_leaf(&scan.leaves[&name], values, &scan.outer, known)?, vec![name]))
+                Ok((
+                    self.convert_leaf(&scan.leaves[&name], values, &scan.outer, known)?,
+                    vec![name],
+                ))
             }
             AstNodeType::Mark => Err(Error::Failed("the schedule has no marks".into())),
         }
@@ -191,20 +247,29 @@ impl<'a> Builder<'a> {
         let Some(Var::Local(var)) = spaces.ast_expr(&node.for_get_iterator()?)?.as_var() else {
             return Err(Error::Failed("a loop has no variable".into()));
         };
-        let (first, test) = (spaces.ast_expr(&node.for_get_init()?)?, node.for_get_cond()?);
-        let last = spaces.ast_expr(&test.op_get_arg(1)?)? - i128::from(test.op_get_type()? == AstOp::Lt);
+        let (first, test) = (
+            spaces.ast_expr(&node.for_get_init()?)?,
+            node.for_get_cond()?,
+        );
+        let last =
+            spaces.ast_expr(&test.op_get_arg(1)?)? - i128::from(test.op_get_type()? == AstOp::Lt);
         let step = node.for_get_inc()?.get_val()?.to_i64()?.into();
         let bounds = Cond::between(&first, &var.into(), &last);
-        let (body, names) = self.convert(&node.for_get_body()?, scan, &known.clone().and(bounds))?;
+        let (body, names) =
+            self.convert(&node.for_get_body()?, scan, &known.clone().and(bounds))?;
         let (leaf, depth) = (&scan.leaves[&names[0]], var.0 - scan.outer.locals);
         let planned = leaf.loops[depth];
         // isl may move a statement of the first or last iteration out of the loop. A register that it
         // shares with the rest must then outlive an iteration, so the iterations must run one by one.
-        let inside = names.iter().flat_map(|name| scan.leaves[name].tree.statements()).collect_vec();
+        let inside = names
+            .iter()
+            .flat_map(|name| scan.leaves[name].tree.statements())
+            .collect_vec();
         let mut registers = self.storage.private_registers(self.scop, &[&planned.row]);
         registers.retain(|(_, users)| users.iter().any(|id| inside.contains(id)));
-        let (private, crossing): (Vec<_>, Vec<_>) =
-            registers.into_iter().partition(|(_, users)| users.iter().all(|id| inside.contains(id)));
+        let (private, crossing): (Vec<_>, Vec<_>) = registers
+            .into_iter()
+            .partition(|(_, users)| users.iter().all(|id| inside.contains(id)));
         let is_whole = crossing.is_empty();
         let parallelism = match is_whole {
             true => self.parallelisms[&(leaf.tree.statements()[0], scan.outer.frame.len() + depth)],
@@ -213,7 +278,11 @@ impl<'a> Builder<'a> {
         let is_unsafe_jam = matches!(planned.mode, Mode::Jammed { .. })
             && parallelism != Parallelism::Full
             && !mirrors(&body, &planned.body);
-        let mode = if is_unsafe_jam || !is_whole { Mode::Sequential } else { planned.mode };
+        let mode = if is_unsafe_jam || !is_whole {
+            Mode::Sequential
+        } else {
+            planned.mode
+        };
         let body = Code::declare(private.into_iter().map(|(id, _)| id).collect(), body);
         let inner = For {
             mode,
@@ -262,11 +331,24 @@ impl<'a> Builder<'a> {
         let statement: &Statement = &self.scop.statements[id];
         let counters = statement.counters();
         let placed = |expr: &Expr| {
-            expr.substitute(&|var| Some(values[counters.iter().position(|&own| own == var)?].clone()))
+            expr.substitute(&|var| {
+                Some(values[counters.iter().position(|&own| own == var)?].clone())
+            })
         };
-        let place = |access: &_| self.storage.place(&statement.accesses[*access]).map(&placed);
-        let body = statement.body.iter().map(|node| node.map(place, placed, |id| id)).collect();
-        Run { instance: values, ..Run::new(id, body, lanes) }
+        let place = |access: &_| {
+            self.storage
+                .place(&statement.accesses[*access])
+                .map(&placed)
+        };
+        let body = statement
+            .body
+            .iter()
+            .map(|node| node.map(place, placed, |id| id))
+            .collect();
+        Run {
+            instance: values,
+            ..Run::new(id, body, lanes)
+        }
     }
 }
 
@@ -283,19 +365,27 @@ fn mirrors(code: &Code, planned: &Tree) -> bool {
         let inside = code.children().into_iter().flat_map(of_code);
         match code {
             Code::Run(run) => vec![Token::Statement(run.statement)],
-            Code::For(inner) => {
-                [Token::Open(inner.step)].into_iter().chain(inside).chain([Token::Close]).collect()
-            }
+            Code::For(inner) => [Token::Open(inner.step)]
+                .into_iter()
+                .chain(inside)
+                .chain([Token::Close])
+                .collect(),
             _ => inside.collect(),
         }
     }
     fn of_plan(tree: &Tree, present: &BTreeSet<StmtId>) -> Vec<Token> {
-        let inside = tree.children().iter().flat_map(|child| of_plan(child, present)).collect_vec();
+        let inside = tree
+            .children()
+            .iter()
+            .flat_map(|child| of_plan(child, present))
+            .collect_vec();
         match tree {
             Tree::Statement(id) if present.contains(id) => vec![Token::Statement(*id)],
-            Tree::Loop(_) if !inside.is_empty() => {
-                [Token::Open(1)].into_iter().chain(inside).chain([Token::Close]).collect()
-            }
+            Tree::Loop(_) if !inside.is_empty() => [Token::Open(1)]
+                .into_iter()
+                .chain(inside)
+                .chain([Token::Close])
+                .collect(),
             _ => inside,
         }
     }

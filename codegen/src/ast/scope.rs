@@ -27,9 +27,14 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     pub fn outermost(scop: &'a Scop, conditions: &[Assumption], use_context: bool) -> Result<Self> {
         let tested = conditions.iter().filter_map(|own| {
-            if let Test::Holds(condition) = &own.test { Some(condition.clone()) } else { None }
+            if let Test::Holds(condition) = &own.test {
+                Some(condition.clone())
+            } else {
+                None
+            }
         });
-        let is_declared = |condition: &Cond| !condition.mentions(&|var| !scop.spaces.params().contains(&var));
+        let is_declared =
+            |condition: &Cond| !condition.mentions(&|var| !scop.spaces.params().contains(&var));
         let (context, known) = if use_context {
             (scop.context.clone(), Cond::all(tested.filter(is_declared)))
         } else {
@@ -70,7 +75,9 @@ impl<'a> Scope<'a> {
     /// The convex part of what is known, which is all that isl makes good use of.
     pub fn context(&self) -> Result<Set> {
         let convex = Polyhedron::new(&self.known).project(&|_| true).condition();
-        self.context.clone().intersect(self.spaces.param_set(&convex)?)
+        self.context
+            .clone()
+            .intersect(self.spaces.param_set(&convex)?)
     }
 
     /// Keeps the instances of `statements` at which `row` is from `first` to `last`.
@@ -90,7 +97,8 @@ impl<'a> Scope<'a> {
             };
             self.limits.insert(*id, self.limits[id].clone().and(limit));
         }
-        self.windows.push((row.clone(), statements.to_vec(), first, last));
+        self.windows
+            .push((row.clone(), statements.to_vec(), first, last));
     }
 
     /// What the loops and tiles around this point require of a statement's iterators.
@@ -100,30 +108,43 @@ impl<'a> Scope<'a> {
 
     pub fn domain(&self, id: StmtId) -> Result<Set> {
         let statement = &self.scop.statements[id];
-        self.spaces.restrict(&statement.domain, &statement.counters(), &self.limits[&id])
+        self.spaces
+            .restrict(&statement.domain, &statement.counters(), &self.limits[&id])
     }
 
     fn pieces(&self, id: StmtId) -> Result<Vec<Polyhedron>> {
         let whole = self.scop.polyhedra(&self.scop.statements[id])?;
-        Ok(whole.iter().map(|piece| piece.and(&self.limits[&id])).collect())
+        Ok(whole
+            .iter()
+            .map(|piece| piece.and(&self.limits[&id]))
+            .collect())
     }
 
     /// Bounds on the values that `row` takes here.
     pub fn range(&self, statements: &[StmtId], row: &Row) -> Result<(Expr, Expr)> {
         let (mut lows, mut highs) = (Vec::new(), Vec::new());
         for id in statements {
-            let found = Polyhedron::extremes(&self.pieces(*id)?, &row[id], &|var| !var.is_counter());
-            let (low, high) = found.ok_or(isl::Error::Failed("a tiled dimension has no bound".into()))?;
+            let found =
+                Polyhedron::extremes(&self.pieces(*id)?, &row[id], &|var| !var.is_counter());
+            let (low, high) =
+                found.ok_or(isl::Error::Failed("a tiled dimension has no bound".into()))?;
             lows.push(low);
             highs.push(high);
         }
-        let (low, high) = (Expr::least(lows).unwrap_or_default(), Expr::greatest(highs).unwrap_or_default());
+        let (low, high) = (
+            Expr::least(lows).unwrap_or_default(),
+            Expr::greatest(highs).unwrap_or_default(),
+        );
         // A statement that has no instance here still has bounds, which may lie far outside.
         let mut windows = self.windows.iter().rev();
-        let window =
-            windows.find(|(own, inside, ..)| own == row && statements.iter().all(|id| inside.contains(id)));
+        let window = windows.find(|(own, inside, ..)| {
+            own == row && statements.iter().all(|id| inside.contains(id))
+        });
         Ok(match window.filter(|_| statements.len() > 1) {
-            Some((.., first, last)) => (Expr::max_of(low, first.clone()), Expr::min_of(high, last.clone())),
+            Some((.., first, last)) => (
+                Expr::max_of(low, first.clone()),
+                Expr::min_of(high, last.clone()),
+            ),
             None => (low, high),
         })
     }
@@ -133,7 +154,13 @@ impl<'a> Scope<'a> {
         let known = Polyhedron::new(&self.known);
         let shadow = |piece: Polyhedron| {
             let condition = piece.project(&|var| !var.is_counter()).condition();
-            Cond::all(condition.conjuncts().iter().filter(|part| !known.implies(part)).cloned())
+            Cond::all(
+                condition
+                    .conjuncts()
+                    .iter()
+                    .filter(|part| !known.implies(part))
+                    .cloned(),
+            )
         };
         let pieces: Vec<_> = statements.iter().map(|&id| self.pieces(id)).try_collect()?;
         Ok(Cond::any(pieces.into_iter().flatten().map(shadow)))

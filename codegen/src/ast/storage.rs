@@ -7,8 +7,8 @@ use itertools::Itertools;
 use lory_scop::plan::LINE_BYTES;
 use lory_scop::plan::{Mode, Plan, Row, Tree};
 use lory_scop::{
-    Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, StmtId,
-    Test, Type, Var,
+    Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop,
+    StmtId, Test, Type, Var,
 };
 
 use crate::code::{Place, Register, RegisterId};
@@ -35,7 +35,8 @@ pub struct Storage {
 }
 
 fn users(scop: &Scop, array: ArrayId) -> impl Iterator<Item = StmtId> {
-    scop.statement_ids().filter(move |&id| scop.statements[id].touches(array))
+    scop.statement_ids()
+        .filter(move |&id| scop.statements[id].touches(array))
 }
 
 impl Storage {
@@ -51,7 +52,9 @@ impl Storage {
                 Some(Allocation::Stack) => &mut storage.stack_bytes,
                 None => continue,
             };
-            storage.block_offsets.insert(id, &*used - array.byte_range().0);
+            storage
+                .block_offsets
+                .insert(id, &*used - array.byte_range().0);
             *used = &*used + whole_lines(&array.allocated_bytes());
         }
         storage.declared_bytes = storage.heap_bytes.clone();
@@ -77,9 +80,15 @@ impl Storage {
         let nearness = |&dim: &usize| {
             let of_node = |(depth, node): (usize, &&Tree)| match node {
                 Tree::Loop(inner) if inner.row[&deepest].uses(private[dim]) => {
-                    Some(if matches!(inner.mode, Mode::Vector { .. }) { 100 } else { depth })
+                    Some(if matches!(inner.mode, Mode::Vector { .. }) {
+                        100
+                    } else {
+                        depth
+                    })
                 }
-                Tree::Kernel(kernel) if kernel.columns.as_ref()?.dim.row[&deepest].uses(private[dim]) => {
+                Tree::Kernel(kernel)
+                    if kernel.columns.as_ref()?.dim.row[&deepest].uses(private[dim]) =>
+                {
                     Some(200)
                 }
                 _ => None,
@@ -91,13 +100,19 @@ impl Storage {
         } else {
             kept.to_vec()
         };
-        let pieces: Vec<Vec<Polyhedron>> =
-            users(scop, array).map(|id| scop.polyhedra(&scop.statements[id])).try_collect()?;
+        let pieces: Vec<Vec<Polyhedron>> = users(scop, array)
+            .map(|id| scop.polyhedra(&scop.statements[id]))
+            .try_collect()?;
         let own = &mut self.arrays[array];
-        let (mut bytes, cells) = (Expr::from(i128::from(own.unit)), std::mem::take(&mut own.extents));
+        let (mut bytes, cells) = (
+            Expr::from(i128::from(own.unit)),
+            std::mem::take(&mut own.extents),
+        );
         for &dim in layout.iter().rev() {
             let extent = match private.get(dim) {
-                Some(&counter) => Polyhedron::extremes(&pieces.concat(), &counter.into(), &Var::is_param),
+                Some(&counter) => {
+                    Polyhedron::extremes(&pieces.concat(), &counter.into(), &Var::is_param)
+                }
                 None => cells.get(dim - private.len()).cloned(),
             };
             let (first, last) = extent.ok_or(Error::Failed("a temporary has no bound".into()))?;
@@ -105,16 +120,25 @@ impl Storage {
             bytes = bytes * Expr::max_of(&last - &first + 1, 1.into());
             own.extents.insert(0, (first, last));
         }
-        let used =
-            if self.per_thread.contains(&array) { &mut self.bytes_per_thread } else { &mut self.heap_bytes };
-        self.block_offsets.insert(array, &*used - own.byte_range().0);
+        let used = if self.per_thread.contains(&array) {
+            &mut self.bytes_per_thread
+        } else {
+            &mut self.heap_bytes
+        };
+        self.block_offsets
+            .insert(array, &*used - own.byte_range().0);
         *used = &*used + whole_lines(&bytes);
         self.layouts.insert(array, layout);
         Ok(())
     }
 
     /// An array whose first subscript picks one of `slices` boxes, each in cache lines of its own.
-    pub fn allocate_partials(&mut self, ty: Type, slices: i128, mut extents: Vec<(Expr, Expr)>) -> ArrayId {
+    pub fn allocate_partials(
+        &mut self,
+        ty: Type,
+        slices: i128,
+        mut extents: Vec<(Expr, Expr)>,
+    ) -> ArrayId {
         let (mut strides, mut bytes) = (Vec::new(), Expr::from(i128::from(ty.bytes())));
         for (first, last) in extents.iter().rev() {
             strides.insert(0, bytes.clone());
@@ -123,7 +147,10 @@ impl Storage {
         let slice_bytes = whole_lines(&bytes);
         strides.insert(0, slice_bytes.clone());
         extents.insert(0, (0.into(), (slices - 1).into()));
-        let (id, storage) = (ArrayId(self.arrays.len()), lory_scop::Storage::Temporary { ty });
+        let (id, storage) = (
+            ArrayId(self.arrays.len()),
+            lory_scop::Storage::Temporary { ty },
+        );
         self.arrays.push(Array {
             name: format!("Partial{}", id.0),
             storage,
@@ -131,23 +158,35 @@ impl Storage {
             unit: ty.bytes(),
             extents,
         });
-        self.block_offsets.insert(id, &self.heap_bytes - self.arrays[id].byte_range().0);
+        self.block_offsets
+            .insert(id, &self.heap_bytes - self.arrays[id].byte_range().0);
         self.heap_bytes = &self.heap_bytes + slice_bytes * slices;
         id
     }
 
     pub fn limit(&self, scop: &Scop) -> Option<Assumption> {
         let bytes = &self.heap_bytes - &self.declared_bytes + &self.bytes_per_thread;
-        let fits = Cond::le(&bytes, Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()))
-            .and(Cond::le(&self.bytes_per_thread, MAX_BYTES_PER_THREAD));
-        (!bytes.is_zero())
-            .then_some(Assumption { reason: AssumptionReason::FitsInMemory, test: Test::Holds(fits) })
+        let fits = Cond::le(
+            &bytes,
+            Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()),
+        )
+        .and(Cond::le(&self.bytes_per_thread, MAX_BYTES_PER_THREAD));
+        (!bytes.is_zero()).then_some(Assumption {
+            reason: AssumptionReason::FitsInMemory,
+            test: Test::Holds(fits),
+        })
     }
 
     /// In terms of the statement's iterators.
     pub fn place(&self, access: &Access) -> Place {
-        let Access { array, ty, align, .. } = *access;
-        match (self.registers.get(&array), &access.subscripts, self.layouts.get(&array)) {
+        let Access {
+            array, ty, align, ..
+        } = *access;
+        match (
+            self.registers.get(&array),
+            &access.subscripts,
+            self.layouts.get(&array),
+        ) {
             (Some(&register), ..) => Place::Register(register),
             (_, None, _) => Place::Anywhere { array, align },
             (_, Some(all), Some(layout)) => Place::Element {
@@ -156,15 +195,22 @@ impl Storage {
                 ty,
                 align,
             },
-            (_, Some(all), None) => Place::Element { array, subscripts: all.clone(), ty, align },
+            (_, Some(all), None) => Place::Element {
+                array,
+                subscripts: all.clone(),
+                ty,
+                align,
+            },
         }
     }
 
     /// Whether `statements` have only some of the users of an array that a thread has to itself.
     pub fn splits_per_thread_array(&self, scop: &Scop, statements: &[StmtId]) -> bool {
-        self.per_thread
-            .iter()
-            .any(|&array| !users(scop, array).map(|id| statements.contains(&id)).all_equal())
+        self.per_thread.iter().any(|&array| {
+            !users(scop, array)
+                .map(|id| statements.contains(&id))
+                .all_equal()
+        })
     }
 
     /// The registers whose values do not outlive one value of each of `rows`, each with its users.

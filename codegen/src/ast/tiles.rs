@@ -17,7 +17,13 @@ pub struct Header {
 /// Nests `body` in `headers`, the first outermost.
 pub fn nest(headers: Vec<Header>, body: Code) -> Code {
     headers.into_iter().rfold(body, |body, header| {
-        Code::block(header.before.into_iter().chain([For { body, ..header.inner }.into()]))
+        Code::block(
+            header.before.into_iter().chain([For {
+                body,
+                ..header.inner
+            }
+            .into()]),
+        )
     })
 }
 
@@ -45,10 +51,16 @@ impl Scope<'_> {
             first = (first - grid).floor_div(size) * size + grid;
             self.learn(Cond::le(grid, var));
         }
-        let inner = For { tiled: Some(dim.row.clone()), ..For::new(var, first, last, size, Code::NOTHING) };
+        let inner = For {
+            tiled: Some(dim.row.clone()),
+            ..For::new(var, first, last, size, Code::NOTHING)
+        };
         self.learn(inner.bounds());
         self.narrow(statements, &dim.row, var, Expr::from(var) + (size - 1));
-        Ok(Header { before: Vec::new(), inner })
+        Ok(Header {
+            before: Vec::new(),
+            inner,
+        })
     }
 
     /// Opens a loop that gives each thread a run of the tiles of `dim`, and narrows to that run.
@@ -61,9 +73,21 @@ impl Scope<'_> {
         let ((first, last), size) = (self.range(statements, &dim.row)?, i128::from(dim.size));
         let (var, chunk_last) = (self.new_local()?, self.new_local()?);
         self.learn(Cond::between(&first, &var.into(), chunk_last).and(Cond::le(chunk_last, &last)));
-        self.narrow(statements, &dim.row, var, Expr::from(chunk_last) + (size - 1));
-        let inner = For { chunk_last: Some(chunk_last), ..For::new(var, first, last, size, Code::NOTHING) };
-        Ok(Header { before: Vec::new(), inner }.shared_out(sharing))
+        self.narrow(
+            statements,
+            &dim.row,
+            var,
+            Expr::from(chunk_last) + (size - 1),
+        );
+        let inner = For {
+            chunk_last: Some(chunk_last),
+            ..For::new(var, first, last, size, Code::NOTHING)
+        };
+        Ok(Header {
+            before: Vec::new(),
+            inner,
+        }
+        .shared_out(sharing))
     }
 
     /// Opens a loop over the diagonals of the tiles of two dimensions, and a threaded one along each.
@@ -74,21 +98,50 @@ impl Scope<'_> {
         dims: [&TileDim; 2],
         sharing: Option<&Sharing>,
     ) -> Result<([Header; 2], Vec<Code>)> {
-        let ranges = [self.range(statements, &dims[0].row)?, self.range(statements, &dims[1].row)?];
-        let [start, last, other_start, other_last, diagonal, number, point, other_point] =
-            self.new_locals()?;
-        let (starts, lasts, points) = ([start, other_start], [last, other_last], [point, other_point]);
+        let ranges = [
+            self.range(statements, &dims[0].row)?,
+            self.range(statements, &dims[1].row)?,
+        ];
+        let [
+            start,
+            last,
+            other_start,
+            other_last,
+            diagonal,
+            number,
+            point,
+            other_point,
+        ] = self.new_locals()?;
+        let (starts, lasts, points) = (
+            [start, other_start],
+            [last, other_last],
+            [point, other_point],
+        );
         let (mut before, mut inside) = (Vec::new(), Vec::new());
-        for (side, position) in [Expr::from(number), Expr::from(diagonal) - number].into_iter().enumerate() {
+        for (side, position) in [Expr::from(number), Expr::from(diagonal) - number]
+            .into_iter()
+            .enumerate()
+        {
             let ((low, high), size) = (&ranges[side], i128::from(dims[side].size));
             before.extend([
                 Code::Let(starts[side], low.clone()),
                 Code::Let(lasts[side], (high - starts[side]).floor_div(size)),
             ]);
             inside.push(Code::Let(points[side], position * size + starts[side]));
-            self.narrow(statements, &dims[side].row, points[side], Expr::from(points[side]) + (size - 1));
+            self.narrow(
+                statements,
+                &dims[side].row,
+                points[side],
+                Expr::from(points[side]) + (size - 1),
+            );
         }
-        let diagonals = For::new(diagonal, 0, Expr::from(lasts[0]) + lasts[1], 1, Code::NOTHING);
+        let diagonals = For::new(
+            diagonal,
+            0,
+            Expr::from(lasts[0]) + lasts[1],
+            1,
+            Code::NOTHING,
+        );
         let along = For::new(
             number,
             Expr::max_of(0.into(), Expr::from(diagonal) - lasts[1]),
@@ -98,8 +151,15 @@ impl Scope<'_> {
         );
         Ok((
             [
-                Header { before, inner: diagonals },
-                Header { before: Vec::new(), inner: along }.shared_out(sharing),
+                Header {
+                    before,
+                    inner: diagonals,
+                },
+                Header {
+                    before: Vec::new(),
+                    inner: along,
+                }
+                .shared_out(sharing),
             ],
             inside,
         ))
@@ -123,12 +183,19 @@ impl<'a> Builder<'a> {
                 let header = scope
                     .open_tiles(&statements, dim, None)?
                     .shared_out(sharing.filter(|_| tiles.threads == TileThreads::Along(index)));
-                headers.push(Header { before: std::mem::take(&mut pending), ..header });
+                headers.push(Header {
+                    before: std::mem::take(&mut pending),
+                    ..header
+                });
             }
         }
         let rows: Vec<_> = tiles.dims.iter().map(|dim| &dim.row).collect();
         pending.push(Code::declare(
-            self.storage.private_registers(self.scop, &rows).into_iter().map(|(id, _)| id).collect(),
+            self.storage
+                .private_registers(self.scop, &rows)
+                .into_iter()
+                .map(|(id, _)| id)
+                .collect(),
             self.scan(&tiles.body, &scope)?,
         ));
         Ok(nest(headers, Code::block(pending)))

@@ -50,9 +50,18 @@ pub struct VectorTile<'k> {
 }
 
 fn at(row: &Expr, column: &Expr, depth: &Expr) -> impl Fn(&Expr) -> Expr + use<> {
-    let values = [(ROW, row.clone()), (COLUMN, column.clone()), (DEPTH, depth.clone())];
+    let values = [
+        (ROW, row.clone()),
+        (COLUMN, column.clone()),
+        (DEPTH, depth.clone()),
+    ];
     move |expr| {
-        expr.substitute(&|var| values.iter().find(|(own, _)| *own == var).map(|(_, value)| value.clone()))
+        expr.substitute(&|var| {
+            values
+                .iter()
+                .find(|(own, _)| *own == var)
+                .map(|(_, value)| value.clone())
+        })
     }
 }
 
@@ -79,18 +88,28 @@ impl<'k> VectorTile<'k> {
         strip: LocalId,
         first_depth: Expr,
     ) -> Result<Self> {
-        let Run { statement, body, .. } =
-            builder.main_instance(framed, &[ROW, COLUMN, DEPTH].map(Expr::from), 1);
-        let (mut packed, mut held, mut bytes): (Vec<Operand>, Vec<Operand>, u32) = Default::default();
+        let Run {
+            statement, body, ..
+        } = builder.main_instance(framed, &[ROW, COLUMN, DEPTH].map(Expr::from), 1);
+        let (mut packed, mut held, mut bytes): (Vec<Operand>, Vec<Operand>, u32) =
+            Default::default();
         for (index, node) in body.iter().enumerate() {
-            let Some(place) = node.place().filter(|place| place.exprs().iter().any(|expr| expr.uses(COLUMN)))
+            let Some(place) = node
+                .place()
+                .filter(|place| place.exprs().iter().any(|expr| expr.uses(COLUMN)))
             else {
                 continue;
             };
             let moves = place.exprs().iter().any(|expr| expr.uses(DEPTH));
-            let (list, lines) =
-                if moves { (&mut packed, columns.depth_block) } else { (&mut held, framed.kernel.rows.size) };
-            if let Some(known) = list.iter_mut().find(|known| known.place.is_same_element(place)) {
+            let (list, lines) = if moves {
+                (&mut packed, columns.depth_block)
+            } else {
+                (&mut held, framed.kernel.rows.size)
+            };
+            if let Some(known) = list
+                .iter_mut()
+                .find(|known| known.place.is_same_element(place))
+            {
                 known.written |= node.is_store();
                 continue;
             }
@@ -98,7 +117,8 @@ impl<'k> VectorTile<'k> {
                 Node::type_of(&body, NodeId(index), &builder.scop.operations),
                 &builder.storage.arrays[place.array().expect("it has subscripts")],
             );
-            let picks_row = matches!(array.storage, Storage::Rows { .. }) && place.exprs()[0].uses(COLUMN);
+            let picks_row =
+                matches!(array.storage, Storage::Rows { .. }) && place.exprs()[0].uses(COLUMN);
             let is_contiguous = !picks_row
                 && array.offset(place.exprs()).slope(COLUMN) == Some(i128::from(ty.bytes()).into());
             list.push(Operand {
@@ -113,7 +133,10 @@ impl<'k> VectorTile<'k> {
         let lines = framed.kernel.rows.size * columns.depth_block;
         let factors = RowFactors::find(builder, &body, lines, &mut bytes);
         builder.scratch_bytes = builder.scratch_bytes.max(bytes);
-        let has_masks = packed.iter().chain(&held).all(|own| builder.target.has_masks(own.ty.bytes()));
+        let has_masks = packed
+            .iter()
+            .chain(&held)
+            .all(|own| builder.target.has_masks(own.ty.bytes()));
         let panel = [scope.new_locals()?, scope.new_locals()?];
         Ok(VectorTile {
             framed,
@@ -139,7 +162,10 @@ impl<'k> VectorTile<'k> {
     }
 
     fn all_columns(&self) -> Span {
-        [self.strip.into(), Expr::from(self.strip) + i128::from(self.columns.dim.size - 1)]
+        [
+            self.strip.into(),
+            Expr::from(self.strip) + i128::from(self.columns.dim.size - 1),
+        ]
     }
 
     /// Each vector's columns, counted from the strip's first.
@@ -159,19 +185,33 @@ impl<'k> VectorTile<'k> {
         depths: &Span,
     ) -> Result<Code> {
         let mut parts = vec![self.pack(scope.clone(), &sides[1], depths)?];
-        let (lanes, width, height) =
-            (self.columns.lanes, self.columns.dim.size, self.framed.kernel.rows.size);
+        let (lanes, width, height) = (
+            self.columns.lanes,
+            self.columns.dim.size,
+            self.framed.kernel.rows.size,
+        );
         let rows: Vec<LocalId> = (0..height).map(|_| scope.new_local()).try_collect()?;
         let row_of = |line: usize| clamped(Expr::from(first_row) + line as i128, &sides[0]);
-        parts.extend(rows.iter().enumerate().map(|(line, &row)| Code::Let(row, row_of(line))));
+        parts.extend(
+            rows.iter()
+                .enumerate()
+                .map(|(line, &row)| Code::Let(row, row_of(line))),
+        );
         let depth = scope.clone().new_local()?;
         let cell = |line: usize| {
-            Expr::from(depth) - &self.first_depth + line as i128 * i128::from(self.columns.depth_block)
+            Expr::from(depth) - &self.first_depth
+                + line as i128 * i128::from(self.columns.depth_block)
         };
         for (line, &row) in rows.iter().enumerate() {
             let placed = at(&row.into(), &Expr::default(), &depth.into());
-            let below = at(&(Expr::from(row) + i128::from(height)), &Expr::default(), &depth.into());
-            let body = self.factors.compute(self.statement, &self.body, &placed, &cell(line));
+            let below = at(
+                &(Expr::from(row) + i128::from(height)),
+                &Expr::default(),
+                &depth.into(),
+            );
+            let body = self
+                .factors
+                .compute(self.statement, &self.body, &placed, &cell(line));
             let read = self
                 .factors
                 .sources(builder, &self.body)
@@ -189,15 +229,18 @@ impl<'k> VectorTile<'k> {
         let [mut direct, mut buffered]: [[Vec<Code>; 2]; 2] = Default::default();
         let (mut registers, mut prefetches) = (Vec::new(), Vec::new());
         let (mut steps, mut silenced_steps) = (Vec::new(), Vec::new());
-        for ((line, &row), column) in itertools::iproduct!(rows.iter().enumerate(), self.vectors()) {
+        for ((line, &row), column) in itertools::iproduct!(rows.iter().enumerate(), self.vectors())
+        {
             let placed = at(&row.into(), &(&column + self.strip), &depth.into());
             let mut own = Vec::new();
             for operand in &self.held {
                 // What does not move along the rows is held once.
-                let is_shared = line > 0 && !operand.place.exprs().iter().any(|expr| expr.uses(ROW));
+                let is_shared =
+                    line > 0 && !operand.place.exprs().iter().any(|expr| expr.uses(ROW));
                 if is_shared {
                     own.push(
-                        registers[registers.len() % (self.held.len() * (width / lanes) as usize) + own.len()],
+                        registers[registers.len() % (self.held.len() * (width / lanes) as usize)
+                            + own.len()],
                     );
                     continue;
                 }
@@ -215,15 +258,27 @@ impl<'k> VectorTile<'k> {
                         lanes,
                     ));
                     moves[1].extend(operand.written.then(|| {
-                        Run::copy(self.statement, Place::Register(register), home, operand.ty, lanes)
+                        Run::copy(
+                            self.statement,
+                            Place::Register(register),
+                            home,
+                            operand.ty,
+                            lanes,
+                        )
                     }));
                 }
                 // A row that is not aligned ends in one more line.
                 let first = column.with(Var::Lane, &0.into());
                 let is_last = first == i128::from(width - lanes).into();
-                let ends = [first].into_iter().chain(is_last.then(|| i128::from(width - 1).into()));
+                let ends = [first]
+                    .into_iter()
+                    .chain(is_last.then(|| i128::from(width - 1).into()));
                 let below = ends.map(|own| {
-                    at(&(Expr::from(row) + i128::from(height)), &(own + self.strip), &depth.into())
+                    at(
+                        &(Expr::from(row) + i128::from(height)),
+                        &(own + self.strip),
+                        &depth.into(),
+                    )
                 });
                 let has_address = operand.place.array().is_some_and(|array| {
                     !matches!(builder.storage.arrays[array].storage, Storage::Rows { .. })
@@ -233,8 +288,10 @@ impl<'k> VectorTile<'k> {
                 }
             }
             let place_of = |place: &Place| {
-                let find =
-                    |list: &[Operand]| list.iter().position(|operand| operand.place.is_same_element(place));
+                let find = |list: &[Operand]| {
+                    list.iter()
+                        .position(|operand| operand.place.is_same_element(place))
+                };
                 let in_panel = |index: usize| {
                     self.packed[index].copy(Expr::from(depth) - &self.first_depth, &column, width)
                 };
@@ -243,21 +300,45 @@ impl<'k> VectorTile<'k> {
                     .or(find(&self.packed).map(in_panel))
                     .unwrap_or_else(|| place.map(&placed))
             };
-            let body = self.body.iter().map(|node| node.map(place_of, &placed, |id| id)).collect();
+            let body = self
+                .body
+                .iter()
+                .map(|node| node.map(place_of, &placed, |id| id))
+                .collect();
             let step = Run::new(self.statement, self.factors.reuse(body, &cell(line)), lanes);
-            let used = self.framed.is_active(&[Expr::from(first_row) + line as i128, &column + self.strip]);
-            let used = used.and(Cond::between(&sides[1][0], &(&column + self.strip), &sides[1][1]));
-            silenced_steps.push(Code::Run(Run { used, ..step.clone() }));
+            let used = self
+                .framed
+                .is_active(&[Expr::from(first_row) + line as i128, &column + self.strip]);
+            let used = used.and(Cond::between(
+                &sides[1][0],
+                &(&column + self.strip),
+                &sides[1][1],
+            ));
+            silenced_steps.push(Code::Run(Run {
+                used,
+                ..step.clone()
+            }));
             steps.push(Code::Run(step));
             registers.extend(own);
         }
         let is_direct = self
             .framed
             .is_full(&[sides[0].clone(), self.all_columns()])
-            .and(Cond::constant(self.held.iter().all(|own| own.is_contiguous)));
-        let ([load, store], [unbuffer, buffer]) = (direct.map(Code::block), buffered.map(Code::block));
+            .and(Cond::constant(
+                self.held.iter().all(|own| own.is_contiguous),
+            ));
+        let ([load, store], [unbuffer, buffer]) =
+            (direct.map(Code::block), buffered.map(Code::block));
         let [gather, scatter] = self.buffer_copies(scope, first_row, sides)?;
-        let along_depth = |steps| Code::from(For::new(depth, &depths[0], &depths[1], 1, Code::block(steps)));
+        let along_depth = |steps| {
+            Code::from(For::new(
+                depth,
+                &depths[0],
+                &depths[1],
+                1,
+                Code::block(steps),
+            ))
+        };
         let needs_no_silence = match self.padding_may_raise(builder) {
             true => self
                 .framed
@@ -268,22 +349,38 @@ impl<'k> VectorTile<'k> {
         let inside = [
             Code::either(is_direct.clone(), load, Code::block([gather, unbuffer])),
             Code::block(prefetches),
-            Code::either(needs_no_silence, along_depth(steps), along_depth(silenced_steps)),
+            Code::either(
+                needs_no_silence,
+                along_depth(steps),
+                along_depth(silenced_steps),
+            ),
             Code::either(is_direct, store, Code::block([buffer, scatter])),
         ];
-        parts.push(Code::declare(registers.into_iter().unique().collect(), Code::block(inside)));
+        parts.push(Code::declare(
+            registers.into_iter().unique().collect(),
+            Code::block(inside),
+        ));
         Ok(Code::block(parts))
     }
 
     fn has_all_columns(&self, columns: &Span) -> Cond {
-        Cond::all(columns.iter().zip(self.all_columns()).map(|(own, end)| Cond::equal(own, end)))
+        Cond::all(
+            columns
+                .iter()
+                .zip(self.all_columns())
+                .map(|(own, end)| Cond::equal(own, end)),
+        )
     }
 
     fn padding_may_raise(&self, builder: &Builder) -> bool {
         // Padding repeats the operands of a column that exists, but not its number.
-        let counts_columns =
-            self.body.iter().any(|node| matches!(node, Node::Index(expr, _) if expr.uses(COLUMN)));
-        self.body.iter().any(|node| node.may_raise(&builder.scop.operations))
+        let counts_columns = self
+            .body
+            .iter()
+            .any(|node| matches!(node, Node::Index(expr, _) if expr.uses(COLUMN)));
+        self.body
+            .iter()
+            .any(|node| node.may_raise(&builder.scop.operations))
             && (counts_columns || (self.framed.is_slanted() && !self.is_quieted_by_nans(builder)))
     }
 
@@ -292,8 +389,11 @@ impl<'k> VectorTile<'k> {
         let operations = &builder.scop.operations;
         // Elsewhere a fused multiply-add may signal for infinity times zero, whatever its addend is.
         let addend_quiets = matches!(builder.target.architecture, Architecture::X86_64);
-        let is_accumulator =
-            |place: &Place| self.held.iter().any(|held| held.written && held.place.is_same_element(place));
+        let is_accumulator = |place: &Place| {
+            self.held
+                .iter()
+                .any(|held| held.written && held.place.is_same_element(place))
+        };
         // For each node, whether it depends on the row and on the column, and whether it is a NaN.
         let (mut moves, mut is_nan): (Vec<[bool; 2]>, Vec<bool>) = Default::default();
         for node in &self.body {
@@ -307,7 +407,9 @@ impl<'k> VectorTile<'k> {
                     || operands.iter().any(|id| moves[id.0][side])
             });
             let gives_nan = match node {
-                Node::Load { place, ty, .. } => is_accumulator(place) && matches!(ty, Type::Float(_)),
+                Node::Load { place, ty, .. } => {
+                    is_accumulator(place) && matches!(ty, Type::Float(_))
+                }
                 Node::Apply { operation, .. } => {
                     let operation = &operations[operation.0];
                     operation.passes_nans_on()
@@ -320,8 +422,10 @@ impl<'k> VectorTile<'k> {
             let fails = match node {
                 // The next step needs a NaN too.
                 Node::Store { value, .. } => {
-                    matches!(Node::type_of(&self.body, *value, operations), Type::Float(_))
-                        && !is_nan[value.0]
+                    matches!(
+                        Node::type_of(&self.body, *value, operations),
+                        Type::Float(_)
+                    ) && !is_nan[value.0]
                 }
                 _ => along == [true; 2] && node.may_raise(operations) && !gives_nan,
             };
@@ -337,11 +441,18 @@ impl<'k> VectorTile<'k> {
     /// A loop over the tile's columns, counted from zero.
     fn along_columns(&self, column: LocalId, operand: &Operand, body: Code) -> Code {
         let mode = if self.has_masks && operand.is_contiguous {
-            Mode::Vector { lanes: self.columns.lanes, copies: 1 }
+            Mode::Vector {
+                lanes: self.columns.lanes,
+                copies: 1,
+            }
         } else {
             Mode::Sequential
         };
-        For { mode, ..For::new(column, 0, i128::from(self.columns.dim.size - 1), 1, body) }.into()
+        For {
+            mode,
+            ..For::new(column, 0, i128::from(self.columns.dim.size - 1), 1, body)
+        }
+        .into()
     }
 
     fn copy(&self, operand: &Operand, from: Place, to: &Place) -> Code {
@@ -352,7 +463,10 @@ impl<'k> VectorTile<'k> {
     fn set_all_bits(&self, operand: &Operand, place: &Place) -> Code {
         let mut body = match operand.ty {
             Type::Int(_) => vec![Node::Index((-1).into(), operand.ty)],
-            ty => vec![Node::Index((-1).into(), Type::Int(8 * ty.bytes())), Node::Reinterpret(NodeId(0), ty)],
+            ty => vec![
+                Node::Index((-1).into(), Type::Int(8 * ty.bytes())),
+                Node::Reinterpret(NodeId(0), ty),
+            ],
         };
         body.push(Node::Store {
             place: place.clone(),
@@ -364,27 +478,43 @@ impl<'k> VectorTile<'k> {
     }
 
     /// Copies the held operands into the scratch buffer, and the written ones back.
-    fn buffer_copies(&self, mut scope: Scope, first_row: LocalId, sides: &[Span; 2]) -> Result<[Code; 2]> {
+    fn buffer_copies(
+        &self,
+        mut scope: Scope,
+        first_row: LocalId,
+        sides: &[Span; 2],
+    ) -> Result<[Code; 2]> {
         let (line, column) = (scope.new_local()?, scope.new_local()?);
-        let position = [Expr::from(first_row) + line, Expr::from(self.strip) + column];
+        let position = [
+            Expr::from(first_row) + line,
+            Expr::from(self.strip) + column,
+        ];
         let row = clamped(position[0].clone(), &sides[0]);
         let [first_row_used, last_row_used] = &sides[0];
         let is_whole = Cond::all([
             Cond::constant(self.held.iter().any(|operand| !operand.is_contiguous)),
             Cond::equal(first_row, first_row_used),
-            Cond::equal(Expr::from(first_row) + i128::from(self.framed.kernel.rows.size - 1), last_row_used),
+            Cond::equal(
+                Expr::from(first_row) + i128::from(self.framed.kernel.rows.size - 1),
+                last_row_used,
+            ),
             self.framed.is_full(&[sides[0].clone(), self.all_columns()]),
         ]);
         let [mut gather, mut scatter]: [Vec<Code>; 2] = Default::default();
         for operand in &self.held {
-            let home = |row: &Expr, column: &Expr| operand.place.map(&at(row, column, &Expr::default()));
+            let home =
+                |row: &Expr, column: &Expr| operand.place.map(&at(row, column, &Expr::default()));
             let copy = operand.copy(line, column, self.columns.dim.size);
             let has_rows = operand.place.exprs().iter().any(|expr| expr.uses(ROW));
             let exists = |row: &Expr, column: &Expr| match has_rows && self.framed.is_slanted() {
                 true => self.framed.is_active(&[row.clone(), column.clone()]),
                 false => Cond::between(&sides[1][0], column, &sides[1][1]),
             };
-            let lines = if has_rows { self.framed.kernel.rows.size } else { 1 };
+            let lines = if has_rows {
+                self.framed.kernel.rows.size
+            } else {
+                1
+            };
             let along_lines = |body| Code::from(For::new(line, 0, i128::from(lines - 1), 1, body));
             // A whole tile needs no tests. If it is here, it lies across the array's rows, which are walked in turn.
             let everywhere = |tested, untested| {
@@ -400,13 +530,19 @@ impl<'k> VectorTile<'k> {
                 true => self.set_all_bits(operand, &copy),
                 false => self.copy(operand, home(&row, first), &copy),
             };
-            let fetch =
-                Code::when(exists(&row, &position[1]), self.copy(operand, home(&row, &position[1]), &copy));
+            let fetch = Code::when(
+                exists(&row, &position[1]),
+                self.copy(operand, home(&row, &position[1]), &copy),
+            );
             let fetch_any = self.copy(operand, home(&position[0], &position[1]), &copy);
             gather.push(everywhere(Code::block([padding, fetch]), fetch_any));
             let put_back = self.copy(operand, copy, &home(&position[0], &position[1]));
             let put_back_active = Code::when(self.framed.is_active(&position), put_back.clone());
-            scatter.extend(operand.written.then(|| everywhere(put_back_active, put_back)));
+            scatter.extend(
+                operand
+                    .written
+                    .then(|| everywhere(put_back_active, put_back)),
+            );
         }
         Ok([gather, scatter].map(Code::block))
     }
@@ -428,7 +564,9 @@ impl<'k> VectorTile<'k> {
         ];
         let (line, width) = (Expr::from(depth) - &self.first_depth, self.columns.dim.size);
         let home = |operand: &Operand, column: &Expr| {
-            operand.place.map(&at(&Expr::default(), &(column + self.strip), &depth.into()))
+            operand
+                .place
+                .map(&at(&Expr::default(), &(column + self.strip), &depth.into()))
         };
         let whole = itertools::iproduct!(&self.packed, self.vectors()).map(|(own, column)| {
             Run::copy(
@@ -443,18 +581,28 @@ impl<'k> VectorTile<'k> {
         let partial = self.packed.iter().map(|own| {
             let copy = own.copy(&line, column, width);
             let padding = self.copy(own, home(own, &(&used[0] - self.strip)), &copy);
-            let fetch = Code::when(exists.clone(), self.copy(own, home(own, &column.into()), &copy));
+            let fetch = Code::when(
+                exists.clone(),
+                self.copy(own, home(own, &column.into()), &copy),
+            );
             self.along_columns(column, own, Code::block([padding, fetch]))
         });
         let is_whole = self.has_all_columns(used);
         let down = |body| Code::from(For::new(depth, start, &depths[1], 1, body));
         Ok(Code::block([
-            Code::when(!extends, Code::block(restart.map(|(variable, value)| Code::Set(variable, value)))),
+            Code::when(
+                !extends,
+                Code::block(restart.map(|(variable, value)| Code::Set(variable, value))),
+            ),
             Code::Let(start, Expr::from(last_held) + 1),
             Code::when(
                 Cond::le(start, &depths[1]),
                 Code::block([
-                    Code::either(is_whole, down(Code::block(whole)), down(Code::block(partial))),
+                    Code::either(
+                        is_whole,
+                        down(Code::block(whole)),
+                        down(Code::block(partial)),
+                    ),
                     Code::Set(last_held, depths[1].clone()),
                 ]),
             ),

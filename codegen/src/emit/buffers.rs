@@ -29,14 +29,21 @@ impl<'ir> Emitter<'_, 'ir> {
     /// The last step of the check. Returns the heap block to be freed, if there is one.
     pub(super) fn provide_buffers(&mut self, failed: Block<'ir>) -> Option<Value<'ir>> {
         let (ir, ast) = (self.ir, self.ast);
-        let panel_bytes = if ast.code.uses_callers_scratch() { ast.scratch_bytes } else { 0 };
+        let panel_bytes = if ast.code.uses_callers_scratch() {
+            ast.scratch_bytes
+        } else {
+            0
+        };
         let (mut fixed_bytes, mut workers_panel_bytes) = (0, 0);
         if ast.fits_in_frame() {
             self.frame.scratch = self.frame_buffer(self.frame.entry, panel_bytes);
             self.stack = self.frame_buffer(self.frame.entry, ast.stack_bytes);
         } else {
             fixed_bytes = panel_bytes + ast.stack_bytes;
-            if ast.code.any(&|code: &Code| code.sharing().is_some() && code.uses_scratch()) {
+            if ast
+                .code
+                .any(&|code: &Code| code.sharing().is_some() && code.uses_scratch())
+            {
                 workers_panel_bytes = ast.scratch_bytes;
             }
         }
@@ -49,9 +56,20 @@ impl<'ir> Emitter<'_, 'ir> {
         let part_bytes = self.integer(&(&ast.bytes_per_thread + i128::from(workers_panel_bytes)));
         self.require_holds(&Cond::TRUE, failed);
         self.overflow = None;
-        let threads = if has_parts { self.most_threads_in_use() } else { self.index(0) };
-        let bytes = ir.binary(Op::Add, shared_bytes, ir.binary(Op::Mul, threads, part_bytes));
-        let block = self.allocate(ir.binary(Op::Add, bytes, self.index(LINE_BYTES.into())), failed);
+        let threads = if has_parts {
+            self.most_threads_in_use()
+        } else {
+            self.index(0)
+        };
+        let bytes = ir.binary(
+            Op::Add,
+            shared_bytes,
+            ir.binary(Op::Mul, threads, part_bytes),
+        );
+        let block = self.allocate(
+            ir.binary(Op::Add, bytes, self.index(LINE_BYTES.into())),
+            failed,
+        );
         let start = self.next_line(block);
         if fixed_bytes > 0 {
             self.frame.scratch = Some(start);
@@ -63,17 +81,28 @@ impl<'ir> Emitter<'_, 'ir> {
             bytes: part_bytes,
             panel_bytes: workers_panel_bytes,
         });
-        self.frame.own_heap =
-            self.thread_parts.map(|parts| ir.offset(parts.first, self.index(parts.panel_bytes.into())));
+        self.frame.own_heap = self
+            .thread_parts
+            .map(|parts| ir.offset(parts.first, self.index(parts.panel_bytes.into())));
         Some(block)
     }
 
     /// For a worker that starts at `entry`.
-    pub(super) fn worker_buffers(&mut self, entry: Block<'ir>, is_shared: Value<'ir>) -> WorkerBuffers<'ir> {
+    pub(super) fn worker_buffers(
+        &mut self,
+        entry: Block<'ir>,
+        is_shared: Value<'ir>,
+    ) -> WorkerBuffers<'ir> {
         let ir = self.ir;
-        let in_frame = self.ast.fits_in_frame().then(|| self.frame_buffer(entry, self.ast.scratch_bytes));
+        let in_frame = self
+            .ast
+            .fits_in_frame()
+            .then(|| self.frame_buffer(entry, self.ast.scratch_bytes));
         let Some(parts) = self.thread_parts else {
-            return WorkerBuffers { scratch: in_frame.flatten(), private_arrays: None };
+            return WorkerBuffers {
+                scratch: in_frame.flatten(),
+                private_arrays: None,
+            };
         };
         let thread = self.value_when(is_shared, None, self.index(0), |this| this.thread_number());
         // The part starts on a line already, but the worker's function cannot see that.
@@ -86,30 +115,49 @@ impl<'ir> Emitter<'_, 'ir> {
 
     fn most_threads_in_use(&mut self) -> Value<'ir> {
         let uses_threads = self.uses_threads();
-        self.value_when(uses_threads, None, self.index(1), |this| this.most_threads())
+        self.value_when(uses_threads, None, self.index(1), |this| {
+            this.most_threads()
+        })
     }
 
     fn frame_buffer(&self, entry: Block<'ir>, bytes: u32) -> Option<Value<'ir>> {
-        (bytes > 0).then(|| self.ir.stack_slot(entry, self.ir.int_type(8), bytes, Some(LINE_BYTES)))
+        (bytes > 0).then(|| {
+            self.ir
+                .stack_slot(entry, self.ir.int_type(8), bytes, Some(LINE_BYTES))
+        })
     }
 
     /// Rounds `pointer` up to a cache line, so that LLVM knows the alignment.
     fn next_line(&self, pointer: Value<'ir>) -> Value<'ir> {
         let (ir, line) = (self.ir, i64::from(LINE_BYTES));
-        let operands = [ir.offset(pointer, self.index(line - 1)), self.size(self.index(-line))];
-        ir.intrinsic("llvm.ptrmask", &operands.map(|operand| operand.get_type()), &operands)
-            .expect("it has a value")
+        let operands = [
+            ir.offset(pointer, self.index(line - 1)),
+            self.size(self.index(-line)),
+        ];
+        ir.intrinsic(
+            "llvm.ptrmask",
+            &operands.map(|operand| operand.get_type()),
+            &operands,
+        )
+        .expect("it has a value")
     }
 
     /// `bytes` as a `size_t`.
     pub(super) fn size(&self, bytes: Value<'ir>) -> Value<'ir> {
-        self.ir.resize(bytes, self.ir.int_type(8 * self.target.pointer_bytes), false)
+        self.ir.resize(
+            bytes,
+            self.ir.int_type(8 * self.target.pointer_bytes),
+            false,
+        )
     }
 
     /// Goes on only with a block of `bytes`.
     pub(super) fn allocate(&self, bytes: Value<'ir>, failed: Block<'ir>) -> Value<'ir> {
         let (ir, size) = (self.ir, self.size(bytes));
-        assert!(self.target.has_heap, "a plan that needs the heap is refused where there is none");
+        assert!(
+            self.target.has_heap,
+            "a plan that needs the heap is refused where there is none"
+        );
         let (pointer, binding) = (ir.pointer_type(), self.target.heap_binding);
         let largest = self.index(i64::MAX >> (64 - 8 * self.target.pointer_bytes));
         let conditions = [
@@ -118,12 +166,18 @@ impl<'ir> Emitter<'_, 'ir> {
             ir.compare(IntPredicate::ULE, bytes, largest),
         ];
         self.require(
-            conditions.into_iter().fold(self.truth(true), |all, one| ir.binary(Op::And, one, all)),
+            conditions
+                .into_iter()
+                .fold(self.truth(true), |all, one| ir.binary(Op::And, one, all)),
             failed,
         );
-        let block =
-            self.keeping_errno(|| ir.call("malloc", Some(pointer), &[size], 1)).expect("it has a value");
-        self.require(ir.compare(IntPredicate::NE, block, pointer.const_zero()), failed);
+        let block = self
+            .keeping_errno(|| ir.call("malloc", Some(pointer), &[size], 1))
+            .expect("it has a value");
+        self.require(
+            ir.compare(IntPredicate::NE, block, pointer.const_zero()),
+            failed,
+        );
         block
     }
 
@@ -135,10 +189,21 @@ impl<'ir> Emitter<'_, 'ir> {
     pub(super) fn errno_address(&self) -> Value<'ir> {
         let (ir, name, pointer) = (self.ir, self.target.errno_function, self.ir.pointer_type());
         let spare = ir.stack_slot(self.frame.entry, ir.int_type(32), 1, Some(4));
-        let (before, asks, after) = (ir.current_block(), ir.block("lory.errno"), ir.block("lory.join"));
-        ir.branch(ir.is_linked(name, Some(pointer), &[], self.target.heap_binding), asks, after, None);
+        let (before, asks, after) = (
+            ir.current_block(),
+            ir.block("lory.errno"),
+            ir.block("lory.join"),
+        );
+        ir.branch(
+            ir.is_linked(name, Some(pointer), &[], self.target.heap_binding),
+            asks,
+            after,
+            None,
+        );
         ir.enter(asks);
-        let address = ir.call(name, Some(pointer), &[], 0).expect("it has a value");
+        let address = ir
+            .call(name, Some(pointer), &[], 0)
+            .expect("it has a value");
         ir.jump(after);
         ir.enter(after);
         ir.phi(pointer, &[(address, asks), (spare, before)])

@@ -22,13 +22,24 @@ pub enum Progress {
 impl<'ir> Emitter<'_, 'ir> {
     /// The part of the check that stays in the caller: as little as tells that a problem is too small.
     pub(super) fn check_sizes(&mut self, failed: Block<'ir>) -> Progress {
-        let of_size = self.ast.assumptions.iter().filter(|test| test.reason == AssumptionReason::WorthIt);
+        let of_size = self
+            .ast
+            .assumptions
+            .iter()
+            .filter(|test| test.reason == AssumptionReason::WorthIt);
         let sizes = Cond::all(of_size.filter_map(|assumption| match &assumption.test {
             Test::Holds(condition) => Some(condition.clone()),
             _ => None,
         }));
-        let may_fault =
-            |source: &ParamSource| matches!(source, ParamSource::Load { always_readable: false, .. });
+        let may_fault = |source: &ParamSource| {
+            matches!(
+                source,
+                ParamSource::Load {
+                    always_readable: false,
+                    ..
+                }
+            )
+        };
         let mut needs_guarded_load = false;
         sizes.visit_exprs(&mut |expr| {
             needs_guarded_load |= latest_load(&self.scop.params, expr, &may_fault).is_some()
@@ -39,13 +50,17 @@ impl<'ir> Emitter<'_, 'ir> {
         }
         // An overflow is left to the whole check, which tests the sizes again.
         self.overflow = Some(self.truth(false));
-        let (linear, others): (Vec<_>, Vec<_>) = sizes.conjuncts().iter().cloned().partition(|test| {
-            let mut is_linear = true;
-            test.visit_exprs(&mut |expr| is_linear &= expr.is_linear());
-            is_linear
-        });
+        let (linear, others): (Vec<_>, Vec<_>) =
+            sizes.conjuncts().iter().cloned().partition(|test| {
+                let mut is_linear = true;
+                test.visit_exprs(&mut |expr| is_linear &= expr.is_linear());
+                is_linear
+            });
         for tests in [linear, others] {
-            let (is_large, next) = (self.condition(&Cond::all(tests)), self.ir.block("lory.check"));
+            let (is_large, next) = (
+                self.condition(&Cond::all(tests)),
+                self.ir.block("lory.check"),
+            );
             self.ir.branch(is_large, next, failed, LARGE_ENOUGH);
             self.ir.enter(next);
         }
@@ -72,17 +87,32 @@ impl<'ir> Emitter<'_, 'ir> {
     fn require_conditions(&mut self, failed: Block<'ir>) {
         self.overflow = Some(self.truth(false));
         let plain = self.ast.assumptions.iter().filter_map(|own| {
-            if let Test::Holds(condition) = &own.test { Some((condition, own.reason)) } else { None }
+            if let Test::Holds(condition) = &own.test {
+                Some((condition, own.reason))
+            } else {
+                None
+            }
         });
         let staged = plain.map(|(condition, reason)| {
             let mut load = None;
             condition.visit_exprs(&mut |expr| {
-                load = load.max(latest_load(&self.scop.params, expr, &ParamSource::may_fault))
+                load = load.max(latest_load(
+                    &self.scop.params,
+                    expr,
+                    &ParamSource::may_fault,
+                ))
             });
             // A small problem leaves at the first branch.
-            ((load, reason != AssumptionReason::WorthIt), condition.clone())
+            (
+                (load, reason != AssumptionReason::WorthIt),
+                condition.clone(),
+            )
         });
-        for (_, tests) in staged.into_group_map().into_iter().sorted_by_key(|(stage, _)| *stage) {
+        for (_, tests) in staged
+            .into_group_map()
+            .into_iter()
+            .sorted_by_key(|(stage, _)| *stage)
+        {
             self.require_holds(&Cond::all(tests), failed);
         }
     }
@@ -90,8 +120,14 @@ impl<'ir> Emitter<'_, 'ir> {
     /// Also requires that nothing has overflowed.
     pub(super) fn require_holds(&mut self, condition: &Cond, failed: Block<'ir>) {
         let holds = self.condition(condition);
-        let overflow = self.overflow.replace(self.truth(false)).expect("this is within the check");
-        self.require(self.ir.binary(Op::And, holds, self.ir.not(overflow)), failed);
+        let overflow = self
+            .overflow
+            .replace(self.truth(false))
+            .expect("this is within the check");
+        self.require(
+            self.ir.binary(Op::And, holds, self.ir.not(overflow)),
+            failed,
+        );
     }
 
     /// Those that the new loops use.
@@ -101,11 +137,13 @@ impl<'ir> Emitter<'_, 'ir> {
         self.ast.code.visit_exprs(&mut add);
         self.ast.block_offsets.values().for_each(&mut add);
         add(&self.ast.bytes_per_thread);
-        let combined = self
-            .ast
-            .code
-            .walk()
-            .filter_map(|code| if let Code::Combine(step) = code { Some(&step.to) } else { None });
+        let combined = self.ast.code.walk().filter_map(|code| {
+            if let Code::Combine(step) = code {
+                Some(&step.to)
+            } else {
+                None
+            }
+        });
         for array in self
             .ast
             .code
@@ -124,7 +162,10 @@ impl<'ir> Emitter<'_, 'ir> {
         for var in vars.into_iter().sorted().dedup() {
             match var {
                 Var::Param(id)
-                    if matches!(self.scop.params[id].ty, Type::Int(..=64) | Type::Pointer { .. }) =>
+                    if matches!(
+                        self.scop.params[id].ty,
+                        Type::Int(..=64) | Type::Pointer { .. }
+                    ) =>
                 {
                     _ = self.param_number(id)
                 }
@@ -150,17 +191,27 @@ impl<'ir> Emitter<'_, 'ir> {
         if !self.options.print_checks {
             return;
         }
-        let (ir, line) = (self.ir, format!("lory: {} {}: {outcome}\n", self.scop.function, self.scop.name));
+        let (ir, line) = (
+            self.ir,
+            format!(
+                "lory: {} {}: {outcome}\n",
+                self.scop.function, self.scop.name
+            ),
+        );
         let reported = ir.global(ir.int_type(8), "lory.reported");
         let was_reported = ir.exchange(reported, ir.int(ir.int_type(8), 1));
-        self.when(ir.compare(IntPredicate::EQ, was_reported, ir.int_type(8).const_zero()), None, |this| {
-            let length = this.size(this.index(line.len() as i64));
-            ir.call(
-                "write",
-                Some(length.get_type()),
-                &[this.int32(STANDARD_ERROR), ir.text(&line), length],
-                3,
-            );
-        });
+        self.when(
+            ir.compare(IntPredicate::EQ, was_reported, ir.int_type(8).const_zero()),
+            None,
+            |this| {
+                let length = this.size(this.index(line.len() as i64));
+                ir.call(
+                    "write",
+                    Some(length.get_type()),
+                    &[this.int32(STANDARD_ERROR), ir.text(&line), length],
+                    3,
+                );
+            },
+        );
     }
 }

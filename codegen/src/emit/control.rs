@@ -15,7 +15,11 @@ impl<'ir> Emitter<'_, 'ir> {
         then: impl FnOnce(&mut Self),
     ) -> [Block<'ir>; 2] {
         let ir = self.ir;
-        let (before, inside, after) = (ir.current_block(), ir.block("lory.then"), ir.block("lory.join"));
+        let (before, inside, after) = (
+            ir.current_block(),
+            ir.block("lory.then"),
+            ir.block("lory.join"),
+        );
         ir.branch(condition, inside, after, odds);
         ir.enter(inside);
         then(self);
@@ -27,7 +31,8 @@ impl<'ir> Emitter<'_, 'ir> {
 
     pub(super) fn either(&mut self, condition: Value<'ir>, side: impl Fn(&mut Self, bool)) {
         let ir = self.ir;
-        let [then, otherwise, after] = ["lory.then", "lory.else", "lory.join"].map(|name| ir.block(name));
+        let [then, otherwise, after] =
+            ["lory.then", "lory.else", "lory.join"].map(|name| ir.block(name));
         ir.branch(condition, then, otherwise, None);
         for (block, holds) in [(then, true), (otherwise, false)] {
             ir.enter(block);
@@ -47,7 +52,10 @@ impl<'ir> Emitter<'_, 'ir> {
     ) -> Value<'ir> {
         let mut value = otherwise;
         let [taken, skipped] = self.when(condition, odds, |this| value = then(this));
-        self.ir.phi(otherwise.get_type(), &[(value, taken), (otherwise, skipped)])
+        self.ir.phi(
+            otherwise.get_type(),
+            &[(value, taken), (otherwise, skipped)],
+        )
     }
 
     /// Runs `body` for the values from `first` to `last`. Returns the loop's latch.
@@ -59,14 +67,28 @@ impl<'ir> Emitter<'_, 'ir> {
         body: impl FnOnce(&mut Self, Value<'ir>),
     ) -> Block<'ir> {
         let ir = self.ir;
-        let [before, header, after] = [ir.current_block(), ir.block("lory.loop"), ir.block("lory.loop.end")];
-        ir.branch(ir.compare(IntPredicate::SLE, first, last), header, after, None);
+        let [before, header, after] = [
+            ir.current_block(),
+            ir.block("lory.loop"),
+            ir.block("lory.loop.end"),
+        ];
+        ir.branch(
+            ir.compare(IntPredicate::SLE, first, last),
+            header,
+            after,
+            None,
+        );
         ir.enter(header);
         let counter = ir.phi(first.get_type(), &[(first, before)]);
         body(self, counter);
         let (next, latch) = (ir.add_no_wrap(counter, step), ir.current_block());
         ir.add_incoming(counter, next, latch);
-        ir.branch(ir.compare(IntPredicate::SLE, next, last), header, after, None);
+        ir.branch(
+            ir.compare(IntPredicate::SLE, next, last),
+            header,
+            after,
+            None,
+        );
         ir.add_loop_property(latch, self.done_property, LoopProperty::Flag);
         ir.enter(after);
         latch
@@ -87,8 +109,10 @@ impl<'ir> Emitter<'_, 'ir> {
 
     /// Keeps LLVM from vectorizing and unrolling the loop of `latch`.
     pub(super) fn finalize(&self, latch: Block<'ir>) {
-        self.ir.add_loop_property(latch, "llvm.loop.isvectorized", LoopProperty::Number(1));
-        self.ir.add_loop_property(latch, "llvm.loop.unroll.disable", LoopProperty::Flag);
+        self.ir
+            .add_loop_property(latch, "llvm.loop.isvectorized", LoopProperty::Number(1));
+        self.ir
+            .add_loop_property(latch, "llvm.loop.unroll.disable", LoopProperty::Flag);
     }
 
     /// Goes on only where `condition` holds.
@@ -103,8 +127,11 @@ impl<'ir> Emitter<'_, 'ir> {
         if !mask.is_vector_value() {
             return mask;
         }
-        let bits = self.ir.cast(Op::BitCast, mask, self.ir.int_type(self.ir.lanes(mask)));
-        self.ir.compare(IntPredicate::NE, bits, bits.get_type().const_zero())
+        let bits = self
+            .ir
+            .cast(Op::BitCast, mask, self.ir.int_type(self.ir.lanes(mask)));
+        self.ir
+            .compare(IntPredicate::NE, bits, bits.get_type().const_zero())
     }
 }
 
@@ -114,7 +141,11 @@ pub struct Variable<'ir>(Value<'ir>);
 
 impl<'ir> Emitter<'_, 'ir> {
     pub(super) fn variable(&self, initial: Value<'ir>) -> Variable<'ir> {
-        let variable = Variable(self.ir.stack_slot(self.frame.entry, self.ir.int_type(64), 1, Some(8)));
+        let variable =
+            Variable(
+                self.ir
+                    .stack_slot(self.frame.entry, self.ir.int_type(64), 1, Some(8)),
+            );
         self.set(variable, initial);
         variable
     }

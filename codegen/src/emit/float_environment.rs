@@ -31,7 +31,12 @@ pub struct Environment<'ir>(Value<'ir>);
 
 impl<'ir> Emitter<'_, 'ir> {
     pub(super) fn environment_slot(&self) -> Environment<'ir> {
-        Environment(self.ir.stack_slot(self.frame.entry, self.ir.int_type(8), ENVIRONMENT_BYTES, Some(16)))
+        Environment(self.ir.stack_slot(
+            self.frame.entry,
+            self.ir.int_type(8),
+            ENVIRONMENT_BYTES,
+            Some(16),
+        ))
     }
 
     pub(super) fn save_environment(&self, Environment(slot): Environment<'ir>) {
@@ -43,13 +48,23 @@ impl<'ir> Emitter<'_, 'ir> {
                     let (x87, word) = (self.x87_environment(), ir.int_type(32));
                     ir.store(ir.load(word, x87, 4, None), modes, 4, None);
                     // `fetestexcept` reports the flags of both units as one, so those of the x87 move to MXCSR.
-                    let status = ir.load(word, ir.offset(x87, self.index(X87_STATUS_OFFSET)), 4, None);
-                    self.update_word(slot, Op::Or, ir.binary(Op::And, status, self.int32(X86_FLAGS)));
+                    let status =
+                        ir.load(word, ir.offset(x87, self.index(X87_STATUS_OFFSET)), 4, None);
+                    self.update_word(
+                        slot,
+                        Op::Or,
+                        ir.binary(Op::And, status, self.int32(X86_FLAGS)),
+                    );
                 }
             }
             Architecture::AArch64 => {
                 let read = |name| ir.intrinsic(name, &[], &[]).expect("it has a value");
-                ir.store(ir.resize(read("llvm.aarch64.get.fpsr"), ir.int_type(32), false), slot, 4, None);
+                ir.store(
+                    ir.resize(read("llvm.aarch64.get.fpsr"), ir.int_type(32), false),
+                    slot,
+                    4,
+                    None,
+                );
                 ir.store(read("llvm.aarch64.get.fpcr"), modes, 8, None);
             }
             Architecture::Other => _ = self.ask_libm("fegetenv", slot),
@@ -71,9 +86,17 @@ impl<'ir> Emitter<'_, 'ir> {
                 ir.intrinsic("llvm.x86.sse.ldmxcsr", &[], &[slot]);
             }
             Architecture::AArch64 => {
-                let status = ir.resize(ir.load(ir.int_type(32), slot, 4, None), ir.int_type(64), false);
+                let status = ir.resize(
+                    ir.load(ir.int_type(32), slot, 4, None),
+                    ir.int_type(64),
+                    false,
+                );
                 ir.intrinsic("llvm.aarch64.set.fpsr", &[], &[status]);
-                ir.intrinsic("llvm.aarch64.set.fpcr", &[], &[ir.load(ir.int_type(64), modes, 8, None)]);
+                ir.intrinsic(
+                    "llvm.aarch64.set.fpcr",
+                    &[],
+                    &[ir.load(ir.int_type(64), modes, 8, None)],
+                );
             }
             Architecture::Other => _ = self.ask_libm("fesetenv", slot),
         }
@@ -84,12 +107,18 @@ impl<'ir> Emitter<'_, 'ir> {
         let operations = &self.scop.operations;
         let is_opaque = |body: &[Node<Place>], index: usize| {
             !matches!(body[index], Node::Store { .. } | Node::Touch { .. })
-                && matches!(Node::type_of(body, NodeId(index), operations), Type::Opaque { .. })
+                && matches!(
+                    Node::type_of(body, NodeId(index), operations),
+                    Type::Opaque { .. }
+                )
         };
-        operations
-            .iter()
-            .any(|operation| operation.class == OperationClass::Call || operation.sub_region.is_some())
-            || self.ast.code.runs().any(|run| (0..run.body.len()).any(|index| is_opaque(&run.body, index)))
+        operations.iter().any(|operation| {
+            operation.class == OperationClass::Call || operation.sub_region.is_some()
+        }) || self
+            .ast
+            .code
+            .runs()
+            .any(|run| (0..run.body.len()).any(|index| is_opaque(&run.body, index)))
     }
 
     /// A slot with the current one.
@@ -109,13 +138,21 @@ impl<'ir> Emitter<'_, 'ir> {
         };
         let (ir, current) = (self.ir, self.environment_slot());
         self.save_environment(current);
-        ir.binary(Op::And, ir.load(ir.int_type(32), current.0, 4, None), self.int32(mask))
+        ir.binary(
+            Op::And,
+            ir.load(ir.int_type(32), current.0, 4, None),
+            self.int32(mask),
+        )
     }
 
     pub(super) fn raise_flags(&self, flags: Value<'ir>) {
         if let Architecture::Other = self.target.architecture {
             // An old flag, raised again, would trap if its exception has been unmasked since.
-            self.ask_libm("feraiseexcept", self.ir.binary(Op::And, flags, self.ir.not(self.raised_flags())));
+            self.ask_libm(
+                "feraiseexcept",
+                self.ir
+                    .binary(Op::And, flags, self.ir.not(self.raised_flags())),
+            );
             return;
         }
         let current = self.environment_slot();
@@ -126,10 +163,17 @@ impl<'ir> Emitter<'_, 'ir> {
 
     fn update_word(&self, address: Value<'ir>, op: Op, operand: Value<'ir>) {
         let ir = self.ir;
-        ir.store(ir.binary(op, ir.load(ir.int_type(32), address, 4, None), operand), address, 4, None);
+        ir.store(
+            ir.binary(op, ir.load(ir.int_type(32), address, 4, None), operand),
+            address,
+            4,
+            None,
+        );
     }
 
     fn ask_libm(&self, function: &str, argument: Value<'ir>) -> Value<'ir> {
-        self.ir.call(function, Some(self.ir.int_type(32)), &[argument], 1).expect("it has a value")
+        self.ir
+            .call(function, Some(self.ir.int_type(32)), &[argument], 1)
+            .expect("it has a value")
     }
 }

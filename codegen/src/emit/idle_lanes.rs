@@ -42,23 +42,37 @@ impl<'ir> Emitter<'_, 'ir> {
         predicate: Predicate<'ir>,
     ) -> Vec<Value<'ir>> {
         let passes_nan = operation.exceptions == FloatExceptions::QuietOnNan;
-        let has_vector = arguments.iter().any(|argument| self.ir.lanes(argument.value) > 1);
+        let has_vector = arguments
+            .iter()
+            .any(|argument| self.ir.lanes(argument.value) > 1);
         let can_raise = |value| {
-            operation.exceptions != FloatExceptions::Never && (self.ir.is_float(value) || !passes_nan)
+            operation.exceptions != FloatExceptions::Never
+                && (self.ir.is_float(value) || !passes_nan)
         };
-        let needs_pin = predicate.is_branched && !arguments.iter().any(|argument| argument.is_silenced);
+        let needs_pin =
+            predicate.is_branched && !arguments.iter().any(|argument| argument.is_silenced);
         let variable = arguments.iter().enumerate().filter(|(_, argument)| {
             needs_pin && can_raise(argument.value) && !self.ir.is_constant(argument.value)
         });
-        let to_pin =
-            variable.min_by_key(|(_, argument)| self.ir.lanes(argument.value)).map(|(index, _)| index);
+        let to_pin = variable
+            .min_by_key(|(_, argument)| self.ir.lanes(argument.value))
+            .map(|(index, _)| index);
         // Beside such data one NaN is enough, in a factor if the operation is a multiply-add.
-        let candidates =
-            arguments.iter().enumerate().take(2).filter(|(_, argument)| can_raise(argument.value));
+        let candidates = arguments
+            .iter()
+            .enumerate()
+            .take(2)
+            .filter(|(_, argument)| can_raise(argument.value));
         let to_fill = candidates
             .max_by_key(|(_, argument)| (self.ir.lanes(argument.value), argument.is_silenced))
             .map(|(index, _)| index);
-        let each = |(index, &Argument { mut value, is_silenced }): (usize, &Argument<'ir>)| {
+        let each = |(
+            index,
+            &Argument {
+                mut value,
+                is_silenced,
+            },
+        ): (usize, &Argument<'ir>)| {
             if !can_raise(value) {
                 return value;
             }
@@ -72,7 +86,9 @@ impl<'ir> Emitter<'_, 'ir> {
             };
             match predicate.lanes.filter(|_| has_idle_lanes) {
                 Some(_) if passes_nan && is_silenced && self.ir.lanes(value) > 1 => value,
-                Some(mask) => self.filled(self.widened(value, self.ir.lanes(mask)), mask, passes_nan),
+                Some(mask) => {
+                    self.filled(self.widened(value, self.ir.lanes(mask)), mask, passes_nan)
+                }
                 None => value,
             }
         };
@@ -82,7 +98,9 @@ impl<'ir> Emitter<'_, 'ir> {
     /// `vector` with all bits set, which is a quiet NaN, or with none set, in the lanes that `mask` leaves off.
     fn filled(&self, vector: Value<'ir>, mask: Value<'ir>, with_nan: bool) -> Value<'ir> {
         let ir = self.ir;
-        let Some(bits) = ir.as_bits(vector) else { return vector };
+        let Some(bits) = ir.as_bits(vector) else {
+            return vector;
+        };
         // With a constant here, LLVM would see a select, and move the operation in front of it.
         let nan = ir.cast(Op::BitCast, self.int32(-1), ir.float_type(32));
         let ones = ir.cast(Op::BitCast, self.fenced(nan), ir.int_type(32));
@@ -92,8 +110,11 @@ impl<'ir> Emitter<'_, 'ir> {
             return ir.select(mask, vector, ir.cast(Op::BitCast, ones, vector.get_type()));
         }
         let idle = ir.select(mask, bits.get_type().const_zero(), ones);
-        let changed =
-            if with_nan { ir.binary(Op::Or, bits, idle) } else { ir.binary(Op::And, bits, ir.not(idle)) };
+        let changed = if with_nan {
+            ir.binary(Op::Or, bits, idle)
+        } else {
+            ir.binary(Op::And, bits, ir.not(idle))
+        };
         ir.cast(Op::BitCast, changed, vector.get_type())
     }
 
@@ -106,14 +127,21 @@ impl<'ir> Emitter<'_, 'ir> {
             return ir.load_volatile(value.get_type(), slot);
         };
         // Only the zero waits for memory, so a recurrence through `value` does not.
-        let address = *self.hidden_zero.get_or_init(|| ir.zero_in_memory(ir.float_type(64)));
-        let zero = self.widened(ir.load_volatile(ir.element_type(value), address), ir.lanes(value));
+        let address = *self
+            .hidden_zero
+            .get_or_init(|| ir.zero_in_memory(ir.float_type(64)));
+        let zero = self.widened(
+            ir.load_volatile(ir.element_type(value), address),
+            ir.lanes(value),
+        );
         let zero = ir.cast(Op::BitCast, zero, bits.get_type());
         ir.cast(Op::BitCast, ir.binary(Op::Or, bits, zero), value.get_type())
     }
 
     pub(super) fn fenced(&self, value: Value<'ir>) -> Value<'ir> {
-        self.ir.intrinsic("llvm.arithmetic.fence", &[value.get_type()], &[value]).expect("it has a value")
+        self.ir
+            .intrinsic("llvm.arithmetic.fence", &[value.get_type()], &[value])
+            .expect("it has a value")
     }
 
     /// Repeats `operation` on vectors. Two floats fill only half of the smallest register of most targets, and the
@@ -126,15 +154,18 @@ impl<'ir> Emitter<'_, 'ir> {
     ) -> Value<'ir> {
         let ir = self.ir;
         let repeat = |operands: &[Value<'ir>], lanes| {
-            ir.repeat(super::source(operation.template), operands, lanes).expect("it has a value")
+            ir.repeat(super::source(operation.template), operands, lanes)
+                .expect("it has a value")
         };
         let pair = ir.vector_type(ir.float_type(32), 2);
-        let is_half = operation.ty.bytes() <= 4 && operands.iter().all(|operand| operand.get_type() == pair);
+        let is_half =
+            operation.ty.bytes() <= 4 && operands.iter().all(|operand| operand.get_type() == pair);
         if operation.exceptions == FloatExceptions::Never || !is_half {
             return repeat(operands, lanes);
         }
-        let doubled =
-            operands.iter().map(|&operand| self.fenced(ir.shuffle(operand, [0, 1, 0, 1].into_iter())));
+        let doubled = operands
+            .iter()
+            .map(|&operand| self.fenced(ir.shuffle(operand, [0, 1, 0, 1].into_iter())));
         ir.shuffle(repeat(&doubled.collect_vec(), 4), 0..2)
     }
 }

@@ -20,24 +20,48 @@ impl<'ir> Emitter<'_, 'ir> {
         if let Some(&known) = self.params.get(&id) {
             return known;
         }
-        assert!(self.overflow.is_some(), "parameters are computed by the check");
+        assert!(
+            self.overflow.is_some(),
+            "parameters are computed by the check"
+        );
         let param = &self.scop.params[id];
         let value = match &param.source {
             ParamSource::Input(value) => self.ir.source_value(source(*value)),
-            ParamSource::Load { base, offset, align, .. } => {
+            ParamSource::Load {
+                base,
+                offset,
+                align,
+                ..
+            } => {
                 let base = self.param(*base);
                 let address = self.displaced(base, offset);
                 self.ir.load(self.ty(param.ty, 1), address, *align, None)
             }
-            ParamSource::Apply { operation, operands } => {
-                let operands = operands.iter().map(|&operand| self.param(operand)).collect_vec();
+            ParamSource::Apply {
+                operation,
+                operands,
+            } => {
+                let operands = operands
+                    .iter()
+                    .map(|&operand| self.param(operand))
+                    .collect_vec();
                 self.ir
-                    .repeat(source(self.scop.operations[*operation].template), &operands, 1)
+                    .repeat(
+                        source(self.scop.operations[*operation].template),
+                        &operands,
+                        1,
+                    )
                     .expect("a parameter has a value")
             }
             ParamSource::Derived(expr) => {
                 let number = self.number(expr);
-                self.numbers.insert(id, Number { bits: number.bits.min(param.bits), ..number });
+                self.numbers.insert(
+                    id,
+                    Number {
+                        bits: number.bits.min(param.bits),
+                        ..number
+                    },
+                );
                 number.value
             }
         };
@@ -57,7 +81,10 @@ impl<'ir> Emitter<'_, 'ir> {
             self.ir.resize(raw, index, param.ty != Type::BOOL)
         };
         // The source may never have branched on it.
-        let number = Number { value: self.ir.freeze(wide), bits: param.bits };
+        let number = Number {
+            value: self.ir.freeze(wide),
+            bits: param.bits,
+        };
         self.numbers.insert(id, number);
         number
     }
@@ -71,32 +98,58 @@ impl<'ir> Emitter<'_, 'ir> {
         if bits > 64 && self.overflow.is_some() {
             self.overflow = Some(self.truth(true));
         }
-        Number { value: self.index(value as i64), bits: bits.min(64) }
+        Number {
+            value: self.index(value as i64),
+            bits: bits.min(64),
+        }
     }
 
     fn arithmetic(&mut self, op: Op, a: Number<'ir>, b: Number<'ir>) -> Number<'ir> {
-        let bits = if op == Op::Mul { a.bits + b.bits } else { a.bits.max(b.bits) + 1 };
+        let bits = if op == Op::Mul {
+            a.bits + b.bits
+        } else {
+            a.bits.max(b.bits) + 1
+        };
         let [a, b] = self.alike([a.value, b.value]);
         let Some(overflow) = self.overflow.filter(|_| bits > 64) else {
-            return Number { value: self.ir.binary(op, a, b), bits: bits.min(64) };
+            return Number {
+                value: self.ir.binary(op, a, b),
+                bits: bits.min(64),
+            };
         };
         let name = match op {
             Op::Add => "llvm.sadd.with.overflow",
             Op::Sub => "llvm.ssub.with.overflow",
             _ => "llvm.smul.with.overflow",
         };
-        let pair = self.ir.intrinsic(name, &[a.get_type()], &[a, b]).expect("it returns a pair");
+        let pair = self
+            .ir
+            .intrinsic(name, &[a.get_type()], &[a, b])
+            .expect("it returns a pair");
         self.overflow = Some(self.ir.binary(Op::Or, overflow, self.ir.field(pair, 1)));
-        Number { value: self.ir.field(pair, 0), bits: 64 }
+        Number {
+            value: self.ir.field(pair, 0),
+            bits: 64,
+        }
     }
 
     fn number(&mut self, expr: &Expr) -> Number<'ir> {
         let mut sum = None;
         // What changes least is added first, so that LLVM can hoist it.
-        for term in expr.terms().iter().sorted_by_key(|term| (term.factors.is_empty(), volatility(term))) {
+        for term in expr
+            .terms()
+            .iter()
+            .sorted_by_key(|term| (term.factors.is_empty(), volatility(term)))
+        {
             let subtracts = sum.is_some() && term.coefficient < 0 && !term.factors.is_empty();
-            let product =
-                self.product(&term.factors, if subtracts { -term.coefficient } else { term.coefficient });
+            let product = self.product(
+                &term.factors,
+                if subtracts {
+                    -term.coefficient
+                } else {
+                    term.coefficient
+                },
+            );
             sum = Some(sum.map_or(product, |sum| {
                 self.arithmetic(if subtracts { Op::Sub } else { Op::Add }, sum, product)
             }));
@@ -105,10 +158,12 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     fn product(&mut self, factors: &[Atom], coefficient: i128) -> Number<'ir> {
-        let mut product = (coefficient != 1 || factors.is_empty()).then(|| self.constant(coefficient));
+        let mut product =
+            (coefficient != 1 || factors.is_empty()).then(|| self.constant(coefficient));
         for atom in factors.iter().rev() {
             let factor = self.atom(atom);
-            product = Some(product.map_or(factor, |product| self.arithmetic(Op::Mul, factor, product)));
+            product =
+                Some(product.map_or(factor, |product| self.arithmetic(Op::Mul, factor, product)));
         }
         product.expect("a term has a coefficient or a factor")
     }
@@ -116,11 +171,18 @@ impl<'ir> Emitter<'_, 'ir> {
     fn atom(&mut self, atom: &Atom) -> Number<'ir> {
         match atom {
             Atom::Var(Var::Param(id)) => self.param_number(*id),
-            Atom::Var(var) => Number { value: self.local(*var), bits: 64 },
+            Atom::Var(var) => Number {
+                value: self.local(*var),
+                bits: 64,
+            },
             Atom::Min(a, b) | Atom::Max(a, b) => {
                 let (a, b) = (self.number(a), self.number(b));
                 let (name, operands) = (
-                    if matches!(atom, Atom::Min(..)) { "llvm.smin" } else { "llvm.smax" },
+                    if matches!(atom, Atom::Min(..)) {
+                        "llvm.smin"
+                    } else {
+                        "llvm.smax"
+                    },
                     self.alike([a.value, b.value]),
                 );
                 Number {
@@ -133,10 +195,17 @@ impl<'ir> Emitter<'_, 'ir> {
             }
             Atom::FloorDiv(a, divisor) => {
                 let (ir, a, by) = (self.ir, self.number(a), self.constant(*divisor));
-                let [value, divisor_value, log, sign_shift] =
-                    self.alike([a.value, by.value, self.index(divisor.ilog2().into()), self.index(63)]);
+                let [value, divisor_value, log, sign_shift] = self.alike([
+                    a.value,
+                    by.value,
+                    self.index(divisor.ilog2().into()),
+                    self.index(63),
+                ]);
                 if divisor.count_ones() == 1 {
-                    return Number { value: ir.binary(Op::AShr, value, log), ..a };
+                    return Number {
+                        value: ir.binary(Op::AShr, value, log),
+                        ..a
+                    };
                 }
                 // For a negative `a`, the floor of `a / d` is `!(!a / d)`.
                 let sign = ir.binary(Op::AShr, value, sign_shift);
@@ -151,7 +220,10 @@ impl<'ir> Emitter<'_, 'ir> {
             }
             Atom::Select(condition, a, b) => {
                 let (condition, a, b) = (self.condition(condition), self.number(a), self.number(b));
-                Number { value: self.select(condition, a.value, b.value), bits: a.bits.max(b.bits) }
+                Number {
+                    value: self.select(condition, a.value, b.value),
+                    bits: a.bits.max(b.bits),
+                }
             }
         }
     }
@@ -159,11 +231,10 @@ impl<'ir> Emitter<'_, 'ir> {
     fn local(&self, var: Var) -> Value<'ir> {
         match var {
             Var::Lane => self.lane.expect("only vector code has lanes"),
-            Var::Local(id) => self
-                .locals
-                .get(&id)
-                .copied()
-                .unwrap_or_else(|| self.ir.load(self.ir.int_type(64), self.frame.variables[&id], 8, None)),
+            Var::Local(id) => self.locals.get(&id).copied().unwrap_or_else(|| {
+                self.ir
+                    .load(self.ir.int_type(64), self.frame.variables[&id], 8, None)
+            }),
             _ => panic!("{var:?} has no value in generated code"),
         }
     }
@@ -180,7 +251,10 @@ impl<'ir> Emitter<'_, 'ir> {
                     let [a, b] = self.alike([a, b]);
                     self.ir.binary(if is_all { Op::And } else { Op::Or }, a, b)
                 };
-                return values.into_iter().reduce(join).unwrap_or(self.truth(is_all));
+                return values
+                    .into_iter()
+                    .reduce(join)
+                    .unwrap_or(self.truth(is_all));
             }
         };
         let left = expr.filter(|term| term.coefficient > 0);
@@ -192,7 +266,13 @@ impl<'ir> Emitter<'_, 'ir> {
     /// `pointer` plus `bytes`, in steps that LLVM can hoist and share.
     pub(super) fn displaced(&mut self, mut pointer: Value<'ir>, bytes: &Expr) -> Value<'ir> {
         let rank = |term: &Term| (term.factors.is_empty(), volatility(term));
-        for (_, terms) in &bytes.terms().iter().cloned().sorted_by_key(rank).chunk_by(rank) {
+        for (_, terms) in &bytes
+            .terms()
+            .iter()
+            .cloned()
+            .sorted_by_key(rank)
+            .chunk_by(rank)
+        {
             let step = self.integer(&Expr::from_terms(terms));
             pointer = self.ir.offset(pointer, step);
         }
@@ -202,8 +282,12 @@ impl<'ir> Emitter<'_, 'ir> {
     /// The value of a `Node::Index`.
     pub(super) fn typed(&mut self, expr: &Expr, ty: Type) -> Value<'ir> {
         let is_base = |var: &Var| matches!(var, Var::Param(id) if self.scop.params[*id].ty == ty);
-        let base =
-            expr.terms().iter().filter(|term| term.coefficient == 1).filter_map(Term::as_var).find(is_base);
+        let base = expr
+            .terms()
+            .iter()
+            .filter(|term| term.coefficient == 1)
+            .filter_map(Term::as_var)
+            .find(is_base);
         match (base, ty) {
             (Some(Var::Param(id)), _) if expr.as_var().is_some() => self.param(id),
             (Some(Var::Param(id)), Type::Pointer { .. }) => {
@@ -225,5 +309,8 @@ impl<'ir> Emitter<'_, 'ir> {
 
 /// The innermost variable that a term depends on.
 fn volatility(term: &Term) -> Option<Var> {
-    Expr::from(term.clone()).vars().into_iter().rfind(|var| !var.is_param())
+    Expr::from(term.clone())
+        .vars()
+        .into_iter()
+        .rfind(|var| !var.is_param())
 }

@@ -31,7 +31,9 @@ impl<'ir> Emitter<'_, 'ir> {
                 if otherwise.is_empty() {
                     self.when(condition, Some((1, 1)), |this| this.code(then));
                 } else {
-                    self.either(condition, |this, holds| this.code(if holds { then } else { otherwise }));
+                    self.either(condition, |this, holds| {
+                        this.code(if holds { then } else { otherwise })
+                    });
                 }
             }
             Code::For(inner) => {
@@ -57,28 +59,50 @@ impl<'ir> Emitter<'_, 'ir> {
             Code::Combine(step) => self.combine(step),
             Code::Prefetch(place) => {
                 const READ_INTO_ALL_DATA_CACHES: [i64; 3] = [0, 3, 1];
-                let (address, hints) =
-                    (self.address(place), READ_INTO_ALL_DATA_CACHES.map(|hint| self.int32(hint)));
-                ir.intrinsic("llvm.prefetch", &[address.get_type()], &[&[address], &hints[..]].concat());
+                let (address, hints) = (
+                    self.address(place),
+                    READ_INTO_ALL_DATA_CACHES.map(|hint| self.int32(hint)),
+                );
+                ir.intrinsic(
+                    "llvm.prefetch",
+                    &[address.get_type()],
+                    &[&[address], &hints[..]].concat(),
+                );
             }
         }
     }
 
     pub(super) fn emit_loop(&mut self, inner: &For, first: Value<'ir>, last: Value<'ir>) {
         let ir = self.ir;
-        let group = (!inner.is_final && self.has_independent_accesses(inner)).then(|| ir.access_group());
+        let group =
+            (!inner.is_final && self.has_independent_accesses(inner)).then(|| ir.access_group());
         self.access_group = group;
-        let is_scalar = inner.is_final && inner.is_innermost() && inner.body.runs().all(|run| run.lanes == 1);
-        let copies =
-            inner.body.runs().filter(|run| !run.instance.is_empty()).map(|run| run.statement).counts();
-        self.jammed_along = (is_scalar && copies.values().any(|&count| count >= 4)).then_some(inner.var);
-        let latch = self.count(first, last, self.index(inner.step as i64), |this, counter| {
-            this.locals.insert(inner.var, counter);
-            this.code(&inner.body);
-        });
+        let is_scalar =
+            inner.is_final && inner.is_innermost() && inner.body.runs().all(|run| run.lanes == 1);
+        let copies = inner
+            .body
+            .runs()
+            .filter(|run| !run.instance.is_empty())
+            .map(|run| run.statement)
+            .counts();
+        self.jammed_along =
+            (is_scalar && copies.values().any(|&count| count >= 4)).then_some(inner.var);
+        let latch = self.count(
+            first,
+            last,
+            self.index(inner.step as i64),
+            |this, counter| {
+                this.locals.insert(inner.var, counter);
+                this.code(&inner.body);
+            },
+        );
         (self.access_group, self.jammed_along) = (None, None);
         if let Some(group) = group {
-            ir.add_loop_property(latch, "llvm.loop.parallel_accesses", LoopProperty::AccessGroup(group));
+            ir.add_loop_property(
+                latch,
+                "llvm.loop.parallel_accesses",
+                LoopProperty::AccessGroup(group),
+            );
         }
         if inner.is_final {
             self.finalize(latch);
@@ -91,14 +115,19 @@ impl<'ir> Emitter<'_, 'ir> {
             // Contraction lets iterations share the cells of a temporary.
             let moves = |place: &Place| {
                 matches!(place, Place::Register(_))
-                    || place.exprs().iter().any(|expr| expr.uses(Var::Local(inner.var)))
+                    || place
+                        .exprs()
+                        .iter()
+                        .any(|expr| expr.uses(Var::Local(inner.var)))
             };
             node.guard().is_none()
                 && !matches!(node, Node::Touch { .. })
                 && (!node.is_store() || node.place().is_some_and(moves))
         };
-        let is_straight =
-            inner.body.walk().all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
+        let is_straight = inner
+            .body
+            .walk()
+            .all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
         inner.parallelism == Parallelism::Full
             && is_straight
             && inner.body.runs().flat_map(|run| &run.body).all(is_plain)

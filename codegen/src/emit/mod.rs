@@ -104,8 +104,13 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         done_property: &'a str,
     ) -> Self {
         let (params, numbers, locals, alias_scopes, registers, variables) = Default::default();
-        let frame =
-            Frame { entry: ir.source_block(BlockId(0)), scratch: None, own_heap: None, registers, variables };
+        let frame = Frame {
+            entry: ir.source_block(BlockId(0)),
+            scratch: None,
+            own_heap: None,
+            registers,
+            variables,
+        };
         Emitter {
             ir,
             scop,
@@ -133,9 +138,15 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
     /// `registers` are those that the code uses without declaring them.
     fn region(mut self, registers: &[RegisterId]) -> Detached<'ir> {
         let ir = self.ir;
-        let [start, entry, refused, last, returned, failed] =
-            ["lory.check", "lory.entry", "lory.refused", "lory.return", "lory.returned", "lory.fallback"]
-                .map(|name| ir.block(name));
+        let [start, entry, refused, last, returned, failed] = [
+            "lory.check",
+            "lory.entry",
+            "lory.refused",
+            "lory.return",
+            "lory.returned",
+            "lory.fallback",
+        ]
+        .map(|name| ir.block(name));
         ir.enter(start);
         let progress = self.check_sizes(failed);
         ir.jump(entry);
@@ -147,8 +158,12 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         self.report_passed();
         self.alias_scopes = ir.alias_scopes(self.ast.arrays.len() + 2);
         self.code(&self.ast.code);
-        let values: Vec<_> =
-            self.ast.results.iter().map(|&(_, register)| self.read_register(register)).collect();
+        let values: Vec<_> = self
+            .ast
+            .results
+            .iter()
+            .map(|&(_, register)| self.read_register(register))
+            .collect();
         allocation.into_iter().for_each(|block| self.free(block));
         let finished = ir.current_block();
         for next in [refused, last] {
@@ -156,10 +171,17 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
             ir.enter(next);
         }
         let if_passed = |value: Value<'ir>| {
-            ir.phi(value.get_type(), &[(value, finished), (value.get_type().const_zero(), refused)])
+            ir.phi(
+                value.get_type(),
+                &[(value, finished), (value.get_type().const_zero(), refused)],
+            )
         };
         let has_passed = if_passed(self.truth(true));
-        let originals = self.ast.results.iter().map(|&(original, _)| source(original));
+        let originals = self
+            .ast
+            .results
+            .iter()
+            .map(|&(original, _)| source(original));
         let results = originals.zip(values.into_iter().map(if_passed)).collect();
         ir.jump(returned);
         ir.enter(returned);
@@ -168,7 +190,14 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         ir.enter(failed);
         self.report("check failed");
         let failed = ir.current_block();
-        Detached { start, failed, done, outlined: [entry, last], results, workers: self.workers }
+        Detached {
+            start,
+            failed,
+            done,
+            outlined: [entry, last],
+            results,
+            workers: self.workers,
+        }
     }
 
     fn ty(&self, ty: Type, lanes: u32) -> llvm::Type<'ir> {
@@ -194,17 +223,33 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
     }
 
     fn widened(&self, value: Value<'ir>, lanes: u32) -> Value<'ir> {
-        if self.ir.lanes(value) == lanes { value } else { self.ir.splat(value, lanes) }
+        if self.ir.lanes(value) == lanes {
+            value
+        } else {
+            self.ir.splat(value, lanes)
+        }
     }
 
     /// Scalars are spread to match any vector among them.
     fn alike<const N: usize>(&self, values: [Value<'ir>; N]) -> [Value<'ir>; N] {
-        let lanes = values.iter().map(|&value| self.ir.lanes(value)).max().unwrap_or(1);
+        let lanes = values
+            .iter()
+            .map(|&value| self.ir.lanes(value))
+            .max()
+            .unwrap_or(1);
         values.map(|value| self.widened(value, lanes))
     }
 
     fn select(&self, condition: Value<'ir>, then: Value<'ir>, otherwise: Value<'ir>) -> Value<'ir> {
         let [wide, then, otherwise] = self.alike([condition, then, otherwise]);
-        self.ir.select(if condition.is_vector_value() { wide } else { condition }, then, otherwise)
+        self.ir.select(
+            if condition.is_vector_value() {
+                wide
+            } else {
+                condition
+            },
+            then,
+            otherwise,
+        )
     }
 }

@@ -12,7 +12,12 @@ use crate::code::Run;
 /// To standard error. Names go in `arguments`, so that a `%` in one stays text.
 fn print<'ir>(ir: &Editor<'ir>, format: &str, arguments: &[Value<'ir>]) {
     let fixed = [ir.int(ir.int_type(32), STANDARD_ERROR), ir.text(format)];
-    ir.call("dprintf", Some(ir.int_type(32)), &[&fixed, arguments].concat(), fixed.len());
+    ir.call(
+        "dprintf",
+        Some(ir.int_type(32)),
+        &[&fixed, arguments].concat(),
+        fixed.len(),
+    );
 }
 
 impl Emitter<'_, '_> {
@@ -22,12 +27,23 @@ impl Emitter<'_, '_> {
         if !self.options.trace_statements || run.instance.len() != statement.loops.len() {
             return;
         }
-        let format = format!("lory: %s %s({})\n", run.instance.iter().map(|_| "%lld").join(", "));
+        let format = format!(
+            "lory: %s %s({})\n",
+            run.instance.iter().map(|_| "%lld").join(", ")
+        );
         let names = [&self.scop.function, &statement.name].map(|name| self.ir.text(name));
         for lane in (0..run.lanes).map(|lane| Expr::from(i128::from(lane))) {
-            let runs = self.condition(&run.in_loop.clone().and(run.active.clone()).with(Var::Lane, &lane));
+            let runs = self.condition(
+                &run.in_loop
+                    .clone()
+                    .and(run.active.clone())
+                    .with(Var::Lane, &lane),
+            );
             self.when(runs, None, |this| {
-                let iterators = run.instance.iter().map(|value| this.integer(&value.with(Var::Lane, &lane)));
+                let iterators = run
+                    .instance
+                    .iter()
+                    .map(|value| this.integer(&value.with(Var::Lane, &lane)));
                 let arguments = names.into_iter().chain(iterators).collect_vec();
                 print(this.ir, &format, &arguments);
             });
@@ -44,7 +60,10 @@ pub(super) fn monitor<'ir>(
     options: &Options,
 ) {
     let word = ir.int_type(64);
-    let clock = || ir.intrinsic("llvm.readcyclecounter", &[], &[]).expect("it has a value");
+    let clock = || {
+        ir.intrinsic("llvm.readcyclecounter", &[], &[])
+            .expect("it has a value")
+    };
     for (site, new) in sites.iter().zip(detached).filter(|_| options.monitor) {
         let counters @ [cycles, entries, passes] =
             ["lory.cycles", "lory.entries", "lory.passes"].map(|name| ir.global(word, name));
@@ -64,14 +83,22 @@ pub(super) fn monitor<'ir>(
         resume(new.done);
         ir.add_atomically(passes, ir.int(word, 1));
         // The new loops end in a jump to where the original ones end.
-        let ends = site.exiting.iter().map(|&block| ir.source_block(block)).chain([new.done]).collect_vec();
+        let ends = site
+            .exiting
+            .iter()
+            .map(|&block| ir.source_block(block))
+            .chain([new.done])
+            .collect_vec();
         resume(ir.split_edges(&ends, ir.successor(new.done)));
         let (start, end) = (ir.load(word, started, 8, None), clock());
         // The counters of two CPUs may differ, so a thread that has moved can seem to end before it started.
         let counts = [(IntPredicate::NE, zero), (IntPredicate::ULT, end)]
             .map(|(test, other)| ir.compare(test, start, other));
         let counts = ir.binary(Op::And, counts[0], counts[1]);
-        ir.add_atomically(cycles, ir.select(counts, ir.binary(Op::Sub, end, start), zero));
+        ir.add_atomically(
+            cycles,
+            ir.select(counts, ir.binary(Op::Sub, end, start), zero),
+        );
         ir.store(zero, started, 8, None);
         ir.at_exit(c"lory.report", || {
             let names = [&site.scop.function, &site.scop.name].map(|name| ir.text(name));

@@ -23,12 +23,16 @@ impl<'ir> Emitter<'_, 'ir> {
     pub(super) fn fork(&self, worker: &Worker<'ir>) {
         let (ir, threads) = (self.ir, self.int32(self.options.threads.count.into()));
         match self.options.threads.backend {
-            Backend::Gnu => {
-                self.runtime("GOMP_parallel", &[worker.function, worker.argument, threads, self.int32(0)])
-            }
+            Backend::Gnu => self.runtime(
+                "GOMP_parallel",
+                &[worker.function, worker.argument, threads, self.int32(0)],
+            ),
             Backend::Llvm => {
                 if self.options.threads.count > 0 {
-                    self.runtime("__kmpc_push_num_threads", &[&self.caller()[..], &[threads]].concat());
+                    self.runtime(
+                        "__kmpc_push_num_threads",
+                        &[&self.caller()[..], &[threads]].concat(),
+                    );
                 }
                 let arguments = [
                     ir.openmp_location(),
@@ -52,21 +56,34 @@ impl<'ir> Emitter<'_, 'ir> {
         body: impl FnOnce(&mut Self, Value<'ir>, Value<'ir>),
     ) {
         let (ir, options) = (self.ir, &self.options.threads);
-        let scheduling =
-            options.scheduling.unwrap_or(if is_uneven { Scheduling::Dynamic } else { Scheduling::Static });
+        let scheduling = options.scheduling.unwrap_or(if is_uneven {
+            Scheduling::Dynamic
+        } else {
+            Scheduling::Static
+        });
         let chunk = match (options.chunk_size, scheduling) {
             (Some(size), _) => self.index(size.into()),
             (None, Scheduling::Static) => self.index(0),
             (None, _) => {
-                let chunks =
-                    ir.binary(Op::Mul, self.ask_number("omp_get_num_threads"), self.index(CHUNKS_PER_THREAD));
+                let chunks = ir.binary(
+                    Op::Mul,
+                    self.ask_number("omp_get_num_threads"),
+                    self.index(CHUNKS_PER_THREAD),
+                );
                 ir.binary(Op::Add, ir.binary(Op::SDiv, count, chunks), self.index(1))
             }
         };
         let bounds = [(); 2].map(|()| ir.stack_slot(self.frame.entry, ir.int_type(64), 1, Some(8)));
-        let dispatch = Dispatch { scheduling, count, chunk, bounds };
-        let (from, to) =
-            (self.variable(self.index(0)), self.variable(ir.binary(Op::Sub, count, self.index(1))));
+        let dispatch = Dispatch {
+            scheduling,
+            count,
+            chunk,
+            bounds,
+        };
+        let (from, to) = (
+            self.variable(self.index(0)),
+            self.variable(ir.binary(Op::Sub, count, self.index(1))),
+        );
         let take = |this: &mut Self, is_first: bool| {
             this.value_when(is_shared, None, this.truth(is_first), |this| {
                 let (is_left, [first, last]) = match options.backend {
@@ -88,7 +105,9 @@ impl<'ir> Emitter<'_, 'ir> {
         });
         // On the host, libomp needs no word of a loop's end.
         if let Backend::Gnu = options.backend {
-            self.when(is_shared, None, |this| this.runtime("GOMP_loop_end_nowait", &[]));
+            self.when(is_shared, None, |this| {
+                this.runtime("GOMP_loop_end_nowait", &[])
+            });
         }
     }
 
@@ -102,13 +121,24 @@ impl<'ir> Emitter<'_, 'ir> {
         }
         let is_child = ir.known_global(IS_CHILD).unwrap_or_else(|| {
             let (is_child, nothing) = (ir.global(byte, IS_CHILD), ir.pointer_type().const_zero());
-            let in_child = ir.procedure(c"lory.in_child", || ir.store(ir.int(byte, 1), is_child, 1, None));
+            let in_child = ir.procedure(c"lory.in_child", || {
+                ir.store(ir.int(byte, 1), is_child, 1, None)
+            });
             ir.at_load(c"lory.watch_forks", || {
-                ir.call("pthread_atfork", Some(ir.int_type(32)), &[nothing, nothing, in_child], 3);
+                ir.call(
+                    "pthread_atfork",
+                    Some(ir.int_type(32)),
+                    &[nothing, nothing, in_child],
+                    3,
+                );
             });
             is_child
         });
-        ir.compare(IntPredicate::EQ, ir.load(byte, is_child, 1, None), byte.const_zero())
+        ir.compare(
+            IntPredicate::EQ,
+            ir.load(byte, is_child, 1, None),
+            byte.const_zero(),
+        )
     }
 
     /// No team that the calling thread starts has more threads than this.
@@ -124,7 +154,10 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     fn ask_number(&self, function: &str) -> Value<'ir> {
-        let number = self.ir.call(function, Some(self.ir.int_type(32)), &[], 0).expect("it has a value");
+        let number = self
+            .ir
+            .call(function, Some(self.ir.int_type(32)), &[], 0)
+            .expect("it has a value");
         self.ir.resize(number, self.ir.int_type(64), true)
     }
 
@@ -135,7 +168,10 @@ impl<'ir> Emitter<'_, 'ir> {
     /// Calls a function whose result of `bits` bits is a truth value.
     fn ask(&self, name: &str, bits: u32, arguments: &[Value<'ir>]) -> Value<'ir> {
         let ty = self.ir.int_type(bits);
-        let answer = self.ir.call(name, Some(ty), arguments, arguments.len()).expect("it has a value");
+        let answer = self
+            .ir
+            .call(name, Some(ty), arguments, arguments.len())
+            .expect("it has a value");
         self.ir.compare(IntPredicate::NE, answer, ty.const_zero())
     }
 
@@ -150,26 +186,40 @@ impl<'ir> Emitter<'_, 'ir> {
         };
         let is_left = if is_first {
             let chunk = (dispatch.scheduling != Scheduling::Runtime).then_some(dispatch.chunk);
-            let range = [self.index(0), dispatch.count, self.index(1)].into_iter().chain(chunk);
-            let arguments: Vec<_> =
-                range.map(|value| ir.resize(value, long, true)).chain(dispatch.bounds).collect();
+            let range = [self.index(0), dispatch.count, self.index(1)]
+                .into_iter()
+                .chain(chunk);
+            let arguments: Vec<_> = range
+                .map(|value| ir.resize(value, long, true))
+                .chain(dispatch.bounds)
+                .collect();
             self.ask(&format!("GOMP_loop_{kind}_start"), 8, &arguments)
         } else {
             self.ask(&format!("GOMP_loop_{kind}_next"), 8, &dispatch.bounds)
         };
-        let [first, end] =
-            dispatch.bounds.map(|slot| ir.resize(ir.load(long, slot, 8, None), ir.int_type(64), true));
+        let [first, end] = dispatch
+            .bounds
+            .map(|slot| ir.resize(ir.load(long, slot, 8, None), ir.int_type(64), true));
         (is_left, [first, ir.binary(Op::Sub, end, self.index(1))])
     }
 
     /// The source location and the thread's number, which libomp's functions take first.
     fn caller(&self) -> [Value<'ir>; 2] {
         let location = self.ir.openmp_location();
-        let thread = self.ir.call("__kmpc_global_thread_num", Some(self.ir.int_type(32)), &[location], 1);
+        let thread = self.ir.call(
+            "__kmpc_global_thread_num",
+            Some(self.ir.int_type(32)),
+            &[location],
+            1,
+        );
         [location, thread.expect("it has a value")]
     }
 
-    fn llvm_chunk(&self, dispatch: &Dispatch<'ir>, is_first: bool) -> (Value<'ir>, [Value<'ir>; 2]) {
+    fn llvm_chunk(
+        &self,
+        dispatch: &Dispatch<'ir>,
+        is_first: bool,
+    ) -> (Value<'ir>, [Value<'ir>; 2]) {
         let (ir, [location, thread]) = (self.ir, self.caller());
         if is_first {
             // The values of libomp's `sched_type`.
@@ -181,14 +231,30 @@ impl<'ir> Emitter<'_, 'ir> {
                 Scheduling::Runtime => 37,
             });
             let last = ir.binary(Op::Sub, dispatch.count, self.index(1));
-            let arguments = [location, thread, kind, self.index(0), last, self.index(1), dispatch.chunk];
+            let arguments = [
+                location,
+                thread,
+                kind,
+                self.index(0),
+                last,
+                self.index(1),
+                dispatch.chunk,
+            ];
             self.runtime("__kmpc_dispatch_init_8", &arguments);
         }
         let [is_last, stride] =
             [32, 64].map(|bits| ir.stack_slot(self.frame.entry, ir.int_type(bits), 1, Some(8)));
         let [first, last] = dispatch.bounds;
-        let is_left =
-            self.ask("__kmpc_dispatch_next_8", 32, &[location, thread, is_last, first, last, stride]);
-        (is_left, dispatch.bounds.map(|slot| ir.load(ir.int_type(64), slot, 8, None)))
+        let is_left = self.ask(
+            "__kmpc_dispatch_next_8",
+            32,
+            &[location, thread, is_last, first, last, stride],
+        );
+        (
+            is_left,
+            dispatch
+                .bounds
+                .map(|slot| ir.load(ir.int_type(64), slot, 8, None)),
+        )
     }
 }

@@ -14,7 +14,8 @@ impl<'ir> Emitter<'_, 'ir> {
         let (ir, none) = (self.ir, self.int32(NO_CPU));
         self.target.is_linux.then(|| {
             self.value_when(is_shared, None, none, |this| {
-                let launched = ir.exchange(ir.global(ir.int_type(32), "lory.launched"), this.int32(1));
+                let launched =
+                    ir.exchange(ir.global(ir.int_type(32), "lory.launched"), this.int32(1));
                 let is_first = ir.compare(IntPredicate::EQ, launched, this.int32(0));
                 this.value_when(is_first, None, none, |this| this.cpu())
             })
@@ -24,18 +25,32 @@ impl<'ir> Emitter<'_, 'ir> {
     /// Has a worker sleep for an instant while it is on the CPU of the thread that called.
     pub(super) fn leave_cpu(&mut self, callers: Value<'ir>) {
         let ir = self.ir;
-        self.when(ir.compare(IntPredicate::NE, callers, self.int32(NO_CPU)), None, |this| {
-            this.when(ir.compare(IntPredicate::NE, this.thread_number(), this.index(0)), None, |this| {
-                for _ in 0..NAPS {
-                    this.when(ir.compare(IntPredicate::EQ, this.cpu(), callers), None, |this| {
-                        ir.call("usleep", Some(ir.int_type(32)), &[this.int32(1)], 1);
-                    });
-                }
-            });
-        });
+        self.when(
+            ir.compare(IntPredicate::NE, callers, self.int32(NO_CPU)),
+            None,
+            |this| {
+                this.when(
+                    ir.compare(IntPredicate::NE, this.thread_number(), this.index(0)),
+                    None,
+                    |this| {
+                        for _ in 0..NAPS {
+                            this.when(
+                                ir.compare(IntPredicate::EQ, this.cpu(), callers),
+                                None,
+                                |this| {
+                                    ir.call("usleep", Some(ir.int_type(32)), &[this.int32(1)], 1);
+                                },
+                            );
+                        }
+                    },
+                );
+            },
+        );
     }
 
     fn cpu(&self) -> Value<'ir> {
-        self.ir.call("sched_getcpu", Some(self.ir.int_type(32)), &[], 0).expect("it has a value")
+        self.ir
+            .call("sched_getcpu", Some(self.ir.int_type(32)), &[], 0)
+            .expect("it has a value")
     }
 }

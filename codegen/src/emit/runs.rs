@@ -42,12 +42,19 @@ impl<'ir> Emitter<'_, 'ir> {
         } else {
             self.index(0)
         });
-        let mut mask_of = |condition: &Cond| (!condition.is_true()).then(|| self.condition(condition));
+        let mut mask_of =
+            |condition: &Cond| (!condition.is_true()).then(|| self.condition(condition));
         let [in_loop, active, used] = [&run.in_loop, &run.active, &run.used].map(&mut mask_of);
-        let masks = Masks { memory: self.both(in_loop, active), registers: active, used };
+        let masks = Masks {
+            memory: self.both(in_loop, active),
+            registers: active,
+            used,
+        };
         match masks.memory.filter(|_| active.is_some()) {
             // What all lanes share is computed without a mask, which is only safe if one of them runs.
-            Some(lanes) => drop(self.when(self.any_lane(lanes), None, |this| this.nodes(run, masks))),
+            Some(lanes) => {
+                drop(self.when(self.any_lane(lanes), None, |this| this.nodes(run, masks)))
+            }
             None => self.nodes(run, masks),
         }
         self.lane = None;
@@ -69,33 +76,73 @@ impl<'ir> Emitter<'_, 'ir> {
         };
         let mut values: Values<'ir> = run.body.iter().map(input).collect();
         let guards = needed_under(&run.body, &self.scop.operations);
-        let computed = (0..run.body.len()).filter(|&index| values[index].is_none()).collect_vec();
+        let computed = (0..run.body.len())
+            .filter(|&index| values[index].is_none())
+            .collect_vec();
         for alike in computed.chunk_by(|&a, &b| guards[a] == guards[b]) {
             let guard = guards[alike[0]].map(|guard| values[guard.0].expect("a guard has a value"));
             let nodes = alike[0]..alike[alike.len() - 1] + 1;
-            self.branch_around(Stretch { run, nodes, masks, guard, is_branched: false }, &mut values);
+            self.branch_around(
+                Stretch {
+                    run,
+                    nodes,
+                    masks,
+                    guard,
+                    is_branched: false,
+                },
+                &mut values,
+            );
         }
     }
 
     /// Skips a stretch where its guard holds in no lane, as the source does, so that a rare case costs little.
     fn branch_around(&mut self, stretch: Stretch<'_, 'ir>, values: &mut Values<'ir>) {
-        let Some(guard) = stretch.guard else { return self.stretch(&stretch, values) };
+        let Some(guard) = stretch.guard else {
+            return self.stretch(&stretch, values);
+        };
         let nodes = &stretch.run.body[stretch.nodes.clone()];
-        let stores =
-            nodes.iter().any(|node| node.is_store() && node.place().and_then(Place::array).is_some());
+        let stores = nodes
+            .iter()
+            .any(|node| node.is_store() && node.place().and_then(Place::array).is_some());
         let (condition, stretch) = match guard.is_vector_value() {
             true if !stores => return self.stretch(&stretch, values),
-            true => (self.any_lane(self.both(stretch.masks.memory, Some(guard)).unwrap_or(guard)), stretch),
+            true => (
+                self.any_lane(
+                    self.both(stretch.masks.memory, Some(guard))
+                        .unwrap_or(guard),
+                ),
+                stretch,
+            ),
             false if nodes.iter().all(|node| node.guard().is_none()) => {
-                return self.stretch(&Stretch { guard: None, ..stretch }, values);
+                return self.stretch(
+                    &Stretch {
+                        guard: None,
+                        ..stretch
+                    },
+                    values,
+                );
             }
-            false => (guard, Stretch { guard: None, is_branched: true, ..stretch }),
+            false => (
+                guard,
+                Stretch {
+                    guard: None,
+                    is_branched: true,
+                    ..stretch
+                },
+            ),
         };
-        let new = stretch.nodes.clone().filter(|&index| values[index].is_none()).collect_vec();
+        let new = stretch
+            .nodes
+            .clone()
+            .filter(|&index| values[index].is_none())
+            .collect_vec();
         let [taken, skipped] = self.when(condition, None, |this| this.stretch(&stretch, values));
         for index in new {
             let merged = |value: Value<'ir>| {
-                self.ir.phi(value.get_type(), &[(value, taken), (value.get_type().const_zero(), skipped)])
+                self.ir.phi(
+                    value.get_type(),
+                    &[(value, taken), (value.get_type().const_zero(), skipped)],
+                )
             };
             values[index] = values[index].map(merged);
         }
@@ -103,7 +150,8 @@ impl<'ir> Emitter<'_, 'ir> {
 
     fn stretch(&mut self, stretch: &Stretch<'_, 'ir>, values: &mut Values<'ir>) {
         for index in stretch.nodes.clone() {
-            values[index] = values[index].or_else(|| self.node(stretch, &stretch.run.body[index], values));
+            values[index] =
+                values[index].or_else(|| self.node(stretch, &stretch.run.body[index], values));
         }
     }
 
@@ -119,8 +167,15 @@ impl<'ir> Emitter<'_, 'ir> {
         match node {
             Node::Input(..) | Node::Touch { .. } => None,
             Node::Index(expr, ty) => Some(self.typed(expr, *ty)),
-            Node::Load { place: Place::Register(id), .. } => Some(self.read_register(*id)),
-            Node::Store { place: Place::Register(id), value: stored, .. } => {
+            Node::Load {
+                place: Place::Register(id),
+                ..
+            } => Some(self.read_register(*id)),
+            Node::Store {
+                place: Place::Register(id),
+                value: stored,
+                ..
+            } => {
                 self.write_register(
                     *id,
                     self.kept_scalar(run, value(stored)),
@@ -128,39 +183,80 @@ impl<'ir> Emitter<'_, 'ir> {
                 );
                 None
             }
-            Node::Load { place, ty, address, .. } => {
-                let target =
-                    Operand { place, ty: *ty, address: address.as_ref().map(value), lanes: run.lanes };
+            Node::Load {
+                place, ty, address, ..
+            } => {
+                let target = Operand {
+                    place,
+                    ty: *ty,
+                    address: address.as_ref().map(value),
+                    lanes: run.lanes,
+                };
                 let mask = masks.memory.filter(|_| target.varies() || guard.is_some());
                 Some(self.load(target, self.both(mask, guard)))
             }
-            Node::Store { place, value: stored, address, .. } => {
+            Node::Store {
+                place,
+                value: stored,
+                address,
+                ..
+            } => {
                 let ty = Node::type_of(&run.body, *stored, &self.scop.operations);
-                let target = Operand { place, ty, address: address.as_ref().map(value), lanes: run.lanes };
+                let target = Operand {
+                    place,
+                    ty,
+                    address: address.as_ref().map(value),
+                    lanes: run.lanes,
+                };
                 let is_choice = Node::chooses(&run.body, *stored, &self.scop.operations);
-                let stored = if is_choice { self.stored_whole(value(stored)) } else { value(stored) };
+                let stored = if is_choice {
+                    self.stored_whole(value(stored))
+                } else {
+                    value(stored)
+                };
                 self.store(target, stored, self.both(masks.memory, guard));
                 None
             }
-            Node::Apply { operation, operands, .. } => {
+            Node::Apply {
+                operation,
+                operands,
+                ..
+            } => {
                 let argument = |id: &NodeId| {
                     let is_arithmetic = matches!(&run.body[id.0], Node::Apply { operation, guard, .. }
                         if *guard == node.guard() && self.scop.operations[*operation].passes_nans_on());
-                    Argument { value: value(id), is_silenced: is_arithmetic && stretch.nodes.contains(&id.0) }
+                    Argument {
+                        value: value(id),
+                        is_silenced: is_arithmetic && stretch.nodes.contains(&id.0),
+                    }
                 };
                 let arguments = operands.iter().map(argument).collect_vec();
-                Some(self.apply(stretch, &self.scop.operations[*operation], &arguments, guard))
+                Some(self.apply(
+                    stretch,
+                    &self.scop.operations[*operation],
+                    &arguments,
+                    guard,
+                ))
             }
-            Node::Select { condition, then, otherwise } => {
-                Some(self.select(value(condition), value(then), value(otherwise)))
-            }
+            Node::Select {
+                condition,
+                then,
+                otherwise,
+            } => Some(self.select(value(condition), value(then), value(otherwise))),
             Node::Equal(a, b) => {
                 let [a, b] = self.alike([value(a), value(b)]);
                 Some(self.ir.compare(IntPredicate::EQ, a, b))
             }
             Node::Reinterpret(bits, ty) => {
-                let op = if matches!(ty, Type::Pointer { .. }) { Op::IntToPtr } else { Op::BitCast };
-                Some(self.ir.cast(op, value(bits), self.ty(*ty, self.ir.lanes(value(bits)))))
+                let op = if matches!(ty, Type::Pointer { .. }) {
+                    Op::IntToPtr
+                } else {
+                    Op::BitCast
+                };
+                Some(
+                    self.ir
+                        .cast(op, value(bits), self.ty(*ty, self.ir.lanes(value(bits)))),
+                )
             }
         }
     }
@@ -172,24 +268,44 @@ impl<'ir> Emitter<'_, 'ir> {
         arguments: &[Argument<'ir>],
         guard: Option<Value<'ir>>,
     ) -> Value<'ir> {
-        let Stretch { run, masks, is_branched, .. } = *stretch;
+        let Stretch {
+            run,
+            masks,
+            is_branched,
+            ..
+        } = *stretch;
         // In scalar code, a vector is one of the source's own.
         let varies = run.lanes > 1
-            && (guard.is_some() || arguments.iter().any(|argument| argument.value.is_vector_value()));
+            && (guard.is_some()
+                || arguments
+                    .iter()
+                    .any(|argument| argument.value.is_vector_value()));
         if !varies {
             let operands = self.silenced(
                 operation,
                 arguments,
-                Predicate { lanes: None, is_branched, has_real_data: false, may_be_empty: false },
+                Predicate {
+                    lanes: None,
+                    is_branched,
+                    has_real_data: false,
+                    may_be_empty: false,
+                },
             );
             return self.apply_once(operation, &operands);
         }
         let mask = self.both(masks.memory, guard);
-        let lanes = self.both(masks.used, mask).map(|mask| self.widened(mask, run.lanes));
+        let lanes = self
+            .both(masks.used, mask)
+            .map(|mask| self.widened(mask, run.lanes));
         let operands = self.silenced(
             operation,
             arguments,
-            Predicate { lanes, is_branched, has_real_data: mask.is_none(), may_be_empty: guard.is_some() },
+            Predicate {
+                lanes,
+                is_branched,
+                has_real_data: mask.is_none(),
+                may_be_empty: guard.is_some(),
+            },
         );
         self.apply_to_lanes(operation, &operands, run.lanes, mask, guard.is_some())
     }
@@ -198,8 +314,13 @@ impl<'ir> Emitter<'_, 'ir> {
         if let Some(part) = &operation.sub_region {
             return self.sub_region_part(operation, part, operands);
         }
-        let result = self.ir.repeat(source(operation.template), operands, 1).unwrap_or(self.truth(false));
-        operation.field.map_or(result, |field| self.ir.field(result, field))
+        let result = self
+            .ir
+            .repeat(source(operation.template), operands, 1)
+            .unwrap_or(self.truth(false));
+        operation
+            .field
+            .map_or(result, |field| self.ir.field(result, field))
     }
 
     fn apply_to_lanes(
@@ -211,18 +332,31 @@ impl<'ir> Emitter<'_, 'ir> {
         is_guarded: bool,
     ) -> Value<'ir> {
         let (ir, ty) = (self.ir, self.ty(operation.ty, lanes));
-        let wide = |this: &Self| operands.iter().map(|&operand| this.widened(operand, lanes)).collect_vec();
+        let wide = |this: &Self| {
+            operands
+                .iter()
+                .map(|&operand| this.widened(operand, lanes))
+                .collect_vec()
+        };
         let in_lane = |this: &mut Self, lane: Value<'ir>| {
             let own = operands
                 .iter()
-                .map(|&operand| if operand.is_vector_value() { ir.extract(operand, lane) } else { operand })
+                .map(|&operand| {
+                    if operand.is_vector_value() {
+                        ir.extract(operand, lane)
+                    } else {
+                        operand
+                    }
+                })
                 .collect_vec();
             this.apply_once(operation, &own)
         };
         match mask.filter(|_| !operation.speculatable) {
             // The library is only needed to set `errno`.
             _ if operation.is_libm_sqrt => {
-                let roots = ir.intrinsic("llvm.sqrt", &[ty], &wide(self)).expect("it has a value");
+                let roots = ir
+                    .intrinsic("llvm.sqrt", &[ty], &wide(self))
+                    .expect("it has a value");
                 // Comparing the operand with zero, as LLVM would without the fence, signals on a NaN.
                 let roots = self.fenced(roots);
                 let is_nan = ir.compare_floats(FloatPredicate::UNO, roots, roots);
@@ -239,7 +373,10 @@ impl<'ir> Emitter<'_, 'ir> {
                 let one = ir.int(self.ty(operation.ty, 1), 1);
                 ir.repeat(
                     source(operation.template),
-                    &wide(self).into_iter().map(|operand| self.select(mask, operand, one)).collect_vec(),
+                    &wide(self)
+                        .into_iter()
+                        .map(|operand| self.select(mask, operand, one))
+                        .collect_vec(),
                     lanes,
                 )
                 .expect("it has a value")
@@ -286,7 +423,12 @@ impl<'ir> Emitter<'_, 'ir> {
                 |this, lane| {
                     this.when(ir.extract(mask, lane), None, |this| {
                         let value = each(this, lane);
-                        ir.store(ir.insert(ir.load(ty, slot, 1, None), value, lane), slot, 1, None);
+                        ir.store(
+                            ir.insert(ir.load(ty, slot, 1, None), value, lane),
+                            slot,
+                            1,
+                            None,
+                        );
                     });
                 },
             );

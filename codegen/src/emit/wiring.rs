@@ -53,8 +53,15 @@ impl<'ir> NewCode<'ir> {
     ) {
         link(ir, function, sites, &self.0, done_property);
         super::monitoring::monitor(ir, function, sites, &self.0, options);
-        for Detached { outlined: [first, last], workers, .. } in self.0 {
-            workers.into_iter().for_each(|worker| ir.outline_worker(worker));
+        for Detached {
+            outlined: [first, last],
+            workers,
+            ..
+        } in self.0
+        {
+            workers
+                .into_iter()
+                .for_each(|worker| ir.outline_worker(worker));
             ir.outline(first, last);
         }
     }
@@ -66,13 +73,19 @@ fn outermost_registers(Lowered(ast): &Lowered) -> Vec<RegisterId> {
         let depth = declared.len();
         match code {
             Code::Declare(own, _) => declared.extend(own),
-            Code::Run(run) => {
-                free.extend(run.places().filter_map(Place::register).filter(|id| !declared.contains(id)))
+            Code::Run(run) => free.extend(
+                run.places()
+                    .filter_map(Place::register)
+                    .filter(|id| !declared.contains(id)),
+            ),
+            Code::Combine(step) => {
+                free.extend(step.to.register().filter(|id| !declared.contains(id)))
             }
-            Code::Combine(step) => free.extend(step.to.register().filter(|id| !declared.contains(id))),
             _ => {}
         }
-        code.children().into_iter().for_each(|child| visit(child, declared, free));
+        code.children()
+            .into_iter()
+            .for_each(|child| visit(child, declared, free));
         declared.truncate(depth);
     }
     let mut free = ast.results.iter().map(|(_, id)| *id).collect();
@@ -115,16 +128,23 @@ fn link<'ir>(
         }
     }
     for (site, new) in sites.iter().zip(detached) {
-        let from =
-            joins.get(&(site.entering, site.blocks[0])).copied().unwrap_or(ir.source_block(site.entering));
+        let from = joins
+            .get(&(site.entering, site.blocks[0]))
+            .copied()
+            .unwrap_or(ir.source_block(site.entering));
         let old = ir.split_edges(&[from], ir.source_block(site.blocks[0]));
         ir.redirect(ir.split_edges(&[from], old), new.start);
         ir.resume(new.failed);
         ir.jump(old);
     }
-    merges.into_iter().for_each(|(original, block, value)| ir.merge_values(original, block, value));
+    merges
+        .into_iter()
+        .for_each(|(original, block, value)| ir.merge_values(original, block, value));
     // The new order may use a stack slot outside the lifetime that the old loops gave it.
-    let inside = sites.iter().flat_map(|site| site.blocks).flat_map(|&block| &function[block].instructions);
+    let inside = sites
+        .iter()
+        .flat_map(|site| site.blocks)
+        .flat_map(|&block| &function[block].instructions);
     let markers = inside.filter(|&&value| function[value].callee().starts_with("llvm.lifetime"));
     markers
         .flat_map(|&marker| &function[marker].operands)

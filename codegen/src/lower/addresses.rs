@@ -21,16 +21,32 @@ pub fn before_alignment(
     lanes: u32,
     placed: &dyn Fn(&Expr) -> Expr,
 ) -> Option<Expr> {
-    let run =
-        inner.body.runs().next().filter(|_| inner.is_innermost() && !inner.is_final && inner.step == 1)?;
-    let (store, node) = run.body.iter().enumerate().find(|(_, node)| node.is_store())?;
-    let Some(Place::Element { array, subscripts, .. }) = node.place() else { return None };
+    let run = inner
+        .body
+        .runs()
+        .next()
+        .filter(|_| inner.is_innermost() && !inner.is_final && inner.step == 1)?;
+    let (store, node) = run
+        .body
+        .iter()
+        .enumerate()
+        .find(|(_, node)| node.is_store())?;
+    let Some(Place::Element {
+        array, subscripts, ..
+    }) = node.place()
+    else {
+        return None;
+    };
     let (array, var) = (&scop.arrays[*array], Var::Local(inner.var));
-    let Storage::Memory { base } = array.storage else { return None };
+    let Storage::Memory { base } = array.storage else {
+        return None;
+    };
     let bytes = i128::from(Node::type_of(&run.body, NodeId(store), &scop.operations).bytes());
     let address = placed(&array.offset(subscripts)) + base;
     let is_long = Cond::le(i128::from(LEAST_ALIGNED_VECTORS * lanes), last - first);
-    let gap = (-address.with(var, first)).modulo(bytes * i128::from(lanes)).floor_div(bytes);
+    let gap = (-address.with(var, first))
+        .modulo(bytes * i128::from(lanes))
+        .floor_div(bytes);
     (address.slope(var) == Some(bytes.into()) && is_long != Cond::FALSE)
         .then(|| Expr::select(is_long, gap, 0.into()))
 }
@@ -39,23 +55,48 @@ pub fn before_alignment(
 pub fn scatters(scop: &Scop, inner: &For, target: Target) -> bool {
     let var = Var::Local(inner.var);
     inner.body.runs().flat_map(Run::places).any(|place| {
-        let Place::Element { array, subscripts, ty, .. } = place else { return false };
+        let Place::Element {
+            array,
+            subscripts,
+            ty,
+            ..
+        } = place
+        else {
+            return false;
+        };
         let array = &scop.arrays[*array];
         // LLVM spreads a mask over three times its lanes bit by bit.
-        let strides: &[i128] = if target.has_avx512 { &[-1, 0, 1, 2, 4] } else { &[-1, 0, 1] };
-        let is_near =
-            |bytes: i128| strides.iter().any(|stride| stride * i128::from(ty.bytes()) == bytes * inner.step);
+        let strides: &[i128] = if target.has_avx512 {
+            &[-1, 0, 1, 2, 4]
+        } else {
+            &[-1, 0, 1]
+        };
+        let is_near = |bytes: i128| {
+            strides
+                .iter()
+                .any(|stride| stride * i128::from(ty.bytes()) == bytes * inner.step)
+        };
         let picks_row = matches!(array.storage, Storage::Rows { .. }) && subscripts[0].uses(var);
         picks_row
-            || !array.offset(subscripts).slope(var).and_then(|bytes| bytes.as_constant()).is_some_and(is_near)
+            || !array
+                .offset(subscripts)
+                .slope(var)
+                .and_then(|bytes| bytes.as_constant())
+                .is_some_and(is_near)
     })
 }
 
 /// Whether an innermost loop stores to a new row in each iteration. LLVM's vectorizer would use a scatter, which is
 /// slower than scalar stores.
 pub fn stores_down_columns(inner: &For) -> bool {
-    let stores = inner.body.runs().flat_map(|run| &run.body).filter(|node| node.is_store());
-    let mut rows = stores.filter_map(Node::place).flat_map(|place| place.exprs().iter().rev().skip(1));
+    let stores = inner
+        .body
+        .runs()
+        .flat_map(|run| &run.body)
+        .filter(|node| node.is_store());
+    let mut rows = stores
+        .filter_map(Node::place)
+        .flat_map(|place| place.exprs().iter().rev().skip(1));
     inner.is_innermost() && rows.any(|row| row.uses(Var::Local(inner.var)))
 }
 
@@ -63,14 +104,27 @@ pub fn stores_down_columns(inner: &For) -> bool {
 /// one row at a time is faster.
 pub fn crowds_cache(scop: &Scop, jammed_body: &Code, var: LocalId) -> Cond {
     let of_loop = |inner: &For| {
-        let nodes = inner.body.runs().filter(|run| run.lanes > 1).flat_map(|run| &run.body);
+        let nodes = inner
+            .body
+            .runs()
+            .filter(|run| run.lanes > 1)
+            .flat_map(|run| &run.body);
         let streams = nodes.filter_map(|node| {
-            let Some(Place::Element { array, subscripts, .. }) = node.place() else { return None };
+            let Some(Place::Element {
+                array, subscripts, ..
+            }) = node.place()
+            else {
+                return None;
+            };
             let (along, row) = subscripts.split_last()?;
-            let step = scop.arrays[*array].offset(subscripts).slope(Var::Local(var))?;
+            let step = scop.arrays[*array]
+                .offset(subscripts)
+                .slope(Var::Local(var))?;
             let is_flat = !matches!(scop.arrays[*array].storage, Storage::Rows { .. });
-            (is_flat && along.uses(Var::Local(inner.var)) && row.iter().any(|own| own.uses(Var::Local(var))))
-                .then_some(((*array, row), step, node.is_store()))
+            (is_flat
+                && along.uses(Var::Local(inner.var))
+                && row.iter().any(|own| own.uses(Var::Local(var))))
+            .then_some(((*array, row), step, node.is_store()))
         });
         let streams = streams.collect_vec();
         let (_, step, _) = streams.iter().find(|(.., is_store)| *is_store)?;

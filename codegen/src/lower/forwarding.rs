@@ -43,9 +43,15 @@ impl Forwarder<'_> {
                 self.visit_innermost(*inner, known)
             }
             // This tells the rows that jammed copies write from a row that they all read, such as a pivot's.
-            Code::For(inner) if !inner.strip_fits.is_true() && !inner.body.redefines(&inner.strip_fits) => {
+            Code::For(inner)
+                if !inner.strip_fits.is_true() && !inner.body.redefines(&inner.strip_fits) =>
+            {
                 let known = known.and(&inner.strip_fits);
-                For { body: self.visit(inner.body, &known), ..*inner }.into()
+                For {
+                    body: self.visit(inner.body, &known),
+                    ..*inner
+                }
+                .into()
             }
             other => other.map_children(&mut |child| self.visit(child, known)),
         }
@@ -53,30 +59,53 @@ impl Forwarder<'_> {
 
     fn accesses(&self, runs: &[Run]) -> Vec<Access> {
         let nodes = runs.iter().enumerate().flat_map(|(index, run)| {
-            run.body.iter().enumerate().map(move |(id, node)| (index, run, NodeId(id), node))
+            run.body
+                .iter()
+                .enumerate()
+                .map(move |(id, node)| (index, run, NodeId(id), node))
         });
         let access = |(index, run, id, node): (usize, &Run, NodeId, &Node<Place>)| {
-            let (place, ty) = (node.place()?, Node::type_of(&run.body, id, &self.scop.operations));
-            let is_cell =
-                ty.bytes() == self.scop.arrays[place.array()?].unit && matches!(place, Place::Element { .. });
+            let (place, ty) = (
+                node.place()?,
+                Node::type_of(&run.body, id, &self.scop.operations),
+            );
+            let is_cell = ty.bytes() == self.scop.arrays[place.array()?].unit
+                && matches!(place, Place::Element { .. });
             let is_plain = is_cell
                 && node.guard().is_none()
                 && run.active.is_true()
                 && !matches!(node, Node::Touch { .. });
-            Some(Access { run: index, node: id, place: place.clone(), ty, writes: node.is_store(), is_plain })
+            Some(Access {
+                run: index,
+                node: id,
+                place: place.clone(),
+                ty,
+                writes: node.is_store(),
+                is_plain,
+            })
         };
         let all = nodes.filter_map(access).collect_vec();
         // LLVM does as well on an array that is only read.
-        let written = all.iter().filter(|own| own.writes).map(|own| own.place.array()).collect_vec();
-        all.into_iter().filter(|own| written.contains(&own.place.array())).collect()
+        let written = all
+            .iter()
+            .filter(|own| own.writes)
+            .map(|own| own.place.array())
+            .collect_vec();
+        all.into_iter()
+            .filter(|own| written.contains(&own.place.array()))
+            .collect()
     }
 
     fn visit_innermost(&mut self, inner: For, known: &Polyhedron) -> Code {
-        let is_straight =
-            inner.body.walk().all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
+        let is_straight = inner
+            .body
+            .walk()
+            .all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
         let mut runs = inner.body.runs().cloned().collect_vec();
         let accesses = self.accesses(&runs);
-        let Ok(lanes) = runs.iter().map(|run| run.lanes).all_equal_value() else { return inner.into() };
+        let Ok(lanes) = runs.iter().map(|run| run.lanes).all_equal_value() else {
+            return inner.into();
+        };
         if !is_straight || accesses.len() > MAX_ACCESSES {
             return inner.into();
         }
@@ -88,7 +117,11 @@ impl Forwarder<'_> {
                 .map(|lane| Cond::between(0, lane, i128::from(lanes - 1))),
         ));
         let are_vectors_apart = |access: &Access, place: &Place| {
-            are_apart(&access.place.map(&|expr| expr.with(Var::Lane, &other_lane)), place, &known)
+            are_apart(
+                &access.place.map(&|expr| expr.with(Var::Lane, &other_lane)),
+                place,
+                &known,
+            )
         };
         let spares = |store: &Access, place: &Place| {
             !store.writes
@@ -97,13 +130,22 @@ impl Forwarder<'_> {
         };
         // The last of `earlier` that leaves the value of `place` at hand.
         let source = |earlier: &[Access], place: &Place| {
-            let index = earlier.iter().rposition(|own| own.is_plain && own.place.is_same_element(place))?;
-            earlier[index + 1..].iter().all(|own| spares(own, place)).then_some(index)
+            let index = earlier
+                .iter()
+                .rposition(|own| own.is_plain && own.place.is_same_element(place))?;
+            earlier[index + 1..]
+                .iter()
+                .all(|own| spares(own, place))
+                .then_some(index)
         };
         let (mut declared, mut before, mut at_end) = (Vec::new(), Vec::new(), Vec::new());
         let mut kept: Vec<Option<RegisterId>> = vec![None; accesses.len()];
         let mut loads_from = Vec::new();
-        for (index, load) in accesses.iter().enumerate().filter(|(_, own)| own.is_plain && !own.writes) {
+        for (index, load) in accesses
+            .iter()
+            .enumerate()
+            .filter(|(_, own)| own.is_plain && !own.writes)
+        {
             let mut register = || {
                 self.registers.push(Register { ty: load.ty, lanes });
                 declared.push(RegisterId(self.registers.len() - 1));
@@ -114,18 +156,32 @@ impl Forwarder<'_> {
                 continue;
             }
             // LLVM's vectorizer may still want a loop that is not final, and a carried load would hinder it.
-            let from = source(&accesses, &next_iteration(&load.place, inner.var, inner.step))
-                .filter(|&from| inner.is_final || accesses[from].writes);
+            let from = source(
+                &accesses,
+                &next_iteration(&load.place, inner.var, inner.step),
+            )
+            .filter(|&from| inner.is_final || accesses[from].writes);
             let is_unmasked = runs.iter().all(|run| run.in_loop.is_true());
             if let Some(from) = from.filter(|_| {
                 is_unmasked
                     && before.len() < MAX_CARRIED
                     && accesses[..index].iter().all(|own| spares(own, &load.place))
             }) {
-                let (carried, latest, statement) =
-                    (register(), *kept[from].get_or_insert_with(register), runs[load.run].statement);
-                let first = load.place.map(&|expr| expr.with(Var::Local(inner.var), &inner.first));
-                before.push(Run::copy(statement, first, Place::Register(carried), load.ty, lanes));
+                let (carried, latest, statement) = (
+                    register(),
+                    *kept[from].get_or_insert_with(register),
+                    runs[load.run].statement,
+                );
+                let first = load
+                    .place
+                    .map(&|expr| expr.with(Var::Local(inner.var), &inner.first));
+                before.push(Run::copy(
+                    statement,
+                    first,
+                    Place::Register(carried),
+                    load.ty,
+                    lanes,
+                ));
                 at_end.push(Run::copy(
                     statement,
                     Place::Register(latest),
@@ -137,26 +193,42 @@ impl Forwarder<'_> {
             }
         }
         let is_dead = |index: usize| {
-            let (store, later) = (&accesses[index], accesses.iter().enumerate().skip(index + 1));
-            let mut in_memory = later.filter(|(other, _)| loads_from.iter().all(|(load, _)| load != other));
+            let (store, later) = (
+                &accesses[index],
+                accesses.iter().enumerate().skip(index + 1),
+            );
+            let mut in_memory =
+                later.filter(|(other, _)| loads_from.iter().all(|(load, _)| load != other));
             let may_meet = |(_, other): &(usize, &Access)| {
                 other.place.array() == store.place.array()
                     && !(other.is_plain && are_vectors_apart(store, &other.place))
             };
-            let overwrites =
-                |next: &Access| next.writes && next.is_plain && next.place.is_same_element(&store.place);
-            store.writes && in_memory.find(may_meet).is_some_and(|(_, next)| overwrites(next))
+            let overwrites = |next: &Access| {
+                next.writes && next.is_plain && next.place.is_same_element(&store.place)
+            };
+            store.writes
+                && in_memory
+                    .find(may_meet)
+                    .is_some_and(|(_, next)| overwrites(next))
         };
-        let dead = (0..accesses.len()).map(|index| kept[index].is_some() && is_dead(index)).collect_vec();
+        let dead = (0..accesses.len())
+            .map(|index| kept[index].is_some() && is_dead(index))
+            .collect_vec();
         for (index, register) in loads_from {
             let Access { run, node, ty, .. } = accesses[index];
-            runs[run].body[node.0] =
-                Node::Load { place: Place::Register(register), ty, address: None, guard: None };
+            runs[run].body[node.0] = Node::Load {
+                place: Place::Register(register),
+                ty,
+                address: None,
+                guard: None,
+            };
         }
         // From the back, so that the positions still to come stay valid.
         for (access, register, is_dead) in itertools::izip!(&accesses, kept, dead).rev() {
             match (register, &mut runs[access.run].body[access.node.0]) {
-                (Some(register), Node::Store { place, .. }) if is_dead => *place = Place::Register(register),
+                (Some(register), Node::Store { place, .. }) if is_dead => {
+                    *place = Place::Register(register)
+                }
                 (Some(register), _) => keep_value(&mut runs[access.run], access.node, register),
                 (None, _) => {}
             }
@@ -165,26 +237,48 @@ impl Forwarder<'_> {
             inner
                 .body
                 .walk()
-                .filter_map(|code| if let Code::Declare(own, _) = code { Some(own.clone()) } else { None })
+                .filter_map(|code| {
+                    if let Code::Declare(own, _) = code {
+                        Some(own.clone())
+                    } else {
+                        None
+                    }
+                })
                 .flatten(),
         );
         let body = Code::block(runs.into_iter().map(Code::Run).chain(at_end));
-        let runs_at_all = if before.is_empty() { Cond::TRUE } else { Cond::le(&inner.first, &inner.last) };
+        let runs_at_all = if before.is_empty() {
+            Cond::TRUE
+        } else {
+            Cond::le(&inner.first, &inner.last)
+        };
         Code::declare(
             declared,
-            Code::when(runs_at_all, Code::block(before.into_iter().chain([For { body, ..inner }.into()]))),
+            Code::when(
+                runs_at_all,
+                Code::block(before.into_iter().chain([For { body, ..inner }.into()])),
+            ),
         )
     }
 }
 
 /// Puts the value that `node` loads or stores in `register`, right after it.
 fn keep_value(run: &mut Run, node: NodeId, register: RegisterId) {
-    let value = if let Node::Store { value, .. } = run.body[node.0] { value } else { node };
+    let value = if let Node::Store { value, .. } = run.body[node.0] {
+        value
+    } else {
+        node
+    };
     for later in &mut run.body[node.0 + 1..] {
         *later = later.renumbered(|id| if id > node { NodeId(id.0 + 1) } else { id });
     }
     run.body.insert(
         node.0 + 1,
-        Node::Store { place: Place::Register(register), value, address: None, guard: None },
+        Node::Store {
+            place: Place::Register(register),
+            value,
+            address: None,
+            guard: None,
+        },
     );
 }

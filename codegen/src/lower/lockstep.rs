@@ -38,9 +38,24 @@ struct Expander<'a> {
 }
 
 pub fn expand(code: &Code, scop: &Scop, registers: &mut Vec<Register>, target: Target) -> Code {
-    let copy = Replica { values: HashMap::new(), registers: HashMap::new(), active: Cond::TRUE };
-    let group = Group { copies: vec![copy], lanes: 1, in_loop: Cond::TRUE, is_ragged: false };
-    Expander { scop, registers, target, next_local: code.unused_local() }.code(code, &group)
+    let copy = Replica {
+        values: HashMap::new(),
+        registers: HashMap::new(),
+        active: Cond::TRUE,
+    };
+    let group = Group {
+        copies: vec![copy],
+        lanes: 1,
+        in_loop: Cond::TRUE,
+        is_ragged: false,
+    };
+    Expander {
+        scop,
+        registers,
+        target,
+        next_local: code.unused_local(),
+    }
+    .code(code, &group)
 }
 
 impl Replica {
@@ -60,20 +75,31 @@ impl Replica {
     }
 
     fn under(&self, condition: Cond) -> Replica {
-        Replica { active: self.active.clone().and(condition), ..self.clone() }
+        Replica {
+            active: self.active.clone().and(condition),
+            ..self.clone()
+        }
     }
 
     /// The part of its condition that is the same in all lanes, and the rest.
     fn split_active(&self) -> (Cond, Cond) {
-        let (mask, uniform): (Vec<Cond>, Vec<Cond>) =
-            self.active.conjuncts().iter().cloned().partition(|part| part.uses(Var::Lane));
+        let (mask, uniform): (Vec<Cond>, Vec<Cond>) = self
+            .active
+            .conjuncts()
+            .iter()
+            .cloned()
+            .partition(|part| part.uses(Var::Lane));
         (Cond::all(uniform), Cond::all(mask))
     }
 }
 
 impl Group {
     fn with(&self, copies: impl IntoIterator<Item = Replica>) -> Group {
-        Group { copies: copies.into_iter().collect(), in_loop: self.in_loop.clone(), ..*self }
+        Group {
+            copies: copies.into_iter().collect(),
+            in_loop: self.in_loop.clone(),
+            ..*self
+        }
     }
 
     fn is_plain(&self) -> bool {
@@ -90,14 +116,23 @@ impl Group {
 
     /// Each copy once for each of `count` consecutive vectors of `inner`'s iterations.
     fn unrolled(&self, inner: &For, lanes: u32, count: u32) -> Group {
-        let lane = if lanes > 1 { Expr::from(Var::Lane) } else { Expr::default() };
+        let lane = if lanes > 1 {
+            Expr::from(Var::Lane)
+        } else {
+            Expr::default()
+        };
         let copies = itertools::iproduct!(&self.copies, 0..count).map(|(copy, index)| {
             let mut copy = copy.clone();
-            copy.values
-                .insert(Var::Local(inner.var), (&lane + i128::from(index * lanes)) * inner.step + inner.var);
+            copy.values.insert(
+                Var::Local(inner.var),
+                (&lane + i128::from(index * lanes)) * inner.step + inner.var,
+            );
             copy
         });
-        Group { lanes: self.lanes * lanes, ..self.with(copies) }
+        Group {
+            lanes: self.lanes * lanes,
+            ..self.with(copies)
+        }
     }
 }
 
@@ -116,22 +151,35 @@ impl Expander<'_> {
             Code::Block(parts) => Code::block(parts.iter().map(|part| self.code(part, group))),
             // One prefetch serves all lanes. Only tiles, kernels and threads have the others, outside lockstep.
             Code::Let(..) | Code::Set(..) | Code::Prefetch(_) => code.clone(),
-            Code::Combine(step) => {
-                Code::Combine(Box::new(Combine { to: group.copies[0].place(&step.to), ..(**step).clone() }))
-            }
+            Code::Combine(step) => Code::Combine(Box::new(Combine {
+                to: group.copies[0].place(&step.to),
+                ..(**step).clone()
+            })),
             Code::If(condition, then, otherwise) => {
-                match group.copies.iter().map(|copy| copy.cond(condition)).all_equal_value() {
+                match group
+                    .copies
+                    .iter()
+                    .map(|copy| copy.cond(condition))
+                    .all_equal_value()
+                {
                     Ok(shared) if !shared.uses(Var::Lane) => {
                         Code::either(shared, self.code(then, group), self.code(otherwise, group))
                     }
-                    _ => Code::block([(then, condition.clone()), (otherwise, !condition.clone())].map(
-                        |(side, holds)| {
-                            self.code(
-                                side,
-                                &group.with(group.copies.iter().map(|copy| copy.under(copy.cond(&holds)))),
-                            )
-                        },
-                    )),
+                    _ => Code::block(
+                        [(then, condition.clone()), (otherwise, !condition.clone())].map(
+                            |(side, holds)| {
+                                self.code(
+                                    side,
+                                    &group.with(
+                                        group
+                                            .copies
+                                            .iter()
+                                            .map(|copy| copy.under(copy.cond(&holds))),
+                                    ),
+                                )
+                            },
+                        ),
+                    ),
                 }
             }
             Code::Declare(declared, body) => {
@@ -148,16 +196,27 @@ impl Expander<'_> {
                 }
                 Code::declare(fresh, self.code(body, &group))
             }
-            Code::Run(run) => Code::block(group.copies.iter().map(|copy| Expander::run(run, copy, group))),
+            Code::Run(run) => Code::block(
+                group
+                    .copies
+                    .iter()
+                    .map(|copy| Expander::run(run, copy, group)),
+            ),
             Code::For(inner) => self.split_loop(inner, group),
         }
     }
 
     fn run(run: &Run, copy: &Replica, group: &Group) -> Code {
         let place_of = |place: &Place| copy.place(place);
-        let body = run.body.iter().map(|node| node.map(place_of, |expr| copy.expr(expr), |id| id)).collect();
-        let ((uniform, active), instance) =
-            (copy.split_active(), run.instance.iter().map(|value| copy.expr(value)).collect());
+        let body = run
+            .body
+            .iter()
+            .map(|node| node.map(place_of, |expr| copy.expr(expr), |id| id))
+            .collect();
+        let ((uniform, active), instance) = (
+            copy.split_active(),
+            run.instance.iter().map(|value| copy.expr(value)).collect(),
+        );
         Code::when(
             uniform,
             Code::Run(Run {
@@ -184,16 +243,21 @@ impl Expander<'_> {
                 .filter(|bound| !bound.uses(Var::Lane))
         };
         let (first, last) = (shared(&inner.first), shared(&inner.last));
-        let all_active = Cond::all(
-            group.copies.iter().map(|copy| copy.active.throughout(Var::Lane, &0.into(), &group.last_lane())),
-        );
+        let all_active = Cond::all(group.copies.iter().map(|copy| {
+            copy.active
+                .throughout(Var::Lane, &0.into(), &group.last_lane())
+        }));
         if let (Some(first), Some(last), true) = (&first, &last, all_active.is_true()) {
             return self.shared_loop(inner, first.clone(), last.clone(), group);
         }
         if inner.step != 1 && first.is_none() {
             let on_step = Cond::zero((Expr::from(inner.var) - &inner.first).modulo(inner.step));
             return self.split_loop(
-                &For { step: 1, body: Code::when(on_step, inner.body.clone()), ..inner.clone() },
+                &For {
+                    step: 1,
+                    body: Code::when(on_step, inner.body.clone()),
+                    ..inner.clone()
+                },
                 group,
             );
         }
@@ -201,12 +265,20 @@ impl Expander<'_> {
             return self.each_alone(inner, group, None, None);
         }
         let mut parts = Vec::new();
-        let latest_first =
-            Expr::greatest(group.copies.iter().map(|copy| group.over_lanes(&copy.expr(&inner.first)).1))
-                .unwrap_or_default();
-        let earliest_last =
-            Expr::least(group.copies.iter().map(|copy| group.over_lanes(&copy.expr(&inner.last)).0))
-                .unwrap_or_default();
+        let latest_first = Expr::greatest(
+            group
+                .copies
+                .iter()
+                .map(|copy| group.over_lanes(&copy.expr(&inner.first)).1),
+        )
+        .unwrap_or_default();
+        let earliest_last = Expr::least(
+            group
+                .copies
+                .iter()
+                .map(|copy| group.over_lanes(&copy.expr(&inner.last)).0),
+        )
+        .unwrap_or_default();
         let start = self.name(latest_first, &mut parts);
         let count = Expr::select(
             all_active.clone(),
@@ -214,37 +286,64 @@ impl Expander<'_> {
             0.into(),
         );
         let end = self.name(&start + count * inner.step, &mut parts);
-        parts.extend(first.is_none().then(|| self.each_alone(inner, group, None, Some(&start - 1))));
+        parts.extend(
+            first
+                .is_none()
+                .then(|| self.each_alone(inner, group, None, Some(&start - 1))),
+        );
         parts.push(self.shared_loop(
             inner,
             start,
             &end - 1,
-            &group.with(group.copies.iter().map(|copy| Replica { active: Cond::TRUE, ..copy.clone() })),
+            &group.with(group.copies.iter().map(|copy| Replica {
+                active: Cond::TRUE,
+                ..copy.clone()
+            })),
         ));
         parts.extend(
-            (last.is_none() || !all_active.is_true()).then(|| self.each_alone(inner, group, Some(end), None)),
+            (last.is_none() || !all_active.is_true())
+                .then(|| self.each_alone(inner, group, Some(end), None)),
         );
         Code::block(parts)
     }
 
     /// Each copy runs its own iterations between `from` and `until`.
-    fn each_alone(&mut self, inner: &For, group: &Group, from: Option<Expr>, until: Option<Expr>) -> Code {
+    fn each_alone(
+        &mut self,
+        inner: &For,
+        group: &Group,
+        from: Option<Expr>,
+        until: Option<Expr>,
+    ) -> Code {
         let alone = |copy: &Replica| {
-            let (first, last, (uniform, mask)) =
-                (copy.expr(&inner.first), copy.expr(&inner.last), copy.split_active());
+            let (first, last, (uniform, mask)) = (
+                copy.expr(&inner.first),
+                copy.expr(&inner.last),
+                copy.split_active(),
+            );
             let in_bounds = [Cond::le(&first, inner.var), Cond::le(inner.var, &last)]
                 .into_iter()
                 .filter(|bound| bound.uses(Var::Lane));
             let own = Group {
                 is_ragged: true,
-                ..group.with([Replica { active: mask.and(Cond::all(in_bounds)), ..copy.clone() }])
+                ..group.with([Replica {
+                    active: mask.and(Cond::all(in_bounds)),
+                    ..copy.clone()
+                }])
             };
             let first = from.clone().unwrap_or_else(|| group.over_lanes(&first).0);
-            let last =
-                Expr::least(until.clone().into_iter().chain([group.over_lanes(&last).1])).unwrap_or_default();
+            let last = Expr::least(until.clone().into_iter().chain([group.over_lanes(&last).1]))
+                .unwrap_or_default();
             Code::when(
                 uniform,
-                For::new(inner.var, first, last, inner.step, self.code(&inner.body, &own)).into(),
+                For::new(
+                    inner.var,
+                    first,
+                    last,
+                    inner.step,
+                    self.code(&inner.body, &own),
+                )
+                .into(),
             )
         };
         Code::block(group.copies.iter().map(alone))
@@ -254,7 +353,9 @@ impl Expander<'_> {
     fn shared_loop(&mut self, inner: &For, first: Expr, last: Expr, group: &Group) -> Code {
         let (lanes, copies) = match inner.mode {
             _ if group.is_ragged => (1, 1),
-            Mode::Vector { lanes, copies } if group.lanes == 1 && writes_by_lane(&inner.body, inner.var) => {
+            Mode::Vector { lanes, copies }
+                if group.lanes == 1 && writes_by_lane(&inner.body, inner.var) =>
+            {
                 (lanes, copies)
             }
             Mode::Jammed { copies } => (1, copies),
@@ -262,30 +363,52 @@ impl Expander<'_> {
         };
         if lanes * copies == 1 {
             let body = self.code(&inner.body, group);
-            let parallelism = if group.is_plain() { inner.parallelism } else { Parallelism::None };
+            let parallelism = if group.is_plain() {
+                inner.parallelism
+            } else {
+                Parallelism::None
+            };
             // LLVM's vectorizer would compute in every lane what a guard skips.
             let may_raise =
                 |code: &Code| matches!(code, Code::If(..)) && code.may_raise(&self.scop.operations);
             let is_guarded = inner.is_innermost() && body.any(&may_raise);
-            let is_short = (&last - &first).as_constant().is_some_and(|span| span < 8) && !group.is_ragged;
-            let would_scatter = self.target.has_avx512 && !is_short && addresses::stores_down_columns(inner);
+            let is_short =
+                (&last - &first).as_constant().is_some_and(|span| span < 8) && !group.is_ragged;
+            let would_scatter =
+                self.target.has_avx512 && !is_short && addresses::stores_down_columns(inner);
             return For {
                 parallelism,
                 threads: inner.threads.clone(),
                 chunk_last: inner.chunk_last,
-                is_final: inner.is_final || is_guarded || would_scatter || !(group.is_plain() || is_short),
+                is_final: inner.is_final
+                    || is_guarded
+                    || would_scatter
+                    || !(group.is_plain() || is_short),
                 ..For::new(inner.var, first, last, inner.step, body)
             }
             .into();
         }
         let mut parts = Vec::new();
-        let masks =
-            lanes > 1 && self.has_masks(&inner.body) && !addresses::scatters(self.scop, inner, self.target);
+        let masks = lanes > 1
+            && self.has_masks(&inner.body)
+            && !addresses::scatters(self.scop, inner, self.target);
         let mut start = first.clone();
         let masked = |this: &mut Self, first: &Expr, last: &Expr| {
             let in_loop = Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, last);
-            let body = this.code(&inner.body, &Group { in_loop, ..group.unrolled(inner, lanes, 1) });
-            Code::from(For::new(inner.var, first, last, i128::from(lanes) * inner.step, body))
+            let body = this.code(
+                &inner.body,
+                &Group {
+                    in_loop,
+                    ..group.unrolled(inner, lanes, 1)
+                },
+            );
+            Code::from(For::new(
+                inner.var,
+                first,
+                last,
+                i128::from(lanes) * inner.step,
+                body,
+            ))
         };
         let in_copy = |expr: &Expr| group.copies[0].expr(expr);
         if masks
@@ -297,7 +420,13 @@ impl Expander<'_> {
             start = aligned;
         }
         // The widest strips first, then single vectors where the rest cannot be masked.
-        for count in [Some(copies), (copies > 1 && lanes > 1 && !masks).then_some(1)].into_iter().flatten() {
+        for count in [
+            Some(copies),
+            (copies > 1 && lanes > 1 && !masks).then_some(1),
+        ]
+        .into_iter()
+        .flatten()
+        {
             let stride = i128::from(lanes * count) * inner.step;
             let strips = Expr::max_of((&last - &start + inner.step).floor_div(stride), 0.into());
             let body = self.code(&inner.body, &group.unrolled(inner, lanes, count));
@@ -314,7 +443,10 @@ impl Expander<'_> {
                 }
                 _ => Cond::TRUE,
             };
-            let end = self.name(&start + Expr::select(crowds, 0.into(), strips) * stride, &mut parts);
+            let end = self.name(
+                &start + Expr::select(crowds, 0.into(), strips) * stride,
+                &mut parts,
+            );
             parts.push(
                 For {
                     threads: inner.threads.clone().filter(|_| count == copies),
@@ -327,19 +459,28 @@ impl Expander<'_> {
         }
         parts.push(match masks {
             true => masked(self, &start, &last),
-            false => For::new(inner.var, start, last, inner.step, self.code(&inner.body, group)).into(),
+            false => For::new(
+                inner.var,
+                start,
+                last,
+                inner.step,
+                self.code(&inner.body, group),
+            )
+            .into(),
         });
         Code::block(parts)
     }
 
     fn has_masks(&self, body: &Code) -> bool {
         let is_maskable = |run: &Run, index: usize| {
-            self.target.has_masks(Node::type_of(&run.body, NodeId(index), &self.scop.operations).bytes())
+            self.target
+                .has_masks(Node::type_of(&run.body, NodeId(index), &self.scop.operations).bytes())
         };
         body.runs().all(|run| {
             run.body.iter().enumerate().all(|(index, node)| {
-                node.place()
-                    .is_none_or(|place| matches!(place, Place::Register(_)) || is_maskable(run, index))
+                node.place().is_none_or(|place| {
+                    matches!(place, Place::Register(_)) || is_maskable(run, index)
+                })
             })
         })
     }
@@ -350,13 +491,21 @@ impl Expander<'_> {
 fn writes_by_lane(body: &Code, var: LocalId) -> bool {
     let declared = body
         .walk()
-        .filter_map(|code| if let Code::Declare(own, _) = code { Some(own) } else { None })
+        .filter_map(|code| {
+            if let Code::Declare(own, _) = code {
+                Some(own)
+            } else {
+                None
+            }
+        })
         .flatten()
         .collect_vec();
-    body.runs().flat_map(|run| &run.body).filter(|node| node.is_store()).filter_map(Node::place).all(
-        |place| match place {
+    body.runs()
+        .flat_map(|run| &run.body)
+        .filter(|node| node.is_store())
+        .filter_map(Node::place)
+        .all(|place| match place {
             Place::Register(id) => declared.contains(&id),
             _ => place.exprs().iter().any(|expr| expr.uses(Var::Local(var))),
-        },
-    )
+        })
 }

@@ -14,18 +14,32 @@ use crate::{Ast, Target};
 pub struct Lowered(pub(crate) Ast);
 
 pub fn lower(scop: &Scop, ast: &Ast, target: Target) -> isl::Result<Lowered> {
-    let (mut ast, scop) = (ast.clone(), &Scop { arrays: ast.arrays.clone(), ..scop.clone() });
+    let (mut ast, scop) = (
+        ast.clone(),
+        &Scop {
+            arrays: ast.arrays.clone(),
+            ..scop.clone()
+        },
+    );
     let known = if let [convex] = &scop.spaces.polyhedra(&scop.context, &[])?[..] {
         convex.clone()
     } else {
         Polyhedron::default()
     };
-    assert!(!hides_loop_variable(&ast.code, &mut Vec::new()), "a variable hides that of a loop around it");
+    assert!(
+        !hides_loop_variable(&ast.code, &mut Vec::new()),
+        "a variable hides that of a loop around it"
+    );
     // Promotion goes first, so that each copy of an unrolled loop gets its own registers.
     let code = promotion::promote(ast.code, scop, &mut ast.registers, &known);
     let code = lockstep::expand(&code, scop, &mut ast.registers, target);
     ast.code = forwarding::forward(code, scop, &mut ast.registers, &known);
-    log::trace!("{} {}, lowered:\n{}", scop.function, scop.name, ast.to_c(scop, true));
+    log::trace!(
+        "{} {}, lowered:\n{}",
+        scop.function,
+        scop.name,
+        ast.to_c(scop, true)
+    );
     Ok(Lowered(ast))
 }
 
@@ -38,7 +52,10 @@ fn hides_loop_variable(code: &Code, around: &mut Vec<LocalId>) -> bool {
         Code::For(inner) => around.push(inner.var),
         _ => {}
     }
-    let hides = code.children().into_iter().any(|child| hides_loop_variable(child, around));
+    let hides = code
+        .children()
+        .into_iter()
+        .any(|child| hides_loop_variable(child, around));
     around.truncate(depth);
     hides
 }
@@ -46,7 +63,9 @@ fn hides_loop_variable(code: &Code, around: &mut Vec<LocalId>) -> bool {
 /// The places of one array that `known` proves to be different elements.
 fn are_apart(a: &crate::code::Place, b: &crate::code::Place, known: &Polyhedron) -> bool {
     use crate::code::Place::Element;
-    let (Element { subscripts: a, .. }, Element { subscripts: b, .. }) = (a, b) else { return false };
+    let (Element { subscripts: a, .. }, Element { subscripts: b, .. }) = (a, b) else {
+        return false;
+    };
     let same = lory_scop::Cond::all(a.iter().zip(b).map(|(a, b)| lory_scop::Cond::equal(a, b)));
     same == lory_scop::Cond::FALSE || known.excludes(&same)
 }

@@ -41,7 +41,12 @@ struct Promoter<'a> {
 }
 
 pub fn promote(code: Code, scop: &Scop, registers: &mut Vec<Register>, known: &Polyhedron) -> Code {
-    Promoter { scop, registers, jammed: Vec::new() }.visit(code, known)
+    Promoter {
+        scop,
+        registers,
+        jammed: Vec::new(),
+    }
+    .visit(code, known)
 }
 
 /// Variables are numbered by depth, so what is known of a number may be about an earlier variable.
@@ -56,7 +61,11 @@ impl Path {
 
     fn under(&self, condition: &Cond) -> Path {
         let mut path = self.clone();
-        for part in condition.conjuncts().iter().filter(|part| !self.known.implies(part)) {
+        for part in condition
+            .conjuncts()
+            .iter()
+            .filter(|part| !self.known.implies(part))
+        {
             if part.mentions(&|var| self.changes(var)) {
                 path.is_certain = false
             } else {
@@ -106,11 +115,17 @@ impl Promoter<'_> {
         let (mut registers, mut before, mut after) = (Vec::new(), Vec::new(), Vec::new());
         for (own, written) in self.candidates(&inner, known) {
             let id = RegisterId(self.registers.len());
-            self.registers.push(Register { ty: own.ty, lanes: 1 });
+            self.registers.push(Register {
+                ty: own.ty,
+                lanes: 1,
+            });
             registers.push(id);
             inner.body = replaced(inner.body, &own.place, id);
             let copy = |from, to| {
-                Code::when(Cond::all(own.needs.clone()), Run::copy(own.statement, from, to, own.ty, 1))
+                Code::when(
+                    Cond::all(own.needs.clone()),
+                    Run::copy(own.statement, from, to, own.ty, 1),
+                )
             };
             before.push(copy(own.place.clone(), Place::Register(id)));
             after.extend(written.then(|| copy(Place::Register(id), own.place.clone())));
@@ -123,7 +138,10 @@ impl Promoter<'_> {
         let inside = forgetting(known, inner.var).and(&inner.bounds());
         inner.body = self.visit(inner.body, &inside);
         self.jammed.truncate(depth);
-        Code::declare(registers, Code::block(before.into_iter().chain([inner.into()]).chain(after)))
+        Code::declare(
+            registers,
+            Code::block(before.into_iter().chain([inner.into()]).chain(after)),
+        )
     }
 
     /// Each with whether the loop writes it.
@@ -141,20 +159,39 @@ impl Promoter<'_> {
             return Vec::new();
         }
         let mut uses = Vec::new();
-        let path = Path { known: known.clone(), needs: Vec::new(), is_certain: true, changing: Vec::new() }
-            .inside(inner);
+        let path = Path {
+            known: known.clone(),
+            needs: Vec::new(),
+            is_certain: true,
+            changing: Vec::new(),
+        }
+        .inside(inner);
         self.collect(&inner.body, &path, &mut uses);
         let changing = inner
             .body
             .walk()
-            .filter_map(|code| if let Code::For(own) = code { Some(Var::Local(own.var)) } else { None })
+            .filter_map(|code| {
+                if let Code::For(own) = code {
+                    Some(Var::Local(own.var))
+                } else {
+                    None
+                }
+            })
             .collect_vec();
         let is_fixed = |own: &Use| {
             stands_still(&own.place)
-                && !own.place.exprs().iter().any(|expr| expr.mentions(&|var| changing.contains(&var)))
+                && !own
+                    .place
+                    .exprs()
+                    .iter()
+                    .any(|expr| expr.mentions(&|var| changing.contains(&var)))
         };
         let mut chosen: Vec<(usize, bool)> = Vec::new();
-        for (index, own) in uses.iter().enumerate().filter(|(_, own)| own.is_certain && is_fixed(own)) {
+        for (index, own) in uses
+            .iter()
+            .enumerate()
+            .filter(|(_, own)| own.is_certain && is_fixed(own))
+        {
             let (same, others): (Vec<&Use>, Vec<&Use>) = uses
                 .iter()
                 .filter(|other| other.place.array() == own.place.array())
@@ -166,19 +203,30 @@ impl Promoter<'_> {
             } else {
                 inner.is_innermost() && others.iter().any(|other| other.writes)
             };
-            let is_new = !chosen.iter().any(|(known, _)| uses[*known].place.is_same_element(&own.place));
+            let is_new = !chosen
+                .iter()
+                .any(|(known, _)| uses[*known].place.is_same_element(&own.place));
             let unit = own.place.array().map(|array| self.scop.arrays[array].unit);
-            let is_covered = same.iter().all(|other| own.needs.iter().all(|need| other.needs.contains(need)));
+            let is_covered = same
+                .iter()
+                .all(|other| own.needs.iter().all(|need| other.needs.contains(need)));
             let is_alone = || {
-                others.iter().filter(|other| written || other.writes).all(|other| {
-                    Some(other.ty.bytes()) == unit && are_apart(&own.place, &other.place, &other.known)
-                })
+                others
+                    .iter()
+                    .filter(|other| written || other.writes)
+                    .all(|other| {
+                        Some(other.ty.bytes()) == unit
+                            && are_apart(&own.place, &other.place, &other.known)
+                    })
             };
             let moves_along = |var: &LocalId| {
-                own.place.exprs().iter().any(|expr| expr.is_linear() && expr.uses(Var::Local(*var)))
+                own.place
+                    .exprs()
+                    .iter()
+                    .any(|expr| expr.is_linear() && expr.uses(Var::Local(*var)))
             };
-            let suits_jam =
-                self.jammed.is_empty() || (others.is_empty() && self.jammed.iter().all(moves_along));
+            let suits_jam = self.jammed.is_empty()
+                || (others.is_empty() && self.jammed.iter().all(moves_along));
             if is_wanted
                 && is_new
                 && is_covered
@@ -192,7 +240,9 @@ impl Promoter<'_> {
         }
         uses.into_iter()
             .enumerate()
-            .filter_map(|(index, own)| Some((own, chosen.iter().find(|(known, _)| *known == index)?.1)))
+            .filter_map(|(index, own)| {
+                Some((own, chosen.iter().find(|(known, _)| *known == index)?.1))
+            })
             .collect()
     }
 
@@ -205,9 +255,12 @@ impl Promoter<'_> {
             Code::For(inner) => self.collect(&inner.body, &path.inside(inner), uses),
             Code::Run(run) => {
                 for (index, node) in run.body.iter().enumerate() {
-                    let Some(place) = node.place().filter(|place| place.array().is_some()) else { continue };
-                    let is_certain =
-                        path.is_certain && node.guard().is_none() && !matches!(node, Node::Touch { .. });
+                    let Some(place) = node.place().filter(|place| place.array().is_some()) else {
+                        continue;
+                    };
+                    let is_certain = path.is_certain
+                        && node.guard().is_none()
+                        && !matches!(node, Node::Touch { .. });
                     let ty = Node::type_of(&run.body, NodeId(index), &self.scop.operations);
                     uses.push(Use {
                         place: place.clone(),
@@ -220,7 +273,10 @@ impl Promoter<'_> {
                     });
                 }
             }
-            _ => code.children().into_iter().for_each(|child| self.collect(child, path, uses)),
+            _ => code
+                .children()
+                .into_iter()
+                .for_each(|child| self.collect(child, path, uses)),
         }
     }
 }
@@ -230,10 +286,18 @@ fn replaced(code: Code, element: &Place, register: RegisterId) -> Code {
         return code.map_children(&mut |child| replaced(child, element, register));
     };
     let place_of = |place: &Place| {
-        if place.is_same_element(element) { Place::Register(register) } else { place.clone() }
+        if place.is_same_element(element) {
+            Place::Register(register)
+        } else {
+            place.clone()
+        }
     };
     Code::Run(Run {
-        body: run.body.iter().map(|node| node.map(place_of, Expr::clone, |id| id)).collect(),
+        body: run
+            .body
+            .iter()
+            .map(|node| node.map(place_of, Expr::clone, |id| id))
+            .collect(),
         ..run
     })
 }

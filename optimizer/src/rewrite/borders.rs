@@ -9,8 +9,10 @@ const MAX_BORDERS: usize = 4;
 pub fn split_off_borders(scop: &Scop) -> Result<Option<Scop>> {
     super::split_statements(scop, |statement| {
         let (mut interior, mut conditions) = (statement.clone(), Vec::new());
-        for subscript in
-            interior.accesses.iter_mut().flat_map(|access| access.subscripts.iter_mut().flatten())
+        for subscript in interior
+            .accesses
+            .iter_mut()
+            .flat_map(|access| access.subscripts.iter_mut().flatten())
         {
             *subscript = unclamped(subscript, &mut conditions);
         }
@@ -19,7 +21,11 @@ pub fn split_off_borders(scop: &Scop) -> Result<Option<Scop>> {
         }
         let inside = scop
             .spaces
-            .restrict(&statement.domain, &statement.counters(), &Cond::all(conditions))?
+            .restrict(
+                &statement.domain,
+                &statement.counters(),
+                &Cond::all(conditions),
+            )?
             .coalesce()?;
         let borders = statement
             .domain
@@ -32,7 +38,9 @@ pub fn split_off_borders(scop: &Scop) -> Result<Option<Scop>> {
         if inside.is_empty()? || borders.len() > MAX_BORDERS {
             return Ok(None);
         }
-        let borders = borders.into_iter().map(|border| Ok((statement.clone(), Set::from_basic_set(border)?)));
+        let borders = borders
+            .into_iter()
+            .map(|border| Ok((statement.clone(), Set::from_basic_set(border)?)));
         std::iter::once(Ok((interior, inside)))
             .chain(borders)
             .collect::<Result<Vec<(Statement, Set)>>>()
@@ -46,11 +54,13 @@ fn unclamped(expr: &Expr, conditions: &mut Vec<Cond>) -> Expr {
         let (first, second, takes_first) = match atom {
             Atom::Min(a, b) => (a, b, [Cond::le(a, b), Cond::le(b, a)]),
             Atom::Max(a, b) => (a, b, [Cond::le(b, a), Cond::le(a, b)]),
-            Atom::Select(condition, a, b) => (a, b, [(**condition).clone(), !(**condition).clone()]),
+            Atom::Select(condition, a, b) => {
+                (a, b, [(**condition).clone(), !(**condition).clone()])
+            }
             _ => return None,
         };
-        let side =
-            (first.has_counters() != second.has_counters()).then_some(usize::from(second.has_counters()))?;
+        let side = (first.has_counters() != second.has_counters())
+            .then_some(usize::from(second.has_counters()))?;
         let condition = takes_first[side].map(&mut |part| unclamped(part, conditions));
         conditions.push(condition);
         Some(unclamped([first, second][side], conditions))

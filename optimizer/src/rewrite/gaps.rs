@@ -7,7 +7,10 @@ use lory_scop::Scop;
 pub fn split_at_gaps(scop: &Scop) -> Result<Option<Scop>> {
     super::split_statements(scop, |statement| {
         let depth = statement.loops.len();
-        let sharing = scop.statements.iter().filter(|other| other.loops.starts_with(&statement.loops));
+        let sharing = scop
+            .statements
+            .iter()
+            .filter(|other| other.loops.starts_with(&statement.loops));
         if depth < 2 || statement.domain.n_basic_set()? != 2 || sharing.count() > 1 {
             return Ok(None);
         }
@@ -15,7 +18,8 @@ pub fn split_at_gaps(scop: &Scop) -> Result<Option<Scop>> {
         let [first, second] = [0, 1].map(|index| Set::from_basic_set(&parts[index]));
         let (first, second) = (first?, second?);
         let outer = |part: &Set| part.clone().project_out(Dim::Set, depth - 1, 1);
-        let is_gap = first.is_disjoint(&second)? && !outer(&first)?.is_disjoint(&outer(&second)?)?;
+        let is_gap =
+            first.is_disjoint(&second)? && !outer(&first)?.is_disjoint(&outer(&second)?)?;
         Ok(is_gap.then(|| vec![(statement.clone(), first), (statement.clone(), second)]))
     })
 }

@@ -7,10 +7,9 @@ use lory_scop::{Access, AccessId, AccessKind, ArrayId, Cond, Node, Scop, Stateme
 
 pub fn store_scalars_in_elements(scop: &Scop) -> Result<Option<Scop>> {
     let mut rewritten: Option<Scop> = None;
-    for temporary in scop
-        .array_ids()
-        .filter(|&id| scop.arrays[id].is_temporary() && scop.results.iter().all(|result| result.array != id))
-    {
+    for temporary in scop.array_ids().filter(|&id| {
+        scop.arrays[id].is_temporary() && scop.results.iter().all(|result| result.array != id)
+    }) {
         let current = rewritten.as_ref().unwrap_or(scop);
         if let Some(element) = find_element(current, temporary)? {
             rewritten = Some(moved(current, temporary, &element));
@@ -20,8 +19,14 @@ pub fn store_scalars_in_elements(scop: &Scop) -> Result<Option<Scop>> {
 }
 
 fn find_element(scop: &Scop, temporary: ArrayId) -> Result<Option<Access>> {
-    let users = scop.statements.iter().filter(|statement| statement.touches(temporary)).collect_vec();
-    let Some((&last, earlier)) = users.split_last() else { return Ok(None) };
+    let users = scop
+        .statements
+        .iter()
+        .filter(|statement| statement.touches(temporary))
+        .collect_vec();
+    let Some((&last, earlier)) = users.split_last() else {
+        return Ok(None);
+    };
     let scope = scop.private_counters(temporary);
     if last.counters() != scope
         || last.writes(temporary)
@@ -34,11 +39,24 @@ fn find_element(scop: &Scop, temporary: ArrayId) -> Result<Option<Access>> {
             return Ok(None);
         }
     }
-    let uses_temporary =
-        |node: &Node<AccessId>| node.place().is_some_and(|&id| last.accesses[id].array == temporary);
-    let ty = last.accesses.iter().find(|access| access.array == temporary).map(|access| access.ty);
-    for node in last.body.iter().rev().take_while(|node| !uses_temporary(node)) {
-        let Node::Store { place, .. } = node else { continue };
+    let uses_temporary = |node: &Node<AccessId>| {
+        node.place()
+            .is_some_and(|&id| last.accesses[id].array == temporary)
+    };
+    let ty = last
+        .accesses
+        .iter()
+        .find(|access| access.array == temporary)
+        .map(|access| access.ty);
+    for node in last
+        .body
+        .iter()
+        .rev()
+        .take_while(|node| !uses_temporary(node))
+    {
+        let Node::Store { place, .. } = node else {
+            continue;
+        };
         let element = &last.accesses[*place];
         let fits = element.kind == AccessKind::MustWrite
             && Some(element.ty) == ty
@@ -52,7 +70,11 @@ fn find_element(scop: &Scop, temporary: ArrayId) -> Result<Option<Access>> {
 
 /// The iterations of its first `depth` loops in which `statement` runs.
 fn instances(statement: &Statement, depth: usize) -> Result<Set> {
-    statement.domain.clone().project_out(Dim::Set, depth, statement.loops.len() - depth)?.reset_tuple_id()
+    statement
+        .domain
+        .clone()
+        .project_out(Dim::Set, depth, statement.loops.len() - depth)?
+        .reset_tuple_id()
 }
 
 /// Whether nothing else needs the element that the last user stores to while the temporary lives.
@@ -66,7 +88,8 @@ fn is_free(scop: &Scop, users: &[&Statement], temporary: ArrayId, store: AccessI
     };
     for statement in scop.statements.iter().filter(runs_meanwhile) {
         let others = statement.access_ids().filter(|&id| {
-            statement.accesses[id].array == element.array && !(statement.name == last.name && id == store)
+            statement.accesses[id].array == element.array
+                && !(statement.name == last.name && id == store)
         });
         for id in others {
             let access = &statement.accesses[id];
@@ -77,9 +100,15 @@ fn is_free(scop: &Scop, users: &[&Statement], temporary: ArrayId, store: AccessI
                 return Ok(false);
             };
             let same = Cond::all(
-                subscripts.iter().zip(element.subscripts.iter().flatten()).map(|(a, b)| Cond::equal(a, b)),
+                subscripts
+                    .iter()
+                    .zip(element.subscripts.iter().flatten())
+                    .map(|(a, b)| Cond::equal(a, b)),
             );
-            if !scop.spaces.restrict(&statement.domain, &statement.counters(), &same)?.is_empty()?
+            if !scop
+                .spaces
+                .restrict(&statement.domain, &statement.counters(), &same)?
+                .is_empty()?
                 && !is_initial_read(users, statement, temporary, id)?
             {
                 return Ok(false);
@@ -109,7 +138,10 @@ fn is_initial_read(
     {
         return Ok(false);
     }
-    for earlier in users.iter().filter(|user| user.position < statement.position && user.writes(temporary)) {
+    for earlier in users
+        .iter()
+        .filter(|user| user.position < statement.position && user.writes(temporary))
+    {
         if !instances(earlier, depth)?.is_disjoint(&instances(statement, depth)?)? {
             return Ok(false);
         }
@@ -119,23 +151,37 @@ fn is_initial_read(
 
 fn moved(scop: &Scop, temporary: ArrayId, element: &Access) -> Scop {
     let mut scop = scop.clone();
-    for statement in scop.statements.iter_mut().filter(|statement| statement.touches(temporary)) {
-        for access in statement.accesses.iter_mut().filter(|access| access.array == temporary) {
-            *access = Access { kind: access.kind, ..element.clone() };
+    for statement in scop
+        .statements
+        .iter_mut()
+        .filter(|statement| statement.touches(temporary))
+    {
+        for access in statement
+            .accesses
+            .iter_mut()
+            .filter(|access| access.array == temporary)
+        {
+            *access = Access {
+                kind: access.kind,
+                ..element.clone()
+            };
         }
         let is_self_copy = |index: usize| match &statement.body[index] {
             Node::Store { place, value, .. }
                 if !statement.body[value.0..index].iter().any(|node| {
                     let array = statement.accesses[*place].array;
-                    node.place().is_some_and(|&id| node.is_store() && statement.accesses[id].array == array)
+                    node.place()
+                        .is_some_and(|&id| node.is_store() && statement.accesses[id].array == array)
                 }) =>
             {
                 matches!(&statement.body[value.0], Node::Load { place: read, .. } if statement.accesses[*read].same_element(&statement.accesses[*place]))
             }
             _ => false,
         };
-        *statement = statement.pruned(|id, node| node.has_effects(&scop.operations) && !is_self_copy(id.0));
+        *statement =
+            statement.pruned(|id, node| node.has_effects(&scop.operations) && !is_self_copy(id.0));
     }
-    scop.statements.retain(|statement| !statement.body.is_empty());
+    scop.statements
+        .retain(|statement| !statement.body.is_empty());
     scop
 }

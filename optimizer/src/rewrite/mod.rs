@@ -14,9 +14,15 @@ type Step = fn(&Scop) -> Result<Option<Scop>>;
 
 /// Scalars go first, so that a scratch array that has taken one in is privatized with it.
 const STEPS: [(&str, Step); 6] = [
-    ("scalars kept in array elements", in_element::store_scalars_in_elements),
+    (
+        "scalars kept in array elements",
+        in_element::store_scalars_in_elements,
+    ),
     ("channels rolled up", channels::roll_up_channels),
-    ("scratch arrays privatized", scratch::privatize_scratch_arrays),
+    (
+        "scratch arrays privatized",
+        scratch::privatize_scratch_arrays,
+    ),
     ("split at gaps", gaps::split_at_gaps),
     ("borders split off", borders::split_off_borders),
     ("split at pivots", pivots::split_at_pivots),
@@ -50,5 +56,8 @@ fn split_statements(
             statements.push(part.restricted(format!("{}_{index}", statement.name), domain)?);
         }
     }
-    Ok(changed.then(|| Scop { statements, ..scop.clone() }))
+    Ok(changed.then(|| Scop {
+        statements,
+        ..scop.clone()
+    }))
 }

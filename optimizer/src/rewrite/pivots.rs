@@ -6,7 +6,9 @@ use itertools::Itertools;
 use lory_scop::{Cond, Expr, Scop, Statement, Var};
 
 pub fn split_at_pivots(scop: &Scop) -> Result<Option<Scop>> {
-    let Some(inner_only) = split_loop(scop, 0)? else { return Ok(None) };
+    let Some(inner_only) = split_loop(scop, 0)? else {
+        return Ok(None);
+    };
     // The outer loop is split first, so that the parts of one row stay neighbours and can share its loop.
     split_loop(scop, 1)?.map_or(Ok(Some(inner_only)), |outer| split_loop(&outer, 0))
 }
@@ -14,10 +16,19 @@ pub fn split_at_pivots(scop: &Scop) -> Result<Option<Scop>> {
 /// Splits the loop that has `inside` others in it.
 fn split_loop(scop: &Scop, inside: usize) -> Result<Option<Scop>> {
     super::split_statements(scop, |statement| {
-        let Some(distance) = distance_from_pivot(statement, inside) else { return Ok(None) };
+        let Some(distance) = distance_from_pivot(statement, inside) else {
+            return Ok(None);
+        };
         let mut parts = Vec::new();
-        for side in [Cond::lt(&distance, 0), Cond::zero(distance.clone()), Cond::lt(0, &distance)] {
-            let domain = scop.spaces.restrict(&statement.domain, &statement.counters(), &side)?.coalesce()?;
+        for side in [
+            Cond::lt(&distance, 0),
+            Cond::zero(distance.clone()),
+            Cond::lt(0, &distance),
+        ] {
+            let domain = scop
+                .spaces
+                .restrict(&statement.domain, &statement.counters(), &side)?
+                .coalesce()?;
             if domain.is_empty()? {
                 return Ok(None);
             }
@@ -30,14 +41,27 @@ fn split_loop(scop: &Scop, inside: usize) -> Result<Option<Scop>> {
 /// How far that loop's iterator is past the point where a write meets a read that does not move.
 fn distance_from_pivot(statement: &Statement, inside: usize) -> Option<Expr> {
     let counter = Var::Counter(*statement.loops.iter().nth_back(inside)?);
-    let (writes, reads): (Vec<_>, Vec<_>) = statement.accesses.iter().partition(|access| access.writes());
+    let (writes, reads): (Vec<_>, Vec<_>) = statement
+        .accesses
+        .iter()
+        .partition(|access| access.writes());
     let pairs = itertools::iproduct!(writes, reads)
         .filter(|(write, read)| write.array == read.array && !read.uses(counter));
     let differences = pairs.filter_map(|(write, read)| {
-        let each = write.subscripts.as_ref()?.iter().zip(read.subscripts.as_ref()?).map(|(a, b)| a - b);
-        each.filter(|difference| !difference.is_zero()).exactly_one().ok()
+        let each = write
+            .subscripts
+            .as_ref()?
+            .iter()
+            .zip(read.subscripts.as_ref()?)
+            .map(|(a, b)| a - b);
+        each.filter(|difference| !difference.is_zero())
+            .exactly_one()
+            .ok()
     });
-    let normalized =
-        differences.filter(|difference| difference.is_linear() && difference.coefficient(counter).abs() == 1);
-    normalized.map(|difference| &difference * difference.coefficient(counter)).all_equal_value().ok()
+    let normalized = differences
+        .filter(|difference| difference.is_linear() && difference.coefficient(counter).abs() == 1);
+    normalized
+        .map(|difference| &difference * difference.coefficient(counter))
+        .all_equal_value()
+        .ok()
 }

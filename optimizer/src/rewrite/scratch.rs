@@ -5,8 +5,8 @@ use isl::{Dim, Map, Result, Set};
 use itertools::Itertools;
 use lory_scop::dependences::source_order;
 use lory_scop::{
-    Access, AccessId, AccessKind, Array, ArrayId, Expr, Loop, LoopId, Node, NodeId, Scop, Statement, Storage,
-    Var,
+    Access, AccessId, AccessKind, Array, ArrayId, Expr, Loop, LoopId, Node, NodeId, Scop,
+    Statement, Storage, Var,
 };
 
 /// Bounds the pairs of accesses that are compared.
@@ -16,11 +16,18 @@ type Use<'a> = (&'a Statement, &'a Access);
 
 pub fn privatize_scratch_arrays(scop: &Scop) -> Result<Option<Scop>> {
     let mut rewritten: Option<Scop> = None;
-    for array in scop.array_ids().filter(|&id| matches!(scop.arrays[id].storage, Storage::Memory { .. })) {
+    for array in scop
+        .array_ids()
+        .filter(|&id| matches!(scop.arrays[id].storage, Storage::Memory { .. }))
+    {
         let current = rewritten.as_ref().unwrap_or(scop);
-        let accesses =
-            current.statements.iter().flat_map(|user| user.accesses.iter().map(move |own| (user, own)));
-        let uses = accesses.filter(|(_, access)| access.array == array).collect_vec();
+        let accesses = current
+            .statements
+            .iter()
+            .flat_map(|user| user.accesses.iter().map(move |own| (user, own)));
+        let uses = accesses
+            .filter(|(_, access)| access.array == array)
+            .collect_vec();
         if let Some(loops) = reusing_loops(current, array, &uses)
             && is_filled_first(current, &uses, loops.len())?
         {
@@ -40,19 +47,36 @@ fn reusing_loops<'a>(scop: &Scop, array: ArrayId, uses: &[Use<'a>]) -> Option<&'
             && access.kind != AccessKind::MayWrite
             && (access.ty, access.ty.bytes()) == (model.ty, own.unit)
     };
-    let is_called_with = |(user, _): &Use| user.body.iter().any(|node| matches!(node, Node::Touch { .. }));
+    let is_called_with = |(user, _): &Use| {
+        user.body
+            .iter()
+            .any(|node| matches!(node, Node::Touch { .. }))
+    };
     let is_reused = |&(depth, id): &(usize, &LoopId)| {
-        uses.iter().all(|(user, access)| user.loops.get(depth) == Some(id) && !access.uses(Var::Counter(*id)))
+        uses.iter().all(|(user, access)| {
+            user.loops.get(depth) == Some(id) && !access.uses(Var::Counter(*id))
+        })
     };
     let loops = &first.loops[..first.loops.iter().enumerate().take_while(is_reused).count()];
     let innermost = Var::Counter(*loops.last()?);
-    let mut writes = scop.statements.iter().flat_map(|other| &other.accesses).filter(|other| other.writes());
+    let mut writes = scop
+        .statements
+        .iter()
+        .flat_map(|other| &other.accesses)
+        .filter(|other| other.writes());
     (uses.len() <= MAX_USES
         && !own.extents.is_empty()
         && uses.iter().all(is_plain)
         && !uses.iter().any(is_called_with)
-        && uses.iter().map(|(_, access)| access.writes()).unique().count() == 2
-        && uses.iter().any(|(_, access)| access.subscripts.iter().flatten().any(Expr::has_counters))
+        && uses
+            .iter()
+            .map(|(_, access)| access.writes())
+            .unique()
+            .count()
+            == 2
+        && uses
+            .iter()
+            .any(|(_, access)| access.subscripts.iter().flatten().any(Expr::has_counters))
         && writes.any(|other| !scop.arrays[other.array].is_temporary() && other.uses(innermost)))
     .then_some(loops)
 }
@@ -63,9 +87,12 @@ fn is_filled_first(scop: &Scop, uses: &[Use], depth: usize) -> Result<bool> {
         let cells = scop.relation(reader, read)?;
         let mut unfed = cells.clone().domain()?;
         for (writer, write) in uses.iter().filter(|(_, access)| access.writes()) {
-            let pairs = scop.relation(writer, write)?.apply_range(cells.clone().reverse()?)?;
+            let pairs = scop
+                .relation(writer, write)?
+                .apply_range(cells.clone().reverse()?)?;
             let earlier = pairs.intersect(source_order(scop, writer, reader)?)?;
-            let feeding = (0..depth).try_fold(earlier, |all, dim| all.equate(Dim::In, dim, Dim::Out, dim))?;
+            let feeding =
+                (0..depth).try_fold(earlier, |all, dim| all.equate(Dim::In, dim, Dim::Out, dim))?;
             unfed = unfed.subtract(feeding.range()?)?;
         }
         if !unfed.is_empty()? {
@@ -82,9 +109,19 @@ fn last_writes(scop: &Scop, uses: &[Use], depth: usize) -> Result<Set> {
             .project_out(Dim::In, depth, writer.loops.len() - depth)?
             .reset_tuple_id(Dim::In)
     };
-    let each: Vec<Map> = uses.iter().filter(|(_, access)| access.writes()).map(by_iteration).try_collect()?;
+    let each: Vec<Map> = uses
+        .iter()
+        .filter(|(_, access)| access.writes())
+        .map(by_iteration)
+        .try_collect()?;
     let all = each[1..].iter().try_fold(each[0].clone(), Map::union)?;
-    all.coalesce()?.reverse()?.lexmax()?.reverse()?.wrap()?.flatten()?.coalesce()
+    all.coalesce()?
+        .reverse()?
+        .lexmax()?
+        .reverse()?
+        .wrap()?
+        .flatten()?
+        .coalesce()
 }
 
 fn privatized(scop: &Scop, array: ArrayId, uses: &[Use], loops: &[LoopId]) -> Result<Scop> {
@@ -96,19 +133,36 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[Use], loops: &[LoopId]) -> Re
         strides: Vec::new(),
         ..own.clone()
     });
-    let align = uses.iter().map(|(_, access)| access.align).fold(own.unit, num_integer::gcd);
+    let align = uses
+        .iter()
+        .map(|(_, access)| access.align)
+        .fold(own.unit, num_integer::gcd);
     let in_copy = |access: &Access| {
         let private = loops.iter().map(|&id| Expr::from(id));
-        let subscripts = private.chain(access.subscripts.iter().flatten().cloned()).collect();
-        Access { array: copies, subscripts: Some(subscripts), align, ..access.clone() }
+        let subscripts = private
+            .chain(access.subscripts.iter().flatten().cloned())
+            .collect();
+        Access {
+            array: copies,
+            subscripts: Some(subscripts),
+            align,
+            ..access.clone()
+        }
     };
-    for access in new.statements.iter_mut().flat_map(|user| &mut user.accesses) {
+    for access in new
+        .statements
+        .iter_mut()
+        .flat_map(|user| &mut user.accesses)
+    {
         if access.array == array {
             *access = in_copy(access);
         }
     }
 
-    let cell_loops = (new.loops.len()..).take(own.extents.len()).map(LoopId).collect_vec();
+    let cell_loops = (new.loops.len()..)
+        .take(own.extents.len())
+        .map(LoopId)
+        .collect_vec();
     let nest = scop.loops[loops[0]].nest;
     new.loops.extend(cell_loops.iter().map(|id| Loop {
         name: format!("cell{}", id.0),
@@ -123,21 +177,40 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[Use], loops: &[LoopId]) -> Re
         domain: None,
         ..model.clone()
     };
-    let index = 1 + new.statements.iter().rposition(|other| other.loops.starts_with(loops)).expect("a user");
+    let index = 1 + new
+        .statements
+        .iter()
+        .rposition(|other| other.loops.starts_with(loops))
+        .expect("a user");
     let name = format!("WriteBack{}", array.0);
     let write_back = Statement {
         domain: last_writes(scop, uses, loops.len())?.set_tuple_name(&name)?,
         name,
         loops: [loops, &cell_loops].concat(),
         position: new.statements[index - 1].position + 1,
-        accesses: vec![in_copy(&cell(AccessKind::Read)), cell(AccessKind::MustWrite)],
+        accesses: vec![
+            in_copy(&cell(AccessKind::Read)),
+            cell(AccessKind::MustWrite),
+        ],
         body: vec![
-            Node::Load { place: AccessId(0), ty: model.ty, address: None, guard: None },
-            Node::Store { place: AccessId(1), value: NodeId(0), address: None, guard: None },
+            Node::Load {
+                place: AccessId(0),
+                ty: model.ty,
+                address: None,
+                guard: None,
+            },
+            Node::Store {
+                place: AccessId(1),
+                value: NodeId(0),
+                address: None,
+                guard: None,
+            },
         ],
         origin: first.origin,
     };
-    new.statements[index..].iter_mut().for_each(|later| later.position += 1);
+    new.statements[index..]
+        .iter_mut()
+        .for_each(|later| later.position += 1);
     new.statements.insert(index, write_back);
     Ok(new)
 }

@@ -62,8 +62,12 @@ impl Search<'_> {
             Mode::Vector { .. } => 2.0 * LOOP_START_CYCLES,
             _ => LOOP_START_CYCLES,
         };
-        let shares =
-            setting.extents.keys().map(|id| setting.shares_in_source.get(id).map_or(1.0, |share| share.0));
+        let shares = setting.extents.keys().map(|id| {
+            setting
+                .shares_in_source
+                .get(id)
+                .map_or(1.0, |share| share.0)
+        });
         let mut misses = self.misses(setting, &mut inner);
         if at.level.is_innermost() {
             misses += self.conflict_misses(setting, &mut inner);
@@ -76,27 +80,48 @@ impl Search<'_> {
     pub(super) fn guards(&self, level: &Level, choice: &Choice, setting: &Setting) -> Rc<Guards> {
         let of_domains = level.guards.get_or_init(|| {
             let domain = |id: &StmtId| &self.profiles[id.0].domain;
-            let distinct = level.group.iter().map(domain).dedup_by(|a, b| a.has_same_limits(b));
+            let distinct = level
+                .group
+                .iter()
+                .map(domain)
+                .dedup_by(|a, b| a.has_same_limits(b));
             let distinct = distinct.take(MOST_COMPARED_DOMAINS).collect_vec();
             let guarded = |id: &StmtId| {
-                let others = distinct.iter().filter(|other| !other.has_same_limits(domain(id)));
-                others.fold(domain(id).irregular, |dims, other| dims | domain(id).guarded_within(other))
+                let others = distinct
+                    .iter()
+                    .filter(|other| !other.has_same_limits(domain(id)));
+                others.fold(domain(id).irregular, |dims, other| {
+                    dims | domain(id).guarded_within(other)
+                })
             };
-            Rc::new(level.group.iter().map(|id| (*id, guarded(id))).filter(|(_, dims)| *dims != 0).collect())
+            Rc::new(
+                level
+                    .group
+                    .iter()
+                    .map(|id| (*id, guarded(id)))
+                    .filter(|(_, dims)| *dims != 0)
+                    .collect(),
+            )
         });
         // Tiles that are shifted against each other give each statement other bounds.
-        if choice.dims.iter().map(|(&id, &dim)| setting.tile_shifts.get(&(id, dim))).all_equal() {
+        if choice
+            .dims
+            .iter()
+            .map(|(&id, &dim)| setting.tile_shifts.get(&(id, dim)))
+            .all_equal()
+        {
             return of_domains.clone();
         }
-        let with_loop = |(id, dim): (&StmtId, &usize)| (*id, of_domains.get(id).unwrap_or(&0) | 1 << dim);
+        let with_loop =
+            |(id, dim): (&StmtId, &usize)| (*id, of_domains.get(id).unwrap_or(&0) | 1 << dim);
         Rc::new(choice.dims.iter().map(with_loop).collect())
     }
 
     fn shape(&self, id: StmtId, setting: &Setting, innermost: Option<&Innermost>) -> Shape {
         let of = |lockstep: &Option<Lockstep>| {
-            lockstep
-                .as_ref()
-                .map_or((None, 1, 1), |along| (along.dims.get(&id).copied(), along.lanes, along.copies))
+            lockstep.as_ref().map_or((None, 1, 1), |along| {
+                (along.dims.get(&id).copied(), along.lanes, along.copies)
+            })
         };
         let ((vector, lanes, vectors), (jam, _, rows)) = (of(&setting.vector), of(&setting.jam));
         Shape {
@@ -111,7 +136,10 @@ impl Search<'_> {
                 .filter(|_| !setting.is_source)
                 .and_then(|around| around.guards.get(&id).copied())
                 .unwrap_or(0),
-            in_last_lanes: setting.vector.as_ref().is_some_and(|vector| vector.is_masked),
+            in_last_lanes: setting
+                .vector
+                .as_ref()
+                .is_some_and(|vector| vector.is_masked),
             taken: setting.data_guards.taken(),
             by_llvm: false,
             is_source: setting.is_source,
@@ -129,8 +157,13 @@ impl Search<'_> {
         let mut cycles = self.issue_cycles(profile, shape);
         if let (Some(Innermost { trips, .. }), Some(dim)) = (innermost, shape.innermost) {
             // What stands still is loaded and stored once around the loop, which counts if that is lane by lane.
-            let scattered = shape.vector.into_iter().flat_map(|along| profile.far_references(along));
-            let scattered = scattered.filter(|reference| reference.dims >> dim & 1 == 0).count() as f64;
+            let scattered = shape
+                .vector
+                .into_iter()
+                .flat_map(|along| profile.far_references(along));
+            let scattered = scattered
+                .filter(|reference| reference.dims >> dim & 1 == 0)
+                .count() as f64;
             cycles += scattered * f64::from(shape.lanes * shape.vectors) / trips.max(1.0);
             cycles = cycles.max(self.sweep_cycles(id, setting, dim));
         }
@@ -143,8 +176,16 @@ impl Search<'_> {
         if !setting.is_source {
             return profile.domain.density;
         }
-        let filled = if profile.domain.irregular == 0 { 1.0 } else { IRREGULAR_DENSITY };
-        let entered = if profile.skips_loop { setting.data_guards.taken() } else { 1.0 };
+        let filled = if profile.domain.irregular == 0 {
+            1.0
+        } else {
+            IRREGULAR_DENSITY
+        };
+        let entered = if profile.skips_loop {
+            setting.data_guards.taken()
+        } else {
+            1.0
+        };
         profile.domain.density * setting.shares_in_source[&id].0 * filled * entered
     }
 
@@ -159,46 +200,87 @@ impl Search<'_> {
         let choice = &around.choice;
         if !level.is_innermost() {
             // The loop inside is one that a rewrite has rolled up, if LLVM takes this one for innermost.
-            let lanes = self.lanes_in_source(choice).filter(|_| inside.is_source && choice.parallel);
+            let lanes = self
+                .lanes_in_source(choice)
+                .filter(|_| inside.is_source && choice.parallel);
             return issue / f64::from(lanes.map_or(1, |lanes| (lanes / 2).max(1)));
         }
-        let waits = level.group.iter().map(|&id| self.unprefetched_cycles(id, inside, around));
+        let waits = level
+            .group
+            .iter()
+            .map(|&id| self.unprefetched_cycles(id, inside, around));
         self.innermost_cycles(level, inside, around, issue) + waits.sum::<f64>()
     }
 
     /// The same for an innermost loop, which may wait for a recurrence or be vectorized by LLVM.
-    fn innermost_cycles(&self, level: &Level, inside: &Setting, around: &Innermost, issue: f64) -> f64 {
+    fn innermost_cycles(
+        &self,
+        level: &Level,
+        inside: &Setting,
+        around: &Innermost,
+        issue: f64,
+    ) -> f64 {
         let Innermost { choice, trips, .. } = around;
-        let recurrences = *choice.innermost.get_or_init(|| self.recurrences(level, choice));
-        let share = level.group.iter().map(|&id| self.share_of_steps(id, inside)).fold(0.0, f64::max);
-        let reloads =
-            inside.is_source && self.source_loop(choice).is_some_and(|found| !found.forwards_stores);
-        let is_masked = inside.vector.as_ref().is_some_and(|vector| vector.is_masked);
+        let recurrences = *choice
+            .innermost
+            .get_or_init(|| self.recurrences(level, choice));
+        let share = level
+            .group
+            .iter()
+            .map(|&id| self.share_of_steps(id, inside))
+            .fold(0.0, f64::max);
+        let reloads = inside.is_source
+            && self
+                .source_loop(choice)
+                .is_some_and(|found| !found.forwards_stores);
+        let is_masked = inside
+            .vector
+            .as_ref()
+            .is_some_and(|vector| vector.is_masked);
         let chain = match recurrences.cycles_through_memory {
-            cycles if is_masked && cycles > recurrences.cycles => cycles + MASKED_STORE_TO_LOAD_CYCLES,
+            cycles if is_masked && cycles > recurrences.cycles => {
+                cycles + MASKED_STORE_TO_LOAD_CYCLES
+            }
             cycles if reloads => cycles,
             _ => recurrences.cycles,
         };
         // The statements wait side by side, so a chain hides the work of all.
         let scalar = issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).min(1.0));
-        let statements = choice.dims.iter().map(|(id, &dim)| (&self.profiles[id.0], dim)).collect_vec();
+        let statements = choice
+            .dims
+            .iter()
+            .map(|(id, &dim)| (&self.profiles[id.0], dim))
+            .collect_vec();
         let lanes = match self.lanes_in_source(choice).filter(|_| inside.is_source) {
             Some(lanes) if !recurrences.forbids_vectors => lanes,
             Some(_) => 1,
             None if inside.in_lockstep() || !recurrences.only_reduces => 1,
-            None if !inside.is_source && level.group.iter().any(|&id| self.is_kept_scalar(id, around)) => 1,
+            None if !inside.is_source
+                && level
+                    .group
+                    .iter()
+                    .any(|&id| self.is_kept_scalar(id, around)) =>
+            {
+                1
+            }
             None => self.widest_lanes(choice),
         };
         if lanes < 2
             || *trips < f64::from(lanes)
-            || statements.iter().any(|(profile, _)| !profile.has_vector_operations)
+            || statements
+                .iter()
+                .any(|(profile, _)| !profile.has_vector_operations)
             || self.stores_with_gaps(&statements)
         {
             return scalar;
         }
         let vectorized = |(&id, &dim): (&StmtId, &usize)| {
-            let shape =
-                Shape { vector: Some(dim), lanes, by_llvm: true, ..self.shape(id, inside, Some(around)) };
+            let shape = Shape {
+                vector: Some(dim),
+                lanes,
+                by_llvm: true,
+                ..self.shape(id, inside, Some(around))
+            };
             self.issue_cycles(&self.profiles[id.0], shape) * self.share_of_steps(id, inside)
         };
         let remainder = if inside.is_source { 1.0 } else { 1.05 } + f64::from(lanes) / trips;
@@ -212,8 +294,13 @@ impl Search<'_> {
             return 0.0;
         }
         let (profile, shape) = (&self.profiles[id.0], self.shape(id, setting, Some(around)));
-        let Some(innermost) = shape.innermost else { return 0.0 };
-        let along = [(shape.vector, shape.lanes * shape.vectors), (shape.jam, shape.rows)];
+        let Some(innermost) = shape.innermost else {
+            return 0.0;
+        };
+        let along = [
+            (shape.vector, shape.lanes * shape.vectors),
+            (shape.jam, shape.rows),
+        ];
         let copies = |reference: &Reference| {
             let moving = along
                 .iter()
@@ -221,17 +308,24 @@ impl Search<'_> {
             moving.map(|(_, count)| count).product::<u32>()
         };
         let is_unprefetched = |reference: &&Reference| {
-            let is_used_once =
-                !reference.takes_no_cache && reference.dims.count_ones() as usize == profile.depth();
+            let is_used_once = !reference.takes_no_cache
+                && reference.dims.count_ones() as usize == profile.depth();
             let run_bytes = around.length * f64::from(reference.bytes);
             let is_short = setting.tiled && run_bytes < PREFETCHED_RUN_BYTES;
             is_used_once && (reference.strides[innermost] == Stride::Far || is_short)
         };
-        let arrays = profile.references.iter().filter(is_unprefetched).unique_by(|reference| reference.array);
+        let arrays = profile
+            .references
+            .iter()
+            .filter(is_unprefetched)
+            .unique_by(|reference| reference.array);
         // The lines that follow the first in a row come with it, at half the price.
-        let lines =
-            arrays.map(|reference| f64::from(reference.bytes * copies(reference)) / f64::from(LINE_BYTES));
-        lines.map(|lines| lines.min(lines.midpoint(1.0))).sum::<f64>()
+        let lines = arrays.map(|reference| {
+            f64::from(reference.bytes * copies(reference)) / f64::from(LINE_BYTES)
+        });
+        lines
+            .map(|lines| lines.min(lines.midpoint(1.0)))
+            .sum::<f64>()
             * UNPREFETCHED_LINE_CYCLES
             * self.share_of_steps(id, setting)
     }
@@ -241,38 +335,64 @@ impl Search<'_> {
     }
 
     fn widest_bytes(&self, choice: &Choice) -> u32 {
-        choice.dims.keys().map(|id| self.profiles[id.0].widest_bytes).max().unwrap_or(1)
+        choice
+            .dims
+            .keys()
+            .map(|id| self.profiles[id.0].widest_bytes)
+            .max()
+            .unwrap_or(1)
     }
 
     fn source_loop(&self, choice: &Choice) -> Option<&SourceLoop> {
         let (id, &dim) = choice.dims.first_key_value()?;
-        self.machine.innermost_loops.get(&self.scop.statements[*id].loops[dim])
+        self.machine
+            .innermost_loops
+            .get(&self.scop.statements[*id].loops[dim])
     }
 
     /// The lanes that LLVM's legality analysis allows the source's loop, if it is one of LLVM's innermost loops.
     fn lanes_in_source(&self, choice: &Choice) -> Option<u32> {
         let bits = self.source_loop(choice)?.safe_vector_bits;
-        Some((bits / u64::from(8 * self.widest_bytes(choice))).min(self.widest_lanes(choice).into()) as u32)
+        Some(
+            (bits / u64::from(8 * self.widest_bytes(choice))).min(self.widest_lanes(choice).into())
+                as u32,
+        )
     }
 
     /// Code generation keeps LLVM's vectorizer from computing what a guard skips, if that can raise an exception.
     fn is_kept_scalar(&self, id: StmtId, around: &Innermost) -> bool {
         let body = &self.scop.statements[id].body;
-        let mut raising = body.iter().filter(|node| node.may_raise(&self.scop.operations));
+        let mut raising = body
+            .iter()
+            .filter(|node| node.may_raise(&self.scop.operations));
         raising.any(|node| node.guard().is_some() || around.guards.contains_key(&id))
     }
 
     /// The wait of one step in which each jammed copy needs what its neighbour has just written.
     fn sweep_cycles(&self, id: StmtId, setting: &Setting, innermost: usize) -> f64 {
-        let Some((jam, &dim)) = setting.jam.as_ref().and_then(|jam| Some((jam, jam.dims.get(&id)?))) else {
+        let Some((jam, &dim)) = setting
+            .jam
+            .as_ref()
+            .and_then(|jam| Some((jam, jam.dims.get(&id)?)))
+        else {
             return 0.0;
         };
-        let (statement, counters) = (&self.scop.statements[id], self.scop.statements[id].counters());
+        let (statement, counters) = (
+            &self.scop.statements[id],
+            self.scop.statements[id].counters(),
+        );
         let is_neighbour = |read: &AccessId| {
-            [dim, innermost].iter().all(|&dim| statement.accesses[*read].uses(counters[dim]))
+            [dim, innermost]
+                .iter()
+                .all(|&dim| statement.accesses[*read].uses(counters[dim]))
         };
-        let reads = jam.recurrences.iter().filter(|(other, _)| *other == id).map(|(_, read)| *read);
-        self.chain_cycles(id, &reads.filter(is_neighbour).collect_vec(), dim) * f64::from(jam.copies)
+        let reads = jam
+            .recurrences
+            .iter()
+            .filter(|(other, _)| *other == id)
+            .map(|(_, read)| *read);
+        self.chain_cycles(id, &reads.filter(is_neighbour).collect_vec(), dim)
+            * f64::from(jam.copies)
             / OVERLAPPED_CHAINS
     }
 
@@ -280,8 +400,15 @@ impl Search<'_> {
     /// which gain nothing. Each statement comes with the loop's dimension.
     pub(super) fn stores_with_gaps(&self, statements: &[(&Profile, usize)]) -> bool {
         let strided = statements.iter().flat_map(|&(profile, dim)| {
-            profile.references.iter().filter(move |store| store.writes && store.strides[dim] == Stride::Short)
+            profile
+                .references
+                .iter()
+                .filter(move |store| store.writes && store.strides[dim] == Stride::Short)
         });
-        strided.map(|store| store.array).counts().values().contains(&1)
+        strided
+            .map(|store| store.array)
+            .counts()
+            .values()
+            .contains(&1)
     }
 }

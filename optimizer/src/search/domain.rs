@@ -33,26 +33,50 @@ pub struct Domain {
 
 impl Domain {
     /// `nominal` is the guess for an unknown dimension among `indexing`, along which an array moves.
-    pub fn new(statement: &Statement, pieces: Vec<Polyhedron>, indexing: Dims, nominal: f64) -> Domain {
+    pub fn new(
+        statement: &Statement,
+        pieces: Vec<Polyhedron>,
+        indexing: Dims,
+        nominal: f64,
+    ) -> Domain {
         let counters = statement.counters();
-        let all_limits = pieces.iter().flat_map(Polyhedron::inequalities).unique().collect_vec();
-        let limit_dims = all_limits.iter().map(|limit| dims_of(&counters, limit)).collect_vec();
+        let all_limits = pieces
+            .iter()
+            .flat_map(Polyhedron::inequalities)
+            .unique()
+            .collect_vec();
+        let limit_dims = all_limits
+            .iter()
+            .map(|limit| dims_of(&counters, limit))
+            .collect_vec();
         let coupled_with = |dim: usize| {
-            limit_dims.iter().filter(|dims| *dims >> dim & 1 == 1).fold(0, |all, dims| all | dims)
+            limit_dims
+                .iter()
+                .filter(|dims| *dims >> dim & 1 == 1)
+                .fold(0, |all, dims| all | dims)
                 & !(1 << dim)
         };
         let coupled = (0..counters.len()).map(coupled_with).collect_vec();
         let (limits, partial): (Vec<Expr>, Vec<Expr>) = all_limits.into_iter().partition(|limit| {
-            let is_shared = || pieces.iter().all(|piece| piece.implies(&Cond::non_negative(limit.clone())));
-            !limit.mentions(&|var| matches!(var, Var::Symbol(_))) && (pieces.len() == 1 || is_shared())
+            let is_shared = || {
+                pieces
+                    .iter()
+                    .all(|piece| piece.implies(&Cond::non_negative(limit.clone())))
+            };
+            !limit.mentions(&|var| matches!(var, Var::Symbol(_)))
+                && (pieces.len() == 1 || is_shared())
         });
-        let irregular = partial.iter().fold(0, |dims, limit| dims | dims_of(&counters, limit));
+        let irregular = partial
+            .iter()
+            .fold(0, |dims, limit| dims | dims_of(&counters, limit));
 
-        let (mut extents, mut unknown_extents, mut windows, mut density) = (Vec::new(), Vec::new(), 0, 1.0);
+        let (mut extents, mut unknown_extents, mut windows, mut density) =
+            (Vec::new(), Vec::new(), 0, 1.0);
         for (dim, &counter) in counters.iter().enumerate() {
             let whole = constant_extent(&pieces, counter, &Var::is_param);
-            let local =
-                constant_extent(&pieces, counter, &|var| var.is_param() || counters[..dim].contains(&var));
+            let local = constant_extent(&pieces, counter, &|var| {
+                var.is_param() || counters[..dim].contains(&var)
+            });
             let is_long = indexing >> dim & 1 == 1 && !slides_window(statement, counter);
             let guess = if is_long { nominal } else { NOMINAL_STEPS };
             let is_window = local.is_some_and(|local| local * 2.0 < whole.unwrap_or(guess));
@@ -66,16 +90,32 @@ impl Domain {
                 density *= TRIANGLE_DENSITY;
             }
         }
-        Domain { pieces, extents, unknown_extents, windows, coupled, irregular, density, counters, limits }
+        Domain {
+            pieces,
+            extents,
+            unknown_extents,
+            windows,
+            coupled,
+            irregular,
+            density,
+            counters,
+            limits,
+        }
     }
 
     /// The dimensions that a guard must test to pick this domain out of a loop that also scans `other`.
     pub fn guarded_within(&self, other: &Domain) -> Dims {
         let is_implied = |limit: &Expr| {
             other.limits.contains(limit)
-                || other.pieces.iter().all(|piece| piece.implies(&Cond::non_negative(limit.clone())))
+                || other
+                    .pieces
+                    .iter()
+                    .all(|piece| piece.implies(&Cond::non_negative(limit.clone())))
         };
-        let tested = self.limits.iter().filter(|limit| limit.has_counters() && !is_implied(limit));
+        let tested = self
+            .limits
+            .iter()
+            .filter(|limit| limit.has_counters() && !is_implied(limit));
         tested.fold(0, |dims, limit| dims | dims_of(&self.counters, limit))
     }
 
@@ -86,7 +126,8 @@ impl Domain {
 
 /// How many values `expr` spans, in terms of the parameters.
 pub fn extent(pieces: &[Polyhedron], expr: &Expr) -> Expr {
-    Polyhedron::extremes(pieces, expr, &Var::is_param).map_or(Expr::from(1), |(low, high)| high - low + 1)
+    Polyhedron::extremes(pieces, expr, &Var::is_param)
+        .map_or(Expr::from(1), |(low, high)| high - low + 1)
 }
 
 /// Whether `counter` is added to an outer one in a subscript, as a filter's tap is, and is never the
@@ -95,23 +136,37 @@ fn slides_window(statement: &Statement, counter: Var) -> bool {
     let is_added = |subscript: &Expr| {
         subscript.uses(counter) && subscript.mentions(&|var| var.is_counter() && var < counter)
     };
-    let mut subscripts = statement.accesses.iter().flat_map(|access| access.subscripts.iter().flatten());
+    let mut subscripts = statement
+        .accesses
+        .iter()
+        .flat_map(|access| access.subscripts.iter().flatten());
     subscripts.any(is_added)
-        && !statement.accesses.iter().any(|access| access.writes() && access.uses(counter))
+        && !statement
+            .accesses
+            .iter()
+            .any(|access| access.writes() && access.uses(counter))
 }
 
 /// The most values that `counter` takes while the variables that `fixed` accepts stand still.
-fn constant_extent(pieces: &[Polyhedron], counter: Var, fixed: &dyn Fn(Var) -> bool) -> Option<f64> {
+fn constant_extent(
+    pieces: &[Polyhedron],
+    counter: Var,
+    fixed: &dyn Fn(Var) -> bool,
+) -> Option<f64> {
     let of_piece = |piece: &Polyhedron| {
-        let Some(bounds) = piece.bounds(&counter.into(), fixed) else { return Some(1) };
-        let length = |(low, high): (&Expr, &Expr)| match (high - low)
-            .as_constant()
-            .map_or_else(|| piece.minimum(&(low - high)), |span| Minimum::AtLeast(-span as i64))
-        {
+        let Some(bounds) = piece.bounds(&counter.into(), fixed) else {
+            return Some(1);
+        };
+        let length = |(low, high): (&Expr, &Expr)| match (high - low).as_constant().map_or_else(
+            || piece.minimum(&(low - high)),
+            |span| Minimum::AtLeast(-span as i64),
+        ) {
             Minimum::AtLeast(negated) => Some(1 - negated),
             _ => None,
         };
-        itertools::iproduct!(&bounds.lower, &bounds.upper).filter_map(length).min()
+        itertools::iproduct!(&bounds.lower, &bounds.upper)
+            .filter_map(length)
+            .min()
     };
     pieces
         .iter()

@@ -32,7 +32,11 @@ impl Edge<'_> {
     /// Whether some pair may lie apart along the legal `row`. Only those of a reduction can lie backwards.
     pub fn crosses(&self, row: &Row) -> bool {
         let along = self.along(row);
-        !self.pairs.excludes(&if self.is_reduction() { !Cond::zero(along) } else { Cond::lt(0, along) })
+        !self.pairs.excludes(&if self.is_reduction() {
+            !Cond::zero(along)
+        } else {
+            Cond::lt(0, along)
+        })
     }
 }
 
@@ -45,36 +49,49 @@ impl<'a> Graph<'a> {
     pub fn new(scop: &Scop, dependences: &'a Dependences) -> isl::Result<Self> {
         let mut edges = Vec::new();
         for dependence in &dependences.0 {
-            edges.extend(
-                dependence
-                    .polyhedra(scop)?
-                    .into_iter()
-                    .map(|pairs| Edge { dependence, pairs: Rc::new(pairs) }),
-            );
+            edges.extend(dependence.polyhedra(scop)?.into_iter().map(|pairs| Edge {
+                dependence,
+                pairs: Rc::new(pairs),
+            }));
         }
         Ok(Graph { edges })
     }
 
     pub fn among(&self, group: &[StmtId]) -> Self {
-        let is_inside =
-            |edge: &&Edge| group.contains(&edge.dependence.source) && group.contains(&edge.dependence.target);
-        Graph { edges: self.edges.iter().filter(is_inside).cloned().collect() }
+        let is_inside = |edge: &&Edge| {
+            group.contains(&edge.dependence.source) && group.contains(&edge.dependence.target)
+        };
+        Graph {
+            edges: self.edges.iter().filter(is_inside).cloned().collect(),
+        }
     }
 
     /// What is left within one iteration of a loop over `row`.
     pub fn tied(&self, row: &Row) -> Self {
         let tie = |edge: &Edge<'a>| {
             let pairs = edge.pairs.and(&Cond::zero(edge.along(row)));
-            (!pairs.is_provably_empty()).then(|| Edge { pairs: Rc::new(pairs), ..*edge })
+            (!pairs.is_provably_empty()).then(|| Edge {
+                pairs: Rc::new(pairs),
+                ..*edge
+            })
         };
-        Graph { edges: self.edges.iter().filter_map(tie).collect() }
+        Graph {
+            edges: self.edges.iter().filter_map(tie).collect(),
+        }
     }
 
     /// The least distance along `row` between two statements.
-    pub fn least_distance(&self, row: &Row, ends: (StmtId, StmtId), with_reductions: bool) -> Minimum {
+    pub fn least_distance(
+        &self,
+        row: &Row,
+        ends: (StmtId, StmtId),
+        with_reductions: bool,
+    ) -> Minimum {
         let mut least = Minimum::Empty;
-        for edge in
-            self.edges.iter().filter(|edge| edge.ends() == ends && (with_reductions || !edge.is_reduction()))
+        for edge in self
+            .edges
+            .iter()
+            .filter(|edge| edge.ends() == ends && (with_reductions || !edge.is_reduction()))
         {
             least = least.min(edge.pairs.minimum(&edge.along(row)));
             if least == Minimum::Unbounded {
@@ -89,21 +106,42 @@ impl<'a> Graph<'a> {
     pub fn parts(&self, group: &[StmtId]) -> Vec<Vec<StmtId>> {
         let links: BTreeSet<(StmtId, StmtId)> = self.edges.iter().map(Edge::ends).collect();
         let mut graph = DiGraph::<StmtId, ()>::new();
-        let nodes =
-            group.iter().map(|&id| (id, graph.add_node(id))).collect::<std::collections::BTreeMap<_, _>>();
+        let nodes = group
+            .iter()
+            .map(|&id| (id, graph.add_node(id)))
+            .collect::<std::collections::BTreeMap<_, _>>();
         for (source, target) in &links {
             graph.add_edge(nodes[source], nodes[target], ());
         }
-        let members = |part: Vec<_>| part.into_iter().map(|node| graph[node]).sorted().collect_vec();
-        let mut waiting = petgraph::algo::tarjan_scc(&graph).into_iter().map(members).sorted().collect_vec();
+        let members = |part: Vec<_>| {
+            part.into_iter()
+                .map(|node| graph[node])
+                .sorted()
+                .collect_vec()
+        };
+        let mut waiting = petgraph::algo::tarjan_scc(&graph)
+            .into_iter()
+            .map(members)
+            .sorted()
+            .collect_vec();
         let mut ordered = Vec::new();
         while !waiting.is_empty() {
             let precedes = |a: &[StmtId], b: &[StmtId]| {
                 itertools::iproduct!(a, b).any(|(&a, &b)| links.contains(&(a, b)))
             };
-            let is_ready =
-                |part: &Vec<StmtId>| !waiting.iter().any(|other| other != part && precedes(other, part));
-            ordered.push(waiting.remove(waiting.iter().position(is_ready).expect("the parts form no cycle")));
+            let is_ready = |part: &Vec<StmtId>| {
+                !waiting
+                    .iter()
+                    .any(|other| other != part && precedes(other, part))
+            };
+            ordered.push(
+                waiting.remove(
+                    waiting
+                        .iter()
+                        .position(is_ready)
+                        .expect("the parts form no cycle"),
+                ),
+            );
         }
         ordered
     }

@@ -66,7 +66,13 @@ impl Shape {
 
     fn copies(&self, dims: Dims) -> f64 {
         let rows = if has(dims, self.jam) { self.rows } else { 1 };
-        f64::from(rows * if has(dims, self.vector) { self.vectors } else { 1 })
+        f64::from(
+            rows * if has(dims, self.vector) {
+                self.vectors
+            } else {
+                1
+            },
+        )
     }
 
     /// What depends only on other dimensions than the innermost is done once, before the loop.
@@ -95,15 +101,31 @@ fn has(dims: Dims, dim: Option<usize>) -> bool {
 
 /// The wait within one step, where each jammed copy updates the cell that the one before it did.
 fn jammed_chain_cycles(profile: &Profile, shape: Shape) -> f64 {
-    let shared = |store: &&Reference| store.writes && shape.jam.is_some() && !has(store.dims, shape.jam);
+    let shared =
+        |store: &&Reference| store.writes && shape.jam.is_some() && !has(store.dims, shape.jam);
     let link = |store: &Reference| {
-        let reads = profile.references.iter().filter(|read| !read.writes && read.array == store.array);
-        let latency = reads.map(|read| profile.latency(read.access)).fold(f64::INFINITY, f64::min);
+        let reads = profile
+            .references
+            .iter()
+            .filter(|read| !read.writes && read.array == store.array);
+        let latency = reads
+            .map(|read| profile.latency(read.access))
+            .fold(f64::INFINITY, f64::min);
         // A store that may be skipped is not kept in a register.
-        let through_memory = if store.guard.is_some() { STORE_TO_LOAD_CYCLES } else { 0.0 };
+        let through_memory = if store.guard.is_some() {
+            STORE_TO_LOAD_CYCLES
+        } else {
+            0.0
+        };
         latency.min(profile.critical_path) + through_memory
     };
-    profile.references.iter().filter(shared).map(link).fold(0.0, f64::max) * f64::from(shape.rows - 1)
+    profile
+        .references
+        .iter()
+        .filter(shared)
+        .map(link)
+        .fold(0.0, f64::max)
+        * f64::from(shape.rows - 1)
 }
 
 impl Search<'_> {
@@ -118,9 +140,16 @@ impl Search<'_> {
                 shape.in_last_lanes && !reference.writes && has(reference.dims, shape.vector);
             if shape.repeats(reference.dims, reference.guard) || is_masked_load {
                 let times = copies * shape.frequency(reference.guard);
-                *(if reference.writes { &mut stores } else { &mut loads }) +=
-                    times * self.access_cost(profile, reference, shape);
-                let addresses = if has(reference.dims, shape.vector) { shape.lanes } else { 1 };
+                *(if reference.writes {
+                    &mut stores
+                } else {
+                    &mut loads
+                }) += times * self.access_cost(profile, reference, shape);
+                let addresses = if has(reference.dims, shape.vector) {
+                    shape.lanes
+                } else {
+                    1
+                };
                 arithmetic += times * f64::from(addresses) * reference.subscript_cycles;
                 count += times;
                 continue;
@@ -134,14 +163,26 @@ impl Search<'_> {
                 registers += copies;
             }
         }
-        for work in profile.operations.iter().filter(|work| shape.repeats(work.dims, work.guard)) {
+        for work in profile
+            .operations
+            .iter()
+            .filter(|work| shape.repeats(work.dims, work.guard))
+        {
             let times = shape.copies(work.dims) * shape.frequency(work.guard);
             arithmetic += times * self.operation_cycles(work, shape);
-            count += if work.class == OperationClass::Free { 0.0 } else { times };
+            count += if work.class == OperationClass::Free {
+                0.0
+            } else {
+                times
+            };
         }
         let available = f64::from(self.machine.vector_registers);
         let spills = (registers + accumulators - available).max(0.0);
-        let units = [(loads + spills) / 2.0, stores + spills.min(accumulators) / 2.0, arithmetic];
+        let units = [
+            (loads + spills) / 2.0,
+            stores + spills.min(accumulators) / 2.0,
+            arithmetic,
+        ];
         // Units seldom overlap perfectly. The source is priced as if they did, so that a doubt keeps its loops.
         let in_turns = if shape.is_source { 0.0 } else { SHARE_IN_TURNS };
         let busy = (1.0 - in_turns) * units.iter().copied().fold(0.0, f64::max)
@@ -150,12 +191,24 @@ impl Search<'_> {
         let windows = (count + spills) / WAITING_OPERATIONS;
         let waiting = (profile.critical_path * windows.min(f64::from(shape.rows * shape.vectors)))
             .max(jammed_chain_cycles(profile, shape) * windows.min(1.0));
-        let decoding = if shape.is_source { 0.0 } else { (count + spills) / INSTRUCTIONS_IN_A_CYCLE };
+        let decoding = if shape.is_source {
+            0.0
+        } else {
+            (count + spills) / INSTRUCTIONS_IN_A_CYCLE
+        };
         let cycles = busy.max(waiting).max(decoding) + self.branch_cycles(profile, shape);
         match shape.is_source {
             true if shape.by_llvm => cycles,
             true => cycles / f64::from(profile.slp_lanes) + ITERATION_CYCLES / SOURCE_UNROLLING,
-            false => cycles + ITERATION_CYCLES + if shape.in_last_lanes { GUARD_CYCLES } else { 0.0 },
+            false => {
+                cycles
+                    + ITERATION_CYCLES
+                    + if shape.in_last_lanes {
+                        GUARD_CYCLES
+                    } else {
+                        0.0
+                    }
+            }
         }
     }
 
@@ -167,8 +220,13 @@ impl Search<'_> {
     /// In plain loads or stores.
     fn access_cost(&self, profile: &Profile, reference: &Reference, shape: Shape) -> f64 {
         let Some(dim) = shape.vector else { return 1.0 };
-        let walks_forwards = profile.references.iter().any(|other| other.strides[dim] == Stride::Unit);
-        let costs = self.machine.access_costs(reference.bytes, shape.lanes, reference.writes);
+        let walks_forwards = profile
+            .references
+            .iter()
+            .any(|other| other.strides[dim] == Stride::Unit);
+        let costs = self
+            .machine
+            .access_costs(reference.bytes, shape.lanes, reference.writes);
         // LLVM 22 masks a store that may keep the old value; Lory's own vectors do not let it.
         let is_made_masked = shape.by_llvm
             && !shape.is_source
@@ -180,8 +238,8 @@ impl Search<'_> {
             true => f64::from(reference.bytes * shape.lanes) / f64::from(2 * LINE_BYTES),
             false => 0.5,
         };
-        let has_holes =
-            has(profile.domain.irregular & shape.guarded, shape.vector) && !self.machine.masked_bytes;
+        let has_holes = has(profile.domain.irregular & shape.guarded, shape.vector)
+            && !self.machine.masked_bytes;
         let masked = costs.masked + if has_holes { HOLES_CYCLES } else { 0.0 };
         let contiguous = straddling + if is_masked { masked } else { 1.0 };
         match reference.strides[dim] {
@@ -195,18 +253,26 @@ impl Search<'_> {
                 costs.interleaved[reference.fields(dim) as usize - 2]
             }
             // A masked wide access and a shuffle for each field.
-            Stride::Short if self.spreads_masks(reference, dim) => 2.5 * f64::from(reference.fields(dim)),
+            Stride::Short if self.spreads_masks(reference, dim) => {
+                2.5 * f64::from(reference.fields(dim))
+            }
             // Three registers' worth is split into masked accesses that wait for each other.
-            Stride::Short if self.machine.masked_bytes && !is_masked && !shape.by_llvm => 2.0 * costs.by_lane,
+            Stride::Short if self.machine.masked_bytes && !is_masked && !shape.by_llvm => {
+                2.0 * costs.by_lane
+            }
             Stride::Short | Stride::Far if is_masked && !shape.by_llvm => {
-                PICKED_LANE_CYCLES * f64::from(shape.lanes) * if reference.writes { 1.0 } else { 2.0 }
+                PICKED_LANE_CYCLES
+                    * f64::from(shape.lanes)
+                    * if reference.writes { 1.0 } else { 2.0 }
             }
             Stride::Short | Stride::Far => costs.by_lane,
         }
     }
 
     fn operation_cycles(&self, work: &Work, shape: Shape) -> f64 {
-        let is_loop = work.operation.is_some_and(|id| self.scop.operations[id].sub_region.is_some());
+        let is_loop = work
+            .operation
+            .is_some_and(|id| self.scop.operations[id].sub_region.is_some());
         let scalar = || {
             let repeats = if is_loop { CALLS_IN_SUB_REGION } else { 1.0 };
             repeats * self.machine.operation_cycles(work.class, work.operation, 1)
@@ -217,7 +283,11 @@ impl Search<'_> {
         let lanes = f64::from(shape.lanes);
         if !work.widens {
             // Each lane is taken out of a vector, and put into one.
-            let moving = if shape.is_masked(work.guard) { PICKED_LANE_CYCLES } else { 2.0 };
+            let moving = if shape.is_masked(work.guard) {
+                PICKED_LANE_CYCLES
+            } else {
+                2.0
+            };
             return (scalar() + moving) * lanes;
         }
         // Iterators have 64 bits, however narrow the data.
@@ -226,12 +296,20 @@ impl Search<'_> {
         } else {
             1.0
         };
-        registers * self.machine.operation_cycles(work.class, work.operation, shape.lanes)
+        registers
+            * self
+                .machine
+                .operation_cycles(work.class, work.operation, shape.lanes)
     }
 
     fn branch_cycles(&self, profile: &Profile, shape: Shape) -> f64 {
-        let repeated =
-            |dims: Dims| if shape.by_llvm && !has(dims, shape.vector) { 0.0 } else { shape.copies(dims) };
+        let repeated = |dims: Dims| {
+            if shape.by_llvm && !has(dims, shape.vector) {
+                0.0
+            } else {
+                shape.copies(dims)
+            }
+        };
         let of_domain = match shape.guarded {
             0 => 0.0,
             dims if has(dims, shape.vector) => {
@@ -243,17 +321,25 @@ impl Search<'_> {
             // Where the source's loop has another pattern, nothing says that this one can be learned.
             let source = profile.depth().checked_sub(1);
             let is_reordered = shape.innermost != source && has(dims, shape.innermost);
-            let is_interleaved = shape.rows > 1 && has(dims, shape.jam) && has(dims, shape.innermost);
+            let is_interleaved =
+                shape.rows > 1 && has(dims, shape.jam) && has(dims, shape.innermost);
             let is_new_cell = |read: &Reference| {
                 read.guard.is_none() && has(read.dims, shape.innermost) && !has(read.dims, source)
             };
             let tests_new_cells = profile.references.iter().any(is_new_cell);
             let is_unpredictable = !has(dims, shape.vector)
                 && (is_interleaved || is_reordered && (!has(dims, source) || tests_new_cells));
-            repeated(dims) * if is_unpredictable { INTERLEAVED_BRANCH_CYCLES } else { GUARD_CYCLES / 2.0 }
+            repeated(dims)
+                * if is_unpredictable {
+                    INTERLEAVED_BRANCH_CYCLES
+                } else {
+                    GUARD_CYCLES / 2.0
+                }
         };
-        let tested =
-            profile.data_guards.iter().filter(|&&dims| !shape.is_source || shape.repeats(dims, None));
+        let tested = profile
+            .data_guards
+            .iter()
+            .filter(|&&dims| !shape.is_source || shape.repeats(dims, None));
         of_domain + tested.map(of_data).sum::<f64>()
     }
 }

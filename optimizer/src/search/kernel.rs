@@ -26,38 +26,54 @@ const MAX_BODY_SIZE: usize = 64;
 impl<'a> Search<'a> {
     pub(super) fn kernels(&self, at: &Position<'a>) -> Vec<Candidate> {
         let main = self.anchor(&at.level);
-        let (profile, dims) = (&self.profiles[main.0], at.level.free_dims(main).collect_vec());
-        let holds_temporary = self
-            .temporaries
-            .iter()
-            .any(|(_, users, _)| !users.is_empty() && users.iter().all(|user| at.level.group.contains(user)));
+        let (profile, dims) = (
+            &self.profiles[main.0],
+            at.level.free_dims(main).collect_vec(),
+        );
+        let holds_temporary = self.temporaries.iter().any(|(_, users, _)| {
+            !users.is_empty() && users.iter().all(|user| at.level.group.contains(user))
+        });
         let has_one_part = at.level.parts().len() == 1;
         if holds_temporary
             || !has_one_part
             || profile.size > MAX_BODY_SIZE
-            || dims.iter().any(|dim| profile.domain.windows >> dim & 1 == 1)
+            || dims
+                .iter()
+                .any(|dim| profile.domain.windows >> dim & 1 == 1)
         {
             return Vec::new();
         }
-        let shapes = dims.iter().copied().permutations(dims.len()).filter_map(|order| match order[..] {
-            [rows, columns, depth] => self.vector_kernel(at, main, [rows, columns, depth]),
-            [rows, depth] if rows < depth => self.scalar_kernel(at, main, rows, depth),
-            _ => None,
-        });
+        let shapes =
+            dims.iter()
+                .copied()
+                .permutations(dims.len())
+                .filter_map(|order| match order[..] {
+                    [rows, columns, depth] => self.vector_kernel(at, main, [rows, columns, depth]),
+                    [rows, depth] if rows < depth => self.scalar_kernel(at, main, rows, depth),
+                    _ => None,
+                });
         let cheapest = shapes
             .map(|kernel| (self.kernel_cycles(&kernel, at), kernel))
             .sorted_by(|a, b| a.0.total_cmp(&b.0));
         let completed = |(_, kernel): (f64, Kernel)| {
-            self.complete(at, kernel.clone()).or_else(|| self.complete(at, Search::delayed(at, kernel)?))
+            self.complete(at, kernel.clone())
+                .or_else(|| self.complete(at, Search::delayed(at, kernel)?))
         };
-        cheapest.into_iter().find_map(completed).into_iter().collect()
+        cheapest
+            .into_iter()
+            .find_map(completed)
+            .into_iter()
+            .collect()
     }
 
     /// With the main statement one step deeper, so that what starts an accumulator comes before its range.
     fn delayed(at: &Position, mut kernel: Kernel) -> Option<Kernel> {
         let main = kernel.main[0];
         kernel.depth.insert(main, &kernel.depth[&main] + 1);
-        let is_forward = |edge: &Edge| edge.pairs.implies(&Cond::non_negative(edge.along(&kernel.depth)));
+        let is_forward = |edge: &Edge| {
+            edge.pairs
+                .implies(&Cond::non_negative(edge.along(&kernel.depth)))
+        };
         (at.level.group.len() > 1 && at.level.graph.edges.iter().all(is_forward)).then_some(kernel)
     }
 
@@ -90,13 +106,20 @@ impl<'a> Search<'a> {
         [rows, columns, depth]: [usize; 3],
     ) -> Option<Kernel> {
         let (profile, statement) = (&self.profiles[main.0], &self.scop.statements[main]);
-        let moves = |own: &Reference| [rows, columns, depth].map(|dim| own.strides[dim] != Stride::Still);
+        let moves =
+            |own: &Reference| [rows, columns, depth].map(|dim| own.strides[dim] != Stride::Still);
         let fits = |own: &Reference| {
-            if own.writes { moves(own) == [true, true, false] } else { moves(own) != [true; 3] }
+            if own.writes {
+                moves(own) == [true, true, false]
+            } else {
+                moves(own) != [true; 3]
+            }
         };
         // Lanes and rows that lie outside the domain compute on other values, which must be harmless.
         let is_harmless = |node: &Node<AccessId>| match node {
-            Node::Apply { operation, guard, .. } => {
+            Node::Apply {
+                operation, guard, ..
+            } => {
                 let operation = &self.scop.operations[*operation];
                 operation.speculatable
                     || (guard.is_some() && !operation.has_effects && operation.field.is_some())
@@ -116,7 +139,11 @@ impl<'a> Search<'a> {
         {
             return None;
         }
-        let packed = profile.references.iter().filter(|own| moves(own) == [false, true, true]).collect_vec();
+        let packed = profile
+            .references
+            .iter()
+            .filter(|own| moves(own) == [false, true, true])
+            .collect_vec();
         let lanes = if self.options.stress {
             2 << self.arbitrary(2)
         } else {
@@ -133,9 +160,15 @@ impl<'a> Search<'a> {
             [_, true, true] => LINE_BYTES,
             _ => 0,
         };
-        let scratch_bytes = if self.machine.has_heap { MAX_SCRATCH_BYTES } else { MAX_FRAME_BUFFER_BYTES };
+        let scratch_bytes = if self.machine.has_heap {
+            MAX_SCRATCH_BYTES
+        } else {
+            MAX_FRAME_BUFFER_BYTES
+        };
         let room = scratch_bytes.checked_sub(profile.references.iter().map(copy_bytes).sum())?;
-        let panel_bytes = PANEL_BYTES.min(room).min(self.machine.caches.level1 * 2 / 3);
+        let panel_bytes = PANEL_BYTES
+            .min(room)
+            .min(self.machine.caches.level1 * 2 / 3);
         let depth_block = (panel_bytes / panel_row / 8 * 8).min(384);
         let streamed = profile
             .references
@@ -148,16 +181,20 @@ impl<'a> Search<'a> {
         let row_block =
             (self.machine.caches.level2 / 2 / (depth_block.max(1) * streamed) / unit).max(1) * unit;
         let (row_block, depth_block) = match self.options.tile_sizes[..] {
-            _ if self.options.stress => {
-                (height * (1 + self.arbitrary(3) as u32), 2 + self.arbitrary(9) as u32)
-            }
+            _ if self.options.stress => (
+                height * (1 + self.arbitrary(3) as u32),
+                2 + self.arbitrary(9) as u32,
+            ),
             [row_block, depth, ..] => (row_block.next_multiple_of(height), depth.min(depth_block)),
             _ => (row_block, depth_block),
         };
-        let [rows, columns, depth] =
-            [rows, columns, depth].map(|dim| self.band_row(at, main, dim, None).map(|choice| choice.row));
+        let [rows, columns, depth] = [rows, columns, depth]
+            .map(|dim| self.band_row(at, main, dim, None).map(|choice| choice.row));
         let columns = Columns {
-            dim: TileDim { row: columns?, size: width },
+            dim: TileDim {
+                row: columns?,
+                size: width,
+            },
             lanes,
             depth_block,
             row_block,
@@ -165,7 +202,10 @@ impl<'a> Search<'a> {
         };
         (depth_block > 0).then_some(Search::bare_kernel(
             main,
-            TileDim { row: rows?, size: height },
+            TileDim {
+                row: rows?,
+                size: height,
+            },
             Some(columns),
             depth?,
         ))
@@ -216,7 +256,11 @@ impl<'a> Search<'a> {
         };
         let cycles_per_point = |&(height, vectors): &(u32, u32)| {
             let used = |extent: u64, size: u32| {
-                if extent > 256 { 1.0 } else { extent as f64 / extent.next_multiple_of(size.into()) as f64 }
+                if extent > 256 {
+                    1.0
+                } else {
+                    extent as f64 / extent.next_multiple_of(size.into()) as f64
+                }
             };
             let shape = Shape {
                 vector: Some(columns),
@@ -227,7 +271,11 @@ impl<'a> Search<'a> {
                 innermost: Some(depth),
                 ..Shape::SCALAR
             };
-            let waiting = profile.latencies.iter().map(|(_, cycles)| *cycles).fold(f64::INFINITY, f64::min);
+            let waiting = profile
+                .latencies
+                .iter()
+                .map(|(_, cycles)| *cycles)
+                .fold(f64::INFINITY, f64::min);
             // A narrower panel can be deeper, so that the accumulators are loaded less often.
             self.issue_cycles(profile, shape).max(waiting) * (1.0 + 0.012 * f64::from(vectors))
                 / f64::from(height * vectors)
@@ -240,20 +288,36 @@ impl<'a> Search<'a> {
     }
 
     /// Several rows advance together, so that their chains of dependences overlap.
-    fn scalar_kernel(&self, at: &Position<'a>, main: StmtId, rows: usize, depth: usize) -> Option<Kernel> {
+    fn scalar_kernel(
+        &self,
+        at: &Position<'a>,
+        main: StmtId,
+        rows: usize,
+        depth: usize,
+    ) -> Option<Kernel> {
         let profile = &self.profiles[main.0];
-        let outer =
-            self.band_row(at, main, rows, None).filter(|choice| !choice.parallel || self.options.stress)?;
+        let outer = self
+            .band_row(at, main, rows, None)
+            .filter(|choice| !choice.parallel || self.options.stress)?;
         // Within one step, no row should wait for the row above.
         let advances = |choice: &Choice| {
             let own = at.level.graph.edges.iter().filter(|edge| {
-                edge.ends() == (main, main) && edge.dependence.kind == DependenceKind::ReadAfterWrite
+                edge.ends() == (main, main)
+                    && edge.dependence.kind == DependenceKind::ReadAfterWrite
             });
-            own.into_iter().all(|edge| edge.pairs.minimum(&edge.along(&choice.row)) >= Minimum::AtLeast(1))
+            own.into_iter()
+                .all(|edge| edge.pairs.minimum(&edge.along(&choice.row)) >= Minimum::AtLeast(1))
         };
-        let skews = [None, Some((&outer.row, 1)), Some((&outer.row, 2)), Some((&outer.row, 3))];
-        let inner =
-            skews.into_iter().filter_map(|skew| self.band_row(at, main, depth, skew)).find(advances)?;
+        let skews = [
+            None,
+            Some((&outer.row, 1)),
+            Some((&outer.row, 2)),
+            Some((&outer.row, 3)),
+        ];
+        let inner = skews
+            .into_iter()
+            .filter_map(|skew| self.band_row(at, main, depth, skew))
+            .find(advances)?;
         let streams = profile
             .references
             .iter()
@@ -268,6 +332,14 @@ impl<'a> Search<'a> {
         } else {
             MAX_ROWS
         };
-        Some(Search::bare_kernel(main, TileDim { row: outer.row.clone(), size: height }, None, inner.row))
+        Some(Search::bare_kernel(
+            main,
+            TileDim {
+                row: outer.row.clone(),
+                size: height,
+            },
+            None,
+            inner.row,
+        ))
     }
 }

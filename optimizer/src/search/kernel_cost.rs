@@ -27,7 +27,10 @@ impl<'a> Search<'a> {
         };
         let (rows, depth, height) = (dim(&kernel.rows.row), dim(&kernel.depth), kernel.rows.size);
         let instances = |id: &StmtId| {
-            at.setting.extents[id].iter().map(|&extent| extent as f64).product::<f64>()
+            at.setting.extents[id]
+                .iter()
+                .map(|&extent| extent as f64)
+                .product::<f64>()
                 * self.profiles[id.0].domain.density
         };
         let padding = |dim: usize, size: u32| {
@@ -37,7 +40,10 @@ impl<'a> Search<'a> {
                 extents[dim].next_multiple_of(size.into()) as f64 / extents[dim] as f64
             }
         };
-        let scalar = Shape { taken: at.setting.data_guards.taken(), ..Shape::SCALAR };
+        let scalar = Shape {
+            taken: at.setting.data_guards.taken(),
+            ..Shape::SCALAR
+        };
         let levels = &self.machine.cache_levels()[..at.setting.uncharged];
         let mut misses = self.footprint(&at.setting).weighted
             * levels.iter().map(|(_, cost)| cost).sum::<f64>()
@@ -54,15 +60,26 @@ impl<'a> Search<'a> {
             None => {
                 let step = self.issue_cycles(
                     profile,
-                    Shape { jam: Some(rows), rows: height, innermost: Some(depth), ..scalar },
+                    Shape {
+                        jam: Some(rows),
+                        rows: height,
+                        innermost: Some(depth),
+                        ..scalar
+                    },
                 );
                 // It has no cache blocks, so each strip of rows misses in the caches that it does not fit in.
-                let mut strip = at.setting.narrowed(&self.choice_of(at, &kernel.rows.row), height);
+                let mut strip = at
+                    .setting
+                    .narrowed(&self.choice_of(at, &kernel.rows.row), height);
                 misses = self.misses(&at.setting, &mut strip);
                 let per_byte: f64 = levels[..strip.uncharged].iter().map(|(_, cost)| cost).sum();
                 let strips = (extents[rows] as f64 / f64::from(height)).max(1.0);
-                misses += strips * self.footprint(&strip).weighted * per_byte * profile.domain.density;
-                (step.max(self.chain_cycles(main, &reads, depth)) / f64::from(height), 0)
+                misses +=
+                    strips * self.footprint(&strip).weighted * per_byte * profile.domain.density;
+                (
+                    step.max(self.chain_cycles(main, &reads, depth)) / f64::from(height),
+                    0,
+                )
             }
             Some(columns) => {
                 let (across, width) = (dim(&columns.dim.row), columns.dim.size);
@@ -76,11 +93,18 @@ impl<'a> Search<'a> {
                     ..scalar
                 };
                 let unit = |own: &Reference| Reference {
-                    strides: own.strides.iter().map(|&stride| stride.min(Stride::Unit)).collect(),
+                    strides: own
+                        .strides
+                        .iter()
+                        .map(|&stride| stride.min(Stride::Unit))
+                        .collect(),
                     ..own.clone()
                 };
                 let step = self.issue_cycles(
-                    &Profile { references: profile.references.iter().map(unit).collect(), ..profile.clone() },
+                    &Profile {
+                        references: profile.references.iter().map(unit).collect(),
+                        ..profile.clone()
+                    },
                     shape,
                 );
                 let moving = |own: &Reference| {
@@ -113,7 +137,9 @@ impl<'a> Search<'a> {
                 let partial_tiles = all_tiles - whole(rows, height) * whole(across, width);
                 let masked_vector = match self.machine.has_masks(profile.widest_bytes) {
                     true => {
-                        self.machine.access_costs(profile.widest_bytes, columns.lanes, true).masked
+                        self.machine
+                            .access_costs(profile.widest_bytes, columns.lanes, true)
+                            .masked
                             + COPY_CYCLES
                     }
                     false => f64::from(columns.lanes) * COPY_CYCLES,
@@ -122,11 +148,17 @@ impl<'a> Search<'a> {
                 let partial_panels =
                     (tiles(across, width) - whole(across, width)) * tiles(rows, columns.row_block);
                 let at_tiles = tiles(depth, columns.depth_block)
-                    * (all_tiles * TILE_START_CYCLES + partial_tiles * 2.0 * f64::from(height) * masked_row)
+                    * (all_tiles * TILE_START_CYCLES
+                        + partial_tiles * 2.0 * f64::from(height) * masked_row)
                     + partial_panels * extents[depth] as f64 * masked_row;
-                let points = [rows, across, depth].iter().map(|&dim| extents[dim] as f64).product::<f64>();
+                let points = [rows, across, depth]
+                    .iter()
+                    .map(|&dim| extents[dim] as f64)
+                    .product::<f64>();
                 (
-                    step / f64::from(height * width) * padding(across, width) * padding(rows, height)
+                    step / f64::from(height * width)
+                        * padding(across, width)
+                        * padding(rows, height)
                         + accumulators
                         + packing
                         + at_tiles / points,
@@ -134,8 +166,9 @@ impl<'a> Search<'a> {
                 )
             }
         };
-        let is_ragged =
-            profile.domain.coupled[depth] != 0 || kernel.depth[&main].size() > 1 || kernel.columns.is_none();
+        let is_ragged = profile.domain.coupled[depth] != 0
+            || kernel.depth[&main].size() > 1
+            || kernel.columns.is_none();
         // Where only the rows differ in their depths, the edge is one of whole vectors.
         let edge = match &kernel.columns {
             Some(columns) if profile.domain.coupled[depth] == 1 << rows => {
@@ -143,10 +176,20 @@ impl<'a> Search<'a> {
             }
             _ => f64::from(height + width),
         };
-        let at_edges = if is_ragged { (edge / extents[depth] as f64).min(1.0) } else { 0.0 };
+        let at_edges = if is_ragged {
+            (edge / extents[depth] as f64).min(1.0)
+        } else {
+            0.0
+        };
         let edge_cycles = |id: &StmtId| self.issue_cycles(&self.profiles[id.0], scalar);
         let is_main = |id: &&StmtId| kernel.main.contains(id);
-        let in_kernel = at.level.group.iter().filter(is_main).map(instances).sum::<f64>()
+        let in_kernel = at
+            .level
+            .group
+            .iter()
+            .filter(is_main)
+            .map(instances)
+            .sum::<f64>()
             * (each + at_edges * edge_cycles(&main));
         in_kernel
             + misses

@@ -18,78 +18,143 @@ impl<'a> Search<'a> {
             .find_map(|main| Some((main.clone(), self.convex_domain(at, &kernel, &main)?)))?;
         let edges = &at.level.graph.edges;
         let mut packed = kernel.columns.iter().flat_map(|columns| &columns.packed);
-        if !edges.iter().all(|edge| self.spares_lockstep(at, &kernel, edge))
+        if !edges
+            .iter()
+            .all(|edge| self.spares_lockstep(at, &kernel, edge))
             || !packed.all(|&read| self.is_steady(at, &kernel, read))
         {
             return None;
         }
-        let mut setting = Setting { uncharged: 0, compact: true, tiled: true, ..at.setting.clone() };
-        let sizes = [Some(&kernel.rows), kernel.columns.as_ref().map(|columns| &columns.dim)];
+        let mut setting = Setting {
+            uncharged: 0,
+            compact: true,
+            tiled: true,
+            ..at.setting.clone()
+        };
+        let sizes = [
+            Some(&kernel.rows),
+            kernel.columns.as_ref().map(|columns| &columns.dim),
+        ];
         for dim in sizes.into_iter().flatten() {
             setting = setting.narrowed(&self.choice_of(at, &dim.row), dim.size);
         }
         setting = setting.narrowed(
             &self.choice_of(at, &kernel.depth),
-            kernel.rows.size + kernel.columns.as_ref().map_or(0, |columns| columns.dim.size / 2),
+            kernel.rows.size
+                + kernel
+                    .columns
+                    .as_ref()
+                    .map_or(0, |columns| columns.dim.size / 2),
         );
         let tiles = at.setting.extents[&kernel.main[0]].iter().product::<u64>() as f64
             / setting.extents[&kernel.main[0]].iter().product::<u64>() as f64;
-        let edge = self.best(&Position { setting, passes: at.passes * tiles, ..at.clone() })?;
+        let edge = self.best(&Position {
+            setting,
+            passes: at.passes * tiles,
+            ..at.clone()
+        })?;
         kernel.edge = edge.tree;
-        let copies =
-            kernel.rows.size * kernel.columns.as_ref().map_or(1, |columns| columns.dim.size / columns.lanes);
+        let copies = kernel.rows.size
+            * kernel
+                .columns
+                .as_ref()
+                .map_or(1, |columns| columns.dim.size / columns.lanes);
         let size = edge.size + self.profiles[kernel.main[0].0].size * copies as usize;
-        Some(Candidate { cycles: self.kernel_cycles(&kernel, at), tree: Rc::new(Tree::Kernel(kernel)), size })
+        Some(Candidate {
+            cycles: self.kernel_cycles(&kernel, at),
+            tree: Rc::new(Tree::Kernel(kernel)),
+            size,
+        })
     }
 
     fn frame_rows(at: &Position, kernel: &Kernel, id: StmtId) -> Vec<Expr> {
-        at.outer.iter().chain(kernel.band()).map(|row| row[&id].clone()).collect()
+        at.outer
+            .iter()
+            .chain(kernel.band())
+            .map(|row| row[&id].clone())
+            .collect()
     }
 
     /// The main statement, and those that do the same at the same point of the frame.
     fn alike_statements(&self, at: &Position, kernel: &Kernel) -> Vec<StmtId> {
         let in_frame = |id: StmtId| {
-            let (statement, rows) = (&self.scop.statements[id], Search::frame_rows(at, kernel, id));
-            let counters =
-                invert(statement, &rows, &(0..rows.len()).map(|dim| frame(dim).into()).collect_vec())?;
+            let (statement, rows) = (
+                &self.scop.statements[id],
+                Search::frame_rows(at, kernel, id),
+            );
+            let counters = invert(
+                statement,
+                &rows,
+                &(0..rows.len()).map(|dim| frame(dim).into()).collect_vec(),
+            )?;
             let moved = |expr: &Expr| expr.substitute(&|var| counters.get(&var).cloned());
             let place = |id: &AccessId| {
                 (
                     *id,
                     statement.accesses[*id].array,
-                    statement.accesses[*id].subscripts.iter().flatten().map(moved).collect_vec(),
+                    statement.accesses[*id]
+                        .subscripts
+                        .iter()
+                        .flatten()
+                        .map(moved)
+                        .collect_vec(),
                 )
             };
-            Some(statement.body.iter().map(|node| node.map(place, moved, |id| id)).collect_vec())
+            Some(
+                statement
+                    .body
+                    .iter()
+                    .map(|node| node.map(place, moved, |id| id))
+                    .collect_vec(),
+            )
         };
         let (main, body) = (kernel.main[0], in_frame(kernel.main[0]));
-        let others =
-            at.level.group.iter().copied().filter(|&id| id != main && body.is_some() && in_frame(id) == body);
+        let others = at
+            .level
+            .group
+            .iter()
+            .copied()
+            .filter(|&id| id != main && body.is_some() && in_frame(id) == body);
         std::iter::once(main).chain(others).collect()
     }
 
     /// The constraints of the statements' domains together, if those are disjoint, convex and simple.
     fn convex_domain(&self, at: &Position, kernel: &Kernel, main: &[StmtId]) -> Option<Vec<Expr>> {
-        let vars = (0..at.outer.len() + kernel.band().len()).map(frame).collect_vec();
+        let vars = (0..at.outer.len() + kernel.band().len())
+            .map(frame)
+            .collect_vec();
         let mut union = self.or_fail(
-            self.scop.spaces.universe(vars.len()).and_then(|all| isl::Set::empty(all.get_space()?)),
+            self.scop
+                .spaces
+                .universe(vars.len())
+                .and_then(|all| isl::Set::empty(all.get_space()?)),
         )?;
         for &id in main {
             let statement = &self.scop.statements[id];
             let image = self.or_fail(
                 self.scop
                     .spaces
-                    .relation(&statement.domain, &statement.counters(), &Search::frame_rows(at, kernel, id))
+                    .relation(
+                        &statement.domain,
+                        &statement.counters(),
+                        &Search::frame_rows(at, kernel, id),
+                    )
                     .and_then(isl::Map::range),
             )?;
             self.or_fail(image.is_disjoint(&union))?.then_some(())?;
             union = self.or_fail(union.union(image))?;
         }
         let hull = self.or_fail(
-            union.clone().coalesce().and_then(isl::Set::simple_hull).and_then(isl::Set::from_basic_set),
+            union
+                .clone()
+                .coalesce()
+                .and_then(isl::Set::simple_hull)
+                .and_then(isl::Set::from_basic_set),
         )?;
         self.or_fail(
-            hull.clone().intersect_params(&self.scop.context).and_then(|hull| hull.is_subset(&union)),
+            hull.clone()
+                .intersect_params(&self.scop.context)
+                .and_then(|hull| hull.is_subset(&union)),
         )?
         .then_some(())?;
         let piece = self
@@ -102,7 +167,11 @@ impl<'a> Search<'a> {
             .ok()?;
         let limits = piece.inequalities();
         let unit_dims = &vars[at.outer.len() + usize::from(kernel.columns.is_none())..];
-        let is_simple = |limit: &Expr| unit_dims.iter().all(|&var| limit.coefficient(var).abs() <= 1);
+        let is_simple = |limit: &Expr| {
+            unit_dims
+                .iter()
+                .all(|&var| limit.coefficient(var).abs() <= 1)
+        };
         (!piece.has_existentials() && limits.iter().all(is_simple)).then_some(limits)
     }
 
@@ -114,7 +183,10 @@ impl<'a> Search<'a> {
             return true;
         }
         let mut first = Search::frame_rows(at, kernel, source);
-        let mut second = Search::frame_rows(at, kernel, target).iter().map(Expr::at_target).collect_vec();
+        let mut second = Search::frame_rows(at, kernel, target)
+            .iter()
+            .map(Expr::at_target)
+            .collect_vec();
         let depth = first.len() - 1;
         std::mem::swap(&mut first[depth], &mut second[depth]);
         let mut both_inside = edge.pairs.and(&kernel.covers(&second));
@@ -122,11 +194,16 @@ impl<'a> Search<'a> {
             both_inside = both_inside.and(&kernel.covers(&first));
         }
         let accesses = &self.scop.statements[target].accesses;
-        let is_accumulator =
-            |id: AccessId| accesses.iter().any(|own| own.writes() && own.same_element(&accesses[id]));
+        let is_accumulator = |id: AccessId| {
+            accesses
+                .iter()
+                .any(|own| own.writes() && own.same_element(&accesses[id]))
+        };
         let (written, read) = (edge.dependence.source_access, edge.dependence.target_access);
         if from_main && is_accumulator(read) && accesses[written].same_element(&accesses[read]) {
-            return kernel.band()[..2].iter().all(|row| both_inside.implies(&Cond::zero(edge.along(row))));
+            return kernel.band()[..2]
+                .iter()
+                .all(|row| both_inside.implies(&Cond::zero(edge.along(row))));
         }
         both_inside.is_provably_empty()
     }

@@ -42,9 +42,16 @@ struct Touched {
 impl Touched {
     fn new(own: &Reference, extents: &[u64]) -> Touched {
         let length = |steps: &Vec<f64>| {
-            1.0 + steps.iter().zip(extents).map(|(step, &extent)| step * (extent - 1) as f64).sum::<f64>()
+            1.0 + steps
+                .iter()
+                .zip(extents)
+                .map(|(step, &extent)| step * (extent - 1) as f64)
+                .sum::<f64>()
         };
-        let moving = extents.iter().enumerate().filter(|(dim, _)| own.dims >> dim & 1 == 1);
+        let moving = extents
+            .iter()
+            .enumerate()
+            .filter(|(dim, _)| own.dims >> dim & 1 == 1);
         Touched {
             array: own.array,
             lengths: own.steps.iter().map(length).collect(),
@@ -69,14 +76,21 @@ impl Search<'_> {
     pub(super) fn footprint(&self, setting: &Setting) -> Footprint {
         // Accesses that move alike share their lines, and only widen the box by their shifts.
         let mut boxes: Vec<Touched> = Vec::new();
-        let runs = |(id, _): &(&StmtId, _)| !(setting.is_source && self.profiles[id.0].is_overwritten);
+        let runs =
+            |(id, _): &(&StmtId, _)| !(setting.is_source && self.profiles[id.0].is_overwritten);
         for (id, extents) in setting.extents.iter().filter(runs) {
-            for own in self.profiles[id.0].references.iter().filter(|own| !own.takes_no_cache) {
+            for own in self.profiles[id.0]
+                .references
+                .iter()
+                .filter(|own| !own.takes_no_cache)
+            {
                 let mut new = Touched::new(own, extents);
                 if setting.is_source && own.has_unknown_step {
                     new.lengths = vec![new.points];
                 }
-                match boxes.iter_mut().find(|other| other.array == new.array && other.lengths == new.lengths)
+                match boxes
+                    .iter_mut()
+                    .find(|other| other.array == new.array && other.lengths == new.lengths)
                 {
                     Some(other) => other.widen(&new),
                     None => boxes.push(new),
@@ -84,21 +98,35 @@ impl Search<'_> {
             }
         }
         let mut total = Footprint::default();
-        for Touched { lengths, shifts, points, element_bytes, row_bytes, written, .. } in boxes {
+        for Touched {
+            lengths,
+            shifts,
+            points,
+            element_bytes,
+            row_bytes,
+            written,
+            ..
+        } in boxes
+        {
             let mut lengths = lengths
                 .iter()
                 .zip(shifts)
                 .map(|(length, (low, high))| length + (high - low).min(8.0))
                 .collect_vec();
-            let run = (lengths.pop().unwrap_or(1.0) * f64::from(element_bytes)).max(f64::from(LINE_BYTES));
+            let run = (lengths.pop().unwrap_or(1.0) * f64::from(element_bytes))
+                .max(f64::from(LINE_BYTES));
             let rows = lengths.iter().product::<f64>();
             let bytes = (run * rows).min(points * f64::from(LINE_BYTES));
-            let slow_start =
-                if rows > 16.0 { 1.0 + STREAM_START_BYTES / run.min(bytes / rows.min(points)) } else { 1.0 };
+            let slow_start = if rows > 16.0 {
+                1.0 + STREAM_START_BYTES / run.min(bytes / rows.min(points))
+            } else {
+                1.0
+            };
             let period = row_bytes.map_or(0, |bytes| num_integer::gcd(bytes, CACHE_WAY_BYTES));
             total.bytes += bytes;
             total.occupied += bytes.max(rows.min(points) * period as f64);
-            total.weighted += bytes * slow_start.min(SLOWEST_START) * if written { 1.5 } else { 1.0 };
+            total.weighted +=
+                bytes * slow_start.min(SLOWEST_START) * if written { 1.5 } else { 1.0 };
         }
         total
     }
@@ -117,7 +145,11 @@ impl Search<'_> {
         if per_byte == 0.0 {
             return 0.0;
         }
-        let density = outer.extents.keys().map(|id| self.profiles[id.0].domain.density).fold(0.0, f64::max);
+        let density = outer
+            .extents
+            .keys()
+            .map(|id| self.profiles[id.0].domain.density)
+            .fold(0.0, f64::max);
         self.footprint(outer).weighted * per_byte * density
     }
 
@@ -126,8 +158,15 @@ impl Search<'_> {
     pub(super) fn conflict_misses(&self, outer: &Setting, inner: &mut Setting) -> f64 {
         const FETCHES_OF_A_LINE: f64 = 2.0;
         let caches = std::mem::take(&mut inner.uncharged);
-        let per_byte: f64 = self.machine.cache_levels()[..caches].iter().map(|(_, cost)| cost).sum();
-        if caches == 0 { 0.0 } else { FETCHES_OF_A_LINE * self.footprint(outer).weighted * per_byte }
+        let per_byte: f64 = self.machine.cache_levels()[..caches]
+            .iter()
+            .map(|(_, cost)| cost)
+            .sum();
+        if caches == 0 {
+            0.0
+        } else {
+            FETCHES_OF_A_LINE * self.footprint(outer).weighted * per_byte
+        }
     }
 
     /// The size of a temporary without its `closed` dimensions, and whether that stays within the size of
@@ -144,16 +183,23 @@ impl Search<'_> {
             let profile = &self.profiles[user.0];
             for own in profile.references.iter().filter(|own| own.array == array) {
                 let dims = own.dims & !closed;
-                let lengths = extents.iter().enumerate().filter(|(dim, _)| dims >> dim & 1 == 1);
-                bytes = bytes
-                    .max(lengths.map(|(_, &length)| length as f64).product::<f64>() * f64::from(own.bytes));
-                has_model |= profile
-                    .references
+                let lengths = extents
                     .iter()
-                    .any(|other| !self.scop.arrays[other.array].is_temporary() && other.dims & dims == dims);
+                    .enumerate()
+                    .filter(|(dim, _)| dims >> dim & 1 == 1);
+                bytes = bytes.max(
+                    lengths.map(|(_, &length)| length as f64).product::<f64>()
+                        * f64::from(own.bytes),
+                );
+                has_model |= profile.references.iter().any(|other| {
+                    !self.scop.arrays[other.array].is_temporary() && other.dims & dims == dims
+                });
             }
         }
-        (bytes, bytes <= ALWAYS_AFFORDABLE_BYTES || (has_model && bytes <= self.total_bytes))
+        (
+            bytes,
+            bytes <= ALWAYS_AFFORDABLE_BYTES || (has_model && bytes <= self.total_bytes),
+        )
     }
 
     /// What it costs to keep a temporary in memory because its users are in different `runs`; nothing
@@ -166,16 +212,25 @@ impl Search<'_> {
     ) -> Option<f64> {
         let mut cycles = 0.0;
         for (array, users, depth) in &self.temporaries {
-            if runs.iter().filter(|run| users.iter().any(|user| run.contains(user))).count() < 2 {
+            if runs
+                .iter()
+                .filter(|run| users.iter().any(|user| run.contains(user)))
+                .count()
+                < 2
+            {
                 continue;
             }
             let user = *users.iter().find(|user| level.group.contains(user))?;
-            let open = level.free_dims(user).filter(|dim| dim < depth).collect_vec();
+            let open = level
+                .free_dims(user)
+                .filter(|dim| dim < depth)
+                .collect_vec();
             if open.is_empty() {
                 continue;
             }
-            let closed =
-                (0..*depth).filter(|dim| !open.contains(dim)).fold(0, |all: Dims, dim| all | 1 << dim);
+            let closed = (0..*depth)
+                .filter(|dim| !open.contains(dim))
+                .fold(0, |all: Dims, dim| all | 1 << dim);
             let (bytes, is_bounded) = self.expanded_bytes(*array, users, closed, setting);
             if !self.machine.has_heap || setting.in_lockstep() || setting.tiled || !is_bounded {
                 return None;

@@ -146,12 +146,23 @@ impl Level<'_> {
             let parts = self.graph.parts(&self.group);
             let place = |id: &StmtId| (&self.scop.statements[*id].loops, self.key.free[id]);
             let may_share = |a: &Vec<StmtId>, b: &Vec<StmtId>| {
-                a.iter().chain(b).map(place).all_equal_value().is_ok_and(|(_, free)| free != 0)
+                a.iter()
+                    .chain(b)
+                    .map(place)
+                    .all_equal_value()
+                    .is_ok_and(|(_, free)| free != 0)
             };
-            let size =
-                if parts.len() > MAX_DISTRIBUTED { parts.len().div_ceil(MAX_DISTRIBUTED / 2) } else { 1 };
-            let bundles = parts.chunk_by(may_share).flat_map(|alike| alike.chunks(size));
-            bundles.map(|bundle| bundle.concat().into_iter().sorted().collect()).collect()
+            let size = if parts.len() > MAX_DISTRIBUTED {
+                parts.len().div_ceil(MAX_DISTRIBUTED / 2)
+            } else {
+                1
+            };
+            let bundles = parts
+                .chunk_by(may_share)
+                .flat_map(|alike| alike.chunks(size));
+            bundles
+                .map(|bundle| bundle.concat().into_iter().sorted().collect())
+                .collect()
         })
     }
 }
@@ -164,10 +175,22 @@ pub fn search(
 ) -> isl::Result<Outcome> {
     let (mut search, top) = Search::start(scop, dependences, machine, options)?;
     let source = search.in_source(&top.setting);
-    let original = search.original(&Position { setting: source, ..top.clone() });
+    let original = search.original(&Position {
+        setting: source,
+        ..top.clone()
+    });
     search.original_cycles = original.cycles;
-    let best = options.reschedule.then(|| search.best(&top)).flatten().unwrap_or(original.clone());
-    let comparison = Comparison { search: &search, top: &top, source: &original.tree, schedule: &best.tree };
+    let best = options
+        .reschedule
+        .then(|| search.best(&top))
+        .flatten()
+        .unwrap_or(original.clone());
+    let comparison = Comparison {
+        search: &search,
+        top: &top,
+        source: &original.tree,
+        schedule: &best.tree,
+    };
     let mut gain = original.cycles / (best.cycles + CHECK_CYCLES);
     let gain_in_cache = comparison.gain_in_cache();
     // The arrays are only guessed to be large, so a gain that their misses would dilute still counts.
@@ -175,7 +198,10 @@ pub fn search(
         gain = gain.max((gain * gain_in_cache).sqrt());
     }
     // Data cannot be tested beforehand, so a plan must not lose whatever they are.
-    if let Some(loss) = comparison.gain_with_rare_guards().filter(|&rare| rare < 1.0) {
+    if let Some(loss) = comparison
+        .gain_with_rare_guards()
+        .filter(|&rare| rare < 1.0)
+    {
         gain = gain.min(loss);
     }
     let needs_lengths = gain >= LEAST_GAIN && !options.process_unprofitable && !options.stress;
@@ -224,17 +250,33 @@ impl<'a> Search<'a> {
     ) -> isl::Result<(Self, Position<'a>)> {
         let profiles = profile::profiles(scop, machine)?;
         let temporary = |id| {
-            let users = scop.statement_ids().filter(|&user| scop.statements[user].touches(id));
+            let users = scop
+                .statement_ids()
+                .filter(|&user| scop.statements[user].touches(id));
             (id, users.collect(), scop.private_counters(id).len())
         };
-        let temporaries =
-            scop.array_ids().filter(|&id| scop.arrays[id].is_temporary()).map(temporary).collect();
+        let temporaries = scop
+            .array_ids()
+            .filter(|&id| scop.arrays[id].is_temporary())
+            .map(temporary)
+            .collect();
         let statements = || scop.statement_ids().zip(&profiles);
         let extents = statements()
-            .map(|(id, own)| (id, own.domain.extents.iter().map(|&extent| extent as u64).collect()))
+            .map(|(id, own)| {
+                (
+                    id,
+                    own.domain
+                        .extents
+                        .iter()
+                        .map(|&extent| extent as u64)
+                        .collect(),
+                )
+            })
             .collect();
         let key = LevelKey {
-            free: statements().map(|(id, own)| (id, (1 << own.depth()) - 1)).collect(),
+            free: statements()
+                .map(|(id, own)| (id, (1 << own.depth()) - 1))
+                .collect(),
             tied: BTreeSet::new(),
         };
         let (total_bytes, original_cycles, levels, solved, moves, failure) = Default::default();
@@ -251,35 +293,64 @@ impl<'a> Search<'a> {
             moves,
             failure,
         };
-        let mut setting = Setting { extents, ..Setting::default() };
+        let mut setting = Setting {
+            extents,
+            ..Setting::default()
+        };
         search.total_bytes = search.footprint(&setting).bytes;
         // What fits in a cache is taken to be there already.
-        setting.uncharged =
-            machine.cache_levels().iter().filter(|(size, _)| search.total_bytes > *size).count();
+        setting.uncharged = machine
+            .cache_levels()
+            .iter()
+            .filter(|(size, _)| search.total_bytes > *size)
+            .count();
         setting.outgrows_level2 = setting.uncharged > 1;
         let graph = Graph::new(scop, dependences)?;
         let level = search.level(key, || graph);
-        Ok((search, Position { level, setting, outer: Vec::new(), innermost: None, passes: 1.0 }))
+        Ok((
+            search,
+            Position {
+                level,
+                setting,
+                outer: Vec::new(),
+                innermost: None,
+                passes: 1.0,
+            },
+        ))
     }
 
     /// The order that is best on one core may have nothing to share out, so the original one is tried too.
     fn with_threads(&self, alone: Outcome, original: &Rc<Tree>, top: &Position<'a>) -> Outcome {
-        let (shared, plain) = (self.share_out(&alone.tree, top), self.share_out(original, top));
+        let (shared, plain) = (
+            self.share_out(&alone.tree, top),
+            self.share_out(original, top),
+        );
         let is_plain_better = !self.options.stress && 1.5 * plain.cycles < shared.cycles;
         let is_only_way =
             self.options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
-        let (shared, gain_alone) =
-            if is_plain_better || is_only_way { (plain, 1.0) } else { (shared, alone.gain) };
+        let (shared, gain_alone) = if is_plain_better || is_only_way {
+            (plain, 1.0)
+        } else {
+            (shared, alone.gain)
+        };
         if shared.sharing.is_empty() {
             return alone;
         }
         let gain = gain_alone.max(self.original_cycles / (shared.cycles + CHECK_CYCLES));
-        Outcome { tree: shared.tree, gain, gain_alone, sharing: shared.sharing, ..alone }
+        Outcome {
+            tree: shared.tree,
+            gain,
+            gain_alone,
+            sharing: shared.sharing,
+            ..alone
+        }
     }
 
     /// Makes the whole search fail if isl does.
     fn or_fail<T>(&self, result: isl::Result<T>) -> Option<T> {
-        result.map_err(|error| self.failure.replace(Some(error))).ok()
+        result
+            .map_err(|error| self.failure.replace(Some(error)))
+            .ok()
     }
 
     fn level(&self, key: LevelKey, graph: impl FnOnce() -> Graph<'a>) -> Rc<Level<'a>> {
@@ -295,14 +366,26 @@ impl<'a> Search<'a> {
                 guards: OnceCell::new(),
             })
         };
-        self.levels.borrow_mut().entry(key.clone()).or_insert_with(new).clone()
+        self.levels
+            .borrow_mut()
+            .entry(key.clone())
+            .or_insert_with(new)
+            .clone()
     }
 
     /// The same place, for some of its statements.
     fn part(&self, at: &Position<'a>, group: &[StmtId]) -> Position<'a> {
-        let own = |row: &Row| group.iter().map(|id| (*id, row[id].clone())).collect::<Row>();
+        let own = |row: &Row| {
+            group
+                .iter()
+                .map(|id| (*id, row[id].clone()))
+                .collect::<Row>()
+        };
         let key = LevelKey {
-            free: group.iter().map(|id| (*id, at.level.key.free[id])).collect(),
+            free: group
+                .iter()
+                .map(|id| (*id, at.level.key.free[id]))
+                .collect(),
             tied: at.level.key.tied.iter().map(own).collect(),
         };
         Position {
@@ -329,13 +412,24 @@ impl<'a> Search<'a> {
         let closes = !matches!(mode, Mode::Jammed { .. }) || choice.parallel;
         key.tied.extend(closes.then(|| choice.row.clone()));
         let level = self.level(key, || {
-            if closes && !choice.parallel { at.level.graph.tied(&choice.row) } else { at.level.graph.clone() }
+            if closes && !choice.parallel {
+                at.level.graph.tied(&choice.row)
+            } else {
+                at.level.graph.clone()
+            }
         });
         let (steps, mut cycles) = self.enter(at, choice, mode);
         let outer = at.outer.iter().chain([&choice.row]).cloned().collect_vec();
-        let (trips, guards) =
-            (steps.iter().map(|steps| steps.count).sum(), self.guards(&at.level, choice, &at.setting));
-        let around = Innermost { choice: choice.clone(), length: at.setting.length(choice), trips, guards };
+        let (trips, guards) = (
+            steps.iter().map(|steps| steps.count).sum(),
+            self.guards(&at.level, choice, &at.setting),
+        );
+        let around = Innermost {
+            choice: choice.clone(),
+            length: at.setting.length(choice),
+            trips,
+            guards,
+        };
         let within = |steps: &Steps| Position {
             level: level.clone(),
             setting: steps.setting.clone(),
@@ -345,15 +439,26 @@ impl<'a> Search<'a> {
         };
         let inside = body(&within(&steps[0]))?;
         for (index, steps) in steps.iter().enumerate() {
-            let issue = if index == 0 { inside.cycles } else { self.price(&inside.tree, &within(steps)) };
-            cycles += steps.count * self.iteration_cycles(&at.level, &steps.setting, &around, issue);
+            let issue = if index == 0 {
+                inside.cycles
+            } else {
+                self.price(&inside.tree, &within(steps))
+            };
+            cycles +=
+                steps.count * self.iteration_cycles(&at.level, &steps.setting, &around, issue);
         }
         let size = match mode {
             Mode::Sequential => inside.size + 2,
-            Mode::Jammed { copies } | Mode::Vector { copies, .. } => inside.size * (copies as usize + 1),
+            Mode::Jammed { copies } | Mode::Vector { copies, .. } => {
+                inside.size * (copies as usize + 1)
+            }
         };
-        let tree =
-            Rc::new(Tree::Loop(Loop { row: choice.row.clone(), mode, threads: false, body: inside.tree }));
+        let tree = Rc::new(Tree::Loop(Loop {
+            row: choice.row.clone(),
+            mode,
+            threads: false,
+            body: inside.tree,
+        }));
         (mode == Mode::Sequential
             || size <= MAX_LOCKSTEP_SIZE
             || matches!(mode, Mode::Vector { copies: 1, .. }))
@@ -361,15 +466,26 @@ impl<'a> Search<'a> {
     }
 
     fn statement(&self, at: &Position<'a>) -> Option<Candidate> {
-        let (&[id], 0) = (&at.level.group[..], at.level.key.free.values().sum()) else { return None };
+        let (&[id], 0) = (&at.level.group[..], at.level.key.free.values().sum()) else {
+            return None;
+        };
         let profile = &self.profiles[id.0];
         let lane_by_lane = at.setting.vector.as_ref().and_then(|vector| {
             // Jammed copies share what does not move with them.
             let share = |own: &profile::Reference| match &at.setting.jam {
-                Some(jam) if jam.dims.get(&id).is_some_and(|dim| own.dims >> dim & 1 == 0) => jam.copies,
+                Some(jam)
+                    if jam
+                        .dims
+                        .get(&id)
+                        .is_some_and(|dim| own.dims >> dim & 1 == 0) =>
+                {
+                    jam.copies
+                }
                 _ => 1,
             };
-            let each = profile.far_references(*vector.dims.get(&id)?).map(|own| vector.lanes / share(own));
+            let each = profile
+                .far_references(*vector.dims.get(&id)?)
+                .map(|own| vector.lanes / share(own));
             Some(each.sum::<u32>() as usize)
         });
         Some(Candidate {
@@ -383,10 +499,14 @@ impl<'a> Search<'a> {
         if parts.len() == 1 {
             return parts.remove(0);
         }
-        let (cycles, size) =
-            (parts.iter().map(|part| part.cycles).sum(), parts.iter().map(|part| part.size).sum());
+        let (cycles, size) = (
+            parts.iter().map(|part| part.cycles).sum(),
+            parts.iter().map(|part| part.size).sum(),
+        );
         Candidate {
-            tree: Rc::new(Tree::Sequence(parts.into_iter().map(|part| part.tree).collect())),
+            tree: Rc::new(Tree::Sequence(
+                parts.into_iter().map(|part| part.tree).collect(),
+            )),
             cycles,
             size,
         }
@@ -399,7 +519,12 @@ impl<'a> Search<'a> {
 
     fn is_hurried(&self) -> bool {
         self.options.stress
-            || self.moves.get() > if self.options.is_frugal() { MAX_FRUGAL_MOVES } else { MAX_MOVES }
+            || self.moves.get()
+                > if self.options.is_frugal() {
+                    MAX_FRUGAL_MOVES
+                } else {
+                    MAX_MOVES
+                }
     }
 
     /// A number below `limit` that is arbitrary, but the same in every compilation.
@@ -431,7 +556,9 @@ impl<'a> Search<'a> {
         known.unwrap_or_else(|| {
             let found = solve();
             if at.outer.len() < 2
-                || found.as_ref().is_none_or(|found| !found.tree.any(&|node| matches!(node, Tree::Kernel(_))))
+                || found
+                    .as_ref()
+                    .is_none_or(|found| !found.tree.any(&|node| matches!(node, Tree::Kernel(_))))
             {
                 self.solved.borrow_mut().insert(key, found.clone());
             }
@@ -452,21 +579,31 @@ impl<'a> Search<'a> {
     /// Cuts the ordered parts into runs, each of which shares its next loop.
     fn best_distribution(&self, at: &Position<'a>) -> Option<Candidate> {
         let parts = at.level.parts();
-        let members =
-            |range: std::ops::Range<usize>| parts[range].concat().into_iter().sorted().collect_vec();
+        let members = |range: std::ops::Range<usize>| {
+            parts[range].concat().into_iter().sorted().collect_vec()
+        };
         // For each number of parts, the best runs that cover them.
         let mut covers: Vec<Option<(f64, Vec<Candidate>)>> = vec![Some((0.0, Vec::new()))];
         for end in 1..=parts.len() {
             let mut best: Option<(f64, Vec<Candidate>)> = None;
-            for start in (0..end).rev().filter(|&start| start + 1 == end || self.may_fuse(at, start, end)) {
-                let Some((before, runs)) = &covers[start] else { continue };
+            for start in (0..end)
+                .rev()
+                .filter(|&start| start + 1 == end || self.may_fuse(at, start, end))
+            {
+                let Some((before, runs)) = &covers[start] else {
+                    continue;
+                };
                 let (group, earlier) = (members(start..end), members(0..start));
-                let Some(expansion) = self.expansion_cycles(&[&earlier, &group], &at.level, &at.setting)
+                let Some(expansion) =
+                    self.expansion_cycles(&[&earlier, &group], &at.level, &at.setting)
                 else {
                     continue;
                 };
                 let inner = self.part(at, &group);
-                let Some(mut run) = self.statement(&inner).or_else(|| self.best_together(&inner)) else {
+                let Some(mut run) = self
+                    .statement(&inner)
+                    .or_else(|| self.best_together(&inner))
+                else {
                     continue;
                 };
                 run.cycles += expansion;
@@ -481,17 +618,31 @@ impl<'a> Search<'a> {
             }
             covers.push(best);
         }
-        covers.pop().flatten().map(|(_, runs)| Search::sequence(runs))
+        covers
+            .pop()
+            .flatten()
+            .map(|(_, runs)| Search::sequence(runs))
     }
 
     fn may_fuse(&self, at: &Position, start: usize, end: usize) -> bool {
         let (level, parts) = (&at.level, at.level.parts());
-        let next_loop =
-            |&id: &StmtId| level.free_dims(id).next().map(|dim| self.scop.statements[id].loops[dim]);
-        let loop_of = |index: usize| {
-            parts.get(index).and_then(|part| part.iter().map(next_loop).all_equal_value().ok()).flatten()
+        let next_loop = |&id: &StmtId| {
+            level
+                .free_dims(id)
+                .next()
+                .map(|dim| self.scop.statements[id].loops[dim])
         };
-        if parts[start..end].iter().flatten().any(|id| next_loop(id).is_none()) {
+        let loop_of = |index: usize| {
+            parts
+                .get(index)
+                .and_then(|part| part.iter().map(next_loop).all_equal_value().ok())
+                .flatten()
+        };
+        if parts[start..end]
+            .iter()
+            .flatten()
+            .any(|id| next_loop(id).is_none())
+        {
             return false;
         }
         let in_one_loop = loop_of(start).is_some() && (start..end).map(loop_of).all_equal();
@@ -499,12 +650,16 @@ impl<'a> Search<'a> {
             && loop_of(end) != loop_of(start)
             && (start == 0 || loop_of(start - 1) != loop_of(start));
         let arrays = |index: usize| {
-            parts[index].iter().flat_map(|id| &self.profiles[id.0].references).map(|own| own.array)
+            parts[index]
+                .iter()
+                .flat_map(|id| &self.profiles[id.0].references)
+                .map(|own| own.array)
         };
         let shares_data = || {
             (start + 1..end).all(|index| {
                 loop_of(index) == loop_of(index - 1)
-                    || arrays(index).any(|array| (start..index).any(|other| arrays(other).contains(&array)))
+                    || arrays(index)
+                        .any(|array| (start..index).any(|other| arrays(other).contains(&array)))
             })
         };
         let is_affordable = !self.is_hurried() || self.options.stress;
@@ -528,9 +683,10 @@ impl<'a> Search<'a> {
                 }
                 self.moves.set(self.moves.get() + 1);
                 let candidates = match step {
-                    Move::Loop(choice, mode) => {
-                        self.looped(at, &choice, mode, |inside| self.best(inside)).into_iter().collect()
-                    }
+                    Move::Loop(choice, mode) => self
+                        .looped(at, &choice, mode, |inside| self.best(inside))
+                        .into_iter()
+                        .collect(),
                     Move::Kernel => self.kernels(at),
                     Move::Tiles => self.tilings(at),
                 };

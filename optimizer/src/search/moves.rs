@@ -23,17 +23,24 @@ pub enum Move {
 
 /// Each profile comes with the dimension that a loop runs along.
 fn strides_of(profiles: &[(&Profile, usize)]) -> impl Iterator<Item = Stride> {
-    profiles.iter().flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]))
+    profiles
+        .iter()
+        .flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]))
 }
 
 impl<'a> Search<'a> {
     pub(super) fn moves_at(&self, at: &Position<'a>) -> Vec<Move> {
         let (level, setting) = (&at.level, &at.setting);
-        let choices =
-            level.choices.get_or_init(|| self.loop_choices(level).into_iter().map(Rc::new).collect());
+        let choices = level
+            .choices
+            .get_or_init(|| self.loop_choices(level).into_iter().map(Rc::new).collect());
         let remaining = level.free_dims(self.anchor(level)).count();
         let mut moves = Vec::new();
-        for choice in choices.iter().take(if remaining > MAX_PERMUTED { 1 } else { usize::MAX }) {
+        for choice in choices.iter().take(if remaining > MAX_PERMUTED {
+            1
+        } else {
+            usize::MAX
+        }) {
             if remaining > 1 || self.has_one_body(level, choice) || level.parts().len() == 1 {
                 moves.extend(
                     self.modes(at, choice, remaining)
@@ -42,8 +49,10 @@ impl<'a> Search<'a> {
                 );
             }
         }
-        let may_block =
-            !setting.in_lockstep() && !setting.tiled && !setting.compact && remaining <= MAX_PERMUTED;
+        let may_block = !setting.in_lockstep()
+            && !setting.tiled
+            && !setting.compact
+            && remaining <= MAX_PERMUTED;
         moves.extend(
             (may_block && self.options.register_tiling && (2..=3).contains(&remaining))
                 .then_some(Move::Kernel),
@@ -61,7 +70,11 @@ impl<'a> Search<'a> {
                 if is_original(step) {
                     1000
                 } else {
-                    self.arbitrary(if matches!(step, Move::Loop(..)) { 100 } else { 25 })
+                    self.arbitrary(if matches!(step, Move::Loop(..)) {
+                        100
+                    } else {
+                        25
+                    })
                 }
             };
             moves.sort_by_cached_key(rank);
@@ -73,22 +86,46 @@ impl<'a> Search<'a> {
     /// full of guards.
     fn has_one_body(&self, level: &Level, choice: &Choice) -> bool {
         let statements = level.group.iter().map(|&id| &self.scop.statements[id]);
-        let is_split = statements.clone().map(|statement| statement.position).duplicates().next().is_some();
+        let is_split = statements
+            .clone()
+            .map(|statement| statement.position)
+            .duplicates()
+            .next()
+            .is_some();
         self.options.stress || (choice.row.values().all_equal() && !is_split)
     }
 
     fn modes(&self, at: &Position, choice: &Choice, remaining: usize) -> Vec<Mode> {
         let (setting, stress) = (&at.setting, self.options.stress);
-        let profiles = at.level.group.iter().map(|id| (&self.profiles[id.0], choice.dims[id])).collect_vec();
-        let length = if stress { f64::INFINITY } else { setting.length(choice) };
+        let profiles = at
+            .level
+            .group
+            .iter()
+            .map(|id| (&self.profiles[id.0], choice.dims[id]))
+            .collect_vec();
+        let length = if stress {
+            f64::INFINITY
+        } else {
+            setting.length(choice)
+        };
         let mut modes = vec![Mode::Sequential];
-        let widest = profiles.iter().map(|(profile, _)| profile.widest_bytes).max().unwrap_or(8);
-        let mut lanes = if stress { 2 << self.arbitrary(3) } else { self.machine.lanes(widest) };
+        let widest = profiles
+            .iter()
+            .map(|(profile, _)| profile.widest_bytes)
+            .max()
+            .unwrap_or(8);
+        let mut lanes = if stress {
+            2 << self.arbitrary(3)
+        } else {
+            self.machine.lanes(widest)
+        };
         while f64::from(lanes) >= 2.0 * length && lanes > 2 {
             lanes /= 2;
         }
-        let may_unroll =
-            self.options.register_tiling && !setting.compact && !self.options.is_frugal() && remaining > 1;
+        let may_unroll = self.options.register_tiling
+            && !setting.compact
+            && !self.options.is_frugal()
+            && remaining > 1;
         let is_bulky = self.options.is_frugal() && strides_of(&profiles).contains(&Stride::Far);
         let strides = || strides_of(&profiles);
         // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
@@ -117,14 +154,18 @@ impl<'a> Search<'a> {
             let vectors = counts
                 .iter()
                 .filter(|&&copies| copies == 1 || f64::from(lanes * copies) <= length)
-                .filter(|&&copies| copies == 1 || lanes * copies <= MAX_ROWS_IN_LANES || !crosses_rows)
+                .filter(|&&copies| {
+                    copies == 1 || lanes * copies <= MAX_ROWS_IN_LANES || !crosses_rows
+                })
                 .map(|&copies| Mode::Vector { lanes, copies });
             let position = usize::from(remaining > 1);
             modes.splice(position..position, vectors);
         }
         let shares_values = strides().contains(&Stride::Still) || setting.vector.is_none();
         let is_rectangular = profiles.iter().all(|(profile, dim)| {
-            profile.domain.coupled[*dim] & at.level.key.free.values().fold(0, |all, free| all | free) == 0
+            profile.domain.coupled[*dim]
+                & at.level.key.free.values().fold(0, |all, free| all | free)
+                == 0
         });
         if may_unroll
             && setting.jam.is_none()

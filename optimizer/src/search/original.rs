@@ -14,33 +14,49 @@ impl<'a> Search<'a> {
     /// The same outermost setting, for the source's loops. Each is as long as its longest statement needs.
     pub(super) fn in_source(&self, setting: &Setting) -> Setting {
         let statement = |id: &StmtId| &self.scop.statements[*id];
-        let lengths =
-            setting.extents.iter().flat_map(|(id, extents)| statement(id).loops.iter().zip(extents));
+        let lengths = setting
+            .extents
+            .iter()
+            .flat_map(|(id, extents)| statement(id).loops.iter().zip(extents));
         let longest = lengths.into_grouping_map().max();
         let share = |id: &StmtId| {
             let lengths = statement(id).loops.iter().zip(&setting.extents[id]);
-            lengths.map(|(around, &length)| length as f64 / *longest[around] as f64).product::<f64>()
+            lengths
+                .map(|(around, &length)| length as f64 / *longest[around] as f64)
+                .product::<f64>()
         };
         // The pieces of a statement that a rewrite has split never run in the same iteration.
-        let filled = setting
-            .extents
-            .keys()
-            .map(|id| (statement(id).position, share(id) * self.profiles[id.0].domain.density));
+        let filled = setting.extents.keys().map(|id| {
+            (
+                statement(id).position,
+                share(id) * self.profiles[id.0].domain.density,
+            )
+        });
         let of_all_pieces = filled.into_grouping_map().sum();
         let shares = setting.extents.iter().map(|(id, extents)| {
             let repeats = extents
                 .last()
                 .filter(|_| self.profiles[id.0].is_overwritten)
                 .map_or(1.0, |&length| length as f64);
-            (*id, (share(id) / repeats / of_all_pieces[&statement(id).position].max(1.0)).into())
+            (
+                *id,
+                (share(id) / repeats / of_all_pieces[&statement(id).position].max(1.0)).into(),
+            )
         });
-        Setting { is_source: true, shares_in_source: Rc::new(shares.collect()), ..setting.clone() }
+        Setting {
+            is_source: true,
+            shares_in_source: Rc::new(shares.collect()),
+            ..setting.clone()
+        }
     }
 
     pub(super) fn original(&self, at: &Position<'a>) -> Candidate {
         let depth = at.outer.len();
         let next_loop = |id: &StmtId| self.scop.statements[*id].loops.get(depth).copied();
-        let runs = at.level.group.chunk_by(|a, b| next_loop(a).is_some() && next_loop(a) == next_loop(b));
+        let runs = at
+            .level
+            .group
+            .chunk_by(|a, b| next_loop(a).is_some() && next_loop(a) == next_loop(b));
         let schedule = |run: &[StmtId]| {
             let inner = self.part(at, run);
             let found = next_loop(&run[0]).map_or_else(
@@ -62,13 +78,26 @@ impl<'a> Search<'a> {
     pub(super) fn choice_of(&self, at: &Position, row: &Row) -> Rc<Choice> {
         // In a skewed row, the dimension that it runs along is the inner one.
         let dim = |id: &StmtId| {
-            self.scop.statements[*id].loops.iter().rposition(|&own| row[id].uses(Var::Counter(own)))
+            self.scop.statements[*id]
+                .loops
+                .iter()
+                .rposition(|&own| row[id].uses(Var::Counter(own)))
         };
         let new = || {
-            let dims = at.level.group.iter().filter_map(|id| Some((*id, dim(id)?))).collect();
+            let dims = at
+                .level
+                .group
+                .iter()
+                .filter_map(|id| Some((*id, dim(id)?)))
+                .collect();
             Rc::new(self.choice(&at.level, row.clone(), dims))
         };
-        at.level.priced_rows.borrow_mut().entry(row.clone()).or_insert_with(new).clone()
+        at.level
+            .priced_rows
+            .borrow_mut()
+            .entry(row.clone())
+            .or_insert_with(new)
+            .clone()
     }
 
     pub(super) fn part_of(&self, at: &Position<'a>, part: &Tree) -> Position<'a> {
@@ -78,7 +107,14 @@ impl<'a> Search<'a> {
     /// The cycles of `tree` in another setting than it was found for.
     pub(super) fn price(&self, tree: &Tree, at: &Position<'a>) -> f64 {
         let cycles = self.price_node(tree, at);
-        let (indent, whose) = (2 * at.outer.len(), if at.setting.is_source { "source" } else { "plan" });
+        let (indent, whose) = (
+            2 * at.outer.len(),
+            if at.setting.is_source {
+                "source"
+            } else {
+                "plan"
+            },
+        );
         log::trace!(
             "{whose:6} {:indent$}{:?}: {cycles:.2} cycles, {:.0} times",
             "",
@@ -90,7 +126,11 @@ impl<'a> Search<'a> {
 
     fn price_node(&self, tree: &Tree, at: &Position<'a>) -> f64 {
         let priced = |inner: &Rc<Tree>, at: &Position<'a>| {
-            Some(Candidate { tree: inner.clone(), cycles: self.price(inner, at), size: 0 })
+            Some(Candidate {
+                tree: inner.clone(),
+                cycles: self.price(inner, at),
+                size: 0,
+            })
         };
         let found = match tree {
             Tree::Statement(_) => self.statement(at),
@@ -98,19 +138,28 @@ impl<'a> Search<'a> {
                 let (mut cycles, mut earlier) = (0.0, Vec::new());
                 for part in parts {
                     let inside = self.part_of(at, part);
-                    let expansion =
-                        self.expansion_cycles(&[&earlier, &inside.level.group], &at.level, &at.setting);
+                    let expansion = self.expansion_cycles(
+                        &[&earlier, &inside.level.group],
+                        &at.level,
+                        &at.setting,
+                    );
                     cycles += self.price(part, &inside) + expansion.unwrap_or(0.0);
                     earlier.extend(&inside.level.group);
                 }
                 return cycles;
             }
             Tree::Loop(inner) => {
-                self.looped(at, &self.choice_of(at, &inner.row), inner.mode, |body| priced(&inner.body, body))
+                self.looped(at, &self.choice_of(at, &inner.row), inner.mode, |body| {
+                    priced(&inner.body, body)
+                })
             }
             Tree::Tiles(tiles) => self.tiled(
                 at,
-                &tiles.dims.iter().map(|dim| (self.choice_of(at, &dim.row), dim.size)).collect_vec(),
+                &tiles
+                    .dims
+                    .iter()
+                    .map(|dim| (self.choice_of(at, &dim.row), dim.size))
+                    .collect_vec(),
                 |body| priced(&tiles.body, body),
             ),
             Tree::Kernel(kernel) => return self.kernel_cycles(kernel, at),

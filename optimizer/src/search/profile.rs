@@ -4,8 +4,8 @@
 use itertools::Itertools;
 use lory_scop::plan::SHORT_STRIDE;
 use lory_scop::{
-    Access, AccessId, AccessKind, ArrayId, Atom, Expr, Node, NodeId, OperationClass, OperationId, Polyhedron,
-    Scop, Statement, Storage, Type, Var, needed_under,
+    Access, AccessId, AccessKind, ArrayId, Atom, Expr, Node, NodeId, OperationClass, OperationId,
+    Polyhedron, Scop, Statement, Storage, Type, Var, needed_under,
 };
 
 use super::domain::Domain;
@@ -62,7 +62,10 @@ pub struct Reference {
 impl Reference {
     /// How many elements a short stride along `dim` spans.
     pub fn fields(&self, dim: usize) -> u32 {
-        self.steps.last().map_or(2, |steps| steps[dim] as u32).clamp(2, SHORT_STRIDE as u32)
+        self.steps
+            .last()
+            .map_or(2, |steps| steps[dim] as u32)
+            .clamp(2, SHORT_STRIDE as u32)
     }
 }
 
@@ -106,34 +109,67 @@ pub struct Profile {
 }
 
 pub fn dims_of(counters: &[Var], expr: &Expr) -> Dims {
-    counters.iter().positions(|&var| expr.uses(var)).fold(0, |dims, dim| dims | 1 << dim)
+    counters
+        .iter()
+        .positions(|&var| expr.uses(var))
+        .fold(0, |dims, dim| dims | 1 << dim)
 }
 
 pub fn profiles(scop: &Scop, machine: &Machine) -> isl::Result<Vec<Profile>> {
     let rank = |access: &Access| {
-        access.subscripts.iter().flatten().filter(|subscript| subscript.has_counters()).count()
+        access
+            .subscripts
+            .iter()
+            .flatten()
+            .filter(|subscript| subscript.has_counters())
+            .count()
     };
     let in_memory = scop
         .statements
         .iter()
         .flat_map(|statement| &statement.accesses)
         .filter(|access| !scop.arrays[access.array].is_temporary());
-    let nominal = NOMINAL_EXTENTS[in_memory.map(rank).max().unwrap_or(0).min(NOMINAL_EXTENTS.len() - 1)];
-    let new = |statement| Ok(Profile::new(scop, statement, scop.polyhedra(statement)?, nominal, machine));
+    let nominal = NOMINAL_EXTENTS[in_memory
+        .map(rank)
+        .max()
+        .unwrap_or(0)
+        .min(NOMINAL_EXTENTS.len() - 1)];
+    let new = |statement| {
+        Ok(Profile::new(
+            scop,
+            statement,
+            scop.polyhedra(statement)?,
+            nominal,
+            machine,
+        ))
+    };
     scop.statements.iter().map(new).collect()
 }
 
 fn is_overwritten(scop: &Scop, statement: &Statement) -> bool {
-    let Some(&counter) = statement.counters().last() else { return false };
-    let in_loop = scop.statements.iter().filter(|other| other.loops.starts_with(&statement.loops));
-    let mut reads = in_loop.flat_map(|other| &other.accesses).filter(|access| !access.writes());
-    let writes = statement.accesses.iter().filter(|access| access.writes()).collect_vec();
-    writes.iter().all(|write| write.kind == AccessKind::MustWrite && !write.uses(counter))
+    let Some(&counter) = statement.counters().last() else {
+        return false;
+    };
+    let in_loop = scop
+        .statements
+        .iter()
+        .filter(|other| other.loops.starts_with(&statement.loops));
+    let mut reads = in_loop
+        .flat_map(|other| &other.accesses)
+        .filter(|access| !access.writes());
+    let writes = statement
+        .accesses
+        .iter()
+        .filter(|access| access.writes())
+        .collect_vec();
+    writes
+        .iter()
+        .all(|write| write.kind == AccessKind::MustWrite && !write.uses(counter))
         && !writes.is_empty()
         && !reads.any(|read| {
-            writes
-                .iter()
-                .any(|write| write.array == read.array && (write.same_element(read) || read.uses(counter)))
+            writes.iter().any(|write| {
+                write.array == read.array && (write.same_element(read) || read.uses(counter))
+            })
         })
 }
 
@@ -141,36 +177,65 @@ fn is_overwritten(scop: &Scop, statement: &Statement) -> bool {
 /// be lost to the final sum and the remainder.
 fn slp_lanes(references: &[Reference], types: &[Type], machine: &Machine) -> u32 {
     const LEAST_TERMS: u32 = 8;
-    let by_row = references.iter().filter(|reference| !reference.writes).map(|reference| {
-        let row = reference.shifts.iter().rev().skip(1).map(|&shift| shift as i64).collect_vec();
-        (reference.array, reference.bytes, reference.dims, row)
-    });
+    let by_row = references
+        .iter()
+        .filter(|reference| !reference.writes)
+        .map(|reference| {
+            let row = reference
+                .shifts
+                .iter()
+                .rev()
+                .skip(1)
+                .map(|&shift| shift as i64)
+                .collect_vec();
+            (reference.array, reference.bytes, reference.dims, row)
+        });
     let lanes = |((_, bytes, ..), terms): ((_, u32, _, _), usize)| {
-        if terms as u32 >= LEAST_TERMS { machine.lanes(bytes).min(terms as u32) / 2 } else { 1 }
+        if terms as u32 >= LEAST_TERMS {
+            machine.lanes(bytes).min(terms as u32) / 2
+        } else {
+            1
+        }
     };
     let is_integer = !types.iter().any(|ty| matches!(ty, Type::Float(_)));
-    by_row.counts().into_iter().filter(|_| is_integer).map(lanes).fold(1, u32::max)
+    by_row
+        .counts()
+        .into_iter()
+        .filter(|_| is_integer)
+        .map(lanes)
+        .fold(1, u32::max)
 }
 
 /// For each node, the dimensions that its value depends on.
 fn node_dims(statement: &Statement) -> Vec<Dims> {
     let counters = statement.counters();
     let every_dim = (1 << counters.len()) - 1;
-    let is_written =
-        |read: &Access| statement.accesses.iter().any(|other| other.writes() && other.same_element(read));
+    let is_written = |read: &Access| {
+        statement
+            .accesses
+            .iter()
+            .any(|other| other.writes() && other.same_element(read))
+    };
     let mut all: Vec<Dims> = Vec::new();
     for node in &statement.body {
         let direct = match node {
             Node::Index(expr, _) => dims_of(&counters, expr),
             Node::Load { place, .. } => match &statement.accesses[*place] {
-                read @ Access { subscripts: Some(subscripts), .. } if !is_written(read) => {
-                    subscripts.iter().fold(0, |dims, subscript| dims | dims_of(&counters, subscript))
-                }
+                read @ Access {
+                    subscripts: Some(subscripts),
+                    ..
+                } if !is_written(read) => subscripts
+                    .iter()
+                    .fold(0, |dims, subscript| dims | dims_of(&counters, subscript)),
                 _ => every_dim,
             },
             _ => 0,
         };
-        all.push(node.operands().iter().fold(direct, |dims, operand| dims | all[operand.0]));
+        all.push(
+            node.operands()
+                .iter()
+                .fold(direct, |dims, operand| dims | all[operand.0]),
+        );
     }
     all
 }
@@ -187,13 +252,20 @@ fn non_linear_steps(expr: &Expr) -> usize {
             1 + non_linear_steps(a) + non_linear_steps(b)
         }
     };
-    factors.filter(|atom| atom.mentions(&Var::is_counter)).map(steps).sum()
+    factors
+        .filter(|atom| atom.mentions(&Var::is_counter))
+        .map(steps)
+        .sum()
 }
 
 /// The tests that all hold where `guard` does.
 fn conjuncts(body: &[Node<AccessId>], guard: NodeId) -> Vec<NodeId> {
     match body[guard.0] {
-        Node::Select { condition, then, otherwise } if matches!(&body[otherwise.0], Node::Index(no, _) if no.is_zero()) => {
+        Node::Select {
+            condition,
+            then,
+            otherwise,
+        } if matches!(&body[otherwise.0], Node::Index(no, _) if no.is_zero()) => {
             [conjuncts(body, condition), vec![then]].concat()
         }
         _ => vec![guard],
@@ -213,13 +285,28 @@ fn guessed_subscripts(statement: &Statement, id: AccessId, dims: &[Dims]) -> Vec
     let (body, counters) = (&statement.body, statement.counters());
     let mut loaded: Vec<Dims> = Vec::new();
     for (node, &all) in body.iter().zip(dims) {
-        let inherited = node.operands().iter().fold(0, |dims, operand| dims | loaded[operand.0]);
-        loaded.push(if matches!(node, Node::Load { .. }) { all } else { inherited });
+        let inherited = node
+            .operands()
+            .iter()
+            .fold(0, |dims, operand| dims | loaded[operand.0]);
+        loaded.push(if matches!(node, Node::Load { .. }) {
+            all
+        } else {
+            inherited
+        });
     }
-    let address = body.iter().filter(|node| node.place() == Some(&id)).find_map(address_of);
-    let moving = (0..counters.len()).filter(|dim| address.is_none_or(|node| dims[node.0] >> dim & 1 == 1));
+    let address = body
+        .iter()
+        .filter(|node| node.place() == Some(&id))
+        .find_map(address_of);
+    let moving =
+        (0..counters.len()).filter(|dim| address.is_none_or(|node| dims[node.0] >> dim & 1 == 1));
     let moving = moving.collect_vec();
-    let sum = |dims: &[usize]| dims.iter().map(|&dim| Expr::from(counters[dim])).sum::<Expr>();
+    let sum = |dims: &[usize]| {
+        dims.iter()
+            .map(|&dim| Expr::from(counters[dim]))
+            .sum::<Expr>()
+    };
     match (moving.split_last(), address) {
         (Some((&last, outer)), Some(node)) if loaded[node.0] >> last & 1 == 0 => {
             vec![sum(outer), sum(&[last])]
@@ -253,21 +340,38 @@ impl Profile {
         let (body, dims) = (&statement.body, node_dims(statement));
         let guards = needed_under(body, &scop.operations);
         let guard_of = |index: usize| guards[index].map(|guard| dims[guard.0]);
-        let accessed =
-            body.iter().enumerate().filter_map(|(index, node)| Some((*node.place()?, guard_of(index))));
-        let distinct = accessed.sorted_by_key(|(_, guard)| guard.is_some()).unique_by(|&(id, _)| {
-            let access = &statement.accesses[id];
-            (access.array, access.ty, access.writes(), access.subscripts.clone().ok_or(id))
-        });
-        let references =
-            distinct.sorted().map(|(id, guard)| reference(scop, statement, id, guard, &dims)).collect_vec();
-        let indexing =
-            references.iter().filter(|own| !own.takes_no_cache).fold(0, |dims, own| dims | own.dims);
+        let accessed = body
+            .iter()
+            .enumerate()
+            .filter_map(|(index, node)| Some((*node.place()?, guard_of(index))));
+        let distinct = accessed
+            .sorted_by_key(|(_, guard)| guard.is_some())
+            .unique_by(|&(id, _)| {
+                let access = &statement.accesses[id];
+                (
+                    access.array,
+                    access.ty,
+                    access.writes(),
+                    access.subscripts.clone().ok_or(id),
+                )
+            });
+        let references = distinct
+            .sorted()
+            .map(|(id, guard)| reference(scop, statement, id, guard, &dims))
+            .collect_vec();
+        let indexing = references
+            .iter()
+            .filter(|own| !own.takes_no_cache)
+            .fold(0, |dims, own| dims | own.dims);
 
         let work_of = |(index, node): (usize, &Node<AccessId>)| {
-            let operation = if let Node::Apply { operation, .. } = node { Some(*operation) } else { None };
-            let widens =
-                operation.is_none_or(|id| scop.operations[id].widens || scop.operations[id].is_libm_sqrt);
+            let operation = if let Node::Apply { operation, .. } = node {
+                Some(*operation)
+            } else {
+                None
+            };
+            let widens = operation
+                .is_none_or(|id| scop.operations[id].widens || scop.operations[id].is_libm_sqrt);
             let (class, count) = match node {
                 Node::Index(expr, _) if expr.has_counters() => {
                     (OperationClass::Simple, 1 + 2 * non_linear_steps(expr))
@@ -276,18 +380,42 @@ impl Profile {
             };
             let (is_index, guard) = (matches!(node, Node::Index(..)), guard_of(index));
             let widens = widens || is_slow_path(scop, node);
-            Some(vec![Work { class, operation, dims: dims[index], guard, widens, is_index }; count])
+            Some(vec![
+                Work {
+                    class,
+                    operation,
+                    dims: dims[index],
+                    guard,
+                    widens,
+                    is_index
+                };
+                count
+            ])
         };
-        let types =
-            (0..body.len()).map(|index| Node::type_of(body, NodeId(index), &scop.operations)).collect_vec();
+        let types = (0..body.len())
+            .map(|index| Node::type_of(body, NodeId(index), &scop.operations))
+            .collect_vec();
         let is_computed = |node: &Node<AccessId>| {
-            matches!(node, Node::Load { .. } | Node::Store { .. } | Node::Apply { .. })
+            matches!(
+                node,
+                Node::Load { .. } | Node::Store { .. } | Node::Apply { .. }
+            )
         };
-        let computed = body.iter().zip(&types).filter(|(node, _)| is_computed(node));
-        let tests_of =
-            |node: &Node<AccessId>| node.guard().into_iter().flat_map(|guard| conjuncts(body, guard));
-        let data_guards =
-            body.iter().filter(|node| node.place().is_some()).flat_map(tests_of).unique().collect_vec();
+        let computed = body
+            .iter()
+            .zip(&types)
+            .filter(|(node, _)| is_computed(node));
+        let tests_of = |node: &Node<AccessId>| {
+            node.guard()
+                .into_iter()
+                .flat_map(|guard| conjuncts(body, guard))
+        };
+        let data_guards = body
+            .iter()
+            .filter(|node| node.place().is_some())
+            .flat_map(tests_of)
+            .unique()
+            .collect_vec();
         let innermost: Dims = (1 << statement.loops.len()) >> 1;
         let walking = body.iter().filter(|node| {
             references.iter().any(|reference| {
@@ -297,19 +425,36 @@ impl Profile {
             })
         });
         let lies_around_loop = |test: &NodeId| {
-            dims[test.0] & innermost == 0 && walking.clone().all(|node| tests_of(node).contains(test))
+            dims[test.0] & innermost == 0
+                && walking.clone().all(|node| tests_of(node).contains(test))
         };
         let skips_loop = data_guards.iter().any(lies_around_loop);
         let latencies = latencies(scop, statement, machine);
         Profile {
             domain: Domain::new(statement, pieces, indexing, nominal),
-            operations: body.iter().enumerate().filter_map(work_of).flatten().collect(),
-            critical_path: latencies.iter().map(|(_, cycles)| *cycles).fold(0.0, f64::max),
+            operations: body
+                .iter()
+                .enumerate()
+                .filter_map(work_of)
+                .flatten()
+                .collect(),
+            critical_path: latencies
+                .iter()
+                .map(|(_, cycles)| *cycles)
+                .fold(0.0, f64::max),
             latencies,
-            widest_bytes: computed.map(|(_, ty)| ty.bytes()).max().unwrap_or(1).next_power_of_two(),
+            widest_bytes: computed
+                .map(|(_, ty)| ty.bytes())
+                .max()
+                .unwrap_or(1)
+                .next_power_of_two(),
             computes_addresses: body.iter().any(|node| address_of(node).is_some()),
-            has_vector_operations: body.iter().all(|node| has_vector_form(scop, statement, node))
-                && types.iter().all(|ty| ty.packs_into_vectors() || *ty == Type::BOOL),
+            has_vector_operations: body
+                .iter()
+                .all(|node| has_vector_form(scop, statement, node))
+                && types
+                    .iter()
+                    .all(|ty| ty.packs_into_vectors() || *ty == Type::BOOL),
             data_guards: data_guards.iter().map(|test| dims[test.0]).collect(),
             skips_loop,
             is_overwritten: is_overwritten(scop, statement),
@@ -326,7 +471,10 @@ impl Profile {
 
     /// The cycles until the value of `read` has reached a store.
     pub fn latency(&self, read: AccessId) -> f64 {
-        self.latencies.iter().find(|(other, _)| *other == read).map_or(0.0, |(_, cycles)| *cycles)
+        self.latencies
+            .iter()
+            .find(|(other, _)| *other == read)
+            .map_or(0.0, |(_, cycles)| *cycles)
     }
 
     pub fn instances(&self) -> f64 {
@@ -346,17 +494,25 @@ impl Profile {
                 .rposition(|steps| steps[dim] != 0.0)
                 .map_or(0, |outer| 1 + 4 * outer as u32)
         };
-        self.references.iter().filter(|own| !own.takes_no_cache).map(of).sum()
+        self.references
+            .iter()
+            .filter(|own| !own.takes_no_cache)
+            .map(of)
+            .sum()
     }
 
     /// Those that a vector along `dim` must load or store lane by lane.
     pub fn far_references(&self, dim: usize) -> impl Iterator<Item = &Reference> {
-        self.references.iter().filter(move |own| own.strides[dim] == Stride::Far)
+        self.references
+            .iter()
+            .filter(move |own| own.strides[dim] == Stride::Far)
     }
 
     /// No array moves along it, as in a time loop.
     pub fn repeats_along(&self, dim: usize) -> bool {
-        self.references.iter().all(|own| own.takes_no_cache || own.strides[dim] == Stride::Still)
+        self.references
+            .iter()
+            .all(|own| own.takes_no_cache || own.strides[dim] == Stride::Still)
     }
 }
 
@@ -384,23 +540,39 @@ fn reference(
 ) -> Reference {
     let (access, counters) = (&statement.accesses[id], statement.counters());
     let (array, bytes) = (&scop.arrays[access.array], access.ty.bytes());
-    let subscripts = access.subscripts.clone().unwrap_or_else(|| guessed_subscripts(statement, id, dims));
-    let slope = |subscript: &Expr, var: Var| subscript.slope(var).and_then(|slope| slope.as_constant());
-    let width = if access.subscripts.is_some() { i128::from((bytes / array.unit).max(1)) } else { 1 };
+    let subscripts = access
+        .subscripts
+        .clone()
+        .unwrap_or_else(|| guessed_subscripts(statement, id, dims));
+    let slope =
+        |subscript: &Expr, var: Var| subscript.slope(var).and_then(|slope| slope.as_constant());
+    let width = if access.subscripts.is_some() {
+        i128::from((bytes / array.unit).max(1))
+    } else {
+        1
+    };
     let stride = |&var: &Var| match subscripts.split_last() {
         _ if !subscripts.iter().any(|subscript| subscript.uses(var)) => Stride::Still,
         // A temporary is laid out to suit its loops.
         _ if array.is_scalar() => Stride::Unit,
-        Some((last, outer)) if !outer.iter().any(|subscript| subscript.uses(var)) => match slope(last, var) {
-            Some(step) if step == width => Stride::Unit,
-            Some(step) if step == -width => Stride::Backward,
-            Some(step) if step.abs() <= SHORT_STRIDE * width => Stride::Short,
-            _ => Stride::Far,
-        },
+        Some((last, outer)) if !outer.iter().any(|subscript| subscript.uses(var)) => {
+            match slope(last, var) {
+                Some(step) if step == width => Stride::Unit,
+                Some(step) if step == -width => Stride::Backward,
+                Some(step) if step.abs() <= SHORT_STRIDE * width => Stride::Short,
+                _ => Stride::Far,
+            }
+        }
         _ => Stride::Far,
     };
     let strides = counters.iter().map(stride).collect_vec();
-    let scale = |dim: usize| if dim + 1 == subscripts.len() { width as f64 } else { 1.0 };
+    let scale = |dim: usize| {
+        if dim + 1 == subscripts.len() {
+            width as f64
+        } else {
+            1.0
+        }
+    };
     let steps = subscripts.iter().enumerate().map(|(dim, subscript)| {
         counters
             .iter()
@@ -409,7 +581,10 @@ fn reference(
     });
     let stores_choice = |node: &Node<AccessId>| matches!(node, Node::Store { place, value, .. } if *place == id && Node::chooses(&statement.body, *value, &scop.operations));
     let has_unknown_step = |offset: Expr| {
-        let moving = counters.iter().filter(|&&var| offset.uses(var)).exactly_one();
+        let moving = counters
+            .iter()
+            .filter(|&&var| offset.uses(var))
+            .exactly_one();
         moving.is_ok_and(|&var| slope(&offset, var).is_none())
     };
     let reads_it = |other: &Access| !other.writes() && other.same_element(access);
@@ -418,7 +593,8 @@ fn reference(
         array: access.array,
         bytes,
         writes: access.writes(),
-        may_keep_value: statement.body.iter().any(stores_choice) && statement.accesses.iter().any(reads_it),
+        may_keep_value: statement.body.iter().any(stores_choice)
+            && statement.accesses.iter().any(reads_it),
         takes_no_cache: array.is_scalar() || array.storage == Storage::Errno,
         dims: strides
             .iter()
@@ -427,9 +603,11 @@ fn reference(
             .fold(0, |dims, (dim, _)| dims | 1 << dim),
         strides,
         guard,
-        subscript_cycles: NON_LINEAR_CYCLES * subscripts.iter().map(non_linear_steps).sum::<usize>() as f64,
+        subscript_cycles: NON_LINEAR_CYCLES
+            * subscripts.iter().map(non_linear_steps).sum::<usize>() as f64,
         steps: steps.collect(),
-        has_unknown_step: access.subscripts.is_some() && has_unknown_step(array.offset(&subscripts)),
+        has_unknown_step: access.subscripts.is_some()
+            && has_unknown_step(array.offset(&subscripts)),
         row_bytes: array
             .strides
             .iter()
@@ -448,8 +626,12 @@ fn reference(
 fn latencies(scop: &Scop, statement: &Statement, machine: &Machine) -> Vec<(AccessId, f64)> {
     let mut until_stored = vec![0.0f64; statement.body.len()];
     for (index, node) in statement.body.iter().enumerate().rev() {
-        let is_integer =
-            || matches!(Node::type_of(&statement.body, NodeId(index), &scop.operations), Type::Int(_));
+        let is_integer = || {
+            matches!(
+                Node::type_of(&statement.body, NodeId(index), &scop.operations),
+                Type::Int(_)
+            )
+        };
         let total = until_stored[index]
             + match class(scop, node) {
                 Some(OperationClass::Multiply) if is_integer() => INTEGER_MULTIPLY_LATENCY,
@@ -460,7 +642,16 @@ fn latencies(scop: &Scop, statement: &Statement, machine: &Machine) -> Vec<(Acce
             .for_each(|operand| until_stored[operand.0] = until_stored[operand.0].max(total));
     }
     let of_load = |(node, cycles): (&Node<AccessId>, f64)| {
-        if let Node::Load { place, .. } = node { Some((*place, cycles)) } else { None }
+        if let Node::Load { place, .. } = node {
+            Some((*place, cycles))
+        } else {
+            None
+        }
     };
-    statement.body.iter().zip(until_stored).filter_map(of_load).collect()
+    statement
+        .body
+        .iter()
+        .zip(until_stored)
+        .filter_map(of_load)
+        .collect()
 }

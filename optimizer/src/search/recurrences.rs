@@ -30,28 +30,40 @@ impl Search<'_> {
     /// Of a loop over `choice` around the statements of `level`.
     pub(super) fn recurrences(&self, level: &Level, choice: &Choice) -> Recurrences {
         if choice.parallel {
-            return Recurrences { only_reduces: true, ..Recurrences::default() };
+            return Recurrences {
+                only_reduces: true,
+                ..Recurrences::default()
+            };
         }
-        let is_flow =
-            |edge: &&Edge| edge.is_reduction() || edge.dependence.kind == DependenceKind::ReadAfterWrite;
+        let is_flow = |edge: &&Edge| {
+            edge.is_reduction() || edge.dependence.kind == DependenceKind::ReadAfterWrite
+        };
         let flows = || level.graph.edges.iter().filter(is_flow);
         let is_within_iteration = |edge: &&Edge| {
             edge.dependence.source < edge.dependence.target
                 && !edge.pairs.excludes(&Cond::zero(edge.along(&choice.row)))
         };
-        let within = flows().filter(is_within_iteration).map(|edge| edge.dependence);
-        let within = within.sorted_by_key(|dependence| dependence.target).collect_vec();
+        let within = flows()
+            .filter(is_within_iteration)
+            .map(|edge| edge.dependence);
+        let within = within
+            .sorted_by_key(|dependence| dependence.target)
+            .collect_vec();
         let mut found = Recurrences::default();
         for edge in flows() {
             let (dependence, (source, target)) = (edge.dependence, edge.ends());
-            let Some(distance) = (target <= source).then(|| self.steady_distance(edge, choice)).flatten()
+            let Some(distance) = (target <= source)
+                .then(|| self.steady_distance(edge, choice))
+                .flatten()
             else {
                 continue;
             };
             let wait = self.profiles[target.0].latency(dependence.target_access);
             let mut arrivals = BTreeMap::from([(target, wait)]);
             for next in within.iter().filter(|next| next.target <= source) {
-                let Some(&ready) = arrivals.get(&next.source) else { continue };
+                let Some(&ready) = arrivals.get(&next.source) else {
+                    continue;
+                };
                 let arrival = ready + self.profiles[next.target.0].latency(next.target_access);
                 arrivals
                     .entry(next.target)
@@ -60,28 +72,49 @@ impl Search<'_> {
             }
             if let Some(cycles) = arrivals.get(&source) {
                 let moves = self.moves_along(target, dependence.target_access, choice);
-                let reloaded = (cycles + if moves { STORE_TO_LOAD_CYCLES } else { 0.0 }) / distance as f64;
-                found.cycles = found.cycles.max(if distance == 1 { *cycles } else { reloaded });
+                let reloaded =
+                    (cycles + if moves { STORE_TO_LOAD_CYCLES } else { 0.0 }) / distance as f64;
+                found.cycles = found
+                    .cycles
+                    .max(if distance == 1 { *cycles } else { reloaded });
                 found.cycles_through_memory = found.cycles_through_memory.max(reloaded);
                 found.forbids_vectors |= distance == 1 && !edge.is_reduction();
             }
         }
         found.forbids_vectors |= level.graph.edges.iter().any(|edge| {
-            let Dependence { source, source_access, target, target_access, .. } = *edge.dependence;
-            self.moves_along(source, source_access, choice) != self.moves_along(target, target_access, choice)
+            let Dependence {
+                source,
+                source_access,
+                target,
+                target_access,
+                ..
+            } = *edge.dependence;
+            self.moves_along(source, source_access, choice)
+                != self.moves_along(target, target_access, choice)
                 && edge.crosses(&choice.row)
         });
         let reduces = |edge: &Edge| {
             edge.is_reduction()
-                && !self.moves_along(edge.dependence.target, edge.dependence.target_access, choice)
+                && !self.moves_along(
+                    edge.dependence.target,
+                    edge.dependence.target_access,
+                    choice,
+                )
         };
-        found.only_reduces = level.graph.edges.iter().all(|edge| reduces(edge) || !edge.crosses(&choice.row));
+        found.only_reduces = level
+            .graph
+            .edges
+            .iter()
+            .all(|edge| reduces(edge) || !edge.crosses(&choice.row));
         found
     }
 
     fn moves_along(&self, id: StmtId, access: AccessId, choice: &Choice) -> bool {
         let statement = &self.scop.statements[id];
-        choice.dims.get(&id).is_some_and(|&dim| statement.accesses[access].uses(statement.counters()[dim]))
+        choice
+            .dims
+            .get(&id)
+            .is_some_and(|&dim| statement.accesses[access].uses(statement.counters()[dim]))
     }
 
     /// The iterations between a write and its read, if every iteration has such a pair. A pivot that one iteration
@@ -89,19 +122,31 @@ impl Search<'_> {
     fn steady_distance(&self, edge: &Edge, choice: &Choice) -> Option<i64> {
         let (dependence, along) = (edge.dependence, edge.along(&choice.row));
         let carried = edge.pairs.and(&Cond::lt(0, &along));
-        let Minimum::AtLeast(least) = carried.minimum(&along) else { return None };
+        let Minimum::AtLeast(least) = carried.minimum(&along) else {
+            return None;
+        };
         let stands_still = !self.moves_along(dependence.source, dependence.source_access, choice)
             && !self.moves_along(dependence.target, dependence.target_access, choice);
-        (stands_still || carried.implies(&Cond::le(&along, i128::from(least)))).then_some(least.max(1))
+        (stands_still || carried.implies(&Cond::le(&along, i128::from(least))))
+            .then_some(least.max(1))
     }
 
     /// The longest wait of `reads` for the iteration before, along `dim`.
     pub(super) fn chain_cycles(&self, id: StmtId, reads: &[AccessId], dim: usize) -> f64 {
         let statement = &self.scop.statements[id];
-        let waiting = self.profiles[id.0].latencies.iter().filter(|(read, _)| reads.contains(read));
+        let waiting = self.profiles[id.0]
+            .latencies
+            .iter()
+            .filter(|(read, _)| reads.contains(read));
         let through_memory = |read: AccessId| {
-            if statement.accesses[read].uses(statement.counters()[dim]) { STORE_TO_LOAD_CYCLES } else { 0.0 }
+            if statement.accesses[read].uses(statement.counters()[dim]) {
+                STORE_TO_LOAD_CYCLES
+            } else {
+                0.0
+            }
         };
-        waiting.map(|&(read, cycles)| cycles + through_memory(read)).fold(0.0, f64::max)
+        waiting
+            .map(|&(read, cycles)| cycles + through_memory(read))
+            .fold(0.0, f64::max)
     }
 }

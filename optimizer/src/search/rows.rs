@@ -51,7 +51,9 @@ struct Assignment<'s, 'a> {
 impl<'a> Search<'a> {
     /// The statement that the rows of a level are named after.
     pub(super) fn anchor(&self, level: &Level) -> StmtId {
-        let weight = |id: &StmtId| (self.profiles[id.0].instances() * self.profiles[id.0].size as f64) as u64;
+        let weight = |id: &StmtId| {
+            (self.profiles[id.0].instances() * self.profiles[id.0].size as f64) as u64
+        };
         level
             .group
             .iter()
@@ -103,10 +105,20 @@ impl<'a> Search<'a> {
             .iter()
             .filter(|&&id| id != anchor)
             .map(|&id| (id, self.matching_dims(level, anchor, dim, id, freedom)));
-        let options = std::iter::once((anchor, vec![Some(dim)])).chain(others).collect_vec();
+        let options = std::iter::once((anchor, vec![Some(dim)]))
+            .chain(others)
+            .collect_vec();
         let (row, dims, distances) = Default::default();
-        let mut assignment =
-            Assignment { search: self, level, freedom, options, row, dims, distances, attempts: 0 };
+        let mut assignment = Assignment {
+            search: self,
+            level,
+            freedom,
+            options,
+            row,
+            dims,
+            distances,
+            attempts: 0,
+        };
         let is_open = |(id, dim): (&StmtId, &usize)| {
             self.profiles[id.0].domain.windows >> dim & 1 == 0
                 || level.free_dims(*id).all(|free| free >= *dim)
@@ -125,14 +137,25 @@ impl<'a> Search<'a> {
             .filter(|edge| edge.crosses(&row))
             .map(|edge| edge.dependence)
             .collect_vec();
-        let is_recurrence = |kind| matches!(kind, DependenceKind::ReadAfterWrite | DependenceKind::Reduction);
+        let is_recurrence = |kind| {
+            matches!(
+                kind,
+                DependenceKind::ReadAfterWrite | DependenceKind::Reduction
+            )
+        };
         let recurrences = carried
             .iter()
             .filter(|own| is_recurrence(own.kind))
             .map(|own| (own.target, own.target_access))
             .unique()
             .collect();
-        Choice { parallel: carried.is_empty(), recurrences, row, dims, innermost: OnceCell::new() }
+        Choice {
+            parallel: carried.is_empty(),
+            recurrences,
+            row,
+            dims,
+            innermost: OnceCell::new(),
+        }
     }
 
     fn matching_dims(
@@ -150,7 +173,10 @@ impl<'a> Search<'a> {
                 .filter(|(a, b)| a.array == b.array);
             pairs
                 .filter(|(a, b)| {
-                    a.steps.iter().zip(&b.steps).any(|(a, b)| a[anchor_dim] != 0.0 && b[dim] != 0.0)
+                    a.steps
+                        .iter()
+                        .zip(&b.steps)
+                        .any(|(a, b)| a[anchor_dim] != 0.0 && b[dim] != 0.0)
                 })
                 .count()
         };
@@ -159,7 +185,10 @@ impl<'a> Search<'a> {
                 a.writes
                     && b.writes
                     && a.array == b.array
-                    && a.steps.iter().zip(&b.steps).all(|(a, b)| a[anchor_dim] == b[dim])
+                    && a.steps
+                        .iter()
+                        .zip(&b.steps)
+                        .all(|(a, b)| a[anchor_dim] == b[dim])
             })
         };
         let is_free = |dim: usize| level.free_dims(id).contains(&dim);
@@ -173,10 +202,16 @@ impl<'a> Search<'a> {
             ))
         };
         match freedom {
-            Freedom::Loop => level.free_dims(id).sorted_by_key(likeness).map(Some).collect(),
-            Freedom::Band(_) => {
-                (0..own.loops.len()).sorted_by_key(likeness).map(Some).chain([None]).collect()
-            }
+            Freedom::Loop => level
+                .free_dims(id)
+                .sorted_by_key(likeness)
+                .map(Some)
+                .collect(),
+            Freedom::Band(_) => (0..own.loops.len())
+                .sorted_by_key(likeness)
+                .map(Some)
+                .chain([None])
+                .collect(),
         }
     }
 }
@@ -184,13 +219,17 @@ impl<'a> Search<'a> {
 impl Assignment<'_, '_> {
     /// Assigns the statements from `index` on.
     fn extend(&mut self, index: usize) -> Option<Row> {
-        let Some((id, options)) = self.options.get(index).cloned() else { return self.shifted() };
+        let Some((id, options)) = self.options.get(index).cloned() else {
+            return self.shifted();
+        };
         for dim in options {
             self.attempts += 1;
             if self.attempts > MAX_ATTEMPTS + self.options.len() {
                 return None;
             }
-            let own = dim.map_or(Expr::default(), |dim| self.search.scop.statements[id].loops[dim].into());
+            let own = dim.map_or(Expr::default(), |dim| {
+                self.search.scop.statements[id].loops[dim].into()
+            });
             let skew = if let Freedom::Band(Some((base, factor))) = self.freedom {
                 &base[&id] * factor
             } else {
@@ -212,7 +251,12 @@ impl Assignment<'_, '_> {
 
     /// Records the distances between `id` and the statements before it. False if no shift can mend one.
     fn measure(&mut self, id: StmtId) -> bool {
-        let links = self.row.keys().flat_map(|&other| [(id, other), (other, id)]).unique().collect_vec();
+        let links = self
+            .row
+            .keys()
+            .flat_map(|&other| [(id, other), (other, id)])
+            .unique()
+            .collect_vec();
         for (source, target) in links {
             match self.level.graph.least_distance(
                 &self.row,
@@ -248,7 +292,10 @@ impl Assignment<'_, '_> {
             if !changed {
                 let is_modest = shifts.values().all(|&shift| shift <= MAX_SHIFT);
                 return is_modest.then(|| {
-                    self.row.iter().map(|(id, expr)| (*id, expr + i128::from(shifts[id]))).collect()
+                    self.row
+                        .iter()
+                        .map(|(id, expr)| (*id, expr + i128::from(shifts[id])))
+                        .collect()
                 });
             }
         }

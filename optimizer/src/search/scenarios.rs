@@ -45,11 +45,18 @@ fn are_short_together(a: &Expr, b: &Expr) -> bool {
         let value = length.substitute(&|var| Some(Expr::from(if var == small { 1 } else { LONG })));
         value.as_constant().map(|value| value < LONG.isqrt())
     };
-    a.vars() == b.vars() && a.vars().into_iter().all(|small| is_short(a, small) == is_short(b, small))
+    a.vars() == b.vars()
+        && a.vars()
+            .into_iter()
+            .all(|small| is_short(a, small) == is_short(b, small))
 }
 
 fn nests(tree: &Rc<Tree>) -> &[Rc<Tree>] {
-    if let Tree::Sequence(parts) = &**tree { parts } else { std::slice::from_ref(tree) }
+    if let Tree::Sequence(parts) = &**tree {
+        parts
+    } else {
+        std::slice::from_ref(tree)
+    }
 }
 
 /// Whether `tree` is the plain loops `source`.
@@ -76,22 +83,49 @@ pub fn least_lengths<'a>(
 ) -> Vec<Cond> {
     let is_kept = |nest: &Rc<Tree>| {
         let pairs = itertools::iproduct!(nests(source), nests(schedule));
-        pairs.filter(|(a, b)| Rc::ptr_eq(a, nest) || Rc::ptr_eq(b, nest)).any(|(a, b)| is_unchanged(a, b))
+        pairs
+            .filter(|(a, b)| Rc::ptr_eq(a, nest) || Rc::ptr_eq(b, nest))
+            .any(|(a, b)| is_unchanged(a, b))
     };
-    let changed = |tree| Tree::Sequence(nests(tree).iter().filter(|nest| !is_kept(nest)).cloned().collect());
+    let changed = |tree| {
+        Tree::Sequence(
+            nests(tree)
+                .iter()
+                .filter(|nest| !is_kept(nest))
+                .cloned()
+                .collect(),
+        )
+    };
     let (source, schedule) = (&changed(source), &changed(schedule));
-    Comparison { search, top: &search.part_of(top, source), source, schedule }.least_lengths()
+    Comparison {
+        search,
+        top: &search.part_of(top, source),
+        source,
+        schedule,
+    }
+    .least_lengths()
 }
 
 impl Comparison<'_, '_> {
     fn source_cycles(&self, setting: &Setting) -> f64 {
         let setting = self.search.in_source(setting);
-        self.search.price(self.source, &Position { setting, ..self.top.clone() })
+        self.search.price(
+            self.source,
+            &Position {
+                setting,
+                ..self.top.clone()
+            },
+        )
     }
 
     fn schedule_cycles(&self, setting: &Setting) -> f64 {
-        self.search.price(self.schedule, &Position { setting: setting.clone(), ..self.top.clone() })
-            + CHECK_CYCLES
+        self.search.price(
+            self.schedule,
+            &Position {
+                setting: setting.clone(),
+                ..self.top.clone()
+            },
+        ) + CHECK_CYCLES
     }
 
     fn gain(&self, setting: Setting) -> f64 {
@@ -114,7 +148,10 @@ impl Comparison<'_, '_> {
         let mut setting = self.top.setting.without_misses();
         for (id, extents) in &mut setting.extents {
             let windows = self.search.profiles[id.0].domain.windows;
-            let lengths = extents.iter_mut().enumerate().filter(|(dim, _)| windows >> dim & 1 == 0);
+            let lengths = extents
+                .iter_mut()
+                .enumerate()
+                .filter(|(dim, _)| windows >> dim & 1 == 0);
             lengths.for_each(|(_, length)| *length = LONG_LENGTH.max(*length));
         }
         self.schedule_cycles(&setting) / self.work(&setting)
@@ -134,9 +171,16 @@ impl Comparison<'_, '_> {
 
     /// If the tests of data seldom held, so that little memory is touched. Nothing if there are none.
     pub fn gain_with_rare_guards(&self) -> Option<f64> {
-        let has_guards = self.search.profiles.iter().any(|profile| !profile.data_guards.is_empty());
+        let has_guards = self
+            .search
+            .profiles
+            .iter()
+            .any(|profile| !profile.data_guards.is_empty());
         has_guards.then(|| {
-            self.gain(Setting { data_guards: DataGuards::Rare, ..self.top.setting.without_misses() })
+            self.gain(Setting {
+                data_guards: DataGuards::Rare,
+                ..self.top.setting.without_misses()
+            })
         })
     }
 
@@ -144,7 +188,11 @@ impl Comparison<'_, '_> {
         let unknowns = self.unknowns();
         // Another condition keeps a schedule that gains only through the caches away from small arrays.
         let in_cache = (self.gain_in_cache() >= LEAST_GAIN).then(|| self.top.setting.in_cache());
-        let settings = in_cache.into_iter().chain([self.top.setting.clone()]).dedup().collect_vec();
+        let settings = in_cache
+            .into_iter()
+            .chain([self.top.setting.clone()])
+            .dedup()
+            .collect_vec();
         let pace = self.pace();
         // Loops may also be known to be short.
         if !self.gains_when_short(&self.top.setting, pace) {
@@ -153,9 +201,13 @@ impl Comparison<'_, '_> {
         let mut conditions = Vec::new();
         let mut least = vec![1; unknowns.len()];
         // Each alone, then all but one, then all: loops that are short together pay for each other's starts.
-        let sizes =
-            [1, unknowns.len().saturating_sub(1), unknowns.len()].into_iter().filter(|&size| size > 0);
-        for short in sizes.unique().flat_map(|size| (0..unknowns.len()).combinations(size)) {
+        let sizes = [1, unknowns.len().saturating_sub(1), unknowns.len()]
+            .into_iter()
+            .filter(|&size| size > 0);
+        for short in sizes
+            .unique()
+            .flat_map(|size| (0..unknowns.len()).combinations(size))
+        {
             let gains_at = |length: u64| {
                 settings.iter().all(|setting| {
                     let shortened = short.iter().fold(setting.clone(), |setting, &index| {
@@ -165,9 +217,18 @@ impl Comparison<'_, '_> {
                 })
             };
             let floor = short.iter().map(|&index| least[index]).min().unwrap_or(1);
-            let tried = LENGTHS.into_iter().chain([1]).filter(|&length| length >= floor);
-            let Some(failing) = tried.into_iter().find(|&length| !gains_at(length)) else { continue };
-            let needed = LENGTHS.into_iter().rev().find(|&length| length > failing).unwrap_or(2 * failing);
+            let tried = LENGTHS
+                .into_iter()
+                .chain([1])
+                .filter(|&length| length >= floor);
+            let Some(failing) = tried.into_iter().find(|&length| !gains_at(length)) else {
+                continue;
+            };
+            let needed = LENGTHS
+                .into_iter()
+                .rev()
+                .find(|&length| length > failing)
+                .unwrap_or(2 * failing);
             if let [only] = short[..] {
                 least[only] = needed;
             }
@@ -182,12 +243,22 @@ impl Comparison<'_, '_> {
         let profiles = &self.search.profiles;
         let ids = self.top.level.group.iter().copied();
         let mut unknowns: Vec<Unknown> = Vec::new();
-        for id in ids.sorted_by(|a, b| profiles[b.0].instances().total_cmp(&profiles[a.0].instances())) {
+        for id in ids.sorted_by(|a, b| {
+            profiles[b.0]
+                .instances()
+                .total_cmp(&profiles[a.0].instances())
+        }) {
             for (dim, length) in profiles[id.0].domain.unknown_extents.iter().enumerate() {
                 let Some(length) = length else { continue };
-                match unknowns.iter_mut().find(|known| are_short_together(&known.length, length)) {
+                match unknowns
+                    .iter_mut()
+                    .find(|known| are_short_together(&known.length, length))
+                {
                     Some(known) => known.dims.push((id, dim)),
-                    None => unknowns.push(Unknown { length: length.clone(), dims: vec![(id, dim)] }),
+                    None => unknowns.push(Unknown {
+                        length: length.clone(),
+                        dims: vec![(id, dim)],
+                    }),
                 }
             }
         }

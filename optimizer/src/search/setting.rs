@@ -62,16 +62,25 @@ impl DataGuards {
 impl Setting {
     /// With all data in the second-level cache.
     pub fn in_cache(&self) -> Setting {
-        Setting { uncharged: self.uncharged.min(1), outgrows_level2: false, ..self.clone() }
+        Setting {
+            uncharged: self.uncharged.min(1),
+            outgrows_level2: false,
+            ..self.clone()
+        }
     }
 
     pub fn without_misses(&self) -> Setting {
-        Setting { uncharged: 0, ..self.in_cache() }
+        Setting {
+            uncharged: 0,
+            ..self.in_cache()
+        }
     }
 
     pub fn shortened(mut self, dims: &[(StmtId, usize)], length: u64) -> Setting {
         for &(id, dim) in dims {
-            self.extents.entry(id).and_modify(|extents| extents[dim] = extents[dim].min(length));
+            self.extents
+                .entry(id)
+                .and_modify(|extents| extents[dim] = extents[dim].min(length));
         }
         self
     }
@@ -88,11 +97,22 @@ impl Setting {
                 .filter(|(id, _)| group.contains(id))
                 .map(|(id, dim)| (*id, *dim))
                 .collect(),
-            recurrences: lockstep.recurrences.iter().filter(|(id, _)| group.contains(id)).copied().collect(),
+            recurrences: lockstep
+                .recurrences
+                .iter()
+                .filter(|(id, _)| group.contains(id))
+                .copied()
+                .collect(),
             ..*lockstep
         };
-        let extents = group.iter().map(|id| (*id, self.extents[id].clone())).collect();
-        let shifts = self.tile_shifts.iter().filter(|((id, _), _)| group.contains(id));
+        let extents = group
+            .iter()
+            .map(|id| (*id, self.extents[id].clone()))
+            .collect();
+        let shifts = self
+            .tile_shifts
+            .iter()
+            .filter(|((id, _), _)| group.contains(id));
         let tile_shifts = shifts.map(|(&dim, &shift)| (dim, shift)).collect();
         let (vector, jam) = (self.vector.as_ref().map(own), self.jam.as_ref().map(own));
         Setting {
@@ -107,14 +127,22 @@ impl Setting {
 
     /// The most values that the row takes.
     pub fn length(&self, choice: &Choice) -> f64 {
-        choice.dims.iter().map(|(id, &dim)| self.extents[id][dim]).max().unwrap_or(1) as f64
+        choice
+            .dims
+            .iter()
+            .map(|(id, &dim)| self.extents[id][dim])
+            .max()
+            .unwrap_or(1) as f64
     }
 
     /// Within a strip of `size` values of the row.
     pub fn narrowed(&self, choice: &Choice, size: u32) -> Setting {
         let mut inner = self.clone();
         for (id, &dim) in &choice.dims {
-            inner.extents.entry(*id).and_modify(|extents| extents[dim] = extents[dim].min(size.into()));
+            inner
+                .extents
+                .entry(*id)
+                .and_modify(|extents| extents[dim] = extents[dim].min(size.into()));
         }
         inner
     }

@@ -25,12 +25,24 @@ pub struct Steps {
 impl Search<'_> {
     /// The whole strips of a loop over `choice`, and then each kind of step for what they leave over. `inner` is the
     /// setting of its body, still without this loop's lockstep.
-    pub(super) fn steps(&self, outer: &Setting, inner: &Setting, choice: &Choice, mode: Mode) -> Vec<Steps> {
+    pub(super) fn steps(
+        &self,
+        outer: &Setting,
+        inner: &Setting,
+        choice: &Choice,
+        mode: Mode,
+    ) -> Vec<Steps> {
         let (length, (lanes, copies)) = (outer.length(choice), mode.lanes_and_copies());
         let steps = |count: f64, lanes: u32, copies: u32, is_masked: bool| {
             let mut setting = inner.narrowed(choice, lanes * copies);
             let (dims, recurrences) = (choice.dims.clone(), choice.recurrences.clone());
-            let lockstep = Some(Lockstep { dims, lanes, copies, is_masked, recurrences });
+            let lockstep = Some(Lockstep {
+                dims,
+                lanes,
+                copies,
+                is_masked,
+                recurrences,
+            });
             match (lanes, copies) {
                 (1, 1) => {}
                 (1, _) => setting.jam = lockstep,
@@ -44,11 +56,21 @@ impl Search<'_> {
         let (width, strip) = (f64::from(lanes), f64::from(lanes * copies));
         let ragged = 1.0 + self.ragged_share(outer, choice, lanes, copies);
         let whole = |count: f64| steps(count * ragged, lanes, copies, false);
-        let can_mask = lanes > 1 && self.statements_along(choice).all(|along| self.can_mask(along));
+        let can_mask = lanes > 1
+            && self
+                .statements_along(choice)
+                .all(|along| self.can_mask(along));
         if length > LONGEST_EXACT_LENGTH {
             // Half a strip is left over. A scalar step costs about what a vector step does, less the moves between lanes.
-            let last_steps = strip / 2.0 / width + if can_mask || lanes == 1 { 0.0 } else { 0.3 * width };
-            return vec![whole(length / strip - 0.5 + last_steps * time_alone(copies))];
+            let last_steps = strip / 2.0 / width
+                + if can_mask || lanes == 1 {
+                    0.0
+                } else {
+                    0.3 * width
+                };
+            return vec![whole(
+                length / strip - 0.5 + last_steps * time_alone(copies),
+            )];
         }
         let left_over = length % strip;
         let mut rest = match can_mask {
@@ -67,7 +89,10 @@ impl Search<'_> {
         &'s self,
         choice: &'s Choice,
     ) -> impl Iterator<Item = (StmtId, &'s Profile, usize)> {
-        choice.dims.iter().map(|(id, &dim)| (*id, &self.profiles[id.0], dim))
+        choice
+            .dims
+            .iter()
+            .map(|(id, &dim)| (*id, &self.profiles[id.0], dim))
     }
 
     fn can_mask(&self, (_, profile, dim): (StmtId, &Profile, usize)) -> bool {
@@ -86,16 +111,30 @@ impl Search<'_> {
             let coupled = profile.domain.coupled[dim];
             let inside = setting.extents[&id].iter().enumerate();
             let inside = inside.filter(|&(other, &extent)| coupled >> other & 1 == 1 && extent > 1);
-            let share = inside.map(|(_, &extent)| (f64::from(lanes * copies) / extent as f64).min(1.0));
+            let share =
+                inside.map(|(_, &extent)| (f64::from(lanes * copies) / extent as f64).min(1.0));
             let share = share.fold(0.0, f64::max);
             if lanes == 1 || share == 0.0 {
                 return share;
             }
-            let vector = Shape { vector: Some(dim), lanes, ..Shape::SCALAR };
-            share * self.issue_cycles(profile, Shape { guarded: 1 << dim, ..vector })
+            let vector = Shape {
+                vector: Some(dim),
+                lanes,
+                ..Shape::SCALAR
+            };
+            share
+                * self.issue_cycles(
+                    profile,
+                    Shape {
+                        guarded: 1 << dim,
+                        ..vector
+                    },
+                )
                 / self.issue_cycles(profile, vector)
         };
-        self.statements_along(choice).map(at_ends).fold(0.0, f64::max)
+        self.statements_along(choice)
+            .map(at_ends)
+            .fold(0.0, f64::max)
             * f64::from(copies)
             * time_alone(copies)
     }

@@ -6,7 +6,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::dependences::DependenceKind;
-use lory_scop::plan::{Kernel, Loop, Mode, Sharing, TileDim, TileThreads, Tiles, Tree, reduction_slices};
+use lory_scop::plan::{
+    Kernel, Loop, Mode, Sharing, TileDim, TileThreads, Tiles, Tree, reduction_slices,
+};
 use lory_scop::{Cond, Node, Operation, StmtId};
 
 use super::memory::ALWAYS_AFFORDABLE_BYTES;
@@ -59,38 +61,82 @@ fn speedup_of_wavefront(first: f64, second: f64) -> f64 {
 
 impl<'a> Search<'a> {
     pub(super) fn share_out(&self, tree: &Rc<Tree>, at: &Position<'a>) -> Shared {
-        let alone = Shared { tree: tree.clone(), cycles: self.price(tree, at), sharing: BTreeMap::new() };
-        let mut nodes = at.level.group.iter().flat_map(|&id| &self.scop.statements[id].body);
+        let alone = Shared {
+            tree: tree.clone(),
+            cycles: self.price(tree, at),
+            sharing: BTreeMap::new(),
+        };
+        let mut nodes = at
+            .level
+            .group
+            .iter()
+            .flat_map(|&id| &self.scop.statements[id].body);
         let may_move = nodes.all(|node| match node {
-            Node::Apply { operation, .. } => is_same_on_any_thread(&self.scop.operations[*operation]),
+            Node::Apply { operation, .. } => {
+                is_same_on_any_thread(&self.scop.operations[*operation])
+            }
             _ => true,
         });
-        let here = if may_move { self.proposals(tree, at, alone.cycles) } else { Vec::new() };
-        let shared = here.into_iter().map(|own| self.accept(own, at)).chain(self.share_children(tree, at));
+        let here = if may_move {
+            self.proposals(tree, at, alone.cycles)
+        } else {
+            Vec::new()
+        };
+        let shared = here
+            .into_iter()
+            .map(|own| self.accept(own, at))
+            .chain(self.share_children(tree, at));
         let shared = shared.filter(|own| !own.sharing.is_empty()).collect_vec();
         if self.options.stress && !shared.is_empty() {
             return shared[self.arbitrary(shared.len())].clone();
         }
-        let best = shared.into_iter().min_by(|a, b| a.cycles.total_cmp(&b.cycles));
-        best.filter(|best| self.options.parallel_force || 1.2 * best.cycles < alone.cycles).unwrap_or(alone)
+        let best = shared
+            .into_iter()
+            .min_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        best.filter(|best| self.options.parallel_force || 1.2 * best.cycles < alone.cycles)
+            .unwrap_or(alone)
     }
 
     fn accept(&self, proposal: Proposal, at: &Position<'a>) -> Shared {
-        let Proposal { tree, cycles, speedup, launches, is_uneven, reductions } = proposal;
+        let Proposal {
+            tree,
+            cycles,
+            speedup,
+            launches,
+            is_uneven,
+            reductions,
+        } = proposal;
         let anchor = self.anchor(&at.level);
         let dims = at.level.free_dims(anchor).collect_vec();
-        let instances: f64 = dims.iter().map(|&dim| at.setting.extents[&anchor][dim] as f64).product();
+        let instances: f64 = dims
+            .iter()
+            .map(|&dim| at.setting.extents[&anchor][dim] as f64)
+            .product();
         // A smaller problem also has fewer launches.
         let least = instances * WORTH_CYCLES * launches.sqrt() / cycles.max(1.0);
         // A single loop is often the inside of a nest that has no model, and is entered very often.
         let is_worth = match self.options.parallel_force && self.scop.depth() > 1 {
             true => Some(Cond::TRUE),
-            false => self.or_fail(has_instances(self.scop, anchor, &dims, least.min(4e6) as i128)),
+            false => self.or_fail(has_instances(
+                self.scop,
+                anchor,
+                &dims,
+                least.min(4e6) as i128,
+            )),
         };
-        let sharing = Sharing { is_worth: is_worth.unwrap_or(Cond::FALSE), is_uneven, reductions };
+        let sharing = Sharing {
+            is_worth: is_worth.unwrap_or(Cond::FALSE),
+            is_uneven,
+            reductions,
+        };
         Shared {
             cycles: cycles / speedup + launches * LAUNCH_CYCLES,
-            sharing: at.level.group.iter().map(|&id| (id, sharing.clone())).collect(),
+            sharing: at
+                .level
+                .group
+                .iter()
+                .map(|&id| (id, sharing.clone()))
+                .collect(),
             tree: Rc::new(tree),
         }
     }
@@ -100,7 +146,11 @@ impl<'a> Search<'a> {
         let mut share = |child: &Rc<Tree>, at: &Position<'a>| {
             let shared = self.share_out(child, at);
             sharing.extend(shared.sharing);
-            Candidate { tree: shared.tree, cycles: shared.cycles, size: 0 }
+            Candidate {
+                tree: shared.tree,
+                cycles: shared.cycles,
+                size: 0,
+            }
         };
         let Candidate { tree, cycles, .. } = match tree {
             Tree::Sequence(parts) => {
@@ -115,30 +165,52 @@ impl<'a> Search<'a> {
             Tree::Tiles(tiles) => return self.share_children(&self.distributed(tiles, at)?, at),
             _ => return None,
         };
-        Some(Shared { tree, cycles, sharing })
+        Some(Shared {
+            tree,
+            cycles,
+            sharing,
+        })
     }
 
     /// The same tiles around each longest run of their body's parts that has independent tiles, as the rows
     /// on either side of a pivot have. Tiles settle no dependence, so their body's order holds without them.
     fn distributed(&self, tiles: &Tiles, at: &Position<'a>) -> Option<Tree> {
-        let Tree::Sequence(parts) = &*tiles.body else { return None };
+        let Tree::Sequence(parts) = &*tiles.body else {
+            return None;
+        };
         let mut users = self.temporaries.iter().flat_map(|(_, users, _)| users);
         if users.any(|user| at.level.group.contains(user)) {
             return None;
         }
         let around = |run: &[Rc<Tree>]| {
-            let body = if let [only] = run { only.clone() } else { Rc::new(Tree::Sequence(run.to_vec())) };
+            let body = if let [only] = run {
+                only.clone()
+            } else {
+                Rc::new(Tree::Sequence(run.to_vec()))
+            };
             let own = |dim: &TileDim| TileDim {
-                row: body.statements().into_iter().map(|id| (id, dim.row[&id].clone())).collect(),
+                row: body
+                    .statements()
+                    .into_iter()
+                    .map(|id| (id, dim.row[&id].clone()))
+                    .collect(),
                 size: dim.size,
             };
-            Tiles { dims: tiles.dims.iter().map(own).collect(), threads: TileThreads::None, body }
+            Tiles {
+                dims: tiles.dims.iter().map(own).collect(),
+                threads: TileThreads::None,
+                body,
+            }
         };
-        let is_parallel =
-            |own: Tiles| self.choice_of(&self.part_of(at, &own.body), &own.dims[0].row).parallel;
+        let is_parallel = |own: Tiles| {
+            self.choice_of(&self.part_of(at, &own.body), &own.dims[0].row)
+                .parallel
+        };
         let (mut runs, mut rest) = (Vec::new(), &parts[..]);
         while !rest.is_empty() {
-            let length = (2..=rest.len()).take_while(|&length| is_parallel(around(&rest[..length]))).last();
+            let length = (2..=rest.len())
+                .take_while(|&length| is_parallel(around(&rest[..length])))
+                .last();
             let (run, later) = rest.split_at(length.unwrap_or(1));
             runs.push(Rc::new(Tree::Tiles(around(run))));
             rest = later;
@@ -152,9 +224,14 @@ impl<'a> Search<'a> {
             Tree::Sequence(_) => Vec::new(),
             Tree::Loop(inner) => self.threaded_loop(inner, at, cycles).into_iter().collect(),
             Tree::Tiles(tiles) => self.threaded_tiles(tiles, at, cycles),
-            Tree::Kernel(kernel) => self.threaded_kernel(kernel, at, cycles).into_iter().collect(),
+            Tree::Kernel(kernel) => self
+                .threaded_kernel(kernel, at, cycles)
+                .into_iter()
+                .collect(),
         };
-        let is_settled = found.iter().any(|own| own.speedup > 0.8 * THREADS && own.reductions.is_empty());
+        let is_settled = found
+            .iter()
+            .any(|own| own.speedup > 0.8 * THREADS && own.reductions.is_empty());
         if self.options.stress || !is_settled {
             found.extend(self.new_tiles(tree, at, cycles));
         }
@@ -171,12 +248,27 @@ impl<'a> Search<'a> {
 
     fn threaded_loop(&self, inner: &Loop, at: &Position<'a>, mut cycles: f64) -> Option<Proposal> {
         let choice = self.choice_of(at, &inner.row);
-        let carried = at.level.graph.edges.iter().filter(|edge| edge.crosses(&inner.row));
+        let carried = at
+            .level
+            .graph
+            .edges
+            .iter()
+            .filter(|edge| edge.crosses(&inner.row));
         let mut reductions = Vec::new();
         for dependence in carried.map(|edge| edge.dependence) {
-            let accesses = at.level.group.iter().flat_map(|&id| &self.scop.statements[id].accesses);
-            let is_alone = accesses.filter(|access| access.array == dependence.array).count() == 2;
-            if dependence.kind != DependenceKind::Reduction || !is_alone || inner.mode != Mode::Sequential {
+            let accesses = at
+                .level
+                .group
+                .iter()
+                .flat_map(|&id| &self.scop.statements[id].accesses);
+            let is_alone = accesses
+                .filter(|access| access.array == dependence.array)
+                .count()
+                == 2;
+            if dependence.kind != DependenceKind::Reduction
+                || !is_alone
+                || inner.mode != Mode::Sequential
+            {
                 return None;
             }
             if !reductions.contains(&dependence.source) {
@@ -190,9 +282,16 @@ impl<'a> Search<'a> {
             Mode::Vector { lanes, copies } => lanes * copies,
         };
         Some(Proposal {
-            tree: Tree::Loop(Loop { threads: true, ..inner.clone() }),
+            tree: Tree::Loop(Loop {
+                threads: true,
+                ..inner.clone()
+            }),
             cycles,
-            speedup: speedup_of_pieces((at.setting.length(&choice) / f64::from(strip)).floor().max(1.0)),
+            speedup: speedup_of_pieces(
+                (at.setting.length(&choice) / f64::from(strip))
+                    .floor()
+                    .max(1.0),
+            ),
             launches: 1.0,
             is_uneven: self.is_uneven(at, &choice),
             reductions,
@@ -201,9 +300,19 @@ impl<'a> Search<'a> {
 
     /// What it costs to clear and combine the partial results of `id`, if there is room for them.
     fn partial_results_cycles(&self, at: &Position, id: StmtId) -> Option<f64> {
-        let written = self.profiles[id.0].references.iter().find(|own| own.writes)?;
-        let moving = at.level.free_dims(id).filter(|dim| written.dims >> dim & 1 == 1).collect_vec();
-        let cells: f64 = moving.iter().map(|&dim| self.profiles[id.0].domain.extents[dim]).product();
+        let written = self.profiles[id.0]
+            .references
+            .iter()
+            .find(|own| own.writes)?;
+        let moving = at
+            .level
+            .free_dims(id)
+            .filter(|dim| written.dims >> dim & 1 == 1)
+            .collect_vec();
+        let cells: f64 = moving
+            .iter()
+            .map(|&dim| self.profiles[id.0].domain.extents[dim])
+            .product();
         let all = cells * reduction_slices(!moving.is_empty()) as f64;
         let fits = self.options.stress
             || all * f64::from(written.bytes) <= self.total_bytes.max(ALWAYS_AFFORDABLE_BYTES);
@@ -211,12 +320,21 @@ impl<'a> Search<'a> {
     }
 
     fn threaded_tiles(&self, tiles: &Tiles, at: &Position<'a>, cycles: f64) -> Vec<Proposal> {
-        let choices = tiles.dims.iter().map(|dim| self.choice_of(at, &dim.row)).collect_vec();
-        let count =
-            |dim: usize| (at.setting.length(&choices[dim]) / f64::from(tiles.dims[dim].size)).max(1.0);
+        let choices = tiles
+            .dims
+            .iter()
+            .map(|dim| self.choice_of(at, &dim.row))
+            .collect_vec();
+        let count = |dim: usize| {
+            (at.setting.length(&choices[dim]) / f64::from(tiles.dims[dim].size)).max(1.0)
+        };
         let outside = |dim: usize| (0..dim).map(count).product::<f64>();
         let proposal = |dims, threads, speedup, launches, is_uneven| Proposal {
-            tree: Tree::Tiles(Tiles { dims, threads, body: tiles.body.clone() }),
+            tree: Tree::Tiles(Tiles {
+                dims,
+                threads,
+                body: tiles.body.clone(),
+            }),
             cycles,
             speedup,
             launches,
@@ -225,7 +343,10 @@ impl<'a> Search<'a> {
         };
         let mut found = Vec::new();
         for dim in (0..choices.len()).filter(|&dim| choices[dim].parallel) {
-            let (speedup, is_uneven) = (speedup_of_pieces(count(dim)), self.is_uneven(at, &choices[dim]));
+            let (speedup, is_uneven) = (
+                speedup_of_pieces(count(dim)),
+                self.is_uneven(at, &choices[dim]),
+            );
             found.push(proposal(
                 tiles.dims.clone(),
                 TileThreads::Along(dim),
@@ -236,11 +357,24 @@ impl<'a> Search<'a> {
         }
         for (first, second) in (0..choices.len()).tuple_combinations() {
             // The last dimension's tiles hand their data on in the cache, so a thread takes a run of them.
-            let run = (cycles / outside(first) / count(first) / count(second)).recip() * WORTH_CYCLES * 2.0;
-            let front = if second > 1 { 4 * tiles.dims[0].size / tiles.dims[second].size } else { 1 };
-            let run = if self.options.stress { 1 } else { (run.ceil() as u32).max(front).clamp(1, 1 << 10) };
+            let run = (cycles / outside(first) / count(first) / count(second)).recip()
+                * WORTH_CYCLES
+                * 2.0;
+            let front = if second > 1 {
+                4 * tiles.dims[0].size / tiles.dims[second].size
+            } else {
+                1
+            };
+            let run = if self.options.stress {
+                1
+            } else {
+                (run.ceil() as u32).max(front).clamp(1, 1 << 10)
+            };
             let mut dims = tiles.dims.clone();
-            let coarse = TileDim { size: dims[second].size.saturating_mul(run), ..dims[second].clone() };
+            let coarse = TileDim {
+                size: dims[second].size.saturating_mul(run),
+                ..dims[second].clone()
+            };
             if run == 1 {
                 dims.remove(second);
             }
@@ -263,9 +397,14 @@ impl<'a> Search<'a> {
         let across = self.choice_of(at, &strip.row);
         if across.parallel {
             return Some(Proposal {
-                tree: Tree::Kernel(Kernel { threads: true, ..kernel.clone() }),
+                tree: Tree::Kernel(Kernel {
+                    threads: true,
+                    ..kernel.clone()
+                }),
                 cycles,
-                speedup: speedup_of_pieces((at.setting.length(&across) / f64::from(strip.size)).ceil()),
+                speedup: speedup_of_pieces(
+                    (at.setting.length(&across) / f64::from(strip.size)).ceil(),
+                ),
                 launches: 1.0,
                 is_uneven: self.is_uneven(at, &across),
                 reductions: Vec::new(),
@@ -280,8 +419,16 @@ impl<'a> Search<'a> {
             },
         };
         let is_parallel = self.choice_of(at, &kernel.rows.row).parallel;
-        let dims = if is_parallel { vec![side(&kernel.rows)] } else { vec![side(&kernel.rows), side(strip)] };
-        let tiles = Tiles { dims, threads: TileThreads::None, body: Rc::new(Tree::Kernel(kernel.clone())) };
+        let dims = if is_parallel {
+            vec![side(&kernel.rows)]
+        } else {
+            vec![side(&kernel.rows), side(strip)]
+        };
+        let tiles = Tiles {
+            dims,
+            threads: TileThreads::None,
+            body: Rc::new(Tree::Kernel(kernel.clone())),
+        };
         self.threaded_tiles(&tiles, at, cycles).pop()
     }
 
@@ -305,17 +452,31 @@ impl<'a> Search<'a> {
         };
         let outer = at.outer.iter().collect_vec();
         let band = self.band(at, anchor).into_iter().map(sized);
-        let band =
-            band.filter(|(choice, _)| tree.can_be_cut_along(self.scop, &outer, &choice.row)).collect_vec();
-        let alone = band.iter().filter(|(choice, _)| choice.parallel).map(|dim| vec![dim.clone()]);
+        let band = band
+            .filter(|(choice, _)| tree.can_be_cut_along(self.scop, &outer, &choice.row))
+            .collect_vec();
+        let alone = band
+            .iter()
+            .filter(|(choice, _)| choice.parallel)
+            .map(|dim| vec![dim.clone()]);
         let shapes = alone.chain(band.iter().cloned().combinations(2));
         let of_shape = |shape: Vec<(Rc<Choice>, u32)>| {
             let priced = self.tiled(at, &shape, |inside| {
-                Some(Candidate { tree: tree.clone(), cycles: self.price(tree, inside), size: 0 })
+                Some(Candidate {
+                    tree: tree.clone(),
+                    cycles: self.price(tree, inside),
+                    size: 0,
+                })
             })?;
-            let Tree::Tiles(tiles) = &*priced.tree else { return None };
-            self.threaded_tiles(tiles, at, priced.cycles.max(1.05 * cycles)).pop()
+            let Tree::Tiles(tiles) = &*priced.tree else {
+                return None;
+            };
+            self.threaded_tiles(tiles, at, priced.cycles.max(1.05 * cycles))
+                .pop()
         };
-        shapes.filter(|shape| self.keeps_temporaries_small(at, shape)).filter_map(of_shape).collect()
+        shapes
+            .filter(|shape| self.keeps_temporaries_small(at, shape))
+            .filter_map(of_shape)
+            .collect()
     }
 }

@@ -29,10 +29,16 @@ impl<'a> Search<'a> {
             .tile_shapes(at, anchor, &band)
             .into_iter()
             .filter(|dims| !dims.is_empty() && self.keeps_temporaries_small(at, dims));
-        shapes.filter_map(|dims| self.tiled(at, &dims, |inside| self.best(inside))).collect()
+        shapes
+            .filter_map(|dims| self.tiled(at, &dims, |inside| self.best(inside)))
+            .collect()
     }
 
-    pub(super) fn keeps_temporaries_small(&self, at: &Position, dims: &[(Rc<Choice>, u32)]) -> bool {
+    pub(super) fn keeps_temporaries_small(
+        &self,
+        at: &Position,
+        dims: &[(Rc<Choice>, u32)],
+    ) -> bool {
         let inside = self.temporaries.iter().filter(|(_, users, _)| {
             users.len() > 1 && users.iter().all(|user| at.level.group.contains(user))
         });
@@ -47,17 +53,27 @@ impl<'a> Search<'a> {
     /// Time first, if there is such a loop, and then from the farthest stride to the nearest.
     pub(super) fn band(&self, at: &Position<'a>, anchor: StmtId) -> Band {
         let profile = &self.profiles[anchor.0];
-        let dims = at.level.free_dims(anchor).filter(|dim| profile.domain.windows >> dim & 1 == 0);
+        let dims = at
+            .level
+            .free_dims(anchor)
+            .filter(|dim| profile.domain.windows >> dim & 1 == 0);
         let mut band: Band = Vec::new();
-        for dim in
-            dims.sorted_by_key(|&dim| (!profile.repeats_along(dim), std::cmp::Reverse(profile.spread(dim))))
-        {
+        for dim in dims.sorted_by_key(|&dim| {
+            (
+                !profile.repeats_along(dim),
+                std::cmp::Reverse(profile.spread(dim)),
+            )
+        }) {
             let time = band
                 .first()
-                .filter(|(first, _)| self.options.stress || profile.repeats_along(first.dims[&anchor]))
+                .filter(|(first, _)| {
+                    self.options.stress || profile.repeats_along(first.dims[&anchor])
+                })
                 .map(|(first, _)| &first.row);
-            let skews = std::iter::once(None)
-                .chain(time.into_iter().flat_map(|row| SKEW_FACTORS.map(|factor| Some((row, factor)))));
+            let skews = std::iter::once(None).chain(
+                time.into_iter()
+                    .flat_map(|row| SKEW_FACTORS.map(|factor| Some((row, factor)))),
+            );
             let found = skews.into_iter().find_map(|skew| {
                 Some((
                     self.find_row(&at.level, anchor, dim, Freedom::Band(skew))?,
@@ -69,15 +85,29 @@ impl<'a> Search<'a> {
         band
     }
 
-    fn tile_shapes(&self, at: &Position<'a>, anchor: StmtId, band: &Band) -> Vec<Vec<(Rc<Choice>, u32)>> {
+    fn tile_shapes(
+        &self,
+        at: &Position<'a>,
+        anchor: StmtId,
+        band: &Band,
+    ) -> Vec<Vec<(Rc<Choice>, u32)>> {
         let profile = &self.profiles[anchor.0];
         let sized = |sizes: &[u32]| {
-            band.iter().zip(sizes).map(|((choice, _), &size)| (choice.clone(), size)).collect_vec()
+            band.iter()
+                .zip(sizes)
+                .map(|((choice, _), &size)| (choice.clone(), size))
+                .collect_vec()
         };
         if self.options.stress {
-            return vec![sized(&(0..=self.arbitrary(3)).map(|_| 2 + self.arbitrary(6) as u32).collect_vec())];
+            return vec![sized(
+                &(0..=self.arbitrary(3))
+                    .map(|_| 2 + self.arbitrary(6) as u32)
+                    .collect_vec(),
+            )];
         }
-        let is_time = band.first().is_some_and(|(first, _)| profile.repeats_along(first.dims[&anchor]));
+        let is_time = band
+            .first()
+            .is_some_and(|(first, _)| profile.repeats_along(first.dims[&anchor]));
         let mut shapes = match band.len() {
             0 => Vec::new(),
             _ if !self.options.tile_sizes.is_empty() => vec![sized(&self.options.tile_sizes)],
@@ -85,7 +115,9 @@ impl<'a> Search<'a> {
             _ if is_time => Vec::new(),
             // Stages that hand rows on to each other.
             1 if at.level.free_dims(anchor).count() == 1 => {
-                vec![sized(&[self.machine.caches.level1 / 4 / self.bytes_per_point(at)])]
+                vec![sized(&[self.machine.caches.level1
+                    / 4
+                    / self.bytes_per_point(at)])]
             }
             _ if at.level.parts().len() > 1 => vec![sized(&[4])],
             _ => Vec::new(),
@@ -101,13 +133,16 @@ impl<'a> Search<'a> {
             && self.options.tile_sizes.is_empty()
         {
             let side =
-                (f64::from(self.machine.caches.level2) / 8.0 / f64::from(self.bytes_per_point(at))).sqrt();
+                (f64::from(self.machine.caches.level2) / 8.0 / f64::from(self.bytes_per_point(at)))
+                    .sqrt();
             let side = 1 << side.log2() as u32;
             shapes.push(vec![(first.0.clone(), side), (second.0.clone(), side)]);
         }
         // A skewed row is longer than its dimension, so only a straight one can be shorter than a tile.
         let is_cut = |(choice, size): &(Rc<Choice>, u32)| {
-            at.setting.length(choice) > f64::from(*size) || choice.row[&anchor].size() > 1 || is_time
+            at.setting.length(choice) > f64::from(*size)
+                || choice.row[&anchor].size() > 1
+                || is_time
         };
         for shape in &mut shapes {
             shape.retain(is_cut);
@@ -126,7 +161,11 @@ impl<'a> Search<'a> {
             .iter()
             .flat_map(|id| &self.profiles[id.0].references)
             .filter(|own| !own.takes_no_cache);
-        references.unique_by(|own| own.array).map(|own| own.bytes).sum::<u32>().max(1)
+        references
+            .unique_by(|own| own.array)
+            .map(|own| own.bytes)
+            .sum::<u32>()
+            .max(1)
     }
 
     /// As many steps as keep the slanted front of a tile in the second-level cache, with long rows.
@@ -138,12 +177,18 @@ impl<'a> Search<'a> {
             3 => {
                 let (rows, columns) = (4, (8192 / point).next_multiple_of(64));
                 vec![
-                    ((caches.level2 / 2 / (columns * point)).saturating_sub(rows) / skew).clamp(2, 32),
+                    ((caches.level2 / 2 / (columns * point)).saturating_sub(rows) / skew)
+                        .clamp(2, 32),
                     rows,
                     columns,
                 ]
             }
-            _ => vec![(8 / skew).max(2), 1, (caches.level2 / 2 / 12 / (192 * point)).clamp(4, 64), 1024],
+            _ => vec![
+                (8 / skew).max(2),
+                1,
+                (caches.level2 / 2 / 12 / (192 * point)).clamp(4, 64),
+                1024,
+            ],
         }
     }
 
@@ -159,24 +204,43 @@ impl<'a> Search<'a> {
             // A short last tile has remainders of its own, so few tiles are priced at their mean size.
             let length = setting.length(choice);
             let mean = (length / (length / f64::from(*size)).ceil()).ceil() as u32;
-            let size =
-                &if length > FEW_TILES * f64::from(*size) || choice.row.values().any(|row| row.size() > 1) {
-                    *size
-                } else {
-                    mean
-                };
+            let size = &if length > FEW_TILES * f64::from(*size)
+                || choice.row.values().any(|row| row.size() > 1)
+            {
+                *size
+            } else {
+                mean
+            };
             let mut inner = setting.narrowed(choice, *size);
             cycles += tiles * self.misses(&setting, &mut inner);
             tiles *= (setting.length(choice) / f64::from(*size)).max(1.0);
-            let shifts = choice.dims.iter().map(|(&id, &dim)| ((id, dim), choice.row[&id].constant_term()));
-            inner.tile_shifts.extend(shifts.filter(|(_, shift)| *shift != 0));
+            let shifts = choice
+                .dims
+                .iter()
+                .map(|(&id, &dim)| ((id, dim), choice.row[&id].constant_term()));
+            inner
+                .tile_shifts
+                .extend(shifts.filter(|(_, shift)| *shift != 0));
             setting = inner;
         }
         setting.tiled = true;
-        let inside = body(&Position { setting, passes: at.passes * tiles, ..at.clone() })?;
-        let dims =
-            dims.iter().map(|(choice, size)| TileDim { row: choice.row.clone(), size: *size }).collect();
-        let tree = Rc::new(Tree::Tiles(Tiles { dims, threads: TileThreads::None, body: inside.tree }));
+        let inside = body(&Position {
+            setting,
+            passes: at.passes * tiles,
+            ..at.clone()
+        })?;
+        let dims = dims
+            .iter()
+            .map(|(choice, size)| TileDim {
+                row: choice.row.clone(),
+                size: *size,
+            })
+            .collect();
+        let tree = Rc::new(Tree::Tiles(Tiles {
+            dims,
+            threads: TileThreads::None,
+            body: inside.tree,
+        }));
         Some(Candidate {
             tree,
             cycles: cycles + tiles * (TILE_START_CYCLES + inside.cycles),

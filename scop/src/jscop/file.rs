@@ -71,7 +71,11 @@ pub enum Kind {
 
 impl Kind {
     pub fn of(access: &crate::Access) -> Kind {
-        if access.writes() { Kind::Write } else { Kind::Read }
+        if access.writes() {
+            Kind::Write
+        } else {
+            Kind::Read
+        }
     }
 }
 

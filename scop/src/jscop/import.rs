@@ -9,8 +9,8 @@ use super::file::{FORMAT, File, Kind, StatementEntry};
 use super::order::COPY_PREFIX;
 use super::{Fault, Order, Outcome, ensure, notation, overlap, polly, within};
 use crate::{
-    Access, AccessKind, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement,
-    StmtId, Test, Type, Var,
+    Access, AccessKind, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop,
+    Statement, StmtId, Test, Type, Var,
 };
 
 const MAX_TIME_DIMENSIONS: usize = 64;
@@ -33,7 +33,9 @@ pub fn import(source: &Scop, text: &str) -> Result<Imported, Fault> {
         None => polly::translate(source, &file)?,
         Some(FORMAT) => file,
         Some(other) => {
-            return Err(Fault::new(format!("lory_format is {other}, and this Lory reads {FORMAT}")));
+            return Err(Fault::new(format!(
+                "lory_format is {other}, and this Lory reads {FORMAT}"
+            )));
         }
     };
     let mut scop = source.clone();
@@ -43,7 +45,9 @@ pub fn import(source: &Scop, text: &str) -> Result<Imported, Fault> {
     let mut entries = Vec::new();
     for (index, entry) in file.statements.iter().enumerate() {
         let place = format!("statements[{index}]");
-        let is_first = file.statements[..index].iter().all(|other| other.name != entry.name);
+        let is_first = file.statements[..index]
+            .iter()
+            .all(|other| other.name != entry.name);
         let id = within(&place, || {
             ensure(is_first, || format!("{} is listed twice", entry.name))?;
             read_statement(&unchanged, &mut scop, &shapes, entry)
@@ -51,10 +55,15 @@ pub fn import(source: &Scop, text: &str) -> Result<Imported, Fault> {
         entries.push((id, place, entry));
     }
     entries.sort_by_key(|(id, ..)| *id);
-    if let Some(missing) = scop.statement_ids().find(|id| entries.iter().all(|(own, ..)| own != id)) {
+    if let Some(missing) = scop
+        .statement_ids()
+        .find(|id| entries.iter().all(|(own, ..)| own != id))
+    {
         let (count, name) = (source.statements.len(), &scop.statements[missing].name);
         return within("statements", || {
-            Err(Fault::new(format!("the region has {count}, and {name} is missing")))
+            Err(Fault::new(format!(
+                "the region has {count}, and {name} is missing"
+            )))
         });
     }
     let mut times: Vec<Vec<Expr>> = Vec::new();
@@ -65,21 +74,30 @@ pub fn import(source: &Scop, text: &str) -> Result<Imported, Fault> {
         })?);
     }
     overlap::extend_check(&unchanged, &mut scop)?;
-    Ok(Imported { order: Order::completed(&scop, times)?, scop })
+    Ok(Imported {
+        order: Order::completed(&scop, times)?,
+        scop,
+    })
 }
 
 /// The run-time check tests what the file's context adds to the model's.
 fn narrow_context(scop: &mut Scop, text: &str) -> Outcome<()> {
     let given = notation::set(scop, text)?;
-    ensure(given.is_params()?, || "it must be a set of parameters, as in '[n] -> { : n > 0 }'".into())?;
+    ensure(given.is_params()?, || {
+        "it must be a set of parameters, as in '[n] -> { : n > 0 }'".into()
+    })?;
     // Polly's contexts spell out the ranges of the types.
     let within_type = |var| {
-        let Var::Param(id) = var else { return Cond::TRUE };
+        let Var::Param(id) = var else {
+            return Cond::TRUE;
+        };
         let limit = 1 << (scop.params[id].bits - 1);
         Cond::between(-limit, &var.into(), limit - 1)
     };
-    let possible =
-        scop.spaces.param_set(&Cond::all(scop.spaces.params().map(within_type)))?.intersect(&scop.context)?;
+    let possible = scop
+        .spaces
+        .param_set(&Cond::all(scop.spaces.params().map(within_type)))?
+        .intersect(&scop.context)?;
     ensure(!given.is_disjoint(&possible)?, || {
         format!("it never holds where the region's does: {}", scop.context)
     })?;
@@ -88,11 +106,21 @@ fn narrow_context(scop: &mut Scop, text: &str) -> Outcome<()> {
     }
     let added = given.gist(possible)?.coalesce()?;
     let condition = scop.spaces.condition(&added)?;
-    ensure(condition.every_expr(&notation::is_modest), notation::too_large)?;
-    scop.assumptions.push(Assumption { reason: AssumptionReason::UserContext, test: Test::Holds(condition) });
+    ensure(
+        condition.every_expr(&notation::is_modest),
+        notation::too_large,
+    )?;
+    scop.assumptions.push(Assumption {
+        reason: AssumptionReason::UserContext,
+        test: Test::Holds(condition),
+    });
     scop.context = scop.context.clone().intersect(&added)?.coalesce()?;
     for statement in &mut scop.statements {
-        statement.domain = statement.domain.clone().intersect_params(&added)?.coalesce()?;
+        statement.domain = statement
+            .domain
+            .clone()
+            .intersect_params(&added)?
+            .coalesce()?;
     }
     Ok(())
 }
@@ -103,14 +131,25 @@ fn read_statement(
     shapes: &Shapes,
     entry: &StatementEntry,
 ) -> Outcome<StmtId> {
-    let (name, accesses) = (&entry.name, Accesses { scop: unchanged, shapes });
-    let Some(id) = unchanged.statement_ids().find(|&id| unchanged.statements[id].name == *name) else {
+    let (name, accesses) = (
+        &entry.name,
+        Accesses {
+            scop: unchanged,
+            shapes,
+        },
+    );
+    let Some(id) = unchanged
+        .statement_ids()
+        .find(|&id| unchanged.statements[id].name == *name)
+    else {
         ensure(name.starts_with(COPY_PREFIX), || {
             let known = unchanged.statements.iter().map(|own| &own.name).join(", ");
             format!("unknown statement '{name}'; the region has {known}")
         })?;
         let copies = scop.statements.len() - unchanged.statements.len();
-        ensure(copies < MAX_COPIES, || format!("there are more than {MAX_COPIES} copies"))?;
+        ensure(copies < MAX_COPIES, || {
+            format!("there are more than {MAX_COPIES} copies")
+        })?;
         return add_copy(scop, &accesses, entry);
     };
     let statement = &unchanged.statements[id];
@@ -118,9 +157,10 @@ fn read_statement(
         let given = notation::set(scop, &entry.domain)?;
         notation::require_instances(&given, name, statement.loops.len())?;
         let own = statement.domain.clone().intersect_params(&scop.context)?;
-        ensure(given.intersect_params(&scop.context)?.is_equal(&own)?, || {
-            format!("it cannot change from {own}")
-        })
+        ensure(
+            given.intersect_params(&scop.context)?.is_equal(&own)?,
+            || format!("it cannot change from {own}"),
+        )
     })?;
     scop.statements[id] = accesses.replace(statement, &entry.accesses)?;
     Ok(id)
@@ -128,13 +168,24 @@ fn read_statement(
 
 fn add_copy(scop: &mut Scop, accesses: &Accesses, entry: &StatementEntry) -> Outcome<StmtId> {
     let domain = within("domain", || copy_domain(scop, entry))?;
-    let position = |kind| entry.accesses.iter().positions(|own| own.kind == kind).exactly_one().ok();
+    let position = |kind| {
+        entry
+            .accesses
+            .iter()
+            .positions(|own| own.kind == kind)
+            .exactly_one()
+            .ok()
+    };
     let Some((read, write)) = position(Kind::Read).zip(position(Kind::Write)) else {
-        return within("accesses", || Err(Fault::new("a copy has one read and one write")));
+        return within("accesses", || {
+            Err(Fault::new("a copy has one read and one write"))
+        });
     };
     // The accesses are filled in below, once there is a statement for them to start from.
     let blank = |kind| Access::allocated(ArrayId(usize::MAX), kind, Vec::new(), Type::BOOL);
-    scop.add_copy(entry.name.clone(), domain, |_| [AccessKind::Read, AccessKind::MustWrite].map(blank))?;
+    scop.add_copy(entry.name.clone(), domain, |_| {
+        [AccessKind::Read, AccessKind::MustWrite].map(blank)
+    })?;
     let mut copy = scop.statements.pop().expect("it has just been added");
     let mut ty = None;
     for (slot, index) in [read, write].into_iter().enumerate() {
@@ -142,9 +193,20 @@ fn add_copy(scop: &mut Scop, accesses: &Accesses, entry: &StatementEntry) -> Out
             let (relation, array) = accesses.relation(&copy, &entry.accesses[index].relation)?;
             let cells = relation.clone().intersect_domain(&copy.domain)?;
             let skipped = copy.domain.clone().subtract(cells.clone().domain()?)?;
-            notation::forbid(scop, skipped, |example| format!("it has no element for {example}"))?;
+            notation::forbid(scop, skipped, |example| {
+                format!("it has no element for {example}")
+            })?;
             let ty = *ty.get_or_insert(arrays::element_type(accesses.scop, array));
-            accesses.access(&copy, &relation, &cells, array, &Access { ty, ..copy.accesses[slot].clone() })
+            accesses.access(
+                &copy,
+                &relation,
+                &cells,
+                array,
+                &Access {
+                    ty,
+                    ..copy.accesses[slot].clone()
+                },
+            )
         })?;
     }
     if let crate::Node::Load { ty, .. } = &mut copy.body[0] {
@@ -159,34 +221,59 @@ fn copy_domain(scop: &Scop, entry: &StatementEntry) -> Outcome<isl::Set> {
     let given = notation::set(scop, &entry.domain)?;
     let depth = given.dim(Dim::Set)?;
     notation::require_instances(&given, &entry.name, depth)?;
-    ensure(depth <= MAX_DEPTH, || format!("it has more than {MAX_DEPTH} dimensions"))?;
+    ensure(depth <= MAX_DEPTH, || {
+        format!("it has more than {MAX_DEPTH} dimensions")
+    })?;
     let domain = given.intersect_params(&scop.context)?.coalesce()?;
     ensure(domain.is_bounded()?, || "it has no bounds".into())?;
-    let dims = (0..depth).map(|dim| Var::Counter(crate::LoopId(dim))).collect_vec();
-    let limits =
-        scop.spaces.polyhedra(&domain, &dims)?.iter().flat_map(Polyhedron::inequalities).collect_vec();
+    let dims = (0..depth)
+        .map(|dim| Var::Counter(crate::LoopId(dim)))
+        .collect_vec();
+    let limits = scop
+        .spaces
+        .polyhedra(&domain, &dims)?
+        .iter()
+        .flat_map(Polyhedron::inequalities)
+        .collect_vec();
     ensure(limits.iter().all(notation::is_modest), notation::too_large)?;
     Ok(domain)
 }
 
 /// `length` is that of the other statements' times.
-fn time(scop: &Scop, statement: &Statement, text: &str, length: Option<usize>) -> Outcome<Vec<Expr>> {
+fn time(
+    scop: &Scop,
+    statement: &Statement,
+    text: &str,
+    length: Option<usize>,
+) -> Outcome<Vec<Expr>> {
     let schedule = notation::map_from(scop, statement, text)?;
     let dims = schedule.dim(Dim::Out)?;
-    ensure(dims <= MAX_TIME_DIMENSIONS, || format!("it has more than {MAX_TIME_DIMENSIONS} dimensions"))?;
+    ensure(dims <= MAX_TIME_DIMENSIONS, || {
+        format!("it has more than {MAX_TIME_DIMENSIONS} dimensions")
+    })?;
     let length = length.unwrap_or(dims);
     ensure(dims == length, || {
-        format!("it has {dims} dimensions, and that of {} has {length}", scop.statements[0].name)
+        format!(
+            "it has {dims} dimensions, and that of {} has {length}",
+            scop.statements[0].name
+        )
     })?;
     let instances = statement.domain.clone().intersect_params(&scop.context)?;
     let written = notation::with_written_divisions(scop, text, &schedule)?;
-    let timed = written.clone().map_or_else(|| schedule.clone().domain(), PwMultiAff::domain)?;
+    let timed = written
+        .clone()
+        .map_or_else(|| schedule.clone().domain(), PwMultiAff::domain)?;
     notation::forbid(scop, instances.clone().subtract(timed)?, |example| {
         format!("it has no time for {example}")
     })?;
-    let Some(written) = written else { return notation::function(scop, statement, &schedule, &instances) };
+    let Some(written) = written else {
+        return notation::function(scop, statement, &schedule, &instances);
+    };
     let time: Vec<_> = (0..dims)
-        .map(|dim| scop.spaces.expr(written.get_pw_aff(dim)?, &statement.counters()))
+        .map(|dim| {
+            scop.spaces
+                .expr(written.get_pw_aff(dim)?, &statement.counters())
+        })
         .try_collect()?;
     ensure(time.iter().all(notation::is_modest), notation::too_large)?;
     Ok(time)

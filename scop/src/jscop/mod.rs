@@ -29,12 +29,19 @@ type Outcome<T> = Result<T, Fault>;
 
 impl Fault {
     fn new(cause: impl Into<String>) -> Fault {
-        Fault { place: Vec::new(), cause: cause.into() }
+        Fault {
+            place: Vec::new(),
+            cause: cause.into(),
+        }
     }
 }
 
 fn ensure(holds: bool, cause: impl FnOnce() -> String) -> Outcome<()> {
-    if holds { Ok(()) } else { Err(Fault::new(cause())) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Fault::new(cause()))
+    }
 }
 
 /// Runs `read` on what is under `key`.
@@ -48,8 +55,12 @@ fn within<T>(key: impl Into<String>, read: impl FnOnce() -> Outcome<T>) -> Outco
 impl From<isl::Error> for Fault {
     fn from(error: isl::Error) -> Fault {
         match error {
-            isl::Error::Budget => Fault::new("it takes more than the budget that -lory-isl-budget sets"),
-            isl::Error::Failed(message) => Fault::new(format!("isl cannot work with it: {message}")),
+            isl::Error::Budget => {
+                Fault::new("it takes more than the budget that -lory-isl-budget sets")
+            }
+            isl::Error::Failed(message) => {
+                Fault::new(format!("isl cannot work with it: {message}"))
+            }
         }
     }
 }

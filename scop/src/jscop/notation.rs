@@ -11,19 +11,32 @@ const MAX_BYTES: usize = 8192;
 const MAX_NESTING: i32 = 64;
 
 fn parse<T>(text: &str, what: &str, read: impl FnOnce(&str) -> isl::Result<T>) -> Outcome<T> {
-    ensure(text.len() <= MAX_BYTES, || format!("it is longer than {MAX_BYTES} bytes"))?;
+    ensure(text.len() <= MAX_BYTES, || {
+        format!("it is longer than {MAX_BYTES} bytes")
+    })?;
     let step = |c| i32::from("([{".contains(c)) - i32::from(")]}".contains(c));
     let mut depths = text.chars().scan(0, |depth, c| {
         *depth += step(c);
         Some(*depth)
     });
-    ensure(depths.all(|depth| depth <= MAX_NESTING), || format!("it has brackets over {MAX_NESTING} deep"))?;
+    ensure(depths.all(|depth| depth <= MAX_NESTING), || {
+        format!("it has brackets over {MAX_NESTING} deep")
+    })?;
     let invalid = || Fault::new(format!("'{text}' is not {what} in isl's syntax"));
     // isl would stop at the first closing brace, and ignore the rest.
-    if text.split_once('}').is_none_or(|(_, rest)| !rest.trim().is_empty()) {
+    if text
+        .split_once('}')
+        .is_none_or(|(_, rest)| !rest.trim().is_empty())
+    {
         return Err(invalid());
     }
-    read(text).map_err(|error| if error == isl::Error::Budget { error.into() } else { invalid() })
+    read(text).map_err(|error| {
+        if error == isl::Error::Budget {
+            error.into()
+        } else {
+            invalid()
+        }
+    })
 }
 
 /// With whatever parameters it names.
@@ -34,7 +47,10 @@ pub fn any_set(ctx: &Ctx, text: &str) -> Outcome<Set> {
 /// With whatever parameters it names.
 pub fn any_map(ctx: &Ctx, text: &str) -> Outcome<Map> {
     let map = parse(text, "a relation", |text| Map::read_from_str(ctx, text))?;
-    ensure(!map.domain_is_wrapping()? && !map.range_is_wrapping()?, || "it has nested tuples".into())?;
+    ensure(
+        !map.domain_is_wrapping()? && !map.range_is_wrapping()?,
+        || "it has nested tuples".into(),
+    )?;
     Ok(map)
 }
 
@@ -44,9 +60,14 @@ pub fn param_names(scop: &Scop) -> Vec<String> {
 
 fn require_known(scop: &Scop, space: &isl::Space) -> Outcome<()> {
     for position in 0..space.dim(Dim::Param)? {
-        let name = space.get_dim_name(Dim::Param, position)?.unwrap_or_default();
+        let name = space
+            .get_dim_name(Dim::Param, position)?
+            .unwrap_or_default();
         ensure(scop.spaces.var_named(&name).is_ok(), || {
-            format!("unknown parameter '{name}'; the region has [{}]", param_names(scop).join(", "))
+            format!(
+                "unknown parameter '{name}'; the region has [{}]",
+                param_names(scop).join(", ")
+            )
         })?;
     }
     Ok(())
@@ -63,16 +84,27 @@ pub fn set(scop: &Scop, text: &str) -> Outcome<Set> {
 pub fn map_from(scop: &Scop, statement: &Statement, text: &str) -> Outcome<Map> {
     let map = any_map(scop.spaces.ctx(), text)?;
     require_known(scop, &map.get_space()?)?;
-    require_instances(&map.clone().domain()?, &statement.name, statement.loops.len())?;
+    require_instances(
+        &map.clone().domain()?,
+        &statement.name,
+        statement.loops.len(),
+    )?;
     Ok(map.align_params(scop.spaces.param_space())?)
 }
 
 /// The `relation` that `text` spells, as the expressions that are written there, if it has divisions and is written
 /// as a function. A relation keeps a remainder only as an unknown in an equality, and isl can take minutes, in few
 /// operations, to solve for it again.
-pub fn with_written_divisions(scop: &Scop, text: &str, relation: &Map) -> Outcome<Option<PwMultiAff>> {
+pub fn with_written_divisions(
+    scop: &Scop,
+    text: &str,
+    relation: &Map,
+) -> Outcome<Option<PwMultiAff>> {
     let pieces = relation.get_basic_map_list()?.to_vec()?;
-    let divisions: Vec<_> = pieces.iter().map(|piece| piece.dim(Dim::Div)).try_collect()?;
+    let divisions: Vec<_> = pieces
+        .iter()
+        .map(|piece| piece.dim(Dim::Div))
+        .try_collect()?;
     // Where the cases of a function overlap, isl would add their values.
     if divisions.iter().all(|&count| count == 0) || text.contains(';') {
         return Ok(None);
@@ -94,15 +126,27 @@ pub fn with_written_divisions(scop: &Scop, text: &str, relation: &Map) -> Outcom
 
 /// That `set` holds instances of the statement `name`.
 pub fn require_instances(set: &Set, name: &str, depth: usize) -> Outcome<()> {
-    let (found, dims) = (set.get_tuple_name()?.unwrap_or_default(), set.dim(Dim::Set)?);
-    ensure(found == name, || format!("it names the statement '{found}', not '{name}'"))?;
-    ensure(dims == depth, || format!("{name} has {depth} dimensions, not {dims}"))
+    let (found, dims) = (
+        set.get_tuple_name()?.unwrap_or_default(),
+        set.dim(Dim::Set)?,
+    );
+    ensure(found == name, || {
+        format!("it names the statement '{found}', not '{name}'")
+    })?;
+    ensure(dims == depth, || {
+        format!("{name} has {depth} dimensions, not {dims}")
+    })
 }
 
 /// An expression in the parameters.
 pub fn value(scop: &Scop, text: &str) -> Outcome<isl::PwAff> {
-    let whole = format!("[{}] -> {{ [] -> [({text})] }}", param_names(scop).join(", "));
-    let function = parse(&whole, "", |whole| isl::PwAff::read_from_str(scop.spaces.ctx(), whole));
+    let whole = format!(
+        "[{}] -> {{ [] -> [({text})] }}",
+        param_names(scop).join(", ")
+    );
+    let function = parse(&whole, "", |whole| {
+        isl::PwAff::read_from_str(scop.spaces.ctx(), whole)
+    });
     let is_total = |function: &isl::PwAff| {
         function
             .clone()
@@ -110,17 +154,34 @@ pub fn value(scop: &Scop, text: &str) -> Outcome<isl::PwAff> {
             .plain_is_universe()
             .and_then(|total| Ok(total && !function.involves_nan()?))
     };
-    function.ok().filter(|function| is_total(function) == Ok(true)).ok_or_else(|| {
-        Fault::new(format!("'{text}' is neither a number nor affine in [{}]", param_names(scop).join(", ")))
-    })
+    function
+        .ok()
+        .filter(|function| is_total(function) == Ok(true))
+        .ok_or_else(|| {
+            Fault::new(format!(
+                "'{text}' is neither a number nor affine in [{}]",
+                param_names(scop).join(", ")
+            ))
+        })
 }
 
 /// The one point that `relation` gives each of `instances`.
-pub fn function(scop: &Scop, statement: &Statement, relation: &Map, instances: &Set) -> Outcome<Vec<Expr>> {
+pub fn function(
+    scop: &Scop,
+    statement: &Statement,
+    relation: &Map,
+    instances: &Set,
+) -> Outcome<Vec<Expr>> {
     let exact = relation.clone().intersect_domain(instances)?;
-    ensure(exact.is_single_valued()?, || "it gives an instance more than one value".into())?;
+    ensure(exact.is_single_valued()?, || {
+        "it gives an instance more than one value".into()
+    })?;
     // As it is written, it makes the plainest expressions.
-    let source = if relation.is_single_valued()? { relation } else { &exact };
+    let source = if relation.is_single_valued()? {
+        relation
+    } else {
+        &exact
+    };
     let exprs = scop.spaces.exprs(source, &statement.counters())?;
     ensure(exprs.iter().all(is_modest), too_large)?;
     Ok(exprs)
@@ -132,9 +193,14 @@ pub fn too_large() -> String {
 
 pub fn is_modest(expr: &Expr) -> bool {
     expr.terms().iter().all(|term| {
-        let limit = if term.factors.is_empty() { MAX_CONSTANT } else { MAX_COEFFICIENT };
+        let limit = if term.factors.is_empty() {
+            MAX_CONSTANT
+        } else {
+            MAX_COEFFICIENT
+        };
         let has_modest_parts = |atom: &Atom| {
-            let mut holds = !matches!(atom, Atom::FloorDiv(_, divisor) if *divisor >= MAX_COEFFICIENT);
+            let mut holds =
+                !matches!(atom, Atom::FloorDiv(_, divisor) if *divisor >= MAX_COEFFICIENT);
             atom.map_operands(&mut |operand| {
                 holds &= is_modest(operand);
                 operand.clone()
@@ -147,20 +213,33 @@ pub fn is_modest(expr: &Expr) -> bool {
 
 /// One of `instances`, as `Stmt0[1, 2] where n = 3`; nothing if there is none.
 pub fn example(scop: &Scop, instances: Set) -> isl::Result<Option<String>> {
-    let instances = instances.intersect_params(&scop.context)?.align_params(scop.spaces.param_space())?;
+    let instances = instances
+        .intersect_params(&scop.context)?
+        .align_params(scop.spaces.param_space())?;
     if instances.is_empty()? {
         return Ok(None);
     }
     let point = instances.clone().sample_point()?;
-    let iterators: Vec<_> =
-        (0..instances.dim(Dim::Set)?).map(|dim| point.get_coordinate_val(Dim::Set, dim)).try_collect()?;
+    let iterators: Vec<_> = (0..instances.dim(Dim::Set)?)
+        .map(|dim| point.get_coordinate_val(Dim::Set, dim))
+        .try_collect()?;
     let mut params = Vec::new();
     for (position, name) in param_names(scop).iter().enumerate() {
-        params.push(format!("{name} = {}", point.get_coordinate_val(Dim::Param, position)?));
+        params.push(format!(
+            "{name} = {}",
+            point.get_coordinate_val(Dim::Param, position)?
+        ));
     }
-    let condition = if params.is_empty() { String::new() } else { format!(" where {}", params.join(", ")) };
+    let condition = if params.is_empty() {
+        String::new()
+    } else {
+        format!(" where {}", params.join(", "))
+    };
     let name = instances.get_tuple_name()?.unwrap_or_default();
-    Ok(Some(format!("{name}[{}]{condition}", iterators.iter().join(", "))))
+    Ok(Some(format!(
+        "{name}[{}]{condition}",
+        iterators.iter().join(", ")
+    )))
 }
 
 /// Fails with an example if there is one of `instances`.

@@ -25,16 +25,26 @@ fn is_copy(statement: &Statement) -> bool {
 
 impl Order {
     pub fn of_source(scop: &Scop) -> Result<Order> {
-        let time = |own: &Statement| scop.spaces.exprs(&scop.original_schedule(own)?, &own.counters());
+        let time = |own: &Statement| {
+            scop.spaces
+                .exprs(&scop.original_schedule(own)?, &own.counters())
+        };
         scop.statements.iter().map(time).try_collect().map(Order)
     }
 
     /// Instances that `times` does not tell apart keep the source's order.
     pub(super) fn completed(scop: &Scop, times: Vec<Vec<Expr>>) -> Result<Order> {
         let mut order = Order(times);
-        let verdicts: Vec<_> = scop.statement_ids().map(|id| order.tells_apart(scop, id)).try_collect()?;
+        let verdicts: Vec<_> = scop
+            .statement_ids()
+            .map(|id| order.tells_apart(scop, id))
+            .try_collect()?;
         if verdicts.contains(&false) {
-            order.0.iter_mut().zip(Order::of_source(scop)?.0).for_each(|(time, rest)| time.extend(rest));
+            order
+                .0
+                .iter_mut()
+                .zip(Order::of_source(scop)?.0)
+                .for_each(|(time, rest)| time.extend(rest));
         }
         Ok(order)
     }
@@ -44,7 +54,11 @@ impl Order {
     fn tells_apart(&self, scop: &Scop, id: StmtId) -> Result<bool> {
         let times = self.relation(scop, id)?;
         let earlier = Map::lex_lt(times.get_space()?.domain()?)?;
-        times.clone().apply_range(times.reverse()?)?.intersect(earlier)?.is_empty()
+        times
+            .clone()
+            .apply_range(times.reverse()?)?
+            .intersect(earlier)?
+            .is_empty()
     }
 
     pub(super) fn time(&self, id: StmtId) -> &[Expr] {
@@ -53,7 +67,8 @@ impl Order {
 
     fn relation(&self, scop: &Scop, id: StmtId) -> Result<Map> {
         let statement = &scop.statements[id];
-        scop.spaces.relation(&statement.domain, &statement.counters(), self.time(id))
+        scop.spaces
+            .relation(&statement.domain, &statement.counters(), self.time(id))
     }
 
     /// Plain loops and sequences that run the statements in this order.
@@ -66,17 +81,36 @@ impl Order {
             1 => parts.remove(0),
             _ => Rc::new(Tree::Sequence(parts)),
         };
-        let row: Option<Row> = group.iter().map(|&id| Some((id, self.time(id).get(dim)?.clone()))).collect();
+        let row: Option<Row> = group
+            .iter()
+            .map(|&id| Some((id, self.time(id).get(dim)?.clone())))
+            .collect();
         let Some(row) = row else {
-            return sequence(group.iter().map(|&id| Rc::new(Tree::Statement(id))).collect());
+            return sequence(
+                group
+                    .iter()
+                    .map(|&id| Rc::new(Tree::Statement(id)))
+                    .collect(),
+            );
         };
         let mut parts: BTreeMap<Option<i128>, Vec<StmtId>> = BTreeMap::new();
-        row.iter().for_each(|(&id, time)| parts.entry(time.as_constant()).or_default().push(id));
+        row.iter()
+            .for_each(|(&id, time)| parts.entry(time.as_constant()).or_default().push(id));
         if parts.contains_key(&None) {
             let body = self.subtree(group, dim + 1);
-            return Rc::new(Tree::Loop(Loop { row, mode: Mode::Sequential, threads: false, body }));
+            return Rc::new(Tree::Loop(Loop {
+                row,
+                mode: Mode::Sequential,
+                threads: false,
+                body,
+            }));
         }
-        sequence(parts.values().map(|part| self.subtree(part, dim + 1)).collect())
+        sequence(
+            parts
+                .values()
+                .map(|part| self.subtree(part, dim + 1))
+                .collect(),
+        )
     }
 
     /// Those of the source's order. A copy has no place there, so this order says what it follows and precedes.
@@ -93,10 +127,18 @@ impl Order {
     }
 
     fn conflicts(&self, scop: &Scop, source: StmtId, target: StmtId) -> Result<Vec<Dependence>> {
-        let (first, second, mut found) = (&scop.statements[source], &scop.statements[target], Vec::new());
-        for (source_access, target_access) in iproduct!(first.access_ids(), second.access_ids().collect_vec())
+        let (first, second, mut found) = (
+            &scop.statements[source],
+            &scop.statements[target],
+            Vec::new(),
+        );
+        for (source_access, target_access) in
+            iproduct!(first.access_ids(), second.access_ids().collect_vec())
         {
-            let (a, b) = (&first.accesses[source_access], &second.accesses[target_access]);
+            let (a, b) = (
+                &first.accesses[source_access],
+                &second.accesses[target_access],
+            );
             let kind = match (a.writes(), b.writes()) {
                 _ if a.array != b.array => continue,
                 (false, false) => continue,
@@ -105,8 +147,14 @@ impl Order {
                 (true, true) => DependenceKind::WriteAfterWrite,
             };
             let (early, late) = (self.relation(scop, source)?, self.relation(scop, target)?);
-            let before = if source < target { early.lex_le_map(late)? } else { early.lex_lt_map(late)? };
-            let same_cell = scop.relation(first, a)?.apply_range(scop.relation(second, b)?.reverse()?)?;
+            let before = if source < target {
+                early.lex_le_map(late)?
+            } else {
+                early.lex_lt_map(late)?
+            };
+            let same_cell = scop
+                .relation(first, a)?
+                .apply_range(scop.relation(second, b)?.reverse()?)?;
             let relation = same_cell.intersect(before)?;
             if !relation.is_empty()? {
                 found.push(Dependence {
@@ -126,9 +174,11 @@ impl Order {
     /// Describes a read of a new array that no write comes before, if there is one.
     pub fn unwritten_read(&self, scop: &Scop) -> Result<Option<String>> {
         for (target, statement) in scop.statement_ids().zip(&scop.statements) {
-            let reads = statement.access_ids().map(|id| (id, &statement.accesses[id]));
-            for (id, read) in
-                reads.filter(|(_, own)| !own.writes() && scop.arrays[own.array].allocation().is_some())
+            let reads = statement
+                .access_ids()
+                .map(|id| (id, &statement.accesses[id]));
+            for (id, read) in reads
+                .filter(|(_, own)| !own.writes() && scop.arrays[own.array].allocation().is_some())
             {
                 let cells = scop.relation(statement, read)?;
                 let mut written = Set::empty(statement.domain.get_space()?)?;
@@ -142,12 +192,18 @@ impl Order {
                     }
                 }
                 // Accesses are in the order of their nodes.
-                for write in
-                    statement.accesses[..id.0].iter().filter(|own| own.writes() && own.array == read.array)
+                for write in statement.accesses[..id.0]
+                    .iter()
+                    .filter(|own| own.writes() && own.array == read.array)
                 {
-                    written = written.union(scop.relation(statement, write)?.intersect(&cells)?.domain()?)?;
+                    written = written.union(
+                        scop.relation(statement, write)?
+                            .intersect(&cells)?
+                            .domain()?,
+                    )?;
                 }
-                if let Some(example) = notation::example(scop, cells.domain()?.subtract(written)?)? {
+                if let Some(example) = notation::example(scop, cells.domain()?.subtract(written)?)?
+                {
                     let array = &scop.arrays[read.array].name;
                     return Ok(Some(format!(
                         "an element of {array} is read before it is written, by {example}"

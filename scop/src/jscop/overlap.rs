@@ -5,16 +5,23 @@ use itertools::Itertools;
 
 use super::{Fault, Outcome, arrays, ensure};
 use crate::{
-    Access, ArrayId, Assumption, AssumptionReason, Cond, Expr, LoopId, Polyhedron, Scop, Statement, Storage,
-    Test, Var,
+    Access, ArrayId, Assumption, AssumptionReason, Cond, Expr, LoopId, Polyhedron, Scop, Statement,
+    Storage, Test, Var,
 };
 
 /// `source` is `scop` before its accesses changed.
 pub fn extend_check(source: &Scop, scop: &mut Scop) -> Outcome<()> {
-    let of_program =
-        |id: &ArrayId| matches!(source.arrays[*id].storage, Storage::Memory { .. } | Storage::Rows { .. });
-    let in_use =
-        source.array_ids().filter(of_program).filter(|&id| uses(scop, id).next().is_some()).collect_vec();
+    let of_program = |id: &ArrayId| {
+        matches!(
+            source.arrays[*id].storage,
+            Storage::Memory { .. } | Storage::Rows { .. }
+        )
+    };
+    let in_use = source
+        .array_ids()
+        .filter(of_program)
+        .filter(|&id| uses(scop, id).next().is_some())
+        .collect_vec();
     let mut grown = Vec::new();
     for &id in &in_use {
         if is_written(scop, id) && !is_written(source, id) || leaves_extents(source, scop, id)? {
@@ -23,16 +30,25 @@ pub fn extend_check(source: &Scop, scop: &mut Scop) -> Outcome<()> {
         }
     }
     for (&a, &b) in in_use.iter().tuple_combinations() {
-        if (grown.contains(&a) || grown.contains(&b)) && (is_written(scop, a) || is_written(scop, b)) {
+        if (grown.contains(&a) || grown.contains(&b))
+            && (is_written(scop, a) || is_written(scop, b))
+        {
             let ((a_begin, a_end), (b_begin, b_end)) = (addresses(scop, a)?, addresses(scop, b)?);
-            assume(scop, AssumptionReason::NoAlias, Cond::le(a_end, b_begin).or(Cond::le(b_end, a_begin)));
+            assume(
+                scop,
+                AssumptionReason::NoAlias,
+                Cond::le(a_end, b_begin).or(Cond::le(b_end, a_begin)),
+            );
         }
     }
     Ok(())
 }
 
 fn uses(scop: &Scop, id: ArrayId) -> impl Iterator<Item = (&Statement, &Access)> {
-    let all = scop.statements.iter().flat_map(|own| own.accesses.iter().map(move |access| (own, access)));
+    let all = scop
+        .statements
+        .iter()
+        .flat_map(|own| own.accesses.iter().map(move |access| (own, access)));
     all.filter(move |(_, access)| access.array == id)
 }
 
@@ -42,19 +58,30 @@ fn is_written(scop: &Scop, id: ArrayId) -> bool {
 
 fn assume(scop: &mut Scop, reason: AssumptionReason, condition: Cond) {
     scop.assumptions
-        .extend((!condition.is_true()).then_some(Assumption { reason, test: Test::Holds(condition) }));
+        .extend((!condition.is_true()).then_some(Assumption {
+            reason,
+            test: Test::Holds(condition),
+        }));
 }
 
 fn leaves_extents(source: &Scop, scop: &Scop, id: ArrayId) -> isl::Result<bool> {
-    let dims = (0..source.arrays[id].extents.len()).map(Var::Symbol).collect_vec();
+    let dims = (0..source.arrays[id].extents.len())
+        .map(Var::Symbol)
+        .collect_vec();
     let outside = !arrays::within_extents(&source.arrays[id], &dims);
     let is_new = |(statement, access): &(&Statement, &Access)| {
-        !uses(source, id)
-            .any(|(own, old)| own.name == statement.name && old.same_element(access) && old.domain.is_none())
+        !uses(source, id).any(|(own, old)| {
+            own.name == statement.name && old.same_element(access) && old.domain.is_none()
+        })
     };
-    for (statement, access) in uses(scop, id).filter(is_new).filter(|(_, access)| access.subscripts.is_some())
+    for (statement, access) in uses(scop, id)
+        .filter(is_new)
+        .filter(|(_, access)| access.subscripts.is_some())
     {
-        let cells = scop.relation(statement, access)?.range()?.intersect_params(&scop.context)?;
+        let cells = scop
+            .relation(statement, access)?
+            .range()?
+            .intersect_params(&scop.context)?;
         if !scop.spaces.restrict(&cells, &dims, &outside)?.is_empty()? {
             return Ok(true);
         }
@@ -65,10 +92,15 @@ fn leaves_extents(source: &Scop, scop: &Scop, id: ArrayId) -> isl::Result<bool> 
 /// Gives the array the extents of its accesses, and assumes that different subscripts are different bytes.
 fn measure(scop: &mut Scop, id: ArrayId) -> Outcome<()> {
     addresses(scop, id)?;
-    let dims = (0..scop.arrays[id].strides.len()).map(|dim| Var::Counter(LoopId(dim))).collect_vec();
+    let dims = (0..scop.arrays[id].strides.len())
+        .map(|dim| Var::Counter(LoopId(dim)))
+        .collect_vec();
     let mut pieces = Vec::new();
     for (statement, access) in uses(scop, id) {
-        let cells = scop.relation(statement, access)?.range()?.intersect_params(&scop.context)?;
+        let cells = scop
+            .relation(statement, access)?
+            .range()?
+            .intersect_params(&scop.context)?;
         pieces.extend(scop.spaces.polyhedra(&cells.remove_divs()?, &dims)?);
     }
     let range = |dim: Var| Polyhedron::extremes(&pieces, &dim.into(), &Var::is_param);
@@ -83,7 +115,10 @@ fn measure(scop: &mut Scop, id: ArrayId) -> Outcome<()> {
     if is_written(scop, id) {
         let fit = rows_fit(scop, id);
         ensure(fit != Cond::FALSE, || {
-            format!("the subscripts of {} leave their rows", scop.arrays[id].name)
+            format!(
+                "the subscripts of {} leave their rows",
+                scop.arrays[id].name
+            )
         })?;
         assume(scop, AssumptionReason::InBounds, fit);
     }

@@ -34,18 +34,37 @@ pub fn translate(scop: &Scop, file: &File) -> Outcome<File> {
         })
     })?;
     let (ours, theirs) = (notation::param_names(scop), used_params(scop, file)?);
-    let unknown = theirs.iter().filter(|name| !ours.contains(name)).collect_vec();
+    let unknown = theirs
+        .iter()
+        .filter(|name| !ours.contains(name))
+        .collect_vec();
     let free = ours.iter().filter(|name| !theirs.contains(name));
     let mut first_fault = None;
     for choice in free.permutations(unknown.len()).take(MAX_NAMINGS) {
-        let names = unknown.iter().zip(choice).map(|(&from, to)| (from.clone(), to.clone())).collect();
-        match (Translator { scop, file, names, candidates: BTreeMap::new() }).file() {
+        let names = unknown
+            .iter()
+            .zip(choice)
+            .map(|(&from, to)| (from.clone(), to.clone()))
+            .collect();
+        match (Translator {
+            scop,
+            file,
+            names,
+            candidates: BTreeMap::new(),
+        })
+        .file()
+        {
             Ok(translated) => return Ok(translated),
             Err(fault) => _ = first_fault.get_or_insert(fault),
         }
     }
-    let mismatch =
-        || format!("the region has the parameters [{}], not [{}]", ours.join(", "), theirs.join(", "));
+    let mismatch = || {
+        format!(
+            "the region has the parameters [{}], not [{}]",
+            ours.join(", "),
+            theirs.join(", ")
+        )
+    };
     Err(first_fault.unwrap_or_else(|| Fault::new(mismatch())))
 }
 
@@ -54,8 +73,12 @@ fn used_params(scop: &Scop, file: &File) -> Outcome<Vec<String>> {
     let (ctx, mut names) = (scop.spaces.ctx(), Vec::new());
     for (index, entry) in file.statements.iter().enumerate() {
         let relations = within(format!("statements[{index}]"), || {
-            let domain = Map::from_domain(within("domain", || notation::any_set(ctx, &entry.domain))?)?;
-            let mut relations = vec![domain, within("schedule", || notation::any_map(ctx, &entry.schedule))?];
+            let domain =
+                Map::from_domain(within("domain", || notation::any_set(ctx, &entry.domain))?)?;
+            let mut relations = vec![
+                domain,
+                within("schedule", || notation::any_map(ctx, &entry.schedule))?,
+            ];
             for (index, access) in entry.accesses.iter().enumerate() {
                 relations.push(within(format!("accesses[{index}].relation"), || {
                     notation::any_map(ctx, &access.relation)
@@ -79,11 +102,20 @@ fn counted_from_zero(domain: &Set) -> isl::Result<Map> {
     let depth = domain.dim(Dim::Set)?;
     let mut counts = Map::from_domain(domain)?;
     for dim in 0..depth {
-        let outer = domain.clone().identity()?.project_out(Dim::Out, dim + 1, depth - dim - 1)?;
-        let (own, around) =
-            (outer.clone().project_out(Dim::Out, 0, dim)?, outer.project_out(Dim::Out, dim, 1)?);
-        let start = around.clone().apply_range(around.reverse()?.apply_range(&own)?.lexmin()?)?;
-        let count = own.reset_tuple_id(Dim::Out)?.sum(start.reset_tuple_id(Dim::Out)?.neg()?)?;
+        let outer = domain
+            .clone()
+            .identity()?
+            .project_out(Dim::Out, dim + 1, depth - dim - 1)?;
+        let (own, around) = (
+            outer.clone().project_out(Dim::Out, 0, dim)?,
+            outer.project_out(Dim::Out, dim, 1)?,
+        );
+        let start = around
+            .clone()
+            .apply_range(around.reverse()?.apply_range(&own)?.lexmin()?)?;
+        let count = own
+            .reset_tuple_id(Dim::Out)?
+            .sum(start.reset_tuple_id(Dim::Out)?.neg()?)?;
         counts = counts.flat_range_product(count)?;
     }
     counts.coalesce()
@@ -93,11 +125,23 @@ impl Translator<'_> {
     fn file(mut self) -> Outcome<File> {
         let scop = self.scop;
         let mut translated = export::describe(scop, &Order::of_source(scop)?)?;
-        let context = within("context", || notation::any_set(scop.spaces.ctx(), &self.file.context))?;
-        translated.context = self.renamed(Map::from_range(context.from_params()?)?)?.params()?.to_string();
-        for (index, (statement, entry)) in scop.statements.iter().zip(&self.file.statements).enumerate() {
-            translated.statements[index].schedule =
-                within(format!("statements[{index}]"), || self.statement(statement, entry))?.to_string();
+        let context = within("context", || {
+            notation::any_set(scop.spaces.ctx(), &self.file.context)
+        })?;
+        translated.context = self
+            .renamed(Map::from_range(context.from_params()?)?)?
+            .params()?
+            .to_string();
+        for (index, (statement, entry)) in scop
+            .statements
+            .iter()
+            .zip(&self.file.statements)
+            .enumerate()
+        {
+            translated.statements[index].schedule = within(format!("statements[{index}]"), || {
+                self.statement(statement, entry)
+            })?
+            .to_string();
         }
         Ok(translated)
     }
@@ -105,8 +149,11 @@ impl Translator<'_> {
     /// Over our parameters. One that we lack can only be in the context, where it is left free.
     fn renamed(&self, mut relation: Map) -> isl::Result<Map> {
         for position in (0..relation.dim(Dim::Param)?).rev() {
-            let name = relation.get_dim_name(Dim::Param, position)?.unwrap_or_default();
-            let is_ours = self.scop.spaces.var_named(&name).is_ok() && !self.names.values().contains(&name);
+            let name = relation
+                .get_dim_name(Dim::Param, position)?
+                .unwrap_or_default();
+            let is_ours =
+                self.scop.spaces.var_named(&name).is_ok() && !self.names.values().contains(&name);
             relation = match self.names.get(&name) {
                 Some(ours) => relation.set_dim_name(Dim::Param, position, ours)?,
                 None if is_ours => relation,
@@ -122,7 +169,10 @@ impl Translator<'_> {
         let own = statement.domain.clone().intersect_params(&scop.context)?;
         let counterpart = within("domain", || {
             let given = Map::from_domain(notation::any_set(scop.spaces.ctx(), &entry.domain)?)?;
-            let given = self.renamed(given)?.domain()?.intersect_params(&scop.context)?;
+            let given = self
+                .renamed(given)?
+                .domain()?
+                .intersect_params(&scop.context)?;
             notation::require_instances(&given, &entry.name, depth)?;
             ensure(given.is_bounded()?, || "it has no bounds".into())?;
             let (ours, theirs) = (counted_from_zero(&own)?, counted_from_zero(&given)?);
@@ -136,8 +186,16 @@ impl Translator<'_> {
             Ok(counterpart.clone().apply_range(relation)?)
         };
         // Polly adds a partial write where it moves a phi into an array. An edit cannot add one.
-        let own_writes = statement.accesses.iter().filter(|access| access.writes()).count();
-        let given_writes = entry.accesses.iter().filter(|access| access.kind == Kind::Write).count();
+        let own_writes = statement
+            .accesses
+            .iter()
+            .filter(|access| access.writes())
+            .count();
+        let given_writes = entry
+            .accesses
+            .iter()
+            .filter(|access| access.kind == Kind::Write)
+            .count();
         let mut added = given_writes.saturating_sub(own_writes);
         for (index, access) in entry.accesses.iter().enumerate() {
             within(format!("accesses[{index}]"), || {
@@ -151,28 +209,50 @@ impl Translator<'_> {
                 self.compare(statement, access.kind, relation)
             })?;
         }
-        Ok(within("schedule", || restated(self, &entry.schedule))?.gist_domain(own)?.coalesce()?)
+        Ok(within("schedule", || restated(self, &entry.schedule))?
+            .gist_domain(own)?
+            .coalesce()?)
     }
 
     /// That one of our arrays has this access, and all others that the file has to the same array.
     fn compare(&mut self, statement: &Statement, kind: Kind, given: Map) -> Outcome<()> {
-        let (scop, name) = (self.scop, given.get_tuple_name(Dim::Out)?.unwrap_or_default());
+        let (scop, name) = (
+            self.scop,
+            given.get_tuple_name(Dim::Out)?.unwrap_or_default(),
+        );
         if given.dim(Dim::Out)? == 0 {
             return Ok(());
         }
         let declared = self.file.arrays.iter().find(|array| array.name == name);
         let declared = declared.ok_or_else(|| Fault::new(format!("unknown array '{name}'")))?;
-        let is_source = declared.sizes.first().is_some_and(|size| size.to_string() == "*");
+        let is_source = declared
+            .sizes
+            .first()
+            .is_some_and(|size| size.to_string() == "*");
         let namesake = scop.array_ids().find(|&id| scop.arrays[id].name == name);
         let mut fitting = Vec::new();
-        for access in statement.accesses.iter().filter(|access| is_source && Kind::of(access) == kind) {
+        for access in statement
+            .accesses
+            .iter()
+            .filter(|access| is_source && Kind::of(access) == kind)
+        {
             let is_open = namesake.is_none_or(|id| id == access.array)
-                && self.candidates.get(&name).is_none_or(|known| known.contains(&access.array));
-            let own = scop.relation(statement, access)?.intersect_params(&scop.context)?;
-            if let Some([given, own]) =
-                self.comparable(&given, declared, &own, access.array)?.filter(|_| is_open)
+                && self
+                    .candidates
+                    .get(&name)
+                    .is_none_or(|known| known.contains(&access.array));
+            let own = scop
+                .relation(statement, access)?
+                .intersect_params(&scop.context)?;
+            if let Some([given, own]) = self
+                .comparable(&given, declared, &own, access.array)?
+                .filter(|_| is_open)
             {
-                let fits = if kind == Kind::Read { given.is_subset(&own)? } else { given.is_equal(&own)? };
+                let fits = if kind == Kind::Read {
+                    given.is_subset(&own)?
+                } else {
+                    given.is_equal(&own)?
+                };
                 fitting.extend(fits.then_some(access.array));
             }
         }
@@ -194,17 +274,30 @@ impl Translator<'_> {
         own: &Map,
         id: ArrayId,
     ) -> isl::Result<Option<[Map; 2]>> {
-        let [given, own] = [given.clone().reset_tuple_id(Dim::Out)?, own.clone().reset_tuple_id(Dim::Out)?];
+        let [given, own] = [
+            given.clone().reset_tuple_id(Dim::Out)?,
+            own.clone().reset_tuple_id(Dim::Out)?,
+        ];
         if given.dim(Dim::Out)? == own.dim(Dim::Out)? {
             return Ok(Some([given, own]));
         }
-        let (Some(strides), 1) = (arrays::constant_strides(&self.scop.arrays[id]), declared.sizes.len())
-        else {
+        let (Some(strides), 1) = (
+            arrays::constant_strides(&self.scop.arrays[id]),
+            declared.sizes.len(),
+        ) else {
             return Ok(None);
         };
-        let (spaces, dims) = (&self.scop.spaces, (0..strides.len()).map(Var::Symbol).collect_vec());
-        let offset: Expr = dims.iter().zip(strides).map(|(&dim, stride)| Expr::from(dim) * stride).sum();
-        let folded = own.apply_range(spaces.relation(&spaces.universe(dims.len())?, &dims, &[offset])?)?;
+        let (spaces, dims) = (
+            &self.scop.spaces,
+            (0..strides.len()).map(Var::Symbol).collect_vec(),
+        );
+        let offset: Expr = dims
+            .iter()
+            .zip(strides)
+            .map(|(&dim, stride)| Expr::from(dim) * stride)
+            .sum();
+        let folded =
+            own.apply_range(spaces.relation(&spaces.universe(dims.len())?, &dims, &[offset])?)?;
         Ok((given.dim(Dim::Out)? == 1).then_some([given, folded]))
     }
 }

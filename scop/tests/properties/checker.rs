@@ -21,18 +21,72 @@ const PLANS_FOR_A_NEST: usize = 12;
 type Feature = (&'static str, fn(&Tree) -> bool);
 
 const REFINEMENTS: [Feature; 6] = [
-    ("jammed loops", |node| matches!(node, Tree::Loop(Loop { mode: Mode::Jammed { .. }, .. }))),
-    ("lanes", |node| matches!(node, Tree::Loop(Loop { mode: Mode::Vector { .. }, .. }))),
-    ("threaded loops", |node| matches!(node, Tree::Loop(Loop { threads: true, .. }))),
-    ("tiles", |node| matches!(node, Tree::Tiles(Tiles { threads: TileThreads::None, .. }))),
-    ("threaded tiles", |node| matches!(node, Tree::Tiles(Tiles { threads: TileThreads::Along(_), .. }))),
-    ("wavefronts", |node| matches!(node, Tree::Tiles(Tiles { threads: TileThreads::Wavefront(_), .. }))),
+    ("jammed loops", |node| {
+        matches!(
+            node,
+            Tree::Loop(Loop {
+                mode: Mode::Jammed { .. },
+                ..
+            })
+        )
+    }),
+    ("lanes", |node| {
+        matches!(
+            node,
+            Tree::Loop(Loop {
+                mode: Mode::Vector { .. },
+                ..
+            })
+        )
+    }),
+    ("threaded loops", |node| {
+        matches!(node, Tree::Loop(Loop { threads: true, .. }))
+    }),
+    ("tiles", |node| {
+        matches!(
+            node,
+            Tree::Tiles(Tiles {
+                threads: TileThreads::None,
+                ..
+            })
+        )
+    }),
+    ("threaded tiles", |node| {
+        matches!(
+            node,
+            Tree::Tiles(Tiles {
+                threads: TileThreads::Along(_),
+                ..
+            })
+        )
+    }),
+    ("wavefronts", |node| {
+        matches!(
+            node,
+            Tree::Tiles(Tiles {
+                threads: TileThreads::Wavefront(_),
+                ..
+            })
+        )
+    }),
 ];
 
 const KERNELS: [Feature; 5] = [
-    ("scalar kernels", |node| matches!(node, Tree::Kernel(Kernel { columns: None, .. }))),
-    ("vector kernels", |node| matches!(node, Tree::Kernel(Kernel { columns: Some(_), .. }))),
-    ("threaded kernels", |node| matches!(node, Tree::Kernel(Kernel { threads: true, .. }))),
+    ("scalar kernels", |node| {
+        matches!(node, Tree::Kernel(Kernel { columns: None, .. }))
+    }),
+    ("vector kernels", |node| {
+        matches!(
+            node,
+            Tree::Kernel(Kernel {
+                columns: Some(_),
+                ..
+            })
+        )
+    }),
+    ("threaded kernels", |node| {
+        matches!(node, Tree::Kernel(Kernel { threads: true, .. }))
+    }),
     (
         "packing",
         |node| matches!(node, Tree::Kernel(Kernel { columns: Some(columns), .. }) if !columns.packed.is_empty()),
@@ -52,19 +106,27 @@ struct Judged {
 
 impl Judged {
     fn note(&self, census: &Census, feature: &str, has_feature: bool) {
-        census.note(&format!("{feature} accepted"), has_feature && self.is_accepted);
+        census.note(
+            &format!("{feature} accepted"),
+            has_feature && self.is_accepted,
+        );
         census.note(&format!("{feature} illegal"), has_feature && self.is_spoilt);
     }
 }
 
 fn dependent_nest() -> impl Strategy<Value = Nest> {
-    nest().prop_filter("any plan is legal without a dependence", |nest| !conflicts(nest, 2).is_empty())
+    nest().prop_filter("any plan is legal without a dependence", |nest| {
+        !conflicts(nest, 2).is_empty()
+    })
 }
 
 /// Its innermost statement is a sum over the third loop. Few other nests allow a vector kernel.
 fn nest_with_a_sum() -> impl Strategy<Value = Nest> {
     nest().prop_filter_map("it must be three loops deep", |mut nest| {
-        let sum = nest.assignments.iter_mut().find(|assignment| assignment.loops.len() == 3)?;
+        let sum = nest
+            .assignments
+            .iter_mut()
+            .find(|assignment| assignment.loops.len() == 3)?;
         (sum.target.subscripts, sum.accumulates) = ([(0, 0), (1, 0)], true);
         Some(nest)
     })
@@ -73,13 +135,22 @@ fn nest_with_a_sum() -> impl Strategy<Value = Nest> {
 #[test]
 fn a_sequential_plan_passes_exactly_if_it_is_legal() {
     let inputs = (dependent_nest(), vec(order(), PLANS_FOR_A_NEST));
-    Trials { cases: 150, least: 200 }.check(inputs, |(nest, orders), census| {
+    Trials {
+        cases: 150,
+        least: 200,
+    }
+    .check(inputs, |(nest, orders), census| {
         let (scop, conflicts) = (nest.model(Some(SIZE))?, conflicts(&nest, SIZE));
         let dependences = dependences::compute(&scop)?;
         for order in orders {
             let plan = order.plan(&scop, &Refinements::default());
             let is_legal = is_legal(&nest, &scop, &plan, &conflicts);
-            prop_assert_eq!(check(&scop, &dependences, plan).is_ok(), is_legal, "{:?}", order);
+            prop_assert_eq!(
+                check(&scop, &dependences, plan).is_ok(),
+                is_legal,
+                "{:?}",
+                order
+            );
             census.note("accepted", is_legal);
             census.note("refused", !is_legal);
         }
@@ -89,21 +160,41 @@ fn a_sequential_plan_passes_exactly_if_it_is_legal() {
 
 #[test]
 fn no_illegal_tiles_lanes_or_threads_pass() {
-    let inputs = (dependent_nest(), vec((order(), refinements()), PLANS_FOR_A_NEST));
-    Trials { cases: 600, least: 15 }.check(inputs, |(nest, choices), census| {
+    let inputs = (
+        dependent_nest(),
+        vec((order(), refinements()), PLANS_FOR_A_NEST),
+    );
+    Trials {
+        cases: 600,
+        least: 15,
+    }
+    .check(inputs, |(nest, choices), census| {
         let (scop, conflicts) = (nest.model(Some(SIZE))?, conflicts(&nest, SIZE));
         let dependences = dependences::compute(&scop)?;
         let is_legal = |plan: &Plan| is_legal(&nest, &scop, plan, &conflicts);
         for (order, refinements) in choices {
             let plan = order.plan(&scop, &refinements);
-            let (is_accepted, is_illegal) =
-                (check(&scop, &dependences, plan.clone()).is_ok(), !is_legal(&plan));
-            prop_assert!(!(is_accepted && is_illegal), "{order:?} passes with {refinements:?}");
+            let (is_accepted, is_illegal) = (
+                check(&scop, &dependences, plan.clone()).is_ok(),
+                !is_legal(&plan),
+            );
+            prop_assert!(
+                !(is_accepted && is_illegal),
+                "{order:?} passes with {refinements:?}"
+            );
 
             let is_spoilt = is_illegal && is_legal(&order.plan(&scop, &Refinements::default()));
-            let judged = Judged { is_accepted, is_spoilt };
-            REFINEMENTS.iter().for_each(|(feature, test)| judged.note(census, feature, plan.tree.any(test)));
-            let has_partials = plan.sharing.values().any(|sharing| !sharing.reductions.is_empty());
+            let judged = Judged {
+                is_accepted,
+                is_spoilt,
+            };
+            REFINEMENTS
+                .iter()
+                .for_each(|(feature, test)| judged.note(census, feature, plan.tree.any(test)));
+            let has_partials = plan
+                .sharing
+                .values()
+                .any(|sharing| !sharing.reductions.is_empty());
             judged.note(census, "partial results", has_partials);
             let without_partials = || plan_of((*plan.tree).clone(), &[]);
             census.note(
@@ -117,9 +208,15 @@ fn no_illegal_tiles_lanes_or_threads_pass() {
 
 #[test]
 fn no_illegal_kernel_passes() {
-    let inputs =
-        (prop_oneof![dependent_nest(), nest_with_a_sum()], vec((order(), kernel_shape()), PLANS_FOR_A_NEST));
-    Trials { cases: 250, least: 15 }.check(inputs, |(nest, choices), census| {
+    let inputs = (
+        prop_oneof![dependent_nest(), nest_with_a_sum()],
+        vec((order(), kernel_shape()), PLANS_FOR_A_NEST),
+    );
+    Trials {
+        cases: 250,
+        least: 15,
+    }
+    .check(inputs, |(nest, choices), census| {
         let (scop, conflicts) = (nest.model(Some(SIZE))?, conflicts(&nest, SIZE));
         let dependences = dependences::compute(&scop)?;
         let is_legal = |plan: &Plan| is_legal(&nest, &scop, plan, &conflicts);
@@ -127,14 +224,26 @@ fn no_illegal_kernel_passes() {
             let plan = order.kernel_plan(&nest, &scop, &shape);
             let verdict = check(&scop, &dependences, plan.clone());
             let is_illegal = shape.is_too_wide || !is_legal(&plan);
-            prop_assert!(!(verdict.is_ok() && is_illegal), "{order:?} passes with {shape:?}");
+            prop_assert!(
+                !(verdict.is_ok() && is_illegal),
+                "{order:?} passes with {shape:?}"
+            );
 
-            let is_spoilt =
-                is_illegal && !shape.is_too_wide && is_legal(&order.plan(&scop, &Refinements::default()));
-            let judged = Judged { is_accepted: verdict.is_ok(), is_spoilt };
-            KERNELS.iter().for_each(|(feature, test)| judged.note(census, feature, plan.tree.any(test)));
+            let is_spoilt = is_illegal
+                && !shape.is_too_wide
+                && is_legal(&order.plan(&scop, &Refinements::default()));
+            let judged = Judged {
+                is_accepted: verdict.is_ok(),
+                is_spoilt,
+            };
+            KERNELS
+                .iter()
+                .for_each(|(feature, test)| judged.note(census, feature, plan.tree.any(test)));
             let refusal = verdict.err().map(|violation| violation.to_string());
-            census.note("too wide", refusal.as_deref() == Some("a kernel must not add instances"));
+            census.note(
+                "too wide",
+                refusal.as_deref() == Some("a kernel must not add instances"),
+            );
         }
         Ok(())
     });
@@ -150,14 +259,24 @@ fn refusal(scop: &Scop, plan: Plan) -> String {
 
 /// `A0[i][0] = ...; A1[i][j] = A0[i][0] * ...`, with `j` inside `i`.
 fn produce_and_use_nest() -> Nest {
-    let element = |array, column| Element { array, subscripts: [(0, 0), (column, 0)] };
-    let assignment =
-        |loops, target, factor| Assignment { loops, target, factors: [factor; 2], accumulates: false };
+    let element = |array, column| Element {
+        array,
+        subscripts: [(0, 0), (column, 0)],
+    };
+    let assignment = |loops, target, factor| Assignment {
+        loops,
+        target,
+        factors: [factor; 2],
+        accumulates: false,
+    };
     let assignments = vec![
         assignment(&[0][..], element(0, 2), element(2, 2)),
         assignment(&[0, 1], element(1, 1), element(0, 2)),
     ];
-    Nest { assignments, triangular: Default::default() }
+    Nest {
+        assignments,
+        triangular: Default::default(),
+    }
 }
 
 fn produce_and_use() -> Scop {
@@ -166,8 +285,17 @@ fn produce_and_use() -> Scop {
 
 fn over(counter: usize, parts: Vec<Tree>) -> Tree {
     let body = Tree::Sequence(parts.into_iter().map(Rc::new).collect());
-    let row = body.statements().into_iter().map(|id| (id, LoopId(counter).into())).collect();
-    Tree::Loop(Loop { row, mode: Mode::Sequential, threads: false, body: body.into() })
+    let row = body
+        .statements()
+        .into_iter()
+        .map(|id| (id, LoopId(counter).into()))
+        .collect();
+    Tree::Loop(Loop {
+        row,
+        mode: Mode::Sequential,
+        threads: false,
+        body: body.into(),
+    })
 }
 
 fn producer() -> Tree {
@@ -179,28 +307,45 @@ fn users() -> Tree {
 }
 
 fn on_threads(tree: Tree) -> Tree {
-    let Tree::Loop(inner) = tree else { panic!("only a loop is given threads") };
-    Tree::Loop(Loop { threads: true, ..inner })
+    let Tree::Loop(inner) = tree else {
+        panic!("only a loop is given threads")
+    };
+    Tree::Loop(Loop {
+        threads: true,
+        ..inner
+    })
 }
 
 #[test]
 fn a_statement_runs_exactly_once() {
     for parts in [vec![producer()], vec![producer(), users(), users()]] {
-        assert_eq!(refusal(&produce_and_use(), plan_of(over(0, parts), &[])), "each statement must run once");
+        assert_eq!(
+            refusal(&produce_and_use(), plan_of(over(0, parts), &[])),
+            "each statement must run once"
+        );
     }
 }
 
 #[test]
 fn a_refusal_names_the_statements() {
-    let refusal = refusal(&produce_and_use(), plan_of(over(0, vec![users(), producer()]), &[]));
-    assert!(refusal.starts_with("S0 must run before S1, for example at S0["), "{refusal}");
+    let refusal = refusal(
+        &produce_and_use(),
+        plan_of(over(0, vec![users(), producer()]), &[]),
+    );
+    assert!(
+        refusal.starts_with("S0 must run before S1, for example at S0["),
+        "{refusal}"
+    );
 }
 
 #[test]
 fn threads_do_not_nest() {
     let threaded = |users| plan_of(on_threads(over(0, vec![producer(), users])), &[]);
     verdict(&produce_and_use(), threaded(users())).unwrap();
-    assert_eq!(refusal(&produce_and_use(), threaded(on_threads(users()))), "threads cannot nest");
+    assert_eq!(
+        refusal(&produce_and_use(), threaded(on_threads(users()))),
+        "threads cannot nest"
+    );
 }
 
 #[test]
@@ -209,7 +354,10 @@ fn nothing_else_reads_a_sum_with_partial_results() {
     let summed_beside = |factor| {
         let mut nest = produce_and_use_nest();
         nest.assignments[0].accumulates = true;
-        nest.assignments[1].factors.iter_mut().for_each(|element| element.array = factor);
+        nest.assignments[1]
+            .factors
+            .iter_mut()
+            .for_each(|element| element.array = factor);
         nest.model(None).unwrap()
     };
     let plan = || plan_of(on_threads(over(0, vec![producer(), users()])), &[StmtId(0)]);
@@ -225,7 +373,10 @@ fn through_a_temporary() -> Scop {
     let mut scop = produce_and_use();
     scop.arrays[0].storage = Storage::Temporary { ty: Type::Int(64) };
     scop.arrays[0].extents.clear();
-    let accesses = scop.statements.iter_mut().flat_map(|statement| &mut statement.accesses);
+    let accesses = scop
+        .statements
+        .iter_mut()
+        .flat_map(|statement| &mut statement.accesses);
     accesses
         .filter(|access| access.array.0 == 0)
         .for_each(|access| access.subscripts = Some(vec![LoopId(0).into()]));
@@ -233,14 +384,21 @@ fn through_a_temporary() -> Scop {
 }
 
 fn keeping(dims: &[usize], tree: Tree) -> Plan {
-    Plan { temporaries: BTreeMap::from([(ArrayId(0), dims.to_vec())]), ..plan_of(tree, &[]) }
+    Plan {
+        temporaries: BTreeMap::from([(ArrayId(0), dims.to_vec())]),
+        ..plan_of(tree, &[])
+    }
 }
 
 #[test]
 fn distribution_needs_the_temporary_expanded() {
     let scop = through_a_temporary();
-    let distributed =
-        || Tree::Sequence(vec![over(0, vec![producer()]).into(), over(0, vec![users()]).into()]);
+    let distributed = || {
+        Tree::Sequence(vec![
+            over(0, vec![producer()]).into(),
+            over(0, vec![users()]).into(),
+        ])
+    };
     verdict(&scop, keeping(&[], over(0, vec![producer(), users()]))).unwrap();
     verdict(&scop, keeping(&[0], distributed())).unwrap();
     assert_eq!(
@@ -253,9 +411,15 @@ fn distribution_needs_the_temporary_expanded() {
 fn a_temporary_of_one_thread_stays_on_it() {
     let scop = through_a_temporary();
     let threaded = |parts| on_threads(over(0, parts));
-    let per_thread = |tree| Plan { per_thread: [ArrayId(0)].into(), ..keeping(&[0], tree) };
+    let per_thread = |tree| Plan {
+        per_thread: [ArrayId(0)].into(),
+        ..keeping(&[0], tree)
+    };
     verdict(&scop, per_thread(threaded(vec![producer(), users()]))).unwrap();
-    let distributed = Tree::Sequence(vec![threaded(vec![producer()]).into(), threaded(vec![users()]).into()]);
+    let distributed = Tree::Sequence(vec![
+        threaded(vec![producer()]).into(),
+        threaded(vec![users()]).into(),
+    ]);
     assert_eq!(
         refusal(&scop, per_thread(distributed)),
         "a thread's own temporary must not outlive its iteration"

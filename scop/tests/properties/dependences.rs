@@ -6,7 +6,9 @@ use isl::{Dim, Set};
 use itertools::Itertools;
 use lory_properties::Trials;
 use lory_properties::nests::nest;
-use lory_scop::dependences::DependenceKind::{ReadAfterWrite, Reduction, WriteAfterRead, WriteAfterWrite};
+use lory_scop::dependences::DependenceKind::{
+    ReadAfterWrite, Reduction, WriteAfterRead, WriteAfterWrite,
+};
 use lory_scop::{Cond, ParamId, dependences};
 use proptest::prelude::*;
 
@@ -21,14 +23,22 @@ fn points(set: &Set, prefix: &[i128], size: i128) -> isl::Result<Vec<Vec<i128>>>
         return Ok(vec![prefix.to_vec()]);
     }
     let with = |next: i128| {
-        points(&set.clone().fix_si(Dim::Set, prefix.len(), next as i32)?, &[prefix, &[next]].concat(), size)
+        points(
+            &set.clone().fix_si(Dim::Set, prefix.len(), next as i32)?,
+            &[prefix, &[next]].concat(),
+            size,
+        )
     };
     (-1..=size).map(with).flatten_ok().collect()
 }
 
 #[test]
 fn dependences_match_brute_force() {
-    Trials { cases: 200, least: 20 }.check((nest(), 1..=4i128), |(nest, size), census| {
+    Trials {
+        cases: 200,
+        least: 20,
+    }
+    .check((nest(), 1..=4i128), |(nest, size), census| {
         let scop = nest.model(None)?;
         let at_size = scop.spaces.param_set(&Cond::equal(ParamId(0), size))?;
         let mut computed = BTreeSet::new();
@@ -36,7 +46,11 @@ fn dependences_match_brute_force() {
             let (source, target) = (dependence.source.0, dependence.target.0);
             for pair in points(&dependence.pairs()?.intersect_params(&at_size)?, &[], size)? {
                 let (first, second) = pair.split_at(nest.assignments[source].loops.len());
-                computed.insert(((source, first.to_vec()), (target, second.to_vec()), dependence.kind));
+                computed.insert((
+                    (source, first.to_vec()),
+                    (target, second.to_vec()),
+                    dependence.kind,
+                ));
             }
         }
         let seen = conflicts(&nest, size)
@@ -44,9 +58,17 @@ fn dependences_match_brute_force() {
             .map(|conflict| (conflict.first, conflict.second, conflict.kind));
         prop_assert_eq!(&computed, &seen.collect::<BTreeSet<_>>());
         for kind in [ReadAfterWrite, WriteAfterRead, WriteAfterWrite, Reduction] {
-            census.note(&format!("{kind:?}"), computed.iter().any(|pair| pair.2 == kind));
+            census.note(
+                &format!("{kind:?}"),
+                computed.iter().any(|pair| pair.2 == kind),
+            );
         }
-        census.note("between statements", computed.iter().any(|(first, second, _)| first.0 != second.0));
+        census.note(
+            "between statements",
+            computed
+                .iter()
+                .any(|(first, second, _)| first.0 != second.0),
+        );
         Ok(())
     });
 }

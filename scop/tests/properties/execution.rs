@@ -21,7 +21,8 @@ fn instances(nest: &Nest, size: i128) -> Vec<Instance> {
     let of_assignment = |position: usize| {
         let loops = nest.assignments[position].loops;
         let inside = move |point: &Vec<i128>| {
-            (1..loops.len()).all(|depth| !nest.triangular[loops[depth]] || point[depth] <= point[depth - 1])
+            (1..loops.len())
+                .all(|depth| !nest.triangular[loops[depth]] || point[depth] <= point[depth - 1])
         };
         loops
             .iter()
@@ -32,22 +33,39 @@ fn instances(nest: &Nest, size: i128) -> Vec<Instance> {
     };
     let order = |a: &Instance, b: &Instance| {
         let [first, second] = [a, b].map(|instance| nest.assignments[instance.0].loops);
-        let common = first.iter().zip(second).take_while(|(own, other)| own == other).count();
+        let common = first
+            .iter()
+            .zip(second)
+            .take_while(|(own, other)| own == other)
+            .count();
         (&a.1[..common], a.0).cmp(&(&b.1[..common], b.0))
     };
-    (0..nest.assignments.len()).flat_map(of_assignment).sorted_by(order).collect()
+    (0..nest.assignments.len())
+        .flat_map(of_assignment)
+        .sorted_by(order)
+        .collect()
 }
 
 pub fn conflicts(nest: &Nest, size: i128) -> Vec<Conflict> {
     let cells = |(position, point): &Instance| {
         let cell = |element: Element| {
-            (element.array, element.subscripts.map(|(depth, offset)| point.get(depth).unwrap_or(&0) + offset))
+            (
+                element.array,
+                element
+                    .subscripts
+                    .map(|(depth, offset)| point.get(depth).unwrap_or(&0) + offset),
+            )
         };
         let elements = nest.assignments[*position].elements().into_iter();
-        elements.map(|(element, writes)| (cell(element), writes)).enumerate().collect_vec()
+        elements
+            .map(|(element, writes)| (cell(element), writes))
+            .enumerate()
+            .collect_vec()
     };
-    let touched =
-        instances(nest, size).into_iter().map(|instance| (cells(&instance), instance)).collect_vec();
+    let touched = instances(nest, size)
+        .into_iter()
+        .map(|instance| (cells(&instance), instance))
+        .collect_vec();
     let mut found = Vec::new();
     for ((early, first), (late, second)) in touched.iter().tuple_combinations() {
         let assignment = &nest.assignments[first.0];
@@ -63,7 +81,12 @@ pub fn conflicts(nest: &Nest, size: i128) -> Vec<Conflict> {
                 (false, true) => DependenceKind::WriteAfterRead,
                 (true, true) => DependenceKind::WriteAfterWrite,
             };
-            found.push(Conflict { first: first.clone(), second: second.clone(), accesses: [a, b], kind });
+            found.push(Conflict {
+                first: first.clone(),
+                second: second.clone(),
+                accesses: [a, b],
+                kind,
+            });
         }
     }
     found

@@ -14,7 +14,10 @@ use lory_scop::{Expr, LoopId, ParamId, Var};
 use proptest::prelude::*;
 
 /// For the properties whose cases are cheap.
-const TRIALS: Trials = Trials { cases: 1000, least: 20 };
+const TRIALS: Trials = Trials {
+    cases: 1000,
+    least: 20,
+};
 
 const X: Var = Var::Counter(LoopId(0));
 const Y: Var = Var::Counter(LoopId(1));
@@ -25,7 +28,12 @@ const VARS: [Var; 3] = [X, Y, N];
 type Point = [i128; 3];
 
 fn at(point: Point) -> impl Fn(Var) -> i128 {
-    move |var| point[VARS.iter().position(|&own| own == var).expect("one of the three variables")]
+    move |var| {
+        point[VARS
+            .iter()
+            .position(|&own| own == var)
+            .expect("one of the three variables")]
+    }
 }
 
 /// Coefficients of `VARS`, and a constant.
@@ -34,14 +42,24 @@ struct Linear(Point, i128);
 
 impl Linear {
     fn any() -> impl Strategy<Value = Linear> {
-        (prop::array::uniform3(-3..=3i128), -6..=6i128).prop_map(|(row, constant)| Linear(row, constant))
+        (prop::array::uniform3(-3..=3i128), -6..=6i128)
+            .prop_map(|(row, constant)| Linear(row, constant))
     }
 
     fn expr(self) -> Expr {
-        VARS.into_iter().zip(self.0).map(|(var, scale)| Expr::from(var) * scale).sum::<Expr>() + self.1
+        VARS.into_iter()
+            .zip(self.0)
+            .map(|(var, scale)| Expr::from(var) * scale)
+            .sum::<Expr>()
+            + self.1
     }
 
     fn value(self, point: Point) -> i128 {
-        self.0.iter().zip(point).map(|(scale, value)| scale * value).sum::<i128>() + self.1
+        self.0
+            .iter()
+            .zip(point)
+            .map(|(scale, value)| scale * value)
+            .sum::<i128>()
+            + self.1
     }
 }

@@ -7,7 +7,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_properties::nests::Nest;
 use lory_scop::plan::{
-    Columns, Kernel, Loop, Mode, Plan, Row, Sharing, TileDim, TileThreads, Tiles, Tree, frame, invert,
+    Columns, Kernel, Loop, Mode, Plan, Row, Sharing, TileDim, TileThreads, Tiles, Tree, frame,
+    invert,
 };
 use lory_scop::{AccessId, Cond, Expr, Scop, StmtId};
 use proptest::prelude::*;
@@ -66,16 +67,24 @@ pub fn order() -> impl Strategy<Value = Order> {
     let rarely = || prop::bool::weighted(0.15);
     let small = || prop::array::uniform(prop_oneof![3 => Just(0), 1 => Just(1i128)]);
     let permutation = Just(vec![0, 1, 2]).prop_shuffle();
-    (permutation, prop::array::uniform(rarely()), small(), small(), 0..=DEPTH, rarely()).prop_map(
-        |(permutation, reversed, skews, shifts, split, swapped)| Order {
-            permutation,
-            reversed,
-            skews,
-            shifts,
-            split,
-            swapped,
-        },
+    (
+        permutation,
+        prop::array::uniform(rarely()),
+        small(),
+        small(),
+        0..=DEPTH,
+        rarely(),
     )
+        .prop_map(
+            |(permutation, reversed, skews, shifts, split, swapped)| Order {
+                permutation,
+                reversed,
+                skews,
+                shifts,
+                split,
+                swapped,
+            },
+        )
 }
 
 pub fn refinements() -> impl Strategy<Value = Refinements> {
@@ -123,8 +132,19 @@ pub fn kernel_shape() -> impl Strategy<Value = KernelShape> {
 pub fn plan_of(tree: Tree, partials: &[StmtId]) -> Plan {
     let sharing = |id: StmtId| {
         let threaded = tree.path(id).into_iter().find(|node| node.is_threaded())?;
-        let reductions = partials.iter().copied().filter(|&sum| threaded.contains(sum)).collect();
-        Some((id, Sharing { is_worth: Cond::TRUE, is_uneven: false, reductions }))
+        let reductions = partials
+            .iter()
+            .copied()
+            .filter(|&sum| threaded.contains(sum))
+            .collect();
+        Some((
+            id,
+            Sharing {
+                is_worth: Cond::TRUE,
+                is_uneven: false,
+                reductions,
+            },
+        ))
     };
     Plan {
         sharing: tree.statements().into_iter().filter_map(sharing).collect(),
@@ -137,9 +157,13 @@ pub fn plan_of(tree: Tree, partials: &[StmtId]) -> Plan {
 
 impl Order {
     pub fn plan(&self, scop: &Scop, refinements: &Refinements) -> Plan {
-        let has_partials =
-            |&id: &StmtId| refinements.partials && scop.statements[id].reduction(&scop.operations).is_some();
-        plan_of(self.tree(scop, refinements, 0), &scop.statement_ids().filter(has_partials).collect_vec())
+        let has_partials = |&id: &StmtId| {
+            refinements.partials && scop.statements[id].reduction(&scop.operations).is_some()
+        };
+        plan_of(
+            self.tree(scop, refinements, 0),
+            &scop.statement_ids().filter(has_partials).collect_vec(),
+        )
     }
 
     pub fn kernel_plan(&self, nest: &Nest, scop: &Scop, shape: &KernelShape) -> Plan {
@@ -152,19 +176,40 @@ impl Order {
         let has_columns = shape.has_columns && loops == DEPTH;
         let outer = loops - 2 - usize::from(has_columns);
         // The statement's own loops must come first, to be the kernel's dimensions.
-        let permutation = self.permutation.iter().copied().sorted_by_key(|&source| source >= loops).collect();
-        let order = Order { permutation, split: self.split.max(outer), ..self.clone() };
+        let permutation = self
+            .permutation
+            .iter()
+            .copied()
+            .sorted_by_key(|&source| source >= loops)
+            .collect();
+        let order = Order {
+            permutation,
+            split: self.split.max(outer),
+            ..self.clone()
+        };
 
-        let rows = (0..loops).map(|depth| order.value(scop, main, depth)).collect_vec();
+        let rows = (0..loops)
+            .map(|depth| order.value(scop, main, depth))
+            .collect_vec();
         let point = (0..loops).map(|depth| frame(depth).into()).collect_vec();
         let counters = invert(statement, &rows, &point).expect("the rows are unimodular");
         let counter = |depth: usize| counters[&statement.counters()[depth]].clone();
         let limits = |depth: usize| {
             let is_triangular = depth > 0 && nest.triangular[statement.loops[depth].0];
-            let last = if is_triangular { counter(depth - 1) } else { (SIZE - 1).into() };
-            [counter(depth), last - counter(depth) + i128::from(shape.is_too_wide && depth == 0)]
+            let last = if is_triangular {
+                counter(depth - 1)
+            } else {
+                (SIZE - 1).into()
+            };
+            [
+                counter(depth),
+                last - counter(depth) + i128::from(shape.is_too_wide && depth == 0),
+            ]
         };
-        let dim = |depth| TileDim { row: order.row(scop, &all, depth), size: GROUP };
+        let dim = |depth| TileDim {
+            row: order.row(scop, &all, depth),
+            size: GROUP,
+        };
         let columns = has_columns.then(|| Columns {
             dim: dim(1),
             lanes: GROUP,
@@ -181,19 +226,35 @@ impl Order {
             threads: shape.threads && has_columns,
             edge: order.tree(scop, &Refinements::default(), outer).into(),
         };
-        plan_of(order.loops(scop, &Refinements::default(), &all, 0..outer, Tree::Kernel(kernel)), &[])
+        plan_of(
+            order.loops(
+                scop,
+                &Refinements::default(),
+                &all,
+                0..outer,
+                Tree::Kernel(kernel),
+            ),
+            &[],
+        )
     }
 
     fn value(&self, scop: &Scop, id: StmtId, depth: usize) -> Expr {
-        let counter =
-            scop.statements[id].loops.get(self.permutation[depth]).map_or(0.into(), |&id| Expr::from(id));
-        let skew =
-            depth.checked_sub(1).map_or(0.into(), |outer| self.value(scop, id, outer) * self.skews[depth]);
-        counter * if self.reversed[depth] { -1 } else { 1 } + skew + self.shifts[depth] * id.0 as i128
+        let counter = scop.statements[id]
+            .loops
+            .get(self.permutation[depth])
+            .map_or(0.into(), |&id| Expr::from(id));
+        let skew = depth.checked_sub(1).map_or(0.into(), |outer| {
+            self.value(scop, id, outer) * self.skews[depth]
+        });
+        counter * if self.reversed[depth] { -1 } else { 1 }
+            + skew
+            + self.shifts[depth] * id.0 as i128
     }
 
     fn row(&self, scop: &Scop, ids: &[StmtId], depth: usize) -> Row {
-        ids.iter().map(|&id| (id, self.value(scop, id, depth))).collect()
+        ids.iter()
+            .map(|&id| (id, self.value(scop, id, depth)))
+            .collect()
     }
 
     fn loops(
@@ -206,34 +267,65 @@ impl Order {
     ) -> Tree {
         depths.rev().fold(body, |body, depth| {
             let mode = match Some(depth) {
-                here if here == refinements.vector => Mode::Vector { lanes: GROUP, copies: 1 },
+                here if here == refinements.vector => Mode::Vector {
+                    lanes: GROUP,
+                    copies: 1,
+                },
                 here if here == refinements.jammed => Mode::Jammed { copies: GROUP },
                 _ => Mode::Sequential,
             };
             let threads = refinements.threaded == Some(depth);
-            Tree::Loop(Loop { row: self.row(scop, ids, depth), mode, threads, body: body.into() })
+            Tree::Loop(Loop {
+                row: self.row(scop, ids, depth),
+                mode,
+                threads,
+                body: body.into(),
+            })
         })
     }
 
     /// The loops from depth `first` inwards.
     fn tree(&self, scop: &Scop, refinements: &Refinements, first: usize) -> Tree {
         let part = |&id: &StmtId| {
-            let body = Rc::new(self.loops(scop, refinements, &[id], self.split..DEPTH, Tree::Statement(id)));
-            let Some(tiling) = refinements.tiling.filter(|_| self.split < DEPTH) else { return body };
+            let body = Rc::new(self.loops(
+                scop,
+                refinements,
+                &[id],
+                self.split..DEPTH,
+                Tree::Statement(id),
+            ));
+            let Some(tiling) = refinements.tiling.filter(|_| self.split < DEPTH) else {
+                return body;
+            };
             let tiled = (self.split..DEPTH).take(tiling.dims);
-            let dims =
-                tiled.map(|depth| TileDim { row: self.row(scop, &[id], depth), size: GROUP }).collect_vec();
+            let dims = tiled
+                .map(|depth| TileDim {
+                    row: self.row(scop, &[id], depth),
+                    size: GROUP,
+                })
+                .collect_vec();
             let threads = match tiling.threads {
                 TileThreads::Along(dim) if dim >= dims.len() => TileThreads::None,
                 TileThreads::Wavefront(dim) if dim + 1 >= dims.len() => TileThreads::None,
                 threads => threads,
             };
-            Tree::Tiles(Tiles { dims, threads, body }).into()
+            Tree::Tiles(Tiles {
+                dims,
+                threads,
+                body,
+            })
+            .into()
         };
         let mut ids = scop.statement_ids().collect_vec();
         if self.swapped {
             ids.reverse();
         }
-        self.loops(scop, refinements, &ids, first..self.split, Tree::Sequence(ids.iter().map(part).collect()))
+        self.loops(
+            scop,
+            refinements,
+            &ids,
+            first..self.split,
+            Tree::Sequence(ids.iter().map(part).collect()),
+        )
     }
 }

@@ -20,20 +20,29 @@ impl Shape {
     fn polyhedron(&self) -> Polyhedron {
         let cube = VARS.map(|var| Cond::between(-REACH, &var.into(), REACH));
         let own = self.0.iter().map(|&(linear, is_zero)| {
-            if is_zero { Cond::zero(linear.expr()) } else { Cond::non_negative(linear.expr()) }
+            if is_zero {
+                Cond::zero(linear.expr())
+            } else {
+                Cond::non_negative(linear.expr())
+            }
         });
         Polyhedron::new(&Cond::all(own.chain(cube)))
     }
 
     fn points(&self) -> Vec<Point> {
         let inside = |point: &Point| {
-            self.0.iter().all(
-                |&(linear, is_zero)| {
-                    if is_zero { linear.value(*point) == 0 } else { linear.value(*point) >= 0 }
-                },
-            )
+            self.0.iter().all(|&(linear, is_zero)| {
+                if is_zero {
+                    linear.value(*point) == 0
+                } else {
+                    linear.value(*point) >= 0
+                }
+            })
         };
-        iproduct!(-REACH..=REACH, -REACH..=REACH, -REACH..=REACH).map(Point::from).filter(inside).collect()
+        iproduct!(-REACH..=REACH, -REACH..=REACH, -REACH..=REACH)
+            .map(Point::from)
+            .filter(inside)
+            .collect()
     }
 }
 
@@ -52,12 +61,24 @@ fn implied_and_excluded_are_proofs() {
     TRIALS.check((Shape::any(), Linear::any()), |(shape, linear), census| {
         let (polyhedron, points) = (shape.polyhedron(), shape.points());
         let values = || points.iter().map(|&point| linear.value(point));
-        prop_assert!(!polyhedron.implies(&Cond::le(0, linear.expr())) || values().all(|value| value >= 0));
-        prop_assert!(!polyhedron.implies(&Cond::zero(linear.expr())) || values().all(|value| value == 0));
-        prop_assert!(!polyhedron.excludes(&Cond::zero(linear.expr())) || values().all(|value| value != 0));
+        prop_assert!(
+            !polyhedron.implies(&Cond::le(0, linear.expr())) || values().all(|value| value >= 0)
+        );
+        prop_assert!(
+            !polyhedron.implies(&Cond::zero(linear.expr())) || values().all(|value| value == 0)
+        );
+        prop_assert!(
+            !polyhedron.excludes(&Cond::zero(linear.expr())) || values().all(|value| value != 0)
+        );
         let has_points = !points.is_empty();
-        census.note("implied inequality", has_points && polyhedron.implies(&Cond::le(0, linear.expr())));
-        census.note("excluded equality", has_points && polyhedron.excludes(&Cond::zero(linear.expr())));
+        census.note(
+            "implied inequality",
+            has_points && polyhedron.implies(&Cond::le(0, linear.expr())),
+        );
+        census.note(
+            "excluded equality",
+            has_points && polyhedron.excludes(&Cond::zero(linear.expr())),
+        );
         // A random equality is hardly ever implied, so try the negations of the shape's own constraints too.
         for (constraint, _) in &shape.0 {
             let is_implied = polyhedron.implies(&Cond::zero(-constraint.expr()));
@@ -71,15 +92,24 @@ fn implied_and_excluded_are_proofs() {
 #[test]
 fn no_point_is_below_the_minimum() {
     TRIALS.check((Shape::any(), Linear::any()), |(shape, linear), census| {
-        let least = shape.points().into_iter().map(|point| linear.value(point)).min();
+        let least = shape
+            .points()
+            .into_iter()
+            .map(|point| linear.value(point))
+            .min();
         match shape.polyhedron().minimum(&linear.expr()) {
             Minimum::Empty => prop_assert_eq!(least, None),
-            Minimum::AtLeast(bound) => prop_assert!(least.is_none_or(|least| i128::from(bound) <= least)),
+            Minimum::AtLeast(bound) => {
+                prop_assert!(least.is_none_or(|least| i128::from(bound) <= least))
+            }
             Minimum::Unbounded => prop_assert!(false, "a cube is bounded"),
         }
         let minimum = shape.polyhedron().minimum(&linear.expr());
         census.note("empty", minimum == Minimum::Empty);
-        census.note("attained", matches!(minimum, Minimum::AtLeast(bound) if least == Some(bound.into())));
+        census.note(
+            "attained",
+            matches!(minimum, Minimum::AtLeast(bound) if least == Some(bound.into())),
+        );
         Ok(())
     });
 }
@@ -89,7 +119,9 @@ fn a_shadow_covers_every_point() {
     TRIALS.check(Shape::any(), |shape, census| {
         let points = shape.points();
         for limit in shape.polyhedron().project(&|var| var != Y).inequalities() {
-            prop_assert!(!limit.uses(Y) && points.iter().all(|&point| limit.evaluate(&at(point)) >= 0));
+            prop_assert!(
+                !limit.uses(Y) && points.iter().all(|&point| limit.evaluate(&at(point)) >= 0)
+            );
         }
         let limits = shape.polyhedron().project(&|var| var != Y).inequalities();
         census.note(
@@ -102,23 +134,31 @@ fn a_shadow_covers_every_point() {
 
 #[test]
 fn extremes_hold_for_each_parameter() {
-    TRIALS.check((prop::array::uniform2(Shape::any()), Linear::any()), |(shapes, linear), census| {
-        let pieces = shapes.each_ref().map(Shape::polyhedron);
-        let Some((low, high)) = Polyhedron::extremes(&pieces, &linear.expr(), &Var::is_param) else {
-            // Every bound of an empty piece is redundant, so none may be left.
-            prop_assert!(shapes.iter().any(|shape| shape.points().is_empty()));
-            return Ok(());
-        };
-        prop_assert!(!low.has_counters() && !high.has_counters());
-        for point in shapes.iter().flat_map(Shape::points) {
-            prop_assert!(
-                (low.evaluate(&at(point))..=high.evaluate(&at(point))).contains(&linear.value(point))
+    TRIALS.check(
+        (prop::array::uniform2(Shape::any()), Linear::any()),
+        |(shapes, linear), census| {
+            let pieces = shapes.each_ref().map(Shape::polyhedron);
+            let Some((low, high)) = Polyhedron::extremes(&pieces, &linear.expr(), &Var::is_param)
+            else {
+                // Every bound of an empty piece is redundant, so none may be left.
+                prop_assert!(shapes.iter().any(|shape| shape.points().is_empty()));
+                return Ok(());
+            };
+            prop_assert!(!low.has_counters() && !high.has_counters());
+            for point in shapes.iter().flat_map(Shape::points) {
+                prop_assert!(
+                    (low.evaluate(&at(point))..=high.evaluate(&at(point)))
+                        .contains(&linear.value(point))
+                );
+            }
+            census.note(
+                "two pieces",
+                shapes.iter().all(|shape| !shape.points().is_empty()),
             );
-        }
-        census.note("two pieces", shapes.iter().all(|shape| !shape.points().is_empty()));
-        census.note("parametric", low.uses(N) || high.uses(N));
-        Ok(())
-    });
+            census.note("parametric", low.uses(N) || high.uses(N));
+            Ok(())
+        },
+    );
 }
 
 /// Safe answers alone would allow one that proves nothing.
@@ -130,10 +170,15 @@ fn answers_are_exact_on_a_triangle() {
     assert!(triangle.excludes(&Cond::equal(&x, &y)));
     assert_eq!(triangle.minimum(&(&x - &y)), Minimum::AtLeast(1));
     assert_eq!(triangle.minimum(&-&x), Minimum::Unbounded);
-    assert_eq!(Polyhedron::extremes(&[triangle], &(x + y), &Var::is_param), Some((1.into(), n * 2 - 3)));
+    assert_eq!(
+        Polyhedron::extremes(&[triangle], &(x + y), &Var::is_param),
+        Some((1.into(), n * 2 - 3))
+    );
 }
 
 #[test]
 fn parity_makes_a_set_empty() {
-    assert!(Polyhedron::new(&Cond::equal(Expr::from(X) * 2, Expr::from(Y) * 4 + 1)).is_provably_empty());
+    assert!(
+        Polyhedron::new(&Cond::equal(Expr::from(X) * 2, Expr::from(Y) * 4 + 1)).is_provably_empty()
+    );
 }

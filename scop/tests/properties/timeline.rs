@@ -36,34 +36,63 @@ struct Timeline<'a> {
 
 pub fn is_legal(nest: &Nest, scop: &Scop, plan: &Plan, conflicts: &[Conflict]) -> bool {
     let is_ordered = |phase| {
-        let timeline = Timeline { nest, scop, plan, phase };
-        let instances = conflicts.iter().flat_map(|conflict| [&conflict.first, &conflict.second]).unique();
-        let times: BTreeMap<_, _> = instances.map(|instance| (instance, timeline.time(instance))).collect();
-        conflicts
+        let timeline = Timeline {
+            nest,
+            scop,
+            plan,
+            phase,
+        };
+        let instances = conflicts
             .iter()
-            .all(|conflict| timeline.respects(conflict, &times[&conflict.first], &times[&conflict.second]))
+            .flat_map(|conflict| [&conflict.first, &conflict.second])
+            .unique();
+        let times: BTreeMap<_, _> = instances
+            .map(|instance| (instance, timeline.time(instance)))
+            .collect();
+        conflicts.iter().all(|conflict| {
+            timeline.respects(conflict, &times[&conflict.first], &times[&conflict.second])
+        })
     };
-    (0..GROUP.into()).all(is_ordered) && !plan.tree.any(&|node| packs_a_changing_value(node, conflicts))
+    (0..GROUP.into()).all(is_ordered)
+        && !plan
+            .tree
+            .any(&|node| packs_a_changing_value(node, conflicts))
 }
 
 /// Whether some instance overwrites what a packed read has read, and what that read then reads again.
 fn packs_a_changing_value(node: &Tree, conflicts: &[Conflict]) -> bool {
-    let Tree::Kernel(Kernel { main, columns: Some(columns), .. }) = node else { return false };
+    let Tree::Kernel(Kernel {
+        main,
+        columns: Some(columns),
+        ..
+    }) = node
+    else {
+        return false;
+    };
     let is_packed = |instance: &Instance, access: usize| {
         main.contains(&StmtId(instance.0)) && columns.packed.iter().any(|id| id.0 == access)
     };
-    let overwriters = conflicts.iter().filter(|conflict| is_packed(&conflict.first, conflict.accesses[0]));
-    let feeders = conflicts.iter().filter(|conflict| is_packed(&conflict.second, conflict.accesses[1]));
-    let overwriters: std::collections::BTreeSet<_> = overwriters.map(|conflict| &conflict.second).collect();
+    let overwriters = conflicts
+        .iter()
+        .filter(|conflict| is_packed(&conflict.first, conflict.accesses[0]));
+    let feeders = conflicts
+        .iter()
+        .filter(|conflict| is_packed(&conflict.second, conflict.accesses[1]));
+    let overwriters: std::collections::BTreeSet<_> =
+        overwriters.map(|conflict| &conflict.second).collect();
     { feeders }.any(|conflict| overwriters.contains(&conflict.first))
 }
 
 impl Timeline<'_> {
     fn respects(&self, conflict: &Conflict, first: &[Step], second: &[Step]) -> bool {
-        let Some((position, steps)) = first.iter().zip(second).find_position(|(a, b)| a != b) else {
+        let Some((position, steps)) = first.iter().zip(second).find_position(|(a, b)| a != b)
+        else {
             return false;
         };
-        let ends = [(conflict.first.0, conflict.accesses[0]), (conflict.second.0, conflict.accesses[1])];
+        let ends = [
+            (conflict.first.0, conflict.accesses[0]),
+            (conflict.second.0, conflict.accesses[1]),
+        ];
         let is_target = |&(statement, access): &(usize, usize)| {
             let assignment = &self.nest.assignments[statement];
             assignment.elements()[access].0 == assignment.target
@@ -71,7 +100,11 @@ impl Timeline<'_> {
         let is_partial = |end: &(usize, usize)| {
             let id = StmtId(end.0);
             is_target(end)
-                && self.plan.sharing.get(&id).is_some_and(|sharing| sharing.reductions.contains(&id))
+                && self
+                    .plan
+                    .sharing
+                    .get(&id)
+                    .is_some_and(|sharing| sharing.reductions.contains(&id))
         };
         // The updates of an integer sum may swap places, as long as they never meet in one cell at once.
         let commutes = conflict.kind == DependenceKind::Reduction;
@@ -94,16 +127,22 @@ impl Timeline<'_> {
 
     fn time(&self, (position, point): &Instance) -> Vec<Step> {
         let id = StmtId(*position);
-        let counters: BTreeMap<Var, i128> =
-            self.scop.statements[id].counters().into_iter().zip(point.clone()).collect();
+        let counters: BTreeMap<Var, i128> = self.scop.statements[id]
+            .counters()
+            .into_iter()
+            .zip(point.clone())
+            .collect();
         let value = |row: &Row| row[&id].evaluate(&|var| counters[&var]);
         let (mut time, mut in_lockstep, mut outer) = (Vec::new(), Vec::new(), Vec::new());
         for node in self.plan.tree.path(id) {
             match node {
                 Tree::Statement(_) => {}
-                Tree::Sequence(parts) => time
-                    .push(Step::InTurn(parts.iter().take_while(|part| !part.contains(id)).count() as i128)),
-                Tree::Loop(Loop { row, mode, threads, .. }) => {
+                Tree::Sequence(parts) => time.push(Step::InTurn(
+                    parts.iter().take_while(|part| !part.contains(id)).count() as i128,
+                )),
+                Tree::Loop(Loop {
+                    row, mode, threads, ..
+                }) => {
                     let step = if *threads { Step::Slice } else { Step::InTurn };
                     time.push(step(if *mode == Mode::Sequential {
                         value(row)
@@ -128,9 +167,15 @@ impl Timeline<'_> {
     }
 
     fn tile_steps(&self, tiles: &Tiles, value: &dyn Fn(&Row) -> i128) -> Vec<Step> {
-        let numbers = tiles.dims.iter().map(|dim| self.group(value(&dim.row))).collect_vec();
+        let numbers = tiles
+            .dims
+            .iter()
+            .map(|dim| self.group(value(&dim.row)))
+            .collect_vec();
         let step = |dim: usize| match tiles.threads {
-            TileThreads::Wavefront(first) if dim == first => Step::InTurn(numbers[dim] + numbers[dim + 1]),
+            TileThreads::Wavefront(first) if dim == first => {
+                Step::InTurn(numbers[dim] + numbers[dim + 1])
+            }
             TileThreads::Wavefront(first) if dim == first + 1 => Step::AtOnce(numbers[dim]),
             TileThreads::Along(along) if dim == along => Step::AtOnce(numbers[dim]),
             _ => Step::InTurn(numbers[dim]),
@@ -139,20 +184,37 @@ impl Timeline<'_> {
     }
 
     /// The tile, and whether the instance runs before, in or after the tile's lockstep range.
-    fn kernel_steps(&self, kernel: &Kernel, id: StmtId, outer: &[i128], band: &[i128]) -> Vec<Step> {
+    fn kernel_steps(
+        &self,
+        kernel: &Kernel,
+        id: StmtId,
+        outer: &[i128],
+        band: &[i128],
+    ) -> Vec<Step> {
         let (&depth, position) = band.split_last().expect("a band has a depth");
         let block = |depth: i128| {
-            kernel.columns.as_ref().map_or(0, |columns| depth.div_euclid(columns.depth_block.into()))
+            kernel
+                .columns
+                .as_ref()
+                .map_or(0, |columns| depth.div_euclid(columns.depth_block.into()))
         };
         let strip = position.get(1).map_or(0, |&column| self.group(column));
         let mut steps = vec![
-            if kernel.threads { Step::AtOnce(strip) } else { Step::InTurn(strip) },
+            if kernel.threads {
+                Step::AtOnce(strip)
+            } else {
+                Step::InTurn(strip)
+            },
             Step::InTurn(block(depth)),
             Step::InTurn(self.group(position[0])),
         ];
 
         let point = |position: &[i128], depth: i128| {
-            [outer, position, &[depth]].concat().into_iter().map(Expr::from).collect_vec()
+            [outer, position, &[depth]]
+                .concat()
+                .into_iter()
+                .map(Expr::from)
+                .collect_vec()
         };
         let side = |&value: &i128| {
             let first = self.group(value) * i128::from(GROUP) - self.phase;
@@ -160,21 +222,33 @@ impl Timeline<'_> {
         };
         // Without columns, only a full tile advances in lockstep.
         let counts = |position: &Vec<i128>| {
-            kernel.columns.is_none() || kernel.is_active(&point(position, 0)).as_constant() == Some(true)
+            kernel.columns.is_none()
+                || kernel.is_active(&point(position, 0)).as_constant() == Some(true)
         };
-        let positions = position.iter().map(side).multi_cartesian_product().filter(counts).collect_vec();
+        let positions = position
+            .iter()
+            .map(side)
+            .multi_cartesian_product()
+            .filter(counts)
+            .collect_vec();
         let is_common = |depth: i128| {
             !positions.is_empty()
-                && positions
-                    .iter()
-                    .all(|position| kernel.covers(&point(position, depth)).as_constant() == Some(true))
+                && positions.iter().all(|position| {
+                    kernel.covers(&point(position, depth)).as_constant() == Some(true)
+                })
         };
-        let has_begun =
-            (-REACH..=depth).rev().take_while(|&earlier| block(earlier) == block(depth)).any(is_common);
+        let has_begun = (-REACH..=depth)
+            .rev()
+            .take_while(|&earlier| block(earlier) == block(depth))
+            .any(is_common);
         if !(kernel.main.contains(&id) && is_common(depth)) {
             steps.push(Step::InTurn(if has_begun { 1 } else { -1 }));
         } else if let [row, column] = *position {
-            steps.extend([Step::InTurn(0), Step::Register([row, column]), Step::InTurn(depth)]);
+            steps.extend([
+                Step::InTurn(0),
+                Step::Register([row, column]),
+                Step::InTurn(depth),
+            ]);
         } else {
             steps.extend([0, depth, position[0]].map(Step::InTurn));
         }

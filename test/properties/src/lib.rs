@@ -42,14 +42,22 @@ impl Trials {
             failure_persistence: None,
             ..Default::default()
         };
-        if let Err(failure) = TestRunner::new(config).run(&inputs, |input| property(input, &census)) {
+        if let Err(failure) = TestRunner::new(config).run(&inputs, |input| property(input, &census))
+        {
             panic!("{failure}");
         }
         let counts = census.0.into_inner();
         println!("{}: {counts:?}", std::panic::Location::caller());
         assert!(!counts.is_empty(), "the property counts nothing");
-        let rare = counts.iter().filter(|(_, count)| **count < self.least).collect_vec();
-        assert!(rare.is_empty(), "met fewer than {} times: {rare:?}", self.least);
+        let rare = counts
+            .iter()
+            .filter(|(_, count)| **count < self.least)
+            .collect_vec();
+        assert!(
+            rare.is_empty(),
+            "met fewer than {} times: {rare:?}",
+            self.least
+        );
     }
 }
 
@@ -57,7 +65,10 @@ impl Trials {
 mod tests {
     use super::*;
 
-    const TRIALS: Trials = Trials { cases: 100, least: 10 };
+    const TRIALS: Trials = Trials {
+        cases: 100,
+        least: 10,
+    };
 
     #[test]
     #[should_panic(expected = "[(\"negative\", 0)]")]

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 use lory_scop::{
-    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, IrValue, Loop, LoopId, Node, NodeId, Operation,
-    OperationClass, OperationId, Param, ParamId, ParamSource, ReductionOperator, Scop, Spaces, Statement,
-    Storage, Type, Var, counters,
+    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, IrValue, Loop, LoopId, Node, NodeId,
+    Operation, OperationClass, OperationId, Param, ParamId, ParamSource, ReductionOperator, Scop,
+    Spaces, Statement, Storage, Type, Var, counters,
 };
 use proptest::prelude::*;
 
@@ -54,25 +54,47 @@ pub fn nest() -> impl Strategy<Value = Nest> {
         let subscript = (depth, prop_oneof![2 => Just(0), 1 => -1..=1i128]);
         let element = (0..ARRAYS, prop::array::uniform2(subscript))
             .prop_map(|(array, subscripts)| Element { array, subscripts });
-        (prop::array::uniform3(element), any::<bool>()).prop_map(move |([target, a, b], accumulates)| {
-            Assignment { loops, target, factors: [a, b], accumulates }
-        })
+        (prop::array::uniform3(element), any::<bool>()).prop_map(
+            move |([target, a, b], accumulates)| Assignment {
+                loops,
+                target,
+                factors: [a, b],
+                accumulates,
+            },
+        )
     };
     let assignments = prop::sample::select(&SHAPES[..])
         .prop_flat_map(move |shape| shape.iter().map(assignment).collect_vec());
-    (assignments, prop::array::uniform(prop::bool::weighted(0.25)))
-        .prop_map(|(assignments, triangular)| Nest { assignments, triangular })
+    (
+        assignments,
+        prop::array::uniform(prop::bool::weighted(0.25)),
+    )
+        .prop_map(|(assignments, triangular)| Nest {
+            assignments,
+            triangular,
+        })
 }
 
 impl Assignment {
     /// Each with whether it is written.
     pub fn elements(&self) -> Vec<(Element, bool)> {
-        let reads = self.factors.into_iter().chain(self.accumulates.then_some(self.target));
-        reads.map(|element| (element, false)).chain([(self.target, true)]).collect()
+        let reads = self
+            .factors
+            .into_iter()
+            .chain(self.accumulates.then_some(self.target));
+        reads
+            .map(|element| (element, false))
+            .chain([(self.target, true)])
+            .collect()
     }
 
     fn body(&self) -> Vec<Node<AccessId>> {
-        let load = |id| Node::Load { place: AccessId(id), ty: ELEMENT, address: None, guard: None };
+        let load = |id| Node::Load {
+            place: AccessId(id),
+            ty: ELEMENT,
+            address: None,
+            guard: None,
+        };
         let apply = |id, operands: [usize; 2]| Node::Apply {
             operation: OperationId(id),
             operands: operands.map(NodeId).into(),
@@ -83,7 +105,12 @@ impl Assignment {
             body.extend([load(2), apply(1, [3, 2])]);
         }
         let (place, value) = (AccessId(self.elements().len() - 1), NodeId(body.len() - 1));
-        body.push(Node::Store { place, value, address: None, guard: None });
+        body.push(Node::Store {
+            place,
+            value,
+            address: None,
+            guard: None,
+        });
         body
     }
 }
@@ -94,17 +121,27 @@ impl Nest {
         let mut spaces = Spaces::new(&isl::Ctx::new())?;
         spaces.declare(Var::Param(SIZE), "n")?;
         let size = size.map_or(Expr::from(SIZE), Expr::from);
-        let param = |name, ty| Param { name, ty, source: ParamSource::Input(IrValue(0)), bits: 32 };
+        let param = |name, ty| Param {
+            name,
+            ty,
+            source: ParamSource::Input(IrValue(0)),
+            bits: 32,
+        };
         let bases = (0..ARRAYS).map(|id| param(format!("base{id}"), Type::Pointer { bytes: 8 }));
         let array = |id| Array {
             name: format!("A{id}"),
-            storage: Storage::Memory { base: ParamId(id + 1) },
+            storage: Storage::Memory {
+                base: ParamId(id + 1),
+            },
             strides: vec![(&size + 2) * 8, 8.into()],
             unit: 8,
             extents: vec![((-1).into(), size.clone()); 2],
         };
         let source_loop = |id| {
-            let user = self.assignments.iter().find(|assignment| assignment.loops.contains(&id));
+            let user = self
+                .assignments
+                .iter()
+                .find(|assignment| assignment.loops.contains(&id));
             Loop {
                 name: format!("i{id}"),
                 nest: LoopId(user.map_or(id, |user| user.loops[0])),
@@ -112,11 +149,14 @@ impl Nest {
                 implicit: false,
             }
         };
-        let statements = (0..self.assignments.len()).map(|position| self.statement(&spaces, &size, position));
+        let statements =
+            (0..self.assignments.len()).map(|position| self.statement(&spaces, &size, position));
         let scop = Scop {
             function: "kernel".into(),
             name: "entry---exit".into(),
-            params: std::iter::once(param("n".into(), Type::INDEX)).chain(bases).collect(),
+            params: std::iter::once(param("n".into(), Type::INDEX))
+                .chain(bases)
+                .collect(),
             loops: (0..LOOPS).map(source_loop).collect(),
             arrays: (0..ARRAYS).map(array).collect(),
             operations: vec![
@@ -138,17 +178,29 @@ impl Nest {
         let assignment = &self.assignments[position];
         let loops = assignment.loops.iter().copied().map(LoopId).collect_vec();
         let bounds = loops.iter().enumerate().map(|(depth, &id)| {
-            let last = if depth > 0 && self.triangular[id.0] { loops[depth - 1].into() } else { size - 1 };
+            let last = if depth > 0 && self.triangular[id.0] {
+                loops[depth - 1].into()
+            } else {
+                size - 1
+            };
             Cond::between(0, &id.into(), last)
         });
         let name = format!("S{position}");
-        let domain =
-            spaces.restrict(&spaces.universe(loops.len())?, &counters(&loops), &Cond::all(bounds))?;
-        let subscript =
-            |(depth, offset): (usize, i128)| loops.get(depth).map_or(0.into(), |&id| Expr::from(id)) + offset;
+        let domain = spaces.restrict(
+            &spaces.universe(loops.len())?,
+            &counters(&loops),
+            &Cond::all(bounds),
+        )?;
+        let subscript = |(depth, offset): (usize, i128)| {
+            loops.get(depth).map_or(0.into(), |&id| Expr::from(id)) + offset
+        };
         let access = |(element, writes): (Element, bool)| Access {
             array: ArrayId(element.array),
-            kind: if writes { AccessKind::MustWrite } else { AccessKind::Read },
+            kind: if writes {
+                AccessKind::MustWrite
+            } else {
+                AccessKind::Read
+            },
             subscripts: Some(element.subscripts.map(subscript).into()),
             ty: ELEMENT,
             align: 8,

@@ -114,10 +114,14 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
         let statistics = Campaign::new(toolchain, &options)?.find_faults()?;
         let enough = statistics.transformed_share() >= least_share;
         if !enough {
-            println!("FAIL  {generator:?}: under {:.0}% of the inputs were transformed", 100.0 * least_share);
+            println!(
+                "FAIL  {generator:?}: under {:.0}% of the inputs were transformed",
+                100.0 * least_share
+            );
         }
-        let is_missing =
-            |kind: &&str| generator == Generator::Nests && statistics.count(nests::DATA_HEADING, kind) == 0;
+        let is_missing = |kind: &&str| {
+            generator == Generator::Nests && statistics.count(nests::DATA_HEADING, kind) == 0
+        };
         let missing = nests::DATA_KINDS.into_iter().find(is_missing);
         if let Some(kind) = missing {
             println!("FAIL  {generator:?}: no nest with {kind} ran");
@@ -129,7 +133,11 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
 
 pub fn run(toolchain: &Toolchain, options: &Options) -> Result<Score> {
     let campaign = Campaign::new(toolchain, options)?;
-    if options.timing.slowdowns { slowdowns::run(&campaign) } else { Ok(campaign.find_faults()?.score()) }
+    if options.timing.slowdowns {
+        slowdowns::run(&campaign)
+    } else {
+        Ok(campaign.find_faults()?.score())
+    }
 }
 
 impl<'a> Campaign<'a> {
@@ -138,18 +146,33 @@ impl<'a> Campaign<'a> {
             Some(seed) => seed,
             None => SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as u64,
         };
-        let duration = options.minutes.map(|minutes| Duration::try_from_secs_f64(60.0 * minutes));
+        let duration = options
+            .minutes
+            .map(|minutes| Duration::try_from_secs_f64(60.0 * minutes));
         let duration = duration.transpose().context("--minutes")?;
-        let folder =
-            std::path::absolute(options.keep.clone().unwrap_or_else(|| project::target_dir().join("fuzz")))?;
+        let folder = std::path::absolute(
+            options
+                .keep
+                .clone()
+                .unwrap_or_else(|| project::target_dir().join("fuzz")),
+        )?;
         fs::create_dir_all(&folder).with_context(|| format!("creating {}", folder.display()))?;
         let machine = Abilities::probe(toolchain)?;
-        Ok(Self { toolchain, options, machine, folder, first_seed, duration, start: Instant::now() })
+        Ok(Self {
+            toolchain,
+            options,
+            machine,
+            folder,
+            first_seed,
+            duration,
+            start: Instant::now(),
+        })
     }
 
     fn goes_on(&self, done: u64, failures: usize) -> bool {
-        let has_time =
-            self.duration.map_or(done < self.options.count, |duration| self.start.elapsed() < duration);
+        let has_time = self.duration.map_or(done < self.options.count, |duration| {
+            self.start.elapsed() < duration
+        });
         has_time && (failures as u64) < self.options.max_failures
     }
 
@@ -161,21 +184,31 @@ impl<'a> Campaign<'a> {
             Generator::Jscop => texts::try_jscop,
             Generator::Options => texts::try_options,
         };
-        println!("{:?}, from --seed {}", self.options.generator, self.first_seed);
+        println!(
+            "{:?}, from --seed {}",
+            self.options.generator, self.first_seed
+        );
 
         let progress = Mutex::new((Statistics::default(), self.start));
         let lock = || progress.lock().expect("no worker panics while it counts");
         let goes_on = |&done: &u64| self.goes_on(done, lock().0.score().failed);
-        (0..).take_while(goes_on).par_bridge().try_for_each(|number| -> Result<()> {
-            let finding = try_seed(self, self.first_seed.wrapping_add(number))?;
-            let (statistics, last_shown) = &mut *lock();
-            statistics.record(finding);
-            if last_shown.elapsed() >= PROGRESS_INTERVAL {
-                *last_shown = Instant::now();
-                println!("{:>5} s  {}", self.start.elapsed().as_secs(), statistics.headline());
-            }
-            Ok(())
-        })?;
+        (0..)
+            .take_while(goes_on)
+            .par_bridge()
+            .try_for_each(|number| -> Result<()> {
+                let finding = try_seed(self, self.first_seed.wrapping_add(number))?;
+                let (statistics, last_shown) = &mut *lock();
+                statistics.record(finding);
+                if last_shown.elapsed() >= PROGRESS_INTERVAL {
+                    *last_shown = Instant::now();
+                    println!(
+                        "{:>5} s  {}",
+                        self.start.elapsed().as_secs(),
+                        statistics.headline()
+                    );
+                }
+                Ok(())
+            })?;
         let statistics = std::mem::take(&mut lock().0);
         println!("{statistics}");
         Ok(statistics)

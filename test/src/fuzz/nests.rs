@@ -15,12 +15,26 @@ use crate::nest::{ValidKernel, print};
 
 /// The heading of the kinds of data that a compiler is apt to confuse.
 pub const DATA_HEADING: &str = "Data in nests that ran";
-pub const DATA_KINDS: [&str; 4] = ["mixed widths", "unusual types", "views", "views in register tiles"];
+pub const DATA_KINDS: [&str; 4] = [
+    "mixed widths",
+    "unusual types",
+    "views",
+    "views in register tiles",
+];
 
 pub fn try_seed(campaign: &Campaign, seed: u64) -> Result<Finding> {
-    let trial = Trial::generate(campaign.toolchain, &campaign.options.lory, &campaign.machine, seed);
+    let trial = Trial::generate(
+        campaign.toolchain,
+        &campaign.options.lory,
+        &campaign.machine,
+        seed,
+    );
     if campaign.options.keep.is_some() {
-        trial.save(&trial.kernel, &campaign.folder.join(format!("{seed}.c")), "")?;
+        trial.save(
+            &trial.kernel,
+            &campaign.folder.join(format!("{seed}.c")),
+            "",
+        )?;
     }
     Ok(match trial.run(&trial.kernel)? {
         Ok(agreement) => Finding::Passed(coverage(&trial, &agreement)),
@@ -33,31 +47,57 @@ pub fn try_seed(campaign: &Campaign, seed: u64) -> Result<Finding> {
 }
 
 /// A transformation counts only if its region's check passed.
-fn coverage(trial: &Trial, Agreement { nests, program_stderr }: &Agreement) -> Coverage {
+fn coverage(
+    trial: &Trial,
+    Agreement {
+        nests,
+        program_stderr,
+    }: &Agreement,
+) -> Coverage {
     let checks = diagnostics::passed_checks(program_stderr).collect_vec();
-    let mut coverage = Coverage { transformed: !checks.is_empty(), ..Coverage::default() };
+    let mut coverage = Coverage {
+        transformed: !checks.is_empty(),
+        ..Coverage::default()
+    };
     let mut note = |heading, feature: &str| coverage.features.insert((heading, feature.into()));
-    let print::DataTypes { elements, has_views } = print::data_types(&trial.kernel);
+    let print::DataTypes {
+        elements,
+        has_views,
+    } = print::data_types(&trial.kernel);
     let is_mixed = !elements.iter().map(|element| element.bytes()).all_equal();
     let is_unusual = elements.iter().any(|element| !element.is_usual());
     for nest in nests {
-        if !checks.iter().any(|check| nest.region.as_deref() == Some(check.region)) {
+        if !checks
+            .iter()
+            .any(|check| nest.region.as_deref() == Some(check.region))
+        {
             note("Not run", &nest.name);
             continue;
         }
         note("Families that ran", trial.kernel.family());
-        let kinds = [is_mixed, is_unusual, has_views, has_views && nest.message.contains("register")];
+        let kinds = [
+            is_mixed,
+            is_unusual,
+            has_views,
+            has_views && nest.message.contains("register"),
+        ];
         DATA_KINDS
             .iter()
             .zip(kinds)
             .filter(|(_, has)| *has)
             .for_each(|(kind, _)| _ = note(DATA_HEADING, kind));
-        elements.iter().for_each(|element| _ = note("Types in nests that ran", &element.name()));
+        elements
+            .iter()
+            .for_each(|element| _ = note("Types in nests that ran", &element.name()));
         note("Targets", trial.setup.target);
         let words = diagnostics::transformations(&nest.message);
         words.for_each(|word| _ = note("Transformations that ran", word));
-        nest.rewrites.iter().for_each(|name| _ = note("Rewrites that ran", name));
-        nest.assumptions.iter().for_each(|own| _ = note("Checks that passed", &own.reason));
+        nest.rewrites
+            .iter()
+            .for_each(|name| _ = note("Rewrites that ran", name));
+        nest.assumptions
+            .iter()
+            .for_each(|own| _ = note("Checks that passed", &own.reason));
     }
     if checks.iter().any(|check| check.parallel) {
         note("Threads", &format!("{} threads", trial.setup.lory.threads));
@@ -72,7 +112,10 @@ fn report(campaign: &Campaign, trial: &Trial, mut fault: Fault) -> Result<()> {
     let (seed, kind) = (trial.seed, fault.kind);
     let whole = campaign.folder.join(format!("{seed}.c"));
     trial.save(&trial.kernel, &whole, &fault.to_string())?;
-    println!("FAIL  seed {seed}: {kind:?} in {}; shrinking it", whole.display());
+    println!(
+        "FAIL  seed {seed}: {kind:?} in {}; shrinking it",
+        whole.display()
+    );
 
     let fails_alike = |kernel: &ValidKernel| -> Result<bool> {
         let found = trial.run(kernel)?.err().filter(|found| found.kind == kind);
@@ -81,7 +124,11 @@ fn report(campaign: &Campaign, trial: &Trial, mut fault: Fault) -> Result<()> {
     let deadline = Instant::now() + Duration::from_secs(campaign.options.shrink_seconds);
     let small = shrink(trial.kernel.clone(), deadline, fails_alike)?;
     let note = format!("seed {seed} ({}): {fault}", small.family());
-    let commands = trial.save(&small, &campaign.folder.join(format!("{seed}-small.c")), &note)?;
+    let commands = trial.save(
+        &small,
+        &campaign.folder.join(format!("{seed}-small.c")),
+        &note,
+    )?;
     println!("FAIL  {note}\n{commands}\n");
     Ok(())
 }

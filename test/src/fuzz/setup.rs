@@ -9,7 +9,9 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use crate::process;
-use crate::toolchain::{Build, LorySettings, Optimizer, Pressure, TIME_LIMIT, TRACE_OPTION, Toolchain};
+use crate::toolchain::{
+    Build, LorySettings, Optimizer, Pressure, TIME_LIMIT, TRACE_OPTION, Toolchain,
+};
 
 /// Each with its chance.
 const SWITCHES: [(f64, &str); 13] = [
@@ -52,16 +54,31 @@ impl Abilities {
             "#include <errno.h>\nint main(void) { return !__builtin_cpu_supports(FEATURE); }",
         )?;
         let runs = |flags: &[&str]| {
-            toolchain.build(&source, &Build::native(Optimizer::Plain).with_flags(flags), &executable).is_ok()
+            toolchain
+                .build(
+                    &source,
+                    &Build::native(Optimizer::Plain).with_flags(flags),
+                    &executable,
+                )
+                .is_ok()
                 && process::run(&Command::new(&executable), TIME_LIMIT).is_ok()
         };
-        Ok(Self { avx2: runs(&["-DFEATURE=\"avx2\""]), x86_32: runs(&["-DFEATURE=\"sse2\"", "-m32"]) })
+        Ok(Self {
+            avx2: runs(&["-DFEATURE=\"avx2\""]),
+            x86_32: runs(&["-DFEATURE=\"sse2\"", "-m32"]),
+        })
     }
 
     /// The values of `-march` whose programs run here.
     pub fn cpus(&self) -> Vec<&'static str> {
-        let others = [self.avx2.then_some("x86-64-v3"), cfg!(target_arch = "x86_64").then_some("x86-64")];
-        ["native"].into_iter().chain(others.into_iter().flatten()).collect()
+        let others = [
+            self.avx2.then_some("x86-64-v3"),
+            cfg!(target_arch = "x86_64").then_some("x86-64"),
+        ];
+        ["native"]
+            .into_iter()
+            .chain(others.into_iter().flatten())
+            .collect()
     }
 }
 
@@ -77,7 +94,13 @@ impl Setup {
         let is_x86 = cfg!(target_arch = "x86_64");
         let targets: [(u32, bool, &str, &str, &[&str]); 6] = [
             (8, true, "native", "native", &[]),
-            (2, is_x86, "native, 256 bits", "native", &["-mprefer-vector-width=256"]),
+            (
+                2,
+                is_x86,
+                "native, 256 bits",
+                "native",
+                &["-mprefer-vector-width=256"],
+            ),
             (4, machine.avx2, "x86-64-v3", "x86-64-v3", &[]),
             (3, is_x86, "x86-64", "x86-64", &[]),
             (1, machine.avx2, "x86-64-v2", "x86-64-v2", &[]),
@@ -87,33 +110,74 @@ impl Setup {
                 machine.x86_32,
                 "32-bit x86",
                 "native",
-                &["-m32", "-mfpmath=sse", "-mllvm", "-expand-fp-convert-bits=64"],
+                &[
+                    "-m32",
+                    "-mfpmath=sse",
+                    "-mllvm",
+                    "-expand-fp-convert-bits=64",
+                ],
             ),
         ];
-        let drawn = *targets.choose_weighted(rng, |target| target.0).expect("the weights are positive");
+        let drawn = *targets
+            .choose_weighted(rng, |target| target.0)
+            .expect("the weights are positive");
         let (_, _, target, cpu, target_flags) = if drawn.1 { drawn } else { targets[0] };
 
-        let drawn = if rng.random_bool(0.2) { pick(rng, &[2, 2, 3, 5, 8]) } else { 1 };
-        let threads = if given.threads > 1 { given.threads } else { drawn };
+        let drawn = if rng.random_bool(0.2) {
+            pick(rng, &[2, 2, 3, 5, 8])
+        } else {
+            1
+        };
+        let threads = if given.threads > 1 {
+            given.threads
+        } else {
+            drawn
+        };
         // The 32-bit OpenMP runtime is seldom installed.
         let lory = LorySettings {
-            threads: if target_flags.contains(&"-m32") { 1 } else { threads },
+            threads: if target_flags.contains(&"-m32") {
+                1
+            } else {
+                threads
+            },
             ..given.clone()
         };
         let pressure = pick(
             rng,
-            &[Pressure::Default, Pressure::Forced, Pressure::Forced, Pressure::Stressed, Pressure::Stressed],
+            &[
+                Pressure::Default,
+                Pressure::Forced,
+                Pressure::Forced,
+                Pressure::Stressed,
+                Pressure::Stressed,
+            ],
         );
-        let options = [random_options(rng), lory.test_options(pressure), vec![TRACE_OPTION.into()]].concat();
+        let options = [
+            random_options(rng),
+            lory.test_options(pressure),
+            vec![TRACE_OPTION.into()],
+        ]
+        .concat();
 
         let build = Build {
             level: rng.random_range(2..=3),
             cpu: cpu.into(),
             ..Build::native(Optimizer::Lory(options.into_iter().unique().collect()))
         };
-        let checks = ["-fno-caret-diagnostics", "-fno-crash-diagnostics", "-fverify-intermediate-code"];
-        let build = build.with_flags(&checks).with_flags(target_flags).with_flags(&some_of(rng, &FLAGS));
-        Self { build, lory, target }
+        let checks = [
+            "-fno-caret-diagnostics",
+            "-fno-crash-diagnostics",
+            "-fverify-intermediate-code",
+        ];
+        let build = build
+            .with_flags(&checks)
+            .with_flags(target_flags)
+            .with_flags(&some_of(rng, &FLAGS));
+        Self {
+            build,
+            lory,
+            target,
+        }
     }
 }
 
@@ -122,25 +186,60 @@ fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
 }
 
 fn some_of(rng: &mut ChaCha8Rng, choices: &[(f64, &'static str)]) -> Vec<&'static str> {
-    choices.iter().filter(|(chance, _)| rng.random_bool(*chance)).map(|(_, choice)| *choice).collect()
+    choices
+        .iter()
+        .filter(|(chance, _)| rng.random_bool(*chance))
+        .map(|(_, choice)| *choice)
+        .collect()
 }
 
 fn random_options(rng: &mut ChaCha8Rng) -> Vec<String> {
-    let mut numbers =
-        |count, range: RangeInclusive<u32>| (0..count).map(|_| rng.random_range(range.clone())).join(",");
+    let mut numbers = |count, range: RangeInclusive<u32>| {
+        (0..count)
+            .map(|_| rng.random_range(range.clone()))
+            .join(",")
+    };
     let mut valued = vec![
         (0.25, format!("-lory-tile-sizes={}", numbers(3, 1..=33))),
-        (0.1, format!("-lory-default-tile-size={}", numbers(1, 1..=20))),
-        (0.15, format!("-lory-register-tile-sizes={},{}", numbers(1, 1..=7), numbers(1, 1..=3))),
-        (0.3, format!("-lory-scheduling-chunksize={}", numbers(1, 1..=5))),
+        (
+            0.1,
+            format!("-lory-default-tile-size={}", numbers(1, 1..=20)),
+        ),
+        (
+            0.15,
+            format!(
+                "-lory-register-tile-sizes={},{}",
+                numbers(1, 1..=7),
+                numbers(1, 1..=3)
+            ),
+        ),
+        (
+            0.3,
+            format!("-lory-scheduling-chunksize={}", numbers(1, 1..=5)),
+        ),
         // These stop a phase halfway, and make regions split.
         (0.04, format!("-lory-isl-budget={}000", numbers(1, 1..=30))),
-        (0.04, format!("-lory-dependences-computeout={}00", numbers(1, 5..=100))),
+        (
+            0.04,
+            format!("-lory-dependences-computeout={}00", numbers(1, 5..=100)),
+        ),
     ];
-    valued
-        .push((0.5, format!("-lory-scheduling={}", pick(rng, &["static", "dynamic", "guided", "runtime"]))));
-    let mut options = some_of(rng, &SWITCHES).into_iter().map(String::from).collect_vec();
-    options
-        .extend(valued.into_iter().filter(|(chance, _)| rng.random_bool(*chance)).map(|(_, option)| option));
+    valued.push((
+        0.5,
+        format!(
+            "-lory-scheduling={}",
+            pick(rng, &["static", "dynamic", "guided", "runtime"])
+        ),
+    ));
+    let mut options = some_of(rng, &SWITCHES)
+        .into_iter()
+        .map(String::from)
+        .collect_vec();
+    options.extend(
+        valued
+            .into_iter()
+            .filter(|(chance, _)| rng.random_bool(*chance))
+            .map(|(_, option)| option),
+    );
     options
 }

@@ -17,7 +17,9 @@ pub fn shrink(
     let mut shrank_this_pass = false;
     while Instant::now() < deadline {
         match kernel.simpler(position).next() {
-            Some(Some(simpler)) if still_fails(&simpler)? => (kernel, shrank_this_pass) = (simpler, true),
+            Some(Some(simpler)) if still_fails(&simpler)? => {
+                (kernel, shrank_this_pass) = (simpler, true)
+            }
             Some(_) => position += 1,
             None if shrank_this_pass => (position, shrank_this_pass) = (0, false),
             None => break,
@@ -38,11 +40,19 @@ mod tests {
         let text = print::program;
         let has_root = |kernel: &ValidKernel| text(kernel).contains("sqrt");
         let mut kernels = (0..).map(|seed| generate::kernel(seed, false));
-        let large = kernels.find(|kernel| kernel.family() == "cholesky" && has_root(kernel)).unwrap();
+        let large = kernels
+            .find(|kernel| kernel.family() == "cholesky" && has_root(kernel))
+            .unwrap();
 
         let deadline = Instant::now() + Duration::from_secs(600);
         let small = text(&shrink(large, deadline, |kernel| Ok(has_root(kernel))).unwrap());
-        let body = small.split_once("KERNEL kernel(").unwrap().1.split_once("\n}").unwrap().0;
+        let body = small
+            .split_once("KERNEL kernel(")
+            .unwrap()
+            .1
+            .split_once("\n}")
+            .unwrap()
+            .0;
         assert_eq!(body.matches(';').count(), 1, "{body}");
         assert!(body.contains("sqrt"), "{body}");
     }

@@ -40,7 +40,12 @@ impl Statistics {
             }
         };
         for (heading, feature) in features {
-            *self.features.entry(heading).or_default().entry(feature).or_default() += 1;
+            *self
+                .features
+                .entry(heading)
+                .or_default()
+                .entry(feature)
+                .or_default() += 1;
         }
     }
 
@@ -49,7 +54,11 @@ impl Statistics {
     }
 
     pub(super) fn count(&self, heading: &str, feature: &str) -> usize {
-        self.features.get(heading).and_then(|counts| counts.get(feature)).copied().unwrap_or(0)
+        self.features
+            .get(heading)
+            .and_then(|counts| counts.get(feature))
+            .copied()
+            .unwrap_or(0)
     }
 
     pub(super) fn transformed_share(&self) -> f64 {
@@ -57,7 +66,15 @@ impl Statistics {
     }
 
     pub(super) fn headline(&self) -> String {
-        let (Self { score, skipped, transformed, .. }, share) = (self, 100.0 * self.transformed_share());
+        let (
+            Self {
+                score,
+                skipped,
+                transformed,
+                ..
+            },
+            share,
+        ) = (self, 100.0 * self.transformed_share());
         format!("{score}, {skipped} skipped; {transformed} with transformed code ({share:.0}%)")
     }
 }
@@ -69,7 +86,10 @@ impl fmt::Display for Statistics {
             write!(
                 out,
                 "\n{heading}: {}",
-                counts.iter().map(|(name, count)| format!("{name} {count}")).join(", ")
+                counts
+                    .iter()
+                    .map(|(name, count)| format!("{name} {count}"))
+                    .join(", ")
             )
         })
     }

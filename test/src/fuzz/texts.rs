@@ -67,16 +67,24 @@ const FRAGMENTS: [&str; 30] = [
 /// Changes a few words or numbers, so that much of the result still parses.
 fn damage(rng: &mut ChaCha8Rng, text: &str) -> String {
     let chunks = text.chars().chunk_by(|c| c.is_alphanumeric() || *c == '_');
-    let mut words = chunks.into_iter().map(|(_, word)| word.collect::<String>()).collect_vec();
+    let mut words = chunks
+        .into_iter()
+        .map(|(_, word)| word.collect::<String>())
+        .collect_vec();
     for _ in 0..rng.random_range(1..=2) {
         // Numbers and short names make up the subscripts and schedules.
         let is_short = |word: &String| word.len() <= 2 && word.chars().all(char::is_alphanumeric);
         let short = words.iter().positions(is_short).collect_vec();
         let any = |rng: &mut ChaCha8Rng| rng.random_range(0..words.len());
         let (somewhere, other) = (any(rng), any(rng));
-        let at = short.choose(rng).copied().filter(|_| rng.random_bool(0.8)).unwrap_or(somewhere);
-        let fragment =
-            FRAGMENTS[rng.random_range(0..FRAGMENTS.len()).min(rng.random_range(0..FRAGMENTS.len()))];
+        let at = short
+            .choose(rng)
+            .copied()
+            .filter(|_| rng.random_bool(0.8))
+            .unwrap_or(somewhere);
+        let fragment = FRAGMENTS[rng
+            .random_range(0..FRAGMENTS.len())
+            .min(rng.random_range(0..FRAGMENTS.len()))];
         words[at] = match rng.random_range(0..20) {
             0..=5 => NUMBERS.choose(rng).copied().unwrap_or_default().into(),
             6..=11 => fragment.into(),
@@ -96,7 +104,10 @@ fn corpus() -> PathBuf {
 
 fn opt(campaign: &Campaign) -> Command {
     let mut opt = Command::new(campaign.toolchain.llvm_bin.join("opt"));
-    opt.arg(format!("-load-pass-plugin={}", campaign.toolchain.plugin.display()));
+    opt.arg(format!(
+        "-load-pass-plugin={}",
+        campaign.toolchain.plugin.display()
+    ));
     opt.args([
         "-passes=lory",
         "-verify-each",
@@ -110,14 +121,29 @@ fn opt(campaign: &Campaign) -> Command {
 
 pub fn try_jscop(campaign: &Campaign, seed: u64) -> Result<Finding> {
     let (mut rng, scratch) = (ChaCha8Rng::seed_from_u64(seed), tempfile::tempdir()?);
-    let files: Vec<_> = fs::read_dir(corpus().join("stored"))?.map_ok(|entry| entry.path()).try_collect()?;
-    let file =
-        files.iter().sorted().nth(rng.random_range(0..files.len())).context("there is no JSCoP file")?;
-    let (name, text) = (file.file_name().unwrap_or_default(), damage(&mut rng, &fs::read_to_string(file)?));
+    let files: Vec<_> = fs::read_dir(corpus().join("stored"))?
+        .map_ok(|entry| entry.path())
+        .try_collect()?;
+    let file = files
+        .iter()
+        .sorted()
+        .nth(rng.random_range(0..files.len()))
+        .context("there is no JSCoP file")?;
+    let (name, text) = (
+        file.file_name().unwrap_or_default(),
+        damage(&mut rng, &fs::read_to_string(file)?),
+    );
     fs::write(scratch.path().join(name), &text)?;
-    let function = name.to_string_lossy().split("___").next().unwrap_or_default().to_owned();
+    let function = name
+        .to_string_lossy()
+        .split("___")
+        .next()
+        .unwrap_or_default()
+        .to_owned();
     let mut command = opt(campaign);
-    command.args(["-lory-import", &format!("-lory-only-func=^{function}$")]).current_dir(&scratch);
+    command
+        .args(["-lory-import", &format!("-lory-only-func=^{function}$")])
+        .current_dir(&scratch);
     command.args(rng.random_bool(0.5).then_some("-lory-import-optimize"));
     let finding = judge(seed, &command)?;
     if let Finding::Failed(_) = finding {
@@ -132,15 +158,17 @@ pub fn try_jscop(campaign: &Campaign, seed: u64) -> Result<Finding> {
 pub fn try_options(campaign: &Campaign, seed: u64) -> Result<Finding> {
     let (mut rng, scratch) = (ChaCha8Rng::seed_from_u64(seed), tempfile::tempdir()?);
     let manual = fs::read_to_string(project::root().join("docs/options.md"))?;
-    let names = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split(['`', '=']).next());
+    let names = manual
+        .lines()
+        .filter_map(|line| line.strip_prefix("| `")?.split(['`', '=']).next());
     let names = names.filter(|name| name.starts_with("-lory")).collect_vec();
     let mut option = || {
         let name = names.choose(&mut rng).copied().unwrap_or_default();
         let value = match name {
             "-lory-context" => "[n] -> { : n >= 4 and n <= 64 }",
-            _ => {
-                ["true", "0", "1", "4,8", "4096", "none", "static", "LLVM", "^p.*t$"][rng.random_range(0..9)]
-            }
+            _ => [
+                "true", "0", "1", "4,8", "4096", "none", "static", "LLVM", "^p.*t$",
+            ][rng.random_range(0..9)],
         };
         match rng.random_range(0..8) {
             0..=2 => name.into(),
@@ -150,30 +178,50 @@ pub fn try_options(campaign: &Campaign, seed: u64) -> Result<Finding> {
         }
     };
     // Some options name a file to write, which has to stay in the scratch folder.
-    let options =
-        [option(), option()].map(|option| option.replace('/', "_").chars().take(30_000).collect::<String>());
+    let options = [option(), option()].map(|option| {
+        option
+            .replace('/', "_")
+            .chars()
+            .take(30_000)
+            .collect::<String>()
+    });
     let mut command = opt(campaign);
-    command.arg("-lory-only-func=^product$").current_dir(&scratch);
+    command
+        .arg("-lory-only-func=^product$")
+        .current_dir(&scratch);
     match seed % 3 {
         // LLVM's own parser refuses a name that is not Lory's, in its own words.
-        0 => command
-            .args(options.iter().filter(|own| names.iter().any(|name| own.starts_with(&format!("{name}="))))),
+        0 => command.args(options.iter().filter(|own| {
+            names
+                .iter()
+                .any(|name| own.starts_with(&format!("{name}=")))
+        })),
         1 => command.env("LORY_OPTIONS", options.join(" ")),
-        _ => command.env("LORY_OPTIONS", shlex::try_join(options.iter().map(String::as_str))?),
+        _ => command.env(
+            "LORY_OPTIONS",
+            shlex::try_join(options.iter().map(String::as_str))?,
+        ),
     };
     judge(seed, &command)
 }
 
 fn judge(seed: u64, command: &Command) -> Result<Finding> {
     let passed = |transformed, outcome: &str| {
-        Ok(Finding::Passed(Coverage { transformed, features: [("Outcomes", outcome.into())].into() }))
+        Ok(Finding::Passed(Coverage {
+            transformed,
+            features: [("Outcomes", outcome.into())].into(),
+        }))
     };
-    let is_clean = |stderr: &str| !stderr.contains("internal error") && !diagnostics::has_panicked(stderr);
+    let is_clean =
+        |stderr: &str| !stderr.contains("internal error") && !diagnostics::has_panicked(stderr);
     let fault = match process::run(command, TIME_LIMIT) {
         Ok(run) if is_clean(&run.stderr) => {
-            let is_success = |line: &str| line.contains("remark: ") && !line.contains("not optimized");
+            let is_success =
+                |line: &str| line.contains("remark: ") && !line.contains("not optimized");
             return passed(
-                run.stderr.lines().any(|line| is_success(line) && !line.contains("nothing")),
+                run.stderr
+                    .lines()
+                    .any(|line| is_success(line) && !line.contains("nothing")),
                 "accepted",
             );
         }
@@ -182,9 +230,18 @@ fn judge(seed: u64, command: &Command) -> Result<Finding> {
         {
             return passed(false, "refused with a message");
         }
-        Ok(run) => Fault { kind: FaultKind::InternalError, details: run.stderr },
-        failure => Fault::of_compiler(failure)?.err().context("a failure is a fault")?,
+        Ok(run) => Fault {
+            kind: FaultKind::InternalError,
+            details: run.stderr,
+        },
+        failure => Fault::of_compiler(failure)?
+            .err()
+            .context("a failure is a fault")?,
     };
-    println!("FAIL  seed {seed}: {:.2000}\n{:.2000}", fault.to_string(), process::shell_line(command));
+    println!(
+        "FAIL  seed {seed}: {:.2000}\n{:.2000}",
+        fault.to_string(),
+        process::shell_line(command)
+    );
     Ok(Finding::Failed(fault.kind))
 }

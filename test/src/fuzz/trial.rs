@@ -31,10 +31,20 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn generate(toolchain: &'a Toolchain, lory: &LorySettings, machine: &Abilities, seed: u64) -> Self {
+    pub fn generate(
+        toolchain: &'a Toolchain,
+        lory: &LorySettings,
+        machine: &Abilities,
+        seed: u64,
+    ) -> Self {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let kernel = generate::kernel(rng.random(), rng.random_bool(0.25));
-        Self { toolchain, seed, kernel, setup: Setup::random(&mut rng, lory, machine) }
+        Self {
+            toolchain,
+            seed,
+            kernel,
+            setup: Setup::random(&mut rng, lory, machine),
+        }
     }
 
     /// Tries any kernel under this trial's setup. An error is one of the machine's, not a finding.
@@ -42,7 +52,11 @@ impl<'a> Trial<'a> {
         let (source, scratch) = (print::program(kernel), tempfile::tempdir()?);
         let report = scratch.path().join("report");
         fs::write(&report, "")?;
-        let build = self.setup.build.clone().with_option(format!("-lory-report={}", report.display()));
+        let build = self
+            .setup
+            .build
+            .clone()
+            .with_option(format!("-lory-report={}", report.display()));
         let plain = || self.build_and_run(&source, &self.plain_build());
 
         let run = match self.build_and_run(&source, &build)? {
@@ -52,17 +66,31 @@ impl<'a> Trial<'a> {
         if !print::copies_agree(&run.stdout) {
             match plain()? {
                 Ok(plain) if plain.stdout == run.stdout => {
-                    println!("note: seed {}: LLVM changes the result without the plugin too", self.seed)
+                    println!(
+                        "note: seed {}: LLVM changes the result without the plugin too",
+                        self.seed
+                    )
                 }
-                Ok(_) => return Ok(Err(Fault { kind: FaultKind::WrongOutput, details: run.stdout })),
+                Ok(_) => {
+                    return Ok(Err(Fault {
+                        kind: FaultKind::WrongOutput,
+                        details: run.stdout,
+                    }));
+                }
                 Err(fault) => return Ok(Err(fault.of_plain_build())),
             }
         }
         let nests = lory_report::from_lines(&fs::read_to_string(report)?)?;
         if let Some(nest) = nests.iter().find(|nest| nest.name == "InternalError") {
-            return Ok(Err(Fault { kind: FaultKind::InternalError, details: nest.message.clone() }));
+            return Ok(Err(Fault {
+                kind: FaultKind::InternalError,
+                details: nest.message.clone(),
+            }));
         }
-        Ok(Ok(Agreement { nests, program_stderr: run.stderr }))
+        Ok(Ok(Agreement {
+            nests,
+            program_stderr: run.stderr,
+        }))
     }
 
     /// Writes the program under a comment that holds `note` and the commands that repeat the trial.
@@ -71,18 +99,32 @@ impl<'a> Trial<'a> {
             let executable = path.with_extension(suffix);
             let compile = self.toolchain.build_command(path, build, &executable)?;
             let run = self.setup.lory.test_run_command(&executable);
-            Ok(format!("{} && {}", process::shell_line(&compile), process::shell_line(&run)))
+            Ok(format!(
+                "{} && {}",
+                process::shell_line(&compile),
+                process::shell_line(&run)
+            ))
         };
-        let commands =
-            [command(&self.setup.build, "lory")?, command(&self.plain_build(), "plain")?].join("\n");
-        let comment = note.lines().chain(commands.lines()).map(|line| format!("// {line}\n")).join("");
+        let commands = [
+            command(&self.setup.build, "lory")?,
+            command(&self.plain_build(), "plain")?,
+        ]
+        .join("\n");
+        let comment = note
+            .lines()
+            .chain(commands.lines())
+            .map(|line| format!("// {line}\n"))
+            .join("");
         fs::write(path, comment + &print::program(kernel))
             .with_context(|| format!("writing {}", path.display()))?;
         Ok(commands)
     }
 
     fn plain_build(&self) -> Build {
-        Build { optimizer: Optimizer::Plain, ..self.setup.build.clone() }
+        Build {
+            optimizer: Optimizer::Plain,
+            ..self.setup.build.clone()
+        }
     }
 
     fn build_and_run(&self, source: &str, build: &Build) -> Result<Result<Finished, Fault>> {
@@ -94,8 +136,15 @@ impl<'a> Trial<'a> {
             return Ok(Err(fault));
         }
         // A program takes well under a second, but forced threads can meet at a million barriers.
-        let limit = if self.setup.lory.threads > 1 { TIME_LIMIT } else { TIME_LIMIT / 8 };
-        Fault::of_program(process::run(&self.setup.lory.test_run_command(&executable), limit))
+        let limit = if self.setup.lory.threads > 1 {
+            TIME_LIMIT
+        } else {
+            TIME_LIMIT / 8
+        };
+        Fault::of_program(process::run(
+            &self.setup.lory.test_run_command(&executable),
+            limit,
+        ))
     }
 }
 
@@ -106,27 +155,48 @@ mod tests {
     /// A finding means something only if the generated programs are well defined.
     #[test]
     fn generated_and_shrunk_kernels_have_no_undefined_behaviour() {
-        let toolchain = Toolchain::find(crate::toolchain::Llvm::Version22, "unused".into()).unwrap();
-        let (lory, machine) = (LorySettings::default(), Abilities::probe(&toolchain).unwrap());
+        let toolchain =
+            Toolchain::find(crate::toolchain::Llvm::Version22, "unused".into()).unwrap();
+        let (lory, machine) = (
+            LorySettings::default(),
+            Abilities::probe(&toolchain).unwrap(),
+        );
         let trials = |seeds: std::ops::Range<u64>| {
             seeds.map(|seed| Trial::generate(&toolchain, &lory, &machine, seed))
         };
         // Later seeds are taken only for a type, with or without views, that none of them has had.
         let mut seen = std::collections::BTreeSet::new();
         let has_news = |trial: &Trial| {
-            let print::DataTypes { elements, has_views } = print::data_types(&trial.kernel);
+            let print::DataTypes {
+                elements,
+                has_views,
+            } = print::data_types(&trial.kernel);
             let before = seen.len();
-            seen.extend(elements.into_iter().map(|element| (element, has_views && element.is_dense())));
+            seen.extend(
+                elements
+                    .into_iter()
+                    .map(|element| (element, has_views && element.is_dense())),
+            );
             seen.len() > before
         };
         for trial in trials(0..12).chain(trials(12..150).filter(has_news)) {
             let seed = trial.seed;
-            let build = Build { level: 0, ..Build::native(Optimizer::Plain) }
-                .with_flags(&["-fsanitize=undefined", "-fno-sanitize-recover=all"]);
+            let build = Build {
+                level: 0,
+                ..Build::native(Optimizer::Plain)
+            }
+            .with_flags(&["-fsanitize=undefined", "-fno-sanitize-recover=all"]);
             let shrunk = trial.kernel.simpler(10 + seed as usize).flatten().next();
             for kernel in shrunk.iter().chain([&trial.kernel]) {
-                match trial.build_and_run(&print::program(kernel), &build).unwrap() {
-                    Ok(run) => assert!(print::copies_agree(&run.stdout), "seed {seed}: {}", run.stdout),
+                match trial
+                    .build_and_run(&print::program(kernel), &build)
+                    .unwrap()
+                {
+                    Ok(run) => assert!(
+                        print::copies_agree(&run.stdout),
+                        "seed {seed}: {}",
+                        run.stdout
+                    ),
                     Err(fault) => panic!("seed {seed}: {fault}"),
                 }
             }

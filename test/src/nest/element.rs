@@ -29,7 +29,10 @@ impl Element {
     }
 
     pub fn is_usual(self) -> bool {
-        matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64 | Self::F32 | Self::F64)
+        matches!(
+            self,
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 | Self::F32 | Self::F64
+        )
     }
 
     /// Whether all its bits count, and any bits are a value. Only then can it be seen as another type.
@@ -50,7 +53,10 @@ impl Element {
 
     /// The type to compute in. C would promote the narrow ones to `int`, which can overflow.
     pub fn promoted(self) -> Self {
-        if matches!(self, Self::Bool | Self::U8 | Self::I8 | Self::U16 | Self::I16) {
+        if matches!(
+            self,
+            Self::Bool | Self::U8 | Self::I8 | Self::U16 | Self::I16
+        ) {
             Self::U32
         } else {
             self
@@ -59,7 +65,11 @@ impl Element {
 
     /// As the prelude's typedefs have it.
     pub fn name(self) -> String {
-        if self == Self::Bool { "flag".into() } else { format!("{self:?}").to_lowercase() }
+        if self == Self::Bool {
+            "flag".into()
+        } else {
+            format!("{self:?}").to_lowercase()
+        }
     }
 
     /// Of a float's literals and built-in functions. The C library has none for `_Float16`.

@@ -46,11 +46,16 @@ pub enum Atom {
 
 impl Index {
     pub fn coefficient(&self, counter: Counter) -> i64 {
-        self.terms.iter().find(|(_, atom)| *atom == Atom::Counter(counter)).map_or(0, |term| term.0)
+        self.terms
+            .iter()
+            .find(|(_, atom)| *atom == Atom::Counter(counter))
+            .map_or(0, |term| term.0)
     }
 
     pub fn is_linear(&self) -> bool {
-        self.terms.iter().all(|(_, atom)| matches!(atom, Atom::Counter(_) | Atom::Size(_)))
+        self.terms
+            .iter()
+            .all(|(_, atom)| matches!(atom, Atom::Counter(_) | Atom::Size(_)))
     }
 }
 
@@ -77,13 +82,19 @@ pub fn remainder(dividend: impl Into<Index>, divisor: i64) -> Index {
 
 impl From<i64> for Index {
     fn from(constant: i64) -> Self {
-        Self { terms: Vec::new(), constant }
+        Self {
+            terms: Vec::new(),
+            constant,
+        }
     }
 }
 
 impl From<Atom> for Index {
     fn from(atom: Atom) -> Self {
-        Self { terms: vec![(1, atom)], constant: 0 }
+        Self {
+            terms: vec![(1, atom)],
+            constant: 0,
+        }
     }
 }
 

@@ -51,8 +51,10 @@ impl Layout {
 
     fn for_checking(kernel: &Kernel) -> Result<Self, Unfit> {
         let calls = 0..kernel.calls.len();
-        let runs: Vec<_> =
-            calls.clone().map(|call| Run::of(kernel, call, kernel.sizes(call))).try_collect()?;
+        let runs: Vec<_> = calls
+            .clone()
+            .map(|call| Run::of(kernel, call, kernel.sizes(call)))
+            .try_collect()?;
         let layout = Self::holding(kernel, &runs);
         let is_too_large = |call: &usize| {
             (0..kernel.arrays.len())
@@ -60,8 +62,9 @@ impl Layout {
         };
         if calls.clone().any(|call| is_too_large(&call)) {
             // A fixed extent is set by the largest call, which need not be the one that overflows.
-            let call =
-                calls.max_by_key(|&call| kernel.sizes(call).into_iter().max()).expect("there is a call");
+            let call = calls
+                .max_by_key(|&call| kernel.sizes(call).into_iter().max())
+                .expect("there is a call");
             return Err(Unfit::TooLarge { call });
         }
         Ok(layout)
@@ -70,9 +73,12 @@ impl Layout {
     fn for_timing(kernel: &Kernel) -> Result<Self, Unfit> {
         // Constant extents would fit one call. Halving each size in turn shows which extents follow it.
         let sizes = kernel.sizes(0);
-        let halving = |halved| std::array::from_fn(|size| sizes[size] / if size == halved { 2 } else { 1 });
+        let halving =
+            |halved| std::array::from_fn(|size| sizes[size] / if size == halved { 2 } else { 1 });
         let samples = [sizes].into_iter().chain((0..sizes.len()).map(halving));
-        let runs: Vec<_> = samples.map(|sizes| Run::of(kernel, 0, sizes)).try_collect()?;
+        let runs: Vec<_> = samples
+            .map(|sizes| Run::of(kernel, 0, sizes))
+            .try_collect()?;
         let layout = Self::holding(kernel, &runs);
         let overflows_stack = |id: usize| {
             kernel.arrays[id].storage == Storage::Local
@@ -87,27 +93,44 @@ impl Layout {
     fn holding(kernel: &Kernel, runs: &[Run]) -> Self {
         let fit_array = |array: &super::Array| {
             let fit = |dimension| {
-                let reached = runs.iter().map(|run| (run.sizes, run.reached[array.shape.0][dimension]));
+                let reached = runs
+                    .iter()
+                    .map(|run| (run.sizes, run.reached[array.shape.0][dimension]));
                 fit_dimension(&reached.collect_vec(), array.storage, dimension)
             };
             (0..array.rank).map(fit).collect()
         };
         let needs_sign = runs.iter().any(|run| run.needs_sign);
         let layout = Self {
-            index_type: if needs_sign { kernel.index_type.signed() } else { kernel.index_type },
+            index_type: if needs_sign {
+                kernel.index_type.signed()
+            } else {
+                kernel.index_type
+            },
             dimensions: kernel.arrays.iter().map(fit_array).collect(),
             assignments: runs[0].assignments,
             bytes: 0,
         };
         let bytes = kernel.arrays.iter().enumerate().map(|(id, array)| {
-            let fields = if array.storage == Storage::Records { FIELD_NAMES.len() as i64 } else { 1 };
-            layout.elements(ArrayId(id), runs[0].sizes).saturating_mul(fields * array.element.bytes())
+            let fields = if array.storage == Storage::Records {
+                FIELD_NAMES.len() as i64
+            } else {
+                1
+            };
+            layout
+                .elements(ArrayId(id), runs[0].sizes)
+                .saturating_mul(fields * array.element.bytes())
         });
-        Self { bytes: bytes.fold(0, i64::saturating_add), ..layout }
+        Self {
+            bytes: bytes.fold(0, i64::saturating_add),
+            ..layout
+        }
     }
 
     fn elements(&self, array: ArrayId, sizes: Sizes) -> i64 {
-        self.extents(array, sizes).into_iter().fold(1, i64::saturating_mul)
+        self.extents(array, sizes)
+            .into_iter()
+            .fold(1, i64::saturating_mul)
     }
 
     pub fn dimensions(&self, array: ArrayId) -> &[Dimension] {
@@ -115,7 +138,10 @@ impl Layout {
     }
 
     pub fn extents(&self, array: ArrayId, sizes: Sizes) -> Vec<i64> {
-        self.dimensions(array).iter().map(|dimension| evaluate_extent(&dimension.extent, sizes)).collect()
+        self.dimensions(array)
+            .iter()
+            .map(|dimension| evaluate_extent(&dimension.extent, sizes))
+            .collect()
     }
 }
 
@@ -128,23 +154,42 @@ fn evaluate_extent(extent: &Index, sizes: Sizes) -> i64 {
 }
 
 /// The tightest extent among those that a programmer might have written.
-fn fit_dimension(reached: &[(Sizes, Option<Range>)], storage: Storage, dimension: usize) -> Dimension {
-    let shift = reached.iter().filter_map(|(_, range)| Some(-range.as_ref()?.least)).fold(0, i64::max);
+fn fit_dimension(
+    reached: &[(Sizes, Option<Range>)],
+    storage: Storage,
+    dimension: usize,
+) -> Dimension {
+    let shift = reached
+        .iter()
+        .filter_map(|(_, range)| Some(-range.as_ref()?.least))
+        .fold(0, i64::max);
     // C has no array type of length zero, but a pointer may well point to nothing.
     let least_extent = i64::from(!storage.is_flat());
     let is_constant = !storage.is_pointer() || (storage == Storage::Fixed && dimension > 0);
     let sums = (0..=if is_constant { 0 } else { 3 })
         .flat_map(|count| [N, M, P].into_iter().combinations_with_replacement(count))
-        .map(|sizes| sizes.into_iter().fold(Index::default(), |sum, size| sum + size));
+        .map(|sizes| {
+            sizes
+                .into_iter()
+                .fold(Index::default(), |sum, size| sum + size)
+        });
     let padded = sums.map(|sum| {
         let shortfall = |&(sizes, range): &(Sizes, Option<Range>)| {
-            range.map_or(least_extent, |range| range.most + shift + 1) - evaluate_extent(&sum, sizes)
+            range.map_or(least_extent, |range| range.most + shift + 1)
+                - evaluate_extent(&sum, sizes)
         };
         &sum + reached.iter().map(shortfall).fold(0, i64::max)
     });
-    let total =
-        |extent: &Index| reached.iter().map(|&(sizes, _)| evaluate_extent(extent, sizes)).sum::<i64>();
-    Dimension { shift, extent: padded.min_by_key(total).expect("a constant always fits") }
+    let total = |extent: &Index| {
+        reached
+            .iter()
+            .map(|&(sizes, _)| evaluate_extent(extent, sizes))
+            .sum::<i64>()
+    };
+    Dimension {
+        shift,
+        extent: padded.min_by_key(total).expect("a constant always fits"),
+    }
 }
 
 /// Encloses every value that an index takes.
@@ -156,7 +201,10 @@ struct Range {
 
 impl Range {
     fn point(value: i64) -> Self {
-        Self { least: value, most: value }
+        Self {
+            least: value,
+            most: value,
+        }
     }
 
     fn middle(self) -> i64 {
@@ -192,7 +240,11 @@ impl<'a> Run<'a> {
             sizes,
             counters: Default::default(),
             mean_counters: Default::default(),
-            reached: kernel.arrays.iter().map(|array| vec![None; array.rank]).collect(),
+            reached: kernel
+                .arrays
+                .iter()
+                .map(|array| vec![None; array.rank])
+                .collect(),
             needs_sign: false,
             has_negative_length: false,
             steps: 0,
@@ -247,19 +299,37 @@ impl<'a> Run<'a> {
     fn run_loop(&mut self, nest: &Loop) {
         let (lower, upper) = (self.natural(&nest.lower), self.index(&nest.upper));
         // An ascending loop prints `i < n - 1` as `i + 1 < n`.
-        let moved = if nest.descending { 0 } else { nest.upper.constant.min(0) };
+        let moved = if nest.descending {
+            0
+        } else {
+            nest.upper.constant.min(0)
+        };
         self.needs_sign |= upper.least - moved < 0 || (nest.descending && nest.step > 1);
 
         // A bumped pointer is computed even for no iteration, and ends one step after the last.
-        self.counters[nest.counter.0] = Range { least: lower.least, most: upper.most.max(lower.most) };
+        self.counters[nest.counter.0] = Range {
+            least: lower.least,
+            most: upper.most.max(lower.most),
+        };
         for (access, _) in nest.bumped_accesses(self.kernel) {
             self.access(access, 0);
         }
 
-        let step = if lower.exact().and(upper.exact()).is_some() { nest.step } else { 1 };
+        let step = if lower.exact().and(upper.exact()).is_some() {
+            nest.step
+        } else {
+            1
+        };
         let trips = (upper.most - lower.least + step - 1).max(0) / step;
-        let first = if nest.descending { upper.most - 1 - (trips - 1) * step } else { lower.least };
-        let whole_range = Range { least: first, most: first + (trips - 1) * step };
+        let first = if nest.descending {
+            upper.most - 1 - (trips - 1) * step
+        } else {
+            lower.least
+        };
+        let whole_range = Range {
+            least: first,
+            most: first + (trips - 1) * step,
+        };
         if trips > 0 && self.kernel.purpose == Purpose::Timing {
             self.counters[nest.counter.0] = whole_range;
             let before = std::mem::take(&mut self.assignments);
@@ -270,7 +340,8 @@ impl<'a> Run<'a> {
             self.block(&nest.body);
             let mean_trips = ((end - start) / nest.step).max(1);
             // Capped, so that a deep nest of long loops cannot overflow the count.
-            self.assignments = before + self.assignments.min(MOST_TIMED_ASSIGNMENTS + 1) * mean_trips;
+            self.assignments =
+                before + self.assignments.min(MOST_TIMED_ASSIGNMENTS + 1) * mean_trips;
         } else if trips > 0 && nest.body.iter().all(is_straight) {
             self.counters[nest.counter.0] = whole_range;
             self.assignments += (trips - 1) * nest.body.len() as i64;
@@ -297,7 +368,12 @@ impl<'a> Run<'a> {
     fn place(&mut self, place: &Place) {
         if let Place::Element(access) = place {
             let stored = self.kernel.array(access.array).element;
-            self.access(access, access.view.map_or(0, |view| (view.element.bytes() - 1) / stored.bytes()));
+            self.access(
+                access,
+                access
+                    .view
+                    .map_or(0, |view| (view.element.bytes() - 1) / stored.bytes()),
+            );
         }
     }
 
@@ -305,10 +381,18 @@ impl<'a> Run<'a> {
     fn access(&mut self, access: &Access, further: i64) {
         for (dimension, subscript) in access.subscripts.iter().enumerate() {
             let Range { least, most } = self.index(subscript);
-            let most = most + if dimension + 1 == access.subscripts.len() { further } else { 0 };
+            let most = most
+                + if dimension + 1 == access.subscripts.len() {
+                    further
+                } else {
+                    0
+                };
             let reached = &mut self.reached[self.kernel.array(access.array).shape.0][dimension];
             let before = reached.unwrap_or(Range { least, most });
-            *reached = Some(Range { least: before.least.min(least), most: before.most.max(most) });
+            *reached = Some(Range {
+                least: before.least.min(least),
+                most: before.most.max(most),
+            });
         }
     }
 
@@ -356,7 +440,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn short_circuit(&mut self, left: &Condition, right: &Condition, decisive: bool) -> Option<bool> {
+    fn short_circuit(
+        &mut self,
+        left: &Condition,
+        right: &Condition,
+        decisive: bool,
+    ) -> Option<bool> {
         match self.condition(left) {
             Some(holds) if holds == decisive => Some(decisive),
             Some(_) => self.condition(right),
@@ -386,22 +475,40 @@ impl<'a> Run<'a> {
             Atom::Counter(counter) => self.counters[counter.0],
             Atom::Size(size) => Range::point(self.sizes[size.0]),
             Atom::Min(a, b) | Atom::Max(a, b) => {
-                let pick = if matches!(atom, Atom::Min(..)) { i64::min } else { i64::max };
+                let pick = if matches!(atom, Atom::Min(..)) {
+                    i64::min
+                } else {
+                    i64::max
+                };
                 let (a, b) = (self.natural(a), self.natural(b));
-                Range { least: pick(a.least, b.least), most: pick(a.most, b.most) }
+                Range {
+                    least: pick(a.least, b.least),
+                    most: pick(a.most, b.most),
+                }
             }
             Atom::Quotient(dividend, divisor) => {
                 let Range { least, most } = self.natural(dividend);
-                Range { least: least / divisor, most: most / divisor }
+                Range {
+                    least: least / divisor,
+                    most: most / divisor,
+                }
             }
             Atom::Remainder(dividend, divisor) => {
                 let range = self.natural(dividend);
-                let (least, most) = (range.least.clamp(1 - divisor, 0), range.most.clamp(0, divisor - 1));
-                range.exact().map_or(Range { least, most }, |value| Range::point(value % divisor))
+                let (least, most) = (
+                    range.least.clamp(1 - divisor, 0),
+                    range.most.clamp(0, divisor - 1),
+                );
+                range
+                    .exact()
+                    .map_or(Range { least, most }, |value| Range::point(value % divisor))
             }
             Atom::Data(access, divisor) => {
                 self.access(access, 0);
-                Range { least: 0, most: divisor - 1 }
+                Range {
+                    least: 0,
+                    most: divisor - 1,
+                }
             }
         }
     }

@@ -57,7 +57,10 @@ pub struct ValidKernel {
 
 impl ValidKernel {
     fn new(kernel: &Kernel) -> Result<Self, Unfit> {
-        Ok(Self { layout: Layout::of(kernel)?, kernel: kernel.clone() })
+        Ok(Self {
+            layout: Layout::of(kernel)?,
+            kernel: kernel.clone(),
+        })
     }
 
     pub fn family(&self) -> &'static str {
@@ -66,7 +69,11 @@ impl ValidKernel {
 
     /// Those of the first call, as in `n = 9, m = 80, p = 3`.
     pub fn describe_sizes(&self) -> String {
-        SIZE_NAMES.iter().zip(self.kernel.sizes(0)).map(|(name, size)| format!("{name} = {size}")).join(", ")
+        SIZE_NAMES
+            .iter()
+            .zip(self.kernel.sizes(0))
+            .map(|(name, size)| format!("{name} = {size}"))
+            .join(", ")
     }
 
     /// Of all arrays in the first call.
@@ -77,7 +84,11 @@ impl ValidKernel {
     /// The kernels that are one step simpler, the boldest steps first. Invalid ones are `None`, so
     /// that skipping ahead is cheap.
     pub fn simpler(&self, skip: usize) -> impl Iterator<Item = Option<Self>> + use<> {
-        self.kernel.simpler().into_iter().skip(skip).map(|kernel| Self::new(&kernel).ok())
+        self.kernel
+            .simpler()
+            .into_iter()
+            .skip(skip)
+            .map(|kernel| Self::new(&kernel).ok())
     }
 }
 
@@ -88,7 +99,11 @@ impl Kernel {
 
     /// The call whose sizes `call` runs with.
     fn sizing_call(&self, call: usize) -> usize {
-        if self.size_source == SizeSource::Constants { 0 } else { call }
+        if self.size_source == SizeSource::Constants {
+            0
+        } else {
+            call
+        }
     }
 
     fn sizes(&self, call: usize) -> Sizes {
@@ -144,7 +159,10 @@ impl Storage {
 
     /// Whether the kernel holds a plain pointer to the elements.
     fn is_flat(self) -> bool {
-        matches!(self, Self::Flat | Self::Leading | Self::View | Self::GlobalPointer)
+        matches!(
+            self,
+            Self::Flat | Self::Leading | Self::View | Self::GlobalPointer
+        )
     }
 
     fn is_pointer(self) -> bool {

@@ -12,7 +12,10 @@ struct Variants<'a, Tree> {
 
 impl<'a, Tree: Clone> Variants<'a, Tree> {
     fn of(original: &'a Tree) -> Self {
-        Self { original, found: Vec::new() }
+        Self {
+            original,
+            found: Vec::new(),
+        }
     }
 
     fn edit_if(&mut self, applies: bool, edit: impl FnOnce(&mut Tree)) {
@@ -35,17 +38,24 @@ impl Kernel {
     pub(super) fn simpler(&self) -> Vec<Self> {
         let mut variants = Variants::of(self);
         for call in &self.calls {
-            variants.edit_if(self.calls.len() > 1, |kernel| kernel.calls = vec![call.clone()]);
+            variants.edit_if(self.calls.len() > 1, |kernel| {
+                kernel.calls = vec![call.clone()]
+            });
         }
         variants.replace(simpler_block(&self.body), |kernel, body| kernel.body = body);
         variants.edit_if(self.restrict, |kernel| kernel.restrict = false);
-        variants.edit_if(self.index_type != IndexType::Long, |kernel| kernel.index_type = IndexType::Long);
+        variants.edit_if(self.index_type != IndexType::Long, |kernel| {
+            kernel.index_type = IndexType::Long
+        });
         variants.edit_if(self.size_source != SizeSource::Parameters, |kernel| {
             kernel.size_source = SizeSource::Parameters;
         });
         for array in &self.arrays {
             variants.edit_if(array.storage != Storage::VariableLength, |kernel| {
-                let twins = kernel.arrays.iter_mut().filter(|twin| twin.shape == array.shape);
+                let twins = kernel
+                    .arrays
+                    .iter_mut()
+                    .filter(|twin| twin.shape == array.shape);
                 twins.for_each(|twin| twin.storage = Storage::VariableLength);
             });
         }
@@ -53,15 +63,24 @@ impl Kernel {
             variants.edit_if(scalar.escapes, |kernel| kernel.scalars[id].escapes = false);
         }
         // A timed call keeps its sizes: at others it would be slow for other reasons.
-        for (id, call) in self.calls.iter().enumerate().filter(|_| self.purpose == Purpose::Checking) {
+        for (id, call) in self
+            .calls
+            .iter()
+            .enumerate()
+            .filter(|_| self.purpose == Purpose::Checking)
+        {
             variants.edit_if(self.calls.len() > 2, |kernel| _ = kernel.calls.remove(id));
-            variants.edit_if(call.overlap.is_some(), |kernel| kernel.calls[id].overlap = None);
+            variants.edit_if(call.overlap.is_some(), |kernel| {
+                kernel.calls[id].overlap = None
+            });
             variants.edit_if(call.slack != 0, |kernel| kernel.calls[id].slack = 0);
             for (which, size) in call.sizes.into_iter().enumerate() {
-                let smaller =
-                    [1, size / 2, size - 1].into_iter().filter(|smaller| (1..size).contains(smaller));
-                variants
-                    .replace(smaller.collect(), |kernel, smaller| kernel.calls[id].sizes[which] = smaller);
+                let smaller = [1, size / 2, size - 1]
+                    .into_iter()
+                    .filter(|smaller| (1..size).contains(smaller));
+                variants.replace(smaller.collect(), |kernel, smaller| {
+                    kernel.calls[id].sizes[which] = smaller
+                });
             }
         }
         variants.found
@@ -72,7 +91,9 @@ fn simpler_block(block: &[Statement]) -> Vec<Vec<Statement>> {
     let with = |position: usize, replacement: &[Statement]| {
         [&block[..position], replacement, &block[position + 1..]].concat()
     };
-    let mut blocks: Vec<_> = (0..block.len()).map(|position| with(position, &[])).collect();
+    let mut blocks: Vec<_> = (0..block.len())
+        .map(|position| with(position, &[]))
+        .collect();
     for (position, statement) in block.iter().enumerate() {
         match statement {
             Statement::Loop(nest) => blocks.push(with(position, &nest.body)),
@@ -81,7 +102,11 @@ fn simpler_block(block: &[Statement]) -> Vec<Vec<Statement>> {
             }
             _ => {}
         }
-        blocks.extend(simpler_statement(statement).into_iter().map(|simpler| with(position, &[simpler])));
+        blocks.extend(
+            simpler_statement(statement)
+                .into_iter()
+                .map(|simpler| with(position, &[simpler])),
+        );
     }
     blocks
 }
@@ -92,31 +117,45 @@ fn either<A: Clone, B: Clone, Node>(
     (second, simpler_seconds): (&B, Vec<B>),
     rebuild: impl Fn(A, B) -> Node,
 ) -> Vec<Node> {
-    let firsts = simpler_firsts.into_iter().map(|first| (first, second.clone()));
-    let seconds = simpler_seconds.into_iter().map(|second| (first.clone(), second));
-    firsts.chain(seconds).map(|(first, second)| rebuild(first, second)).collect()
+    let firsts = simpler_firsts
+        .into_iter()
+        .map(|first| (first, second.clone()));
+    let seconds = simpler_seconds
+        .into_iter()
+        .map(|second| (first.clone(), second));
+    firsts
+        .chain(seconds)
+        .map(|(first, second)| rebuild(first, second))
+        .collect()
 }
 
 fn simpler_statement(statement: &Statement) -> Vec<Statement> {
     match statement {
-        Statement::Assign(place, value) => {
-            either((value, simpler_value(value)), (place, simpler_place(place)), |value, place| {
-                Statement::Assign(place, value)
-            })
-        }
-        Statement::Loop(nest) => simpler_loop(nest).into_iter().map(Statement::Loop).collect(),
+        Statement::Assign(place, value) => either(
+            (value, simpler_value(value)),
+            (place, simpler_place(place)),
+            |value, place| Statement::Assign(place, value),
+        ),
+        Statement::Loop(nest) => simpler_loop(nest)
+            .into_iter()
+            .map(Statement::Loop)
+            .collect(),
         Statement::If(condition, then, otherwise) => {
-            let branches =
-                either((then, simpler_block(then)), (otherwise, simpler_block(otherwise)), |a, b| (a, b));
+            let branches = either(
+                (then, simpler_block(then)),
+                (otherwise, simpler_block(otherwise)),
+                |a, b| (a, b),
+            );
             either(
                 (&(then.clone(), otherwise.clone()), branches),
                 (condition, simpler_condition(condition)),
                 |(then, otherwise), condition| Statement::If(condition, then, otherwise),
             )
         }
-        Statement::Assert(condition) => {
-            simpler_condition(condition).into_iter().map(Statement::Assert).collect()
-        }
+        Statement::Assert(condition) => simpler_condition(condition)
+            .into_iter()
+            .map(Statement::Assert)
+            .collect(),
         Statement::Swap(..) | Statement::Clear { .. } | Statement::Copy { .. } => Vec::new(),
     }
 }
@@ -141,16 +180,20 @@ fn simpler_value(value: &Value) -> Vec<Value> {
             .chain(simpler_place(place).into_iter().map(Value::Read))
             .collect(),
         Value::Unary(operation, operand) => {
-            let inner = simpler_value(operand).into_iter().map(|operand| operand.unary(*operation));
+            let inner = simpler_value(operand)
+                .into_iter()
+                .map(|operand| operand.unary(*operation));
             [(**operand).clone()].into_iter().chain(inner).collect()
         }
         Value::Binary(operation, left, right) => {
             simpler_pair(&**left, right, simpler_value, |a, b| operation.of(a, b))
         }
         Value::Select(condition, then, otherwise) => {
-            let mut values =
-                simpler_pair(&**then, otherwise, simpler_value, |a, b| condition.clone().select(a, b));
-            let select = |condition| Value::Select(Box::new(condition), then.clone(), otherwise.clone());
+            let mut values = simpler_pair(&**then, otherwise, simpler_value, |a, b| {
+                condition.clone().select(a, b)
+            });
+            let select =
+                |condition| Value::Select(Box::new(condition), then.clone(), otherwise.clone());
             values.extend(simpler_condition(condition).into_iter().map(select));
             values
         }
@@ -165,32 +208,48 @@ fn simpler_pair<Node: Clone>(
     rebuild: impl Fn(Node, Node) -> Node,
 ) -> Vec<Node> {
     let mut nodes = vec![left.clone(), right.clone()];
-    nodes.extend(either((left, simpler(left)), (right, simpler(right)), rebuild));
+    nodes.extend(either(
+        (left, simpler(left)),
+        (right, simpler(right)),
+        rebuild,
+    ));
     nodes
 }
 
 fn simpler_condition(condition: &Condition) -> Vec<Condition> {
     match condition {
-        Condition::Affine(left, relation, right) => {
-            either((left, simpler_index(left)), (right, simpler_index(right)), |a, b| relation.of(a, b))
-        }
+        Condition::Affine(left, relation, right) => either(
+            (left, simpler_index(left)),
+            (right, simpler_index(right)),
+            |a, b| relation.of(a, b),
+        ),
         Condition::Less(element, left, right) => {
             let less = |a, b| Condition::Less(*element, a, b);
-            either((left, simpler_value(left)), (right, simpler_value(right)), less)
+            either(
+                (left, simpler_value(left)),
+                (right, simpler_value(right)),
+                less,
+            )
         }
-        Condition::And(left, right) => simpler_pair(&**left, &**right, simpler_condition, Condition::and),
-        Condition::Or(left, right) => {
-            simpler_pair(&**left, &**right, simpler_condition, |a, b| Condition::Or(Box::new(a), Box::new(b)))
+        Condition::And(left, right) => {
+            simpler_pair(&**left, &**right, simpler_condition, Condition::and)
         }
+        Condition::Or(left, right) => simpler_pair(&**left, &**right, simpler_condition, |a, b| {
+            Condition::Or(Box::new(a), Box::new(b))
+        }),
     }
 }
 
 fn simpler_place(place: &Place) -> Vec<Place> {
-    let Place::Element(access) = place else { return Vec::new() };
+    let Place::Element(access) = place else {
+        return Vec::new();
+    };
     let mut variants = Variants::<Access>::of(access);
     variants.edit_if(access.view.is_some(), |access| access.view = None);
     for (dimension, subscript) in access.subscripts.iter().enumerate() {
-        variants.replace(simpler_index(subscript), |access, simpler| access.subscripts[dimension] = simpler);
+        variants.replace(simpler_index(subscript), |access, simpler| {
+            access.subscripts[dimension] = simpler
+        });
     }
     variants.found.into_iter().map(Place::Element).collect()
 }

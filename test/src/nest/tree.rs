@@ -128,7 +128,15 @@ impl Loop {
         body: Vec<Statement>,
     ) -> Self {
         let (lower, upper) = (lower.into(), upper.into());
-        Self { counter, lower, upper, step: 1, descending: false, bumps_pointers: false, body }
+        Self {
+            counter,
+            lower,
+            upper,
+            step: 1,
+            descending: false,
+            bumps_pointers: false,
+            body,
+        }
     }
 
     /// The accesses that go through a pointer, each with the dimension along which it moves.
@@ -144,8 +152,11 @@ impl Loop {
         }
         let mut bumped = Vec::new();
         for access in accesses {
-            let Access { subscripts, array, .. } = access;
-            let mut moving = (0..subscripts.len()).filter(|&d| subscripts[d].coefficient(self.counter) != 0);
+            let Access {
+                subscripts, array, ..
+            } = access;
+            let mut moving =
+                (0..subscripts.len()).filter(|&d| subscripts[d].coefficient(self.counter) != 0);
             if let (Some(dimension), None) = (moving.next(), moving.next())
                 && subscripts[dimension].coefficient(self.counter) == 1
                 && dimension + 2 >= subscripts.len()
@@ -205,7 +216,11 @@ impl Condition {
     }
 
     pub fn select(self, then: impl Into<Value>, otherwise: impl Into<Value>) -> Value {
-        Value::Select(Box::new(self), Box::new(then.into()), Box::new(otherwise.into()))
+        Value::Select(
+            Box::new(self),
+            Box::new(then.into()),
+            Box::new(otherwise.into()),
+        )
     }
 
     pub fn guard(self, body: Vec<Statement>) -> Statement {
@@ -215,7 +230,12 @@ impl Condition {
 
 impl ArrayId {
     pub fn access(self, subscripts: Vec<Index>) -> Access {
-        Access { array: self, subscripts, field: 0, view: None }
+        Access {
+            array: self,
+            subscripts,
+            field: 0,
+            view: None,
+        }
     }
 
     pub fn at(self, subscripts: Vec<Index>) -> Place {
@@ -246,7 +266,10 @@ pub fn down(
     upper: impl Into<Index>,
     body: Vec<Statement>,
 ) -> Statement {
-    Statement::Loop(Loop { descending: true, ..Loop::new(counter, lower, upper, body) })
+    Statement::Loop(Loop {
+        descending: true,
+        ..Loop::new(counter, lower, upper, body)
+    })
 }
 
 pub fn set(place: &Place, value: impl Into<Value>) -> Statement {

@@ -70,7 +70,11 @@ impl Shape {
         phi: llvm::ValueId,
     ) -> Vec<(BlockId, llvm::ValueId)> {
         let block = function.block_of(phi);
-        function[phi].incoming().filter(|&(from, _)| self.has_edge(from, block)).unique().collect()
+        function[phi]
+            .incoming()
+            .filter(|&(from, _)| self.has_edge(from, block))
+            .unique()
+            .collect()
     }
     pub fn contains(&self, block: BlockId) -> bool {
         self.info.contains_key(&block)
@@ -78,15 +82,25 @@ impl Shape {
 
     /// The blocks that lead to the exit.
     pub fn exiting(&self) -> Vec<BlockId> {
-        self.blocks.iter().copied().filter(|&block| self.successors(block).contains(&self.exit)).collect()
+        self.blocks
+            .iter()
+            .copied()
+            .filter(|&block| self.successors(block).contains(&self.exit))
+            .collect()
     }
 
     pub fn loop_id(&self, natural: NaturalLoopId) -> Option<LoopId> {
-        self.loops.iter().position(|&own| own == natural).map(LoopId)
+        self.loops
+            .iter()
+            .position(|&own| own == natural)
+            .map(LoopId)
     }
 
     pub fn name(&self, function: &Function) -> String {
-        format!("{}---{}", function[self.blocks[0]].name, function[self.exit].name)
+        format!(
+            "{}---{}",
+            function[self.blocks[0]].name, function[self.exit].name
+        )
     }
 
     pub(crate) fn order(&self, block: BlockId) -> usize {
@@ -112,7 +126,9 @@ impl Shape {
         let edges = self
             .blocks_of(sub_region)
             .flat_map(|from| self.successors(from).iter().map(move |&to| (from, to)));
-        edges.filter(|&(_, to)| self.sub_region(to) != Some(sub_region)).collect()
+        edges
+            .filter(|&(_, to)| self.sub_region(to) != Some(sub_region))
+            .collect()
     }
 
     pub(crate) fn successors(&self, block: BlockId) -> &[BlockId] {
@@ -133,7 +149,10 @@ impl Shape {
     }
 
     pub(crate) fn loop_headed_by(&self, function: &Function, block: BlockId) -> Option<LoopId> {
-        self.loops_of(block).last().copied().filter(|id| function[self.loops[id.0]].header == block)
+        self.loops_of(block)
+            .last()
+            .copied()
+            .filter(|id| function[self.loops[id.0]].header == block)
     }
 
     pub(crate) fn has_edge(&self, from: BlockId, to: BlockId) -> bool {
@@ -144,7 +163,8 @@ impl Shape {
     /// The blocks that leave loop `id`.
     pub(crate) fn exiting_blocks(&self, id: LoopId) -> Vec<BlockId> {
         let leaves = |block: &BlockId| {
-            self.loops_of(*block).contains(&id) && self.successors(*block).contains(&self.loop_exits[&id])
+            self.loops_of(*block).contains(&id)
+                && self.successors(*block).contains(&self.loop_exits[&id])
         };
         self.blocks.iter().copied().filter(leaves).collect()
     }
@@ -152,11 +172,15 @@ impl Shape {
     /// The first block at which all paths from `branch` meet again within the same iteration, and the
     /// blocks before it.
     pub(crate) fn join(&self, branch: BlockId) -> Option<(BlockId, Vec<BlockId>)> {
-        if self.sub_region(branch).is_some_and(|own| own.header != branch) {
+        if self
+            .sub_region(branch)
+            .is_some_and(|own| own.header != branch)
+        {
             return None;
         }
         let level = self.loops_of(branch);
-        let (mut frontier, mut between) = (BTreeSet::from([(self.order(branch), branch)]), Vec::new());
+        let (mut frontier, mut between) =
+            (BTreeSet::from([(self.order(branch), branch)]), Vec::new());
         loop {
             let (order, block) = frontier.pop_first()?;
             let stays = self.contains(block) && self.loops_of(block).starts_with(level);
@@ -167,11 +191,17 @@ impl Shape {
                 return None;
             }
             between.extend((block != branch).then_some(block));
-            let successors = match (self.loops_of(block).get(level.len()), self.sub_region(block)) {
+            let successors = match (
+                self.loops_of(block).get(level.len()),
+                self.sub_region(block),
+            ) {
                 (Some(nested), _) => vec![self.loop_exits[nested]],
                 (_, Some(sub_region)) => {
                     between.extend(self.blocks_of(sub_region).skip(1));
-                    self.exits_of(sub_region).into_iter().map(|(_, to)| to).collect()
+                    self.exits_of(sub_region)
+                        .into_iter()
+                        .map(|(_, to)| to)
+                        .collect()
                 }
                 _ => self.successors(block).to_vec(),
             };

@@ -26,10 +26,22 @@ struct Walker<'a> {
 
 impl Walker<'_> {
     /// Adds the block or nest that follows the region, if it belongs there. Returns where it leads.
-    fn add_neighbour(&mut self, block: BlockId, level: Option<NaturalLoopId>) -> Option<Vec<BlockId>> {
+    fn add_neighbour(
+        &mut self,
+        block: BlockId,
+        level: Option<NaturalLoopId>,
+    ) -> Option<Vec<BlockId>> {
         let function = self.function;
-        let Some(nest) = function.loop_headed_by(block).filter(|&id| Some(id) != level) else {
-            let is_bulk = |&value| matches!(role(function, value), Ok(Role::Fill | Role::Copy | Role::Call));
+        let Some(nest) = function
+            .loop_headed_by(block)
+            .filter(|&id| Some(id) != level)
+        else {
+            let is_bulk = |&value| {
+                matches!(
+                    role(function, value),
+                    Ok(Role::Fill | Role::Copy | Role::Call)
+                )
+            };
             return if function[block].instructions.iter().any(is_bulk) {
                 None
             } else {
@@ -37,7 +49,9 @@ impl Walker<'_> {
             };
         };
         let addresses = |blocks: &[BlockId], stores_only: bool| {
-            let values = blocks.iter().flat_map(|&block| &function[block].instructions);
+            let values = blocks
+                .iter()
+                .flat_map(|&block| &function[block].instructions);
             let address = |&value: &llvm::ValueId| match function[value].opcode {
                 Opcode::Load { .. } if !stores_only => Some(function[value].operands[0]),
                 Opcode::Store { .. } => Some(function[value].operands[1]),
@@ -46,8 +60,8 @@ impl Walker<'_> {
             values.filter_map(address).collect_vec()
         };
         let [own, new] = [&self.shape.blocks, &function[nest].blocks];
-        let shares_data =
-            !sources(function, addresses(own, false)).is_disjoint(&sources(function, addresses(new, false)));
+        let shares_data = !sources(function, addresses(own, false))
+            .is_disjoint(&sources(function, addresses(new, false)));
         let is_small = self.shape.nests.len() < MAX_NESTS
             && addresses(own, true).len() + addresses(new, true).len() <= MAX_JOINED_STORES;
         let exit = (shares_data && is_small && entering_block(function, nest).is_ok())
@@ -59,12 +73,21 @@ impl Walker<'_> {
     fn add_loop(&mut self, natural: NaturalLoopId, outer: &[LoopId]) -> Result<BlockId, Rejection> {
         let function = self.function;
         let header = function[natural].header;
-        let latch = function.terminator(function.latches(natural).next().expect("a loop has a latch"));
+        let latch = function.terminator(
+            function
+                .latches(natural)
+                .next()
+                .expect("a loop has a latch"),
+        );
         if has_hint(function, natural) {
             return Err(Reason::LoopHint.at(latch));
         }
         if outer.len() == MAX_DEPTH {
-            return Err(Reason::TooLarge { what: "nested loops", limit: MAX_DEPTH }.at(latch));
+            return Err(Reason::TooLarge {
+                what: "nested loops",
+                limit: MAX_DEPTH,
+            }
+            .at(latch));
         }
         let id = LoopId(self.shape.loops.len());
         self.shape.loops.push(natural);
@@ -72,12 +95,19 @@ impl Walker<'_> {
         let loops = [outer, &[id]].concat();
         let (mut frontier, mut exits) = (BTreeSet::from([header]), BTreeSet::new());
         while let Some(block) = frontier.pop_first() {
-            let successors = match function.loop_headed_by(block).filter(|&inner| inner != natural) {
+            let successors = match function
+                .loop_headed_by(block)
+                .filter(|&inner| inner != natural)
+            {
                 Some(inner) if self.shape.leniency.sub_regions.contains(&inner) => {
-                    entering_block(function, inner).and_then(|_| self.add_sub_region(inner, &loops))?
+                    entering_block(function, inner)
+                        .and_then(|_| self.add_sub_region(inner, &loops))?
                 }
                 Some(inner) => {
-                    vec![entering_block(function, inner).and_then(|_| self.add_loop(inner, &loops))?]
+                    vec![
+                        entering_block(function, inner)
+                            .and_then(|_| self.add_loop(inner, &loops))?,
+                    ]
                 }
                 None => self.add_block(block, &loops, None)?,
             };
@@ -92,7 +122,10 @@ impl Walker<'_> {
                 };
             }
         }
-        let exit = exits.into_iter().exactly_one().map_err(|_| Reason::SeveralExits.at(latch))?;
+        let exit = exits
+            .into_iter()
+            .exactly_one()
+            .map_err(|_| Reason::SeveralExits.at(latch))?;
         self.shape.loop_exits.insert(id, exit);
         Ok(exit)
     }
@@ -104,16 +137,24 @@ impl Walker<'_> {
         loops: &[LoopId],
     ) -> Result<Vec<BlockId>, Rejection> {
         let function = self.function;
-        let sub_region = SubRegion { header: function[natural].header, natural };
+        let sub_region = SubRegion {
+            header: function[natural].header,
+            natural,
+        };
         for &block in &function[natural].blocks {
             let at = function.terminator(block);
-            if function.loop_headed_by(block).is_some_and(|id| has_hint(function, id)) {
+            if function
+                .loop_headed_by(block)
+                .is_some_and(|id| has_hint(function, id))
+            {
                 return Err(Reason::LoopHint.at(at));
             }
             // Its results travel as the bits of one integer.
             let has_no_bits = |value: &&llvm::ValueId| {
                 let is_outside = |&user: &llvm::ValueId| {
-                    function[user].block.is_some_and(|at| !function.loop_contains(natural, at))
+                    function[user]
+                        .block
+                        .is_some_and(|at| !function.loop_contains(natural, at))
                 };
                 matches!(function[**value].ty, ValueType::Other { .. })
                     && function[**value].users.iter().any(is_outside)
@@ -147,17 +188,38 @@ impl Walker<'_> {
         screen_block(function, block)?;
         self.instructions += function[block].instructions.len();
         if self.instructions > MAX_INSTRUCTIONS {
-            return Err(Reason::TooLarge { what: "instructions", limit: MAX_INSTRUCTIONS }.into());
+            return Err(Reason::TooLarge {
+                what: "instructions",
+                limit: MAX_INSTRUCTIONS,
+            }
+            .into());
         }
         let shape = &mut self.shape;
         let reaches = |from: &BlockId| shape.contains(*from) && shape.has_edge(*from, block);
-        let predecessors = function[block].predecessors.iter().copied().filter(reaches).collect_vec();
-        let above = |from: BlockId| std::iter::successors(Some(from), |&block| shape.dominator(block));
+        let predecessors = function[block]
+            .predecessors
+            .iter()
+            .copied()
+            .filter(reaches)
+            .collect_vec();
+        let above =
+            |from: BlockId| std::iter::successors(Some(from), |&block| shape.dominator(block));
         let dominator = predecessors.first().and_then(|&first| {
-            above(first).find(|&candidate| predecessors.iter().all(|&from| shape.dominates(candidate, from)))
+            above(first).find(|&candidate| {
+                predecessors
+                    .iter()
+                    .all(|&from| shape.dominates(candidate, from))
+            })
         });
-        let mut successors = function[block].successors.iter().copied().unique().collect_vec();
-        let skipping = skipping_side(function, block, &|other| other == block || shape.contains(other));
+        let mut successors = function[block]
+            .successors
+            .iter()
+            .copied()
+            .unique()
+            .collect_vec();
+        let skipping = skipping_side(function, block, &|other| {
+            other == block || shape.contains(other)
+        });
         let nest = loops.first().map(|id| shape.loops[id.0]);
         let stops_nest = |&next: &BlockId| {
             is_error_edge(function, block, next)
@@ -165,9 +227,10 @@ impl Walker<'_> {
         };
         let errors = successors.iter().copied().filter(stops_nest).collect_vec();
         let pruned = match skipping.filter(|_| sub_region.is_none()) {
-            _ if !errors.is_empty() && errors.len() < successors.len() => {
-                errors.into_iter().map(|next| (next, Pruned::ErrorExit)).collect()
-            }
+            _ if !errors.is_empty() && errors.len() < successors.len() => errors
+                .into_iter()
+                .map(|next| (next, Pruned::ErrorExit))
+                .collect(),
             Some(side) => vec![(side, Pruned::SkipsLoops)],
             None => Vec::new(),
         };
@@ -176,8 +239,9 @@ impl Walker<'_> {
             shape.pruned.insert((block, next), why);
         }
         if let Some(SubRegion { natural, .. }) = sub_region {
-            successors
-                .retain(|&next| !function.loop_contains(natural, next) || !function.dominates(next, block));
+            successors.retain(|&next| {
+                !function.loop_contains(natural, next) || !function.dominates(next, block)
+            });
         }
         let order = shape.blocks.len();
         shape.blocks.push(block);
@@ -217,18 +281,30 @@ pub fn candidates(
         info,
         loop_exits,
     };
-    let mut walker = Walker { function, shape, instructions: 0 };
+    let mut walker = Walker {
+        function,
+        shape,
+        instructions: 0,
+    };
     let mut frontier = BTreeSet::from([walker.add_loop(first, &[])?]);
     let mut shapes: Vec<Shape> = Vec::new();
     loop {
-        if frontier.len() == 1 && shapes.last().is_none_or(|last| last.nests.len() < walker.shape.nests.len())
+        if frontier.len() == 1
+            && shapes
+                .last()
+                .is_none_or(|last| last.nests.len() < walker.shape.nests.len())
         {
-            shapes.push(Shape { exit: *frontier.first().expect("one block"), ..walker.shape.clone() });
+            shapes.push(Shape {
+                exit: *frontier.first().expect("one block"),
+                ..walker.shape.clone()
+            });
         }
         let next = frontier
             .pop_first()
             .filter(|&next| next > header && !is_taken(next) && !walker.shape.contains(next));
-        let Some(next) = next.filter(|&next| level.is_none_or(|id| function.loop_contains(id, next))) else {
+        let Some(next) =
+            next.filter(|&next| level.is_none_or(|id| function.loop_contains(id, next)))
+        else {
             break;
         };
         match walker.add_neighbour(next, level) {
@@ -259,7 +335,10 @@ fn entering_block(function: &Function, id: NaturalLoopId) -> Result<BlockId, Rej
 /// A loop that ends the program still has to end: then its latch's exit is no error.
 fn is_error_edge(function: &Function, from: BlockId, to: BlockId) -> bool {
     let is_only_exit = |id: NaturalLoopId| {
-        let mut exits = function[id].blocks.iter().flat_map(|&block| &function[block].successors);
+        let mut exits = function[id]
+            .blocks
+            .iter()
+            .flat_map(|&block| &function[block].successors);
         function.latches(id).contains(&from)
             && exits.all(|&next| function.loop_contains(id, next) || is_error_path(function, next))
     };
@@ -269,7 +348,15 @@ fn is_error_edge(function: &Function, from: BlockId, to: BlockId) -> bool {
 /// Whether the edge leaves `nest` other than by its outermost loop's own way out, as a `return` does.
 fn is_early_exit(function: &Function, nest: NaturalLoopId, from: BlockId, to: BlockId) -> bool {
     let leaves = |next: &BlockId| !function.loop_contains(nest, *next);
-    let usual = function.latches(nest).flat_map(|latch| &function[latch].successors).copied().filter(leaves);
-    let usual = usual.filter(|&next| !is_error_path(function, next)).collect_vec();
-    leaves(&to) && !usual.is_empty() && (function[from].innermost_loop != Some(nest) || !usual.contains(&to))
+    let usual = function
+        .latches(nest)
+        .flat_map(|latch| &function[latch].successors)
+        .copied()
+        .filter(leaves);
+    let usual = usual
+        .filter(|&next| !is_error_path(function, next))
+        .collect_vec();
+    leaves(&to)
+        && !usual.is_empty()
+        && (function[from].innermost_loop != Some(nest) || !usual.contains(&to))
 }

@@ -72,7 +72,11 @@ impl Draft {
     /// Each use of a temporary in order, with whether it is a write.
     pub fn temporaries(&self) -> impl Iterator<Item = (Temporary, bool)> {
         self.body.iter().filter_map(|node| {
-            if let Some(Cell::Temporary(id)) = node.place() { Some((*id, node.is_store())) } else { None }
+            if let Some(Cell::Temporary(id)) = node.place() {
+                Some((*id, node.is_store()))
+            } else {
+                None
+            }
         })
     }
 }
@@ -99,7 +103,12 @@ struct Body {
 
 impl Body {
     fn new(at: Point) -> Body {
-        Body { at, nodes: Vec::new(), values: HashMap::new(), paths: HashMap::new() }
+        Body {
+            at,
+            nodes: Vec::new(),
+            values: HashMap::new(),
+            paths: HashMap::new(),
+        }
     }
 
     fn push(&mut self, node: Node<Cell>) -> NodeId {
@@ -108,11 +117,21 @@ impl Body {
     }
 
     fn read(&mut self, place: Cell, ty: Type) -> NodeId {
-        self.push(Node::Load { place, ty, address: None, guard: None })
+        self.push(Node::Load {
+            place,
+            ty,
+            address: None,
+            guard: None,
+        })
     }
 
     fn assign(&mut self, temporary: Temporary, value: NodeId) {
-        self.push(Node::Store { place: Cell::Temporary(temporary), value, address: None, guard: None });
+        self.push(Node::Store {
+            place: Cell::Temporary(temporary),
+            value,
+            address: None,
+            guard: None,
+        });
     }
 }
 
@@ -122,9 +141,14 @@ pub fn draft(
     translation: &Translation,
     escaping: &[ValueId],
 ) -> Result<Drafts> {
-    let drafts = Drafts { operations: translation.operations.clone(), ..Drafts::default() };
-    let (homes, roots) =
-        (Homes::new(function, shape, translation), roots::find(function, shape, translation));
+    let drafts = Drafts {
+        operations: translation.operations.clone(),
+        ..Drafts::default()
+    };
+    let (homes, roots) = (
+        Homes::new(function, shape, translation),
+        roots::find(function, shape, translation),
+    );
     let mut drafter = Drafter {
         function,
         shape,
@@ -135,10 +159,18 @@ pub fn draft(
         pending: Vec::new(),
         drafts,
     };
-    for sub_region in shape.blocks.iter().filter_map(|&block| shape.sub_region(block)).dedup() {
+    for sub_region in shape
+        .blocks
+        .iter()
+        .filter_map(|&block| shape.sub_region(block))
+        .dedup()
+    {
         drafter.draft_sub_region(sub_region, escaping)?;
     }
-    let modelled = shape.blocks.iter().filter(|&&block| shape.sub_region(block).is_none());
+    let modelled = shape
+        .blocks
+        .iter()
+        .filter(|&&block| shape.sub_region(block).is_none());
     for &value in modelled.flat_map(|&block| &function[block].instructions) {
         match (role(function, value), &function[value].opcode) {
             (Ok(Role::Store), _) => drafter.draft_store(value)?,
@@ -160,17 +192,25 @@ pub fn draft(
     let mut drafts = drafter.drafts;
     // At a latch, the old values of phis are handed on before the new ones replace them.
     let hands_on = |draft: &Draft| {
-        draft.temporaries().any(|(read, writes)| !writes && function[drafts.temporaries[read.0].0].is_phi())
+        draft
+            .temporaries()
+            .any(|(read, writes)| !writes && function[drafts.temporaries[read.0].0].is_phi())
     };
-    drafts
-        .list
-        .sort_by_key(|draft| (draft.point.position, matches!(draft.seat, Seat::Edge(..)), !hands_on(draft)));
+    drafts.list.sort_by_key(|draft| {
+        (
+            draft.point.position,
+            matches!(draft.seat, Seat::Edge(..)),
+            !hands_on(draft),
+        )
+    });
     Ok(drafts)
 }
 
 impl Drafter<'_> {
     fn temporary(&mut self, value: ValueId) -> Temporary {
-        self.drafts.temporaries.push((value, model_type(self.function, value)));
+        self.drafts
+            .temporaries
+            .push((value, model_type(self.function, value)));
         Temporary(self.drafts.temporaries.len() - 1)
     }
 
@@ -184,7 +224,12 @@ impl Drafter<'_> {
     }
 
     fn add(&mut self, body: Body, seat: Seat, origin: ValueId) {
-        self.drafts.list.push(Draft { point: body.at, seat, body: body.nodes, origin });
+        self.drafts.list.push(Draft {
+            point: body.at,
+            seat,
+            body: body.nodes,
+            origin,
+        });
     }
 
     fn add_in_place(&mut self, body: Body, origin: ValueId) {
@@ -200,7 +245,12 @@ impl Drafter<'_> {
         let mut body = Body::new(self.homes.point(store));
         let value = self.operand(self.function[store].operands[0], &mut body)?;
         let (place, address, guard) = self.access(store, 0, &mut body)?;
-        body.push(Node::Store { place, value, address, guard });
+        body.push(Node::Store {
+            place,
+            value,
+            address,
+            guard,
+        });
         self.add_in_place(body, store);
         Ok(())
     }
@@ -213,7 +263,12 @@ impl Drafter<'_> {
         let value = match self.function[filler].constant() {
             _ if sites.len() == 2 => {
                 let (place, address, guard) = self.access(call, 0, &mut body)?;
-                body.push(Node::Load { place, ty, address, guard })
+                body.push(Node::Load {
+                    place,
+                    ty,
+                    address,
+                    guard,
+                })
             }
             Some(byte) => {
                 let bits = body.push(Node::Index(
@@ -225,7 +280,12 @@ impl Drafter<'_> {
             None => self.operand(filler, &mut body)?,
         };
         let (place, address, guard) = self.access(call, sites.len() - 1, &mut body)?;
-        body.push(Node::Store { place, value, address, guard });
+        body.push(Node::Store {
+            place,
+            value,
+            address,
+            guard,
+        });
         self.add_in_place(body, call);
         Ok(())
     }
@@ -239,7 +299,11 @@ impl Drafter<'_> {
     }
 
     fn draft_results(&mut self, escaping: &[ValueId]) -> Result<()> {
-        let end = Point { block: self.shape.exit, position: usize::MAX, domain: self.everywhere()? };
+        let end = Point {
+            block: self.shape.exit,
+            position: usize::MAX,
+            domain: self.everywhere()?,
+        };
         for &value in escaping {
             let (result, mut body) = (self.temporary(value), Body::new(end.clone()));
             let computed = self.operand(value, &mut body)?;
@@ -262,7 +326,11 @@ impl Drafter<'_> {
         let mut body = Body::new(self.homes.point(phi));
         let incoming = match self.homes.home(phi)? {
             Some(site) => Cell::Memory { site, domain: None },
-            None if self.shape.loop_headed_by(self.function, body.at.block).is_none() => {
+            None if self
+                .shape
+                .loop_headed_by(self.function, body.at.block)
+                .is_none() =>
+            {
                 return self.draft_edges(phi, own);
             }
             // A second cell, since the old value may be needed after the new one is made.
@@ -282,7 +350,10 @@ impl Drafter<'_> {
     fn incoming_groups(&self, phi: ValueId) -> Vec<(BlockId, Vec<(BlockId, ValueId)>)> {
         let control = &self.translation.control;
         let live = self.shape.live_incoming(self.function, phi).into_iter();
-        live.into_group_map_by(|&(from, _)| control.anchor(from)).into_iter().sorted().collect()
+        live.into_group_map_by(|&(from, _)| control.anchor(from))
+            .into_iter()
+            .sorted()
+            .collect()
     }
 
     /// It only picks among values that are all at hand, by branches on data.
@@ -299,37 +370,60 @@ impl Drafter<'_> {
     fn draft_edges(&mut self, phi: ValueId, target: Temporary) -> Result<()> {
         let (to, control) = (self.function.block_of(phi), &self.translation.control);
         for (anchor, edges) in self.incoming_groups(phi) {
-            let last =
-                edges.iter().map(|edge| edge.0).max_by_key(|&from| self.shape.order(from)).unwrap_or(anchor);
+            let last = edges
+                .iter()
+                .map(|edge| edge.0)
+                .max_by_key(|&from| self.shape.order(from))
+                .unwrap_or(anchor);
             let (mut point, seat) = if !self.shape.contains(anchor) {
-                (Point { block: anchor, position: 0, domain: self.everywhere()? }, Seat::Start)
+                (
+                    Point {
+                        block: anchor,
+                        position: 0,
+                        domain: self.everywhere()?,
+                    },
+                    Seat::Start,
+                )
             } else if self.shape.order(to) <= self.shape.order(anchor) {
                 // Written in the last iteration too, which keeps the loop's body in one piece.
-                (self.homes.point(self.function.terminator(last)), Seat::Block(anchor))
+                (
+                    self.homes.point(self.function.terminator(last)),
+                    Seat::Block(anchor),
+                )
             } else {
-                (self.homes.point(self.function.terminator(last)), Seat::Edge(anchor, to))
+                (
+                    self.homes.point(self.function.terminator(last)),
+                    Seat::Edge(anchor, to),
+                )
             };
             if matches!(seat, Seat::Edge(..)) && !control.zones.contains_key(&anchor) {
-                point.domain =
-                    match (control.edge_domains.get(&(anchor, to)), self.shape.loops_of(anchor).last()) {
-                        (Some(taken), _) => taken.clone(),
-                        (None, Some(left)) => {
-                            let inside = self
-                                .shape
-                                .blocks
-                                .iter()
-                                .rfind(|&&block| self.shape.loops_of(block).contains(left));
-                            point.position =
-                                self.homes.position(self.function.terminator(*inside.unwrap_or(&anchor)));
-                            control.entries[left].clone()
-                        }
-                        (None, None) => point.domain,
-                    };
+                point.domain = match (
+                    control.edge_domains.get(&(anchor, to)),
+                    self.shape.loops_of(anchor).last(),
+                ) {
+                    (Some(taken), _) => taken.clone(),
+                    (None, Some(left)) => {
+                        let inside = self
+                            .shape
+                            .blocks
+                            .iter()
+                            .rfind(|&&block| self.shape.loops_of(block).contains(left));
+                        point.position = self
+                            .homes
+                            .position(self.function.terminator(*inside.unwrap_or(&anchor)));
+                        control.entries[left].clone()
+                    }
+                    (None, None) => point.domain,
+                };
             }
             let mut body = Body::new(point);
             let value = self.pick(phi, &edges, &mut body)?;
             body.assign(target, value);
-            let origin = if self.shape.contains(last) { self.function.terminator(last) } else { phi };
+            let origin = if self.shape.contains(last) {
+                self.function.terminator(last)
+            } else {
+                phi
+            };
             self.add(body, seat, origin);
         }
         Ok(())
@@ -342,9 +436,14 @@ impl Drafter<'_> {
         index: usize,
         body: &mut Body,
     ) -> Result<(Cell, Option<NodeId>, Option<NodeId>)> {
-        let (site, block) =
-            (&self.translation.sites[&instruction][index], self.function.block_of(instruction));
-        let address = site.pointer.map(|pointer| self.operand(pointer, body)).transpose()?;
+        let (site, block) = (
+            &self.translation.sites[&instruction][index],
+            self.function.block_of(instruction),
+        );
+        let address = site
+            .pointer
+            .map(|pointer| self.operand(pointer, body))
+            .transpose()?;
         let guard = self.guard(block, body)?;
         Ok((self.memory(site, block, body)?, address, guard))
     }
@@ -353,17 +452,36 @@ impl Drafter<'_> {
     fn memory(&self, site: &Site, block: BlockId, body: &Body) -> Result<Cell> {
         let control = &self.translation.control;
         let own = &control.domains[&block];
-        let deeper =
-            body.at.domain.loops.len().checked_sub(own.loops.len()).filter(|_| control.is_guarded(block));
-        let domain = deeper.map(|deeper| own.set.clone().add_dims(Dim::Set, deeper)).transpose()?;
-        Ok(Cell::Memory { site: Rc::new(site.clone()), domain })
+        let deeper = body
+            .at
+            .domain
+            .loops
+            .len()
+            .checked_sub(own.loops.len())
+            .filter(|_| control.is_guarded(block));
+        let domain = deeper
+            .map(|deeper| own.set.clone().add_dims(Dim::Set, deeper))
+            .transpose()?;
+        Ok(Cell::Memory {
+            site: Rc::new(site.clone()),
+            domain,
+        })
     }
 
     /// Says what `instruction`, which the next operation runs, may read and write.
     fn touch(&self, instruction: ValueId, body: &mut Body) -> Result<()> {
-        for site in self.translation.sites.get(&instruction).into_iter().flatten() {
+        for site in self
+            .translation
+            .sites
+            .get(&instruction)
+            .into_iter()
+            .flatten()
+        {
             let place = self.memory(site, self.function.block_of(instruction), body)?;
-            body.push(Node::Touch { place, writes: site.cases[0].1.writes() });
+            body.push(Node::Touch {
+                place,
+                writes: site.cases[0].1.writes(),
+            });
         }
         Ok(())
     }
@@ -373,7 +491,12 @@ impl Drafter<'_> {
     }
 
     /// `phi_block` is that of the phi which takes the value, if one does.
-    fn operand_for(&mut self, value: ValueId, phi_block: Option<BlockId>, body: &mut Body) -> Result<NodeId> {
+    fn operand_for(
+        &mut self,
+        value: ValueId,
+        phi_block: Option<BlockId>,
+        body: &mut Body,
+    ) -> Result<NodeId> {
         if let Some(&known) = body.values.get(&value) {
             return Ok(known);
         }
@@ -383,7 +506,12 @@ impl Drafter<'_> {
     }
 
     /// The cheapest way to have `value` at the body's point.
-    fn fetch(&mut self, value: ValueId, phi_block: Option<BlockId>, body: &mut Body) -> Result<NodeId> {
+    fn fetch(
+        &mut self,
+        value: ValueId,
+        phi_block: Option<BlockId>,
+        body: &mut Body,
+    ) -> Result<NodeId> {
         let (info, ty) = (&self.function[value], model_type(self.function, value));
         let Some(block) = info.block.filter(|&block| self.shape.contains(block)) else {
             return Ok(body.push(Node::Input(ir_value(value), ty)));
@@ -396,7 +524,10 @@ impl Drafter<'_> {
             )
         };
         let after_loop = || closed(Some(phi_block.unwrap_or(body.at.block))).filter(|_| !in_scope);
-        if let Some(expr) = closed(None).filter(is_visible).or_else(|| after_loop().filter(is_visible)) {
+        if let Some(expr) = closed(None)
+            .filter(is_visible)
+            .or_else(|| after_loop().filter(is_visible))
+        {
             return Ok(body.push(Node::Index(expr.clone(), ty)));
         }
         if self.shape.sub_region(block).is_some() {
@@ -460,10 +591,17 @@ impl Drafter<'_> {
             .try_collect()?;
         let is_harmless = self.function[template].flags.speculatable
             && exceptions_of(self.function, template) == FloatExceptions::Never;
-        let guard = if is_harmless { None } else { self.guard(block, body)? };
+        let guard = if is_harmless {
+            None
+        } else {
+            self.guard(block, body)?
+        };
         self.touch(value, body)?;
         Ok(body.push(Node::Apply {
-            operation: self.drafts.operations.intern(self.function, template, value),
+            operation: self
+                .drafts
+                .operations
+                .intern(self.function, template, value),
             operands,
             guard,
         }))

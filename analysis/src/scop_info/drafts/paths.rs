@@ -15,12 +15,20 @@ impl Body {
     /// Unlike an `and`, this ignores a poison `b` where `a` is false.
     fn both(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let otherwise = self.truth(false);
-        self.push(Node::Select { condition: a, then: b, otherwise })
+        self.push(Node::Select {
+            condition: a,
+            then: b,
+            otherwise,
+        })
     }
 
     fn either(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let then = self.truth(true);
-        self.push(Node::Select { condition: a, then, otherwise: b })
+        self.push(Node::Select {
+            condition: a,
+            then,
+            otherwise: b,
+        })
     }
 
     fn negated(&mut self, a: NodeId) -> NodeId {
@@ -40,12 +48,24 @@ impl Drafter<'_> {
         let to = self.function.block_of(phi);
         let mut result = self.operand_for(edges[0].1, Some(to), body)?;
         for &(from, value) in &edges[1..] {
-            let (condition, then) =
-                (self.edge_taken(from, to, body)?, self.operand_for(value, Some(to), body)?);
-            result = body.push(Node::Select { condition, then, otherwise: result });
+            let (condition, then) = (
+                self.edge_taken(from, to, body)?,
+                self.operand_for(value, Some(to), body)?,
+            );
+            result = body.push(Node::Select {
+                condition,
+                then,
+                otherwise: result,
+            });
         }
         // The model never takes a bypass, so its value comes along with that of the other side.
-        let bypasses = self.translation.control.bypasses.get(&edges[0].0).into_iter().flatten();
+        let bypasses = self
+            .translation
+            .control
+            .bypasses
+            .get(&edges[0].0)
+            .into_iter()
+            .flatten();
         for bypass in bypasses.rev().filter(|bypass| bypass.join == to) {
             let (_, skipping) = self.function[phi]
                 .incoming()
@@ -55,32 +75,51 @@ impl Drafter<'_> {
                 self.branch_goes(bypass.branch, bypass.side, body)?,
                 self.operand_for(skipping, Some(to), body)?,
             );
-            result = body.push(Node::Select { condition, then: result, otherwise });
+            result = body.push(Node::Select {
+                condition,
+                then: result,
+                otherwise,
+            });
         }
         Ok(result)
     }
 
     /// Whether `from`, if it runs, goes to `to`.
     fn branch_goes(&mut self, from: BlockId, to: BlockId, body: &mut Body) -> Result<NodeId> {
-        let (terminator, successors) =
-            (&self.function[self.function.terminator(from)], &self.function[from].successors);
+        let (terminator, successors) = (
+            &self.function[self.function.terminator(from)],
+            &self.function[from].successors,
+        );
         Ok(match &terminator.opcode {
             _ if !self.has_choice(from) => body.truth(true),
             Opcode::Switch(cases) => {
-                let (tested, is_default) = (self.operand(terminator.operands[0], body)?, successors[0] == to);
+                let (tested, is_default) = (
+                    self.operand(terminator.operands[0], body)?,
+                    successors[0] == to,
+                );
                 let mut matched = body.truth(false);
-                for (&case, _) in
-                    cases.iter().zip(&successors[1..]).filter(|(_, next)| (**next == to) != is_default)
+                for (&case, _) in cases
+                    .iter()
+                    .zip(&successors[1..])
+                    .filter(|(_, next)| (**next == to) != is_default)
                 {
                     let case = self.operand(case, body)?;
                     let equal = body.push(Node::Equal(tested, case));
                     matched = body.either(matched, equal);
                 }
-                if is_default { body.negated(matched) } else { matched }
+                if is_default {
+                    body.negated(matched)
+                } else {
+                    matched
+                }
             }
             _ => {
                 let condition = self.operand(terminator.operands[0], body)?;
-                if successors[0] == to { condition } else { body.negated(condition) }
+                if successors[0] == to {
+                    condition
+                } else {
+                    body.negated(condition)
+                }
             }
         })
     }
@@ -89,15 +128,28 @@ impl Drafter<'_> {
     pub(super) fn has_choice(&self, block: BlockId) -> bool {
         let own = self.shape.sub_region(block);
         let is_visible = |next: &&BlockId| own.is_none() || self.shape.sub_region(**next) != own;
-        self.shape.successors(block).iter().filter(is_visible).count() > 1
+        self.shape
+            .successors(block)
+            .iter()
+            .filter(is_visible)
+            .count()
+            > 1
     }
 
     fn edge_taken(&mut self, from: BlockId, to: BlockId, body: &mut Body) -> Result<NodeId> {
-        let (mut chosen, sub_region) = (self.branch_goes(from, to, body)?, self.shape.sub_region(from));
-        if let Some(is_last) = sub_region.and_then(|sub_region| self.ends_in(sub_region, from, body)) {
+        let (mut chosen, sub_region) = (
+            self.branch_goes(from, to, body)?,
+            self.shape.sub_region(from),
+        );
+        if let Some(is_last) =
+            sub_region.and_then(|sub_region| self.ends_in(sub_region, from, body))
+        {
             chosen = body.both(is_last, chosen);
         }
-        let reached = self.guard(sub_region.map_or(from, |sub_region| sub_region.header), body)?;
+        let reached = self.guard(
+            sub_region.map_or(from, |sub_region| sub_region.header),
+            body,
+        )?;
         Ok(reached.map_or(chosen, |reached| body.both(reached, chosen)))
     }
 
@@ -105,8 +157,13 @@ impl Drafter<'_> {
     pub(super) fn guard(&mut self, block: BlockId, body: &mut Body) -> Result<Option<NodeId>> {
         let control = &self.translation.control;
         if control.anchor(block) == block {
-            let innermost = control.bypasses.get(&block).and_then(|bypasses| bypasses.last());
-            return innermost.map(|bypass| self.reached(bypass.side, body)).transpose();
+            let innermost = control
+                .bypasses
+                .get(&block)
+                .and_then(|bypasses| bypasses.last());
+            return innermost
+                .map(|bypass| self.reached(bypass.side, body))
+                .transpose();
         }
         self.reached(block, body).map(Some)
     }
@@ -116,9 +173,13 @@ impl Drafter<'_> {
             return Ok(known);
         }
         let predecessors = self.shape.predecessors(block).iter();
-        let edges: Vec<NodeId> =
-            predecessors.map(|&from| self.edge_taken(from, block, body)).try_collect()?;
-        let reached = edges.into_iter().reduce(|a, b| body.either(a, b)).expect("a branch leads to it");
+        let edges: Vec<NodeId> = predecessors
+            .map(|&from| self.edge_taken(from, block, body))
+            .try_collect()?;
+        let reached = edges
+            .into_iter()
+            .reduce(|a, b| body.either(a, b))
+            .expect("a branch leads to it");
         body.paths.insert(block, reached);
         Ok(reached)
     }

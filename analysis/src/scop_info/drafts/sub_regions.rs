@@ -12,7 +12,11 @@ use crate::ir_value;
 use crate::translation::operations::model_type;
 
 impl Drafter<'_> {
-    pub(super) fn draft_sub_region(&mut self, sub_region: SubRegion, escaping: &[ValueId]) -> Result<()> {
+    pub(super) fn draft_sub_region(
+        &mut self,
+        sub_region: SubRegion,
+        escaping: &[ValueId],
+    ) -> Result<()> {
         let (function, shape) = (self.function, self.shape);
         let instructions = shape
             .blocks_of(sub_region)
@@ -20,14 +24,16 @@ impl Drafter<'_> {
             .copied()
             .collect_vec();
         let is_outside = |value: &ValueId| {
-            function[*value]
-                .block
-                .is_some_and(|block| shape.contains(block) && shape.sub_region(block) != Some(sub_region))
+            function[*value].block.is_some_and(|block| {
+                shape.contains(block) && shape.sub_region(block) != Some(sub_region)
+            })
         };
         let is_needed = |value: &ValueId| {
             let steers = |&user: &ValueId| {
                 let block = function[user].block.filter(|&block| shape.contains(block));
-                block.is_some_and(|block| function.terminator(block) == user && self.has_choice(block))
+                block.is_some_and(|block| {
+                    function.terminator(block) == user && self.has_choice(block)
+                })
             };
             let leaves_region = |user: &ValueId| function[*user].block == Some(shape.exit);
             escaping.contains(value)
@@ -36,30 +42,51 @@ impl Drafter<'_> {
                     .iter()
                     .any(|user| is_outside(user) || steers(user) || leaves_region(user))
         };
-        let inputs = instructions.iter().flat_map(|&value| &function[value].operands).copied();
+        let inputs = instructions
+            .iter()
+            .flat_map(|&value| &function[value].operands)
+            .copied();
         let inputs = inputs.filter(is_outside).unique().collect_vec();
         let outputs = instructions.iter().copied().filter(is_needed).collect_vec();
 
         let origin = function.terminator(sub_region.header);
         let mut body = Body::new(self.homes.point(instructions[0]));
-        let operands = inputs.iter().map(|&input| self.operand(input, &mut body)).try_collect()?;
+        let operands = inputs
+            .iter()
+            .map(|&input| self.operand(input, &mut body))
+            .try_collect()?;
         let guard = self.guard(sub_region.header, &mut body)?;
-        instructions.iter().try_for_each(|&instruction| self.touch(instruction, &mut body))?;
+        instructions
+            .iter()
+            .try_for_each(|&instruction| self.touch(instruction, &mut body))?;
         let mut results = vec![(self.last_block_cell(sub_region), SubRegionPart::LAST_BLOCK)];
-        results.extend(outputs.iter().map(|&value| (self.result_cell(value), model_type(function, value))));
+        results.extend(
+            outputs
+                .iter()
+                .map(|&value| (self.result_cell(value), model_type(function, value))),
+        );
         let part = SubRegionPart::Run {
             inputs: inputs.into_iter().map(ir_value).collect(),
             outputs: outputs.into_iter().map(ir_value).collect(),
         };
         let all_bits = results.iter().map(|(_, ty)| 8 * ty.bytes()).sum();
         let operation = self.operation(part, Type::Int(all_bits), origin);
-        self.drafts.operations.list[operation].thread_bound =
-            instructions.iter().any(|&value| function[value].flags.thread_bound);
-        let packed = body.push(Node::Apply { operation, operands, guard });
+        self.drafts.operations.list[operation].thread_bound = instructions
+            .iter()
+            .any(|&value| function[value].flags.thread_bound);
+        let packed = body.push(Node::Apply {
+            operation,
+            operands,
+            guard,
+        });
         let mut first_bit = 0;
         for (cell, ty) in results {
             let operation = self.operation(SubRegionPart::Result { first_bit }, ty, origin);
-            let result = body.push(Node::Apply { operation, operands: vec![packed], guard: None });
+            let result = body.push(Node::Apply {
+                operation,
+                operands: vec![packed],
+                guard: None,
+            });
             body.assign(cell, result);
             first_bit += 8 * ty.bytes();
         }
@@ -75,7 +102,11 @@ impl Drafter<'_> {
             field: None,
             sub_region: Some(part),
             ty,
-            class: if runs { OperationClass::Call } else { OperationClass::Free },
+            class: if runs {
+                OperationClass::Call
+            } else {
+                OperationClass::Free
+            },
             widens: false,
             speculatable: !runs,
             has_effects: runs,
@@ -95,7 +126,10 @@ impl Drafter<'_> {
 
     /// It goes by the header's terminator, which has no value of its own.
     fn last_block_cell(&mut self, sub_region: SubRegion) -> Temporary {
-        self.cell_of_type(self.function.terminator(sub_region.header), SubRegionPart::LAST_BLOCK)
+        self.cell_of_type(
+            self.function.terminator(sub_region.header),
+            SubRegionPart::LAST_BLOCK,
+        )
     }
 
     fn cell_of_type(&mut self, value: ValueId, ty: Type) -> Temporary {
@@ -112,11 +146,20 @@ impl Drafter<'_> {
         block: BlockId,
         body: &mut Body,
     ) -> Option<NodeId> {
-        self.shape.exits_of(sub_region).iter().any(|&(from, _)| from != block).then(|| {
-            let last =
-                body.read(Cell::Temporary(self.last_block_cell(sub_region)), SubRegionPart::LAST_BLOCK);
-            let wanted = body.push(Node::Index((block.0 as i128).into(), SubRegionPart::LAST_BLOCK));
-            body.push(Node::Equal(last, wanted))
-        })
+        self.shape
+            .exits_of(sub_region)
+            .iter()
+            .any(|&(from, _)| from != block)
+            .then(|| {
+                let last = body.read(
+                    Cell::Temporary(self.last_block_cell(sub_region)),
+                    SubRegionPart::LAST_BLOCK,
+                );
+                let wanted = body.push(Node::Index(
+                    (block.0 as i128).into(),
+                    SubRegionPart::LAST_BLOCK,
+                ));
+                body.push(Node::Equal(last, wanted))
+            })
     }
 }

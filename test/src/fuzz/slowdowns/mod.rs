@@ -67,9 +67,15 @@ pub fn run(campaign: &Campaign) -> Result<Score> {
     }
     println!("{tally}");
     if !losses.is_empty() {
-        println!("Each loss is saved as {}", campaign.folder.join("slow-SEED.c").display());
+        println!(
+            "Each loss is saved as {}",
+            campaign.folder.join("slow-SEED.c").display()
+        );
     }
-    for loss in losses.into_iter().take(campaign.options.timing.shrink_worst) {
+    for loss in losses
+        .into_iter()
+        .take(campaign.options.timing.shrink_worst)
+    {
         save_shrunk(campaign, loss)?;
     }
     let mut score = Score::of_one(tally.meets_target());
@@ -82,14 +88,24 @@ fn hunt<'a>(campaign: &'a Campaign) -> Result<(Tally, Vec<Loss<'a>>)> {
     let (mut tried, mut untimed_in_a_row, mut last_shown) = (0, 0, campaign.start);
     let goes_on = |tally: &Tally| campaign.goes_on(tally.timed.len() as u64, tally.faults);
     while goes_on(&tally) {
-        let missing = campaign.options.count.saturating_sub(tally.timed.len() as u64);
+        let missing = campaign
+            .options
+            .count
+            .saturating_sub(tally.timed.len() as u64);
         let whole_batch = SEEDS_PER_CORE * rayon::current_num_threads() as u64;
-        let batch = if campaign.duration.is_some() { whole_batch } else { whole_batch.min(missing) };
-        let seeds =
-            (tried..tried + batch).map(|number| campaign.first_seed.wrapping_add(number)).collect_vec();
+        let batch = if campaign.duration.is_some() {
+            whole_batch
+        } else {
+            whole_batch.min(missing)
+        };
+        let seeds = (tried..tried + batch)
+            .map(|number| campaign.first_seed.wrapping_add(number))
+            .collect_vec();
         tried += batch;
-        let candidates =
-            seeds.into_iter().filter_map(|seed| Candidate::generate(campaign, seed)).collect_vec();
+        let candidates = seeds
+            .into_iter()
+            .filter_map(|seed| Candidate::generate(campaign, seed))
+            .collect_vec();
         tally.too_short += batch as usize - candidates.len();
         let build = |candidate: &Candidate<'a>| candidate.compiler.build(&candidate.kernel);
         let races: Vec<_> = candidates.par_iter().with_max_len(1).map(build).collect();
@@ -116,7 +132,11 @@ fn hunt<'a>(campaign: &'a Campaign) -> Result<(Tally, Vec<Loss<'a>>)> {
                 Err(Untimed::Failed(fault)) => {
                     tally.faults += 1;
                     let path = candidate.save(campaign, "failed", &fault.to_string())?;
-                    println!("FAIL  seed {}: {fault}\n      in {}", candidate.seed, path.display());
+                    println!(
+                        "FAIL  seed {}: {fault}\n      in {}",
+                        candidate.seed,
+                        path.display()
+                    );
                 }
                 Err(Untimed::Error(error)) => return Err(error),
             }
@@ -127,23 +147,36 @@ fn hunt<'a>(campaign: &'a Campaign) -> Result<(Tally, Vec<Loss<'a>>)> {
         );
         if last_shown.elapsed() >= PROGRESS_INTERVAL {
             last_shown = Instant::now();
-            println!("{:>5} s  {}", campaign.start.elapsed().as_secs(), tally.headline());
+            println!(
+                "{:>5} s  {}",
+                campaign.start.elapsed().as_secs(),
+                tally.headline()
+            );
         }
     }
     Ok((tally, losses))
 }
 
 fn time(race: Race) -> Result<Timed, Untimed> {
-    Ok(Timed { times: measure(|effort| race.time(effort))?, remark: race.remark })
+    Ok(Timed {
+        times: measure(|effort| race.time(effort))?,
+        remark: race.remark,
+    })
 }
 
 fn save_shrunk(campaign: &Campaign, Loss { candidate, timed }: Loss) -> Result<()> {
     let deadline = Instant::now() + Duration::from_secs(campaign.options.shrink_seconds);
     let build_and_time = |kernel: &ValidKernel| candidate.compiler.build(kernel).and_then(time);
     let (kernel, timed) = shrink_loss(candidate.kernel.clone(), timed, deadline, build_and_time)?;
-    let small = Candidate { kernel, ..candidate };
+    let small = Candidate {
+        kernel,
+        ..candidate
+    };
     let note = small.describe(&timed);
-    println!("Shrunk  {note}\n        in {}", small.save(campaign, "small-slow", &note)?.display());
+    println!(
+        "Shrunk  {note}\n        in {}",
+        small.save(campaign, "small-slow", &note)?.display()
+    );
     Ok(())
 }
 
@@ -168,18 +201,38 @@ fn shrink_loss(
 impl<'a> Candidate<'a> {
     fn generate(campaign: &'a Campaign, seed: u64) -> Option<Self> {
         let cpus = campaign.machine.cpus();
-        let cpu = campaign.options.timing.cpu.as_deref().unwrap_or(cpus[(seed % cpus.len() as u64) as usize]);
+        let cpu = campaign
+            .options
+            .timing
+            .cpu
+            .as_deref()
+            .unwrap_or(cpus[(seed % cpus.len() as u64) as usize]);
         Some(Self {
             seed,
-            compiler: Compiler { toolchain: campaign.toolchain, cpu },
+            compiler: Compiler {
+                toolchain: campaign.toolchain,
+                cpu,
+            },
             kernel: timed_kernel(seed)?,
         })
     }
 
     fn describe(&self, Timed { times, remark }: &Timed) -> String {
-        let Self { seed, compiler: Compiler { cpu, .. }, kernel } = self;
-        let (family, sizes, kibibytes) = (kernel.family(), kernel.describe_sizes(), kernel.bytes() / 1024);
-        let fallback = if times.ran_new_loops { "" } else { "the check failed; " };
+        let Self {
+            seed,
+            compiler: Compiler { cpu, .. },
+            kernel,
+        } = self;
+        let (family, sizes, kibibytes) = (
+            kernel.family(),
+            kernel.describe_sizes(),
+            kernel.bytes() / 1024,
+        );
+        let fallback = if times.ran_new_loops {
+            ""
+        } else {
+            "the check failed; "
+        };
         let (speed, plain) = (times.speed(), times.plain);
         format!(
             "{speed:.2}x  seed {seed}, {cpu}, {family}, {sizes}, {kibibytes} KiB, plain {plain:.1?}: {fallback}{remark}"
@@ -202,16 +255,30 @@ mod tests {
     #[test]
     fn shrinking_keeps_the_cause_and_the_sizes() {
         let has_root = |kernel: &ValidKernel| timed_program(kernel).contains("sqrt");
-        let timed = |lory| Timed { times: Times::fake(lory), remark: String::new() };
+        let timed = |lory| Timed {
+            times: Times::fake(lory),
+            remark: String::new(),
+        };
         let mut kernels = (0..).filter_map(timed_kernel);
-        let large = kernels.find(|kernel| kernel.family() == "cholesky" && has_root(kernel)).unwrap();
+        let large = kernels
+            .find(|kernel| kernel.family() == "cholesky" && has_root(kernel))
+            .unwrap();
 
         let deadline = Instant::now() + Duration::from_secs(600);
         let clock = |kernel: &ValidKernel| Ok(timed(if has_root(kernel) { 300 } else { 120 }));
         let (small, found) = shrink_loss(large.clone(), timed(400), deadline, clock).unwrap();
         let text = timed_program(&small);
-        let body = text.split_once("KERNEL COPY(").unwrap().1.split_once("\n}").unwrap().0;
-        assert!(body.matches(';').count() == 1 && body.contains("sqrt"), "{body}");
+        let body = text
+            .split_once("KERNEL COPY(")
+            .unwrap()
+            .1
+            .split_once("\n}")
+            .unwrap()
+            .0;
+        assert!(
+            body.matches(';').count() == 1 && body.contains("sqrt"),
+            "{body}"
+        );
         assert_eq!(small.describe_sizes(), large.describe_sizes());
         assert_eq!(found.times.lory, Duration::from_micros(300));
     }

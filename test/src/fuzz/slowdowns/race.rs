@@ -86,14 +86,23 @@ pub struct Race<'a> {
 impl<'a> Compiler<'a> {
     pub fn build(self, kernel: &ValidKernel) -> Result<Race<'a>, Untimed> {
         let folder = tempfile::tempdir().context("making a folder to build in")?;
-        let mut race = Race { compiler: self, folder, remark: String::new() };
+        let mut race = Race {
+            compiler: self,
+            folder,
+            remark: String::new(),
+        };
         let (source, report) = (race.source(), race.folder.path().join("report"));
         fs::write(&source, print::timed_program(kernel)).context("writing a timed program")?;
         fs::write(&report, "").context("starting a report")?;
 
-        let reporting =
-            self.build_of(KernelCopy::Lory).with_option(format!("-lory-report={}", report.display()));
-        compile(&self.toolchain.build_command(&source, &reporting, &KernelCopy::Lory.object(&source))?)?;
+        let reporting = self
+            .build_of(KernelCopy::Lory)
+            .with_option(format!("-lory-report={}", report.display()));
+        compile(&self.toolchain.build_command(
+            &source,
+            &reporting,
+            &KernelCopy::Lory.object(&source),
+        )?)?;
         race.remark = changes_in(&report)?;
         compile(&self.compile_command(&source, KernelCopy::Plain)?)?;
         compile(&self.compile_command(&source, KernelCopy::Traced)?)?;
@@ -103,10 +112,18 @@ impl<'a> Compiler<'a> {
 
     /// Writes the program under a comment that holds `note` and the commands that time it.
     pub fn save(self, kernel: &ValidKernel, path: &Path, note: &str) -> Result<()> {
-        let mut commands: Vec<_> =
-            KernelCopy::ALL.iter().map(|&copy| self.compile_command(path, copy)).try_collect()?;
-        commands.extend([self.link_command(path, 0)?, Command::new(executable(path, 0))]);
-        let lines = note.lines().map(String::from).chain(commands.iter().map(process::shell_line));
+        let mut commands: Vec<_> = KernelCopy::ALL
+            .iter()
+            .map(|&copy| self.compile_command(path, copy))
+            .try_collect()?;
+        commands.extend([
+            self.link_command(path, 0)?,
+            Command::new(executable(path, 0)),
+        ]);
+        let lines = note
+            .lines()
+            .map(String::from)
+            .chain(commands.iter().map(process::shell_line));
         let comment = lines.map(|line| format!("// {line}\n")).join("");
         fs::write(path, comment + &print::timed_program(kernel))
             .with_context(|| format!("writing {}", path.display()))
@@ -118,25 +135,44 @@ impl<'a> Compiler<'a> {
             KernelCopy::Lory => Optimizer::Lory(Vec::new()),
             KernelCopy::Traced => Optimizer::Lory(vec![TRACE_OPTION.into()]),
         };
-        Build { cpu: self.cpu.into(), product: Product::Object, ..Build::native(optimizer) }
-            .with_flags(&[&format!("-DCOPY={}", copy.name()), "-fno-crash-diagnostics"])
+        Build {
+            cpu: self.cpu.into(),
+            product: Product::Object,
+            ..Build::native(optimizer)
+        }
+        .with_flags(&[&format!("-DCOPY={}", copy.name()), "-fno-crash-diagnostics"])
     }
 
     fn compile_command(self, source: &Path, copy: KernelCopy) -> Result<Command> {
-        self.toolchain.build_command(source, &self.build_of(copy), &copy.object(source))
+        self.toolchain
+            .build_command(source, &self.build_of(copy), &copy.object(source))
     }
 
     fn link_command(self, source: &Path, placement: u32) -> Result<Command> {
-        let driver = Build { level: 0, ..Build::native(Optimizer::Plain) }
-            .with_flags(&[&format!("-DPLACEMENT={placement}")]);
-        let mut command = self.toolchain.build_command(source, &driver, &executable(source, placement))?;
-        command.args(KernelCopy::ALL.map(|copy| copy.object(source))).arg("-lm");
+        let driver = Build {
+            level: 0,
+            ..Build::native(Optimizer::Plain)
+        }
+        .with_flags(&[&format!("-DPLACEMENT={placement}")]);
+        let mut command =
+            self.toolchain
+                .build_command(source, &driver, &executable(source, placement))?;
+        command
+            .args(KernelCopy::ALL.map(|copy| copy.object(source)))
+            .arg("-lm");
         Ok(command)
     }
 }
 
 impl Race<'_> {
-    pub fn time(&self, Effort { placement, turns, duration }: Effort) -> Result<Times, Untimed> {
+    pub fn time(
+        &self,
+        Effort {
+            placement,
+            turns,
+            duration,
+        }: Effort,
+    ) -> Result<Times, Untimed> {
         let program = executable(&self.source(), placement);
         if !program.exists() {
             compile(&self.compiler.link_command(&self.source(), placement)?)?;
@@ -164,9 +200,16 @@ fn changes_in(report: &Path) -> Result<String, Untimed> {
     let text = fs::read_to_string(report).context("reading a report")?;
     let nests = lory_report::from_lines(&text).context("parsing a report")?;
     if let Some(nest) = nests.iter().find(|nest| nest.name == "InternalError") {
-        return Err(Fault { kind: FaultKind::InternalError, details: nest.message.clone() }.into());
+        return Err(Fault {
+            kind: FaultKind::InternalError,
+            details: nest.message.clone(),
+        }
+        .into());
     }
-    let changed = nests.iter().filter(|nest| nest.verdict == Verdict::Optimized).collect_vec();
+    let changed = nests
+        .iter()
+        .filter(|nest| nest.verdict == Verdict::Optimized)
+        .collect_vec();
     if changed.is_empty() {
         return Err(Untimed::LeftAlone);
     }
@@ -175,17 +218,31 @@ fn changes_in(report: &Path) -> Result<String, Untimed> {
 
 fn read_times(Finished { stdout, stderr, .. }: &Finished) -> Result<Times, Untimed> {
     let nanoseconds = |text: &str| -> Result<Duration> {
-        let Ok(count) = text.parse() else { bail!("a timed program printed {stdout:?}") };
+        let Ok(count) = text.parse() else {
+            bail!("a timed program printed {stdout:?}")
+        };
         Ok(Duration::from_nanos(count))
     };
     match stdout.split_whitespace().collect_vec()[..] {
         ["values", "are", "not", "ordinary"] => Err(Untimed::UnusualValues),
         ["plain", plain, _, "lory", lory, .., "equal"] => {
             let ran_new_loops = diagnostics::passed_checks(stderr).next().is_some();
-            let times = Times { plain: nanoseconds(plain)?, lory: nanoseconds(lory)?, ran_new_loops };
-            if times.plain.max(times.lory) < SHORTEST_TIME { Err(Untimed::TooShort) } else { Ok(times) }
+            let times = Times {
+                plain: nanoseconds(plain)?,
+                lory: nanoseconds(lory)?,
+                ran_new_loops,
+            };
+            if times.plain.max(times.lory) < SHORTEST_TIME {
+                Err(Untimed::TooShort)
+            } else {
+                Ok(times)
+            }
         }
-        _ => Err(Fault { kind: FaultKind::WrongOutput, details: stdout.clone() }.into()),
+        _ => Err(Fault {
+            kind: FaultKind::WrongOutput,
+            details: stdout.clone(),
+        }
+        .into()),
     }
 }
 
@@ -199,18 +256,38 @@ mod tests {
     fn run_without_plugin(text: &str, for_lory: &str) -> Result<Times, Untimed> {
         let toolchain = Toolchain::find(Llvm::Version22, "unused".into())?;
         let folder = tempfile::tempdir().unwrap();
-        let (source, compiler) =
-            (folder.path().join("nest.c"), Compiler { toolchain: &toolchain, cpu: "native" });
+        let (source, compiler) = (
+            folder.path().join("nest.c"),
+            Compiler {
+                toolchain: &toolchain,
+                cpu: "native",
+            },
+        );
         let sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
-        for (copy, text) in
-            [(KernelCopy::Lory, for_lory), (KernelCopy::Plain, text), (KernelCopy::Traced, text)]
-        {
+        for (copy, text) in [
+            (KernelCopy::Lory, for_lory),
+            (KernelCopy::Plain, text),
+            (KernelCopy::Traced, text),
+        ] {
             fs::write(&source, text).unwrap();
-            let build = Build { optimizer: Optimizer::Plain, level: 0, ..compiler.build_of(copy) };
-            toolchain.build(&source, &build.with_flags(&sanitizers), &copy.object(&source))?;
+            let build = Build {
+                optimizer: Optimizer::Plain,
+                level: 0,
+                ..compiler.build_of(copy)
+            };
+            toolchain.build(
+                &source,
+                &build.with_flags(&sanitizers),
+                &copy.object(&source),
+            )?;
         }
         compile(compiler.link_command(&source, 1)?.args(sanitizers))?;
-        Race { compiler, folder, remark: String::new() }.time(Effort {
+        Race {
+            compiler,
+            folder,
+            remark: String::new(),
+        }
+        .time(Effort {
             placement: 1,
             turns: 1,
             duration: Duration::ZERO,
@@ -218,8 +295,12 @@ mod tests {
     }
 
     fn small_programs() -> impl Iterator<Item = String> {
-        let kernels = (0..).filter_map(timed_kernel).filter(|kernel| kernel.bytes() < 100_000);
-        kernels.unique_by(ValidKernel::family).map(|kernel| print::timed_program(&kernel))
+        let kernels = (0..)
+            .filter_map(timed_kernel)
+            .filter(|kernel| kernel.bytes() < 100_000);
+        kernels
+            .unique_by(ValidKernel::family)
+            .map(|kernel| print::timed_program(&kernel))
     }
 
     #[test]
@@ -238,11 +319,23 @@ mod tests {
 
     #[test]
     fn another_result_and_an_overflow_are_noticed() {
-        let text = small_programs().find(|text| text.contains("// product")).unwrap();
-        let starting_with = |code: &str| text.replacen("\n  for (", &format!("\n  {code}\n  for ("), 1);
+        let text = small_programs()
+            .find(|text| text.contains("// product"))
+            .unwrap();
+        let starting_with =
+            |code: &str| text.replacen("\n  for (", &format!("\n  {code}\n  for ("), 1);
         let wrong = run_without_plugin(&text, &starting_with("return;"));
-        assert!(matches!(wrong, Err(Untimed::Failed(Fault { kind: FaultKind::WrongOutput, .. }))));
+        assert!(matches!(
+            wrong,
+            Err(Untimed::Failed(Fault {
+                kind: FaultKind::WrongOutput,
+                ..
+            }))
+        ));
         let overflowing = starting_with("volatile f64 huge = 1e300; huge *= huge;");
-        assert!(matches!(run_without_plugin(&overflowing, &overflowing), Err(Untimed::UnusualValues)));
+        assert!(matches!(
+            run_without_plugin(&overflowing, &overflowing),
+            Err(Untimed::UnusualValues)
+        ));
     }
 }

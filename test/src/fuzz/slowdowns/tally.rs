@@ -27,17 +27,29 @@ impl Tally {
     pub fn headline(&self) -> String {
         let (tenth, half) = (self.slower_than(TENTH_LOST), self.slower_than(HALF_LOST));
         let percent = 100.0 * tenth as f64 / self.timed.len().max(1) as f64;
-        format!("{} changed nests: {tenth} lose a tenth ({percent:.1}%), {half} lose half", self.timed.len())
+        format!(
+            "{} changed nests: {tenth} lose a tenth ({percent:.1}%), {half} lose half",
+            self.timed.len()
+        )
     }
 
     fn slower_than(&self, speed: f64) -> usize {
-        self.timed.iter().filter(|times| times.speed() < speed).count()
+        self.timed
+            .iter()
+            .filter(|times| times.speed() < speed)
+            .count()
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { timed, left_alone, too_short, unusual_values, faults } = self;
+        let Self {
+            timed,
+            left_alone,
+            too_short,
+            unusual_values,
+            faults,
+        } = self;
         writeln!(out, "{}", self.headline())?;
         let speeds = || timed.iter().map(|times| times.speed());
         if let Some(worst) = speeds().reduce(f64::min) {
@@ -67,8 +79,15 @@ mod tests {
 
     /// A thousand nests, of which those after `losses` are twice as fast.
     fn tally(losses: &[u64]) -> Tally {
-        let times = losses.iter().copied().chain(std::iter::repeat(50)).take(1000);
-        Tally { timed: times.map(Times::fake).collect(), ..Tally::default() }
+        let times = losses
+            .iter()
+            .copied()
+            .chain(std::iter::repeat(50))
+            .take(1000);
+        Tally {
+            timed: times.map(Times::fake).collect(),
+            ..Tally::default()
+        }
     }
 
     #[test]

@@ -23,10 +23,18 @@ pub struct Effort {
 }
 
 impl Effort {
-    pub const GLANCE: Self = Self { placement: 0, turns: 2, duration: Duration::from_millis(12) };
+    pub const GLANCE: Self = Self {
+        placement: 0,
+        turns: 2,
+        duration: Duration::from_millis(12),
+    };
 
     fn careful(placement: u32, turns: u32) -> Self {
-        Self { placement, turns, duration: Duration::from_millis(60) }
+        Self {
+            placement,
+            turns,
+            duration: Duration::from_millis(60),
+        }
     }
 }
 
@@ -46,14 +54,20 @@ impl Times {
 
 /// Takes a glance, and measures a seeming loss again in each placement, for as long as it remains one.
 /// Each copy gets its best time, so a loss is one that no placement removes.
-pub fn measure<Error>(mut time: impl FnMut(Effort) -> Result<Times, Error>) -> Result<Times, Error> {
+pub fn measure<Error>(
+    mut time: impl FnMut(Effort) -> Result<Times, Error>,
+) -> Result<Times, Error> {
     let mut best = time(Effort::GLANCE)?;
     for (turns, placement) in itertools::iproduct!(TURNS, 0..PLACEMENTS) {
         if best.speed() >= SUSPECT {
             break;
         }
         let times = time(Effort::careful(placement, turns))?;
-        best = Times { plain: best.plain.min(times.plain), lory: best.lory.min(times.lory), ..best };
+        best = Times {
+            plain: best.plain.min(times.plain),
+            lory: best.lory.min(times.lory),
+            ..best
+        };
     }
     Ok(best)
 }
@@ -115,6 +129,12 @@ mod tests {
         let keeps = |original, simpler| keeps_loss(Times::fake(original), Times::fake(simpler));
         assert!(keeps(400, 210) && keeps(115, 112));
         assert!(!keeps(400, 190) && !keeps(115, 109));
-        assert!(!keeps_loss(Times::fake(400), Times { ran_new_loops: false, ..Times::fake(400) }));
+        assert!(!keeps_loss(
+            Times::fake(400),
+            Times {
+                ran_new_loops: false,
+                ..Times::fake(400)
+            }
+        ));
     }
 }

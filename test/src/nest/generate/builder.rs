@@ -95,11 +95,18 @@ impl Builder {
     }
 
     pub fn pick<Choice: Clone>(&mut self, choices: &[Choice]) -> Choice {
-        choices.choose(&mut self.rng).expect("there is a choice").clone()
+        choices
+            .choose(&mut self.rng)
+            .expect("there is a choice")
+            .clone()
     }
 
     pub fn weighted<Choice: Clone>(&mut self, choices: &[(u32, Choice)]) -> Choice {
-        choices.choose_weighted(&mut self.rng, |choice| choice.0).expect("there is a choice").1.clone()
+        choices
+            .choose_weighted(&mut self.rng, |choice| choice.0)
+            .expect("there is a choice")
+            .1
+            .clone()
     }
 
     /// A constant between zero and one.
@@ -109,7 +116,11 @@ impl Builder {
 
     fn any_element(&mut self) -> Element {
         let is_unusual = self.variety.unusual && (!self.variety.mixed || self.chance(0.6));
-        self.weighted(if is_unusual { &UNUSUAL_ELEMENTS } else { &ELEMENTS })
+        self.weighted(if is_unusual {
+            &UNUSUAL_ELEMENTS
+        } else {
+            &ELEMENTS
+        })
     }
 
     pub fn array(&mut self, rank: usize) -> ArrayId {
@@ -124,14 +135,24 @@ impl Builder {
     }
 
     pub fn array_of(&mut self, element: Element, rank: usize) -> ArrayId {
-        let storage = match if self.chance(0.1) { self.weighted(&STORAGES) } else { self.storage } {
+        let storage = match if self.chance(0.1) {
+            self.weighted(&STORAGES)
+        } else {
+            self.storage
+        } {
             Storage::Rows if rank != 2 => Storage::Flat,
             // Strided vectors are much rarer than leading dimensions.
             Storage::Leading if rank == 1 && self.chance(0.7) => Storage::Flat,
             storage => storage,
         };
         let id = ArrayId(self.arrays.len());
-        self.arrays.push(Array { element, rank, storage, dominant: false, shape: id });
+        self.arrays.push(Array {
+            element,
+            rank,
+            storage,
+            dominant: false,
+            shape: id,
+        });
         id
     }
 
@@ -161,7 +182,11 @@ impl Builder {
     }
 
     pub fn scalar(&mut self) -> Place {
-        let element = if self.chance(0.9) { self.element.promoted() } else { self.element };
+        let element = if self.chance(0.9) {
+            self.element.promoted()
+        } else {
+            self.element
+        };
         let escapes = self.chance(0.15);
         self.scalars.push(Scalar { element, escapes });
         Place::Scalar(ScalarId(self.scalars.len() - 1))
@@ -170,17 +195,30 @@ impl Builder {
     /// Zeroes the elements that `place` names as `counter`, its last subscript, goes up to `size`.
     pub fn clear_row(&mut self, place: &Place, counter: Counter, size: Size) -> Statement {
         match self.row_start(place, counter) {
-            Some(start) if self.chance(0.5) => Statement::Clear { start, count: size.into() },
+            Some(start) if self.chance(0.5) => Statement::Clear {
+                start,
+                count: size.into(),
+            },
             _ => up(counter, 0, size, vec![set(place, Value::Sixteenths(0))]),
         }
     }
 
-    pub fn copy_row(&mut self, to: &Place, from: &Place, counter: Counter, size: Size) -> Statement {
+    pub fn copy_row(
+        &mut self,
+        to: &Place,
+        from: &Place,
+        counter: Counter,
+        size: Size,
+    ) -> Statement {
         if let (Some(to), Some(from)) = (self.row_start(to, counter), self.row_start(from, counter))
             && self.arrays[to.array.0].element == self.arrays[from.array.0].element
             && self.chance(0.5)
         {
-            return Statement::Copy { to, from, count: size.into() };
+            return Statement::Copy {
+                to,
+                from,
+                count: size.into(),
+            };
         }
         up(counter, 0, size, vec![set(to, from)])
     }
@@ -205,13 +243,22 @@ impl Builder {
             return vec![over(vec![update(target, operation, term)])];
         }
         let total = self.scalar();
-        vec![set(&total, target), over(vec![update(&total, operation, term)]), set(target, &total)]
+        vec![
+            set(&total, target),
+            over(vec![update(&total, operation, term)]),
+            set(target, &total),
+        ]
     }
 }
 
 /// Wraps `body` in loops over `(counter, lower, upper)`, the first outermost.
 pub fn nest(loops: &[(Counter, Index, Index)], body: Vec<Statement>) -> Vec<Statement> {
-    loops.iter().rev().fold(body, |body, (counter, lower, upper)| vec![up(*counter, lower, upper, body)])
+    loops
+        .iter()
+        .rev()
+        .fold(body, |body, (counter, lower, upper)| {
+            vec![up(*counter, lower, upper, body)]
+        })
 }
 
 /// The bounds of a loop from zero to `upper`.

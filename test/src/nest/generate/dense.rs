@@ -12,7 +12,12 @@ pub fn products(b: &mut Builder) -> Vec<Statement> {
     if b.chance(0.12) {
         let rank = b.count(2..=3);
         let operands = [b.array(3), b.array(3), b.array(rank)];
-        return vec![up(L, 0, b.pick(&[Index::from(3), P.into()]), product(b, operands, [N, M, P]))];
+        return vec![up(
+            L,
+            0,
+            b.pick(&[Index::from(3), P.into()]),
+            product(b, operands, [N, M, P]),
+        )];
     }
     let (c, left) = (b.array(2), b.array(2));
     let right = if b.chance(0.15) { left } else { b.array(2) };
@@ -27,8 +32,16 @@ pub fn products(b: &mut Builder) -> Vec<Statement> {
 
 /// An element of a matrix, perhaps transposed; of the batch's current matrix where there are several.
 fn matrix_element(b: &mut Builder, array: ArrayId, row: Counter, column: Counter) -> Place {
-    let (row, column) = if b.chance(0.3) { (column, row) } else { (row, column) };
-    if b.arrays[array.0].rank == 3 { at!(array, L, row, column) } else { at!(array, row, column) }
+    let (row, column) = if b.chance(0.3) {
+        (column, row)
+    } else {
+        (row, column)
+    };
+    if b.arrays[array.0].rank == 3 {
+        at!(array, L, row, column)
+    } else {
+        at!(array, row, column)
+    }
 }
 
 fn product(
@@ -37,11 +50,17 @@ fn product(
     [rows, columns, depth]: [Size; 3],
 ) -> Vec<Statement> {
     let target = matrix_element(b, c, I, J);
-    let (x, y) = (matrix_element(b, left, I, K), matrix_element(b, right, K, J));
+    let (x, y) = (
+        matrix_element(b, left, I, K),
+        matrix_element(b, right, K, J),
+    );
     let (fold, term) = match b.range(0..=11) {
         0 => (Binary::Min, x + y),
         1 => (Binary::Add, Binary::Difference.of(x, y)),
-        2 => (Binary::Add, x * y + matrix_element(b, right, K, I) * matrix_element(b, left, J, K)),
+        2 => (
+            Binary::Add,
+            x * y + matrix_element(b, right, K, I) * matrix_element(b, left, J, K),
+        ),
         3 | 4 => (Binary::Add, Value::Alpha * x * y),
         5 => (Binary::Subtract, x * y),
         _ => (Binary::Add, x * y),
@@ -55,7 +74,9 @@ fn product(
     }
     let zero = Value::Sixteenths(0);
     let start = b.pick(&[None, Some(zero.clone()), Some(&target * Value::Alpha)]);
-    let finish = b.chance(0.2).then(|| Binary::Max.of(&target + at!(b.array(1), J), zero));
+    let finish = b
+        .chance(0.2)
+        .then(|| Binary::Max.of(&target + at!(b.array(1), J), zero));
 
     if loops[2].0 == K {
         // The sum is innermost, so its start and finish stand right beside it.
@@ -70,14 +91,19 @@ fn product(
     let mut sweep = vec![whole(I, rows), whole(J, columns)];
     sweep.retain(|bounds| loops[..shared].iter().all(|outer| outer.0 != bounds.0));
     let mut body = match start {
-        Some(Value::Sixteenths(_)) if sweep.last().is_some_and(|bounds| bounds.0 == J) => {
-            nest(&sweep[..sweep.len() - 1], vec![b.clear_row(&target, J, columns)])
-        }
+        Some(Value::Sixteenths(_)) if sweep.last().is_some_and(|bounds| bounds.0 == J) => nest(
+            &sweep[..sweep.len() - 1],
+            vec![b.clear_row(&target, J, columns)],
+        ),
         Some(start) => nest(&sweep, vec![set(&target, start)]),
         None => Vec::new(),
     };
     body.extend(nest(&loops[shared..], vec![update(&target, fold, term)]));
-    body.extend(finish.into_iter().flat_map(|finish| nest(&sweep, vec![set(&target, finish)])));
+    body.extend(
+        finish
+            .into_iter()
+            .flat_map(|finish| nest(&sweep, vec![set(&target, finish)])),
+    );
     nest(&loops[..shared], body)
 }
 
@@ -89,7 +115,12 @@ fn make_triangular(b: &mut Builder, loops: &mut [(Counter, Index, Index)]) {
     match b.range(0..=4) {
         0 | 1 => *upper = outer + b.range(0..=1),
         2 | 3 => *lower = outer + b.range(0..=1),
-        _ => (*lower, *upper) = (max(outer - b.range(1..=9), 0), min(outer + b.range(1..=9), &*upper)),
+        _ => {
+            (*lower, *upper) = (
+                max(outer - b.range(1..=9), 0),
+                min(outer + b.range(1..=9), &*upper),
+            )
+        }
     }
 }
 
@@ -101,28 +132,48 @@ pub fn matrix_vector(b: &mut Builder) -> Vec<Statement> {
     let mut body = Vec::new();
     for _ in 0..b.range(1..=3) {
         let (rows, columns) = (whole(I, N), whole(J, M));
-        let either_order = b.pick(&[[rows.clone(), columns.clone()], [columns.clone(), rows.clone()]]);
+        let either_order = b.pick(&[
+            [rows.clone(), columns.clone()],
+            [columns.clone(), rows.clone()],
+        ]);
         body.extend(match b.range(0..=4) {
             0 => {
                 by_row = at!(b.array(1), I);
-                nest(&[rows], b.reduce(&by_row, Binary::Add, &element * &by_column, |body| up(J, 0, M, body)))
+                nest(
+                    &[rows],
+                    b.reduce(&by_row, Binary::Add, &element * &by_column, |body| {
+                        up(J, 0, M, body)
+                    }),
+                )
             }
             1 => {
                 by_column = at!(b.array(1), J);
                 nest(
                     &[columns],
-                    b.reduce(&by_column, Binary::Add, &element * &by_row, |body| up(I, 0, N, body)),
+                    b.reduce(&by_column, Binary::Add, &element * &by_row, |body| {
+                        up(I, 0, N, body)
+                    }),
                 )
             }
             2 => {
-                let sums = [(at!(b.array(1), I), &by_column), (at!(b.array(1), J), &by_row)];
+                let sums = [
+                    (at!(b.array(1), I), &by_column),
+                    (at!(b.array(1), J), &by_row),
+                ];
                 nest(
                     &either_order,
-                    sums.map(|(sum, vector)| update(&sum, Binary::Add, &element * vector)).into(),
+                    sums.map(|(sum, vector)| update(&sum, Binary::Add, &element * vector))
+                        .into(),
                 )
             }
-            3 => nest(&either_order, vec![update(&element, Binary::Add, &by_row * &by_column)]),
-            _ => nest(&either_order, vec![update(&at!(b.array(2), J, I), Binary::Add, &element)]),
+            3 => nest(
+                &either_order,
+                vec![update(&element, Binary::Add, &by_row * &by_column)],
+            ),
+            _ => nest(
+                &either_order,
+                vec![update(&at!(b.array(2), J, I), Binary::Add, &element)],
+            ),
         });
     }
     body
@@ -133,9 +184,17 @@ pub fn scratch_row(b: &mut Builder) -> Vec<Statement> {
     let rank = b.count(2..=3);
     let (data, weights, scratch) = (b.array(rank), b.array(2), b.scratch_vector());
     let result = if b.chance(0.6) { data } else { b.array(rank) };
-    let row =
-        |array: ArrayId, last: Counter| if rank == 3 { at!(array, L, I, last) } else { at!(array, I, last) };
-    let (sum, term) = (at!(scratch, J), row(data, K) * matrix_element(b, weights, K, J));
+    let row = |array: ArrayId, last: Counter| {
+        if rank == 3 {
+            at!(array, L, I, last)
+        } else {
+            at!(array, I, last)
+        }
+    };
+    let (sum, term) = (
+        at!(scratch, J),
+        row(data, K) * matrix_element(b, weights, K, J),
+    );
     // Without a fresh start the vector carries values from row to row, and cannot be made private.
     let starts_afresh = b.chance(0.85);
     let mut body = if b.chance(0.5) {
@@ -144,7 +203,10 @@ pub fn scratch_row(b: &mut Builder) -> Vec<Statement> {
         vec![up(J, 0, M, body)]
     } else {
         let mut body = Vec::from_iter(starts_afresh.then(|| b.clear_row(&sum, J, M)));
-        body.extend(nest(&[whole(K, M), whole(J, M)], vec![update(&sum, Binary::Add, term)]));
+        body.extend(nest(
+            &[whole(K, M), whole(J, M)],
+            vec![update(&sum, Binary::Add, term)],
+        ));
         body
     };
     body.push(b.copy_row(&row(result, J), &sum, J, M));
@@ -166,13 +228,23 @@ pub fn convolution(b: &mut Builder) -> Vec<Statement> {
         _ => point * stride + tap,
     };
     let taps = |&(point, tap, size): &(Counter, Counter, Size)| match border {
-        2 => (tap, max(Index::from(margin) - point, 0), min(&width, size + margin - point)),
+        2 => (
+            tap,
+            max(Index::from(margin) - point, 0),
+            min(&width, size + margin - point),
+        ),
         _ => whole(tap, &width),
     };
     let inside = |&(point, tap, size): &(Counter, Counter, Size)| {
-        Relation::AtMost.of(margin, point + tap).and(Relation::Less.of(point + tap, size + margin))
+        Relation::AtMost
+            .of(margin, point + tap)
+            .and(Relation::Less.of(point + tap, size + margin))
     };
-    let guard = axes.iter().map(inside).reduce(|a, b| a.and(b)).filter(|_| border == 1);
+    let guard = axes
+        .iter()
+        .map(inside)
+        .reduce(|a, b| a.and(b))
+        .filter(|_| border == 1);
     let guarded = |body| match guard {
         Some(guard) => vec![guard.guard(body)],
         None => body,
@@ -182,9 +254,15 @@ pub fn convolution(b: &mut Builder) -> Vec<Statement> {
     let sample = input.at(axes.iter().map(source).collect());
     let (fold, term) = match b.range(0..=7) {
         0 => (Binary::Max, Value::from(sample).unary(Unary::Magnitude)),
-        _ => (Binary::Add, sample * weights.at(axes.iter().map(|axis| axis.1.into()).collect())),
+        _ => (
+            Binary::Add,
+            sample * weights.at(axes.iter().map(|axis| axis.1.into()).collect()),
+        ),
     };
-    let points: Vec<_> = axes.iter().map(|&(point, _, size)| whole(point, size)).collect();
+    let points: Vec<_> = axes
+        .iter()
+        .map(|&(point, _, size)| whole(point, size))
+        .collect();
     let taps: Vec<_> = axes.iter().map(taps).collect();
     if border != 2 && b.chance(0.25) {
         let mut loops = [points, taps].concat();
@@ -192,6 +270,8 @@ pub fn convolution(b: &mut Builder) -> Vec<Statement> {
         return nest(&loops, guarded(vec![update(&target, fold, term)]));
     }
     let mut body = Vec::from_iter(b.chance(0.7).then(|| set(&target, Value::Sixteenths(0))));
-    body.extend(b.reduce(&target, fold, term, |body| nest(&taps, guarded(body)).remove(0)));
+    body.extend(b.reduce(&target, fold, term, |body| {
+        nest(&taps, guarded(body)).remove(0)
+    }));
     nest(&points, body)
 }

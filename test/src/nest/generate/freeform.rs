@@ -3,9 +3,12 @@
 use rand::seq::SliceRandom;
 
 use super::builder::Builder;
-use crate::nest::index::{Atom, Counter, Index, M, N, P, Size, clamp, max, min, quotient, remainder};
+use crate::nest::index::{
+    Atom, Counter, Index, M, N, P, Size, clamp, max, min, quotient, remainder,
+};
 use crate::nest::tree::{
-    Access, Binary, Condition, FIELD_NAMES, Loop, Place, Relation, Statement, Unary, Value, set, update,
+    Access, Binary, Condition, FIELD_NAMES, Loop, Place, Relation, Statement, Unary, Value, set,
+    update,
 };
 use crate::nest::{ArrayId, Element};
 
@@ -39,7 +42,13 @@ struct Generator<'a> {
 }
 
 pub fn nests(b: &mut Builder) -> Vec<Statement> {
-    let mut feature = |share_of_kernels, rate| if b.chance(share_of_kernels) { rate } else { 0.0 };
+    let mut feature = |share_of_kernels, rate| {
+        if b.chance(share_of_kernels) {
+            rate
+        } else {
+            0.0
+        }
+    };
     let features = Features {
         uneven_bounds: feature(0.6, 0.45),
         uneven_subscripts: feature(0.4, 0.2),
@@ -53,8 +62,13 @@ pub fn nests(b: &mut Builder) -> Vec<Statement> {
     };
     let depth = b.weighted(&[(1, 1), (8, 2), (8, 3), (2, 4)]);
     let arrays = |b: &mut Builder| {
-        let ranks: Vec<_> = (0..b.range(1..=3)).map(|_| b.pick(&[1, 2, 2, 2, 3]).min(depth)).collect();
-        ranks.into_iter().map(|rank| b.array(rank)).collect::<Vec<_>>()
+        let ranks: Vec<_> = (0..b.range(1..=3))
+            .map(|_| b.pick(&[1, 2, 2, 2, 3]).min(depth))
+            .collect();
+        ranks
+            .into_iter()
+            .map(|rank| b.array(rank))
+            .collect::<Vec<_>>()
     };
     let (mut outputs, inputs) = (arrays(b), arrays(b));
     if b.chance(0.15) {
@@ -63,8 +77,16 @@ pub fn nests(b: &mut Builder) -> Vec<Statement> {
     let keys = b.array_of(Element::U32, 1);
     let scalars = (0..b.range(1..=3)).map(|_| b.scalar()).collect();
     let (count, statements_left) = (b.pick(&[1, 1, 2, 2, 3]), b.range(2..=7));
-    let mut generator =
-        Generator { b, features, outputs, inputs, keys, scalars, loops: Vec::new(), statements_left };
+    let mut generator = Generator {
+        b,
+        features,
+        outputs,
+        inputs,
+        keys,
+        scalars,
+        loops: Vec::new(),
+        statements_left,
+    };
     (0..count).map(|_| generator.nest(depth)).collect()
 }
 
@@ -75,13 +97,25 @@ impl Generator<'_> {
         self.loops.push((counter, size));
         let body = self.loop_body(depth - 1);
         self.loops.pop();
-        let step = if self.b.chance(self.features.uneven_bounds / 4.0) { self.b.range(2..=4) } else { 1 };
+        let step = if self.b.chance(self.features.uneven_bounds / 4.0) {
+            self.b.range(2..=4)
+        } else {
+            1
+        };
         let descending = self.b.chance(self.features.uneven_bounds / 3.0);
-        Statement::Loop(Loop { step, descending, ..Loop::new(counter, lower, upper, body) })
+        Statement::Loop(Loop {
+            step,
+            descending,
+            ..Loop::new(counter, lower, upper, body)
+        })
     }
 
     fn loop_body(&mut self, depth_left: usize) -> Vec<Statement> {
-        let mut body = vec![if depth_left > 0 { self.nest(depth_left) } else { self.array_assignment() }];
+        let mut body = vec![if depth_left > 0 {
+            self.nest(depth_left)
+        } else {
+            self.array_assignment()
+        }];
         while self.statements_left > 0 && self.b.chance(0.45) {
             if depth_left > 0 && self.b.chance(0.4) {
                 let depth = self.b.count(1..=depth_left);
@@ -113,20 +147,35 @@ impl Generator<'_> {
             self.loops.pop();
         }
         let (start, result) = (self.value(), self.element_of_output());
-        [vec![set(&scalar, start)], block, vec![set(&result, &scalar * self.b.weight())]].concat()
+        [
+            vec![set(&scalar, start)],
+            block,
+            vec![set(&result, &scalar * self.b.weight())],
+        ]
+        .concat()
     }
 
     fn bounds(&mut self, size: Size) -> (Index, Index) {
-        let margins = (Index::from(self.b.pick(&[0, 0, 0, 1, 2])), size - self.b.pick(&[0, 0, 0, 1, 2]));
+        let margins = (
+            Index::from(self.b.pick(&[0, 0, 0, 1, 2])),
+            size - self.b.pick(&[0, 0, 0, 1, 2]),
+        );
         if self.b.chance(self.features.division) {
-            return (margins.0, quotient(size + self.b.range(0..=2), self.b.range(2..=4)));
+            return (
+                margins.0,
+                quotient(size + self.b.range(0..=2), self.b.range(2..=4)),
+            );
         }
         if !self.b.chance(self.features.uneven_bounds) {
             return margins;
         }
         let (lower, upper) = margins;
         let Some(outer) = self.any_counter() else {
-            return self.b.pick(&[(lower.clone(), min(&upper, M)), (lower, 9.into()), ((-2).into(), upper)]);
+            return self.b.pick(&[
+                (lower.clone(), min(&upper, M)),
+                (lower, 9.into()),
+                ((-2).into(), upper),
+            ]);
         };
         if self.b.chance(self.features.data_indices) {
             return (lower, self.key(outer.into()));
@@ -153,19 +202,30 @@ impl Generator<'_> {
 
     fn condition(&mut self) -> Option<Condition> {
         if self.b.chance(self.features.data_branches) {
-            let other = if self.b.chance(0.5) { self.read() } else { self.input_term() };
+            let other = if self.b.chance(0.5) {
+                self.read()
+            } else {
+                self.input_term()
+            };
             return Some(Condition::Less(self.b.element, self.read(), other));
         }
-        self.b.chance(self.features.affine_branches).then(|| match self.b.range(0..=5) {
-            0 => self.comparison().and(self.comparison()),
-            1 => Condition::Or(Box::new(self.comparison()), Box::new(self.comparison())),
-            _ => self.comparison(),
-        })
+        self.b
+            .chance(self.features.affine_branches)
+            .then(|| match self.b.range(0..=5) {
+                0 => self.comparison().and(self.comparison()),
+                1 => Condition::Or(Box::new(self.comparison()), Box::new(self.comparison())),
+                _ => self.comparison(),
+            })
     }
 
     fn comparison(&mut self) -> Condition {
         let ((first, size), (second, _)) = (self.b.pick(&self.loops), self.b.pick(&self.loops));
-        let relation = self.b.pick(&[Relation::Less, Relation::AtMost, Relation::Equal, Relation::Unequal]);
+        let relation = self.b.pick(&[
+            Relation::Less,
+            Relation::AtMost,
+            Relation::Equal,
+            Relation::Unequal,
+        ]);
         let small = self.b.range(0..=3);
         match self.b.range(0..=5) {
             0 | 1 if first != second => relation.of(first, second + small),
@@ -206,7 +266,11 @@ impl Generator<'_> {
         self.statements_left -= 1;
         let scalar = self.b.pick(&self.scalars);
         match self.b.range(0..=5) {
-            0 | 1 => update(&scalar, self.b.pick(&[Binary::Add, Binary::Min]), self.input_term()),
+            0 | 1 => update(
+                &scalar,
+                self.b.pick(&[Binary::Add, Binary::Min]),
+                self.input_term(),
+            ),
             2 => set(&scalar, Value::Index(self.b.pick(&self.loops).0.into())),
             3 => set(&scalar, self.b.pick(&self.scalars)),
             _ => set(&scalar, self.value()),
@@ -217,11 +281,16 @@ impl Generator<'_> {
         self.statements_left -= 1;
         let target = self.element_of_output();
         match self.b.range(0..=3) {
-            0 => {
-                update(&target, self.b.pick(&[Binary::Add, Binary::Subtract, Binary::Max]), self.input_term())
-            }
+            0 => update(
+                &target,
+                self.b.pick(&[Binary::Add, Binary::Subtract, Binary::Max]),
+                self.input_term(),
+            ),
             // The result then depends on the order of the updates, even for integers.
-            1 | 2 => set(&target, &target * Value::Sixteenths(7) + self.value() * Value::Sixteenths(9)),
+            1 | 2 => set(
+                &target,
+                &target * Value::Sixteenths(7) + self.value() * Value::Sixteenths(9),
+            ),
             _ => set(&target, self.value()),
         }
     }
@@ -232,12 +301,21 @@ impl Generator<'_> {
             return condition.select(self.read(), self.input_term());
         }
         if self.b.chance(self.features.roots) {
-            let operand = if self.b.chance(0.9) { self.read().unary(Unary::Magnitude) } else { self.read() };
+            let operand = if self.b.chance(0.9) {
+                self.read().unary(Unary::Magnitude)
+            } else {
+                self.read()
+            };
             return operand.unary(Unary::Root);
         }
         match self.b.range(0..=7) {
             0 => self.read(),
-            1 => self.b.pick(&[Binary::Min, Binary::Max]).of(self.read(), self.read()) + self.input_term(),
+            1 => {
+                self.b
+                    .pick(&[Binary::Min, Binary::Max])
+                    .of(self.read(), self.read())
+                    + self.input_term()
+            }
             2 => self.read() / (self.input_term().unary(Unary::Magnitude) + Value::Sixteenths(17)),
             3 | 4 => self.read() * Value::Sixteenths(7) - self.read() * Value::Sixteenths(9),
             5 => Binary::Difference.of(self.read(), self.input_term()),
@@ -267,7 +345,11 @@ impl Generator<'_> {
     }
 
     fn any_array(&mut self) -> ArrayId {
-        let arrays = if self.b.chance(0.65) { &self.outputs } else { &self.inputs };
+        let arrays = if self.b.chance(0.65) {
+            &self.outputs
+        } else {
+            &self.inputs
+        };
         self.b.pick(arrays)
     }
 
@@ -280,15 +362,20 @@ impl Generator<'_> {
     /// some reorderings legal but not all.
     fn access(&mut self, array: ArrayId) -> Access {
         let mut loops = self.loops.clone();
-        if self.b.chance(if self.outputs.contains(&array) { 0.15 } else { 0.6 }) {
+        if self.b.chance(if self.outputs.contains(&array) {
+            0.15
+        } else {
+            0.6
+        }) {
             loops.shuffle(&mut self.b.rng);
         } else {
             loops.rotate_left(array.0 % self.loops.len());
         }
-        let subscripts = (0..self.b.arrays[array.0].rank).map(|dimension| match loops.get(dimension) {
-            Some(&(counter, size)) => self.subscript(counter, size),
-            None => Index::from(dimension as i64 % 2),
-        });
+        let subscripts =
+            (0..self.b.arrays[array.0].rank).map(|dimension| match loops.get(dimension) {
+                Some(&(counter, size)) => self.subscript(counter, size),
+                None => Index::from(dimension as i64 % 2),
+            });
         Access {
             array,
             subscripts: subscripts.collect(),
@@ -298,13 +385,18 @@ impl Generator<'_> {
     }
 
     fn subscript(&mut self, counter: Counter, size: Size) -> Index {
-        let offset = self.b.weighted(&[(12, 0), (3, -1), (3, 1), (1, -2), (1, 3)]);
+        let offset = self
+            .b
+            .weighted(&[(12, 0), (3, -1), (3, 1), (1, -2), (1, 3)]);
         if self.b.chance(self.features.data_indices) {
             return self.key(counter.into());
         }
         if self.b.chance(self.features.division) {
             let divisor = self.b.range(2..=5);
-            return self.b.pick(&[quotient(counter + offset, divisor), remainder(counter + offset, divisor)]);
+            return self.b.pick(&[
+                quotient(counter + offset, divisor),
+                remainder(counter + offset, divisor),
+            ]);
         }
         if !self.b.chance(self.features.uneven_subscripts) {
             return counter + offset;

@@ -62,11 +62,18 @@ pub fn kernel(seed: u64, restrict: bool) -> ValidKernel {
 /// Its calls may be too large.
 fn unfitted_kernel(seed: u64, restrict: bool, variety: Variety) -> Kernel {
     let mut b = Builder::new(ChaCha8Rng::seed_from_u64(seed), variety);
-    let (family, build) =
-        if variety.views && b.chance(PRODUCTS_AMONG_VIEWS) { PRODUCT } else { b.weighted(&FAMILIES) };
+    let (family, build) = if variety.views && b.chance(PRODUCTS_AMONG_VIEWS) {
+        PRODUCT
+    } else {
+        b.weighted(&FAMILIES)
+    };
     let mut body = build(&mut b);
     twists::apply(&mut b, &mut body);
-    let kept_apart = if variety.views { views::apply(&mut b, &mut body) } else { BTreeSet::new() };
+    let kept_apart = if variety.views {
+        views::apply(&mut b, &mut body)
+    } else {
+        BTreeSet::new()
+    };
     // LLVM takes it that memory behind a restrict pointer is not read after a longjmp.
     let returns_early = b.chance(0.5);
     let restrict = restrict && (returns_early || !can_exit(&body));
@@ -93,7 +100,9 @@ fn unfitted_kernel(seed: u64, restrict: bool, variety: Variety) -> Kernel {
         calls.drain(1..calls.len().saturating_sub(4).max(1));
     }
     let (has_origin, contracts) = (b.chance(0.15), b.chance(0.7));
-    let Builder { arrays, scalars, .. } = b;
+    let Builder {
+        arrays, scalars, ..
+    } = b;
     Kernel {
         family,
         purpose: Purpose::Checking,
@@ -121,19 +130,38 @@ fn can_exit(block: &[Statement]) -> bool {
 
 fn call(b: &mut Builder, sizes: Sizes) -> Call {
     let slack = b.weighted(&[(5, 0), (2, 1), (2, 5)]);
-    let origins =
-        [Origin::Zero, Origin::Negative, Origin::NearLeast, Origin::NearGreatest, Origin::NearLimitOfCheck];
-    Call { sizes, slack, overlap: None, guards_end: b.chance(0.7), origin: b.pick(&origins) }
+    let origins = [
+        Origin::Zero,
+        Origin::Negative,
+        Origin::NearLeast,
+        Origin::NearGreatest,
+        Origin::NearLimitOfCheck,
+    ];
+    Call {
+        sizes,
+        slack,
+        overlap: None,
+        guards_end: b.chance(0.7),
+        origin: b.pick(&origins),
+    }
 }
 
 /// Sizes on both sides of vector widths and tile sizes, and the degenerate ones.
 fn calls(b: &mut Builder) -> Vec<Call> {
     let mut with_one = |one: i64, others: std::ops::RangeInclusive<i64>| {
-        let mut sizes = [one, b.rng.random_range(others.clone()), b.rng.random_range(others)];
+        let mut sizes = [
+            one,
+            b.rng.random_range(others.clone()),
+            b.rng.random_range(others),
+        ];
         sizes.shuffle(&mut b.rng);
         sizes
     };
-    let (empty, single, long) = (with_one(0, 0..=9), with_one(1, 1..=9), with_one(i64::MAX, 3..=40));
+    let (empty, single, long) = (
+        with_one(0, 0..=9),
+        with_one(1, 1..=9),
+        with_one(i64::MAX, 3..=40),
+    );
     let mut sizes = vec![
         b.sizes(65..=80),
         b.sizes(4..=17).map(|size| 2 * size + 1),
@@ -165,10 +193,21 @@ fn overlapping_calls(b: &mut Builder, kept_apart: &BTreeSet<ArrayId>) -> Vec<Cal
             _ => Offset::BeforeEnd(b.pick(&[0, 2, 3, 20])),
         };
         let sizes = b.sizes(3..=24);
-        calls.push(Call { overlap: Some(Overlap { first, second, offset }), slack: 0, ..call(b, sizes) });
+        calls.push(Call {
+            overlap: Some(Overlap {
+                first,
+                second,
+                offset,
+            }),
+            slack: 0,
+            ..call(b, sizes)
+        });
     }
     let sizes = b.sizes(5..=24);
-    calls.push(Call { slack: b.pick(&[-1, -1, -3]), ..call(b, sizes) });
+    calls.push(Call {
+        slack: b.pick(&[-1, -1, -3]),
+        ..call(b, sizes)
+    });
     calls
 }
 
@@ -180,7 +219,11 @@ fn fit(mut kernel: Kernel) -> ValidKernel {
             Err(Unfit::NegativeLength) => unreachable!("generators copy only whole rows"),
             Err(Unfit::TooLarge { call }) => {
                 let call = kernel.sizing_call(call);
-                let largest = kernel.calls[call].sizes.iter_mut().max().expect("there are sizes");
+                let largest = kernel.calls[call]
+                    .sizes
+                    .iter_mut()
+                    .max()
+                    .expect("there are sizes");
                 assert!(*largest > 0, "{kernel:?} is too large at any size");
                 *largest = *largest * 2 / 3;
             }

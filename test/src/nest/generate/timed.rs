@@ -40,8 +40,19 @@ pub fn timed_kernel(seed: u64) -> Option<ValidKernel> {
     let kernel = unfitted_kernel(b.rng.random(), b.chance(0.25), Variety::default());
     let slack = b.weighted(&[(4, 0), (1, 5)]);
     let with_sizes = |sizes| {
-        let call = Call { sizes, slack, overlap: None, guards_end: false, origin: Origin::Zero };
-        ValidKernel::new(&Kernel { purpose: Purpose::Timing, calls: vec![call], ..kernel.clone() }).ok()
+        let call = Call {
+            sizes,
+            slack,
+            overlap: None,
+            guards_end: false,
+            origin: Origin::Zero,
+        };
+        ValidKernel::new(&Kernel {
+            purpose: Purpose::Timing,
+            calls: vec![call],
+            ..kernel.clone()
+        })
+        .ok()
     };
     (0..SHAPES_TRIED)
         .filter_map(|_| Shape::random(&mut b).largest(with_sizes))
@@ -64,10 +75,19 @@ impl Shape {
             (1, [whole, skinny, short]),
         ]);
         sides.shuffle(&mut b.rng);
-        let [least, most] = [2 * LEAST_ASSIGNMENTS, MOST_USUAL_ASSIGNMENTS].map(|count| (count as f64).ln());
+        let [least, most] =
+            [2 * LEAST_ASSIGNMENTS, MOST_USUAL_ASSIGNMENTS].map(|count| (count as f64).ln());
         let usual = b.rng.random_range(least..most).exp() as i64;
-        let most_assignments = if is_largest { MOST_TIMED_ASSIGNMENTS } else { usual };
-        Self { sides, has_powers_of_two: b.chance(0.15), most_assignments }
+        let most_assignments = if is_largest {
+            MOST_TIMED_ASSIGNMENTS
+        } else {
+            usual
+        };
+        Self {
+            sides,
+            has_powers_of_two: b.chance(0.15),
+            most_assignments,
+        }
     }
 
     fn sizes(&self, scale: i64) -> Sizes {
@@ -75,7 +95,11 @@ impl Shape {
             Side::Fixed(size) => size,
             Side::Percent(percent) => {
                 let size = (scale * percent / 100).max(1);
-                if self.has_powers_of_two { 1 << size.ilog2() } else { size }
+                if self.has_powers_of_two {
+                    1 << size.ilog2()
+                } else {
+                    size
+                }
             }
         })
     }
@@ -105,11 +129,28 @@ mod tests {
     #[test]
     fn sizes_vary_as_real_ones_do() {
         let kernels = (0..200).filter_map(timed_kernel).collect_vec();
-        let count = |test: fn(&ValidKernel) -> bool| kernels.iter().filter(|kernel| test(kernel)).count();
-        assert!(kernels.len() >= 190, "only {} kernels have enough work", kernels.len());
-        assert!(count(|valid| valid.bytes() < 256 << 10) >= 20, "too few fit the second cache");
-        assert!(count(|valid| valid.bytes() > 32 << 20) >= 8, "too few leave the last cache");
-        assert!(count(|valid| valid.kernel.sizes(0).iter().all_equal()) >= 20, "too few are square");
-        assert!(count(|valid| valid.kernel.sizes(0).iter().any(|&size| size < 8)) >= 20, "too few are short");
+        let count =
+            |test: fn(&ValidKernel) -> bool| kernels.iter().filter(|kernel| test(kernel)).count();
+        assert!(
+            kernels.len() >= 190,
+            "only {} kernels have enough work",
+            kernels.len()
+        );
+        assert!(
+            count(|valid| valid.bytes() < 256 << 10) >= 20,
+            "too few fit the second cache"
+        );
+        assert!(
+            count(|valid| valid.bytes() > 32 << 20) >= 8,
+            "too few leave the last cache"
+        );
+        assert!(
+            count(|valid| valid.kernel.sizes(0).iter().all_equal()) >= 20,
+            "too few are square"
+        );
+        assert!(
+            count(|valid| valid.kernel.sizes(0).iter().any(|&size| size < 8)) >= 20,
+            "too few are short"
+        );
     }
 }

@@ -15,7 +15,13 @@ struct Rates {
 }
 
 pub fn apply(b: &mut Builder, body: &mut Vec<Statement>) {
-    let mut rate = |share_of_kernels, rate| if b.chance(share_of_kernels) { rate } else { 0.0 };
+    let mut rate = |share_of_kernels, rate| {
+        if b.chance(share_of_kernels) {
+            rate
+        } else {
+            0.0
+        }
+    };
     let rates = Rates {
         shift_subscript: rate(0.15, 0.15),
         change_loop: rate(0.2, 0.3),
@@ -26,7 +32,12 @@ pub fn apply(b: &mut Builder, body: &mut Vec<Statement>) {
     twist_block(b, &rates, body, None);
 }
 
-fn twist_block(b: &mut Builder, rates: &Rates, block: &mut Vec<Statement>, counter: Option<Counter>) {
+fn twist_block(
+    b: &mut Builder,
+    rates: &Rates,
+    block: &mut Vec<Statement>,
+    counter: Option<Counter>,
+) {
     for statement in block.iter_mut() {
         match statement {
             Statement::Loop(nest) => twist_loop(b, rates, nest),
@@ -48,7 +59,10 @@ fn twist_block(b: &mut Builder, rates: &Rates, block: &mut Vec<Statement>, count
         && b.chance(rates.assert)
     {
         let position = b.count(0..=block.len() - 1);
-        block.insert(position, Statement::Assert(mostly_true(b, counter, &block[position])));
+        block.insert(
+            position,
+            Statement::Assert(mostly_true(b, counter, &block[position])),
+        );
     }
 }
 

@@ -33,17 +33,28 @@ struct Viewer<'a> {
 
 /// Returns the arrays that must not overlap another, lest they be written that way.
 pub fn apply(b: &mut Builder, body: &mut [Statement]) -> BTreeSet<ArrayId> {
-    let mut viewer =
-        Viewer { b, written: body.iter().flat_map(written_arrays).collect(), viewed_floats: BTreeSet::new() };
+    let mut viewer = Viewer {
+        b,
+        written: body.iter().flat_map(written_arrays).collect(),
+        viewed_floats: BTreeSet::new(),
+    };
     viewer.block(body);
     viewer.viewed_floats
 }
 
 fn written_arrays(statement: &Statement) -> Vec<ArrayId> {
     match statement {
-        Statement::Assign(place, _) => place.access().map(|access| access.array).into_iter().collect(),
+        Statement::Assign(place, _) => place
+            .access()
+            .map(|access| access.array)
+            .into_iter()
+            .collect(),
         Statement::Loop(nest) => nest.body.iter().flat_map(written_arrays).collect(),
-        Statement::If(_, then, otherwise) => then.iter().chain(otherwise).flat_map(written_arrays).collect(),
+        Statement::If(_, then, otherwise) => then
+            .iter()
+            .chain(otherwise)
+            .flat_map(written_arrays)
+            .collect(),
         Statement::Assert(_) => Vec::new(),
         Statement::Swap(first, second) => vec![*first, *second],
         Statement::Clear { start: to, .. } | Statement::Copy { to, .. } => vec![to.array],
@@ -77,9 +88,14 @@ impl Viewer<'_> {
     fn value(&mut self, value: &mut Value, target: Option<ArrayId>) {
         match value {
             Value::Read(place) => {
-                let is_target = place.access().is_some_and(|access| Some(access.array) == target);
-                if self.b.chance(if is_target { SHARE_OF_WRITES } else { SHARE_OF_READS })
-                    && let Some(viewed) = self.view_of(place, |_| true)
+                let is_target = place
+                    .access()
+                    .is_some_and(|access| Some(access.array) == target);
+                if self.b.chance(if is_target {
+                    SHARE_OF_WRITES
+                } else {
+                    SHARE_OF_READS
+                }) && let Some(viewed) = self.view_of(place, |_| true)
                 {
                     // Mostly both types meet in one statement, where they are easiest to confuse.
                     *value = match self.b.range(0..=4) {
@@ -108,14 +124,24 @@ impl Viewer<'_> {
         // A wider view takes in the next elements of the row. In a record, other members follow.
         let may_widen = array.storage != Storage::Records && self.b.chance(0.3);
         let fits = |&element: &Element| {
-            element != stored && is_allowed(element) && (may_widen || element.bytes() <= stored.bytes())
+            element != stored
+                && is_allowed(element)
+                && (may_widen || element.bytes() <= stored.bytes())
         };
         let choices = VIEW_TYPES.into_iter().filter(fits).collect_vec();
         let element = (!choices.is_empty()).then(|| self.b.pick(&choices))?;
         let parts = (stored.bytes() / element.bytes()).max(1);
-        let part = if self.b.chance(0.7) { 0 } else { self.b.range(0..=parts - 1) };
-        access.view = Some(View { element, offset: part * element.bytes() });
-        self.viewed_floats.extend(stored.is_float().then_some(access.array));
+        let part = if self.b.chance(0.7) {
+            0
+        } else {
+            self.b.range(0..=parts - 1)
+        };
+        access.view = Some(View {
+            element,
+            offset: part * element.bytes(),
+        });
+        self.viewed_floats
+            .extend(stored.is_float().then_some(access.array));
         Some(Place::Element(access))
     }
 }

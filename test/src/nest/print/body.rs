@@ -28,10 +28,18 @@ impl<'a> Printer<'a> {
                 return;
             }
             Statement::Assign(place, value) => {
-                format!("{} = {};", self.place(place), self.value(value, self.element(place).promoted()))
+                format!(
+                    "{} = {};",
+                    self.place(place),
+                    self.value(value, self.element(place).promoted())
+                )
             }
             Statement::Assert(condition) => {
-                let exit = if self.kernel.returns_early { "return" } else { "stop()" };
+                let exit = if self.kernel.returns_early {
+                    "return"
+                } else {
+                    "stop()"
+                };
                 format!("if (!({})) {exit};", self.condition(condition))
             }
             Statement::Swap(a, b) => {
@@ -39,11 +47,15 @@ impl<'a> Printer<'a> {
                 format!("SWAP({}, {});", self.array_name(*a), self.array_name(*b))
             }
             Statement::Clear { start, count } => {
-                format!("memset(&{}, 0, {});", self.access(start), self.bytes(start.array, count))
+                format!(
+                    "memset(&{}, 0, {});",
+                    self.access(start),
+                    self.bytes(start.array, count)
+                )
             }
             Statement::Copy { to, from, count } => {
-                let may_overlap =
-                    to.array == from.array || self.kernel.calls.iter().any(|call| call.overlap.is_some());
+                let may_overlap = to.array == from.array
+                    || self.kernel.calls.iter().any(|call| call.overlap.is_some());
                 let function = if may_overlap { "memmove" } else { "memcpy" };
                 format!(
                     "{function}(&{}, &{}, {});",
@@ -57,7 +69,11 @@ impl<'a> Printer<'a> {
     }
 
     fn bytes(&mut self, array: ArrayId, count: &Index) -> String {
-        format!("{} * sizeof({})", self.factor(count), self.kernel.array(array).element.name())
+        format!(
+            "{} * sizeof({})",
+            self.factor(count),
+            self.kernel.array(array).element.name()
+        )
     }
 
     fn for_loop(&mut self, nest: &'a Loop) {
@@ -72,13 +88,19 @@ impl<'a> Printer<'a> {
             for (access, dimension) in bumped {
                 let (array, cursor) = (printer.kernel.array(access.array), printer.cursors.len());
                 let first = printer.access(access);
-                printer.line(&format!("{} *cursor{cursor} = &{first};", array.element.name()));
+                printer.line(&format!(
+                    "{} *cursor{cursor} = &{first};",
+                    array.element.name()
+                ));
                 let step = if dimension == array.rank.saturating_sub(2) {
                     printer.stride(access.array)
                 } else {
                     None
                 };
-                bumps.push(format!("cursor{cursor} += {};", step.as_deref().unwrap_or("1")));
+                bumps.push(format!(
+                    "cursor{cursor} += {};",
+                    step.as_deref().unwrap_or("1")
+                ));
                 printer.cursors.push(access);
             }
             printer.counters[nest.counter.0] = None;
@@ -90,8 +112,11 @@ impl<'a> Printer<'a> {
     fn loop_with_bumps(&mut self, nest: &'a Loop, bumps: &[String]) {
         let head = self.loop_head(nest);
         let name = COUNTER_NAMES[nest.counter.0];
-        self.counters[nest.counter.0] =
-            Some(if self.kernel.has_origin { format!("({name} - origin)") } else { name.into() });
+        self.counters[nest.counter.0] = Some(if self.kernel.has_origin {
+            format!("({name} - origin)")
+        } else {
+            name.into()
+        });
         self.braced(&head, |printer| {
             printer.block(&nest.body);
             bumps.iter().for_each(|bump| printer.line(bump));
@@ -99,18 +124,38 @@ impl<'a> Printer<'a> {
         self.counters[nest.counter.0] = None;
     }
 
-    fn loop_head(&mut self, Loop { counter, lower, upper, step, descending, .. }: &Loop) -> String {
-        let (i, index_type, lower) = (COUNTER_NAMES[counter.0], self.index_type(), self.bound(lower));
+    fn loop_head(
+        &mut self,
+        Loop {
+            counter,
+            lower,
+            upper,
+            step,
+            descending,
+            ..
+        }: &Loop,
+    ) -> String {
+        let (i, index_type, lower) = (
+            COUNTER_NAMES[counter.0],
+            self.index_type(),
+            self.bound(lower),
+        );
         let is_signed = self.layout.index_type.signed() == self.layout.index_type;
         let clauses = match (descending, is_signed) {
-            (true, true) => format!("{}; {i} >= {lower}; {i} -= {step}", self.bound(&(upper - 1))),
+            (true, true) => format!(
+                "{}; {i} >= {lower}; {i} -= {step}",
+                self.bound(&(upper - 1))
+            ),
             (true, false) => format!("{}; {i}-- > {lower};", self.bound(upper)),
             (false, false) if upper.constant < 0 => {
                 let rest = self.bound(&(upper - upper.constant));
                 format!("{lower}; {i} + {} < {rest}; {i} += {step}", -upper.constant)
             }
             (false, true) if upper.constant == 1 => {
-                format!("{lower}; {i} <= {}; {i} += {step}", self.bound(&(upper - 1)))
+                format!(
+                    "{lower}; {i} <= {}; {i} += {step}",
+                    self.bound(&(upper - 1))
+                )
             }
             (false, _) => format!("{lower}; {i} < {}; {i} += {step}", self.bound(upper)),
         };
@@ -118,13 +163,19 @@ impl<'a> Printer<'a> {
     }
 
     fn bound(&mut self, index: &Index) -> String {
-        if self.kernel.has_origin { format!("origin + {}", self.factor(index)) } else { self.index(index) }
+        if self.kernel.has_origin {
+            format!("origin + {}", self.factor(index))
+        } else {
+            self.index(index)
+        }
     }
 
     fn element(&self, place: &Place) -> Element {
         match place {
             Place::Scalar(scalar) => self.kernel.scalars[scalar.0].element,
-            Place::Element(Access { view: Some(view), .. }) => view.element,
+            Place::Element(Access {
+                view: Some(view), ..
+            }) => view.element,
             Place::Element(access) => self.kernel.array(access.array).element,
         }
     }
@@ -135,11 +186,20 @@ impl<'a> Printer<'a> {
                 self.scalars.insert(*scalar);
                 scalar.name()
             }
-            Place::Element(access @ Access { view: Some(View { element, offset }), .. }) => {
+            Place::Element(
+                access @ Access {
+                    view: Some(View { element, offset }),
+                    ..
+                },
+            ) => {
                 self.has_views = true;
                 let is_aligned = element.bytes() <= self.kernel.array(access.array).element.bytes();
                 let view = if is_aligned { "VIEW" } else { "UNALIGNED_VIEW" };
-                format!("{view}({}, {}, {offset})", element.name(), self.access(access))
+                format!(
+                    "{view}({}, {}, {offset})",
+                    element.name(),
+                    self.access(access)
+                )
             }
             Place::Element(access) => self.access(access),
         }
@@ -152,24 +212,46 @@ impl<'a> Printer<'a> {
         self.arrays.insert(access.array);
         let name = self.array_name(access.array);
         let dimensions = self.layout.dimensions(access.array);
-        let subscripts = access.subscripts.iter().zip_eq(dimensions).map(|(s, d)| s + d.shift).collect_vec();
+        let subscripts = access
+            .subscripts
+            .iter()
+            .zip_eq(dimensions)
+            .map(|(s, d)| s + d.shift)
+            .collect_vec();
         match self.kernel.array(access.array).storage {
-            Storage::Fixed | Storage::VariableLength | Storage::Rows | Storage::Global | Storage::Local => {
-                format!("{name}[{}]", subscripts.iter().map(|subscript| self.index(subscript)).join("]["))
+            Storage::Fixed
+            | Storage::VariableLength
+            | Storage::Rows
+            | Storage::Global
+            | Storage::Local => {
+                format!(
+                    "{name}[{}]",
+                    subscripts
+                        .iter()
+                        .map(|subscript| self.index(subscript))
+                        .join("][")
+                )
             }
             Storage::Flat | Storage::Leading | Storage::GlobalPointer => {
                 format!("{name}[{}]", self.offset(access.array, &subscripts))
             }
             Storage::View => format!("{name}->data[{}]", self.offset(access.array, &subscripts)),
             Storage::Records => {
-                format!("{name}[{}].{}", self.offset(access.array, &subscripts), FIELD_NAMES[access.field])
+                format!(
+                    "{name}[{}].{}",
+                    self.offset(access.array, &subscripts),
+                    FIELD_NAMES[access.field]
+                )
             }
         }
     }
 
     /// The distance between the rows of a flat array, or the elements of a strided vector.
     fn stride(&mut self, array: ArrayId) -> Option<String> {
-        match (self.kernel.array(array).storage, self.layout.dimensions(array)) {
+        match (
+            self.kernel.array(array).storage,
+            self.layout.dimensions(array),
+        ) {
             (Storage::Leading, _) => Some(format!("ld{}", array.name())),
             (Storage::View, _) => Some(format!("{}->stride", array.name())),
             (_, [_, .., last]) => Some(self.factor(&last.extent)),
@@ -184,7 +266,12 @@ impl<'a> Printer<'a> {
             ([i, j], Some(stride)) => format!("{} * {stride} + {}", self.factor(i), self.index(j)),
             ([i, j, k], Some(stride)) => {
                 let rows = self.factor(&self.layout.dimensions(array)[1].extent);
-                format!("({} * {rows} + {}) * {stride} + {}", self.factor(i), self.index(j), self.index(k))
+                format!(
+                    "({} * {rows} + {}) * {stride} + {}",
+                    self.factor(i),
+                    self.index(j),
+                    self.index(k)
+                )
             }
             _ => unreachable!("arrays have one to three dimensions"),
         }
@@ -193,7 +280,11 @@ impl<'a> Printer<'a> {
     /// An index that may stand in a product.
     fn factor(&mut self, index: &Index) -> String {
         let text = self.index(index);
-        if text.contains([' ', '-']) { format!("({text})") } else { text }
+        if text.contains([' ', '-']) {
+            format!("({text})")
+        } else {
+            text
+        }
     }
 
     pub(super) fn index(&mut self, index: &Index) -> String {
@@ -229,9 +320,15 @@ impl<'a> Printer<'a> {
             Atom::Min(a, b) => format!("MIN({}, {})", self.index(a), self.index(b)),
             Atom::Max(a, b) => format!("MAX({}, {})", self.index(a), self.index(b)),
             Atom::Quotient(dividend, divisor) => format!("({} / {divisor})", self.factor(dividend)),
-            Atom::Remainder(dividend, divisor) => format!("({} % {divisor})", self.factor(dividend)),
+            Atom::Remainder(dividend, divisor) => {
+                format!("({} % {divisor})", self.factor(dividend))
+            }
             Atom::Data(access, divisor) => {
-                format!("({})({} % {divisor})", self.index_type(), self.access(access))
+                format!(
+                    "({})({} % {divisor})",
+                    self.index_type(),
+                    self.access(access)
+                )
             }
         })
     }
@@ -254,8 +351,12 @@ impl<'a> Printer<'a> {
                     self.value(right, element.promoted())
                 )
             }
-            Condition::And(left, right) => format!("({} && {})", self.condition(left), self.condition(right)),
-            Condition::Or(left, right) => format!("({} || {})", self.condition(left), self.condition(right)),
+            Condition::And(left, right) => {
+                format!("({} && {})", self.condition(left), self.condition(right))
+            }
+            Condition::Or(left, right) => {
+                format!("({} || {})", self.condition(left), self.condition(right))
+            }
         }
     }
 
@@ -265,7 +366,9 @@ impl<'a> Printer<'a> {
         let suffix = wanted.suffix();
         match value {
             Value::Read(place) => convert(self.place(place), self.element(place), wanted),
-            Value::Sixteenths(count) if is_float => format!("{:?}{suffix}", f64::from(*count) / 16.0),
+            Value::Sixteenths(count) if is_float => {
+                format!("{:?}{suffix}", f64::from(*count) / 16.0)
+            }
             Value::Sixteenths(count) => format!("({}){count}", wanted.name()),
             Value::Alpha if is_float => convert("alpha".to_owned(), Element::F64, wanted),
             // The driver passes a small positive number, so this conversion is defined.
@@ -287,16 +390,24 @@ impl<'a> Printer<'a> {
                     (Binary::Subtract, _) => format!("({left} - {right})"),
                     (Binary::Multiply, _) => format!("({left} * {right})"),
                     (Binary::Divide, true) => format!("({left} / {right})"),
-                    (Binary::Divide, false) => format!("({left} / ({right} | ({})1))", wanted.name()),
+                    (Binary::Divide, false) => {
+                        format!("({left} / ({right} | ({})1))", wanted.name())
+                    }
                     (Binary::Min, _) => format!("MIN({left}, {right})"),
                     (Binary::Max, _) => format!("MAX({left}, {right})"),
-                    (Binary::Difference, true) => format!("__builtin_fabs{suffix}({left} - {right})"),
+                    (Binary::Difference, true) => {
+                        format!("__builtin_fabs{suffix}({left} - {right})")
+                    }
                     (Binary::Difference, false) => format!("({left} ^ {right})"),
                 }
             }
             Value::Select(condition, then, otherwise) => {
                 let condition = self.condition(condition);
-                format!("({condition} ? {} : {})", self.value(then, wanted), self.value(otherwise, wanted))
+                format!(
+                    "({condition} ? {} : {})",
+                    self.value(then, wanted),
+                    self.value(otherwise, wanted)
+                )
             }
         }
     }

@@ -29,24 +29,40 @@ impl Printer<'_> {
     /// The statements that make one call of `callee`.
     pub(super) fn call(&mut self, call: usize, callee: &str) {
         let slack = self.kernel.calls[call].slack;
-        self.line(&format!("start_call({});", u8::from(self.kernel.calls[call].guards_end)));
+        self.line(&format!(
+            "start_call({});",
+            u8::from(self.kernel.calls[call].guards_end)
+        ));
         self.allocate_arrays(call);
         for scalar in self.escaping_scalars() {
-            let (element, name) = (self.kernel.scalars[scalar.0].element.name(), self.global(&scalar.name()));
+            let (element, name) = (
+                self.kernel.scalars[scalar.0].element.name(),
+                self.global(&scalar.name()),
+            );
             self.line(&format!("watch(KIND_{element}, &{name}, sizeof {name});"));
         }
         let mut arguments = self.pass_sizes(call);
         arguments.push("0.7".to_owned());
-        arguments.extend(self.kernel.has_origin.then(|| self.origin(self.kernel.calls[call].origin)));
+        arguments.extend(
+            self.kernel
+                .has_origin
+                .then(|| self.origin(self.kernel.calls[call].origin)),
+        );
         for array in self.arrays.clone() {
             arguments.extend(self.pass_array(array, &self.buffer(array, call), slack));
         }
-        self.line(&format!("if (!setjmp(stopped)) {callee}({});", arguments.join(", ")));
+        self.line(&format!(
+            "if (!setjmp(stopped)) {callee}({});",
+            arguments.join(", ")
+        ));
         self.line("finish_call();");
     }
 
     fn origin(&self, origin: Origin) -> String {
-        let (ty, is_signed) = (self.index_type(), self.layout.index_type.signed() == self.layout.index_type);
+        let (ty, is_signed) = (
+            self.index_type(),
+            self.layout.index_type.signed() == self.layout.index_type,
+        );
         match (origin, is_signed) {
             (Origin::Zero, _) | (Origin::NearLeast, false) => "0".into(),
             (Origin::Negative, true) => "-37".into(),
@@ -66,28 +82,54 @@ impl Printer<'_> {
             [ref outer @ .., last] => (outer.iter().product(), last),
             [] => unreachable!("an array has a dimension"),
         };
-        let stride = if storage.has_stride() { (row_length + slack).max(0) } else { row_length };
-        let fields = if storage == Storage::Records { FIELD_NAMES.len() as i64 } else { 1 };
-        Buffer { extents, stride, length: rows * stride.max(row_length) * fields }
+        let stride = if storage.has_stride() {
+            (row_length + slack).max(0)
+        } else {
+            row_length
+        };
+        let fields = if storage == Storage::Records {
+            FIELD_NAMES.len() as i64
+        } else {
+            1
+        };
+        Buffer {
+            extents,
+            stride,
+            length: rows * stride.max(row_length) * fields,
+        }
     }
 
     /// Declares a pointer to the first element of each array.
     fn allocate_arrays(&mut self, call: usize) {
-        let is_used =
-            |overlap: &Overlap| [overlap.first, overlap.second].iter().all(|id| self.arrays.contains(id));
-        let overlap =
-            self.kernel.calls[call].overlap.filter(is_used).map(|Overlap { first, second, offset }| {
+        let is_used = |overlap: &Overlap| {
+            [overlap.first, overlap.second]
+                .iter()
+                .all(|id| self.arrays.contains(id))
+        };
+        let overlap = self.kernel.calls[call].overlap.filter(is_used).map(
+            |Overlap {
+                 first,
+                 second,
+                 offset,
+             }| {
                 let offset = match offset {
                     Offset::FromStart(offset) => offset,
                     Offset::BeforeEnd(offset) => (self.buffer(first, call).length - offset).max(0),
                 };
                 (first, second, offset)
-            });
+            },
+        );
         let is_second = |id: ArrayId| overlap.is_some_and(|(_, second, _)| second == id);
-        for id in self.arrays.clone().into_iter().sorted_by_key(|&id| is_second(id)) {
+        for id in self
+            .arrays
+            .clone()
+            .into_iter()
+            .sorted_by_key(|&id| is_second(id))
+        {
             let array = self.kernel.array(id);
             let (element, length) = (array.element.name(), self.buffer(id, call).length);
-            let allocate = |length: i64| format!("allocate(KIND_{element}, {length} * sizeof({element}))");
+            let allocate =
+                |length: i64| format!("allocate(KIND_{element}, {length} * sizeof({element}))");
             let start = match (array.storage, overlap) {
                 (Storage::Local, _) => continue,
                 (Storage::Global, _) => {
@@ -98,7 +140,9 @@ impl Printer<'_> {
                 (_, Some((first, second, offset))) if first == id => {
                     allocate(length.max(offset + self.buffer(second, call).length))
                 }
-                (_, Some((first, second, offset))) if second == id => format!("{} + {offset}", first.name()),
+                (_, Some((first, second, offset))) if second == id => {
+                    format!("{} + {offset}", first.name())
+                }
                 _ => allocate(length),
             };
             self.line(&format!("{element} *{} = {start};", id.name()));
@@ -109,7 +153,11 @@ impl Printer<'_> {
         let sizes = self.kernel.sizes(call).map(|size| size.to_string());
         match self.kernel.size_source {
             SizeSource::Parameters => sizes.into(),
-            SizeSource::Struct => vec![format!("&(struct {}){{{}}}", self.global("sizes"), sizes.join(", "))],
+            SizeSource::Struct => vec![format!(
+                "&(struct {}){{{}}}",
+                self.global("sizes"),
+                sizes.join(", ")
+            )],
             SizeSource::Globals => {
                 let assignments = SIZE_NAMES
                     .iter()
@@ -126,17 +174,28 @@ impl Printer<'_> {
     fn pass_array(
         &mut self,
         id: ArrayId,
-        Buffer { extents, stride, .. }: &Buffer,
+        Buffer {
+            extents, stride, ..
+        }: &Buffer,
         slack: i64,
     ) -> Option<String> {
         let (array, name, rows) = (self.kernel.array(id), id.name(), extents[0]);
         if array.dominant {
-            let fields = if array.storage == Storage::Records { FIELD_NAMES.len() as i64 } else { 1 };
+            let fields = if array.storage == Storage::Records {
+                FIELD_NAMES.len() as i64
+            } else {
+                1
+            };
             let (count, step) = (rows.min(extents[1]), (stride + 1) * fields);
-            self.line(&format!("for (int d = 0; d < {count}; d++) {name}[d * {step}] += {};", 2 * count + 1));
+            self.line(&format!(
+                "for (int d = 0; d < {count}; d++) {name}[d * {step}] += {};",
+                2 * count + 1
+            ));
         }
         match array.storage {
-            Storage::Fixed | Storage::VariableLength | Storage::Records => Some(format!("(void *){name}")),
+            Storage::Fixed | Storage::VariableLength | Storage::Records => {
+                Some(format!("(void *){name}"))
+            }
             Storage::Flat => Some(name),
             Storage::Leading => Some(format!("{name}, {stride}")),
             Storage::View => Some(format!("&({}){{{name}, {stride}}}", self.struct_of(id))),
@@ -146,7 +205,10 @@ impl Printer<'_> {
                     1.. if !array.dominant => format!("({} - r)", rows - 1),
                     _ => "r".to_owned(),
                 };
-                self.line(&format!("static {} *rows{name}[{rows}];", array.element.name()));
+                self.line(&format!(
+                    "static {} *rows{name}[{rows}];",
+                    array.element.name()
+                ));
                 self.line(&format!(
                     "for (int r = 0; r < {rows}; r++) rows{name}[r] = {name} + {row} * {stride};"
                 ));

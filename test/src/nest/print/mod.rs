@@ -19,7 +19,9 @@ const PRELUDE: &str = include_str!("prelude.h");
 
 pub fn program(kernel: &ValidKernel) -> String {
     let copies = [("kernel", "KERNEL"), ("reference", "HARNESS void")];
-    let copies = copies.map(|(name, head)| Printer::new(kernel, name).kernel_and_driver(head)).concat();
+    let copies = copies
+        .map(|(name, head)| Printer::new(kernel, name).kernel_and_driver(head))
+        .concat();
     format!(
         "{PRELUDE}\n{}{copies}\nint main(void) {{\n  drive_kernel();\n  drive_reference();\n}}\n",
         include_str!("runtime.h")
@@ -36,8 +38,15 @@ pub struct DataTypes {
 pub fn data_types(kernel: &ValidKernel) -> DataTypes {
     let mut printer = Printer::new(kernel, "kernel");
     printer.body();
-    let elements = printer.arrays.iter().map(|&id| printer.kernel.array(id).element).collect();
-    DataTypes { elements, has_views: printer.has_views }
+    let elements = printer
+        .arrays
+        .iter()
+        .map(|&id| printer.kernel.array(id).element)
+        .collect();
+    DataTypes {
+        elements,
+        has_views: printer.has_views,
+    }
 }
 
 pub fn copies_agree(output: &str) -> bool {
@@ -96,7 +105,11 @@ impl<'a> Printer<'a> {
             printer.locals();
             printer.text += body;
             for scalar in printer.escaping_scalars() {
-                printer.line(&format!("{} = {};", printer.global(&scalar.name()), scalar.name()));
+                printer.line(&format!(
+                    "{} = {};",
+                    printer.global(&scalar.name()),
+                    scalar.name()
+                ));
             }
         });
     }
@@ -149,18 +162,28 @@ impl<'a> Printer<'a> {
     }
 
     fn escaping_scalars(&self) -> Vec<ScalarId> {
-        self.scalars.iter().copied().filter(|scalar| self.kernel.scalars[scalar.0].escapes).collect()
+        self.scalars
+            .iter()
+            .copied()
+            .filter(|scalar| self.kernel.scalars[scalar.0].escapes)
+            .collect()
     }
 
     /// The struct that holds the array's elements, or its pointer and stride. Twins share it.
     fn struct_of(&self, array: ArrayId) -> String {
-        format!("struct {}", self.global(&self.kernel.array(array).shape.name()))
+        format!(
+            "struct {}",
+            self.global(&self.kernel.array(array).shape.name())
+        )
     }
 
     /// `[n][m]`, from dimension `first` on.
     fn brackets(&mut self, array: ArrayId, first: usize) -> String {
         let dimensions = &self.layout.dimensions(array)[first..];
-        dimensions.iter().map(|dimension| format!("[{}]", self.index(&dimension.extent))).join("")
+        dimensions
+            .iter()
+            .map(|dimension| format!("[{}]", self.index(&dimension.extent)))
+            .join("")
     }
 
     /// `linkage` comes before each variable.
@@ -191,19 +214,32 @@ impl<'a> Printer<'a> {
                 Storage::Global => format!("{linkage}{element} {name}{};", self.brackets(id, 0)),
                 Storage::GlobalPointer => format!("{linkage}{element} *{name};"),
                 Storage::View => {
-                    format!("{} {{ {element} *data; {index_type} stride; }};", self.struct_of(id))
+                    format!(
+                        "{} {{ {element} *data; {index_type} stride; }};",
+                        self.struct_of(id)
+                    )
                 }
                 Storage::Records => {
-                    format!("{} {{ {element} {}; }};", self.struct_of(id), FIELD_NAMES.join(", "))
+                    format!(
+                        "{} {{ {element} {}; }};",
+                        self.struct_of(id),
+                        FIELD_NAMES.join(", ")
+                    )
                 }
                 _ => continue,
             });
         }
         for scalar in self.escaping_scalars() {
             let element = self.kernel.scalars[scalar.0].element.name();
-            declarations.push(format!("{linkage}{element} {};", self.global(&scalar.name())));
+            declarations.push(format!(
+                "{linkage}{element} {};",
+                self.global(&scalar.name())
+            ));
         }
-        declarations.into_iter().unique().for_each(|declaration| self.line(&declaration));
+        declarations
+            .into_iter()
+            .unique()
+            .for_each(|declaration| self.line(&declaration));
     }
 
     fn parameters(&mut self) -> Vec<String> {
@@ -214,20 +250,40 @@ impl<'a> Printer<'a> {
             SizeSource::Globals | SizeSource::Constants => Vec::new(),
         };
         parameters.push("f64 alpha".to_owned());
-        parameters.extend(self.kernel.has_origin.then(|| format!("{index_type} origin")));
+        parameters.extend(
+            self.kernel
+                .has_origin
+                .then(|| format!("{index_type} origin")),
+        );
         for id in self.arrays.clone() {
             let (array, name) = (self.kernel.array(id), id.name());
             let element = array.element.name();
             // One restrict pointer may not be assigned to another.
-            let has_twin = self.kernel.arrays.iter().filter(|other| other.shape == array.shape).count() > 1;
-            let restrict = if self.kernel.restrict && !has_twin { "restrict " } else { "" };
+            let has_twin = self
+                .kernel
+                .arrays
+                .iter()
+                .filter(|other| other.shape == array.shape)
+                .count()
+                > 1;
+            let restrict = if self.kernel.restrict && !has_twin {
+                "restrict "
+            } else {
+                ""
+            };
             parameters.push(match array.storage {
                 Storage::Fixed | Storage::VariableLength => {
-                    format!("{element} {name}[{}]{}", restrict.trim(), self.brackets(id, 1))
+                    format!(
+                        "{element} {name}[{}]{}",
+                        restrict.trim(),
+                        self.brackets(id, 1)
+                    )
                 }
                 Storage::Flat => format!("{element} *{restrict}{name}"),
                 Storage::Leading => format!("{element} *{restrict}{name}, {index_type} ld{name}"),
-                Storage::View | Storage::Records => format!("{} *{restrict}{name}", self.struct_of(id)),
+                Storage::View | Storage::Records => {
+                    format!("{} *{restrict}{name}", self.struct_of(id))
+                }
                 Storage::Rows => format!("{element} **{restrict}{name}"),
                 Storage::Global | Storage::GlobalPointer | Storage::Local => continue,
             });
@@ -246,11 +302,19 @@ impl<'a> Printer<'a> {
             let array = self.kernel.array(id);
             if array.storage == Storage::Local {
                 let brackets = self.brackets(id, 0);
-                self.line(&format!("{} {}{brackets} = {{0}};", array.element.name(), id.name()));
+                self.line(&format!(
+                    "{} {}{brackets} = {{0}};",
+                    array.element.name(),
+                    id.name()
+                ));
             }
         }
         for scalar in self.scalars.clone() {
-            self.line(&format!("{} {} = 1;", self.kernel.scalars[scalar.0].element.name(), scalar.name()));
+            self.line(&format!(
+                "{} {} = 1;",
+                self.kernel.scalars[scalar.0].element.name(),
+                scalar.name()
+            ));
         }
     }
 }

@@ -21,8 +21,13 @@ pub fn timed_program(kernel: &ValidKernel) -> String {
     printer.function("KERNEL COPY", &body);
     printer.line("#else");
     let parameters = printer.parameters().join(", ");
-    printer.line(&format!("typedef void Copy({parameters});\n\n{}", include_str!("timing.h")));
-    printer.braced("static void drive(Copy *copy)", |printer| printer.call(0, "start_clock(), copy"));
+    printer.line(&format!(
+        "typedef void Copy({parameters});\n\n{}",
+        include_str!("timing.h")
+    ));
+    printer.braced("static void drive(Copy *copy)", |printer| {
+        printer.call(0, "start_clock(), copy")
+    });
     printer.line("#endif");
     format!("{PRELUDE}{LINKAGE}{}", printer.text)
 }
