@@ -53,12 +53,12 @@ impl Options {
         })
     }
 
-    pub fn search(&self, model: &Model, rivals: usize) -> lory_optimizer::Options {
+    pub fn search(&self, model: &Model, alternatives: usize) -> lory_optimizer::Options {
         let mut search = self.optimizer();
         // The cost model cannot price a change that was made before it saw the region.
         search.process_unprofitable |= !model.changes.is_empty();
         if !search.process_unprofitable && !search.stress && self.only_functions.is_empty() {
-            search.rivals = rivals;
+            search.alternatives = alternatives;
         }
         search
     }

@@ -112,7 +112,7 @@ impl Options {
             fusion: self.greedy_fusion.unwrap_or(self.fusion),
             parallel: self.parallel,
             parallel_force: self.parallel_force,
-            rivals: 0,
+            alternatives: 0,
         }
     }
 

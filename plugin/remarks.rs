@@ -25,10 +25,10 @@ impl Obstacle {
             Obstacle::Declined(Decline::NoGain) => {
                 "no legal order is predicted to be clearly faster than this one".into()
             }
-            Obstacle::Declined(Decline::Unlikely { rivals }) => format!(
+            Obstacle::Declined(Decline::Unlikely { alternatives }) => format!(
                 "it is one of {} alternatives, and gains too little to repay their compile time; \
                  name the function in -lory-only-func to have it optimized",
-                rivals + 1
+                alternatives + 1
             ),
             Obstacle::PastLimit => "it lies past -lory-region-limit".into(),
             Obstacle::BadFile => "its JSCoP file was refused".into(),

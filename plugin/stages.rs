@@ -232,30 +232,31 @@ impl Stage for Deps {
 impl Asts {
     fn of(host: &Host, deps: Rc<Deps>, options: &Options) -> Asts {
         let (detection, target) = (&deps.scops.detected.0, codegen_target(host));
-        let each = |(region, outcome, rivals): (&Region, &Outcome<(Model, Dependences)>, usize)| {
-            let (model, dependences) = outcome.as_ref().map_err(Clone::clone)?;
-            let machine = machine::describe(
-                host,
-                &detection.function,
-                &region.shape,
-                &model.scop,
-                options,
-            );
-            let machine = Machine {
-                has_heap: target.has_heap,
-                ..machine
+        let each =
+            |(region, outcome, alternatives): (&Region, &Outcome<(Model, Dependences)>, usize)| {
+                let (model, dependences) = outcome.as_ref().map_err(Clone::clone)?;
+                let machine = machine::describe(
+                    host,
+                    &detection.function,
+                    &region.shape,
+                    &model.scop,
+                    options,
+                );
+                let machine = Machine {
+                    has_heap: target.has_heap,
+                    ..machine
+                };
+                plan(
+                    host,
+                    model,
+                    dependences,
+                    &machine,
+                    target,
+                    options.search(model, alternatives),
+                    options,
+                )
             };
-            plan(
-                host,
-                model,
-                dependences,
-                &machine,
-                target,
-                options.search(model, rivals),
-                options,
-            )
-        };
-        let regions = itertools::izip!(&detection.regions, &deps.regions, detection.rivals());
+        let regions = itertools::izip!(&detection.regions, &deps.regions, detection.alternatives());
         Asts {
             regions: regions.map(each).collect(),
             deps,

@@ -1,6 +1,6 @@
 //! The tree of loops that the phases of code generation hand to each other.
 
-use lory_scop::plan::{Mode, Row, Sharing};
+use lory_scop::plan::{Mode, ScheduleDim, Sharing};
 use lory_scop::{
     ArrayId, Cond, Expr, LocalId, Node, Operation, ReductionOperator, StmtId, Type, Var, index_type,
 };
@@ -55,9 +55,9 @@ pub struct For {
     /// LLVM should neither vectorize nor unroll it.
     pub is_final: bool,
     /// The row of the plan that it scans; empty for a loop over tiles.
-    pub schedule: Row,
+    pub schedule: ScheduleDim,
     /// For a loop over tiles, the row that they cut.
-    pub tiled: Option<Row>,
+    pub tiled: Option<ScheduleDim>,
     /// For a loop over whole strips of jammed iterations, that each lies within the original bounds.
     pub strip_fits: Cond,
     pub body: Code,
@@ -220,7 +220,7 @@ impl For {
             threads: None,
             chunk_last: None,
             is_final: true,
-            schedule: Row::new(),
+            schedule: ScheduleDim::new(),
             tiled: None,
             strip_fits: Cond::TRUE,
             body,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use lory_scop::plan::{Mode, Row, Tree};
+use lory_scop::plan::{Mode, ScheduleDim, Tree};
 use lory_scop::{ArrayId, Scop, Var};
 
 /// The dimensions that each temporary keeps, and the temporaries that need a copy for each thread.
@@ -30,7 +30,7 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
     };
     let private = scop.private_counters(array);
     // The counters of a row that treats all users alike and runs along cells only.
-    let along_cells = |row: &Row| {
+    let along_cells = |row: &ScheduleDim| {
         let counters = row[&first]
             .vars()
             .into_iter()
@@ -49,14 +49,14 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
         .take_while(|node| users.iter().all(|&id| node.contains(id)))
     {
         on_threads.extend(
-            node.threaded_rows()
+            node.threaded_dims()
                 .iter()
                 .flat_map(|row| row[&first].vars()),
         );
         match node {
-            Tree::Loop(inner) => match along_cells(&inner.row).as_deref() {
+            Tree::Loop(inner) => match along_cells(&inner.schedule).as_deref() {
                 // One value of a row that divides spans several cells.
-                Some(_) if !inner.row[&first].is_linear() => {}
+                Some(_) if !inner.schedule[&first].is_linear() => {}
                 Some(&[counter]) if inner.mode == Mode::Sequential => {
                     is_per_thread |= on_threads.contains(&counter);
                     fixed.push(counter)
@@ -65,7 +65,11 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
                 Some(_) => {}
                 None => break,
             },
-            Tree::Tiles(tiles) if tiles.dims.iter().all(|dim| along_cells(&dim.row).is_some()) => {}
+            Tree::Tiles(tiles)
+                if tiles
+                    .dims
+                    .iter()
+                    .all(|dim| along_cells(&dim.schedule).is_some()) => {}
             Tree::Sequence(_) => {}
             _ => break,
         }

@@ -1,7 +1,7 @@
 //! What a plan does to one source nest, in the user's terms.
 
 use itertools::Itertools;
-use lory_scop::plan::{Mode, Row, Tree};
+use lory_scop::plan::{Mode, ScheduleDim, Tree};
 use lory_scop::{LoopId, Scop, StmtId, Var};
 
 /// `nest` is the nest's outermost loop.
@@ -71,14 +71,14 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
 fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String)> {
     let counters = scop.statements[id].counters();
     let mut phrases = Vec::new();
-    let (mut order, mut rows): (Vec<Var>, Vec<&Row>) = Default::default();
+    let (mut order, mut rows): (Vec<Var>, Vec<&ScheduleDim>) = Default::default();
     for node in tree.path(id) {
         if node.is_threaded() {
             phrases.push((9, "parallelized".into()));
         }
         match node {
             Tree::Loop(inner) => {
-                order.extend(inner.row[&id].vars());
+                order.extend(inner.schedule[&id].vars());
                 match inner.mode {
                     Mode::Sequential => {}
                     Mode::Jammed { copies } => {
@@ -90,7 +90,7 @@ fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String
                 }
             }
             Tree::Tiles(tiles) => {
-                rows.extend(tiles.dims.iter().map(|dim| &dim.row));
+                rows.extend(tiles.dims.iter().map(|dim| &dim.schedule));
                 phrases.push((
                     4,
                     format!("tiled {}", tiles.dims.iter().map(|dim| dim.size).join("x")),

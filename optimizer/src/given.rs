@@ -8,7 +8,7 @@ use isl::Result;
 use itertools::Itertools;
 use lory_scop::checker::{self, Violation};
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Loop, Mode, Plan, Row, Sharing, TileDim, TileThreads, Tiles, Tree};
+use lory_scop::plan::{Loop, Mode, Plan, ScheduleDim, Sharing, TileDim, TileThreads, Tiles, Tree};
 use lory_scop::{Access, Cond, Node, NodeId, Scop, Statement, StmtId, Type, Var};
 
 use crate::search::is_same_on_any_thread;
@@ -102,7 +102,7 @@ fn with_child(node: &Tree, index: usize, child: Rc<Tree>) -> Rc<Tree> {
 }
 
 /// The iterator that advances by one with `row`, while the loops around it stand still.
-fn direction(row: &Row, id: StmtId) -> Option<Var> {
+fn direction(row: &ScheduleDim, id: StmtId) -> Option<Var> {
     let counters = row[&id].vars().into_iter().filter(|var| var.is_counter());
     counters.rev().find(|&var| row[&id].coefficient(var) == 1)
 }
@@ -186,8 +186,8 @@ impl Refiner<'_> {
         let nested = std::iter::successors(Some(node), |own| own.children().first());
         // A row that divides is tiled already.
         let rows = nested.map_while(|own| match &**own {
-            Tree::Loop(inner) if inner.row.values().all(|expr| expr.is_linear()) => {
-                Some(&inner.row)
+            Tree::Loop(inner) if inner.schedule.values().all(|expr| expr.is_linear()) => {
+                Some(&inner.schedule)
             }
             _ => None,
         });
@@ -200,7 +200,7 @@ impl Refiner<'_> {
         let dims = rows
             .zip(sizes)
             .map(|(row, size)| TileDim {
-                row: row.clone(),
+                schedule: row.clone(),
                 size,
             })
             .collect_vec();
@@ -216,7 +216,7 @@ impl Refiner<'_> {
         let Tree::Loop(inner) = node else { return None };
         let mut widest = 1;
         for id in node.statements() {
-            let (statement, along) = (&self.scop.statements[id], direction(&inner.row, id)?);
+            let (statement, along) = (&self.scop.statements[id], direction(&inner.schedule, id)?);
             if !statement
                 .accesses
                 .iter()

@@ -44,14 +44,14 @@ pub struct Options {
     /// Use threads however small the work.
     pub parallel_force: bool,
     /// The regions of the function that run only when this one does not, as the cases of a switch do.
-    pub rivals: usize,
+    pub alternatives: usize,
 }
 
 impl Options {
     /// One of many alternatives is unlikely to run: its search is brief, and its code short.
     fn is_frugal(&self) -> bool {
-        const MANY_RIVALS: usize = 3;
-        self.rivals >= MANY_RIVALS
+        const MANY_ALTERNATIVES: usize = 3;
+        self.alternatives >= MANY_ALTERNATIVES
     }
 }
 
@@ -59,9 +59,9 @@ impl Options {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decline {
     NoGain,
-    /// The gain would do for a region that has no rivals.
+    /// The gain would do for a region that has no alternatives.
     Unlikely {
-        rivals: usize,
+        alternatives: usize,
     },
     TooSmall,
 }
@@ -79,9 +79,9 @@ pub fn optimize(
     if !forced && outcome.gain < thresholds::least_gain(0) {
         return Ok(Err(Decline::NoGain));
     }
-    if !forced && outcome.gain < thresholds::least_gain(options.rivals) {
+    if !forced && outcome.gain < thresholds::least_gain(options.alternatives) {
         return Ok(Err(Decline::Unlikely {
-            rivals: options.rivals,
+            alternatives: options.alternatives,
         }));
     }
     let (temporaries, per_thread) = contraction::contract(scop, &outcome.tree);

@@ -3,7 +3,7 @@
 
 use isl::Result;
 use itertools::Itertools;
-use lory_scop::plan::{Row, Tree};
+use lory_scop::plan::{ScheduleDim, Tree};
 use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Scop, Test};
 
 /// The empty iterations that are always acceptable.
@@ -15,8 +15,8 @@ pub fn nearness(scop: &Scop, tree: &Tree) -> Result<Vec<Assumption>> {
     while let Some(node) = pending.pop() {
         pending.extend(node.children().iter().map(|child| &**child));
         let rows = match node {
-            Tree::Loop(inner) => vec![&inner.row],
-            Tree::Tiles(tiles) => tiles.dims.iter().map(|dim| &dim.row).collect(),
+            Tree::Loop(inner) => vec![&inner.schedule],
+            Tree::Tiles(tiles) => tiles.dims.iter().map(|dim| &dim.schedule).collect(),
             Tree::Kernel(kernel) => kernel.band(),
             Tree::Statement(_) | Tree::Sequence(_) => Vec::new(),
         };
@@ -33,7 +33,7 @@ pub fn nearness(scop: &Scop, tree: &Tree) -> Result<Vec<Assumption>> {
         .collect())
 }
 
-fn is_dense(scop: &Scop, row: &Row) -> Result<Cond> {
+fn is_dense(scop: &Scop, row: &ScheduleDim) -> Result<Cond> {
     let are_near = |ends: &[Expr]| {
         ends.iter().all(|end| {
             (end - &ends[0])

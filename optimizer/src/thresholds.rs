@@ -1,7 +1,7 @@
 //! The sizes below which the original loops are as good, as conditions for the run-time check.
 
 use itertools::Itertools;
-use lory_scop::plan::{Columns, Kernel, Loop, Mode, Row, Tree, frame};
+use lory_scop::plan::{Columns, Kernel, Loop, Mode, ScheduleDim, Tree, frame};
 use lory_scop::{
     Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test,
 };
@@ -24,10 +24,10 @@ const LEAST_INTERCHANGED_EXTENT: i128 = 512;
 /// The shortest dimension that a register tile may have.
 const LEAST_TILE_EXTENT: i128 = 4;
 
-/// New loops cost compile time whether they run or not, and the more rivals, the rarer a run.
-pub fn least_gain(rivals: usize) -> f64 {
-    let alternatives = (rivals + 1) as f64;
-    LEAST_GAIN.max(alternatives * alternatives.sqrt() / 5.0)
+/// New loops cost compile time whether they run or not, and the more alternatives, the rarer a run.
+pub fn least_gain(alternatives: usize) -> f64 {
+    let cases = (alternatives + 1) as f64;
+    LEAST_GAIN.max(cases * cases.sqrt() / 5.0)
 }
 
 /// That the box around the dimensions `dims` of a statement holds `least` instances.
@@ -66,13 +66,13 @@ fn least_columns(kernel: &Kernel, columns: &Columns, outer: usize) -> i128 {
 /// Whether the lanes of a vector loop differ in the bounds of an inner loop, and each has a row of its own.
 /// Where only some of them run, each access then needs a branch for each lane.
 fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) -> bool {
-    let counters_of = |row: &Row| {
+    let counters_of = |row: &ScheduleDim| {
         row.values()
             .flat_map(Expr::vars)
             .filter(|var| var.is_counter())
             .collect_vec()
     };
-    let own = counters_of(&vector.row);
+    let own = counters_of(&vector.schedule);
     let moves = |expr: &Expr| expr.mentions(&|var| own.contains(&var));
     let limits = pieces
         .iter()
@@ -83,7 +83,8 @@ fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) ->
         let Tree::Loop(inner) = node else {
             return false;
         };
-        itertools::iproduct!(&limits, counters_of(&inner.row)).any(|(limit, var)| limit.uses(var))
+        itertools::iproduct!(&limits, counters_of(&inner.schedule))
+            .any(|(limit, var)| limit.uses(var))
     };
     let mut rows = statement
         .accesses
@@ -100,8 +101,8 @@ pub fn worth_it(
 ) -> isl::Result<Option<Vec<Assumption>>> {
     let (id, statement) = (outcome.heaviest, &scop.statements[outcome.heaviest]);
     let pieces = scop.polyhedra(statement)?;
-    let at_least = |row: &Row, least: i128| Cond::le(least, extent(&pieces, &row[&id]));
-    let is_within = |row: &Row, most: i128| {
+    let at_least = |row: &ScheduleDim, least: i128| Cond::le(least, extent(&pieces, &row[&id]));
+    let is_within = |row: &ScheduleDim, most: i128| {
         pieces
             .iter()
             .all(|piece| piece.implies(&Cond::le(extent(&pieces, &row[&id]), most)))
@@ -114,21 +115,26 @@ pub fn worth_it(
             Tree::Loop(inner) => match inner.mode {
                 Mode::Vector { lanes, copies } if has_slow_edge(statement, &pieces, inner) => {
                     conditions.push(at_least(
-                        &inner.row,
+                        &inner.schedule,
                         LEAST_SLANTED_STRIPS * i128::from(lanes * copies),
                     ))
                 }
                 // The plan's price is that of one vector, full or not.
-                Mode::Vector { lanes, .. } if is_within(&inner.row, lanes.into()) => {
-                    conditions.push(at_least(&inner.row, (lanes / 2 + 1).into()))
+                Mode::Vector { lanes, .. } if is_within(&inner.schedule, lanes.into()) => {
+                    conditions.push(at_least(&inner.schedule, (lanes / 2 + 1).into()))
                 }
-                Mode::Vector { lanes, .. } => conditions.push(at_least(&inner.row, lanes.into())),
-                Mode::Jammed { copies } => conditions.push(at_least(&inner.row, copies.into())),
+                Mode::Vector { lanes, .. } => {
+                    conditions.push(at_least(&inner.schedule, lanes.into()))
+                }
+                Mode::Jammed { copies } => {
+                    conditions.push(at_least(&inner.schedule, copies.into()))
+                }
                 Mode::Sequential => {}
             },
             Tree::Kernel(kernel) => {
                 conditions.extend(
-                    [&kernel.rows.row, &kernel.depth].map(|row| at_least(row, LEAST_TILE_EXTENT)),
+                    [&kernel.rows.schedule, &kernel.depth]
+                        .map(|row| at_least(row, LEAST_TILE_EXTENT)),
                 );
                 // The edges of a scalar kernel wait for its recurrence, which the source's inner loop may not.
                 let keeps_innermost = statement
@@ -136,17 +142,17 @@ pub fn worth_it(
                     .last()
                     .is_some_and(|&var| kernel.depth[&id].uses(var));
                 if kernel.columns.is_none() && !keeps_innermost {
-                    conditions.push(at_least(&kernel.rows.row, LEAST_INTERCHANGED_EXTENT));
+                    conditions.push(at_least(&kernel.rows.schedule, LEAST_INTERCHANGED_EXTENT));
                 }
                 let outer = path
                     .iter()
                     .take_while(|own| !matches!(own, Tree::Kernel(_)));
                 let outer = outer.filter(|own| matches!(own, Tree::Loop(_))).count();
                 let least = |columns: &Columns| {
-                    at_least(&columns.dim.row, least_columns(kernel, columns, outer))
+                    at_least(&columns.dim.schedule, least_columns(kernel, columns, outer))
                 };
                 conditions.push(kernel.columns.as_ref().map_or(
-                    at_least(&kernel.rows.row, 4 * i128::from(kernel.rows.size)),
+                    at_least(&kernel.rows.schedule, 4 * i128::from(kernel.rows.size)),
                     least,
                 ));
                 break;

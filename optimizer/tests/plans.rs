@@ -20,7 +20,7 @@ const DEFAULT: Options = Options {
     fusion: true,
     parallel: false,
     parallel_force: false,
-    rivals: 0,
+    alternatives: 0,
 };
 
 fn forced() -> Options {

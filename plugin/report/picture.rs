@@ -32,7 +32,7 @@ pub fn picture(
     let cuts = path
         .into_iter()
         .flat_map(cuts_of)
-        .map(|dim| (dim.row[&id].clone(), dim.size))
+        .map(|dim| (dim.schedule[&id].clone(), dim.size))
         .collect_vec();
 
     // Two counters along which the nest is tiled show the most, and else the outermost two.
@@ -76,7 +76,7 @@ fn cuts_of(node: &Tree) -> Vec<TileDim> {
                 [
                     columns.dim.clone(),
                     TileDim {
-                        row: kernel.depth.clone(),
+                        schedule: kernel.depth.clone(),
                         size: columns.depth_block,
                     },
                 ]

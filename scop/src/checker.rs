@@ -17,7 +17,7 @@ use isl::Set;
 use itertools::Itertools;
 
 use crate::dependences::{Dependence, DependenceKind, Dependences};
-use crate::plan::{Kernel, Mode, Plan, Row, TileThreads, Tree, distance, frame, invert};
+use crate::plan::{Kernel, Mode, Plan, ScheduleDim, TileThreads, Tree, distance, frame, invert};
 use crate::{AccessId, ArrayId, Cond, Expr, Node, Scop, StmtId, Var};
 
 /// The only kind of plan that code is generated from.
@@ -140,7 +140,7 @@ impl<'a> Pairs<'a> {
         })
     }
 
-    fn along(&self, row: &Row) -> Expr {
+    fn along(&self, row: &ScheduleDim) -> Expr {
         distance(row, self.dependence.source, self.dependence.target)
     }
 
@@ -181,16 +181,16 @@ impl<'a> Pairs<'a> {
         })
     }
 
-    fn forward(&self, row: &Row) -> Verdict {
+    fn forward(&self, row: &ScheduleDim) -> Verdict {
         self.forbid(Cond::lt(self.along(row), 0))
     }
 
-    fn level(&self, row: &Row) -> Verdict {
+    fn level(&self, row: &ScheduleDim) -> Verdict {
         self.forbid(!Cond::zero(self.along(row)))
     }
 
     /// `outer` holds the rows of the loops around `tree`, each with whether it is jammed.
-    fn check<'t>(mut self, tree: &'t Tree, outer: &mut Vec<(&'t Row, bool)>) -> Verdict {
+    fn check<'t>(mut self, tree: &'t Tree, outer: &mut Vec<(&'t ScheduleDim, bool)>) -> Verdict {
         let (source, target) = (self.dependence.source, self.dependence.target);
         let inner = match tree {
             // The copies of a jammed loop run in order.
@@ -213,27 +213,27 @@ impl<'a> Pairs<'a> {
                 let independent = (inner.threads && !self.has_partials)
                     || matches!(inner.mode, Mode::Vector { .. });
                 if independent {
-                    self.level(&inner.row)?;
+                    self.level(&inner.schedule)?;
                 } else if self.dependence.kind != DependenceKind::Reduction {
-                    self.forward(&inner.row)?;
+                    self.forward(&inner.schedule)?;
                 }
                 let jammed = matches!(inner.mode, Mode::Jammed { .. });
                 if !jammed && !independent {
-                    self.keep(&Cond::zero(self.along(&inner.row)))?;
+                    self.keep(&Cond::zero(self.along(&inner.schedule)))?;
                     if self.open.is_empty()? {
                         return Ok(());
                     }
                 }
-                outer.push((&inner.row, jammed));
+                outer.push((&inner.schedule, jammed));
                 &inner.body
             }
             Tree::Tiles(tiles) => {
                 tiles
                     .dims
                     .iter()
-                    .try_for_each(|dim| self.forward(&dim.row))?;
+                    .try_for_each(|dim| self.forward(&dim.schedule))?;
                 if let TileThreads::Along(dim) = tiles.threads {
-                    self.level(&tiles.dims[dim].row)?;
+                    self.level(&tiles.dims[dim].schedule)?;
                 }
                 &tiles.body
             }
@@ -245,7 +245,7 @@ impl<'a> Pairs<'a> {
         self.check(inner, outer)
     }
 
-    fn check_kernel(&self, kernel: &Kernel, outer: &[&Row]) -> Verdict {
+    fn check_kernel(&self, kernel: &Kernel, outer: &[&ScheduleDim]) -> Verdict {
         let Dependence {
             source,
             target,
@@ -296,7 +296,7 @@ fn check_kernels<'t>(
     scop: &Scop,
     dependences: &Dependences,
     tree: &'t Tree,
-    outer: &mut Vec<&'t Row>,
+    outer: &mut Vec<&'t ScheduleDim>,
 ) -> Verdict {
     let depth = outer.len();
     match tree {
@@ -308,13 +308,13 @@ fn check_kernels<'t>(
                 inner.mode == Mode::Sequential || !holds_tiles,
                 "tiles cannot run in lockstep",
             )?;
-            outer.push(&inner.row);
+            outer.push(&inner.schedule);
         }
         Tree::Tiles(tiles) => {
             let is_simple = tiles
                 .dims
                 .iter()
-                .all(|dim| tiles.body.can_be_cut_along(scop, outer, &dim.row));
+                .all(|dim| tiles.body.can_be_cut_along(scop, outer, &dim.schedule));
             require(is_simple, "tiles must cut a kernel's statements alike")?;
         }
         Tree::Kernel(kernel) => {
@@ -333,7 +333,7 @@ fn check_kernels<'t>(
 }
 
 /// The main statements do the same thing, and cover the stated domain exactly once.
-fn check_kernel_shape(scop: &Scop, kernel: &Kernel, outer: &[&Row]) -> Verdict {
+fn check_kernel_shape(scop: &Scop, kernel: &Kernel, outer: &[&ScheduleDim]) -> Verdict {
     let vars = (0..outer.len() + kernel.band().len())
         .map(frame)
         .collect_vec();
@@ -400,7 +400,7 @@ fn check_packing(
     scop: &Scop,
     dependences: &Dependences,
     kernel: &Kernel,
-    outer: &[&Row],
+    outer: &[&ScheduleDim],
     read: AccessId,
 ) -> Verdict {
     let is_read = |id: StmtId, access: AccessId| {
@@ -465,7 +465,7 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
             "a temporary must be private to the same loops everywhere",
         );
     };
-    let keeps_cells_together = |row: &Row| {
+    let keeps_cells_together = |row: &ScheduleDim| {
         let own = |var: &Var| !var.is_counter() || subscripts.contains(&Expr::from(*var));
         users.iter().map(|id| row.get(id)).all_equal() && row[&users[0]].vars().iter().all(own)
     };
@@ -477,7 +477,7 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
         .into_iter()
         .take_while(|node| users.iter().all(|&id| node.contains(id)))
     {
-        let threaded = node.threaded_rows();
+        let threaded = node.threaded_dims();
         stays_on_thread |=
             !threaded.is_empty() && threaded.iter().all(|row| keeps_cells_together(row));
         on_threads.extend(
@@ -487,8 +487,8 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
                 .flat_map(|row| row[&users[0]].vars()),
         );
         match node {
-            Tree::Loop(inner) if keeps_cells_together(&inner.row) => {
-                let counters = inner.row[&users[0]]
+            Tree::Loop(inner) if keeps_cells_together(&inner.schedule) => {
+                let counters = inner.schedule[&users[0]]
                     .vars()
                     .into_iter()
                     .filter(|var| var.is_counter())
@@ -496,13 +496,17 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
                 // Only a register has a copy for each iteration that runs in lockstep.
                 let is_alone = inner.mode == Mode::Sequential
                     && !counters.iter().any(|var| on_threads.contains(var));
-                if (kept.is_empty() || is_alone) && inner.row[&users[0]].is_linear() {
+                if (kept.is_empty() || is_alone) && inner.schedule[&users[0]].is_linear() {
                     needed.retain(|&dim| {
                         subscripts.get(dim).is_none_or(|own| counters != own.vars())
                     });
                 }
             }
-            Tree::Tiles(tiles) if tiles.dims.iter().all(|dim| keeps_cells_together(&dim.row)) => {}
+            Tree::Tiles(tiles)
+                if tiles
+                    .dims
+                    .iter()
+                    .all(|dim| keeps_cells_together(&dim.schedule)) => {}
             Tree::Sequence(_) => {}
             _ => break,
         }

@@ -17,7 +17,7 @@ pub const MAX_FRAME_BUFFER_BYTES: u32 = 2048;
 pub const SHORT_STRIDE: i128 = 4;
 
 /// One dimension of a schedule: an affine function of each statement's iterators.
-pub type Row = BTreeMap<StmtId, Expr>;
+pub type ScheduleDim = BTreeMap<StmtId, Expr>;
 
 #[derive(Clone, Debug)]
 pub enum Tree {
@@ -30,7 +30,7 @@ pub enum Tree {
 
 #[derive(Clone, Debug)]
 pub struct Loop {
-    pub row: Row,
+    pub schedule: ScheduleDim,
     pub mode: Mode,
     /// Its iterations are shared out among threads.
     pub threads: bool,
@@ -72,7 +72,7 @@ pub struct Tiles {
 
 #[derive(Clone, Debug)]
 pub struct TileDim {
-    pub row: Row,
+    pub schedule: ScheduleDim,
     pub size: u32,
 }
 
@@ -100,7 +100,7 @@ pub struct Kernel {
     pub rows: TileDim,
     /// The dimension that fills vectors. Without one, only full tiles advance in lockstep.
     pub columns: Option<Columns>,
-    pub depth: Row,
+    pub depth: ScheduleDim,
     /// Its strips of columns are independent, and are shared out among threads.
     pub threads: bool,
     pub edge: Rc<Tree>,
@@ -191,10 +191,10 @@ impl Tree {
     }
 
     /// Whether tiles along `row` may surround it. `outer` holds the rows of the loops around it.
-    pub fn can_be_cut_along(&self, scop: &Scop, outer: &[&Row], row: &Row) -> bool {
+    pub fn can_be_cut_along(&self, scop: &Scop, outer: &[&ScheduleDim], row: &ScheduleDim) -> bool {
         let outer = match self {
             Tree::Kernel(kernel) => return kernel.can_be_cut_along(scop, outer, row),
-            Tree::Loop(inner) => &[outer, &[&inner.row]].concat(),
+            Tree::Loop(inner) => &[outer, &[&inner.schedule]].concat(),
             _ => outer,
         };
         self.children()
@@ -203,40 +203,40 @@ impl Tree {
     }
 
     /// The rows along which this very node shares its work out among threads.
-    pub fn threaded_rows(&self) -> Vec<&Row> {
+    pub fn threaded_dims(&self) -> Vec<&ScheduleDim> {
         match self {
-            Tree::Loop(inner) if inner.threads => vec![&inner.row],
+            Tree::Loop(inner) if inner.threads => vec![&inner.schedule],
             Tree::Tiles(Tiles {
                 dims,
                 threads: TileThreads::Along(dim),
                 ..
-            }) => vec![&dims[*dim].row],
+            }) => vec![&dims[*dim].schedule],
             Tree::Tiles(Tiles {
                 dims,
                 threads: TileThreads::Wavefront(dim),
                 ..
             }) => {
-                vec![&dims[*dim].row, &dims[dim + 1].row]
+                vec![&dims[*dim].schedule, &dims[dim + 1].schedule]
             }
             Tree::Kernel(Kernel {
                 threads: true,
                 columns: Some(columns),
                 ..
-            }) => vec![&columns.dim.row],
+            }) => vec![&columns.dim.schedule],
             _ => Vec::new(),
         }
     }
 
     pub fn is_threaded(&self) -> bool {
-        !self.threaded_rows().is_empty()
+        !self.threaded_dims().is_empty()
     }
 }
 
 impl Kernel {
     /// The rows, the columns if there are any, and the depth.
-    pub fn band(&self) -> Vec<&Row> {
-        let columns = self.columns.as_ref().map(|columns| &columns.dim.row);
-        [Some(&self.rows.row), columns, Some(&self.depth)]
+    pub fn band(&self) -> Vec<&ScheduleDim> {
+        let columns = self.columns.as_ref().map(|columns| &columns.dim.schedule);
+        [Some(&self.rows.schedule), columns, Some(&self.depth)]
             .into_iter()
             .flatten()
             .collect()
@@ -249,7 +249,7 @@ impl Kernel {
 
     /// Whether a tile's bounds along `row` cut the kernel's domain simply: alike for all main statements,
     /// and by whole steps. `outer` holds the rows of the loops around the kernel.
-    pub fn can_be_cut_along(&self, scop: &Scop, outer: &[&Row], row: &Row) -> bool {
+    pub fn can_be_cut_along(&self, scop: &Scop, outer: &[&ScheduleDim], row: &ScheduleDim) -> bool {
         let vars = (0..outer.len() + self.band().len())
             .map(frame)
             .collect_vec();
@@ -284,7 +284,7 @@ impl Kernel {
 }
 
 /// How far a dependence from `source` to `target` reaches along `row`.
-pub fn distance(row: &Row, source: StmtId, target: StmtId) -> Expr {
+pub fn distance(row: &ScheduleDim, source: StmtId, target: StmtId) -> Expr {
     row[&target].at_target() - &row[&source]
 }
 

@@ -152,9 +152,9 @@ pub fn sources(
             _ if !seen.insert(value) => {}
             Opcode::ConstantInt(_) => {}
             Opcode::Address { .. } => pending.push(info.operands[0]),
-            Opcode::Call(_) if !info.flags.speculatable => drop(found.insert(value)),
+            Opcode::Call(_) if !info.flags.speculatable => _ = found.insert(value),
             _ if info.operands.is_empty() || info.opcode == Opcode::Alloca => {
-                drop(found.insert(value))
+                found.insert(value);
             }
             _ => pending.extend(&info.operands),
         }

@@ -111,7 +111,7 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
 
 impl Detection {
     /// For each region, how many others lie on paths that exclude it, as the cases of a switch do.
-    pub fn rivals(&self) -> Vec<usize> {
+    pub fn alternatives(&self) -> Vec<usize> {
         let function = &*self.function;
         let later = |region: &Region| {
             let mut reached = vec![false; function.blocks.len()];

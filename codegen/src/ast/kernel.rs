@@ -3,7 +3,7 @@
 
 use isl::{Error, Result};
 use itertools::Itertools;
-use lory_scop::plan::{Kernel, Row, TileDim, Tree, invert};
+use lory_scop::plan::{Kernel, ScheduleDim, TileDim, Tree, invert};
 use lory_scop::{Cond, Expr, LocalId, LoopId, Polyhedron, StmtId, Var};
 
 use super::Builder;
@@ -40,7 +40,7 @@ impl<'k> Framed<'k> {
         let statement = &builder.scop.statements[id];
         let around = builder.root.path(id).into_iter().filter_map(|node| {
             if let Tree::Loop(inner) = node {
-                Some(&inner.row)
+                Some(&inner.schedule)
             } else {
                 None
             }
@@ -183,11 +183,11 @@ impl<'a> Builder<'a> {
             headers.push(scope.open_chunks(&all, &columns.dim, self.sharing.get(&all[0]))?);
         }
         let grid = headers.first().map(|chunks| chunks.inner.var);
-        let mut open = |row: &Row, size: u32, grid: Option<LocalId>| {
+        let mut open = |row: &ScheduleDim, size: u32, grid: Option<LocalId>| {
             let header = scope.open_tiles(
                 &all,
                 &TileDim {
-                    row: row.clone(),
+                    schedule: row.clone(),
                     size,
                 },
                 grid,
@@ -200,8 +200,8 @@ impl<'a> Builder<'a> {
             open(&kernel.depth, columns.depth_block, None)?,
             columns.depth_block,
         );
-        let row_block = open(&kernel.rows.row, columns.row_block, None)?;
-        let strip = open(&columns.dim.row, columns.dim.size, grid)?;
+        let row_block = open(&kernel.rows.schedule, columns.row_block, None)?;
+        let strip = open(&columns.dim.schedule, columns.dim.size, grid)?;
         let mut tile =
             VectorTile::new(self, &framed, columns, &mut scope, strip, depths[0].clone())?;
 

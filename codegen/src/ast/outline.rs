@@ -7,7 +7,7 @@ use std::rc::Rc;
 use isl::Result;
 use itertools::Itertools;
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Kernel, Loop, Mode, Plan, Row, TileDim, TileThreads, Tiles, Tree};
+use lory_scop::plan::{Kernel, Loop, Mode, Plan, ScheduleDim, TileDim, TileThreads, Tiles, Tree};
 use lory_scop::{Atom, Expr, IrValue, LocalId, Names, Node, NodeId, Scop, StmtId, Var};
 
 use super::Builder;
@@ -68,13 +68,13 @@ fn without_kernels(tree: &Rc<Tree>) -> Rc<Tree> {
             ..
         }) => {
             let blocks = columns.iter().flat_map(|columns| {
-                let block = |row: &Row, size| TileDim {
-                    row: row.clone(),
+                let block = |row: &ScheduleDim, size| TileDim {
+                    schedule: row.clone(),
                     size,
                 };
                 [
                     block(depth, columns.depth_block),
-                    block(&rows.row, columns.row_block),
+                    block(&rows.schedule, columns.row_block),
                     columns.dim.clone(),
                 ]
             });
@@ -89,17 +89,16 @@ fn without_kernels(tree: &Rc<Tree>) -> Rc<Tree> {
                 .as_ref()
                 .zip(edge.statements().into_iter().exactly_one().ok());
             let body = alone.map_or(edge.clone(), |(columns, id)| {
-                [depth, &rows.row, &columns.dim.row].into_iter().rfold(
-                    Rc::new(Tree::Statement(id)),
-                    |body, row| {
+                [depth, &rows.schedule, &columns.dim.schedule]
+                    .into_iter()
+                    .rfold(Rc::new(Tree::Statement(id)), |body, row| {
                         Rc::new(Tree::Loop(Loop {
-                            row: row.clone(),
+                            schedule: row.clone(),
                             mode: Mode::Sequential,
                             threads: false,
                             body,
                         }))
-                    },
-                )
+                    })
             });
             Tree::Tiles(Tiles {
                 dims,
@@ -265,7 +264,7 @@ impl Writer<'_> {
                 Tree::Kernel(kernel) => Some(kernel),
                 _ => None,
             })?;
-        let is_own = inner.tiled.as_ref()?.get(&id) == kernel.rows.row.get(&id)
+        let is_own = inner.tiled.as_ref()?.get(&id) == kernel.rows.schedule.get(&id)
             && !self.has_finer_tiles(inner);
         is_own.then(|| match &kernel.columns {
             Some(columns) => {

@@ -39,7 +39,7 @@ fn visit(tree: &Tree, depth: usize, open: &[(&Dependence, Polyhedron)], found: &
         .iter()
         .filter(|(own, _)| tree.contains(own.source) && tree.contains(own.target))
     {
-        let along = distance(&inner.row, dependence.source, dependence.target);
+        let along = distance(&inner.schedule, dependence.source, dependence.target);
         let is_reduction = dependence.kind == DependenceKind::Reduction;
         // The checker has proved as much for these two kinds of loop.
         let is_proved =

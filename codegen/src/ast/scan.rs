@@ -131,7 +131,12 @@ impl<'a> Builder<'a> {
         loops: &[&'t Loop],
         number: usize,
     ) -> Result<(String, Leaf<'t>)> {
-        let rows_of = |id: StmtId| loops.iter().map(|own| own.row[&id].clone()).collect_vec();
+        let rows_of = |id: StmtId| {
+            loops
+                .iter()
+                .map(|own| own.schedule[&id].clone())
+                .collect_vec()
+        };
         if let Tree::Statement(id) = *tree {
             let statement = &self.scop.statements[id];
             return Ok((
@@ -265,7 +270,9 @@ impl<'a> Builder<'a> {
             .iter()
             .flat_map(|name| scan.leaves[name].tree.statements())
             .collect_vec();
-        let mut registers = self.storage.private_registers(self.scop, &[&planned.row]);
+        let mut registers = self
+            .storage
+            .private_registers(self.scop, &[&planned.schedule]);
         registers.retain(|(_, users)| users.iter().any(|id| inside.contains(id)));
         let (private, crossing): (Vec<_>, Vec<_>) = registers
             .into_iter()
@@ -292,7 +299,7 @@ impl<'a> Builder<'a> {
                 && !self.storage.splits_per_thread_array(self.scop, &inside))
             .then(|| self.sharing[&leaf.tree.statements()[0]].clone()),
             is_final: false,
-            schedule: planned.row.clone(),
+            schedule: planned.schedule.clone(),
             ..For::new(var, first, last, step, body)
         };
         Ok((inner.into(), names))
@@ -316,7 +323,7 @@ impl<'a> Builder<'a> {
             if value != var.into() && !known.uses(Var::Local(var)) {
                 parts.push(Code::Let(var, value));
             }
-            scope.narrow(&leaf.tree.statements(), &planned.row, var, var);
+            scope.narrow(&leaf.tree.statements(), &planned.schedule, var, var);
             scope.frame.push(var.into());
         }
         parts.push(match leaf.tree {

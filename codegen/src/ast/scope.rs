@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use isl::{Result, Set};
 use itertools::Itertools;
-use lory_scop::plan::Row;
+use lory_scop::plan::ScheduleDim;
 use lory_scop::{Assumption, Cond, Expr, LocalId, Polyhedron, Scop, Spaces, StmtId, Test, Var};
 
 #[derive(Clone)]
@@ -21,7 +21,7 @@ pub struct Scope<'a> {
     /// What restricts each statement's domain here.
     limits: BTreeMap<StmtId, Cond>,
     /// The rows that those restrict, each with its statements and its first and last value.
-    windows: Vec<(Row, Vec<StmtId>, Expr, Expr)>,
+    windows: Vec<(ScheduleDim, Vec<StmtId>, Expr, Expr)>,
 }
 
 impl<'a> Scope<'a> {
@@ -84,7 +84,7 @@ impl<'a> Scope<'a> {
     pub fn narrow(
         &mut self,
         statements: &[StmtId],
-        row: &Row,
+        row: &ScheduleDim,
         first: impl Into<Expr>,
         last: impl Into<Expr>,
     ) {
@@ -121,7 +121,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Bounds on the values that `row` takes here.
-    pub fn range(&self, statements: &[StmtId], row: &Row) -> Result<(Expr, Expr)> {
+    pub fn range(&self, statements: &[StmtId], row: &ScheduleDim) -> Result<(Expr, Expr)> {
         let (mut lows, mut highs) = (Vec::new(), Vec::new());
         for id in statements {
             let found =

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use isl::{Error, Result};
 use itertools::Itertools;
 use lory_scop::plan::LINE_BYTES;
-use lory_scop::plan::{Mode, Plan, Row, Tree};
+use lory_scop::plan::{Mode, Plan, ScheduleDim, Tree};
 use lory_scop::{
     Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop,
     StmtId, Test, Type, Var,
@@ -79,7 +79,7 @@ impl Storage {
         // The dimension that fills vectors goes last, after that of the innermost loop.
         let nearness = |&dim: &usize| {
             let of_node = |(depth, node): (usize, &&Tree)| match node {
-                Tree::Loop(inner) if inner.row[&deepest].uses(private[dim]) => {
+                Tree::Loop(inner) if inner.schedule[&deepest].uses(private[dim]) => {
                     Some(if matches!(inner.mode, Mode::Vector { .. }) {
                         100
                     } else {
@@ -87,7 +87,7 @@ impl Storage {
                     })
                 }
                 Tree::Kernel(kernel)
-                    if kernel.columns.as_ref()?.dim.row[&deepest].uses(private[dim]) =>
+                    if kernel.columns.as_ref()?.dim.schedule[&deepest].uses(private[dim]) =>
                 {
                     Some(200)
                 }
@@ -214,10 +214,14 @@ impl Storage {
     }
 
     /// The registers whose values do not outlive one value of each of `rows`, each with its users.
-    pub fn private_registers(&self, scop: &Scop, rows: &[&Row]) -> Vec<(RegisterId, Vec<StmtId>)> {
+    pub fn private_registers(
+        &self,
+        scop: &Scop,
+        rows: &[&ScheduleDim],
+    ) -> Vec<(RegisterId, Vec<StmtId>)> {
         let is_private = |array: ArrayId| {
             let private = scop.private_counters(array);
-            let is_within = |row: &&Row| {
+            let is_within = |row: &&ScheduleDim| {
                 let shared = users(scop, array).map(|id| row.get(&id)).all_equal_value();
                 matches!(shared, Ok(Some(row)) if row.vars().iter().all(|var| !var.is_counter() || private.contains(var)))
             };

@@ -45,18 +45,18 @@ impl Scope<'_> {
         dim: &TileDim,
         grid: Option<LocalId>,
     ) -> Result<Header> {
-        let (mut first, last) = self.range(statements, &dim.row)?;
+        let (mut first, last) = self.range(statements, &dim.schedule)?;
         let (var, size) = (self.new_local()?, i128::from(dim.size));
         if let Some(grid) = grid {
             first = (first - grid).floor_div(size) * size + grid;
             self.learn(Cond::le(grid, var));
         }
         let inner = For {
-            tiled: Some(dim.row.clone()),
+            tiled: Some(dim.schedule.clone()),
             ..For::new(var, first, last, size, Code::NOTHING)
         };
         self.learn(inner.bounds());
-        self.narrow(statements, &dim.row, var, Expr::from(var) + (size - 1));
+        self.narrow(statements, &dim.schedule, var, Expr::from(var) + (size - 1));
         Ok(Header {
             before: Vec::new(),
             inner,
@@ -70,12 +70,12 @@ impl Scope<'_> {
         dim: &TileDim,
         sharing: Option<&Sharing>,
     ) -> Result<Header> {
-        let ((first, last), size) = (self.range(statements, &dim.row)?, i128::from(dim.size));
+        let ((first, last), size) = (self.range(statements, &dim.schedule)?, i128::from(dim.size));
         let (var, chunk_last) = (self.new_local()?, self.new_local()?);
         self.learn(Cond::between(&first, &var.into(), chunk_last).and(Cond::le(chunk_last, &last)));
         self.narrow(
             statements,
-            &dim.row,
+            &dim.schedule,
             var,
             Expr::from(chunk_last) + (size - 1),
         );
@@ -99,8 +99,8 @@ impl Scope<'_> {
         sharing: Option<&Sharing>,
     ) -> Result<([Header; 2], Vec<Code>)> {
         let ranges = [
-            self.range(statements, &dims[0].row)?,
-            self.range(statements, &dims[1].row)?,
+            self.range(statements, &dims[0].schedule)?,
+            self.range(statements, &dims[1].schedule)?,
         ];
         let [
             start,
@@ -130,7 +130,7 @@ impl Scope<'_> {
             inside.push(Code::Let(points[side], position * size + starts[side]));
             self.narrow(
                 statements,
-                &dims[side].row,
+                &dims[side].schedule,
                 points[side],
                 Expr::from(points[side]) + (size - 1),
             );
@@ -189,7 +189,7 @@ impl<'a> Builder<'a> {
                 });
             }
         }
-        let rows: Vec<_> = tiles.dims.iter().map(|dim| &dim.row).collect();
+        let rows: Vec<_> = tiles.dims.iter().map(|dim| &dim.schedule).collect();
         pending.push(Code::declare(
             self.storage
                 .private_registers(self.scop, &rows)

@@ -53,7 +53,7 @@ impl<'ir> Emitter<'_, 'ir> {
         match masks.memory.filter(|_| active.is_some()) {
             // What all lanes share is computed without a mask, which is only safe if one of them runs.
             Some(lanes) => {
-                drop(self.when(self.any_lane(lanes), None, |this| this.nodes(run, masks)))
+                self.when(self.any_lane(lanes), None, |this| this.nodes(run, masks));
             }
             None => self.nodes(run, masks),
         }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::dependences::{Dependence, DependenceKind, Dependences};
-use lory_scop::plan::{Row, distance};
+use lory_scop::plan::{ScheduleDim, distance};
 use lory_scop::{Cond, Expr, Minimum, Polyhedron, Scop, StmtId};
 use petgraph::graph::DiGraph;
 
@@ -21,7 +21,7 @@ impl Edge<'_> {
         (self.dependence.source, self.dependence.target)
     }
 
-    pub fn along(&self, row: &Row) -> Expr {
+    pub fn along(&self, row: &ScheduleDim) -> Expr {
         distance(row, self.dependence.source, self.dependence.target)
     }
 
@@ -30,7 +30,7 @@ impl Edge<'_> {
     }
 
     /// Whether some pair may lie apart along the legal `row`. Only those of a reduction can lie backwards.
-    pub fn crosses(&self, row: &Row) -> bool {
+    pub fn crosses(&self, row: &ScheduleDim) -> bool {
         let along = self.along(row);
         !self.pairs.excludes(&if self.is_reduction() {
             !Cond::zero(along)
@@ -67,7 +67,7 @@ impl<'a> Graph<'a> {
     }
 
     /// What is left within one iteration of a loop over `row`.
-    pub fn tied(&self, row: &Row) -> Self {
+    pub fn tied(&self, row: &ScheduleDim) -> Self {
         let tie = |edge: &Edge<'a>| {
             let pairs = edge.pairs.and(&Cond::zero(edge.along(row)));
             (!pairs.is_provably_empty()).then(|| Edge {
@@ -83,7 +83,7 @@ impl<'a> Graph<'a> {
     /// The least distance along `row` between two statements.
     pub fn least_distance(
         &self,
-        row: &Row,
+        row: &ScheduleDim,
         ends: (StmtId, StmtId),
         with_reductions: bool,
     ) -> Minimum {

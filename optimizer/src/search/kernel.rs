@@ -6,7 +6,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_scop::dependences::DependenceKind;
 use lory_scop::plan::{
-    Columns, Kernel, LINE_BYTES, MAX_FRAME_BUFFER_BYTES, MAX_SCRATCH_BYTES, Row, TileDim, Tree,
+    Columns, Kernel, LINE_BYTES, MAX_FRAME_BUFFER_BYTES, MAX_SCRATCH_BYTES, ScheduleDim, TileDim,
+    Tree,
 };
 use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId};
 
@@ -82,12 +83,17 @@ impl<'a> Search<'a> {
         at: &Position<'a>,
         main: StmtId,
         dim: usize,
-        skew: Option<(&Row, i128)>,
+        skew: Option<(&ScheduleDim, i128)>,
     ) -> Option<Choice> {
         self.find_row(&at.level, main, dim, Freedom::Band(skew))
     }
 
-    fn bare_kernel(main: StmtId, rows: TileDim, columns: Option<Columns>, depth: Row) -> Kernel {
+    fn bare_kernel(
+        main: StmtId,
+        rows: TileDim,
+        columns: Option<Columns>,
+        depth: ScheduleDim,
+    ) -> Kernel {
         Kernel {
             main: vec![main],
             domain: Vec::new(),
@@ -192,7 +198,7 @@ impl<'a> Search<'a> {
             .map(|dim| self.band_row(at, main, dim, None).map(|choice| choice.row));
         let columns = Columns {
             dim: TileDim {
-                row: columns?,
+                schedule: columns?,
                 size: width,
             },
             lanes,
@@ -203,7 +209,7 @@ impl<'a> Search<'a> {
         (depth_block > 0).then_some(Search::bare_kernel(
             main,
             TileDim {
-                row: rows?,
+                schedule: rows?,
                 size: height,
             },
             Some(columns),
@@ -335,7 +341,7 @@ impl<'a> Search<'a> {
         Some(Search::bare_kernel(
             main,
             TileDim {
-                row: outer.row.clone(),
+                schedule: outer.row.clone(),
                 size: height,
             },
             None,

@@ -4,7 +4,7 @@ use super::issue::Shape;
 use super::profile::{Profile, Reference, Stride};
 use super::{Position, Search};
 use itertools::Itertools;
-use lory_scop::plan::{Kernel, Row};
+use lory_scop::plan::{Kernel, ScheduleDim};
 use lory_scop::{StmtId, Var};
 
 /// The bounds of a register tile, and the tests that pick its code.
@@ -18,14 +18,18 @@ impl<'a> Search<'a> {
     pub(super) fn kernel_cycles(&self, kernel: &Kernel, at: &Position<'a>) -> f64 {
         let main = kernel.main[0];
         let (profile, extents) = (&self.profiles[main.0], &at.setting.extents[&main]);
-        let dim = |row: &Row| {
+        let dim = |row: &ScheduleDim| {
             self.scop.statements[main]
                 .loops
                 .iter()
                 .rposition(|&id| row[&main].uses(Var::Counter(id)))
                 .unwrap_or(0)
         };
-        let (rows, depth, height) = (dim(&kernel.rows.row), dim(&kernel.depth), kernel.rows.size);
+        let (rows, depth, height) = (
+            dim(&kernel.rows.schedule),
+            dim(&kernel.depth),
+            kernel.rows.size,
+        );
         let instances = |id: &StmtId| {
             at.setting.extents[id]
                 .iter()
@@ -70,7 +74,7 @@ impl<'a> Search<'a> {
                 // It has no cache blocks, so each strip of rows misses in the caches that it does not fit in.
                 let mut strip = at
                     .setting
-                    .narrowed(&self.choice_of(at, &kernel.rows.row), height);
+                    .narrowed(&self.choice_of(at, &kernel.rows.schedule), height);
                 misses = self.misses(&at.setting, &mut strip);
                 let per_byte: f64 = levels[..strip.uncharged].iter().map(|(_, cost)| cost).sum();
                 let strips = (extents[rows] as f64 / f64::from(height)).max(1.0);
@@ -82,7 +86,7 @@ impl<'a> Search<'a> {
                 )
             }
             Some(columns) => {
-                let (across, width) = (dim(&columns.dim.row), columns.dim.size);
+                let (across, width) = (dim(&columns.dim.schedule), columns.dim.size);
                 let shape = Shape {
                     vector: Some(across),
                     lanes: columns.lanes,

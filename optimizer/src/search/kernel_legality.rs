@@ -36,7 +36,7 @@ impl<'a> Search<'a> {
             kernel.columns.as_ref().map(|columns| &columns.dim),
         ];
         for dim in sizes.into_iter().flatten() {
-            setting = setting.narrowed(&self.choice_of(at, &dim.row), dim.size);
+            setting = setting.narrowed(&self.choice_of(at, &dim.schedule), dim.size);
         }
         setting = setting.narrowed(
             &self.choice_of(at, &kernel.depth),

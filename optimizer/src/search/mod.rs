@@ -30,7 +30,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Loop, Mode, Row, Sharing, Tree};
+use lory_scop::plan::{Loop, Mode, ScheduleDim, Sharing, Tree};
 use lory_scop::{ArrayId, Cond, Scop, StmtId};
 
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
@@ -83,7 +83,7 @@ struct Level<'a> {
     parts: OnceCell<Vec<Vec<StmtId>>>,
     choices: OnceCell<Vec<Rc<Choice>>>,
     /// Those of the finished schedules that have been priced.
-    priced_rows: RefCell<HashMap<Row, Rc<Choice>>>,
+    priced_rows: RefCell<HashMap<ScheduleDim, Rc<Choice>>>,
     guards: OnceCell<Rc<Guards>>,
 }
 
@@ -92,7 +92,7 @@ struct LevelKey {
     /// The dimensions that no loop has taken.
     free: BTreeMap<StmtId, Dims>,
     /// The rows that are the same for both ends of every open dependence.
-    tied: BTreeSet<Row>,
+    tied: BTreeSet<ScheduleDim>,
 }
 
 #[derive(Clone)]
@@ -109,7 +109,7 @@ struct Position<'a> {
     level: Rc<Level<'a>>,
     setting: Setting,
     /// The rows of the loops around it, outermost first.
-    outer: Vec<Row>,
+    outer: Vec<ScheduleDim>,
     innermost: Option<Innermost>,
     /// How often it is passed.
     passes: f64,
@@ -375,11 +375,11 @@ impl<'a> Search<'a> {
 
     /// The same place, for some of its statements.
     fn part(&self, at: &Position<'a>, group: &[StmtId]) -> Position<'a> {
-        let own = |row: &Row| {
+        let own = |row: &ScheduleDim| {
             group
                 .iter()
                 .map(|id| (*id, row[id].clone()))
-                .collect::<Row>()
+                .collect::<ScheduleDim>()
         };
         let key = LevelKey {
             free: group
@@ -454,7 +454,7 @@ impl<'a> Search<'a> {
             }
         };
         let tree = Rc::new(Tree::Loop(Loop {
-            row: choice.row.clone(),
+            schedule: choice.row.clone(),
             mode,
             threads: false,
             body: inside.tree,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use lory_scop::plan::{Mode, Row, Tree};
+use lory_scop::plan::{Mode, ScheduleDim, Tree};
 use lory_scop::{StmtId, Var};
 
 use super::rows::Choice;
@@ -75,7 +75,7 @@ impl<'a> Search<'a> {
         Search::sequence(runs.map(schedule).collect())
     }
 
-    pub(super) fn choice_of(&self, at: &Position, row: &Row) -> Rc<Choice> {
+    pub(super) fn choice_of(&self, at: &Position, row: &ScheduleDim) -> Rc<Choice> {
         // In a skewed row, the dimension that it runs along is the inner one.
         let dim = |id: &StmtId| {
             self.scop.statements[*id]
@@ -148,17 +148,18 @@ impl<'a> Search<'a> {
                 }
                 return cycles;
             }
-            Tree::Loop(inner) => {
-                self.looped(at, &self.choice_of(at, &inner.row), inner.mode, |body| {
-                    priced(&inner.body, body)
-                })
-            }
+            Tree::Loop(inner) => self.looped(
+                at,
+                &self.choice_of(at, &inner.schedule),
+                inner.mode,
+                |body| priced(&inner.body, body),
+            ),
             Tree::Tiles(tiles) => self.tiled(
                 at,
                 &tiles
                     .dims
                     .iter()
-                    .map(|dim| (self.choice_of(at, &dim.row), dim.size))
+                    .map(|dim| (self.choice_of(at, &dim.schedule), dim.size))
                     .collect_vec(),
                 |body| priced(&tiles.body, body),
             ),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use lory_scop::dependences::DependenceKind;
-use lory_scop::plan::Row;
+use lory_scop::plan::ScheduleDim;
 use lory_scop::{AccessId, Expr, Minimum, StmtId};
 
 use super::profile::Stride;
@@ -17,7 +17,7 @@ const MAX_ATTEMPTS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Choice {
-    pub row: Row,
+    pub row: ScheduleDim,
     /// The dimension that the row runs along, for the statements that move with it.
     pub dims: BTreeMap<StmtId, usize>,
     pub parallel: bool,
@@ -33,7 +33,7 @@ pub enum Freedom<'r> {
     /// One iterator that no loop has taken yet, as it is.
     Loop,
     /// Any iterator or none, shifted, plus a multiple of another row.
-    Band(Option<(&'r Row, i128)>),
+    Band(Option<(&'r ScheduleDim, i128)>),
 }
 
 struct Assignment<'s, 'a> {
@@ -42,7 +42,7 @@ struct Assignment<'s, 'a> {
     freedom: Freedom<'s>,
     /// The dimensions to try for each statement, the likeliest first.
     options: Vec<(StmtId, Vec<Option<usize>>)>,
-    row: Row,
+    row: ScheduleDim,
     dims: BTreeMap<StmtId, usize>,
     distances: Vec<(StmtId, StmtId, i64)>,
     attempts: usize,
@@ -129,7 +129,12 @@ impl<'a> Search<'a> {
         Some(self.choice(level, row, assignment.dims))
     }
 
-    pub(super) fn choice(&self, level: &Level, row: Row, dims: BTreeMap<StmtId, usize>) -> Choice {
+    pub(super) fn choice(
+        &self,
+        level: &Level,
+        row: ScheduleDim,
+        dims: BTreeMap<StmtId, usize>,
+    ) -> Choice {
         let carried = level
             .graph
             .edges
@@ -218,7 +223,7 @@ impl<'a> Search<'a> {
 
 impl Assignment<'_, '_> {
     /// Assigns the statements from `index` on.
-    fn extend(&mut self, index: usize) -> Option<Row> {
+    fn extend(&mut self, index: usize) -> Option<ScheduleDim> {
         let Some((id, options)) = self.options.get(index).cloned() else {
             return self.shifted();
         };
@@ -277,7 +282,7 @@ impl Assignment<'_, '_> {
     }
 
     /// The row with the least shifts that leave no distance negative, by Bellman and Ford.
-    fn shifted(&self) -> Option<Row> {
+    fn shifted(&self) -> Option<ScheduleDim> {
         const MAX_SHIFT: i64 = 64;
         let mut shifts: BTreeMap<StmtId, i64> = self.row.keys().map(|&id| (id, 0)).collect();
         for _ in 0..=self.row.len() {

@@ -67,7 +67,7 @@ fn is_unchanged(source: &Tree, tree: &Tree) -> bool {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_unchanged(a, b))
         }
         (Tree::Loop(a), Tree::Loop(b)) => {
-            a.row == b.row && a.mode == b.mode && is_unchanged(&a.body, &b.body)
+            a.schedule == b.schedule && a.mode == b.mode && is_unchanged(&a.body, &b.body)
         }
         _ => false,
     }

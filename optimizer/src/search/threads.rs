@@ -157,11 +157,12 @@ impl<'a> Search<'a> {
                 let each = |part: &Rc<Tree>| share(part, &self.part_of(at, part));
                 Search::sequence(parts.iter().map(each).collect())
             }
-            Tree::Loop(inner) if inner.mode == Mode::Sequential => {
-                self.looped(at, &self.choice_of(at, &inner.row), inner.mode, |body| {
-                    Some(share(&inner.body, body))
-                })?
-            }
+            Tree::Loop(inner) if inner.mode == Mode::Sequential => self.looped(
+                at,
+                &self.choice_of(at, &inner.schedule),
+                inner.mode,
+                |body| Some(share(&inner.body, body)),
+            )?,
             Tree::Tiles(tiles) => return self.share_children(&self.distributed(tiles, at)?, at),
             _ => return None,
         };
@@ -189,10 +190,10 @@ impl<'a> Search<'a> {
                 Rc::new(Tree::Sequence(run.to_vec()))
             };
             let own = |dim: &TileDim| TileDim {
-                row: body
+                schedule: body
                     .statements()
                     .into_iter()
-                    .map(|id| (id, dim.row[&id].clone()))
+                    .map(|id| (id, dim.schedule[&id].clone()))
                     .collect(),
                 size: dim.size,
             };
@@ -203,7 +204,7 @@ impl<'a> Search<'a> {
             }
         };
         let is_parallel = |own: Tiles| {
-            self.choice_of(&self.part_of(at, &own.body), &own.dims[0].row)
+            self.choice_of(&self.part_of(at, &own.body), &own.dims[0].schedule)
                 .parallel
         };
         let (mut runs, mut rest) = (Vec::new(), &parts[..]);
@@ -247,13 +248,13 @@ impl<'a> Search<'a> {
     }
 
     fn threaded_loop(&self, inner: &Loop, at: &Position<'a>, mut cycles: f64) -> Option<Proposal> {
-        let choice = self.choice_of(at, &inner.row);
+        let choice = self.choice_of(at, &inner.schedule);
         let carried = at
             .level
             .graph
             .edges
             .iter()
-            .filter(|edge| edge.crosses(&inner.row));
+            .filter(|edge| edge.crosses(&inner.schedule));
         let mut reductions = Vec::new();
         for dependence in carried.map(|edge| edge.dependence) {
             let accesses = at
@@ -323,7 +324,7 @@ impl<'a> Search<'a> {
         let choices = tiles
             .dims
             .iter()
-            .map(|dim| self.choice_of(at, &dim.row))
+            .map(|dim| self.choice_of(at, &dim.schedule))
             .collect_vec();
         let count = |dim: usize| {
             (at.setting.length(&choices[dim]) / f64::from(tiles.dims[dim].size)).max(1.0)
@@ -394,7 +395,7 @@ impl<'a> Search<'a> {
 
     fn threaded_kernel(&self, kernel: &Kernel, at: &Position<'a>, cycles: f64) -> Option<Proposal> {
         let strip = &kernel.columns.as_ref()?.dim;
-        let across = self.choice_of(at, &strip.row);
+        let across = self.choice_of(at, &strip.schedule);
         if across.parallel {
             return Some(Proposal {
                 tree: Tree::Kernel(Kernel {
@@ -411,14 +412,14 @@ impl<'a> Search<'a> {
             });
         }
         let side = |dim: &TileDim| TileDim {
-            row: dim.row.clone(),
+            schedule: dim.schedule.clone(),
             size: if self.options.stress {
                 2 + self.arbitrary(9) as u32
             } else {
                 KERNEL_TILE_SIDE.next_multiple_of(dim.size)
             },
         };
-        let is_parallel = self.choice_of(at, &kernel.rows.row).parallel;
+        let is_parallel = self.choice_of(at, &kernel.rows.schedule).parallel;
         let dims = if is_parallel {
             vec![side(&kernel.rows)]
         } else {

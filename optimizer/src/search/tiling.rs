@@ -232,7 +232,7 @@ impl<'a> Search<'a> {
         let dims = dims
             .iter()
             .map(|(choice, size)| TileDim {
-                row: choice.row.clone(),
+                schedule: choice.row.clone(),
                 size: *size,
             })
             .collect();

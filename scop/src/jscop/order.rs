@@ -8,7 +8,7 @@ use itertools::{Itertools, iproduct};
 
 use super::notation;
 use crate::dependences::{self, Dependence, DependenceKind, Dependences};
-use crate::plan::{Loop, Mode, Row, Tree};
+use crate::plan::{Loop, Mode, ScheduleDim, Tree};
 use crate::{Expr, Scop, Statement, StmtId};
 
 /// The statements that a file adds have this prefix, as Polly's own copies do.
@@ -81,7 +81,7 @@ impl Order {
             1 => parts.remove(0),
             _ => Rc::new(Tree::Sequence(parts)),
         };
-        let row: Option<Row> = group
+        let row: Option<ScheduleDim> = group
             .iter()
             .map(|&id| Some((id, self.time(id).get(dim)?.clone())))
             .collect();
@@ -99,7 +99,7 @@ impl Order {
         if parts.contains_key(&None) {
             let body = self.subtree(group, dim + 1);
             return Rc::new(Tree::Loop(Loop {
-                row,
+                schedule: row,
                 mode: Mode::Sequential,
                 threads: false,
                 body,

@@ -291,7 +291,7 @@ fn over(counter: usize, parts: Vec<Tree>) -> Tree {
         .map(|id| (id, LoopId(counter).into()))
         .collect();
     Tree::Loop(Loop {
-        row,
+        schedule: row,
         mode: Mode::Sequential,
         threads: false,
         body: body.into(),

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_properties::nests::Nest;
 use lory_scop::plan::{
-    Columns, Kernel, Loop, Mode, Plan, Row, Sharing, TileDim, TileThreads, Tiles, Tree, frame,
-    invert,
+    Columns, Kernel, Loop, Mode, Plan, ScheduleDim, Sharing, TileDim, TileThreads, Tiles, Tree,
+    frame, invert,
 };
 use lory_scop::{AccessId, Cond, Expr, Scop, StmtId};
 use proptest::prelude::*;
@@ -207,7 +207,7 @@ impl Order {
             ]
         };
         let dim = |depth| TileDim {
-            row: order.row(scop, &all, depth),
+            schedule: order.row(scop, &all, depth),
             size: GROUP,
         };
         let columns = has_columns.then(|| Columns {
@@ -251,7 +251,7 @@ impl Order {
             + self.shifts[depth] * id.0 as i128
     }
 
-    fn row(&self, scop: &Scop, ids: &[StmtId], depth: usize) -> Row {
+    fn row(&self, scop: &Scop, ids: &[StmtId], depth: usize) -> ScheduleDim {
         ids.iter()
             .map(|&id| (id, self.value(scop, id, depth)))
             .collect()
@@ -276,7 +276,7 @@ impl Order {
             };
             let threads = refinements.threaded == Some(depth);
             Tree::Loop(Loop {
-                row: self.row(scop, ids, depth),
+                schedule: self.row(scop, ids, depth),
                 mode,
                 threads,
                 body: body.into(),
@@ -300,7 +300,7 @@ impl Order {
             let tiled = (self.split..DEPTH).take(tiling.dims);
             let dims = tiled
                 .map(|depth| TileDim {
-                    row: self.row(scop, &[id], depth),
+                    schedule: self.row(scop, &[id], depth),
                     size: GROUP,
                 })
                 .collect_vec();

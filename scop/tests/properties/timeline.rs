@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use lory_properties::nests::Nest;
 use lory_scop::dependences::DependenceKind;
-use lory_scop::plan::{Kernel, Loop, Mode, Plan, Row, TileThreads, Tiles, Tree};
+use lory_scop::plan::{Kernel, Loop, Mode, Plan, ScheduleDim, TileThreads, Tiles, Tree};
 use lory_scop::{Expr, Scop, StmtId, Var};
 
 use crate::execution::{Conflict, Instance};
@@ -132,7 +132,7 @@ impl Timeline<'_> {
             .into_iter()
             .zip(point.clone())
             .collect();
-        let value = |row: &Row| row[&id].evaluate(&|var| counters[&var]);
+        let value = |row: &ScheduleDim| row[&id].evaluate(&|var| counters[&var]);
         let (mut time, mut in_lockstep, mut outer) = (Vec::new(), Vec::new(), Vec::new());
         for node in self.plan.tree.path(id) {
             match node {
@@ -141,7 +141,10 @@ impl Timeline<'_> {
                     parts.iter().take_while(|part| !part.contains(id)).count() as i128,
                 )),
                 Tree::Loop(Loop {
-                    row, mode, threads, ..
+                    schedule: row,
+                    mode,
+                    threads,
+                    ..
                 }) => {
                     let step = if *threads { Step::Slice } else { Step::InTurn };
                     time.push(step(if *mode == Mode::Sequential {
@@ -166,11 +169,11 @@ impl Timeline<'_> {
         [time, in_lockstep].concat()
     }
 
-    fn tile_steps(&self, tiles: &Tiles, value: &dyn Fn(&Row) -> i128) -> Vec<Step> {
+    fn tile_steps(&self, tiles: &Tiles, value: &dyn Fn(&ScheduleDim) -> i128) -> Vec<Step> {
         let numbers = tiles
             .dims
             .iter()
-            .map(|dim| self.group(value(&dim.row)))
+            .map(|dim| self.group(value(&dim.schedule)))
             .collect_vec();
         let step = |dim: usize| match tiles.threads {
             TileThreads::Wavefront(first) if dim == first => {
