@@ -54,9 +54,9 @@ pub struct For {
     pub chunk_last: Option<LocalId>,
     /// LLVM should neither vectorize nor unroll it.
     pub is_final: bool,
-    /// The row of the plan that it scans; empty for a loop over tiles.
+    /// The schedule dimension that it scans; empty for a loop over tiles.
     pub schedule: ScheduleDim,
-    /// For a loop over tiles, the row that they cut.
+    /// For a loop over tiles, the schedule dimension that they cut.
     pub tiled: Option<ScheduleDim>,
     /// For a loop over whole strips of jammed iterations, that each lies within the original bounds.
     pub strip_fits: Cond,

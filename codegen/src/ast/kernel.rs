@@ -16,7 +16,7 @@ use crate::code::{Code, For, Run};
 pub type Span = [Expr; 2];
 
 /// A kernel, within the loops and tiles around it.
-pub struct Framed<'k> {
+pub struct Band<'k> {
     pub kernel: &'k Kernel,
     /// The first main statement's iterators, in terms of the band's `Var::Symbol`s.
     counters: Vec<Expr>,
@@ -24,17 +24,17 @@ pub struct Framed<'k> {
     limits: Vec<Expr>,
 }
 
-fn at_point(expr: &Expr, band: &[Expr]) -> Expr {
+fn at_point(expr: &Expr, point: &[Expr]) -> Expr {
     expr.substitute(&|var| {
         if let Var::Symbol(dim) = var {
-            Some(band[dim].clone())
+            Some(point[dim].clone())
         } else {
             None
         }
     })
 }
 
-impl<'k> Framed<'k> {
+impl<'k> Band<'k> {
     fn new(builder: &Builder, kernel: &'k Kernel, scope: &Scope) -> Self {
         let id = kernel.main[0];
         let statement = &builder.scop.statements[id];
@@ -45,14 +45,15 @@ impl<'k> Framed<'k> {
                 None
             }
         });
-        let rows = around
+        let dims = around
             .take(scope.frame.len())
             .chain(kernel.band())
-            .map(|row| row[&id].clone())
+            .map(|dim| dim[&id].clone())
             .collect_vec();
-        let band = (0..kernel.band().len()).map(|dim| Expr::from(Var::Symbol(dim)));
-        let point = scope.frame.iter().cloned().chain(band).collect_vec();
-        let counters = invert(statement, &rows, &point).expect("the checker has inverted the rows");
+        let symbols = (0..kernel.band().len()).map(|dim| Expr::from(Var::Symbol(dim)));
+        let point = scope.frame.iter().cloned().chain(symbols).collect_vec();
+        let counters =
+            invert(statement, &dims, &point).expect("the checker has inverted the schedule");
         let in_tiles = scope
             .limits(id)
             .map(&mut |expr| expr.substitute(&|var| counters.get(&var).cloned()));
@@ -61,7 +62,7 @@ impl<'k> Framed<'k> {
             Cond::Zero(expr) => vec![expr.clone(), -expr],
             _ => vec![Expr::from(-1)],
         };
-        Framed {
+        Band {
             kernel,
             limits: kernel
                 .covers(&point)
@@ -137,12 +138,14 @@ impl<'k> Framed<'k> {
         let inside = Cond::all(
             tile.iter()
                 .zip(&position)
-                .map(|([first, last], own)| Cond::between(first, own, last)),
+                .map(|([first, last], coordinate)| Cond::between(first, coordinate, last)),
         );
         let active = Polyhedron::new(&self.is_active(&position).and(inside));
-        let side = |own: &Expr| {
-            Polyhedron::extremes(std::slice::from_ref(&active), own, &|var| !var.is_counter())
-                .map(Span::from)
+        let side = |coordinate: &Expr| {
+            Polyhedron::extremes(std::slice::from_ref(&active), coordinate, &|var| {
+                !var.is_counter()
+            })
+            .map(Span::from)
         };
         let sides = side(&position[0])
             .zip(side(&position[1]))
@@ -173,9 +176,9 @@ impl Scope<'_> {
 
 impl<'a> Builder<'a> {
     pub(super) fn kernel(&mut self, kernel: &Kernel, mut scope: Scope<'a>) -> Result<Code> {
-        let (framed, all) = (Framed::new(self, kernel, &scope), kernel.edge.statements());
+        let (band, all) = (Band::new(self, kernel, &scope), kernel.edge.statements());
         let Some(columns) = &kernel.columns else {
-            return self.scalar_kernel(&framed, scope);
+            return self.scalar_kernel(&band, scope);
         };
         let mut headers = Vec::new();
         // A thread keeps its strips through all blocks, so one barrier is enough.
@@ -183,11 +186,11 @@ impl<'a> Builder<'a> {
             headers.push(scope.open_chunks(&all, &columns.dim, self.sharing.get(&all[0]))?);
         }
         let grid = headers.first().map(|chunks| chunks.inner.var);
-        let mut open = |row: &ScheduleDim, size: u32, grid: Option<LocalId>| {
+        let mut open = |dim: &ScheduleDim, size: u32, grid: Option<LocalId>| {
             let header = scope.open_tiles(
                 &all,
                 &TileDim {
-                    schedule: row.clone(),
+                    schedule: dim.clone(),
                     size,
                 },
                 grid,
@@ -202,11 +205,10 @@ impl<'a> Builder<'a> {
         );
         let row_block = open(&kernel.rows.schedule, columns.row_block, None)?;
         let strip = open(&columns.dim.schedule, columns.dim.size, grid)?;
-        let mut tile =
-            VectorTile::new(self, &framed, columns, &mut scope, strip, depths[0].clone())?;
+        let mut tile = VectorTile::new(self, &band, columns, &mut scope, strip, depths[0].clone())?;
 
         let rows = scope.open_tiles(&all, &kernel.rows, Some(row_block))?;
-        let ([rows_used, columns_used], any_active) = framed.active_box(&[
+        let ([rows_used, columns_used], any_active) = band.active_box(&[
             tile_span(rows.inner.var, kernel.rows.size),
             tile_span(strip, columns.dim.size),
         ])?;
@@ -215,20 +217,20 @@ impl<'a> Builder<'a> {
             scope.name_span(rows_used, &mut in_tile)?,
             scope.name_span(columns_used, &mut in_tile)?,
         ];
-        let common = self.name_lockstep(
-            framed.common_depths(&sides, depths.clone()),
+        let common = self.name_common_depths(
+            band.common_depths(&sides, depths.clone()),
             any_active,
             &depths,
             &mut scope,
             &mut in_tile,
         )?;
         let phase = scope.new_locals()?;
-        let lockstep = tile.code(self, scope.clone(), rows.inner.var, &sides, &common)?;
-        let needs_edges = framed.is_ragged() || kernel.main.len() < all.len();
+        let common_code = tile.code(self, scope.clone(), rows.inner.var, &sides, &common)?;
+        let needs_edges = band.is_ragged() || kernel.main.len() < all.len();
         in_tile.push(if needs_edges {
-            self.with_edges(kernel, scope, phase, &depths, &common, lockstep)?
+            self.with_edges(kernel, scope, phase, &depths, &common, common_code)?
         } else {
-            Code::when(Cond::le(&common[0], &common[1]), lockstep)
+            Code::when(Cond::le(&common[0], &common[1]), common_code)
         });
         Ok(nest(
             headers,
@@ -236,15 +238,15 @@ impl<'a> Builder<'a> {
         ))
     }
 
-    fn scalar_kernel(&mut self, framed: &Framed, mut scope: Scope<'a>) -> Result<Code> {
-        let (kernel, all) = (framed.kernel, framed.kernel.edge.statements());
+    fn scalar_kernel(&mut self, band: &Band, mut scope: Scope<'a>) -> Result<Code> {
+        let (kernel, all) = (band.kernel, band.kernel.edge.statements());
         let rows = scope.open_tiles(&all, &kernel.rows, None)?;
         let (mut in_tile, sides) = (Vec::new(), [tile_span(rows.inner.var, kernel.rows.size)]);
         let depths = scope.range(&all, &kernel.depth)?.into();
         let depths = scope.name_span(depths, &mut in_tile)?;
-        let common = self.name_lockstep(
-            framed.common_depths(&sides, depths.clone()),
-            framed.is_full(&sides),
+        let common = self.name_common_depths(
+            band.common_depths(&sides, depths.clone()),
+            band.is_full(&sides),
             &depths,
             &mut scope,
             &mut in_tile,
@@ -252,19 +254,15 @@ impl<'a> Builder<'a> {
         let phase = scope.new_locals()?;
         let depth = scope.clone().new_local()?;
         let copies = (0..kernel.rows.size).map(|copy| {
-            Code::Run(self.main_instance(
-                framed,
-                &[&sides[0][0] + i128::from(copy), depth.into()],
-                1,
-            ))
+            Code::Run(self.main_instance(band, &[&sides[0][0] + i128::from(copy), depth.into()], 1))
         });
-        let lockstep = For::new(depth, &common[0], &common[1], 1, Code::block(copies)).into();
-        in_tile.push(self.with_edges(kernel, scope, phase, &depths, &common, lockstep)?);
+        let common_code = For::new(depth, &common[0], &common[1], 1, Code::block(copies)).into();
+        in_tile.push(self.with_edges(kernel, scope, phase, &depths, &common, common_code)?);
         Ok(nest(vec![rows], Code::block(in_tile)))
     }
 
-    /// Names the lockstep range. If there is none, it is the empty range after all `depths`.
-    fn name_lockstep(
+    /// Names the common depths. If there are none, they are the empty range after all `depths`.
+    fn name_common_depths(
         &self,
         common: Span,
         is_usable: Cond,
@@ -283,7 +281,7 @@ impl<'a> Builder<'a> {
         )
     }
 
-    /// One copy of the edge's code runs twice: before `lockstep`, and after it.
+    /// One copy of the edge's code runs twice: before `common_code`, and after it.
     fn with_edges(
         &mut self,
         kernel: &Kernel,
@@ -291,7 +289,7 @@ impl<'a> Builder<'a> {
         [phase, main_first, others_first, last]: [LocalId; 4],
         depths: &Span,
         common: &Span,
-        lockstep: Code,
+        common_code: Code,
     ) -> Result<Code> {
         let is_first = Cond::zero(phase.into());
         let by_phase = |first: &Expr, second: &Expr| {
@@ -319,20 +317,20 @@ impl<'a> Builder<'a> {
             Code::when(scope.may_run(&kernel.edge.statements())?, finalized(edge)),
             Code::when(
                 is_first.clone().and(Cond::le(&common[0], &common[1])),
-                lockstep,
+                common_code,
             ),
         ]);
         Ok(For::new(phase, 0, 1, 1, body).into())
     }
 
     /// The main statements' instance at a point of the band.
-    pub(super) fn main_instance(&self, framed: &Framed, band: &[Expr], lanes: u32) -> Run {
-        let counters = framed
+    pub(super) fn main_instance(&self, band: &Band, point: &[Expr], lanes: u32) -> Run {
+        let counters = band
             .counters
             .iter()
-            .map(|counter| at_point(counter, band))
+            .map(|counter| at_point(counter, point))
             .collect();
-        self.instance(framed.kernel.main[0], counters, lanes)
+        self.instance(band.kernel.main[0], counters, lanes)
     }
 }
 

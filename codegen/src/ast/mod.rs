@@ -128,7 +128,7 @@ impl<'a> Builder<'a> {
         target: Target,
     ) -> Result<Self> {
         let ctx = scop.spaces.ctx();
-        // Loop variables must be the plan's rows, and each loop must have one upper bound.
+        // Loop variables must be the plan's schedule dimensions, and each loop must have one upper bound.
         ctx.set_ast_build_scale_strides(0)?;
         ctx.set_ast_build_atomic_upper_bound(1)?;
         // A statement of the last iteration must stay on the thread whose copy it reads.

@@ -68,8 +68,8 @@ fn without_kernels(tree: &Rc<Tree>) -> Rc<Tree> {
             ..
         }) => {
             let blocks = columns.iter().flat_map(|columns| {
-                let block = |row: &ScheduleDim, size| TileDim {
-                    schedule: row.clone(),
+                let block = |dim: &ScheduleDim, size| TileDim {
+                    schedule: dim.clone(),
                     size,
                 };
                 [
@@ -91,9 +91,9 @@ fn without_kernels(tree: &Rc<Tree>) -> Rc<Tree> {
             let body = alone.map_or(edge.clone(), |(columns, id)| {
                 [depth, &rows.schedule, &columns.dim.schedule]
                     .into_iter()
-                    .rfold(Rc::new(Tree::Statement(id)), |body, row| {
+                    .rfold(Rc::new(Tree::Statement(id)), |body, dim| {
                         Rc::new(Tree::Loop(Loop {
-                            schedule: row.clone(),
+                            schedule: dim.clone(),
                             mode: Mode::Sequential,
                             threads: false,
                             body,
@@ -121,12 +121,12 @@ struct Writer<'a> {
 
 impl Names for Writer<'_> {
     fn var(&self, var: Var) -> String {
-        let own = if let Var::Local(id) = var {
+        let name = if let Var::Local(id) = var {
             self.locals.get(&id)
         } else {
             None
         };
-        own.cloned()
+        name.cloned()
             .unwrap_or_else(|| self.builder.scop.source_name(var))
     }
 }
@@ -182,8 +182,8 @@ impl Writer<'_> {
 
     fn write_loop(&mut self, inner: &For) {
         let scop = self.builder.scop;
-        let row = inner.tiled.as_ref().unwrap_or(&inner.schedule);
-        let deepest = row
+        let dim = inner.tiled.as_ref().unwrap_or(&inner.schedule);
+        let deepest = dim
             .iter()
             .max_by_key(|(id, _)| scop.statements[**id].loops.len());
         let along = deepest
@@ -264,9 +264,9 @@ impl Writer<'_> {
                 Tree::Kernel(kernel) => Some(kernel),
                 _ => None,
             })?;
-        let is_own = inner.tiled.as_ref()?.get(&id) == kernel.rows.schedule.get(&id)
+        let cuts_rows = inner.tiled.as_ref()?.get(&id) == kernel.rows.schedule.get(&id)
             && !self.has_finer_tiles(inner);
-        is_own.then(|| match &kernel.columns {
+        cuts_rows.then(|| match &kernel.columns {
             Some(columns) => {
                 let (rows, length) = (kernel.rows.size, columns.dim.size);
                 format!(
@@ -323,8 +323,8 @@ impl Writer<'_> {
             if matches!(node, Node::Store { .. }) {
                 effects.push(text.clone());
             } else if text.len() > MAX_VALUE_CHARS {
-                let own = lory_scop::prune(&run.body, |id, _| id.0 == index);
-                let arrays = own
+                let needed = lory_scop::prune(&run.body, |id, _| id.0 == index);
+                let arrays = needed
                     .iter()
                     .filter_map(Node::place)
                     .map(|place| self.array_name(place));

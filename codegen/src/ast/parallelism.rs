@@ -13,9 +13,9 @@ use crate::code::Parallelism;
 pub type Parallelisms = HashMap<(StmtId, usize), Parallelism>;
 
 pub fn classify(scop: &Scop, dependences: &Dependences, tree: &Tree) -> Result<Parallelisms> {
-    let mut open = Vec::new();
+    let mut uncarried = Vec::new();
     for dependence in &dependences.0 {
-        open.extend(
+        uncarried.extend(
             dependence
                 .polyhedra(scop)?
                 .into_iter()
@@ -23,22 +23,26 @@ pub fn classify(scop: &Scop, dependences: &Dependences, tree: &Tree) -> Result<P
         );
     }
     let mut found = Parallelisms::new();
-    visit(tree, 0, &open, &mut found);
+    visit(tree, 0, &uncarried, &mut found);
     Ok(found)
 }
 
-fn visit(tree: &Tree, depth: usize, open: &[(&Dependence, Polyhedron)], found: &mut Parallelisms) {
+fn visit(
+    tree: &Tree,
+    depth: usize,
+    uncarried: &[(&Dependence, Polyhedron)],
+    found: &mut Parallelisms,
+) {
     let Tree::Loop(inner) = tree else {
         return tree
             .children()
             .iter()
-            .for_each(|child| visit(child, depth, open, found));
+            .for_each(|child| visit(child, depth, uncarried, found));
     };
-    let (mut parallelism, mut left) = (Parallelism::Full, Vec::new());
-    for (dependence, pairs) in open
-        .iter()
-        .filter(|(own, _)| tree.contains(own.source) && tree.contains(own.target))
-    {
+    let (mut parallelism, mut uncarried_inside) = (Parallelism::Full, Vec::new());
+    for (dependence, pairs) in uncarried.iter().filter(|(dependence, _)| {
+        tree.contains(dependence.source) && tree.contains(dependence.target)
+    }) {
         let along = distance(&inner.schedule, dependence.source, dependence.target);
         let is_reduction = dependence.kind == DependenceKind::Reduction;
         // The checker has proved as much for these two kinds of loop.
@@ -56,17 +60,19 @@ fn visit(tree: &Tree, depth: usize, open: &[(&Dependence, Polyhedron)], found: &
                 Parallelism::None
             };
         }
-        let tied = if matches!(inner.mode, Mode::Jammed { .. }) {
+        let at_distance_zero = if matches!(inner.mode, Mode::Jammed { .. }) {
             pairs.clone()
         } else {
             pairs.and(&Cond::zero(along))
         };
-        left.extend((!tied.is_provably_empty()).then_some((*dependence, tied)));
+        uncarried_inside.extend(
+            (!at_distance_zero.is_provably_empty()).then_some((*dependence, at_distance_zero)),
+        );
     }
     found.extend(
         tree.statements()
             .into_iter()
             .map(|id| ((id, depth), parallelism)),
     );
-    visit(&inner.body, depth + 1, &left, found);
+    visit(&inner.body, depth + 1, &uncarried_inside, found);
 }

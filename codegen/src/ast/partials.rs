@@ -36,7 +36,7 @@ impl Builder<'_> {
                 if inner
                     .threads
                     .as_ref()
-                    .is_some_and(|own| !own.reductions.is_empty()) =>
+                    .is_some_and(|sharing| !sharing.reductions.is_empty()) =>
             {
                 self.sliced(*inner, unused)
             }
@@ -79,44 +79,47 @@ impl Builder<'_> {
 
     fn sliced(&mut self, inner: For, unused: usize) -> Code {
         let (slice, length) = (LocalId(unused), LocalId(unused + 1));
-        let statements = inner.threads.iter().flat_map(|own| &own.reductions);
+        let statements = inner.threads.iter().flat_map(|sharing| &sharing.reductions);
         let all = statements
             .filter_map(|&id| self.partials(&inner, id, unused + 2))
             .collect_vec();
-        let slices = reduction_slices(all.iter().any(|own| !own.moving.is_empty()));
+        let slices = reduction_slices(all.iter().any(|partials| !partials.moving.is_empty()));
         let (mut body, mut clear, mut combine) = (inner.body.clone(), Vec::new(), Vec::new());
-        for own in &all {
-            let extents = own
+        for partials in &all {
+            let extents = partials
                 .moving
                 .iter()
                 .map(|(_, _, extent)| extent.clone())
                 .collect();
-            let array = self.storage.allocate_partials(own.ty, slices, extents);
+            let array = self.storage.allocate_partials(partials.ty, slices, extents);
             let partial = |of: &Place| {
-                let cell = own.moving.iter().map(|(dim, ..)| of.exprs()[*dim].clone());
+                let cell = partials
+                    .moving
+                    .iter()
+                    .map(|(dim, ..)| of.exprs()[*dim].clone());
                 Place::Element {
                     array,
                     subscripts: [slice.into()].into_iter().chain(cell).collect(),
-                    ty: own.ty,
+                    ty: partials.ty,
                     align: 1,
                 }
             };
-            body = redirected(body, own, &partial);
+            body = redirected(body, partials, &partial);
             let step = |from, to| {
-                own.for_each_cell(Code::Combine(Box::new(Combine {
-                    operator: own.operator,
-                    ty: own.ty,
+                partials.for_each_cell(Code::Combine(Box::new(Combine {
+                    operator: partials.operator,
+                    ty: partials.ty,
                     from,
                     to,
                 })))
             };
-            clear.push(step(None, partial(&own.whole)));
-            combine.push(step(Some(partial(&own.whole)), own.whole.clone()));
+            clear.push(step(None, partial(&partials.whole)));
+            combine.push(step(Some(partial(&partials.whole)), partials.whole.clone()));
         }
         let first = &inner.first + Expr::from(slice) * length;
         let last = Expr::min_of(&first + length - 1, inner.last.clone());
         let trips = (&inner.last - &inner.first).floor_div(inner.step) + 1;
-        let own_part = For {
+        let within_slice = For {
             first,
             last,
             threads: None,
@@ -124,7 +127,7 @@ impl Builder<'_> {
             ..inner.clone()
         };
         let each_slice = |body| For::new(slice, 0, slices - 1, 1, body);
-        let shared = each_slice(Code::block(clear.into_iter().chain([own_part.into()])));
+        let shared = each_slice(Code::block(clear.into_iter().chain([within_slice.into()])));
         Code::block([
             Code::Let(
                 length,
@@ -141,14 +144,14 @@ impl Builder<'_> {
     }
 }
 
-fn redirected(code: Code, own: &Partials, partial: &dyn Fn(&Place) -> Place) -> Code {
+fn redirected(code: Code, partials: &Partials, partial: &dyn Fn(&Place) -> Place) -> Code {
     match code {
-        Code::Run(run) if run.statement == own.statement => {
+        Code::Run(run) if run.statement == partials.statement => {
             let is_target = |place: &Place| {
-                *place == own.whole
+                *place == partials.whole
                     || place
                         .array()
-                        .is_some_and(|id| Some(id) == own.whole.array())
+                        .is_some_and(|id| Some(id) == partials.whole.array())
             };
             let place_of = |place: &Place| {
                 if is_target(place) {
@@ -166,6 +169,6 @@ fn redirected(code: Code, own: &Partials, partial: &dyn Fn(&Place) -> Place) -> 
                 ..run
             })
         }
-        other => other.map_children(&mut |child| redirected(child, own, partial)),
+        other => other.map_children(&mut |child| redirected(child, partials, partial)),
     }
 }

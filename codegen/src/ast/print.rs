@@ -29,7 +29,7 @@ impl Ast {
         let tests = self
             .assumptions
             .iter()
-            .map(|own| scop.describe_test(&own.test))
+            .map(|assumption| scop.describe_test(&assumption.test))
             .map(|test| {
                 if test.contains("||") {
                     format!("({test})")
@@ -116,10 +116,10 @@ impl Printer<'_> {
                     inner
                         .schedule
                         .iter()
-                        .map(|(id, row)| format!(
+                        .map(|(id, value)| format!(
                             "{}: {}",
                             scop.statements[*id].name,
-                            scop.expr(row)
+                            scop.expr(value)
                         ))
                         .join("; ")
                 )

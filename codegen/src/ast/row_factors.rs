@@ -36,7 +36,7 @@ impl RowFactors {
         let operations = &builder.scop.operations;
         let mut origins: Vec<Origin> = Vec::new();
         for node in body {
-            let own = match node {
+            let origin = match node {
                 Node::Input(..) => Origin::default(),
                 Node::Index(expr, _) if [ROW, COLUMN, DEPTH].iter().all(|var| !expr.uses(*var)) => {
                     Origin::default()
@@ -51,7 +51,7 @@ impl RowFactors {
                     ..
                 } => {
                     let (array, uses) = (&builder.storage.arrays[*array], |var| {
-                        subscripts.iter().any(|own| own.uses(var))
+                        subscripts.iter().any(|subscript| subscript.uses(var))
                     });
                     let picks_row =
                         matches!(array.storage, Storage::Rows { .. }) && subscripts[0].uses(DEPTH);
@@ -81,7 +81,7 @@ impl RowFactors {
                 node.operands()
                     .iter()
                     .map(|id| origins[id.0])
-                    .fold(own, |a, b| Origin {
+                    .fold(origin, |a, b| Origin {
                         is_late: a.is_late || b.is_late,
                         moves: a.moves || b.moves,
                         has_cost: a.has_cost || b.has_cost,
@@ -137,12 +137,15 @@ impl RowFactors {
 
     /// What they are computed from, where its address can be had for any row.
     pub fn sources(&self, builder: &Builder, body: &[Node<Place>]) -> Vec<Place> {
-        let needed = prune(body, |id, _| self.0.iter().any(|(own, ..)| *own == id));
+        let needed = prune(body, |id, _| {
+            self.0.iter().any(|(factor, ..)| *factor == id)
+        });
         let is_plain = |place: &&Place| {
             let is_flat = |array: ArrayId| {
                 !matches!(builder.storage.arrays[array].storage, Storage::Rows { .. })
             };
-            place.array().is_some_and(is_flat) && place.exprs().iter().any(|own| own.uses(ROW))
+            place.array().is_some_and(is_flat)
+                && place.exprs().iter().any(|subscript| subscript.uses(ROW))
         };
         needed
             .iter()

@@ -22,7 +22,7 @@ struct Leaf<'t> {
     dims: Vec<Var>,
     /// The loops of this scan around it, and the value of each.
     loops: Vec<&'t Loop>,
-    rows: Vec<Expr>,
+    schedule: Vec<Expr>,
 }
 
 struct Scan<'t, 's> {
@@ -92,20 +92,20 @@ impl<'a> Builder<'a> {
                 let Some((body, names)) = body else {
                     return Ok(None);
                 };
-                let row_of = |leaf: &Leaf| {
+                let dim_of = |leaf: &Leaf| {
                     UnionPwAff::from_pw_aff(scope.spaces.function(
                         &leaf.domain.get_space()?,
                         &leaf.dims,
-                        &leaf.rows[loops.len()],
+                        &leaf.schedule[loops.len()],
                     )?)
                 };
-                let row = names[1..]
+                let dim = names[1..]
                     .iter()
-                    .try_fold(row_of(&leaves[&names[0]])?, |all, name| {
-                        all.union_add(row_of(&leaves[name])?)
+                    .try_fold(dim_of(&leaves[&names[0]])?, |all, name| {
+                        all.union_add(dim_of(&leaves[name])?)
                     })?;
                 let band = body
-                    .insert_partial_schedule(MultiUnionPwAff::from_union_pw_aff(row)?)?
+                    .insert_partial_schedule(MultiUnionPwAff::from_union_pw_aff(dim)?)?
                     .get_root()?
                     .child(0)?;
                 // Guards in place of copies of the statements.
@@ -131,10 +131,10 @@ impl<'a> Builder<'a> {
         loops: &[&'t Loop],
         number: usize,
     ) -> Result<(String, Leaf<'t>)> {
-        let rows_of = |id: StmtId| {
+        let schedule_of = |id: StmtId| {
             loops
                 .iter()
-                .map(|own| own.schedule[&id].clone())
+                .map(|planned| planned.schedule[&id].clone())
                 .collect_vec()
         };
         if let Tree::Statement(id) = *tree {
@@ -146,7 +146,7 @@ impl<'a> Builder<'a> {
                     domain: scope.domain(id)?,
                     dims: statement.counters(),
                     loops: loops.to_vec(),
-                    rows: rows_of(id),
+                    schedule: schedule_of(id),
                 },
             ));
         }
@@ -159,7 +159,7 @@ impl<'a> Builder<'a> {
                     .relation(
                         &scope.domain(id)?,
                         &self.scop.statements[id].counters(),
-                        &rows_of(id),
+                        &schedule_of(id),
                     )?
                     .range()
             };
@@ -175,7 +175,7 @@ impl<'a> Builder<'a> {
             format!("Block{number}"),
             (0..loops.len()).map(Var::Symbol).collect_vec(),
         );
-        let rows = dims.iter().map(|&dim| dim.into()).collect();
+        let schedule = dims.iter().map(|&dim| dim.into()).collect();
         Ok((
             name.clone(),
             Leaf {
@@ -183,7 +183,7 @@ impl<'a> Builder<'a> {
                 domain: domain.set_tuple_name(&name)?,
                 dims,
                 loops: loops.to_vec(),
-                rows,
+                schedule,
             },
         ))
     }
@@ -316,9 +316,9 @@ impl<'a> Builder<'a> {
             return Ok(Code::Run(self.instance(id, values, 1)));
         }
         let (mut scope, mut parts) = (outer.clone(), Vec::new());
-        let own: Vec<LocalId> = leaf.loops.iter().map(|_| scope.new_local()).try_collect()?;
+        let vars: Vec<LocalId> = leaf.loops.iter().map(|_| scope.new_local()).try_collect()?;
         scope.learn(known.clone());
-        for ((planned, value), var) in leaf.loops.iter().zip(values).zip(own) {
+        for ((planned, value), var) in leaf.loops.iter().zip(values).zip(vars) {
             // isl leaves out a loop of one iteration. Where the loop exists, a guard has fixed its variable.
             if value != var.into() && !known.uses(Var::Local(var)) {
                 parts.push(Code::Let(var, value));
@@ -339,7 +339,7 @@ impl<'a> Builder<'a> {
         let counters = statement.counters();
         let placed = |expr: &Expr| {
             expr.substitute(&|var| {
-                Some(values[counters.iter().position(|&own| own == var)?].clone())
+                Some(values[counters.iter().position(|&counter| counter == var)?].clone())
             })
         };
         let place = |access: &_| {

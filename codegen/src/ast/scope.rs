@@ -20,14 +20,14 @@ pub struct Scope<'a> {
     pub frame: Vec<Expr>,
     /// What restricts each statement's domain here.
     limits: BTreeMap<StmtId, Cond>,
-    /// The rows that those restrict, each with its statements and its first and last value.
+    /// The schedule dimensions that those restrict, each with its statements and its first and last value.
     windows: Vec<(ScheduleDim, Vec<StmtId>, Expr, Expr)>,
 }
 
 impl<'a> Scope<'a> {
     pub fn outermost(scop: &'a Scop, conditions: &[Assumption], use_context: bool) -> Result<Self> {
-        let tested = conditions.iter().filter_map(|own| {
-            if let Test::Holds(condition) = &own.test {
+        let tested = conditions.iter().filter_map(|assumption| {
+            if let Test::Holds(condition) = &assumption.test {
                 Some(condition.clone())
             } else {
                 None
@@ -80,25 +80,25 @@ impl<'a> Scope<'a> {
             .intersect(self.spaces.param_set(&convex)?)
     }
 
-    /// Keeps the instances of `statements` at which `row` is from `first` to `last`.
+    /// Keeps the instances of `statements` at which `dim` is from `first` to `last`.
     pub fn narrow(
         &mut self,
         statements: &[StmtId],
-        row: &ScheduleDim,
+        dim: &ScheduleDim,
         first: impl Into<Expr>,
         last: impl Into<Expr>,
     ) {
         let (first, last) = (first.into(), last.into());
         for id in statements {
             let limit = if first == last {
-                Cond::equal(&row[id], &first)
+                Cond::equal(&dim[id], &first)
             } else {
-                Cond::between(&first, &row[id], &last)
+                Cond::between(&first, &dim[id], &last)
             };
             self.limits.insert(*id, self.limits[id].clone().and(limit));
         }
         self.windows
-            .push((row.clone(), statements.to_vec(), first, last));
+            .push((dim.clone(), statements.to_vec(), first, last));
     }
 
     /// What the loops and tiles around this point require of a statement's iterators.
@@ -120,12 +120,12 @@ impl<'a> Scope<'a> {
             .collect())
     }
 
-    /// Bounds on the values that `row` takes here.
-    pub fn range(&self, statements: &[StmtId], row: &ScheduleDim) -> Result<(Expr, Expr)> {
+    /// Bounds on the values that `dim` takes here.
+    pub fn range(&self, statements: &[StmtId], dim: &ScheduleDim) -> Result<(Expr, Expr)> {
         let (mut lows, mut highs) = (Vec::new(), Vec::new());
         for id in statements {
             let found =
-                Polyhedron::extremes(&self.pieces(*id)?, &row[id], &|var| !var.is_counter());
+                Polyhedron::extremes(&self.pieces(*id)?, &dim[id], &|var| !var.is_counter());
             let (low, high) =
                 found.ok_or(isl::Error::Failed("a tiled dimension has no bound".into()))?;
             lows.push(low);
@@ -137,8 +137,8 @@ impl<'a> Scope<'a> {
         );
         // A statement that has no instance here still has bounds, which may lie far outside.
         let mut windows = self.windows.iter().rev();
-        let window = windows.find(|(own, inside, ..)| {
-            own == row && statements.iter().all(|id| inside.contains(id))
+        let window = windows.find(|(narrowed, inside, ..)| {
+            narrowed == dim && statements.iter().all(|id| inside.contains(id))
         });
         Ok(match window.filter(|_| statements.len() > 1) {
             Some((.., first, last)) => (

@@ -103,10 +103,10 @@ impl Storage {
         let pieces: Vec<Vec<Polyhedron>> = users(scop, array)
             .map(|id| scop.polyhedra(&scop.statements[id]))
             .try_collect()?;
-        let own = &mut self.arrays[array];
+        let temporary = &mut self.arrays[array];
         let (mut bytes, cells) = (
-            Expr::from(i128::from(own.unit)),
-            std::mem::take(&mut own.extents),
+            Expr::from(i128::from(temporary.unit)),
+            std::mem::take(&mut temporary.extents),
         );
         for &dim in layout.iter().rev() {
             let extent = match private.get(dim) {
@@ -116,9 +116,9 @@ impl Storage {
                 None => cells.get(dim - private.len()).cloned(),
             };
             let (first, last) = extent.ok_or(Error::Failed("a temporary has no bound".into()))?;
-            own.strides.insert(0, bytes.clone());
+            temporary.strides.insert(0, bytes.clone());
             bytes = bytes * Expr::max_of(&last - &first + 1, 1.into());
-            own.extents.insert(0, (first, last));
+            temporary.extents.insert(0, (first, last));
         }
         let used = if self.per_thread.contains(&array) {
             &mut self.bytes_per_thread
@@ -126,7 +126,7 @@ impl Storage {
             &mut self.heap_bytes
         };
         self.block_offsets
-            .insert(array, &*used - own.byte_range().0);
+            .insert(array, &*used - temporary.byte_range().0);
         *used = &*used + whole_lines(&bytes);
         self.layouts.insert(array, layout);
         Ok(())
@@ -213,19 +213,19 @@ impl Storage {
         })
     }
 
-    /// The registers whose values do not outlive one value of each of `rows`, each with its users.
+    /// The registers whose values do not outlive one value of each of `dims`, each with its users.
     pub fn private_registers(
         &self,
         scop: &Scop,
-        rows: &[&ScheduleDim],
+        dims: &[&ScheduleDim],
     ) -> Vec<(RegisterId, Vec<StmtId>)> {
         let is_private = |array: ArrayId| {
             let private = scop.private_counters(array);
-            let is_within = |row: &&ScheduleDim| {
-                let shared = users(scop, array).map(|id| row.get(&id)).all_equal_value();
-                matches!(shared, Ok(Some(row)) if row.vars().iter().all(|var| !var.is_counter() || private.contains(var)))
+            let is_within = |dim: &&ScheduleDim| {
+                let shared = users(scop, array).map(|id| dim.get(&id)).all_equal_value();
+                matches!(shared, Ok(Some(dim)) if dim.vars().iter().all(|var| !var.is_counter() || private.contains(var)))
             };
-            rows.iter().all(is_within) && scop.results.iter().all(|result| result.array != array)
+            dims.iter().all(is_within) && scop.results.iter().all(|result| result.array != array)
         };
         self.registers
             .iter()

@@ -189,10 +189,10 @@ impl<'a> Builder<'a> {
                 });
             }
         }
-        let rows: Vec<_> = tiles.dims.iter().map(|dim| &dim.schedule).collect();
+        let tiled: Vec<_> = tiles.dims.iter().map(|dim| &dim.schedule).collect();
         pending.push(Code::declare(
             self.storage
-                .private_registers(self.scop, &rows)
+                .private_registers(self.scop, &tiled)
                 .into_iter()
                 .map(|(id, _)| id)
                 .collect(),

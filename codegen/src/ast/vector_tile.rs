@@ -12,7 +12,7 @@ use lory_scop::plan::{Columns, Mode};
 use lory_scop::{Cond, Expr, LocalId, Node, NodeId, StmtId, Storage, Type, Var};
 
 use super::Builder;
-use super::kernel::{Framed, Span};
+use super::kernel::{Band, Span};
 use super::row_factors::RowFactors;
 use super::scope::Scope;
 use crate::Architecture;
@@ -33,7 +33,7 @@ struct Operand {
 }
 
 pub struct VectorTile<'k> {
-    framed: &'k Framed<'k>,
+    band: &'k Band<'k>,
     columns: &'k Columns,
     statement: StmtId,
     /// In terms of `ROW`, `COLUMN` and `DEPTH`.
@@ -59,7 +59,7 @@ fn at(row: &Expr, column: &Expr, depth: &Expr) -> impl Fn(&Expr) -> Expr + use<>
         expr.substitute(&|var| {
             values
                 .iter()
-                .find(|(own, _)| *own == var)
+                .find(|(symbol, _)| *symbol == var)
                 .map(|(_, value)| value.clone())
         })
     }
@@ -82,7 +82,7 @@ impl Operand {
 impl<'k> VectorTile<'k> {
     pub fn new(
         builder: &mut Builder,
-        framed: &'k Framed<'k>,
+        band: &'k Band<'k>,
         columns: &'k Columns,
         scope: &mut Scope,
         strip: LocalId,
@@ -90,7 +90,7 @@ impl<'k> VectorTile<'k> {
     ) -> Result<Self> {
         let Run {
             statement, body, ..
-        } = builder.main_instance(framed, &[ROW, COLUMN, DEPTH].map(Expr::from), 1);
+        } = builder.main_instance(band, &[ROW, COLUMN, DEPTH].map(Expr::from), 1);
         let (mut packed, mut held, mut bytes): (Vec<Operand>, Vec<Operand>, u32) =
             Default::default();
         for (index, node) in body.iter().enumerate() {
@@ -104,7 +104,7 @@ impl<'k> VectorTile<'k> {
             let (list, lines) = if moves {
                 (&mut packed, columns.depth_block)
             } else {
-                (&mut held, framed.kernel.rows.size)
+                (&mut held, band.kernel.rows.size)
             };
             if let Some(known) = list
                 .iter_mut()
@@ -130,16 +130,16 @@ impl<'k> VectorTile<'k> {
             });
             bytes += (lines * columns.dim.size * ty.bytes()).next_multiple_of(LINE_BYTES);
         }
-        let lines = framed.kernel.rows.size * columns.depth_block;
+        let lines = band.kernel.rows.size * columns.depth_block;
         let factors = RowFactors::find(builder, &body, lines, &mut bytes);
         builder.scratch_bytes = builder.scratch_bytes.max(bytes);
         let has_masks = packed
             .iter()
             .chain(&held)
-            .all(|own| builder.target.has_masks(own.ty.bytes()));
+            .all(|operand| builder.target.has_masks(operand.ty.bytes()));
         let panel = [scope.new_locals()?, scope.new_locals()?];
         Ok(VectorTile {
-            framed,
+            band,
             columns,
             statement,
             body,
@@ -188,7 +188,7 @@ impl<'k> VectorTile<'k> {
         let (lanes, width, height) = (
             self.columns.lanes,
             self.columns.dim.size,
-            self.framed.kernel.rows.size,
+            self.band.kernel.rows.size,
         );
         let rows: Vec<LocalId> = (0..height).map(|_| scope.new_local()).try_collect()?;
         let row_of = |line: usize| clamped(Expr::from(first_row) + line as i128, &sides[0]);
@@ -232,27 +232,27 @@ impl<'k> VectorTile<'k> {
         for ((line, &row), column) in itertools::iproduct!(rows.iter().enumerate(), self.vectors())
         {
             let placed = at(&row.into(), &(&column + self.strip), &depth.into());
-            let mut own = Vec::new();
+            let mut held_in = Vec::new();
             for operand in &self.held {
                 // What does not move along the rows is held once.
                 let is_shared =
                     line > 0 && !operand.place.exprs().iter().any(|expr| expr.uses(ROW));
                 if is_shared {
-                    own.push(
+                    held_in.push(
                         registers[registers.len() % (self.held.len() * (width / lanes) as usize)
-                            + own.len()],
+                            + held_in.len()],
                     );
                     continue;
                 }
                 let register = builder.register(operand.ty, lanes);
-                own.push(register);
-                for (moves, home) in [
+                held_in.push(register);
+                for (moves, element) in [
                     (&mut direct, operand.place.map(&placed)),
                     (&mut buffered, operand.copy(line as i128, &column, width)),
                 ] {
                     moves[0].push(Run::copy(
                         self.statement,
-                        home.clone(),
+                        element.clone(),
                         Place::Register(register),
                         operand.ty,
                         lanes,
@@ -261,7 +261,7 @@ impl<'k> VectorTile<'k> {
                         Run::copy(
                             self.statement,
                             Place::Register(register),
-                            home,
+                            element,
                             operand.ty,
                             lanes,
                         )
@@ -273,10 +273,10 @@ impl<'k> VectorTile<'k> {
                 let ends = [first]
                     .into_iter()
                     .chain(is_last.then(|| i128::from(width - 1).into()));
-                let below = ends.map(|own| {
+                let below = ends.map(|end| {
                     at(
                         &(Expr::from(row) + i128::from(height)),
-                        &(own + self.strip),
+                        &(end + self.strip),
                         &depth.into(),
                     )
                 });
@@ -296,7 +296,7 @@ impl<'k> VectorTile<'k> {
                     self.packed[index].copy(Expr::from(depth) - &self.first_depth, &column, width)
                 };
                 find(&self.held)
-                    .map(|index| Place::Register(own[index]))
+                    .map(|index| Place::Register(held_in[index]))
                     .or(find(&self.packed).map(in_panel))
                     .unwrap_or_else(|| place.map(&placed))
             };
@@ -307,7 +307,7 @@ impl<'k> VectorTile<'k> {
                 .collect();
             let step = Run::new(self.statement, self.factors.reuse(body, &cell(line)), lanes);
             let used = self
-                .framed
+                .band
                 .is_active(&[Expr::from(first_row) + line as i128, &column + self.strip]);
             let used = used.and(Cond::between(
                 &sides[1][0],
@@ -319,13 +319,13 @@ impl<'k> VectorTile<'k> {
                 ..step.clone()
             }));
             steps.push(Code::Run(step));
-            registers.extend(own);
+            registers.extend(held_in);
         }
         let is_direct = self
-            .framed
+            .band
             .is_full(&[sides[0].clone(), self.all_columns()])
             .and(Cond::constant(
-                self.held.iter().all(|own| own.is_contiguous),
+                self.held.iter().all(|operand| operand.is_contiguous),
             ));
         let ([load, store], [unbuffer, buffer]) =
             (direct.map(Code::block), buffered.map(Code::block));
@@ -341,7 +341,7 @@ impl<'k> VectorTile<'k> {
         };
         let needs_no_silence = match self.padding_may_raise(builder) {
             true => self
-                .framed
+                .band
                 .is_full(&[sides[0].clone(), self.all_columns()])
                 .and(self.has_all_columns(&sides[1])),
             false => Cond::TRUE,
@@ -368,7 +368,7 @@ impl<'k> VectorTile<'k> {
             columns
                 .iter()
                 .zip(self.all_columns())
-                .map(|(own, end)| Cond::equal(own, end)),
+                .map(|(used, end)| Cond::equal(used, end)),
         )
     }
 
@@ -381,7 +381,7 @@ impl<'k> VectorTile<'k> {
         self.body
             .iter()
             .any(|node| node.may_raise(&builder.scop.operations))
-            && (counts_columns || (self.framed.is_slanted() && !self.is_quieted_by_nans(builder)))
+            && (counts_columns || (self.band.is_slanted() && !self.is_quieted_by_nans(builder)))
     }
 
     /// Whether a NaN in each accumulator keeps all that combines a row with a column from raising an exception.
@@ -495,23 +495,23 @@ impl<'k> VectorTile<'k> {
             Cond::constant(self.held.iter().any(|operand| !operand.is_contiguous)),
             Cond::equal(first_row, first_row_used),
             Cond::equal(
-                Expr::from(first_row) + i128::from(self.framed.kernel.rows.size - 1),
+                Expr::from(first_row) + i128::from(self.band.kernel.rows.size - 1),
                 last_row_used,
             ),
-            self.framed.is_full(&[sides[0].clone(), self.all_columns()]),
+            self.band.is_full(&[sides[0].clone(), self.all_columns()]),
         ]);
         let [mut gather, mut scatter]: [Vec<Code>; 2] = Default::default();
         for operand in &self.held {
-            let home =
+            let element =
                 |row: &Expr, column: &Expr| operand.place.map(&at(row, column, &Expr::default()));
             let copy = operand.copy(line, column, self.columns.dim.size);
             let has_rows = operand.place.exprs().iter().any(|expr| expr.uses(ROW));
-            let exists = |row: &Expr, column: &Expr| match has_rows && self.framed.is_slanted() {
-                true => self.framed.is_active(&[row.clone(), column.clone()]),
+            let exists = |row: &Expr, column: &Expr| match has_rows && self.band.is_slanted() {
+                true => self.band.is_active(&[row.clone(), column.clone()]),
                 false => Cond::between(&sides[1][0], column, &sides[1][1]),
             };
             let lines = if has_rows {
-                self.framed.kernel.rows.size
+                self.band.kernel.rows.size
             } else {
                 1
             };
@@ -526,18 +526,18 @@ impl<'k> VectorTile<'k> {
                 )
             };
             let first = &sides[1][0];
-            let padding = match has_rows && self.framed.is_slanted() {
+            let padding = match has_rows && self.band.is_slanted() {
                 true => self.set_all_bits(operand, &copy),
-                false => self.copy(operand, home(&row, first), &copy),
+                false => self.copy(operand, element(&row, first), &copy),
             };
             let fetch = Code::when(
                 exists(&row, &position[1]),
-                self.copy(operand, home(&row, &position[1]), &copy),
+                self.copy(operand, element(&row, &position[1]), &copy),
             );
-            let fetch_any = self.copy(operand, home(&position[0], &position[1]), &copy);
+            let fetch_any = self.copy(operand, element(&position[0], &position[1]), &copy);
             gather.push(everywhere(Code::block([padding, fetch]), fetch_any));
-            let put_back = self.copy(operand, copy, &home(&position[0], &position[1]));
-            let put_back_active = Code::when(self.framed.is_active(&position), put_back.clone());
+            let put_back = self.copy(operand, copy, &element(&position[0], &position[1]));
+            let put_back_active = Code::when(self.band.is_active(&position), put_back.clone());
             scatter.extend(
                 operand
                     .written
@@ -563,29 +563,29 @@ impl<'k> VectorTile<'k> {
             (last_held, &depths[0] - 1),
         ];
         let (line, width) = (Expr::from(depth) - &self.first_depth, self.columns.dim.size);
-        let home = |operand: &Operand, column: &Expr| {
+        let element = |operand: &Operand, column: &Expr| {
             operand
                 .place
                 .map(&at(&Expr::default(), &(column + self.strip), &depth.into()))
         };
-        let whole = itertools::iproduct!(&self.packed, self.vectors()).map(|(own, column)| {
+        let whole = itertools::iproduct!(&self.packed, self.vectors()).map(|(operand, column)| {
             Run::copy(
                 self.statement,
-                home(own, &column),
-                own.copy(&line, column, width),
-                own.ty,
+                element(operand, &column),
+                operand.copy(&line, column, width),
+                operand.ty,
                 self.columns.lanes,
             )
         });
         let exists = Cond::between(&used[0], &(Expr::from(self.strip) + column), &used[1]);
-        let partial = self.packed.iter().map(|own| {
-            let copy = own.copy(&line, column, width);
-            let padding = self.copy(own, home(own, &(&used[0] - self.strip)), &copy);
+        let partial = self.packed.iter().map(|operand| {
+            let copy = operand.copy(&line, column, width);
+            let padding = self.copy(operand, element(operand, &(&used[0] - self.strip)), &copy);
             let fetch = Code::when(
                 exists.clone(),
-                self.copy(own, home(own, &column.into()), &copy),
+                self.copy(operand, element(operand, &column.into()), &copy),
             );
-            self.along_columns(column, own, Code::block([padding, fetch]))
+            self.along_columns(column, operand, Code::block([padding, fetch]))
         });
         let is_whole = self.has_all_columns(used);
         let down = |body| Code::from(For::new(depth, start, &depths[1], 1, body));

@@ -123,7 +123,7 @@ pub fn crowds_cache(scop: &Scop, jammed_body: &Code, var: LocalId) -> Cond {
             let is_flat = !matches!(scop.arrays[*array].storage, Storage::Rows { .. });
             (is_flat
                 && along.uses(Var::Local(inner.var))
-                && row.iter().any(|own| own.uses(Var::Local(var))))
+                && row.iter().any(|subscript| subscript.uses(Var::Local(var))))
             .then_some(((*array, row), step, node.is_store()))
         });
         let streams = streams.collect_vec();

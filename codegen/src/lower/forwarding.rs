@@ -88,11 +88,11 @@ impl Forwarder<'_> {
         // LLVM does as well on an array that is only read.
         let written = all
             .iter()
-            .filter(|own| own.writes)
-            .map(|own| own.place.array())
+            .filter(|access| access.writes)
+            .map(|access| access.place.array())
             .collect_vec();
         all.into_iter()
-            .filter(|own| written.contains(&own.place.array()))
+            .filter(|access| written.contains(&access.place.array()))
             .collect()
     }
 
@@ -132,10 +132,10 @@ impl Forwarder<'_> {
         let source = |earlier: &[Access], place: &Place| {
             let index = earlier
                 .iter()
-                .rposition(|own| own.is_plain && own.place.is_same_element(place))?;
+                .rposition(|access| access.is_plain && access.place.is_same_element(place))?;
             earlier[index + 1..]
                 .iter()
-                .all(|own| spares(own, place))
+                .all(|access| spares(access, place))
                 .then_some(index)
         };
         let (mut declared, mut before, mut at_end) = (Vec::new(), Vec::new(), Vec::new());
@@ -144,7 +144,7 @@ impl Forwarder<'_> {
         for (index, load) in accesses
             .iter()
             .enumerate()
-            .filter(|(_, own)| own.is_plain && !own.writes)
+            .filter(|(_, access)| access.is_plain && !access.writes)
         {
             let mut register = || {
                 self.registers.push(Register { ty: load.ty, lanes });
@@ -165,7 +165,9 @@ impl Forwarder<'_> {
             if let Some(from) = from.filter(|_| {
                 is_unmasked
                     && before.len() < MAX_CARRIED
-                    && accesses[..index].iter().all(|own| spares(own, &load.place))
+                    && accesses[..index]
+                        .iter()
+                        .all(|access| spares(access, &load.place))
             }) {
                 let (carried, latest, statement) = (
                     register(),
@@ -238,8 +240,8 @@ impl Forwarder<'_> {
                 .body
                 .walk()
                 .filter_map(|code| {
-                    if let Code::Declare(own, _) = code {
-                        Some(own.clone())
+                    if let Code::Declare(registers, _) = code {
+                        Some(registers.clone())
                     } else {
                         None
                     }

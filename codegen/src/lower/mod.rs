@@ -2,8 +2,8 @@
 
 mod addresses;
 mod forwarding;
-mod lockstep;
 mod promotion;
+mod vectorize;
 
 use lory_scop::{LocalId, Polyhedron, Scop};
 
@@ -32,7 +32,7 @@ pub fn lower(scop: &Scop, ast: &Ast, target: Target) -> isl::Result<Lowered> {
     );
     // Promotion goes first, so that each copy of an unrolled loop gets its own registers.
     let code = promotion::promote(ast.code, scop, &mut ast.registers, &known);
-    let code = lockstep::expand(&code, scop, &mut ast.registers, target);
+    let code = vectorize::expand(&code, scop, &mut ast.registers, target);
     ast.code = forwarding::forward(code, scop, &mut ast.registers, &known);
     log::trace!(
         "{} {}, lowered:\n{}",

@@ -11,7 +11,7 @@ use crate::code::{Code, For, Parallelism, Place, Register, RegisterId, Run};
 const MAX_PER_LOOP: usize = 16;
 
 /// One access within a loop.
-struct Use {
+struct Access {
     place: Place,
     ty: Type,
     writes: bool,
@@ -113,22 +113,22 @@ impl Promoter<'_> {
 
     fn visit_loop(&mut self, mut inner: For, known: &Polyhedron) -> Code {
         let (mut registers, mut before, mut after) = (Vec::new(), Vec::new(), Vec::new());
-        for (own, written) in self.candidates(&inner, known) {
+        for (candidate, written) in self.candidates(&inner, known) {
             let id = RegisterId(self.registers.len());
             self.registers.push(Register {
-                ty: own.ty,
+                ty: candidate.ty,
                 lanes: 1,
             });
             registers.push(id);
-            inner.body = replaced(inner.body, &own.place, id);
+            inner.body = replaced(inner.body, &candidate.place, id);
             let copy = |from, to| {
                 Code::when(
-                    Cond::all(own.needs.clone()),
-                    Run::copy(own.statement, from, to, own.ty, 1),
+                    Cond::all(candidate.needs.clone()),
+                    Run::copy(candidate.statement, from, to, candidate.ty, 1),
                 )
             };
-            before.push(copy(own.place.clone(), Place::Register(id)));
-            after.extend(written.then(|| copy(Place::Register(id), own.place.clone())));
+            before.push(copy(candidate.place.clone(), Place::Register(id)));
+            after.extend(written.then(|| copy(Place::Register(id), candidate.place.clone())));
         }
         let depth = self.jammed.len();
         self.jammed.extend(
@@ -145,8 +145,8 @@ impl Promoter<'_> {
     }
 
     /// Each with whether the loop writes it.
-    fn candidates(&self, inner: &For, known: &Polyhedron) -> Vec<(Use, bool)> {
-        let stands_still = |place: &Place| matches!(place, Place::Element { subscripts, .. } if !subscripts.iter().any(|own| own.uses(Var::Local(inner.var))));
+    fn candidates(&self, inner: &For, known: &Polyhedron) -> Vec<(Access, bool)> {
+        let stands_still = |place: &Place| matches!(place, Place::Element { subscripts, .. } if !subscripts.iter().any(|subscript| subscript.uses(Var::Local(inner.var))));
         let is_blocked = |code: &Code| {
             matches!(code, Code::Let(..) | Code::Set(..) | Code::Combine(_))
                 || code.sharing().is_some()
@@ -158,7 +158,7 @@ impl Promoter<'_> {
         {
             return Vec::new();
         }
-        let mut uses = Vec::new();
+        let mut accesses = Vec::new();
         let path = Path {
             known: known.clone(),
             needs: Vec::new(),
@@ -166,61 +166,68 @@ impl Promoter<'_> {
             changing: Vec::new(),
         }
         .inside(inner);
-        self.collect(&inner.body, &path, &mut uses);
+        self.collect(&inner.body, &path, &mut accesses);
         let changing = inner
             .body
             .walk()
             .filter_map(|code| {
-                if let Code::For(own) = code {
-                    Some(Var::Local(own.var))
+                if let Code::For(nested) = code {
+                    Some(Var::Local(nested.var))
                 } else {
                     None
                 }
             })
             .collect_vec();
-        let is_fixed = |own: &Use| {
-            stands_still(&own.place)
-                && !own
+        let is_fixed = |candidate: &Access| {
+            stands_still(&candidate.place)
+                && !candidate
                     .place
                     .exprs()
                     .iter()
                     .any(|expr| expr.mentions(&|var| changing.contains(&var)))
         };
         let mut chosen: Vec<(usize, bool)> = Vec::new();
-        for (index, own) in uses
+        for (index, candidate) in accesses
             .iter()
             .enumerate()
-            .filter(|(_, own)| own.is_certain && is_fixed(own))
+            .filter(|(_, candidate)| candidate.is_certain && is_fixed(candidate))
         {
-            let (same, others): (Vec<&Use>, Vec<&Use>) = uses
+            let (same, others): (Vec<&Access>, Vec<&Access>) = accesses
                 .iter()
-                .filter(|other| other.place.array() == own.place.array())
-                .partition(|other| other.place.is_same_element(&own.place));
+                .filter(|other| other.place.array() == candidate.place.array())
+                .partition(|other| other.place.is_same_element(&candidate.place));
             let written = same.iter().any(|other| other.writes);
             // LLVM hoists a load from an array that the loop does not write.
             let is_wanted = if written {
-                own.writes
+                candidate.writes
             } else {
                 inner.is_innermost() && others.iter().any(|other| other.writes)
             };
             let is_new = !chosen
                 .iter()
-                .any(|(known, _)| uses[*known].place.is_same_element(&own.place));
-            let unit = own.place.array().map(|array| self.scop.arrays[array].unit);
-            let is_covered = same
-                .iter()
-                .all(|other| own.needs.iter().all(|need| other.needs.contains(need)));
+                .any(|(known, _)| accesses[*known].place.is_same_element(&candidate.place));
+            let unit = candidate
+                .place
+                .array()
+                .map(|array| self.scop.arrays[array].unit);
+            let is_covered = same.iter().all(|other| {
+                candidate
+                    .needs
+                    .iter()
+                    .all(|need| other.needs.contains(need))
+            });
             let is_alone = || {
                 others
                     .iter()
                     .filter(|other| written || other.writes)
                     .all(|other| {
                         Some(other.ty.bytes()) == unit
-                            && are_apart(&own.place, &other.place, &other.known)
+                            && are_apart(&candidate.place, &other.place, &other.known)
                     })
             };
             let moves_along = |var: &LocalId| {
-                own.place
+                candidate
+                    .place
                     .exprs()
                     .iter()
                     .any(|expr| expr.is_linear() && expr.uses(Var::Local(*var)))
@@ -231,28 +238,32 @@ impl Promoter<'_> {
                 && is_new
                 && is_covered
                 && suits_jam
-                && Some(own.ty.bytes()) == unit
+                && Some(candidate.ty.bytes()) == unit
                 && chosen.len() < MAX_PER_LOOP
                 && is_alone()
             {
                 chosen.push((index, written));
             }
         }
-        uses.into_iter()
+        accesses
+            .into_iter()
             .enumerate()
-            .filter_map(|(index, own)| {
-                Some((own, chosen.iter().find(|(known, _)| *known == index)?.1))
+            .filter_map(|(index, candidate)| {
+                Some((
+                    candidate,
+                    chosen.iter().find(|(known, _)| *known == index)?.1,
+                ))
             })
             .collect()
     }
 
-    fn collect(&self, code: &Code, path: &Path, uses: &mut Vec<Use>) {
+    fn collect(&self, code: &Code, path: &Path, accesses: &mut Vec<Access>) {
         match code {
             Code::If(condition, then, otherwise) => {
-                self.collect(then, &path.under(condition), uses);
-                self.collect(otherwise, &path.under(&!condition.clone()), uses);
+                self.collect(then, &path.under(condition), accesses);
+                self.collect(otherwise, &path.under(&!condition.clone()), accesses);
             }
-            Code::For(inner) => self.collect(&inner.body, &path.inside(inner), uses),
+            Code::For(inner) => self.collect(&inner.body, &path.inside(inner), accesses),
             Code::Run(run) => {
                 for (index, node) in run.body.iter().enumerate() {
                     let Some(place) = node.place().filter(|place| place.array().is_some()) else {
@@ -262,7 +273,7 @@ impl Promoter<'_> {
                         && node.guard().is_none()
                         && !matches!(node, Node::Touch { .. });
                     let ty = Node::type_of(&run.body, NodeId(index), &self.scop.operations);
-                    uses.push(Use {
+                    accesses.push(Access {
                         place: place.clone(),
                         ty,
                         writes: node.is_store(),
@@ -276,7 +287,7 @@ impl Promoter<'_> {
             _ => code
                 .children()
                 .into_iter()
-                .for_each(|child| self.collect(child, path, uses)),
+                .for_each(|child| self.collect(child, path, accesses)),
         }
     }
 }

@@ -324,7 +324,7 @@ impl Expander<'_> {
             let in_bounds = [Cond::le(&first, inner.var), Cond::le(inner.var, &last)]
                 .into_iter()
                 .filter(|bound| bound.uses(Var::Lane));
-            let own = Group {
+            let single = Group {
                 is_ragged: true,
                 ..group.with([Replica {
                     active: mask.and(Cond::all(in_bounds)),
@@ -341,7 +341,7 @@ impl Expander<'_> {
                     first,
                     last,
                     inner.step,
-                    self.code(&inner.body, &own),
+                    self.code(&inner.body, &single),
                 )
                 .into(),
             )
@@ -492,8 +492,8 @@ fn writes_by_lane(body: &Code, var: LocalId) -> bool {
     let declared = body
         .walk()
         .filter_map(|code| {
-            if let Code::Declare(own, _) = code {
-                Some(own)
+            if let Code::Declare(registers, _) = code {
+                Some(registers)
             } else {
                 None
             }
