@@ -1,7 +1,7 @@
 //! Describes LLVM's target to the phases that know nothing of LLVM, and decides what new code may call.
 
-use llvm::{Binding, Host};
-use lory_codegen::Architecture;
+use llvm::Host;
+use lory_codegen::{Architecture, Binding};
 
 /// By a part of the triple, the systems that have a C library, and its function for the address of `errno`.
 const ERRNO_FUNCTIONS: [(&str, &str); 12] = [

@@ -4,86 +4,11 @@
 //! writes out vector and unrolled loops. Neither touches IR. [`emit`] then builds the new loops behind the
 //! run-time check, and cannot fail.
 
-mod ast;
-mod code;
 mod emit;
-mod lower;
 
-pub use ast::{Ast, build_ast, outline};
 pub use emit::{NewCode, Site, emit};
-pub use lower::{Lowered, lower};
-
-/// What code generation knows of the target.
-#[derive(Clone, Copy, Debug)]
-pub struct Target {
-    pub architecture: Architecture,
-    pub is_linux: bool,
-    /// The C library's function that returns the address of `errno`.
-    pub errno_function: &'static str,
-    pub pointer_bytes: u32,
-    /// There are masked loads and stores of 32- and 64-bit elements.
-    pub masked_words: bool,
-    pub masked_bytes: bool,
-    pub has_avx512: bool,
-    /// `malloc` and `free` are harmless here.
-    pub has_heap: bool,
-    /// How those two and `errno_function` are declared.
-    pub heap_binding: llvm::Binding,
-    /// An OpenMP runtime may be called.
-    pub has_threads: bool,
-    pub has_fork: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// Leave out the bounds and guards that the run-time check makes needless.
-    pub use_context: bool,
-    /// The program says whether each check passed.
-    pub print_checks: bool,
-    /// The program reports each region's cycles and entries when it ends.
-    pub monitor: bool,
-    /// The program prints each statement instance that the new loops run.
-    pub trace_statements: bool,
-    pub threads: Threads,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Architecture {
-    X86_64,
-    AArch64,
-    Other,
-}
-
-#[derive(Clone, Debug)]
-pub struct Threads {
-    pub backend: Backend,
-    /// Zero leaves it to the runtime.
-    pub count: u16,
-    /// In place of the choice for each loop.
-    pub scheduling: Option<Scheduling>,
-    pub chunk_size: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Backend {
-    Gnu,
-    Llvm,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scheduling {
-    Static,
-    Dynamic,
-    Guided,
-    Runtime,
-}
-
-impl Target {
-    fn has_masks(self, element_bytes: u32) -> bool {
-        if element_bytes >= 4 {
-            self.masked_words
-        } else {
-            self.masked_bytes
-        }
-    }
-}
+use lory_loops::code;
+pub use lory_loops::{
+    Architecture, Ast, Backend, Binding, Lowered, Options, Scheduling, Target, Threads, build_ast,
+    lower, outline,
+};

@@ -113,6 +113,13 @@ impl<'ir> Emitter<'_, 'ir> {
         }
     }
 
+    fn heap_binding(&self) -> llvm::Binding {
+        match self.target.heap_binding {
+            crate::Binding::Strong => llvm::Binding::Strong,
+            crate::Binding::Weak => llvm::Binding::Weak,
+        }
+    }
+
     fn most_threads_in_use(&mut self) -> Value<'ir> {
         let uses_threads = self.uses_threads();
         self.value_when(uses_threads, None, self.index(1), |this| {
@@ -158,7 +165,7 @@ impl<'ir> Emitter<'_, 'ir> {
             self.target.has_heap,
             "a plan that needs the heap is refused where there is none"
         );
-        let (pointer, binding) = (ir.pointer_type(), self.target.heap_binding);
+        let (pointer, binding) = (ir.pointer_type(), self.heap_binding());
         let largest = self.index(i64::MAX >> (64 - 8 * self.target.pointer_bytes));
         let conditions = [
             ir.is_linked("malloc", Some(pointer), &[size.get_type()], binding),
@@ -195,7 +202,7 @@ impl<'ir> Emitter<'_, 'ir> {
             ir.block("lory.join"),
         );
         ir.branch(
-            ir.is_linked(name, Some(pointer), &[], self.target.heap_binding),
+            ir.is_linked(name, Some(pointer), &[], self.heap_binding()),
             asks,
             after,
             None,

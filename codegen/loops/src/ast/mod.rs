@@ -29,27 +29,27 @@ use storage::Storage;
 
 #[derive(Clone, Debug)]
 pub struct Ast {
-    pub(crate) code: Code,
+    pub code: Code,
     /// The run condition.
     pub assumptions: Vec<Assumption>,
     /// The model's arrays, with strides for the temporaries that are in memory.
-    pub(crate) arrays: Vec<Array>,
+    pub arrays: Vec<Array>,
     /// Where each of those starts in the region's one heap block.
-    pub(crate) block_offsets: BTreeMap<ArrayId, Expr>,
-    pub(crate) heap_bytes: Expr,
+    pub block_offsets: BTreeMap<ArrayId, Expr>,
+    pub heap_bytes: Expr,
     /// The arrays that start in a thread's own part of that block, and the size of such a part.
-    pub(crate) per_thread: BTreeSet<ArrayId>,
-    pub(crate) bytes_per_thread: Expr,
+    pub per_thread: BTreeSet<ArrayId>,
+    pub bytes_per_thread: Expr,
     /// Of the buffer that takes the place of that block for new arrays on the stack.
-    pub(crate) stack_bytes: u32,
-    pub(crate) scratch_bytes: u32,
-    pub(crate) registers: Vec<Register>,
-    pub(crate) results: Vec<(IrValue, RegisterId)>,
+    pub stack_bytes: u32,
+    pub scratch_bytes: u32,
+    pub registers: Vec<Register>,
+    pub results: Vec<(IrValue, RegisterId)>,
 }
 
 impl Ast {
     /// Whether the buffers of a fixed size go on the stack.
-    pub(crate) fn fits_in_frame(&self) -> bool {
+    pub fn fits_in_frame(&self) -> bool {
         self.scratch_bytes + self.stack_bytes <= MAX_FRAME_BUFFER_BYTES
     }
 

@@ -11,7 +11,7 @@ use crate::code::Code;
 use crate::{Ast, Target};
 
 /// An AST whose loops are all sequential. Only this can be emitted.
-pub struct Lowered(pub(crate) Ast);
+pub struct Lowered(pub Ast);
 
 pub fn lower(scop: &Scop, ast: &Ast, target: Target) -> isl::Result<Lowered> {
     let (mut ast, scop) = (
