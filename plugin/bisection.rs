@@ -5,8 +5,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use llvm::{Function, Host};
 use lory_analysis::Shape;
 
+use crate::options::Options;
+use crate::outcome::{FunctionPlan, Obstacle};
+
+/// The count runs on from function to function, so it cannot be part of an analysis.
+pub fn within_limit(host: &Host, plan: &FunctionPlan, options: &Options) -> FunctionPlan {
+    plan.holding_back(|region| {
+        let limit = options.region_limit?;
+        let is_admitted = admits(host, &plan.detection.function, &region.shape, limit);
+        (!is_admitted).then_some(Obstacle::PastLimit)
+    })
+}
+
 /// Numbers a region that is ready to be emitted, and says on standard error whether it will be.
-pub fn admits(host: &Host, function: &Function, shape: &Shape, limit: u64) -> bool {
+fn admits(host: &Host, function: &Function, shape: &Shape, limit: u64) -> bool {
     static SEEN: AtomicU64 = AtomicU64::new(0);
     let number = SEEN.fetch_add(1, Ordering::Relaxed) + 1;
     let place = host

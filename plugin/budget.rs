@@ -1,12 +1,13 @@
 //! How much work a region may cost. It is counted in isl's operations, never in time, so builds reproduce.
 
+use llvm::{Host, timed};
+use lory_analysis::Reason;
 use lory_scop::Scop;
 
-use crate::options::Options;
-use crate::steering::Model;
+use crate::failure;
+use crate::options::{MAX_BUDGET, Options};
+use crate::outcome::Outcome;
 
-/// For one phase of the largest region, and of any whose size is not known yet.
-pub const MOST: u64 = 2_000_000;
 /// The hungriest of the benchmarks takes about 100,000.
 const FOR_ANY_REGION: u64 = 250_000;
 const FOR_EACH_STATEMENT: u64 = 20_000;
@@ -39,27 +40,52 @@ fn concurrent_statements(scop: &Scop) -> usize {
     count().unwrap_or(scop.statements.len())
 }
 
-impl Options {
-    /// For one phase. `own` is the option for that phase.
-    pub fn budget(&self, scop: &Scop, own: Option<u64>) -> u64 {
-        let by_size = FOR_ANY_REGION + FOR_EACH_STATEMENT * concurrent_statements(scop) as u64;
-        let is_asked_for =
-            self.is_forced() || self.import || self.export || self.expand || self.eliminate_dead;
-        let excess = (scop.spaces.params().count().pow(2) / USUAL_PARAMETERS.pow(2)).max(1);
-        own.or(self.isl_budget).unwrap_or(if is_asked_for {
-            MOST
-        } else {
-            by_size.min(MOST) / excess as u64
-        })
+/// Runs phases on regions, each with a fresh budget.
+#[derive(Clone, Copy)]
+pub struct Phases<'a> {
+    pub host: &'a Host,
+    pub options: &'a Options,
+    /// In place of the one that follows from a region's size.
+    budget: Option<u64>,
+}
+
+impl<'a> Phases<'a> {
+    pub fn new(host: &'a Host, options: &'a Options) -> Self {
+        Phases {
+            host,
+            options,
+            budget: options.isl_budget,
+        }
     }
 
-    pub fn search(&self, model: &Model, alternatives: usize) -> lory_optimizer::Options {
-        let mut search = self.optimizer();
-        // The cost model cannot price a change that was made before it saw the region.
-        search.process_unprofitable |= !model.changes.is_empty();
-        if !search.process_unprofitable && !search.stress && self.only_functions.is_empty() {
-            search.alternatives = alternatives;
+    /// For a phase that has an option of its own.
+    pub fn with_budget(self, budget: Option<u64>) -> Self {
+        Phases {
+            budget: budget.or(self.budget),
+            ..self
         }
-        search
+    }
+
+    /// A panic stops this region alone.
+    pub fn run<T>(self, name: &str, scop: &Scop, work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+        let (budget, ctx) = (self.budget_for(scop), scop.spaces.ctx());
+        ctx.set_budget(budget);
+        let outcome = timed(name, || failure::catch_and_warn(self.host, work));
+        let (function, region, spent) = (&scop.function, &scop.name, ctx.operations());
+        log::debug!("{function} {region}: {name} took {spent} isl operations of {budget}");
+        outcome.map_err(Reason::Internal)?
+    }
+
+    fn budget_for(self, scop: &Scop) -> u64 {
+        let options = self.options;
+        let is_asked_for = options.is_forced()
+            || options.import
+            || options.export
+            || options.expand
+            || options.eliminate_dead;
+        let by_size = FOR_ANY_REGION + FOR_EACH_STATEMENT * concurrent_statements(scop) as u64;
+        let excess = (scop.spaces.params().count().pow(2) / USUAL_PARAMETERS.pow(2)).max(1);
+        let usual = by_size.min(MAX_BUDGET) / excess as u64;
+        (self.budget).unwrap_or(if is_asked_for { MAX_BUDGET } else { usual })
     }
 }

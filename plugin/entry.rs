@@ -1,25 +1,17 @@
 //! The functions that `register.cpp` calls. No panic gets past them.
 #![allow(unsafe_code)]
 
-use std::any::Any;
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use llvm::{Host, Text, version};
+use lory_analysis::Detection;
 
+use crate::analyses::{Analyses, Analysis, AnalysisId, Cached, Deps, Scops};
+use crate::outcome::FunctionPlan;
 use crate::passes::Treatment;
-use crate::stages::{Asts, Deps, Detected, Scops, Stage};
 use crate::{failure, options, passes};
-
-#[repr(u32)]
-#[derive(Clone, Copy)]
-pub enum StageId {
-    Detect,
-    Scops,
-    Deps,
-    Ast,
-}
 
 #[repr(u32)]
 #[allow(dead_code, reason = "the C++ side makes these")]
@@ -33,34 +25,32 @@ enum Transform {
 #[repr(C)]
 struct PluginInfo([usize; version::PLUGIN_INFO_WORDS]);
 
-/// What the pass manager caches: a stage's result, or nothing if computing it panicked.
-type Cached = Option<Rc<dyn Any>>;
-
 unsafe extern "C" {
     fn lory_add_option(name: &Text, help: &Text, is_flag: bool);
     fn lory_reject_option(option: *mut c_void, message: &Text);
-    fn lory_result(host: &Host, stage: StageId) -> *const c_void;
+    fn lory_result(host: &Host, analysis: AnalysisId) -> *const c_void;
     fn lory_plugin_info(out: *mut PluginInfo, version: *const c_char);
 }
 
-/// The result of an analysis, through the pass manager's cache.
-pub fn cached<S: Stage>(host: &Host) -> Option<Rc<S>> {
-    // SAFETY: the pass manager returns what `lory_analyze` gave it, and keeps it while we clone it.
-    let result = unsafe { &*lory_result(host, S::ID).cast::<Cached>() };
-    result.clone()?.downcast().ok()
+fn analyses(host: &Host) -> Analyses<'_> {
+    fn look_up(host: &Host, analysis: AnalysisId) -> Cached {
+        // SAFETY: the pass manager returns what `lory_analyze` gave it, and keeps it meanwhile.
+        unsafe { &*lory_result(host, analysis).cast::<Cached>() }.clone()
+    }
+    Analyses { host, look_up }
 }
 
 /// It ends the process, since not even the size of `PluginInfo` is the same in another version.
 fn refuse_other_llvm() {
-    let (own, host) = (version::BUILT_FOR, version::of_host());
-    if host != own {
+    let (built_for, host) = (version::BUILT_FOR, version::of_host());
+    if host != built_for {
         let mend = match host {
             19 => ", or build Lory with `--features llvm19`",
             22 => ", or build Lory without `--features llvm19`",
             _ => "",
         };
         eprintln!(
-            "error: this build of Lory needs LLVM {own}, but the compiler has LLVM {host}; use clang-{own}{mend}"
+            "error: this build of Lory needs LLVM {built_for}, but the compiler has LLVM {host}; use clang-{built_for}{mend}"
         );
         std::process::exit(1);
     }
@@ -117,21 +107,20 @@ extern "C" fn lory_treatment(host: &Host) -> Treatment {
 
 #[unsafe(no_mangle)]
 extern "C" fn lory_explain(host: &Host) {
-    failure::contain(host, || passes::explain(host));
+    failure::contain(host, || passes::explain(analyses(host)));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lory_analyze(host: &Host, stage: StageId) -> *mut Cached {
-    fn run<S: Stage>(host: &Host) -> Cached {
-        Some(Rc::new(failure::contain(host, || {
-            S::compute(host, options::get(host)?)
-        })??))
+extern "C" fn lory_analyze(host: &Host, analysis: AnalysisId) -> *mut Cached {
+    fn run<A: Analysis>(host: &Host) -> Cached {
+        let compute = || A::compute(analyses(host), options::get(host)?);
+        Some(Rc::new(failure::contain(host, compute)??))
     }
-    Box::into_raw(Box::new(match stage {
-        StageId::Detect => run::<Detected>(host),
-        StageId::Scops => run::<Scops>(host),
-        StageId::Deps => run::<Deps>(host),
-        StageId::Ast => run::<Asts>(host),
+    Box::into_raw(Box::new(match analysis {
+        AnalysisId::Detect => run::<Detection>(host),
+        AnalysisId::Scops => run::<Scops>(host),
+        AnalysisId::Deps => run::<Deps>(host),
+        AnalysisId::Ast => run::<FunctionPlan>(host),
     }))
 }
 
@@ -142,16 +131,14 @@ unsafe extern "C" fn lory_drop_result(result: *mut Cached) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lory_print(host: &Host, stage: StageId) {
-    failure::contain(host, || {
-        let text = match stage {
-            StageId::Detect => passes::printed::<Detected>(host),
-            StageId::Scops => passes::printed::<Scops>(host),
-            StageId::Deps => passes::printed::<Deps>(host),
-            StageId::Ast => passes::printed::<Asts>(host),
-        };
-        eprint!("{}", text.unwrap_or_default());
-    });
+extern "C" fn lory_print(host: &Host, analysis: AnalysisId) {
+    let print = match analysis {
+        AnalysisId::Detect => passes::print::<Detection>,
+        AnalysisId::Scops => passes::print::<Scops>,
+        AnalysisId::Deps => passes::print::<Deps>,
+        AnalysisId::Ast => passes::print::<FunctionPlan>,
+    };
+    failure::contain(host, || print(analyses(host)));
 }
 
 #[unsafe(no_mangle)]
@@ -160,7 +147,7 @@ extern "C" fn lory_transform(host: &Host, transform: Transform) -> bool {
         Transform::Prepare => lory_analysis::prepare(host),
         // In this order, so that the new stack slots join the others.
         Transform::DemotePhis => lory_analysis::demote_phis(host) | lory_analysis::prepare(host),
-        Transform::Codegen => passes::generate_code(host).is_some(),
+        Transform::Codegen => passes::generate_code(analyses(host)),
     };
     // After a panic, nothing that is cached may be trusted.
     failure::contain(host, run).unwrap_or(true)

@@ -5,13 +5,16 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use llvm::{Function, Host};
-use lory_analysis::{Detection, Shape};
+use lory_analysis::Shape;
 use lory_scop::Scop;
+use lory_scop::checker::{self, Violation};
+use lory_scop::dependences::Dependences;
 use lory_scop::jscop::{self, Imported, Order};
 
+use crate::budget::Phases;
 use crate::files;
 use crate::options::Options;
-use crate::stages::{Obstacle, Outcome};
+use crate::outcome::{ImportedOrder, Model, Obstacle, Outcome};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_REGION_BYTES: usize = 80;
@@ -40,19 +43,6 @@ fn path(function: &Function, shape: &Shape, suffix: &str, options: &Options) -> 
     ))
 }
 
-/// The file to import for each region. It need not exist.
-pub fn sources(
-    Detection {
-        function, regions, ..
-    }: &Detection,
-    options: &Options,
-) -> Vec<PathBuf> {
-    regions
-        .iter()
-        .map(|region| path(function, &region.shape, &suffix(options), options))
-        .collect()
-}
-
 fn read(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?
@@ -67,37 +57,84 @@ fn read(path: &Path) -> io::Result<String> {
 }
 
 /// Fails the compilation.
-pub fn refuse(host: &Host, path: &Path, cause: impl std::fmt::Display) -> Obstacle {
+fn refuse(host: &Host, path: &Path, cause: impl std::fmt::Display) -> Obstacle {
     host.error(&format!("lory: {}: {cause}", path.display()));
     Obstacle::BadFile
 }
 
-/// Nothing if the file does not exist. `plain` is `scop` before the rewrites, which Polly does not make.
-pub fn import(host: &Host, scop: &Scop, plain: &Scop, path: &Path) -> Outcome<Option<Imported>> {
-    let text = match read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        other => other.map_err(|error| refuse(host, path, error))?,
-    };
-    let imported = jscop::import(scop, &text).or_else(|fault| match jscop::is_from_lory(&text) {
-        true => Err(fault),
-        false => jscop::import(plain, &text).map_err(|_| fault),
-    });
-    imported
-        .map(Some)
-        .map_err(|fault| refuse(host, path, fault))
-}
-
-/// With the source's order, unless there is another.
-pub fn export(
-    host: &Host,
+/// With `-lory-import`, the model as its file changes it. `plain` is the model before the rewrites,
+/// which Polly does not make.
+pub fn import(
+    phases: Phases,
     function: &Function,
     shape: &Shape,
+    model: Model,
+    plain: &Scop,
+) -> Outcome<Model> {
+    let Phases { host, options, .. } = phases;
+    if !options.import {
+        return Ok(model);
+    }
+    let path = path(function, shape, &suffix(options), options);
+    let text = match read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let message = format!("nothing imported: there is no file {}", path.display());
+            return Ok(model.with_note("NoJScopFile", message));
+        }
+        other => other.map_err(|error| refuse(host, &path, error))?,
+    };
+    let Imported { scop, order } = phases.run("Lory import", &model.scop, || {
+        let imported = match jscop::import(&model.scop, &text) {
+            Err(fault) if !jscop::is_from_lory(&text) => jscop::import(plain, &text).or(Err(fault)),
+            other => other,
+        };
+        imported.map_err(|fault| refuse(host, &path, fault))
+    })?;
+    Ok(Model {
+        scop,
+        imported: Some(ImportedOrder { path, order }),
+        ..model
+    })
+}
+
+/// Refuses an imported order that breaks a dependence, and warns of one that reads a new array too
+/// early.
+pub fn check_order(
+    phases: Phases,
     scop: &Scop,
-    order: Option<&Order>,
-    options: &Options,
-) -> isl::Result<()> {
-    let order = order.map_or_else(|| Order::of_source(scop), |order| Ok(order.clone()))?;
-    let text = jscop::export(scop, &order, &region_name(function, shape))?;
-    files::write(host, &path(function, shape, ".jscop", options), &text);
-    Ok(())
+    dependences: &Dependences,
+    ImportedOrder { path, order }: &ImportedOrder,
+) -> Outcome<()> {
+    phases.run("Lory import", scop, || {
+        let plan = lory_optimizer::plan_as_given(scop, order.tree());
+        checker::check(scop, dependences, plan).map_err(|violation| match violation {
+            Violation::Isl(error) => error.into(),
+            other => refuse(
+                phases.host,
+                path,
+                format!("the schedule breaks a dependence: {other}"),
+            ),
+        })?;
+        if let Some(read) = order.unwritten_read(scop)? {
+            (phases.host).warn(&format!("lory: {}: {read}", path.display()));
+        }
+        Ok(())
+    })
+}
+
+/// With `-lory-export`, writes the model with the source's order, unless it has another.
+pub fn export(phases: Phases, function: &Function, shape: &Shape, model: &Model) -> Outcome<()> {
+    let Phases { host, options, .. } = phases;
+    if !options.export {
+        return Ok(());
+    }
+    phases.run("Lory export", &model.scop, || {
+        let order = match &model.imported {
+            Some(imported) => imported.order.clone(),
+            None => Order::of_source(&model.scop)?,
+        };
+        let text = jscop::export(&model.scop, &order, &region_name(function, shape))?;
+        files::write(host, &path(function, shape, ".jscop", options), &text);
+        Ok(())
+    })
 }

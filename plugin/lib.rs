@@ -1,19 +1,24 @@
-//! The pass plugin. `stages` and `planning` hold the pipeline up to the point where IR changes, and `passes`
-//! the rest.
+//! The pass plugin. Start at `driver`, which calls the phases in their order.
+//!
+//! `entry` is what LLVM calls, `passes` what each pass does, and `analyses` what the pass manager
+//! caches. The other modules serve the driver.
 
+mod analyses;
 mod bisection;
 mod budget;
 mod dot;
+mod driver;
+mod emission;
 mod entry;
 mod exchange;
 mod failure;
 mod files;
 mod machine;
+mod model_options;
 mod options;
+mod outcome;
 mod passes;
-mod planning;
 mod remarks;
 mod report;
-mod stages;
-mod steering;
 mod target;
+mod verdicts;

@@ -6,10 +6,16 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use llvm::Host;
+use lory_codegen::Target;
 pub use lory_options::declared;
 use lory_options::{Backend, Scheduling, VARIABLE, Vectorizer, parse};
 use once_cell::sync::OnceCell;
 use regex_lite::Regex;
+
+use crate::outcome::Model;
+
+/// The isl operations for one phase of the largest region, and of any whose size is not known yet.
+pub const MAX_BUDGET: u64 = 2_000_000;
 
 pub struct Options(lory_options::Options);
 
@@ -82,7 +88,7 @@ impl Options {
             isl_budget: self
                 .analysis_budget
                 .or(self.isl_budget)
-                .unwrap_or(crate::budget::MOST),
+                .unwrap_or(MAX_BUDGET),
             hoist_loads: self.hoist_loads,
             allow_non_affine: self.allow_non_affine,
             run_time_alias_checks: self.alias_checks,
@@ -91,7 +97,7 @@ impl Options {
         }
     }
 
-    pub fn optimizer(&self) -> lory_optimizer::Options {
+    fn optimizer(&self, target: Target) -> lory_optimizer::Options {
         // More than any band has dimensions.
         const FILLED_SIZES: usize = 16;
         let filling = self
@@ -110,15 +116,31 @@ impl Options {
             register_tile_sizes: self.register_tile_sizes.clone(),
             vectorize: self.vectorizer != Vectorizer::None,
             fusion: self.greedy_fusion.unwrap_or(self.fusion),
-            parallel: self.parallel,
-            parallel_force: self.parallel_force,
+            parallel: self.parallel && target.has_threads,
+            parallel_force: self.parallel_force && target.has_threads,
             alternatives: 0,
         }
     }
 
+    /// `alternatives` counts the regions that run only when this one does not.
+    pub fn search(
+        &self,
+        model: &Model,
+        alternatives: usize,
+        target: Target,
+    ) -> lory_optimizer::Options {
+        let mut search = self.optimizer(target);
+        // The cost model cannot price a change that was made before it saw the region.
+        search.process_unprofitable |= !model.changes.is_empty();
+        if !search.process_unprofitable && !search.stress && self.only_functions.is_empty() {
+            search.alternatives = alternatives;
+        }
+        search
+    }
+
     /// What may be added to an imported schedule.
-    pub fn refinement(&self) -> lory_optimizer::Options {
-        let all = self.optimizer();
+    pub fn refinement(&self, target: Target) -> lory_optimizer::Options {
+        let all = self.optimizer(target);
         let (tiling, vectorize) = (
             all.tiling && self.optimize_imported,
             all.vectorize && self.optimize_imported,

@@ -8,8 +8,9 @@
 
 using namespace llvm;
 
-// In the order of the pipeline, as in entry.rs. Each analysis builds on the one before it.
-enum Stage : uint32_t { Detect, Scops, Deps, Ast };
+// In the order of the pipeline, as in analyses.rs. Each analysis builds on the one before it.
+enum AnalysisId : uint32_t { Detect, Scops, Deps, Ast };
+// As in entry.rs.
 enum Transform : uint32_t { Prepare, DemotePhis, Codegen };
 // As in passes.rs.
 enum Treatment : uint32_t { Skip, Explain, Optimize };
@@ -18,21 +19,21 @@ extern "C" {
 void lory_set_option(const LoryText *Name, const LoryText *Value, void *Option);
 Treatment lory_treatment(const LoryHost *Host);
 void lory_explain(const LoryHost *Host);
-void *lory_analyze(const LoryHost *Host, Stage Which);
+void *lory_analyze(const LoryHost *Host, AnalysisId Which);
 void lory_drop_result(void *Result);
-void lory_print(const LoryHost *Host, Stage Which);
+void lory_print(const LoryHost *Host, AnalysisId Which);
 bool lory_transform(const LoryHost *Host, Transform Which);
 }
 
 namespace {
 
-constexpr StringLiteral StageNames[] = {"lory-detect", "lory-scops", "lory-deps", "lory-ast"};
+constexpr StringLiteral AnalysisNames[] = {"lory-detect", "lory-scops", "lory-deps", "lory-ast"};
 
 // Hardly anything runs between the extension point and the loop vectorizer.
 constexpr StringLiteral CleanUp =
     "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm)";
 
-template <Stage Which> struct Analysis : AnalysisInfoMixin<Analysis<Which>> {
+template <AnalysisId Which> struct Analysis : AnalysisInfoMixin<Analysis<Which>> {
   struct Result {
     std::unique_ptr<void, void (*)(void *)> Value;
 
@@ -41,7 +42,7 @@ template <Stage Which> struct Analysis : AnalysisInfoMixin<Analysis<Which>> {
       if (!Checker.preserved() && !Checker.template preservedSet<AllAnalysesOn<Function>>())
         return true;
       if constexpr (Which != Detect)
-        return Others.invalidate<Analysis<Stage(Which - 1)>>(F, Preserved);
+        return Others.invalidate<Analysis<AnalysisId(Which - 1)>>(F, Preserved);
       return false;
     }
   };
@@ -50,18 +51,18 @@ template <Stage Which> struct Analysis : AnalysisInfoMixin<Analysis<Which>> {
     LoryHost Host{&F, &Analyses};
     return {{lory_analyze(&Host, Which), lory_drop_result}};
   }
-  static StringRef name() { return StageNames[Which]; }
+  static StringRef name() { return AnalysisNames[Which]; }
   static inline AnalysisKey Key;
 };
 
-template <Stage Which> struct Printer : PassInfoMixin<Printer<Which>> {
+template <AnalysisId Which> struct Printer : PassInfoMixin<Printer<Which>> {
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
     LoryHost Host{&F, &Analyses};
     lory_print(&Host, Which);
     return PreservedAnalyses::all();
   }
   static StringRef name() {
-    static const std::string Name = ("print<" + StageNames[Which] + ">").str();
+    static const std::string Name = ("print<" + AnalysisNames[Which] + ">").str();
     return Name;
   }
   static bool isRequired() { return true; }
@@ -128,8 +129,8 @@ template <typename Pass> bool addIfNamed(StringRef Name, FunctionPassManager &Pa
   return Name == Pass::name();
 }
 
-template <Stage Which> bool addStage(StringRef Name, FunctionPassManager &Passes) {
-  return parseAnalysisUtilityPasses<Analysis<Which>>(StageNames[Which], Name, Passes) ||
+template <AnalysisId Which> bool addAnalysis(StringRef Name, FunctionPassManager &Passes) {
+  return parseAnalysisUtilityPasses<Analysis<Which>>(AnalysisNames[Which], Name, Passes) ||
          addIfNamed<Printer<Which>>(Name, Passes);
 }
 
@@ -147,8 +148,8 @@ void registerCallbacks(PassBuilder &Builder) {
           return true;
         }
         return addIfNamed<SinglePass<Prepare>>(Name, Passes) || addIfNamed<SinglePass<DemotePhis>>(Name, Passes) ||
-               addIfNamed<SinglePass<Codegen>>(Name, Passes) || addStage<Detect>(Name, Passes) ||
-               addStage<Scops>(Name, Passes) || addStage<Deps>(Name, Passes) || addStage<Ast>(Name, Passes);
+               addIfNamed<SinglePass<Codegen>>(Name, Passes) || addAnalysis<Detect>(Name, Passes) ||
+               addAnalysis<Scops>(Name, Passes) || addAnalysis<Deps>(Name, Passes) || addAnalysis<Ast>(Name, Passes);
       });
   Builder.registerVectorizerStartEPCallback([&Builder](FunctionPassManager &Passes, OptimizationLevel Level) {
     if (Level == OptimizationLevel::O2 || Level == OptimizationLevel::O3)
@@ -184,7 +185,7 @@ void lory_reject_option(cl::Option *Option, const LoryText *Message) {
   ForwardingParser::Rejected = Option->error(Message->ref());
 }
 
-const void *lory_result(const LoryHost *Host, Stage Which) {
+const void *lory_result(const LoryHost *Host, AnalysisId Which) {
   switch (Which) {
   case Detect:
     return Host->get<Analysis<Detect>>().Value.get();

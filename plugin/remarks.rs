@@ -1,177 +1,81 @@
-//! One verdict for each source nest.
+//! The remarks and the report on a function: one verdict for each source nest, and notes.
+
+use std::cmp::Reverse;
 
 use itertools::Itertools;
-use llvm::{Function, Host, NaturalLoopId, RemarkKind, ValueId};
-use lory_analysis::{Detection, Reason};
-use lory_optimizer::Decline;
-use lory_scop::LoopId;
+use llvm::{Function, Host, NaturalLoopId, RemarkKind};
 
-use crate::planning::Planned;
-use crate::stages::{Asts, Obstacle, Outcome};
-use crate::steering::Note;
+use crate::options::Options;
+use crate::outcome::{FunctionPlan, Note, Planned};
+use crate::report;
+use crate::verdicts::{self, Verdict};
 
-pub struct Verdict {
-    pub at: NaturalLoopId,
-    pub kind: RemarkKind,
-    pub name: &'static str,
-    pub message: String,
-    pub blocker: Option<ValueId>,
+pub fn are_wanted(host: &Host, options: &Options) -> bool {
+    host.remarks_wanted() || options.report.is_some()
 }
 
-impl Obstacle {
-    pub fn explain(&self, host: &Host, function: &Function) -> String {
-        match self {
-            Obstacle::Rejected(rejection) => rejection.explain(host, function),
-            Obstacle::Declined(Decline::NoGain) => {
-                "no legal order is predicted to be clearly faster than this one".into()
-            }
-            Obstacle::Declined(Decline::Unlikely { alternatives }) => format!(
-                "it is one of {} alternatives, and gains too little to repay their compile time; \
-                 name the function in -lory-only-func to have it optimized",
-                alternatives + 1
-            ),
-            Obstacle::PastLimit => "it lies past -lory-region-limit".into(),
-            Obstacle::BadFile => "its JSCoP file was refused".into(),
-            Obstacle::Declined(Decline::TooSmall) => {
-                "it is too small to repay a run-time check".into()
-            }
-            Obstacle::NeedsHeap => "it would need malloc, which this code may not call".into(),
-            Obstacle::CannotOutline => {
-                "the new loops would be a function, which this target cannot call".into()
-            }
+/// What is to be said of a function.
+#[derive(Default)]
+pub struct Account {
+    remarks: Vec<Verdict>,
+    report: Vec<lory_report::Nest>,
+}
+
+impl Account {
+    pub fn of(host: &Host, plan: &FunctionPlan, options: &Options) -> Account {
+        if !are_wanted(host, options) {
+            return Account::default();
+        }
+        let function = &*plan.detection.function;
+        let place = |verdict: &Verdict| place(host, function, verdict.at);
+        // Unswitching leaves several copies of a source nest, and the best outcome counts.
+        let verdicts = (verdicts::of_function(host, plan).into_iter())
+            .sorted_by_key(|verdict| {
+                let depth = function.nest_depth(verdict.at);
+                (verdict.kind != RemarkKind::Passed, Reverse(depth))
+            })
+            .unique_by(place)
+            .collect_vec();
+        let reported = verdicts.iter().filter(|_| options.report.is_some());
+        Account {
+            report: reported
+                .map(|verdict| report::describe(host, plan, verdict, options))
+                .collect(),
+            remarks: (verdicts.into_iter().chain(notes(plan)))
+                .sorted_by_key(place)
+                .collect(),
         }
     }
 
-    fn verdict(&self, host: &Host, function: &Function, at: NaturalLoopId) -> Verdict {
-        let (kind, name) = match self {
-            Obstacle::Rejected(rejection) if rejection.reason == Reason::SingleLoop => {
-                (RemarkKind::Analysis, rejection.reason.name())
-            }
-            Obstacle::Rejected(rejection) => (RemarkKind::Missed, rejection.reason.name()),
-            Obstacle::Declined(Decline::NoGain) => (RemarkKind::Missed, "NoGain"),
-            Obstacle::Declined(Decline::Unlikely { .. }) => (RemarkKind::Missed, "OneOfMany"),
-            Obstacle::PastLimit => (RemarkKind::Missed, "RegionLimit"),
-            Obstacle::BadFile => (RemarkKind::Missed, "BadJScopFile"),
-            Obstacle::Declined(Decline::TooSmall) => (RemarkKind::Missed, "TooSmall"),
-            Obstacle::NeedsHeap => (RemarkKind::Missed, "NeedsHeap"),
-            Obstacle::CannotOutline => (RemarkKind::Missed, "UnsupportedTarget"),
-        };
-        let blocker = if let Obstacle::Rejected(rejection) = self {
-            rejection.at
-        } else {
-            None
-        };
-        Verdict {
-            at,
-            kind,
-            name,
-            blocker,
-            message: format!("not optimized: {}", self.explain(host, function)),
+    pub fn publish(self, host: &Host, function: &Function, options: &Options) {
+        if let Some(path) = &options.report {
+            report::append(host, path, &self.report);
+        }
+        for remark in self.remarks {
+            host.remark(
+                function,
+                remark.at,
+                remark.kind,
+                remark.name,
+                &remark.message,
+            );
         }
     }
 }
 
-fn achieved(Planned { model, plan, .. }: &Planned, nest: LoopId) -> String {
-    let phrases = match &model.imported {
-        Some((path, _)) => [
-            vec![format!("imported from {}", path.display())],
-            lory_optimizer::describe_refinements(&plan.tree),
-        ]
-        .concat(),
-        None => vec![lory_optimizer::describe(&model.scop, &plan.tree, nest)],
-    };
-    model.changes.iter().chain(&phrases).join(", ")
-}
-
-fn assumed(planned: &Planned) -> Option<String> {
-    let reasons = planned
-        .ast
-        .assumptions
-        .iter()
-        .map(|assumption| assumption.reason)
-        .sorted()
-        .dedup()
-        .map(|reason| reason.describe())
-        .join("; ");
-    (!reasons.is_empty()).then(|| format!("the new loops run where: {reasons}"))
-}
-
-/// `outcomes` has an entry for each region.
-pub fn verdicts(
-    host: &Host,
-    detection: &Detection,
-    outcomes: &[Outcome<&Planned>],
-) -> Vec<Verdict> {
-    let function = &*detection.function;
-    let mut verdicts = Vec::new();
-    for (region, outcome) in detection.regions.iter().zip(outcomes) {
-        verdicts.extend(region.shape.nests.iter().map(|&at| match outcome {
-            Ok(planned) => {
-                let message = achieved(
-                    planned,
-                    region
-                        .shape
-                        .loop_id(at)
-                        .expect("a nest is one of the loops"),
-                );
-                Verdict {
-                    at,
-                    kind: RemarkKind::Passed,
-                    name: "Optimized",
-                    message,
-                    blocker: None,
-                }
-            }
-            Err(obstacle) => obstacle.verdict(host, function, at),
-        }));
-    }
-    // The outermost loop speaks for a rejected nest. Only the regions within it are news.
-    let is_outermost = |verdict: &Verdict| function[verdict.at].parent.is_none();
-    verdicts.extend(
-        detection.rejections.iter().map(|(at, rejection)| {
-            Obstacle::Rejected(rejection.clone()).verdict(host, function, *at)
-        }),
-    );
-    verdicts.retain(|verdict| {
-        is_outermost(verdict)
-            || verdict.kind == RemarkKind::Passed
-            || verdict.kind != RemarkKind::Analysis
-                && detection
-                    .regions
-                    .iter()
-                    .any(|region| region.shape.nests.contains(&verdict.at))
-    });
-    // Unswitching leaves several copies of one source nest, and the best outcome is the one that counts.
-    let ranked = verdicts.into_iter().sorted_by_key(|verdict| {
-        (
-            verdict.kind != RemarkKind::Passed,
-            std::cmp::Reverse(function.nest_depth(verdict.at)),
-        )
-    });
-    ranked
-        .unique_by(|verdict| place(host, function, verdict))
-        .collect()
-}
-
+/// Without debug information, each loop is a place of its own.
 fn place(
     host: &Host,
     function: &Function,
-    verdict: &Verdict,
+    at: NaturalLoopId,
 ) -> Result<llvm::Location, NaturalLoopId> {
-    host.loop_location(function, verdict.at).ok_or(verdict.at)
+    host.loop_location(function, at).ok_or(at)
 }
 
-/// The verdicts in the order of the source, each region's notes after them.
-pub fn with_notes(
-    host: &Host,
-    asts: &Asts,
-    outcomes: &[Outcome<&Planned>],
-    mut verdicts: Vec<Verdict>,
-) -> Vec<Verdict> {
-    let Detection {
-        function, regions, ..
-    } = asts.detection();
-    for (region, outcome, missed) in itertools::izip!(regions, outcomes, &asts.deps.scops.notes) {
+/// For each region, what options asked for in vain, and what its run-time check tests.
+fn notes(plan: &FunctionPlan) -> Vec<Verdict> {
+    let mut notes = Vec::new();
+    for (region, plan) in plan.regions() {
         let note = |kind, name, message| Verdict {
             at: region.shape.nests[0],
             kind,
@@ -179,16 +83,21 @@ pub fn with_notes(
             message,
             blocker: None,
         };
-        verdicts.extend(
-            missed
-                .iter()
-                .map(|Note { name, message }| note(RemarkKind::Missed, name, message.clone())),
-        );
-        let check = outcome.as_ref().ok().copied().and_then(assumed);
-        verdicts.extend(check.map(|message| note(RemarkKind::Analysis, "RunTimeCheck", message)));
+        for Note { name, message } in plan.model.iter().flat_map(|model| &model.notes) {
+            notes.push(note(RemarkKind::Missed, name, message.clone()));
+        }
+        let check = plan.planned.as_deref().ok().and_then(assumed);
+        notes.extend(check.map(|message| note(RemarkKind::Analysis, "RunTimeCheck", message)));
     }
-    verdicts
-        .into_iter()
-        .sorted_by_key(|verdict| place(host, function, verdict))
-        .collect()
+    notes
+}
+
+fn assumed(planned: &Planned) -> Option<String> {
+    let reasons = (planned.ast.assumptions.iter())
+        .map(|assumption| assumption.reason)
+        .sorted()
+        .dedup()
+        .map(|reason| reason.describe())
+        .join("; ");
+    (!reasons.is_empty()).then(|| format!("the new loops run where: {reasons}"))
 }

@@ -1,7 +1,7 @@
 //! From IR to models.
 //!
 //! [`detect`] picks the regions. It accepts one by translating its control flow and addresses, so
-//! nothing is decided twice. [`build_scops`] then forms statements and gives scalars their cells.
+//! nothing is decided twice. [`build_scop`] then forms statements and gives scalars their cells.
 
 mod detection;
 mod names;
@@ -15,7 +15,7 @@ mod translation;
 pub use detection::{DONE_PROPERTY, Detection, Region, Shape, detect};
 pub use preparation::{demote_phis, prepare};
 pub use rejection::{Reason, Rejection, Rounding};
-pub use scop_info::build_scops;
+pub use scop_info::build_scop;
 
 #[derive(Clone, Debug)]
 pub struct Options {

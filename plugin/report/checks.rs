@@ -20,13 +20,14 @@ pub fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption
             }
         });
         others.any(|other| match (test, other) {
-            (Cond::NonNegative(own), Cond::NonNegative(other)) => {
-                (own - other).as_constant().is_some_and(|gap| gap > 0)
+            (Cond::NonNegative(margin), Cond::NonNegative(other)) => {
+                (margin - other).as_constant().is_some_and(|gap| gap > 0)
             }
             _ => false,
         })
     };
-    let readable = |own: &lory_scop::Assumption| match (&own.test, own.reason) {
+    let readable = |assumption: &lory_scop::Assumption| match (&assumption.test, assumption.reason)
+    {
         (Test::Holds(test), AssumptionReason::NoAlias) => {
             let arrays = arrays_behind(scop, test);
             (arrays.len() > 1)
@@ -40,7 +41,7 @@ pub fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption
                 .conjuncts()
                 .iter()
                 .filter(is_short)
-                .filter(|test| !is_implied(test, own.reason));
+                .filter(|test| !is_implied(test, assumption.reason));
             tests.map(|test| scop.cond(test)).collect()
         }
         (Test::RowsApart { arrays, .. }, _) => {
@@ -61,12 +62,12 @@ pub fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption
     };
     let by_reason = all
         .iter()
-        .into_group_map_by(|own| own.reason)
+        .into_group_map_by(|assumption| assumption.reason)
         .into_iter()
         .sorted_by_key(|(reason, _)| *reason);
-    let each = |(reason, own): (AssumptionReason, Vec<_>)| Assumption {
+    let each = |(reason, alike): (AssumptionReason, Vec<_>)| Assumption {
         reason: reason.describe().into(),
-        tests: own
+        tests: alike
             .into_iter()
             .flat_map(readable)
             .filter(|test| !test.is_empty())

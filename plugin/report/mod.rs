@@ -8,17 +8,18 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use llvm::{Host, NaturalLoopId, RemarkKind, ValueId};
+use llvm::{Function, Host, RemarkKind, ValueId};
 use lory_report::{Location, Nest};
-use lory_scop::LoopId;
+use lory_scop::IrValue;
 
 use self::checks::assumptions;
 use self::picture::picture;
 use self::source_names::renamed;
-use crate::options::Options;
-use crate::remarks::Verdict;
-use crate::stages::{Asts, phase};
+use crate::budget::Phases;
+use crate::options::{MAX_BUDGET, Options};
+use crate::outcome::{FunctionPlan, Planned};
 use crate::target::codegen_target;
+use crate::verdicts::Verdict;
 
 /// Appends in one write, since several compilers or threads may share the file.
 pub fn append(host: &Host, path: &Path, nests: &[Nest]) {
@@ -30,46 +31,24 @@ pub fn append(host: &Host, path: &Path, nests: &[Nest]) {
     }
 }
 
-pub fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) -> Nest {
-    let function = &*asts.detection().function;
-    let located = |llvm::Location { file, line, column }| Location { file, line, column };
-    let mut nest = Nest {
-        function: host.demangle(&function.name),
-        location: host.loop_location(function, verdict.at).map(located),
-        verdict: match verdict.kind {
-            RemarkKind::Passed => lory_report::Verdict::Optimized,
-            RemarkKind::Missed => lory_report::Verdict::Missed,
-            RemarkKind::Analysis => lory_report::Verdict::SingleLoop,
-        },
-        name: verdict.name.into(),
-        message: verdict.message.clone(),
-        blocker: verdict
-            .blocker
-            .and_then(|at| host.location(function, at))
-            .map(located),
-        region: None,
-        rewrites: Vec::new(),
-        new_loops: None,
-        assumptions: Vec::new(),
-        picture: None,
-    };
-    let Some((index, outermost)) = modelled_loop(asts, verdict.at) else {
+pub fn describe(host: &Host, plan: &FunctionPlan, verdict: &Verdict, options: &Options) -> Nest {
+    let function = &*plan.detection.function;
+    let mut nest = without_model(host, function, verdict);
+    let modelled = plan.regions().find_map(|(region, plan)| {
+        let (model, dependences) = (plan.model.as_ref().ok()?, plan.dependences.as_ref().ok()?);
+        let outermost = region.shape.loop_id(verdict.at)?;
+        Some((
+            region,
+            model,
+            dependences,
+            plan.planned.as_deref().ok(),
+            outermost,
+        ))
+    });
+    let Some((region, model, dependences, planned, outermost)) = modelled else {
         return nest;
     };
-    let Ok((model, dependences)) = &asts.deps.regions[index] else {
-        return nest;
-    };
-    let planned = asts.regions[index]
-        .as_ref()
-        .ok()
-        .filter(|_| verdict.kind == RemarkKind::Passed);
-    let scop = &renamed(
-        host,
-        function,
-        &asts.detection().regions[index],
-        &model.scop,
-    );
-    let budget = options.isl_budget.unwrap_or(crate::budget::MOST);
+    let scop = &renamed(host, function, region, &model.scop);
     nest.region = Some(scop.name.clone());
     if let Some(planned) = planned {
         nest.rewrites = model.rewrites.iter().map(|&name| name.into()).collect();
@@ -80,30 +59,47 @@ pub fn describe(host: &Host, asts: &Asts, verdict: &Verdict, options: &Options) 
         return nest;
     }
     // An illustration that takes too long is left out.
+    let phases = Phases::new(host, options).with_budget(options.isl_budget.or(Some(MAX_BUDGET)));
     let draw = || Ok(picture(scop, dependences, outermost, planned)?);
-    nest.picture = phase("Lory report", host, scop, budget, draw)
-        .ok()
-        .flatten();
-    if let Some(planned) = planned {
-        let (target, input) = (codegen_target(host), |value: lory_scop::IrValue| {
-            host.shown_value(function, ValueId(value.0))
-        });
+    nest.picture = phases.run("Lory report", scop, draw).ok().flatten();
+    if let Some(Planned { plan, .. }) = planned {
+        let target = codegen_target(host);
+        let input = |value: IrValue| host.shown_value(function, ValueId(value.0));
         let write = || {
             Ok(lory_codegen::outline(
                 scop,
                 dependences,
-                &planned.plan,
+                plan,
                 target,
                 &input,
             )?)
         };
-        nest.new_loops = phase("Lory report", host, scop, budget, write).ok();
+        nest.new_loops = phases.run("Lory report", scop, write).ok();
     }
     nest
 }
 
-/// The region that has `nest`, and its number for that loop.
-fn modelled_loop(asts: &Asts, nest: NaturalLoopId) -> Option<(usize, LoopId)> {
-    let mut regions = asts.detection().regions.iter().enumerate();
-    regions.find_map(|(index, region)| Some((index, region.shape.loop_id(nest)?)))
+/// What can be said of a nest without its model.
+fn without_model(host: &Host, function: &Function, verdict: &Verdict) -> Nest {
+    let located = |llvm::Location {
+                       file, line, column, ..
+                   }| Location { file, line, column };
+    Nest {
+        function: host.demangle(&function.name),
+        inlined_from: (host.inlined_from(function, verdict.at)).map(|name| host.demangle(&name)),
+        location: host.loop_location(function, verdict.at).map(located),
+        verdict: match verdict.kind {
+            RemarkKind::Passed => lory_report::Verdict::Optimized,
+            RemarkKind::Missed => lory_report::Verdict::Missed,
+            RemarkKind::Analysis => lory_report::Verdict::SingleLoop,
+        },
+        name: verdict.name.into(),
+        message: verdict.message.clone(),
+        blocker: (verdict.blocker.and_then(|at| host.location(function, at))).map(located),
+        region: None,
+        rewrites: Vec::new(),
+        new_loops: None,
+        assumptions: Vec::new(),
+        picture: None,
+    }
 }

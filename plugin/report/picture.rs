@@ -1,11 +1,12 @@
 //! A nest's iterations, dependences and tiles, to be drawn.
 
-use crate::planning::Planned;
 use itertools::Itertools;
 use lory_report::{Picture, Tiling};
 use lory_scop::dependences::Dependences;
 use lory_scop::plan::{TileDim, Tree};
 use lory_scop::{LoopId, Scop, Var};
+
+use crate::outcome::Planned;
 
 pub fn picture(
     scop: &Scop,
@@ -13,7 +14,7 @@ pub fn picture(
     nest: LoopId,
     planned: Option<&Planned>,
 ) -> isl::Result<Option<Picture>> {
-    let own = scop
+    let statements = scop
         .statement_ids()
         .filter(|&id| scop.statements[id].loops.first() == Some(&nest));
     let weight = |&id: &lory_scop::StmtId| {
@@ -22,7 +23,7 @@ pub fn picture(
             scop.statements[id].body.len(),
         )
     };
-    let Some(id) = own.max_by_key(weight) else {
+    let Some(id) = statements.max_by_key(weight) else {
         return Ok(None);
     };
     let loops = &scop.statements[id].loops;
@@ -36,7 +37,10 @@ pub fn picture(
         .collect_vec();
 
     // Two counters along which the nest is tiled show the most, and else the outermost two.
-    let is_cut = |own: &&LoopId| cuts.iter().any(|(row, _)| row.uses(Var::Counter(**own)));
+    let is_cut = |counter: &&LoopId| {
+        cuts.iter()
+            .any(|(schedule, _)| schedule.uses(Var::Counter(**counter)))
+    };
     let chosen = loops
         .iter()
         .filter(is_cut)
@@ -50,10 +54,10 @@ pub fn picture(
     let Some(sketch) = lory_scop::sketch(scop, dependences, id, axes)? else {
         return Ok(None);
     };
-    let tiling = |(row, size): &(lory_scop::Expr, u32)| {
-        let is_in_plane =
-            !row.mentions(&|var| matches!(var, Var::Counter(own) if !axes.contains(&own)));
-        let weights = axes.map(|axis| row.coefficient(Var::Counter(axis)) as i64);
+    let tiling = |(schedule, size): &(lory_scop::Expr, u32)| {
+        let is_in_plane = !schedule
+            .mentions(&|var| matches!(var, Var::Counter(counter) if !axes.contains(&counter)));
+        let weights = axes.map(|axis| schedule.coefficient(Var::Counter(axis)) as i64);
         (is_in_plane && weights != [0, 0]).then_some(Tiling {
             weights,
             size: *size,

@@ -7,9 +7,11 @@ mod shape;
 mod splitting;
 mod sub_regions;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use llvm::{Function, Host, NaturalLoopId};
+use llvm::{Function, Host, NaturalLoopId, ValueId};
+use lory_scop::ParamSource;
 
 use shape::Leniency;
 pub use shape::Shape;
@@ -110,31 +112,51 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
 }
 
 impl Detection {
-    /// For each region, how many others lie on paths that exclude it, as the cases of a switch do.
-    pub fn alternatives(&self) -> Vec<usize> {
-        let function = &*self.function;
-        let later = |region: &Region| {
-            let mut reached = vec![false; function.blocks.len()];
-            reached[region.shape.blocks[0].0] = true;
-            // Blocks come after their predecessors, so this follows no back edge.
-            for block in region.shape.blocks[0].0..reached.len() {
-                let successors = function.blocks[block]
-                    .successors
-                    .iter()
-                    .filter(|next| next.0 > block);
-                successors.for_each(|next| reached[next.0] |= reached[block]);
-            }
-            let is_reached = |other: &Region| reached[other.shape.blocks[0].0];
+    /// For a function that `option` keeps Lory away from.
+    pub fn excluded(host: &Host, option: &'static str) -> Detection {
+        let function = Rc::new(host.read());
+        let nests = (function.loop_ids()).filter(|&id| function[id].parent.is_none());
+        Detection {
+            rejections: nests
+                .map(|id| (id, Reason::FunctionAttribute(option).into()))
+                .collect(),
+            regions: Vec::new(),
+            function,
+        }
+    }
 
-            self.regions.iter().map(is_reached).collect::<Vec<_>>()
-        };
-        let reaches: Vec<_> = self.regions.iter().map(later).collect();
-        let count = |own: usize| {
-            (0..reaches.len())
-                .filter(|&other| !reaches[own][other] && !reaches[other][own])
-                .count()
-        };
-        (0..reaches.len()).map(count).collect()
+    /// How many regions lie on paths that exclude `region`, as the cases of a switch do.
+    pub fn alternatives(&self, region: &Region) -> usize {
+        let (blocks, start) = (&self.function.blocks, region.shape.blocks[0].0);
+        let mut is_on_path = vec![false; blocks.len()];
+        is_on_path[start] = true;
+        // Blocks come after their predecessors, so neither walk follows a back edge.
+        for block in (0..start).rev() {
+            let mut successors = blocks[block].successors.iter();
+            is_on_path[block] = successors.any(|next| next.0 > block && is_on_path[next.0]);
+        }
+        for block in start + 1..blocks.len() {
+            let mut predecessors = blocks[block].predecessors.iter();
+            is_on_path[block] =
+                predecessors.any(|from| (start..block).contains(&from.0) && is_on_path[from.0]);
+        }
+        let is_excluded = |other: &&Region| !is_on_path[other.shape.blocks[0].0];
+        self.regions.iter().filter(is_excluded).count()
+    }
+
+    /// The values of `region` that the function's models take as inputs. A model may look through
+    /// an escaping value to the one that it is computed from, which must then escape too.
+    pub(crate) fn wanted_from(&self, region: &Region) -> BTreeSet<ValueId> {
+        let translations = self.regions.iter().map(|reader| &reader.translation);
+        let params = translations.flat_map(|reader| reader.params.iter().zip(&reader.param_values));
+        params
+            .filter(|(param, _)| matches!(param.source, ParamSource::Input(_)))
+            .filter_map(|(_, value)| *value)
+            .filter(|&value| {
+                let block = self.function[value].block;
+                block.is_some_and(|block| region.shape.contains(block))
+            })
+            .collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Cuts up the regions that a later phase has found too large.
 
-use super::{Detection, Detector};
+use super::{Detection, Detector, Region};
 use crate::{Options, Rejection};
 
 impl Detection {
@@ -49,6 +49,16 @@ impl Detection {
             function: self.function.clone(),
             regions,
             rejections,
+        })
+    }
+
+    /// Where `region`, one of the regions of `parts`, stood before the split. Nothing if it is new,
+    /// or if the split has changed what its model or its plan depends on.
+    pub fn position_unchanged(&self, parts: &Detection, region: &Region) -> Option<usize> {
+        self.regions.iter().position(|earlier| {
+            earlier.shape.blocks == region.shape.blocks
+                && self.alternatives(earlier) == parts.alternatives(region)
+                && self.wanted_from(earlier) == parts.wanted_from(region)
         })
     }
 }

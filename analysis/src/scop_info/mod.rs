@@ -15,8 +15,8 @@ use std::collections::{BTreeSet, HashMap};
 use itertools::Itertools;
 use llvm::{BlockId, Function, Host, Opcode, ValueId};
 use lory_scop::{
-    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, IrValue, LoopId, Node, ParamSource,
-    RegionResult, Scop, Statement, Storage, counters,
+    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, IrValue, LoopId, Node, RegionResult,
+    Scop, Statement, Storage, counters,
 };
 
 use crate::detection::{Detection, Region, Shape};
@@ -31,49 +31,31 @@ const MAX_TEMPORARIES: usize = 1024;
 const MAX_CASE_CONDITIONS: usize = 3;
 
 /// One outcome for each of the detection's regions.
-pub fn build_scops(
+pub fn build_scop(
     host: &Host,
     detection: &Detection,
+    region: &Region,
     options: &Options,
-) -> Vec<Result<Scop, Rejection>> {
+) -> Result<Scop, Rejection> {
     let function = &*detection.function;
-    let inputs = |region: &Region| {
-        let params = region
-            .translation
-            .params
-            .iter()
-            .zip(&region.translation.param_values);
-        params
-            .filter(|(param, _)| matches!(param.source, ParamSource::Input(_)))
-            .filter_map(|(_, value)| *value)
-            .collect_vec()
-    };
-    // Another region's model may look through an escaping value to the one that it is computed from.
-    let wanted_elsewhere: BTreeSet<ValueId> = detection.regions.iter().flat_map(inputs).collect();
-    let build = |region: &Region| {
-        region
-            .translation
-            .spaces
-            .ctx()
-            .set_budget(options.isl_budget);
-        let escaping = escaping_values(function, &region.shape, &wanted_elsewhere);
-        let mut drafts = drafts::draft(function, &region.shape, &region.translation, &escaping)?;
-        if drafts.temporaries.len() > MAX_TEMPORARIES {
-            return Err(Reason::TooLarge {
-                what: "scalars that cross statements",
-                limit: MAX_TEMPORARIES,
-            }
-            .into());
+    let ctx = region.translation.spaces.ctx();
+    ctx.set_budget(options.isl_budget);
+    let escaping = escaping_values(function, &region.shape, &detection.wanted_from(region));
+    let mut drafts = drafts::draft(function, &region.shape, &region.translation, &escaping)?;
+    if drafts.temporaries.len() > MAX_TEMPORARIES {
+        return Err(Reason::TooLarge {
+            what: "scalars that cross statements",
+            limit: MAX_TEMPORARIES,
         }
-        coalesce::coalesce(&mut drafts, &region.shape, &region.translation.control);
-        merge::merge(&mut drafts);
-        let mut scop = finish(host, function, region, drafts)?;
-        if options.read_only_scalars {
-            scop.read_only_scalars = read_only_scalars(host, function, &scop);
-        }
-        Ok(scop)
-    };
-    detection.regions.iter().map(build).collect()
+        .into());
+    }
+    coalesce::coalesce(&mut drafts, &region.shape, &region.translation.control);
+    merge::merge(&mut drafts);
+    let mut scop = finish(host, function, region, drafts)?;
+    if options.read_only_scalars {
+        scop.read_only_scalars = read_only_scalars(host, function, &scop);
+    }
+    Ok(scop)
 }
 
 fn scalar_name(host: &Host, function: &Function, value: ValueId) -> String {

@@ -25,7 +25,7 @@ using namespace llvm;
 static const char PassName[] = "lory";
 
 struct LoryLocation {
-  LoryText File;
+  LoryText File, Directory;
   uint32_t Line, Column;
 };
 
@@ -35,7 +35,8 @@ struct LoryFusion {
 };
 
 static LoryLocation locate(const DILocation *Where) {
-  return Where ? LoryLocation{Where->getFilename(), Where->getLine(), Where->getColumn()} : LoryLocation{};
+  return Where ? LoryLocation{Where->getFilename(), Where->getDirectory(), Where->getLine(), Where->getColumn()}
+               : LoryLocation{};
 }
 
 static const Loop *loopOf(const LoryHost *Host, const BasicBlock *Block) {
@@ -168,6 +169,13 @@ void lory_location(const LoryHost *Host, const Instruction *I, LoryLocation *Out
 
 void lory_loop_location(const LoryHost *Host, const BasicBlock *Header, LoryLocation *Out) {
   *Out = locate(startOf(loopOf(Host, Header)));
+}
+
+// The function that the user wrote a loop in, if it has been inlined: its symbol, or else its plain name.
+void lory_inlined_from(const LoryHost *Host, const BasicBlock *Header, LoryText *Out) {
+  const DILocation *Where = startOf(loopOf(Host, Header));
+  if (const DISubprogram *Callee = Where && Where->getInlinedAt() ? Where->getScope()->getSubprogram() : nullptr)
+    *Out = Callee->getLinkageName().empty() ? Callee->getName() : Callee->getLinkageName();
 }
 
 bool lory_remarks_wanted(const LoryHost *Host) {

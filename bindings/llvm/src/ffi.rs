@@ -91,6 +91,7 @@ pub struct Value {
 #[derive(Default)]
 pub struct Location {
     pub file: Text<'static>,
+    pub directory: Text<'static>,
     pub line: u32,
     pub column: u32,
 }
@@ -131,6 +132,7 @@ unsafe extern "C" {
     pub fn lory_is_readable(host: &Host, pointer: V, bytes: u64, block: B) -> bool;
     pub fn lory_location(host: &Host, instruction: V, out: &mut Location);
     pub fn lory_loop_location(host: &Host, header: B, out: &mut Location);
+    pub fn lory_inlined_from(host: &Host, header: B, out: &mut Text);
     pub fn lory_remarks_wanted(host: &Host) -> bool;
     pub fn lory_remark(host: &Host, kind: u32, name: &Text, header: B, message: &Text);
     pub fn lory_diagnose(host: &Host, is_error: bool, message: &Text);

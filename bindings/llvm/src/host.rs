@@ -21,6 +21,8 @@ pub struct Location {
     pub file: String,
     pub line: u32,
     pub column: u32,
+    /// What a relative `file` starts from.
+    pub directory: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +45,7 @@ fn located(query: impl FnOnce(&mut ffi::Location)) -> Option<Location> {
         file: raw.file.read(),
         line: raw.line,
         column: raw.column,
+        directory: raw.directory.read(),
     })
 }
 
@@ -181,6 +184,13 @@ impl Host {
         located(|out| unsafe {
             ffi::lory_loop_location(&self.0, function.raw_blocks[function[id].header.0], out)
         })
+    }
+
+    /// The symbol of the function that the source has a loop in, if that was inlined into this one.
+    pub fn inlined_from(&self, function: &Function, id: NaturalLoopId) -> Option<String> {
+        let (header, mut name) = (function.raw_blocks[function[id].header.0], Text::default());
+        unsafe { ffi::lory_inlined_from(&self.0, header, &mut name) };
+        Some(name.read()).filter(|name| !name.is_empty())
     }
 
     pub fn remarks_wanted(&self) -> bool {

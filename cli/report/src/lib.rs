@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 pub struct Nest {
     /// Demangled.
     pub function: String,
+    /// The function that the source has the nest in, if that was inlined into `function`.
+    #[serde(default)]
+    pub inlined_from: Option<String>,
     pub location: Option<Location>,
     pub verdict: Verdict,
     /// That of the remark.

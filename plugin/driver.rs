@@ -1,0 +1,279 @@
+//! The pipeline, from top to bottom. docs/architecture.md describes each phase.
+//!
+//! ```text
+//! detect -> model -> find_dependences -> plan -> generate_code
+//!             ^                            |
+//!             +---- parts of a region -----+
+//!                   that is too large
+//! ```
+//!
+//! The first four are the pass manager's analyses, and change no IR.
+
+use std::rc::Rc;
+
+use itertools::{Itertools, izip};
+use llvm::{Host, timed};
+use lory_analysis::{Detection, Reason, Region, Rejection};
+use lory_optimizer::Machine;
+use lory_scop::checker::{self, Violation};
+use lory_scop::dependences::{self, Dependences};
+
+use crate::budget::Phases;
+use crate::emission::{self, Emission};
+use crate::options::Options;
+use crate::outcome::{FunctionPlan, Model, Obstacle, Outcome, Planned, RegionPlan};
+use crate::remarks::Account;
+use crate::target::{can_outline, codegen_target};
+use crate::{bisection, exchange, machine, model_options};
+
+/// How often a region's parts may be split again.
+const MAX_SPLITS: usize = 3;
+
+/// ScopDetection.
+pub fn detect(host: &Host, options: &Options) -> Detection {
+    if let Some(option) = options.exclusion(&host.name()) {
+        return Detection::excluded(host, option);
+    }
+    timed("Lory detection", || {
+        lory_analysis::detect(host, &options.analysis(), options.allow_sanitized)
+    })
+}
+
+/// ScopInfo. Import comes last, so that a file describes the model that the same options export.
+pub fn model(
+    host: &Host,
+    detection: &Detection,
+    region: &Region,
+    options: &Options,
+) -> Outcome<Rc<Model>> {
+    let phases = Phases::new(host, options);
+    let scop = timed("Lory models", || {
+        lory_analysis::build_scop(host, detection, region, &options.analysis())
+    })?;
+    let live = model_options::eliminate_dead_iterations(phases, Model::of(scop))?;
+    let (plain, is_expanded) = model_options::expand(phases, live)?;
+    // The rewrites save storage, which is the opposite of expansion.
+    let rewritten = if is_expanded {
+        None
+    } else {
+        phases.run("Lory rewriting", &plain.scop, || {
+            match lory_optimizer::rewrite(&plain.scop) {
+                // They only add to the legal orders.
+                Err(isl::Error::Budget) => Ok(None),
+                other => Ok(Some(other?)),
+            }
+        })?
+    };
+    let unrewritten = plain.scop.clone();
+    let model = match rewritten {
+        Some((scop, rewrites)) => Model {
+            scop,
+            rewrites,
+            ..plain
+        },
+        None => plain,
+    };
+    let (function, shape) = (&*detection.function, &region.shape);
+    let model = exchange::import(phases, function, shape, model, &unrewritten)?;
+    if let Some(error) = lory_scop::verify(&model.scop).into_iter().next() {
+        return Err(Reason::Internal(error).into());
+    }
+    exchange::export(phases, function, shape, &model)?;
+    Ok(Rc::new(model))
+}
+
+pub fn find_dependences(
+    host: &Host,
+    model: &Outcome<Rc<Model>>,
+    options: &Options,
+) -> Outcome<Rc<Dependences>> {
+    let Model { scop, imported, .. } = &*model.clone()?;
+    let phases = Phases::new(host, options).with_budget(options.dependences_budget);
+    phases.run("Lory dependences", scop, || {
+        Ok(Rc::new(match imported {
+            Some(imported) => imported.order.dependences(scop)?,
+            None => dependences::compute(scop)?,
+        }))
+    })
+}
+
+/// From a model to loop IR: the search, the checker, IslAst and lowering.
+fn plan_region(
+    host: &Host,
+    detection: &Detection,
+    region: &Region,
+    model: Rc<Model>,
+    dependences: &Dependences,
+    options: &Options,
+) -> Outcome<Planned> {
+    if !can_outline(&host.target()) {
+        return Err(Obstacle::CannotOutline);
+    }
+    let (scop, phases) = (&model.scop, Phases::new(host, options));
+    let target = codegen_target(host);
+    let machine = Machine {
+        has_heap: target.has_heap,
+        ..machine::describe(host, &detection.function, &region.shape, scop, options)
+    };
+
+    let scheduling = phases.with_budget(options.schedule_budget);
+    let plan = if let Some(imported) = &model.imported {
+        exchange::check_order(phases, scop, dependences, imported)?;
+        let (order, allowed) = (imported.order.tree(), options.refinement(target));
+        scheduling.run("Lory scheduling", scop, || {
+            Ok(lory_optimizer::refine(
+                scop,
+                dependences,
+                order,
+                &machine,
+                &allowed,
+            )?)
+        })?
+    } else {
+        let allowed = options.search(&model, detection.alternatives(region), target);
+        scheduling.run("Lory scheduling", scop, || {
+            lory_optimizer::optimize(scop, dependences, &machine, &allowed)?
+                .map_err(Obstacle::Declined)
+        })?
+    };
+    let plan = phases.run("Lory checking", scop, || {
+        checker::check(scop, dependences, plan).map_err(|violation| match violation {
+            Violation::Isl(error) => error.into(),
+            other => Reason::Internal(format!("the checker refused the new order: {other}")).into(),
+        })
+    })?;
+    let ast = phases.run("Lory AST", scop, || {
+        Ok(lory_codegen::build_ast(
+            scop,
+            dependences,
+            &plan,
+            target,
+            &options.codegen(),
+        )?)
+    })?;
+    if !target.has_heap && ast.needs_heap() {
+        return Err(Obstacle::NeedsHeap);
+    }
+    let lowered = phases.run("Lory lowering", scop, || {
+        Ok(lory_codegen::lower(scop, &ast, target)?)
+    })?;
+    Ok(Planned {
+        model,
+        plan,
+        ast,
+        lowered,
+    })
+}
+
+/// A region's place on the worklist.
+enum Work {
+    Unmodelled,
+    Unplanned(Outcome<Rc<Model>>, Outcome<Rc<Dependences>>),
+    Finished(RegionPlan),
+}
+
+/// Plans each region, given its model and dependences. One that proves too large returns to the
+/// worklist in parts.
+pub fn plan(
+    host: &Host,
+    mut detection: Rc<Detection>,
+    models: &[Outcome<Rc<Model>>],
+    dependences: &[Outcome<Rc<Dependences>>],
+    options: &Options,
+) -> FunctionPlan {
+    let mut worklist = izip!(models, dependences)
+        .map(|(model, dependences)| Work::Unplanned(model.clone(), dependences.clone()))
+        .collect_vec();
+    // A JSCoP file belongs to a whole region.
+    let may_split = !options.import && !options.export;
+    let mut splits_left = if may_split { MAX_SPLITS } else { 0 };
+    loop {
+        let plans = izip!(&detection.regions, worklist)
+            .map(|(region, work)| finish(host, &detection, region, work, options))
+            .collect_vec();
+        let too_large = plans.iter().map(size_obstacle).collect_vec();
+        let split = (splits_left > 0 && too_large.iter().any(Option::is_some)).then(|| {
+            timed("Lory detection", || {
+                detection.split(host, &too_large, &options.analysis())
+            })
+        });
+        let Some(parts) = split.flatten() else {
+            return FunctionPlan { detection, plans };
+        };
+        worklist = (parts.regions.iter())
+            .map(
+                |region| match detection.position_unchanged(&parts, region) {
+                    Some(index) => Work::Finished(plans[index].clone()),
+                    None => Work::Unmodelled,
+                },
+            )
+            .collect();
+        (detection, splits_left) = (Rc::new(parts), splits_left - 1);
+    }
+}
+
+fn finish(
+    host: &Host,
+    detection: &Detection,
+    region: &Region,
+    work: Work,
+    options: &Options,
+) -> RegionPlan {
+    let (model, dependences) = match work {
+        Work::Finished(plan) => return plan,
+        Work::Unplanned(model, dependences) => (model, dependences),
+        Work::Unmodelled => {
+            let model = model(host, detection, region, options);
+            let dependences = find_dependences(host, &model, options);
+            (model, dependences)
+        }
+    };
+    let plan = || {
+        let (model, dependences) = (model.clone()?, dependences.clone()?);
+        plan_region(host, detection, region, model, &dependences, options).map(Rc::new)
+    };
+    RegionPlan {
+        planned: plan(),
+        model,
+        dependences,
+    }
+}
+
+fn size_obstacle(plan: &RegionPlan) -> Option<Rejection> {
+    match &plan.planned {
+        Err(Obstacle::Rejected(rejection)) if rejection.reason.is_about_size() => {
+            Some(rejection.clone())
+        }
+        _ => None,
+    }
+}
+
+/// CodeGeneration, and the verdicts. Returns whether the function may have changed.
+pub fn generate_code(host: &Host, plan: &FunctionPlan, options: &Options) -> bool {
+    let plan = bisection::within_limit(host, plan, options);
+    let has_bad_file =
+        (plan.plans.iter()).any(|plan| matches!(plan.planned, Err(Obstacle::BadFile)));
+    if has_bad_file || plan.planned().next().is_none() {
+        keep_loops(host, &plan, Obstacle::BadFile, options);
+        return false;
+    }
+    // The verdicts are put into words while the IR is still the source's.
+    let account = Account::of(host, &plan, options);
+    match timed("Lory emission", || emission::emit(host, &plan, options)) {
+        Emission::Done => account.publish(host, &plan.detection.function, options),
+        Emission::Withdrawn(why) => keep_loops(host, &plan, Reason::Internal(why).into(), options),
+        // A function that is half rewired must not become a program.
+        Emission::Broken(why) => host.error(&format!(
+            "lory: cannot finish '{}', since it {why}",
+            host.name()
+        )),
+    }
+    true
+}
+
+/// Gives the verdicts on a function whose planned regions all stay as they are, because of
+/// `obstacle`.
+pub fn keep_loops(host: &Host, plan: &FunctionPlan, obstacle: Obstacle, options: &Options) {
+    let kept = plan.holding_back(|_| Some(obstacle.clone()));
+    Account::of(host, &kept, options).publish(host, &kept.detection.function, options);
+}

@@ -1,0 +1,127 @@
+//! What the phases make of a region: each returns one of these values, or an `Obstacle`.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use lory_analysis::{Detection, Region, Rejection};
+use lory_codegen::{Ast, Lowered};
+use lory_optimizer::Decline;
+use lory_scop::Scop;
+use lory_scop::checker::CheckedPlan;
+use lory_scop::dependences::Dependences;
+use lory_scop::jscop::Order;
+
+/// Why a region keeps its original loops.
+#[derive(Clone, Debug)]
+pub enum Obstacle {
+    Rejected(Rejection),
+    Declined(Decline),
+    NeedsHeap,
+    /// The target has no call that could reach the new loops.
+    CannotOutline,
+    /// An error has said what is wrong with its JSCoP file.
+    BadFile,
+    /// `-lory-region-limit` holds it back.
+    PastLimit,
+}
+
+pub type Outcome<T> = Result<T, Obstacle>;
+
+impl<T: Into<Rejection>> From<T> for Obstacle {
+    fn from(rejection: T) -> Obstacle {
+        Obstacle::Rejected(rejection.into())
+    }
+}
+
+/// The model that dependences are computed for.
+pub struct Model {
+    pub scop: Scop,
+    /// What options have done to it, as a remark words it.
+    pub changes: Vec<String>,
+    pub rewrites: Vec<&'static str>,
+    pub imported: Option<ImportedOrder>,
+    pub notes: Vec<Note>,
+}
+
+impl Model {
+    pub fn of(scop: Scop) -> Model {
+        Model {
+            scop,
+            changes: Vec::new(),
+            rewrites: Vec::new(),
+            imported: None,
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn changed_to(mut self, scop: Scop, change: String) -> Model {
+        self.changes.push(change);
+        Model { scop, ..self }
+    }
+
+    pub fn with_note(mut self, name: &'static str, message: String) -> Model {
+        self.notes.push(Note { name, message });
+        self
+    }
+}
+
+/// The schedule of a JSCoP file.
+pub struct ImportedOrder {
+    pub path: PathBuf,
+    pub order: Order,
+}
+
+/// Something that an option asked for and did not get.
+pub struct Note {
+    /// That of its remark.
+    pub name: &'static str,
+    pub message: String,
+}
+
+/// Code that is ready to be emitted, and the model that it was made from.
+pub struct Planned {
+    pub model: Rc<Model>,
+    pub plan: CheckedPlan,
+    pub ast: Ast,
+    pub lowered: Lowered,
+}
+
+/// How far a region has come. Once a phase meets an obstacle, the later ones repeat it.
+#[derive(Clone)]
+pub struct RegionPlan {
+    pub model: Outcome<Rc<Model>>,
+    pub dependences: Outcome<Rc<Dependences>>,
+    pub planned: Outcome<Rc<Planned>>,
+}
+
+/// A function's regions, once those that were too large have been split, with a plan for each.
+#[derive(Clone)]
+pub struct FunctionPlan {
+    pub detection: Rc<Detection>,
+    pub plans: Vec<RegionPlan>,
+}
+
+impl FunctionPlan {
+    pub fn regions(&self) -> impl Iterator<Item = (&Region, &RegionPlan)> {
+        self.detection.regions.iter().zip(&self.plans)
+    }
+
+    /// Those that are to get new loops.
+    pub fn planned(&self) -> impl Iterator<Item = (&Region, &Planned)> {
+        self.regions()
+            .filter_map(|(region, plan)| Some((region, &**plan.planned.as_ref().ok()?)))
+    }
+
+    /// The same, except that each planned region for which `obstacle` gives one stays as it is.
+    pub fn holding_back(&self, mut obstacle: impl FnMut(&Region) -> Option<Obstacle>) -> Self {
+        let hold_back = |(region, plan): (&Region, &RegionPlan)| RegionPlan {
+            planned: (plan.planned.clone())
+                .and_then(|planned| obstacle(region).map_or(Ok(planned), Err)),
+            ..plan.clone()
+        };
+        FunctionPlan {
+            detection: self.detection.clone(),
+            plans: self.regions().map(hold_back).collect(),
+        }
+    }
+}

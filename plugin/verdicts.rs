@@ -1,0 +1,134 @@
+//! Which loops of a function count as nests, and the verdict on each.
+
+use itertools::Itertools;
+use llvm::{Function, Host, NaturalLoopId, RemarkKind, ValueId};
+use lory_analysis::{Detection, Reason, Region, Rejection};
+use lory_optimizer::Decline;
+
+use crate::outcome::{FunctionPlan, Obstacle, Planned};
+
+#[derive(Clone)]
+pub struct Verdict {
+    pub at: NaturalLoopId,
+    pub kind: RemarkKind,
+    pub name: &'static str,
+    pub message: String,
+    pub blocker: Option<ValueId>,
+}
+
+/// One for each nest in the IR, which may have several copies of a source nest.
+pub fn of_function(host: &Host, plan: &FunctionPlan) -> Vec<Verdict> {
+    let detection = &*plan.detection;
+    let function = &*detection.function;
+    let mut verdicts = Vec::new();
+    for (region, plan) in plan.regions() {
+        verdicts.extend(region.shape.nests.iter().map(|&at| match &plan.planned {
+            Ok(planned) => optimized(region, planned, at),
+            Err(obstacle) => kept(host, function, obstacle, at),
+        }));
+    }
+    verdicts.retain(|verdict| {
+        verdict.kind != RemarkKind::Analysis || function[verdict.at].parent.is_none()
+    });
+    let rejected = (detection.rejections.iter())
+        .filter(|(at, rejection)| is_nest(host, detection, *at, rejection));
+    verdicts.extend(
+        rejected.map(|(at, rejection)| kept(host, function, &rejection.clone().into(), *at)),
+    );
+    verdicts
+}
+
+/// Whether a rejected loop needs a verdict of its own. The loop around it speaks for it if they
+/// were rejected alike, or if it is merely that loop's innermost part.
+fn is_nest(host: &Host, detection: &Detection, at: NaturalLoopId, rejection: &Rejection) -> bool {
+    let function = &*detection.function;
+    let Some(parent) = function[at].parent else {
+        return true;
+    };
+    let outer = detection.rejections.iter().find(|(id, _)| *id == parent);
+    let shares_cause = outer.is_some_and(|(_, outer)| match outer.at {
+        Some(blocker) => {
+            (function[blocker].block).is_some_and(|block| function.loop_contains(at, block))
+        }
+        None => outer.reason == rejection.reason,
+    });
+    // Before inlining, it was the outermost loop of a function.
+    let is_inlined = host.inlined_from(function, at) != host.inlined_from(function, parent);
+    let has_siblings = function[parent].children.len() > 1;
+    if shares_cause {
+        is_inlined && has_siblings && !function[at].children.is_empty()
+    } else {
+        is_inlined || !function[at].children.is_empty()
+    }
+}
+
+fn optimized(region: &Region, planned: &Planned, at: NaturalLoopId) -> Verdict {
+    let Planned { model, plan, .. } = planned;
+    let nest = (region.shape.loop_id(at)).expect("a nest is one of the loops");
+    let phrases = match &model.imported {
+        Some(imported) => [
+            vec![format!("imported from {}", imported.path.display())],
+            lory_optimizer::describe_refinements(&plan.tree),
+        ]
+        .concat(),
+        None => vec![lory_optimizer::describe(&model.scop, &plan.tree, nest)],
+    };
+    Verdict {
+        at,
+        kind: RemarkKind::Passed,
+        name: "Optimized",
+        message: model.changes.iter().chain(&phrases).join(", "),
+        blocker: None,
+    }
+}
+
+fn kept(host: &Host, function: &Function, obstacle: &Obstacle, at: NaturalLoopId) -> Verdict {
+    let (kind, blocker) = match obstacle {
+        Obstacle::Rejected(rejection) if rejection.reason == Reason::SingleLoop => {
+            (RemarkKind::Analysis, rejection.at)
+        }
+        Obstacle::Rejected(rejection) => (RemarkKind::Missed, rejection.at),
+        _ => (RemarkKind::Missed, None),
+    };
+    Verdict {
+        at,
+        kind,
+        name: remark_name(obstacle),
+        message: format!("not optimized: {}", explain(host, function, obstacle)),
+        blocker,
+    }
+}
+
+fn remark_name(obstacle: &Obstacle) -> &'static str {
+    match obstacle {
+        Obstacle::Rejected(rejection) => rejection.reason.name(),
+        Obstacle::Declined(Decline::NoGain) => "NoGain",
+        Obstacle::Declined(Decline::Unlikely { .. }) => "OneOfMany",
+        Obstacle::Declined(Decline::TooSmall) => "TooSmall",
+        Obstacle::PastLimit => "RegionLimit",
+        Obstacle::BadFile => "BadJScopFile",
+        Obstacle::NeedsHeap => "NeedsHeap",
+        Obstacle::CannotOutline => "UnsupportedTarget",
+    }
+}
+
+pub fn explain(host: &Host, function: &Function, obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::Rejected(rejection) => rejection.explain(host, function),
+        Obstacle::Declined(Decline::NoGain) => {
+            "no legal order is predicted to be clearly faster than this one".into()
+        }
+        Obstacle::Declined(Decline::Unlikely { alternatives }) => format!(
+            "it is one of {} alternatives, and gains too little to repay their compile time; \
+             name the function in -lory-only-func to have it optimized",
+            alternatives + 1
+        ),
+        Obstacle::Declined(Decline::TooSmall) => "it is too small to repay a run-time check".into(),
+        Obstacle::PastLimit => "it lies past -lory-region-limit".into(),
+        Obstacle::BadFile => "its JSCoP file was refused".into(),
+        Obstacle::NeedsHeap => "it would need malloc, which this code may not call".into(),
+        Obstacle::CannotOutline => {
+            "the new loops would be a function, which this target cannot call".into()
+        }
+    }
+}
