@@ -19,6 +19,7 @@ use lory_scop::checker::{self, Violation};
 use lory_scop::dependences::{self, Dependences};
 
 use crate::budget::Phases;
+use crate::culprits;
 use crate::emission::{self, Emission};
 use crate::options::Options;
 use crate::outcome::{FunctionPlan, Model, Obstacle, Outcome, Planned, RegionPlan};
@@ -133,6 +134,9 @@ fn plan_region(
         let allowed = options.search(&model, detection.alternatives(region), target);
         scheduling.run("Lory scheduling", scop, || {
             lory_optimizer::optimize(scop, dependences, &machine, &allowed)?
+                .map_err(|decline| {
+                    culprits::named(host, &detection.function, region, scop, decline)
+                })
                 .map_err(Obstacle::Declined)
         })?
     };

@@ -6,6 +6,7 @@
 mod analyses;
 mod bisection;
 mod budget;
+mod culprits;
 mod dot;
 mod driver;
 mod emission;

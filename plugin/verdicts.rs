@@ -24,6 +24,11 @@ pub fn of_function(host: &Host, plan: &FunctionPlan) -> Vec<Verdict> {
     for (region, plan) in plan.regions() {
         verdicts.extend(region.shape.nests.iter().map(|&at| match &plan.planned {
             Ok(planned) => optimized(region, planned, at),
+            Err(Obstacle::Declined(Decline::NoGain(forecast))) => {
+                let nest = (region.shape.loop_id(at)).expect("a nest is one of the loops");
+                let decline = Decline::NoGain(forecast.for_nest(nest));
+                kept(host, function, &Obstacle::Declined(decline), at)
+            }
             Err(obstacle) => kept(host, function, obstacle, at),
         }));
     }
@@ -102,7 +107,7 @@ fn kept(host: &Host, function: &Function, obstacle: &Obstacle, at: NaturalLoopId
 fn remark_name(obstacle: &Obstacle) -> &'static str {
     match obstacle {
         Obstacle::Rejected(rejection) => rejection.reason.name(),
-        Obstacle::Declined(Decline::NoGain) => "NoGain",
+        Obstacle::Declined(Decline::NoGain(_)) => "NoGain",
         Obstacle::Declined(Decline::Unlikely { .. }) => "OneOfMany",
         Obstacle::Declined(Decline::TooSmall) => "TooSmall",
         Obstacle::PastLimit => "RegionLimit",
@@ -115,9 +120,7 @@ fn remark_name(obstacle: &Obstacle) -> &'static str {
 pub fn explain(host: &Host, function: &Function, obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::Rejected(rejection) => rejection.explain(host, function),
-        Obstacle::Declined(Decline::NoGain) => {
-            "no legal order is predicted to be clearly faster than this one".into()
-        }
+        Obstacle::Declined(Decline::NoGain(forecast)) => forecast.to_string(),
         Obstacle::Declined(Decline::Unlikely { alternatives }) => format!(
             "it is one of {} alternatives, and gains too little to repay their compile time; \
              name the function in -lory-only-func to have it optimized",

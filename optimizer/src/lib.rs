@@ -7,6 +7,7 @@ mod contraction;
 mod dead_iterations;
 mod describe;
 mod expansion;
+mod forecast;
 mod given;
 mod machine;
 mod rewrite;
@@ -21,6 +22,7 @@ use lory_scop::plan::Plan;
 pub use dead_iterations::{Elimination, eliminate_dead_iterations};
 pub use describe::describe;
 pub use expansion::{Expansion, Hindrance, expand};
+pub use forecast::{Culprit, Forecast};
 pub use given::{describe_refinements, plan_as_given, refine};
 pub use machine::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
 pub use rewrite::rewrite;
@@ -56,9 +58,9 @@ impl Options {
 }
 
 /// Why the original loops stay.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Decline {
-    NoGain,
+    NoGain(Forecast),
     /// The gain would do for a region that has no alternatives.
     Unlikely {
         alternatives: usize,
@@ -72,13 +74,11 @@ pub fn optimize(
     machine: &Machine,
     options: &Options,
 ) -> isl::Result<Result<Plan, Decline>> {
-    let outcome = search::search(scop, dependences, machine, options)?;
-    let forced = options.process_unprofitable
-        || options.stress
-        || (options.parallel_force && !outcome.sharing.is_empty());
-    if !forced && outcome.gain < thresholds::least_gain(0) {
-        return Ok(Err(Decline::NoGain));
-    }
+    let outcome = match search::search(scop, dependences, machine, options)? {
+        Ok(outcome) => outcome,
+        Err(forecast) => return Ok(Err(Decline::NoGain(forecast))),
+    };
+    let forced = outcome.is_forced(options);
     if !forced && outcome.gain < thresholds::least_gain(options.alternatives) {
         return Ok(Err(Decline::Unlikely {
             alternatives: options.alternatives,

@@ -10,6 +10,8 @@ mod scratch;
 use isl::{Result, Set};
 use lory_scop::{Scop, Statement};
 
+pub use scratch::source_array;
+
 type Step = fn(&Scop) -> Result<Option<Scop>>;
 
 /// Scalars go first, so that a scratch array that has taken one in is privatized with it.

@@ -12,6 +12,9 @@ use lory_scop::{
 /// Bounds the pairs of accesses that are compared.
 const MAX_USES: usize = 16;
 
+/// Ends the name of an array's private copies.
+const PRIVATE_SUFFIX: &str = "_private";
+
 type Use<'a> = (&'a Statement, &'a Access);
 
 pub fn privatize_scratch_arrays(scop: &Scop) -> Result<Option<Scop>> {
@@ -35,6 +38,18 @@ pub fn privatize_scratch_arrays(scop: &Scop) -> Result<Option<Scop>> {
         }
     }
     Ok(rewritten)
+}
+
+/// The array that `id` holds the private copies of, or else `id`.
+pub fn source_array(scop: &Scop, id: ArrayId) -> ArrayId {
+    let array = &scop.arrays[id];
+    let name = array
+        .name
+        .strip_suffix(PRIVATE_SUFFIX)
+        .filter(|_| array.is_temporary());
+    scop.array_ids()
+        .find(|&other| Some(&*scop.arrays[other].name) == name)
+        .unwrap_or(id)
 }
 
 /// The loops around all uses that reuse the same cells. The innermost of them must move through another
@@ -128,7 +143,7 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[Use], loops: &[LoopId]) -> Re
     let (mut new, own, (first, model)) = (scop.clone(), &scop.arrays[array], uses[0]);
     let copies = ArrayId(new.arrays.len());
     new.arrays.push(Array {
-        name: format!("{}_private", own.name),
+        name: format!("{}{PRIVATE_SUFFIX}", own.name),
         storage: Storage::Temporary { ty: model.ty },
         strides: Vec::new(),
         ..own.clone()

@@ -209,11 +209,13 @@ impl Search<'_> {
             .group
             .iter()
             .map(|&id| self.unprefetched_cycles(id, inside, around));
-        self.innermost_cycles(level, inside, around, issue) + waits.sum::<f64>()
+        let scalar = self.scalar_cycles(level, inside, around, issue);
+        let in_vectors = self.cycles_in_llvm_vectors(level, inside, around);
+        in_vectors.map_or(scalar, |cycles| scalar.min(cycles)) + waits.sum::<f64>()
     }
 
-    /// The same for an innermost loop, which may wait for a recurrence or be vectorized by LLVM.
-    fn innermost_cycles(
+    /// One iteration of an innermost loop that LLVM leaves as it is. It may wait for a recurrence.
+    pub(super) fn scalar_cycles(
         &self,
         level: &Level,
         inside: &Setting,
@@ -221,9 +223,7 @@ impl Search<'_> {
         issue: f64,
     ) -> f64 {
         let Innermost { choice, trips, .. } = around;
-        let recurrences = *choice
-            .innermost
-            .get_or_init(|| self.recurrences(level, choice));
+        let recurrences = self.recurrences(level, choice);
         let share = level
             .group
             .iter()
@@ -245,12 +245,18 @@ impl Search<'_> {
             _ => recurrences.cycles,
         };
         // The statements wait side by side, so a chain hides the work of all.
-        let scalar = issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).min(1.0));
-        let statements = choice
-            .dims
-            .iter()
-            .map(|(id, &dim)| (&self.profiles[id.0], dim))
-            .collect_vec();
+        issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).min(1.0))
+    }
+
+    /// One iteration of an innermost loop after LLVM's vectorizer, if that can take it.
+    pub(super) fn cycles_in_llvm_vectors(
+        &self,
+        level: &Level,
+        inside: &Setting,
+        around: &Innermost,
+    ) -> Option<f64> {
+        let Innermost { choice, trips, .. } = around;
+        let recurrences = self.recurrences(level, choice);
         let lanes = match self.lanes_in_source(choice).filter(|_| inside.is_source) {
             Some(lanes) if !recurrences.forbids_vectors => lanes,
             Some(_) => 1,
@@ -267,24 +273,27 @@ impl Search<'_> {
         };
         if lanes < 2
             || *trips < f64::from(lanes)
-            || statements
-                .iter()
-                .any(|(profile, _)| !profile.has_vector_operations)
-            || self.stores_with_gaps(&statements)
+            || self
+                .statements_along(choice)
+                .any(|(_, profile, _)| !profile.has_vector_operations)
+            || self.stores_with_gaps(choice)
         {
-            return scalar;
+            return None;
         }
-        let vectorized = |(&id, &dim): (&StmtId, &usize)| {
+        let vectorized = |(id, profile, dim): (StmtId, &Profile, usize)| {
             let shape = Shape {
                 vector: Some(dim),
                 lanes,
                 by_llvm: true,
                 ..self.shape(id, inside, Some(around))
             };
-            self.issue_cycles(&self.profiles[id.0], shape) * self.share_of_steps(id, inside)
+            self.issue_cycles(profile, shape) * self.share_of_steps(id, inside)
         };
         let remainder = if inside.is_source { 1.0 } else { 1.05 } + f64::from(lanes) / trips;
-        scalar.min(choice.dims.iter().map(vectorized).sum::<f64>() * remainder / f64::from(lanes))
+        Some(
+            self.statements_along(choice).map(vectorized).sum::<f64>() * remainder
+                / f64::from(lanes),
+        )
     }
 
     /// The wait of one step for the lines that it is the first to touch, in arrays that it walks by columns, or in
@@ -330,7 +339,7 @@ impl Search<'_> {
             * self.share_of_steps(id, setting)
     }
 
-    fn widest_lanes(&self, choice: &Choice) -> u32 {
+    pub(super) fn widest_lanes(&self, choice: &Choice) -> u32 {
         self.machine.lanes(self.widest_bytes(choice))
     }
 
@@ -351,7 +360,7 @@ impl Search<'_> {
     }
 
     /// The lanes that LLVM's legality analysis allows the source's loop, if it is one of LLVM's innermost loops.
-    fn lanes_in_source(&self, choice: &Choice) -> Option<u32> {
+    pub(super) fn lanes_in_source(&self, choice: &Choice) -> Option<u32> {
         let bits = self.source_loop(choice)?.safe_vector_bits;
         Some(
             (bits / u64::from(8 * self.widest_bytes(choice))).min(self.widest_lanes(choice).into())
@@ -397,9 +406,9 @@ impl Search<'_> {
     }
 
     /// Whether a loop stores to every few elements of an array and not between them. LLVM then uses gathers,
-    /// which gain nothing. Each statement comes with the loop's dimension.
-    pub(super) fn stores_with_gaps(&self, statements: &[(&Profile, usize)]) -> bool {
-        let strided = statements.iter().flat_map(|&(profile, dim)| {
+    /// which gain nothing.
+    pub(super) fn stores_with_gaps(&self, choice: &Choice) -> bool {
+        let strided = self.statements_along(choice).flat_map(|(_, profile, dim)| {
             profile
                 .references
                 .iter()

@@ -1,7 +1,7 @@
 //! Predicts the cycles of a register kernel, with its packing and its edges.
 
 use super::issue::Shape;
-use super::profile::{Profile, Reference, Stride};
+use super::profile::{Reference, Stride};
 use super::{Position, Search};
 use itertools::Itertools;
 use lory_scop::plan::{Kernel, ScheduleDim};
@@ -96,21 +96,7 @@ impl<'a> Search<'a> {
                     innermost: Some(depth),
                     ..scalar
                 };
-                let unit = |own: &Reference| Reference {
-                    strides: own
-                        .strides
-                        .iter()
-                        .map(|&stride| stride.min(Stride::Unit))
-                        .collect(),
-                    ..own.clone()
-                };
-                let step = self.issue_cycles(
-                    &Profile {
-                        references: profile.references.iter().map(unit).collect(),
-                        ..profile.clone()
-                    },
-                    shape,
-                );
+                let step = self.issue_cycles(&profile.with_unit_strides(), shape);
                 let moving = |own: &Reference| {
                     if own.strides[across] == Stride::Unit {
                         4.0 / f64::from(columns.lanes)

@@ -5,6 +5,7 @@
 //! subproblems are solved once. The original order is priced the same way, to say what there is to gain.
 
 mod cost;
+mod diagnosis;
 mod domain;
 mod graph;
 mod issue;
@@ -33,6 +34,7 @@ use lory_scop::dependences::Dependences;
 use lory_scop::plan::{Loop, Mode, ScheduleDim, Sharing, Tree};
 use lory_scop::{ArrayId, Cond, Scop, StmtId};
 
+use crate::forecast::{Forecast, Limit};
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 use crate::{Machine, Options};
 use cost::{Guards, Innermost};
@@ -72,6 +74,15 @@ pub struct Outcome {
     pub least_lengths: Vec<Cond>,
     pub heaviest: StmtId,
     pub sharing: BTreeMap<StmtId, Sharing>,
+}
+
+impl Outcome {
+    /// Whether the options ask for the plan, whatever it gains.
+    pub fn is_forced(&self, options: &Options) -> bool {
+        options.process_unprofitable
+            || options.stress
+            || (options.parallel_force && !self.sharing.is_empty())
+    }
 }
 
 /// Statements under the same loops, with what is left to decide for them.
@@ -167,12 +178,13 @@ impl Level<'_> {
     }
 }
 
+/// The best schedule, or else why even that gains too little.
 pub fn search(
     scop: &Scop,
     dependences: &Dependences,
     machine: &Machine,
     options: &Options,
-) -> isl::Result<Outcome> {
+) -> isl::Result<Result<Outcome, Forecast>> {
     let (mut search, top) = Search::start(scop, dependences, machine, options)?;
     let source = search.in_source(&top.setting);
     let original = search.original(&Position {
@@ -197,6 +209,7 @@ pub fn search(
     if gain >= LEAST_GAIN_ANYWHERE {
         gain = gain.max((gain * gain_in_cache).sqrt());
     }
+    let gain_if_tests_hold = gain;
     // Data cannot be tested beforehand, so a plan must not lose whatever they are.
     if let Some(loss) = comparison
         .gain_with_rare_guards()
@@ -226,7 +239,7 @@ pub fn search(
         .max_by_key(|id| search.profiles[id.0].instances() as u128)
         .unwrap_or(StmtId(0));
     let mut outcome = Outcome {
-        tree: best.tree,
+        tree: best.tree.clone(),
         gain,
         gain_alone: gain,
         gain_in_cache,
@@ -237,7 +250,34 @@ pub fn search(
     if options.parallel && !group.is_empty() {
         outcome = search.with_threads(outcome, &original.tree, &top);
     }
-    search.failure.take().map_or(Ok(outcome), Err)
+    if let Some(error) = search.failure.take() {
+        return Err(error);
+    }
+    if outcome.gain < LEAST_GAIN && !outcome.is_forced(options) {
+        let of_region = if !options.reschedule {
+            Some(Limit::NoRescheduling)
+        } else if gain_if_tests_hold >= LEAST_GAIN {
+            Some(Limit::TestsOfData {
+                gain: gain_if_tests_hold,
+            })
+        } else {
+            (original.cycles >= LEAST_GAIN * best.cycles
+                || original.cycles < LEAST_GAIN * CHECK_CYCLES)
+                .then_some(Limit::TooLittleWork)
+        };
+        // A loss that only rare tests would cause is not the gain that the other limits explain.
+        let is_rare_case = matches!(of_region, Some(Limit::TestsOfData { .. }));
+        return Ok(Err(Forecast {
+            gain: if is_rare_case {
+                outcome.gain
+            } else {
+                outcome.gain.max(gain_if_tests_hold)
+            },
+            is_cut_short: search.is_hurried(),
+            nests: diagnosis::diagnose(&search, &top, &original.tree, &best.tree, of_region),
+        }));
+    }
+    Ok(Ok(outcome))
 }
 
 impl<'a> Search<'a> {

@@ -133,7 +133,7 @@ impl<'a> Search<'a> {
             && !setting.in_lockstep()
             && !stress
             && strides().contains(&Stride::Short)
-            && !(self.machine.masked_bytes && self.stores_with_gaps(&profiles));
+            && !(self.machine.masked_bytes && self.stores_with_gaps(choice));
         if self.options.vectorize
             && choice.parallel
             && setting.vector.is_none()

@@ -272,7 +272,7 @@ fn conjuncts(body: &[Node<AccessId>], guard: NodeId) -> Vec<NodeId> {
     }
 }
 
-fn address_of(node: &Node<AccessId>) -> Option<NodeId> {
+pub fn address_of(node: &Node<AccessId>) -> Option<NodeId> {
     match node {
         Node::Load { address, .. } | Node::Store { address, .. } => *address,
         _ => None,
@@ -467,6 +467,17 @@ impl Profile {
     /// Whether Lory can write it as vector code.
     pub fn vectorizes(&self) -> bool {
         self.has_vector_operations && !self.computes_addresses
+    }
+
+    /// The same statement, if all its accesses were contiguous.
+    pub fn with_unit_strides(&self) -> Profile {
+        let mut profile = self.clone();
+        for reference in &mut profile.references {
+            for stride in &mut reference.strides {
+                *stride = Stride::Unit.min(*stride);
+            }
+        }
+        profile
     }
 
     /// The cycles until the value of `read` has reached a store.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use lory_scop::dependences::{Dependence, DependenceKind};
-use lory_scop::{AccessId, Cond, Minimum, StmtId};
+use lory_scop::{AccessId, ArrayId, Cond, Minimum, StmtId};
 
 use super::graph::Edge;
 use super::rows::Choice;
@@ -17,7 +17,9 @@ pub const STORE_TO_LOAD_CYCLES: f64 = 6.0;
 pub struct Recurrences {
     /// The least time between two iterations.
     pub cycles: f64,
-    /// The same if no register carries an array's element from one iteration to the next.
+    /// The array or scalar whose recurrence takes that time.
+    pub slowest: Option<ArrayId>,
+    /// The time if no register carries an array's element from one iteration to the next.
     pub cycles_through_memory: f64,
     /// LLVM's analysis of memory may allow vectors, but they would not run. Either a value that is no reduction
     /// is in a register for the very next iteration, or a fixed cell lies within a row and fails the alias check.
@@ -29,6 +31,12 @@ pub struct Recurrences {
 impl Search<'_> {
     /// Of a loop over `choice` around the statements of `level`.
     pub(super) fn recurrences(&self, level: &Level, choice: &Choice) -> Recurrences {
+        *choice
+            .innermost
+            .get_or_init(|| self.find_recurrences(level, choice))
+    }
+
+    fn find_recurrences(&self, level: &Level, choice: &Choice) -> Recurrences {
         if choice.parallel {
             return Recurrences {
                 only_reduces: true,
@@ -74,9 +82,10 @@ impl Search<'_> {
                 let moves = self.moves_along(target, dependence.target_access, choice);
                 let reloaded =
                     (cycles + if moves { STORE_TO_LOAD_CYCLES } else { 0.0 }) / distance as f64;
-                found.cycles = found
-                    .cycles
-                    .max(if distance == 1 { *cycles } else { reloaded });
+                let wait = if distance == 1 { *cycles } else { reloaded };
+                if wait > found.cycles {
+                    (found.cycles, found.slowest) = (wait, Some(dependence.array));
+                }
                 found.cycles_through_memory = found.cycles_through_memory.max(reloaded);
                 found.forbids_vectors |= distance == 1 && !edge.is_reduction();
             }

@@ -51,7 +51,7 @@ fn are_short_together(a: &Expr, b: &Expr) -> bool {
             .all(|small| is_short(a, small) == is_short(b, small))
 }
 
-fn nests(tree: &Rc<Tree>) -> &[Rc<Tree>] {
+pub fn nests(tree: &Rc<Tree>) -> &[Rc<Tree>] {
     if let Tree::Sequence(parts) = &**tree {
         parts
     } else {

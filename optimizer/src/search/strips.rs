@@ -85,7 +85,8 @@ impl Search<'_> {
         rest
     }
 
-    fn statements_along<'s>(
+    /// Each statement that moves with `choice`, with its profile and the dimension that it moves along.
+    pub(super) fn statements_along<'s>(
         &'s self,
         choice: &'s Choice,
     ) -> impl Iterator<Item = (StmtId, &'s Profile, usize)> {

@@ -12,7 +12,7 @@
 
 // The test lies around the innermost loop, so the source skips whole rows.
 void skip_zeros(long n, long depth, double c[restrict][n], double a[restrict][n]) {
-  // CHECK: :[[@LINE+1]]:3: remark: not optimized: no legal order is predicted to be clearly faster
+  // CHECK: :[[@LINE+1]]:3: remark: not optimized: the best order {{.*}}short of 1.4x
   for (long i = 0; i < n; i++)
     for (long k = 0; k < depth; k++)
       if (a[k][i] != 0)
@@ -23,7 +23,7 @@ void skip_zeros(long n, long depth, double c[restrict][n], double a[restrict][n]
 // The sum's latency hides the rest of the body, which would gain nothing from vectors of its own.
 double smooth_and_weigh(long n, double to[restrict][n], double from[restrict][n]) {
   double weight = 0;
-  // CHECK: :[[@LINE+1]]:3: remark: not optimized: no legal order is predicted to be clearly faster
+  // CHECK: :[[@LINE+1]]:3: remark: not optimized: the best order {{.*}}short of 1.4x
   for (long i = 1; i < n - 1; i++)
     for (long j = 1; j < n - 1; j++) {
       to[i][j] = 4 * from[i][j] - (from[i - 1][j] + from[i + 1][j]);

@@ -31,7 +31,7 @@ void unswitched(long n, long m, int negate, double a[n][n]) {
 
 // RECORD: Name: NoGain
 void already_best(long n, double a[n][n]) {
-  // CHECK: :[[@LINE+1]]:3: remark: not optimized: no legal order is predicted to be clearly faster
+  // CHECK: :[[@LINE+1]]:3: remark: not optimized: the best order {{.*}}short of 1.4x
   for (long i = 0; i < n; i++)
     for (long j = 0; j < n; j++)
       a[i][j] += 1;
