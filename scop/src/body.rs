@@ -60,6 +60,14 @@ pub enum FloatExceptions {
     QuietOnZero,
 }
 
+/// An operation as a step of a reduction. `a - b` is an `Add` in which only `a` can hold the running sum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Accumulation {
+    pub operator: ReductionOperator,
+    /// The positions of the operands that can be the accumulator.
+    pub operands: &'static [usize],
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReductionOperator {
     Add,
@@ -115,8 +123,8 @@ pub struct Operation {
     pub thread_bound: bool,
     /// It is libm's `sqrt`, which is an instruction unless the operand is negative.
     pub is_libm_sqrt: bool,
-    /// Where it may be reassociated: the operator, and a mask of the operands that can accumulate.
-    pub reduction: Option<(ReductionOperator, u8)>,
+    /// How it takes part in a reduction, where it may be reassociated.
+    pub reduction: Option<Accumulation>,
 }
 
 /// `P` says where memory is: an access in the model, an address or register in generated code.
@@ -191,7 +199,7 @@ impl<P> Node<P> {
                 (
                     Operation {
                         ty: Type::Int(64),
-                        reduction: Some((operator, _)),
+                        reduction: Some(Accumulation { operator, .. }),
                         ..
                     },
                     _,

@@ -2,7 +2,7 @@
 
 use isl::{Dim, Result, Set};
 
-use crate::{Access, AccessId, Expr, Loop, LoopId, Node, NodeId, Scop, Statement};
+use crate::{Access, AccessId, DomainLoop, Expr, LoopId, Node, NodeId, Scop, Statement};
 
 impl Scop {
     /// Adds a nest that copies an element at each point of `domain`, after all statements. `ends` gives the
@@ -15,7 +15,7 @@ impl Scop {
     ) -> Result<()> {
         let first = self.loops.len();
         let loops: Vec<_> = (first..first + domain.dim(Dim::Set)?).map(LoopId).collect();
-        let new_loop = |depth| Loop {
+        let new_loop = |depth| DomainLoop {
             name: format!("i{depth}"),
             source: None,
             nest: LoopId(first),

@@ -24,7 +24,7 @@ macro_rules! index_type {
 }
 
 index_type!(ParamId => crate::Param);
-index_type!(LoopId => crate::Loop);
+index_type!(LoopId => crate::DomainLoop);
 index_type!(ArrayId => crate::Array);
 index_type!(StmtId => crate::Statement);
 index_type!(OperationId => crate::Operation);

@@ -25,7 +25,8 @@ mod verifier;
 
 pub use allocation::Allocation;
 pub use body::{
-    FloatExceptions, Node, Operation, OperationClass, ReductionOperator, SubRegionPart, Type, prune,
+    Accumulation, FloatExceptions, Node, Operation, OperationClass, ReductionOperator,
+    SubRegionPart, Type, prune,
 };
 pub use condition::Cond;
 pub use expr::{Atom, Expr, Term, Var};

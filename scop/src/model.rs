@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use isl::{Dim, Map, Result, Set};
 
 use crate::{
-    AccessId, ArrayId, Cond, Expr, IrValue, LoopId, Names, Node, NodeId, Operation, OperationId,
-    ParamId, Polyhedron, ReductionOperator, Spaces, StmtId, Type, Var, counters,
+    AccessId, Accumulation, ArrayId, Cond, Expr, IrValue, LoopId, Names, Node, NodeId, Operation,
+    OperationId, ParamId, Polyhedron, ReductionOperator, Spaces, StmtId, Type, Var, counters,
 };
 
 /// The run-time check keeps every parameter of a loop bound or subscript within this many bits, so
@@ -23,7 +23,7 @@ pub struct Scop {
     pub name: String,
     pub spaces: Spaces,
     pub params: Vec<Param>,
-    pub loops: Vec<Loop>,
+    pub loops: Vec<DomainLoop>,
     pub arrays: Vec<Array>,
     pub operations: Vec<Operation>,
     /// In source order.
@@ -102,8 +102,9 @@ pub fn latest_load(
     None
 }
 
+/// A loop of the source or of a rewrite. Its counter is a dimension of the domain of each statement in it.
 #[derive(Clone, Debug)]
-pub struct Loop {
+pub struct DomainLoop {
     pub name: String,
     pub source: Option<crate::SourceCounter>,
     /// The outermost loop of the region around this one, or itself.
@@ -414,14 +415,13 @@ impl Statement {
                     _,
                 ) => {
                     let reduction = operations[operation.0].reduction;
-                    if let Some((operator, mask)) =
-                        reduction.filter(|found| chain.is_none_or(|own| own == found.0))
-                    {
-                        let accumulating = operands
-                            .iter()
-                            .enumerate()
-                            .filter(|(index, _)| mask >> index & 1 == 1);
-                        pending.extend(accumulating.map(|(_, &operand)| (operand, Some(operator))));
+                    let continues = |found: &Accumulation| {
+                        chain.is_none_or(|operator| operator == found.operator)
+                    };
+                    if let Some(found) = reduction.filter(continues) {
+                        let accumulating =
+                            found.operands.iter().map(|&position| operands[position]);
+                        pending.extend(accumulating.map(|operand| (operand, Some(found.operator))));
                     }
                 }
                 _ => {}

@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use isl::{Ctx, Set};
 use llvm::{BlockId, Function, Host, Opcode, ValueId};
-use lory_scop::{Access, Array, Assumption, Cond, Expr, Loop, LoopId, Param, Spaces};
+use lory_scop::{Access, Array, Assumption, Cond, DomainLoop, Expr, LoopId, Param, Spaces};
 
 use crate::detection::Shape;
 use crate::names::identifier;
@@ -57,7 +57,7 @@ pub struct Translation {
     pub operations: Operations,
     pub context: Set,
     pub assumptions: Vec<Assumption>,
-    pub loops: Vec<Loop>,
+    pub loops: Vec<DomainLoop>,
     pub control: Control,
     pub arrays: Vec<Array>,
     /// The reads and then the writes of each instruction that touches memory.
@@ -180,8 +180,8 @@ fn attempt(
     })
 }
 
-fn name_loops(symbols: &Symbols, control: &Control) -> Vec<Loop> {
-    let mut loops: Vec<Loop> = Vec::new();
+fn name_loops(symbols: &Symbols, control: &Control) -> Vec<DomainLoop> {
+    let mut loops: Vec<DomainLoop> = Vec::new();
     for id in (0..control.entries.len()).map(LoopId) {
         let outer = &control.entries[&id].loops;
         let implicit = id.0 >= symbols.shape.loops.len();
@@ -198,7 +198,7 @@ fn name_loops(symbols: &Symbols, control: &Control) -> Vec<Loop> {
         };
         let name = identifier(&named.unwrap_or(format!("i{}", outer.len())), is_taken);
         let source = (!implicit).then(|| symbols.source_counter(id)).flatten();
-        loops.push(Loop {
+        loops.push(DomainLoop {
             name,
             source,
             nest: outer.first().copied().unwrap_or(id),

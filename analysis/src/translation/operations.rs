@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use llvm::{Flags, Function, Library, Opcode, ValueId, ValueType};
-use lory_scop::{FloatExceptions, Operation, OperationClass, OperationId, ReductionOperator, Type};
+use lory_scop::{
+    Accumulation, FloatExceptions, Operation, OperationClass, OperationId, ReductionOperator, Type,
+};
 
 use crate::ir_value;
 
@@ -160,31 +162,33 @@ pub fn exceptions_of(function: &Function, value: ValueId) -> FloatExceptions {
     }
 }
 
-fn reduction_of(function: &Function, value: ValueId) -> Option<(ReductionOperator, u8)> {
+fn reduction_of(function: &Function, value: ValueId) -> Option<Accumulation> {
     use ReductionOperator::*;
+    const EITHER: &[usize] = &[0, 1];
+    const MINUEND: &[usize] = &[0];
+    const ADDEND: &[usize] = &[2];
     let info = &function[value];
     let reassociable = info.flags.reassociable;
-    Some(
-        match info
-            .mnemonic
-            .strip_prefix("call ")
-            .unwrap_or(&info.mnemonic)
-        {
-            "add" => (Add, 0b11),
-            "sub" => (Add, 0b01),
-            "mul" => (Multiply, 0b11),
-            "and" => (And, 0b11),
-            "or" if !info.flags.disjoint => (Or, 0b11),
-            "xor" => (Xor, 0b11),
-            "llvm.smin" => (SignedMin, 0b11),
-            "llvm.smax" => (SignedMax, 0b11),
-            "llvm.umin" => (UnsignedMin, 0b11),
-            "llvm.umax" => (UnsignedMax, 0b11),
-            "fadd" if reassociable => (Add, 0b11),
-            "fsub" if reassociable => (Add, 0b01),
-            "fmul" if reassociable => (Multiply, 0b11),
-            "llvm.fmuladd" if reassociable => (Add, 0b100),
-            _ => return None,
-        },
-    )
+    let (operator, operands) = match info
+        .mnemonic
+        .strip_prefix("call ")
+        .unwrap_or(&info.mnemonic)
+    {
+        "add" => (Add, EITHER),
+        "sub" => (Add, MINUEND),
+        "mul" => (Multiply, EITHER),
+        "and" => (And, EITHER),
+        "or" if !info.flags.disjoint => (Or, EITHER),
+        "xor" => (Xor, EITHER),
+        "llvm.smin" => (SignedMin, EITHER),
+        "llvm.smax" => (SignedMax, EITHER),
+        "llvm.umin" => (UnsignedMin, EITHER),
+        "llvm.umax" => (UnsignedMax, EITHER),
+        "fadd" if reassociable => (Add, EITHER),
+        "fsub" if reassociable => (Add, MINUEND),
+        "fmul" if reassociable => (Multiply, EITHER),
+        "llvm.fmuladd" if reassociable => (Add, ADDEND),
+        _ => return None,
+    };
+    Some(Accumulation { operator, operands })
 }

@@ -5,7 +5,7 @@ use isl::{Dim, Map, Result, Set};
 use itertools::Itertools;
 use lory_scop::dependences::source_order;
 use lory_scop::{
-    Access, AccessId, AccessKind, Array, ArrayId, Expr, Loop, LoopId, Node, NodeId, Scop,
+    Access, AccessId, AccessKind, Array, ArrayId, DomainLoop, Expr, LoopId, Node, NodeId, Scop,
     Statement, Storage, Var,
 };
 
@@ -179,7 +179,7 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[Use], loops: &[LoopId]) -> Re
         .map(LoopId)
         .collect_vec();
     let nest = scop.loops[loops[0]].nest;
-    new.loops.extend(cell_loops.iter().map(|id| Loop {
+    new.loops.extend(cell_loops.iter().map(|id| DomainLoop {
         name: format!("cell{}", id.0),
         nest,
         source: None,

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 use lory_scop::{
-    Access, AccessId, AccessKind, Array, ArrayId, Cond, Expr, IrValue, Loop, LoopId, Node, NodeId,
-    Operation, OperationClass, OperationId, Param, ParamId, ParamSource, ReductionOperator, Scop,
-    Spaces, Statement, Storage, Type, Var, counters,
+    Access, AccessId, AccessKind, Accumulation, Array, ArrayId, Cond, DomainLoop, Expr, IrValue,
+    LoopId, Node, NodeId, Operation, OperationClass, OperationId, Param, ParamId, ParamSource,
+    ReductionOperator, Scop, Spaces, Statement, Storage, Type, Var, counters,
 };
 use proptest::prelude::*;
 
@@ -142,7 +142,7 @@ impl Nest {
                 .assignments
                 .iter()
                 .find(|assignment| assignment.loops.contains(&id));
-            Loop {
+            DomainLoop {
                 name: format!("i{id}"),
                 nest: LoopId(user.map_or(id, |user| user.loops[0])),
                 source: None,
@@ -161,7 +161,13 @@ impl Nest {
             arrays: (0..ARRAYS).map(array).collect(),
             operations: vec![
                 operation(OperationClass::Multiply, None),
-                operation(OperationClass::Simple, Some((ReductionOperator::Add, 0b11))),
+                operation(
+                    OperationClass::Simple,
+                    Some(Accumulation {
+                        operator: ReductionOperator::Add,
+                        operands: &[0, 1],
+                    }),
+                ),
             ],
             statements: statements.try_collect()?,
             context: spaces.param_set(&Cond::le(1, SIZE))?,
@@ -218,7 +224,7 @@ impl Nest {
     }
 }
 
-fn operation(class: OperationClass, reduction: Option<(ReductionOperator, u8)>) -> Operation {
+fn operation(class: OperationClass, reduction: Option<Accumulation>) -> Operation {
     Operation {
         name: format!("{class:?}"),
         template: IrValue(0),
