@@ -26,7 +26,7 @@ pub fn emit(host: &Host, plan: &FunctionPlan, options: &Options) -> Emission {
         let (ending, result) = match failure::catch_and_warn(host, build) {
             Ok(new) => (
                 Ending::Broken,
-                failure::catch(|| new.attach(ir, function, &sites, &codegen, DONE_PROPERTY)),
+                failure::catch(|| _ = new.attach(ir, function, &sites, &codegen, DONE_PROPERTY)),
             ),
             Err(message) => (Ending::Withdrawn, Err(message)),
         };

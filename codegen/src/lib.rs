@@ -6,7 +6,7 @@
 
 mod emit;
 
-pub use emit::{NewCode, Site, emit};
+pub use emit::{CheckFailure, Landmarks, NewCode, Site, emit};
 use lory_loops::code;
 pub use lory_loops::{
     Architecture, Ast, Backend, Binding, Lowered, Options, Scheduling, Target, Threads, build_ast,

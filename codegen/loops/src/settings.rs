@@ -40,6 +40,8 @@ pub struct Options {
     pub monitor: bool,
     /// The program prints each statement instance that the new loops run.
     pub trace_statements: bool,
+    /// The check makes its tests one by one, and each way to fail has a block for a profiler's probe.
+    pub tells_failures_apart: bool,
     pub threads: Threads,
 }
 

@@ -4,10 +4,10 @@
 //! the stack, the temporaries, and a part for each thread. Such a part is a panel and then private arrays.
 
 use llvm::{Block, IntPredicate, Op, Value};
-use lory_scop::Cond;
 use lory_scop::plan::LINE_BYTES;
 
 use super::Emitter;
+use super::landmarks::{CheckFailure, Exits};
 use crate::code::Code;
 
 /// The parts of the heap block that the threads have to themselves.
@@ -27,7 +27,7 @@ pub struct WorkerBuffers<'ir> {
 
 impl<'ir> Emitter<'_, 'ir> {
     /// The last step of the check. Returns the heap block to be freed, if there is one.
-    pub(super) fn provide_buffers(&mut self, failed: Block<'ir>) -> Option<Value<'ir>> {
+    pub(super) fn provide_buffers(&mut self, exits: &Exits<'ir>) -> Option<Value<'ir>> {
         let (ir, ast) = (self.ir, self.ast);
         let panel_bytes = if ast.code.uses_callers_scratch() {
             ast.scratch_bytes
@@ -54,7 +54,7 @@ impl<'ir> Emitter<'_, 'ir> {
         self.overflow = Some(self.truth(false));
         let shared_bytes = self.integer(&(&ast.heap_bytes + i128::from(fixed_bytes)));
         let part_bytes = self.integer(&(&ast.bytes_per_thread + i128::from(workers_panel_bytes)));
-        self.require_holds(&Cond::TRUE, failed);
+        self.require_no_overflow(exits);
         self.overflow = None;
         let threads = if has_parts {
             self.most_threads_in_use()
@@ -68,7 +68,7 @@ impl<'ir> Emitter<'_, 'ir> {
         );
         let block = self.allocate(
             ir.binary(Op::Add, bytes, self.index(LINE_BYTES.into())),
-            failed,
+            exits,
         );
         let start = self.next_line(block);
         if fixed_bytes > 0 {
@@ -159,13 +159,14 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     /// Goes on only with a block of `bytes`.
-    pub(super) fn allocate(&self, bytes: Value<'ir>, failed: Block<'ir>) -> Value<'ir> {
+    pub(super) fn allocate(&self, bytes: Value<'ir>, exits: &Exits<'ir>) -> Value<'ir> {
         let (ir, size) = (self.ir, self.size(bytes));
         assert!(
             self.target.has_heap,
             "a plan that needs the heap is refused where there is none"
         );
         let (pointer, binding) = (ir.pointer_type(), self.heap_binding());
+        let failed = exits.on(ir, CheckFailure::OutOfMemory);
         let largest = self.index(i64::MAX >> (64 - 8 * self.target.pointer_bytes));
         let conditions = [
             ir.is_linked("malloc", Some(pointer), &[size.get_type()], binding),

@@ -2,9 +2,10 @@
 //! do without it. The analysis makes sure that those tests show that the source would make the load.
 
 use itertools::Itertools;
-use llvm::{Block, IntPredicate, Op};
+use llvm::{IntPredicate, Op};
 use lory_scop::{AssumptionReason, Cond, Expr, ParamSource, Storage, Test, Type, Var, latest_load};
 
+use super::landmarks::{CheckFailure, Exits};
 use super::{Emitter, STANDARD_ERROR};
 use crate::code::Code;
 
@@ -21,7 +22,7 @@ pub enum Progress {
 
 impl<'ir> Emitter<'_, 'ir> {
     /// The part of the check that stays in the caller: as little as tells that a problem is too small.
-    pub(super) fn check_sizes(&mut self, failed: Block<'ir>) -> Progress {
+    pub(super) fn check_sizes(&mut self, exits: &Exits<'ir>) -> Progress {
         let of_size = self
             .ast
             .assumptions
@@ -45,7 +46,7 @@ impl<'ir> Emitter<'_, 'ir> {
             needs_guarded_load |= latest_load(&self.scop.params, expr, &may_fault).is_some()
         });
         if needs_guarded_load {
-            self.require_conditions(failed);
+            self.require_conditions(exits);
             return Progress::Conditions;
         }
         // An overflow is left to the whole check, which tests the sizes again.
@@ -61,6 +62,7 @@ impl<'ir> Emitter<'_, 'ir> {
                 self.condition(&Cond::all(tests)),
                 self.ir.block("lory.check"),
             );
+            let failed = exits.on(self.ir, CheckFailure::TooSmall);
             self.ir.branch(is_large, next, failed, LARGE_ENOUGH);
             self.ir.enter(next);
         }
@@ -71,29 +73,26 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     /// Ends in the block where all has passed.
-    pub(super) fn check(&mut self, progress: Progress, failed: Block<'ir>) {
+    pub(super) fn check(&mut self, progress: Progress, exits: &Exits<'ir>) {
         if progress == Progress::Sizes {
-            self.require_conditions(failed);
+            self.require_conditions(exits);
         }
         self.compute_params();
-        self.require_holds(&Cond::TRUE, failed);
-        for assumption in &self.ast.assumptions {
-            self.check_rows(&assumption.test, failed);
+        self.require_no_overflow(exits);
+        for (index, assumption) in self.ast.assumptions.iter().enumerate() {
+            self.check_rows(&assumption.test, CheckFailure::Assumption(index), exits);
         }
         self.overflow = None;
     }
 
     /// All that needs no walk through a table.
-    fn require_conditions(&mut self, failed: Block<'ir>) {
+    fn require_conditions(&mut self, exits: &Exits<'ir>) {
         self.overflow = Some(self.truth(false));
-        let plain = self.ast.assumptions.iter().filter_map(|own| {
-            if let Test::Holds(condition) = &own.test {
-                Some((condition, own.reason))
-            } else {
-                None
-            }
-        });
-        let staged = plain.map(|(condition, reason)| {
+        let assumptions = self.ast.assumptions.iter().enumerate();
+        let staged = assumptions.filter_map(|(index, assumption)| {
+            let Test::Holds(condition) = &assumption.test else {
+                return None;
+            };
             let mut load = None;
             condition.visit_exprs(&mut |expr| {
                 load = load.max(latest_load(
@@ -102,23 +101,38 @@ impl<'ir> Emitter<'_, 'ir> {
                     &ParamSource::may_fault,
                 ))
             });
+            let failure = match assumption.reason {
+                AssumptionReason::WorthIt => CheckFailure::TooSmall,
+                AssumptionReason::BoundedParams => CheckFailure::Overflow,
+                _ => CheckFailure::Assumption(index),
+            };
             // A small problem leaves at the first branch.
-            (
-                (load, reason != AssumptionReason::WorthIt),
-                condition.clone(),
-            )
+            let stage = (load, failure != CheckFailure::TooSmall);
+            Some((stage, (condition.clone(), failure)))
         });
-        for (_, tests) in staged
-            .into_group_map()
-            .into_iter()
-            .sorted_by_key(|(stage, _)| *stage)
-        {
-            self.require_holds(&Cond::all(tests), failed);
+        let stages = staged.into_group_map().into_iter();
+        for (_, mut tests) in stages.sorted_by_key(|(stage, _)| *stage) {
+            if !self.options.tells_failures_apart {
+                let all = Cond::all(tests.into_iter().map(|(condition, _)| condition));
+                self.require_holds(&all, exits);
+                continue;
+            }
+            // The other tests' arithmetic relies on the bounds of the parameters.
+            tests.sort_by_key(|(_, failure)| *failure != CheckFailure::Overflow);
+            for (condition, failure) in tests {
+                let holds = self.condition(&condition);
+                self.require_no_overflow(exits);
+                self.require(holds, exits.on(self.ir, failure));
+            }
         }
     }
 
-    /// Also requires that nothing has overflowed.
-    pub(super) fn require_holds(&mut self, condition: &Cond, failed: Block<'ir>) {
+    pub(super) fn require_no_overflow(&mut self, exits: &Exits<'ir>) {
+        self.require_holds(&Cond::TRUE, exits);
+    }
+
+    /// Tests `condition` and that nothing has overflowed in one branch.
+    fn require_holds(&mut self, condition: &Cond, exits: &Exits<'ir>) {
         let holds = self.condition(condition);
         let overflow = self
             .overflow
@@ -126,7 +140,7 @@ impl<'ir> Emitter<'_, 'ir> {
             .expect("this is within the check");
         self.require(
             self.ir.binary(Op::And, holds, self.ir.not(overflow)),
-            failed,
+            exits.on(self.ir, CheckFailure::Overflow),
         );
     }
 

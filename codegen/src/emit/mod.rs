@@ -11,6 +11,7 @@ mod control;
 mod float_environment;
 mod idle_lanes;
 mod integers;
+mod landmarks;
 mod loops;
 mod memory;
 mod monitoring;
@@ -33,6 +34,8 @@ use crate::code::RegisterId;
 use crate::{Ast, Lowered, Options, Target};
 use buffers::ThreadParts;
 use integers::Number;
+use landmarks::Exits;
+pub use landmarks::{CheckFailure, Landmarks};
 pub use wiring::{NewCode, Site, emit};
 
 const STANDARD_ERROR: i64 = 2;
@@ -88,6 +91,7 @@ struct Detached<'ir> {
     outlined: [Block<'ir>; 2],
     results: Vec<(ValueId, Value<'ir>)>,
     workers: Vec<Worker<'ir>>,
+    landmarks: Landmarks<'ir>,
 }
 
 fn source(value: IrValue) -> ValueId {
@@ -148,13 +152,17 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         ]
         .map(|name| ir.block(name));
         ir.enter(start);
-        let progress = self.check_sizes(failed);
+        let [host_exits, exits] =
+            [failed, refused].map(|block| Exits::new(block, self.options.tells_failures_apart));
+        let progress = self.check_sizes(&host_exits);
+        let call = ir.current_block();
         ir.jump(entry);
         ir.enter(entry);
         self.frame.entry = entry;
         registers.iter().for_each(|&id| self.declare_register(id));
-        self.check(progress, refused);
-        let allocation = self.provide_buffers(refused);
+        self.check(progress, &exits);
+        let allocation = self.provide_buffers(&exits);
+        let passed = ir.current_block();
         self.report_passed();
         self.alias_scopes = ir.alias_scopes(self.ast.arrays.len() + 2);
         self.code(&self.ast.code);
@@ -190,6 +198,17 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
         ir.enter(failed);
         self.report("check failed");
         let failed = ir.current_block();
+        let landmarks = Landmarks {
+            call,
+            returned,
+            passed,
+            failures: [host_exits.into_failures(), exits.into_failures()].concat(),
+            workers: self
+                .workers
+                .iter()
+                .map(|worker| [worker.first, worker.last])
+                .collect(),
+        };
         Detached {
             start,
             failed,
@@ -197,6 +216,7 @@ impl<'a, 'ir> Emitter<'a, 'ir> {
             outlined: [entry, last],
             results,
             workers: self.workers,
+            landmarks,
         }
     }
 

@@ -1,10 +1,11 @@
 //! The parts of the run-time check that walk through tables of row pointers.
 
 use itertools::Itertools;
-use llvm::{Block, IntPredicate, Op, Value};
-use lory_scop::{ArrayId, Cond, Expr, Storage, Test};
+use llvm::{IntPredicate, Op, Value};
+use lory_scop::{ArrayId, Expr, Storage, Test};
 
 use super::Emitter;
+use super::landmarks::{CheckFailure, Exits};
 
 /// The offsets of a range's three words: its start, its end, and whether it is written. An address has no bit
 /// to spare, since AArch64 keeps tags in the top byte.
@@ -12,10 +13,12 @@ const RANGE_FIELDS: [i64; 3] = [0, 8, 16];
 const RANGE_BYTES: i64 = 24;
 
 impl<'ir> Emitter<'_, 'ir> {
-    pub(super) fn check_rows(&mut self, test: &Test, failed: Block<'ir>) {
+    pub(super) fn check_rows(&mut self, test: &Test, failure: CheckFailure, exits: &Exits<'ir>) {
         match test {
             Test::Holds(_) => {}
-            Test::RowsApart { arrays, ranges } => self.require_rows_apart(arrays, ranges, failed),
+            Test::RowsApart { arrays, ranges } => {
+                self.require_rows_apart(arrays, ranges, failure, exits)
+            }
             Test::RowsAlike {
                 table,
                 begin,
@@ -28,7 +31,7 @@ impl<'ir> Emitter<'_, 'ir> {
                     [&rows.0, &rows.1, end, stride, distance].map(|expr| self.integer(expr));
                 let begin = begin.as_ref().map(|begin| self.integer(begin));
                 let table = self.param(*table);
-                self.require_holds(&Cond::TRUE, failed);
+                self.require_no_overflow(exits);
                 let latch = self.count(first, last, self.index(1), |this, row| {
                     let entry = this.ir.offset(table, this.ir.binary(Op::Mul, row, stride));
                     let word = |field| this.pointer_at(this.ir.offset(entry, field));
@@ -39,7 +42,7 @@ impl<'ir> Emitter<'_, 'ir> {
                             this.ir.binary(Op::Sub, end, begin),
                             distance,
                         ),
-                        failed,
+                        exits.on(this.ir, failure),
                     );
                 });
                 self.finalize(latch);
@@ -72,7 +75,8 @@ impl<'ir> Emitter<'_, 'ir> {
         &mut self,
         arrays: &[(ArrayId, bool)],
         ranges: &[(Expr, Expr, bool)],
-        failed: Block<'ir>,
+        failure: CheckFailure,
+        exits: &Exits<'ir>,
     ) {
         let ir = self.ir;
         let rows = |&(id, _): &(ArrayId, bool)| {
@@ -100,8 +104,8 @@ impl<'ir> Emitter<'_, 'ir> {
             )
         };
         let tables = arrays.iter().map(of_array).collect_vec();
-        self.require_holds(&Cond::TRUE, failed);
-        let (list, filled) = (self.allocate(bytes, failed), self.variable(self.index(0)));
+        self.require_no_overflow(exits);
+        let (list, filled) = (self.allocate(bytes, exits), self.variable(self.index(0)));
         let append = |this: &Self, start: Value<'ir>, end: Value<'ir>, written: bool| {
             let at = this.get(filled);
             this.put_range(
@@ -132,7 +136,7 @@ impl<'ir> Emitter<'_, 'ir> {
         self.sort_ranges(list, last);
         let are_apart = self.sweep_ranges(list, last);
         self.free(list);
-        self.require(are_apart, failed);
+        self.require(are_apart, exits.on(ir, failure));
     }
 
     fn range_at(&self, address: Value<'ir>) -> [Value<'ir>; 3] {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use llvm::{Block, BlockId, Editor, Function, LoopProperty, NaturalLoopId, Opcode, Value, ValueId};
 use lory_scop::Scop;
 
-use super::{Detached, Emitter};
+use super::{Detached, Emitter, Landmarks};
 use crate::code::{Code, Place, RegisterId};
 use crate::{Lowered, Options, Target};
 
@@ -42,7 +42,7 @@ pub fn emit<'ir>(
 }
 
 impl<'ir> NewCode<'ir> {
-    /// Marks the old loops with `done_property`. This cannot be undone.
+    /// Marks the old loops with `done_property`. This cannot be undone. Returns each site's landmarks.
     pub fn attach(
         self,
         ir: &Editor<'ir>,
@@ -50,20 +50,18 @@ impl<'ir> NewCode<'ir> {
         sites: &[Site],
         options: &Options,
         done_property: &str,
-    ) {
+    ) -> Vec<Landmarks<'ir>> {
         link(ir, function, sites, &self.0, done_property);
         super::monitoring::monitor(ir, function, sites, &self.0, options);
-        for Detached {
-            outlined: [first, last],
-            workers,
-            ..
-        } in self.0
-        {
-            workers
-                .into_iter()
-                .for_each(|worker| ir.outline_worker(worker));
+        let outline = |region: Detached<'ir>| {
+            for worker in region.workers {
+                ir.outline_worker(worker);
+            }
+            let [first, last] = region.outlined;
             ir.outline(first, last);
-        }
+            region.landmarks
+        };
+        self.0.into_iter().map(outline).collect()
     }
 }
 

@@ -1,0 +1,69 @@
+//! The blocks of a region's new code at which a profiler can put its probes.
+
+use std::cell::RefCell;
+
+use llvm::{Block, Editor};
+
+/// All have their terminators. They stay valid until the edit is complete.
+pub struct Landmarks<'ir> {
+    /// Stays in the host function, and leads to the outlined code.
+    pub call: Block<'ir>,
+    /// Where the host function goes on after that, whether or not the check has passed.
+    pub returned: Block<'ir>,
+    /// Runs once when the check has passed.
+    pub passed: Block<'ir>,
+    /// Each runs only for its failure. A failure can have two, one in the host function and one in the
+    /// outlined code. Empty without `Options::tells_failures_apart`.
+    pub failures: Vec<(CheckFailure, Block<'ir>)>,
+    /// The first and the last block of each threaded loop's worker.
+    pub workers: Vec<[Block<'ir>; 2]>,
+}
+
+/// Why the run-time check sends a call to the original loops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckFailure {
+    TooSmall,
+    /// An index into the AST's assumptions.
+    Assumption(usize),
+    /// A parameter is out of bounds, or the check's own arithmetic has overflowed.
+    Overflow,
+    OutOfMemory,
+}
+
+/// Where the tests in one function go when they fail.
+pub struct Exits<'ir> {
+    common: Block<'ir>,
+    tells_apart: bool,
+    /// The blocks on the way to `common`.
+    separate: RefCell<Vec<(CheckFailure, Block<'ir>)>>,
+}
+
+impl<'ir> Exits<'ir> {
+    pub fn new(common: Block<'ir>, tells_apart: bool) -> Self {
+        Exits {
+            common,
+            tells_apart,
+            separate: RefCell::default(),
+        }
+    }
+
+    pub fn on(&self, ir: &Editor<'ir>, failure: CheckFailure) -> Block<'ir> {
+        if !self.tells_apart {
+            return self.common;
+        }
+        let mut separate = self.separate.borrow_mut();
+        if let Some(&(_, block)) = separate.iter().find(|(known, _)| *known == failure) {
+            return block;
+        }
+        let (current, block) = (ir.current_block(), ir.block("lory.failure"));
+        ir.enter(block);
+        ir.jump(self.common);
+        ir.resume(current);
+        separate.push((failure, block));
+        block
+    }
+
+    pub fn into_failures(self) -> Vec<(CheckFailure, Block<'ir>)> {
+        self.separate.into_inner()
+    }
+}
