@@ -30,13 +30,13 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
     };
     let private = scop.private_counters(array);
     // The counters of a row that treats all users alike and runs along cells only.
-    let along_cells = |row: &ScheduleDim| {
-        let counters = row[&first]
+    let along_cells = |schedule: &ScheduleDim| {
+        let counters = schedule[&first]
             .vars()
             .into_iter()
             .filter(|var| var.is_counter())
             .collect_vec();
-        (users.iter().all(|id| row[id] == row[&first])
+        (users.iter().all(|id| schedule[id] == schedule[&first])
             && counters.iter().all(|var| private.contains(var)))
         .then_some(counters)
     };
@@ -51,7 +51,7 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
         on_threads.extend(
             node.threaded_dims()
                 .iter()
-                .flat_map(|row| row[&first].vars()),
+                .flat_map(|schedule| schedule[&first].vars()),
         );
         match node {
             Tree::Loop(inner) => match along_cells(&inner.schedule).as_deref() {
@@ -77,11 +77,14 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
     let unfixed = (0..private.len())
         .filter(|&dim| !fixed.contains(&private[dim]))
         .collect_vec();
-    let own = private.len()..private.len() + scop.arrays[array].extents.len();
+    let array_dims = private.len()..private.len() + scop.arrays[array].extents.len();
     // A register has a copy for each lane and each thread.
-    if own.is_empty() && unfixed.iter().all(|&dim| shared.contains(&private[dim])) {
+    if array_dims.is_empty() && unfixed.iter().all(|&dim| shared.contains(&private[dim])) {
         (Vec::new(), false)
     } else {
-        (unfixed.into_iter().chain(own).collect(), is_per_thread)
+        (
+            unfixed.into_iter().chain(array_dims).collect(),
+            is_per_thread,
+        )
     }
 }

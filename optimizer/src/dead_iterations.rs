@@ -21,7 +21,8 @@ pub struct Elimination {
 
 /// Nothing if all instances are live, or the data flow is not known.
 pub fn eliminate_dead_iterations(scop: &Scop) -> Result<Option<Elimination>> {
-    let instances = |own: &Statement| own.domain.clone().intersect_params(&scop.context);
+    let instances =
+        |statement: &Statement| statement.domain.clone().intersect_params(&scop.context);
     let domains: Vec<Set> = scop.statements.iter().map(instances).try_collect()?;
     let Some((roots, edges)) = roots_and_edges(scop, &domains)? else {
         return Ok(None);
@@ -69,7 +70,7 @@ fn roots_and_edges(scop: &Scop, domains: &[Set]) -> Result<Option<(Vec<Set>, Vec
     }
     for array in scop
         .array_ids()
-        .filter(|&id| scop.statements.iter().any(|own| own.writes(id)))
+        .filter(|&id| scop.statements.iter().any(|statement| statement.writes(id)))
     {
         let Some(flow) = flow::compute(scop, array)? else {
             return Ok(None);

@@ -6,10 +6,10 @@ use lory_scop::{LoopId, Scop, StmtId, Var};
 
 /// `nest` is the nest's outermost loop.
 pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
-    let own = scop
+    let in_nest = scop
         .statement_ids()
         .filter(|&id| scop.statements[id].loops.first() == Some(&nest));
-    let own = own
+    let in_nest = in_nest
         .sorted_by_key(|&id| std::cmp::Reverse(scop.statements[id].loops.len()))
         .collect_vec();
     let shared_loops = |a: StmtId, b: StmtId| {
@@ -27,7 +27,8 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
     let depth_in_source =
         |a: StmtId, b: StmtId| scop.statements[a].common_depth(&scop.statements[b]);
     let pairs = || {
-        own.iter()
+        in_nest
+            .iter()
             .flat_map(|&a| scop.statement_ids().map(move |b| (a, b)))
             .filter(|(a, b)| a != b)
     };
@@ -51,7 +52,7 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
     }) {
         phrases.push((1, "fused".into()));
     }
-    for &id in &own {
+    for &id in &in_nest {
         phrases.extend(statement_phrases(scop, tree, id));
     }
     let text = phrases
@@ -71,7 +72,7 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
 fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String)> {
     let counters = scop.statements[id].counters();
     let mut phrases = Vec::new();
-    let (mut order, mut rows): (Vec<Var>, Vec<&ScheduleDim>) = Default::default();
+    let (mut order, mut tiled_dims): (Vec<Var>, Vec<&ScheduleDim>) = Default::default();
     for node in tree.path(id) {
         if node.is_threaded() {
             phrases.push((9, "parallelized".into()));
@@ -90,14 +91,14 @@ fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String
                 }
             }
             Tree::Tiles(tiles) => {
-                rows.extend(tiles.dims.iter().map(|dim| &dim.schedule));
+                tiled_dims.extend(tiles.dims.iter().map(|dim| &dim.schedule));
                 phrases.push((
                     4,
                     format!("tiled {}", tiles.dims.iter().map(|dim| dim.size).join("x")),
                 ));
             }
             Tree::Kernel(kernel) => {
-                rows.extend(kernel.band());
+                tiled_dims.extend(kernel.band());
                 match &kernel.columns {
                     None => {
                         phrases.push((6, format!("unrolled and jammed {} times", kernel.rows.size)))
@@ -123,8 +124,8 @@ fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String
     if !counters.starts_with(&order) {
         phrases.push((2, "interchanged".into()));
     }
-    if rows.iter().any(|row| {
-        row[&id]
+    if tiled_dims.iter().any(|schedule| {
+        schedule[&id]
             .vars()
             .iter()
             .filter(|var| var.is_counter())

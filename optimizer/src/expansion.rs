@@ -57,35 +57,45 @@ pub fn expand(source: &Scop, limit_bytes: u64) -> Result<Expansion> {
     let (mut scop, mut replacements) = (source.clone(), Replacements::new());
     let (mut expanded, mut kept, mut bytes) = (Vec::new(), Vec::new(), Expr::default());
     let fits = |bytes: &Expr| Cond::le(bytes, i128::from(limit_bytes));
-    let is_written = |&id: &ArrayId| source.statements.iter().any(|own| own.writes(id));
+    let is_written = |&id: &ArrayId| {
+        source
+            .statements
+            .iter()
+            .any(|statement| statement.writes(id))
+    };
     for id in source
         .array_ids()
         .filter(is_written)
         .filter(|&id| source.arrays[id].storage != Storage::Errno)
     {
         let name = source.arrays[id].name.clone();
-        let outcome = expand_array(source, id, scop.arrays.len())?.and_then(|own| {
-            let total = &bytes + own.arrays.iter().map(Array::allocated_bytes).sum::<Expr>();
+        let outcome = expand_array(source, id, scop.arrays.len())?.and_then(|expansion| {
+            let total = &bytes
+                + expansion
+                    .arrays
+                    .iter()
+                    .map(Array::allocated_bytes)
+                    .sum::<Expr>();
             if fits(&total) == Cond::FALSE {
                 Err(Hindrance::TooLarge)
             } else {
-                Ok((own, total))
+                Ok((expansion, total))
             }
         });
         match outcome {
-            Ok((own, total)) => {
+            Ok((expansion, total)) => {
                 bytes = total;
-                scop.arrays.extend(own.arrays);
-                for (site, last) in own.flow.last_writes {
+                scop.arrays.extend(expansion.arrays);
+                for (site, last) in expansion.flow.last_writes {
                     write_back(
                         &mut scop,
                         site,
                         site.access(source),
-                        &own.replacements[&site][0],
+                        &expansion.replacements[&site][0],
                         last,
                     )?;
                 }
-                replacements.extend(own.replacements);
+                replacements.extend(expansion.replacements);
                 expanded.push(name);
             }
             Err(hindrance) => kept.push((name, hindrance)),
@@ -235,13 +245,13 @@ fn write_back(scop: &mut Scop, site: Site, old: &Access, new: &Access, last: Set
         last,
         |iterators| {
             let iterator =
-                |var| Some(iterators[counters.iter().position(|&own| own == var)?].clone());
+                |var| Some(iterators[counters.iter().position(|&counter| counter == var)?].clone());
             let moved = |access: &Access, kind| {
                 let subscripts = access
                     .subscripts
                     .iter()
                     .flatten()
-                    .map(|own| own.substitute(&iterator))
+                    .map(|subscript| subscript.substitute(&iterator))
                     .collect();
                 Access {
                     kind,
@@ -276,9 +286,9 @@ fn replaced(scop: &Scop, id: StmtId, replacements: &Replacements) -> Result<Stat
             Some(sources @ [_, _, ..]) => load_any(scop, &mut new, sources, node.guard())?,
             only => {
                 let access =
-                    |own: &AccessId| only.map_or(&old.accesses[*own], |only| &only[0]).clone();
+                    |place: &AccessId| only.map_or(&old.accesses[*place], |only| &only[0]).clone();
                 let node = node.map(
-                    |own| add_access(&mut new, access(own)),
+                    |place| add_access(&mut new, access(place)),
                     Expr::clone,
                     |operand| operand,
                 );

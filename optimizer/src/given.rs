@@ -65,7 +65,7 @@ pub fn refine(
 pub fn describe_refinements(tree: &Tree) -> Vec<String> {
     let nodes = tree.statements().into_iter().flat_map(|id| tree.path(id));
     let phrases = nodes.flat_map(|node| {
-        let own = match node {
+        let phrase = match node {
             Tree::Tiles(tiles) => Some(format!(
                 "tiled {}",
                 tiles.dims.iter().map(|dim| dim.size).join("x")
@@ -76,7 +76,8 @@ pub fn describe_refinements(tree: &Tree) -> Vec<String> {
             }) => Some(format!("vectorized {lanes} wide")),
             _ => None,
         };
-        own.into_iter()
+        phrase
+            .into_iter()
             .chain(node.is_threaded().then(|| "parallelized".into()))
     });
     phrases.unique().collect()
@@ -92,7 +93,7 @@ struct Refiner<'a> {
 fn with_child(node: &Tree, index: usize, child: Rc<Tree>) -> Rc<Tree> {
     let mut node = node.clone();
     match &mut node {
-        Tree::Sequence(parts) => parts[index] = child,
+        Tree::Sequence(children) => children[index] = child,
         Tree::Loop(Loop { body, .. }) | Tree::Tiles(Tiles { body, .. }) => *body = child,
         Tree::Statement(_) | Tree::Kernel(_) => {
             unreachable!("a given schedule has no children there")
@@ -102,9 +103,14 @@ fn with_child(node: &Tree, index: usize, child: Rc<Tree>) -> Rc<Tree> {
 }
 
 /// The iterator that advances by one with `row`, while the loops around it stand still.
-fn direction(row: &ScheduleDim, id: StmtId) -> Option<Var> {
-    let counters = row[&id].vars().into_iter().filter(|var| var.is_counter());
-    counters.rev().find(|&var| row[&id].coefficient(var) == 1)
+fn direction(schedule: &ScheduleDim, id: StmtId) -> Option<Var> {
+    let counters = schedule[&id]
+        .vars()
+        .into_iter()
+        .filter(|var| var.is_counter());
+    counters
+        .rev()
+        .find(|&var| schedule[&id].coefficient(var) == 1)
 }
 
 impl Refiner<'_> {
@@ -139,7 +145,7 @@ impl Refiner<'_> {
         for (index, child) in node.children().iter().enumerate().filter(|_| !is_vector) {
             let child = self.change_outermost(
                 child,
-                &|own| whole(with_child(&changed, index, own)),
+                &|replacement| whole(with_child(&changed, index, replacement)),
                 candidates,
             )?;
             changed = with_child(&changed, index, child);
@@ -183,9 +189,9 @@ impl Refiner<'_> {
 
     /// Of the loops that are nested directly from `node` on, as many as possible first.
     fn tilings(&self, node: &Rc<Tree>) -> Vec<Tree> {
-        let nested = std::iter::successors(Some(node), |own| own.children().first());
+        let nested = std::iter::successors(Some(node), |inner_node| inner_node.children().first());
         // A row that divides is tiled already.
-        let rows = nested.map_while(|own| match &**own {
+        let schedules = nested.map_while(|inner_node| match &**inner_node {
             Tree::Loop(inner) if inner.schedule.values().all(|expr| expr.is_linear()) => {
                 Some(&inner.schedule)
             }
@@ -197,10 +203,10 @@ impl Refiner<'_> {
             .iter()
             .copied()
             .chain(std::iter::repeat(TILE_SIZE));
-        let dims = rows
+        let dims = schedules
             .zip(sizes)
-            .map(|(row, size)| TileDim {
-                schedule: row.clone(),
+            .map(|(schedule, size)| TileDim {
+                schedule: schedule.clone(),
                 size,
             })
             .collect_vec();
@@ -240,7 +246,10 @@ impl Refiner<'_> {
         let array = &self.scop.arrays[access.array];
         let moves_by_one = |subscripts: &Vec<lory_scop::Expr>| {
             subscripts.split_last().is_some_and(|(last, outer)| {
-                last.coefficient(along) == 1 && !outer.iter().any(|own| own.coefficient(along) != 0)
+                last.coefficient(along) == 1
+                    && !outer
+                        .iter()
+                        .any(|subscript| subscript.coefficient(along) != 0)
             })
         };
         array.is_temporary()
@@ -276,7 +285,7 @@ impl Refiner<'_> {
             .iter()
             .enumerate()
             .map(bytes)
-            .try_fold(1, |widest, own| Some(own?.max(widest)))
+            .try_fold(1, |widest, size| Some(size?.max(widest)))
     }
 
     fn threaded(&self, node: &Tree) -> Option<Tree> {
@@ -290,7 +299,8 @@ impl Refiner<'_> {
             return None;
         }
         // An innermost loop is too short to be shared out again and again.
-        let has_inner_loop = |body: &Tree| body.any(&|own| matches!(own, Tree::Loop(_)));
+        let has_inner_loop =
+            |body: &Tree| body.any(&|inner_node| matches!(inner_node, Tree::Loop(_)));
         match node {
             Tree::Loop(inner) if self.options.parallel_force || has_inner_loop(&inner.body) => {
                 Some(Tree::Loop(Loop {

@@ -51,7 +51,7 @@ pub struct Options {
 
 impl Options {
     /// One of many alternatives is unlikely to run: its search is brief, and its code short.
-    fn is_frugal(&self) -> bool {
+    fn has_many_alternatives(&self) -> bool {
         const MANY_ALTERNATIVES: usize = 3;
         self.alternatives >= MANY_ALTERNATIVES
     }
@@ -94,7 +94,7 @@ pub fn optimize(
     let Some(mut conditions) = conditions else {
         return Ok(Err(Decline::TooSmall));
     };
-    conditions.extend(spans::nearness(scop, &outcome.tree)?);
+    conditions.extend(spans::nearby_range_conditions(scop, &outcome.tree)?);
     Ok(Ok(Plan {
         tree: outcome.tree,
         temporaries,

@@ -10,18 +10,18 @@ use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Scop, Test};
 const SLACK: i128 = 1024;
 
 /// What the run-time check has to test for no shared loop of `tree` to be mostly empty.
-pub fn nearness(scop: &Scop, tree: &Tree) -> Result<Vec<Assumption>> {
+pub fn nearby_range_conditions(scop: &Scop, tree: &Tree) -> Result<Vec<Assumption>> {
     let (mut tests, mut pending) = (Vec::new(), vec![tree]);
     while let Some(node) = pending.pop() {
         pending.extend(node.children().iter().map(|child| &**child));
-        let rows = match node {
+        let schedules = match node {
             Tree::Loop(inner) => vec![&inner.schedule],
             Tree::Tiles(tiles) => tiles.dims.iter().map(|dim| &dim.schedule).collect(),
             Tree::Kernel(kernel) => kernel.band(),
             Tree::Statement(_) | Tree::Sequence(_) => Vec::new(),
         };
-        for row in rows {
-            tests.push(is_dense(scop, row)?);
+        for schedule in schedules {
+            tests.push(is_dense(scop, schedule)?);
         }
     }
     let needed = tests.into_iter().filter(|test| !test.is_true()).unique();
@@ -33,7 +33,7 @@ pub fn nearness(scop: &Scop, tree: &Tree) -> Result<Vec<Assumption>> {
         .collect())
 }
 
-fn is_dense(scop: &Scop, row: &ScheduleDim) -> Result<Cond> {
+fn is_dense(scop: &Scop, schedule: &ScheduleDim) -> Result<Cond> {
     let are_near = |ends: &[Expr]| {
         ends.iter().all(|end| {
             (end - &ends[0])
@@ -42,11 +42,11 @@ fn is_dense(scop: &Scop, row: &ScheduleDim) -> Result<Cond> {
         })
     };
     // The source runs such a loop over the same stretch.
-    if are_near(&row.values().cloned().collect_vec()) {
+    if are_near(&schedule.values().cloned().collect_vec()) {
         return Ok(Cond::TRUE);
     }
     let mut ranges = Vec::new();
-    for (&id, along) in row {
+    for (&id, along) in schedule {
         let statement = &scop.statements[id];
         ranges.extend(
             scop.spaces

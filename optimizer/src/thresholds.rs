@@ -7,7 +7,7 @@ use lory_scop::{
 };
 
 use crate::Machine;
-use crate::search::{Outcome, extent};
+use crate::search::{BestSchedule, extent};
 
 /// A plan must be predicted to be this many times as fast as the original, since the model is rough.
 pub const LEAST_GAIN: f64 = 1.4;
@@ -50,10 +50,9 @@ pub fn has_instances(scop: &Scop, id: StmtId, dims: &[usize], least: i128) -> is
 /// `outer` loops.
 fn least_columns(kernel: &Kernel, columns: &Columns, outer: usize) -> i128 {
     let slants_with = |dim: usize| {
-        kernel
-            .domain
-            .iter()
-            .any(|limit| limit.uses(frame(outer + 1)) && limit.uses(frame(outer + dim)))
+        kernel.domain.iter().any(|constraint| {
+            constraint.uses(frame(outer + 1)) && constraint.uses(frame(outer + dim))
+        })
     };
     let width = i128::from(columns.dim.size);
     match (slants_with(0), slants_with(2)) {
@@ -66,15 +65,16 @@ fn least_columns(kernel: &Kernel, columns: &Columns, outer: usize) -> i128 {
 /// Whether the lanes of a vector loop differ in the bounds of an inner loop, and each has a row of its own.
 /// Where only some of them run, each access then needs a branch for each lane.
 fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) -> bool {
-    let counters_of = |row: &ScheduleDim| {
-        row.values()
+    let counters_of = |schedule: &ScheduleDim| {
+        schedule
+            .values()
             .flat_map(Expr::vars)
             .filter(|var| var.is_counter())
             .collect_vec()
     };
-    let own = counters_of(&vector.schedule);
-    let moves = |expr: &Expr| expr.mentions(&|var| own.contains(&var));
-    let limits = pieces
+    let in_lanes = counters_of(&vector.schedule);
+    let moves = |expr: &Expr| expr.mentions(&|var| in_lanes.contains(&var));
+    let constraints = pieces
         .iter()
         .flat_map(Polyhedron::inequalities)
         .filter(moves)
@@ -83,29 +83,30 @@ fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) ->
         let Tree::Loop(inner) = node else {
             return false;
         };
-        itertools::iproduct!(&limits, counters_of(&inner.schedule))
-            .any(|(limit, var)| limit.uses(var))
+        itertools::iproduct!(&constraints, counters_of(&inner.schedule))
+            .any(|(constraint, var)| constraint.uses(var))
     };
-    let mut rows = statement
+    let mut outer_subscripts = statement
         .accesses
         .iter()
         .flat_map(|access| access.subscripts.iter().flatten().rev().skip(1));
-    rows.any(moves) && vector.body.any(&is_slanted)
+    outer_subscripts.any(moves) && vector.body.any(&is_slanted)
 }
 
 /// Nothing if the sizes are known to be too small.
 pub fn worth_it(
     scop: &Scop,
-    outcome: &Outcome,
+    outcome: &BestSchedule,
     machine: &Machine,
 ) -> isl::Result<Option<Vec<Assumption>>> {
     let (id, statement) = (outcome.heaviest, &scop.statements[outcome.heaviest]);
     let pieces = scop.polyhedra(statement)?;
-    let at_least = |row: &ScheduleDim, least: i128| Cond::le(least, extent(&pieces, &row[&id]));
-    let is_within = |row: &ScheduleDim, most: i128| {
+    let at_least =
+        |schedule: &ScheduleDim, least: i128| Cond::le(least, extent(&pieces, &schedule[&id]));
+    let is_within = |schedule: &ScheduleDim, most: i128| {
         pieces
             .iter()
-            .all(|piece| piece.implies(&Cond::le(extent(&pieces, &row[&id]), most)))
+            .all(|piece| piece.implies(&Cond::le(extent(&pieces, &schedule[&id]), most)))
     };
     let all_dims: Vec<usize> = (0..statement.loops.len()).collect();
     let mut conditions = vec![has_instances(scop, id, &all_dims, LEAST_INSTANCES)?];
@@ -134,7 +135,7 @@ pub fn worth_it(
             Tree::Kernel(kernel) => {
                 conditions.extend(
                     [&kernel.rows.schedule, &kernel.depth]
-                        .map(|row| at_least(row, LEAST_TILE_EXTENT)),
+                        .map(|schedule| at_least(schedule, LEAST_TILE_EXTENT)),
                 );
                 // The edges of a scalar kernel wait for its recurrence, which the source's inner loop may not.
                 let keeps_innermost = statement
@@ -146,8 +147,10 @@ pub fn worth_it(
                 }
                 let outer = path
                     .iter()
-                    .take_while(|own| !matches!(own, Tree::Kernel(_)));
-                let outer = outer.filter(|own| matches!(own, Tree::Loop(_))).count();
+                    .take_while(|around| !matches!(around, Tree::Kernel(_)));
+                let outer = outer
+                    .filter(|around| matches!(around, Tree::Loop(_)))
+                    .count();
                 let least = |columns: &Columns| {
                     at_least(&columns.dim.schedule, least_columns(kernel, columns, outer))
                 };
@@ -160,7 +163,12 @@ pub fn worth_it(
             _ => {}
         }
     }
-    let threads_pay = Cond::any(outcome.sharing.values().map(|own| own.is_worth.clone()));
+    let threads_pay = Cond::any(
+        outcome
+            .sharing
+            .values()
+            .map(|sharing| sharing.is_worth.clone()),
+    );
     conditions.extend(
         outcome
             .least_lengths

@@ -60,7 +60,7 @@ pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<Check
     for dependence in &dependences.0 {
         let sharing = plan.sharing.get(&dependence.source);
         let has_partials = dependence.kind == DependenceKind::Reduction
-            && sharing.is_some_and(|own| own.reductions.contains(&dependence.source));
+            && sharing.is_some_and(|sharing| sharing.reductions.contains(&dependence.source));
         Pairs {
             has_partials,
             ..Pairs::new(scop, dependence)?
@@ -98,12 +98,12 @@ fn check_sharing(scop: &Scop, plan: &Plan) -> Verdict {
         if plan
             .sharing
             .get(&id)
-            .is_some_and(|own| own.reductions.contains(&id))
+            .is_some_and(|sharing| sharing.reductions.contains(&id))
         {
             let statement = &scop.statements[id];
             let array = statement
                 .reduction(&scop.operations)
-                .map(|own| statement.accesses[own.write].array);
+                .map(|reduction| statement.accesses[reduction.write].array);
             let inside = threaded[0]
                 .statements()
                 .into_iter()
@@ -125,7 +125,7 @@ struct Pairs<'a> {
     scop: &'a Scop,
     dependence: &'a Dependence,
     vars: Vec<Var>,
-    open: Set,
+    uncarried: Set,
     has_partials: bool,
 }
 
@@ -135,20 +135,20 @@ impl<'a> Pairs<'a> {
             scop,
             dependence,
             vars: dependence.vars(scop),
-            open: dependence.pairs()?,
+            uncarried: dependence.pairs()?,
             has_partials: false,
         })
     }
 
-    fn along(&self, row: &ScheduleDim) -> Expr {
-        distance(row, self.dependence.source, self.dependence.target)
+    fn along(&self, schedule: &ScheduleDim) -> Expr {
+        distance(schedule, self.dependence.source, self.dependence.target)
     }
 
     fn keep(&mut self, condition: &Cond) -> isl::Result<()> {
-        self.open = self
+        self.uncarried = self
             .scop
             .spaces
-            .restrict(&self.open, &self.vars, condition)?;
+            .restrict(&self.uncarried, &self.vars, condition)?;
         Ok(())
     }
 
@@ -156,7 +156,7 @@ impl<'a> Pairs<'a> {
         let offenders = self
             .scop
             .spaces
-            .restrict(&self.open, &self.vars, &condition)?;
+            .restrict(&self.uncarried, &self.vars, &condition)?;
         if offenders.is_empty()? {
             return Ok(());
         }
@@ -181,12 +181,12 @@ impl<'a> Pairs<'a> {
         })
     }
 
-    fn forward(&self, row: &ScheduleDim) -> Verdict {
-        self.forbid(Cond::lt(self.along(row), 0))
+    fn require_forward(&self, schedule: &ScheduleDim) -> Verdict {
+        self.forbid(Cond::lt(self.along(schedule), 0))
     }
 
-    fn level(&self, row: &ScheduleDim) -> Verdict {
-        self.forbid(!Cond::zero(self.along(row)))
+    fn require_zero_distance(&self, schedule: &ScheduleDim) -> Verdict {
+        self.forbid(!Cond::zero(self.along(schedule)))
     }
 
     /// `outer` holds the rows of the loops around `tree`, each with whether it is jammed.
@@ -197,14 +197,14 @@ impl<'a> Pairs<'a> {
             Tree::Statement(_) => {
                 let jammed = outer.iter().filter(|(_, jammed)| *jammed);
                 return self.forbid(Cond::all(
-                    jammed.map(|(row, _)| Cond::zero(self.along(row))),
+                    jammed.map(|(schedule, _)| Cond::zero(self.along(schedule))),
                 ));
             }
-            Tree::Sequence(parts) => {
+            Tree::Sequence(children) => {
                 let [first, second] =
-                    [source, target].map(|id| parts.iter().position(|part| part.contains(id)));
+                    [source, target].map(|id| children.iter().position(|child| child.contains(id)));
                 match first {
-                    Some(part) if first == second => &parts[part],
+                    Some(child) if first == second => &children[child],
                     _ if first < second => return Ok(()),
                     _ => return self.forbid(Cond::TRUE),
                 }
@@ -213,14 +213,14 @@ impl<'a> Pairs<'a> {
                 let independent = (inner.threads && !self.has_partials)
                     || matches!(inner.mode, Mode::Vector { .. });
                 if independent {
-                    self.level(&inner.schedule)?;
+                    self.require_zero_distance(&inner.schedule)?;
                 } else if self.dependence.kind != DependenceKind::Reduction {
-                    self.forward(&inner.schedule)?;
+                    self.require_forward(&inner.schedule)?;
                 }
                 let jammed = matches!(inner.mode, Mode::Jammed { .. });
                 if !jammed && !independent {
                     self.keep(&Cond::zero(self.along(&inner.schedule)))?;
-                    if self.open.is_empty()? {
+                    if self.uncarried.is_empty()? {
                         return Ok(());
                     }
                 }
@@ -231,14 +231,17 @@ impl<'a> Pairs<'a> {
                 tiles
                     .dims
                     .iter()
-                    .try_for_each(|dim| self.forward(&dim.schedule))?;
+                    .try_for_each(|dim| self.require_forward(&dim.schedule))?;
                 if let TileThreads::Along(dim) = tiles.threads {
-                    self.level(&tiles.dims[dim].schedule)?;
+                    self.require_zero_distance(&tiles.dims[dim].schedule)?;
                 }
                 &tiles.body
             }
             Tree::Kernel(kernel) => {
-                self.check_kernel(kernel, &outer.iter().map(|(row, _)| *row).collect_vec())?;
+                self.check_kernel(
+                    kernel,
+                    &outer.iter().map(|(schedule, _)| *schedule).collect_vec(),
+                )?;
                 &kernel.edge
             }
         };
@@ -254,9 +257,10 @@ impl<'a> Pairs<'a> {
             ..
         } = *self.dependence;
         let band = kernel.band();
-        band.iter().try_for_each(|row| self.forward(row))?;
+        band.iter()
+            .try_for_each(|schedule| self.require_forward(schedule))?;
         if kernel.threads {
-            self.level(band[1])?;
+            self.require_zero_distance(band[1])?;
         }
         let from_main = kernel.main.contains(&source);
         if !kernel.main.contains(&target) || (from_main && kernel.columns.is_none()) {
@@ -264,12 +268,16 @@ impl<'a> Pairs<'a> {
         }
         // Both instances lie in a tile's lockstep range only if each one's position is covered at the
         // other's depth.
-        let rows = || outer.iter().chain(&band);
-        let mut first = rows().map(|row| row[&source].clone()).collect_vec();
-        let mut second = rows().map(|row| row[&target].at_target()).collect_vec();
+        let schedules = || outer.iter().chain(&band);
+        let mut first = schedules()
+            .map(|schedule| schedule[&source].clone())
+            .collect_vec();
+        let mut second = schedules()
+            .map(|schedule| schedule[&target].at_target())
+            .collect_vec();
         let depth = first.len() - 1;
         std::mem::swap(&mut first[depth], &mut second[depth]);
-        let in_lockstep = kernel
+        let in_full_range = kernel
             .covers(&second)
             .and((!kernel.is_active(&first)).or(kernel.covers(&first)));
         let accesses = &self.scop.statements[target].accesses;
@@ -282,12 +290,12 @@ impl<'a> Pairs<'a> {
         let same_position = Cond::all(
             band[..band.len() - 1]
                 .iter()
-                .map(|row| Cond::zero(self.along(row))),
+                .map(|schedule| Cond::zero(self.along(schedule))),
         );
         self.forbid(if one_accumulator {
-            in_lockstep.and(!same_position)
+            in_full_range.and(!same_position)
         } else {
-            in_lockstep
+            in_full_range
         })
     }
 }
@@ -346,13 +354,13 @@ fn check_kernel_shape(scop: &Scop, kernel: &Kernel, outer: &[&ScheduleDim]) -> V
     let mut bodies = Vec::new();
     for id in &kernel.main {
         let statement = &scop.statements[*id];
-        let rows = outer
+        let schedules = outer
             .iter()
             .copied()
             .chain(kernel.band())
-            .map(|row| row[id].clone())
+            .map(|schedule| schedule[id].clone())
             .collect_vec();
-        let counters = invert(statement, &rows, &point).ok_or(Violation::Malformed(
+        let counters = invert(statement, &schedules, &point).ok_or(Violation::Malformed(
             "a kernel must fix all iterators".into(),
         ))?;
         let in_frame = |expr: &Expr| expr.substitute(&|var| counters.get(&var).cloned());
@@ -378,7 +386,7 @@ fn check_kernel_shape(scop: &Scop, kernel: &Kernel, outer: &[&ScheduleDim]) -> V
         );
         let image = scop
             .spaces
-            .relation(&statement.domain, &statement.counters(), &rows)?
+            .relation(&statement.domain, &statement.counters(), &schedules)?
             .range()?;
         require(
             image.is_subset(&uncovered)?,
@@ -409,27 +417,28 @@ fn check_packing(
             && !accesses[access].writes()
             && accesses[access].same_element(&accesses[read])
     };
-    let inside = dependences
-        .0
-        .iter()
-        .filter(|own| kernel.edge.contains(own.source) && kernel.edge.contains(own.target));
+    let inside = dependences.0.iter().filter(|dependence| {
+        kernel.edge.contains(dependence.source) && kernel.edge.contains(dependence.target)
+    });
     let writers = |dependence: &Dependence, first: usize, count: usize| -> isl::Result<Set> {
         let mut pairs = Pairs::new(scop, dependence)?;
         pairs.keep(&Cond::all(
-            outer.iter().map(|row| Cond::zero(pairs.along(row))),
+            outer
+                .iter()
+                .map(|schedule| Cond::zero(pairs.along(schedule))),
         ))?;
-        pairs.open.project_out(isl::Dim::Set, first, count)
+        pairs.uncarried.project_out(isl::Dim::Set, first, count)
     };
     let depth = |id: StmtId| scop.statements[id].loops.len();
     for after in inside
         .clone()
-        .filter(|own| is_read(own.source, own.source_access))
+        .filter(|dependence| is_read(dependence.source, dependence.source_access))
     {
         let overwriting = writers(after, 0, depth(after.source))?;
-        for before in inside
-            .clone()
-            .filter(|own| own.source == after.target && is_read(own.target, own.target_access))
-        {
+        for before in inside.clone().filter(|dependence| {
+            dependence.source == after.target
+                && is_read(dependence.target, dependence.target_access)
+        }) {
             let feeding = writers(before, depth(before.source), depth(before.target))?;
             require(
                 overwriting.is_disjoint(&feeding)?,
@@ -452,12 +461,12 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
         .iter()
         .flat_map(|&id| &scop.statements[id].accesses)
         .filter(|access| access.array == array);
-    let own_rank = scop.arrays[array].extents.len();
+    let array_rank = scop.arrays[array].extents.len();
     let private = accesses.map(|access| {
         access
             .subscripts
             .as_ref()
-            .map(|all| &all[..all.len() - own_rank])
+            .map(|all| &all[..all.len() - array_rank])
     });
     let Ok(Some(subscripts)) = { private }.all_equal_value() else {
         return require(
@@ -465,11 +474,12 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
             "a temporary must be private to the same loops everywhere",
         );
     };
-    let keeps_cells_together = |row: &ScheduleDim| {
-        let own = |var: &Var| !var.is_counter() || subscripts.contains(&Expr::from(*var));
-        users.iter().map(|id| row.get(id)).all_equal() && row[&users[0]].vars().iter().all(own)
+    let keeps_cells_together = |schedule: &ScheduleDim| {
+        let indexes_cells = |var: &Var| !var.is_counter() || subscripts.contains(&Expr::from(*var));
+        users.iter().map(|id| schedule.get(id)).all_equal()
+            && schedule[&users[0]].vars().iter().all(indexes_cells)
     };
-    let mut needed: Vec<usize> = (0..subscripts.len() + own_rank).collect();
+    let mut needed: Vec<usize> = (0..subscripts.len() + array_rank).collect();
     // Where threads share the array, the subscripts that tell them apart must stay.
     let (mut on_threads, mut stays_on_thread): (Vec<Var>, bool) = Default::default();
     for node in tree
@@ -478,13 +488,15 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
         .take_while(|node| users.iter().all(|&id| node.contains(id)))
     {
         let threaded = node.threaded_dims();
-        stays_on_thread |=
-            !threaded.is_empty() && threaded.iter().all(|row| keeps_cells_together(row));
+        stays_on_thread |= !threaded.is_empty()
+            && threaded
+                .iter()
+                .all(|schedule| keeps_cells_together(schedule));
         on_threads.extend(
             threaded
                 .iter()
                 .filter(|_| !is_per_thread)
-                .flat_map(|row| row[&users[0]].vars()),
+                .flat_map(|schedule| schedule[&users[0]].vars()),
         );
         match node {
             Tree::Loop(inner) if keeps_cells_together(&inner.schedule) => {
@@ -498,7 +510,9 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
                     && !counters.iter().any(|var| on_threads.contains(var));
                 if (kept.is_empty() || is_alone) && inner.schedule[&users[0]].is_linear() {
                     needed.retain(|&dim| {
-                        subscripts.get(dim).is_none_or(|own| counters != own.vars())
+                        subscripts
+                            .get(dim)
+                            .is_none_or(|subscript| counters != subscript.vars())
                     });
                 }
             }

@@ -52,12 +52,13 @@ pub fn pair_vars(source: &[LoopId], target: &[LoopId]) -> Vec<Var> {
 /// first within one iteration of those.
 pub fn runs_before(common: &[LoopId], source_first: bool) -> Cond {
     let distance = |id: &LoopId| Expr::from(Var::TargetCounter(*id)) - *id;
-    let tied = |depth: usize| Cond::all(common[..depth].iter().map(|id| Cond::zero(distance(id))));
+    let same_iteration =
+        |depth: usize| Cond::all(common[..depth].iter().map(|id| Cond::zero(distance(id))));
     let carried = common
         .iter()
         .enumerate()
-        .map(|(depth, id)| tied(depth).and(Cond::lt(0, distance(id))));
-    Cond::any(carried.chain(source_first.then(|| tied(common.len()))))
+        .map(|(depth, id)| same_iteration(depth).and(Cond::lt(0, distance(id))));
+    Cond::any(carried.chain(source_first.then(|| same_iteration(common.len()))))
 }
 
 impl Dependence {
@@ -95,7 +96,7 @@ pub fn source_order(scop: &Scop, source: &Statement, target: &Statement) -> Resu
 }
 
 /// The accesses of a statement that can take part in a dependence, without repeats.
-fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<Use>> {
+fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<AccessedCells>> {
     let reduction_read = statement
         .reduction(&scop.operations)
         .map(|reduction| reduction.read);
@@ -115,36 +116,39 @@ fn conflicting_accesses(scop: &Scop, statement: &Statement) -> Result<Vec<Use>> 
             special,
         )
     });
-    distinct.map(|id| Use::new(scop, statement, id)).collect()
+    distinct
+        .map(|id| AccessedCells::new(scop, statement, id))
+        .collect()
 }
 
 /// One access of a statement.
-struct Use {
+struct AccessedCells {
     id: AccessId,
     cells: Map,
     /// Bounds on its first subscript, which tell many pairs apart without isl.
-    rows: Option<(Expr, Expr)>,
+    first_subscript: Option<(Expr, Expr)>,
 }
 
-impl Use {
-    fn new(scop: &Scop, statement: &Statement, id: AccessId) -> Result<Use> {
+impl AccessedCells {
+    fn new(scop: &Scop, statement: &Statement, id: AccessId) -> Result<AccessedCells> {
         let access = &statement.accesses[id];
-        let rows = match access.subscripts.as_deref() {
+        let first_subscript = match access.subscripts.as_deref() {
             // An access can span several cells of the last dimension.
             Some([first, _, ..]) if scop.statements.len() > FEW_STATEMENTS => scop
                 .spaces
                 .extremes(&statement.domain, &statement.counters(), first)?,
             _ => None,
         };
-        Ok(Use {
+        Ok(AccessedCells {
             id,
             cells: scop.relation(statement, access)?,
-            rows,
+            first_subscript,
         })
     }
 
-    fn lies_before(&self, other: &Use, context: &[Polyhedron]) -> bool {
-        let (Some((_, last)), Some((first, _))) = (&self.rows, &other.rows) else {
+    fn lies_before(&self, other: &AccessedCells, context: &[Polyhedron]) -> bool {
+        let (Some((_, last)), Some((first, _))) = (&self.first_subscript, &other.first_subscript)
+        else {
             return false;
         };
         context
@@ -157,7 +161,7 @@ pub fn compute(scop: &Scop) -> Result<Dependences> {
     let relations: Vec<_> = scop
         .statements
         .iter()
-        .map(|own| conflicting_accesses(scop, own))
+        .map(|statement| conflicting_accesses(scop, statement))
         .try_collect()?;
     let (context, mut found) = (scop.spaces.polyhedra(&scop.context, &[])?, Vec::new());
     let pairs = itertools::iproduct!(scop.statement_ids(), scop.statement_ids().collect_vec());
@@ -227,8 +231,8 @@ impl fmt::Display for Dependences {
         ];
         for (kind, title) in kinds {
             writeln!(out, "  {title} dependences:")?;
-            let own = self.0.iter().filter(|dependence| dependence.kind == kind);
-            for relation in own
+            let of_kind = self.0.iter().filter(|dependence| dependence.kind == kind);
+            for relation in of_kind
                 .map(|dependence| dependence.relation.to_string())
                 .unique()
             {

@@ -68,7 +68,7 @@ impl Term {
     pub fn without_factors(&self, divisor: &[Atom]) -> Option<Term> {
         let mut quotient = self.clone();
         for factor in divisor {
-            let position = quotient.factors.iter().position(|own| own == factor)?;
+            let position = quotient.factors.iter().position(|atom| atom == factor)?;
             quotient.factors.remove(position);
         }
         Some(quotient)

@@ -322,7 +322,7 @@ impl Statement {
         self.loops
             .iter()
             .zip(&other.loops)
-            .take_while(|(own, foreign)| own == foreign)
+            .take_while(|(ours, theirs)| ours == theirs)
             .count()
     }
 

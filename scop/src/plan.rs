@@ -149,7 +149,7 @@ impl Tree {
     pub fn children(&self) -> &[Rc<Tree>] {
         match self {
             Tree::Statement(_) => &[],
-            Tree::Sequence(parts) => parts,
+            Tree::Sequence(children) => children,
             Tree::Loop(Loop { body, .. })
             | Tree::Tiles(Tiles { body, .. })
             | Tree::Kernel(Kernel { edge: body, .. }) => std::slice::from_ref(body),
@@ -191,15 +191,20 @@ impl Tree {
     }
 
     /// Whether tiles along `row` may surround it. `outer` holds the rows of the loops around it.
-    pub fn can_be_cut_along(&self, scop: &Scop, outer: &[&ScheduleDim], row: &ScheduleDim) -> bool {
+    pub fn can_be_cut_along(
+        &self,
+        scop: &Scop,
+        outer: &[&ScheduleDim],
+        schedule: &ScheduleDim,
+    ) -> bool {
         let outer = match self {
-            Tree::Kernel(kernel) => return kernel.can_be_cut_along(scop, outer, row),
+            Tree::Kernel(kernel) => return kernel.can_be_cut_along(scop, outer, schedule),
             Tree::Loop(inner) => &[outer, &[&inner.schedule]].concat(),
             _ => outer,
         };
         self.children()
             .iter()
-            .all(|child| child.can_be_cut_along(scop, outer, row))
+            .all(|child| child.can_be_cut_along(scop, outer, schedule))
     }
 
     /// The rows along which this very node shares its work out among threads.
@@ -249,20 +254,25 @@ impl Kernel {
 
     /// Whether a tile's bounds along `row` cut the kernel's domain simply: alike for all main statements,
     /// and by whole steps. `outer` holds the rows of the loops around the kernel.
-    pub fn can_be_cut_along(&self, scop: &Scop, outer: &[&ScheduleDim], row: &ScheduleDim) -> bool {
+    pub fn can_be_cut_along(
+        &self,
+        scop: &Scop,
+        outer: &[&ScheduleDim],
+        schedule: &ScheduleDim,
+    ) -> bool {
         let vars = (0..outer.len() + self.band().len())
             .map(frame)
             .collect_vec();
         let point = vars.iter().map(|&var| Expr::from(var)).collect_vec();
         let in_frame = |id: &StmtId| {
-            let rows = outer
+            let schedules = outer
                 .iter()
                 .copied()
                 .chain(self.band())
-                .map(|own| own[id].clone())
+                .map(|around| around[id].clone())
                 .collect_vec();
-            let counters = invert(&scop.statements[*id], &rows, &point)?;
-            Some(row[id].substitute(&|var| counters.get(&var).cloned()))
+            let counters = invert(&scop.statements[*id], &schedules, &point)?;
+            Some(schedule[id].substitute(&|var| counters.get(&var).cloned()))
         };
         let Ok(Some(cut)) = self.main.iter().map(in_frame).all_equal_value() else {
             return false;
@@ -277,22 +287,22 @@ impl Kernel {
         at_point(
             self.domain
                 .iter()
-                .filter(|limit| !limit.uses(frame(point.len() - 1))),
+                .filter(|constraint| !constraint.uses(frame(point.len() - 1))),
             point,
         )
     }
 }
 
 /// How far a dependence from `source` to `target` reaches along `row`.
-pub fn distance(row: &ScheduleDim, source: StmtId, target: StmtId) -> Expr {
-    row[&target].at_target() - &row[&source]
+pub fn distance(schedule: &ScheduleDim, source: StmtId, target: StmtId) -> Expr {
+    schedule[&target].at_target() - &schedule[&source]
 }
 
 pub fn frame(dimension: usize) -> Var {
     Var::Local(LocalId(dimension))
 }
 
-fn at_point<'a>(limits: impl Iterator<Item = &'a Expr>, point: &[Expr]) -> Cond {
+fn at_point<'a>(constraints: impl Iterator<Item = &'a Expr>, point: &[Expr]) -> Cond {
     let value_of = |var| {
         if let Var::Local(id) = var {
             Some(point[id.0].clone())
@@ -300,30 +310,30 @@ fn at_point<'a>(limits: impl Iterator<Item = &'a Expr>, point: &[Expr]) -> Cond 
             None
         }
     };
-    Cond::all(limits.map(|limit| Cond::non_negative(limit.substitute(&value_of))))
+    Cond::all(constraints.map(|constraint| Cond::non_negative(constraint.substitute(&value_of))))
 }
 
 /// The iterators of `statement` at which `rows` have `values`, if that needs no division.
 pub fn invert(
     statement: &Statement,
-    rows: &[Expr],
+    schedules: &[Expr],
     values: &[Expr],
 ) -> Option<BTreeMap<Var, Expr>> {
     let mut solved: BTreeMap<Var, Expr> = BTreeMap::new();
     for _ in 0..statement.loops.len() {
-        let (counter, value) = rows.iter().zip(values).find_map(|(row, value)| {
-            let unknown: Vec<Var> = row
+        let (counter, value) = schedules.iter().zip(values).find_map(|(schedule, value)| {
+            let unknown: Vec<Var> = schedule
                 .vars()
                 .into_iter()
                 .filter(|var| var.is_counter() && !solved.contains_key(var))
                 .collect();
             let [counter] = unknown[..] else { return None };
-            let sign = row
+            let sign = schedule
                 .slope(counter)?
                 .as_constant()
                 .filter(|sign| sign.abs() == 1)?;
-            let rest =
-                (row - Expr::from(counter) * sign).substitute(&|var| solved.get(&var).cloned());
+            let rest = (schedule - Expr::from(counter) * sign)
+                .substitute(&|var| solved.get(&var).cloned());
             Some((counter, (value - rest) * sign))
         })?;
         solved.insert(counter, value);

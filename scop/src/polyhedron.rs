@@ -54,8 +54,11 @@ impl Constraint {
     }
 
     /// `self * own + other * foreign`, or nothing on overflow.
-    fn combine(&self, own: i64, other: &Constraint, foreign: i64) -> Option<Constraint> {
-        let mix = |a: i64, b: i64| a.checked_mul(own)?.checked_add(b.checked_mul(foreign)?);
+    fn combine(&self, factor: i64, other: &Constraint, other_factor: i64) -> Option<Constraint> {
+        let mix = |a: i64, b: i64| {
+            a.checked_mul(factor)?
+                .checked_add(b.checked_mul(other_factor)?)
+        };
         let mut terms = SmallVec::new();
         for pair in self
             .terms

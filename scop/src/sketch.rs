@@ -60,13 +60,13 @@ pub fn sketch(
     };
     let ends = [here.clone(), here.map(|axis| axis.at_target())].concat();
     let mut arrows = Vec::new();
-    for own in dependences
+    for dependence in dependences
         .0
         .iter()
-        .filter(|own| has_axes(own.source) && has_axes(own.target))
+        .filter(|dependence| has_axes(dependence.source) && has_axes(dependence.target))
         .take(MAX_DEPENDENCES)
     {
-        let nearest = own
+        let nearest = dependence
             .relation
             .clone()
             .intersect_params(&sizes)?
@@ -74,8 +74,8 @@ pub fn sketch(
             .wrap()?
             .flatten()?;
         let dims = pair_vars(
-            &scop.statements[own.source].loops,
-            &scop.statements[own.target].loops,
+            &scop.statements[dependence.source].loops,
+            &scop.statements[dependence.target].loops,
         );
         arrows.extend(
             visible(seen(nearest, &dims, &ends)?)?

@@ -31,7 +31,7 @@ impl Scop {
 
     /// With each counter standing for the source's variable, whether that rises or falls.
     pub fn in_source_terms(&self, expr: &Expr) -> Expr {
-        let falls = |var| matches!(var, Var::Counter(id) if self.loops[id].source.as_ref().is_some_and(|own| own.falls));
+        let falls = |var| matches!(var, Var::Counter(id) if self.loops[id].source.as_ref().is_some_and(|counter| counter.falls));
         expr.substitute(&|var| falls(var).then(|| -Expr::from(var)))
     }
 

@@ -78,7 +78,7 @@ impl Spaces {
             match &term.factors[..] {
                 [] => linear = linear.set_constant_val(coefficient)?,
                 [Atom::Var(var)] => {
-                    let own = dims
+                    let as_dim = dims
                         .iter()
                         .position(|dim| dim == var)
                         .map(|position| (Dim::In, position));
@@ -88,7 +88,7 @@ impl Spaces {
                             .map(|at| (Dim::Param, at))
                     };
                     let unknown = || Error::Failed(format!("{var:?} is out of scope"));
-                    let (kind, position) = own.or_else(param).ok_or_else(unknown)?;
+                    let (kind, position) = as_dim.or_else(param).ok_or_else(unknown)?;
                     linear = linear.set_coefficient_val(kind, position, coefficient)?;
                 }
                 [atom] => pieces.push(self.piecewise(space, dims, atom)?.scale_val(coefficient)?),

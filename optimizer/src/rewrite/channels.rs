@@ -38,9 +38,9 @@ fn rolled_up(scop: &Scop, copies: &[Statement]) -> Result<Option<Statement>> {
     );
     let rolled = |id: AccessId| {
         let steps = channel_steps(copies, id, counter)?;
-        let own = first.accesses[id].subscripts.iter().flatten().zip(steps);
+        let with_steps = first.accesses[id].subscripts.iter().flatten().zip(steps);
         let subscripts =
-            own.map(|(subscript, step)| subscript.with(counter, &pixel) + &channel * step);
+            with_steps.map(|(subscript, step)| subscript.with(counter, &pixel) + &channel * step);
         let align = copies.iter().map(|copy| copy.accesses[id].align).min()?;
         Some(Access {
             subscripts: Some(subscripts.collect()),
@@ -81,13 +81,18 @@ fn channel_steps(copies: &[Statement], id: AccessId, counter: Var) -> Option<Vec
     let accesses = copies.iter().map(|copy| &copy.accesses[id]);
     if !accesses
         .clone()
-        .map(|own| (own.array, own.kind, own.ty))
+        .map(|access| (access.array, access.kind, access.ty))
         .all_equal()
     {
         return None;
     }
     let each: Vec<&Vec<Expr>> = accesses
-        .map(|own| own.subscripts.as_ref().filter(|_| own.domain.is_none()))
+        .map(|access| {
+            access
+                .subscripts
+                .as_ref()
+                .filter(|_| access.domain.is_none())
+        })
         .collect::<Option<_>>()?;
     let step = |(dim, subscript): (usize, &Expr)| {
         let differences = each

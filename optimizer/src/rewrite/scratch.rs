@@ -15,7 +15,7 @@ const MAX_USES: usize = 16;
 /// Ends the name of an array's private copies.
 const PRIVATE_SUFFIX: &str = "_private";
 
-type Use<'a> = (&'a Statement, &'a Access);
+type AccessIn<'a> = (&'a Statement, &'a Access);
 
 pub fn privatize_scratch_arrays(scop: &Scop) -> Result<Option<Scop>> {
     let mut rewritten: Option<Scop> = None;
@@ -27,7 +27,7 @@ pub fn privatize_scratch_arrays(scop: &Scop) -> Result<Option<Scop>> {
         let accesses = current
             .statements
             .iter()
-            .flat_map(|user| user.accesses.iter().map(move |own| (user, own)));
+            .flat_map(|user| user.accesses.iter().map(move |access| (user, access)));
         let uses = accesses
             .filter(|(_, access)| access.array == array)
             .collect_vec();
@@ -54,15 +54,15 @@ pub fn source_array(scop: &Scop, id: ArrayId) -> ArrayId {
 
 /// The loops around all uses that reuse the same cells. The innermost of them must move through another
 /// array that is written: a time loop gains nothing from copies, and they would stop its tiling.
-fn reusing_loops<'a>(scop: &Scop, array: ArrayId, uses: &[Use<'a>]) -> Option<&'a [LoopId]> {
-    let (&(first, model), own) = (uses.first()?, &scop.arrays[array]);
-    let is_plain = |(_, access): &Use| {
+fn reusing_loops<'a>(scop: &Scop, array: ArrayId, uses: &[AccessIn<'a>]) -> Option<&'a [LoopId]> {
+    let (&(first, model), scratch) = (uses.first()?, &scop.arrays[array]);
+    let is_plain = |(_, access): &AccessIn| {
         access.subscripts.iter().flatten().all(Expr::is_linear)
             && access.subscripts.is_some()
             && access.kind != AccessKind::MayWrite
-            && (access.ty, access.ty.bytes()) == (model.ty, own.unit)
+            && (access.ty, access.ty.bytes()) == (model.ty, scratch.unit)
     };
-    let is_called_with = |(user, _): &Use| {
+    let is_called_with = |(user, _): &AccessIn| {
         user.body
             .iter()
             .any(|node| matches!(node, Node::Touch { .. }))
@@ -80,7 +80,7 @@ fn reusing_loops<'a>(scop: &Scop, array: ArrayId, uses: &[Use<'a>]) -> Option<&'
         .flat_map(|other| &other.accesses)
         .filter(|other| other.writes());
     (uses.len() <= MAX_USES
-        && !own.extents.is_empty()
+        && !scratch.extents.is_empty()
         && uses.iter().all(is_plain)
         && !uses.iter().any(is_called_with)
         && uses
@@ -97,7 +97,7 @@ fn reusing_loops<'a>(scop: &Scop, array: ArrayId, uses: &[Use<'a>]) -> Option<&'
 }
 
 /// Whether each read follows a write of its cell in the same iteration of the first `depth` loops.
-fn is_filled_first(scop: &Scop, uses: &[Use], depth: usize) -> Result<bool> {
+fn is_filled_first(scop: &Scop, uses: &[AccessIn], depth: usize) -> Result<bool> {
     for (reader, read) in uses.iter().filter(|(_, access)| !access.writes()) {
         let cells = scop.relation(reader, read)?;
         let mut unfed = cells.clone().domain()?;
@@ -118,8 +118,8 @@ fn is_filled_first(scop: &Scop, uses: &[Use], depth: usize) -> Result<bool> {
 }
 
 /// The points (iteration, cell) at which a cell is written for the last time.
-fn last_writes(scop: &Scop, uses: &[Use], depth: usize) -> Result<Set> {
-    let by_iteration = |(writer, write): &Use| {
+fn last_writes(scop: &Scop, uses: &[AccessIn], depth: usize) -> Result<Set> {
+    let by_iteration = |(writer, write): &AccessIn| {
         scop.relation(writer, write)?
             .project_out(Dim::In, depth, writer.loops.len() - depth)?
             .reset_tuple_id(Dim::In)
@@ -139,19 +139,19 @@ fn last_writes(scop: &Scop, uses: &[Use], depth: usize) -> Result<Set> {
         .coalesce()
 }
 
-fn privatized(scop: &Scop, array: ArrayId, uses: &[Use], loops: &[LoopId]) -> Result<Scop> {
-    let (mut new, own, (first, model)) = (scop.clone(), &scop.arrays[array], uses[0]);
+fn privatized(scop: &Scop, array: ArrayId, uses: &[AccessIn], loops: &[LoopId]) -> Result<Scop> {
+    let (mut new, scratch, (first, model)) = (scop.clone(), &scop.arrays[array], uses[0]);
     let copies = ArrayId(new.arrays.len());
     new.arrays.push(Array {
-        name: format!("{}{PRIVATE_SUFFIX}", own.name),
+        name: format!("{}{PRIVATE_SUFFIX}", scratch.name),
         storage: Storage::Temporary { ty: model.ty },
         strides: Vec::new(),
-        ..own.clone()
+        ..scratch.clone()
     });
     let align = uses
         .iter()
         .map(|(_, access)| access.align)
-        .fold(own.unit, num_integer::gcd);
+        .fold(scratch.unit, num_integer::gcd);
     let in_copy = |access: &Access| {
         let private = loops.iter().map(|&id| Expr::from(id));
         let subscripts = private
@@ -175,7 +175,7 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[Use], loops: &[LoopId]) -> Re
     }
 
     let cell_loops = (new.loops.len()..)
-        .take(own.extents.len())
+        .take(scratch.extents.len())
         .map(LoopId)
         .collect_vec();
     let nest = scop.loops[loops[0]].nest;

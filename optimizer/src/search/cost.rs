@@ -7,10 +7,10 @@ use itertools::Itertools;
 use lory_scop::plan::{LINE_BYTES, Mode};
 use lory_scop::{AccessId, StmtId};
 
-use super::issue::Shape;
+use super::dimensions::Choice;
+use super::issue::StepShape;
 use super::profile::{Dims, Profile, Reference, Stride};
-use super::rows::Choice;
-use super::setting::{Lockstep, Setting};
+use super::setting::{Setting, StripMined};
 use super::strips::Steps;
 use super::{Level, Position, Search};
 use crate::SourceLoop;
@@ -84,12 +84,12 @@ impl Search<'_> {
                 .group
                 .iter()
                 .map(domain)
-                .dedup_by(|a, b| a.has_same_limits(b));
+                .dedup_by(|a, b| a.has_same_constraints(b));
             let distinct = distinct.take(MOST_COMPARED_DOMAINS).collect_vec();
             let guarded = |id: &StmtId| {
                 let others = distinct
                     .iter()
-                    .filter(|other| !other.has_same_limits(domain(id)));
+                    .filter(|other| !other.has_same_constraints(domain(id)));
                 others.fold(domain(id).irregular, |dims, other| {
                     dims | domain(id).guarded_within(other)
                 })
@@ -117,19 +117,19 @@ impl Search<'_> {
         Rc::new(choice.dims.iter().map(with_loop).collect())
     }
 
-    fn shape(&self, id: StmtId, setting: &Setting, innermost: Option<&Innermost>) -> Shape {
-        let of = |lockstep: &Option<Lockstep>| {
-            lockstep.as_ref().map_or((None, 1, 1), |along| {
+    fn shape(&self, id: StmtId, setting: &Setting, innermost: Option<&Innermost>) -> StepShape {
+        let of = |strip_mined: &Option<StripMined>| {
+            strip_mined.as_ref().map_or((None, 1, 1), |along| {
                 (along.dims.get(&id).copied(), along.lanes, along.copies)
             })
         };
-        let ((vector, lanes, vectors), (jam, _, rows)) = (of(&setting.vector), of(&setting.jam));
-        Shape {
+        let ((vector, lanes, vectors), (jam, _, jammed)) = (of(&setting.vector), of(&setting.jam));
+        StepShape {
             vector,
             lanes,
             vectors,
             jam,
-            rows,
+            jammed,
             innermost: innermost.and_then(|around| around.choice.dims.get(&id).copied()),
             // The source's guards may be a rewrite's, or be gone once LLVM has peeled or unswitched the loop.
             guarded: innermost
@@ -260,7 +260,7 @@ impl Search<'_> {
         let lanes = match self.lanes_in_source(choice).filter(|_| inside.is_source) {
             Some(lanes) if !recurrences.forbids_vectors => lanes,
             Some(_) => 1,
-            None if inside.in_lockstep() || !recurrences.only_reduces => 1,
+            None if inside.is_vectorized_or_jammed() || !recurrences.only_reduces => 1,
             None if !inside.is_source
                 && level
                     .group
@@ -281,7 +281,7 @@ impl Search<'_> {
             return None;
         }
         let vectorized = |(id, profile, dim): (StmtId, &Profile, usize)| {
-            let shape = Shape {
+            let shape = StepShape {
                 vector: Some(dim),
                 lanes,
                 by_llvm: true,
@@ -308,7 +308,7 @@ impl Search<'_> {
         };
         let along = [
             (shape.vector, shape.lanes * shape.vectors),
-            (shape.jam, shape.rows),
+            (shape.jam, shape.jammed),
         ];
         let copies = |reference: &Reference| {
             let moving = along

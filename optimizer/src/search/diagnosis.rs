@@ -20,7 +20,7 @@ use lory_scop::{
 };
 
 use super::cost::Innermost;
-use super::issue::Shape;
+use super::issue::StepShape;
 use super::profile::{Profile, Stride, Work, address_of};
 use super::{Candidate, Position, Search};
 use crate::forecast::{ByLlvm, Culprit, Diagnosis, Limit};
@@ -103,7 +103,7 @@ fn inner_loops<'a>(
 ) -> Vec<InnerLoop<'a>> {
     let Tree::Loop(node) = source else {
         let of_child = |child: &Rc<Tree>| {
-            let at = search.part_of(at, child);
+            let at = search.restricted_to(at, child);
             inner_loops(search, child, &at, has_parallel_outer_loop)
         };
         return source.children().iter().flat_map(of_child).collect();
@@ -260,11 +260,11 @@ impl Examination<'_, '_> {
 
     /// Whether `ideal` would gain enough over `profile`, both in vectors along `dim`.
     fn is_clearly_faster(&self, ideal: &Profile, profile: &Profile, dim: usize) -> bool {
-        let shape = Shape {
+        let shape = StepShape {
             vector: Some(dim),
             lanes: self.widest_lanes(),
             innermost: Some(dim),
-            ..Shape::SCALAR
+            ..StepShape::SCALAR
         };
         let cycles = |profile| self.search.issue_cycles(profile, shape);
         cycles(profile) >= LEAST_GAIN * cycles(ideal)
@@ -292,7 +292,7 @@ impl Examination<'_, '_> {
         let nest = super::scenarios::nests(self.plan)
             .iter()
             .find(|nest| nest.contains(self.inner.statements()[0]))?;
-        let at = search.part_of(self.top, nest);
+        let at = search.restricted_to(self.top, nest);
         let without_misses = Position {
             setting: at.setting.without_misses(),
             ..at.clone()
@@ -336,7 +336,7 @@ impl Examination<'_, '_> {
         let choice = &inner.innermost().choice;
         let edges = inner.at.level.graph.edges.iter();
         let carried = edges
-            .filter(|edge| !edge.is_reduction() && edge.crosses(&choice.row))
+            .filter(|edge| !edge.is_reduction() && edge.crosses(&choice.schedule))
             .map(|edge| edge.dependence);
         let (of_sums, others): (Vec<_>, Vec<_>) =
             carried.partition(|dependence| self.is_of_float_sum(dependence));

@@ -28,7 +28,7 @@ pub struct Domain {
     pub density: f64,
     counters: Vec<Var>,
     /// Expressions that are at least zero in all pieces.
-    limits: Vec<Expr>,
+    constraints: Vec<Expr>,
 }
 
 impl Domain {
@@ -40,35 +40,36 @@ impl Domain {
         nominal: f64,
     ) -> Domain {
         let counters = statement.counters();
-        let all_limits = pieces
+        let all_constraints = pieces
             .iter()
             .flat_map(Polyhedron::inequalities)
             .unique()
             .collect_vec();
-        let limit_dims = all_limits
+        let constraint_dims = all_constraints
             .iter()
-            .map(|limit| dims_of(&counters, limit))
+            .map(|constraint| dims_of(&counters, constraint))
             .collect_vec();
         let coupled_with = |dim: usize| {
-            limit_dims
+            constraint_dims
                 .iter()
                 .filter(|dims| *dims >> dim & 1 == 1)
                 .fold(0, |all, dims| all | dims)
                 & !(1 << dim)
         };
         let coupled = (0..counters.len()).map(coupled_with).collect_vec();
-        let (limits, partial): (Vec<Expr>, Vec<Expr>) = all_limits.into_iter().partition(|limit| {
-            let is_shared = || {
-                pieces
-                    .iter()
-                    .all(|piece| piece.implies(&Cond::non_negative(limit.clone())))
-            };
-            !limit.mentions(&|var| matches!(var, Var::Symbol(_)))
-                && (pieces.len() == 1 || is_shared())
-        });
+        let (constraints, partial): (Vec<Expr>, Vec<Expr>) =
+            all_constraints.into_iter().partition(|constraint| {
+                let is_shared = || {
+                    pieces
+                        .iter()
+                        .all(|piece| piece.implies(&Cond::non_negative(constraint.clone())))
+                };
+                !constraint.mentions(&|var| matches!(var, Var::Symbol(_)))
+                    && (pieces.len() == 1 || is_shared())
+            });
         let irregular = partial
             .iter()
-            .fold(0, |dims, limit| dims | dims_of(&counters, limit));
+            .fold(0, |dims, constraint| dims | dims_of(&counters, constraint));
 
         let (mut extents, mut unknown_extents, mut windows, mut density) =
             (Vec::new(), Vec::new(), 0, 1.0);
@@ -99,28 +100,30 @@ impl Domain {
             irregular,
             density,
             counters,
-            limits,
+            constraints,
         }
     }
 
     /// The dimensions that a guard must test to pick this domain out of a loop that also scans `other`.
     pub fn guarded_within(&self, other: &Domain) -> Dims {
-        let is_implied = |limit: &Expr| {
-            other.limits.contains(limit)
+        let is_implied = |constraint: &Expr| {
+            other.constraints.contains(constraint)
                 || other
                     .pieces
                     .iter()
-                    .all(|piece| piece.implies(&Cond::non_negative(limit.clone())))
+                    .all(|piece| piece.implies(&Cond::non_negative(constraint.clone())))
         };
         let tested = self
-            .limits
+            .constraints
             .iter()
-            .filter(|limit| limit.has_counters() && !is_implied(limit));
-        tested.fold(0, |dims, limit| dims | dims_of(&self.counters, limit))
+            .filter(|constraint| constraint.has_counters() && !is_implied(constraint));
+        tested.fold(0, |dims, constraint| {
+            dims | dims_of(&self.counters, constraint)
+        })
     }
 
-    pub fn has_same_limits(&self, other: &Domain) -> bool {
-        self.limits == other.limits
+    pub fn has_same_constraints(&self, other: &Domain) -> bool {
+        self.constraints == other.constraints
     }
 }
 

@@ -11,18 +11,18 @@ use petgraph::graph::DiGraph;
 
 /// One convex piece of a dependence.
 #[derive(Clone)]
-pub struct Edge<'a> {
+pub struct DependenceEdge<'a> {
     pub dependence: &'a Dependence,
     pub pairs: Rc<Polyhedron>,
 }
 
-impl Edge<'_> {
+impl DependenceEdge<'_> {
     pub fn ends(&self) -> (StmtId, StmtId) {
         (self.dependence.source, self.dependence.target)
     }
 
-    pub fn along(&self, row: &ScheduleDim) -> Expr {
-        distance(row, self.dependence.source, self.dependence.target)
+    pub fn along(&self, schedule: &ScheduleDim) -> Expr {
+        distance(schedule, self.dependence.source, self.dependence.target)
     }
 
     pub fn is_reduction(&self) -> bool {
@@ -30,8 +30,8 @@ impl Edge<'_> {
     }
 
     /// Whether some pair may lie apart along the legal `row`. Only those of a reduction can lie backwards.
-    pub fn crosses(&self, row: &ScheduleDim) -> bool {
-        let along = self.along(row);
+    pub fn crosses(&self, schedule: &ScheduleDim) -> bool {
+        let along = self.along(schedule);
         !self.pairs.excludes(&if self.is_reduction() {
             !Cond::zero(along)
         } else {
@@ -42,23 +42,28 @@ impl Edge<'_> {
 
 #[derive(Clone)]
 pub struct Graph<'a> {
-    pub edges: Vec<Edge<'a>>,
+    pub edges: Vec<DependenceEdge<'a>>,
 }
 
 impl<'a> Graph<'a> {
     pub fn new(scop: &Scop, dependences: &'a Dependences) -> isl::Result<Self> {
         let mut edges = Vec::new();
         for dependence in &dependences.0 {
-            edges.extend(dependence.polyhedra(scop)?.into_iter().map(|pairs| Edge {
-                dependence,
-                pairs: Rc::new(pairs),
-            }));
+            edges.extend(
+                dependence
+                    .polyhedra(scop)?
+                    .into_iter()
+                    .map(|pairs| DependenceEdge {
+                        dependence,
+                        pairs: Rc::new(pairs),
+                    }),
+            );
         }
         Ok(Graph { edges })
     }
 
     pub fn among(&self, group: &[StmtId]) -> Self {
-        let is_inside = |edge: &&Edge| {
+        let is_inside = |edge: &&DependenceEdge| {
             group.contains(&edge.dependence.source) && group.contains(&edge.dependence.target)
         };
         Graph {
@@ -67,23 +72,23 @@ impl<'a> Graph<'a> {
     }
 
     /// What is left within one iteration of a loop over `row`.
-    pub fn tied(&self, row: &ScheduleDim) -> Self {
-        let tie = |edge: &Edge<'a>| {
-            let pairs = edge.pairs.and(&Cond::zero(edge.along(row)));
-            (!pairs.is_provably_empty()).then(|| Edge {
+    pub fn at_distance_zero(&self, schedule: &ScheduleDim) -> Self {
+        let narrowed = |edge: &DependenceEdge<'a>| {
+            let pairs = edge.pairs.and(&Cond::zero(edge.along(schedule)));
+            (!pairs.is_provably_empty()).then(|| DependenceEdge {
                 pairs: Rc::new(pairs),
                 ..*edge
             })
         };
         Graph {
-            edges: self.edges.iter().filter_map(tie).collect(),
+            edges: self.edges.iter().filter_map(narrowed).collect(),
         }
     }
 
     /// The least distance along `row` between two statements.
     pub fn least_distance(
         &self,
-        row: &ScheduleDim,
+        schedule: &ScheduleDim,
         ends: (StmtId, StmtId),
         with_reductions: bool,
     ) -> Minimum {
@@ -93,7 +98,7 @@ impl<'a> Graph<'a> {
             .iter()
             .filter(|edge| edge.ends() == ends && (with_reductions || !edge.is_reduction()))
         {
-            least = least.min(edge.pairs.minimum(&edge.along(row)));
+            least = least.min(edge.pairs.minimum(&edge.along(schedule)));
             if least == Minimum::Unbounded {
                 break;
             }
@@ -103,8 +108,9 @@ impl<'a> Graph<'a> {
 
     /// The strongly connected parts of `group`, in an order that respects the edges and is otherwise
     /// the source's.
-    pub fn parts(&self, group: &[StmtId]) -> Vec<Vec<StmtId>> {
-        let links: BTreeSet<(StmtId, StmtId)> = self.edges.iter().map(Edge::ends).collect();
+    pub fn components(&self, group: &[StmtId]) -> Vec<Vec<StmtId>> {
+        let links: BTreeSet<(StmtId, StmtId)> =
+            self.edges.iter().map(DependenceEdge::ends).collect();
         let mut graph = DiGraph::<StmtId, ()>::new();
         let nodes = group
             .iter()
@@ -113,8 +119,9 @@ impl<'a> Graph<'a> {
         for (source, target) in &links {
             graph.add_edge(nodes[source], nodes[target], ());
         }
-        let members = |part: Vec<_>| {
-            part.into_iter()
+        let members = |component: Vec<_>| {
+            component
+                .into_iter()
                 .map(|node| graph[node])
                 .sorted()
                 .collect_vec()
@@ -129,17 +136,17 @@ impl<'a> Graph<'a> {
             let precedes = |a: &[StmtId], b: &[StmtId]| {
                 itertools::iproduct!(a, b).any(|(&a, &b)| links.contains(&(a, b)))
             };
-            let is_ready = |part: &Vec<StmtId>| {
+            let is_ready = |component: &Vec<StmtId>| {
                 !waiting
                     .iter()
-                    .any(|other| other != part && precedes(other, part))
+                    .any(|other| other != component && precedes(other, component))
             };
             ordered.push(
                 waiting.remove(
                     waiting
                         .iter()
                         .position(is_ready)
-                        .expect("the parts form no cycle"),
+                        .expect("the components form no cycle"),
                 ),
             );
         }

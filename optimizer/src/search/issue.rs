@@ -30,12 +30,12 @@ const CALLS_IN_SUB_REGION: f64 = 8.0;
 
 /// How many copies of a statement advance together, and along which dimensions.
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct StepShape {
     pub vector: Option<usize>,
     pub lanes: u32,
     pub vectors: u32,
     pub jam: Option<usize>,
-    pub rows: u32,
+    pub jammed: u32,
     pub innermost: Option<usize>,
     /// The dimensions that a guard around the statement tests.
     pub guarded: Dims,
@@ -49,13 +49,13 @@ pub struct Shape {
     pub is_source: bool,
 }
 
-impl Shape {
-    pub const SCALAR: Shape = Shape {
+impl StepShape {
+    pub const SCALAR: StepShape = StepShape {
         vector: None,
         lanes: 1,
         vectors: 1,
         jam: None,
-        rows: 1,
+        jammed: 1,
         innermost: None,
         guarded: 0,
         in_last_lanes: false,
@@ -65,13 +65,14 @@ impl Shape {
     };
 
     fn copies(&self, dims: Dims) -> f64 {
-        let rows = if has(dims, self.jam) { self.rows } else { 1 };
+        let jammed = if has(dims, self.jam) { self.jammed } else { 1 };
         f64::from(
-            rows * if has(dims, self.vector) {
-                self.vectors
-            } else {
-                1
-            },
+            jammed
+                * if has(dims, self.vector) {
+                    self.vectors
+                } else {
+                    1
+                },
         )
     }
 
@@ -100,7 +101,7 @@ fn has(dims: Dims, dim: Option<usize>) -> bool {
 }
 
 /// The wait within one step, where each jammed copy updates the cell that the one before it did.
-fn jammed_chain_cycles(profile: &Profile, shape: Shape) -> f64 {
+fn jammed_chain_cycles(profile: &Profile, shape: StepShape) -> f64 {
     let shared =
         |store: &&Reference| store.writes && shape.jam.is_some() && !has(store.dims, shape.jam);
     let link = |store: &Reference| {
@@ -125,12 +126,12 @@ fn jammed_chain_cycles(profile: &Profile, shape: Shape) -> f64 {
         .filter(shared)
         .map(link)
         .fold(0.0, f64::max)
-        * f64::from(shape.rows - 1)
+        * f64::from(shape.jammed - 1)
 }
 
 impl Search<'_> {
     /// The cycles that the busiest unit needs for one step.
-    pub(super) fn issue_cycles(&self, profile: &Profile, shape: Shape) -> f64 {
+    pub(super) fn issue_cycles(&self, profile: &Profile, shape: StepShape) -> f64 {
         let (mut loads, mut stores, mut arithmetic, mut count) = (0.0, 0.0, 0.0, 0.0);
         let (mut registers, mut accumulators) = (2.0 + f64::from(shape.vectors), 0.0);
         for reference in &profile.references {
@@ -189,8 +190,9 @@ impl Search<'_> {
             + in_turns * units.iter().sum::<f64>();
         // Steps overlap only as far as the processor can look ahead.
         let windows = (count + spills) / WAITING_OPERATIONS;
-        let waiting = (profile.critical_path * windows.min(f64::from(shape.rows * shape.vectors)))
-            .max(jammed_chain_cycles(profile, shape) * windows.min(1.0));
+        let waiting = (profile.critical_path
+            * windows.min(f64::from(shape.jammed * shape.vectors)))
+        .max(jammed_chain_cycles(profile, shape) * windows.min(1.0));
         let decoding = if shape.is_source {
             0.0
         } else {
@@ -218,7 +220,7 @@ impl Search<'_> {
     }
 
     /// In plain loads or stores.
-    fn access_cost(&self, profile: &Profile, reference: &Reference, shape: Shape) -> f64 {
+    fn access_cost(&self, profile: &Profile, reference: &Reference, shape: StepShape) -> f64 {
         let Some(dim) = shape.vector else { return 1.0 };
         let walks_forwards = profile
             .references
@@ -269,7 +271,7 @@ impl Search<'_> {
         }
     }
 
-    fn operation_cycles(&self, work: &Work, shape: Shape) -> f64 {
+    fn operation_cycles(&self, work: &Work, shape: StepShape) -> f64 {
         let is_loop = work
             .operation
             .is_some_and(|id| self.scop.operations[id].sub_region.is_some());
@@ -302,7 +304,7 @@ impl Search<'_> {
                 .operation_cycles(work.class, work.operation, shape.lanes)
     }
 
-    fn branch_cycles(&self, profile: &Profile, shape: Shape) -> f64 {
+    fn branch_cycles(&self, profile: &Profile, shape: StepShape) -> f64 {
         let repeated = |dims: Dims| {
             if shape.by_llvm && !has(dims, shape.vector) {
                 0.0
@@ -322,7 +324,7 @@ impl Search<'_> {
             let source = profile.depth().checked_sub(1);
             let is_reordered = shape.innermost != source && has(dims, shape.innermost);
             let is_interleaved =
-                shape.rows > 1 && has(dims, shape.jam) && has(dims, shape.innermost);
+                shape.jammed > 1 && has(dims, shape.jam) && has(dims, shape.innermost);
             let is_new_cell = |read: &Reference| {
                 read.guard.is_none() && has(read.dims, shape.innermost) && !has(read.dims, source)
             };

@@ -11,10 +11,10 @@ use lory_scop::plan::{
 };
 use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId};
 
-use super::graph::Edge;
-use super::issue::Shape;
+use super::dimensions::{Choice, Freedom};
+use super::graph::DependenceEdge;
+use super::issue::StepShape;
 use super::profile::{Profile, Reference, Stride};
-use super::rows::{Choice, Freedom};
 use super::{Candidate, Position, Search};
 
 /// What the packed operands may take of the first-level cache.
@@ -34,9 +34,9 @@ impl<'a> Search<'a> {
         let holds_temporary = self.temporaries.iter().any(|(_, users, _)| {
             !users.is_empty() && users.iter().all(|user| at.level.group.contains(user))
         });
-        let has_one_part = at.level.parts().len() == 1;
+        let is_one_component = at.level.components().len() == 1;
         if holds_temporary
-            || !has_one_part
+            || !is_one_component
             || profile.size > MAX_BODY_SIZE
             || dims
                 .iter()
@@ -71,21 +71,21 @@ impl<'a> Search<'a> {
     fn delayed(at: &Position, mut kernel: Kernel) -> Option<Kernel> {
         let main = kernel.main[0];
         kernel.depth.insert(main, &kernel.depth[&main] + 1);
-        let is_forward = |edge: &Edge| {
+        let is_forward = |edge: &DependenceEdge| {
             edge.pairs
                 .implies(&Cond::non_negative(edge.along(&kernel.depth)))
         };
         (at.level.group.len() > 1 && at.level.graph.edges.iter().all(is_forward)).then_some(kernel)
     }
 
-    fn band_row(
+    fn band_dim(
         &self,
         at: &Position<'a>,
         main: StmtId,
         dim: usize,
         skew: Option<(&ScheduleDim, i128)>,
     ) -> Option<Choice> {
-        self.find_row(&at.level, main, dim, Freedom::Band(skew))
+        self.find_schedule_dim(&at.level, main, dim, Freedom::Band(skew))
     }
 
     fn bare_kernel(
@@ -112,13 +112,14 @@ impl<'a> Search<'a> {
         [rows, columns, depth]: [usize; 3],
     ) -> Option<Kernel> {
         let (profile, statement) = (&self.profiles[main.0], &self.scop.statements[main]);
-        let moves =
-            |own: &Reference| [rows, columns, depth].map(|dim| own.strides[dim] != Stride::Still);
-        let fits = |own: &Reference| {
-            if own.writes {
-                moves(own) == [true, true, false]
+        let moves = |reference: &Reference| {
+            [rows, columns, depth].map(|dim| reference.strides[dim] != Stride::Still)
+        };
+        let fits = |reference: &Reference| {
+            if reference.writes {
+                moves(reference) == [true, true, false]
             } else {
-                moves(own) != [true; 3]
+                moves(reference) != [true; 3]
             }
         };
         // Lanes and rows that lie outside the domain compute on other values, which must be harmless.
@@ -148,7 +149,7 @@ impl<'a> Search<'a> {
         let packed = profile
             .references
             .iter()
-            .filter(|own| moves(own) == [false, true, true])
+            .filter(|reference| moves(reference) == [false, true, true])
             .collect_vec();
         let lanes = if self.options.stress {
             2 << self.arbitrary(2)
@@ -160,9 +161,9 @@ impl<'a> Search<'a> {
             .register_tile(profile, [rows, columns, depth], lanes, extents)
             .filter(|_| lanes > 1 && !packed.is_empty())?;
         let width = lanes * vectors;
-        let panel_row = width * packed.iter().map(|own| own.bytes).sum::<u32>();
-        let copy_bytes = |own: &Reference| match moves(own) {
-            [_, true, false] => height * width * own.bytes + LINE_BYTES,
+        let panel_row = width * packed.iter().map(|reference| reference.bytes).sum::<u32>();
+        let copy_bytes = |reference: &Reference| match moves(reference) {
+            [_, true, false] => height * width * reference.bytes + LINE_BYTES,
             [_, true, true] => LINE_BYTES,
             _ => 0,
         };
@@ -179,8 +180,8 @@ impl<'a> Search<'a> {
         let streamed = profile
             .references
             .iter()
-            .filter(|own| moves(own) == [true, false, true])
-            .map(|own| own.bytes)
+            .filter(|reference| moves(reference) == [true, false, true])
+            .map(|reference| reference.bytes)
             .sum::<u32>()
             .max(1);
         let unit = num_integer::lcm(height, width);
@@ -194,8 +195,10 @@ impl<'a> Search<'a> {
             [row_block, depth, ..] => (row_block.next_multiple_of(height), depth.min(depth_block)),
             _ => (row_block, depth_block),
         };
-        let [rows, columns, depth] = [rows, columns, depth]
-            .map(|dim| self.band_row(at, main, dim, None).map(|choice| choice.row));
+        let [rows, columns, depth] = [rows, columns, depth].map(|dim| {
+            self.band_dim(at, main, dim, None)
+                .map(|choice| choice.schedule)
+        });
         let columns = Columns {
             dim: TileDim {
                 schedule: columns?,
@@ -204,7 +207,7 @@ impl<'a> Search<'a> {
             lanes,
             depth_block,
             row_block,
-            packed: packed.iter().map(|own| own.access).collect(),
+            packed: packed.iter().map(|reference| reference.access).collect(),
         };
         (depth_block > 0).then_some(Search::bare_kernel(
             main,
@@ -233,13 +236,17 @@ impl<'a> Search<'a> {
             _ => {}
         }
         let count = |test: &dyn Fn(&Reference) -> bool| {
-            profile.references.iter().filter(|own| test(own)).count() as u32
+            profile
+                .references
+                .iter()
+                .filter(|reference| test(reference))
+                .count() as u32
         };
-        let moves = |own: &Reference, dim: usize| own.strides[dim] != Stride::Still;
-        let accumulators = count(&|own| own.writes);
+        let moves = |reference: &Reference, dim: usize| reference.strides[dim] != Stride::Still;
+        let accumulators = count(&|reference| reference.writes);
         let (packed, broadcast) = (
-            count(&|own| moves(own, depth) && moves(own, columns)),
-            count(&|own| moves(own, depth) && moves(own, rows)),
+            count(&|reference| moves(reference, depth) && moves(reference, columns)),
+            count(&|reference| moves(reference, depth) && moves(reference, rows)),
         );
         let working = profile
             .operations
@@ -268,14 +275,14 @@ impl<'a> Search<'a> {
                     extent as f64 / extent.next_multiple_of(size.into()) as f64
                 }
             };
-            let shape = Shape {
+            let shape = StepShape {
                 vector: Some(columns),
                 lanes,
                 vectors,
                 jam: Some(rows),
-                rows: height,
+                jammed: height,
                 innermost: Some(depth),
-                ..Shape::SCALAR
+                ..StepShape::SCALAR
             };
             let waiting = profile
                 .latencies
@@ -303,32 +310,33 @@ impl<'a> Search<'a> {
     ) -> Option<Kernel> {
         let profile = &self.profiles[main.0];
         let outer = self
-            .band_row(at, main, rows, None)
+            .band_dim(at, main, rows, None)
             .filter(|choice| !choice.parallel || self.options.stress)?;
         // Within one step, no row should wait for the row above.
         let advances = |choice: &Choice| {
-            let own = at.level.graph.edges.iter().filter(|edge| {
+            let flows = at.level.graph.edges.iter().filter(|edge| {
                 edge.ends() == (main, main)
                     && edge.dependence.kind == DependenceKind::ReadAfterWrite
             });
-            own.into_iter()
-                .all(|edge| edge.pairs.minimum(&edge.along(&choice.row)) >= Minimum::AtLeast(1))
+            flows.into_iter().all(|edge| {
+                edge.pairs.minimum(&edge.along(&choice.schedule)) >= Minimum::AtLeast(1)
+            })
         };
         let skews = [
             None,
-            Some((&outer.row, 1)),
-            Some((&outer.row, 2)),
-            Some((&outer.row, 3)),
+            Some((&outer.schedule, 1)),
+            Some((&outer.schedule, 2)),
+            Some((&outer.schedule, 3)),
         ];
         let inner = skews
             .into_iter()
-            .filter_map(|skew| self.band_row(at, main, depth, skew))
+            .filter_map(|skew| self.band_dim(at, main, depth, skew))
             .find(advances)?;
         let streams = profile
             .references
             .iter()
-            .filter(|own| own.strides[rows] != Stride::Still)
-            .map(|own| own.array)
+            .filter(|reference| reference.strides[rows] != Stride::Still)
+            .map(|reference| reference.array)
             .unique()
             .count();
         let height = if self.options.stress {
@@ -341,11 +349,11 @@ impl<'a> Search<'a> {
         Some(Search::bare_kernel(
             main,
             TileDim {
-                schedule: outer.row.clone(),
+                schedule: outer.schedule.clone(),
                 size: height,
             },
             None,
-            inner.row,
+            inner.schedule,
         ))
     }
 }

@@ -1,6 +1,6 @@
 //! Predicts the cycles of a register kernel, with its packing and its edges.
 
-use super::issue::Shape;
+use super::issue::StepShape;
 use super::profile::{Reference, Stride};
 use super::{Position, Search};
 use itertools::Itertools;
@@ -18,11 +18,11 @@ impl<'a> Search<'a> {
     pub(super) fn kernel_cycles(&self, kernel: &Kernel, at: &Position<'a>) -> f64 {
         let main = kernel.main[0];
         let (profile, extents) = (&self.profiles[main.0], &at.setting.extents[&main]);
-        let dim = |row: &ScheduleDim| {
+        let dim = |schedule: &ScheduleDim| {
             self.scop.statements[main]
                 .loops
                 .iter()
-                .rposition(|&id| row[&main].uses(Var::Counter(id)))
+                .rposition(|&id| schedule[&main].uses(Var::Counter(id)))
                 .unwrap_or(0)
         };
         let (rows, depth, height) = (
@@ -44,9 +44,9 @@ impl<'a> Search<'a> {
                 extents[dim].next_multiple_of(size.into()) as f64 / extents[dim] as f64
             }
         };
-        let scalar = Shape {
+        let scalar = StepShape {
             taken: at.setting.data_guards.taken(),
-            ..Shape::SCALAR
+            ..StepShape::SCALAR
         };
         let levels = &self.machine.cache_levels()[..at.setting.uncharged];
         let mut misses = self.footprint(&at.setting).weighted
@@ -64,9 +64,9 @@ impl<'a> Search<'a> {
             None => {
                 let step = self.issue_cycles(
                     profile,
-                    Shape {
+                    StepShape {
                         jam: Some(rows),
-                        rows: height,
+                        jammed: height,
                         innermost: Some(depth),
                         ..scalar
                     },
@@ -87,18 +87,18 @@ impl<'a> Search<'a> {
             }
             Some(columns) => {
                 let (across, width) = (dim(&columns.dim.schedule), columns.dim.size);
-                let shape = Shape {
+                let shape = StepShape {
                     vector: Some(across),
                     lanes: columns.lanes,
                     vectors: width / columns.lanes,
                     jam: Some(rows),
-                    rows: height,
+                    jammed: height,
                     innermost: Some(depth),
                     ..scalar
                 };
                 let step = self.issue_cycles(&profile.with_unit_strides(), shape);
-                let moving = |own: &Reference| {
-                    if own.strides[across] == Stride::Unit {
+                let moving = |reference: &Reference| {
+                    if reference.strides[across] == Stride::Unit {
                         4.0 / f64::from(columns.lanes)
                     } else {
                         STRIDED_COPY_CYCLES
@@ -108,14 +108,14 @@ impl<'a> Search<'a> {
                 let accumulators = profile
                     .references
                     .iter()
-                    .filter(|own| own.writes)
-                    .map(|own| 2.0 * moving(own) + 0.3)
+                    .filter(|reference| reference.writes)
+                    .map(|reference| 2.0 * moving(reference) + 0.3)
                     .sum::<f64>()
                     / block(depth, columns.depth_block);
                 let packing = profile
                     .references
                     .iter()
-                    .filter(|own| columns.packed.contains(&own.access))
+                    .filter(|reference| columns.packed.contains(&reference.access))
                     .map(moving)
                     .sum::<f64>()
                     / block(rows, columns.row_block);

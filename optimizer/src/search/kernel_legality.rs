@@ -1,6 +1,6 @@
 //! Decides whether the dependences allow a register kernel, and on which domain.
 
-use super::graph::Edge;
+use super::graph::DependenceEdge;
 use super::setting::Setting;
 use super::{Candidate, Position, Search};
 use itertools::Itertools;
@@ -20,7 +20,7 @@ impl<'a> Search<'a> {
         let mut packed = kernel.columns.iter().flat_map(|columns| &columns.packed);
         if !edges
             .iter()
-            .all(|edge| self.spares_lockstep(at, &kernel, edge))
+            .all(|edge| self.spares_full_range(at, &kernel, edge))
             || !packed.all(|&read| self.is_steady(at, &kernel, read))
         {
             return None;
@@ -67,25 +67,27 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn frame_rows(at: &Position, kernel: &Kernel, id: StmtId) -> Vec<Expr> {
+    fn frame_schedules(at: &Position, kernel: &Kernel, id: StmtId) -> Vec<Expr> {
         at.outer
             .iter()
             .chain(kernel.band())
-            .map(|row| row[&id].clone())
+            .map(|schedule| schedule[&id].clone())
             .collect()
     }
 
     /// The main statement, and those that do the same at the same point of the frame.
     fn alike_statements(&self, at: &Position, kernel: &Kernel) -> Vec<StmtId> {
         let in_frame = |id: StmtId| {
-            let (statement, rows) = (
+            let (statement, schedules) = (
                 &self.scop.statements[id],
-                Search::frame_rows(at, kernel, id),
+                Search::frame_schedules(at, kernel, id),
             );
             let counters = invert(
                 statement,
-                &rows,
-                &(0..rows.len()).map(|dim| frame(dim).into()).collect_vec(),
+                &schedules,
+                &(0..schedules.len())
+                    .map(|dim| frame(dim).into())
+                    .collect_vec(),
             )?;
             let moved = |expr: &Expr| expr.substitute(&|var| counters.get(&var).cloned());
             let place = |id: &AccessId| {
@@ -137,7 +139,7 @@ impl<'a> Search<'a> {
                     .relation(
                         &statement.domain,
                         &statement.counters(),
-                        &Search::frame_rows(at, kernel, id),
+                        &Search::frame_schedules(at, kernel, id),
                     )
                     .and_then(isl::Map::range),
             )?;
@@ -165,25 +167,25 @@ impl<'a> Search<'a> {
             .into_iter()
             .exactly_one()
             .ok()?;
-        let limits = piece.inequalities();
+        let constraints = piece.inequalities();
         let unit_dims = &vars[at.outer.len() + usize::from(kernel.columns.is_none())..];
-        let is_simple = |limit: &Expr| {
+        let is_simple = |constraint: &Expr| {
             unit_dims
                 .iter()
-                .all(|&var| limit.coefficient(var).abs() <= 1)
+                .all(|&var| constraint.coefficient(var).abs() <= 1)
         };
-        (!piece.has_existentials() && limits.iter().all(is_simple)).then_some(limits)
+        (!piece.has_existentials() && constraints.iter().all(is_simple)).then_some(constraints)
     }
 
     /// Whether no pair of `edge` can end in a tile's lockstep range and start there, or in what runs after it.
-    fn spares_lockstep(&self, at: &Position, kernel: &Kernel, edge: &Edge) -> bool {
+    fn spares_full_range(&self, at: &Position, kernel: &Kernel, edge: &DependenceEdge) -> bool {
         let (source, target) = edge.ends();
         let from_main = kernel.main.contains(&source);
         if !kernel.main.contains(&target) || (from_main && kernel.columns.is_none()) {
             return true;
         }
-        let mut first = Search::frame_rows(at, kernel, source);
-        let mut second = Search::frame_rows(at, kernel, target)
+        let mut first = Search::frame_schedules(at, kernel, source);
+        let mut second = Search::frame_schedules(at, kernel, target)
             .iter()
             .map(Expr::at_target)
             .collect_vec();
@@ -197,13 +199,13 @@ impl<'a> Search<'a> {
         let is_accumulator = |id: AccessId| {
             accesses
                 .iter()
-                .any(|own| own.writes() && own.same_element(&accesses[id]))
+                .any(|write| write.writes() && write.same_element(&accesses[id]))
         };
         let (written, read) = (edge.dependence.source_access, edge.dependence.target_access);
         if from_main && is_accumulator(read) && accesses[written].same_element(&accesses[read]) {
             return kernel.band()[..2]
                 .iter()
-                .all(|row| both_inside.implies(&Cond::zero(edge.along(row))));
+                .all(|schedule| both_inside.implies(&Cond::zero(edge.along(schedule))));
         }
         both_inside.is_provably_empty()
     }
@@ -217,7 +219,7 @@ impl<'a> Search<'a> {
                 && accesses[access].same_element(&accesses[read])
         };
         let edges = || at.level.graph.edges.iter().map(|edge| edge.dependence);
-        !edges().any(|own| is_read(own.source, own.source_access))
-            || !edges().any(|own| is_read(own.target, own.target_access))
+        !edges().any(|dependence| is_read(dependence.source, dependence.source_access))
+            || !edges().any(|dependence| is_read(dependence.target, dependence.target_access))
     }
 }

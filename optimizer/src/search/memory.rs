@@ -40,7 +40,7 @@ struct Touched {
 }
 
 impl Touched {
-    fn new(own: &Reference, extents: &[u64]) -> Touched {
+    fn new(reference: &Reference, extents: &[u64]) -> Touched {
         let length = |steps: &Vec<f64>| {
             1.0 + steps
                 .iter()
@@ -51,15 +51,19 @@ impl Touched {
         let moving = extents
             .iter()
             .enumerate()
-            .filter(|(dim, _)| own.dims >> dim & 1 == 1);
+            .filter(|(dim, _)| reference.dims >> dim & 1 == 1);
         Touched {
-            array: own.array,
-            lengths: own.steps.iter().map(length).collect(),
-            shifts: own.shifts.iter().map(|&shift| (shift, shift)).collect(),
+            array: reference.array,
+            lengths: reference.steps.iter().map(length).collect(),
+            shifts: reference
+                .shifts
+                .iter()
+                .map(|&shift| (shift, shift))
+                .collect(),
             points: moving.map(|(_, &extent)| extent as f64).product(),
-            element_bytes: own.bytes,
-            row_bytes: own.row_bytes,
-            written: own.writes,
+            element_bytes: reference.bytes,
+            row_bytes: reference.row_bytes,
+            written: reference.writes,
         }
     }
 
@@ -79,13 +83,13 @@ impl Search<'_> {
         let runs =
             |(id, _): &(&StmtId, _)| !(setting.is_source && self.profiles[id.0].is_overwritten);
         for (id, extents) in setting.extents.iter().filter(runs) {
-            for own in self.profiles[id.0]
+            for reference in self.profiles[id.0]
                 .references
                 .iter()
-                .filter(|own| !own.takes_no_cache)
+                .filter(|reference| !reference.takes_no_cache)
             {
-                let mut new = Touched::new(own, extents);
-                if setting.is_source && own.has_unknown_step {
+                let mut new = Touched::new(reference, extents);
+                if setting.is_source && reference.has_unknown_step {
                     new.lengths = vec![new.points];
                 }
                 match boxes
@@ -175,21 +179,25 @@ impl Search<'_> {
         &self,
         array: ArrayId,
         users: &[StmtId],
-        closed: Dims,
+        fixed: Dims,
         setting: &Setting,
     ) -> (f64, bool) {
         let (mut bytes, mut has_model) = (0.0f64, false);
         for (user, extents) in setting.extents.iter().filter(|(id, _)| users.contains(id)) {
             let profile = &self.profiles[user.0];
-            for own in profile.references.iter().filter(|own| own.array == array) {
-                let dims = own.dims & !closed;
+            for reference in profile
+                .references
+                .iter()
+                .filter(|reference| reference.array == array)
+            {
+                let dims = reference.dims & !fixed;
                 let lengths = extents
                     .iter()
                     .enumerate()
                     .filter(|(dim, _)| dims >> dim & 1 == 1);
                 bytes = bytes.max(
                     lengths.map(|(_, &length)| length as f64).product::<f64>()
-                        * f64::from(own.bytes),
+                        * f64::from(reference.bytes),
                 );
                 has_model |= profile.references.iter().any(|other| {
                     !self.scop.arrays[other.array].is_temporary() && other.dims & dims == dims
@@ -221,18 +229,22 @@ impl Search<'_> {
                 continue;
             }
             let user = *users.iter().find(|user| level.group.contains(user))?;
-            let open = level
+            let free = level
                 .free_dims(user)
                 .filter(|dim| dim < depth)
                 .collect_vec();
-            if open.is_empty() {
+            if free.is_empty() {
                 continue;
             }
-            let closed = (0..*depth)
-                .filter(|dim| !open.contains(dim))
+            let fixed = (0..*depth)
+                .filter(|dim| !free.contains(dim))
                 .fold(0, |all: Dims, dim| all | 1 << dim);
-            let (bytes, is_bounded) = self.expanded_bytes(*array, users, closed, setting);
-            if !self.machine.has_heap || setting.in_lockstep() || setting.tiled || !is_bounded {
+            let (bytes, is_bounded) = self.expanded_bytes(*array, users, fixed, setting);
+            if !self.machine.has_heap
+                || setting.is_vectorized_or_jammed()
+                || setting.tiled
+                || !is_bounded
+            {
                 return None;
             }
             let per_byte: f64 = self

@@ -6,6 +6,7 @@
 
 mod cost;
 mod diagnosis;
+mod dimensions;
 mod domain;
 mod graph;
 mod issue;
@@ -17,7 +18,6 @@ mod moves;
 mod original;
 mod profile;
 mod recurrences;
-mod rows;
 mod scenarios;
 mod setting;
 mod strips;
@@ -38,11 +38,11 @@ use crate::forecast::{Forecast, Limit};
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 use crate::{Machine, Options};
 use cost::{Guards, Innermost};
+use dimensions::Choice;
 pub use domain::extent;
 use graph::Graph;
 use moves::Move;
 use profile::{Dims, Profile};
-use rows::Choice;
 use scenarios::Comparison;
 use setting::Setting;
 use strips::Steps;
@@ -50,11 +50,11 @@ pub use threads::is_same_on_any_thread;
 
 /// After this many moves, the search takes the first move that succeeds at each level.
 const MAX_MOVES: usize = 3000;
-const MAX_FRUGAL_MOVES: usize = 300;
+const MAX_MOVES_OF_AN_ALTERNATIVE: usize = 300;
 /// The nodes that all copies of a lockstep body may have together.
-const MAX_LOCKSTEP_SIZE: usize = 420;
+const MAX_UNROLLED_SIZE: usize = 420;
 /// With more parts than this, only those of one source loop are fused.
-const MAX_FUSED_PARTS: usize = 5;
+const MAX_FUSED_COMPONENTS: usize = 5;
 /// With more parts than this, neighbours from one source loop stay together. LLVM's strength reduction
 /// takes time by the square of the loops within a loop.
 const MAX_DISTRIBUTED: usize = 32;
@@ -62,7 +62,7 @@ const MAX_DISTRIBUTED: usize = 32;
 const PRICE_OF_CODE: f64 = 2e-5;
 const CHECK_CYCLES: f64 = 60.0;
 
-pub struct Outcome {
+pub struct BestSchedule {
     pub tree: Rc<Tree>,
     /// The original's predicted time over the plan's.
     pub gain: f64,
@@ -76,7 +76,7 @@ pub struct Outcome {
     pub sharing: BTreeMap<StmtId, Sharing>,
 }
 
-impl Outcome {
+impl BestSchedule {
     /// Whether the options ask for the plan, whatever it gains.
     pub fn is_forced(&self, options: &Options) -> bool {
         options.process_unprofitable
@@ -91,10 +91,10 @@ struct Level<'a> {
     key: LevelKey,
     group: Vec<StmtId>,
     graph: Graph<'a>,
-    parts: OnceCell<Vec<Vec<StmtId>>>,
+    components: OnceCell<Vec<Vec<StmtId>>>,
     choices: OnceCell<Vec<Rc<Choice>>>,
     /// Those of the finished schedules that have been priced.
-    priced_rows: RefCell<HashMap<ScheduleDim, Rc<Choice>>>,
+    priced_dims: RefCell<HashMap<ScheduleDim, Rc<Choice>>>,
     guards: OnceCell<Rc<Guards>>,
 }
 
@@ -103,7 +103,7 @@ struct LevelKey {
     /// The dimensions that no loop has taken.
     free: BTreeMap<StmtId, Dims>,
     /// The rows that are the same for both ends of every open dependence.
-    tied: BTreeSet<ScheduleDim>,
+    at_distance_zero: BTreeSet<ScheduleDim>,
 }
 
 #[derive(Clone)]
@@ -152,9 +152,9 @@ impl Level<'_> {
         self.key.free.values().all(|free| free.count_ones() == 1)
     }
 
-    fn parts(&self) -> &[Vec<StmtId>] {
-        self.parts.get_or_init(|| {
-            let parts = self.graph.parts(&self.group);
+    fn components(&self) -> &[Vec<StmtId>] {
+        self.components.get_or_init(|| {
+            let components = self.graph.components(&self.group);
             let place = |id: &StmtId| (&self.scop.statements[*id].loops, self.key.free[id]);
             let may_share = |a: &Vec<StmtId>, b: &Vec<StmtId>| {
                 a.iter()
@@ -163,12 +163,12 @@ impl Level<'_> {
                     .all_equal_value()
                     .is_ok_and(|(_, free)| free != 0)
             };
-            let size = if parts.len() > MAX_DISTRIBUTED {
-                parts.len().div_ceil(MAX_DISTRIBUTED / 2)
+            let size = if components.len() > MAX_DISTRIBUTED {
+                components.len().div_ceil(MAX_DISTRIBUTED / 2)
             } else {
                 1
             };
-            let bundles = parts
+            let bundles = components
                 .chunk_by(may_share)
                 .flat_map(|alike| alike.chunks(size));
             bundles
@@ -184,7 +184,7 @@ pub fn search(
     dependences: &Dependences,
     machine: &Machine,
     options: &Options,
-) -> isl::Result<Result<Outcome, Forecast>> {
+) -> isl::Result<Result<BestSchedule, Forecast>> {
     let (mut search, top) = Search::start(scop, dependences, machine, options)?;
     let source = search.in_source(&top.setting);
     let original = search.original(&Position {
@@ -201,7 +201,7 @@ pub fn search(
         search: &search,
         top: &top,
         source: &original.tree,
-        schedule: &best.tree,
+        plan: &best.tree,
     };
     let mut gain = original.cycles / (best.cycles + CHECK_CYCLES);
     let gain_in_cache = comparison.gain_in_cache();
@@ -238,7 +238,7 @@ pub fn search(
         .rev()
         .max_by_key(|id| search.profiles[id.0].instances() as u128)
         .unwrap_or(StmtId(0));
-    let mut outcome = Outcome {
+    let mut outcome = BestSchedule {
         tree: best.tree.clone(),
         gain,
         gain_alone: gain,
@@ -273,7 +273,7 @@ pub fn search(
             } else {
                 outcome.gain.max(gain_if_tests_hold)
             },
-            is_cut_short: search.is_hurried(),
+            is_cut_short: search.is_out_of_moves(),
             nests: diagnosis::diagnose(&search, &top, &original.tree, &best.tree, of_region),
         }));
     }
@@ -302,10 +302,11 @@ impl<'a> Search<'a> {
             .collect();
         let statements = || scop.statement_ids().zip(&profiles);
         let extents = statements()
-            .map(|(id, own)| {
+            .map(|(id, profile)| {
                 (
                     id,
-                    own.domain
+                    profile
+                        .domain
                         .extents
                         .iter()
                         .map(|&extent| extent as u64)
@@ -315,9 +316,9 @@ impl<'a> Search<'a> {
             .collect();
         let key = LevelKey {
             free: statements()
-                .map(|(id, own)| (id, (1 << own.depth()) - 1))
+                .map(|(id, profile)| (id, (1 << profile.depth()) - 1))
                 .collect(),
-            tied: BTreeSet::new(),
+            at_distance_zero: BTreeSet::new(),
         };
         let (total_bytes, original_cycles, levels, solved, moves, failure) = Default::default();
         let mut search = Search {
@@ -360,7 +361,12 @@ impl<'a> Search<'a> {
     }
 
     /// The order that is best on one core may have nothing to share out, so the original one is tried too.
-    fn with_threads(&self, alone: Outcome, original: &Rc<Tree>, top: &Position<'a>) -> Outcome {
+    fn with_threads(
+        &self,
+        alone: BestSchedule,
+        original: &Rc<Tree>,
+        top: &Position<'a>,
+    ) -> BestSchedule {
         let (shared, plain) = (
             self.share_out(&alone.tree, top),
             self.share_out(original, top),
@@ -377,7 +383,7 @@ impl<'a> Search<'a> {
             return alone;
         }
         let gain = gain_alone.max(self.original_cycles / (shared.cycles + CHECK_CYCLES));
-        Outcome {
+        BestSchedule {
             tree: shared.tree,
             gain,
             gain_alone,
@@ -400,9 +406,9 @@ impl<'a> Search<'a> {
                 group: key.free.keys().copied().collect(),
                 key: key.clone(),
                 graph: graph(),
-                parts: OnceCell::new(),
+                components: OnceCell::new(),
                 choices: OnceCell::new(),
-                priced_rows: RefCell::default(),
+                priced_dims: RefCell::default(),
                 guards: OnceCell::new(),
             })
         };
@@ -414,11 +420,11 @@ impl<'a> Search<'a> {
     }
 
     /// The same place, for some of its statements.
-    fn part(&self, at: &Position<'a>, group: &[StmtId]) -> Position<'a> {
-        let own = |row: &ScheduleDim| {
+    fn restricted(&self, at: &Position<'a>, group: &[StmtId]) -> Position<'a> {
+        let of_group = |schedule: &ScheduleDim| {
             group
                 .iter()
-                .map(|id| (*id, row[id].clone()))
+                .map(|id| (*id, schedule[id].clone()))
                 .collect::<ScheduleDim>()
         };
         let key = LevelKey {
@@ -426,12 +432,12 @@ impl<'a> Search<'a> {
                 .iter()
                 .map(|id| (*id, at.level.key.free[id]))
                 .collect(),
-            tied: at.level.key.tied.iter().map(own).collect(),
+            at_distance_zero: at.level.key.at_distance_zero.iter().map(of_group).collect(),
         };
         Position {
             level: self.level(key, || at.level.graph.among(group)),
             setting: at.setting.only(group),
-            outer: at.outer.iter().map(own).collect(),
+            outer: at.outer.iter().map(of_group).collect(),
             ..at.clone()
         }
     }
@@ -449,17 +455,23 @@ impl<'a> Search<'a> {
             key.free.entry(*id).and_modify(|free| *free &= !(1 << dim));
         }
         // The copies of a jammed loop are interleaved, so its dependences stay open.
-        let closes = !matches!(mode, Mode::Jammed { .. }) || choice.parallel;
-        key.tied.extend(closes.then(|| choice.row.clone()));
+        let carries = !matches!(mode, Mode::Jammed { .. }) || choice.parallel;
+        key.at_distance_zero
+            .extend(carries.then(|| choice.schedule.clone()));
         let level = self.level(key, || {
-            if closes && !choice.parallel {
-                at.level.graph.tied(&choice.row)
+            if carries && !choice.parallel {
+                at.level.graph.at_distance_zero(&choice.schedule)
             } else {
                 at.level.graph.clone()
             }
         });
         let (steps, mut cycles) = self.enter(at, choice, mode);
-        let outer = at.outer.iter().chain([&choice.row]).cloned().collect_vec();
+        let outer = at
+            .outer
+            .iter()
+            .chain([&choice.schedule])
+            .cloned()
+            .collect_vec();
         let (trips, guards) = (
             steps.iter().map(|steps| steps.count).sum(),
             self.guards(&at.level, choice, &at.setting),
@@ -494,13 +506,13 @@ impl<'a> Search<'a> {
             }
         };
         let tree = Rc::new(Tree::Loop(Loop {
-            schedule: choice.row.clone(),
+            schedule: choice.schedule.clone(),
             mode,
             threads: false,
             body: inside.tree,
         }));
         (mode == Mode::Sequential
-            || size <= MAX_LOCKSTEP_SIZE
+            || size <= MAX_UNROLLED_SIZE
             || matches!(mode, Mode::Vector { copies: 1, .. }))
         .then_some(Candidate { tree, cycles, size })
     }
@@ -512,12 +524,12 @@ impl<'a> Search<'a> {
         let profile = &self.profiles[id.0];
         let lane_by_lane = at.setting.vector.as_ref().and_then(|vector| {
             // Jammed copies share what does not move with them.
-            let share = |own: &profile::Reference| match &at.setting.jam {
+            let share = |reference: &profile::Reference| match &at.setting.jam {
                 Some(jam)
                     if jam
                         .dims
                         .get(&id)
-                        .is_some_and(|dim| own.dims >> dim & 1 == 0) =>
+                        .is_some_and(|dim| reference.dims >> dim & 1 == 0) =>
                 {
                     jam.copies
                 }
@@ -525,7 +537,7 @@ impl<'a> Search<'a> {
             };
             let each = profile
                 .far_references(*vector.dims.get(&id)?)
-                .map(|own| vector.lanes / share(own));
+                .map(|reference| vector.lanes / share(reference));
             Some(each.sum::<u32>() as usize)
         });
         Some(Candidate {
@@ -535,17 +547,17 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn sequence(mut parts: Vec<Candidate>) -> Candidate {
-        if parts.len() == 1 {
-            return parts.remove(0);
+    fn sequence(mut children: Vec<Candidate>) -> Candidate {
+        if children.len() == 1 {
+            return children.remove(0);
         }
         let (cycles, size) = (
-            parts.iter().map(|part| part.cycles).sum(),
-            parts.iter().map(|part| part.size).sum(),
+            children.iter().map(|child| child.cycles).sum(),
+            children.iter().map(|child| child.size).sum(),
         );
         Candidate {
             tree: Rc::new(Tree::Sequence(
-                parts.into_iter().map(|part| part.tree).collect(),
+                children.into_iter().map(|child| child.tree).collect(),
             )),
             cycles,
             size,
@@ -557,11 +569,11 @@ impl<'a> Search<'a> {
         candidate.cycles + candidate.size as f64 * price * self.original_cycles / at.passes
     }
 
-    fn is_hurried(&self) -> bool {
+    fn is_out_of_moves(&self) -> bool {
         self.options.stress
             || self.moves.get()
-                > if self.options.is_frugal() {
-                    MAX_FRUGAL_MOVES
+                > if self.options.has_many_alternatives() {
+                    MAX_MOVES_OF_AN_ALTERNATIVE
                 } else {
                     MAX_MOVES
                 }
@@ -573,7 +585,10 @@ impl<'a> Search<'a> {
         (
             &self.scop.function,
             self.scop.statements.len(),
-            self.profiles.iter().map(|own| own.size).sum::<usize>(),
+            self.profiles
+                .iter()
+                .map(|profile| profile.size)
+                .sum::<usize>(),
             self.moves.replace(self.moves.get() + 1),
         )
             .hash(&mut hasher);
@@ -608,7 +623,7 @@ impl<'a> Search<'a> {
 
     fn best(&self, at: &Position<'a>) -> Option<Candidate> {
         self.statement(at).or_else(|| {
-            if at.level.parts().len() == 1 {
+            if at.level.components().len() == 1 {
                 self.best_together(at)
             } else {
                 self.memoized(at, false, || self.best_distribution(at))
@@ -618,13 +633,17 @@ impl<'a> Search<'a> {
 
     /// Cuts the ordered parts into runs, each of which shares its next loop.
     fn best_distribution(&self, at: &Position<'a>) -> Option<Candidate> {
-        let parts = at.level.parts();
+        let components = at.level.components();
         let members = |range: std::ops::Range<usize>| {
-            parts[range].concat().into_iter().sorted().collect_vec()
+            components[range]
+                .concat()
+                .into_iter()
+                .sorted()
+                .collect_vec()
         };
         // For each number of parts, the best runs that cover them.
         let mut covers: Vec<Option<(f64, Vec<Candidate>)>> = vec![Some((0.0, Vec::new()))];
-        for end in 1..=parts.len() {
+        for end in 1..=components.len() {
             let mut best: Option<(f64, Vec<Candidate>)> = None;
             for start in (0..end)
                 .rev()
@@ -639,7 +658,7 @@ impl<'a> Search<'a> {
                 else {
                     continue;
                 };
-                let inner = self.part(at, &group);
+                let inner = self.restricted(at, &group);
                 let Some(mut run) = self
                     .statement(&inner)
                     .or_else(|| self.best_together(&inner))
@@ -665,7 +684,7 @@ impl<'a> Search<'a> {
     }
 
     fn may_fuse(&self, at: &Position, start: usize, end: usize) -> bool {
-        let (level, parts) = (&at.level, at.level.parts());
+        let (level, components) = (&at.level, at.level.components());
         let next_loop = |&id: &StmtId| {
             level
                 .free_dims(id)
@@ -673,12 +692,12 @@ impl<'a> Search<'a> {
                 .map(|dim| self.scop.statements[id].loops[dim])
         };
         let loop_of = |index: usize| {
-            parts
+            components
                 .get(index)
-                .and_then(|part| part.iter().map(next_loop).all_equal_value().ok())
+                .and_then(|component| component.iter().map(next_loop).all_equal_value().ok())
                 .flatten()
         };
-        if parts[start..end]
+        if components[start..end]
             .iter()
             .flatten()
             .any(|id| next_loop(id).is_none())
@@ -690,10 +709,10 @@ impl<'a> Search<'a> {
             && loop_of(end) != loop_of(start)
             && (start == 0 || loop_of(start - 1) != loop_of(start));
         let arrays = |index: usize| {
-            parts[index]
+            components[index]
                 .iter()
                 .flat_map(|id| &self.profiles[id.0].references)
-                .map(|own| own.array)
+                .map(|reference| reference.array)
         };
         let shares_data = || {
             (start + 1..end).all(|index| {
@@ -702,8 +721,9 @@ impl<'a> Search<'a> {
                         .any(|array| (start..index).any(|other| arrays(other).contains(&array)))
             })
         };
-        let is_affordable = !self.is_hurried() || self.options.stress;
-        let is_promising = parts.len() <= MAX_FUSED_PARTS || end - start == parts.len();
+        let is_affordable = !self.is_out_of_moves() || self.options.stress;
+        let is_promising =
+            components.len() <= MAX_FUSED_COMPONENTS || end - start == components.len();
         is_whole_loop
             || (is_affordable
                 && is_promising
@@ -716,7 +736,7 @@ impl<'a> Search<'a> {
             let mut best: Option<(f64, Candidate)> = None;
             for step in self.moves_at(at) {
                 if best.is_some()
-                    && self.is_hurried()
+                    && self.is_out_of_moves()
                     && (self.options.stress || matches!(step, Move::Loop(..)))
                 {
                     break;

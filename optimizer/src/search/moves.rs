@@ -5,8 +5,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_scop::plan::Mode;
 
+use super::dimensions::Choice;
 use super::profile::{Profile, Stride};
-use super::rows::Choice;
 use super::{Level, Position, Search};
 
 /// With more loops than this left to order, only the likeliest comes next.
@@ -23,9 +23,12 @@ pub enum Move {
 
 /// Each profile comes with the dimension that a loop runs along.
 fn strides_of(profiles: &[(&Profile, usize)]) -> impl Iterator<Item = Stride> {
-    profiles
-        .iter()
-        .flat_map(|(profile, dim)| profile.references.iter().map(|own| own.strides[*dim]))
+    profiles.iter().flat_map(|(profile, dim)| {
+        profile
+            .references
+            .iter()
+            .map(|reference| reference.strides[*dim])
+    })
 }
 
 impl<'a> Search<'a> {
@@ -41,7 +44,7 @@ impl<'a> Search<'a> {
         } else {
             usize::MAX
         }) {
-            if remaining > 1 || self.has_one_body(level, choice) || level.parts().len() == 1 {
+            if remaining > 1 || self.has_one_body(level, choice) || level.components().len() == 1 {
                 moves.extend(
                     self.modes(at, choice, remaining)
                         .into_iter()
@@ -49,7 +52,7 @@ impl<'a> Search<'a> {
                 );
             }
         }
-        let may_block = !setting.in_lockstep()
+        let may_block = !setting.is_vectorized_or_jammed()
             && !setting.tiled
             && !setting.compact
             && remaining <= MAX_PERMUTED;
@@ -60,7 +63,7 @@ impl<'a> Search<'a> {
         moves.extend(
             (may_block
                 && self.options.tiling
-                && (remaining > 1 || level.parts().len() > 1)
+                && (remaining > 1 || level.components().len() > 1)
                 && (setting.uncharged > 0 || self.options.stress))
                 .then_some(Move::Tiles),
         );
@@ -92,7 +95,7 @@ impl<'a> Search<'a> {
             .duplicates()
             .next()
             .is_some();
-        self.options.stress || (choice.row.values().all_equal() && !is_split)
+        self.options.stress || (choice.schedule.values().all_equal() && !is_split)
     }
 
     fn modes(&self, at: &Position, choice: &Choice, remaining: usize) -> Vec<Mode> {
@@ -124,13 +127,14 @@ impl<'a> Search<'a> {
         }
         let may_unroll = self.options.register_tiling
             && !setting.compact
-            && !self.options.is_frugal()
+            && !self.options.has_many_alternatives()
             && remaining > 1;
-        let is_bulky = self.options.is_frugal() && strides_of(&profiles).contains(&Stride::Far);
+        let is_bulky =
+            self.options.has_many_alternatives() && strides_of(&profiles).contains(&Stride::Far);
         let strides = || strides_of(&profiles);
         // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
         let is_interleaved = remaining == 1
-            && !setting.in_lockstep()
+            && !setting.is_vectorized_or_jammed()
             && !stress
             && strides().contains(&Stride::Short)
             && !(self.machine.masked_bytes && self.stores_with_gaps(choice));

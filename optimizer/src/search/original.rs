@@ -6,7 +6,7 @@ use itertools::Itertools;
 use lory_scop::plan::{Mode, ScheduleDim, Tree};
 use lory_scop::{StmtId, Var};
 
-use super::rows::Choice;
+use super::dimensions::Choice;
 use super::setting::Setting;
 use super::{Candidate, Position, Search};
 
@@ -58,13 +58,18 @@ impl<'a> Search<'a> {
             .group
             .chunk_by(|a, b| next_loop(a).is_some() && next_loop(a) == next_loop(b));
         let schedule = |run: &[StmtId]| {
-            let inner = self.part(at, run);
+            let inner = self.restricted(at, run);
             let found = next_loop(&run[0]).map_or_else(
                 || self.statement(&inner),
                 |id| {
                     self.looped(
                         &inner,
-                        &self.choice_of(&inner, &run.iter().map(|&own| (own, id.into())).collect()),
+                        &self.choice_of(
+                            &inner,
+                            &run.iter()
+                                .map(|&statement| (statement, id.into()))
+                                .collect(),
+                        ),
                         Mode::Sequential,
                         |body| Some(self.original(body)),
                     )
@@ -75,13 +80,13 @@ impl<'a> Search<'a> {
         Search::sequence(runs.map(schedule).collect())
     }
 
-    pub(super) fn choice_of(&self, at: &Position, row: &ScheduleDim) -> Rc<Choice> {
+    pub(super) fn choice_of(&self, at: &Position, schedule: &ScheduleDim) -> Rc<Choice> {
         // In a skewed row, the dimension that it runs along is the inner one.
         let dim = |id: &StmtId| {
             self.scop.statements[*id]
                 .loops
                 .iter()
-                .rposition(|&own| row[id].uses(Var::Counter(own)))
+                .rposition(|&around| schedule[id].uses(Var::Counter(around)))
         };
         let new = || {
             let dims = at
@@ -90,18 +95,18 @@ impl<'a> Search<'a> {
                 .iter()
                 .filter_map(|id| Some((*id, dim(id)?)))
                 .collect();
-            Rc::new(self.choice(&at.level, row.clone(), dims))
+            Rc::new(self.choice(&at.level, schedule.clone(), dims))
         };
         at.level
-            .priced_rows
+            .priced_dims
             .borrow_mut()
-            .entry(row.clone())
+            .entry(schedule.clone())
             .or_insert_with(new)
             .clone()
     }
 
-    pub(super) fn part_of(&self, at: &Position<'a>, part: &Tree) -> Position<'a> {
-        self.part(at, &part.statements().into_iter().sorted().collect_vec())
+    pub(super) fn restricted_to(&self, at: &Position<'a>, child: &Tree) -> Position<'a> {
+        self.restricted(at, &child.statements().into_iter().sorted().collect_vec())
     }
 
     /// The cycles of `tree` in another setting than it was found for.
@@ -134,16 +139,16 @@ impl<'a> Search<'a> {
         };
         let found = match tree {
             Tree::Statement(_) => self.statement(at),
-            Tree::Sequence(parts) => {
+            Tree::Sequence(children) => {
                 let (mut cycles, mut earlier) = (0.0, Vec::new());
-                for part in parts {
-                    let inside = self.part_of(at, part);
+                for child in children {
+                    let inside = self.restricted_to(at, child);
                     let expansion = self.expansion_cycles(
                         &[&earlier, &inside.level.group],
                         &at.level,
                         &at.setting,
                     );
-                    cycles += self.price(part, &inside) + expansion.unwrap_or(0.0);
+                    cycles += self.price(child, &inside) + expansion.unwrap_or(0.0);
                     earlier.extend(&inside.level.group);
                 }
                 return cycles;

@@ -361,8 +361,8 @@ impl Profile {
             .collect_vec();
         let indexing = references
             .iter()
-            .filter(|own| !own.takes_no_cache)
-            .fold(0, |dims, own| dims | own.dims);
+            .filter(|reference| !reference.takes_no_cache)
+            .fold(0, |dims, reference| dims | reference.dims);
 
         let work_of = |(index, node): (usize, &Node<AccessId>)| {
             let operation = if let Node::Apply { operation, .. } = node {
@@ -498,8 +498,9 @@ impl Profile {
 
     /// How far apart the accesses of neighbouring iterations are. Lower suits an inner loop.
     pub fn spread(&self, dim: usize) -> u32 {
-        let of = |own: &Reference| {
-            own.steps
+        let of = |reference: &Reference| {
+            reference
+                .steps
                 .iter()
                 .rev()
                 .rposition(|steps| steps[dim] != 0.0)
@@ -507,7 +508,7 @@ impl Profile {
         };
         self.references
             .iter()
-            .filter(|own| !own.takes_no_cache)
+            .filter(|reference| !reference.takes_no_cache)
             .map(of)
             .sum()
     }
@@ -516,14 +517,14 @@ impl Profile {
     pub fn far_references(&self, dim: usize) -> impl Iterator<Item = &Reference> {
         self.references
             .iter()
-            .filter(move |own| own.strides[dim] == Stride::Far)
+            .filter(move |reference| reference.strides[dim] == Stride::Far)
     }
 
     /// No array moves along it, as in a time loop.
     pub fn repeats_along(&self, dim: usize) -> bool {
         self.references
             .iter()
-            .all(|own| own.takes_no_cache || own.strides[dim] == Stride::Still)
+            .all(|reference| reference.takes_no_cache || reference.strides[dim] == Stride::Still)
     }
 }
 

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use lory_scop::dependences::{Dependence, DependenceKind};
 use lory_scop::{AccessId, ArrayId, Cond, Minimum, StmtId};
 
-use super::graph::Edge;
-use super::rows::Choice;
+use super::dimensions::Choice;
+use super::graph::DependenceEdge;
 use super::{Level, Search};
 
 pub const STORE_TO_LOAD_CYCLES: f64 = 6.0;
@@ -43,13 +43,15 @@ impl Search<'_> {
                 ..Recurrences::default()
             };
         }
-        let is_flow = |edge: &&Edge| {
+        let is_flow = |edge: &&DependenceEdge| {
             edge.is_reduction() || edge.dependence.kind == DependenceKind::ReadAfterWrite
         };
         let flows = || level.graph.edges.iter().filter(is_flow);
-        let is_within_iteration = |edge: &&Edge| {
+        let is_within_iteration = |edge: &&DependenceEdge| {
             edge.dependence.source < edge.dependence.target
-                && !edge.pairs.excludes(&Cond::zero(edge.along(&choice.row)))
+                && !edge
+                    .pairs
+                    .excludes(&Cond::zero(edge.along(&choice.schedule)))
         };
         let within = flows()
             .filter(is_within_iteration)
@@ -100,9 +102,9 @@ impl Search<'_> {
             } = *edge.dependence;
             self.moves_along(source, source_access, choice)
                 != self.moves_along(target, target_access, choice)
-                && edge.crosses(&choice.row)
+                && edge.crosses(&choice.schedule)
         });
-        let reduces = |edge: &Edge| {
+        let reduces = |edge: &DependenceEdge| {
             edge.is_reduction()
                 && !self.moves_along(
                     edge.dependence.target,
@@ -114,7 +116,7 @@ impl Search<'_> {
             .graph
             .edges
             .iter()
-            .all(|edge| reduces(edge) || !edge.crosses(&choice.row));
+            .all(|edge| reduces(edge) || !edge.crosses(&choice.schedule));
         found
     }
 
@@ -128,8 +130,8 @@ impl Search<'_> {
 
     /// The iterations between a write and its read, if every iteration has such a pair. A pivot that one iteration
     /// writes and all later ones read makes no chain.
-    fn steady_distance(&self, edge: &Edge, choice: &Choice) -> Option<i64> {
-        let (dependence, along) = (edge.dependence, edge.along(&choice.row));
+    fn steady_distance(&self, edge: &DependenceEdge, choice: &Choice) -> Option<i64> {
+        let (dependence, along) = (edge.dependence, edge.along(&choice.schedule));
         let carried = edge.pairs.and(&Cond::lt(0, &along));
         let Minimum::AtLeast(least) = carried.minimum(&along) else {
             return None;

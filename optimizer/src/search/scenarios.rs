@@ -34,7 +34,7 @@ pub struct Comparison<'s, 'a> {
     pub search: &'s Search<'a>,
     pub top: &'s Position<'a>,
     pub source: &'s Tree,
-    pub schedule: &'s Tree,
+    pub plan: &'s Tree,
 }
 
 /// Whether making any one parameter small shortens both lengths or neither, as with `n` and `n - 2`, but not with
@@ -52,8 +52,8 @@ fn are_short_together(a: &Expr, b: &Expr) -> bool {
 }
 
 pub fn nests(tree: &Rc<Tree>) -> &[Rc<Tree>] {
-    if let Tree::Sequence(parts) = &**tree {
-        parts
+    if let Tree::Sequence(children) = &**tree {
+        children
     } else {
         std::slice::from_ref(tree)
     }
@@ -79,10 +79,10 @@ pub fn least_lengths<'a>(
     search: &Search<'a>,
     top: &Position<'a>,
     source: &Rc<Tree>,
-    schedule: &Rc<Tree>,
+    plan: &Rc<Tree>,
 ) -> Vec<Cond> {
     let is_kept = |nest: &Rc<Tree>| {
-        let pairs = itertools::iproduct!(nests(source), nests(schedule));
+        let pairs = itertools::iproduct!(nests(source), nests(plan));
         pairs
             .filter(|(a, b)| Rc::ptr_eq(a, nest) || Rc::ptr_eq(b, nest))
             .any(|(a, b)| is_unchanged(a, b))
@@ -96,12 +96,12 @@ pub fn least_lengths<'a>(
                 .collect(),
         )
     };
-    let (source, schedule) = (&changed(source), &changed(schedule));
+    let (source, plan) = (&changed(source), &changed(plan));
     Comparison {
         search,
-        top: &search.part_of(top, source),
+        top: &search.restricted_to(top, source),
         source,
-        schedule,
+        plan,
     }
     .least_lengths()
 }
@@ -118,9 +118,9 @@ impl Comparison<'_, '_> {
         )
     }
 
-    fn schedule_cycles(&self, setting: &Setting) -> f64 {
+    fn plan_cycles(&self, setting: &Setting) -> f64 {
         self.search.price(
-            self.schedule,
+            self.plan,
             &Position {
                 setting: setting.clone(),
                 ..self.top.clone()
@@ -129,7 +129,7 @@ impl Comparison<'_, '_> {
     }
 
     fn gain(&self, setting: Setting) -> f64 {
-        self.source_cycles(&setting) / self.schedule_cycles(&setting)
+        self.source_cycles(&setting) / self.plan_cycles(&setting)
     }
 
     /// How many nodes the statements compute in all.
@@ -154,13 +154,13 @@ impl Comparison<'_, '_> {
                 .filter(|(dim, _)| windows >> dim & 1 == 0);
             lengths.for_each(|(_, length)| *length = LONG_LENGTH.max(*length));
         }
-        self.schedule_cycles(&setting) / self.work(&setting)
+        self.plan_cycles(&setting) / self.work(&setting)
     }
 
     fn gains_when_short(&self, setting: &Setting, pace: f64) -> bool {
         let overheads =
-            (self.schedule_cycles(&setting.without_misses()) - pace * self.work(setting)).max(0.0);
-        let cycles = self.schedule_cycles(setting) + DOUBT_OF_OVERHEADS * overheads;
+            (self.plan_cycles(&setting.without_misses()) - pace * self.work(setting)).max(0.0);
+        let cycles = self.plan_cycles(setting) + DOUBT_OF_OVERHEADS * overheads;
         self.source_cycles(setting) >= LEAST_GAIN_ANYWHERE * cycles
     }
 

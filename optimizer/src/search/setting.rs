@@ -1,14 +1,14 @@
 //! The loops around a part of a schedule, as far as its price depends on them.
 
-use super::rows::Choice;
+use super::dimensions::Choice;
 use lory_scop::{AccessId, StmtId};
 use ordered_float::OrderedFloat;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-/// A loop whose iterations run in lockstep.
+/// A loop whose iterations run in strip_mined.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Lockstep {
+pub struct StripMined {
     pub dims: BTreeMap<StmtId, usize>,
     pub lanes: u32,
     pub copies: u32,
@@ -27,8 +27,8 @@ pub struct Setting {
     pub uncharged: usize,
     /// The region's data come from beyond the second-level cache.
     pub outgrows_level2: bool,
-    pub vector: Option<Lockstep>,
-    pub jam: Option<Lockstep>,
+    pub vector: Option<StripMined>,
+    pub jam: Option<StripMined>,
     pub tiled: bool,
     /// It runs rarely, so short code matters more than speed.
     pub compact: bool,
@@ -85,25 +85,25 @@ impl Setting {
         self
     }
 
-    pub fn in_lockstep(&self) -> bool {
+    pub fn is_vectorized_or_jammed(&self) -> bool {
         self.vector.is_some() || self.jam.is_some()
     }
 
     pub fn only(&self, group: &[StmtId]) -> Setting {
-        let own = |lockstep: &Lockstep| Lockstep {
-            dims: lockstep
+        let of_group = |strip_mined: &StripMined| StripMined {
+            dims: strip_mined
                 .dims
                 .iter()
                 .filter(|(id, _)| group.contains(id))
                 .map(|(id, dim)| (*id, *dim))
                 .collect(),
-            recurrences: lockstep
+            recurrences: strip_mined
                 .recurrences
                 .iter()
                 .filter(|(id, _)| group.contains(id))
                 .copied()
                 .collect(),
-            ..*lockstep
+            ..*strip_mined
         };
         let extents = group
             .iter()
@@ -114,7 +114,10 @@ impl Setting {
             .iter()
             .filter(|((id, _), _)| group.contains(id));
         let tile_shifts = shifts.map(|(&dim, &shift)| (dim, shift)).collect();
-        let (vector, jam) = (self.vector.as_ref().map(own), self.jam.as_ref().map(own));
+        let (vector, jam) = (
+            self.vector.as_ref().map(of_group),
+            self.jam.as_ref().map(of_group),
+        );
         Setting {
             extents,
             vector,

@@ -1,4 +1,4 @@
-//! How a loop in lockstep divides its iterations, as code generation does it.
+//! How a loop in strip_mined divides its iterations, as code generation does it.
 //!
 //! With 4 vectors of 8 lanes, 86 iterations are two whole strips and 22 more. Those take three single vectors under a
 //! mask or, where the target has no masks, two single vectors and six scalar steps.
@@ -7,10 +7,10 @@ use lory_scop::StmtId;
 use lory_scop::plan::Mode;
 
 use super::Search;
-use super::issue::Shape;
+use super::dimensions::Choice;
+use super::issue::StepShape;
 use super::profile::{Profile, Reference, Stride};
-use super::rows::Choice;
-use super::setting::{Lockstep, Setting};
+use super::setting::{Setting, StripMined};
 
 /// A longer loop is a guess, so nothing is known of what its strips leave over.
 const LONGEST_EXACT_LENGTH: f64 = 1000.0;
@@ -24,7 +24,7 @@ pub struct Steps {
 
 impl Search<'_> {
     /// The whole strips of a loop over `choice`, and then each kind of step for what they leave over. `inner` is the
-    /// setting of its body, still without this loop's lockstep.
+    /// setting of its body, still without this loop's strip_mined.
     pub(super) fn steps(
         &self,
         outer: &Setting,
@@ -36,7 +36,7 @@ impl Search<'_> {
         let steps = |count: f64, lanes: u32, copies: u32, is_masked: bool| {
             let mut setting = inner.narrowed(choice, lanes * copies);
             let (dims, recurrences) = (choice.dims.clone(), choice.recurrences.clone());
-            let lockstep = Some(Lockstep {
+            let strip_mined = Some(StripMined {
                 dims,
                 lanes,
                 copies,
@@ -45,8 +45,8 @@ impl Search<'_> {
             });
             match (lanes, copies) {
                 (1, 1) => {}
-                (1, _) => setting.jam = lockstep,
-                _ => setting.vector = lockstep,
+                (1, _) => setting.jam = strip_mined,
+                _ => setting.vector = strip_mined,
             }
             Steps { count, setting }
         };
@@ -118,15 +118,15 @@ impl Search<'_> {
             if lanes == 1 || share == 0.0 {
                 return share;
             }
-            let vector = Shape {
+            let vector = StepShape {
                 vector: Some(dim),
                 lanes,
-                ..Shape::SCALAR
+                ..StepShape::SCALAR
             };
             share
                 * self.issue_cycles(
                     profile,
-                    Shape {
+                    StepShape {
                         guarded: 1 << dim,
                         ..vector
                     },

@@ -11,9 +11,9 @@ use lory_scop::plan::{
 };
 use lory_scop::{Cond, Node, Operation, StmtId};
 
+use super::dimensions::Choice;
 use super::memory::ALWAYS_AFFORDABLE_BYTES;
 use super::profile::Stride;
-use super::rows::Choice;
 use super::{Candidate, Position, Search};
 use crate::thresholds::has_instances;
 
@@ -84,9 +84,11 @@ impl<'a> Search<'a> {
         };
         let shared = here
             .into_iter()
-            .map(|own| self.accept(own, at))
+            .map(|proposal| self.accept(proposal, at))
             .chain(self.share_children(tree, at));
-        let shared = shared.filter(|own| !own.sharing.is_empty()).collect_vec();
+        let shared = shared
+            .filter(|option| !option.sharing.is_empty())
+            .collect_vec();
         if self.options.stress && !shared.is_empty() {
             return shared[self.arbitrary(shared.len())].clone();
         }
@@ -153,9 +155,9 @@ impl<'a> Search<'a> {
             }
         };
         let Candidate { tree, cycles, .. } = match tree {
-            Tree::Sequence(parts) => {
-                let each = |part: &Rc<Tree>| share(part, &self.part_of(at, part));
-                Search::sequence(parts.iter().map(each).collect())
+            Tree::Sequence(children) => {
+                let each = |child: &Rc<Tree>| share(child, &self.restricted_to(at, child));
+                Search::sequence(children.iter().map(each).collect())
             }
             Tree::Loop(inner) if inner.mode == Mode::Sequential => self.looped(
                 at,
@@ -176,7 +178,7 @@ impl<'a> Search<'a> {
     /// The same tiles around each longest run of their body's parts that has independent tiles, as the rows
     /// on either side of a pivot have. Tiles settle no dependence, so their body's order holds without them.
     fn distributed(&self, tiles: &Tiles, at: &Position<'a>) -> Option<Tree> {
-        let Tree::Sequence(parts) = &*tiles.body else {
+        let Tree::Sequence(children) = &*tiles.body else {
             return None;
         };
         let mut users = self.temporaries.iter().flat_map(|(_, users, _)| users);
@@ -189,7 +191,7 @@ impl<'a> Search<'a> {
             } else {
                 Rc::new(Tree::Sequence(run.to_vec()))
             };
-            let own = |dim: &TileDim| TileDim {
+            let of_run = |dim: &TileDim| TileDim {
                 schedule: body
                     .statements()
                     .into_iter()
@@ -198,16 +200,19 @@ impl<'a> Search<'a> {
                 size: dim.size,
             };
             Tiles {
-                dims: tiles.dims.iter().map(own).collect(),
+                dims: tiles.dims.iter().map(of_run).collect(),
                 threads: TileThreads::None,
                 body,
             }
         };
-        let is_parallel = |own: Tiles| {
-            self.choice_of(&self.part_of(at, &own.body), &own.dims[0].schedule)
-                .parallel
+        let is_parallel = |run_tiles: Tiles| {
+            self.choice_of(
+                &self.restricted_to(at, &run_tiles.body),
+                &run_tiles.dims[0].schedule,
+            )
+            .parallel
         };
-        let (mut runs, mut rest) = (Vec::new(), &parts[..]);
+        let (mut runs, mut rest) = (Vec::new(), &children[..]);
         while !rest.is_empty() {
             let length = (2..=rest.len())
                 .take_while(|&length| is_parallel(around(&rest[..length])))
@@ -232,7 +237,7 @@ impl<'a> Search<'a> {
         };
         let is_settled = found
             .iter()
-            .any(|own| own.speedup > 0.8 * THREADS && own.reductions.is_empty());
+            .any(|proposal| proposal.speedup > 0.8 * THREADS && proposal.reductions.is_empty());
         if self.options.stress || !is_settled {
             found.extend(self.new_tiles(tree, at, cycles));
         }
@@ -304,7 +309,7 @@ impl<'a> Search<'a> {
         let written = self.profiles[id.0]
             .references
             .iter()
-            .find(|own| own.writes)?;
+            .find(|reference| reference.writes)?;
         let moving = at
             .level
             .free_dims(id)
@@ -440,7 +445,7 @@ impl<'a> Search<'a> {
             self.profiles[anchor.0]
                 .references
                 .iter()
-                .any(|own| own.strides[choice.dims[&anchor]] == Stride::Unit)
+                .any(|reference| reference.strides[choice.dims[&anchor]] == Stride::Unit)
         };
         let sized = |(choice, _): (Rc<Choice>, i128)| {
             let size = match (at.setting.length(&choice) / PIECES) as u32 {
@@ -454,7 +459,7 @@ impl<'a> Search<'a> {
         let outer = at.outer.iter().collect_vec();
         let band = self.band(at, anchor).into_iter().map(sized);
         let band = band
-            .filter(|(choice, _)| tree.can_be_cut_along(self.scop, &outer, &choice.row))
+            .filter(|(choice, _)| tree.can_be_cut_along(self.scop, &outer, &choice.schedule))
             .collect_vec();
         let alone = band
             .iter()

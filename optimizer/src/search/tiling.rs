@@ -7,8 +7,8 @@ use itertools::Itertools;
 use lory_scop::StmtId;
 use lory_scop::plan::{TileDim, TileThreads, Tiles, Tree};
 
+use super::dimensions::{Choice, Freedom};
 use super::profile::Stride;
-use super::rows::{Choice, Freedom};
 use super::{Candidate, Position, Search};
 
 const SKEW_FACTORS: [i128; 6] = [1, 2, 3, 4, 6, 8];
@@ -43,9 +43,9 @@ impl<'a> Search<'a> {
             users.len() > 1 && users.iter().all(|user| at.level.group.contains(user))
         });
         itertools::iproduct!(inside, dims).all(|((_, users, depth), (choice, _))| {
-            let is_open = at.level.free_dims(users[0]).any(|dim| dim < *depth);
-            !is_open
-                || (users.iter().map(|user| &choice.row[user]).all_equal()
+            let has_free_private_loop = at.level.free_dims(users[0]).any(|dim| dim < *depth);
+            !has_free_private_loop
+                || (users.iter().map(|user| &choice.schedule[user]).all_equal()
                     && choice.dims.get(&users[0]).is_some_and(|dim| dim < depth))
         })
     }
@@ -69,14 +69,14 @@ impl<'a> Search<'a> {
                 .filter(|(first, _)| {
                     self.options.stress || profile.repeats_along(first.dims[&anchor])
                 })
-                .map(|(first, _)| &first.row);
+                .map(|(first, _)| &first.schedule);
             let skews = std::iter::once(None).chain(
                 time.into_iter()
-                    .flat_map(|row| SKEW_FACTORS.map(|factor| Some((row, factor)))),
+                    .flat_map(|schedule| SKEW_FACTORS.map(|factor| Some((schedule, factor)))),
             );
             let found = skews.into_iter().find_map(|skew| {
                 Some((
-                    self.find_row(&at.level, anchor, dim, Freedom::Band(skew))?,
+                    self.find_schedule_dim(&at.level, anchor, dim, Freedom::Band(skew))?,
                     skew.map_or(0, |(_, factor)| factor),
                 ))
             });
@@ -119,14 +119,13 @@ impl<'a> Search<'a> {
                     / 4
                     / self.bytes_per_point(at)])]
             }
-            _ if at.level.parts().len() > 1 => vec![sized(&[4])],
+            _ if at.level.components().len() > 1 => vec![sized(&[4])],
             _ => Vec::new(),
         };
         let is_unit = |(choice, _): &&(Rc<Choice>, i128)| {
-            profile
-                .references
-                .iter()
-                .any(|own| !own.takes_no_cache && own.strides[choice.dims[&anchor]] == Stride::Unit)
+            profile.references.iter().any(|reference| {
+                !reference.takes_no_cache && reference.strides[choice.dims[&anchor]] == Stride::Unit
+            })
         };
         if let [first, second] = band.iter().filter(is_unit).collect_vec()[..]
             && !is_time
@@ -141,7 +140,7 @@ impl<'a> Search<'a> {
         // A skewed row is longer than its dimension, so only a straight one can be shorter than a tile.
         let is_cut = |(choice, size): &(Rc<Choice>, u32)| {
             at.setting.length(choice) > f64::from(*size)
-                || choice.row[&anchor].size() > 1
+                || choice.schedule[&anchor].size() > 1
                 || is_time
         };
         for shape in &mut shapes {
@@ -160,10 +159,10 @@ impl<'a> Search<'a> {
             .group
             .iter()
             .flat_map(|id| &self.profiles[id.0].references)
-            .filter(|own| !own.takes_no_cache);
+            .filter(|reference| !reference.takes_no_cache);
         references
-            .unique_by(|own| own.array)
-            .map(|own| own.bytes)
+            .unique_by(|reference| reference.array)
+            .map(|reference| reference.bytes)
             .sum::<u32>()
             .max(1)
     }
@@ -205,7 +204,7 @@ impl<'a> Search<'a> {
             let length = setting.length(choice);
             let mean = (length / (length / f64::from(*size)).ceil()).ceil() as u32;
             let size = &if length > FEW_TILES * f64::from(*size)
-                || choice.row.values().any(|row| row.size() > 1)
+                || choice.schedule.values().any(|schedule| schedule.size() > 1)
             {
                 *size
             } else {
@@ -217,7 +216,7 @@ impl<'a> Search<'a> {
             let shifts = choice
                 .dims
                 .iter()
-                .map(|(&id, &dim)| ((id, dim), choice.row[&id].constant_term()));
+                .map(|(&id, &dim)| ((id, dim), choice.schedule[&id].constant_term()));
             inner
                 .tile_shifts
                 .extend(shifts.filter(|(_, shift)| *shift != 0));
@@ -232,7 +231,7 @@ impl<'a> Search<'a> {
         let dims = dims
             .iter()
             .map(|(choice, size)| TileDim {
-                schedule: choice.row.clone(),
+                schedule: choice.schedule.clone(),
                 size: *size,
             })
             .collect();

@@ -19,10 +19,10 @@ pub struct Accesses<'a> {
 impl Accesses<'_> {
     /// `statement` with the accesses of `entries`.
     pub fn replace(&self, statement: &Statement, entries: &[AccessEntry]) -> Outcome<Statement> {
-        let (given, own) = (entries.len(), statement.accesses.len());
+        let (given, expected) = (entries.len(), statement.accesses.len());
         within("accesses", || {
-            ensure(given == own, || {
-                format!("{} has {own} accesses, not {given}", statement.name)
+            ensure(given == expected, || {
+                format!("{} has {expected} accesses, not {given}", statement.name)
             })
         })?;
         let mut changed = statement.clone();
@@ -108,8 +108,8 @@ impl Accesses<'_> {
         let id = scop.array_ids().find(|&id| scop.arrays[id].name == name);
         let id = id.ok_or_else(|| Fault::new(format!("unknown array '{name}'")))?;
         let rank = match &scop.arrays[id] {
-            own if own.is_temporary() => scop.private_counters(id).len() + own.extents.len(),
-            own => arrays::rank(own),
+            array if array.is_temporary() => scop.private_counters(id).len() + array.extents.len(),
+            array => arrays::rank(array),
         };
         let given = relation.dim(Dim::Out)?;
         ensure(given == rank, || {
@@ -144,9 +144,9 @@ impl Accesses<'_> {
                 })?
             }
         }
-        let [element, own] = [arrays::element_type(scop, id), old.ty].map(type_name);
-        ensure(id == old.array || element == own, || {
-            format!("{name} has the type {element}, and the access {own}")
+        let [element, accessed] = [arrays::element_type(scop, id), old.ty].map(type_name);
+        ensure(id == old.array || element == accessed, || {
+            format!("{name} has the type {element}, and the access {accessed}")
         })?;
         // An access that is wider than a cell is known by its first.
         let first = if old.ty.bytes() > array.unit {
@@ -160,7 +160,7 @@ impl Accesses<'_> {
             .cells(&scop.spaces, &instances, &statement.loops, &new)?
             .set_tuple_name(Dim::Out, name)?;
         ensure(touched.is_equal(cells)?, || {
-            format!("it must name the cells of one {own}")
+            format!("it must name the cells of one {accessed}")
         })?;
         let known = arrays::accesses_to(scop, id).map(|other| other.align);
         let align = known.fold(new.align.min(1 << array.unit.trailing_zeros()), u32::min);
@@ -173,7 +173,7 @@ impl Accesses<'_> {
 
     fn require_inside(&self, cells: &Map, id: ArrayId) -> Outcome<()> {
         let (spaces, array) = (&self.scop.spaces, &self.scop.arrays[id]);
-        let shape = match self.shapes.iter().find(|(own, _)| *own == id) {
+        let shape = match self.shapes.iter().find(|(declared, _)| *declared == id) {
             Some((_, declared)) => declared.clone(),
             None => {
                 let dims: Vec<Var> = (0..array.extents.len()).map(Var::Symbol).collect();

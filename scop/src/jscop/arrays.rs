@@ -3,7 +3,7 @@
 use isl::{Dim, Map, PwAff, Set};
 use itertools::Itertools;
 
-use super::file::{self, ArrayEntry, Size};
+use super::file::{AllocationEntry, ArrayEntry, Size};
 use super::{Fault, Outcome, ensure, notation, within};
 use crate::{
     Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Names, Scop,
@@ -93,9 +93,9 @@ pub fn entry(scop: &Scop, id: ArrayId) -> Option<ArrayEntry> {
         _ => return None,
     };
     Some(ArrayEntry {
-        allocation: array.allocation().map(|own| match own {
-            Allocation::Stack => file::Allocation::Stack,
-            Allocation::Heap => file::Allocation::Heap,
+        allocation: array.allocation().map(|allocation| match allocation {
+            Allocation::Stack => AllocationEntry::Stack,
+            Allocation::Heap => AllocationEntry::Heap,
         }),
         name: array.name.clone(),
         sizes: sizes.into_iter().map(Size::Text).collect(),
@@ -150,7 +150,7 @@ pub fn flatten(scop: &mut Scop, id: ArrayId, strides: &[i128]) {
         subscripts
             .iter()
             .zip(strides)
-            .map(|(own, &stride)| own * stride)
+            .map(|(subscript, &stride)| subscript * stride)
             .sum::<Expr>()
     };
     let accesses = scop
@@ -193,20 +193,23 @@ pub fn declare(scop: &mut Scop, entries: &[ArrayEntry]) -> Outcome<Shapes> {
 
 fn confirm(scop: &mut Scop, id: ArrayId, given: &ArrayEntry) -> Outcome<()> {
     let name = &given.name;
-    let own = entry(scop, id).ok_or_else(|| Fault::new(format!("the name {name} is taken")))?;
-    ensure(given.allocation == own.allocation, || {
+    let known = entry(scop, id).ok_or_else(|| Fault::new(format!("the name {name} is taken")))?;
+    ensure(given.allocation == known.allocation, || {
         format!("{name} belongs to the region, so its allocation cannot change")
     })?;
-    ensure(given.element == own.element, || {
-        format!("{name} has the type {}, not {}", own.element, given.element)
+    ensure(given.element == known.element, || {
+        format!(
+            "{name} has the type {}, not {}",
+            known.element, given.element
+        )
     })?;
-    let [own, given] = [&own.sizes, &given.sizes].map(|sizes| sizes.iter().join(", "));
+    let [known, given] = [&known.sizes, &given.sizes].map(|sizes| sizes.iter().join(", "));
     match constant_strides(&scop.arrays[id]) {
-        _ if own == given => {}
+        _ if known == given => {}
         Some(strides) if given == "*" => flatten(scop, id, &strides),
         _ => {
             return Err(Fault::new(format!(
-                "{name} has the sizes [{own}], not [{given}]"
+                "{name} has the sizes [{known}], not [{given}]"
             )));
         }
     }
@@ -235,15 +238,18 @@ fn add(scop: &mut Scop, entry: &ArrayEntry) -> Outcome<(ArrayId, Set)> {
         lengths.push(scop.spaces.expr(length, &[]).ok());
     }
     let allocation = match entry.allocation {
-        Some(file::Allocation::Heap) => Allocation::Heap,
-        Some(file::Allocation::Stack) | None => Allocation::Stack,
+        Some(AllocationEntry::Heap) => Allocation::Heap,
+        Some(AllocationEntry::Stack) | None => Allocation::Stack,
     };
     let with_lengths = |lengths: Vec<Expr>| {
         Array::allocated(
             name.clone(),
             ty,
             allocation,
-            lengths.iter().map(|own| (0.into(), own - 1)).collect(),
+            lengths
+                .iter()
+                .map(|length| (0.into(), length - 1))
+                .collect(),
         )
     };
     let rank = lengths.len();
@@ -305,7 +311,7 @@ fn require_stack_room(scop: &Scop, array: Option<&Array>) -> Outcome<()> {
     let on_stack = scop
         .arrays
         .iter()
-        .filter(|own| own.allocation() == Some(Allocation::Stack));
+        .filter(|allocated| allocated.allocation() == Some(Allocation::Stack));
     let bytes = on_stack
         .chain(array)
         .map(Array::allocated_bytes)

@@ -25,7 +25,7 @@ pub struct File {
 #[serde(deny_unknown_fields, expecting = "an array object")]
 pub struct ArrayEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub allocation: Option<Allocation>,
+    pub allocation: Option<AllocationEntry>,
     pub name: String,
     pub sizes: Vec<Size>,
     #[serde(rename = "type")]
@@ -34,7 +34,7 @@ pub struct ArrayEntry {
 
 #[derive(Serialize, Deserialize, Clone, Copy, PartialEq, Eq)]
 #[serde(rename_all = "lowercase")]
-pub enum Allocation {
+pub enum AllocationEntry {
     Stack,
     Heap,
 }

@@ -57,7 +57,7 @@ pub fn import(source: &Scop, text: &str) -> Result<Imported, Fault> {
     entries.sort_by_key(|(id, ..)| *id);
     if let Some(missing) = scop
         .statement_ids()
-        .find(|id| entries.iter().all(|(own, ..)| own != id))
+        .find(|id| entries.iter().all(|(listed, ..)| listed != id))
     {
         let (count, name) = (source.statements.len(), &scop.statements[missing].name);
         return within("statements", || {
@@ -143,7 +143,11 @@ fn read_statement(
         .find(|&id| unchanged.statements[id].name == *name)
     else {
         ensure(name.starts_with(COPY_PREFIX), || {
-            let known = unchanged.statements.iter().map(|own| &own.name).join(", ");
+            let known = unchanged
+                .statements
+                .iter()
+                .map(|known_statement| &known_statement.name)
+                .join(", ");
             format!("unknown statement '{name}'; the region has {known}")
         })?;
         let copies = scop.statements.len() - unchanged.statements.len();
@@ -156,10 +160,12 @@ fn read_statement(
     within("domain", || {
         let given = notation::set(scop, &entry.domain)?;
         notation::require_instances(&given, name, statement.loops.len())?;
-        let own = statement.domain.clone().intersect_params(&scop.context)?;
+        let instances = statement.domain.clone().intersect_params(&scop.context)?;
         ensure(
-            given.intersect_params(&scop.context)?.is_equal(&own)?,
-            || format!("it cannot change from {own}"),
+            given
+                .intersect_params(&scop.context)?
+                .is_equal(&instances)?,
+            || format!("it cannot change from {instances}"),
         )
     })?;
     scop.statements[id] = accesses.replace(statement, &entry.accesses)?;
@@ -172,7 +178,7 @@ fn add_copy(scop: &mut Scop, accesses: &Accesses, entry: &StatementEntry) -> Out
         entry
             .accesses
             .iter()
-            .positions(|own| own.kind == kind)
+            .positions(|entry_of_kind| entry_of_kind.kind == kind)
             .exactly_one()
             .ok()
     };

@@ -25,9 +25,9 @@ fn is_copy(statement: &Statement) -> bool {
 
 impl Order {
     pub fn of_source(scop: &Scop) -> Result<Order> {
-        let time = |own: &Statement| {
+        let time = |statement: &Statement| {
             scop.spaces
-                .exprs(&scop.original_schedule(own)?, &own.counters())
+                .exprs(&scop.original_schedule(statement)?, &statement.counters())
         };
         scop.statements.iter().map(time).try_collect().map(Order)
     }
@@ -77,15 +77,15 @@ impl Order {
     }
 
     fn subtree(&self, group: &[StmtId], dim: usize) -> Rc<Tree> {
-        let sequence = |mut parts: Vec<Rc<Tree>>| match parts.len() {
-            1 => parts.remove(0),
-            _ => Rc::new(Tree::Sequence(parts)),
+        let sequence = |mut children: Vec<Rc<Tree>>| match children.len() {
+            1 => children.remove(0),
+            _ => Rc::new(Tree::Sequence(children)),
         };
-        let row: Option<ScheduleDim> = group
+        let schedule: Option<ScheduleDim> = group
             .iter()
             .map(|&id| Some((id, self.time(id).get(dim)?.clone())))
             .collect();
-        let Some(row) = row else {
+        let Some(schedule) = schedule else {
             return sequence(
                 group
                     .iter()
@@ -93,22 +93,23 @@ impl Order {
                     .collect(),
             );
         };
-        let mut parts: BTreeMap<Option<i128>, Vec<StmtId>> = BTreeMap::new();
-        row.iter()
-            .for_each(|(&id, time)| parts.entry(time.as_constant()).or_default().push(id));
-        if parts.contains_key(&None) {
+        let mut by_time: BTreeMap<Option<i128>, Vec<StmtId>> = BTreeMap::new();
+        schedule
+            .iter()
+            .for_each(|(&id, time)| by_time.entry(time.as_constant()).or_default().push(id));
+        if by_time.contains_key(&None) {
             let body = self.subtree(group, dim + 1);
             return Rc::new(Tree::Loop(Loop {
-                schedule: row,
+                schedule,
                 mode: Mode::Sequential,
                 threads: false,
                 body,
             }));
         }
         sequence(
-            parts
+            by_time
                 .values()
-                .map(|part| self.subtree(part, dim + 1))
+                .map(|at_time| self.subtree(at_time, dim + 1))
                 .collect(),
         )
     }
@@ -118,7 +119,9 @@ impl Order {
         let has_copy =
             |source, target| is_copy(&scop.statements[source]) || is_copy(&scop.statements[target]);
         let mut found = dependences::compute(scop)?;
-        found.0.retain(|own| !has_copy(own.source, own.target));
+        found
+            .0
+            .retain(|dependence| !has_copy(dependence.source, dependence.target));
         let pairs = iproduct!(scop.statement_ids(), scop.statement_ids().collect_vec());
         for (source, target) in pairs.filter(|&(source, target)| has_copy(source, target)) {
             found.0.extend(self.conflicts(scop, source, target)?);
@@ -177,24 +180,24 @@ impl Order {
             let reads = statement
                 .access_ids()
                 .map(|id| (id, &statement.accesses[id]));
-            for (id, read) in reads
-                .filter(|(_, own)| !own.writes() && scop.arrays[own.array].allocation().is_some())
-            {
+            for (id, read) in reads.filter(|(_, access)| {
+                !access.writes() && scop.arrays[access.array].allocation().is_some()
+            }) {
                 let cells = scop.relation(statement, read)?;
                 let mut written = Set::empty(statement.domain.get_space()?)?;
                 for source in scop.statement_ids() {
-                    for own in self
+                    for dependence in self
                         .conflicts(scop, source, target)?
                         .into_iter()
-                        .filter(|own| own.target_access == id)
+                        .filter(|dependence| dependence.target_access == id)
                     {
-                        written = written.union(own.relation.range()?)?;
+                        written = written.union(dependence.relation.range()?)?;
                     }
                 }
                 // Accesses are in the order of their nodes.
                 for write in statement.accesses[..id.0]
                     .iter()
-                    .filter(|own| own.writes() && own.array == read.array)
+                    .filter(|access| access.writes() && access.array == read.array)
                 {
                     written = written.union(
                         scop.relation(statement, write)?

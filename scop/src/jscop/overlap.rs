@@ -48,7 +48,7 @@ fn uses(scop: &Scop, id: ArrayId) -> impl Iterator<Item = (&Statement, &Access)>
     let all = scop
         .statements
         .iter()
-        .flat_map(|own| own.accesses.iter().map(move |access| (own, access)));
+        .flat_map(|user| user.accesses.iter().map(move |access| (user, access)));
     all.filter(move |(_, access)| access.array == id)
 }
 
@@ -70,8 +70,8 @@ fn leaves_extents(source: &Scop, scop: &Scop, id: ArrayId) -> isl::Result<bool> 
         .collect_vec();
     let outside = !arrays::within_extents(&source.arrays[id], &dims);
     let is_new = |(statement, access): &(&Statement, &Access)| {
-        !uses(source, id).any(|(own, old)| {
-            own.name == statement.name && old.same_element(access) && old.domain.is_none()
+        !uses(source, id).any(|(user, old)| {
+            user.name == statement.name && old.same_element(access) && old.domain.is_none()
         })
     };
     for (statement, access) in uses(scop, id)

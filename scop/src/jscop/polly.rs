@@ -27,10 +27,10 @@ struct Translator<'a> {
 }
 
 pub fn translate(scop: &Scop, file: &File) -> Outcome<File> {
-    let (given, own) = (file.statements.len(), scop.statements.len());
+    let (given, expected) = (file.statements.len(), scop.statements.len());
     within("statements", || {
-        ensure(given == own, || {
-            format!("the region has {own}, and this file without lory_format has {given}")
+        ensure(given == expected, || {
+            format!("the region has {expected}, and this file without lory_format has {given}")
         })
     })?;
     let (ours, theirs) = (notation::param_names(scop), used_params(scop, file)?);
@@ -106,14 +106,14 @@ fn counted_from_zero(domain: &Set) -> isl::Result<Map> {
             .clone()
             .identity()?
             .project_out(Dim::Out, dim + 1, depth - dim - 1)?;
-        let (own, around) = (
+        let (counter, around) = (
             outer.clone().project_out(Dim::Out, 0, dim)?,
             outer.project_out(Dim::Out, dim, 1)?,
         );
         let start = around
             .clone()
-            .apply_range(around.reverse()?.apply_range(&own)?.lexmin()?)?;
-        let count = own
+            .apply_range(around.reverse()?.apply_range(&counter)?.lexmin()?)?;
+        let count = counter
             .reset_tuple_id(Dim::Out)?
             .sum(start.reset_tuple_id(Dim::Out)?.neg()?)?;
         counts = counts.flat_range_product(count)?;
@@ -166,7 +166,7 @@ impl Translator<'_> {
     /// The schedule of `entry`, for the instances of `statement`.
     fn statement(&mut self, statement: &Statement, entry: &StatementEntry) -> Outcome<Map> {
         let (scop, depth) = (self.scop, statement.loops.len());
-        let own = statement.domain.clone().intersect_params(&scop.context)?;
+        let instances = statement.domain.clone().intersect_params(&scop.context)?;
         let counterpart = within("domain", || {
             let given = Map::from_domain(notation::any_set(scop.spaces.ctx(), &entry.domain)?)?;
             let given = self
@@ -175,9 +175,9 @@ impl Translator<'_> {
                 .intersect_params(&scop.context)?;
             notation::require_instances(&given, &entry.name, depth)?;
             ensure(given.is_bounded()?, || "it has no bounds".into())?;
-            let (ours, theirs) = (counted_from_zero(&own)?, counted_from_zero(&given)?);
+            let (ours, theirs) = (counted_from_zero(&instances)?, counted_from_zero(&given)?);
             let agree = ours.clone().range()?.is_equal(&theirs.clone().range()?)?;
-            ensure(agree, || format!("it does not match {own}"))?;
+            ensure(agree, || format!("it does not match {instances}"))?;
             Ok(ours.apply_range(theirs.reverse()?)?)
         })?;
         let restated = |this: &Self, text: &str| -> Outcome<Map> {
@@ -186,7 +186,7 @@ impl Translator<'_> {
             Ok(counterpart.clone().apply_range(relation)?)
         };
         // Polly adds a partial write where it moves a phi into an array. An edit cannot add one.
-        let own_writes = statement
+        let our_writes = statement
             .accesses
             .iter()
             .filter(|access| access.writes())
@@ -196,12 +196,12 @@ impl Translator<'_> {
             .iter()
             .filter(|access| access.kind == Kind::Write)
             .count();
-        let mut added = given_writes.saturating_sub(own_writes);
+        let mut added = given_writes.saturating_sub(our_writes);
         for (index, access) in entry.accesses.iter().enumerate() {
             within(format!("accesses[{index}]"), || {
                 let relation = restated(self, &access.relation)?;
                 let is_scalar = relation.dim(Dim::Out)? == 0;
-                let is_partial = !own.is_subset(&relation.clone().domain()?)?;
+                let is_partial = !instances.is_subset(&relation.clone().domain()?)?;
                 if access.kind == Kind::Write && added > 0 && (is_scalar || is_partial) {
                     added -= 1;
                     return Ok(());
@@ -210,7 +210,7 @@ impl Translator<'_> {
             })?;
         }
         Ok(within("schedule", || restated(self, &entry.schedule))?
-            .gist_domain(own)?
+            .gist_domain(instances)?
             .coalesce()?)
     }
 
@@ -236,22 +236,22 @@ impl Translator<'_> {
             .iter()
             .filter(|access| is_source && Kind::of(access) == kind)
         {
-            let is_open = namesake.is_none_or(|id| id == access.array)
+            let is_candidate = namesake.is_none_or(|id| id == access.array)
                 && self
                     .candidates
                     .get(&name)
                     .is_none_or(|known| known.contains(&access.array));
-            let own = scop
+            let ours = scop
                 .relation(statement, access)?
                 .intersect_params(&scop.context)?;
-            if let Some([given, own]) = self
-                .comparable(&given, declared, &own, access.array)?
-                .filter(|_| is_open)
+            if let Some([given, ours]) = self
+                .comparable(&given, declared, &ours, access.array)?
+                .filter(|_| is_candidate)
             {
                 let fits = if kind == Kind::Read {
-                    given.is_subset(&own)?
+                    given.is_subset(&ours)?
                 } else {
-                    given.is_equal(&own)?
+                    given.is_equal(&ours)?
                 };
                 fitting.extend(fits.then_some(access.array));
             }
@@ -271,15 +271,15 @@ impl Translator<'_> {
         &self,
         given: &Map,
         declared: &ArrayEntry,
-        own: &Map,
+        ours: &Map,
         id: ArrayId,
     ) -> isl::Result<Option<[Map; 2]>> {
-        let [given, own] = [
+        let [given, ours] = [
             given.clone().reset_tuple_id(Dim::Out)?,
-            own.clone().reset_tuple_id(Dim::Out)?,
+            ours.clone().reset_tuple_id(Dim::Out)?,
         ];
-        if given.dim(Dim::Out)? == own.dim(Dim::Out)? {
-            return Ok(Some([given, own]));
+        if given.dim(Dim::Out)? == ours.dim(Dim::Out)? {
+            return Ok(Some([given, ours]));
         }
         let (Some(strides), 1) = (
             arrays::constant_strides(&self.scop.arrays[id]),
@@ -297,7 +297,7 @@ impl Translator<'_> {
             .map(|(&dim, stride)| Expr::from(dim) * stride)
             .sum();
         let folded =
-            own.apply_range(spaces.relation(&spaces.universe(dims.len())?, &dims, &[offset])?)?;
+            ours.apply_range(spaces.relation(&spaces.universe(dims.len())?, &dims, &[offset])?)?;
         Ok((given.dim(Dim::Out)? == 1).then_some([given, folded]))
     }
 }

@@ -283,15 +283,15 @@ fn produce_and_use() -> Scop {
     produce_and_use_nest().model(None).unwrap()
 }
 
-fn over(counter: usize, parts: Vec<Tree>) -> Tree {
-    let body = Tree::Sequence(parts.into_iter().map(Rc::new).collect());
-    let row = body
+fn over(counter: usize, children: Vec<Tree>) -> Tree {
+    let body = Tree::Sequence(children.into_iter().map(Rc::new).collect());
+    let schedule = body
         .statements()
         .into_iter()
         .map(|id| (id, LoopId(counter).into()))
         .collect();
     Tree::Loop(Loop {
-        schedule: row,
+        schedule,
         mode: Mode::Sequential,
         threads: false,
         body: body.into(),
@@ -318,9 +318,9 @@ fn on_threads(tree: Tree) -> Tree {
 
 #[test]
 fn a_statement_runs_exactly_once() {
-    for parts in [vec![producer()], vec![producer(), users(), users()]] {
+    for children in [vec![producer()], vec![producer(), users(), users()]] {
         assert_eq!(
-            refusal(&produce_and_use(), plan_of(over(0, parts), &[])),
+            refusal(&produce_and_use(), plan_of(over(0, children), &[])),
             "each statement must run once"
         );
     }
@@ -410,7 +410,7 @@ fn distribution_needs_the_temporary_expanded() {
 #[test]
 fn a_temporary_of_one_thread_stays_on_it() {
     let scop = through_a_temporary();
-    let threaded = |parts| on_threads(over(0, parts));
+    let threaded = |children| on_threads(over(0, children));
     let per_thread = |tree| Plan {
         per_thread: [ArrayId(0)].into(),
         ..keeping(&[0], tree)

@@ -36,7 +36,7 @@ fn instances(nest: &Nest, size: i128) -> Vec<Instance> {
         let common = first
             .iter()
             .zip(second)
-            .take_while(|(own, other)| own == other)
+            .take_while(|(ours, other)| ours == other)
             .count();
         (&a.1[..common], a.0).cmp(&(&b.1[..common], b.0))
     };

@@ -31,7 +31,7 @@ fn at(point: Point) -> impl Fn(Var) -> i128 {
     move |var| {
         point[VARS
             .iter()
-            .position(|&own| own == var)
+            .position(|&known| known == var)
             .expect("one of the three variables")]
     }
 }
@@ -43,7 +43,7 @@ struct Linear(Point, i128);
 impl Linear {
     fn any() -> impl Strategy<Value = Linear> {
         (prop::array::uniform3(-3..=3i128), -6..=6i128)
-            .prop_map(|(row, constant)| Linear(row, constant))
+            .prop_map(|(coefficients, constant)| Linear(coefficients, constant))
     }
 
     fn expr(self) -> Expr {

@@ -188,11 +188,11 @@ impl Order {
             ..self.clone()
         };
 
-        let rows = (0..loops)
+        let schedules = (0..loops)
             .map(|depth| order.value(scop, main, depth))
             .collect_vec();
         let point = (0..loops).map(|depth| frame(depth).into()).collect_vec();
-        let counters = invert(statement, &rows, &point).expect("the rows are unimodular");
+        let counters = invert(statement, &schedules, &point).expect("the schedules are unimodular");
         let counter = |depth: usize| counters[&statement.counters()[depth]].clone();
         let limits = |depth: usize| {
             let is_triangular = depth > 0 && nest.triangular[statement.loops[depth].0];
@@ -207,7 +207,7 @@ impl Order {
             ]
         };
         let dim = |depth| TileDim {
-            schedule: order.row(scop, &all, depth),
+            schedule: order.schedule_dim(scop, &all, depth),
             size: GROUP,
         };
         let columns = has_columns.then(|| Columns {
@@ -222,7 +222,7 @@ impl Order {
             domain: (0..loops).flat_map(limits).collect(),
             rows: dim(outer),
             columns,
-            depth: order.row(scop, &all, loops - 1),
+            depth: order.schedule_dim(scop, &all, loops - 1),
             threads: shape.threads && has_columns,
             edge: order.tree(scop, &Refinements::default(), outer).into(),
         };
@@ -251,7 +251,7 @@ impl Order {
             + self.shifts[depth] * id.0 as i128
     }
 
-    fn row(&self, scop: &Scop, ids: &[StmtId], depth: usize) -> ScheduleDim {
+    fn schedule_dim(&self, scop: &Scop, ids: &[StmtId], depth: usize) -> ScheduleDim {
         ids.iter()
             .map(|&id| (id, self.value(scop, id, depth)))
             .collect()
@@ -276,7 +276,7 @@ impl Order {
             };
             let threads = refinements.threaded == Some(depth);
             Tree::Loop(Loop {
-                schedule: self.row(scop, ids, depth),
+                schedule: self.schedule_dim(scop, ids, depth),
                 mode,
                 threads,
                 body: body.into(),
@@ -286,7 +286,7 @@ impl Order {
 
     /// The loops from depth `first` inwards.
     fn tree(&self, scop: &Scop, refinements: &Refinements, first: usize) -> Tree {
-        let part = |&id: &StmtId| {
+        let child = |&id: &StmtId| {
             let body = Rc::new(self.loops(
                 scop,
                 refinements,
@@ -300,7 +300,7 @@ impl Order {
             let tiled = (self.split..DEPTH).take(tiling.dims);
             let dims = tiled
                 .map(|depth| TileDim {
-                    schedule: self.row(scop, &[id], depth),
+                    schedule: self.schedule_dim(scop, &[id], depth),
                     size: GROUP,
                 })
                 .collect_vec();
@@ -325,7 +325,7 @@ impl Order {
             refinements,
             &ids,
             first..self.split,
-            Tree::Sequence(ids.iter().map(part).collect()),
+            Tree::Sequence(ids.iter().map(child).collect()),
         )
     }
 }

@@ -19,14 +19,14 @@ impl Shape {
 
     fn polyhedron(&self) -> Polyhedron {
         let cube = VARS.map(|var| Cond::between(-REACH, &var.into(), REACH));
-        let own = self.0.iter().map(|&(linear, is_zero)| {
+        let constraints = self.0.iter().map(|&(linear, is_zero)| {
             if is_zero {
                 Cond::zero(linear.expr())
             } else {
                 Cond::non_negative(linear.expr())
             }
         });
-        Polyhedron::new(&Cond::all(own.chain(cube)))
+        Polyhedron::new(&Cond::all(constraints.chain(cube)))
     }
 
     fn points(&self) -> Vec<Point> {

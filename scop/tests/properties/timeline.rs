@@ -132,32 +132,35 @@ impl Timeline<'_> {
             .into_iter()
             .zip(point.clone())
             .collect();
-        let value = |row: &ScheduleDim| row[&id].evaluate(&|var| counters[&var]);
-        let (mut time, mut in_lockstep, mut outer) = (Vec::new(), Vec::new(), Vec::new());
+        let value = |schedule: &ScheduleDim| schedule[&id].evaluate(&|var| counters[&var]);
+        let (mut time, mut within_strips, mut outer) = (Vec::new(), Vec::new(), Vec::new());
         for node in self.plan.tree.path(id) {
             match node {
                 Tree::Statement(_) => {}
-                Tree::Sequence(parts) => time.push(Step::InTurn(
-                    parts.iter().take_while(|part| !part.contains(id)).count() as i128,
+                Tree::Sequence(children) => time.push(Step::InTurn(
+                    children
+                        .iter()
+                        .take_while(|child| !child.contains(id))
+                        .count() as i128,
                 )),
                 Tree::Loop(Loop {
-                    schedule: row,
+                    schedule,
                     mode,
                     threads,
                     ..
                 }) => {
                     let step = if *threads { Step::Slice } else { Step::InTurn };
                     time.push(step(if *mode == Mode::Sequential {
-                        value(row)
+                        value(schedule)
                     } else {
-                        self.group(value(row))
+                        self.group(value(schedule))
                     }));
                     match mode {
                         Mode::Sequential => {}
-                        Mode::Jammed { .. } => in_lockstep.push(Step::InTurn(value(row))),
-                        Mode::Vector { .. } => in_lockstep.push(Step::AtOnce(value(row))),
+                        Mode::Jammed { .. } => within_strips.push(Step::InTurn(value(schedule))),
+                        Mode::Vector { .. } => within_strips.push(Step::AtOnce(value(schedule))),
                     }
-                    outer.push(value(row));
+                    outer.push(value(schedule));
                 }
                 Tree::Tiles(tiles) => time.extend(self.tile_steps(tiles, &value)),
                 Tree::Kernel(kernel) => {
@@ -166,7 +169,7 @@ impl Timeline<'_> {
                 }
             }
         }
-        [time, in_lockstep].concat()
+        [time, within_strips].concat()
     }
 
     fn tile_steps(&self, tiles: &Tiles, value: &dyn Fn(&ScheduleDim) -> i128) -> Vec<Step> {

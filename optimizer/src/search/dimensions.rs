@@ -17,7 +17,7 @@ const MAX_ATTEMPTS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Choice {
-    pub row: ScheduleDim,
+    pub schedule: ScheduleDim,
     /// The dimension that the row runs along, for the statements that move with it.
     pub dims: BTreeMap<StmtId, usize>,
     pub parallel: bool,
@@ -42,7 +42,7 @@ struct Assignment<'s, 'a> {
     freedom: Freedom<'s>,
     /// The dimensions to try for each statement, the likeliest first.
     options: Vec<(StmtId, Vec<Option<usize>>)>,
-    row: ScheduleDim,
+    schedule: ScheduleDim,
     dims: BTreeMap<StmtId, usize>,
     distances: Vec<(StmtId, StmtId, i64)>,
     attempts: usize,
@@ -72,7 +72,7 @@ impl<'a> Search<'a> {
                     + 100 * u32::from(self.profiles[anchor.0].repeats_along(dim)),
             )
         });
-        dims.filter_map(|dim| self.find_row(level, anchor, dim, Freedom::Loop))
+        dims.filter_map(|dim| self.find_schedule_dim(level, anchor, dim, Freedom::Loop))
             .map(|choice| self.ascending(choice))
             .collect()
     }
@@ -83,17 +83,20 @@ impl<'a> Search<'a> {
             self.profiles[id.0]
                 .references
                 .iter()
-                .filter(|own| !own.takes_no_cache)
-                .map(move |own| own.strides[dim])
+                .filter(|reference| !reference.takes_no_cache)
+                .map(move |reference| reference.strides[dim])
         });
         let count = |wanted: Stride| strides.clone().filter(|&stride| stride == wanted).count();
         if choice.parallel && count(Stride::Backward) > count(Stride::Unit) {
-            choice.row.values_mut().for_each(|expr| *expr = -&*expr);
+            choice
+                .schedule
+                .values_mut()
+                .for_each(|expr| *expr = -&*expr);
         }
         choice
     }
 
-    pub(super) fn find_row(
+    pub(super) fn find_schedule_dim(
         &self,
         level: &Level<'a>,
         anchor: StmtId,
@@ -108,38 +111,38 @@ impl<'a> Search<'a> {
         let options = std::iter::once((anchor, vec![Some(dim)]))
             .chain(others)
             .collect_vec();
-        let (row, dims, distances) = Default::default();
+        let (schedule, dims, distances) = Default::default();
         let mut assignment = Assignment {
             search: self,
             level,
             freedom,
             options,
-            row,
+            schedule,
             dims,
             distances,
             attempts: 0,
         };
-        let is_open = |(id, dim): (&StmtId, &usize)| {
+        let may_come_next = |(id, dim): (&StmtId, &usize)| {
             self.profiles[id.0].domain.windows >> dim & 1 == 0
                 || level.free_dims(*id).all(|free| free >= *dim)
         };
-        let row = assignment
-            .extend(0)
-            .filter(|_| assignment.dims.iter().all(is_open) || !matches!(freedom, Freedom::Loop))?;
-        Some(self.choice(level, row, assignment.dims))
+        let schedule = assignment.extend(0).filter(|_| {
+            assignment.dims.iter().all(may_come_next) || !matches!(freedom, Freedom::Loop)
+        })?;
+        Some(self.choice(level, schedule, assignment.dims))
     }
 
     pub(super) fn choice(
         &self,
         level: &Level,
-        row: ScheduleDim,
+        schedule: ScheduleDim,
         dims: BTreeMap<StmtId, usize>,
     ) -> Choice {
         let carried = level
             .graph
             .edges
             .iter()
-            .filter(|edge| edge.crosses(&row))
+            .filter(|edge| edge.crosses(&schedule))
             .map(|edge| edge.dependence)
             .collect_vec();
         let is_recurrence = |kind| {
@@ -150,14 +153,14 @@ impl<'a> Search<'a> {
         };
         let recurrences = carried
             .iter()
-            .filter(|own| is_recurrence(own.kind))
-            .map(|own| (own.target, own.target_access))
+            .filter(|dependence| is_recurrence(dependence.kind))
+            .map(|dependence| (dependence.target, dependence.target_access))
             .unique()
             .collect();
         Choice {
             parallel: carried.is_empty(),
             recurrences,
-            row,
+            schedule,
             dims,
             innermost: OnceCell::new(),
         }
@@ -171,7 +174,7 @@ impl<'a> Search<'a> {
         id: StmtId,
         freedom: Freedom,
     ) -> Vec<Option<usize>> {
-        let (leader, own) = (&self.scop.statements[anchor], &self.scop.statements[id]);
+        let (leader, statement) = (&self.scop.statements[anchor], &self.scop.statements[id]);
         let (leader_profile, profile) = (&self.profiles[anchor.0], &self.profiles[id.0]);
         let moves_alike = |dim: usize| {
             let pairs = itertools::iproduct!(&leader_profile.references, &profile.references)
@@ -199,7 +202,7 @@ impl<'a> Search<'a> {
         let is_free = |dim: usize| level.free_dims(id).contains(&dim);
         let likeness = |&dim: &usize| {
             std::cmp::Reverse((
-                own.loops[dim] == leader.loops[anchor_dim],
+                statement.loops[dim] == leader.loops[anchor_dim],
                 is_free(dim),
                 writes_alike(dim),
                 moves_alike(dim),
@@ -212,7 +215,7 @@ impl<'a> Search<'a> {
                 .sorted_by_key(likeness)
                 .map(Some)
                 .collect(),
-            Freedom::Band(_) => (0..own.loops.len())
+            Freedom::Band(_) => (0..statement.loops.len())
                 .sorted_by_key(likeness)
                 .map(Some)
                 .chain([None])
@@ -232,7 +235,7 @@ impl Assignment<'_, '_> {
             if self.attempts > MAX_ATTEMPTS + self.options.len() {
                 return None;
             }
-            let own = dim.map_or(Expr::default(), |dim| {
+            let counter = dim.map_or(Expr::default(), |dim| {
                 self.search.scop.statements[id].loops[dim].into()
             });
             let skew = if let Freedom::Band(Some((base, factor))) = self.freedom {
@@ -240,31 +243,31 @@ impl Assignment<'_, '_> {
             } else {
                 Expr::default()
             };
-            self.row.insert(id, own + skew);
+            self.schedule.insert(id, counter + skew);
             let known = self.distances.len();
             if self.measure(id)
-                && let Some(row) = self.extend(index + 1)
+                && let Some(schedule) = self.extend(index + 1)
             {
                 self.dims.extend(dim.map(|dim| (id, dim)));
-                return Some(row);
+                return Some(schedule);
             }
             self.distances.truncate(known);
         }
-        self.row.remove(&id);
+        self.schedule.remove(&id);
         None
     }
 
     /// Records the distances between `id` and the statements before it. False if no shift can mend one.
     fn measure(&mut self, id: StmtId) -> bool {
         let links = self
-            .row
+            .schedule
             .keys()
             .flat_map(|&other| [(id, other), (other, id)])
             .unique()
             .collect_vec();
         for (source, target) in links {
             match self.level.graph.least_distance(
-                &self.row,
+                &self.schedule,
                 (source, target),
                 matches!(self.freedom, Freedom::Band(_)),
             ) {
@@ -284,8 +287,8 @@ impl Assignment<'_, '_> {
     /// The row with the least shifts that leave no distance negative, by Bellman and Ford.
     fn shifted(&self) -> Option<ScheduleDim> {
         const MAX_SHIFT: i64 = 64;
-        let mut shifts: BTreeMap<StmtId, i64> = self.row.keys().map(|&id| (id, 0)).collect();
-        for _ in 0..=self.row.len() {
+        let mut shifts: BTreeMap<StmtId, i64> = self.schedule.keys().map(|&id| (id, 0)).collect();
+        for _ in 0..=self.schedule.len() {
             let mut changed = false;
             for &(source, target, least) in &self.distances {
                 let needed = shifts[&source].saturating_sub(least);
@@ -297,7 +300,7 @@ impl Assignment<'_, '_> {
             if !changed {
                 let is_modest = shifts.values().all(|&shift| shift <= MAX_SHIFT);
                 return is_modest.then(|| {
-                    self.row
+                    self.schedule
                         .iter()
                         .map(|(id, expr)| (*id, expr + i128::from(shifts[id])))
                         .collect()

@@ -14,10 +14,10 @@ pub fn split_at_gaps(scop: &Scop) -> Result<Option<Scop>> {
         if depth < 2 || statement.domain.n_basic_set()? != 2 || sharing.count() > 1 {
             return Ok(None);
         }
-        let parts = statement.domain.clone().get_basic_set_list()?.to_vec()?;
-        let [first, second] = [0, 1].map(|index| Set::from_basic_set(&parts[index]));
+        let pieces = statement.domain.clone().get_basic_set_list()?.to_vec()?;
+        let [first, second] = [0, 1].map(|index| Set::from_basic_set(&pieces[index]));
         let (first, second) = (first?, second?);
-        let outer = |part: &Set| part.clone().project_out(Dim::Set, depth - 1, 1);
+        let outer = |piece: &Set| piece.clone().project_out(Dim::Set, depth - 1, 1);
         let is_gap =
             first.is_disjoint(&second)? && !outer(&first)?.is_disjoint(&outer(&second)?)?;
         Ok(is_gap.then(|| vec![(statement.clone(), first), (statement.clone(), second)]))

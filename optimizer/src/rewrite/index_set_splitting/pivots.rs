@@ -19,7 +19,7 @@ fn split_loop(scop: &Scop, inside: usize) -> Result<Option<Scop>> {
         let Some(distance) = distance_from_pivot(statement, inside) else {
             return Ok(None);
         };
-        let mut parts = Vec::new();
+        let mut pieces = Vec::new();
         for side in [
             Cond::lt(&distance, 0),
             Cond::zero(distance.clone()),
@@ -32,9 +32,9 @@ fn split_loop(scop: &Scop, inside: usize) -> Result<Option<Scop>> {
             if domain.is_empty()? {
                 return Ok(None);
             }
-            parts.push((statement.clone(), domain));
+            pieces.push((statement.clone(), domain));
         }
-        Ok(Some(parts))
+        Ok(Some(pieces))
     })
 }
 
