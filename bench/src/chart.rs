@@ -42,8 +42,8 @@ pub fn svg(panels: &[Panel], caption: &str) -> String {
                 tspan fill=(LORY) font-weight="bold" { "Lory" } " and " tspan fill=(POLLY) font-weight="bold" { "Polly" }
                 ": " (caption)
             }
-            @for (index, own) in panels.iter().enumerate() {
-                g transform={ "translate(" (PANEL_WIDTH * index as f64) ")" } { (panel(own)) }
+            @for (index, shown) in panels.iter().enumerate() {
+                g transform={ "translate(" (PANEL_WIDTH * index as f64) ")" } { (panel(shown)) }
             }
         }
     };
@@ -62,13 +62,13 @@ fn panel(Panel { title, bars }: &Panel) -> Markup {
             line x1=(position(tick)) x2=(position(tick)) y1=(TOP - 6.0) y2=(bottom) stroke="#ddd" {}
             text x=(position(tick)) y=(bottom + 14.0) text-anchor="middle" fill="#555" { (tick) "x" }
         }
-        @for (row, own) in bars.iter().sorted_by(|a, b| b.lory.total_cmp(&a.lory)).enumerate() {
-            @let label_at = position(own.lory.max(own.polly.unwrap_or(1.0)).max(1.0)) + 4.0;
+        @for (row, gains) in bars.iter().sorted_by(|a, b| b.lory.total_cmp(&a.lory)).enumerate() {
+            @let label_at = position(gains.lory.max(gains.polly.unwrap_or(1.0)).max(1.0)) + 4.0;
             g transform={ "translate(0 " (TOP + ROW_HEIGHT * row as f64) ")" } {
-                text x=(NAME_WIDTH) y="8" text-anchor="end" { (own.name) }
-                (bar(own.lory, 0.0, 6.0, LORY))
-                @if let Some(polly) = own.polly { (bar(polly, 6.0, 4.0, POLLY)) }
-                text x=(label_at) y="8" fill=(LORY) { (format!("{:.1}", own.lory)) }
+                text x=(NAME_WIDTH) y="8" text-anchor="end" { (gains.name) }
+                (bar(gains.lory, 0.0, 6.0, LORY))
+                @if let Some(polly) = gains.polly { (bar(polly, 6.0, 4.0, POLLY)) }
+                text x=(label_at) y="8" fill=(LORY) { (format!("{:.1}", gains.lory)) }
             }
         }
     }

@@ -1,4 +1,7 @@
-//! Shrinks each temporary to the cells that are live at once under a plan.
+//! Array contraction: shrinks each temporary to the cells that are live at once under a plan.
+//!
+//! The model gives a scalar `t` in loops over `i` and `j` the cells `t[i][j]`. If the plan keeps its writer and its
+//! reader in both loops, `t` is a register again. If they share only the loop over `i`, it becomes `t[j]`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,30 +9,44 @@ use itertools::Itertools;
 use lory_scop::plan::{Mode, ScheduleDim, Tree};
 use lory_scop::{ArrayId, Scop, Var};
 
-/// The dimensions that each temporary keeps, and the temporaries that need a copy for each thread.
-pub fn contract(scop: &Scop, tree: &Tree) -> (BTreeMap<ArrayId, Vec<usize>>, BTreeSet<ArrayId>) {
-    let (mut temporaries, mut per_thread) = (BTreeMap::new(), BTreeSet::new());
+/// The storage of all temporaries, as in a `Plan`.
+#[derive(Default)]
+pub struct Contraction {
+    pub temporaries: BTreeMap<ArrayId, Vec<usize>>,
+    pub per_thread: BTreeSet<ArrayId>,
+}
+
+/// The storage of one temporary. The default is a register.
+#[derive(Default)]
+struct Contracted {
+    kept_dims: Vec<usize>,
+    is_per_thread: bool,
+}
+
+pub fn contract(scop: &Scop, tree: &Tree) -> Contraction {
+    let mut all = Contraction::default();
     for id in scop
         .array_ids()
         .filter(|&id| scop.arrays[id].is_temporary())
     {
-        let (kept, is_per_thread) = kept_dimensions(scop, tree, id);
-        temporaries.insert(id, kept);
-        per_thread.extend(is_per_thread.then_some(id));
+        let contracted = contract_temporary(scop, tree, id);
+        all.temporaries.insert(id, contracted.kept_dims);
+        all.per_thread
+            .extend(contracted.is_per_thread.then_some(id));
     }
-    (temporaries, per_thread)
+    all
 }
 
-fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, bool) {
+fn contract_temporary(scop: &Scop, tree: &Tree, array: ArrayId) -> Contracted {
     let users = scop
         .statement_ids()
         .filter(|&id| scop.statements[id].touches(array))
         .collect_vec();
     let Some(&first) = users.first() else {
-        return Default::default();
+        return Contracted::default();
     };
     let private = scop.private_counters(array);
-    // The counters of a row that treats all users alike and runs along cells only.
+    // The counters of a schedule dimension that treats all users alike and runs along cells only.
     let along_cells = |schedule: &ScheduleDim| {
         let counters = schedule[&first]
             .vars()
@@ -40,8 +57,10 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
             && counters.iter().all(|var| private.contains(var)))
         .then_some(counters)
     };
-    let (mut fixed, mut shared, mut on_threads): (Vec<Var>, Vec<Var>, Vec<Var>) =
-        Default::default();
+    // The counters of the sequential, the vectorized or jammed, and the threaded loops around all users.
+    let mut fixed: Vec<Var> = Vec::new();
+    let mut strip_mined: Vec<Var> = Vec::new();
+    let mut on_threads: Vec<Var> = Vec::new();
     let mut is_per_thread = false;
     for node in tree
         .path(first)
@@ -55,13 +74,13 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
         );
         match node {
             Tree::Loop(inner) => match along_cells(&inner.schedule).as_deref() {
-                // One value of a row that divides spans several cells.
+                // One value of a dimension such as `floor(i / 4)` spans several cells.
                 Some(_) if !inner.schedule[&first].is_linear() => {}
                 Some(&[counter]) if inner.mode == Mode::Sequential => {
                     is_per_thread |= on_threads.contains(&counter);
                     fixed.push(counter)
                 }
-                Some(&[counter]) => shared.push(counter),
+                Some(&[counter]) => strip_mined.push(counter),
                 Some(_) => {}
                 None => break,
             },
@@ -79,12 +98,16 @@ fn kept_dimensions(scop: &Scop, tree: &Tree, array: ArrayId) -> (Vec<usize>, boo
         .collect_vec();
     let array_dims = private.len()..private.len() + scop.arrays[array].extents.len();
     // A register has a copy for each lane and each thread.
-    if array_dims.is_empty() && unfixed.iter().all(|&dim| shared.contains(&private[dim])) {
-        (Vec::new(), false)
+    if array_dims.is_empty()
+        && unfixed
+            .iter()
+            .all(|&dim| strip_mined.contains(&private[dim]))
+    {
+        Contracted::default()
     } else {
-        (
-            unfixed.into_iter().chain(array_dims).collect(),
+        Contracted {
+            kept_dims: unfixed.into_iter().chain(array_dims).collect(),
             is_per_thread,
-        )
+        }
     }
 }

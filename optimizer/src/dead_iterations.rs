@@ -5,7 +5,7 @@
 
 use isl::{Result, Set, SetList};
 use itertools::Itertools;
-use lory_scop::flow::{self, Edge};
+use lory_scop::flow::{self, Edge, LastWrite};
 use lory_scop::{Node, Scop, Statement};
 
 /// A recurrence adds one iteration at a time. After this many steps, the bounds that still move are dropped.
@@ -75,8 +75,8 @@ fn roots_and_edges(scop: &Scop, domains: &[Set]) -> Result<Option<(Vec<Set>, Vec
         let Some(flow) = flow::compute(scop, array)? else {
             return Ok(None);
         };
-        for (site, last) in flow.last_writes {
-            roots[site.statement.0] = last.union(&roots[site.statement.0])?.coalesce()?;
+        for LastWrite { site, instances } in flow.last_writes {
+            roots[site.statement.0] = instances.union(&roots[site.statement.0])?.coalesce()?;
         }
         edges.extend(flow.edges);
     }

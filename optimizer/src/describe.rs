@@ -4,6 +4,35 @@ use itertools::Itertools;
 use lory_scop::plan::{Mode, ScheduleDim, Tree};
 use lory_scop::{LoopId, Scop, StmtId, Var};
 
+/// In the order in which a description lists them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Transformation {
+    Distribution,
+    Fusion,
+    Interchange,
+    Skewing,
+    Tiling,
+    RegisterTiling,
+    UnrollAndJam,
+    Packing,
+    Vectorization,
+    Parallelization,
+}
+
+struct Phrase {
+    transformation: Transformation,
+    text: String,
+}
+
+impl Transformation {
+    fn worded(self, text: impl Into<String>) -> Phrase {
+        Phrase {
+            transformation: self,
+            text: text.into(),
+        }
+    }
+}
+
 /// `nest` is the nest's outermost loop.
 pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
     let in_nest = scop
@@ -42,24 +71,24 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
             .iter()
             .any(|node| matches!(node, Tree::Kernel(_)))
     };
-    let mut phrases: Vec<(usize, String)> = Vec::new();
+    let mut phrases = Vec::new();
     if pairs().any(|(a, b)| shared_loops(a, b) < depth_in_source(a, b)) {
-        phrases.push((0, "distributed".into()));
+        phrases.push(Transformation::Distribution.worded("distributed"));
     }
     if pairs().any(|(a, b)| {
         (shared_loops(a, b) > depth_in_source(a, b) && !in_kernel(a))
             || (depth_in_source(a, b) == 0 && in_one_tile(a, b))
     }) {
-        phrases.push((1, "fused".into()));
+        phrases.push(Transformation::Fusion.worded("fused"));
     }
     for &id in &in_nest {
         phrases.extend(statement_phrases(scop, tree, id));
     }
     let text = phrases
         .into_iter()
-        .unique_by(|(kind, _)| *kind)
-        .sorted()
-        .map(|(_, phrase)| phrase)
+        .unique_by(|phrase| phrase.transformation)
+        .sorted_by_key(|phrase| phrase.transformation)
+        .map(|phrase| phrase.text)
         .join(", ");
     if text.is_empty() {
         "regenerated in its original order".into()
@@ -68,52 +97,55 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
     }
 }
 
-/// Each with its place in the sentence.
-fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String)> {
+fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<Phrase> {
     let counters = scop.statements[id].counters();
     let mut phrases = Vec::new();
-    let (mut order, mut tiled_dims): (Vec<Var>, Vec<&ScheduleDim>) = Default::default();
+    let mut order: Vec<Var> = Vec::new();
+    let mut tiled_dims: Vec<&ScheduleDim> = Vec::new();
     for node in tree.path(id) {
         if node.is_threaded() {
-            phrases.push((9, "parallelized".into()));
+            phrases.push(Transformation::Parallelization.worded("parallelized"));
         }
         match node {
             Tree::Loop(inner) => {
                 order.extend(inner.schedule[&id].vars());
                 match inner.mode {
                     Mode::Sequential => {}
-                    Mode::Jammed { copies } => {
-                        phrases.push((6, format!("unrolled and jammed {copies} times")))
-                    }
-                    Mode::Vector { lanes, .. } => {
-                        phrases.push((8, format!("vectorized {lanes} wide")))
-                    }
+                    Mode::Jammed { copies } => phrases.push(
+                        Transformation::UnrollAndJam
+                            .worded(format!("unrolled and jammed {copies} times")),
+                    ),
+                    Mode::Vector { lanes, .. } => phrases.push(
+                        Transformation::Vectorization.worded(format!("vectorized {lanes} wide")),
+                    ),
                 }
             }
             Tree::Tiles(tiles) => {
                 tiled_dims.extend(tiles.dims.iter().map(|dim| &dim.schedule));
-                phrases.push((
-                    4,
-                    format!("tiled {}", tiles.dims.iter().map(|dim| dim.size).join("x")),
-                ));
+                phrases.push(Transformation::Tiling.worded(format!(
+                    "tiled {}",
+                    tiles.dims.iter().map(|dim| dim.size).join("x")
+                )));
             }
             Tree::Kernel(kernel) => {
                 tiled_dims.extend(kernel.band());
                 match &kernel.columns {
-                    None => {
-                        phrases.push((6, format!("unrolled and jammed {} times", kernel.rows.size)))
-                    }
+                    None => phrases.push(
+                        Transformation::UnrollAndJam
+                            .worded(format!("unrolled and jammed {} times", kernel.rows.size)),
+                    ),
                     Some(columns) => phrases.extend([
-                        (
-                            4,
-                            format!("tiled {}x{}", columns.row_block, columns.depth_block),
-                        ),
-                        (
-                            5,
-                            format!("register-tiled {}x{}", kernel.rows.size, columns.dim.size),
-                        ),
-                        (7, "packed".into()),
-                        (8, format!("vectorized {} wide", columns.lanes)),
+                        Transformation::Tiling.worded(format!(
+                            "tiled {}x{}",
+                            columns.row_block, columns.depth_block
+                        )),
+                        Transformation::RegisterTiling.worded(format!(
+                            "register-tiled {}x{}",
+                            kernel.rows.size, columns.dim.size
+                        )),
+                        Transformation::Packing.worded("packed"),
+                        Transformation::Vectorization
+                            .worded(format!("vectorized {} wide", columns.lanes)),
                     ]),
                 }
                 break;
@@ -122,7 +154,7 @@ fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String
         }
     }
     if !counters.starts_with(&order) {
-        phrases.push((2, "interchanged".into()));
+        phrases.push(Transformation::Interchange.worded("interchanged"));
     }
     if tiled_dims.iter().any(|schedule| {
         schedule[&id]
@@ -132,7 +164,7 @@ fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<(usize, String
             .count()
             > 1
     }) {
-        phrases.push((3, "skewed".into()));
+        phrases.push(Transformation::Skewing.worded("skewed"));
     }
     phrases
 }

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use isl::{Map, PwMultiAff, Result, Set};
-use lory_scop::flow::{self, Flow, Site};
+use lory_scop::flow::{self, AccessSite, Flow, LastWrite};
 use lory_scop::{
     Access, AccessId, AccessKind, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond,
     Expr, Node, NodeId, Polyhedron, Scop, Statement, StmtId, Storage, Test, Type, Var,
@@ -18,8 +18,9 @@ const MAX_SOURCES: usize = 12;
 
 pub struct Expansion {
     pub scop: Scop,
-    /// By name, as are those that stay.
+    /// The names of the arrays that were expanded.
     pub expanded: Vec<String>,
+    /// The names of the others, each with the reason.
     pub kept: Vec<(String, Hindrance)>,
 }
 
@@ -50,7 +51,7 @@ impl Hindrance {
 }
 
 /// The accesses that take the place of one. With several, each has a domain, and those are disjoint.
-type Replacements = BTreeMap<Site, Vec<Access>>;
+type Replacements = BTreeMap<AccessSite, Vec<Access>>;
 
 /// Where the new arrays would take more than `limit_bytes`, the run-time check fails.
 pub fn expand(source: &Scop, limit_bytes: u64) -> Result<Expansion> {
@@ -86,13 +87,13 @@ pub fn expand(source: &Scop, limit_bytes: u64) -> Result<Expansion> {
             Ok((expansion, total)) => {
                 bytes = total;
                 scop.arrays.extend(expansion.arrays);
-                for (site, last) in expansion.flow.last_writes {
+                for LastWrite { site, instances } in expansion.flow.last_writes {
                     write_back(
                         &mut scop,
                         site,
                         site.access(source),
                         &expansion.replacements[&site][0],
-                        last,
+                        instances,
                     )?;
                 }
                 replacements.extend(expansion.replacements);
@@ -125,7 +126,7 @@ struct ExpandedArray {
     flow: Flow,
 }
 
-fn hindrance(scop: &Scop, site: Site) -> Option<Hindrance> {
+fn hindrance(scop: &Scop, site: AccessSite) -> Option<Hindrance> {
     let access = site.access(scop);
     match scop.statements[site.statement].body[site.node.0] {
         Node::Touch { .. } => Some(Hindrance::Opaque),
@@ -141,7 +142,7 @@ fn expand_array(scop: &Scop, array: ArrayId, first_id: usize) -> Result<Attempt>
     if let Some(hindrance) = sites.iter().find_map(|&site| hindrance(scop, site)) {
         return Ok(Err(hindrance));
     }
-    let (writes, reads): (Vec<Site>, Vec<Site>) = sites
+    let (writes, reads): (Vec<AccessSite>, Vec<AccessSite>) = sites
         .into_iter()
         .partition(|site| site.access(scop).writes());
     let (mut arrays, mut replacements) = (Vec::new(), Replacements::new());
@@ -200,7 +201,12 @@ fn expand_array(scop: &Scop, array: ArrayId, first_id: usize) -> Result<Attempt>
 
 /// One access for each affine function that leads from `read` to its write, and one for the values from before
 /// the region.
-fn sources(scop: &Scop, read: Site, flow: &Flow, writes: &Replacements) -> Result<Vec<Access>> {
+fn sources(
+    scop: &Scop,
+    read: AccessSite,
+    flow: &Flow,
+    writes: &Replacements,
+) -> Result<Vec<Access>> {
     let (statement, old) = (&scop.statements[read.statement], read.access(scop));
     let mut unwritten = scop
         .relation(statement, old)?
@@ -238,7 +244,13 @@ fn sources(scop: &Scop, read: Site, flow: &Flow, writes: &Replacements) -> Resul
 }
 
 /// Copies what the instances `last` of a write have put in their own cells to where the source puts it.
-fn write_back(scop: &mut Scop, site: Site, old: &Access, new: &Access, last: Set) -> Result<()> {
+fn write_back(
+    scop: &mut Scop,
+    site: AccessSite,
+    old: &Access,
+    new: &Access,
+    last: Set,
+) -> Result<()> {
     let counters = scop.statements[site.statement].counters();
     scop.add_copy(
         format!("WriteBack_{}", scop.arrays[new.array].name),
@@ -277,7 +289,7 @@ fn replaced(scop: &Scop, id: StmtId, replacements: &Replacements) -> Result<Stat
     };
     let mut values: Vec<NodeId> = Vec::new();
     for (index, node) in old.body.iter().enumerate() {
-        let site = Site {
+        let site = AccessSite {
             statement: id,
             node: NodeId(index),
         };

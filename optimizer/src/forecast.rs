@@ -164,7 +164,7 @@ impl Diagnosis {
                 "it holds a loop that ends on data, which has no vector form".into()
             }
             Limit::ScalarOperation => format!("{} has no vector form", or_else("a call")),
-Limit::ScalarType => "it computes in a type that has no vector form".into(),
+            Limit::ScalarType => "it computes in a type that has no vector form".into(),
             Limit::DataSubscripts => format!(
                 "the subscripts of {} are read from a table or chosen by data",
                 or_else("an array")

@@ -11,8 +11,9 @@ use lory_scop::dependences::Dependences;
 use lory_scop::plan::{Loop, Mode, Plan, ScheduleDim, Sharing, TileDim, TileThreads, Tiles, Tree};
 use lory_scop::{Access, Cond, Node, NodeId, Scop, Statement, StmtId, Type, Var};
 
+use crate::contraction::{self, Contraction};
 use crate::search::is_same_on_any_thread;
-use crate::{Machine, Options, contraction, thresholds};
+use crate::{Machine, Options, thresholds};
 
 /// Three such squares of doubles fit in a second-level cache.
 const TILE_SIZE: u32 = 64;
@@ -21,7 +22,10 @@ const LEAST_SHARED_INSTANCES: i128 = 100_000;
 
 /// Runs `tree` as it is.
 pub fn plan_as_given(scop: &Scop, tree: Rc<Tree>) -> Plan {
-    let (temporaries, per_thread) = contraction::contract(scop, &tree);
+    let Contraction {
+        temporaries,
+        per_thread,
+    } = contraction::contract(scop, &tree);
     Plan {
         tree,
         temporaries,
@@ -102,7 +106,7 @@ fn with_child(node: &Tree, index: usize, child: Rc<Tree>) -> Rc<Tree> {
     Rc::new(node)
 }
 
-/// The iterator that advances by one with `row`, while the loops around it stand still.
+/// The iterator that advances by one with `schedule`, while the loops around it stand still.
 fn direction(schedule: &ScheduleDim, id: StmtId) -> Option<Var> {
     let counters = schedule[&id]
         .vars()
@@ -187,10 +191,10 @@ impl Refiner<'_> {
         })
     }
 
-    /// Of the loops that are nested directly from `node` on, as many as possible first.
+    /// The tilings of the loops that are perfectly nested from `node` on, the deepest tiling first.
     fn tilings(&self, node: &Rc<Tree>) -> Vec<Tree> {
         let nested = std::iter::successors(Some(node), |inner_node| inner_node.children().first());
-        // A row that divides is tiled already.
+        // A dimension such as `floor(i / 32)` is a loop over tiles already.
         let schedules = nested.map_while(|inner_node| match &**inner_node {
             Tree::Loop(inner) if inner.schedule.values().all(|expr| expr.is_linear()) => {
                 Some(&inner.schedule)
@@ -257,7 +261,7 @@ impl Refiner<'_> {
             || access.subscripts.as_ref().is_some_and(moves_by_one)
     }
 
-    /// Of the values that `statement` computes with; nothing if it has no vector form.
+    /// The size of the widest value that `statement` computes with; nothing if it has no vector form.
     fn widest_bytes(&self, statement: &Statement) -> Option<u32> {
         let operations = &self.scop.operations;
         let bytes = |(index, node): (usize, &Node<_>)| {
@@ -289,7 +293,12 @@ impl Refiner<'_> {
     }
 
     fn threaded(&self, node: &Tree) -> Option<Tree> {
-        let stays = |node: &Node<_>| matches!(node, Node::Apply { operation, .. } if !is_same_on_any_thread(&self.scop.operations[*operation]));
+        let stays = |node: &Node<_>| match node {
+            Node::Apply { operation, .. } => {
+                !is_same_on_any_thread(&self.scop.operations[*operation])
+            }
+            _ => false,
+        };
         if node
             .statements()
             .into_iter()

@@ -19,6 +19,8 @@ use lory_scop::Scop;
 use lory_scop::dependences::Dependences;
 use lory_scop::plan::Plan;
 
+use contraction::Contraction;
+
 pub use dead_iterations::{Elimination, eliminate_dead_iterations};
 pub use describe::describe;
 pub use expansion::{Expansion, Hindrance, expand};
@@ -84,7 +86,10 @@ pub fn optimize(
             alternatives: options.alternatives,
         }));
     }
-    let (temporaries, per_thread) = contraction::contract(scop, &outcome.tree);
+    let Contraction {
+        temporaries,
+        per_thread,
+    } = contraction::contract(scop, &outcome.tree);
 
     let conditions = if forced {
         Some(Vec::new())

@@ -12,6 +12,13 @@ pub struct CacheSizes {
     pub level2: u32,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CacheLevel {
+    /// How much of the cache can be counted on.
+    pub usable_bytes: f64,
+    pub miss_cycles_per_byte: f64,
+}
+
 #[derive(Clone, Debug)]
 pub struct Machine {
     /// Zero without vector registers.
@@ -47,7 +54,7 @@ pub struct VectorAccess {
     pub is_store: bool,
 }
 
-/// In plain loads or stores.
+/// The costs of a vector access, each as a number of plain loads or stores.
 #[derive(Clone, Copy, Debug)]
 pub struct AccessCosts {
     pub masked: f64,
@@ -57,7 +64,7 @@ pub struct AccessCosts {
 }
 
 impl CacheSizes {
-    /// Per core. LLVM reports the same sizes for every x86 CPU, hence this table.
+    /// The caches of one core. LLVM reports the same sizes for every x86 CPU, hence this table.
     pub fn of_cpu(cpu: &str) -> CacheSizes {
         let (level1, level2) = match cpu {
             "znver1" | "znver2" | "znver3" => (32, 512),
@@ -86,14 +93,26 @@ impl Machine {
         (self.vector_bytes / element_bytes).max(1)
     }
 
-    /// For each cache, the bytes that can be counted on, and the cycles that a byte costs on a miss.
-    pub(crate) fn cache_levels(&self) -> [(f64, f64); 3] {
+    /// The smallest cache first.
+    pub(crate) fn cache_levels(&self) -> [CacheLevel; 3] {
         let usable = |bytes: u32| 0.75 * f64::from(bytes);
+        let level = |usable_bytes, bytes_per_cycle: f64| CacheLevel {
+            usable_bytes,
+            miss_cycles_per_byte: 1.0 / bytes_per_cycle,
+        };
         [
-            (usable(self.caches.level1), 1.0 / 48.0),
-            (usable(self.caches.level2), 1.0 / 24.0),
-            (Machine::SHARE_OF_LEVEL3.into(), 1.0 / 10.0),
+            level(usable(self.caches.level1), 48.0),
+            level(usable(self.caches.level2), 24.0),
+            level(Machine::SHARE_OF_LEVEL3.into(), 10.0),
         ]
+    }
+
+    /// What a byte costs that misses in the smallest `levels` caches.
+    pub(crate) fn miss_cycles_per_byte(&self, levels: usize) -> f64 {
+        self.cache_levels()[..levels]
+            .iter()
+            .map(|cache| cache.miss_cycles_per_byte)
+            .sum()
     }
 
     pub(crate) fn has_masks(&self, element_bytes: u32) -> bool {

@@ -11,7 +11,7 @@ use crate::search::{BestSchedule, extent};
 
 /// A plan must be predicted to be this many times as fast as the original, since the model is rough.
 pub const LEAST_GAIN: f64 = 1.4;
-/// What it must keep of that at the least favourable sizes that it is used for.
+/// The gain that a plan must keep at the least favourable sizes that it is used for.
 pub const LEAST_GAIN_ANYWHERE: f64 = 1.1;
 /// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a
 /// time-tiled plan must gain this much in other ways.
@@ -30,7 +30,7 @@ pub fn least_gain(alternatives: usize) -> f64 {
     LEAST_GAIN.max(cases * cases.sqrt() / 5.0)
 }
 
-/// That the box around the dimensions `dims` of a statement holds `least` instances.
+/// The condition that the box around the dimensions `dims` of a statement holds `least` instances.
 pub fn has_instances(scop: &Scop, id: StmtId, dims: &[usize], least: i128) -> isl::Result<Cond> {
     let (pieces, counters) = (
         scop.polyhedra(&scop.statements[id])?,
@@ -93,7 +93,7 @@ fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) ->
     outer_subscripts.any(moves) && vector.body.any(&is_slanted)
 }
 
-/// Nothing if the sizes are known to be too small.
+/// The conditions on sizes under which a schedule gains. Nothing if the sizes are known to be too small.
 pub fn worth_it(
     scop: &Scop,
     outcome: &BestSchedule,
@@ -188,7 +188,8 @@ pub fn worth_it(
     if outcome.gain_alone < LEAST_GAIN {
         conditions.push(threads_pay);
     } else if grid_rank > 1 && outcome.gain_in_cache < LEAST_GAIN_OF_SWEEPS {
-        // The rows of a cube are shorter still.
+        // Tiles of a three-dimensional grid have shorter rows than those of a plane, which prefetchers serve worse,
+        // so they need a larger grid to gain.
         let shares = if grid_rank > 2 { 2 } else { 1 };
         conditions.push(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)).or(threads_pay));
     } else if outcome.gain_in_cache < 1.0 {

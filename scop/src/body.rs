@@ -185,7 +185,8 @@ impl<P> Node<P> {
         }
     }
 
-    /// Whether node `id` picks one of two values by a comparison and a blend. Narrow integers have a minimum of their own.
+    /// Whether node `id` picks one of two values by a comparison and a blend. Narrow integers have a minimum of their
+    /// own.
     pub fn chooses(body: &[Node<P>], id: NodeId, operations: &[Operation]) -> bool {
         use ReductionOperator::{SignedMax, SignedMin, UnsignedMax, UnsignedMin};
         match &body[id.0] {

@@ -1,5 +1,10 @@
 //! Proves a plan against the dependences, with isl, knowing nothing of how the plan was found.
 //!
+//! Each dependence is a set of pairs of instances, which is taken down the plan's tree. A loop must have no pair at a
+//! negative distance. It carries those at a positive one, and its body is left with those at distance zero. For
+//! `a[i][j] = a[i - 1][j + 1]`, an outer loop over `i` carries every pair, so the loop over `j` may be vectorized. An
+//! outer loop over `j` has them at distance -1, and is refused.
+//!
 //! A checked plan has these properties:
 //! - Each statement appears once.
 //! - Each dependence is respected by the first node that tells its two instances apart. A loop may
@@ -46,8 +51,6 @@ pub enum Violation {
     Isl(#[from] isl::Error),
 }
 
-type Verdict = Result<(), Violation>;
-
 pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<CheckedPlan, Violation> {
     require(
         plan.tree
@@ -75,7 +78,7 @@ pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<Check
     Ok(CheckedPlan(plan))
 }
 
-fn require(holds: bool, rule: &str) -> Verdict {
+fn require(holds: bool, rule: &str) -> Result<(), Violation> {
     if holds {
         Ok(())
     } else {
@@ -83,7 +86,7 @@ fn require(holds: bool, rule: &str) -> Verdict {
     }
 }
 
-fn check_sharing(scop: &Scop, plan: &Plan) -> Verdict {
+fn check_sharing(scop: &Scop, plan: &Plan) -> Result<(), Violation> {
     for id in scop.statement_ids() {
         let threaded = plan
             .tree
@@ -120,7 +123,13 @@ fn check_sharing(scop: &Scop, plan: &Plan) -> Verdict {
     Ok(())
 }
 
-/// The pairs of one dependence whose order is still open.
+#[derive(Clone, Copy)]
+struct EnclosingLoop<'t> {
+    schedule: &'t ScheduleDim,
+    is_jammed: bool,
+}
+
+/// The pairs of one dependence that no enclosing loop carries.
 struct Pairs<'a> {
     scop: &'a Scop,
     dependence: &'a Dependence,
@@ -152,7 +161,7 @@ impl<'a> Pairs<'a> {
         Ok(())
     }
 
-    fn forbid(&self, condition: Cond) -> Verdict {
+    fn forbid(&self, condition: Cond) -> Result<(), Violation> {
         let offenders = self
             .scop
             .spaces
@@ -181,23 +190,27 @@ impl<'a> Pairs<'a> {
         })
     }
 
-    fn require_forward(&self, schedule: &ScheduleDim) -> Verdict {
+    fn require_forward(&self, schedule: &ScheduleDim) -> Result<(), Violation> {
         self.forbid(Cond::lt(self.along(schedule), 0))
     }
 
-    fn require_zero_distance(&self, schedule: &ScheduleDim) -> Verdict {
+    fn require_zero_distance(&self, schedule: &ScheduleDim) -> Result<(), Violation> {
         self.forbid(!Cond::zero(self.along(schedule)))
     }
 
-    /// `outer` holds the rows of the loops around `tree`, each with whether it is jammed.
-    fn check<'t>(mut self, tree: &'t Tree, outer: &mut Vec<(&'t ScheduleDim, bool)>) -> Verdict {
+    /// `outer` holds the loops around `tree`, outermost first.
+    fn check<'t>(
+        mut self,
+        tree: &'t Tree,
+        outer: &mut Vec<EnclosingLoop<'t>>,
+    ) -> Result<(), Violation> {
         let (source, target) = (self.dependence.source, self.dependence.target);
         let inner = match tree {
             // The copies of a jammed loop run in order.
             Tree::Statement(_) => {
-                let jammed = outer.iter().filter(|(_, jammed)| *jammed);
+                let jammed = outer.iter().filter(|around| around.is_jammed);
                 return self.forbid(Cond::all(
-                    jammed.map(|(schedule, _)| Cond::zero(self.along(schedule))),
+                    jammed.map(|around| Cond::zero(self.along(around.schedule))),
                 ));
             }
             Tree::Sequence(children) => {
@@ -217,14 +230,17 @@ impl<'a> Pairs<'a> {
                 } else if self.dependence.kind != DependenceKind::Reduction {
                     self.require_forward(&inner.schedule)?;
                 }
-                let jammed = matches!(inner.mode, Mode::Jammed { .. });
-                if !jammed && !independent {
+                let is_jammed = matches!(inner.mode, Mode::Jammed { .. });
+                if !is_jammed && !independent {
                     self.keep(&Cond::zero(self.along(&inner.schedule)))?;
                     if self.uncarried.is_empty()? {
                         return Ok(());
                     }
                 }
-                outer.push((&inner.schedule, jammed));
+                outer.push(EnclosingLoop {
+                    schedule: &inner.schedule,
+                    is_jammed,
+                });
                 &inner.body
             }
             Tree::Tiles(tiles) => {
@@ -240,7 +256,7 @@ impl<'a> Pairs<'a> {
             Tree::Kernel(kernel) => {
                 self.check_kernel(
                     kernel,
-                    &outer.iter().map(|(schedule, _)| *schedule).collect_vec(),
+                    &outer.iter().map(|around| around.schedule).collect_vec(),
                 )?;
                 &kernel.edge
             }
@@ -248,7 +264,7 @@ impl<'a> Pairs<'a> {
         self.check(inner, outer)
     }
 
-    fn check_kernel(&self, kernel: &Kernel, outer: &[&ScheduleDim]) -> Verdict {
+    fn check_kernel(&self, kernel: &Kernel, outer: &[&ScheduleDim]) -> Result<(), Violation> {
         let Dependence {
             source,
             target,
@@ -266,8 +282,11 @@ impl<'a> Pairs<'a> {
         if !kernel.main.contains(&target) || (from_main && kernel.columns.is_none()) {
             return Ok(());
         }
-        // Both instances lie in a tile's lockstep range only if each one's position is covered at the
-        // other's depth.
+        // The register tile runs its full range, the depths at which all its cells have an instance, for all cells at
+        // once. A pair is at risk only if both its depths lie in the full range of one tile. Where tiles start is not
+        // known here, but then the cell of each instance must also be covered at the other's depth. Swapping the two
+        // depths gives those points. A source whose cell is not active lies outside the register tile, and says nothing
+        // about the range.
         let schedules = || outer.iter().chain(&band);
         let mut first = schedules()
             .map(|schedule| schedule[&source].clone())
@@ -305,7 +324,7 @@ fn check_kernels<'t>(
     dependences: &Dependences,
     tree: &'t Tree,
     outer: &mut Vec<&'t ScheduleDim>,
-) -> Verdict {
+) -> Result<(), Violation> {
     let depth = outer.len();
     match tree {
         Tree::Loop(inner) => {
@@ -314,7 +333,7 @@ fn check_kernels<'t>(
                 .any(&|node| matches!(node, Tree::Tiles(_) | Tree::Kernel(_)));
             require(
                 inner.mode == Mode::Sequential || !holds_tiles,
-                "tiles cannot run in lockstep",
+                "tiles cannot lie in a vectorized or jammed loop",
             )?;
             outer.push(&inner.schedule);
         }
@@ -341,7 +360,11 @@ fn check_kernels<'t>(
 }
 
 /// The main statements do the same thing, and cover the stated domain exactly once.
-fn check_kernel_shape(scop: &Scop, kernel: &Kernel, outer: &[&ScheduleDim]) -> Verdict {
+fn check_kernel_shape(
+    scop: &Scop,
+    kernel: &Kernel,
+    outer: &[&ScheduleDim],
+) -> Result<(), Violation> {
     let vars = (0..outer.len() + kernel.band().len())
         .map(frame)
         .collect_vec();
@@ -410,7 +433,7 @@ fn check_packing(
     kernel: &Kernel,
     outer: &[&ScheduleDim],
     read: AccessId,
-) -> Verdict {
+) -> Result<(), Violation> {
     let is_read = |id: StmtId, access: AccessId| {
         let accesses = &scop.statements[id].accesses;
         kernel.main.contains(&id)
@@ -451,7 +474,12 @@ fn check_packing(
 
 /// A dimension can go if, from the root down to a loop over exactly that subscript, every node keeps
 /// all accesses to one cell together.
-fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -> Verdict {
+fn check_contraction(
+    scop: &Scop,
+    plan: &Plan,
+    array: ArrayId,
+    kept: &[usize],
+) -> Result<(), Violation> {
     let (tree, is_per_thread) = (&plan.tree, plan.per_thread.contains(&array));
     let users = scop
         .statement_ids()
@@ -481,7 +509,8 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
     };
     let mut needed: Vec<usize> = (0..subscripts.len() + array_rank).collect();
     // Where threads share the array, the subscripts that tell them apart must stay.
-    let (mut on_threads, mut stays_on_thread): (Vec<Var>, bool) = Default::default();
+    let mut on_threads: Vec<Var> = Vec::new();
+    let mut stays_on_thread = false;
     for node in tree
         .path(users[0])
         .into_iter()
@@ -505,7 +534,7 @@ fn check_contraction(scop: &Scop, plan: &Plan, array: ArrayId, kept: &[usize]) -
                     .into_iter()
                     .filter(|var| var.is_counter())
                     .collect_vec();
-                // Only a register has a copy for each iteration that runs in lockstep.
+                // Only a register has a copy for each lane and each jammed iteration.
                 let is_alone = inner.mode == Mode::Sequential
                     && !counters.iter().any(|var| on_threads.contains(var));
                 if (kept.is_empty() || is_alone) && inner.schedule[&users[0]].is_linear() {

@@ -48,7 +48,7 @@ pub fn pair_vars(source: &[LoopId], target: &[LoopId]) -> Vec<Var> {
         .collect()
 }
 
-/// That the source instance runs before the target instance, given their common loops and which comes
+/// The condition that the source instance runs before the target instance, given their common loops and which comes
 /// first within one iteration of those.
 pub fn runs_before(common: &[LoopId], source_first: bool) -> Cond {
     let distance = |id: &LoopId| Expr::from(Var::TargetCounter(*id)) - *id;

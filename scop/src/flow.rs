@@ -10,26 +10,31 @@ const SITE: &str = "Site";
 
 /// A node that accesses memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Site {
+pub struct AccessSite {
     pub statement: StmtId,
     pub node: NodeId,
 }
 
 pub struct Edge {
-    pub write: Site,
-    pub read: Site,
+    pub write: AccessSite,
+    pub read: AccessSite,
     /// From instances of the read to those of the write.
     pub sources: Map,
+}
+
+/// The instances of a write whose value may still be in the array when the region ends.
+pub struct LastWrite {
+    pub site: AccessSite,
+    pub instances: Set,
 }
 
 #[derive(Default)]
 pub struct Flow {
     pub edges: Vec<Edge>,
-    /// The instances whose value may still be in the array when the region ends.
-    pub last_writes: Vec<(Site, Set)>,
+    pub last_writes: Vec<LastWrite>,
 }
 
-impl Site {
+impl AccessSite {
     pub fn access(self, scop: &Scop) -> &Access {
         let statement = &scop.statements[self.statement];
         &statement.accesses[*statement.body[self.node.0]
@@ -49,12 +54,12 @@ impl Site {
     }
 }
 
-pub fn sites(scop: &Scop, array: ArrayId) -> Vec<Site> {
+pub fn sites(scop: &Scop, array: ArrayId) -> Vec<AccessSite> {
     let of_statement = |statement: StmtId| {
         let nodes = scop.statements[statement].body.iter().enumerate();
         nodes
             .filter(|(_, node)| node.place().is_some())
-            .map(move |(node, _)| Site {
+            .map(move |(node, _)| AccessSite {
                 statement,
                 node: NodeId(node),
             })
@@ -148,7 +153,7 @@ pub fn compute(scop: &Scop, array: ArrayId) -> Result<Option<Flow>> {
             Ok(index.and_then(|index| sites.get(index).copied()))
         };
         let (write, read) = (site(Dim::In)?.expect("only sites write"), site(Dim::Out)?);
-        let name = |site: Site| &scop.statements[site.statement].name;
+        let name = |site: AccessSite| &scop.statements[site.statement].name;
         let sources = pairs
             .reverse()?
             .set_tuple_name(Dim::Out, name(write))?
@@ -161,11 +166,14 @@ pub fn compute(scop: &Scop, array: ArrayId) -> Result<Option<Flow>> {
                 read,
                 sources: sources.set_tuple_name(Dim::In, name(read))?,
             }),
-            None => flow.last_writes.push((write, sources.range()?.coalesce()?)),
+            None => flow.last_writes.push(LastWrite {
+                site: write,
+                instances: sources.range()?.coalesce()?,
+            }),
         }
     }
     // isl lists them in the order of a hash table.
     flow.edges.sort_by_key(|edge| (edge.read, edge.write));
-    flow.last_writes.sort_by_key(|(site, _)| *site);
+    flow.last_writes.sort_by_key(|last| last.site);
     Ok(Some(flow))
 }

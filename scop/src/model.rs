@@ -203,7 +203,7 @@ pub struct Assumption {
 pub enum Test {
     Holds(Cond),
     /// The rows of these arrays overlap neither each other nor the given address ranges, unless both
-    /// are only read. Each part says whether it is written.
+    /// are only read. Each array and range says whether it is written.
     RowsApart {
         arrays: Vec<(ArrayId, bool)>,
         ranges: Vec<(Expr, Expr, bool)>,
@@ -419,9 +419,12 @@ impl Statement {
                         chain.is_none_or(|operator| operator == found.operator)
                     };
                     if let Some(found) = reduction.filter(continues) {
-                        let accumulating =
-                            found.operands.iter().map(|&position| operands[position]);
-                        pending.extend(accumulating.map(|operand| (operand, Some(found.operator))));
+                        let accumulating = found
+                            .operands
+                            .iter()
+                            .filter_map(|&position| operands.get(position));
+                        pending
+                            .extend(accumulating.map(|&operand| (operand, Some(found.operator))));
                     }
                 }
                 _ => {}

@@ -1,4 +1,12 @@
 //! A plan: the order in which a region's statement instances run, and where its temporaries live.
+//!
+//! The order is a schedule tree. This one runs `S[i, j]` column by column, with eight values of `i` in a vector:
+//!
+//! ```text
+//! Loop { S: j }, Sequential
+//!   Loop { S: i }, Vector { lanes: 8, copies: 1 }
+//!     Statement S
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -7,7 +15,7 @@ use itertools::Itertools;
 
 use crate::{AccessId, ArrayId, Assumption, Cond, Expr, LocalId, Scop, Statement, StmtId, Var};
 
-/// Of a cache. Buffers start on a line.
+/// The size of a cache line. Buffers start on a line.
 pub const LINE_BYTES: u32 = 64;
 /// What a register kernel's copies may take, so that they stay in a first-level cache of 32 KiB.
 pub const MAX_SCRATCH_BYTES: u32 = 29 * 1024;
@@ -37,7 +45,7 @@ pub struct Loop {
     pub body: Rc<Tree>,
 }
 
-/// In the two lockstep modes, several iterations pass through the body together: each statement runs
+/// In a jammed or vector loop, several iterations pass through the body together: each statement runs
 /// for all of them before the next one starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mode {
@@ -87,9 +95,9 @@ pub enum TileThreads {
 
 /// A register tile inside cache blocks.
 ///
-/// A tile holds `rows.size` by `columns.size` values of those two dimensions. For the range of `depth` in
-/// which every one of them has an instance of the `main` statements, the tile advances in lockstep, with
-/// its accumulators in registers. `edge` runs the instances before that range, and then all the rest.
+/// A tile holds `rows.size` by `columns.size` values of those two dimensions. Its full range is the values of `depth`
+/// at which every one of them has an instance of the `main` statements. There the whole tile advances one depth at a
+/// time, with its accumulators in registers. `edge` runs the instances before that range, and then all the rest.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     /// Statements that do the same thing on disjoint parts of one convex domain.
@@ -98,7 +106,8 @@ pub struct Kernel {
     /// enclosing loop, and after those for the dimensions of `band`.
     pub domain: Vec<Expr>,
     pub rows: TileDim,
-    /// The dimension that fills vectors. Without one, only full tiles advance in lockstep.
+    /// The dimension that fills vectors. Without one, the rows are unrolled and jammed, and only full tiles have a
+    /// full range.
     pub columns: Option<Columns>,
     pub depth: ScheduleDim,
     /// Its strips of columns are independent, and are shared out among threads.
@@ -190,7 +199,7 @@ impl Tree {
         test(self) || self.children().iter().any(|child| child.any(test))
     }
 
-    /// Whether tiles along `row` may surround it. `outer` holds the rows of the loops around it.
+    /// Whether tiles along `schedule` may surround it. `outer` holds the dimensions of the loops around it.
     pub fn can_be_cut_along(
         &self,
         scop: &Scop,
@@ -207,7 +216,7 @@ impl Tree {
             .all(|child| child.can_be_cut_along(scop, outer, schedule))
     }
 
-    /// The rows along which this very node shares its work out among threads.
+    /// The schedule dimensions along which this very node shares its work out among threads.
     pub fn threaded_dims(&self) -> Vec<&ScheduleDim> {
         match self {
             Tree::Loop(inner) if inner.threads => vec![&inner.schedule],
@@ -247,13 +256,13 @@ impl Kernel {
             .collect()
     }
 
-    /// That `point`, given for the whole frame, is an instance of the main statements.
+    /// The condition that `point`, given for the whole frame, is an instance of the main statements.
     pub fn covers(&self, point: &[Expr]) -> Cond {
         at_point(self.domain.iter(), point)
     }
 
-    /// Whether a tile's bounds along `row` cut the kernel's domain simply: alike for all main statements,
-    /// and by whole steps. `outer` holds the rows of the loops around the kernel.
+    /// Whether a tile's bounds along `schedule` cut the kernel's domain simply: alike for all main statements,
+    /// and by whole steps. `outer` holds the dimensions of the loops around the kernel.
     pub fn can_be_cut_along(
         &self,
         scop: &Scop,
@@ -282,7 +291,7 @@ impl Kernel {
             .all(|&var| cut.coefficient(var).abs() <= 1)
     }
 
-    /// That `point` belongs to its tile, whatever the depth.
+    /// The condition that `point` belongs to its tile, whatever the depth.
     pub fn is_active(&self, point: &[Expr]) -> Cond {
         at_point(
             self.domain
@@ -293,11 +302,12 @@ impl Kernel {
     }
 }
 
-/// How far a dependence from `source` to `target` reaches along `row`.
+/// How far a dependence from `source` to `target` reaches along `schedule`.
 pub fn distance(schedule: &ScheduleDim, source: StmtId, target: StmtId) -> Expr {
     schedule[&target].at_target() - &schedule[&source]
 }
 
+/// The variable for one dimension of a kernel's frame: the loops around the kernel, and then its band.
 pub fn frame(dimension: usize) -> Var {
     Var::Local(LocalId(dimension))
 }
@@ -313,7 +323,7 @@ fn at_point<'a>(constraints: impl Iterator<Item = &'a Expr>, point: &[Expr]) -> 
     Cond::all(constraints.map(|constraint| Cond::non_negative(constraint.substitute(&value_of))))
 }
 
-/// The iterators of `statement` at which `rows` have `values`, if that needs no division.
+/// The iterators of `statement` at which `schedules` have `values`, if that needs no division.
 pub fn invert(
     statement: &Statement,
     schedules: &[Expr],

@@ -1,6 +1,9 @@
 //! Small polyhedra with Fourier-Motzkin elimination. A query takes microseconds where isl takes
 //! hundreds, so the search for a schedule can ask thousands.
 //!
+//! A variable is eliminated by pairing each of its lower bounds with each upper one: `i <= j` and `j <= n - 1` leave
+//! `i <= n - 1`. The polyhedron is empty if that ends in a false constant, such as `0 <= -1`.
+//!
 //! Every answer is about a *superset* of the integer points: what cannot be represented, or grows too
 //! large, is dropped. So "empty" and "implied" are proofs, and bounds are safe but maybe not tight.
 
@@ -45,6 +48,14 @@ pub struct Bounds {
     pub upper: Vec<Expr>,
 }
 
+/// How the constraints of a polyhedron use one variable.
+struct Occurrences {
+    var: Var,
+    lower_bounds: usize,
+    upper_bounds: usize,
+    in_equality: bool,
+}
+
 impl Constraint {
     fn coefficient(&self, var: Var) -> i64 {
         self.terms
@@ -53,7 +64,7 @@ impl Constraint {
             .map_or(0, |term| term.1)
     }
 
-    /// `self * own + other * foreign`, or nothing on overflow.
+    /// `self * factor + other * other_factor`, or nothing on overflow.
     fn combine(&self, factor: i64, other: &Constraint, other_factor: i64) -> Option<Constraint> {
         let mix = |a: i64, b: i64| {
             a.checked_mul(factor)?
@@ -281,7 +292,7 @@ impl Polyhedron {
 
     /// The variable whose elimination adds the fewest constraints.
     fn cheapest(&self, keep: &dyn Fn(Var) -> bool) -> Option<Var> {
-        let mut counts: SmallVec<[(Var, [usize; 2], bool); 16]> = SmallVec::new();
+        let mut counts: SmallVec<[Occurrences; 16]> = SmallVec::new();
         for constraint in &self.constraints {
             for &(var, coefficient) in constraint.terms.iter().filter(|term| !keep(term.0)) {
                 if constraint.equality && coefficient.abs() == 1 {
@@ -289,19 +300,29 @@ impl Polyhedron {
                 }
                 let position = counts
                     .iter()
-                    .position(|count| count.0 == var)
+                    .position(|count| count.var == var)
                     .unwrap_or_else(|| {
-                        counts.push((var, [0, 0], false));
+                        counts.push(Occurrences {
+                            var,
+                            lower_bounds: 0,
+                            upper_bounds: 0,
+                            in_equality: false,
+                        });
                         counts.len() - 1
                     });
-                counts[position].1[usize::from(coefficient > 0)] += 1;
-                counts[position].2 |= constraint.equality;
+                let count = &mut counts[position];
+                if coefficient > 0 {
+                    count.lower_bounds += 1;
+                } else {
+                    count.upper_bounds += 1;
+                }
+                count.in_equality |= constraint.equality;
             }
         }
         counts
             .iter()
-            .min_by_key(|(_, signs, equality)| (!equality, signs[0] * signs[1]))
-            .map(|count| count.0)
+            .min_by_key(|count| (!count.in_equality, count.lower_bounds * count.upper_bounds))
+            .map(|count| count.var)
     }
 
     /// The shadow on the variables that `keep` accepts. Existential variables always go.

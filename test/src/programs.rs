@@ -58,8 +58,9 @@ pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> 
         );
     }
     programs.retain(|program| filter.is_none_or(|filter| program.name.contains(filter)));
-    programs
-        .retain(|program| Language::of(&program.path).is_some_and(|own| toolchain.compiles(own)));
+    programs.retain(|program| {
+        Language::of(&program.path).is_some_and(|language| toolchain.compiles(language))
+    });
     ensure!(!programs.is_empty(), "no program matches the filter");
 
     let check = |program: Program| {

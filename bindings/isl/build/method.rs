@@ -112,10 +112,10 @@ fn result(declarator: &Declarator) -> Option<(String, &'static str)> {
 }
 
 fn receiver(owner: &str, declarator: &Declarator) -> Option<Parameter> {
-    let is_own = classes::of_pointer(&declarator.c_type).is_some_and(|class| class == owner);
+    let is_of_owner = classes::of_pointer(&declarator.c_type).is_some_and(|class| class == owner);
     let (signature, context, argument) = match declarator.ownership {
-        Some(Ownership::Take) if is_own => ("self", "self.ctx()", "self.0.into_raw()"),
-        Some(Ownership::Keep) if is_own => ("&self", "self.ctx()", "self.0.as_raw()"),
+        Some(Ownership::Take) if is_of_owner => ("self", "self.ctx()", "self.0.into_raw()"),
+        Some(Ownership::Keep) if is_of_owner => ("&self", "self.ctx()", "self.0.as_raw()"),
         _ if owner == "Ctx" && declarator.c_type == "isl_ctx *" => {
             ("&self", "self", "self.as_raw()")
         }

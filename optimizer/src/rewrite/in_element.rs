@@ -1,5 +1,11 @@
 //! Lets a scalar live in the array element that finally receives it. `sum` in a matrix product then
 //! needs no storage of its own, in whatever order the loops run.
+//!
+//! ```text
+//! sum = 0;                          c[i][j] = 0;
+//! for (k) sum += ...;    becomes    for (k) c[i][j] += ...;
+//! c[i][j] = sum;
+//! ```
 
 use isl::{Dim, Result, Set};
 use itertools::Itertools;
@@ -174,7 +180,8 @@ fn moved(scop: &Scop, temporary: ArrayId, element: &Access) -> Scop {
                         .is_some_and(|&id| node.is_store() && statement.accesses[id].array == array)
                 }) =>
             {
-                matches!(&statement.body[value.0], Node::Load { place: read, .. } if statement.accesses[*read].same_element(&statement.accesses[*place]))
+                let (accesses, stored) = (&statement.accesses, &statement.body[value.0]);
+                matches!(stored, Node::Load { place: read, .. } if accesses[*read].same_element(&accesses[*place]))
             }
             _ => false,
         };

@@ -1,4 +1,5 @@
-//! Gives each iteration its own copy of an array that it fills before it reads it. The array is then a
+//! Array privatization: gives each iteration its own copy of an array that it fills before it reads it. A buffer
+//! `tmp[j]` that each iteration of `i` reuses becomes `tmp_private[i][j]`. The array is then a
 //! temporary like any scalar, and each cell's last value is written back.
 
 use isl::{Dim, Map, Result, Set};
@@ -15,7 +16,12 @@ const MAX_USES: usize = 16;
 /// Ends the name of an array's private copies.
 const PRIVATE_SUFFIX: &str = "_private";
 
-type AccessIn<'a> = (&'a Statement, &'a Access);
+/// An access to a scratch array, with the statement that makes it.
+#[derive(Clone, Copy)]
+struct ScratchUse<'a> {
+    user: &'a Statement,
+    access: &'a Access,
+}
 
 pub fn privatize_scratch_arrays(scop: &Scop) -> Result<Option<Scop>> {
     let mut rewritten: Option<Scop> = None;
@@ -24,12 +30,13 @@ pub fn privatize_scratch_arrays(scop: &Scop) -> Result<Option<Scop>> {
         .filter(|&id| matches!(scop.arrays[id].storage, Storage::Memory { .. }))
     {
         let current = rewritten.as_ref().unwrap_or(scop);
-        let accesses = current
-            .statements
-            .iter()
-            .flat_map(|user| user.accesses.iter().map(move |access| (user, access)));
+        let accesses = current.statements.iter().flat_map(|user| {
+            user.accesses
+                .iter()
+                .map(move |access| ScratchUse { user, access })
+        });
         let uses = accesses
-            .filter(|(_, access)| access.array == array)
+            .filter(|ScratchUse { access, .. }| access.array == array)
             .collect_vec();
         if let Some(loops) = reusing_loops(current, array, &uses)
             && is_filled_first(current, &uses, loops.len())?
@@ -54,21 +61,25 @@ pub fn source_array(scop: &Scop, id: ArrayId) -> ArrayId {
 
 /// The loops around all uses that reuse the same cells. The innermost of them must move through another
 /// array that is written: a time loop gains nothing from copies, and they would stop its tiling.
-fn reusing_loops<'a>(scop: &Scop, array: ArrayId, uses: &[AccessIn<'a>]) -> Option<&'a [LoopId]> {
-    let (&(first, model), scratch) = (uses.first()?, &scop.arrays[array]);
-    let is_plain = |(_, access): &AccessIn| {
+fn reusing_loops<'a>(scop: &Scop, array: ArrayId, uses: &[ScratchUse<'a>]) -> Option<&'a [LoopId]> {
+    let ScratchUse {
+        user: first,
+        access: model,
+    } = *uses.first()?;
+    let scratch = &scop.arrays[array];
+    let is_plain = |ScratchUse { access, .. }: &ScratchUse| {
         access.subscripts.iter().flatten().all(Expr::is_linear)
             && access.subscripts.is_some()
             && access.kind != AccessKind::MayWrite
             && (access.ty, access.ty.bytes()) == (model.ty, scratch.unit)
     };
-    let is_called_with = |(user, _): &AccessIn| {
+    let is_called_with = |ScratchUse { user, .. }: &ScratchUse| {
         user.body
             .iter()
             .any(|node| matches!(node, Node::Touch { .. }))
     };
     let is_reused = |&(depth, id): &(usize, &LoopId)| {
-        uses.iter().all(|(user, access)| {
+        uses.iter().all(|ScratchUse { user, access }| {
             user.loops.get(depth) == Some(id) && !access.uses(Var::Counter(*id))
         })
     };
@@ -85,23 +96,35 @@ fn reusing_loops<'a>(scop: &Scop, array: ArrayId, uses: &[AccessIn<'a>]) -> Opti
         && !uses.iter().any(is_called_with)
         && uses
             .iter()
-            .map(|(_, access)| access.writes())
+            .map(|ScratchUse { access, .. }| access.writes())
             .unique()
             .count()
             == 2
-        && uses
-            .iter()
-            .any(|(_, access)| access.subscripts.iter().flatten().any(Expr::has_counters))
+        && uses.iter().any(|ScratchUse { access, .. }| {
+            access.subscripts.iter().flatten().any(Expr::has_counters)
+        })
         && writes.any(|other| !scop.arrays[other.array].is_temporary() && other.uses(innermost)))
     .then_some(loops)
 }
 
 /// Whether each read follows a write of its cell in the same iteration of the first `depth` loops.
-fn is_filled_first(scop: &Scop, uses: &[AccessIn], depth: usize) -> Result<bool> {
-    for (reader, read) in uses.iter().filter(|(_, access)| !access.writes()) {
+fn is_filled_first(scop: &Scop, uses: &[ScratchUse], depth: usize) -> Result<bool> {
+    for ScratchUse {
+        user: reader,
+        access: read,
+    } in uses
+        .iter()
+        .filter(|ScratchUse { access, .. }| !access.writes())
+    {
         let cells = scop.relation(reader, read)?;
         let mut unfed = cells.clone().domain()?;
-        for (writer, write) in uses.iter().filter(|(_, access)| access.writes()) {
+        for ScratchUse {
+            user: writer,
+            access: write,
+        } in uses
+            .iter()
+            .filter(|ScratchUse { access, .. }| access.writes())
+        {
             let pairs = scop
                 .relation(writer, write)?
                 .apply_range(cells.clone().reverse()?)?;
@@ -118,15 +141,15 @@ fn is_filled_first(scop: &Scop, uses: &[AccessIn], depth: usize) -> Result<bool>
 }
 
 /// The points (iteration, cell) at which a cell is written for the last time.
-fn last_writes(scop: &Scop, uses: &[AccessIn], depth: usize) -> Result<Set> {
-    let by_iteration = |(writer, write): &AccessIn| {
-        scop.relation(writer, write)?
-            .project_out(Dim::In, depth, writer.loops.len() - depth)?
+fn last_writes(scop: &Scop, uses: &[ScratchUse], depth: usize) -> Result<Set> {
+    let by_iteration = |ScratchUse { user, access }: &ScratchUse| {
+        scop.relation(user, access)?
+            .project_out(Dim::In, depth, user.loops.len() - depth)?
             .reset_tuple_id(Dim::In)
     };
     let each: Vec<Map> = uses
         .iter()
-        .filter(|(_, access)| access.writes())
+        .filter(|ScratchUse { access, .. }| access.writes())
         .map(by_iteration)
         .try_collect()?;
     let all = each[1..].iter().try_fold(each[0].clone(), Map::union)?;
@@ -139,8 +162,12 @@ fn last_writes(scop: &Scop, uses: &[AccessIn], depth: usize) -> Result<Set> {
         .coalesce()
 }
 
-fn privatized(scop: &Scop, array: ArrayId, uses: &[AccessIn], loops: &[LoopId]) -> Result<Scop> {
-    let (mut new, scratch, (first, model)) = (scop.clone(), &scop.arrays[array], uses[0]);
+fn privatized(scop: &Scop, array: ArrayId, uses: &[ScratchUse], loops: &[LoopId]) -> Result<Scop> {
+    let (mut new, scratch) = (scop.clone(), &scop.arrays[array]);
+    let ScratchUse {
+        user: first,
+        access: model,
+    } = uses[0];
     let copies = ArrayId(new.arrays.len());
     new.arrays.push(Array {
         name: format!("{}{PRIVATE_SUFFIX}", scratch.name),
@@ -150,7 +177,7 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[AccessIn], loops: &[LoopId]) 
     });
     let align = uses
         .iter()
-        .map(|(_, access)| access.align)
+        .map(|ScratchUse { access, .. }| access.align)
         .fold(scratch.unit, num_integer::gcd);
     let in_copy = |access: &Access| {
         let private = loops.iter().map(|&id| Expr::from(id));

@@ -7,11 +7,12 @@ use itertools::Itertools;
 use lory_scop::plan::{LINE_BYTES, Mode};
 use lory_scop::{AccessId, StmtId};
 
-use super::dimensions::Choice;
+use super::choices::Choice;
+use super::dims::{Dims, StatementDim};
 use super::issue::StepShape;
-use super::profile::{Dims, Profile, Reference, Stride};
+use super::profile::{Reference, Stride};
 use super::setting::{Setting, StripMined};
-use super::strips::Steps;
+use super::strips::{Along, Steps};
 use super::{Level, Position, Search};
 use crate::SourceLoop;
 
@@ -38,8 +39,9 @@ const IRREGULAR_DENSITY: f64 = 0.5;
 #[derive(Clone)]
 pub struct Innermost {
     pub choice: Rc<Choice>,
-    /// The values that it passes, and the steps that it takes for them.
+    /// How many values its schedule dimension takes.
     pub length: f64,
+    /// How many steps those need: fewer, if the loop is vectorized or unrolled and jammed.
     pub trips: f64,
     pub guards: Rc<Guards>,
 }
@@ -99,7 +101,7 @@ impl Search<'_> {
                     .group
                     .iter()
                     .map(|id| (*id, guarded(id)))
-                    .filter(|(_, dims)| *dims != 0)
+                    .filter(|(_, dims)| !dims.is_empty())
                     .collect(),
             )
         });
@@ -107,13 +109,15 @@ impl Search<'_> {
         if choice
             .dims
             .iter()
-            .map(|(&id, &dim)| setting.tile_shifts.get(&(id, dim)))
+            .map(|(&id, &dim)| setting.tile_shifts.get(&StatementDim { id, dim }))
             .all_equal()
         {
             return of_domains.clone();
         }
-        let with_loop =
-            |(id, dim): (&StmtId, &usize)| (*id, of_domains.get(id).unwrap_or(&0) | 1 << dim);
+        let with_loop = |(id, &dim): (&StmtId, &usize)| {
+            let of_domain = of_domains.get(id).copied().unwrap_or(Dims::NONE);
+            (*id, of_domain | Dims::only(dim))
+        };
         Rc::new(choice.dims.iter().map(with_loop).collect())
     }
 
@@ -135,7 +139,7 @@ impl Search<'_> {
             guarded: innermost
                 .filter(|_| !setting.is_source)
                 .and_then(|around| around.guards.get(&id).copied())
-                .unwrap_or(0),
+                .unwrap_or(Dims::NONE),
             in_last_lanes: setting
                 .vector
                 .as_ref()
@@ -146,7 +150,7 @@ impl Search<'_> {
         }
     }
 
-    /// One step of all the copies of a statement.
+    /// The cycles of one step of all the copies of a statement.
     pub(super) fn statement_cycles(
         &self,
         id: StmtId,
@@ -162,7 +166,7 @@ impl Search<'_> {
                 .into_iter()
                 .flat_map(|along| profile.far_references(along));
             let scattered = scattered
-                .filter(|reference| reference.dims >> dim & 1 == 0)
+                .filter(|reference| !reference.dims.contains(dim))
                 .count() as f64;
             cycles += scattered * f64::from(shape.lanes * shape.vectors) / trips.max(1.0);
             cycles = cycles.max(self.sweep_cycles(id, setting, dim));
@@ -176,7 +180,7 @@ impl Search<'_> {
         if !setting.is_source {
             return profile.domain.density;
         }
-        let filled = if profile.domain.irregular == 0 {
+        let filled = if profile.domain.irregular.is_empty() {
             1.0
         } else {
             IRREGULAR_DENSITY
@@ -189,7 +193,8 @@ impl Search<'_> {
         profile.domain.density * setting.shares_in_source[&id].0 * filled * entered
     }
 
-    /// One iteration of a loop around the statements of `level`, which need `issue` cycles to run as they stand.
+    /// The cycles of one iteration of a loop around the statements of `level`, which need `issue` cycles to run as
+    /// they stand.
     pub(super) fn iteration_cycles(
         &self,
         level: &Level,
@@ -214,7 +219,7 @@ impl Search<'_> {
         in_vectors.map_or(scalar, |cycles| scalar.min(cycles)) + waits.sum::<f64>()
     }
 
-    /// One iteration of an innermost loop that LLVM leaves as it is. It may wait for a recurrence.
+    /// The cycles of one iteration of an innermost loop that LLVM leaves as it is. It may wait for a recurrence.
     pub(super) fn scalar_cycles(
         &self,
         level: &Level,
@@ -248,7 +253,7 @@ impl Search<'_> {
         issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).min(1.0))
     }
 
-    /// One iteration of an innermost loop after LLVM's vectorizer, if that can take it.
+    /// The cycles of one iteration of an innermost loop after LLVM's vectorizer, if that can take it.
     pub(super) fn cycles_in_llvm_vectors(
         &self,
         level: &Level,
@@ -275,12 +280,12 @@ impl Search<'_> {
             || *trips < f64::from(lanes)
             || self
                 .statements_along(choice)
-                .any(|(_, profile, _)| !profile.has_vector_operations)
+                .any(|along| !along.profile.has_vector_operations)
             || self.stores_with_gaps(choice)
         {
             return None;
         }
-        let vectorized = |(id, profile, dim): (StmtId, &Profile, usize)| {
+        let vectorized = |Along { id, profile, dim }: Along| {
             let shape = StepShape {
                 vector: Some(dim),
                 lanes,
@@ -317,8 +322,7 @@ impl Search<'_> {
             moving.map(|(_, count)| count).product::<u32>()
         };
         let is_unprefetched = |reference: &&Reference| {
-            let is_used_once = !reference.takes_no_cache
-                && reference.dims.count_ones() as usize == profile.depth();
+            let is_used_once = !reference.takes_no_cache && reference.dims.len() == profile.depth();
             let run_bytes = around.length * f64::from(reference.bytes);
             let is_short = setting.tiled && run_bytes < PREFETCHED_RUN_BYTES;
             is_used_once && (reference.strides[innermost] == Stride::Far || is_short)
@@ -398,8 +402,8 @@ impl Search<'_> {
         let reads = jam
             .recurrences
             .iter()
-            .filter(|(other, _)| *other == id)
-            .map(|(_, read)| *read);
+            .filter(|read| read.statement == id)
+            .map(|read| read.access);
         self.chain_cycles(id, &reads.filter(is_neighbour).collect_vec(), dim)
             * f64::from(jam.copies)
             / OVERLAPPED_CHAINS
@@ -408,12 +412,14 @@ impl Search<'_> {
     /// Whether a loop stores to every few elements of an array and not between them. LLVM then uses gathers,
     /// which gain nothing.
     pub(super) fn stores_with_gaps(&self, choice: &Choice) -> bool {
-        let strided = self.statements_along(choice).flat_map(|(_, profile, dim)| {
-            profile
-                .references
-                .iter()
-                .filter(move |store| store.writes && store.strides[dim] == Stride::Short)
-        });
+        let strided = self
+            .statements_along(choice)
+            .flat_map(|Along { profile, dim, .. }| {
+                profile
+                    .references
+                    .iter()
+                    .filter(move |store| store.writes && store.strides[dim] == Stride::Short)
+            });
         strided
             .map(|store| store.array)
             .counts()

@@ -21,7 +21,8 @@ use lory_scop::{
 
 use super::cost::Innermost;
 use super::issue::StepShape;
-use super::profile::{Profile, Stride, Work, address_of};
+use super::profile::{Computation, Profile, Stride, address_of};
+use super::strips::Along;
 use super::{Candidate, Position, Search};
 use crate::forecast::{ByLlvm, Culprit, Diagnosis, Limit};
 use crate::rewrite::source_array;
@@ -32,16 +33,25 @@ const MEMORY_SHARE_IN_VECTORS: f64 = 0.5;
 /// A scalar loop needs this share: below it, vectors alone would gain about `LEAST_GAIN`.
 const MEMORY_SHARE_IN_SCALARS: f64 = 0.7;
 
-/// A limit, and what it lies with.
-type Finding = (Limit, Option<Culprit>);
+struct Finding {
+    limit: Limit,
+    /// The array or operation that the limit lies with.
+    culprit: Option<Culprit>,
+}
+
+impl Finding {
+    fn new(limit: Limit, culprit: Option<Culprit>) -> Finding {
+        Finding { limit, culprit }
+    }
+}
 
 /// An innermost loop of the source.
 struct InnerLoop<'a> {
     at: Position<'a>,
     body: Position<'a>,
-    /// Of one iteration in scalar code.
+    /// The cycles of one iteration in scalar code.
     issue: f64,
-    /// Of all its runs.
+    /// The cycles of all its runs together.
     cycles: f64,
     /// Some loop around it carries no dependence.
     has_parallel_outer_loop: bool,
@@ -78,7 +88,8 @@ pub fn diagnose<'a>(
             plan,
             inner: &inner,
         };
-        let (limit, culprit) = of_region.map_or_else(|| examination.limit(), |limit| (limit, None));
+        let Finding { limit, culprit } =
+            of_region.map_or_else(|| examination.limit(), |limit| Finding::new(limit, None));
         Diagnosis {
             nest: nest_of(&inner),
             limit,
@@ -150,11 +161,11 @@ impl Examination<'_, '_> {
             .or_else(|| self.short_loop())
             .or_else(|| self.costly_subscripts())
             .or_else(|| self.strides())
-            .unwrap_or((Limit::Arithmetic { in_vectors }, None))
+            .unwrap_or(Finding::new(Limit::Arithmetic { in_vectors }, None))
     }
 
     /// Each statement of the loop, with the dimension that the loop runs along.
-    fn statements(&self) -> impl Iterator<Item = (StmtId, &Profile, usize)> {
+    fn statements(&self) -> impl Iterator<Item = Along<'_>> {
         self.search.statements_along(&self.inner.innermost().choice)
     }
 
@@ -169,7 +180,7 @@ impl Examination<'_, '_> {
     fn by_llvm(&self) -> ByLlvm {
         let scop = self.search.scop;
         let is_implicit =
-            |(id, _, dim): (StmtId, _, usize)| scop.loops[scop.statements[id].loops[dim]].implicit;
+            |Along { id, dim, .. }: Along| scop.loops[scop.statements[id].loops[dim]].implicit;
         let fixes_stride = |assumption: &Assumption| {
             assumption.reason == AssumptionReason::Stride
                 && matches!(&assumption.test, Test::Holds(Cond::Zero(difference)) if difference.size() == 1)
@@ -234,17 +245,19 @@ impl Examination<'_, '_> {
     /// An operation that forbids vectors, or that is made lane by lane and takes much of their time.
     fn scalar_operation(&self) -> Option<Finding> {
         let operations = &self.search.scop.operations;
-        let is_scalar = |work: &Work| work.class == OperationClass::Call;
-        let (_, profile, _) = self.statements().find(|&(_, profile, dim)| {
+        let is_scalar = |computation: &Computation| computation.class == OperationClass::Call;
+        let Along { profile, .. } = self.statements().find(|&Along { profile, dim, .. }| {
             let mut without = profile.clone();
-            without.operations.retain(|work| !is_scalar(work));
+            without
+                .operations
+                .retain(|computation| !is_scalar(computation));
             !profile.has_vector_operations || self.is_clearly_faster(&without, profile, dim)
         })?;
         let worst = profile
             .operations
             .iter()
-            .filter(|work| is_scalar(work))
-            .filter_map(|work| work.operation)
+            .filter(|computation| is_scalar(computation))
+            .filter_map(|computation| computation.operation)
             .min_by_key(|&id| {
                 (
                     operations[id].sub_region.is_none(),
@@ -252,9 +265,11 @@ impl Examination<'_, '_> {
                 )
             });
         Some(match worst {
-            Some(id) if operations[id].sub_region.is_some() => (Limit::DataDependentLoop, None),
-            Some(id) => (Limit::ScalarOperation, Some(Culprit::Operation(id))),
-            None => (Limit::ScalarType, None),
+            Some(id) if operations[id].sub_region.is_some() => {
+                Finding::new(Limit::DataDependentLoop, None)
+            }
+            Some(id) => Finding::new(Limit::ScalarOperation, Some(Culprit::Operation(id))),
+            None => Finding::new(Limit::ScalarType, None),
         })
     }
 
@@ -280,10 +295,13 @@ impl Examination<'_, '_> {
                 } else {
                     Limit::NonAffineSubscripts
                 };
-                Some((limit, self.array(statement.accesses[*node.place()?].array)))
+                Some(Finding::new(
+                    limit,
+                    self.array(statement.accesses[*node.place()?].array),
+                ))
             })
         });
-        findings.min_by_key(|(limit, _)| *limit != Limit::DataSubscripts)
+        findings.min_by_key(|finding| finding.limit != Limit::DataSubscripts)
     }
 
     /// Misses, if they take `least_share` of the time of the plan's nest that holds the loop.
@@ -299,8 +317,7 @@ impl Examination<'_, '_> {
         };
         let cycles = search.price(nest, &at);
         let misses = cycles - search.price(nest, &without_misses);
-        let levels = &search.machine.cache_levels()[..at.setting.uncharged];
-        let per_byte: f64 = levels.iter().map(|(_, cost)| cost).sum();
+        let per_byte = search.machine.miss_cycles_per_byte(at.setting.uncharged);
         let compulsory = search.footprint(&at.setting).weighted * per_byte;
         let has_reuse = cycles >= LEAST_GAIN * (cycles - misses + compulsory);
         if misses < least_share * cycles {
@@ -308,26 +325,26 @@ impl Examination<'_, '_> {
         }
         let anchor = search.anchor(&at.level);
         let profile = &search.profiles[anchor.0];
-        let long_loops = profile.depth() - profile.domain.windows.count_ones() as usize;
+        let long_loops = profile.depth() - profile.domain.windows.len();
         Some(
             if has_reuse && search.band(&at, anchor).len() < long_loops {
-                (
+                Finding::new(
                     Limit::UntileableReuse,
-                    self.dependence().and_then(|(_, culprit)| culprit),
+                    self.dependence().and_then(|finding| finding.culprit),
                 )
             } else {
-                (Limit::Memory { has_reuse }, None)
+                Finding::new(Limit::Memory { has_reuse }, None)
             },
         )
     }
 
     fn keeps_scalar(&self) -> Option<Finding> {
         if self.widest_lanes() < 2 {
-            return Some((Limit::NoVectorUnit, None));
+            return Some(Finding::new(Limit::NoVectorUnit, None));
         }
         let is_switched_off = !self.search.options.vectorize;
         self.dependence()
-            .or(is_switched_off.then_some((Limit::NoVectorizer, None)))
+            .or(is_switched_off.then_some(Finding::new(Limit::NoVectorizer, None)))
     }
 
     /// A dependence that the loop carries, and that is no reduction.
@@ -344,9 +361,8 @@ impl Examination<'_, '_> {
         let recurring = others.iter().find(|other| Some(other.array) == recurrence);
         let Some(other) = recurring.or(others.first()) else {
             let sum = of_sums.first()?;
-
             let is_only_obstacle = self.is_legal_for_llvm() && self.short_loop().is_none();
-            return Some((
+            return Some(Finding::new(
                 Limit::OrderedSum { is_only_obstacle },
                 self.array(sum.array),
             ));
@@ -359,7 +375,7 @@ impl Examination<'_, '_> {
             } else {
                 Limit::CarriedByInnerLoop
             };
-        Some((limit, self.array(other.array)))
+        Some(Finding::new(limit, self.array(other.array)))
     }
 
     /// Whether `dependence` is between the updates of `x += value`, where `x` stays the same cell in the loop.
@@ -408,12 +424,13 @@ impl Examination<'_, '_> {
     fn short_loop(&self) -> Option<Finding> {
         let length = self.inner.innermost().length;
         let iterations = length as u64;
-        (length < f64::from(self.widest_lanes())).then_some((Limit::ShortLoop { iterations }, None))
+        (length < f64::from(self.widest_lanes()))
+            .then_some(Finding::new(Limit::ShortLoop { iterations }, None))
     }
 
     /// Subscripts with divisions, minima or choices, if plain ones would be clearly faster.
     fn costly_subscripts(&self) -> Option<Finding> {
-        self.statements().find_map(|(_, profile, dim)| {
+        self.statements().find_map(|Along { profile, dim, .. }| {
             let costly = profile
                 .references
                 .iter()
@@ -423,20 +440,20 @@ impl Examination<'_, '_> {
                 reference.subscript_cycles = 0.0;
             }
             self.is_clearly_faster(&plain, profile, dim)
-                .then(|| (Limit::NonAffineSubscripts, self.array(costly.array)))
+                .then(|| Finding::new(Limit::NonAffineSubscripts, self.array(costly.array)))
         })
     }
 
     /// Accesses that are not contiguous along the loop, if contiguous ones would be clearly faster.
     fn strides(&self) -> Option<Finding> {
-        self.statements().find_map(|(_, profile, dim)| {
+        self.statements().find_map(|Along { profile, dim, .. }| {
             let widest = profile
                 .references
                 .iter()
                 .filter(|reference| reference.strides[dim] >= Stride::Short)
                 .max_by_key(|reference| reference.strides[dim])?;
             self.is_clearly_faster(&profile.with_unit_strides(), profile, dim)
-                .then(|| (Limit::Strides, self.array(widest.array)))
+                .then(|| Finding::new(Limit::Strides, self.array(widest.array)))
         })
     }
 }

@@ -4,15 +4,15 @@
 use itertools::Itertools;
 use lory_scop::{Cond, Expr, Minimum, Polyhedron, Statement, Var};
 
-use super::profile::{Dims, dims_of};
+use super::dims::Dims;
 
-/// Loops that index nothing, such as time steps, and loops that slide a window.
+/// The length that is guessed for a loop that indexes nothing, such as time steps, or that slides a window.
 const NOMINAL_STEPS: f64 = 64.0;
 /// The share of its bounding box that a triangle fills, with its diagonal.
 const TRIANGLE_DENSITY: f64 = 0.55;
 
 #[derive(Clone, Debug)]
-pub struct Domain {
+pub struct DomainProfile {
     pub pieces: Vec<Polyhedron>,
     /// How many values each dimension is taken to have.
     pub extents: Vec<f64>,
@@ -22,7 +22,7 @@ pub struct Domain {
     pub windows: Dims,
     /// For each dimension, the others that its bounds depend on.
     pub coupled: Vec<Dims>,
-    /// Along these it has holes, as a checkerboard has.
+    /// The dimensions along which the domain has holes, as a checkerboard has.
     pub irregular: Dims,
     /// The share of the bounding box that it fills.
     pub density: f64,
@@ -31,14 +31,14 @@ pub struct Domain {
     constraints: Vec<Expr>,
 }
 
-impl Domain {
+impl DomainProfile {
     /// `nominal` is the guess for an unknown dimension among `indexing`, along which an array moves.
     pub fn new(
         statement: &Statement,
         pieces: Vec<Polyhedron>,
         indexing: Dims,
         nominal: f64,
-    ) -> Domain {
+    ) -> DomainProfile {
         let counters = statement.counters();
         let all_constraints = pieces
             .iter()
@@ -47,14 +47,14 @@ impl Domain {
             .collect_vec();
         let constraint_dims = all_constraints
             .iter()
-            .map(|constraint| dims_of(&counters, constraint))
+            .map(|constraint| Dims::used_by(constraint, &counters))
             .collect_vec();
         let coupled_with = |dim: usize| {
-            constraint_dims
+            let bounding = constraint_dims
                 .iter()
-                .filter(|dims| *dims >> dim & 1 == 1)
-                .fold(0, |all, dims| all | dims)
-                & !(1 << dim)
+                .copied()
+                .filter(|dims| dims.contains(dim));
+            Dims::union(bounding) - Dims::only(dim)
         };
         let coupled = (0..counters.len()).map(coupled_with).collect_vec();
         let (constraints, partial): (Vec<Expr>, Vec<Expr>) =
@@ -67,18 +67,21 @@ impl Domain {
                 !constraint.mentions(&|var| matches!(var, Var::Symbol(_)))
                     && (pieces.len() == 1 || is_shared())
             });
-        let irregular = partial
-            .iter()
-            .fold(0, |dims, constraint| dims | dims_of(&counters, constraint));
+        let irregular = Dims::union(
+            partial
+                .iter()
+                .map(|constraint| Dims::used_by(constraint, &counters)),
+        );
 
-        let (mut extents, mut unknown_extents, mut windows, mut density) =
-            (Vec::new(), Vec::new(), 0, 1.0);
+        let (mut extents, mut unknown_extents) = (Vec::new(), Vec::new());
+        let mut windows = Dims::NONE;
+        let mut density = 1.0;
         for (dim, &counter) in counters.iter().enumerate() {
             let whole = constant_extent(&pieces, counter, &Var::is_param);
             let local = constant_extent(&pieces, counter, &|var| {
                 var.is_param() || counters[..dim].contains(&var)
             });
-            let is_long = indexing >> dim & 1 == 1 && !slides_window(statement, counter);
+            let is_long = indexing.contains(dim) && !slides_window(statement, counter);
             let guess = if is_long { nominal } else { NOMINAL_STEPS };
             let is_window = local.is_some_and(|local| local * 2.0 < whole.unwrap_or(guess));
             let known = if is_window { local } else { whole };
@@ -86,12 +89,13 @@ impl Domain {
             // A constant may only be the most, as where the size of an array bounds a loop.
             let at_run_time = (!is_window).then(|| extent(&pieces, &counter.into()));
             unknown_extents.push(at_run_time.filter(|extent| extent.as_constant().is_none()));
-            windows |= Dims::from(is_window) << dim;
-            if !is_window && coupled[dim] & ((1 << dim) - 1) & !windows != 0 && guess == nominal {
+            if is_window {
+                windows.insert(dim);
+            } else if coupled[dim].intersects(Dims::outermost(dim) - windows) && guess == nominal {
                 density *= TRIANGLE_DENSITY;
             }
         }
-        Domain {
+        DomainProfile {
             pieces,
             extents,
             unknown_extents,
@@ -105,7 +109,7 @@ impl Domain {
     }
 
     /// The dimensions that a guard must test to pick this domain out of a loop that also scans `other`.
-    pub fn guarded_within(&self, other: &Domain) -> Dims {
+    pub fn guarded_within(&self, other: &DomainProfile) -> Dims {
         let is_implied = |constraint: &Expr| {
             other.constraints.contains(constraint)
                 || other
@@ -117,12 +121,10 @@ impl Domain {
             .constraints
             .iter()
             .filter(|constraint| constraint.has_counters() && !is_implied(constraint));
-        tested.fold(0, |dims, constraint| {
-            dims | dims_of(&self.counters, constraint)
-        })
+        Dims::union(tested.map(|constraint| Dims::used_by(constraint, &self.counters)))
     }
 
-    pub fn has_same_constraints(&self, other: &Domain) -> bool {
+    pub fn has_same_constraints(&self, other: &DomainProfile) -> bool {
         self.constraints == other.constraints
     }
 }

@@ -1,4 +1,7 @@
-//! The dependences that are still open at one level of a schedule, as small polyhedra.
+//! The dependences that no outer loop carries at one level of a schedule, as small polyhedra.
+//!
+//! A loop carries the pairs of instances that lie in different iterations of it. Only the pairs at distance zero
+//! constrain its body: of `a[i][j] = a[i - 1][j] + a[i][j - 1]`, a loop over `i` leaves the dependence along `j`.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -29,7 +32,7 @@ impl DependenceEdge<'_> {
         self.dependence.kind == DependenceKind::Reduction
     }
 
-    /// Whether some pair may lie apart along the legal `row`. Only those of a reduction can lie backwards.
+    /// Whether some pair may lie apart along `schedule`, which is legal. Only those of a reduction can lie backwards.
     pub fn crosses(&self, schedule: &ScheduleDim) -> bool {
         let along = self.along(schedule);
         !self.pairs.excludes(&if self.is_reduction() {
@@ -71,7 +74,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// What is left within one iteration of a loop over `row`.
+    /// The pairs that a loop over `schedule` does not carry.
     pub fn at_distance_zero(&self, schedule: &ScheduleDim) -> Self {
         let narrowed = |edge: &DependenceEdge<'a>| {
             let pairs = edge.pairs.and(&Cond::zero(edge.along(schedule)));
@@ -85,7 +88,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// The least distance along `row` between two statements.
+    /// The least distance along `schedule` between two statements.
     pub fn least_distance(
         &self,
         schedule: &ScheduleDim,
@@ -106,7 +109,7 @@ impl<'a> Graph<'a> {
         least
     }
 
-    /// The strongly connected parts of `group`, in an order that respects the edges and is otherwise
+    /// The strongly connected components of `group`, in an order that respects the edges and is otherwise
     /// the source's.
     pub fn components(&self, group: &[StmtId]) -> Vec<Vec<StmtId>> {
         let links: BTreeSet<(StmtId, StmtId)> =

@@ -4,7 +4,8 @@ use lory_scop::OperationClass;
 use lory_scop::plan::LINE_BYTES;
 
 use super::Search;
-use super::profile::{Dims, Profile, Reference, Stride, Work};
+use super::dims::Dims;
+use super::profile::{Computation, Profile, Reference, Stride};
 use super::recurrences::STORE_TO_LOAD_CYCLES;
 
 /// The processor learns the branches of one row, but not those of several rows in turns.
@@ -57,7 +58,7 @@ impl StepShape {
         jam: None,
         jammed: 1,
         innermost: None,
-        guarded: 0,
+        guarded: Dims::NONE,
         in_last_lanes: false,
         taken: 1.0,
         by_llvm: false,
@@ -82,7 +83,7 @@ impl StepShape {
     }
 
     fn is_masked(&self, guard: Option<Dims>) -> bool {
-        self.in_last_lanes || has(self.guarded | guard.unwrap_or(0), self.vector)
+        self.in_last_lanes || has(self.guarded | guard.unwrap_or(Dims::NONE), self.vector)
     }
 
     /// How often the work under a test of data is done. Lory's vectors skip it where no lane needs it.
@@ -97,7 +98,7 @@ impl StepShape {
 }
 
 fn has(dims: Dims, dim: Option<usize>) -> bool {
-    dim.is_some_and(|dim| dims >> dim & 1 == 1)
+    dim.is_some_and(|dim| dims.contains(dim))
 }
 
 /// The wait within one step, where each jammed copy updates the cell that the one before it did.
@@ -135,7 +136,7 @@ impl Search<'_> {
         let (mut loads, mut stores, mut arithmetic, mut count) = (0.0, 0.0, 0.0, 0.0);
         let (mut registers, mut accumulators) = (2.0 + f64::from(shape.vectors), 0.0);
         for reference in &profile.references {
-            let copies = shape.copies(reference.dims | reference.guard.unwrap_or(0));
+            let copies = shape.copies(reference.dims | reference.guard.unwrap_or(Dims::NONE));
             // LLVM hoists no masked load.
             let is_masked_load =
                 shape.in_last_lanes && !reference.writes && has(reference.dims, shape.vector);
@@ -164,14 +165,14 @@ impl Search<'_> {
                 registers += copies;
             }
         }
-        for work in profile
+        for computation in profile
             .operations
             .iter()
-            .filter(|work| shape.repeats(work.dims, work.guard))
+            .filter(|computation| shape.repeats(computation.dims, computation.guard))
         {
-            let times = shape.copies(work.dims) * shape.frequency(work.guard);
-            arithmetic += times * self.operation_cycles(work, shape);
-            count += if work.class == OperationClass::Free {
+            let times = shape.copies(computation.dims) * shape.frequency(computation.guard);
+            arithmetic += times * self.operation_cycles(computation, shape);
+            count += if computation.class == OperationClass::Free {
                 0.0
             } else {
                 times
@@ -219,7 +220,7 @@ impl Search<'_> {
         self.machine.masked_bytes && reference.fields(dim).is_power_of_two()
     }
 
-    /// In plain loads or stores.
+    /// The cost of one access, as a number of plain loads or stores.
     fn access_cost(&self, profile: &Profile, reference: &Reference, shape: StepShape) -> f64 {
         let Some(dim) = shape.vector else { return 1.0 };
         let walks_forwards = profile
@@ -271,21 +272,24 @@ impl Search<'_> {
         }
     }
 
-    fn operation_cycles(&self, work: &Work, shape: StepShape) -> f64 {
-        let is_loop = work
+    fn operation_cycles(&self, computation: &Computation, shape: StepShape) -> f64 {
+        let is_loop = computation
             .operation
             .is_some_and(|id| self.scop.operations[id].sub_region.is_some());
         let scalar = || {
             let repeats = if is_loop { CALLS_IN_SUB_REGION } else { 1.0 };
-            repeats * self.machine.operation_cycles(work.class, work.operation, 1)
+            repeats
+                * self
+                    .machine
+                    .operation_cycles(computation.class, computation.operation, 1)
         };
-        if !has(work.dims, shape.vector) {
+        if !has(computation.dims, shape.vector) {
             return scalar();
         }
         let lanes = f64::from(shape.lanes);
-        if !work.widens {
+        if !computation.widens {
             // Each lane is taken out of a vector, and put into one.
-            let moving = if shape.is_masked(work.guard) {
+            let moving = if shape.is_masked(computation.guard) {
                 PICKED_LANE_CYCLES
             } else {
                 2.0
@@ -293,7 +297,7 @@ impl Search<'_> {
             return (scalar() + moving) * lanes;
         }
         // Iterators have 64 bits, however narrow the data.
-        let registers = if work.is_index {
+        let registers = if computation.is_index {
             (8.0 * lanes / f64::from(self.machine.vector_bytes.max(8))).max(1.0)
         } else {
             1.0
@@ -301,7 +305,7 @@ impl Search<'_> {
         registers
             * self
                 .machine
-                .operation_cycles(work.class, work.operation, shape.lanes)
+                .operation_cycles(computation.class, computation.operation, shape.lanes)
     }
 
     fn branch_cycles(&self, profile: &Profile, shape: StepShape) -> f64 {
@@ -313,7 +317,7 @@ impl Search<'_> {
             }
         };
         let of_domain = match shape.guarded {
-            0 => 0.0,
+            Dims::NONE => 0.0,
             dims if has(dims, shape.vector) => {
                 repeated(dims) * (2.0 * GUARD_CYCLES + f64::from(shape.lanes) / 4.0)
             }

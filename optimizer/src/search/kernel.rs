@@ -1,5 +1,11 @@
-//! Register kernels for bands with reuse or recurrences: any statement that accumulates along one
-//! dimension and is fed along two others, and any two-dimensional recurrence.
+//! Register kernels for bands with reuse or recurrences.
+//!
+//! A vector kernel takes any statement that accumulates along one dimension and is fed along two others. In
+//! `c[i][j] += a[i][k] * b[k][j]`, `i` gives the rows of a register tile of `c`, `j` its columns, and `k` is the depth.
+//! `b` is packed into a panel, and each element of `a` is broadcast.
+//!
+//! A scalar kernel takes a two-dimensional recurrence such as `a[i][j] = f(a[i - 1][j], a[i][j - 1])`. It unrolls and
+//! jams `i`, with `j` skewed so that the rows of one step do not wait for each other.
 
 use std::rc::Rc;
 
@@ -11,11 +17,11 @@ use lory_scop::plan::{
 };
 use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId};
 
-use super::dimensions::{Choice, Freedom};
+use super::choices::{Choice, Freedom, Skew};
 use super::graph::DependenceEdge;
 use super::issue::StepShape;
 use super::profile::{Profile, Reference, Stride};
-use super::{Candidate, Position, Search};
+use super::{Candidate, Position, Search, Temporary};
 
 /// What the packed operands may take of the first-level cache.
 const PANEL_BYTES: u32 = 22 * 1024;
@@ -24,6 +30,13 @@ const MAX_ROWS: u32 = 8;
 const MAX_VECTORS: u32 = 4;
 const MAX_BODY_SIZE: usize = 64;
 
+/// The accumulators of a vector kernel: `height` rows of `vectors` registers.
+#[derive(Clone, Copy)]
+struct RegisterTile {
+    height: u32,
+    vectors: u32,
+}
+
 impl<'a> Search<'a> {
     pub(super) fn kernels(&self, at: &Position<'a>) -> Vec<Candidate> {
         let main = self.anchor(&at.level);
@@ -31,16 +44,14 @@ impl<'a> Search<'a> {
             &self.profiles[main.0],
             at.level.free_dims(main).collect_vec(),
         );
-        let holds_temporary = self.temporaries.iter().any(|(_, users, _)| {
+        let holds_temporary = self.temporaries.iter().any(|Temporary { users, .. }| {
             !users.is_empty() && users.iter().all(|user| at.level.group.contains(user))
         });
         let is_one_component = at.level.components().len() == 1;
         if holds_temporary
             || !is_one_component
             || profile.size > MAX_BODY_SIZE
-            || dims
-                .iter()
-                .any(|dim| profile.domain.windows >> dim & 1 == 1)
+            || dims.iter().any(|&dim| profile.domain.windows.contains(dim))
         {
             return Vec::new();
         }
@@ -67,7 +78,7 @@ impl<'a> Search<'a> {
             .collect()
     }
 
-    /// With the main statement one step deeper, so that what starts an accumulator comes before its range.
+    /// The kernel with its main statement one step deeper, so that what starts an accumulator comes before its range.
     fn delayed(at: &Position, mut kernel: Kernel) -> Option<Kernel> {
         let main = kernel.main[0];
         kernel.depth.insert(main, &kernel.depth[&main] + 1);
@@ -83,7 +94,7 @@ impl<'a> Search<'a> {
         at: &Position<'a>,
         main: StmtId,
         dim: usize,
-        skew: Option<(&ScheduleDim, i128)>,
+        skew: Option<Skew>,
     ) -> Option<Choice> {
         self.find_schedule_dim(&at.level, main, dim, Freedom::Band(skew))
     }
@@ -157,7 +168,7 @@ impl<'a> Search<'a> {
             self.machine.lanes(profile.widest_bytes)
         };
         let extents = [rows, columns].map(|dim| at.setting.extents[&main][dim]);
-        let (height, vectors) = self
+        let RegisterTile { height, vectors } = self
             .register_tile(profile, [rows, columns, depth], lanes, extents)
             .filter(|_| lanes > 1 && !packed.is_empty())?;
         let width = lanes * vectors;
@@ -227,12 +238,15 @@ impl<'a> Search<'a> {
         [rows, columns, depth]: [usize; 3],
         lanes: u32,
         extents: [u64; 2],
-    ) -> Option<(u32, u32)> {
+    ) -> Option<RegisterTile> {
         match self.options.register_tile_sizes[..] {
             _ if self.options.stress => {
-                return Some((1 + self.arbitrary(3) as u32, 1 + self.arbitrary(2) as u32));
+                return Some(RegisterTile {
+                    height: 1 + self.arbitrary(3) as u32,
+                    vectors: 1 + self.arbitrary(2) as u32,
+                });
             }
-            [height, vectors, ..] => return Some((height, vectors)),
+            [height, vectors, ..] => return Some(RegisterTile { height, vectors }),
             _ => {}
         }
         let count = |test: &dyn Fn(&Reference) -> bool| {
@@ -251,15 +265,15 @@ impl<'a> Search<'a> {
         let working = profile
             .operations
             .iter()
-            .filter(|work| {
-                work.class != OperationClass::Free
-                    && work.dims >> rows & 1 == 1
-                    && work.dims >> columns & 1 == 1
+            .filter(|computation| {
+                computation.class != OperationClass::Free
+                    && computation.dims.contains(rows)
+                    && computation.dims.contains(columns)
             })
             .count() as u32;
         // With edges around the loop, LLVM spills an accumulator unless it has a register to spare.
-        let spare = 2 * u32::from(profile.domain.coupled[depth] != 0);
-        let fits = |&(height, vectors): &(u32, u32)| {
+        let spare = 2 * u32::from(!profile.domain.coupled[depth].is_empty());
+        let fits = |&RegisterTile { height, vectors }: &RegisterTile| {
             height * vectors * accumulators
                 + vectors * packed
                 + broadcast
@@ -267,7 +281,7 @@ impl<'a> Search<'a> {
                 + working.saturating_sub(1).min(5)
                 <= self.machine.vector_registers
         };
-        let cycles_per_point = |&(height, vectors): &(u32, u32)| {
+        let cycles_per_point = |&RegisterTile { height, vectors }: &RegisterTile| {
             let used = |extent: u64, size: u32| {
                 if extent > 256 {
                     1.0
@@ -287,7 +301,7 @@ impl<'a> Search<'a> {
             let waiting = profile
                 .latencies
                 .iter()
-                .map(|(_, cycles)| *cycles)
+                .map(|latency| latency.cycles)
                 .fold(f64::INFINITY, f64::min);
             // A narrower panel can be deeper, so that the accumulators are loaded less often.
             self.issue_cycles(profile, shape).max(waiting) * (1.0 + 0.012 * f64::from(vectors))
@@ -296,6 +310,7 @@ impl<'a> Search<'a> {
                 / used(extents[1], lanes * vectors)
         };
         itertools::iproduct!(1..=MAX_ROWS, 1..=MAX_VECTORS)
+            .map(|(height, vectors)| RegisterTile { height, vectors })
             .filter(fits)
             .min_by(|a, b| cycles_per_point(a).total_cmp(&cycles_per_point(b)))
     }
@@ -322,12 +337,13 @@ impl<'a> Search<'a> {
                 edge.pairs.minimum(&edge.along(&choice.schedule)) >= Minimum::AtLeast(1)
             })
         };
-        let skews = [
-            None,
-            Some((&outer.schedule, 1)),
-            Some((&outer.schedule, 2)),
-            Some((&outer.schedule, 3)),
-        ];
+        let skewed = |factor| {
+            Some(Skew {
+                base: &outer.schedule,
+                factor,
+            })
+        };
+        let skews = [None, skewed(1), skewed(2), skewed(3)];
         let inner = skews
             .into_iter()
             .filter_map(|skew| self.band_dim(at, main, depth, skew))

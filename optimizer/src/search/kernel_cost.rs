@@ -1,5 +1,6 @@
 //! Predicts the cycles of a register kernel, with its packing and its edges.
 
+use super::dims::Dims;
 use super::issue::StepShape;
 use super::profile::{Reference, Stride};
 use super::{Position, Search};
@@ -48,9 +49,9 @@ impl<'a> Search<'a> {
             taken: at.setting.data_guards.taken(),
             ..StepShape::SCALAR
         };
-        let levels = &self.machine.cache_levels()[..at.setting.uncharged];
+
         let mut misses = self.footprint(&at.setting).weighted
-            * levels.iter().map(|(_, cost)| cost).sum::<f64>()
+            * self.machine.miss_cycles_per_byte(at.setting.uncharged)
             * profile.domain.density;
         let reads = at
             .level
@@ -76,7 +77,7 @@ impl<'a> Search<'a> {
                     .setting
                     .narrowed(&self.choice_of(at, &kernel.rows.schedule), height);
                 misses = self.misses(&at.setting, &mut strip);
-                let per_byte: f64 = levels[..strip.uncharged].iter().map(|(_, cost)| cost).sum();
+                let per_byte = self.machine.miss_cycles_per_byte(strip.uncharged);
                 let strips = (extents[rows] as f64 / f64::from(height)).max(1.0);
                 misses +=
                     strips * self.footprint(&strip).weighted * per_byte * profile.domain.density;
@@ -156,12 +157,12 @@ impl<'a> Search<'a> {
                 )
             }
         };
-        let is_ragged = profile.domain.coupled[depth] != 0
+        let is_ragged = !profile.domain.coupled[depth].is_empty()
             || kernel.depth[&main].size() > 1
             || kernel.columns.is_none();
         // Where only the rows differ in their depths, the edge is one of whole vectors.
         let edge = match &kernel.columns {
-            Some(columns) if profile.domain.coupled[depth] == 1 << rows => {
+            Some(columns) if profile.domain.coupled[depth] == Dims::only(rows) => {
                 f64::from(height) / f64::from(columns.lanes / 2)
             }
             _ => f64::from(height + width),

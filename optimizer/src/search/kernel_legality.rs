@@ -1,4 +1,10 @@
 //! Decides whether the dependences allow a register kernel, and on which domain.
+//!
+//! A tile's full range is the depths at which each of its cells has an instance. For `k <= i` and a tile of rows 4 to
+//! 7, that is `k <= 4`. The register tile runs the full range for all cells at once, and the edge runs the instances
+//! before and after it. So a dependence may end in the full range only if it starts before that, or in the same
+//! accumulator. A scalar kernel keeps the order of its main statements' instances, so dependences among those need no
+//! such test.
 
 use super::graph::DependenceEdge;
 use super::setting::Setting;
@@ -177,7 +183,7 @@ impl<'a> Search<'a> {
         (!piece.has_existentials() && constraints.iter().all(is_simple)).then_some(constraints)
     }
 
-    /// Whether no pair of `edge` can end in a tile's lockstep range and start there, or in what runs after it.
+    /// Whether no pair of `edge` can end in a tile's full range and start there, or in what runs after it.
     fn spares_full_range(&self, at: &Position, kernel: &Kernel, edge: &DependenceEdge) -> bool {
         let (source, target) = edge.ends();
         let from_main = kernel.main.contains(&source);

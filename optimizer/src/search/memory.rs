@@ -1,9 +1,14 @@
 //! Predicts the cycles that memory costs. A cache's misses are charged at the outermost loop one iteration
 //! of which fits in that cache.
+//!
+//! For `y[i] += a[i][j] * x[j]`, if a row of `a` and all of `x` fit in a cache, then the loop over `i` is charged once
+//! for each byte of the three arrays. If they do not, the loop over `j` is charged each time it runs, and so `x` is
+//! fetched again for each row.
 
-use super::Search;
-use super::profile::{Dims, Reference};
+use super::dims::Dims;
+use super::profile::Reference;
 use super::setting::Setting;
+use super::{Search, Temporary};
 use itertools::Itertools;
 use lory_scop::plan::LINE_BYTES;
 use lory_scop::{ArrayId, StmtId};
@@ -25,6 +30,13 @@ pub struct Footprint {
     pub occupied: f64,
     /// The bytes, made heavier where runs are too short to be prefetched, and where they are written.
     pub weighted: f64,
+}
+
+/// The storage of a temporary that is kept in memory.
+struct ExpandedSize {
+    bytes: f64,
+    /// It stays within the size of the region's arrays, however the unknown lengths turn out.
+    is_bounded: bool,
 }
 
 /// A box of elements that some accesses touch.
@@ -51,7 +63,7 @@ impl Touched {
         let moving = extents
             .iter()
             .enumerate()
-            .filter(|(dim, _)| reference.dims >> dim & 1 == 1);
+            .filter(|&(dim, _)| reference.dims.contains(dim));
         Touched {
             array: reference.array,
             lengths: reference.steps.iter().map(length).collect(),
@@ -142,9 +154,9 @@ impl Search<'_> {
         }
         let (iteration, mut per_byte) = (self.footprint(inner).occupied, 0.0);
         let levels = self.machine.cache_levels();
-        while inner.uncharged > 0 && iteration <= levels[inner.uncharged - 1].0 {
+        while inner.uncharged > 0 && iteration <= levels[inner.uncharged - 1].usable_bytes {
             inner.uncharged -= 1;
-            per_byte += levels[inner.uncharged].1;
+            per_byte += levels[inner.uncharged].miss_cycles_per_byte;
         }
         if per_byte == 0.0 {
             return 0.0;
@@ -162,10 +174,7 @@ impl Search<'_> {
     pub(super) fn conflict_misses(&self, outer: &Setting, inner: &mut Setting) -> f64 {
         const FETCHES_OF_A_LINE: f64 = 2.0;
         let caches = std::mem::take(&mut inner.uncharged);
-        let per_byte: f64 = self.machine.cache_levels()[..caches]
-            .iter()
-            .map(|(_, cost)| cost)
-            .sum();
+        let per_byte = self.machine.miss_cycles_per_byte(caches);
         if caches == 0 {
             0.0
         } else {
@@ -173,16 +182,15 @@ impl Search<'_> {
         }
     }
 
-    /// The size of a temporary without its `closed` dimensions, and whether that stays within the size of
-    /// the region's arrays however the unknown lengths turn out.
-    fn expanded_bytes(
+    /// The size of a temporary without the dimensions that the loops around its users have `fixed`.
+    fn expanded_size(
         &self,
         array: ArrayId,
         users: &[StmtId],
         fixed: Dims,
         setting: &Setting,
-    ) -> (f64, bool) {
-        let (mut bytes, mut has_model) = (0.0f64, false);
+    ) -> ExpandedSize {
+        let (mut bytes, mut has_array_as_large) = (0.0f64, false);
         for (user, extents) in setting.extents.iter().filter(|(id, _)| users.contains(id)) {
             let profile = &self.profiles[user.0];
             for reference in profile
@@ -190,24 +198,25 @@ impl Search<'_> {
                 .iter()
                 .filter(|reference| reference.array == array)
             {
-                let dims = reference.dims & !fixed;
+                let dims = reference.dims - fixed;
                 let lengths = extents
                     .iter()
                     .enumerate()
-                    .filter(|(dim, _)| dims >> dim & 1 == 1);
+                    .filter(|&(dim, _)| dims.contains(dim));
                 bytes = bytes.max(
                     lengths.map(|(_, &length)| length as f64).product::<f64>()
                         * f64::from(reference.bytes),
                 );
-                has_model |= profile.references.iter().any(|other| {
-                    !self.scop.arrays[other.array].is_temporary() && other.dims & dims == dims
+                has_array_as_large |= profile.references.iter().any(|other| {
+                    !self.scop.arrays[other.array].is_temporary() && dims.is_subset(other.dims)
                 });
             }
         }
-        (
+        ExpandedSize {
             bytes,
-            bytes <= ALWAYS_AFFORDABLE_BYTES || (has_model && bytes <= self.total_bytes),
-        )
+            is_bounded: bytes <= ALWAYS_AFFORDABLE_BYTES
+                || (has_array_as_large && bytes <= self.total_bytes),
+        }
     }
 
     /// What it costs to keep a temporary in memory because its users are in different `runs`; nothing
@@ -219,7 +228,12 @@ impl Search<'_> {
         setting: &Setting,
     ) -> Option<f64> {
         let mut cycles = 0.0;
-        for (array, users, depth) in &self.temporaries {
+        for Temporary {
+            array,
+            users,
+            private_depth,
+        } in &self.temporaries
+        {
             if runs
                 .iter()
                 .filter(|run| users.iter().any(|user| run.contains(user)))
@@ -229,17 +243,13 @@ impl Search<'_> {
                 continue;
             }
             let user = *users.iter().find(|user| level.group.contains(user))?;
-            let free = level
-                .free_dims(user)
-                .filter(|dim| dim < depth)
-                .collect_vec();
-            if free.is_empty() {
+            let private = Dims::outermost(*private_depth);
+            let free = level.key.free[&user];
+            if !private.intersects(free) {
                 continue;
             }
-            let fixed = (0..*depth)
-                .filter(|dim| !free.contains(dim))
-                .fold(0, |all: Dims, dim| all | 1 << dim);
-            let (bytes, is_bounded) = self.expanded_bytes(*array, users, fixed, setting);
+            let ExpandedSize { bytes, is_bounded } =
+                self.expanded_size(*array, users, private - free, setting);
             if !self.machine.has_heap
                 || setting.is_vectorized_or_jammed()
                 || setting.tiled
@@ -251,8 +261,8 @@ impl Search<'_> {
                 .machine
                 .cache_levels()
                 .iter()
-                .filter(|(size, _)| bytes > size / 2.0)
-                .map(|(_, cost)| 4.0 * cost)
+                .filter(|cache| bytes > cache.usable_bytes / 2.0)
+                .map(|cache| 4.0 * cache.miss_cycles_per_byte)
                 .sum();
             cycles += 100.0 + bytes * (0.03 + per_byte);
         }

@@ -3,10 +3,16 @@
 //! A schedule grows from the outside in. At each level the statements are either distributed, or get
 //! one more loop, a band of tiles, or a register kernel. The cost model prices each move, and equal
 //! subproblems are solved once. The original order is priced the same way, to say what there is to gain.
+//!
+//! Take `c[i][j] = 0` and `c[i][j] += a[i][k] * b[k][j]`. At the top they are two strongly connected components of
+//! the dependence graph, so each may get its own nest, or both may share a loop over `i` or `j`. The second alone
+//! may get a loop over any of its three iterators, tiles, or a kernel. Each loop leads to a level with one
+//! dimension less, and without the dependences that the loop carries.
 
+mod choices;
 mod cost;
 mod diagnosis;
-mod dimensions;
+mod dims;
 mod domain;
 mod graph;
 mod issue;
@@ -37,12 +43,13 @@ use lory_scop::{ArrayId, Cond, Scop, StmtId};
 use crate::forecast::{Forecast, Limit};
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 use crate::{Machine, Options};
+use choices::Choice;
 use cost::{Guards, Innermost};
-use dimensions::Choice;
+use dims::Dims;
 pub use domain::extent;
 use graph::Graph;
 use moves::Move;
-use profile::{Dims, Profile};
+use profile::Profile;
 use scenarios::Comparison;
 use setting::Setting;
 use strips::Steps;
@@ -51,11 +58,11 @@ pub use threads::is_same_on_any_thread;
 /// After this many moves, the search takes the first move that succeeds at each level.
 const MAX_MOVES: usize = 3000;
 const MAX_MOVES_OF_AN_ALTERNATIVE: usize = 300;
-/// The nodes that all copies of a lockstep body may have together.
+/// The nodes that all copies of a vectorized or jammed body may have together.
 const MAX_UNROLLED_SIZE: usize = 420;
-/// With more parts than this, only those of one source loop are fused.
+/// With more strongly connected components than this, only those of one source loop are fused.
 const MAX_FUSED_COMPONENTS: usize = 5;
-/// With more parts than this, neighbours from one source loop stay together. LLVM's strength reduction
+/// With more components than this, neighbours from one source loop stay together. LLVM's strength reduction
 /// takes time by the square of the loops within a loop.
 const MAX_DISTRIBUTED: usize = 32;
 /// Each node of generated code must save this share of the original's time.
@@ -66,9 +73,9 @@ pub struct BestSchedule {
     pub tree: Rc<Tree>,
     /// The original's predicted time over the plan's.
     pub gain: f64,
-    /// The same on one thread.
+    /// The gain on one thread.
     pub gain_alone: f64,
-    /// On one thread, if all data were in the second-level cache.
+    /// The gain on one thread, if all data were in the second-level cache.
     pub gain_in_cache: f64,
     /// What the unknown lengths must satisfy for the plan to gain on one thread.
     pub least_lengths: Vec<Cond>,
@@ -93,7 +100,7 @@ struct Level<'a> {
     graph: Graph<'a>,
     components: OnceCell<Vec<Vec<StmtId>>>,
     choices: OnceCell<Vec<Rc<Choice>>>,
-    /// Those of the finished schedules that have been priced.
+    /// The dimensions of the finished schedules that have been priced at this level.
     priced_dims: RefCell<HashMap<ScheduleDim, Rc<Choice>>>,
     guards: OnceCell<Rc<Guards>>,
 }
@@ -102,16 +109,42 @@ struct Level<'a> {
 struct LevelKey {
     /// The dimensions that no loop has taken.
     free: BTreeMap<StmtId, Dims>,
-    /// The rows that are the same for both ends of every open dependence.
+    /// The schedule dimensions along which each dependence that is not yet carried has distance zero.
     at_distance_zero: BTreeSet<ScheduleDim>,
 }
 
+/// What the search solves once.
+#[derive(PartialEq, Eq, Hash)]
+struct Subproblem {
+    level: LevelKey,
+    setting: Setting,
+    /// The statements must share their next node, and cannot be distributed.
+    together: bool,
+}
+
+/// A schedule for the statements of one level.
 #[derive(Clone)]
 struct Candidate {
     tree: Rc<Tree>,
-    /// Of one pass through it.
+    /// The cycles of one pass through `tree`.
     cycles: f64,
+    /// About how many nodes its code has.
     size: usize,
+}
+
+/// Schedules, one after the other, for the first few strongly connected components of a level.
+#[derive(Default)]
+struct Distribution {
+    score: f64,
+    runs: Vec<Candidate>,
+}
+
+/// A scalar or scratch array with a cell for each iteration of some loops.
+struct Temporary {
+    array: ArrayId,
+    users: Vec<StmtId>,
+    /// The number of those loops.
+    private_depth: usize,
 }
 
 /// Where in the schedule the search stands.
@@ -119,7 +152,7 @@ struct Candidate {
 struct Position<'a> {
     level: Rc<Level<'a>>,
     setting: Setting,
-    /// The rows of the loops around it, outermost first.
+    /// The schedule dimensions of the loops around it, outermost first.
     outer: Vec<ScheduleDim>,
     innermost: Option<Innermost>,
     /// How often it is passed.
@@ -131,27 +164,26 @@ struct Search<'a> {
     machine: &'a Machine,
     options: &'a Options,
     profiles: Vec<Profile>,
-    /// Each with its users and the number of loops that it is private to.
-    temporaries: Vec<(ArrayId, Vec<StmtId>, usize)>,
+    temporaries: Vec<Temporary>,
     total_bytes: f64,
     original_cycles: f64,
     levels: RefCell<HashMap<LevelKey, Rc<Level<'a>>>>,
-    solved: RefCell<HashMap<(LevelKey, Setting, bool), Option<Candidate>>>,
+    solved: RefCell<HashMap<Subproblem, Option<Candidate>>>,
     moves: Cell<usize>,
     failure: RefCell<Option<isl::Error>>,
 }
 
 impl Level<'_> {
     fn free_dims(&self, id: StmtId) -> impl Iterator<Item = usize> + use<> {
-        let free = self.key.free[&id];
-        (0..Dims::BITS as usize).filter(move |dim| free >> dim & 1 == 1)
+        self.key.free[&id].iter()
     }
 
     /// Whether each statement has one loop left.
     fn is_innermost(&self) -> bool {
-        self.key.free.values().all(|free| free.count_ones() == 1)
+        self.key.free.values().all(|free| free.len() == 1)
     }
 
+    /// The strongly connected components in a legal order, with neighbours bundled if there are too many.
     fn components(&self) -> &[Vec<StmtId>] {
         self.components.get_or_init(|| {
             let components = self.graph.components(&self.group);
@@ -161,7 +193,7 @@ impl Level<'_> {
                     .chain(b)
                     .map(place)
                     .all_equal_value()
-                    .is_ok_and(|(_, free)| free != 0)
+                    .is_ok_and(|(_, free)| !free.is_empty())
             };
             let size = if components.len() > MAX_DISTRIBUTED {
                 components.len().div_ceil(MAX_DISTRIBUTED / 2)
@@ -281,7 +313,7 @@ pub fn search(
 }
 
 impl<'a> Search<'a> {
-    /// With the position outside all loops.
+    /// A new search, and the position outside all loops.
     fn start(
         scop: &'a Scop,
         dependences: &'a Dependences,
@@ -293,7 +325,11 @@ impl<'a> Search<'a> {
             let users = scop
                 .statement_ids()
                 .filter(|&user| scop.statements[user].touches(id));
-            (id, users.collect(), scop.private_counters(id).len())
+            Temporary {
+                array: id,
+                users: users.collect(),
+                private_depth: scop.private_counters(id).len(),
+            }
         };
         let temporaries = scop
             .array_ids()
@@ -316,23 +352,23 @@ impl<'a> Search<'a> {
             .collect();
         let key = LevelKey {
             free: statements()
-                .map(|(id, profile)| (id, (1 << profile.depth()) - 1))
+                .map(|(id, profile)| (id, Dims::outermost(profile.depth())))
                 .collect(),
             at_distance_zero: BTreeSet::new(),
         };
-        let (total_bytes, original_cycles, levels, solved, moves, failure) = Default::default();
+
         let mut search = Search {
             scop,
             machine,
             options,
             profiles,
             temporaries,
-            total_bytes,
-            original_cycles,
-            levels,
-            solved,
-            moves,
-            failure,
+            total_bytes: 0.0,
+            original_cycles: 0.0,
+            levels: RefCell::default(),
+            solved: RefCell::default(),
+            moves: Cell::new(0),
+            failure: RefCell::new(None),
         };
         let mut setting = Setting {
             extents,
@@ -343,7 +379,7 @@ impl<'a> Search<'a> {
         setting.uncharged = machine
             .cache_levels()
             .iter()
-            .filter(|(size, _)| search.total_bytes > *size)
+            .filter(|cache| search.total_bytes > cache.usable_bytes)
             .count();
         setting.outgrows_level2 = setting.uncharged > 1;
         let graph = Graph::new(scop, dependences)?;
@@ -452,9 +488,9 @@ impl<'a> Search<'a> {
     ) -> Option<Candidate> {
         let mut key = at.level.key.clone();
         for (id, dim) in &choice.dims {
-            key.free.entry(*id).and_modify(|free| *free &= !(1 << dim));
+            key.free.entry(*id).and_modify(|free| free.remove(*dim));
         }
-        // The copies of a jammed loop are interleaved, so its dependences stay open.
+        // The copies of a jammed loop are interleaved, so its body must still respect its dependences.
         let carries = !matches!(mode, Mode::Jammed { .. }) || choice.parallel;
         key.at_distance_zero
             .extend(carries.then(|| choice.schedule.clone()));
@@ -518,9 +554,12 @@ impl<'a> Search<'a> {
     }
 
     fn statement(&self, at: &Position<'a>) -> Option<Candidate> {
-        let (&[id], 0) = (&at.level.group[..], at.level.key.free.values().sum()) else {
+        let &[id] = &at.level.group[..] else {
             return None;
         };
+        if !at.level.key.free[&id].is_empty() {
+            return None;
+        }
         let profile = &self.profiles[id.0];
         let lane_by_lane = at.setting.vector.as_ref().and_then(|vector| {
             // Jammed copies share what does not move with them.
@@ -529,7 +568,7 @@ impl<'a> Search<'a> {
                     if jam
                         .dims
                         .get(&id)
-                        .is_some_and(|dim| reference.dims >> dim & 1 == 0) =>
+                        .is_some_and(|&dim| !reference.dims.contains(dim)) =>
                 {
                     jam.copies
                 }
@@ -603,10 +642,14 @@ impl<'a> Search<'a> {
     ) -> Option<Candidate> {
         // A statement with no loop left is priced by the loop around it, which the key leaves out. A
         // kernel names the loops around it by their order, which the key leaves out too.
-        if at.level.key.free.values().any(|&free| free == 0) {
+        if at.level.key.free.values().any(|free| free.is_empty()) {
             return solve();
         }
-        let key = (at.level.key.clone(), at.setting.clone(), together);
+        let key = Subproblem {
+            level: at.level.key.clone(),
+            setting: at.setting.clone(),
+            together,
+        };
         let known = self.solved.borrow().get(&key).cloned();
         known.unwrap_or_else(|| {
             let found = solve();
@@ -631,7 +674,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Cuts the ordered parts into runs, each of which shares its next loop.
+    /// Cuts the ordered components into runs, each of which shares its next loop.
     fn best_distribution(&self, at: &Position<'a>) -> Option<Candidate> {
         let components = at.level.components();
         let members = |range: std::ops::Range<usize>| {
@@ -641,15 +684,15 @@ impl<'a> Search<'a> {
                 .sorted()
                 .collect_vec()
         };
-        // For each number of parts, the best runs that cover them.
-        let mut covers: Vec<Option<(f64, Vec<Candidate>)>> = vec![Some((0.0, Vec::new()))];
+        // For each number of components, the best runs that cover them.
+        let mut covers = vec![Some(Distribution::default())];
         for end in 1..=components.len() {
-            let mut best: Option<(f64, Vec<Candidate>)> = None;
+            let mut best: Option<Distribution> = None;
             for start in (0..end)
                 .rev()
                 .filter(|&start| start + 1 == end || self.may_fuse(at, start, end))
             {
-                let Some((before, runs)) = &covers[start] else {
+                let Some(before) = &covers[start] else {
                     continue;
                 };
                 let (group, earlier) = (members(start..end), members(0..start));
@@ -669,10 +712,11 @@ impl<'a> Search<'a> {
                 let score = if self.options.stress {
                     self.arbitrary(100) as f64
                 } else {
-                    before + self.score(&run, at)
+                    before.score + self.score(&run, at)
                 };
-                if best.as_ref().is_none_or(|(known, _)| score < *known) {
-                    best = Some((score, runs.iter().cloned().chain([run]).collect()));
+                if best.as_ref().is_none_or(|known| score < known.score) {
+                    let runs = before.runs.iter().cloned().chain([run]).collect();
+                    best = Some(Distribution { score, runs });
                 }
             }
             covers.push(best);
@@ -680,7 +724,7 @@ impl<'a> Search<'a> {
         covers
             .pop()
             .flatten()
-            .map(|(_, runs)| Search::sequence(runs))
+            .map(|whole| Search::sequence(whole.runs))
     }
 
     fn may_fuse(&self, at: &Position, start: usize, end: usize) -> bool {

@@ -3,10 +3,13 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
+use lory_scop::StmtId;
 use lory_scop::plan::Mode;
 
-use super::dimensions::Choice;
-use super::profile::{Profile, Stride};
+use super::choices::Choice;
+use super::dims::Dims;
+use super::profile::Stride;
+use super::strips::Along;
 use super::{Level, Position, Search};
 
 /// With more loops than this left to order, only the likeliest comes next.
@@ -21,13 +24,10 @@ pub enum Move {
     Tiles,
 }
 
-/// Each profile comes with the dimension that a loop runs along.
-fn strides_of(profiles: &[(&Profile, usize)]) -> impl Iterator<Item = Stride> {
-    profiles.iter().flat_map(|(profile, dim)| {
-        profile
-            .references
-            .iter()
-            .map(|reference| reference.strides[*dim])
+fn strides_of(statements: &[Along]) -> impl Iterator<Item = Stride> {
+    statements.iter().flat_map(|along| {
+        let references = along.profile.references.iter();
+        references.map(|reference| reference.strides[along.dim])
     })
 }
 
@@ -68,7 +68,11 @@ impl<'a> Search<'a> {
                 .then_some(Move::Tiles),
         );
         if self.options.stress {
-            let is_original = |step: &Move| matches!(step, Move::Loop(choice, Mode::Sequential) if choice.dims.iter().all(|(id, dim)| level.free_dims(*id).next() == Some(*dim)));
+            let is_next = |(id, dim): (&StmtId, &usize)| level.free_dims(*id).next() == Some(*dim);
+            let is_original = |step: &Move| match step {
+                Move::Loop(choice, Mode::Sequential) => choice.dims.iter().all(is_next),
+                _ => false,
+            };
             let rank = |step: &Move| {
                 if is_original(step) {
                     1000
@@ -100,11 +104,15 @@ impl<'a> Search<'a> {
 
     fn modes(&self, at: &Position, choice: &Choice, remaining: usize) -> Vec<Mode> {
         let (setting, stress) = (&at.setting, self.options.stress);
-        let profiles = at
+        let statements = at
             .level
             .group
             .iter()
-            .map(|id| (&self.profiles[id.0], choice.dims[id]))
+            .map(|&id| Along {
+                id,
+                profile: &self.profiles[id.0],
+                dim: choice.dims[&id],
+            })
             .collect_vec();
         let length = if stress {
             f64::INFINITY
@@ -112,9 +120,9 @@ impl<'a> Search<'a> {
             setting.length(choice)
         };
         let mut modes = vec![Mode::Sequential];
-        let widest = profiles
+        let widest = statements
             .iter()
-            .map(|(profile, _)| profile.widest_bytes)
+            .map(|along| along.profile.widest_bytes)
             .max()
             .unwrap_or(8);
         let mut lanes = if stress {
@@ -130,8 +138,8 @@ impl<'a> Search<'a> {
             && !self.options.has_many_alternatives()
             && remaining > 1;
         let is_bulky =
-            self.options.has_many_alternatives() && strides_of(&profiles).contains(&Stride::Far);
-        let strides = || strides_of(&profiles);
+            self.options.has_many_alternatives() && strides_of(&statements).contains(&Stride::Far);
+        let strides = || strides_of(&statements);
         // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
         let is_interleaved = remaining == 1
             && !setting.is_vectorized_or_jammed()
@@ -145,7 +153,7 @@ impl<'a> Search<'a> {
             && length > 2.0
             && !is_interleaved
             && !is_bulky
-            && profiles.iter().all(|(profile, _)| profile.vectorizes())
+            && statements.iter().all(|along| along.profile.vectorizes())
         {
             let counts: &[u32] = if !may_unroll {
                 &[1]
@@ -166,11 +174,10 @@ impl<'a> Search<'a> {
             modes.splice(position..position, vectors);
         }
         let shares_values = strides().contains(&Stride::Still) || setting.vector.is_none();
-        let is_rectangular = profiles.iter().all(|(profile, dim)| {
-            profile.domain.coupled[*dim]
-                & at.level.key.free.values().fold(0, |all, free| all | free)
-                == 0
-        });
+        let free = Dims::union(at.level.key.free.values().copied());
+        let is_rectangular = statements
+            .iter()
+            .all(|along| !along.profile.domain.coupled[along.dim].intersects(free));
         if may_unroll
             && setting.jam.is_none()
             && (stress || (shares_values && (is_rectangular || choice.parallel)))

@@ -6,8 +6,9 @@ use itertools::Itertools;
 use lory_scop::plan::{Mode, ScheduleDim, Tree};
 use lory_scop::{StmtId, Var};
 
-use super::dimensions::Choice;
+use super::choices::Choice;
 use super::setting::Setting;
+use super::tiling::TileChoice;
 use super::{Candidate, Position, Search};
 
 impl<'a> Search<'a> {
@@ -81,7 +82,7 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn choice_of(&self, at: &Position, schedule: &ScheduleDim) -> Rc<Choice> {
-        // In a skewed row, the dimension that it runs along is the inner one.
+        // A skewed schedule dimension such as `i + 2 * t` runs along its innermost iterator.
         let dim = |id: &StmtId| {
             self.scop.statements[*id]
                 .loops
@@ -164,7 +165,10 @@ impl<'a> Search<'a> {
                 &tiles
                     .dims
                     .iter()
-                    .map(|dim| (self.choice_of(at, &dim.schedule), dim.size))
+                    .map(|dim| TileChoice {
+                        choice: self.choice_of(at, &dim.schedule),
+                        size: dim.size,
+                    })
                     .collect_vec(),
                 |body| priced(&tiles.body, body),
             ),

@@ -8,22 +8,22 @@ use lory_scop::{
     Polyhedron, Scop, Statement, Storage, Type, Var, needed_under,
 };
 
-use super::domain::Domain;
+use super::dims::Dims;
+use super::domain::DomainProfile;
 use crate::Machine;
-
-/// A set of a statement's dimensions.
-pub type Dims = u32;
 
 /// The length that an unknown loop is taken to have, by the rank of the largest array. Each makes the
 /// arrays outgrow the caches.
 const NOMINAL_EXTENTS: [f64; 5] = [1e6, 4e6, 1500.0, 200.0, 64.0];
 /// A division, a minimum or a choice in a subscript, in scalar code.
 const NON_LINEAR_CYCLES: f64 = 1.0;
-/// In elements, for an access that data steers: each then has a cache line of its own.
+/// The step, in elements, of an access whose address depends on data. Each instance then touches another cache line.
 const SCATTERED_STEP: i128 = 64;
 /// A product of integers takes three cycles, and less if a factor is a constant.
 const INTEGER_MULTIPLY_LATENCY: f64 = 2.0;
 
+/// How an access moves from one iteration of a loop to the next. Along `i`, these are `a[j]`, `a[i]`, `a[n - i]`,
+/// `a[3 * i]` and `a[i][j]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stride {
     Still,
@@ -33,6 +33,7 @@ pub enum Stride {
     Far,
 }
 
+/// An access, as the cost model sees it.
 #[derive(Clone, Debug)]
 pub struct Reference {
     pub access: AccessId,
@@ -52,6 +53,7 @@ pub struct Reference {
     pub row_bytes: Option<u64>,
     /// The constant part of each subscript.
     pub shifts: Vec<f64>,
+    /// The dimensions that the address depends on.
     pub dims: Dims,
     /// If it is made only where a test of data holds, the dimensions that the test depends on.
     pub guard: Option<Dims>,
@@ -71,26 +73,32 @@ impl Reference {
 
 /// One operation of a statement.
 #[derive(Clone, Debug)]
-pub struct Work {
+pub struct Computation {
     pub class: OperationClass,
     pub operation: Option<OperationId>,
-    /// Those that its value depends on.
+    /// The dimensions that its value depends on.
     pub dims: Dims,
-    /// As for a reference.
+    /// If it is needed only where a test of data holds, the dimensions that the test depends on.
     pub guard: Option<Dims>,
     pub widens: bool,
     /// It computes with iterators.
     pub is_index: bool,
 }
 
+/// The cycles until the value of a read has reached a store.
+#[derive(Clone, Copy, Debug)]
+pub struct ReadLatency {
+    pub read: AccessId,
+    pub cycles: f64,
+}
+
 #[derive(Clone, Debug)]
 pub struct Profile {
-    pub domain: Domain,
+    pub domain: DomainProfile,
     pub references: Vec<Reference>,
-    pub operations: Vec<Work>,
-    /// For each read, the cycles until its value has reached a store.
-    pub latencies: Vec<(AccessId, f64)>,
-    /// The longest of those.
+    pub operations: Vec<Computation>,
+    pub latencies: Vec<ReadLatency>,
+    /// The longest of the latencies.
     pub critical_path: f64,
     pub widest_bytes: u32,
     /// All that it computes has a vector form.
@@ -106,13 +114,6 @@ pub struct Profile {
     /// By about how much LLVM's SLP vectorizer speeds it up in the source.
     pub slp_lanes: u32,
     pub size: usize,
-}
-
-pub fn dims_of(counters: &[Var], expr: &Expr) -> Dims {
-    counters
-        .iter()
-        .positions(|&var| expr.uses(var))
-        .fold(0, |dims, dim| dims | 1 << dim)
 }
 
 pub fn profiles(scop: &Scop, machine: &Machine) -> isl::Result<Vec<Profile>> {
@@ -209,7 +210,7 @@ fn slp_lanes(references: &[Reference], types: &[Type], machine: &Machine) -> u32
 /// For each node, the dimensions that its value depends on.
 fn node_dims(statement: &Statement) -> Vec<Dims> {
     let counters = statement.counters();
-    let every_dim = (1 << counters.len()) - 1;
+    let every_dim = Dims::outermost(counters.len());
     let is_written = |read: &Access| {
         statement
             .accesses
@@ -219,17 +220,19 @@ fn node_dims(statement: &Statement) -> Vec<Dims> {
     let mut all: Vec<Dims> = Vec::new();
     for node in &statement.body {
         let direct = match node {
-            Node::Index(expr, _) => dims_of(&counters, expr),
+            Node::Index(expr, _) => Dims::used_by(expr, &counters),
             Node::Load { place, .. } => match &statement.accesses[*place] {
                 read @ Access {
                     subscripts: Some(subscripts),
                     ..
-                } if !is_written(read) => subscripts
-                    .iter()
-                    .fold(0, |dims, subscript| dims | dims_of(&counters, subscript)),
+                } if !is_written(read) => Dims::union(
+                    subscripts
+                        .iter()
+                        .map(|subscript| Dims::used_by(subscript, &counters)),
+                ),
                 _ => every_dim,
             },
-            _ => 0,
+            _ => Dims::NONE,
         };
         all.push(
             node.operands()
@@ -285,10 +288,7 @@ fn guessed_subscripts(statement: &Statement, id: AccessId, dims: &[Dims]) -> Vec
     let (body, counters) = (&statement.body, statement.counters());
     let mut loaded: Vec<Dims> = Vec::new();
     for (node, &all) in body.iter().zip(dims) {
-        let inherited = node
-            .operands()
-            .iter()
-            .fold(0, |dims, operand| dims | loaded[operand.0]);
+        let inherited = Dims::union(node.operands().iter().map(|operand| loaded[operand.0]));
         loaded.push(if matches!(node, Node::Load { .. }) {
             all
         } else {
@@ -300,7 +300,7 @@ fn guessed_subscripts(statement: &Statement, id: AccessId, dims: &[Dims]) -> Vec
         .filter(|node| node.place() == Some(&id))
         .find_map(address_of);
     let moving =
-        (0..counters.len()).filter(|dim| address.is_none_or(|node| dims[node.0] >> dim & 1 == 1));
+        (0..counters.len()).filter(|&dim| address.is_none_or(|node| dims[node.0].contains(dim)));
     let moving = moving.collect_vec();
     let sum = |dims: &[usize]| {
         dims.iter()
@@ -308,7 +308,7 @@ fn guessed_subscripts(statement: &Statement, id: AccessId, dims: &[Dims]) -> Vec
             .sum::<Expr>()
     };
     match (moving.split_last(), address) {
-        (Some((&last, outer)), Some(node)) if loaded[node.0] >> last & 1 == 0 => {
+        (Some((&last, outer)), Some(node)) if !loaded[node.0].contains(last) => {
             vec![sum(outer), sum(&[last])]
         }
         _ => vec![sum(&moving) * SCATTERED_STEP],
@@ -362,9 +362,9 @@ impl Profile {
         let indexing = references
             .iter()
             .filter(|reference| !reference.takes_no_cache)
-            .fold(0, |dims, reference| dims | reference.dims);
+            .fold(Dims::NONE, |dims, reference| dims | reference.dims);
 
-        let work_of = |(index, node): (usize, &Node<AccessId>)| {
+        let computations_of = |(index, node): (usize, &Node<AccessId>)| {
             let operation = if let Node::Apply { operation, .. } = node {
                 Some(*operation)
             } else {
@@ -381,7 +381,7 @@ impl Profile {
             let (is_index, guard) = (matches!(node, Node::Index(..)), guard_of(index));
             let widens = widens || is_slow_path(scop, node);
             Some(vec![
-                Work {
+                Computation {
                     class,
                     operation,
                     dims: dims[index],
@@ -416,31 +416,31 @@ impl Profile {
             .flat_map(tests_of)
             .unique()
             .collect_vec();
-        let innermost: Dims = (1 << statement.loops.len()) >> 1;
+        let innermost: Dims = statement.loops.len().checked_sub(1).into_iter().collect();
         let walking = body.iter().filter(|node| {
             references.iter().any(|reference| {
                 node.place() == Some(&reference.access)
                     && !reference.takes_no_cache
-                    && reference.dims & innermost != 0
+                    && reference.dims.intersects(innermost)
             })
         });
         let lies_around_loop = |test: &NodeId| {
-            dims[test.0] & innermost == 0
+            !dims[test.0].intersects(innermost)
                 && walking.clone().all(|node| tests_of(node).contains(test))
         };
         let skips_loop = data_guards.iter().any(lies_around_loop);
         let latencies = latencies(scop, statement, machine);
         Profile {
-            domain: Domain::new(statement, pieces, indexing, nominal),
+            domain: DomainProfile::new(statement, pieces, indexing, nominal),
             operations: body
                 .iter()
                 .enumerate()
-                .filter_map(work_of)
+                .filter_map(computations_of)
                 .flatten()
                 .collect(),
             critical_path: latencies
                 .iter()
-                .map(|(_, cycles)| *cycles)
+                .map(|latency| latency.cycles)
                 .fold(0.0, f64::max),
             latencies,
             widest_bytes: computed
@@ -484,8 +484,8 @@ impl Profile {
     pub fn latency(&self, read: AccessId) -> f64 {
         self.latencies
             .iter()
-            .find(|(other, _)| *other == read)
-            .map_or(0.0, |(_, cycles)| *cycles)
+            .find(|latency| latency.read == read)
+            .map_or(0.0, |latency| latency.cycles)
     }
 
     pub fn instances(&self) -> f64 {
@@ -513,14 +513,14 @@ impl Profile {
             .sum()
     }
 
-    /// Those that a vector along `dim` must load or store lane by lane.
+    /// The references that a vector along `dim` must load or store lane by lane.
     pub fn far_references(&self, dim: usize) -> impl Iterator<Item = &Reference> {
         self.references
             .iter()
             .filter(move |reference| reference.strides[dim] == Stride::Far)
     }
 
-    /// No array moves along it, as in a time loop.
+    /// Whether no array moves along `dim`, as in a time loop.
     pub fn repeats_along(&self, dim: usize) -> bool {
         self.references
             .iter()
@@ -591,7 +591,12 @@ fn reference(
             .map(|&var| slope(subscript, var).map_or(1.0, |step| step.abs() as f64 / scale(dim)))
             .collect()
     });
-    let stores_choice = |node: &Node<AccessId>| matches!(node, Node::Store { place, value, .. } if *place == id && Node::chooses(&statement.body, *value, &scop.operations));
+    let stores_choice = |node: &Node<AccessId>| match node {
+        Node::Store { place, value, .. } if *place == id => {
+            Node::chooses(&statement.body, *value, &scop.operations)
+        }
+        _ => false,
+    };
     let has_unknown_step = |offset: Expr| {
         let moving = counters
             .iter()
@@ -610,9 +615,8 @@ fn reference(
         takes_no_cache: array.is_scalar() || array.storage == Storage::Errno,
         dims: strides
             .iter()
-            .enumerate()
-            .filter(|(_, stride)| **stride != Stride::Still)
-            .fold(0, |dims, (dim, _)| dims | 1 << dim),
+            .positions(|&stride| stride != Stride::Still)
+            .collect(),
         strides,
         guard,
         subscript_cycles: NON_LINEAR_CYCLES
@@ -635,7 +639,7 @@ fn reference(
     }
 }
 
-fn latencies(scop: &Scop, statement: &Statement, machine: &Machine) -> Vec<(AccessId, f64)> {
+fn latencies(scop: &Scop, statement: &Statement, machine: &Machine) -> Vec<ReadLatency> {
     let mut until_stored = vec![0.0f64; statement.body.len()];
     for (index, node) in statement.body.iter().enumerate().rev() {
         let is_integer = || {
@@ -655,7 +659,10 @@ fn latencies(scop: &Scop, statement: &Statement, machine: &Machine) -> Vec<(Acce
     }
     let of_load = |(node, cycles): (&Node<AccessId>, f64)| {
         if let Node::Load { place, .. } = node {
-            Some((*place, cycles))
+            Some(ReadLatency {
+                read: *place,
+                cycles,
+            })
         } else {
             None
         }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use lory_scop::dependences::{Dependence, DependenceKind};
 use lory_scop::{AccessId, ArrayId, Cond, Minimum, StmtId};
 
-use super::dimensions::Choice;
+use super::choices::Choice;
 use super::graph::DependenceEdge;
 use super::{Level, Search};
 
@@ -29,7 +29,7 @@ pub struct Recurrences {
 }
 
 impl Search<'_> {
-    /// Of a loop over `choice` around the statements of `level`.
+    /// The recurrences of a loop over `choice` around the statements of `level`.
     pub(super) fn recurrences(&self, level: &Level, choice: &Choice) -> Recurrences {
         *choice
             .innermost
@@ -148,7 +148,7 @@ impl Search<'_> {
         let waiting = self.profiles[id.0]
             .latencies
             .iter()
-            .filter(|(read, _)| reads.contains(read));
+            .filter(|latency| reads.contains(&latency.read));
         let through_memory = |read: AccessId| {
             if statement.accesses[read].uses(statement.counters()[dim]) {
                 STORE_TO_LOAD_CYCLES
@@ -157,7 +157,7 @@ impl Search<'_> {
             }
         };
         waiting
-            .map(|&(read, cycles)| cycles + through_memory(read))
+            .map(|latency| latency.cycles + through_memory(latency.read))
             .fold(0.0, f64::max)
     }
 }

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use lory_scop::plan::Tree;
 use lory_scop::{Cond, Expr, StmtId, Var};
 
+use super::dims::StatementDim;
 use super::setting::{DataGuards, Setting};
 use super::{CHECK_CYCLES, Position, Search};
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
@@ -26,7 +27,7 @@ const MOST_UNKNOWNS: usize = 6;
 /// A length that is known only at run time, with the dimensions that have about that length.
 struct Unknown {
     length: Expr,
-    dims: Vec<(StmtId, usize)>,
+    dims: Vec<StatementDim>,
 }
 
 /// Two schedules of the same statements.
@@ -151,7 +152,7 @@ impl Comparison<'_, '_> {
             let lengths = extents
                 .iter_mut()
                 .enumerate()
-                .filter(|(dim, _)| windows >> dim & 1 == 0);
+                .filter(|&(dim, _)| !windows.contains(dim));
             lengths.for_each(|(_, length)| *length = LONG_LENGTH.max(*length));
         }
         self.plan_cycles(&setting) / self.work(&setting)
@@ -164,12 +165,12 @@ impl Comparison<'_, '_> {
         self.source_cycles(setting) >= LEAST_GAIN_ANYWHERE * cycles
     }
 
-    /// If all data were in the second-level cache.
+    /// The gain if all data were in the second-level cache.
     pub fn gain_in_cache(&self) -> f64 {
         self.gain(self.top.setting.in_cache())
     }
 
-    /// If the tests of data seldom held, so that little memory is touched. Nothing if there are none.
+    /// The gain if the tests of data seldom held, so that little memory is touched. Nothing if there are none.
     pub fn gain_with_rare_guards(&self) -> Option<f64> {
         let has_guards = self
             .search
@@ -238,7 +239,7 @@ impl Comparison<'_, '_> {
         conditions
     }
 
-    /// Those of the heaviest statements first.
+    /// The unknown lengths, those of the heaviest statements first.
     fn unknowns(&self) -> Vec<Unknown> {
         let profiles = &self.search.profiles;
         let ids = self.top.level.group.iter().copied();
@@ -254,10 +255,10 @@ impl Comparison<'_, '_> {
                     .iter_mut()
                     .find(|known| are_short_together(&known.length, length))
                 {
-                    Some(known) => known.dims.push((id, dim)),
+                    Some(known) => known.dims.push(StatementDim { id, dim }),
                     None => unknowns.push(Unknown {
                         length: length.clone(),
-                        dims: vec![(id, dim)],
+                        dims: vec![StatementDim { id, dim }],
                     }),
                 }
             }

@@ -1,12 +1,13 @@
 //! The loops around a part of a schedule, as far as its price depends on them.
 
-use super::dimensions::Choice;
-use lory_scop::{AccessId, StmtId};
+use super::choices::{Choice, RecurrentRead};
+use super::dims::StatementDim;
+use lory_scop::StmtId;
 use ordered_float::OrderedFloat;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-/// A loop whose iterations run in strip_mined.
+/// A loop that is vectorized, or unrolled and jammed: `lanes * copies` iterations pass through its body together.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StripMined {
     pub dims: BTreeMap<StmtId, usize>,
@@ -15,7 +16,7 @@ pub struct StripMined {
     /// These are the loop's last iterations, which do not fill the lanes.
     pub is_masked: bool,
     /// The reads that wait for an earlier copy.
-    pub recurrences: Vec<(StmtId, AccessId)>,
+    pub recurrences: Vec<RecurrentRead>,
 }
 
 /// What surrounds a part of a schedule.
@@ -33,7 +34,7 @@ pub struct Setting {
     /// It runs rarely, so short code matters more than speed.
     pub compact: bool,
     /// By how much the tiles around it are shifted, along a dimension of a statement.
-    pub tile_shifts: BTreeMap<(StmtId, usize), i128>,
+    pub tile_shifts: BTreeMap<StatementDim, i128>,
     pub data_guards: DataGuards,
     /// The loops are the source's, as LLVM will compile them.
     pub is_source: bool,
@@ -60,7 +61,7 @@ impl DataGuards {
 }
 
 impl Setting {
-    /// With all data in the second-level cache.
+    /// The same setting with all data in the second-level cache.
     pub fn in_cache(&self) -> Setting {
         Setting {
             uncharged: self.uncharged.min(1),
@@ -76,8 +77,8 @@ impl Setting {
         }
     }
 
-    pub fn shortened(mut self, dims: &[(StmtId, usize)], length: u64) -> Setting {
-        for &(id, dim) in dims {
+    pub fn shortened(mut self, dims: &[StatementDim], length: u64) -> Setting {
+        for &StatementDim { id, dim } in dims {
             self.extents
                 .entry(id)
                 .and_modify(|extents| extents[dim] = extents[dim].min(length));
@@ -100,7 +101,7 @@ impl Setting {
             recurrences: strip_mined
                 .recurrences
                 .iter()
-                .filter(|(id, _)| group.contains(id))
+                .filter(|read| group.contains(&read.statement))
                 .copied()
                 .collect(),
             ..*strip_mined
@@ -112,7 +113,7 @@ impl Setting {
         let shifts = self
             .tile_shifts
             .iter()
-            .filter(|((id, _), _)| group.contains(id));
+            .filter(|(shifted, _)| group.contains(&shifted.id));
         let tile_shifts = shifts.map(|(&dim, &shift)| (dim, shift)).collect();
         let (vector, jam) = (
             self.vector.as_ref().map(of_group),
@@ -128,7 +129,7 @@ impl Setting {
         }
     }
 
-    /// The most values that the row takes.
+    /// The most values that the schedule dimension of `choice` takes.
     pub fn length(&self, choice: &Choice) -> f64 {
         choice
             .dims
@@ -138,7 +139,7 @@ impl Setting {
             .unwrap_or(1) as f64
     }
 
-    /// Within a strip of `size` values of the row.
+    /// The setting within a strip of `size` values of `choice`.
     pub fn narrowed(&self, choice: &Choice, size: u32) -> Setting {
         let mut inner = self.clone();
         for (id, &dim) in &choice.dims {

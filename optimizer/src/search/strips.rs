@@ -1,4 +1,4 @@
-//! How a loop in strip_mined divides its iterations, as code generation does it.
+//! How a vectorized or jammed loop divides its iterations, as code generation does it.
 //!
 //! With 4 vectors of 8 lanes, 86 iterations are two whole strips and 22 more. Those take three single vectors under a
 //! mask or, where the target has no masks, two single vectors and six scalar steps.
@@ -7,7 +7,8 @@ use lory_scop::StmtId;
 use lory_scop::plan::Mode;
 
 use super::Search;
-use super::dimensions::Choice;
+use super::choices::Choice;
+use super::dims::Dims;
 use super::issue::StepShape;
 use super::profile::{Profile, Reference, Stride};
 use super::setting::{Setting, StripMined};
@@ -22,9 +23,17 @@ pub struct Steps {
     pub setting: Setting,
 }
 
+/// A statement, with the dimension of its domain that some loop moves it along.
+#[derive(Clone, Copy)]
+pub struct Along<'s> {
+    pub id: StmtId,
+    pub profile: &'s Profile,
+    pub dim: usize,
+}
+
 impl Search<'_> {
     /// The whole strips of a loop over `choice`, and then each kind of step for what they leave over. `inner` is the
-    /// setting of its body, still without this loop's strip_mined.
+    /// setting of its body, still without this loop's lanes and copies.
     pub(super) fn steps(
         &self,
         outer: &Setting,
@@ -61,7 +70,8 @@ impl Search<'_> {
                 .statements_along(choice)
                 .all(|along| self.can_mask(along));
         if length > LONGEST_EXACT_LENGTH {
-            // Half a strip is left over. A scalar step costs about what a vector step does, less the moves between lanes.
+            // Half a strip is left over. A scalar step costs about what a vector step does, less the moves between
+            // lanes.
             let last_steps = strip / 2.0 / width
                 + if can_mask || lanes == 1 {
                     0.0
@@ -85,18 +95,19 @@ impl Search<'_> {
         rest
     }
 
-    /// Each statement that moves with `choice`, with its profile and the dimension that it moves along.
+    /// Each statement that moves with `choice`.
     pub(super) fn statements_along<'s>(
         &'s self,
         choice: &'s Choice,
-    ) -> impl Iterator<Item = (StmtId, &'s Profile, usize)> {
-        choice
-            .dims
-            .iter()
-            .map(|(id, &dim)| (*id, &self.profiles[id.0], dim))
+    ) -> impl Iterator<Item = Along<'s>> {
+        choice.dims.iter().map(|(&id, &dim)| Along {
+            id,
+            profile: &self.profiles[id.0],
+            dim,
+        })
     }
 
-    fn can_mask(&self, (_, profile, dim): (StmtId, &Profile, usize)) -> bool {
+    fn can_mask(&self, Along { profile, dim, .. }: Along) -> bool {
         let is_one_access = |reference: &Reference| match reference.strides[dim] {
             Stride::Far => false,
             Stride::Short => self.spreads_masks(reference, dim),
@@ -108,10 +119,10 @@ impl Search<'_> {
     /// Where the copies differ in the bounds of an inner loop, each runs its ends alone, under a mask. This is the
     /// time of that, as a share of the rest.
     fn ragged_share(&self, setting: &Setting, choice: &Choice, lanes: u32, copies: u32) -> f64 {
-        let at_ends = |(id, profile, dim): (StmtId, &Profile, usize)| {
+        let at_ends = |Along { id, profile, dim }: Along| {
             let coupled = profile.domain.coupled[dim];
             let inside = setting.extents[&id].iter().enumerate();
-            let inside = inside.filter(|&(other, &extent)| coupled >> other & 1 == 1 && extent > 1);
+            let inside = inside.filter(|&(other, &extent)| coupled.contains(other) && extent > 1);
             let share =
                 inside.map(|(_, &extent)| (f64::from(lanes * copies) / extent as f64).min(1.0));
             let share = share.fold(0.0, f64::max);
@@ -127,7 +138,7 @@ impl Search<'_> {
                 * self.issue_cycles(
                     profile,
                     StepShape {
-                        guarded: 1 << dim,
+                        guarded: Dims::only(dim),
                         ..vector
                     },
                 )

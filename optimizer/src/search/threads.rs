@@ -11,9 +11,10 @@ use lory_scop::plan::{
 };
 use lory_scop::{Cond, Node, Operation, StmtId};
 
-use super::dimensions::Choice;
+use super::choices::Choice;
 use super::memory::ALWAYS_AFFORDABLE_BYTES;
 use super::profile::Stride;
+use super::tiling::{BandDim, TileChoice};
 use super::{Candidate, Position, Search};
 use crate::thresholds::has_instances;
 
@@ -38,7 +39,7 @@ pub struct Shared {
 /// One way to give a node threads.
 struct Proposal {
     tree: Tree,
-    /// On one thread.
+    /// The cycles of `tree` on one thread.
     cycles: f64,
     speedup: f64,
     launches: f64,
@@ -175,13 +176,17 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// The same tiles around each longest run of their body's parts that has independent tiles, as the rows
-    /// on either side of a pivot have. Tiles settle no dependence, so their body's order holds without them.
+    /// Distributes the tile loops over their body: each longest run of its children that has independent tiles gets
+    /// its own copy of them, as the rows on either side of a pivot do. The search orders a body without counting on
+    /// its tiles to carry any dependence, so that order is still legal when whole runs follow each other.
     fn distributed(&self, tiles: &Tiles, at: &Position<'a>) -> Option<Tree> {
         let Tree::Sequence(children) = &*tiles.body else {
             return None;
         };
-        let mut users = self.temporaries.iter().flat_map(|(_, users, _)| users);
+        let mut users = self
+            .temporaries
+            .iter()
+            .flat_map(|temporary| &temporary.users);
         if users.any(|user| at.level.group.contains(user)) {
             return None;
         }
@@ -246,10 +251,9 @@ impl<'a> Search<'a> {
 
     /// Whether the work in one iteration depends on which it is.
     fn is_uneven(&self, at: &Position, choice: &Choice) -> bool {
-        choice
-            .dims
-            .iter()
-            .any(|(id, &dim)| self.profiles[id.0].domain.coupled[dim] & at.level.key.free[id] != 0)
+        choice.dims.iter().any(|(id, &dim)| {
+            self.profiles[id.0].domain.coupled[dim].intersects(at.level.key.free[id])
+        })
     }
 
     fn threaded_loop(&self, inner: &Loop, at: &Position<'a>, mut cycles: f64) -> Option<Proposal> {
@@ -313,7 +317,7 @@ impl<'a> Search<'a> {
         let moving = at
             .level
             .free_dims(id)
-            .filter(|dim| written.dims >> dim & 1 == 1)
+            .filter(|&dim| written.dims.contains(dim))
             .collect_vec();
         let cells: f64 = moving
             .iter()
@@ -447,26 +451,26 @@ impl<'a> Search<'a> {
                 .iter()
                 .any(|reference| reference.strides[choice.dims[&anchor]] == Stride::Unit)
         };
-        let sized = |(choice, _): (Rc<Choice>, i128)| {
+        let sized = |BandDim { choice, .. }| {
             let size = match (at.setting.length(&choice) / PIECES) as u32 {
                 _ if self.options.stress => 2 + self.arbitrary(5) as u32,
                 // Threads should share few cache lines.
                 size @ 32.. if is_contiguous(&choice) => (1 << size.ilog2()).clamp(256, 16384),
                 size => (1 << size.max(1).ilog2()).min(64),
             };
-            (choice, size)
+            TileChoice { choice, size }
         };
         let outer = at.outer.iter().collect_vec();
         let band = self.band(at, anchor).into_iter().map(sized);
         let band = band
-            .filter(|(choice, _)| tree.can_be_cut_along(self.scop, &outer, &choice.schedule))
+            .filter(|dim| tree.can_be_cut_along(self.scop, &outer, &dim.choice.schedule))
             .collect_vec();
         let alone = band
             .iter()
-            .filter(|(choice, _)| choice.parallel)
+            .filter(|dim| dim.choice.parallel)
             .map(|dim| vec![dim.clone()]);
         let shapes = alone.chain(band.iter().cloned().combinations(2));
-        let of_shape = |shape: Vec<(Rc<Choice>, u32)>| {
+        let of_shape = |shape: Vec<TileChoice>| {
             let priced = self.tiled(at, &shape, |inside| {
                 Some(Candidate {
                     tree: tree.clone(),

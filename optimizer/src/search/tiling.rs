@@ -1,5 +1,8 @@
 //! Cache tiles: across time steps, across the stages of a pipeline, and for accesses that disagree on
 //! which loop should be innermost.
+//!
+//! Tiles need a permutable band: schedule dimensions along none of which a dependence points backwards. For
+//! `a[t][i] = a[t - 1][i - 1] + a[t - 1][i + 1]` that is `t` and the skewed `i + t`, so the tiles are parallelograms.
 
 use std::rc::Rc;
 
@@ -7,9 +10,10 @@ use itertools::Itertools;
 use lory_scop::StmtId;
 use lory_scop::plan::{TileDim, TileThreads, Tiles, Tree};
 
-use super::dimensions::{Choice, Freedom};
+use super::choices::{Choice, Freedom, Skew};
+use super::dims::StatementDim;
 use super::profile::Stride;
-use super::{Candidate, Position, Search};
+use super::{Candidate, Position, Search, Temporary};
 
 const SKEW_FACTORS: [i128; 6] = [1, 2, 3, 4, 6, 8];
 /// Bounds, guards and a cold start of the prefetchers.
@@ -17,8 +21,28 @@ const TILE_START_CYCLES: f64 = 60.0;
 /// Among more tiles than this, the last one counts for little.
 const FEW_TILES: f64 = 3.0;
 
-/// Rows along which no dependence points backwards, with the factor by which each is skewed.
-type Band = Vec<(Rc<Choice>, i128)>;
+/// One dimension of a permutable band.
+pub struct BandDim {
+    pub choice: Rc<Choice>,
+    /// The multiple of the band's first dimension that it contains.
+    skew: i128,
+}
+
+/// One dimension of a tile.
+#[derive(Clone)]
+pub struct TileChoice {
+    pub choice: Rc<Choice>,
+    pub size: u32,
+}
+
+impl BandDim {
+    fn tiled(&self, size: u32) -> TileChoice {
+        TileChoice {
+            choice: self.choice.clone(),
+            size,
+        }
+    }
+}
 
 impl<'a> Search<'a> {
     pub(super) fn tilings(&self, at: &Position<'a>) -> Vec<Candidate> {
@@ -34,15 +58,12 @@ impl<'a> Search<'a> {
             .collect()
     }
 
-    pub(super) fn keeps_temporaries_small(
-        &self,
-        at: &Position,
-        dims: &[(Rc<Choice>, u32)],
-    ) -> bool {
-        let inside = self.temporaries.iter().filter(|(_, users, _)| {
+    pub(super) fn keeps_temporaries_small(&self, at: &Position, dims: &[TileChoice]) -> bool {
+        let inside = self.temporaries.iter().filter(|Temporary { users, .. }| {
             users.len() > 1 && users.iter().all(|user| at.level.group.contains(user))
         });
-        itertools::iproduct!(inside, dims).all(|((_, users, depth), (choice, _))| {
+        itertools::iproduct!(inside, dims).all(|(temporary, TileChoice { choice, .. })| {
+            let (users, depth) = (&temporary.users, &temporary.private_depth);
             let has_free_private_loop = at.level.free_dims(users[0]).any(|dim| dim < *depth);
             !has_free_private_loop
                 || (users.iter().map(|user| &choice.schedule[user]).all_equal()
@@ -50,14 +71,14 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Time first, if there is such a loop, and then from the farthest stride to the nearest.
-    pub(super) fn band(&self, at: &Position<'a>, anchor: StmtId) -> Band {
+    /// A permutable band: time first, if there is such a loop, and then from the farthest stride to the nearest.
+    pub(super) fn band(&self, at: &Position<'a>, anchor: StmtId) -> Vec<BandDim> {
         let profile = &self.profiles[anchor.0];
         let dims = at
             .level
             .free_dims(anchor)
-            .filter(|dim| profile.domain.windows >> dim & 1 == 0);
-        let mut band: Band = Vec::new();
+            .filter(|&dim| !profile.domain.windows.contains(dim));
+        let mut band: Vec<BandDim> = Vec::new();
         for dim in dims.sorted_by_key(|&dim| {
             (
                 !profile.repeats_along(dim),
@@ -66,21 +87,22 @@ impl<'a> Search<'a> {
         }) {
             let time = band
                 .first()
-                .filter(|(first, _)| {
-                    self.options.stress || profile.repeats_along(first.dims[&anchor])
+                .filter(|first| {
+                    self.options.stress || profile.repeats_along(first.choice.dims[&anchor])
                 })
-                .map(|(first, _)| &first.schedule);
+                .map(|first| &first.choice.schedule);
             let skews = std::iter::once(None).chain(
                 time.into_iter()
-                    .flat_map(|schedule| SKEW_FACTORS.map(|factor| Some((schedule, factor)))),
+                    .flat_map(|base| SKEW_FACTORS.map(|factor| Some(Skew { base, factor }))),
             );
             let found = skews.into_iter().find_map(|skew| {
-                Some((
-                    self.find_schedule_dim(&at.level, anchor, dim, Freedom::Band(skew))?,
-                    skew.map_or(0, |(_, factor)| factor),
-                ))
+                let choice = self.find_schedule_dim(&at.level, anchor, dim, Freedom::Band(skew))?;
+                Some(BandDim {
+                    choice: Rc::new(choice),
+                    skew: skew.map_or(0, |skew| skew.factor),
+                })
             });
-            band.extend(found.map(|(choice, factor)| (Rc::new(choice), factor)));
+            band.extend(found);
         }
         band
     }
@@ -89,13 +111,13 @@ impl<'a> Search<'a> {
         &self,
         at: &Position<'a>,
         anchor: StmtId,
-        band: &Band,
-    ) -> Vec<Vec<(Rc<Choice>, u32)>> {
+        band: &[BandDim],
+    ) -> Vec<Vec<TileChoice>> {
         let profile = &self.profiles[anchor.0];
         let sized = |sizes: &[u32]| {
             band.iter()
                 .zip(sizes)
-                .map(|((choice, _), &size)| (choice.clone(), size))
+                .map(|(dim, &size)| dim.tiled(size))
                 .collect_vec()
         };
         if self.options.stress {
@@ -107,7 +129,7 @@ impl<'a> Search<'a> {
         }
         let is_time = band
             .first()
-            .is_some_and(|(first, _)| profile.repeats_along(first.dims[&anchor]));
+            .is_some_and(|first| profile.repeats_along(first.choice.dims[&anchor]));
         let mut shapes = match band.len() {
             0 => Vec::new(),
             _ if !self.options.tile_sizes.is_empty() => vec![sized(&self.options.tile_sizes)],
@@ -122,7 +144,7 @@ impl<'a> Search<'a> {
             _ if at.level.components().len() > 1 => vec![sized(&[4])],
             _ => Vec::new(),
         };
-        let is_unit = |(choice, _): &&(Rc<Choice>, i128)| {
+        let is_unit = |BandDim { choice, .. }: &&BandDim| {
             profile.references.iter().any(|reference| {
                 !reference.takes_no_cache && reference.strides[choice.dims[&anchor]] == Stride::Unit
             })
@@ -135,10 +157,10 @@ impl<'a> Search<'a> {
                 (f64::from(self.machine.caches.level2) / 8.0 / f64::from(self.bytes_per_point(at)))
                     .sqrt();
             let side = 1 << side.log2() as u32;
-            shapes.push(vec![(first.0.clone(), side), (second.0.clone(), side)]);
+            shapes.push(vec![first.tiled(side), second.tiled(side)]);
         }
-        // A skewed row is longer than its dimension, so only a straight one can be shorter than a tile.
-        let is_cut = |(choice, size): &(Rc<Choice>, u32)| {
+        // A skewed dimension takes more values than its iterator, so only an unskewed one can fit in one tile.
+        let is_cut = |TileChoice { choice, size }: &TileChoice| {
             at.setting.length(choice) > f64::from(*size)
                 || choice.schedule[&anchor].size() > 1
                 || is_time
@@ -168,9 +190,9 @@ impl<'a> Search<'a> {
     }
 
     /// As many steps as keep the slanted front of a tile in the second-level cache, with long rows.
-    fn time_tile_sizes(&self, at: &Position, band: &Band) -> Vec<u32> {
+    fn time_tile_sizes(&self, at: &Position, band: &[BandDim]) -> Vec<u32> {
         let (caches, point) = (self.machine.caches, self.bytes_per_point(at));
-        let skew = band[1].1.max(1) as u32;
+        let skew = band[1].skew.max(1) as u32;
         match band.len() {
             2 => vec![64, (caches.level1 * 2 / 3 / point).next_multiple_of(64)],
             3 => {
@@ -195,11 +217,11 @@ impl<'a> Search<'a> {
     pub(super) fn tiled(
         &self,
         at: &Position<'a>,
-        dims: &[(Rc<Choice>, u32)],
+        dims: &[TileChoice],
         body: impl FnOnce(&Position<'a>) -> Option<Candidate>,
     ) -> Option<Candidate> {
         let (mut setting, mut tiles, mut cycles) = (at.setting.clone(), 1.0, 0.0);
-        for (choice, size) in dims {
+        for TileChoice { choice, size } in dims {
             // A short last tile has remainders of its own, so few tiles are priced at their mean size.
             let length = setting.length(choice);
             let mean = (length / (length / f64::from(*size)).ceil()).ceil() as u32;
@@ -213,10 +235,12 @@ impl<'a> Search<'a> {
             let mut inner = setting.narrowed(choice, *size);
             cycles += tiles * self.misses(&setting, &mut inner);
             tiles *= (setting.length(choice) / f64::from(*size)).max(1.0);
-            let shifts = choice
-                .dims
-                .iter()
-                .map(|(&id, &dim)| ((id, dim), choice.schedule[&id].constant_term()));
+            let shifts = choice.dims.iter().map(|(&id, &dim)| {
+                (
+                    StatementDim { id, dim },
+                    choice.schedule[&id].constant_term(),
+                )
+            });
             inner
                 .tile_shifts
                 .extend(shifts.filter(|(_, shift)| *shift != 0));
@@ -230,7 +254,7 @@ impl<'a> Search<'a> {
         })?;
         let dims = dims
             .iter()
-            .map(|(choice, size)| TileDim {
+            .map(|TileChoice { choice, size }| TileDim {
                 schedule: choice.schedule.clone(),
                 size: *size,
             })

@@ -4,7 +4,7 @@ use isl::{Dim, Map};
 
 use super::arrays::{self, Shapes, type_name};
 use super::file::{AccessEntry, Kind};
-use super::{Fault, Outcome, ensure, notation, within};
+use super::{Fault, FileResult, ensure, notation, within};
 use crate::{
     Access, AccessId, AccessKind, ArrayId, Cond, Expr, Node, NodeId, Scop, Statement, Storage,
     Type, Var,
@@ -18,7 +18,7 @@ pub struct Accesses<'a> {
 
 impl Accesses<'_> {
     /// `statement` with the accesses of `entries`.
-    pub fn replace(&self, statement: &Statement, entries: &[AccessEntry]) -> Outcome<Statement> {
+    pub fn replace(&self, statement: &Statement, entries: &[AccessEntry]) -> FileResult<Statement> {
         let (given, expected) = (entries.len(), statement.accesses.len());
         within("accesses", || {
             ensure(given == expected, || {
@@ -42,7 +42,7 @@ impl Accesses<'_> {
         Ok(changed)
     }
 
-    fn replace_one(&self, statement: &mut Statement, id: AccessId, text: &str) -> Outcome<()> {
+    fn replace_one(&self, statement: &mut Statement, id: AccessId, text: &str) -> FileResult<()> {
         let (scop, old) = (self.scop, &statement.accesses[id]);
         let (relation, array) = self.relation(statement, text)?;
         let old_cells = scop
@@ -102,7 +102,7 @@ impl Accesses<'_> {
     }
 
     /// A relation from `statement` to an array, and that array.
-    pub fn relation(&self, statement: &Statement, text: &str) -> Outcome<(Map, ArrayId)> {
+    pub fn relation(&self, statement: &Statement, text: &str) -> FileResult<(Map, ArrayId)> {
         let (scop, relation) = (self.scop, notation::map_from(self.scop, statement, text)?);
         let name = relation.get_tuple_name(Dim::Out)?.unwrap_or_default();
         let id = scop.array_ids().find(|&id| scop.arrays[id].name == name);
@@ -126,7 +126,7 @@ impl Accesses<'_> {
         cells: &Map,
         id: ArrayId,
         old: &Access,
-    ) -> Outcome<Access> {
+    ) -> FileResult<Access> {
         let (scop, array, instances) = (self.scop, &self.scop.arrays[id], cells.clone().domain()?);
         let name = &array.name;
         match array.storage {
@@ -171,7 +171,7 @@ impl Accesses<'_> {
         })
     }
 
-    fn require_inside(&self, cells: &Map, id: ArrayId) -> Outcome<()> {
+    fn require_inside(&self, cells: &Map, id: ArrayId) -> FileResult<()> {
         let (spaces, array) = (&self.scop.spaces, &self.scop.arrays[id]);
         let shape = match self.shapes.iter().find(|(declared, _)| *declared == id) {
             Some((_, declared)) => declared.clone(),

@@ -4,7 +4,7 @@ use isl::{Dim, Map, PwAff, Set};
 use itertools::Itertools;
 
 use super::file::{AllocationEntry, ArrayEntry, Size};
-use super::{Fault, Outcome, ensure, notation, within};
+use super::{Fault, FileResult, ensure, notation, within};
 use crate::{
     Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Names, Scop,
     Storage, Term, Test, Type, Var,
@@ -171,7 +171,7 @@ pub fn flatten(scop: &mut Scop, id: ArrayId, strides: &[i128]) {
     );
 }
 
-pub fn declare(scop: &mut Scop, entries: &[ArrayEntry]) -> Outcome<Shapes> {
+pub fn declare(scop: &mut Scop, entries: &[ArrayEntry]) -> FileResult<Shapes> {
     let mut shapes = Shapes::new();
     for (index, entry) in entries.iter().enumerate() {
         within(format!("arrays[{index}]"), || {
@@ -191,7 +191,7 @@ pub fn declare(scop: &mut Scop, entries: &[ArrayEntry]) -> Outcome<Shapes> {
     Ok(shapes)
 }
 
-fn confirm(scop: &mut Scop, id: ArrayId, given: &ArrayEntry) -> Outcome<()> {
+fn confirm(scop: &mut Scop, id: ArrayId, given: &ArrayEntry) -> FileResult<()> {
     let name = &given.name;
     let known = entry(scop, id).ok_or_else(|| Fault::new(format!("the name {name} is taken")))?;
     ensure(given.allocation == known.allocation, || {
@@ -216,7 +216,7 @@ fn confirm(scop: &mut Scop, id: ArrayId, given: &ArrayEntry) -> Outcome<()> {
     Ok(())
 }
 
-fn add(scop: &mut Scop, entry: &ArrayEntry) -> Outcome<(ArrayId, Set)> {
+fn add(scop: &mut Scop, entry: &ArrayEntry) -> FileResult<(ArrayId, Set)> {
     let name = &entry.name;
     let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     ensure(
@@ -275,7 +275,7 @@ fn add(scop: &mut Scop, entry: &ArrayEntry) -> Outcome<(ArrayId, Set)> {
     ))
 }
 
-fn named_type(scop: &Scop, name: &str) -> Outcome<Type> {
+fn named_type(scop: &Scop, name: &str) -> FileResult<Type> {
     let in_use = scop
         .statements
         .iter()
@@ -288,7 +288,7 @@ fn named_type(scop: &Scop, name: &str) -> Outcome<Type> {
         .ok_or_else(|| Fault::new(format!("unknown type '{name}'; use {names}")))
 }
 
-fn length(scop: &Scop, size: &Size) -> Outcome<PwAff> {
+fn length(scop: &Scop, size: &Size) -> FileResult<PwAff> {
     let length = notation::value(scop, &size.to_string())?;
     let is_whole = length.clone().floor()?.is_equal(&length)?;
     let can_be_positive = !length.clone().pos_set()?.is_empty()?;
@@ -306,7 +306,7 @@ fn subscripts_below(length: &PwAff) -> isl::Result<Map> {
 }
 
 /// `array` is nothing if its size overflows.
-fn require_stack_room(scop: &Scop, array: Option<&Array>) -> Outcome<()> {
+fn require_stack_room(scop: &Scop, array: Option<&Array>) -> FileResult<()> {
     const ADVICE: &str = "add \"allocation\": \"heap\"";
     let on_stack = scop
         .arrays

@@ -7,7 +7,7 @@ use super::accesses::Accesses;
 use super::arrays::{self, Shapes};
 use super::file::{FORMAT, File, Kind, StatementEntry};
 use super::order::COPY_PREFIX;
-use super::{Fault, Order, Outcome, ensure, notation, overlap, polly, within};
+use super::{Fault, FileResult, Order, ensure, notation, overlap, polly, within};
 use crate::{
     Access, AccessKind, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop,
     Statement, StmtId, Test, Type, Var,
@@ -81,7 +81,7 @@ pub fn import(source: &Scop, text: &str) -> Result<Imported, Fault> {
 }
 
 /// The run-time check tests what the file's context adds to the model's.
-fn narrow_context(scop: &mut Scop, text: &str) -> Outcome<()> {
+fn narrow_context(scop: &mut Scop, text: &str) -> FileResult<()> {
     let given = notation::set(scop, text)?;
     ensure(given.is_params()?, || {
         "it must be a set of parameters, as in '[n] -> { : n > 0 }'".into()
@@ -130,7 +130,7 @@ fn read_statement(
     scop: &mut Scop,
     shapes: &Shapes,
     entry: &StatementEntry,
-) -> Outcome<StmtId> {
+) -> FileResult<StmtId> {
     let (name, accesses) = (
         &entry.name,
         Accesses {
@@ -172,7 +172,7 @@ fn read_statement(
     Ok(id)
 }
 
-fn add_copy(scop: &mut Scop, accesses: &Accesses, entry: &StatementEntry) -> Outcome<StmtId> {
+fn add_copy(scop: &mut Scop, accesses: &Accesses, entry: &StatementEntry) -> FileResult<StmtId> {
     let domain = within("domain", || copy_domain(scop, entry))?;
     let position = |kind| {
         entry
@@ -222,7 +222,7 @@ fn add_copy(scop: &mut Scop, accesses: &Accesses, entry: &StatementEntry) -> Out
     Ok(StmtId(scop.statements.len() - 1))
 }
 
-fn copy_domain(scop: &Scop, entry: &StatementEntry) -> Outcome<isl::Set> {
+fn copy_domain(scop: &Scop, entry: &StatementEntry) -> FileResult<isl::Set> {
     const MAX_DEPTH: usize = 16;
     let given = notation::set(scop, &entry.domain)?;
     let depth = given.dim(Dim::Set)?;
@@ -251,7 +251,7 @@ fn time(
     statement: &Statement,
     text: &str,
     length: Option<usize>,
-) -> Outcome<Vec<Expr>> {
+) -> FileResult<Vec<Expr>> {
     let schedule = notation::map_from(scop, statement, text)?;
     let dims = schedule.dim(Dim::Out)?;
     ensure(dims <= MAX_TIME_DIMENSIONS, || {

@@ -25,7 +25,7 @@ pub struct Fault {
     cause: String,
 }
 
-type Outcome<T> = Result<T, Fault>;
+type FileResult<T> = Result<T, Fault>;
 
 impl Fault {
     fn new(cause: impl Into<String>) -> Fault {
@@ -36,7 +36,7 @@ impl Fault {
     }
 }
 
-fn ensure(holds: bool, cause: impl FnOnce() -> String) -> Outcome<()> {
+fn ensure(holds: bool, cause: impl FnOnce() -> String) -> FileResult<()> {
     if holds {
         Ok(())
     } else {
@@ -45,7 +45,7 @@ fn ensure(holds: bool, cause: impl FnOnce() -> String) -> Outcome<()> {
 }
 
 /// Runs `read` on what is under `key`.
-fn within<T>(key: impl Into<String>, read: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+fn within<T>(key: impl Into<String>, read: impl FnOnce() -> FileResult<T>) -> FileResult<T> {
     read().map_err(|mut fault| {
         fault.place.insert(0, key.into());
         fault

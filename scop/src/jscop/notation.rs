@@ -3,14 +3,14 @@
 use isl::{Ctx, Dim, Map, PwMultiAff, Set};
 use itertools::Itertools;
 
-use super::{Fault, Outcome, ensure};
+use super::{Fault, FileResult, ensure};
 use crate::{Atom, Expr, MAX_COEFFICIENT, MAX_CONSTANT, Names, Scop, Statement};
 
 /// isl's parser is recursive, and these two keep it within the stack.
 const MAX_BYTES: usize = 8192;
 const MAX_NESTING: i32 = 64;
 
-fn parse<T>(text: &str, what: &str, read: impl FnOnce(&str) -> isl::Result<T>) -> Outcome<T> {
+fn parse<T>(text: &str, what: &str, read: impl FnOnce(&str) -> isl::Result<T>) -> FileResult<T> {
     ensure(text.len() <= MAX_BYTES, || {
         format!("it is longer than {MAX_BYTES} bytes")
     })?;
@@ -40,12 +40,12 @@ fn parse<T>(text: &str, what: &str, read: impl FnOnce(&str) -> isl::Result<T>) -
 }
 
 /// With whatever parameters it names.
-pub fn any_set(ctx: &Ctx, text: &str) -> Outcome<Set> {
+pub fn any_set(ctx: &Ctx, text: &str) -> FileResult<Set> {
     parse(text, "a set", |text| Set::read_from_str(ctx, text))
 }
 
 /// With whatever parameters it names.
-pub fn any_map(ctx: &Ctx, text: &str) -> Outcome<Map> {
+pub fn any_map(ctx: &Ctx, text: &str) -> FileResult<Map> {
     let map = parse(text, "a relation", |text| Map::read_from_str(ctx, text))?;
     ensure(
         !map.domain_is_wrapping()? && !map.range_is_wrapping()?,
@@ -58,7 +58,7 @@ pub fn param_names(scop: &Scop) -> Vec<String> {
     scop.spaces.params().map(|var| scop.var(var)).collect()
 }
 
-fn require_known(scop: &Scop, space: &isl::Space) -> Outcome<()> {
+fn require_known(scop: &Scop, space: &isl::Space) -> FileResult<()> {
     for position in 0..space.dim(Dim::Param)? {
         let name = space
             .get_dim_name(Dim::Param, position)?
@@ -73,7 +73,7 @@ fn require_known(scop: &Scop, space: &isl::Space) -> Outcome<()> {
     Ok(())
 }
 
-pub fn set(scop: &Scop, text: &str) -> Outcome<Set> {
+pub fn set(scop: &Scop, text: &str) -> FileResult<Set> {
     let set = any_set(scop.spaces.ctx(), text)?;
     require_known(scop, &set.get_space()?)?;
     ensure(!set.is_wrapping()?, || "it has nested tuples".into())?;
@@ -81,7 +81,7 @@ pub fn set(scop: &Scop, text: &str) -> Outcome<Set> {
 }
 
 /// A relation that has a value wherever it starts from an instance of `statement`.
-pub fn map_from(scop: &Scop, statement: &Statement, text: &str) -> Outcome<Map> {
+pub fn map_from(scop: &Scop, statement: &Statement, text: &str) -> FileResult<Map> {
     let map = any_map(scop.spaces.ctx(), text)?;
     require_known(scop, &map.get_space()?)?;
     require_instances(
@@ -99,7 +99,7 @@ pub fn with_written_divisions(
     scop: &Scop,
     text: &str,
     relation: &Map,
-) -> Outcome<Option<PwMultiAff>> {
+) -> FileResult<Option<PwMultiAff>> {
     let pieces = relation.get_basic_map_list()?.to_vec()?;
     let divisions: Vec<_> = pieces
         .iter()
@@ -125,7 +125,7 @@ pub fn with_written_divisions(
 }
 
 /// That `set` holds instances of the statement `name`.
-pub fn require_instances(set: &Set, name: &str, depth: usize) -> Outcome<()> {
+pub fn require_instances(set: &Set, name: &str, depth: usize) -> FileResult<()> {
     let (found, dims) = (
         set.get_tuple_name()?.unwrap_or_default(),
         set.dim(Dim::Set)?,
@@ -139,7 +139,7 @@ pub fn require_instances(set: &Set, name: &str, depth: usize) -> Outcome<()> {
 }
 
 /// An expression in the parameters.
-pub fn value(scop: &Scop, text: &str) -> Outcome<isl::PwAff> {
+pub fn value(scop: &Scop, text: &str) -> FileResult<isl::PwAff> {
     let whole = format!(
         "[{}] -> {{ [] -> [({text})] }}",
         param_names(scop).join(", ")
@@ -171,7 +171,7 @@ pub fn function(
     statement: &Statement,
     relation: &Map,
     instances: &Set,
-) -> Outcome<Vec<Expr>> {
+) -> FileResult<Vec<Expr>> {
     let exact = relation.clone().intersect_domain(instances)?;
     ensure(exact.is_single_valued()?, || {
         "it gives an instance more than one value".into()
@@ -243,6 +243,6 @@ pub fn example(scop: &Scop, instances: Set) -> isl::Result<Option<String>> {
 }
 
 /// Fails with an example if there is one of `instances`.
-pub fn forbid(scop: &Scop, instances: Set, cause: impl FnOnce(String) -> String) -> Outcome<()> {
+pub fn forbid(scop: &Scop, instances: Set, cause: impl FnOnce(String) -> String) -> FileResult<()> {
     example(scop, instances)?.map_or(Ok(()), |example| Err(Fault::new(cause(example))))
 }

@@ -114,7 +114,8 @@ impl Order {
         )
     }
 
-    /// Those of the source's order. A copy has no place there, so this order says what it follows and precedes.
+    /// The dependences of the source's order. A copy has no place there, so this order says what it follows and
+    /// precedes.
     pub fn dependences(&self, scop: &Scop) -> Result<Dependences> {
         let has_copy =
             |source, target| is_copy(&scop.statements[source]) || is_copy(&scop.statements[target]);

@@ -3,14 +3,14 @@
 
 use itertools::Itertools;
 
-use super::{Fault, Outcome, arrays, ensure};
+use super::{Fault, FileResult, arrays, ensure};
 use crate::{
     Access, ArrayId, Assumption, AssumptionReason, Cond, Expr, LoopId, Polyhedron, Scop, Statement,
     Storage, Test, Var,
 };
 
 /// `source` is `scop` before its accesses changed.
-pub fn extend_check(source: &Scop, scop: &mut Scop) -> Outcome<()> {
+pub fn extend_check(source: &Scop, scop: &mut Scop) -> FileResult<()> {
     let of_program = |id: &ArrayId| {
         matches!(
             source.arrays[*id].storage,
@@ -90,7 +90,7 @@ fn leaves_extents(source: &Scop, scop: &Scop, id: ArrayId) -> isl::Result<bool> 
 }
 
 /// Gives the array the extents of its accesses, and assumes that different subscripts are different bytes.
-fn measure(scop: &mut Scop, id: ArrayId) -> Outcome<()> {
+fn measure(scop: &mut Scop, id: ArrayId) -> FileResult<()> {
     addresses(scop, id)?;
     let dims = (0..scop.arrays[id].strides.len())
         .map(|dim| Var::Counter(LoopId(dim)))
@@ -136,7 +136,7 @@ fn rows_fit(scop: &Scop, id: ArrayId) -> Cond {
 }
 
 /// The first address that is touched, and the one after the last.
-fn addresses(scop: &Scop, id: ArrayId) -> Outcome<(Expr, Expr)> {
+fn addresses(scop: &Scop, id: ArrayId) -> FileResult<(Expr, Expr)> {
     let array = &scop.arrays[id];
     match array.storage {
         Storage::Memory { base } if !array.extents.is_empty() => {

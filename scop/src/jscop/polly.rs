@@ -11,7 +11,7 @@ use isl::{Dim, Map, Set};
 use itertools::Itertools;
 
 use super::file::{ArrayEntry, File, Kind, StatementEntry};
-use super::{Fault, Order, Outcome, arrays, ensure, export, notation, within};
+use super::{Fault, FileResult, Order, arrays, ensure, export, notation, within};
 use crate::{ArrayId, Expr, Scop, Statement, Var};
 
 /// The ways to name the parameters that are tried.
@@ -26,7 +26,7 @@ struct Translator<'a> {
     candidates: BTreeMap<String, Vec<ArrayId>>,
 }
 
-pub fn translate(scop: &Scop, file: &File) -> Outcome<File> {
+pub fn translate(scop: &Scop, file: &File) -> FileResult<File> {
     let (given, expected) = (file.statements.len(), scop.statements.len());
     within("statements", || {
         ensure(given == expected, || {
@@ -69,7 +69,7 @@ pub fn translate(scop: &Scop, file: &File) -> Outcome<File> {
 }
 
 /// Those that a domain, a schedule or an access depends on.
-fn used_params(scop: &Scop, file: &File) -> Outcome<Vec<String>> {
+fn used_params(scop: &Scop, file: &File) -> FileResult<Vec<String>> {
     let (ctx, mut names) = (scop.spaces.ctx(), Vec::new());
     for (index, entry) in file.statements.iter().enumerate() {
         let relations = within(format!("statements[{index}]"), || {
@@ -122,7 +122,7 @@ fn counted_from_zero(domain: &Set) -> isl::Result<Map> {
 }
 
 impl Translator<'_> {
-    fn file(mut self) -> Outcome<File> {
+    fn file(mut self) -> FileResult<File> {
         let scop = self.scop;
         let mut translated = export::describe(scop, &Order::of_source(scop)?)?;
         let context = within("context", || {
@@ -164,7 +164,7 @@ impl Translator<'_> {
     }
 
     /// The schedule of `entry`, for the instances of `statement`.
-    fn statement(&mut self, statement: &Statement, entry: &StatementEntry) -> Outcome<Map> {
+    fn statement(&mut self, statement: &Statement, entry: &StatementEntry) -> FileResult<Map> {
         let (scop, depth) = (self.scop, statement.loops.len());
         let instances = statement.domain.clone().intersect_params(&scop.context)?;
         let counterpart = within("domain", || {
@@ -180,7 +180,7 @@ impl Translator<'_> {
             ensure(agree, || format!("it does not match {instances}"))?;
             Ok(ours.apply_range(theirs.reverse()?)?)
         })?;
-        let restated = |this: &Self, text: &str| -> Outcome<Map> {
+        let restated = |this: &Self, text: &str| -> FileResult<Map> {
             let relation = this.renamed(notation::any_map(scop.spaces.ctx(), text)?)?;
             notation::require_instances(&relation.clone().domain()?, &entry.name, depth)?;
             Ok(counterpart.clone().apply_range(relation)?)
@@ -215,7 +215,7 @@ impl Translator<'_> {
     }
 
     /// That one of our arrays has this access, and all others that the file has to the same array.
-    fn compare(&mut self, statement: &Statement, kind: Kind, given: Map) -> Outcome<()> {
+    fn compare(&mut self, statement: &Statement, kind: Kind, given: Map) -> FileResult<()> {
         let (scop, name) = (
             self.scop,
             given.get_tuple_name(Dim::Out)?.unwrap_or_default(),

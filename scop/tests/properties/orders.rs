@@ -19,12 +19,12 @@ pub const SIZE: i128 = 4;
 pub const GROUP: u32 = 2;
 const DEPTH: usize = 3;
 
-/// Its rows are unimodular, so no two instances share a time.
+/// Its schedule dimensions are unimodular, so no two instances share a time.
 #[derive(Clone, Debug)]
-pub struct Order {
+pub struct RandomOrder {
     permutation: Vec<usize>,
     reversed: [bool; DEPTH],
-    /// Each row also has this multiple of the row before it.
+    /// Each dimension is skewed by this multiple of the one before it.
     skews: [i128; DEPTH],
     /// Each statement is this much later than the one before it.
     shifts: [i128; DEPTH],
@@ -63,7 +63,7 @@ pub struct KernelShape {
     pub is_too_wide: bool,
 }
 
-pub fn order() -> impl Strategy<Value = Order> {
+pub fn order() -> impl Strategy<Value = RandomOrder> {
     let rarely = || prop::bool::weighted(0.15);
     let small = || prop::array::uniform(prop_oneof![3 => Just(0), 1 => Just(1i128)]);
     let permutation = Just(vec![0, 1, 2]).prop_shuffle();
@@ -76,7 +76,7 @@ pub fn order() -> impl Strategy<Value = Order> {
         rarely(),
     )
         .prop_map(
-            |(permutation, reversed, skews, shifts, split, swapped)| Order {
+            |(permutation, reversed, skews, shifts, split, swapped)| RandomOrder {
                 permutation,
                 reversed,
                 skews,
@@ -155,7 +155,7 @@ pub fn plan_of(tree: Tree, partials: &[StmtId]) -> Plan {
     }
 }
 
-impl Order {
+impl RandomOrder {
     pub fn plan(&self, scop: &Scop, refinements: &Refinements) -> Plan {
         let has_partials = |&id: &StmtId| {
             refinements.partials && scop.statements[id].reduction(&scop.operations).is_some()
@@ -182,7 +182,7 @@ impl Order {
             .copied()
             .sorted_by_key(|&source| source >= loops)
             .collect();
-        let order = Order {
+        let order = RandomOrder {
             permutation,
             split: self.split.max(outer),
             ..self.clone()

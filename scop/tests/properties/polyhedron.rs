@@ -10,11 +10,12 @@ const REACH: i128 = 4;
 
 /// Within a cube, constraints that are zero, if so marked, or at least zero.
 #[derive(Clone, Debug)]
-struct Shape(Vec<(Linear, bool)>);
+struct ConstraintSystem(Vec<(Linear, bool)>);
 
-impl Shape {
-    fn any() -> impl Strategy<Value = Shape> {
-        prop::collection::vec((Linear::any(), prop::bool::weighted(0.2)), 0..5).prop_map(Shape)
+impl ConstraintSystem {
+    fn any() -> impl Strategy<Value = ConstraintSystem> {
+        prop::collection::vec((Linear::any(), prop::bool::weighted(0.2)), 0..5)
+            .prop_map(ConstraintSystem)
     }
 
     fn polyhedron(&self) -> Polyhedron {
@@ -48,82 +49,92 @@ impl Shape {
 
 #[test]
 fn empty_is_a_proof() {
-    TRIALS.check(Shape::any(), |shape, census| {
-        prop_assert!(!shape.polyhedron().is_provably_empty() || shape.points().is_empty());
-        census.note("proved empty", shape.polyhedron().is_provably_empty());
-        census.note("has points", !shape.points().is_empty());
+    TRIALS.check(ConstraintSystem::any(), |system, census| {
+        prop_assert!(!system.polyhedron().is_provably_empty() || system.points().is_empty());
+        census.note("proved empty", system.polyhedron().is_provably_empty());
+        census.note("has points", !system.points().is_empty());
         Ok(())
     });
 }
 
 #[test]
 fn implied_and_excluded_are_proofs() {
-    TRIALS.check((Shape::any(), Linear::any()), |(shape, linear), census| {
-        let (polyhedron, points) = (shape.polyhedron(), shape.points());
-        let values = || points.iter().map(|&point| linear.value(point));
-        prop_assert!(
-            !polyhedron.implies(&Cond::le(0, linear.expr())) || values().all(|value| value >= 0)
-        );
-        prop_assert!(
-            !polyhedron.implies(&Cond::zero(linear.expr())) || values().all(|value| value == 0)
-        );
-        prop_assert!(
-            !polyhedron.excludes(&Cond::zero(linear.expr())) || values().all(|value| value != 0)
-        );
-        let has_points = !points.is_empty();
-        census.note(
-            "implied inequality",
-            has_points && polyhedron.implies(&Cond::le(0, linear.expr())),
-        );
-        census.note(
-            "excluded equality",
-            has_points && polyhedron.excludes(&Cond::zero(linear.expr())),
-        );
-        // A random equality is hardly ever implied, so try the negations of the shape's own constraints too.
-        for (constraint, _) in &shape.0 {
-            let is_implied = polyhedron.implies(&Cond::zero(-constraint.expr()));
-            prop_assert!(!is_implied || points.iter().all(|&point| constraint.value(point) == 0));
-            census.note("implied equality", has_points && is_implied);
-        }
-        Ok(())
-    });
+    TRIALS.check(
+        (ConstraintSystem::any(), Linear::any()),
+        |(system, linear), census| {
+            let (polyhedron, points) = (system.polyhedron(), system.points());
+            let values = || points.iter().map(|&point| linear.value(point));
+            prop_assert!(
+                !polyhedron.implies(&Cond::le(0, linear.expr()))
+                    || values().all(|value| value >= 0)
+            );
+            prop_assert!(
+                !polyhedron.implies(&Cond::zero(linear.expr())) || values().all(|value| value == 0)
+            );
+            prop_assert!(
+                !polyhedron.excludes(&Cond::zero(linear.expr()))
+                    || values().all(|value| value != 0)
+            );
+            let has_points = !points.is_empty();
+            census.note(
+                "implied inequality",
+                has_points && polyhedron.implies(&Cond::le(0, linear.expr())),
+            );
+            census.note(
+                "excluded equality",
+                has_points && polyhedron.excludes(&Cond::zero(linear.expr())),
+            );
+            // A random equality is hardly ever implied, so try the negations of the system's own constraints too.
+            for (constraint, _) in &system.0 {
+                let is_implied = polyhedron.implies(&Cond::zero(-constraint.expr()));
+                prop_assert!(
+                    !is_implied || points.iter().all(|&point| constraint.value(point) == 0)
+                );
+                census.note("implied equality", has_points && is_implied);
+            }
+            Ok(())
+        },
+    );
 }
 
 #[test]
 fn no_point_is_below_the_minimum() {
-    TRIALS.check((Shape::any(), Linear::any()), |(shape, linear), census| {
-        let least = shape
-            .points()
-            .into_iter()
-            .map(|point| linear.value(point))
-            .min();
-        match shape.polyhedron().minimum(&linear.expr()) {
-            Minimum::Empty => prop_assert_eq!(least, None),
-            Minimum::AtLeast(bound) => {
-                prop_assert!(least.is_none_or(|least| i128::from(bound) <= least))
+    TRIALS.check(
+        (ConstraintSystem::any(), Linear::any()),
+        |(system, linear), census| {
+            let least = system
+                .points()
+                .into_iter()
+                .map(|point| linear.value(point))
+                .min();
+            match system.polyhedron().minimum(&linear.expr()) {
+                Minimum::Empty => prop_assert_eq!(least, None),
+                Minimum::AtLeast(bound) => {
+                    prop_assert!(least.is_none_or(|least| i128::from(bound) <= least))
+                }
+                Minimum::Unbounded => prop_assert!(false, "a cube is bounded"),
             }
-            Minimum::Unbounded => prop_assert!(false, "a cube is bounded"),
-        }
-        let minimum = shape.polyhedron().minimum(&linear.expr());
-        census.note("empty", minimum == Minimum::Empty);
-        census.note(
-            "attained",
-            matches!(minimum, Minimum::AtLeast(bound) if least == Some(bound.into())),
-        );
-        Ok(())
-    });
+            let minimum = system.polyhedron().minimum(&linear.expr());
+            census.note("empty", minimum == Minimum::Empty);
+            census.note(
+                "attained",
+                matches!(minimum, Minimum::AtLeast(bound) if least == Some(bound.into())),
+            );
+            Ok(())
+        },
+    );
 }
 
 #[test]
 fn a_shadow_covers_every_point() {
-    TRIALS.check(Shape::any(), |shape, census| {
-        let points = shape.points();
-        for limit in shape.polyhedron().project(&|var| var != Y).inequalities() {
+    TRIALS.check(ConstraintSystem::any(), |system, census| {
+        let points = system.points();
+        for limit in system.polyhedron().project(&|var| var != Y).inequalities() {
             prop_assert!(
                 !limit.uses(Y) && points.iter().all(|&point| limit.evaluate(&at(point)) >= 0)
             );
         }
-        let limits = shape.polyhedron().project(&|var| var != Y).inequalities();
+        let limits = system.polyhedron().project(&|var| var != Y).inequalities();
         census.note(
             "slanted limit",
             !points.is_empty() && limits.iter().any(|limit| limit.uses(X) && limit.uses(N)),
@@ -135,17 +146,20 @@ fn a_shadow_covers_every_point() {
 #[test]
 fn extremes_hold_for_each_parameter() {
     TRIALS.check(
-        (prop::array::uniform2(Shape::any()), Linear::any()),
-        |(shapes, linear), census| {
-            let pieces = shapes.each_ref().map(Shape::polyhedron);
+        (
+            prop::array::uniform2(ConstraintSystem::any()),
+            Linear::any(),
+        ),
+        |(systems, linear), census| {
+            let pieces = systems.each_ref().map(ConstraintSystem::polyhedron);
             let Some((low, high)) = Polyhedron::extremes(&pieces, &linear.expr(), &Var::is_param)
             else {
                 // Every bound of an empty piece is redundant, so none may be left.
-                prop_assert!(shapes.iter().any(|shape| shape.points().is_empty()));
+                prop_assert!(systems.iter().any(|system| system.points().is_empty()));
                 return Ok(());
             };
             prop_assert!(!low.has_counters() && !high.has_counters());
-            for point in shapes.iter().flat_map(Shape::points) {
+            for point in systems.iter().flat_map(ConstraintSystem::points) {
                 prop_assert!(
                     (low.evaluate(&at(point))..=high.evaluate(&at(point)))
                         .contains(&linear.value(point))
@@ -153,7 +167,7 @@ fn extremes_hold_for_each_parameter() {
             }
             census.note(
                 "two pieces",
-                shapes.iter().all(|shape| !shape.points().is_empty()),
+                systems.iter().all(|system| !system.points().is_empty()),
             );
             census.note("parametric", low.uses(N) || high.uses(N));
             Ok(())

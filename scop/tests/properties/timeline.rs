@@ -189,7 +189,7 @@ impl Timeline<'_> {
         (0..numbers.len()).map(step).collect()
     }
 
-    /// The tile, and whether the instance runs before, in or after the tile's lockstep range.
+    /// The tile, and whether the instance runs before, in or after the tile's full range.
     fn kernel_steps(
         &self,
         kernel: &Kernel,
@@ -226,7 +226,7 @@ impl Timeline<'_> {
             let first = self.group(value) * i128::from(GROUP) - self.phase;
             first..first + i128::from(GROUP)
         };
-        // Without columns, only a full tile advances in lockstep.
+        // Without columns, only a full tile is unrolled and jammed.
         let counts = |position: &Vec<i128>| {
             kernel.columns.is_none()
                 || kernel.is_active(&point(position, 0)).as_constant() == Some(true)

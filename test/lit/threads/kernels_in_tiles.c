@@ -1,4 +1,4 @@
-// Tiles that are made for threads cut through register kernels, whose lockstep part must stop at the
+// Tiles that are made for threads cut through register kernels, whose full range must stop at the
 // tile's bounds too. The sizes are no multiple of any tile's.
 //
 // RUN: %plain-clang -O2 %s -o %t.plain -lm

@@ -97,7 +97,7 @@ fn coverage(
             .for_each(|name| _ = note("Rewrites that ran", name));
         nest.assumptions
             .iter()
-            .for_each(|own| _ = note("Checks that passed", &own.reason));
+            .for_each(|assumption| _ = note("Checks that passed", &assumption.reason));
     }
     if checks.iter().any(|check| check.parallel) {
         note("Threads", &format!("{} threads", trial.setup.lory.threads));

@@ -191,10 +191,10 @@ pub fn try_options(campaign: &Campaign, seed: u64) -> Result<Finding> {
         .current_dir(&scratch);
     match seed % 3 {
         // LLVM's own parser refuses a name that is not Lory's, in its own words.
-        0 => command.args(options.iter().filter(|own| {
+        0 => command.args(options.iter().filter(|option| {
             names
                 .iter()
-                .any(|name| own.starts_with(&format!("{name}=")))
+                .any(|name| option.starts_with(&format!("{name}=")))
         })),
         1 => command.env("LORY_OPTIONS", options.join(" ")),
         _ => command.env(

@@ -1,8 +1,10 @@
 //! Splits a statement with clamped or wrapped subscripts into an interior, where they are plain, and its
-//! borders.
+//! borders. `a[max(i - 1, 0)]` becomes `a[i - 1]` where `i >= 1`, and stays as it is for `i == 0`.
 
 use isl::{Result, Set};
-use lory_scop::{Atom, Cond, Expr, Scop, Statement};
+use lory_scop::{Atom, Cond, Expr, Scop};
+
+use super::Piece;
 
 const MAX_BORDERS: usize = 4;
 
@@ -40,11 +42,14 @@ pub fn split_off_borders(scop: &Scop) -> Result<Option<Scop>> {
         }
         let borders = borders
             .into_iter()
-            .map(|border| Ok((statement.clone(), Set::from_basic_set(border)?)));
-        std::iter::once(Ok((interior, inside)))
-            .chain(borders)
-            .collect::<Result<Vec<(Statement, Set)>>>()
-            .map(Some)
+            .map(|border| Ok(Piece::of(statement, Set::from_basic_set(border)?)));
+        std::iter::once(Ok(Piece {
+            statement: interior,
+            domain: inside,
+        }))
+        .chain(borders)
+        .collect::<Result<Vec<Piece>>>()
+        .map(Some)
     })
 }
 

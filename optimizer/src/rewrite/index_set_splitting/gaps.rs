@@ -1,8 +1,10 @@
-//! Splits an innermost loop at the iterations that it skips, as with `if (j == i) continue`. Its parts
+//! Splits an innermost loop at the iterations that it skips, as with `if (j == i) continue`. Its pieces
 //! need no guard, so vectors across an outer loop need no mask.
 
 use isl::{Dim, Result, Set};
 use lory_scop::Scop;
+
+use super::Piece;
 
 pub fn split_at_gaps(scop: &Scop) -> Result<Option<Scop>> {
     super::split_statements(scop, |statement| {
@@ -20,6 +22,6 @@ pub fn split_at_gaps(scop: &Scop) -> Result<Option<Scop>> {
         let outer = |piece: &Set| piece.clone().project_out(Dim::Set, depth - 1, 1);
         let is_gap =
             first.is_disjoint(&second)? && !outer(&first)?.is_disjoint(&outer(&second)?)?;
-        Ok(is_gap.then(|| vec![(statement.clone(), first), (statement.clone(), second)]))
+        Ok(is_gap.then(|| vec![Piece::of(statement, first), Piece::of(statement, second)]))
     })
 }

@@ -12,10 +12,25 @@ pub use borders::split_off_borders;
 pub use gaps::split_at_gaps;
 pub use pivots::split_at_pivots;
 
+/// What a statement does on one piece of its domain.
+struct Piece {
+    statement: Statement,
+    domain: Set,
+}
+
+impl Piece {
+    fn of(statement: &Statement, domain: Set) -> Piece {
+        Piece {
+            statement: statement.clone(),
+            domain,
+        }
+    }
+}
+
 /// Replaces each statement for which `split` gives pieces.
 fn split_statements(
     scop: &Scop,
-    split: impl Fn(&Statement) -> Result<Option<Vec<(Statement, Set)>>>,
+    split: impl Fn(&Statement) -> Result<Option<Vec<Piece>>>,
 ) -> Result<Option<Scop>> {
     let (mut statements, mut changed) = (Vec::new(), false);
     for statement in &scop.statements {
@@ -24,8 +39,9 @@ fn split_statements(
             continue;
         };
         changed = true;
-        for (index, (piece, domain)) in pieces.into_iter().enumerate() {
-            statements.push(piece.restricted(format!("{}_{index}", statement.name), domain)?);
+        for (index, piece) in pieces.into_iter().enumerate() {
+            let name = format!("{}_{index}", statement.name);
+            statements.push(piece.statement.restricted(name, piece.domain)?);
         }
     }
     Ok(changed.then(|| Scop {

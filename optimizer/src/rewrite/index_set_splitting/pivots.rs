@@ -1,15 +1,18 @@
 //! Splits a loop at the one iteration that writes what all its iterations read, as in shortest paths.
-//! The parts before and after it are parallel.
+//! In `d[i][j] = min(d[i][j], d[i][k] + d[k][j])`, only `j == k` writes `d[i][k]`. The pieces `j < k` and `j > k`
+//! are parallel.
 
 use isl::Result;
 use itertools::Itertools;
 use lory_scop::{Cond, Expr, Scop, Statement, Var};
 
+use super::Piece;
+
 pub fn split_at_pivots(scop: &Scop) -> Result<Option<Scop>> {
     let Some(inner_only) = split_loop(scop, 0)? else {
         return Ok(None);
     };
-    // The outer loop is split first, so that the parts of one row stay neighbours and can share its loop.
+    // The outer loop is split first, so that the pieces of one row stay neighbours and can share its loop.
     split_loop(scop, 1)?.map_or(Ok(Some(inner_only)), |outer| split_loop(&outer, 0))
 }
 
@@ -32,13 +35,14 @@ fn split_loop(scop: &Scop, inside: usize) -> Result<Option<Scop>> {
             if domain.is_empty()? {
                 return Ok(None);
             }
-            pieces.push((statement.clone(), domain));
+            pieces.push(Piece::of(statement, domain));
         }
         Ok(Some(pieces))
     })
 }
 
-/// How far that loop's iterator is past the point where a write meets a read that does not move.
+/// How far the iterator of the loop with `inside` others in it is past the point where a write meets a read that does
+/// not move.
 fn distance_from_pivot(statement: &Statement, inside: usize) -> Option<Expr> {
     let counter = Var::Counter(*statement.loops.iter().nth_back(inside)?);
     let (writes, reads): (Vec<_>, Vec<_>) = statement

@@ -50,7 +50,7 @@ pub fn data_types(kernel: &ValidKernel) -> DataTypes {
 }
 
 pub fn copies_agree(output: &str) -> bool {
-    matches!(output.split_whitespace().collect_vec()[..], ["kernel", own, "reference", expected] if own == expected)
+    matches!(output.split_whitespace().collect_vec()[..], ["kernel", actual, "reference", expected] if actual == expected)
 }
 
 struct Printer<'a> {

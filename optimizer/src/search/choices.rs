@@ -1,4 +1,10 @@
-//! Finds the legal rows of a schedule: for each statement an iterator, with skews and shifts for bands.
+//! Finds the legal choices for the next dimension of a schedule: an iterator for each statement, with a skew and
+//! shifts if the dimension belongs to a band of tiles.
+//!
+//! In `a[t][i] = a[t - 1][i + 1]`, the dependence has distance 1 along `t` and -1 along `i`. So `t` can be the
+//! outer loop and `i` cannot. Skewed to `i + t`, the second distance is 0, and the two form a permutable band.
+//!
+//! The anchor statement's iterator is given. Those of the others are found by backtracking, the likeliest first.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -12,30 +18,53 @@ use super::profile::Stride;
 use super::recurrences::Recurrences;
 use super::{Level, Search};
 
-/// The assignments that one row may try.
+/// The assignments of iterators that are tried for one schedule dimension.
 const MAX_ATTEMPTS: usize = 64;
 
+/// A read that waits for a write of an earlier iteration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RecurrentRead {
+    pub statement: StmtId,
+    pub access: AccessId,
+}
+
+/// A legal schedule dimension, with what a loop over it would carry.
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub schedule: ScheduleDim,
-    /// The dimension that the row runs along, for the statements that move with it.
+    /// For each statement that moves with `schedule`, the dimension of its domain that it moves along.
     pub dims: BTreeMap<StmtId, usize>,
+    /// It carries no dependence.
     pub parallel: bool,
-    /// The reads that wait for an earlier iteration of their own statement.
-    pub recurrences: Vec<(StmtId, AccessId)>,
+    pub recurrences: Vec<RecurrentRead>,
     /// Filled once it is priced as an innermost loop.
     pub innermost: OnceCell<Recurrences>,
 }
 
-/// What a row may be made of.
+/// Adds `factor` times `base` to a schedule dimension.
+#[derive(Clone, Copy)]
+pub struct Skew<'r> {
+    pub base: &'r ScheduleDim,
+    pub factor: i128,
+}
+
+/// What a schedule dimension may be made of.
 #[derive(Clone, Copy)]
 pub enum Freedom<'r> {
     /// One iterator that no loop has taken yet, as it is.
     Loop,
-    /// Any iterator or none, shifted, plus a multiple of another row.
-    Band(Option<(&'r ScheduleDim, i128)>),
+    /// Any iterator or none, shifted, and perhaps skewed.
+    Band(Option<Skew<'r>>),
 }
 
+/// The least distance of the dependences between two statements, before shifts.
+struct LeastDistance {
+    source: StmtId,
+    target: StmtId,
+    least: i64,
+}
+
+/// A schedule dimension in the making.
 struct Assignment<'s, 'a> {
     search: &'s Search<'a>,
     level: &'s Level<'a>,
@@ -44,12 +73,13 @@ struct Assignment<'s, 'a> {
     options: Vec<(StmtId, Vec<Option<usize>>)>,
     schedule: ScheduleDim,
     dims: BTreeMap<StmtId, usize>,
-    distances: Vec<(StmtId, StmtId, i64)>,
+    distances: Vec<LeastDistance>,
     attempts: usize,
 }
 
 impl<'a> Search<'a> {
-    /// The statement that the rows of a level are named after.
+    /// The deepest and heaviest statement of a level. Its iterators are the candidates for the next schedule
+    /// dimension, and the other statements follow it.
     pub(super) fn anchor(&self, level: &Level) -> StmtId {
         let weight = |id: &StmtId| {
             (self.profiles[id.0].instances() * self.profiles[id.0].size as f64) as u64
@@ -111,19 +141,19 @@ impl<'a> Search<'a> {
         let options = std::iter::once((anchor, vec![Some(dim)]))
             .chain(others)
             .collect_vec();
-        let (schedule, dims, distances) = Default::default();
+
         let mut assignment = Assignment {
             search: self,
             level,
             freedom,
             options,
-            schedule,
-            dims,
-            distances,
+            schedule: ScheduleDim::new(),
+            dims: BTreeMap::new(),
+            distances: Vec::new(),
             attempts: 0,
         };
         let may_come_next = |(id, dim): (&StmtId, &usize)| {
-            self.profiles[id.0].domain.windows >> dim & 1 == 0
+            !self.profiles[id.0].domain.windows.contains(*dim)
                 || level.free_dims(*id).all(|free| free >= *dim)
         };
         let schedule = assignment.extend(0).filter(|_| {
@@ -154,7 +184,10 @@ impl<'a> Search<'a> {
         let recurrences = carried
             .iter()
             .filter(|dependence| is_recurrence(dependence.kind))
-            .map(|dependence| (dependence.target, dependence.target_access))
+            .map(|dependence| RecurrentRead {
+                statement: dependence.target,
+                access: dependence.target_access,
+            })
             .unique()
             .collect();
         Choice {
@@ -174,10 +207,11 @@ impl<'a> Search<'a> {
         id: StmtId,
         freedom: Freedom,
     ) -> Vec<Option<usize>> {
-        let (leader, statement) = (&self.scop.statements[anchor], &self.scop.statements[id]);
-        let (leader_profile, profile) = (&self.profiles[anchor.0], &self.profiles[id.0]);
+        let (anchor_statement, statement) =
+            (&self.scop.statements[anchor], &self.scop.statements[id]);
+        let (anchor_profile, profile) = (&self.profiles[anchor.0], &self.profiles[id.0]);
         let moves_alike = |dim: usize| {
-            let pairs = itertools::iproduct!(&leader_profile.references, &profile.references)
+            let pairs = itertools::iproduct!(&anchor_profile.references, &profile.references)
                 .filter(|(a, b)| a.array == b.array);
             pairs
                 .filter(|(a, b)| {
@@ -189,7 +223,7 @@ impl<'a> Search<'a> {
                 .count()
         };
         let writes_alike = |dim: usize| {
-            itertools::iproduct!(&leader_profile.references, &profile.references).any(|(a, b)| {
+            itertools::iproduct!(&anchor_profile.references, &profile.references).any(|(a, b)| {
                 a.writes
                     && b.writes
                     && a.array == b.array
@@ -202,7 +236,7 @@ impl<'a> Search<'a> {
         let is_free = |dim: usize| level.free_dims(id).contains(&dim);
         let likeness = |&dim: &usize| {
             std::cmp::Reverse((
-                statement.loops[dim] == leader.loops[anchor_dim],
+                statement.loops[dim] == anchor_statement.loops[anchor_dim],
                 is_free(dim),
                 writes_alike(dim),
                 moves_alike(dim),
@@ -238,7 +272,7 @@ impl Assignment<'_, '_> {
             let counter = dim.map_or(Expr::default(), |dim| {
                 self.search.scop.statements[id].loops[dim].into()
             });
-            let skew = if let Freedom::Band(Some((base, factor))) = self.freedom {
+            let skew = if let Freedom::Band(Some(Skew { base, factor })) = self.freedom {
                 &base[&id] * factor
             } else {
                 Expr::default()
@@ -277,20 +311,29 @@ impl Assignment<'_, '_> {
                 {
                     return false;
                 }
-                Minimum::AtLeast(least) => self.distances.push((source, target, least)),
+                Minimum::AtLeast(least) => self.distances.push(LeastDistance {
+                    source,
+                    target,
+                    least,
+                }),
                 Minimum::Empty => {}
             }
         }
         true
     }
 
-    /// The row with the least shifts that leave no distance negative, by Bellman and Ford.
+    /// The schedule dimension with the least shifts that leave no distance negative, by Bellman and Ford.
     fn shifted(&self) -> Option<ScheduleDim> {
         const MAX_SHIFT: i64 = 64;
         let mut shifts: BTreeMap<StmtId, i64> = self.schedule.keys().map(|&id| (id, 0)).collect();
         for _ in 0..=self.schedule.len() {
             let mut changed = false;
-            for &(source, target, least) in &self.distances {
+            for &LeastDistance {
+                source,
+                target,
+                least,
+            } in &self.distances
+            {
                 let needed = shifts[&source].saturating_sub(least);
                 if shifts[&target] < needed {
                     shifts.insert(target, needed);
