@@ -3,11 +3,14 @@
 //! [`detect`] picks the regions. It accepts one by translating its control flow and addresses, so
 //! nothing is decided twice. [`build_scop`] then forms statements and gives scalars their cells.
 
+mod callees;
 mod detection;
+mod explanation;
 mod names;
 mod peeling;
 mod preparation;
 mod rejection;
+mod root_cause;
 mod rounding;
 mod scop_info;
 mod translation;

@@ -1,11 +1,12 @@
 //! An exit that depends on data pins the order of its loop. Where only the last iteration can take it, as
 //! with the pivot test at the end of a row, the iterations before are free once they have a loop of their own.
 
+use std::collections::{HashSet, VecDeque};
+
 use itertools::Itertools;
-use llvm::{BlockId, Function, Host, NaturalLoopId, Opcode};
+use llvm::{BlockId, Function, Host, NaturalLoopId, Opcode, ValueId, ValueType};
 
 use crate::detection::screen::{has_hint, screen_block};
-use crate::rejection::data_behind;
 
 /// Each costs another reading of the function, and a copy of a loop.
 const MAX_PEELED: usize = 8;
@@ -80,4 +81,25 @@ fn last_iteration_exit(
             .all(|&block| screen_block(function, block).is_ok())
         && host.is_last_iteration(function, from, side))
     .then_some((from, side))
+}
+
+/// The read in a loop that `value` comes from, if it is a test or a floating-point value. Otherwise
+/// `value` itself.
+fn data_behind(function: &Function, value: ValueId) -> ValueId {
+    let (mut pending, mut seen) = (VecDeque::from([value]), HashSet::new());
+    while let Some(next) = pending.pop_front() {
+        let info = &function[next];
+        match (&info.opcode, info.ty) {
+            _ if info
+                .block
+                .is_none_or(|block| function[block].innermost_loop.is_none()) => {}
+            (Opcode::Load { .. }, _) => return next,
+            (Opcode::Call(_), _) if !info.flags.speculatable => return next,
+            (_, ValueType::Int(1) | ValueType::Float(_)) if seen.insert(next) => {
+                pending.extend(&info.operands)
+            }
+            _ => {}
+        }
+    }
+    value
 }

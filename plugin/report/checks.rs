@@ -2,13 +2,20 @@
 
 use itertools::Itertools;
 use lory_report::Assumption;
-use lory_scop::{AssumptionReason, Cond, Names, ParamSource, Scop, Storage, Test, Var};
+use lory_scop::{AssumptionReason, Cond, Names, ParamSource, Storage, Test, Var};
 
-pub fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption> {
+use super::source_names::Renamed;
+
+/// A test of something that has no name in the source is left out.
+pub fn assumptions(renamed: &Renamed, all: &[lory_scop::Assumption]) -> Vec<Assumption> {
+    let Renamed { scop, unnamed } = renamed;
+    let is_unnamed = |var| unnamed.contains(&var);
+    let has_unnamed_rows = |id: lory_scop::ArrayId| matches!(scop.arrays[id].storage, Storage::Rows { table, .. } if is_unnamed(Var::Param(table)));
     const MAX_TEST_SIZE: usize = 3;
     let is_short = |test: &&Cond| {
         test.every_expr(&|expr| expr.is_linear() && expr.size() <= MAX_TEST_SIZE)
             && !matches!(test, Cond::Any(_))
+            && !test.mentions(&is_unnamed)
     };
     let is_implied = |test: &Cond, reason| {
         let alike = all.iter().filter(|other| other.reason == reason);
@@ -28,8 +35,14 @@ pub fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption
     };
     let readable = |assumption: &lory_scop::Assumption| match (&assumption.test, assumption.reason)
     {
+        (Test::RowsApart { arrays, .. }, _)
+            if arrays.iter().any(|(id, _)| has_unnamed_rows(*id)) =>
+        {
+            Vec::new()
+        }
+        (Test::RowsAlike { table, .. }, _) if is_unnamed(Var::Param(*table)) => Vec::new(),
         (Test::Holds(test), AssumptionReason::NoAlias) => {
-            let arrays = arrays_behind(scop, test);
+            let arrays = arrays_behind(renamed, test);
             (arrays.len() > 1)
                 .then(|| arrays.join(" and "))
                 .into_iter()
@@ -77,14 +90,14 @@ pub fn assumptions(scop: &Scop, all: &[lory_scop::Assumption]) -> Vec<Assumption
     by_reason.map(each).collect()
 }
 
-/// The arrays whose address ranges `test` compares.
-fn arrays_behind<'a>(scop: &'a Scop, test: &Cond) -> Vec<&'a str> {
+/// The named arrays whose address ranges `test` compares.
+fn arrays_behind<'a>(Renamed { scop, unnamed }: &'a Renamed, test: &Cond) -> Vec<&'a str> {
     let is_from = |var: Var, base: Var| {
         let Var::Param(id) = var else { return false };
         var == base
             || matches!(&scop.params[id].source, ParamSource::Derived(expr) if expr.uses(base))
     };
-    let is_compared = |array: &&lory_scop::Array| matches!(array.storage, Storage::Memory { base } if test.mentions(&|var| is_from(var, Var::Param(base))));
+    let is_compared = |array: &&lory_scop::Array| matches!(array.storage, Storage::Memory { base } if !unnamed.contains(&Var::Param(base)) && test.mentions(&|var| is_from(var, Var::Param(base))));
     scop.arrays
         .iter()
         .filter(is_compared)

@@ -48,11 +48,12 @@ pub fn describe(host: &Host, plan: &FunctionPlan, verdict: &Verdict, options: &O
     let Some((region, model, dependences, planned, outermost)) = modelled else {
         return nest;
     };
-    let scop = &renamed(host, function, region, &model.scop);
+    let names = renamed(host, function, region, &model.scop);
+    let scop = &names.scop;
     nest.region = Some(scop.name.clone());
     if let Some(planned) = planned {
         nest.rewrites = model.rewrites.iter().map(|&name| name.into()).collect();
-        nest.assumptions = assumptions(scop, &planned.ast.assumptions);
+        nest.assumptions = assumptions(&names, &planned.ast.assumptions);
     }
     // Without debug information there is no source to illustrate.
     if nest.location.is_none() {

@@ -120,7 +120,7 @@ impl Exclusive {
     }
 }
 
-fn exit_tests(function: &Function, id: NaturalLoopId) -> impl Iterator<Item = ValueId> {
+pub fn exit_tests(function: &Function, id: NaturalLoopId) -> impl Iterator<Item = ValueId> {
     let leaves = move |block: &&BlockId| {
         function[**block]
             .successors

@@ -1,5 +1,6 @@
 //! ScopDetection: the largest regions that translate, and a reason for every loop outside them.
 
+mod diagnosis;
 mod guards;
 mod hand_tuning;
 pub(crate) mod screen;
@@ -104,6 +105,8 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
         rejections,
         ..
     } = detector;
+    let diagnosed = |(nest, rejection)| (nest, diagnosis::diagnose(&function, nest, rejection));
+    let rejections = rejections.into_iter().map(diagnosed).collect();
     Detection {
         function,
         regions,

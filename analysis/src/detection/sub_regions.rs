@@ -5,6 +5,7 @@ use llvm::{Function, NaturalLoopId};
 
 use super::shape::{self, Leniency};
 use super::{Detector, Region};
+use crate::root_cause::RootCause;
 use crate::translation::translate;
 use crate::{Reason, Rejection};
 
@@ -37,6 +38,8 @@ impl Detector<'_> {
                         .retain(|&(id, _)| id != nest && !is_inside(id));
                     next -= 1;
                 }
+                // An obstacle that comes of leaving a loop unmodelled says less than why it was left so.
+                Some(Err(blocker)) if matches!(blocker.root, Some(RootCause::SubRegion(_))) => {}
                 Some(Err(blocker)) => self.rejections[next - 1].1 = blocker,
                 None => {}
             }

@@ -36,6 +36,8 @@ pub struct Address {
 pub struct Use {
     pub instruction: ValueId,
     pub pointer: ValueId,
+    /// The value to blame if the offsets are unknown.
+    pub cause: ValueId,
     pub cases: Vec<Address>,
     pub kind: AccessKind,
     pub ty: Type,
@@ -177,6 +179,7 @@ impl Collector<'_, '_> {
         self.found.uses.push(Use {
             instruction,
             pointer,
+            cause,
             cases,
             kind: if may_skip { AccessKind::MayWrite } else { kind },
             ty,
@@ -401,6 +404,7 @@ impl Collector<'_, '_> {
             self.found.uses.push(Use {
                 instruction: call,
                 pointer,
+                cause: pointer,
                 cases,
                 kind,
                 ty,

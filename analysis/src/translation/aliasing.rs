@@ -11,13 +11,14 @@ use lory_scop::{
 
 use super::Failure;
 use super::affine::is_affine;
-use super::arrays::Layout;
+use super::arrays::{Inexact, Layout};
 use super::assumptions::{Assumptions, Domain};
 use super::byte_ranges;
 use super::control::Control;
 use super::row_checks::{assume_tables_are_read, keep_guarded_rows, row_lengths};
 use super::symbolic::Symbols;
-use crate::{Options, Reason};
+use crate::root_cause::{HoistObstacle, RootCause};
+use crate::{Options, Reason, Rejection};
 
 /// The check grows with the square of the number of arrays.
 const MAX_PAIRS: usize = 512;
@@ -36,6 +37,19 @@ struct Span {
     /// All of them, each with whether it writes.
     users: Vec<(ValueId, bool)>,
     is_hoisted: bool,
+    inexact: Option<Inexact>,
+}
+
+impl Span {
+    /// That no check can tell it apart from what the instruction `other` touches.
+    fn may_overlap(&self, other: ValueId) -> Rejection {
+        let inexact = self.inexact.filter(|_| self.offsets.is_none());
+        Rejection {
+            cause: inexact.map(|inexact| inexact.cause),
+            shown_at: inexact.map(|inexact| inexact.instruction),
+            ..Reason::UncheckableAlias.between(self.instruction, other)
+        }
+    }
 }
 
 /// Writes that might change what hoisted loads read, until the run-time check has shown otherwise.
@@ -103,13 +117,17 @@ pub fn separate(
                 stage,
             }),
             (Some(_), _) => {}
-            _ if b.is_hoisted => return Err(Failure::PinLoad(b.instruction)),
+            _ if b.is_hoisted => {
+                let obstacle = HoistObstacle::Overwritten(a.instruction);
+                return Err(Failure::PinLoad(b.instruction, obstacle));
+            }
             (None, Some((base, _))) if a.base == b.base => return Err(Failure::KeepFlat(base)),
             _ => {
                 let (unknown, other) = if a.offsets.is_none() { (a, b) } else { (b, a) };
-                return Err(Reason::UncheckableAlias
-                    .because(unknown.instruction, other.instruction)
-                    .into());
+                return Err(Failure::Rejected(Rejection {
+                    root: (!options.run_time_alias_checks).then_some(RootCause::NoAliasChecks),
+                    ..unknown.may_overlap(other.instruction)
+                }));
             }
         }
     }
@@ -178,6 +196,7 @@ fn array_spans(symbols: &Symbols, layout: &Layout) -> impl Iterator<Item = Span>
                 written,
                 instruction,
                 is_hoisted: false,
+                inexact: layout.inexact.get(&ArrayId(index)).copied(),
             })
         })
 }
@@ -230,6 +249,7 @@ fn hoisted_spans(symbols: &Symbols) -> Vec<Span> {
             written: false,
             instruction: load,
             is_hoisted: true,
+            inexact: None,
         });
         span.users
             .extend(loads.into_iter().map(|load| (load, false)));
@@ -333,11 +353,9 @@ fn separate_errno(
                 .test(&mut symbols.params, is_larger, AssumptionReason::NoAlias)
                 .map_err(|_| {
                     if span.is_hoisted {
-                        Failure::PinLoad(span.instruction)
+                        Failure::PinLoad(span.instruction, HoistObstacle::Errno(call))
                     } else {
-                        Reason::UncheckableAlias
-                            .because(span.instruction, call)
-                            .into()
+                        Reason::ErrnoAlias.between(span.instruction, call).into()
                     }
                 })?;
         }
@@ -373,8 +391,7 @@ fn separate_rows(
             .offsets
             .as_ref()
             .filter(|_| !(span.written && arrays.iter().any(is_table)));
-        let (low, high) =
-            offsets.ok_or(Reason::UncheckableAlias.because(span.instruction, user))?;
+        let (low, high) = offsets.ok_or(span.may_overlap(user))?;
         ranges.push((low + span.base, high + span.base, span.written));
     }
     assumptions.list.push(Assumption {

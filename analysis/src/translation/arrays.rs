@@ -30,6 +30,15 @@ pub struct Layout {
     pub arrays: Vec<Array>,
     pub sites: BTreeMap<ValueId, Vec<Site>>,
     pub errno_calls: Vec<ValueId>,
+    pub inexact: HashMap<ArrayId, Inexact>,
+}
+
+/// The access that leaves an array without subscripts.
+#[derive(Clone, Copy)]
+pub struct Inexact {
+    pub instruction: ValueId,
+    /// The part of its address that is not affine.
+    pub cause: ValueId,
 }
 
 /// One case of one use.
@@ -44,6 +53,7 @@ struct Builder<'s, 'a> {
     symbols: &'s mut Symbols<'a>,
     assumptions: &'s mut Assumptions,
     arrays: Vec<Array>,
+    inexact: HashMap<ArrayId, Inexact>,
     cases: Vec<Vec<(Cond, Access)>>,
     pieces: HashMap<(llvm::BlockId, Vec<LoopId>), Vec<Polyhedron>>,
 }
@@ -66,6 +76,7 @@ pub fn build(
         arrays: Vec::new(),
         cases: vec![Vec::new(); uses.len()],
         pieces: HashMap::new(),
+        inexact: HashMap::new(),
     };
     let fixed = builder.fixed_params()?;
     let mut by_base: BTreeMap<(bool, ParamId), Vec<Member>> = BTreeMap::new();
@@ -99,7 +110,10 @@ pub fn build(
         }
     }
     let Builder {
-        mut arrays, cases, ..
+        mut arrays,
+        cases,
+        inexact,
+        ..
     } = builder;
     let mut sites: BTreeMap<ValueId, Vec<Site>> = BTreeMap::new();
     for (source, cases) in uses.iter().zip(cases) {
@@ -164,6 +178,7 @@ pub fn build(
     Ok(Layout {
         arrays,
         sites,
+        inexact,
         errno_calls: addresses.errno_calls.clone(),
     })
 }
@@ -448,6 +463,12 @@ impl Builder<'_, '_> {
             return Err(Reason::NonAffineSubscript
                 .because(members[0].source.instruction, members[0].source.pointer)
                 .into());
+        } else {
+            let unknown = members.iter().find(|member| member.offset.is_none());
+            let Use {
+                instruction, cause, ..
+            } = *unknown.unwrap_or(&members[0]).source;
+            self.inexact.insert(id, Inexact { instruction, cause });
         }
         for (member, subscripts) in members.iter().zip(subscripts) {
             let Use {
@@ -466,9 +487,11 @@ impl Builder<'_, '_> {
                     .last()
                     .is_some_and(|id| id.0 >= self.symbols.shape.loops.len())
             {
-                return Err(Reason::NonAffineSubscript
-                    .because(member.source.instruction, member.source.pointer)
-                    .into());
+                let Inexact { instruction, cause } = self.inexact[&id];
+                return Err(Failure::Rejected(crate::Rejection {
+                    shown_at: Some(instruction),
+                    ..Reason::NonAffineSubscript.because(member.source.instruction, cause)
+                }));
             }
             self.cases[member.index].push((
                 member.address.when.clone(),

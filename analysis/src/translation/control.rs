@@ -363,7 +363,7 @@ impl Builder<'_, '_> {
         }
         if part.set.n_basic_set()? > MAX_PIECES {
             return Err(Reason::TooLarge {
-                what: "pieces in one statement's domain",
+                what: "cases in the bounds and branches around one statement",
                 limit: MAX_PIECES,
             }
             .at(self.symbols.function.terminator(at)));

@@ -24,6 +24,7 @@ use super::aliasing::Hazard;
 use super::assumptions::{Assumptions, Domain};
 use super::control::{Control, Premise};
 use super::symbolic::Symbols;
+use crate::root_cause::HoistObstacle;
 use crate::{Reason, Rejection};
 
 struct Guard<'s, 'a> {
@@ -61,12 +62,14 @@ pub fn guard(
             control,
             id,
         };
-        let prefix = guard.prefix(hazards)?.ok_or(Failure::PinLoad(load))?;
+        let prefix = guard
+            .prefix(hazards)?
+            .ok_or(Failure::PinLoad(load, HoistObstacle::MayFault))?;
         match guard.add_tests(&prefix) {
             Err(Rejection {
                 reason: Reason::Infeasible(_),
                 ..
-            }) => return Err(Failure::PinLoad(load)),
+            }) => return Err(Failure::PinLoad(load, HoistObstacle::MayFault)),
             outcome => outcome?,
         }
     }

@@ -31,6 +31,7 @@ use lory_scop::{Access, Array, Assumption, Cond, DomainLoop, Expr, LoopId, Param
 
 use crate::detection::Shape;
 use crate::names::identifier;
+use crate::root_cause::{HoistObstacle, RootCause, Scope};
 use crate::{Options, Reason, Rejection, rounding};
 use assumptions::{Assumptions, Domain};
 use control::Control;
@@ -72,13 +73,15 @@ pub struct Translation {
 #[derive(Default)]
 struct Lessons {
     pinned_loads: HashSet<ValueId>,
+    /// The same loads in the order in which they were found, each with its reason.
+    unhoisted: Vec<(ValueId, HoistObstacle)>,
     /// Base pointers whose constant strides and offsets do not form rows or fields.
     flat_bases: HashSet<ValueId>,
 }
 
 enum Failure {
     Rejected(Rejection),
-    PinLoad(ValueId),
+    PinLoad(ValueId, HoistObstacle),
     KeepFlat(ValueId),
 }
 
@@ -102,26 +105,39 @@ pub fn translate(
             Ok(translation) => {
                 return rounding::check(host, function, shape, &translation).map(|()| translation);
             }
-            Err(Failure::Rejected(rejection)) => return Err(rejection),
-            Err(Failure::PinLoad(load)) => {
-                let same_address =
-                    |&other: &ValueId| matches!(function[other].opcode, Opcode::Load { .. });
-                lessons.pinned_loads.extend(
-                    function[function[load].operands[0]]
-                        .users
-                        .iter()
-                        .copied()
-                        .filter(same_address),
-                );
+            Err(Failure::Rejected(rejection)) => {
+                let scope = Scope {
+                    function,
+                    contains: &|block| shape.contains(block),
+                    is_in_sub_region: &|block| shape.sub_region(block).is_some(),
+                    unhoisted: options.hoist_loads.then_some(&lessons.unhoisted),
+                };
+                let root = rejection.cause.and_then(|cause| scope.root_cause(cause));
+                return Err(Rejection {
+                    root: rejection.root.or(root),
+                    ..rejection
+                });
+            }
+            Err(Failure::PinLoad(load, obstacle)) => {
+                for &other in &function[function[load].operands[0]].users {
+                    if matches!(function[other].opcode, Opcode::Load { .. }) {
+                        lessons.pinned_loads.insert(other);
+                        lessons.unhoisted.push((other, obstacle));
+                    }
+                }
             }
             Err(Failure::KeepFlat(base)) => drop(lessons.flat_bases.insert(base)),
         }
     }
-    Err(Reason::TooLarge {
-        what: "loads that only seem invariant, or arrays of irregular shape",
+    let too_many = Reason::TooLarge {
+        what: "values that cannot be read before the nest, or arrays of irregular shape",
         limit: MAX_RETRIES,
-    }
-    .into())
+    };
+    let first = lessons.unhoisted.first();
+    Err(Rejection {
+        root: first.map(|&(load, obstacle)| RootCause::Unhoisted(load, obstacle)),
+        ..too_many.into()
+    })
 }
 
 fn attempt(

@@ -17,6 +17,7 @@ use super::control::Control;
 use super::rows::RowLength;
 use super::symbolic::Symbols;
 use crate::detection::Shape;
+use crate::root_cause::HoistObstacle;
 use crate::{Reason, Rejection};
 
 /// The check reads the table of rows, which need not exist if only a branch on data leads to it.
@@ -64,7 +65,7 @@ pub fn keep_guarded_rows(
             unread = unread.subtract(entries(symbols, control, other)?)?;
         }
         if !unread.is_empty()? {
-            return Err(Failure::PinLoad(load));
+            return Err(Failure::PinLoad(load, HoistObstacle::RowTable));
         }
     }
     Ok(())
@@ -140,7 +141,7 @@ fn assume_read(
             Err(Rejection {
                 reason: Reason::Infeasible(_),
                 ..
-            }) => return Err(Failure::PinLoad(loads[0])),
+            }) => return Err(Failure::PinLoad(loads[0], HoistObstacle::RowTable)),
             outcome => outcome?,
         }
     }
@@ -231,7 +232,7 @@ pub fn row_lengths(
                 .exactly_one(),
             is_written || blocks.is_empty(),
         ) else {
-            return Err(Failure::PinLoad(load));
+            return Err(Failure::PinLoad(load, HoistObstacle::RowTable));
         };
         let (stride, first_row) = (end.coefficient(row), symbols.at_origins(&row.into()));
         // An entry between the table's start and one that the source reads is there too.
@@ -250,7 +251,7 @@ pub fn row_lengths(
                     .extremes(&set, &counters(&domain.loops), &row.into())?;
             let rows = rows
                 .filter(|rows| sample_exists || rows.0 == first_row)
-                .ok_or(Failure::PinLoad(load))?;
+                .ok_or(Failure::PinLoad(load, HoistObstacle::RowTable))?;
             let [first, last] = [&rows.0, &rows.1].map(|at| end.with(row, at));
             let [low, high] = if stride < 0 {
                 [last, first]

@@ -6,7 +6,6 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
-#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -257,12 +256,4 @@ extern "C" void lory_source_name(Value *V, LoryText *Name) {
       if (!Record->getDebugLoc().getInlinedAt())
         return;
     }
-}
-
-// The name of a C++ or Rust symbol, or else the symbol. It lasts until this thread's next call.
-extern "C" void lory_demangle(const LoryText *Symbol, LoryText *Name) {
-  static thread_local std::string Buffer;
-  Buffer.clear();
-  bool Mangled = nonMicrosoftDemangle(Symbol->ref(), Buffer, /*CanHaveLeadingDot=*/true, /*ParseParams=*/false);
-  *Name = Mangled ? StringRef(Buffer) : Symbol->ref();
 }

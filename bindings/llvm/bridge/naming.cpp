@@ -1,9 +1,11 @@
-// Writes a value as the source would, from debug information. Only people read the result.
+// Names values, callees and symbols as the source would. Only people read the results.
 #include "bridge.h"
 #include "versions.h"
 
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -113,7 +115,8 @@ const DbgVariableRecord *ownRecord(Value *V) {
     const DIExpression *Expression = Record->getExpression();
     bool IsPlain = Expression->getNumElements() == (Expression->isFragment() ? 3 : 0);
     bool IsMadeUp = Name.empty() || Name == "iter" || Name.contains('.') || (Variable->isArtificial() && Name != "this");
-    StringRef File = Variable->getFilename();
+    // `this` has no file of its own.
+    StringRef File = Variable->getScope()->getFilename();
     bool IsLibrary = File.contains("/include/c++/") || File.contains("library/core/src/") || File.contains("library/alloc/src/");
     if (!IsPlain || IsMadeUp || IsLibrary)
       return 0;
@@ -185,4 +188,54 @@ extern "C" void lory_spelling(Value *V, LoryText *Text) {
   static thread_local std::string Buffer;
   Buffer = spell(V, MaxDepth).Text;
   *Text = StringRef(Buffer);
+}
+
+// The name in a C++ symbol, without parameters, or else the symbol. It lasts until this thread's next call.
+extern "C" void lory_demangle(const LoryText *Symbol, LoryText *Name) {
+  static thread_local std::string Buffer;
+  Buffer.clear();
+  auto NameOnly = MSDemangleFlags(MSDF_NoAccessSpecifier | MSDF_NoCallingConvention | MSDF_NoReturnType |
+                                  MSDF_NoMemberType | MSDF_NoVariableType);
+  if (char *Microsoft = Symbol->ref().starts_with("?") ? microsoftDemangle(Symbol->ref(), nullptr, nullptr, NameOnly) : nullptr) {
+    // The parameters start at the first parenthesis that is no part of the name.
+    StringRef Text = Microsoft, CallOperator = "operator()";
+    size_t Operator = Text.find(CallOperator);
+    Buffer = Text.take_front(Text.find('(', Operator == StringRef::npos ? 0 : Operator + CallOperator.size()));
+    std::free(Microsoft);
+  } else if (!nonMicrosoftDemangle(Symbol->ref(), Buffer, /*CanHaveLeadingDot=*/true, /*ParseParams=*/false)) {
+    Buffer = Symbol->ref();
+  }
+  *Name = StringRef(Buffer);
+}
+
+// As `RawCallee` in printing.rs.
+struct LoryCallee {
+  LoryText Symbol;
+  bool IsAssembly, HasLibraryName;
+};
+
+// For a call, an invoke or a callbr. The name counts as the library's even under -fno-builtin.
+extern "C" void lory_callee(const LoryHost *Host, const Value *V, LoryCallee *Out) {
+  *Out = {};
+  const auto *Call = dyn_cast<CallBase>(V);
+  if (!Call)
+    return;
+  Out->IsAssembly = Call->isInlineAsm();
+  if (const auto *Callee = dyn_cast<GlobalValue>(Call->getCalledOperand())) {
+    LibFunc Known;
+    Out->Symbol = Call->getIntrinsicID() ? Intrinsic::getBaseName(Call->getIntrinsicID()) : Callee->getName();
+    Out->HasLibraryName =
+        Callee->isDeclarationForLinker() && Host->get<TargetLibraryAnalysis>().getLibFunc(Callee->getName(), Known);
+  }
+}
+
+// What the function's debug information, or else its module, says of the compiler that made it.
+extern "C" void lory_producer(const LoryHost *Host, LoryText *Producer) {
+  const Module &M = *Host->F->getParent();
+  *Producer = StringRef(M.getSourceFileName());
+  if (const NamedMDNode *Idents = M.getNamedMetadata("llvm.ident"); Idents && Idents->getNumOperands())
+    *Producer = cast<MDString>(Idents->getOperand(0)->getOperand(0))->getString();
+  const DISubprogram *Procedure = Host->F->getSubprogram();
+  if (Procedure && Procedure->getUnit() && !Procedure->getUnit()->getProducer().empty())
+    *Producer = Procedure->getUnit()->getProducer();
 }

@@ -31,6 +31,7 @@ pub use host::{Host, Location, RemarkKind, timed};
 pub use inkwell::values::InstructionOpcode as Op;
 pub use inkwell::{FloatPredicate, IntPredicate};
 pub use library::Binding;
+pub use printing::{Callee, Language};
 pub use rewiring::LoopProperty;
 pub use target::{Surroundings, Target};
 pub use workers::Worker;

@@ -7,41 +7,58 @@ use lory_report::{Assumption, Nest, Verdict};
 
 use super::survey::Survey;
 
-/// By the remark's name: what the blocker is, and its mend for where the remark gives none.
+/// A few words on each blocker, by the remark's name.
 #[rustfmt::skip]
-const BLOCKERS: [(&str, &str, &str); 30] = [
-    ("NoGain", "no faster order", "nothing needs mending; -lory-process-unprofitable overrides the prediction"),
-    ("TooSmall", "too few iterations", "nothing needs mending; -lory-process-unprofitable overrides this"),
-    ("OneOfMany", "one of many alternatives", "name the function in -lory-only-func"),
-    ("RegionLimit", "-lory-region-limit", "raise the limit"),
-    ("BadJScopFile", "a refused JSCoP file", "correct the file, or export it again"),
-    ("UnstableRounding", "rounding that depends on the loops", "compute in a type that the target rounds exactly"),
-    ("UnsupportedTarget", "a target without calls", "nothing can be mended"),
-    ("NeedsHeap", "no heap", "compile without -ffreestanding and -fno-builtin"),
-    ("FunctionAttribute", "a flag that excludes the function", "drop that flag"),
-    ("LoopHint", "an optimization hint", "remove the pragma or directive"),
-    ("HandVectorized", "vectors written by hand", "write the loops with scalars"),
-    ("UnknownCall", "a call with unknown effects", "let the call be inlined, or move it out of the nest"),
-    ("VolatileOrAtomic", "a volatile or atomic access", "work on a plain copy"),
-    ("UnsupportedInstruction", "an instruction that cannot be moved", "move it before or after the nest"),
-    ("DataDependentExit", "a loop that ends on data", "count the iterations first"),
-    ("DataDependentErrorExit", "a check that depends on data", "set a flag, and check it after the nest"),
-    ("LoopUnderDataCondition", "a branch on data around a loop",
-        "move the branch into the loop, and read the loop's bounds before the branch"),
-    ("UnboundedLoop", "a loop without an affine bound", "give it a counter with a constant step"),
-    ("SeveralEntries", "a loop with several entries", "replace the goto"),
-    ("SeveralExits", "a loop with several exits", "give it one exit"),
-    ("IrreducibleControl", "a jump into a loop", "replace the goto"),
-    ("NonAffineSubscript", "a subscript that depends on data", "use one flat array in place of row pointers"),
-    ("UnknownBase", "a pointer that changes", "index one array in place of following links"),
-    ("UncheckableAlias", "arrays that may overlap", "declare the pointers __restrict"),
-    ("OverlappingCopy", "a copy that may overlap itself", "copy through a second array"),
-    ("InfeasibleAssumption", "an assumption that never holds",
-        "look for a subscript that wraps, or a check that always fires"),
-    ("TooLarge", "too large a nest", "split the nest"),
-    ("BudgetExhausted", "too costly an analysis", "raise -lory-isl-budget"),
-    ("BadContext", "a bad -lory-context", "write it as [n] -> { : n >= 64 }"),
-    ("InternalError", "a fault in Lory", "please report it; the original loops are kept"),
+const BLOCKERS: [(&str, &str); 34] = [
+    ("NoGain", "no faster order"),
+    ("TooSmall", "too few iterations"),
+    ("OneOfMany", "one of many alternatives"),
+    ("RegionLimit", "-lory-region-limit"),
+    ("BadJScopFile", "a refused JSCoP file"),
+    ("UnstableRounding", "rounding that depends on the loops"),
+    ("UnsupportedTarget", "a target without calls"),
+    ("NeedsHeap", "no heap"),
+    ("FunctionAttribute", "a flag that excludes the function"),
+    ("Instrumented", "code that a flag adds"),
+    ("LoopHint", "an optimization hint"),
+    ("HandVectorized", "vectors written by hand"),
+    ("UnknownCall", "a call with unknown effects"),
+    ("VolatileOrAtomic", "a volatile or atomic access"),
+    ("UnsupportedInstruction", "an operation that cannot be moved"),
+    ("DataDependentExit", "a loop whose end is not affine"),
+    ("DataDependentErrorExit", "a check that depends on data"),
+    ("LoopUnderDataCondition", "a branch on data around a loop"),
+    ("UnboundedLoop", "a loop without an affine bound"),
+    ("RunTimeStep", "a step that is no constant"),
+    ("EndlessLoop", "a loop without an end"),
+    ("SeveralEntries", "a loop with several entries"),
+    ("SeveralExits", "a loop with several exits"),
+    ("IrreducibleControl", "a jump into a loop"),
+    ("NonAffineSubscript", "a subscript that is not affine"),
+    ("UnknownBase", "a pointer that changes"),
+    ("UncheckableAlias", "arrays that may overlap"),
+    ("ErrnoAlias", "an integer that may be errno"),
+    ("OverlappingCopy", "a copy that may overlap itself"),
+    ("InfeasibleAssumption", "an assumption that cannot be shown"),
+    ("TooLarge", "too large a nest"),
+    ("BudgetExhausted", "too costly an analysis"),
+    ("BadContext", "a bad -lory-context"),
+    ("InternalError", "a fault in Lory"),
+];
+
+/// The mends that are the same for every nest. Any other depends on the source, so only the remark can give it,
+/// and a remark that gives none has none.
+#[rustfmt::skip]
+const MENDS: [(&str, &str); 9] = [
+    ("NoGain", "nothing needs mending; -lory-process-unprofitable overrides the prediction"),
+    ("TooSmall", "nothing needs mending; -lory-process-unprofitable overrides this"),
+    ("HandVectorized", "write the loops with scalars, or pass -lory-process-unprofitable"),
+    ("RegionLimit", "raise the limit"),
+    ("BadJScopFile", "correct the file, or export it again"),
+    ("NeedsHeap", "compile without -ffreestanding and -fno-builtin"),
+    ("FunctionAttribute", "drop that flag"),
+    ("BudgetExhausted", "raise -lory-isl-budget"),
+    ("InternalError", "please report it; the original loops are kept"),
 ];
 
 pub struct Account<'a> {
@@ -62,13 +79,12 @@ pub fn accounts<'a>(nests: &[&'a Nest]) -> Vec<Account<'a>> {
             .message
             .strip_prefix("not optimized: ")
             .unwrap_or(&nest.message);
-        let known = known_blocker(nest);
         let (headline, mend) = match reason
             .rsplit_once("; ")
             .filter(|_| nest.verdict == Verdict::Missed)
         {
             Some((cause, mend)) => (cause, Some(mend)),
-            None => (reason, known.map(|(_, _, mend)| *mend)),
+            None => (reason, entry(&MENDS, &nest.name)),
         };
         let is_same_region = |other: &&Nest| {
             nest.new_loops.is_some()
@@ -94,12 +110,13 @@ pub fn accounts<'a>(nests: &[&'a Nest]) -> Vec<Account<'a>> {
     nests.iter().enumerate().map(account).collect()
 }
 
-fn known_blocker(nest: &Nest) -> Option<&'static (&'static str, &'static str, &'static str)> {
-    BLOCKERS.iter().find(|(name, ..)| *name == nest.name)
+fn entry(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
+    let (_, text) = table.iter().find(|(key, _)| *key == name)?;
+    Some(text)
 }
 
 fn blocker_of(nest: &Nest) -> &str {
-    known_blocker(nest).map_or(&nest.name, |(_, blocker, _)| blocker)
+    entry(&BLOCKERS, &nest.name).unwrap_or(&nest.name)
 }
 
 pub fn together(other: &Nest) -> String {
@@ -186,20 +203,31 @@ fn counted(count: usize, noun: &str) -> String {
 mod tests {
     use super::*;
 
-    #[test]
-    fn each_blocker_in_the_manual_has_its_words() {
+    /// The name and the mend in each row of the manual's table.
+    fn manual() -> Vec<(String, String)> {
         let manual = include_str!("../../../docs/modelling.md");
         let table = manual.split_once("## Why a nest is left alone").unwrap().1;
-        let first_cells = table
-            .lines()
-            .filter_map(|row| row.strip_prefix("| `")?.split("` |").next());
-        let names = first_cells
-            .flat_map(|cell| cell.split("`, `"))
-            .filter(|&name| name != "SingleLoop")
-            .collect_vec();
-        assert!(names.len() > 20);
-        for name in names {
-            assert!(BLOCKERS.iter().any(|(own, ..)| *own == name), "{name}");
+        let rows = table.lines().filter(|line| line.starts_with("| `"));
+        let name_and_mend = |row: &str| {
+            let row = row.replace('`', "");
+            let cells = row.split('|').map(str::trim).collect_vec();
+            (cells[1].to_string(), cells[3].to_lowercase())
+        };
+        rows.map(name_and_mend).collect()
+    }
+
+    #[test]
+    fn the_manual_lists_the_same_blockers() {
+        let listed = manual().into_iter().map(|(name, _)| name).sorted();
+        let known = BLOCKERS.iter().map(|(name, _)| *name).chain(["SingleLoop"]);
+        assert_eq!(listed.collect_vec(), known.sorted().collect_vec());
+    }
+
+    #[test]
+    fn the_manual_gives_the_same_mends() {
+        for (name, listed) in manual() {
+            let mend = entry(&MENDS, &name).unwrap_or_default().to_lowercase();
+            assert!(listed.contains(&mend), "{name}: {listed}");
         }
     }
 }

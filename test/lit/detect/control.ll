@@ -25,7 +25,7 @@ exit:
 }
 
 ; CHECK-LABEL: 'endless'
-; CHECK-NEXT: Rejected loop [SeveralExits]
+; CHECK-NEXT: Rejected loop [EndlessLoop]
 define void @endless(ptr %a) {
 entry:
   br label %loop
@@ -55,7 +55,7 @@ exit:
 
 ; The subscript wraps on every run.
 ; CHECK-LABEL: 'always_wraps'
-; CHECK-NEXT: Rejected loop [InfeasibleAssumption]: it would need that no counter or subscript wraps
+; CHECK-NEXT: Rejected loop [InfeasibleAssumption]: there are no sizes for which Lory can show that no counter or subscript wraps
 define void @always_wraps(ptr %a) {
 entry:
   br label %loop

@@ -100,7 +100,7 @@ void shift_rows(long n, Grid a) {
 
 // NAME: Name: UnsupportedInstruction
 void variable_array(long n, Grid a) {
-  // CHECK: :[[@LINE+1]]:3: remark: not optimized: the 'alloca' instruction at line [[@LINE+2]] cannot be moved
+  // CHECK: :[[@LINE+1]]:3: remark: not optimized: a variable-length array at line [[@LINE+2]] is allocated within the nest
   for (long i = 0; i < n; i++) {
     double *row = __builtin_alloca(8 * (i + 1));
     for (long j = 0; j <= i; j++)

@@ -41,7 +41,7 @@
 
 // NEON: :[[@LINE+1]]:1: remark: not optimized: the target's vectors would flush the denormals of the arithmetic
 PRODUCT(kernel_floats, float)
-// X87: :[[@LINE+1]]:1: remark: not optimized: the target keeps the value in a wider register
+// X87: :[[@LINE+1]]:1: remark: not optimized: the target keeps the value {{.*}}in a wider register
 PRODUCT(kernel_doubles, double)
 PRODUCT(kernel_integers, unsigned)
 
