@@ -72,7 +72,7 @@ impl Analysis for Detection {
         let function = &*self.function;
         let mut text = format!("Regions of '{}':\n", function.name);
         for region in &self.regions {
-            _ = writeln!(text, "  Region {}", region.shape.name(function));
+            _ = writeln!(text, "  Region {}", region.cfg.name(function));
         }
         for (id, rejection) in &self.rejections {
             let (header, name) = (
@@ -162,7 +162,7 @@ fn print_regions<'a, T: 'a>(
     let function = &*detection.function;
     let mut text = String::new();
     for (region, outcome) in detection.regions.iter().zip(outcomes) {
-        let name = region.shape.name(function);
+        let name = region.cfg.name(function);
         _ = writeln!(text, "{title} of region {name} in '{}':", function.name);
         text += &match outcome {
             Ok(value) => print(value),

@@ -42,7 +42,7 @@ fn variable(
         rest.is_some_and(|rest| rest.is_empty() || rest.strip_prefix('_').is_some_and(is_number))
     };
     let phis = region
-        .shape
+        .cfg
         .loops
         .iter()
         .flat_map(|&id| function.phis(function[id].header));

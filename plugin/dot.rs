@@ -85,12 +85,12 @@ fn graph(
         .zip(REGION_COLOURS.iter().cycle())
     {
         let blocks = region
-            .shape
+            .cfg
             .blocks
             .iter()
             .map(|block| format!("b{};", block.0))
             .join(" ");
-        let label = quoted(&region.shape.name(function));
+        let label = quoted(&region.cfg.name(function));
         lines.push(format!(
             "  subgraph cluster_{index} {{ label={label}; style=filled; color={colour}; {blocks} }}"
         ));

@@ -74,12 +74,12 @@ pub fn model(
         },
         None => plain,
     };
-    let (function, shape) = (&*detection.function, &region.shape);
-    let model = exchange::import(phases, function, shape, model, &unrewritten)?;
+    let (function, cfg) = (&*detection.function, &region.cfg);
+    let model = exchange::import(phases, function, cfg, model, &unrewritten)?;
     if let Some(error) = lory_scop::verify(&model.scop).into_iter().next() {
         return Err(Reason::Internal(error).into());
     }
-    exchange::export(phases, function, shape, &model)?;
+    exchange::export(phases, function, cfg, &model)?;
     Ok(Rc::new(model))
 }
 
@@ -114,7 +114,7 @@ fn plan_region(
     let target = codegen_target(host);
     let machine = Machine {
         has_heap: target.has_heap,
-        ..machine::describe(host, &detection.function, &region.shape, scop, options)
+        ..machine::describe(host, &detection.function, &region.cfg, scop, options)
     };
 
     let scheduling = phases.with_budget(options.schedule_budget);

@@ -45,14 +45,14 @@ pub fn emit(host: &Host, plan: &FunctionPlan, options: &Options) -> Emission {
     }
 }
 
-fn site<'a>((Region { shape, .. }, planned): (&'a Region, &'a Planned)) -> Site<'a> {
+fn site<'a>((Region { cfg, .. }, planned): (&'a Region, &'a Planned)) -> Site<'a> {
     Site {
         scop: &planned.model.scop,
         code: &planned.lowered,
-        entering: shape.entering,
-        blocks: &shape.blocks,
-        exiting: shape.exiting(),
-        exit: shape.exit,
-        loops: &shape.loops,
+        entering: cfg.entering,
+        blocks: &cfg.blocks,
+        exiting: cfg.exiting(),
+        exit: cfg.exit,
+        loops: &cfg.loops,
     }
 }

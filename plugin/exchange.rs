@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use llvm::{Function, Host};
-use lory_analysis::Shape;
+use lory_analysis::RegionCfg;
 use lory_scop::Scop;
 use lory_scop::checker::{self, Violation};
 use lory_scop::dependences::Dependences;
@@ -20,10 +20,10 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_REGION_BYTES: usize = 80;
 
 /// As Polly writes it.
-fn region_name(function: &Function, shape: &Shape) -> String {
+fn region_name(function: &Function, cfg: &RegionCfg) -> String {
     format!(
         "%{}---%{}",
-        function[shape.blocks[0]].name, function[shape.exit].name
+        function[cfg.blocks[0]].name, function[cfg.exit].name
     )
 }
 
@@ -35,8 +35,8 @@ fn suffix(options: &Options) -> String {
         .map_or(".jscop".into(), |postfix| format!(".jscop.{postfix}"))
 }
 
-fn path(function: &Function, shape: &Shape, suffix: &str, options: &Options) -> PathBuf {
-    let region = files::safe_name(&region_name(function, shape), MAX_REGION_BYTES);
+fn path(function: &Function, cfg: &RegionCfg, suffix: &str, options: &Options) -> PathBuf {
+    let region = files::safe_name(&region_name(function, cfg), MAX_REGION_BYTES);
     options.jscop_dir.join(format!(
         "{}___{region}{suffix}",
         files::function_part(&function.name)
@@ -67,7 +67,7 @@ fn refuse(host: &Host, path: &Path, cause: impl std::fmt::Display) -> Obstacle {
 pub fn import(
     phases: Phases,
     function: &Function,
-    shape: &Shape,
+    cfg: &RegionCfg,
     model: Model,
     plain: &Scop,
 ) -> Outcome<Model> {
@@ -75,7 +75,7 @@ pub fn import(
     if !options.import {
         return Ok(model);
     }
-    let path = path(function, shape, &suffix(options), options);
+    let path = path(function, cfg, &suffix(options), options);
     let text = match read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let message = format!("nothing imported: there is no file {}", path.display());
@@ -123,7 +123,7 @@ pub fn check_order(
 }
 
 /// With `-lory-export`, writes the model with the source's order, unless it has another.
-pub fn export(phases: Phases, function: &Function, shape: &Shape, model: &Model) -> Outcome<()> {
+pub fn export(phases: Phases, function: &Function, cfg: &RegionCfg, model: &Model) -> Outcome<()> {
     let Phases { host, options, .. } = phases;
     if !options.export {
         return Ok(());
@@ -133,8 +133,8 @@ pub fn export(phases: Phases, function: &Function, shape: &Shape, model: &Model)
             Some(imported) => imported.order.clone(),
             None => Order::of_source(&model.scop)?,
         };
-        let text = jscop::export(&model.scop, &order, &region_name(function, shape))?;
-        files::write(host, &path(function, shape, ".jscop", options), &text);
+        let text = jscop::export(&model.scop, &order, &region_name(function, cfg))?;
+        files::write(host, &path(function, cfg, ".jscop", options), &text);
         Ok(())
     })
 }

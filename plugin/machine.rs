@@ -3,24 +3,24 @@
 use std::collections::BTreeMap;
 
 use llvm::{BlockId, Function, Host, NaturalLoopId, Opcode, ValueId};
-use lory_analysis::Shape;
+use lory_analysis::RegionCfg;
 use lory_optimizer::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
 use lory_scop::{FloatExceptions, LoopId, OperationClass, OperationId, Scop};
 
 use crate::options::Options;
 
-/// `scop` is the model of the region `shape`.
+/// `scop` is the model of the region `cfg`.
 pub fn describe(
     host: &Host,
     function: &Function,
-    shape: &Shape,
+    cfg: &RegionCfg,
     scop: &Scop,
     options: &Options,
 ) -> Machine {
     let target = host.target();
     let known = CacheSizes::of_cpu(&target.cpu);
     let vector_bytes = target.vector_bits / 8;
-    let innermost = shape
+    let innermost = cfg
         .loops
         .iter()
         .enumerate()

@@ -77,7 +77,7 @@ fn notes(plan: &FunctionPlan) -> Vec<Verdict> {
     let mut notes = Vec::new();
     for (region, plan) in plan.regions() {
         let note = |kind, name, message| Verdict {
-            at: region.shape.nests[0],
+            at: region.cfg.nests[0],
             kind,
             name,
             message,

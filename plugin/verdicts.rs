@@ -22,10 +22,10 @@ pub fn of_function(host: &Host, plan: &FunctionPlan) -> Vec<Verdict> {
     let function = &*detection.function;
     let mut verdicts = Vec::new();
     for (region, plan) in plan.regions() {
-        verdicts.extend(region.shape.nests.iter().map(|&at| match &plan.planned {
+        verdicts.extend(region.cfg.nests.iter().map(|&at| match &plan.planned {
             Ok(planned) => optimized(region, planned, at),
             Err(Obstacle::Declined(Decline::NoGain(forecast))) => {
-                let nest = (region.shape.loop_id(at)).expect("a nest is one of the loops");
+                let nest = (region.cfg.loop_id(at)).expect("a nest is one of the loops");
                 let decline = Decline::NoGain(forecast.for_nest(nest));
                 kept(host, function, &Obstacle::Declined(decline), at)
             }
@@ -69,7 +69,7 @@ fn is_nest(host: &Host, detection: &Detection, at: NaturalLoopId, rejection: &Re
 
 fn optimized(region: &Region, planned: &Planned, at: NaturalLoopId) -> Verdict {
     let Planned { model, plan, .. } = planned;
-    let nest = (region.shape.loop_id(at)).expect("a nest is one of the loops");
+    let nest = (region.cfg.loop_id(at)).expect("a nest is one of the loops");
     let phrases = match &model.imported {
         Some(imported) => [
             vec![format!("imported from {}", imported.path.display())],

@@ -15,7 +15,7 @@ mod rounding;
 mod scop_info;
 mod translation;
 
-pub use detection::{DONE_PROPERTY, Detection, Region, Shape, detect};
+pub use detection::{DONE_PROPERTY, Detection, Region, RegionCfg, detect};
 pub use preparation::{demote_phis, prepare};
 pub use rejection::{Reason, Rejection, Rounding};
 pub use scop_info::build_scop;

@@ -32,7 +32,7 @@ fn last_iteration_exit(
     function: &Function,
     id: NaturalLoopId,
 ) -> Option<(BlockId, BlockId)> {
-    let (own, latch) = (&function[id], function.latches(id).exactly_one().ok()?);
+    let (natural, latch) = (&function[id], function.latches(id).exactly_one().ok()?);
     let is_branch = |block: BlockId| function[function.terminator(block)].opcode == Opcode::Branch;
     let leaves = |block: BlockId| {
         function[block]
@@ -40,16 +40,16 @@ fn last_iteration_exit(
             .iter()
             .any(|&to| !function.loop_contains(id, to))
     };
-    let size: usize = own
+    let size: usize = natural
         .blocks
         .iter()
         .map(|&block| function[block].instructions.len())
         .sum();
-    let is_entered_plainly = function[own.header]
+    let is_entered_plainly = function[natural.header]
         .predecessors
         .iter()
         .all(|&from| is_branch(from));
-    if own.children.is_empty()
+    if natural.children.is_empty()
         || size > MAX_INSTRUCTIONS
         || has_hint(function, id)
         || !is_entered_plainly
@@ -60,7 +60,7 @@ fn last_iteration_exit(
         let test = function[function.terminator(block)].operands.first();
         is_branch(block) && test.is_some_and(|&test| data_behind(function, test) != test)
     };
-    let exit = own
+    let exit = natural
         .blocks
         .iter()
         .copied()
@@ -74,7 +74,7 @@ fn last_iteration_exit(
         && function[side].predecessors == [from]
         && !function.dominates(side, latch)
         && !leaves(from)
-        && own
+        && natural
             .blocks
             .iter()
             .filter(is_copied)

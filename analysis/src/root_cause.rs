@@ -79,7 +79,7 @@ impl RootCause {
 }
 
 /// The blocks within which a value had to be affine.
-pub struct Scope<'a> {
+pub struct AffineScope<'a> {
     pub function: &'a Function,
     pub contains: &'a dyn Fn(BlockId) -> bool,
     pub is_in_sub_region: &'a dyn Fn(BlockId) -> bool,
@@ -87,7 +87,7 @@ pub struct Scope<'a> {
     pub unhoisted: Option<&'a [(ValueId, HoistObstacle)]>,
 }
 
-impl Scope<'_> {
+impl AffineScope<'_> {
     pub fn root_cause(&self, start: ValueId) -> Option<RootCause> {
         let (mut pending, mut seen) = (VecDeque::from([start]), HashSet::new());
         let mut found = Vec::new();

@@ -36,7 +36,7 @@ pub fn describe(host: &Host, plan: &FunctionPlan, verdict: &Verdict, options: &O
     let mut nest = without_model(host, function, verdict);
     let modelled = plan.regions().find_map(|(region, plan)| {
         let (model, dependences) = (plan.model.as_ref().ok()?, plan.dependences.as_ref().ok()?);
-        let outermost = region.shape.loop_id(verdict.at)?;
+        let outermost = region.cfg.loop_id(verdict.at)?;
         Some((
             region,
             model,

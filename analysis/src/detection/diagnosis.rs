@@ -13,13 +13,13 @@ use lory_scop::AssumptionReason;
 use super::guards::{exit_tests, is_error_path};
 use crate::callees::instrumenting_flag;
 use crate::rejection::{Reason, Rejection};
-use crate::root_cause::{HoistObstacle, RootCause, Scope};
+use crate::root_cause::{AffineScope, HoistObstacle, RootCause};
 
 /// How many values or blocks a search looks at.
 const MAX_VISITED: usize = 64;
 
 pub fn diagnose(function: &Function, nest: NaturalLoopId, rejection: Rejection) -> Rejection {
-    let scope = Scope {
+    let scope = AffineScope {
         function,
         contains: &|block| function.loop_contains(nest, block),
         is_in_sub_region: &|_| false,
@@ -77,7 +77,7 @@ fn truer(function: &Function, rejection: &Rejection) -> Option<Rejection> {
 }
 
 /// `reason` at the branch `branch`, if its test is not affine.
-fn blame_test(scope: &Scope, reason: Reason, branch: ValueId) -> Option<Rejection> {
+fn blame_test(scope: &AffineScope, reason: Reason, branch: ValueId) -> Option<Rejection> {
     let &test = scope.function[branch].operands.first()?;
     Some(Rejection {
         root: Some(scope.root_cause(test)?),
@@ -86,7 +86,7 @@ fn blame_test(scope: &Scope, reason: Reason, branch: ValueId) -> Option<Rejectio
 }
 
 /// Why the loop around the terminator `at` has not just one exit.
-fn with_second_exit(scope: &Scope, at: ValueId) -> Rejection {
+fn with_second_exit(scope: &AffineScope, at: ValueId) -> Rejection {
     let function = scope.function;
     let Some(id) = function[function.block_of(at)].innermost_loop else {
         return Reason::SeveralExits.at(at);

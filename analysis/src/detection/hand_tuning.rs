@@ -5,16 +5,16 @@ use llvm::{Function, NaturalLoopId, Opcode, ValueId, ValueType};
 /// An instruction on vectors: in the loop, around it, or in a loop whose remainder this one seems to be.
 pub fn evidence(function: &Function, id: NaturalLoopId) -> Option<ValueId> {
     let outermost = function.loops_around(function[id].header).last()?;
-    let is_nest = |&own: &NaturalLoopId| own == id || function.nest_depth(own) > 1;
+    let is_nest = |&other: &NaturalLoopId| other == id || function.nest_depth(other) > 1;
     let earlier = function
         .loop_ids()
-        .filter(|&own| function[own].header < function[id].header);
+        .filter(|&other| function[other].header < function[id].header);
     let unfinished = earlier.filter(|_| resumes(function, outermost));
     let around = function.loops_around(function[id].header);
     around
         .chain(unfinished)
         .filter(is_nest)
-        .find_map(|own| vector_work(function, own))
+        .find_map(|other| vector_work(function, other))
 }
 
 /// No counter of the loop starts at a constant.

@@ -1,10 +1,10 @@
 //! ScopDetection: the largest regions that translate, and a reason for every loop outside them.
 
+mod cfg;
 mod diagnosis;
 mod guards;
 mod hand_tuning;
 pub(crate) mod screen;
-mod shape;
 mod splitting;
 mod sub_regions;
 
@@ -14,9 +14,9 @@ use std::rc::Rc;
 use llvm::{Function, Host, NaturalLoopId, ValueId};
 use lory_scop::ParamSource;
 
-use shape::Leniency;
-pub use shape::Shape;
-pub(crate) use shape::{Pruned, SubRegion};
+use cfg::Leniency;
+pub use cfg::RegionCfg;
+pub(crate) use cfg::{Pruned, SubRegion};
 
 use crate::translation::{Translation, translate};
 use crate::{Options, Reason, Rejection};
@@ -42,7 +42,7 @@ const UNTOUCHABLE: [(&str, &str); 9] = [
 
 #[derive(Clone)]
 pub struct Region {
-    pub shape: Shape,
+    pub cfg: RegionCfg,
     pub(crate) translation: Translation,
 }
 
@@ -130,7 +130,7 @@ impl Detection {
 
     /// How many regions lie on paths that exclude `region`, as the cases of a switch do.
     pub fn alternatives(&self, region: &Region) -> usize {
-        let (blocks, start) = (&self.function.blocks, region.shape.blocks[0].0);
+        let (blocks, start) = (&self.function.blocks, region.cfg.blocks[0].0);
         let mut is_on_path = vec![false; blocks.len()];
         is_on_path[start] = true;
         // Blocks come after their predecessors, so neither walk follows a back edge.
@@ -143,7 +143,7 @@ impl Detection {
             is_on_path[block] =
                 predecessors.any(|from| (start..block).contains(&from.0) && is_on_path[from.0]);
         }
-        let is_excluded = |other: &&Region| !is_on_path[other.shape.blocks[0].0];
+        let is_excluded = |other: &&Region| !is_on_path[other.cfg.blocks[0].0];
         self.regions.iter().filter(is_excluded).count()
     }
 
@@ -157,7 +157,7 @@ impl Detection {
             .filter_map(|(_, value)| *value)
             .filter(|&value| {
                 let block = self.function[value].block;
-                block.is_some_and(|block| region.shape.contains(block))
+                block.is_some_and(|block| region.cfg.contains(block))
             })
             .collect()
     }
@@ -189,9 +189,7 @@ impl Detector<'_> {
     }
 
     fn is_taken(&self, block: llvm::BlockId) -> bool {
-        self.regions
-            .iter()
-            .any(|region| region.shape.contains(block))
+        self.regions.iter().any(|region| region.cfg.contains(block))
     }
 
     /// The longest run of nests from `first` that translates.
@@ -209,24 +207,24 @@ impl Detector<'_> {
             let next = self.function.loop_headed_by(block);
             !self.joins_nests || self.is_taken(block) || next.and_then(tuning).is_some()
         };
-        let mut shapes =
-            shape::candidates(self.function, first, Leniency::default(), &is_off_limits)?;
+        let mut candidates =
+            cfg::candidates(self.function, first, Leniency::default(), &is_off_limits)?;
         loop {
-            let shape = shapes
+            let cfg = candidates
                 .pop()
-                .expect("there is a shape for the first nest alone");
-            match translate(self.host, self.function, &shape, self.options) {
-                Ok(translation) => return Ok(Region { shape, translation }),
-                Err(rejection) if shapes.is_empty() => return Err(rejection),
+                .expect("there is a candidate for the first nest alone");
+            match translate(self.host, self.function, &cfg, self.options) {
+                Ok(translation) => return Ok(Region { cfg, translation }),
+                Err(rejection) if candidates.is_empty() => return Err(rejection),
                 Err(rejection) => {
                     let culprit = rejection.at.and_then(|at| self.function[at].block);
                     let before = culprit.map(|block| {
-                        shapes
+                        candidates
                             .iter()
                             .take_while(|shorter| !shorter.contains(block))
                             .count()
                     });
-                    shapes.truncate(before.unwrap_or(shapes.len() / 2).max(1));
+                    candidates.truncate(before.unwrap_or(candidates.len() / 2).max(1));
                 }
             }
         }

@@ -30,13 +30,13 @@ impl Detection {
         };
         for (region, obstacle) in self.regions.iter().zip(obstacles) {
             let Some(obstacle) = obstacle else { continue };
-            detector.joins_nests = region.shape.nests.len() == 1;
-            match region.shape.nests[..] {
+            detector.joins_nests = region.cfg.nests.len() == 1;
+            match region.cfg.nests[..] {
                 [nest] => {
                     detector.rejections.push((nest, obstacle.clone()));
                     detector.search(&function[nest].children);
                 }
-                _ => detector.search(&region.shape.nests),
+                _ => detector.search(&region.cfg.nests),
             }
         }
         let Detector {
@@ -44,7 +44,7 @@ impl Detection {
             rejections,
             ..
         } = detector;
-        regions.sort_by_key(|region| region.shape.blocks[0]);
+        regions.sort_by_key(|region| region.cfg.blocks[0]);
         (regions.len() > untouched).then(|| Detection {
             function: self.function.clone(),
             regions,
@@ -56,7 +56,7 @@ impl Detection {
     /// or if the split has changed what its model or its plan depends on.
     pub fn position_unchanged(&self, parts: &Detection, region: &Region) -> Option<usize> {
         self.regions.iter().position(|earlier| {
-            earlier.shape.blocks == region.shape.blocks
+            earlier.cfg.blocks == region.cfg.blocks
                 && self.alternatives(earlier) == parts.alternatives(region)
                 && self.wanted_from(earlier) == parts.wanted_from(region)
         })

@@ -3,7 +3,7 @@
 
 use llvm::{Function, NaturalLoopId};
 
-use super::shape::{self, Leniency};
+use super::cfg::{self, Leniency};
 use super::{Detector, Region};
 use crate::root_cause::RootCause;
 use crate::translation::translate;
@@ -24,15 +24,14 @@ impl Detector<'_> {
             let holds_better = self
                 .regions
                 .iter()
-                .flat_map(|region| &region.shape.nests)
-                .any(|&own| is_inside(own) && function.nest_depth(own) > 1);
+                .flat_map(|region| &region.cfg.nests)
+                .any(|&inner| is_inside(inner) && function.nest_depth(inner) > 1);
             if holds_better || !is_about_control(&rejection) {
                 continue;
             }
             match self.lenient_region(nest) {
                 Some(Ok(region)) => {
-                    self.regions
-                        .retain(|other| !is_inside(other.shape.nests[0]));
+                    self.regions.retain(|other| !is_inside(other.cfg.nests[0]));
                     self.regions.push(region);
                     self.rejections
                         .retain(|&(id, _)| id != nest && !is_inside(id));
@@ -44,7 +43,7 @@ impl Detector<'_> {
                 None => {}
             }
         }
-        self.regions.sort_by_key(|region| region.shape.blocks[0]);
+        self.regions.sort_by_key(|region| region.cfg.blocks[0]);
     }
 
     /// Nothing if too few loops would be left to be worth it.
@@ -54,12 +53,12 @@ impl Detector<'_> {
             ..Leniency::default()
         };
         loop {
-            let attempt = shape::candidates(self.function, nest, leniency.clone(), &|_| true)
-                .and_then(|mut shapes| {
-                    let shape = shapes.remove(0);
+            let attempt = cfg::candidates(self.function, nest, leniency.clone(), &|_| true)
+                .and_then(|mut candidates| {
+                    let cfg = candidates.remove(0);
                     Ok(Region {
-                        translation: translate(self.host, self.function, &shape, self.options)?,
-                        shape,
+                        translation: translate(self.host, self.function, &cfg, self.options)?,
+                        cfg,
                     })
                 });
             match attempt {

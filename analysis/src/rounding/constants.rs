@@ -59,20 +59,21 @@ impl<'a> Constants<'a> {
     /// The values that the region stores, before `load`, to the array that it reads. Fusing two loops can bring
     /// a constant from there to the load.
     fn stored_before(&self, load: ValueId) -> Vec<ValueId> {
-        let (function, sites) = (self.nest.function, &self.nest.translation.sites);
+        let (function, memory_accesses) =
+            (self.nest.function, &self.nest.translation.memory_accesses);
         let arrays = |access| {
-            sites
+            memory_accesses
                 .get(&access)
                 .into_iter()
                 .flatten()
-                .flat_map(|site| &site.cases)
+                .flat_map(|memory_access| &memory_access.cases)
                 .map(|case| case.1.array)
         };
         let is_source = |&store: &ValueId| {
             matches!(function[store].opcode, Opcode::Store { .. })
                 && arrays(store).any(|array| arrays(load).any(|read| read == array))
         };
-        sites
+        memory_accesses
             .range(..load)
             .map(|(&store, _)| store)
             .filter(is_source)

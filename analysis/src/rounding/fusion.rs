@@ -42,7 +42,7 @@ pub(super) fn may_be_vectorized_apart(nest: Nest, target: Fusion, value: ValueId
         .flat_map(|&block| &function[block].instructions)
         .copied();
     let crosses_rows = |access: ValueId| {
-        let (Some(access), Some(counter)) = (nest.element(access), nest.shape.loop_id(id)) else {
+        let (Some(access), Some(counter)) = (nest.element(access), nest.cfg.loop_id(id)) else {
             return false;
         };
         access

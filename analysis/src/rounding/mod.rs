@@ -10,7 +10,7 @@ mod neighbours;
 use llvm::{Function, Host, NaturalLoopId, Opcode, Precision, ValueId};
 use lory_scop::Access;
 
-use crate::detection::Shape;
+use crate::detection::RegionCfg;
 use crate::translation::Translation;
 use crate::{Reason, Rejection, Rounding};
 use constants::Constants;
@@ -22,27 +22,27 @@ const MAX_UNROLLED_TRIPS: u32 = 100;
 struct Nest<'a> {
     host: &'a Host,
     function: &'a Function,
-    shape: &'a Shape,
+    cfg: &'a RegionCfg,
     translation: &'a Translation,
 }
 
 pub fn check(
     host: &Host,
     function: &Function,
-    shape: &Shape,
+    cfg: &RegionCfg,
     translation: &Translation,
 ) -> Result<(), Rejection> {
     let (nest, target) = (
         Nest {
             host,
             function,
-            shape,
+            cfg,
             translation,
         },
         host.fusion(),
     );
     let mut constants = Constants::new(nest);
-    for &value in shape
+    for &value in cfg
         .blocks
         .iter()
         .flat_map(|&block| &function[block].instructions)
@@ -73,7 +73,7 @@ impl<'a> Nest<'a> {
     fn element(self, instruction: ValueId) -> Option<&'a Access> {
         let (_, access) = self
             .translation
-            .sites
+            .memory_accesses
             .get(&instruction)?
             .first()?
             .cases

@@ -117,7 +117,7 @@ fn is_shifted(nest: Nest, a: ValueId, b: ValueId, depth: usize) -> bool {
     if let (Some(x), Some(y), Some(counter)) = (
         nest.element(first),
         nest.element(second),
-        nest.shape.loop_id(id),
+        nest.cfg.loop_id(id),
     ) {
         let follows = |(x, y): (&Expr, &Expr)| {
             x == y || (x.uses(Var::Counter(counter)) && (x - y).as_constant().is_some())

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use lory_scop::Node;
 
-use super::drafts::{Cell, Draft, Drafts, Seat, Temporary};
-use crate::detection::Shape;
+use super::pre_statements::{Cell, PreStatement, PreStatements, ProgramPoint, Temporary};
+use crate::detection::RegionCfg;
 use crate::translation::control::Control;
 
 type Live = BTreeSet<Temporary>;
@@ -34,9 +34,9 @@ impl Conflicts {
     }
 }
 
-/// The target and source, if the draft only copies one temporary to another.
-fn as_copy(draft: &Draft) -> Option<(Temporary, Temporary)> {
-    match &draft.body[..] {
+/// The target and source, if the pre-statement only copies one temporary to another.
+fn as_copy(statement: &PreStatement) -> Option<(Temporary, Temporary)> {
+    match &statement.body[..] {
         [
             Node::Load {
                 place: Cell::Temporary(source),
@@ -51,15 +51,17 @@ fn as_copy(draft: &Draft) -> Option<(Temporary, Temporary)> {
     }
 }
 
-pub fn coalesce(drafts: &mut Drafts, shape: &Shape, control: &Control) {
-    let mut conflicts = conflicts(drafts, shape, control);
-    let mut leaders: Vec<Temporary> = (0..drafts.temporaries.len()).map(Temporary).collect();
+pub fn coalesce(pre_statements: &mut PreStatements, cfg: &RegionCfg, control: &Control) {
+    let mut conflicts = conflicts(pre_statements, cfg, control);
+    let mut leaders: Vec<Temporary> = (0..pre_statements.temporaries.len())
+        .map(Temporary)
+        .collect();
     // The copies in the deepest loops matter most.
-    let mut copies: Vec<_> = drafts
+    let mut copies: Vec<_> = pre_statements
         .list
         .iter()
-        .filter(|draft| draft.seat != Seat::End)
-        .filter_map(|draft| Some((draft.point.domain.loops.len(), as_copy(draft)?)))
+        .filter(|statement| statement.point != ProgramPoint::End)
+        .filter_map(|statement| Some((statement.placement.domain.loops.len(), as_copy(statement)?)))
         .collect();
     copies.sort_by_key(|&(depth, _)| std::cmp::Reverse(depth));
     for (_, (target, source)) in copies {
@@ -78,43 +80,52 @@ pub fn coalesce(drafts: &mut Drafts, shape: &Shape, control: &Control) {
             conflicts.merge(kept, dropped);
         }
     }
-    for node in drafts.list.iter_mut().flat_map(|draft| &mut draft.body) {
+    for node in pre_statements
+        .list
+        .iter_mut()
+        .flat_map(|statement| &mut statement.body)
+    {
         if let Node::Load {
-            place: Cell::Temporary(own),
+            place: Cell::Temporary(temporary),
             ..
         }
         | Node::Store {
-            place: Cell::Temporary(own),
+            place: Cell::Temporary(temporary),
             ..
         } = node
         {
-            *own = leaders[own.0];
+            *temporary = leaders[temporary.0];
         }
     }
-    drafts
+    pre_statements
         .results
         .iter_mut()
         .for_each(|(_, result)| *result = leaders[result.0]);
-    drafts
+    pre_statements
         .list
-        .retain(|draft| as_copy(draft).is_none_or(|(target, source)| target != source));
+        .retain(|statement| as_copy(statement).is_none_or(|(target, source)| target != source));
 }
 
 /// The pairs of which one is written while the other is live, with another value.
-fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> Conflicts {
-    let mut seated: HashMap<Seat, Vec<&Draft>> = HashMap::new();
-    drafts
+fn conflicts(pre_statements: &PreStatements, cfg: &RegionCfg, control: &Control) -> Conflicts {
+    let mut by_point: HashMap<ProgramPoint, Vec<&PreStatement>> = HashMap::new();
+    pre_statements
         .list
         .iter()
-        .for_each(|draft| seated.entry(draft.seat).or_default().push(draft));
+        .for_each(|statement| by_point.entry(statement.point).or_default().push(statement));
     let mut conflicts = Conflicts(vec![
-        vec![false; drafts.temporaries.len()];
-        drafts.temporaries.len()
+        vec![false; pre_statements.temporaries.len()];
+        pre_statements.temporaries.len()
     ]);
-    let mut live_before = |seat: Seat, mut live: Live| {
-        for draft in seated.get(&seat).into_iter().flatten().rev() {
-            let source = as_copy(draft).map(|(_, source)| source);
-            for (temporary, writes) in draft.temporaries().collect::<Vec<_>>().into_iter().rev() {
+    let mut live_before = |point: ProgramPoint, mut live: Live| {
+        for statement in by_point.get(&point).into_iter().flatten().rev() {
+            let source = as_copy(statement).map(|(_, source)| source);
+            for (temporary, writes) in statement
+                .temporaries()
+                .collect::<Vec<_>>()
+                .into_iter()
+                .rev()
+            {
                 if writes {
                     live.remove(&temporary);
                     let others = live.iter().filter(|&&other| Some(other) != source);
@@ -127,13 +138,17 @@ fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> Conflicts {
         live
     };
     let at_exit = live_before(
-        Seat::End,
-        drafts.results.iter().map(|result| result.1).collect(),
+        ProgramPoint::End,
+        pre_statements
+            .results
+            .iter()
+            .map(|result| result.1)
+            .collect(),
     );
-    let mut live_in: HashMap<_, Live> = HashMap::from([(shape.exit, at_exit)]);
+    let mut live_in: HashMap<_, Live> = HashMap::from([(cfg.exit, at_exit)]);
     let mut changed = true;
     while std::mem::take(&mut changed) {
-        for &block in shape
+        for &block in cfg
             .blocks
             .iter()
             .rev()
@@ -142,22 +157,22 @@ fn conflicts(drafts: &Drafts, shape: &Shape, control: &Control) -> Conflicts {
             let successors = control
                 .zones
                 .get(&block)
-                .map_or(shape.successors(block), |zone| {
+                .map_or(cfg.successors(block), |zone| {
                     std::slice::from_ref(&zone.join)
                 });
             let after = successors
                 .iter()
                 .flat_map(|&next| {
                     live_before(
-                        Seat::Edge(block, next),
+                        ProgramPoint::Edge(block, next),
                         live_in.get(&next).cloned().unwrap_or_default(),
                     )
                 })
                 .collect();
-            let before = live_before(Seat::Block(block), after);
+            let before = live_before(ProgramPoint::Block(block), after);
             changed |= live_in.insert(block, before.clone()) != Some(before);
         }
     }
-    live_before(Seat::Start, live_in[&shape.blocks[0]].clone());
+    live_before(ProgramPoint::Start, live_in[&cfg.blocks[0]].clone());
     conflicts
 }

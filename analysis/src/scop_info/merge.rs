@@ -1,4 +1,4 @@
-//! Joins the drafts that hand a value to each other within one iteration. No order could part them
+//! Joins the pre-statements that hand a value to each other within one iteration. No order could part them
 //! without a cell for every iteration, and fewer statements are cheaper to schedule.
 
 use std::collections::HashMap;
@@ -6,28 +6,34 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use lory_scop::{Node, NodeId, prune};
 
-use super::drafts::{Cell, Draft, Drafts, Temporary};
+use super::pre_statements::{Cell, PreStatement, PreStatements, Temporary};
 
-pub fn merge(drafts: &mut Drafts) {
+pub fn merge(pre_statements: &mut PreStatements) {
     let mut users: HashMap<Temporary, Vec<(usize, bool)>> = HashMap::new();
-    for (index, draft) in drafts.list.iter().enumerate() {
-        draft.temporaries().for_each(|(temporary, writes)| {
+    for (index, statement) in pre_statements.list.iter().enumerate() {
+        statement.temporaries().for_each(|(temporary, writes)| {
             users.entry(temporary).or_default().push((index, writes))
         });
     }
-    let same_iterations = |a: &Draft, b: &Draft| {
-        a.point.domain.loops == b.point.domain.loops
-            && a.point.domain.set.plain_is_equal(&b.point.domain.set) == Ok(true)
+    let same_iterations = |a: &PreStatement, b: &PreStatement| {
+        a.placement.domain.loops == b.placement.domain.loops
+            && a.placement
+                .domain
+                .set
+                .plain_is_equal(&b.placement.domain.set)
+                == Ok(true)
     };
-    let mut joins_next = vec![false; drafts.list.len()];
+    let mut joins_next = vec![false; pre_statements.list.len()];
     let mut local = Vec::new();
-    for (&temporary, uses) in users
-        .iter()
-        .filter(|(temporary, _)| drafts.results.iter().all(|result| result.1 != **temporary))
-    {
+    for (&temporary, uses) in users.iter().filter(|(temporary, _)| {
+        pre_statements
+            .results
+            .iter()
+            .all(|result| result.1 != **temporary)
+    }) {
         let ((first, starts_with_write), (last, _)) = (uses[0], uses[uses.len() - 1]);
         if starts_with_write
-            && drafts.list[first..=last]
+            && pre_statements.list[first..=last]
                 .iter()
                 .tuple_windows()
                 .all(|(a, b)| same_iterations(a, b))
@@ -36,19 +42,22 @@ pub fn merge(drafts: &mut Drafts) {
             local.push(temporary);
         }
     }
-    let mut merged: Vec<Draft> = Vec::new();
-    for (index, draft) in std::mem::take(&mut drafts.list).into_iter().enumerate() {
+    let mut merged: Vec<PreStatement> = Vec::new();
+    for (index, statement) in std::mem::take(&mut pre_statements.list)
+        .into_iter()
+        .enumerate()
+    {
         match merged.last_mut().filter(|_| joins_next[index - 1]) {
             Some(open) => {
                 let start = open.body.len();
                 open.body.extend(
-                    draft
+                    statement
                         .body
                         .iter()
                         .map(|node| node.renumbered(|id| NodeId(start + id.0))),
                 );
                 // A store names the statement better than the value or edge before it.
-                if draft.body.iter().any(|node| {
+                if statement.body.iter().any(|node| {
                     matches!(
                         node,
                         Node::Store {
@@ -57,24 +66,24 @@ pub fn merge(drafts: &mut Drafts) {
                         }
                     )
                 }) {
-                    open.origin = draft.origin;
+                    open.origin = statement.origin;
                 }
             }
-            None => merged.push(draft),
+            None => merged.push(statement),
         }
     }
-    for draft in &mut merged {
-        let body = forward(&draft.body);
+    for statement in &mut merged {
+        let body = forward(&statement.body);
         let is_local = |node: &Node<Cell>| match node.place() {
             Some(Cell::Temporary(temporary)) => local.contains(temporary),
             _ => false,
         };
-        draft.body = prune(&body, |_, node| {
-            node.has_effects(&drafts.operations.list) && !is_local(node)
+        statement.body = prune(&body, |_, node| {
+            node.has_effects(&pre_statements.operations.list) && !is_local(node)
         });
     }
-    merged.retain(|draft| !draft.body.is_empty());
-    drafts.list = merged;
+    merged.retain(|statement| !statement.body.is_empty());
+    pre_statements.list = merged;
 }
 
 /// Makes nodes use a known value in place of a load that would give it.
@@ -115,18 +124,28 @@ fn forward(body: &[Node<Cell>]) -> Vec<Node<Cell>> {
 fn same_cell(a: &Cell, b: &Cell) -> bool {
     match (a, b) {
         (Cell::Temporary(a), Cell::Temporary(b)) => a == b,
-        (Cell::Memory { site: a, .. }, Cell::Memory { site: b, .. }) => {
-            super::homes::same_element(a, b)
-        }
+        (
+            Cell::Memory {
+                memory_access: a, ..
+            },
+            Cell::Memory {
+                memory_access: b, ..
+            },
+        ) => super::scalar_mapping::same_element(a, b),
         _ => false,
     }
 }
 
 fn may_overlap(a: &Cell, b: &Cell) -> bool {
     match (a, b) {
-        (Cell::Memory { site: a, .. }, Cell::Memory { site: b, .. }) => {
-            itertools::iproduct!(&a.cases, &b.cases).any(|(a, b)| a.1.array == b.1.array)
-        }
+        (
+            Cell::Memory {
+                memory_access: a, ..
+            },
+            Cell::Memory {
+                memory_access: b, ..
+            },
+        ) => itertools::iproduct!(&a.cases, &b.cases).any(|(a, b)| a.1.array == b.1.array),
         _ => same_cell(a, b),
     }
 }

@@ -5,10 +5,10 @@
 //! it get a temporary.
 
 mod coalesce;
-mod drafts;
-mod homes;
 mod merge;
+mod pre_statements;
 mod roots;
+mod scalar_mapping;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -19,11 +19,11 @@ use lory_scop::{
     Scop, Statement, Storage, counters,
 };
 
-use crate::detection::{Detection, Region, Shape};
+use crate::detection::{Detection, Region, RegionCfg};
 use crate::names::identifier;
 use crate::translation::Translation;
 use crate::{Options, Reason, Rejection, ir_value};
-use drafts::{Cell, Draft, Drafts, Temporary};
+use pre_statements::{Cell, PreStatement, PreStatements, Temporary};
 
 const MAX_STATEMENTS: usize = 256;
 /// Before they are coalesced, which takes time and space in the square of their number.
@@ -40,18 +40,23 @@ pub fn build_scop(
     let function = &*detection.function;
     let ctx = region.translation.spaces.ctx();
     ctx.set_budget(options.isl_budget);
-    let escaping = escaping_values(function, &region.shape, &detection.wanted_from(region));
-    let mut drafts = drafts::draft(function, &region.shape, &region.translation, &escaping)?;
-    if drafts.temporaries.len() > MAX_TEMPORARIES {
+    let escaping = escaping_values(function, &region.cfg, &detection.wanted_from(region));
+    let mut pre_statements =
+        pre_statements::build(function, &region.cfg, &region.translation, &escaping)?;
+    if pre_statements.temporaries.len() > MAX_TEMPORARIES {
         return Err(Reason::TooLarge {
             what: "scalars that cross statements",
             limit: MAX_TEMPORARIES,
         }
         .into());
     }
-    coalesce::coalesce(&mut drafts, &region.shape, &region.translation.control);
-    merge::merge(&mut drafts);
-    let mut scop = finish(host, function, region, drafts)?;
+    coalesce::coalesce(
+        &mut pre_statements,
+        &region.cfg,
+        &region.translation.control,
+    );
+    merge::merge(&mut pre_statements);
+    let mut scop = finish(host, function, region, pre_statements)?;
     if options.read_only_scalars {
         scop.read_only_scalars = read_only_scalars(host, function, &scop);
     }
@@ -90,24 +95,24 @@ fn read_only_scalars(host: &Host, function: &Function, scop: &Scop) -> Vec<(IrVa
 
 fn escaping_values(
     function: &Function,
-    shape: &Shape,
+    cfg: &RegionCfg,
     wanted_elsewhere: &BTreeSet<ValueId>,
 ) -> Vec<ValueId> {
-    let (mut after, mut pending) = (BTreeSet::new(), vec![shape.exit]);
+    let (mut after, mut pending) = (BTreeSet::new(), vec![cfg.exit]);
     while let Some(block) = pending.pop() {
-        if block != shape.blocks[0] && after.insert(block) {
+        if block != cfg.blocks[0] && after.insert(block) {
             pending.extend(&function[block].successors);
         }
     }
-    let exiting = shape.exiting();
-    let counts = |block: BlockId| after.contains(&block) && !shape.contains(block);
+    let exiting = cfg.exiting();
+    let counts = |block: BlockId| after.contains(&block) && !cfg.contains(block);
     let escapes = |&value: &ValueId| {
         let is_used_after = |&user: &ValueId| match function[user].block {
             Some(block) if function[user].is_phi() => {
                 let mut sources = function[user]
                     .incoming()
                     .filter(|&(_, incoming)| incoming == value);
-                sources.any(|(from, _)| counts(from) || (block == shape.exit && exiting == [from]))
+                sources.any(|(from, _)| counts(from) || (block == cfg.exit && exiting == [from]))
             }
             block => block.is_some_and(counts),
         };
@@ -115,14 +120,13 @@ fn escaping_values(
             exiting.iter().all(|&last| {
                 function[value]
                     .block
-                    .is_some_and(|block| shape.dominates(block, last))
+                    .is_some_and(|block| cfg.dominates(block, last))
             })
         };
         (wanted_elsewhere.contains(&value) || function[value].users.iter().any(is_used_after))
             && reaches_exit()
     };
-    shape
-        .blocks
+    cfg.blocks
         .iter()
         .flat_map(|&block| &function[block].instructions)
         .copied()
@@ -131,11 +135,11 @@ fn escaping_values(
 }
 
 /// The loops that all users of a temporary are in: it is private to each of their iterations.
-fn private_loops(drafts: &Drafts, temporary: Temporary) -> Vec<LoopId> {
-    let users = drafts
+fn private_loops(pre_statements: &PreStatements, temporary: Temporary) -> Vec<LoopId> {
+    let users = pre_statements
         .list
         .iter()
-        .filter(|draft| draft.temporaries().any(|(other, _)| other == temporary));
+        .filter(|statement| statement.temporaries().any(|(other, _)| other == temporary));
     let common = |a: Vec<LoopId>, b: Vec<LoopId>| {
         a.iter()
             .zip(&b)
@@ -143,9 +147,12 @@ fn private_loops(drafts: &Drafts, temporary: Temporary) -> Vec<LoopId> {
             .map(|(id, _)| *id)
             .collect()
     };
-    let is_result = drafts.results.iter().any(|&(_, other)| other == temporary);
+    let is_result = pre_statements
+        .results
+        .iter()
+        .any(|&(_, other)| other == temporary);
     users
-        .map(|draft| draft.point.domain.loops.clone())
+        .map(|statement| statement.placement.domain.loops.clone())
         .reduce(common)
         .filter(|_| !is_result)
         .unwrap_or_default()
@@ -155,7 +162,7 @@ fn finish(
     host: &Host,
     function: &Function,
     region: &Region,
-    drafts: Drafts,
+    pre_statements: PreStatements,
 ) -> Result<Scop, Rejection> {
     let Translation {
         spaces,
@@ -167,22 +174,22 @@ fn finish(
         ..
     } = region.translation.clone();
     let mut cells: HashMap<Temporary, Access> = HashMap::new();
-    let used = drafts
+    let used = pre_statements
         .list
         .iter()
-        .flat_map(Draft::temporaries)
+        .flat_map(PreStatement::temporaries)
         .map(|(temporary, _)| temporary);
     for temporary in used
-        .chain(drafts.results.iter().map(|result| result.1))
+        .chain(pre_statements.results.iter().map(|result| result.1))
         .unique()
     {
-        let (value, ty) = drafts.temporaries[temporary.0];
+        let (value, ty) = pre_statements.temporaries[temporary.0];
         let wanted = scalar_name(host, function, value);
         let name = identifier(&wanted, |name| {
             arrays.iter().any(|array| array.name == name)
         });
         let subscripts = Some(
-            private_loops(&drafts, temporary)
+            private_loops(&pre_statements, temporary)
                 .into_iter()
                 .map(Expr::from)
                 .collect(),
@@ -207,7 +214,7 @@ fn finish(
             extents: Vec::new(),
         });
     }
-    let results = drafts
+    let results = pre_statements
         .results
         .iter()
         .map(|(value, temporary)| RegionResult {
@@ -216,17 +223,17 @@ fn finish(
         })
         .collect();
     let mut statements = Vec::new();
-    for (position, draft) in drafts.list.iter().enumerate() {
-        let loops = &draft.point.domain.loops;
-        for case in cases(draft)? {
+    for (position, statement) in pre_statements.list.iter().enumerate() {
+        let loops = &statement.placement.domain.loops;
+        for case in cases(statement)? {
             let domain = spaces
-                .restrict(&draft.point.domain.set, &counters(loops), &case)?
+                .restrict(&statement.placement.domain.set, &counters(loops), &case)?
                 .intersect_params(&context)?
                 .coalesce()?;
             if !domain.is_empty()? {
                 let (name, (accesses, body)) = (
                     format!("Stmt{}", statements.len()),
-                    instantiate(draft, &case, &cells),
+                    instantiate(statement, &case, &cells),
                 );
                 let domain = domain
                     .align_params(spaces.param_space())?
@@ -238,7 +245,7 @@ fn finish(
                     domain,
                     accesses,
                     body,
-                    origin: ir_value(draft.origin),
+                    origin: ir_value(statement.origin),
                 });
             }
         }
@@ -252,8 +259,8 @@ fn finish(
     }
     let (function, name, operations) = (
         function.name.clone(),
-        region.shape.name(function),
-        drafts.operations.list,
+        region.cfg.name(function),
+        pre_statements.operations.list,
     );
     Ok(Scop {
         function,
@@ -271,17 +278,17 @@ fn finish(
     })
 }
 
-/// The parts of a draft's domain in each of which every pointer is one array.
-fn cases(draft: &Draft) -> Result<Vec<Cond>, Rejection> {
-    let sites = draft.body.iter().filter_map(|node| {
-        if let Some(Cell::Memory { site, .. }) = node.place() {
-            Some(site)
+/// The parts of a pre-statement's domain in each of which every pointer is one array.
+fn cases(statement: &PreStatement) -> Result<Vec<Cond>, Rejection> {
+    let memory_accesses = statement.body.iter().filter_map(|node| {
+        if let Some(Cell::Memory { memory_access, .. }) = node.place() {
+            Some(memory_access)
         } else {
             None
         }
     });
-    let tests = sites
-        .flat_map(|site| &site.cases)
+    let tests = memory_accesses
+        .flat_map(|memory_access| &memory_access.cases)
         .flat_map(|(when, _)| when.conjuncts());
     let tests = tests
         .map(|test| test.clone().min(!test.clone()))
@@ -292,7 +299,7 @@ fn cases(draft: &Draft) -> Result<Vec<Cond>, Rejection> {
             what: "conditions that pick an array",
             limit: MAX_CASE_CONDITIONS,
         }
-        .at(draft.origin));
+        .at(statement.origin));
     }
     let outcomes = tests
         .into_iter()
@@ -302,7 +309,7 @@ fn cases(draft: &Draft) -> Result<Vec<Cond>, Rejection> {
 }
 
 fn instantiate(
-    draft: &Draft,
+    statement: &PreStatement,
     case: &Cond,
     cells: &HashMap<Temporary, Access>,
 ) -> (Vec<Access>, Vec<Node<AccessId>>) {
@@ -318,12 +325,15 @@ fn instantiate(
                 kind: AccessKind::MustWrite,
                 ..cells[temporary].clone()
             },
-            Cell::Memory { site, domain } => {
-                let (_, access) = site
+            Cell::Memory {
+                memory_access,
+                domain,
+            } => {
+                let (_, access) = memory_access
                     .cases
                     .iter()
                     .find(|(when, _)| holds(when))
-                    .unwrap_or(&site.cases[0]);
+                    .unwrap_or(&memory_access.cases[0]);
                 Access {
                     domain: domain.clone(),
                     ..access.clone()
@@ -338,7 +348,7 @@ fn instantiate(
         accesses.push(access);
         AccessId(accesses.len() - 1)
     };
-    let body = draft
+    let body = statement
         .body
         .iter()
         .map(|node| node.map(|cell| add(cell, node.is_store()), Expr::clone, |id| id))

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use llvm::{Function, Opcode, ValueId};
 use lory_scop::OperationClass;
 
-use crate::detection::Shape;
+use crate::detection::RegionCfg;
 use crate::detection::screen::{Role, role};
 use crate::translation::Translation;
 use crate::translation::operations::class_of;
@@ -14,14 +14,14 @@ use crate::translation::operations::class_of;
 /// The number of cheap operations from which recomputing costs more than it frees.
 const COSTLY: usize = 8;
 
-pub fn find(function: &Function, shape: &Shape, translation: &Translation) -> HashSet<ValueId> {
+pub fn find(function: &Function, cfg: &RegionCfg, translation: &Translation) -> HashSet<ValueId> {
     let mut roots = HashSet::new();
     let mut costs: HashMap<ValueId, usize> = HashMap::new();
     let mut reads_scalar: HashSet<ValueId> = HashSet::new();
-    for &block in &shape.blocks {
+    for &block in &cfg.blocks {
         for &value in &function[block].instructions {
             let info = &function[value];
-            if shape.sub_region(block).is_some() {
+            if cfg.sub_region(block).is_some() {
                 reads_scalar.insert(value);
                 continue;
             }
@@ -35,11 +35,11 @@ pub fn find(function: &Function, shape: &Shape, translation: &Translation) -> Ha
                 continue;
             }
             let is_select = info.is_phi()
-                && shape
+                && cfg
                     .predecessors(block)
                     .iter()
                     .any(|from| translation.control.zones.contains_key(from));
-            let own = match class_of(function, value) {
+            let instruction_cost = match class_of(function, value) {
                 _ if is_select => COSTLY,
                 OperationClass::Divide | OperationClass::SquareRoot | OperationClass::Call => {
                     COSTLY
@@ -51,7 +51,7 @@ pub fn find(function: &Function, shape: &Shape, translation: &Translation) -> Ha
             } else {
                 &info.operands
             };
-            let cost = (own
+            let cost = (instruction_cost
                 + operands
                     .iter()
                     .filter_map(|operand| costs.get(operand))
@@ -71,14 +71,14 @@ pub fn find(function: &Function, shape: &Shape, translation: &Translation) -> Ha
                 .filter(|&&user| {
                     function[user]
                         .block
-                        .is_some_and(|block| shape.contains(block))
+                        .is_some_and(|block| cfg.contains(block))
                 })
                 .collect_vec();
             let is_deeper = |user: &&ValueId| {
                 !function[**user].is_phi()
                     && function[**user]
                         .block
-                        .is_some_and(|at| shape.loops_of(at).len() > shape.loops_of(block).len())
+                        .is_some_and(|at| cfg.loops_of(at).len() > cfg.loops_of(block).len())
             };
             let feeds_phi = users.iter().any(|&&user| function[user].is_phi());
             let is_shared = users.len() > 1 || users.iter().any(is_deeper);

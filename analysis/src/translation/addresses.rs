@@ -33,7 +33,7 @@ pub struct Address {
 }
 
 #[derive(Clone, Debug)]
-pub struct Use {
+pub struct PointerUse {
     pub instruction: ValueId,
     pub pointer: ValueId,
     /// The value to blame if the offsets are unknown.
@@ -47,7 +47,7 @@ pub struct Use {
 
 #[derive(Default)]
 pub struct Addresses {
-    pub uses: Vec<Use>,
+    pub uses: Vec<PointerUse>,
     pub bulk_domains: HashMap<ValueId, Domain>,
     /// Calls that may read any memory.
     pub reading_calls: Vec<ValueId>,
@@ -68,7 +68,7 @@ pub fn collect(
     control: &mut Control,
     options: &Options,
 ) -> Result<Addresses, Rejection> {
-    let (function, shape) = (symbols.function, symbols.shape);
+    let (function, cfg) = (symbols.function, symbols.cfg);
     let mut collector = Collector {
         symbols,
         assumptions,
@@ -77,7 +77,7 @@ pub fn collect(
         found: Addresses::default(),
     };
     let mut bulk = Vec::new();
-    for &value in shape
+    for &value in cfg
         .blocks
         .iter()
         .flat_map(|&block| &function[block].instructions)
@@ -97,7 +97,7 @@ pub fn collect(
                 Some((info.operands[0], *align)),
             )?,
             (Role::Fill | Role::Copy, _)
-                if info.block.and_then(|at| shape.sub_region(at)).is_none() =>
+                if info.block.and_then(|at| cfg.sub_region(at)).is_none() =>
             {
                 bulk.push(value)
             }
@@ -176,7 +176,7 @@ impl Collector<'_, '_> {
             (model_type(function, value), align)
         });
         let domain = self.control.domains[&block].clone();
-        self.found.uses.push(Use {
+        self.found.uses.push(PointerUse {
             instruction,
             pointer,
             cause,
@@ -401,7 +401,7 @@ impl Collector<'_, '_> {
             } else {
                 kind
             };
-            self.found.uses.push(Use {
+            self.found.uses.push(PointerUse {
                 instruction: call,
                 pointer,
                 cause: pointer,

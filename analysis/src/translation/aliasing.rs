@@ -25,7 +25,7 @@ const MAX_PAIRS: usize = 512;
 const ERRNO_BYTES: u32 = 4;
 
 /// Memory that the region touches through one pointer.
-struct Span {
+struct AccessRange {
     base: ParamId,
     /// The first offset and the one after the last, if they are known.
     offsets: Option<(Expr, Expr)>,
@@ -40,7 +40,7 @@ struct Span {
     inexact: Option<Inexact>,
 }
 
-impl Span {
+impl AccessRange {
     /// That no check can tell it apart from what the instruction `other` touches.
     fn may_overlap(&self, other: ValueId) -> Rejection {
         let inexact = self.inexact.filter(|_| self.offsets.is_none());
@@ -70,11 +70,11 @@ pub fn separate(
     keep_guarded_rows(symbols, assumptions, control, layout)?;
     assume_tables_are_read(symbols, assumptions, control, layout)?;
     let row_lengths = row_lengths(symbols, assumptions, control, layout)?;
-    let hoisted = hoisted_spans(symbols);
-    let spans = array_spans(symbols, layout).chain(hoisted).collect_vec();
+    let hoisted = hoisted_ranges(symbols);
+    let ranges = array_ranges(symbols, layout).chain(hoisted).collect_vec();
     let mut hazards = Vec::new();
     let mut pairs = 0;
-    for (a, b) in spans
+    for (a, b) in ranges
         .iter()
         .tuple_combinations()
         .filter(|(a, b)| a.written || b.written)
@@ -131,20 +131,20 @@ pub fn separate(
             }
         }
     }
-    separate_errno(symbols, assumptions, layout, &spans)?;
+    separate_errno(symbols, assumptions, layout, &ranges)?;
     // A row that is too short stops the source, which then reads no later entry of a table.
     assumptions.list.extend(row_lengths);
-    separate_rows(assumptions, layout, &spans)?;
+    separate_rows(assumptions, layout, &ranges)?;
     let of_rows = (0..layout.arrays.len())
         .map(ArrayId)
         .filter(|&id| matches!(layout.arrays[id].storage, Storage::Rows { .. }));
     let row_users = of_rows.flat_map(|id| array_users(layout, id)).collect_vec();
     hazards.push(Hazard {
         writes: instructions(&row_users, true),
-        loads: spans
+        loads: ranges
             .iter()
-            .filter(|span| span.is_hoisted)
-            .flat_map(|span| instructions(&span.users, false))
+            .filter(|range| range.is_hoisted)
+            .flat_map(|range| instructions(&range.users, false))
             .collect(),
         // Rows are tested after every load.
         stage: Some(ParamId(symbols.params.list.len())),
@@ -161,18 +161,21 @@ fn instructions(users: &[(ValueId, bool)], writing: bool) -> Vec<ValueId> {
 }
 
 pub fn array_users(layout: &Layout, array: ArrayId) -> impl Iterator<Item = (ValueId, bool)> {
-    let accesses = layout.sites.iter().flat_map(|(&instruction, sites)| {
-        sites
-            .iter()
-            .flat_map(|site| &site.cases)
-            .map(move |case| (instruction, &case.1))
-    });
+    let accesses = layout
+        .memory_accesses
+        .iter()
+        .flat_map(|(&instruction, memory_accesses)| {
+            memory_accesses
+                .iter()
+                .flat_map(|memory_access| &memory_access.cases)
+                .map(move |case| (instruction, &case.1))
+        });
     accesses
         .filter(move |(_, access)| access.array == array)
         .map(|(instruction, access)| (instruction, access.writes()))
 }
 
-fn array_spans(symbols: &Symbols, layout: &Layout) -> impl Iterator<Item = Span> {
+fn array_ranges(symbols: &Symbols, layout: &Layout) -> impl Iterator<Item = AccessRange> {
     layout
         .arrays
         .iter()
@@ -184,7 +187,7 @@ fn array_spans(symbols: &Symbols, layout: &Layout) -> impl Iterator<Item = Span>
             let (instruction, written) =
                 array_users(layout, ArrayId(index)).max_by_key(|&(_, writes)| writes)?;
             let is_approximate = array.extents.is_empty();
-            Some(Span {
+            Some(AccessRange {
                 base,
                 offsets: if is_approximate {
                     approximate_range(symbols, layout, ArrayId(index), base)
@@ -207,16 +210,21 @@ fn approximate_range(
     array: ArrayId,
     base: ParamId,
 ) -> Option<(Expr, Expr)> {
-    let sites = layout
-        .sites
-        .iter()
-        .flat_map(|(&instruction, sites)| sites.iter().map(move |site| (instruction, site)));
-    let accesses = sites.filter_map(|(instruction, site)| {
-        let (_, access) = site
+    let memory_accesses =
+        layout
+            .memory_accesses
+            .iter()
+            .flat_map(|(&instruction, memory_accesses)| {
+                memory_accesses
+                    .iter()
+                    .map(move |memory_access| (instruction, memory_access))
+            });
+    let accesses = memory_accesses.filter_map(|(instruction, memory_access)| {
+        let (_, access) = memory_access
             .cases
             .iter()
             .find(|(_, access)| access.array == array)?;
-        Some((instruction, site.pointer, access.ty.bytes()))
+        Some((instruction, memory_access.pointer, access.ty.bytes()))
     });
     let (low, high) = byte_ranges::byte_range(
         symbols.host,
@@ -228,8 +236,8 @@ fn approximate_range(
 }
 
 /// The memory that hoisted loads read.
-fn hoisted_spans(symbols: &Symbols) -> Vec<Span> {
-    let mut spans: BTreeMap<(ParamId, Expr), Span> = BTreeMap::new();
+fn hoisted_ranges(symbols: &Symbols) -> Vec<AccessRange> {
+    let mut ranges: BTreeMap<(ParamId, Expr), AccessRange> = BTreeMap::new();
     for &id in &symbols.params.required {
         let (ParamSource::Load { base, offset, .. }, Some(load)) = (
             symbols.params.list[id].source.clone(),
@@ -241,7 +249,7 @@ fn hoisted_spans(symbols: &Symbols) -> Vec<Span> {
         let end = &offset + i128::from(symbols.params.list[id].ty.bytes());
         // Neighbouring fields share one range, unless an array may lie between them.
         let key = (base, &offset - offset.constant_term().rem_euclid(64));
-        let span = spans.entry(key).or_insert(Span {
+        let range = ranges.entry(key).or_insert(AccessRange {
             base,
             offsets: Some((offset.clone(), end.clone())),
             is_approximate: false,
@@ -251,22 +259,23 @@ fn hoisted_spans(symbols: &Symbols) -> Vec<Span> {
             is_hoisted: true,
             inexact: None,
         });
-        span.users
+        range
+            .users
             .extend(loads.into_iter().map(|load| (load, false)));
-        span.offsets = span
+        range.offsets = range
             .offsets
             .take()
             .map(|(low, high)| (Expr::min_of(low, offset), Expr::max_of(high, end)));
     }
-    spans.into_values().collect()
+    ranges.into_values().collect()
 }
 
 /// Returns the stage of the test, or nothing if there can be none.
 fn assume_apart(
     symbols: &mut Symbols,
     assumptions: &mut Assumptions,
-    a: &Span,
-    b: &Span,
+    a: &AccessRange,
+    b: &AccessRange,
 ) -> Option<Option<ParamId>> {
     let (first, second) = (a.offsets.as_ref()?, b.offsets.as_ref()?);
     let params = &mut symbols.params;
@@ -296,11 +305,11 @@ fn assume_apart(
             .ok()
             .map(|()| stage);
     }
-    let mut ends = |span: &Span, (low, high): &(Expr, Expr)| {
+    let mut ends = |range: &AccessRange, (low, high): &(Expr, Expr)| {
         [("begin", low), ("end", high)].map(|(end, offset)| {
-            let address = params.derive(offset + span.base);
+            let address = params.derive(offset + range.base);
             if let Some(Var::Param(id)) = address.as_var() {
-                params.list[id].name = format!("{}_{end}{}", params.list[span.base].name, id.0);
+                params.list[id].name = format!("{}_{end}{}", params.list[range.base].name, id.0);
             }
             address
         })
@@ -321,13 +330,13 @@ fn separate_errno(
     symbols: &mut Symbols,
     assumptions: &mut Assumptions,
     layout: &Layout,
-    spans: &[Span],
+    ranges: &[AccessRange],
 ) -> Result<(), Failure> {
     let Some(&call) = layout.errno_calls.first() else {
         return Ok(());
     };
     let (host, function) = (symbols.host, symbols.function);
-    for span in spans {
+    for range in ranges {
         let may_be_errno = |&(access, _): &(ValueId, bool)| {
             let element = match function[access].opcode {
                 Opcode::Load { .. } => access,
@@ -339,11 +348,11 @@ fn separate_errno(
                 Type::Int(..=32)
             ) && host.call_may_write(function, call, access)
         };
-        let in_larger_object = symbols.params.values[span.base.0].is_some_and(|base| {
-            host.is_readable(function, base, ERRNO_BYTES + 1, symbols.shape.entering)
+        let in_larger_object = symbols.params.values[range.base.0].is_some_and(|base| {
+            host.is_readable(function, base, ERRNO_BYTES + 1, symbols.cfg.entering)
         });
-        if !in_larger_object && span.users.iter().any(may_be_errno) {
-            let is_larger = span.offsets.as_ref().map_or(Cond::FALSE, |(low, high)| {
+        if !in_larger_object && range.users.iter().any(may_be_errno) {
+            let is_larger = range.offsets.as_ref().map_or(Cond::FALSE, |(low, high)| {
                 Cond::lt(
                     i128::from(ERRNO_BYTES),
                     high - Expr::min_of(low.clone(), 0.into()),
@@ -352,10 +361,10 @@ fn separate_errno(
             assumptions
                 .test(&mut symbols.params, is_larger, AssumptionReason::NoAlias)
                 .map_err(|_| {
-                    if span.is_hoisted {
-                        Failure::PinLoad(span.instruction, HoistObstacle::Errno(call))
+                    if range.is_hoisted {
+                        Failure::PinLoad(range.instruction, HoistObstacle::Errno(call))
                     } else {
-                        Reason::ErrnoAlias.between(span.instruction, call).into()
+                        Reason::ErrnoAlias.between(range.instruction, call).into()
                     }
                 })?;
         }
@@ -366,7 +375,7 @@ fn separate_errno(
 fn separate_rows(
     assumptions: &mut Assumptions,
     layout: &Layout,
-    spans: &[Span],
+    ranges: &[AccessRange],
 ) -> Result<(), Failure> {
     let of_rows = (0..layout.arrays.len())
         .map(ArrayId)
@@ -381,22 +390,25 @@ fn separate_rows(
         .next()
         .map(|(instruction, _)| instruction)
         .expect("an array has an access");
-    let mut ranges = Vec::new();
-    for span in spans {
+    let mut bounds = Vec::new();
+    for range in ranges {
         let is_table = |&(id, _): &(ArrayId, bool)| match layout.arrays[id].storage {
-            Storage::Rows { table, .. } => table == span.base,
+            Storage::Rows { table, .. } => table == range.base,
             _ => false,
         };
-        let offsets = span
+        let offsets = range
             .offsets
             .as_ref()
-            .filter(|_| !(span.written && arrays.iter().any(is_table)));
-        let (low, high) = offsets.ok_or(span.may_overlap(user))?;
-        ranges.push((low + span.base, high + span.base, span.written));
+            .filter(|_| !(range.written && arrays.iter().any(is_table)));
+        let (low, high) = offsets.ok_or(range.may_overlap(user))?;
+        bounds.push((low + range.base, high + range.base, range.written));
     }
     assumptions.list.push(Assumption {
         reason: AssumptionReason::NoAlias,
-        test: Test::RowsApart { arrays, ranges },
+        test: Test::RowsApart {
+            arrays,
+            ranges: bounds,
+        },
     });
     Ok(())
 }

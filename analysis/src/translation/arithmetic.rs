@@ -12,7 +12,7 @@ use super::symbolic::{Provided, Symbolic, Symbols, Translated};
 impl Symbols<'_> {
     pub(super) fn operation(&mut self, value: ValueId) -> Translated<Symbolic> {
         let info = &self.function[value];
-        let block = info.block.unwrap_or(self.shape.entering);
+        let block = info.block.unwrap_or(self.cfg.entering);
         let bits = self.bits(value);
         let constant = info
             .operands

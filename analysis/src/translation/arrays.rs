@@ -9,13 +9,13 @@ use lory_scop::{
     Polyhedron, Storage, Type, Var, counters,
 };
 
-use super::addresses::{Address, Addresses, Use};
+use super::addresses::{Address, Addresses, PointerUse};
 use super::affine::is_affine;
 use super::affine::split_by_stride;
 use super::assumptions::{Assumptions, Domain};
 use super::delinearize::{Dimensions, Offset, delinearize};
 use super::symbolic::Symbols;
-use super::{Failure, Site};
+use super::{Failure, MemoryAccess};
 use crate::Reason;
 use crate::names::identifier;
 
@@ -28,7 +28,7 @@ const ONE_ERRNO_VALUE: [Library; 2] = [Library::SquareRoot, Library::Exponential
 #[derive(Default)]
 pub struct Layout {
     pub arrays: Vec<Array>,
-    pub sites: BTreeMap<ValueId, Vec<Site>>,
+    pub memory_accesses: BTreeMap<ValueId, Vec<MemoryAccess>>,
     pub errno_calls: Vec<ValueId>,
     pub inexact: HashMap<ArrayId, Inexact>,
 }
@@ -44,7 +44,7 @@ pub struct Inexact {
 /// One case of one use.
 struct Member<'u> {
     index: usize,
-    source: &'u Use,
+    source: &'u PointerUse,
     address: &'u Address,
     offset: Option<Expr>,
 }
@@ -115,18 +115,18 @@ pub fn build(
         inexact,
         ..
     } = builder;
-    let mut sites: BTreeMap<ValueId, Vec<Site>> = BTreeMap::new();
+    let mut memory_accesses: BTreeMap<ValueId, Vec<MemoryAccess>> = BTreeMap::new();
     for (source, cases) in uses.iter().zip(cases) {
         let pointer = cases
             .iter()
             .any(|(_, access)| access.subscripts.is_none())
             .then_some(source.pointer);
-        sites
+        memory_accesses
             .entry(source.instruction)
             .or_default()
-            .push(Site { cases, pointer });
+            .push(MemoryAccess { cases, pointer });
     }
-    let anywhere = |array, kind, subscripts| Site {
+    let anywhere = |array, kind, subscripts| MemoryAccess {
         cases: vec![(
             Cond::TRUE,
             Access {
@@ -141,7 +141,7 @@ pub fn build(
         pointer: None,
     };
     for &call in &addresses.reading_calls {
-        sites.entry(call).or_default().extend(
+        memory_accesses.entry(call).or_default().extend(
             (0..arrays.len()).map(|index| anywhere(ArrayId(index), AccessKind::Read, None)),
         );
     }
@@ -168,16 +168,17 @@ pub fn build(
             (&addresses.errno_calls, AccessKind::MayWrite),
         ] {
             calls.iter().for_each(|&call| {
-                sites
-                    .entry(call)
-                    .or_default()
-                    .push(anywhere(errno, kind, Some(Vec::new())))
+                memory_accesses.entry(call).or_default().push(anywhere(
+                    errno,
+                    kind,
+                    Some(Vec::new()),
+                ))
             });
         }
     }
     Ok(Layout {
         arrays,
-        sites,
+        memory_accesses,
         inexact,
         errno_calls: addresses.errno_calls.clone(),
     })
@@ -322,7 +323,7 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    fn pieces(&mut self, source: &Use) -> isl::Result<Vec<Polyhedron>> {
+    fn pieces(&mut self, source: &PointerUse) -> isl::Result<Vec<Polyhedron>> {
         let Domain { loops, set } = &source.domain;
         let key = (
             self.symbols.function.block_of(source.instruction),
@@ -378,7 +379,7 @@ impl Builder<'_, '_> {
         let fits = |member: &Member, cell: i128| {
             let block = self.symbols.function[member.source.instruction].block;
             block
-                .and_then(|block| self.symbols.shape.sub_region(block))
+                .and_then(|block| self.symbols.cfg.sub_region(block))
                 .is_none()
                 || (member.source.ty != Type::BOOL && i128::from(member.source.ty.bytes()) == cell)
         };
@@ -434,7 +435,7 @@ impl Builder<'_, '_> {
                 exact
                     .iter_mut()
                     .zip(entries)
-                    .for_each(|(row, entry)| row.insert(0, (entry - field).floor_div(stride)));
+                    .for_each(|(index, entry)| index.insert(0, (entry - field).floor_div(stride)));
             }
             for subscript in exact.iter_mut().flatten() {
                 *subscript = self.symbols.params.linearize(subscript)?;
@@ -465,13 +466,13 @@ impl Builder<'_, '_> {
                 .into());
         } else {
             let unknown = members.iter().find(|member| member.offset.is_none());
-            let Use {
+            let PointerUse {
                 instruction, cause, ..
             } = *unknown.unwrap_or(&members[0]).source;
             self.inexact.insert(id, Inexact { instruction, cause });
         }
         for (member, subscripts) in members.iter().zip(subscripts) {
-            let Use {
+            let PointerUse {
                 kind, ty, align, ..
             } = *member.source;
             let kind = if kind == AccessKind::MustWrite && subscripts.is_none() {
@@ -485,7 +486,7 @@ impl Builder<'_, '_> {
                     .domain
                     .loops
                     .last()
-                    .is_some_and(|id| id.0 >= self.symbols.shape.loops.len())
+                    .is_some_and(|id| id.0 >= self.symbols.cfg.loops.len())
             {
                 let Inexact { instruction, cause } = self.inexact[&id];
                 return Err(Failure::Rejected(crate::Rejection {
@@ -520,13 +521,13 @@ impl Builder<'_, '_> {
         for dim in 0..rank {
             let (mut lows, mut highs) = (Vec::new(), Vec::new());
             let mut known = HashMap::new();
-            for (member, row) in members.iter().zip(subscripts) {
+            for (member, index) in members.iter().zip(subscripts) {
                 let (Domain { loops, set }, shift) =
-                    (&member.source.domain, row[dim].constant_term());
+                    (&member.source.domain, index[dim].constant_term());
                 let key = (
                     self.symbols.function[member.source.instruction].block,
                     loops,
-                    &row[dim] - shift,
+                    &index[dim] - shift,
                 );
                 if !known.contains_key(&key) {
                     let pieces = self.pieces(member.source)?;

@@ -81,12 +81,12 @@ impl Symbols<'_> {
 
     /// The truth of `value` for a user in `block`.
     pub fn condition(&mut self, value: ValueId, block: BlockId) -> Translated<Provided<Cond>> {
-        let home = self.function[value].block.unwrap_or(self.shape.entering);
+        let defining = self.function[value].block.unwrap_or(self.cfg.entering);
         if self.function[value].ty != ValueType::Int(1)
             || !self
-                .shape
+                .cfg
                 .loops_of(block)
-                .starts_with(self.shape.loops_of(home))
+                .starts_with(self.cfg.loops_of(defining))
         {
             return Err(value);
         }
@@ -99,7 +99,7 @@ impl Symbols<'_> {
             comparisons <= MAX_COMPARISONS
         };
         let translated = self
-            .nested(value, |this| this.logic(value, home))
+            .nested(value, |this| this.logic(value, defining))
             .and_then(|found| {
                 if is_small(&found) {
                     Ok(found)
@@ -174,10 +174,7 @@ impl Symbols<'_> {
     /// A loop's flag that each iteration negates, which is what LLVM makes of a counter's parity.
     fn flipped_flag(&mut self, phi: ValueId) -> Translated<Provided<Cond>> {
         let header = self.function[phi].block.ok_or(phi)?;
-        let id = self
-            .shape
-            .loop_headed_by(self.function, header)
-            .ok_or(phi)?;
+        let id = self.cfg.loop_headed_by(self.function, header).ok_or(phi)?;
         let (first, next) = self.start_and_next(phi, id).ok_or(phi)?;
         let next = &self.function[next];
         let is_true = |value: ValueId| self.function[value].constant().is_some_and(|bit| bit != 0);

@@ -11,7 +11,7 @@ use super::affine::is_affine;
 use super::assumptions::{Assumptions, Domain};
 use super::conditions::monotone_exit;
 use super::symbolic::{Obligation, Provided, Symbols};
-use crate::detection::{Pruned, Shape};
+use crate::detection::{Pruned, RegionCfg};
 use crate::{Reason, Rejection};
 
 /// Past this many convex pieces in one domain, isl's cost explodes.
@@ -86,7 +86,7 @@ impl Control {
 struct Builder<'s, 'a> {
     symbols: &'s mut Symbols<'a>,
     assumptions: &'s mut Assumptions,
-    shape: &'a Shape,
+    cfg: &'a RegionCfg,
     control: Control,
     edges: HashMap<(BlockId, BlockId), Cond>,
     needs: HashMap<BlockId, Vec<Obligation>>,
@@ -97,20 +97,19 @@ struct Builder<'s, 'a> {
 }
 
 pub fn build(symbols: &mut Symbols, assumptions: &mut Assumptions) -> Result<Control, Rejection> {
-    let shape = symbols.shape;
+    let cfg = symbols.cfg;
     let (control, edges, needs, data_branches, rejoined) = Default::default();
     let mut builder = Builder {
         symbols,
         assumptions,
-        shape,
+        cfg,
         control,
         edges,
         needs,
         data_branches,
         rejoined,
     };
-    shape
-        .blocks
+    cfg.blocks
         .iter()
         .try_for_each(|&block| builder.translate_branch(block))?;
     builder.find_zones()?;
@@ -129,7 +128,7 @@ impl Builder<'_, '_> {
         let terminator = function.terminator(block);
         let mut needs = Vec::new();
         for (&(_, next), why) in self
-            .shape
+            .cfg
             .pruned
             .range((block, BlockId(0))..=(block, BlockId(usize::MAX)))
         {
@@ -147,8 +146,8 @@ impl Builder<'_, '_> {
             needs.extend(taken.needs);
             needs.push(Obligation::Holds(!taken.value, reason));
         }
-        let successors = self.shape.successors(block);
-        if let Some(sub_region) = self.shape.sub_region(block) {
+        let successors = self.cfg.successors(block);
+        if let Some(sub_region) = self.cfg.sub_region(block) {
             if sub_region.header == block {
                 self.data_branches.insert(block, terminator);
                 self.control.repeated.insert(block);
@@ -183,9 +182,9 @@ impl Builder<'_, '_> {
         }
         self.needs.insert(block, needs);
         if let Some((join, _)) = self
-            .shape
+            .cfg
             .join(block)
-            .filter(|(join, _)| self.shape.dominates(block, *join))
+            .filter(|(join, _)| self.cfg.dominates(block, *join))
         {
             self.rejoined.entry(join).or_insert(block);
         }
@@ -197,17 +196,16 @@ impl Builder<'_, '_> {
         let is_rough = |condition: &Cond| {
             !condition.every_expr(&|expr| expr.is_linear() || !expr.has_counters())
         };
-        let skips_no_loop = self.shape.join(block).is_some_and(|(_, between)| {
+        let skips_no_loop = self.cfg.join(block).is_some_and(|(_, between)| {
             between
                 .iter()
-                .all(|&inner| self.shape.loops_of(inner) == self.shape.loops_of(block))
+                .all(|&inner| self.cfg.loops_of(inner) == self.cfg.loops_of(block))
         });
-        let earlier = self.edges.iter().filter(|((from, _), own)| {
-            self.shape.loops_of(*from) == self.shape.loops_of(block)
-                && own.mentions(&Var::is_counter)
+        let earlier = self.edges.iter().filter(|((from, _), taken)| {
+            self.cfg.loops_of(*from) == self.cfg.loops_of(block) && taken.mentions(&Var::is_counter)
         });
         let cost: usize = earlier
-            .map(|(_, own)| if is_rough(own) { 4 } else { 1 })
+            .map(|(_, taken)| if is_rough(taken) { 4 } else { 1 })
             .sum();
         skips_no_loop
             && condition.mentions(&Var::is_counter)
@@ -216,10 +214,10 @@ impl Builder<'_, '_> {
 
     /// The bypass that `branch` starts, if it starts one, and the blocks that it skips.
     fn as_bypass(&self, branch: BlockId) -> Option<(Bypass, Vec<BlockId>)> {
-        let shape = self.shape;
-        let may_bypass = shape.leniency.guarded_loops && shape.sub_region(branch).is_none();
-        let (join, between) = shape.join(branch).filter(|_| may_bypass)?;
-        let side = shape
+        let cfg = self.cfg;
+        let may_bypass = cfg.leniency.guarded_loops && cfg.sub_region(branch).is_none();
+        let (join, between) = cfg.join(branch).filter(|_| may_bypass)?;
+        let side = cfg
             .successors(branch)
             .iter()
             .copied()
@@ -228,24 +226,24 @@ impl Builder<'_, '_> {
             .ok()?;
         let skips_loop = between
             .iter()
-            .any(|&block| shape.loops_of(block) != shape.loops_of(branch));
-        let is_closed = shape.predecessors(side) == [branch]
-            && between.iter().all(|&block| shape.dominates(side, block));
-        let is_skipped = |&block: &BlockId| shape.dominates(side, block);
-        (skips_loop && is_closed && shape.successors(branch).contains(&join)).then(|| {
+            .any(|&block| cfg.loops_of(block) != cfg.loops_of(branch));
+        let is_closed = cfg.predecessors(side) == [branch]
+            && between.iter().all(|&block| cfg.dominates(side, block));
+        let is_skipped = |&block: &BlockId| cfg.dominates(side, block);
+        (skips_loop && is_closed && cfg.successors(branch).contains(&join)).then(|| {
             (
                 Bypass { branch, side, join },
-                shape.blocks.iter().copied().filter(is_skipped).collect(),
+                cfg.blocks.iter().copied().filter(is_skipped).collect(),
             )
         })
     }
 
     fn find_zones(&mut self) -> Result<(), Rejection> {
-        let (shape, function) = (self.shape, self.symbols.function);
+        let (cfg, function) = (self.cfg, self.symbols.function);
         for (&branch, &cause) in self
             .data_branches
             .iter()
-            .sorted_by_key(|(block, _)| shape.order(**block))
+            .sorted_by_key(|(block, _)| cfg.order(**block))
         {
             if self.control.zones.contains_key(&branch) {
                 continue;
@@ -257,35 +255,34 @@ impl Builder<'_, '_> {
                 });
                 continue;
             }
-            let level = shape.loops_of(branch);
+            let level = cfg.loops_of(branch);
             let rejection = |reason: Reason| reason.because(function.terminator(branch), cause);
             let mut anchor = branch;
             let (join, between) = loop {
-                let (join, between) = shape.join(anchor).ok_or_else(|| {
-                    let is_deeper = |&next: &BlockId| shape.loops_of(next).len() > level.len();
+                let (join, between) = cfg.join(anchor).ok_or_else(|| {
+                    let is_deeper = |&next: &BlockId| cfg.loops_of(next).len() > level.len();
                     let skips_loop =
-                        level.is_empty() || shape.successors(anchor).iter().any(is_deeper);
+                        level.is_empty() || cfg.successors(anchor).iter().any(is_deeper);
                     rejection(if skips_loop {
                         Reason::LoopUnderDataCondition
                     } else {
                         Reason::DataDependentExit
                     })
                 })?;
-                if between.iter().any(|&block| shape.loops_of(block) != level) {
+                if between.iter().any(|&block| cfg.loops_of(block) != level) {
                     return Err(rejection(Reason::LoopUnderDataCondition));
                 }
                 // A path from outside into the zone makes the branch before it part of the zone too.
-                if between.iter().all(|&block| shape.dominates(anchor, block)) {
+                if between.iter().all(|&block| cfg.dominates(anchor, block)) {
                     break (join, between);
                 }
-                anchor = shape
+                anchor = cfg
                     .dominator(anchor)
                     .map(|above| {
-                        shape
-                            .sub_region(above)
+                        cfg.sub_region(above)
                             .map_or(above, |sub_region| sub_region.header)
                     })
-                    .filter(|&above| shape.loops_of(above) == level)
+                    .filter(|&above| cfg.loops_of(above) == level)
                     .ok_or_else(|| rejection(Reason::LoopUnderDataCondition))?;
             };
             self.control.zones.extend(
@@ -300,15 +297,15 @@ impl Builder<'_, '_> {
 
     /// The blocks of one loop's body and the headers of the loops directly in it, in order.
     fn members(&self, level: &[LoopId]) -> Vec<(BlockId, Option<LoopId>)> {
-        let shape = self.shape;
-        let member = |&block: &BlockId| match shape.loops_of(block).strip_prefix(level)? {
+        let cfg = self.cfg;
+        let member = |&block: &BlockId| match cfg.loops_of(block).strip_prefix(level)? {
             [] => Some((block, None)),
-            [id] => shape
+            [id] => cfg
                 .loop_headed_by(self.symbols.function, block)
                 .map(|_| (block, Some(*id))),
             _ => None,
         };
-        shape.blocks.iter().filter_map(member).collect()
+        cfg.blocks.iter().filter_map(member).collect()
     }
 
     fn edge(&self, from: BlockId, to: BlockId) -> Cond {
@@ -317,25 +314,25 @@ impl Builder<'_, '_> {
 
     /// When control arrives at `block`, which is a member of `level`.
     fn arrival(&self, block: BlockId, level: &[LoopId]) -> Cond {
-        let (shape, function) = (self.shape, self.symbols.function);
-        if shape
+        let (cfg, function) = (self.cfg, self.symbols.function);
+        if cfg
             .predecessors(block)
             .iter()
-            .any(|&from| !shape.loops_of(from).starts_with(level))
-            || shape.predecessors(block).is_empty()
+            .any(|&from| !cfg.loops_of(from).starts_with(level))
+            || cfg.predecessors(block).is_empty()
         {
             return Cond::TRUE;
         }
         if let Some(branch) = self.rejoined.get(&block) {
             return self.control.reach[branch].clone();
         }
-        let through = |&from: &BlockId| match shape.loops_of(from).get(level.len()) {
-            Some(inner) => self.arrival(function[shape.loops[inner.0]].header, level),
+        let through = |&from: &BlockId| match cfg.loops_of(from).get(level.len()) {
+            Some(inner) => self.arrival(function[cfg.loops[inner.0]].header, level),
             None => self.control.reach[&from]
                 .clone()
                 .and(self.edge(from, block)),
         };
-        Cond::any(shape.predecessors(block).iter().map(through))
+        Cond::any(cfg.predecessors(block).iter().map(through))
     }
 
     fn find_reach(&mut self, level: &[LoopId]) {
@@ -410,12 +407,12 @@ impl Builder<'_, '_> {
             }
             let needs = self.needs.remove(&block).unwrap_or_default();
             self.meet(&needs, &domain, block)?;
-            for &next in self.shape.successors(block) {
+            for &next in self.cfg.successors(block) {
                 let function = self.symbols.function;
-                let is_single_exit = self.shape.loops_of(block).last().is_some_and(|id| {
-                    self.shape.loop_exits[id] == next && self.shape.exiting_blocks(*id).len() == 1
+                let is_single_exit = self.cfg.loops_of(block).last().is_some_and(|id| {
+                    self.cfg.loop_exits[id] == next && self.cfg.exiting_blocks(*id).len() == 1
                 });
-                let is_forward = self.shape.order(next) > self.shape.order(block);
+                let is_forward = self.cfg.order(next) > self.cfg.order(block);
                 if is_forward && !is_single_exit && function.phis(next).next().is_some() {
                     let taken = self.restricted(&domain, &self.edge(block, next), block)?;
                     self.control.edge_domains.insert((block, next), taken);
@@ -432,7 +429,7 @@ impl Builder<'_, '_> {
         self.control
             .origins
             .insert(id, self.symbols.params.linearize(&origin)?);
-        let (exiting, target) = (self.shape.exiting_blocks(id), self.shape.loop_exits[&id]);
+        let (exiting, target) = (self.cfg.exiting_blocks(id), self.cfg.loop_exits[&id]);
         let latest = *exiting.last().expect("a loop of the region has an exit");
         let mut assumed = Vec::new();
         if self.control.reach[&latest].is_true() || exiting.len() > 1 {
@@ -453,13 +450,13 @@ impl Builder<'_, '_> {
             if self
                 .symbols
                 .function
-                .latches(self.shape.loops[id.0])
-                .all(|latch| !self.shape.contains(latch) || self.shape.dominates(latest, latch))
+                .latches(self.cfg.loops[id.0])
+                .all(|latch| !self.cfg.contains(latch) || self.cfg.dominates(latest, latch))
             {
                 self.meet(&outer, entry, latest)?;
                 assumed = outer;
                 self.needs.entry(latest).or_default().extend(inner);
-                for &next in self.shape.successors(latest) {
+                for &next in self.cfg.successors(latest) {
                     self.edges.insert(
                         (latest, next),
                         if next == target {

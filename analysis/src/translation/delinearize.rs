@@ -45,15 +45,15 @@ pub fn delinearize(
     } else {
         Vec::new()
     };
-    for (row, mut rest) in subscripts.iter_mut().zip(rests) {
+    for (index, mut rest) in subscripts.iter_mut().zip(rests) {
         for &stride in &constant {
             let quotient = rest.map_coefficients(|coefficient| {
                 rounded_quotient(coefficient, stride, largest_size)
             });
             rest = rest - &quotient * stride;
-            row.push(quotient);
+            index.push(quotient);
         }
-        row.push(rest);
+        index.push(rest);
     }
     let mut strides = symbolic
         .into_iter()
@@ -72,19 +72,19 @@ pub fn delinearize(
             .map(|offset| i128::from(offset.size));
         let scale = subscripts
             .iter()
-            .map(|row| row[dim].content())
+            .map(|index| index[dim].content())
             .chain(sizes)
             .fold(0, |scale: i128, part| scale.gcd(&part))
             .max(1);
         strides[dim] = &strides[dim] * scale;
         subscripts
             .iter_mut()
-            .for_each(|row| row[dim] = row[dim].floor_div(scale));
+            .for_each(|index| index[dim] = index[dim].floor_div(scale));
     }
-    for (row, offset) in subscripts.iter_mut().zip(offsets) {
+    for (index, offset) in subscripts.iter_mut().zip(offsets) {
         (1..=last)
             .rev()
-            .for_each(|dim| carry(row, dim, &strides, offset.domain));
+            .for_each(|dim| carry(index, dim, &strides, offset.domain));
     }
     Dimensions {
         strides,

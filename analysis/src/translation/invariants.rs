@@ -103,7 +103,7 @@ impl Symbols<'_> {
             (ParamSource::Input(_), ..) if is_read_before => true,
             (ParamSource::Input(_), Some(pointer), Some(end)) => {
                 self.host
-                    .is_readable(self.function, pointer, end, self.shape.entering)
+                    .is_readable(self.function, pointer, end, self.cfg.entering)
             }
             _ => false,
         };

@@ -19,25 +19,19 @@ pub fn closed_forms(
     assumptions: &mut Assumptions,
     control: &Control,
 ) -> Result<HashMap<(ValueId, Option<BlockId>), Expr>, Rejection> {
-    let (function, shape) = (symbols.function, symbols.shape);
+    let (function, cfg) = (symbols.function, symbols.cfg);
     let mut forms = HashMap::new();
-    for &block in &shape.blocks {
-        let is_header = shape.loop_headed_by(function, block).is_some();
+    for &block in &cfg.blocks {
+        let is_header = cfg.loop_headed_by(function, block).is_some();
         for &value in &function[block].instructions {
             let users = function[value]
                 .users
                 .iter()
                 .filter_map(|&user| function[user].block);
             let outside =
-                users.filter(|&user| !shape.loops_of(user).starts_with(shape.loops_of(block)));
+                users.filter(|&user| !cfg.loops_of(user).starts_with(cfg.loops_of(block)));
             let places = outside
-                .map(|user| {
-                    Some(if shape.contains(user) {
-                        user
-                    } else {
-                        shape.exit
-                    })
-                })
+                .map(|user| Some(if cfg.contains(user) { user } else { cfg.exit }))
                 .unique();
             for place in (is_header && function[value].is_phi())
                 .then_some(None)
@@ -49,27 +43,27 @@ pub fn closed_forms(
                 let Ok(found) = symbols.at(value, place.unwrap_or(block)) else {
                     continue;
                 };
-                let outermost = shape
+                let outermost = cfg
                     .loops_of(block)
-                    .get(shape.loops_of(place.unwrap_or(block)).len());
+                    .get(cfg.loops_of(place.unwrap_or(block)).len());
                 let domain = match (place, outermost) {
                     (None, _) => &control.domains[&block],
-                    (Some(user), _) if shape.contains(user) && shape.dominates(block, user) => {
+                    (Some(user), _) if cfg.contains(user) && cfg.dominates(block, user) => {
                         &control.domains[&user]
                     }
                     (_, Some(left))
-                        if shape
+                        if cfg
                             .loops_of(block)
-                            .starts_with(shape.loops_of(place.unwrap_or(block)))
+                            .starts_with(cfg.loops_of(place.unwrap_or(block)))
                             && control.reach[&block].is_true()
-                            && shape.loops_of(block).last() == Some(left) =>
+                            && cfg.loops_of(block).last() == Some(left) =>
                     {
                         &control.entries[left]
                     }
                     _ if found.needs.iter().all(|need| !need.mentions_counters())
                         && !found.expr.has_counters() =>
                     {
-                        &control.entries[&shape.loops_of(block)[0]]
+                        &control.entries[&cfg.loops_of(block)[0]]
                     }
                     _ => continue,
                 };
@@ -123,11 +117,11 @@ pub fn add_stated_facts(
     control: &Control,
     options: &Options,
 ) -> Result<(), Rejection> {
-    let (function, shape) = (symbols.function, symbols.shape);
+    let (function, cfg) = (symbols.function, symbols.cfg);
     let before =
-        std::iter::successors(Some(shape.entering), |&block| function[block].dominator).take(64);
+        std::iter::successors(Some(cfg.entering), |&block| function[block].dominator).take(64);
     // One in the region's first block counts too, if that is sure to run.
-    let first_block = shape
+    let first_block = cfg
         .blocks
         .iter()
         .copied()

@@ -95,14 +95,14 @@ impl Guard<'_, '_> {
 
     /// That of the earliest of the load's instructions to which nothing late leads.
     fn prefix(&mut self, hazards: &[Hazard]) -> isl::Result<Option<Prefix>> {
-        let (function, shape) = (self.symbols.function, self.symbols.shape);
+        let (function, cfg) = (self.symbols.function, self.symbols.cfg);
         let loads = self
             .symbols
             .loads_of(self.id)
             .into_iter()
             .map(|load| (load, function.block_of(load)));
         let certain = loads.filter(|&(_, block)| !self.control.is_guarded(block));
-        for (load, block) in certain.sorted_by_key(|&(load, block)| (shape.order(block), load)) {
+        for (load, block) in certain.sorted_by_key(|&(load, block)| (cfg.order(block), load)) {
             let prefix = Prefix {
                 load,
                 block,
@@ -148,19 +148,19 @@ impl Guard<'_, '_> {
 
     /// Whether `instruction` may run before the load first does.
     fn precedes(&self, instruction: ValueId, prefix: &Prefix) -> bool {
-        let (shape, block) = (
-            self.symbols.shape,
+        let (cfg, block) = (
+            self.symbols.cfg,
             self.symbols.function.block_of(instruction),
         );
-        (shape.order(block), instruction) < (shape.order(prefix.block), prefix.load)
+        (cfg.order(block), instruction) < (cfg.order(prefix.block), prefix.load)
             || prefix
                 .repeated
-                .is_some_and(|id| shape.loops_of(block).contains(&id))
+                .is_some_and(|id| cfg.loops_of(block).contains(&id))
     }
 
     /// The conditions of the branches in `prefix`, and of their premises.
     fn decisions(&self, prefix: &Prefix) -> Vec<Cond> {
-        let (function, shape, control) = (self.symbols.function, self.symbols.shape, self.control);
+        let (function, cfg, control) = (self.symbols.function, self.symbols.cfg, self.control);
         let edges = control
             .edges
             .iter()
@@ -171,7 +171,7 @@ impl Guard<'_, '_> {
             .map(|premise| (premise.block, &premise.condition));
         // A counter's start matters where a branch tests the counter.
         let from_start = |condition: &Cond, block| {
-            let loops = shape.loops_of(block).iter().rev();
+            let loops = cfg.loops_of(block).iter().rev();
             loops.fold(condition.clone(), |condition, id| {
                 condition.with(Var::Counter(*id), &(Expr::from(*id) + &control.origins[id]))
             })
@@ -198,15 +198,14 @@ impl Guard<'_, '_> {
         let Symbols {
             host,
             function,
-            shape,
+            cfg,
             ..
         } = *self.symbols;
-        let place =
-            |instruction: ValueId| (shape.order(function.block_of(instruction)), instruction);
-        let loops_around = |instruction: ValueId| shape.loops_of(function.block_of(instruction));
+        let place = |instruction: ValueId| (cfg.order(function.block_of(instruction)), instruction);
+        let loops_around = |instruction: ValueId| cfg.loops_of(function.block_of(instruction));
         // A loop that the load is not in has run to its end.
         let goes_round = |id: &LoopId| {
-            let around = shape.loops_of(prefix.block);
+            let around = cfg.loops_of(prefix.block);
             !around.contains(id) || prefix.repeated.is_some_and(|repeated| repeated <= *id)
         };
         let may_change = |write: ValueId, read: ValueId| {
@@ -278,7 +277,7 @@ impl Guard<'_, '_> {
 
     /// That `premise` holds in the iterations before the load, where the bounds of the later ones are late.
     fn assume_early(&mut self, premise: &Premise, prefix: &Prefix) -> Result<(), Rejection> {
-        let around = self.symbols.shape.loops_of(prefix.block);
+        let around = self.symbols.cfg.loops_of(prefix.block);
         let shared = premise
             .domain
             .loops

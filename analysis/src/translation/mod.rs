@@ -20,7 +20,7 @@ pub(crate) mod operations;
 pub(crate) mod params;
 mod recurrences;
 mod row_checks;
-mod rows;
+mod row_tables;
 mod symbolic;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -29,9 +29,9 @@ use isl::{Ctx, Set};
 use llvm::{BlockId, Function, Host, Opcode, ValueId};
 use lory_scop::{Access, Array, Assumption, Cond, DomainLoop, Expr, LoopId, Param, Spaces};
 
-use crate::detection::Shape;
+use crate::detection::RegionCfg;
 use crate::names::identifier;
-use crate::root_cause::{HoistObstacle, RootCause, Scope};
+use crate::root_cause::{AffineScope, HoistObstacle, RootCause};
 use crate::{Options, Reason, Rejection, rounding};
 use assumptions::{Assumptions, Domain};
 use control::Control;
@@ -44,7 +44,7 @@ const MAX_RETRIES: usize = 6;
 
 /// One access of the source. It has several cases where its pointer depends on the iteration.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct MemoryAccess {
     pub cases: Vec<(Cond, Access)>,
     /// Where the subscripts depend on data, the pointer to compute.
     pub pointer: Option<ValueId>,
@@ -62,7 +62,7 @@ pub struct Translation {
     pub control: Control,
     pub arrays: Vec<Array>,
     /// The reads and then the writes of each instruction that touches memory.
-    pub sites: BTreeMap<ValueId, Vec<Site>>,
+    pub memory_accesses: BTreeMap<ValueId, Vec<MemoryAccess>>,
     /// The iterations of the loop that each `memset` or `memcpy` stands for.
     pub bulk_domains: HashMap<ValueId, Domain>,
     /// Values that need no cell, each for the users in one block, or for all users in its own loops.
@@ -71,7 +71,7 @@ pub struct Translation {
 
 /// What an earlier attempt found out.
 #[derive(Default)]
-struct Lessons {
+struct Restrictions {
     pinned_loads: HashSet<ValueId>,
     /// The same loads in the order in which they were found, each with its reason.
     unhoisted: Vec<(ValueId, HoistObstacle)>,
@@ -94,23 +94,23 @@ impl<T: Into<Rejection>> From<T> for Failure {
 pub fn translate(
     host: &Host,
     function: &Function,
-    shape: &Shape,
+    cfg: &RegionCfg,
     options: &Options,
 ) -> Result<Translation, Rejection> {
     let ctx = Ctx::new();
     ctx.set_budget(options.isl_budget);
-    let mut lessons = Lessons::default();
+    let mut restrictions = Restrictions::default();
     for _ in 0..=MAX_RETRIES {
-        match attempt(host, function, shape, options, &ctx, &lessons) {
+        match attempt(host, function, cfg, options, &ctx, &restrictions) {
             Ok(translation) => {
-                return rounding::check(host, function, shape, &translation).map(|()| translation);
+                return rounding::check(host, function, cfg, &translation).map(|()| translation);
             }
             Err(Failure::Rejected(rejection)) => {
-                let scope = Scope {
+                let scope = AffineScope {
                     function,
-                    contains: &|block| shape.contains(block),
-                    is_in_sub_region: &|block| shape.sub_region(block).is_some(),
-                    unhoisted: options.hoist_loads.then_some(&lessons.unhoisted),
+                    contains: &|block| cfg.contains(block),
+                    is_in_sub_region: &|block| cfg.sub_region(block).is_some(),
+                    unhoisted: options.hoist_loads.then_some(&restrictions.unhoisted),
                 };
                 let root = rejection.cause.and_then(|cause| scope.root_cause(cause));
                 return Err(Rejection {
@@ -121,19 +121,19 @@ pub fn translate(
             Err(Failure::PinLoad(load, obstacle)) => {
                 for &other in &function[function[load].operands[0]].users {
                     if matches!(function[other].opcode, Opcode::Load { .. }) {
-                        lessons.pinned_loads.insert(other);
-                        lessons.unhoisted.push((other, obstacle));
+                        restrictions.pinned_loads.insert(other);
+                        restrictions.unhoisted.push((other, obstacle));
                     }
                 }
             }
-            Err(Failure::KeepFlat(base)) => drop(lessons.flat_bases.insert(base)),
+            Err(Failure::KeepFlat(base)) => drop(restrictions.flat_bases.insert(base)),
         }
     }
     let too_many = Reason::TooLarge {
         what: "values that cannot be read before the nest, or arrays of irregular shape",
         limit: MAX_RETRIES,
     };
-    let first = lessons.unhoisted.first();
+    let first = restrictions.unhoisted.first();
     Err(Rejection {
         root: first.map(|&(load, obstacle)| RootCause::Unhoisted(load, obstacle)),
         ..too_many.into()
@@ -143,19 +143,19 @@ pub fn translate(
 fn attempt(
     host: &Host,
     function: &Function,
-    shape: &Shape,
+    cfg: &RegionCfg,
     options: &Options,
     ctx: &Ctx,
-    lessons: &Lessons,
+    restrictions: &Restrictions,
 ) -> Result<Translation, Failure> {
     let params = Params::new(host, function, Spaces::new(ctx)?);
     let mut assumptions = Assumptions::new(&params)?;
     let mut symbols = Symbols::new(
         host,
         function,
-        shape,
+        cfg,
         params,
-        options.hoist_loads.then_some(&lessons.pinned_loads),
+        options.hoist_loads.then_some(&restrictions.pinned_loads),
     );
     let mut control = control::build(&mut symbols, &mut assumptions)?;
     let addresses = addresses::collect(&mut symbols, &mut assumptions, &mut control, options)?;
@@ -168,7 +168,7 @@ fn attempt(
         &mut assumptions,
         &addresses,
         &hoisted,
-        &lessons.flat_bases,
+        &restrictions.flat_bases,
     )?;
     let hazards = aliasing::separate(&mut symbols, &mut assumptions, &control, &layout, options)?;
     assumptions.finish(&mut symbols.params, &control.ranges)?;
@@ -190,7 +190,7 @@ fn attempt(
         loops,
         control,
         arrays: layout.arrays,
-        sites: layout.sites,
+        memory_accesses: layout.memory_accesses,
         bulk_domains: addresses.bulk_domains,
         closed_forms,
     })
@@ -200,7 +200,7 @@ fn name_loops(symbols: &Symbols, control: &Control) -> Vec<DomainLoop> {
     let mut loops: Vec<DomainLoop> = Vec::new();
     for id in (0..control.entries.len()).map(LoopId) {
         let outer = &control.entries[&id].loops;
-        let implicit = id.0 >= symbols.shape.loops.len();
+        let implicit = id.0 >= symbols.cfg.loops.len();
         let counter = (!implicit)
             .then(|| symbols.primary_counter(id))
             .flatten()

@@ -249,11 +249,11 @@ impl<'a> Params<'a> {
     }
 
     fn fact_about(&self, id: ParamId) -> Cond {
-        let own = Expr::from(id);
+        let param = Expr::from(id);
         let is_plain =
             |expr: &Expr| expr.is_linear() && !expr.mentions(&|var| self.is_pointer(var));
         match (&self.list[id].source, self.values[id.0]) {
-            _ if self.list[id].ty == Type::BOOL => Cond::between(0, &own, 1),
+            _ if self.list[id].ty == Type::BOOL => Cond::between(0, &param, 1),
             (ParamSource::Input(_), Some(value)) => {
                 let (low, high) = self
                     .host
@@ -266,8 +266,8 @@ impl<'a> Params<'a> {
                 };
                 Cond::all(
                     [
-                        limit(low, Cond::le(i128::from(low), &own)),
-                        limit(high, Cond::le(&own, i128::from(high))),
+                        limit(low, Cond::le(i128::from(low), &param)),
+                        limit(high, Cond::le(&param, i128::from(high))),
                     ]
                     .into_iter()
                     .flatten(),
@@ -283,13 +283,13 @@ impl<'a> Params<'a> {
                     [Atom::FloorDiv(a, divisor)]
                         if is_plain(a) && *divisor < SMALL_RANGE.into() =>
                     {
-                        Cond::between(0, &(a - own * *divisor), divisor - 1)
+                        Cond::between(0, &(a - param * *divisor), divisor - 1)
                     }
                     [Atom::Min(a, b)] if is_plain(a) && is_plain(b) => {
-                        Cond::le(&own, a).and(Cond::le(&own, b))
+                        Cond::le(&param, a).and(Cond::le(&param, b))
                     }
                     [Atom::Max(a, b)] if is_plain(a) && is_plain(b) => {
-                        Cond::le(a, &own).and(Cond::le(b, &own))
+                        Cond::le(a, &param).and(Cond::le(b, &param))
                     }
                     _ => Cond::TRUE,
                 },

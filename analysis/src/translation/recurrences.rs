@@ -13,10 +13,10 @@ impl Symbols<'_> {
     /// The value that a loop's phi starts with, and the one that all latches give it.
     pub(super) fn start_and_next(&self, phi: ValueId, id: LoopId) -> Option<(ValueId, ValueId)> {
         let (back, entry): (Vec<_>, Vec<_>) = self
-            .shape
+            .cfg
             .live_incoming(self.function, phi)
             .into_iter()
-            .partition(|&(from, _)| self.shape.loops_of(from).contains(&id));
+            .partition(|&(from, _)| self.cfg.loops_of(from).contains(&id));
         Some((
             entry.first()?.1,
             back.into_iter()
@@ -27,7 +27,7 @@ impl Symbols<'_> {
     }
 
     fn header(&self, id: LoopId) -> BlockId {
-        self.function[self.shape.loops[id.0]].header
+        self.function[self.cfg.loops[id.0]].header
     }
 
     /// The phi that steps by one and feeds addresses, with its step.
@@ -116,18 +116,13 @@ impl Symbols<'_> {
 
     /// The iterator's last value, for a loop that ends by one comparison.
     pub fn last_iteration(&mut self, id: LoopId) -> Option<Provided<Expr>> {
-        let exiting = self
-            .shape
-            .exiting_blocks(id)
-            .into_iter()
-            .exactly_one()
-            .ok()?;
-        let natural = self.shape.loops[id.0];
+        let exiting = self.cfg.exiting_blocks(id).into_iter().exactly_one().ok()?;
+        let natural = self.cfg.loops[id.0];
         if !self
             .function
             .latches(natural)
-            .filter(|&latch| self.shape.contains(latch))
-            .all(|latch| self.shape.dominates(exiting, latch))
+            .filter(|&latch| self.cfg.contains(latch))
+            .all(|latch| self.cfg.dominates(exiting, latch))
         {
             return None;
         }
@@ -135,7 +130,7 @@ impl Symbols<'_> {
             value: exit,
             mut needs,
         } = self
-            .edge_condition(exiting, self.shape.loop_exits[&id])
+            .edge_condition(exiting, self.cfg.loop_exits[&id])
             .ok()?;
         let (counter, origin) = (Var::Counter(id), self.origin(id));
         let Cond::NonNegative(test) = monotone_exit(&exit, counter, &origin, &mut needs) else {
@@ -158,7 +153,7 @@ impl Symbols<'_> {
 
     pub(super) fn phi(&mut self, phi: ValueId) -> Translated<Symbolic> {
         let block = self.function[phi].block.ok_or(phi)?;
-        match self.shape.loop_headed_by(self.function, block) {
+        match self.cfg.loop_headed_by(self.function, block) {
             Some(id) => self.recurrence(phi, id),
             None if self.function.loop_headed_by(block).is_some() => Err(phi),
             None => self.merge(phi, block),
@@ -213,14 +208,14 @@ impl Symbols<'_> {
             return self.choice(phi, when(Cond::zero(iteration)), start, previous);
         }
         let step = &following.expr - symbol;
-        let is_own = |var| {
+        let changes_in_loop = |var| {
             var == counter
                 || self
                     .function
                     .phis(header)
                     .any(|sibling| var == Var::Symbol(sibling.0))
         };
-        if step.mentions(&is_own) {
+        if step.mentions(&changes_in_loop) {
             return Err(phi);
         }
         let expr = &start.expr + step * iteration;
@@ -270,7 +265,7 @@ impl Symbols<'_> {
             .and_then(|id| self.function.latches(id).exactly_one().ok());
         if let (Ok(found), Some(latch)) = (
             &mut following,
-            latch.filter(|&latch| self.shape.contains(latch)),
+            latch.filter(|&latch| self.cfg.contains(latch)),
         ) && !found.expr.is_linear()
             && let Ok(goes_on) = self.edge_condition(latch, header)
         {
@@ -281,7 +276,7 @@ impl Symbols<'_> {
     }
 
     fn merge(&mut self, phi: ValueId, block: BlockId) -> Translated<Symbolic> {
-        let incoming = self.shape.live_incoming(self.function, phi);
+        let incoming = self.cfg.live_incoming(self.function, phi);
         let sides: Vec<Symbolic> = incoming
             .iter()
             .map(|&(_, value)| self.at(value, block))
@@ -297,23 +292,22 @@ impl Symbols<'_> {
                 .ok_or(phi);
         }
         let branch = self
-            .shape
+            .cfg
             .dominator(block)
-            .filter(|&branch| self.shape.loops_of(branch) == self.shape.loops_of(block))
+            .filter(|&branch| self.cfg.loops_of(branch) == self.cfg.loops_of(block))
             .ok_or(phi)?;
-        let ([first, second], &[left, right]) = (&incoming[..], self.shape.successors(branch))
-        else {
+        let ([first, second], &[left, right]) = (&incoming[..], self.cfg.successors(branch)) else {
             return Err(phi);
         };
         let leads = |side: BlockId, from: BlockId| {
             if side == block {
                 from == branch
             } else {
-                self.shape.predecessors(side) == [branch] && self.shape.dominates(side, from)
+                self.cfg.predecessors(side) == [branch] && self.cfg.dominates(side, from)
             }
         };
         let towards_first = match () {
-            _ if !self.shape.contains(left) || !self.shape.contains(right) => return Err(phi),
+            _ if !self.cfg.contains(left) || !self.cfg.contains(right) => return Err(phi),
             _ if leads(left, first.0) && leads(right, second.0) => left,
             _ if leads(right, first.0) && leads(left, second.0) => right,
             _ => return Err(phi),

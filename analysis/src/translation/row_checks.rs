@@ -14,9 +14,9 @@ use super::aliasing::array_users;
 use super::arrays::Layout;
 use super::assumptions::Assumptions;
 use super::control::Control;
-use super::rows::RowLength;
+use super::row_tables::RowLength;
 use super::symbolic::Symbols;
-use crate::detection::Shape;
+use crate::detection::RegionCfg;
 use crate::root_cause::HoistObstacle;
 use crate::{Reason, Rejection};
 
@@ -28,7 +28,7 @@ pub fn keep_guarded_rows(
     layout: &Layout,
 ) -> Result<(), Failure> {
     let is_read = |table: ParamId| {
-        let holds_rows = |storage: &Storage| matches!(*storage, Storage::Rows { table: own, .. } if own == table);
+        let holds_rows = |storage: &Storage| matches!(*storage, Storage::Rows { table: other, .. } if other == table);
         layout.arrays.iter().any(|array| holds_rows(&array.storage))
             || symbols
                 .rows
@@ -42,7 +42,7 @@ pub fn keep_guarded_rows(
         control.is_guarded(block)
             && is_read(*table)
             && !always_meets(
-                symbols.shape,
+                symbols.cfg,
                 control,
                 block,
                 &readers(symbols, *table, entry),
@@ -165,7 +165,7 @@ fn readers(symbols: &Symbols, table: ParamId, entry: &Expr) -> Vec<BlockId> {
         .rows
         .loads
         .iter()
-        .filter(|(_, own)| (own.0, &own.1) == (table, entry));
+        .filter(|(_, read)| (read.0, &read.1) == (table, entry));
     loads
         .map(|(&load, _)| symbols.function.block_of(load))
         .unique()
@@ -173,10 +173,10 @@ fn readers(symbols: &Symbols, table: ParamId, entry: &Expr) -> Vec<BlockId> {
 }
 
 /// Whether one of `others` runs, whatever the data, in each iteration in which `block` might.
-fn always_meets(shape: &Shape, control: &Control, block: BlockId, others: &[BlockId]) -> bool {
+fn always_meets(cfg: &RegionCfg, control: &Control, block: BlockId, others: &[BlockId]) -> bool {
     if others
         .iter()
-        .any(|&other| !control.is_guarded(other) && shape.dominates(other, block))
+        .any(|&other| !control.is_guarded(other) && cfg.dominates(other, block))
     {
         return true;
     }
@@ -193,7 +193,7 @@ fn always_meets(shape: &Shape, control: &Control, block: BlockId, others: &[Bloc
             return false;
         }
         if !others.contains(&next) && seen.insert(next) {
-            pending.extend(shape.successors(next));
+            pending.extend(cfg.successors(next));
         }
     }
     true

@@ -14,8 +14,8 @@ use super::affine::{is_affine, varies};
 use super::earlier_loads::{self, EarlierLoads};
 use super::operations::Operations;
 use super::params::Params;
-use super::rows::RowTables;
-use crate::detection::Shape;
+use super::row_tables::RowTables;
+use crate::detection::RegionCfg;
 
 /// Larger expressions count as data.
 const MAX_SIZE: usize = 96;
@@ -49,7 +49,7 @@ pub type Translated<T> = Result<T, ValueId>;
 pub struct Symbols<'a> {
     pub host: &'a Host,
     pub function: &'a Function,
-    pub shape: &'a Shape,
+    pub cfg: &'a RegionCfg,
     pub params: Params<'a>,
     pub operations: Operations,
     pub rows: RowTables,
@@ -83,8 +83,8 @@ impl Obligation {
     /// The same obligation, for a value that only matters where `condition` holds.
     pub fn under(self, condition: &Cond) -> Obligation {
         match self {
-            Obligation::Holds(own, reason) if condition.every_expr(&is_affine) => {
-                Obligation::Holds((!condition.clone()).or(own), reason)
+            Obligation::Holds(required, reason) if condition.every_expr(&is_affine) => {
+                Obligation::Holds((!condition.clone()).or(required), reason)
             }
             other => other,
         }
@@ -162,7 +162,7 @@ impl<'a> Symbols<'a> {
     pub fn new(
         host: &'a Host,
         function: &'a Function,
-        shape: &'a Shape,
+        cfg: &'a RegionCfg,
         params: Params<'a>,
         pinned_loads: Option<&'a HashSet<ValueId>>,
     ) -> Self {
@@ -171,7 +171,7 @@ impl<'a> Symbols<'a> {
         Symbols {
             host,
             function,
-            shape,
+            cfg,
             params,
             operations,
             rows,
@@ -182,7 +182,7 @@ impl<'a> Symbols<'a> {
             conditions,
             origins,
             invariants: HashMap::new(),
-            earlier_loads: earlier_loads::find(function, shape.entering),
+            earlier_loads: earlier_loads::find(function, cfg.entering),
             recursion: 0,
         }
     }
@@ -190,7 +190,7 @@ impl<'a> Symbols<'a> {
     pub fn is_inside(&self, value: ValueId) -> bool {
         self.function[value]
             .block
-            .is_some_and(|block| self.shape.contains(block))
+            .is_some_and(|block| self.cfg.contains(block))
     }
 
     pub fn bits(&self, value: ValueId) -> u32 {
@@ -203,13 +203,13 @@ impl<'a> Symbols<'a> {
     /// `value` as a user in `block` sees it: after the last iteration of the loops that it is not in.
     pub fn at(&mut self, value: ValueId, block: BlockId) -> Translated<Symbolic> {
         let mut symbolic = self.value(value)?;
-        let home = self.function[value]
+        let defining = self.function[value]
             .block
-            .map_or(&[][..], |home| self.shape.loops_of(home));
-        for &id in home
+            .map_or(&[][..], |defining| self.cfg.loops_of(defining));
+        for &id in defining
             .iter()
             .rev()
-            .filter(|id| !self.shape.loops_of(block).contains(id))
+            .filter(|id| !self.cfg.loops_of(block).contains(id))
         {
             let last = self.last_iteration(id).ok_or(value)?;
             symbolic = symbolic.map(&mut |expr| expr.with(Var::Counter(id), &last.value));

@@ -6,36 +6,36 @@ use itertools::Itertools;
 use llvm::{BlockId, ValueId};
 use lory_scop::{Node, NodeId, Operation, OperationClass, OperationId, SubRegionPart, Type};
 
-use super::{Body, Cell, Drafter, Temporary};
+use super::{Body, BodyBuilder, Cell, Temporary};
 use crate::detection::SubRegion;
 use crate::ir_value;
 use crate::translation::operations::model_type;
 
-impl Drafter<'_> {
-    pub(super) fn draft_sub_region(
+impl BodyBuilder<'_> {
+    pub(super) fn add_sub_region(
         &mut self,
         sub_region: SubRegion,
         escaping: &[ValueId],
     ) -> Result<()> {
-        let (function, shape) = (self.function, self.shape);
-        let instructions = shape
+        let (function, cfg) = (self.function, self.cfg);
+        let instructions = cfg
             .blocks_of(sub_region)
             .flat_map(|block| &function[block].instructions)
             .copied()
             .collect_vec();
         let is_outside = |value: &ValueId| {
             function[*value].block.is_some_and(|block| {
-                shape.contains(block) && shape.sub_region(block) != Some(sub_region)
+                cfg.contains(block) && cfg.sub_region(block) != Some(sub_region)
             })
         };
         let is_needed = |value: &ValueId| {
             let steers = |&user: &ValueId| {
-                let block = function[user].block.filter(|&block| shape.contains(block));
+                let block = function[user].block.filter(|&block| cfg.contains(block));
                 block.is_some_and(|block| {
                     function.terminator(block) == user && self.has_choice(block)
                 })
             };
-            let leaves_region = |user: &ValueId| function[*user].block == Some(shape.exit);
+            let leaves_region = |user: &ValueId| function[*user].block == Some(cfg.exit);
             escaping.contains(value)
                 || function[*value]
                     .users
@@ -50,7 +50,7 @@ impl Drafter<'_> {
         let outputs = instructions.iter().copied().filter(is_needed).collect_vec();
 
         let origin = function.terminator(sub_region.header);
-        let mut body = Body::new(self.homes.point(instructions[0]));
+        let mut body = Body::new(self.mapping.placement(instructions[0]));
         let operands = inputs
             .iter()
             .map(|&input| self.operand(input, &mut body))
@@ -71,7 +71,7 @@ impl Drafter<'_> {
         };
         let all_bits = results.iter().map(|(_, ty)| 8 * ty.bytes()).sum();
         let operation = self.operation(part, Type::Int(all_bits), origin);
-        self.drafts.operations.list[operation].thread_bound = instructions
+        self.pre_statements.operations.list[operation].thread_bound = instructions
             .iter()
             .any(|&value| function[value].flags.thread_bound);
         let packed = body.push(Node::Apply {
@@ -96,7 +96,7 @@ impl Drafter<'_> {
 
     fn operation(&mut self, part: SubRegionPart, ty: Type, origin: ValueId) -> OperationId {
         let runs = matches!(part, SubRegionPart::Run { .. });
-        self.drafts.operations.list.push(Operation {
+        self.pre_statements.operations.list.push(Operation {
             name: if runs { "sub-region" } else { "result" }.into(),
             template: ir_value(origin),
             field: None,
@@ -116,7 +116,7 @@ impl Drafter<'_> {
             is_libm_sqrt: false,
             reduction: None,
         });
-        OperationId(self.drafts.operations.list.len() - 1)
+        OperationId(self.pre_statements.operations.list.len() - 1)
     }
 
     /// The cell of a value of a sub-region, which that one's statement fills.
@@ -134,8 +134,8 @@ impl Drafter<'_> {
 
     fn cell_of_type(&mut self, value: ValueId, ty: Type) -> Temporary {
         *self.cells.entry(value).or_insert_with(|| {
-            self.drafts.temporaries.push((value, ty));
-            Temporary(self.drafts.temporaries.len() - 1)
+            self.pre_statements.temporaries.push((value, ty));
+            Temporary(self.pre_statements.temporaries.len() - 1)
         })
     }
 
@@ -146,7 +146,7 @@ impl Drafter<'_> {
         block: BlockId,
         body: &mut Body,
     ) -> Option<NodeId> {
-        self.shape
+        self.cfg
             .exits_of(sub_region)
             .iter()
             .any(|&(from, _)| from != block)

@@ -10,26 +10,26 @@ use llvm::{BlockId, Function, Opcode, ValueId};
 use lory_scop::dependences::{pair_vars, runs_before};
 use lory_scop::{Cond, Expr, LoopId, Var};
 
-use super::drafts::Point;
-use crate::detection::Shape;
+use super::pre_statements::Placement;
+use crate::detection::RegionCfg;
 use crate::translation::assumptions::Domain;
-use crate::translation::{Site, Translation};
+use crate::translation::{MemoryAccess, Translation};
 
 /// How many phis are looked through.
 const MAX_DEPTH: usize = 8;
 
-pub struct Homes<'a> {
+pub struct ScalarMapping<'a> {
     function: &'a Function,
-    shape: &'a Shape,
+    cfg: &'a RegionCfg,
     translation: &'a Translation,
     /// The order of the instructions within one iteration.
     positions: HashMap<ValueId, usize>,
-    of_phis: HashMap<ValueId, Option<Rc<Site>>>,
+    phi_elements: HashMap<ValueId, Option<Rc<MemoryAccess>>>,
 }
 
-fn changed(site: &Site, change: &dyn Fn(&Expr) -> Expr) -> Site {
-    let mut site = site.clone();
-    for (when, access) in &mut site.cases {
+fn map_subscripts(element: &MemoryAccess, change: &dyn Fn(&Expr) -> Expr) -> MemoryAccess {
+    let mut element = element.clone();
+    for (when, access) in &mut element.cases {
         *when = when.map(&mut |expr| change(expr));
         access
             .subscripts
@@ -37,18 +37,19 @@ fn changed(site: &Site, change: &dyn Fn(&Expr) -> Expr) -> Site {
             .flatten()
             .for_each(|subscript| *subscript = change(subscript));
     }
-    site
+    element
 }
 
-fn is_exact(site: &Site) -> bool {
-    site.cases
+fn is_exact(element: &MemoryAccess) -> bool {
+    element
+        .cases
         .iter()
         .all(|(_, access)| access.subscripts.is_some())
 }
 
-fn is_within(site: &Site, loops: &[LoopId]) -> bool {
+fn is_within(element: &MemoryAccess, loops: &[LoopId]) -> bool {
     let is_foreign = |var| matches!(var, Var::Counter(id) if !loops.contains(&id));
-    site.cases.iter().all(|(when, access)| {
+    element.cases.iter().all(|(when, access)| {
         !when.mentions(&is_foreign)
             && !access
                 .subscripts
@@ -58,7 +59,7 @@ fn is_within(site: &Site, loops: &[LoopId]) -> bool {
     })
 }
 
-pub fn same_element(a: &Site, b: &Site) -> bool {
+pub fn same_element(a: &MemoryAccess, b: &MemoryAccess) -> bool {
     a.cases.len() == b.cases.len()
         && a.cases
             .iter()
@@ -66,9 +67,9 @@ pub fn same_element(a: &Site, b: &Site) -> bool {
             .all(|(a, b)| a.0 == b.0 && a.1.same_element(&b.1))
 }
 
-impl<'a> Homes<'a> {
-    pub fn new(function: &'a Function, shape: &'a Shape, translation: &'a Translation) -> Self {
-        let instructions = shape
+impl<'a> ScalarMapping<'a> {
+    pub fn new(function: &'a Function, cfg: &'a RegionCfg, translation: &'a Translation) -> Self {
+        let instructions = cfg
             .blocks
             .iter()
             .flat_map(|&block| &function[block].instructions);
@@ -76,12 +77,12 @@ impl<'a> Homes<'a> {
             .enumerate()
             .map(|(position, &value)| (value, position + 1))
             .collect();
-        Homes {
+        ScalarMapping {
             function,
-            shape,
+            cfg,
             translation,
             positions,
-            of_phis: HashMap::new(),
+            phi_elements: HashMap::new(),
         }
     }
 
@@ -90,7 +91,7 @@ impl<'a> Homes<'a> {
     }
 
     /// Where the instruction `value` runs.
-    pub fn point(&self, value: ValueId) -> Point {
+    pub fn placement(&self, value: ValueId) -> Placement {
         let block = self.function.block_of(value);
         let control = &self.translation.control;
         let domain = self
@@ -98,7 +99,7 @@ impl<'a> Homes<'a> {
             .bulk_domains
             .get(&value)
             .unwrap_or(&control.domains[&control.anchor(block)]);
-        Point {
+        Placement {
             block,
             position: self.position(value),
             domain: domain.clone(),
@@ -106,7 +107,10 @@ impl<'a> Homes<'a> {
     }
 
     /// The load that `value` is, and the stores of it that always run.
-    fn anchors(&self, value: ValueId) -> impl Iterator<Item = (ValueId, &'a Site)> + use<'a> {
+    fn accesses_of(
+        &self,
+        value: ValueId,
+    ) -> impl Iterator<Item = (ValueId, &'a MemoryAccess)> + use<'a> {
         let (function, translation) = (self.function, self.translation);
         let load = matches!(function[value].opcode, Opcode::Load { .. }).then_some(value);
         let is_store = move |user: &ValueId| {
@@ -116,77 +120,92 @@ impl<'a> Homes<'a> {
         let all = load
             .into_iter()
             .chain(function[value].users.iter().copied().filter(is_store));
-        let sites =
-            all.filter_map(move |anchor| Some((anchor, translation.sites.get(&anchor)?.first()?)));
-        sites.filter(move |(anchor, site)| {
-            is_exact(site)
-                && function[*anchor]
+        let memory_accesses = all.filter_map(move |instruction| {
+            Some((
+                instruction,
+                translation.memory_accesses.get(&instruction)?.first()?,
+            ))
+        });
+        memory_accesses.filter(move |(instruction, element)| {
+            is_exact(element)
+                && function[*instruction]
                     .block
                     .is_some_and(|block| !translation.control.is_guarded(block))
         })
     }
 
-    fn precedes(&self, anchor: ValueId, at: &Point) -> bool {
-        let block = self.function.block_of(anchor);
-        self.position(anchor) < at.position
-            && self.shape.contains(at.block)
-            && self.shape.dominates(block, at.block)
+    fn precedes(&self, instruction: ValueId, at: &Placement) -> bool {
+        let block = self.function.block_of(instruction);
+        self.position(instruction) < at.position
+            && self.cfg.contains(at.block)
+            && self.cfg.dominates(block, at.block)
     }
 
     /// An element that `value` was stored to, and that still holds it.
-    pub fn stored(&self, value: ValueId, at: &Point) -> Result<Option<Rc<Site>>> {
-        for (anchor, site) in self.anchors(value).filter(|&(anchor, _)| anchor != value) {
-            if self.precedes(anchor, at) && self.survives(site, anchor, at)? {
-                return Ok(Some(Rc::new(site.clone())));
+    pub fn stored_element(
+        &self,
+        value: ValueId,
+        at: &Placement,
+    ) -> Result<Option<Rc<MemoryAccess>>> {
+        for (instruction, element) in self
+            .accesses_of(value)
+            .filter(|&(instruction, _)| instruction != value)
+        {
+            if self.precedes(instruction, at) && self.survives(element, instruction, at)? {
+                return Ok(Some(Rc::new(element.clone())));
             }
         }
         Ok(None)
     }
 
     /// The element that a phi always equals, if it still does at `at`.
-    pub fn of_phi(&mut self, phi: ValueId, at: &Point) -> Result<Option<Rc<Site>>> {
-        let Some(site) = self.home(phi)? else {
+    pub fn surviving_element_of_phi(
+        &mut self,
+        phi: ValueId,
+        at: &Placement,
+    ) -> Result<Option<Rc<MemoryAccess>>> {
+        let Some(element) = self.element_of_phi(phi)? else {
             return Ok(None);
         };
-        Ok(self.survives(&site, phi, at)?.then_some(site))
+        Ok(self.survives(&element, phi, at)?.then_some(element))
     }
 
     /// The element that a phi equals where it stands.
-    pub fn home(&mut self, phi: ValueId) -> Result<Option<Rc<Site>>> {
-        if !self.of_phis.contains_key(&phi) {
+    pub fn element_of_phi(&mut self, phi: ValueId) -> Result<Option<Rc<MemoryAccess>>> {
+        if !self.phi_elements.contains_key(&phi) {
             let mut found = None;
-            for site in self.candidates(phi, &mut Vec::new()) {
-                if found.is_none() && self.phi_equals(phi, &site, &mut Vec::new())? {
-                    found = Some(Rc::new(site));
+            for element in self.candidates(phi, &mut Vec::new()) {
+                if found.is_none() && self.phi_equals(phi, &element, &mut Vec::new())? {
+                    found = Some(Rc::new(element));
                 }
             }
-            self.of_phis.insert(phi, found);
+            self.phi_elements.insert(phi, found);
         }
-        Ok(self.of_phis[&phi].clone())
+        Ok(self.phi_elements[&phi].clone())
     }
 
     /// The loop that `phi` belongs to, if `from` is one of its latches.
     fn back_edge(&self, phi: ValueId, from: BlockId) -> Option<LoopId> {
-        self.shape
+        self.cfg
             .loop_headed_by(self.function, self.function[phi].block?)
-            .filter(|id| self.shape.loops_of(from).contains(id))
+            .filter(|id| self.cfg.loops_of(from).contains(id))
     }
 
-    fn candidates(&self, value: ValueId, visiting: &mut Vec<ValueId>) -> Vec<Site> {
+    fn candidates(&self, value: ValueId, visiting: &mut Vec<ValueId>) -> Vec<MemoryAccess> {
         let mut found = Vec::new();
         if !self.positions.contains_key(&value) {
             return found;
         }
         if !visiting.is_empty() {
-            found.extend(self.anchors(value).map(|(_, site)| site.clone()));
+            found.extend(self.accesses_of(value).map(|(_, element)| element.clone()));
         }
         if self.function[value].is_phi() && visiting.len() < MAX_DEPTH && !visiting.contains(&value)
         {
             visiting.push(value);
-            let edges = self.shape.live_incoming(self.function, value).into_iter();
+            let edges = self.cfg.live_incoming(self.function, value).into_iter();
             // The cases of a switch that bring the same value would each repeat the whole walk.
             for (from, incoming) in
-                edges.unique_by(|&(from, own)| (own, self.back_edge(value, from)))
+                edges.unique_by(|&(from, incoming)| (incoming, self.back_edge(value, from)))
             {
                 let earlier = |expr: &Expr| {
                     self.back_edge(value, from).map_or(expr.clone(), |id| {
@@ -196,16 +215,19 @@ impl<'a> Homes<'a> {
                 found.extend(
                     self.candidates(incoming, visiting)
                         .iter()
-                        .map(|site| changed(site, &earlier)),
+                        .map(|element| map_subscripts(element, &earlier)),
                 );
             }
             visiting.pop();
         }
-        let loops = self.shape.loops_of(self.function.block_of(value));
-        let mut distinct: Vec<Site> = Vec::new();
-        for site in found.into_iter().filter(|site| is_within(site, loops)) {
-            if distinct.len() < 4 && !distinct.iter().any(|known| same_element(known, &site)) {
-                distinct.push(site);
+        let loops = self.cfg.loops_of(self.function.block_of(value));
+        let mut distinct: Vec<MemoryAccess> = Vec::new();
+        for element in found
+            .into_iter()
+            .filter(|element| is_within(element, loops))
+        {
+            if distinct.len() < 4 && !distinct.iter().any(|known| same_element(known, &element)) {
+                distinct.push(element);
             }
         }
         distinct
@@ -215,40 +237,40 @@ impl<'a> Homes<'a> {
     fn phi_equals(
         &self,
         phi: ValueId,
-        site: &Site,
-        assumed: &mut Vec<(ValueId, Site)>,
+        element: &MemoryAccess,
+        assumed: &mut Vec<(ValueId, MemoryAccess)>,
     ) -> Result<bool> {
         let block = self.function.block_of(phi);
         if let Some((_, known)) = assumed.iter().find(|(other, _)| *other == phi) {
-            return Ok(same_element(known, site));
+            return Ok(same_element(known, element));
         }
         if assumed.len() == MAX_DEPTH
-            || !is_within(site, self.shape.loops_of(block))
+            || !is_within(element, self.cfg.loops_of(block))
             || self.translation.control.is_guarded(block)
         {
             return Ok(false);
         }
-        assumed.push((phi, site.clone()));
+        assumed.push((phi, element.clone()));
         let mut holds = true;
-        for (from, incoming) in self.shape.live_incoming(self.function, phi) {
+        for (from, incoming) in self.cfg.live_incoming(self.function, phi) {
             let before = match (
-                self.shape.loop_headed_by(self.function, block),
+                self.cfg.loop_headed_by(self.function, block),
                 self.back_edge(phi, from),
             ) {
-                (_, Some(id)) => changed(site, &|expr| {
+                (_, Some(id)) => map_subscripts(element, &|expr| {
                     expr.with(Var::Counter(id), &(Expr::from(id) + 1))
                 }),
-                (Some(id), None) => changed(site, &|expr| {
+                (Some(id), None) => map_subscripts(element, &|expr| {
                     expr.with(Var::Counter(id), &self.translation.control.origins[&id])
                 }),
-                (None, None) => site.clone(),
+                (None, None) => element.clone(),
             };
             holds = holds
-                && self.shape.contains(from)
+                && self.cfg.contains(from)
                 && self.holds(
                     incoming,
                     &before,
-                    &self.point(self.function.terminator(from)),
+                    &self.placement(self.function.terminator(from)),
                     assumed,
                 )?;
         }
@@ -259,24 +281,26 @@ impl<'a> Homes<'a> {
     fn holds(
         &self,
         value: ValueId,
-        site: &Site,
-        at: &Point,
-        assumed: &mut Vec<(ValueId, Site)>,
+        element: &MemoryAccess,
+        at: &Placement,
+        assumed: &mut Vec<(ValueId, MemoryAccess)>,
     ) -> Result<bool> {
-        for (anchor, own) in self.anchors(value) {
-            if self.precedes(anchor, at)
-                && self.coincide(own, site, at)?
-                && self.survives(own, anchor, at)?
+        for (instruction, accessed) in self.accesses_of(value) {
+            if self.precedes(instruction, at)
+                && self.coincide(accessed, element, at)?
+                && self.survives(accessed, instruction, at)?
             {
                 return Ok(true);
             }
         }
         let is_phi = self.function[value].is_phi() && self.positions.contains_key(&value);
-        Ok(is_phi && self.phi_equals(value, site, assumed)? && self.survives(site, value, at)?)
+        Ok(is_phi
+            && self.phi_equals(value, element, assumed)?
+            && self.survives(element, value, at)?)
     }
 
     /// The same element throughout the domain of `at`, even if written differently.
-    fn coincide(&self, a: &Site, b: &Site, at: &Point) -> Result<bool> {
+    fn coincide(&self, a: &MemoryAccess, b: &MemoryAccess, at: &Placement) -> Result<bool> {
         let ([(_, first)], [(_, second)]) = (&a.cases[..], &b.cases[..]) else {
             return Ok(same_element(a, b));
         };
@@ -307,60 +331,60 @@ impl<'a> Homes<'a> {
                 .is_empty()?)
     }
 
-    /// Whether nothing can write `site` after the instruction `since` and before `at`.
-    pub fn survives(&self, site: &Site, since: ValueId, at: &Point) -> Result<bool> {
-        if !is_within(site, &at.domain.loops) {
+    /// Whether nothing can write `element` after the instruction `since` and before `at`.
+    pub fn survives(&self, element: &MemoryAccess, since: ValueId, at: &Placement) -> Result<bool> {
+        if !is_within(element, &at.domain.loops) {
             return Ok(false);
         }
         let common =
             |a: &[LoopId], b: &[LoopId]| a.iter().zip(b).take_while(|(a, b)| a == b).count();
         let same_iteration = common(
-            self.shape.loops_of(self.function.block_of(since)),
+            self.cfg.loops_of(self.function.block_of(since)),
             &at.domain.loops,
         );
-        for (&writer, sites) in self
+        for (&writer, memory_accesses) in self
             .translation
-            .sites
+            .memory_accesses
             .iter()
             .filter(|(writer, _)| self.position(**writer) > self.position(since))
         {
             let block = self.function.block_of(writer);
-            let own = self
+            let write_domain = self
                 .translation
                 .bulk_domains
                 .get(&writer)
                 .unwrap_or(&self.translation.control.domains[&block]);
             let (shared, is_earlier) = (
-                common(&own.loops, &at.domain.loops),
+                common(&write_domain.loops, &at.domain.loops),
                 self.position(writer) < at.position,
             );
             if !is_earlier && shared <= same_iteration {
                 continue;
             }
-            let writes = sites
+            let writes = memory_accesses
                 .iter()
-                .flat_map(|site| &site.cases)
+                .flat_map(|element| &element.cases)
                 .filter(|(_, access)| access.writes());
-            for (write, read) in itertools::iproduct!(writes, &site.cases)
+            for (write, read) in itertools::iproduct!(writes, &element.cases)
                 .filter(|(write, read)| write.1.array == read.1.array)
             {
-                let tied = own
+                let distance_zero = write_domain
                     .loops
                     .iter()
                     .take(same_iteration.min(shared))
                     .map(|&id| Cond::equal(id, Var::TargetCounter(id)));
-                let between = Cond::all(tied).and(runs_before(
-                    &own.loops[same_iteration.min(shared)..shared],
+                let between = Cond::all(distance_zero).and(runs_before(
+                    &write_domain.loops[same_iteration.min(shared)..shared],
                     is_earlier,
                 ));
                 let conflicts = self
-                    .cells(own, write)?
+                    .cells(write_domain, write)?
                     .apply_range(self.cells(&at.domain, read)?.reverse()?)?
                     .wrap()?
                     .flatten()?;
                 let conflicts = self.translation.spaces.restrict(
                     &conflicts,
-                    &pair_vars(&own.loops, &at.domain.loops),
+                    &pair_vars(&write_domain.loops, &at.domain.loops),
                     &between,
                 )?;
                 if !conflicts

@@ -28,7 +28,7 @@ pub struct Leniency {
 
 /// A run of loop nests with one way in and one way out, once the pruned edges are left aside.
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct RegionCfg {
     /// The block before the first loop.
     pub entering: BlockId,
     /// Each block follows its predecessors, and the blocks of a loop are together.
@@ -39,13 +39,13 @@ pub struct Shape {
     pub nests: Vec<NaturalLoopId>,
     pub(crate) pruned: BTreeMap<(BlockId, BlockId), Pruned>,
     pub(crate) leniency: Leniency,
-    info: HashMap<BlockId, BlockShape>,
+    info: HashMap<BlockId, CfgNode>,
     /// The block that each loop is left to.
     pub(crate) loop_exits: HashMap<LoopId, BlockId>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct BlockShape {
+struct CfgNode {
     order: usize,
     loops: Vec<LoopId>,
     successors: Vec<BlockId>,
@@ -55,14 +55,14 @@ struct BlockShape {
 }
 
 /// A loop that runs whole within a statement. Its blocks count as those of the loop around it, and the
-/// shape has none of its back edges.
+/// CFG has none of its back edges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SubRegion {
     pub header: BlockId,
     pub natural: NaturalLoopId,
 }
 
-impl Shape {
+impl RegionCfg {
     /// The operands of `phi` that arrive by edges that count.
     pub(crate) fn live_incoming(
         &self,
@@ -92,7 +92,7 @@ impl Shape {
     pub fn loop_id(&self, natural: NaturalLoopId) -> Option<LoopId> {
         self.loops
             .iter()
-            .position(|&own| own == natural)
+            .position(|&other| other == natural)
             .map(LoopId)
     }
 
@@ -174,7 +174,7 @@ impl Shape {
     pub(crate) fn join(&self, branch: BlockId) -> Option<(BlockId, Vec<BlockId>)> {
         if self
             .sub_region(branch)
-            .is_some_and(|own| own.header != branch)
+            .is_some_and(|sub_region| sub_region.header != branch)
         {
             return None;
         }

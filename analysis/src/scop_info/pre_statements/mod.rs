@@ -12,23 +12,23 @@ use itertools::Itertools;
 use llvm::{BlockId, Function, Opcode, ValueId};
 use lory_scop::{Expr, FloatExceptions, Node, NodeId, Type};
 
-use super::homes::Homes;
 use super::roots;
-use crate::detection::Shape;
+use super::scalar_mapping::ScalarMapping;
+use crate::detection::RegionCfg;
 use crate::detection::screen::{Role, role};
 use crate::ir_value;
 use crate::translation::assumptions::Domain;
 use crate::translation::operations::{Operations, exceptions_of, model_type};
-use crate::translation::{Site, Translation};
+use crate::translation::{MemoryAccess, Translation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Temporary(pub usize);
 
 #[derive(Clone, Debug)]
 pub enum Cell {
-    /// `domain` is where the access can happen, if that is less than the draft's.
+    /// `domain` is where the access can happen, if that is less than the pre-statement's.
     Memory {
-        site: Rc<Site>,
+        memory_access: Rc<MemoryAccess>,
         domain: Option<Set>,
     },
     Temporary(Temporary),
@@ -36,39 +36,39 @@ pub enum Cell {
 
 /// A place in the source, and the iterations in which it is passed.
 #[derive(Clone, Debug)]
-pub struct Point {
+pub struct Placement {
     pub block: BlockId,
     pub position: usize,
     pub domain: Domain,
 }
 
-/// Where a draft runs, in the control flow with every zone folded into its anchor.
+/// Where a pre-statement runs, in the control flow with every zone folded into its anchor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Seat {
+pub enum ProgramPoint {
     Start,
     Block(BlockId),
     Edge(BlockId, BlockId),
     End,
 }
 
-pub struct Draft {
-    pub point: Point,
-    pub seat: Seat,
+pub struct PreStatement {
+    pub placement: Placement,
+    pub point: ProgramPoint,
     pub body: Vec<Node<Cell>>,
     pub origin: ValueId,
 }
 
 #[derive(Default)]
-pub struct Drafts {
+pub struct PreStatements {
     /// In source order.
-    pub list: Vec<Draft>,
+    pub list: Vec<PreStatement>,
     /// The value that each first stood for, and its type.
     pub temporaries: Vec<(ValueId, Type)>,
     pub results: Vec<(ValueId, Temporary)>,
     pub operations: Operations,
 }
 
-impl Draft {
+impl PreStatement {
     /// Each use of a temporary in order, with whether it is a write.
     pub fn temporaries(&self) -> impl Iterator<Item = (Temporary, bool)> {
         self.body.iter().filter_map(|node| {
@@ -81,28 +81,28 @@ impl Draft {
     }
 }
 
-struct Drafter<'a> {
+struct BodyBuilder<'a> {
     function: &'a Function,
-    shape: &'a Shape,
+    cfg: &'a RegionCfg,
     translation: &'a Translation,
-    homes: Homes<'a>,
+    mapping: ScalarMapping<'a>,
     roots: HashSet<ValueId>,
     cells: HashMap<ValueId, Temporary>,
     /// Values that have a cell, but not yet the statements that fill it.
     pending: Vec<ValueId>,
-    drafts: Drafts,
+    pre_statements: PreStatements,
 }
 
-/// The body of one draft, as it grows.
+/// The body of one pre-statement, as it grows.
 struct Body {
-    at: Point,
+    at: Placement,
     nodes: Vec<Node<Cell>>,
     values: HashMap<ValueId, NodeId>,
     paths: HashMap<BlockId, NodeId>,
 }
 
 impl Body {
-    fn new(at: Point) -> Body {
+    fn new(at: Placement) -> Body {
         Body {
             at,
             nodes: Vec::new(),
@@ -135,83 +135,83 @@ impl Body {
     }
 }
 
-pub fn draft(
+pub fn build(
     function: &Function,
-    shape: &Shape,
+    cfg: &RegionCfg,
     translation: &Translation,
     escaping: &[ValueId],
-) -> Result<Drafts> {
-    let drafts = Drafts {
+) -> Result<PreStatements> {
+    let pre_statements = PreStatements {
         operations: translation.operations.clone(),
-        ..Drafts::default()
+        ..PreStatements::default()
     };
-    let (homes, roots) = (
-        Homes::new(function, shape, translation),
-        roots::find(function, shape, translation),
+    let (mapping, roots) = (
+        ScalarMapping::new(function, cfg, translation),
+        roots::find(function, cfg, translation),
     );
-    let mut drafter = Drafter {
+    let mut builder = BodyBuilder {
         function,
-        shape,
+        cfg,
         translation,
-        homes,
+        mapping,
         roots,
         cells: HashMap::new(),
         pending: Vec::new(),
-        drafts,
+        pre_statements,
     };
-    for sub_region in shape
+    for sub_region in cfg
         .blocks
         .iter()
-        .filter_map(|&block| shape.sub_region(block))
+        .filter_map(|&block| cfg.sub_region(block))
         .dedup()
     {
-        drafter.draft_sub_region(sub_region, escaping)?;
+        builder.add_sub_region(sub_region, escaping)?;
     }
-    let modelled = shape
+    let modelled = cfg
         .blocks
         .iter()
-        .filter(|&&block| shape.sub_region(block).is_none());
+        .filter(|&&block| cfg.sub_region(block).is_none());
     for &value in modelled.flat_map(|&block| &function[block].instructions) {
         match (role(function, value), &function[value].opcode) {
-            (Ok(Role::Store), _) => drafter.draft_store(value)?,
-            (Ok(Role::Fill | Role::Copy), _) => drafter.draft_bulk(value)?,
+            (Ok(Role::Store), _) => builder.add_store(value)?,
+            (Ok(Role::Fill | Role::Copy), _) => builder.add_bulk(value)?,
             (Ok(Role::Call), Opcode::Call(call)) if call.writes_errno || call.writes_arguments => {
-                drafter.cell(value);
+                builder.cell(value);
             }
             _ => {}
         }
     }
-    drafter.draft_results(escaping)?;
-    while let Some(value) = drafter.pending.pop() {
-        if function[value].is_phi() && !drafter.is_select(value) {
-            drafter.draft_phi(value)?
+    builder.add_results(escaping)?;
+    while let Some(value) = builder.pending.pop() {
+        if function[value].is_phi() && !builder.is_select(value) {
+            builder.add_phi(value)?
         } else {
-            drafter.draft_value(value)?
+            builder.add_value(value)?
         }
     }
-    let mut drafts = drafter.drafts;
+    let mut pre_statements = builder.pre_statements;
     // At a latch, the old values of phis are handed on before the new ones replace them.
-    let hands_on = |draft: &Draft| {
-        draft
-            .temporaries()
-            .any(|(read, writes)| !writes && function[drafts.temporaries[read.0].0].is_phi())
+    let hands_on = |statement: &PreStatement| {
+        statement.temporaries().any(|(read, writes)| {
+            !writes && function[pre_statements.temporaries[read.0].0].is_phi()
+        })
     };
-    drafts.list.sort_by_key(|draft| {
+    pre_statements.list.sort_by_key(|statement| {
         (
-            draft.point.position,
-            matches!(draft.seat, Seat::Edge(..)),
-            !hands_on(draft),
+            statement.placement.position,
+            matches!(statement.point, ProgramPoint::Edge(..)),
+            !hands_on(statement),
         )
     });
-    Ok(drafts)
+    Ok(pre_statements)
 }
 
-impl Drafter<'_> {
+impl BodyBuilder<'_> {
     fn temporary(&mut self, value: ValueId) -> Temporary {
-        self.drafts
+        self.pre_statements
             .temporaries
             .push((value, model_type(self.function, value)));
-        Temporary(self.drafts.temporaries.len() - 1)
+        Temporary(self.pre_statements.temporaries.len() - 1)
     }
 
     fn cell(&mut self, value: ValueId) -> Temporary {
@@ -223,26 +223,26 @@ impl Drafter<'_> {
         self.cells[&value]
     }
 
-    fn add(&mut self, body: Body, seat: Seat, origin: ValueId) {
-        self.drafts.list.push(Draft {
-            point: body.at,
-            seat,
+    fn add(&mut self, body: Body, point: ProgramPoint, origin: ValueId) {
+        self.pre_statements.list.push(PreStatement {
+            placement: body.at,
+            point,
             body: body.nodes,
             origin,
         });
     }
 
     fn add_in_place(&mut self, body: Body, origin: ValueId) {
-        let seat = Seat::Block(self.translation.control.anchor(body.at.block));
-        self.add(body, seat, origin);
+        let point = ProgramPoint::Block(self.translation.control.anchor(body.at.block));
+        self.add(body, point, origin);
     }
 
     fn everywhere(&self) -> Result<Domain> {
         Domain::everywhere(&self.translation.spaces)
     }
 
-    fn draft_store(&mut self, store: ValueId) -> Result<()> {
-        let mut body = Body::new(self.homes.point(store));
+    fn add_store(&mut self, store: ValueId) -> Result<()> {
+        let mut body = Body::new(self.mapping.placement(store));
         let value = self.operand(self.function[store].operands[0], &mut body)?;
         let (place, address, guard) = self.access(store, 0, &mut body)?;
         body.push(Node::Store {
@@ -255,13 +255,13 @@ impl Drafter<'_> {
         Ok(())
     }
 
-    fn draft_bulk(&mut self, call: ValueId) -> Result<()> {
-        let mut body = Body::new(self.homes.point(call));
-        let sites = &self.translation.sites[&call];
-        let ty = sites[0].cases[0].1.ty;
+    fn add_bulk(&mut self, call: ValueId) -> Result<()> {
+        let mut body = Body::new(self.mapping.placement(call));
+        let memory_accesses = &self.translation.memory_accesses[&call];
+        let ty = memory_accesses[0].cases[0].1.ty;
         let filler = self.function[call].operands[1];
         let value = match self.function[filler].constant() {
-            _ if sites.len() == 2 => {
+            _ if memory_accesses.len() == 2 => {
                 let (place, address, guard) = self.access(call, 0, &mut body)?;
                 body.push(Node::Load {
                     place,
@@ -279,7 +279,7 @@ impl Drafter<'_> {
             }
             None => self.operand(filler, &mut body)?,
         };
-        let (place, address, guard) = self.access(call, sites.len() - 1, &mut body)?;
+        let (place, address, guard) = self.access(call, memory_accesses.len() - 1, &mut body)?;
         body.push(Node::Store {
             place,
             value,
@@ -290,17 +290,17 @@ impl Drafter<'_> {
         Ok(())
     }
 
-    fn draft_value(&mut self, value: ValueId) -> Result<()> {
-        let mut body = Body::new(self.homes.point(value));
+    fn add_value(&mut self, value: ValueId) -> Result<()> {
+        let mut body = Body::new(self.mapping.placement(value));
         let computed = self.compute(value, &mut body)?;
         body.assign(self.cells[&value], computed);
         self.add_in_place(body, value);
         Ok(())
     }
 
-    fn draft_results(&mut self, escaping: &[ValueId]) -> Result<()> {
-        let end = Point {
-            block: self.shape.exit,
+    fn add_results(&mut self, escaping: &[ValueId]) -> Result<()> {
+        let end = Placement {
+            block: self.cfg.exit,
             position: usize::MAX,
             domain: self.everywhere()?,
         };
@@ -308,40 +308,43 @@ impl Drafter<'_> {
             let (result, mut body) = (self.temporary(value), Body::new(end.clone()));
             let computed = self.operand(value, &mut body)?;
             body.assign(result, computed);
-            self.add(body, Seat::End, value);
-            self.drafts.results.push((value, result));
+            self.add(body, ProgramPoint::End, value);
+            self.pre_statements.results.push((value, result));
         }
-        if self.shape.exiting().len() > 1 {
-            for phi in self.function.phis(self.shape.exit) {
+        if self.cfg.exiting().len() > 1 {
+            for phi in self.function.phis(self.cfg.exit) {
                 let result = self.temporary(phi);
-                self.draft_edges(phi, result)?;
-                self.drafts.results.push((phi, result));
+                self.add_edges(phi, result)?;
+                self.pre_statements.results.push((phi, result));
             }
         }
         Ok(())
     }
 
-    fn draft_phi(&mut self, phi: ValueId) -> Result<()> {
-        let (own, ty) = (self.cells[&phi], model_type(self.function, phi));
-        let mut body = Body::new(self.homes.point(phi));
-        let incoming = match self.homes.home(phi)? {
-            Some(site) => Cell::Memory { site, domain: None },
+    fn add_phi(&mut self, phi: ValueId) -> Result<()> {
+        let (phi_cell, ty) = (self.cells[&phi], model_type(self.function, phi));
+        let mut body = Body::new(self.mapping.placement(phi));
+        let incoming = match self.mapping.element_of_phi(phi)? {
+            Some(memory_access) => Cell::Memory {
+                memory_access,
+                domain: None,
+            },
             None if self
-                .shape
+                .cfg
                 .loop_headed_by(self.function, body.at.block)
                 .is_none() =>
             {
-                return self.draft_edges(phi, own);
+                return self.add_edges(phi, phi_cell);
             }
             // A second cell, since the old value may be needed after the new one is made.
             None => {
                 let arriving = self.temporary(phi);
-                self.draft_edges(phi, arriving)?;
+                self.add_edges(phi, arriving)?;
                 Cell::Temporary(arriving)
             }
         };
         let value = body.read(incoming, ty);
-        body.assign(own, value);
+        body.assign(phi_cell, value);
         self.add_in_place(body, phi);
         Ok(())
     }
@@ -349,7 +352,7 @@ impl Drafter<'_> {
     /// The values that reach `phi`, grouped by the block that the edge leaves, or by that block's anchor.
     fn incoming_groups(&self, phi: ValueId) -> Vec<(BlockId, Vec<(BlockId, ValueId)>)> {
         let control = &self.translation.control;
-        let live = self.shape.live_incoming(self.function, phi).into_iter();
+        let live = self.cfg.live_incoming(self.function, phi).into_iter();
         live.into_group_map_by(|&(from, _)| control.anchor(from))
             .into_iter()
             .sorted()
@@ -359,128 +362,128 @@ impl Drafter<'_> {
     /// It only picks among values that are all at hand, by branches on data.
     fn is_select(&self, phi: ValueId) -> bool {
         let (block, control) = (self.function.block_of(phi), &self.translation.control);
-        let is_header = self.shape.loop_headed_by(self.function, block).is_some();
+        let is_header = self.cfg.loop_headed_by(self.function, block).is_some();
         let is_local = |anchor: &BlockId| {
-            self.shape.loops_of(*anchor) == self.shape.loops_of(block)
-                && (control.zones.contains_key(anchor) || self.shape.predecessors(block).len() == 1)
+            self.cfg.loops_of(*anchor) == self.cfg.loops_of(block)
+                && (control.zones.contains_key(anchor) || self.cfg.predecessors(block).len() == 1)
         };
         !is_header && matches!(&self.incoming_groups(phi)[..], [(anchor, _)] if is_local(anchor))
     }
 
-    fn draft_edges(&mut self, phi: ValueId, target: Temporary) -> Result<()> {
+    fn add_edges(&mut self, phi: ValueId, target: Temporary) -> Result<()> {
         let (to, control) = (self.function.block_of(phi), &self.translation.control);
         for (anchor, edges) in self.incoming_groups(phi) {
             let last = edges
                 .iter()
                 .map(|edge| edge.0)
-                .max_by_key(|&from| self.shape.order(from))
+                .max_by_key(|&from| self.cfg.order(from))
                 .unwrap_or(anchor);
-            let (mut point, seat) = if !self.shape.contains(anchor) {
+            let (mut placement, point) = if !self.cfg.contains(anchor) {
                 (
-                    Point {
+                    Placement {
                         block: anchor,
                         position: 0,
                         domain: self.everywhere()?,
                     },
-                    Seat::Start,
+                    ProgramPoint::Start,
                 )
-            } else if self.shape.order(to) <= self.shape.order(anchor) {
+            } else if self.cfg.order(to) <= self.cfg.order(anchor) {
                 // Written in the last iteration too, which keeps the loop's body in one piece.
                 (
-                    self.homes.point(self.function.terminator(last)),
-                    Seat::Block(anchor),
+                    self.mapping.placement(self.function.terminator(last)),
+                    ProgramPoint::Block(anchor),
                 )
             } else {
                 (
-                    self.homes.point(self.function.terminator(last)),
-                    Seat::Edge(anchor, to),
+                    self.mapping.placement(self.function.terminator(last)),
+                    ProgramPoint::Edge(anchor, to),
                 )
             };
-            if matches!(seat, Seat::Edge(..)) && !control.zones.contains_key(&anchor) {
-                point.domain = match (
+            if matches!(point, ProgramPoint::Edge(..)) && !control.zones.contains_key(&anchor) {
+                placement.domain = match (
                     control.edge_domains.get(&(anchor, to)),
-                    self.shape.loops_of(anchor).last(),
+                    self.cfg.loops_of(anchor).last(),
                 ) {
                     (Some(taken), _) => taken.clone(),
                     (None, Some(left)) => {
                         let inside = self
-                            .shape
+                            .cfg
                             .blocks
                             .iter()
-                            .rfind(|&&block| self.shape.loops_of(block).contains(left));
-                        point.position = self
-                            .homes
+                            .rfind(|&&block| self.cfg.loops_of(block).contains(left));
+                        placement.position = self
+                            .mapping
                             .position(self.function.terminator(*inside.unwrap_or(&anchor)));
                         control.entries[left].clone()
                     }
-                    (None, None) => point.domain,
+                    (None, None) => placement.domain,
                 };
             }
-            let mut body = Body::new(point);
+            let mut body = Body::new(placement);
             let value = self.pick(phi, &edges, &mut body)?;
             body.assign(target, value);
-            let origin = if self.shape.contains(last) {
+            let origin = if self.cfg.contains(last) {
                 self.function.terminator(last)
             } else {
                 phi
             };
-            self.add(body, seat, origin);
+            self.add(body, point, origin);
         }
         Ok(())
     }
 
-    /// The cell, address and guard for one of the sites of `instruction`.
+    /// The cell, address and guard for one of the accesses of `instruction`.
     fn access(
         &mut self,
         instruction: ValueId,
         index: usize,
         body: &mut Body,
     ) -> Result<(Cell, Option<NodeId>, Option<NodeId>)> {
-        let (site, block) = (
-            &self.translation.sites[&instruction][index],
+        let (memory_access, block) = (
+            &self.translation.memory_accesses[&instruction][index],
             self.function.block_of(instruction),
         );
-        let address = site
+        let address = memory_access
             .pointer
             .map(|pointer| self.operand(pointer, body))
             .transpose()?;
         let guard = self.guard(block, body)?;
-        Ok((self.memory(site, block, body)?, address, guard))
+        Ok((self.memory(memory_access, block, body)?, address, guard))
     }
 
-    /// The cell for a site in `block`.
-    fn memory(&self, site: &Site, block: BlockId, body: &Body) -> Result<Cell> {
+    /// The cell for an access in `block`.
+    fn memory(&self, memory_access: &MemoryAccess, block: BlockId, body: &Body) -> Result<Cell> {
         let control = &self.translation.control;
-        let own = &control.domains[&block];
+        let block_domain = &control.domains[&block];
         let deeper = body
             .at
             .domain
             .loops
             .len()
-            .checked_sub(own.loops.len())
+            .checked_sub(block_domain.loops.len())
             .filter(|_| control.is_guarded(block));
         let domain = deeper
-            .map(|deeper| own.set.clone().add_dims(Dim::Set, deeper))
+            .map(|deeper| block_domain.set.clone().add_dims(Dim::Set, deeper))
             .transpose()?;
         Ok(Cell::Memory {
-            site: Rc::new(site.clone()),
+            memory_access: Rc::new(memory_access.clone()),
             domain,
         })
     }
 
     /// Says what `instruction`, which the next operation runs, may read and write.
     fn touch(&self, instruction: ValueId, body: &mut Body) -> Result<()> {
-        for site in self
+        for memory_access in self
             .translation
-            .sites
+            .memory_accesses
             .get(&instruction)
             .into_iter()
             .flatten()
         {
-            let place = self.memory(site, self.function.block_of(instruction), body)?;
+            let place = self.memory(memory_access, self.function.block_of(instruction), body)?;
             body.push(Node::Touch {
                 place,
-                writes: site.cases[0].1.writes(),
+                writes: memory_access.cases[0].1.writes(),
             });
         }
         Ok(())
@@ -505,7 +508,7 @@ impl Drafter<'_> {
         Ok(node)
     }
 
-    /// The cheapest way to have `value` at the body's point.
+    /// The cheapest way to have `value` at the body's placement.
     fn fetch(
         &mut self,
         value: ValueId,
@@ -513,10 +516,10 @@ impl Drafter<'_> {
         body: &mut Body,
     ) -> Result<NodeId> {
         let (info, ty) = (&self.function[value], model_type(self.function, value));
-        let Some(block) = info.block.filter(|&block| self.shape.contains(block)) else {
+        let Some(block) = info.block.filter(|&block| self.cfg.contains(block)) else {
             return Ok(body.push(Node::Input(ir_value(value), ty)));
         };
-        let in_scope = body.at.domain.loops.starts_with(self.shape.loops_of(block));
+        let in_scope = body.at.domain.loops.starts_with(self.cfg.loops_of(block));
         let closed = |user| self.translation.closed_forms.get(&(value, user));
         let is_visible = |expr: &&Expr| {
             !expr.mentions(
@@ -530,33 +533,41 @@ impl Drafter<'_> {
         {
             return Ok(body.push(Node::Index(expr.clone(), ty)));
         }
-        if self.shape.sub_region(block).is_some() {
+        if self.cfg.sub_region(block).is_some() {
             return Ok(body.read(Cell::Temporary(self.result_cell(value)), ty));
         }
         let is_root = self.roots.contains(&value);
         if let Opcode::Load { .. } = info.opcode
             && (in_scope || !self.translation.control.is_guarded(block))
         {
-            let site = &self.translation.sites[&value][0];
-            if (in_scope || site.pointer.is_none()) && self.homes.survives(site, value, &body.at)? {
+            let memory_access = &self.translation.memory_accesses[&value][0];
+            if (in_scope || memory_access.pointer.is_none())
+                && self.mapping.survives(memory_access, value, &body.at)?
+            {
                 return self.compute(value, body);
             }
         }
         // A recurrence that goes through memory would wait for each store.
-        let mut home = if is_root && phi_block.is_some() && in_scope {
+        let mut element = if is_root && phi_block.is_some() && in_scope {
             None
         } else {
-            self.homes.stored(value, &body.at)?
+            self.mapping.stored_element(value, &body.at)?
         };
-        if home.is_none() && info.is_phi() {
-            home = self.homes.of_phi(value, &body.at)?;
+        if element.is_none() && info.is_phi() {
+            element = self.mapping.surviving_element_of_phi(value, &body.at)?;
         }
         let is_recomputable = in_scope
             && !is_root
             && !matches!(info.opcode, Opcode::Load { .. })
             && (!info.is_phi() || self.is_select(value));
-        match home {
-            Some(site) => Ok(body.read(Cell::Memory { site, domain: None }, ty)),
+        match element {
+            Some(memory_access) => Ok(body.read(
+                Cell::Memory {
+                    memory_access,
+                    domain: None,
+                },
+                ty,
+            )),
             None if is_recomputable => self.compute(value, body),
             None => Ok(body.read(Cell::Temporary(self.cell(value)), ty)),
         }
@@ -599,7 +610,7 @@ impl Drafter<'_> {
         self.touch(value, body)?;
         Ok(body.push(Node::Apply {
             operation: self
-                .drafts
+                .pre_statements
                 .operations
                 .intern(self.function, template, value),
             operands,

@@ -1,4 +1,4 @@
-//! Grows a region's shape from its first nest, one neighbour at a time.
+//! Grows a region's CFG from its first nest, one neighbour at a time.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use itertools::Itertools;
 use llvm::{BlockId, Function, NaturalLoopId, Opcode, ValueType};
 use lory_scop::LoopId;
 
-use super::{BlockShape, Leniency, Pruned, Shape, SubRegion};
+use super::{CfgNode, Leniency, Pruned, RegionCfg, SubRegion};
 use crate::detection::guards::{is_error_path, skipping_side, sources};
 use crate::detection::screen::{Role, has_hint, role, screen_block};
 use crate::{Reason, Rejection};
@@ -20,7 +20,7 @@ const MAX_JOINED_STORES: usize = 24;
 
 struct Walker<'a> {
     function: &'a Function,
-    shape: Shape,
+    cfg: RegionCfg,
     instructions: usize,
 }
 
@@ -59,11 +59,11 @@ impl Walker<'_> {
             };
             values.filter_map(address).collect_vec()
         };
-        let [own, new] = [&self.shape.blocks, &function[nest].blocks];
-        let shares_data = !sources(function, addresses(own, false))
+        let [present, new] = [&self.cfg.blocks, &function[nest].blocks];
+        let shares_data = !sources(function, addresses(present, false))
             .is_disjoint(&sources(function, addresses(new, false)));
-        let is_small = self.shape.nests.len() < MAX_NESTS
-            && addresses(own, true).len() + addresses(new, true).len() <= MAX_JOINED_STORES;
+        let is_small = self.cfg.nests.len() < MAX_NESTS
+            && addresses(present, true).len() + addresses(new, true).len() <= MAX_JOINED_STORES;
         let exit = (shares_data && is_small && entering_block(function, nest).is_ok())
             .then(|| self.add_loop(nest, &[]))?;
         Some(vec![exit.ok()?])
@@ -89,9 +89,9 @@ impl Walker<'_> {
             }
             .at(latch));
         }
-        let id = LoopId(self.shape.loops.len());
-        self.shape.loops.push(natural);
-        self.shape.nests.extend(outer.is_empty().then_some(natural));
+        let id = LoopId(self.cfg.loops.len());
+        self.cfg.loops.push(natural);
+        self.cfg.nests.extend(outer.is_empty().then_some(natural));
         let loops = [outer, &[id]].concat();
         let (mut frontier, mut exits) = (BTreeSet::from([header]), BTreeSet::new());
         while let Some(block) = frontier.pop_first() {
@@ -99,7 +99,7 @@ impl Walker<'_> {
                 .loop_headed_by(block)
                 .filter(|&inner| inner != natural)
             {
-                Some(inner) if self.shape.leniency.sub_regions.contains(&inner) => {
+                Some(inner) if self.cfg.leniency.sub_regions.contains(&inner) => {
                     entering_block(function, inner)
                         .and_then(|_| self.add_sub_region(inner, &loops))?
                 }
@@ -113,7 +113,7 @@ impl Walker<'_> {
             };
             for next in successors.into_iter().filter(|&next| next != header) {
                 match function.loop_contains(natural, next) {
-                    true if next <= block || self.shape.contains(next) => {
+                    true if next <= block || self.cfg.contains(next) => {
                         return Err(Reason::IrreducibleControl.at(function.terminator(block)));
                     }
                     true => frontier.insert(next),
@@ -126,7 +126,7 @@ impl Walker<'_> {
             .into_iter()
             .exactly_one()
             .map_err(|_| Reason::SeveralExits.at(latch))?;
-        self.shape.loop_exits.insert(id, exit);
+        self.cfg.loop_exits.insert(id, exit);
         Ok(exit)
     }
 
@@ -165,12 +165,12 @@ impl Walker<'_> {
             if self
                 .add_block(block, loops, Some(sub_region))?
                 .iter()
-                .any(|&next| self.shape.sub_region(next) == Some(sub_region))
+                .any(|&next| self.cfg.sub_region(next) == Some(sub_region))
             {
                 return Err(Reason::IrreducibleControl.at(at));
             }
         }
-        let exits = self.shape.exits_of(sub_region);
+        let exits = self.cfg.exits_of(sub_region);
         if exits.is_empty() {
             return Err(Reason::SeveralExits.at(function.terminator(sub_region.header)));
         }
@@ -194,8 +194,8 @@ impl Walker<'_> {
             }
             .into());
         }
-        let shape = &mut self.shape;
-        let reaches = |from: &BlockId| shape.contains(*from) && shape.has_edge(*from, block);
+        let cfg = &mut self.cfg;
+        let reaches = |from: &BlockId| cfg.contains(*from) && cfg.has_edge(*from, block);
         let predecessors = function[block]
             .predecessors
             .iter()
@@ -203,12 +203,12 @@ impl Walker<'_> {
             .filter(reaches)
             .collect_vec();
         let above =
-            |from: BlockId| std::iter::successors(Some(from), |&block| shape.dominator(block));
+            |from: BlockId| std::iter::successors(Some(from), |&block| cfg.dominator(block));
         let dominator = predecessors.first().and_then(|&first| {
             above(first).find(|&candidate| {
                 predecessors
                     .iter()
-                    .all(|&from| shape.dominates(candidate, from))
+                    .all(|&from| cfg.dominates(candidate, from))
             })
         });
         let mut successors = function[block]
@@ -218,9 +218,9 @@ impl Walker<'_> {
             .unique()
             .collect_vec();
         let skipping = skipping_side(function, block, &|other| {
-            other == block || shape.contains(other)
+            other == block || cfg.contains(other)
         });
-        let nest = loops.first().map(|id| shape.loops[id.0]);
+        let nest = loops.first().map(|id| cfg.loops[id.0]);
         let stops_nest = |&next: &BlockId| {
             is_error_edge(function, block, next)
                 || nest.is_some_and(|nest| is_early_exit(function, nest, block, next))
@@ -236,18 +236,18 @@ impl Walker<'_> {
         };
         for (next, why) in pruned {
             successors.retain(|&other| other != next);
-            shape.pruned.insert((block, next), why);
+            cfg.pruned.insert((block, next), why);
         }
         if let Some(SubRegion { natural, .. }) = sub_region {
             successors.retain(|&next| {
                 !function.loop_contains(natural, next) || !function.dominates(next, block)
             });
         }
-        let order = shape.blocks.len();
-        shape.blocks.push(block);
-        shape.info.insert(
+        let order = cfg.blocks.len();
+        cfg.blocks.push(block);
+        cfg.info.insert(
             block,
-            BlockShape {
+            CfgNode {
                 order,
                 loops: loops.to_vec(),
                 successors: successors.clone(),
@@ -260,17 +260,17 @@ impl Walker<'_> {
     }
 }
 
-/// The shapes that start with the nest `first`, shortest first. Each holds more nests than the last.
+/// The CFGs that start with the nest `first`, shortest first. Each holds more nests than the last.
 pub fn candidates(
     function: &Function,
     first: NaturalLoopId,
     leniency: Leniency,
     is_taken: &dyn Fn(BlockId) -> bool,
-) -> Result<Vec<Shape>, Rejection> {
+) -> Result<Vec<RegionCfg>, Rejection> {
     let (header, level) = (function[first].header, function[first].parent);
     let entering = entering_block(function, first)?;
     let (pruned, info, loop_exits) = Default::default();
-    let shape = Shape {
+    let cfg = RegionCfg {
         entering,
         blocks: vec![],
         exit: header,
@@ -283,25 +283,25 @@ pub fn candidates(
     };
     let mut walker = Walker {
         function,
-        shape,
+        cfg,
         instructions: 0,
     };
     let mut frontier = BTreeSet::from([walker.add_loop(first, &[])?]);
-    let mut shapes: Vec<Shape> = Vec::new();
+    let mut candidates: Vec<RegionCfg> = Vec::new();
     loop {
         if frontier.len() == 1
-            && shapes
+            && candidates
                 .last()
-                .is_none_or(|last| last.nests.len() < walker.shape.nests.len())
+                .is_none_or(|last| last.nests.len() < walker.cfg.nests.len())
         {
-            shapes.push(Shape {
+            candidates.push(RegionCfg {
                 exit: *frontier.first().expect("one block"),
-                ..walker.shape.clone()
+                ..walker.cfg.clone()
             });
         }
         let next = frontier
             .pop_first()
-            .filter(|&next| next > header && !is_taken(next) && !walker.shape.contains(next));
+            .filter(|&next| next > header && !is_taken(next) && !walker.cfg.contains(next));
         let Some(next) =
             next.filter(|&next| level.is_none_or(|id| function.loop_contains(id, next)))
         else {
@@ -312,7 +312,7 @@ pub fn candidates(
             _ => break,
         }
     }
-    Ok(shapes)
+    Ok(candidates)
 }
 
 fn entering_block(function: &Function, id: NaturalLoopId) -> Result<BlockId, Rejection> {

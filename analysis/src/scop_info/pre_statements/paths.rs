@@ -5,7 +5,7 @@ use itertools::Itertools;
 use llvm::{BlockId, Opcode, ValueId};
 use lory_scop::{Node, NodeId, Type};
 
-use super::{Body, Drafter};
+use super::{Body, BodyBuilder};
 
 impl Body {
     fn truth(&mut self, value: bool) -> NodeId {
@@ -37,7 +37,7 @@ impl Body {
     }
 }
 
-impl Drafter<'_> {
+impl BodyBuilder<'_> {
     /// The value that `phi` gets over whichever of `edges` is taken.
     pub(super) fn pick(
         &mut self,
@@ -126,21 +126,15 @@ impl Drafter<'_> {
 
     /// Whether `block` has several edges that a statement may have to tell apart.
     pub(super) fn has_choice(&self, block: BlockId) -> bool {
-        let own = self.shape.sub_region(block);
-        let is_visible = |next: &&BlockId| own.is_none() || self.shape.sub_region(**next) != own;
-        self.shape
-            .successors(block)
-            .iter()
-            .filter(is_visible)
-            .count()
-            > 1
+        let sub_region = self.cfg.sub_region(block);
+        let is_visible =
+            |next: &&BlockId| sub_region.is_none() || self.cfg.sub_region(**next) != sub_region;
+        self.cfg.successors(block).iter().filter(is_visible).count() > 1
     }
 
     fn edge_taken(&mut self, from: BlockId, to: BlockId, body: &mut Body) -> Result<NodeId> {
-        let (mut chosen, sub_region) = (
-            self.branch_goes(from, to, body)?,
-            self.shape.sub_region(from),
-        );
+        let (mut chosen, sub_region) =
+            (self.branch_goes(from, to, body)?, self.cfg.sub_region(from));
         if let Some(is_last) =
             sub_region.and_then(|sub_region| self.ends_in(sub_region, from, body))
         {
@@ -172,7 +166,7 @@ impl Drafter<'_> {
         if let Some(&known) = body.paths.get(&block) {
             return Ok(known);
         }
-        let predecessors = self.shape.predecessors(block).iter();
+        let predecessors = self.cfg.predecessors(block).iter();
         let edges: Vec<NodeId> = predecessors
             .map(|&from| self.edge_taken(from, block, body))
             .try_collect()?;
