@@ -6,7 +6,7 @@ use std::collections::{HashSet, VecDeque};
 use itertools::Itertools;
 use llvm::{BlockId, Function, Host, NaturalLoopId, Opcode, ValueId, ValueType};
 
-use crate::detection::screen::{has_hint, screen_block};
+use crate::screen::{has_hint, screen_block};
 
 /// Each costs another reading of the function, and a copy of a loop.
 const MAX_PEELED: usize = 8;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use llvm::{BlockId, Comparison, Function, NaturalLoopId, Opcode, ValueId};
 
-use super::screen::{Role, role};
+use crate::screen::{Role, role};
 
 /// How many blocks an error path may take to reach its `unreachable`.
 const ERROR_PATH_BLOCKS: usize = 4;

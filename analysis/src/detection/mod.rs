@@ -1,10 +1,9 @@
 //! ScopDetection: the largest regions that translate, and a reason for every loop outside them.
 
-mod cfg;
 mod diagnosis;
+mod growth;
 mod guards;
 mod hand_tuning;
-pub(crate) mod screen;
 mod splitting;
 mod sub_regions;
 
@@ -14,15 +13,10 @@ use std::rc::Rc;
 use llvm::{Function, Host, NaturalLoopId, ValueId};
 use lory_scop::ParamSource;
 
-use cfg::Leniency;
-pub use cfg::RegionCfg;
-pub(crate) use cfg::{Pruned, SubRegion};
-
+use crate::cfg::{Leniency, RegionCfg};
+use crate::screen::DONE_PROPERTY;
 use crate::translation::{Translation, translate};
-use crate::{Options, Reason, Rejection};
-
-/// Marks, in `llvm.loop` metadata, the loops that Lory has made or has kept as a fallback.
-pub const DONE_PROPERTY: &str = "lory.done";
+use crate::{Options, Reason, Rejection, rounding};
 
 /// Instrumentation must see the source's accesses, and strict modes its exceptions, in order.
 const UNTOUCHABLE: [(&str, &str); 9] = [
@@ -192,6 +186,13 @@ impl Detector<'_> {
         self.regions.iter().any(|region| region.cfg.contains(block))
     }
 
+    /// The region of `cfg`, if that translates and new loops would round as the old ones do.
+    fn region(&self, cfg: RegionCfg) -> Result<Region, Rejection> {
+        let translation = translate(self.host, self.function, &cfg, self.options)?;
+        rounding::check(self.host, self.function, &cfg, &translation)?;
+        Ok(Region { cfg, translation })
+    }
+
     /// The longest run of nests from `first` that translates.
     fn region_from(&self, first: NaturalLoopId) -> Result<Region, Rejection> {
         if self.function[first].children.is_empty() && !self.options.process_unprofitable {
@@ -208,13 +209,13 @@ impl Detector<'_> {
             !self.joins_nests || self.is_taken(block) || next.and_then(tuning).is_some()
         };
         let mut candidates =
-            cfg::candidates(self.function, first, Leniency::default(), &is_off_limits)?;
+            growth::candidates(self.function, first, Leniency::default(), &is_off_limits)?;
         loop {
             let cfg = candidates
                 .pop()
                 .expect("there is a candidate for the first nest alone");
-            match translate(self.host, self.function, &cfg, self.options) {
-                Ok(translation) => return Ok(Region { cfg, translation }),
+            match self.region(cfg) {
+                Ok(region) => return Ok(region),
                 Err(rejection) if candidates.is_empty() => return Err(rejection),
                 Err(rejection) => {
                     let culprit = rejection.at.and_then(|at| self.function[at].block);

@@ -3,10 +3,9 @@
 
 use llvm::{Function, NaturalLoopId};
 
-use super::cfg::{self, Leniency};
-use super::{Detector, Region};
+use super::{Detector, Region, growth};
+use crate::cfg::Leniency;
 use crate::root_cause::RootCause;
-use crate::translation::translate;
 use crate::{Reason, Rejection};
 
 /// Each costs another translation of the nest.
@@ -53,14 +52,8 @@ impl Detector<'_> {
             ..Leniency::default()
         };
         loop {
-            let attempt = cfg::candidates(self.function, nest, leniency.clone(), &|_| true)
-                .and_then(|mut candidates| {
-                    let cfg = candidates.remove(0);
-                    Ok(Region {
-                        translation: translate(self.host, self.function, &cfg, self.options)?,
-                        cfg,
-                    })
-                });
+            let attempt = growth::candidates(self.function, nest, leniency.clone(), &|_| true)
+                .and_then(|mut candidates| self.region(candidates.remove(0)));
             match attempt {
                 Err(rejection) if is_about_control(&rejection) => {
                     leniency.sub_regions.insert(culprit(

@@ -10,7 +10,7 @@ mod neighbours;
 use llvm::{Function, Host, NaturalLoopId, Opcode, Precision, ValueId};
 use lory_scop::Access;
 
-use crate::detection::RegionCfg;
+use crate::cfg::RegionCfg;
 use crate::translation::Translation;
 use crate::{Reason, Rejection, Rounding};
 use constants::Constants;

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use lory_scop::Node;
 
 use super::pre_statements::{Cell, PreStatement, PreStatements, ProgramPoint, Temporary};
-use crate::detection::RegionCfg;
+use crate::cfg::RegionCfg;
 use crate::translation::control::Control;
 
 type Live = BTreeSet<Temporary>;

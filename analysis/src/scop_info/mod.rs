@@ -19,10 +19,12 @@ use lory_scop::{
     Scop, Statement, Storage, counters,
 };
 
-use crate::detection::{Detection, Region, RegionCfg};
+use crate::cfg::RegionCfg;
+use crate::detection::{Detection, Region};
 use crate::names::identifier;
+use crate::operations::ir_value;
 use crate::translation::Translation;
-use crate::{Options, Reason, Rejection, ir_value};
+use crate::{Options, Reason, Rejection};
 use pre_statements::{Cell, PreStatement, PreStatements, Temporary};
 
 const MAX_STATEMENTS: usize = 256;

@@ -6,10 +6,10 @@ use itertools::Itertools;
 use llvm::{Function, Opcode, ValueId};
 use lory_scop::OperationClass;
 
-use crate::detection::RegionCfg;
-use crate::detection::screen::{Role, role};
+use crate::cfg::RegionCfg;
+use crate::operations::class_of;
+use crate::screen::{Role, role};
 use crate::translation::Translation;
-use crate::translation::operations::class_of;
 
 /// The number of cheap operations from which recomputing costs more than it frees.
 const COSTLY: usize = 8;

@@ -11,7 +11,7 @@ use lory_scop::dependences::{pair_vars, runs_before};
 use lory_scop::{Cond, Expr, LoopId, Var};
 
 use super::pre_statements::Placement;
-use crate::detection::RegionCfg;
+use crate::cfg::RegionCfg;
 use crate::translation::assumptions::Domain;
 use crate::translation::{MemoryAccess, Translation};
 

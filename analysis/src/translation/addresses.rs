@@ -13,9 +13,9 @@ use super::affine::is_affine;
 use super::affine::split_by_stride;
 use super::assumptions::{Assumptions, Domain};
 use super::control::Control;
-use super::operations::model_type;
 use super::symbolic::{Symbolic, Symbols};
-use crate::detection::screen::{Role, role};
+use crate::operations::model_type;
+use crate::screen::{Role, role};
 use crate::{Options, Reason, Rejection};
 
 /// Each condition that picks a pointer doubles the statements under it.

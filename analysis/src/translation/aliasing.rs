@@ -344,7 +344,7 @@ fn separate_errno(
                 _ => return false,
             };
             matches!(
-                super::operations::model_type(function, element),
+                crate::operations::model_type(function, element),
                 Type::Int(..=32)
             ) && host.call_may_write(function, call, access)
         };

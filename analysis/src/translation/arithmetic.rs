@@ -6,8 +6,8 @@ use lory_scop::{AssumptionReason, Cond, Expr, Term, Var};
 
 use super::affine::varies;
 use super::choices::{general_side, select_by_stride};
-use super::operations::model_type;
 use super::symbolic::{Provided, Symbolic, Symbols, Translated};
+use crate::operations::model_type;
 
 impl Symbols<'_> {
     pub(super) fn operation(&mut self, value: ValueId) -> Translated<Symbolic> {

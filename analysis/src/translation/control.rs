@@ -11,7 +11,7 @@ use super::affine::is_affine;
 use super::assumptions::{Assumptions, Domain};
 use super::conditions::monotone_exit;
 use super::symbolic::{Obligation, Provided, Symbols};
-use crate::detection::{Pruned, RegionCfg};
+use crate::cfg::{Pruned, RegionCfg};
 use crate::{Reason, Rejection};
 
 /// Past this many convex pieces in one domain, isl's cost explodes.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use llvm::{BlockId, Function, Opcode, ValueId, ValueType};
 
-use crate::detection::screen::{Role, role};
+use crate::screen::{Role, role};
 
 /// How far back they are looked for.
 const MAX_BLOCKS: usize = 64;

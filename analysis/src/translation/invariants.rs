@@ -7,8 +7,8 @@ use llvm::{Opcode, ValueId};
 use lory_scop::{Expr, ParamId, ParamSource};
 
 use super::affine::varies;
-use super::operations::model_type;
 use super::symbolic::{Provided, Symbols, Translated};
+use crate::operations::model_type;
 
 impl Symbols<'_> {
     /// A parameter for a value of any type that can be computed before the region.

@@ -16,7 +16,6 @@ mod earlier_loads;
 mod invariants;
 mod known;
 mod load_guards;
-pub(crate) mod operations;
 pub(crate) mod params;
 mod recurrences;
 mod row_checks;
@@ -29,13 +28,13 @@ use isl::{Ctx, Set};
 use llvm::{BlockId, Function, Host, Opcode, ValueId};
 use lory_scop::{Access, Array, Assumption, Cond, DomainLoop, Expr, LoopId, Param, Spaces};
 
-use crate::detection::RegionCfg;
+use crate::cfg::RegionCfg;
 use crate::names::identifier;
+use crate::operations::Operations;
 use crate::root_cause::{AffineScope, HoistObstacle, RootCause};
-use crate::{Options, Reason, Rejection, rounding};
+use crate::{Options, Reason, Rejection};
 use assumptions::{Assumptions, Domain};
 use control::Control;
-use operations::Operations;
 use params::Params;
 use symbolic::Symbols;
 
@@ -102,9 +101,7 @@ pub fn translate(
     let mut restrictions = Restrictions::default();
     for _ in 0..=MAX_RETRIES {
         match attempt(host, function, cfg, options, &ctx, &restrictions) {
-            Ok(translation) => {
-                return rounding::check(host, function, cfg, &translation).map(|()| translation);
-            }
+            Ok(translation) => return Ok(translation),
             Err(Failure::Rejected(rejection)) => {
                 let scope = AffineScope {
                     function,

@@ -8,9 +8,10 @@ use lory_scop::{
 };
 
 use super::affine::varies;
-use super::operations::model_type;
 use crate::names::identifier;
-use crate::{Reason, Rejection, ir_value};
+use crate::operations::ir_value;
+use crate::operations::model_type;
+use crate::{Reason, Rejection};
 
 /// Ranges that ScalarEvolution knows go into the context only if they are this small: isl is much
 /// slower on large constants.

@@ -16,7 +16,7 @@ use super::assumptions::Assumptions;
 use super::control::Control;
 use super::row_tables::RowLength;
 use super::symbolic::Symbols;
-use crate::detection::RegionCfg;
+use crate::cfg::RegionCfg;
 use crate::root_cause::HoistObstacle;
 use crate::{Reason, Rejection};
 

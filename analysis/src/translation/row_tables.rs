@@ -11,8 +11,8 @@ use lory_scop::{Expr, ParamId, ParamSource, Type, Var};
 
 use super::affine::{is_affine, varies};
 use super::earlier_loads::strip_offsets;
-use super::operations::model_type;
 use super::symbolic::{Symbolic, Symbols, Translated};
+use crate::operations::model_type;
 
 #[derive(Clone, Copy, Debug)]
 pub struct RowTable {

@@ -12,10 +12,10 @@ use lory_scop::{AssumptionReason, Cond, Expr, LoopId, ParamId, Var};
 
 use super::affine::{is_affine, varies};
 use super::earlier_loads::{self, EarlierLoads};
-use super::operations::Operations;
 use super::params::Params;
 use super::row_tables::RowTables;
-use crate::detection::RegionCfg;
+use crate::cfg::RegionCfg;
+use crate::operations::Operations;
 
 /// Larger expressions count as data.
 const MAX_SIZE: usize = 96;

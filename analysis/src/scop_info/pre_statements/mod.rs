@@ -14,11 +14,11 @@ use lory_scop::{Expr, FloatExceptions, Node, NodeId, Type};
 
 use super::roots;
 use super::scalar_mapping::ScalarMapping;
-use crate::detection::RegionCfg;
-use crate::detection::screen::{Role, role};
-use crate::ir_value;
+use crate::cfg::RegionCfg;
+use crate::operations::ir_value;
+use crate::operations::{Operations, exceptions_of, model_type};
+use crate::screen::{Role, role};
 use crate::translation::assumptions::Domain;
-use crate::translation::operations::{Operations, exceptions_of, model_type};
 use crate::translation::{MemoryAccess, Translation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

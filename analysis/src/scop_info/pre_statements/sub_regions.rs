@@ -7,9 +7,8 @@ use llvm::{BlockId, ValueId};
 use lory_scop::{Node, NodeId, Operation, OperationClass, OperationId, SubRegionPart, Type};
 
 use super::{Body, BodyBuilder, Cell, Temporary};
-use crate::detection::SubRegion;
-use crate::ir_value;
-use crate::translation::operations::model_type;
+use crate::cfg::SubRegion;
+use crate::operations::{ir_value, model_type};
 
 impl BodyBuilder<'_> {
     pub(super) fn add_sub_region(

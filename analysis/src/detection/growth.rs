@@ -6,9 +6,9 @@ use itertools::Itertools;
 use llvm::{BlockId, Function, NaturalLoopId, Opcode, ValueType};
 use lory_scop::LoopId;
 
-use super::{CfgNode, Leniency, Pruned, RegionCfg, SubRegion};
-use crate::detection::guards::{is_error_path, skipping_side, sources};
-use crate::detection::screen::{Role, has_hint, role, screen_block};
+use super::guards::{is_error_path, skipping_side, sources};
+use crate::cfg::{CfgNode, Leniency, Pruned, RegionCfg, SubRegion};
+use crate::screen::{Role, has_hint, role, screen_block};
 use crate::{Reason, Rejection};
 
 const MAX_NESTS: usize = 8;

@@ -18,6 +18,9 @@ pub enum Role {
     Call,
 }
 
+/// Marks, in `llvm.loop` metadata, the loops that Lory has made or has kept as a fallback.
+pub const DONE_PROPERTY: &str = "lory.done";
+
 /// Besides `llvm::ORDER_MARKERS`.
 const MARKERS: [&str; 2] = ["llvm.assume", "llvm.donothing"];
 
@@ -101,6 +104,6 @@ pub fn has_hint(function: &Function, id: NaturalLoopId) -> bool {
         let is_hint = name
             .strip_prefix("llvm.loop.")
             .is_some_and(|rest| HINTS.iter().any(|hint| rest.starts_with(hint)));
-        name == super::DONE_PROPERTY || (is_hint && !(name == NO_UNROLLING && everywhere()))
+        name == DONE_PROPERTY || (is_hint && !(name == NO_UNROLLING && everywhere()))
     })
 }

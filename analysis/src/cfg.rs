@@ -1,14 +1,10 @@
 //! The control flow of a region: which blocks are in it, in what order, and which edges count.
 
-mod walk;
-
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 use llvm::{BlockId, Function, NaturalLoopId};
 use lory_scop::LoopId;
-
-pub use walk::candidates;
 
 /// Why an edge is assumed not to be taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,19 +35,19 @@ pub struct RegionCfg {
     pub nests: Vec<NaturalLoopId>,
     pub(crate) pruned: BTreeMap<(BlockId, BlockId), Pruned>,
     pub(crate) leniency: Leniency,
-    info: HashMap<BlockId, CfgNode>,
+    pub(crate) info: HashMap<BlockId, CfgNode>,
     /// The block that each loop is left to.
     pub(crate) loop_exits: HashMap<LoopId, BlockId>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct CfgNode {
-    order: usize,
-    loops: Vec<LoopId>,
-    successors: Vec<BlockId>,
-    predecessors: Vec<BlockId>,
-    dominator: Option<BlockId>,
-    sub_region: Option<SubRegion>,
+pub(crate) struct CfgNode {
+    pub order: usize,
+    pub loops: Vec<LoopId>,
+    pub successors: Vec<BlockId>,
+    pub predecessors: Vec<BlockId>,
+    pub dominator: Option<BlockId>,
+    pub sub_region: Option<SubRegion>,
 }
 
 /// A loop that runs whole within a statement. Its blocks count as those of the loop around it, and the

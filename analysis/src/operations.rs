@@ -4,10 +4,14 @@ use std::collections::HashMap;
 
 use llvm::{Flags, Function, Library, Opcode, ValueId, ValueType};
 use lory_scop::{
-    Accumulation, FloatExceptions, Operation, OperationClass, OperationId, ReductionOperator, Type,
+    Accumulation, FloatExceptions, IrValue, Operation, OperationClass, OperationId,
+    ReductionOperator, Type,
 };
 
-use crate::ir_value;
+/// The model's name for `value`.
+pub fn ir_value(value: ValueId) -> IrValue {
+    IrValue(value.0)
+}
 
 pub fn model_type(function: &Function, value: ValueId) -> Type {
     match function[value].ty {
