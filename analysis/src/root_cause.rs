@@ -57,6 +57,13 @@ pub enum HoistObstacle {
     Disabled,
 }
 
+/// A load that has to stay in the nest, and why.
+#[derive(Clone, Copy)]
+pub struct PinnedLoad {
+    pub load: ValueId,
+    pub obstacle: HoistObstacle,
+}
+
 impl RootCause {
     /// The instruction that it is about.
     pub fn value(self) -> Option<ValueId> {
@@ -84,7 +91,7 @@ pub struct AffineScope<'a> {
     pub contains: &'a dyn Fn(BlockId) -> bool,
     pub is_in_sub_region: &'a dyn Fn(BlockId) -> bool,
     /// The loads that could not be hoisted. Without a list, none may be.
-    pub unhoisted: Option<&'a [(ValueId, HoistObstacle)]>,
+    pub pinned_loads: Option<&'a [PinnedLoad]>,
 }
 
 impl AffineScope<'_> {
@@ -207,11 +214,11 @@ impl AffineScope<'_> {
         if self.varies(self.function[load].operands[0]) {
             return Some(RootCause::Read(load));
         }
-        let Some(unhoisted) = self.unhoisted else {
+        let Some(pinned_loads) = self.pinned_loads else {
             return Some(RootCause::Unhoisted(load, HoistObstacle::Disabled));
         };
-        let &(_, obstacle) = unhoisted.iter().find(|&&(other, _)| other == load)?;
-        Some(RootCause::Unhoisted(load, obstacle))
+        let pinned = pinned_loads.iter().find(|pinned| pinned.load == load)?;
+        Some(RootCause::Unhoisted(load, pinned.obstacle))
     }
 
     /// What each iteration adds to `phi`, if that is invariant but no constant.

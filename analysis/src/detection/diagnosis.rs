@@ -23,7 +23,7 @@ pub fn diagnose(function: &Function, nest: NaturalLoopId, rejection: Rejection) 
         function,
         contains: &|block| function.loop_contains(nest, block),
         is_in_sub_region: &|_| false,
-        unhoisted: Some(&[]),
+        pinned_loads: Some(&[]),
     };
     let at = rejection.shown_at.or(rejection.at);
     let rejection = Rejection { at, ..rejection };

@@ -67,7 +67,7 @@ impl<'a> Constants<'a> {
                 .into_iter()
                 .flatten()
                 .flat_map(|memory_access| &memory_access.cases)
-                .map(|case| case.1.array)
+                .map(|case| case.access.array)
         };
         let is_source = |&store: &ValueId| {
             matches!(function[store].opcode, Opcode::Store { .. })

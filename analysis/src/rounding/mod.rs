@@ -11,7 +11,7 @@ use llvm::{Function, Host, NaturalLoopId, Opcode, Precision, ValueId};
 use lory_scop::Access;
 
 use crate::cfg::RegionCfg;
-use crate::translation::Translation;
+use crate::translation::{AccessCase, Translation};
 use crate::{Reason, Rejection, Rounding};
 use constants::Constants;
 
@@ -71,7 +71,7 @@ pub fn check(
 impl<'a> Nest<'a> {
     /// The access of a load or store with exact subscripts.
     fn element(self, instruction: ValueId) -> Option<&'a Access> {
-        let (_, access) = self
+        let AccessCase { access, .. } = self
             .translation
             .memory_accesses
             .get(&instruction)?

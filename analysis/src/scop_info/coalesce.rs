@@ -7,7 +7,7 @@ use lory_scop::Node;
 
 use super::pre_statements::{Cell, PreStatement, PreStatements, ProgramPoint, Temporary};
 use crate::cfg::RegionCfg;
-use crate::translation::control::Control;
+use crate::translation::Predication;
 
 type Live = BTreeSet<Temporary>;
 
@@ -51,8 +51,8 @@ fn as_copy(statement: &PreStatement) -> Option<(Temporary, Temporary)> {
     }
 }
 
-pub fn coalesce(pre_statements: &mut PreStatements, cfg: &RegionCfg, control: &Control) {
-    let mut conflicts = conflicts(pre_statements, cfg, control);
+pub fn coalesce(pre_statements: &mut PreStatements, cfg: &RegionCfg, predication: &Predication) {
+    let mut conflicts = conflicts(pre_statements, cfg, predication);
     let mut leaders: Vec<Temporary> = (0..pre_statements.temporaries.len())
         .map(Temporary)
         .collect();
@@ -107,7 +107,11 @@ pub fn coalesce(pre_statements: &mut PreStatements, cfg: &RegionCfg, control: &C
 }
 
 /// The pairs of which one is written while the other is live, with another value.
-fn conflicts(pre_statements: &PreStatements, cfg: &RegionCfg, control: &Control) -> Conflicts {
+fn conflicts(
+    pre_statements: &PreStatements,
+    cfg: &RegionCfg,
+    predication: &Predication,
+) -> Conflicts {
     let mut by_point: HashMap<ProgramPoint, Vec<&PreStatement>> = HashMap::new();
     pre_statements
         .list
@@ -152,9 +156,9 @@ fn conflicts(pre_statements: &PreStatements, cfg: &RegionCfg, control: &Control)
             .blocks
             .iter()
             .rev()
-            .filter(|&&block| control.anchor(block) == block)
+            .filter(|&&block| predication.anchor(block) == block)
         {
-            let successors = control
+            let successors = predication
                 .zones
                 .get(&block)
                 .map_or(cfg.successors(block), |zone| {

@@ -145,7 +145,9 @@ fn may_overlap(a: &Cell, b: &Cell) -> bool {
             Cell::Memory {
                 memory_access: b, ..
             },
-        ) => itertools::iproduct!(&a.cases, &b.cases).any(|(a, b)| a.1.array == b.1.array),
+        ) => {
+            itertools::iproduct!(&a.cases, &b.cases).any(|(a, b)| a.access.array == b.access.array)
+        }
         _ => same_cell(a, b),
     }
 }

@@ -23,7 +23,7 @@ use crate::cfg::RegionCfg;
 use crate::detection::{Detection, Region};
 use crate::names::identifier;
 use crate::operations::ir_value;
-use crate::translation::Translation;
+use crate::translation::{AccessCase, Translation};
 use crate::{Options, Reason, Rejection};
 use pre_statements::{Cell, PreStatement, PreStatements, Temporary};
 
@@ -55,7 +55,7 @@ pub fn build_scop(
     coalesce::coalesce(
         &mut pre_statements,
         &region.cfg,
-        &region.translation.control,
+        &region.translation.predication,
     );
     merge::merge(&mut pre_statements);
     let mut scop = finish(host, function, region, pre_statements)?;
@@ -291,7 +291,7 @@ fn cases(statement: &PreStatement) -> Result<Vec<Cond>, Rejection> {
     });
     let tests = memory_accesses
         .flat_map(|memory_access| &memory_access.cases)
-        .flat_map(|(when, _)| when.conjuncts());
+        .flat_map(|case| case.when.conjuncts());
     let tests = tests
         .map(|test| test.clone().min(!test.clone()))
         .unique()
@@ -331,10 +331,10 @@ fn instantiate(
                 memory_access,
                 domain,
             } => {
-                let (_, access) = memory_access
+                let AccessCase { access, .. } = memory_access
                     .cases
                     .iter()
-                    .find(|(when, _)| holds(when))
+                    .find(|case| holds(&case.when))
                     .unwrap_or(&memory_access.cases[0]);
                 Access {
                     domain: domain.clone(),

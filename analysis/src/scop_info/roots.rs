@@ -9,7 +9,7 @@ use lory_scop::OperationClass;
 use crate::cfg::RegionCfg;
 use crate::operations::class_of;
 use crate::screen::{Role, role};
-use crate::translation::Translation;
+use crate::translation::{Translation, Users};
 
 /// The number of cheap operations from which recomputing costs more than it frees.
 const COSTLY: usize = 8;
@@ -26,7 +26,7 @@ pub fn find(function: &Function, cfg: &RegionCfg, translation: &Translation) -> 
                 continue;
             }
             let is_memory = matches!(info.opcode, Opcode::Load { .. } | Opcode::Address { .. });
-            if is_memory || translation.closed_forms.contains_key(&(value, None)) {
+            if is_memory || translation.closed_forms.get(value, Users::InLoop).is_some() {
                 continue;
             }
             if role(function, value).is_ok_and(|role| role == Role::Call) {
@@ -38,7 +38,7 @@ pub fn find(function: &Function, cfg: &RegionCfg, translation: &Translation) -> 
                 && cfg
                     .predecessors(block)
                     .iter()
-                    .any(|from| translation.control.zones.contains_key(from));
+                    .any(|from| translation.predication.zones.contains_key(from));
             let instruction_cost = match class_of(function, value) {
                 _ if is_select => COSTLY,
                 OperationClass::Divide | OperationClass::SquareRoot | OperationClass::Call => {

@@ -12,8 +12,7 @@ use lory_scop::{Cond, Expr, LoopId, Var};
 
 use super::pre_statements::Placement;
 use crate::cfg::RegionCfg;
-use crate::translation::assumptions::Domain;
-use crate::translation::{MemoryAccess, Translation};
+use crate::translation::{AccessCase, Domain, MemoryAccess, Translation};
 
 /// How many phis are looked through.
 const MAX_DEPTH: usize = 8;
@@ -29,7 +28,7 @@ pub struct ScalarMapping<'a> {
 
 fn map_subscripts(element: &MemoryAccess, change: &dyn Fn(&Expr) -> Expr) -> MemoryAccess {
     let mut element = element.clone();
-    for (when, access) in &mut element.cases {
+    for AccessCase { when, access } in &mut element.cases {
         *when = when.map(&mut |expr| change(expr));
         access
             .subscripts
@@ -44,12 +43,12 @@ fn is_exact(element: &MemoryAccess) -> bool {
     element
         .cases
         .iter()
-        .all(|(_, access)| access.subscripts.is_some())
+        .all(|AccessCase { access, .. }| access.subscripts.is_some())
 }
 
 fn is_within(element: &MemoryAccess, loops: &[LoopId]) -> bool {
     let is_foreign = |var| matches!(var, Var::Counter(id) if !loops.contains(&id));
-    element.cases.iter().all(|(when, access)| {
+    element.cases.iter().all(|AccessCase { when, access }| {
         !when.mentions(&is_foreign)
             && !access
                 .subscripts
@@ -64,7 +63,7 @@ pub fn same_element(a: &MemoryAccess, b: &MemoryAccess) -> bool {
         && a.cases
             .iter()
             .zip(&b.cases)
-            .all(|(a, b)| a.0 == b.0 && a.1.same_element(&b.1))
+            .all(|(a, b)| a.when == b.when && a.access.same_element(&b.access))
 }
 
 impl<'a> ScalarMapping<'a> {
@@ -98,7 +97,7 @@ impl<'a> ScalarMapping<'a> {
             .translation
             .bulk_domains
             .get(&value)
-            .unwrap_or(&control.domains[&control.anchor(block)]);
+            .unwrap_or(&control.domains[&self.translation.predication.anchor(block)]);
         Placement {
             block,
             position: self.position(value),
@@ -130,7 +129,7 @@ impl<'a> ScalarMapping<'a> {
             is_exact(element)
                 && function[*instruction]
                     .block
-                    .is_some_and(|block| !translation.control.is_guarded(block))
+                    .is_some_and(|block| !translation.predication.is_guarded(block))
         })
     }
 
@@ -246,7 +245,7 @@ impl<'a> ScalarMapping<'a> {
         }
         if assumed.len() == MAX_DEPTH
             || !is_within(element, self.cfg.loops_of(block))
-            || self.translation.control.is_guarded(block)
+            || self.translation.predication.is_guarded(block)
         {
             return Ok(false);
         }
@@ -301,9 +300,10 @@ impl<'a> ScalarMapping<'a> {
 
     /// The same element throughout the domain of `at`, even if written differently.
     fn coincide(&self, a: &MemoryAccess, b: &MemoryAccess, at: &Placement) -> Result<bool> {
-        let ([(_, first)], [(_, second)]) = (&a.cases[..], &b.cases[..]) else {
+        let ([first], [second]) = (&a.cases[..], &b.cases[..]) else {
             return Ok(same_element(a, b));
         };
+        let (first, second) = (&first.access, &second.access);
         if same_element(a, b)
             || first.array != second.array
             || first.ty != second.ty
@@ -364,9 +364,9 @@ impl<'a> ScalarMapping<'a> {
             let writes = memory_accesses
                 .iter()
                 .flat_map(|element| &element.cases)
-                .filter(|(_, access)| access.writes());
+                .filter(|AccessCase { access, .. }| access.writes());
             for (write, read) in itertools::iproduct!(writes, &element.cases)
-                .filter(|(write, read)| write.1.array == read.1.array)
+                .filter(|(write, read)| write.access.array == read.access.array)
             {
                 let distance_zero = write_domain
                     .loops
@@ -398,7 +398,7 @@ impl<'a> ScalarMapping<'a> {
         Ok(true)
     }
 
-    fn cells(&self, domain: &Domain, (when, access): &(Cond, lory_scop::Access)) -> Result<Map> {
+    fn cells(&self, domain: &Domain, AccessCase { when, access }: &AccessCase) -> Result<Map> {
         let spaces = &self.translation.spaces;
         let set = spaces.restrict(&domain.set, &lory_scop::counters(&domain.loops), when)?;
         self.translation.arrays[access.array]

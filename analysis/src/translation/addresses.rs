@@ -9,11 +9,13 @@ use lory_scop::{
 };
 use num_integer::Integer;
 
-use super::affine::is_affine;
-use super::affine::split_by_stride;
-use super::assumptions::{Assumptions, Domain};
-use super::control::Control;
-use super::symbolic::{Symbolic, Symbols};
+use super::affine::{is_affine, split_by_stride};
+use super::assumptions::Assumptions;
+use super::control::{Control, ImplicitLoop};
+use super::domain::Domain;
+use super::evaluator::Evaluator;
+use super::predication::Predication;
+use super::symbolic::Symbolic;
 use crate::operations::model_type;
 use crate::screen::{Role, role};
 use crate::{Options, Reason, Rejection};
@@ -22,16 +24,18 @@ use crate::{Options, Reason, Rejection};
 const MAX_CASES: usize = 4;
 const MAX_ACCESSES: usize = 1024;
 
+/// Where a pointer points in the iterations in which `when` holds.
 #[derive(Clone, Debug)]
 pub struct Address {
     pub when: Cond,
     pub base: ParamId,
     /// For a base that is a row pointer, where in its table it is.
     pub entry: Option<Expr>,
-    /// Nothing if it depends on data.
+    /// In bytes from `base`. Nothing if it depends on data.
     pub offset: Option<Expr>,
 }
 
+/// One read or write through a pointer, before addresses are grouped into arrays.
 #[derive(Clone, Debug)]
 pub struct PointerUse {
     pub instruction: ValueId,
@@ -48,31 +52,51 @@ pub struct PointerUse {
 #[derive(Default)]
 pub struct Addresses {
     pub uses: Vec<PointerUse>,
+    /// The iterations of the loop that each `memset` or `memcpy` stands for.
     pub bulk_domains: HashMap<ValueId, Domain>,
+    /// Those loops, in the order of their numbers.
+    pub implicit_loops: Vec<ImplicitLoop>,
     /// Calls that may read any memory.
     pub reading_calls: Vec<ValueId>,
     pub errno_calls: Vec<ValueId>,
 }
 
+/// The value that is loaded or stored.
+#[derive(Clone, Copy)]
+struct Element {
+    value: ValueId,
+    align: u32,
+}
+
+/// What a `memset` or `memcpy` reads, or what it writes.
+struct BulkSide {
+    pointer: ValueId,
+    kind: AccessKind,
+    cases: Vec<Address>,
+}
+
 struct Collector<'s, 'a> {
-    symbols: &'s mut Symbols<'a>,
+    evaluator: &'s mut Evaluator<'a>,
     assumptions: &'s mut Assumptions,
-    control: &'s mut Control,
+    control: &'s Control,
+    predication: &'s Predication,
     options: &'s Options,
     found: Addresses,
 }
 
 pub fn collect(
-    symbols: &mut Symbols,
+    evaluator: &mut Evaluator,
     assumptions: &mut Assumptions,
-    control: &mut Control,
+    control: &Control,
+    predication: &Predication,
     options: &Options,
 ) -> Result<Addresses, Rejection> {
-    let (function, cfg) = (symbols.function, symbols.cfg);
+    let (function, cfg) = (evaluator.ir.function, evaluator.ir.cfg);
     let mut collector = Collector {
-        symbols,
+        evaluator,
         assumptions,
         control,
+        predication,
         options,
         found: Addresses::default(),
     };
@@ -88,13 +112,19 @@ pub fn collect(
                 value,
                 info.operands[0],
                 AccessKind::Read,
-                Some((value, *align)),
+                Some(Element {
+                    value,
+                    align: *align,
+                }),
             )?,
             (_, Opcode::Store { align }) => collector.add(
                 value,
                 info.operands[1],
                 AccessKind::MustWrite,
-                Some((info.operands[0], *align)),
+                Some(Element {
+                    value: info.operands[0],
+                    align: *align,
+                }),
             )?,
             (Role::Fill | Role::Copy, _)
                 if info.block.and_then(|at| cfg.sub_region(at)).is_none() =>
@@ -147,18 +177,18 @@ impl Collector<'_, '_> {
             }
             .into());
         }
-        self.symbols.params.check_count()
+        self.evaluator.params.check_count()
     }
 
-    /// `element` is the value that is loaded or stored, and its alignment. A call has none.
+    /// Records that `instruction` goes through `pointer`. A call has no `element`.
     fn add(
         &mut self,
         instruction: ValueId,
         pointer: ValueId,
         kind: AccessKind,
-        element: Option<(ValueId, u32)>,
+        element: Option<Element>,
     ) -> Result<(), Rejection> {
-        let function = self.symbols.function;
+        let function = self.evaluator.ir.function;
         let block = function.block_of(instruction);
         let (mut cases, cause) = self.address(instruction, pointer)?;
         if element.is_none() {
@@ -171,8 +201,8 @@ impl Collector<'_, '_> {
             return Err(Reason::NonAffineSubscript.because(instruction, cause));
         }
         let may_skip =
-            kind == AccessKind::MustWrite && (!is_exact || self.control.is_guarded(block));
-        let (ty, align) = element.map_or((Type::Int(8), 1), |(value, align)| {
+            kind == AccessKind::MustWrite && (!is_exact || self.predication.is_guarded(block));
+        let (ty, align) = element.map_or((Type::Int(8), 1), |Element { value, align }| {
             (model_type(function, value), align)
         });
         let domain = self.control.domains[&block].clone();
@@ -195,12 +225,12 @@ impl Collector<'_, '_> {
         instruction: ValueId,
         pointer: ValueId,
     ) -> Result<(Vec<Address>, ValueId), Rejection> {
-        let function = self.symbols.function;
+        let function = self.evaluator.ir.function;
         let block = function.block_of(instruction);
         self.check_limits()?;
         let (mut known, mut cause) = (pointer, None);
         let symbolic = loop {
-            match self.symbols.at(known, block) {
+            match self.evaluator.at(known, block) {
                 Ok(symbolic) if function[known].is_pointer() => break symbolic,
                 Err(blamed) if matches!(function[known].opcode, Opcode::Address { .. }) => {
                     cause.get_or_insert(blamed);
@@ -223,7 +253,7 @@ impl Collector<'_, '_> {
                 .offset
                 .take()
                 .filter(|offset| cause.is_none() && split_by_stride(offset).is_some());
-            case.when = self.symbols.params.linearize_condition(&case.when)?;
+            case.when = self.evaluator.params.linearize_condition(&case.when)?;
         }
         if cases.iter().any(|case| case.offset.is_none()) {
             cases.iter_mut().for_each(|case| case.offset = None);
@@ -231,7 +261,7 @@ impl Collector<'_, '_> {
         if cases.len() > 1 || cases.iter().any(|case| case.offset.is_some()) {
             let domain = &self.control.domains[&block];
             self.assumptions
-                .meet_all(&mut self.symbols.params, &symbolic.needs, domain)
+                .meet_all(&mut self.evaluator.params, &symbolic.needs, domain)
                 .map_err(|rejection| Rejection {
                     at: Some(instruction),
                     ..rejection
@@ -239,8 +269,8 @@ impl Collector<'_, '_> {
         }
         for case in &cases {
             let table = self
-                .symbols
-                .rows
+                .evaluator
+                .rows()
                 .of_row(case.base)
                 .map_or(case.base, |rows| rows.table);
             [
@@ -250,20 +280,20 @@ impl Collector<'_, '_> {
             ]
             .into_iter()
             .flatten()
-            .for_each(|part| self.symbols.params.require(part));
+            .for_each(|part| self.evaluator.params.require(part));
         }
         Ok((cases, cause.unwrap_or(pointer)))
     }
 
     /// The one array that `pointer` stays in, though it moves by amounts that depend on data.
     fn common_base(&mut self, pointer: ValueId) -> Option<Symbolic> {
-        let function = self.symbols.function;
+        let function = self.evaluator.ir.function;
         let (mut pending, mut seen, mut bases) = (vec![pointer], HashSet::new(), Vec::new());
         while let Some(value) = pending.pop() {
             let info = &function[value];
-            match (self.symbols.value(value), &info.opcode) {
+            match (self.evaluator.value(value), &info.opcode) {
                 _ if !seen.insert(value) => {}
-                (Ok(found), _) => bases.push(self.symbols.split_address(&found.expr)?.0),
+                (Ok(found), _) => bases.push(self.evaluator.params.split_address(&found.expr)?.0),
                 (_, Opcode::Address { .. }) => pending.push(info.operands[0]),
                 (_, Opcode::Phi(_)) => pending.extend(&info.operands),
                 (_, Opcode::Select) => pending.extend(&info.operands[1..]),
@@ -271,18 +301,18 @@ impl Collector<'_, '_> {
             }
         }
         let base = bases.into_iter().all_equal_value().ok()?;
-        (!self.symbols.rows.is_row(base)).then(|| Symbolic::plain(base))
+        (!self.evaluator.rows().is_row(base)).then(|| Symbolic::plain(base))
     }
 
     fn split_cases(&mut self, when: Cond, address: &Expr, cases: &mut Vec<Address>) -> Option<()> {
-        if let Some((base, offset)) = self.symbols.split_address(address) {
-            let (entry, offset) = match self.symbols.rows.of_row(base) {
+        if let Some((base, offset)) = self.evaluator.params.split_address(address) {
+            let (entry, offset) = match self.evaluator.rows().of_row(base) {
                 Some(table) => table
                     .split(&offset)
                     .map(|(entry, offset)| (Some(entry), offset))?,
                 None => (None, offset),
             };
-            let is_plain = !self.symbols.rows.is_mentioned(&offset) && cases.len() < MAX_CASES;
+            let is_plain = !self.evaluator.rows().is_mentioned(&offset) && cases.len() < MAX_CASES;
             return is_plain.then(|| {
                 cases.push(Address {
                     when,
@@ -293,7 +323,7 @@ impl Collector<'_, '_> {
             });
         }
         let picks_pointer = |term: &&lory_scop::Term| {
-            term.coefficient == 1 && term.mentions(&|var| self.symbols.params.is_pointer(var))
+            term.coefficient == 1 && term.mentions(&|var| self.evaluator.params.is_pointer(var))
         };
         let term = address.terms().iter().find(picks_pointer)?;
         let [Atom::Select(condition, then, otherwise)] = &term.factors[..] else {
@@ -311,7 +341,7 @@ impl Collector<'_, '_> {
 
     /// A `memset`, `memcpy` or `memmove`, as a loop over elements.
     fn add_bulk(&mut self, call: ValueId) -> Result<(), Rejection> {
-        let function = self.symbols.function;
+        let function = self.evaluator.ir.function;
         let (info, block) = (&function[call], function.block_of(call));
         let is_fill = info.callee() == "llvm.memset";
         let mut sides = Vec::new();
@@ -323,13 +353,18 @@ impl Collector<'_, '_> {
             if cases.iter().any(|case| case.offset.is_none()) {
                 return Err(Reason::NonAffineSubscript.because(call, cause));
             }
-            sides.push((info.operands[index], kind, cases));
+            sides.push(BulkSide {
+                pointer: info.operands[index],
+                kind,
+                cases,
+            });
         }
-        let all_cases = || sides.iter().flat_map(|(_, _, cases)| cases);
-        if let [(_, _, read), (_, _, written)] = &sides[..]
+        let all_cases = || sides.iter().flat_map(|side| &side.cases);
+        if let [read, written] = &sides[..]
             && info.callee() == "llvm.memmove"
-            && read.iter().any(|a| {
+            && read.cases.iter().any(|a| {
                 written
+                    .cases
                     .iter()
                     .any(|b| a.base == b.base && !exclude_each_other(&a.when, &b.when))
             })
@@ -337,10 +372,10 @@ impl Collector<'_, '_> {
             return Err(Reason::OverlappingCopy.at(call));
         }
         let length = self
-            .symbols
+            .evaluator
             .at(info.operands[2], block)
             .map_err(|cause| Reason::DataDependentExit.because(call, cause))?;
-        let length = length.unsigned(self.symbols.bits(info.operands[2]));
+        let length = length.unsigned(self.evaluator.ir.bits(info.operands[2]));
         let mut granule = all_cases()
             .filter_map(|case| case.offset.as_ref())
             .fold(length.expr.content().gcd(&8), |granule, offset| {
@@ -360,43 +395,51 @@ impl Collector<'_, '_> {
                 && granule % i128::from(ty.bytes()) == 0
         });
         let ty = fitting.unwrap_or(Type::Int(8 * granule as u32));
-        let (size, id) = (i128::from(ty.bytes()), LoopId(self.control.entries.len()));
+        let (size, id) = (
+            i128::from(ty.bytes()),
+            LoopId(self.control.entries.len() + self.found.implicit_loops.len()),
+        );
         let count = length.expr.floor_div(size);
         if !is_affine(&count) {
             return Err(Reason::UnboundedLoop.at(call));
         }
         let entry = self.control.domains[&block].clone();
         self.assumptions
-            .meet_all(&mut self.symbols.params, &length.needs, &entry)?;
+            .meet_all(&mut self.evaluator.params, &length.needs, &entry)?;
         if !count.has_counters() && count.as_constant().is_none() {
             self.assumptions.assume(
-                &mut self.symbols.params,
+                &mut self.evaluator.params,
                 &Cond::lt(0, &count),
                 AssumptionReason::LoopsRun,
                 &entry,
             )?;
         }
         let domain = entry.nested(id)?.restricted(
-            &mut self.symbols.params,
+            &mut self.evaluator.params,
             &Cond::between(0, &id.into(), count - 1),
         )?;
-        let range = self.symbols.params.spaces.extremes(
+        let range = self.evaluator.params.spaces.extremes(
             &domain.set,
             &counters(&domain.loops),
             &Var::Counter(id).into(),
         )?;
-        self.control
-            .ranges
-            .insert(id, range.ok_or(Reason::UnboundedLoop.at(call))?);
-        self.control.entries.insert(id, entry);
-        for (pointer, kind, mut cases) in sides {
+        let range = range.ok_or(Reason::UnboundedLoop.at(call))?;
+        self.found
+            .implicit_loops
+            .push(ImplicitLoop { entry, range });
+        for BulkSide {
+            pointer,
+            kind,
+            mut cases,
+        } in sides
+        {
             cases.iter_mut().for_each(|case| {
                 case.offset = case
                     .offset
                     .take()
                     .map(|offset| offset + Expr::from(id) * size)
             });
-            let kind = if kind == AccessKind::MustWrite && self.control.is_guarded(block) {
+            let kind = if kind == AccessKind::MustWrite && self.predication.is_guarded(block) {
                 AccessKind::MayWrite
             } else {
                 kind
@@ -417,7 +460,7 @@ impl Collector<'_, '_> {
     }
 }
 
-/// False where that is not plain to see.
+/// Whether `a` and `b` plainly never hold together.
 fn exclude_each_other(a: &Cond, b: &Cond) -> bool {
     let denies = |a: &Cond, b: &Cond| {
         let is_in_b = |test: &Cond| b.conjuncts().contains(test);

@@ -3,46 +3,31 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
-use llvm::{Library, Opcode, ValueId};
+use llvm::{BlockId, Opcode, ValueId};
 use lory_scop::{
     Access, AccessKind, Array, ArrayId, AssumptionReason, Cond, Expr, LoopId, ParamId, ParamSource,
     Polyhedron, Storage, Type, Var, counters,
 };
 
 use super::addresses::{Address, Addresses, PointerUse};
-use super::affine::is_affine;
-use super::affine::split_by_stride;
-use super::assumptions::{Assumptions, Domain};
+use super::affine::{is_affine, split_by_stride};
+use super::assumptions::Assumptions;
 use super::delinearize::{Dimensions, Offset, delinearize};
-use super::symbolic::Symbols;
-use super::{Failure, MemoryAccess};
-use crate::Reason;
+use super::domain::Domain;
+use super::evaluator::Evaluation;
+use super::layout::{AccessCase, Inexact, Layout, MemoryAccess};
+use super::params::Params;
+use super::region_ir::RegionIr;
+use super::restrictions::Failure;
 use crate::names::identifier;
+use crate::{Reason, Rejection};
 
 /// Where the first dimension's byte stride is in a Fortran descriptor (`CFI_cdesc_t`).
 const FIRST_STRIDE_OFFSET: i128 = 40;
 
-/// Each of these only ever stores one value to `errno`, so its calls may run in any order.
-const ONE_ERRNO_VALUE: [Library; 2] = [Library::SquareRoot, Library::Exponential];
-
-#[derive(Default)]
-pub struct Layout {
-    pub arrays: Vec<Array>,
-    pub memory_accesses: BTreeMap<ValueId, Vec<MemoryAccess>>,
-    pub errno_calls: Vec<ValueId>,
-    pub inexact: HashMap<ArrayId, Inexact>,
-}
-
-/// The access that leaves an array without subscripts.
-#[derive(Clone, Copy)]
-pub struct Inexact {
-    pub instruction: ValueId,
-    /// The part of its address that is not affine.
-    pub cause: ValueId,
-}
-
-/// One case of one use.
+/// One case of one use, as a member of an array.
 struct Member<'u> {
+    /// The position of `source` among the uses.
     index: usize,
     source: &'u PointerUse,
     address: &'u Address,
@@ -50,20 +35,27 @@ struct Member<'u> {
 }
 
 struct Builder<'s, 'a> {
-    symbols: &'s mut Symbols<'a>,
+    ir: RegionIr<'a>,
+    evaluation: &'s Evaluation,
+    params: &'s mut Params<'a>,
     assumptions: &'s mut Assumptions,
     arrays: Vec<Array>,
     inexact: HashMap<ArrayId, Inexact>,
-    cases: Vec<Vec<(Cond, Access)>>,
-    pieces: HashMap<(llvm::BlockId, Vec<LoopId>), Vec<Polyhedron>>,
+    /// The cases of each use.
+    cases: Vec<Vec<AccessCase>>,
+    /// The convex pieces of the domain of each block, with or without an implicit loop.
+    pieces: HashMap<(BlockId, Vec<LoopId>), Vec<Polyhedron>>,
 }
 
-pub fn build(
-    symbols: &mut Symbols,
-    assumptions: &mut Assumptions,
+/// The `hoisted` loads are no accesses. The arrays at `flat_bases` get no constant rows and no fields.
+pub fn build<'a>(
+    ir: RegionIr<'a>,
+    evaluation: &Evaluation,
     addresses: &Addresses,
     hoisted: &BTreeMap<ValueId, ParamId>,
     flat_bases: &HashSet<ValueId>,
+    params: &mut Params<'a>,
+    assumptions: &mut Assumptions,
 ) -> Result<Layout, Failure> {
     let uses = addresses
         .uses
@@ -71,7 +63,9 @@ pub fn build(
         .filter(|source| !hoisted.contains_key(&source.instruction))
         .collect_vec();
     let mut builder = Builder {
-        symbols,
+        ir,
+        evaluation,
+        params,
         assumptions,
         arrays: Vec::new(),
         cases: vec![Vec::new(); uses.len()],
@@ -100,7 +94,7 @@ pub fn build(
     for ((_, base), mut members) in by_base {
         builder.specialize_unit_stride(&mut members)?;
         let is_flat =
-            builder.symbols.params.values[base.0].is_some_and(|value| flat_bases.contains(&value));
+            builder.params.values[base.0].is_some_and(|value| flat_bases.contains(&value));
         for field in if is_flat {
             vec![members]
         } else {
@@ -110,7 +104,7 @@ pub fn build(
         }
     }
     let Builder {
-        mut arrays,
+        arrays,
         cases,
         inexact,
         ..
@@ -119,62 +113,12 @@ pub fn build(
     for (source, cases) in uses.iter().zip(cases) {
         let pointer = cases
             .iter()
-            .any(|(_, access)| access.subscripts.is_none())
+            .any(|case| case.access.subscripts.is_none())
             .then_some(source.pointer);
         memory_accesses
             .entry(source.instruction)
             .or_default()
             .push(MemoryAccess { cases, pointer });
-    }
-    let anywhere = |array, kind, subscripts| MemoryAccess {
-        cases: vec![(
-            Cond::TRUE,
-            Access {
-                array,
-                kind,
-                subscripts,
-                ty: Type::Int(8),
-                align: 1,
-                domain: None,
-            },
-        )],
-        pointer: None,
-    };
-    for &call in &addresses.reading_calls {
-        memory_accesses.entry(call).or_default().extend(
-            (0..arrays.len()).map(|index| anywhere(ArrayId(index), AccessKind::Read, None)),
-        );
-    }
-    let function = symbols.function;
-    let calls = |call: ValueId, family: Library| matches!(&function[call].opcode, Opcode::Call(call) if call.library == family);
-    let commute = ONE_ERRNO_VALUE.iter().any(|&family| {
-        addresses
-            .errno_calls
-            .iter()
-            .all(|&call| calls(call, family))
-    });
-    let is_ordered = !commute || !addresses.reading_calls.is_empty();
-    if is_ordered && !addresses.errno_calls.is_empty() {
-        let errno = ArrayId(arrays.len());
-        arrays.push(Array {
-            name: "errno".into(),
-            storage: Storage::Errno,
-            strides: Vec::new(),
-            unit: 1,
-            extents: Vec::new(),
-        });
-        for (calls, kind) in [
-            (&addresses.reading_calls, AccessKind::Read),
-            (&addresses.errno_calls, AccessKind::MayWrite),
-        ] {
-            calls.iter().for_each(|&call| {
-                memory_accesses.entry(call).or_default().push(anywhere(
-                    errno,
-                    kind,
-                    Some(Vec::new()),
-                ))
-            });
-        }
     }
     Ok(Layout {
         arrays,
@@ -231,14 +175,13 @@ impl Builder<'_, '_> {
     /// The parameters that the assumptions so far make a constant, or a multiple of another.
     fn fixed_params(&mut self) -> isl::Result<BTreeMap<Var, Expr>> {
         let mut fixed: BTreeMap<Var, Expr> = self
-            .symbols
-            .rewrites
+            .evaluation
+            .stride_multiples
             .iter()
             .map(|(&id, multiple)| (Var::Param(id), multiple.clone()))
             .collect();
         let hull = isl::Set::from_basic_set(self.assumptions.context.clone().affine_hull()?)?;
         for equality in self
-            .symbols
             .params
             .spaces
             .polyhedra(&hull, &[])?
@@ -256,7 +199,7 @@ impl Builder<'_, '_> {
 
     /// For a stride that is loaded from a descriptor, its offset there.
     fn descriptor_offset(&self, var: Var) -> Option<i128> {
-        let (params, function) = (&self.symbols.params, self.symbols.function);
+        let (params, function) = (&self.params, self.ir.function);
         let Var::Param(id) = var else { return None };
         match (
             &params.list[id].source,
@@ -309,7 +252,7 @@ impl Builder<'_, '_> {
             && (strides.len() > 1 || offset == FIRST_STRIDE_OFFSET)
         {
             self.assumptions.test(
-                &mut self.symbols.params,
+                self.params,
                 Cond::equal(first, size),
                 AssumptionReason::Stride,
             )?;
@@ -325,10 +268,7 @@ impl Builder<'_, '_> {
 
     fn pieces(&mut self, source: &PointerUse) -> isl::Result<Vec<Polyhedron>> {
         let Domain { loops, set } = &source.domain;
-        let key = (
-            self.symbols.function.block_of(source.instruction),
-            loops.clone(),
-        );
+        let key = (self.ir.function.block_of(source.instruction), loops.clone());
         if !self.pieces.contains_key(&key) {
             let set = set
                 .clone()
@@ -336,15 +276,13 @@ impl Builder<'_, '_> {
                 .coalesce()?;
             self.pieces.insert(
                 key.clone(),
-                self.symbols
-                    .params
-                    .spaces
-                    .polyhedra(&set, &counters(loops))?,
+                self.params.spaces.polyhedra(&set, &counters(loops))?,
             );
         }
         Ok(self.pieces[&key].clone())
     }
 
+    /// Nothing if some member has no affine subscripts.
     fn dimensions(
         &mut self,
         members: &[Member],
@@ -377,9 +315,9 @@ impl Builder<'_, '_> {
         let found = offsets.map(|offsets| delinearize(&offsets, constant_rows, &rank));
         // What a sub-region touches has no type in its statement, so it must be whole cells.
         let fits = |member: &Member, cell: i128| {
-            let block = self.symbols.function[member.source.instruction].block;
+            let block = self.ir.function[member.source.instruction].block;
             block
-                .and_then(|block| self.symbols.cfg.sub_region(block))
+                .and_then(|block| self.ir.cfg.sub_region(block))
                 .is_none()
                 || (member.source.ty != Type::BOOL && i128::from(member.source.ty.bytes()) == cell)
         };
@@ -397,10 +335,10 @@ impl Builder<'_, '_> {
         constant_rows: bool,
     ) -> Result<(), Failure> {
         let id = ArrayId(self.arrays.len());
-        let rows = self.symbols.rows.of_row(base);
+        let rows = self.evaluation.rows.of_row(base);
         let named = rows.map_or(base, |rows| rows.table);
         let name = identifier(
-            &format!("MemRef_{}", self.symbols.params.list[named].name),
+            &format!("MemRef_{}", self.params.list[named].name),
             |name| self.arrays.iter().any(|array| array.name == name),
         );
         let mut array = Array {
@@ -438,23 +376,23 @@ impl Builder<'_, '_> {
                     .for_each(|(index, entry)| index.insert(0, (entry - field).floor_div(stride)));
             }
             for subscript in exact.iter_mut().flatten() {
-                *subscript = self.symbols.params.linearize(subscript)?;
+                *subscript = self.params.linearize(subscript)?;
             }
-            self.symbols.params.check_count()?;
+            self.params.check_count()?;
             array
                 .strides
                 .iter()
-                .for_each(|stride| self.symbols.params.require(stride));
+                .for_each(|stride| self.params.require(stride));
             array.extents = self.extents(members, &exact, array.unit)?;
             let is_written = members
                 .iter()
                 .any(|member| member.source.kind != AccessKind::Read);
             match (
                 self.assume_in_bounds(&array, is_written),
-                self.symbols.params.values[base.0],
+                self.params.values[base.0],
             ) {
                 (Err(_), Some(base)) if has_constant_rows => return Err(Failure::KeepFlat(base)),
-                (outcome, _) => outcome.map_err(|rejection| crate::Rejection {
+                (outcome, _) => outcome.map_err(|rejection| Rejection {
                     at: Some(members[0].source.instruction),
                     ..rejection
                 })?,
@@ -486,17 +424,17 @@ impl Builder<'_, '_> {
                     .domain
                     .loops
                     .last()
-                    .is_some_and(|id| id.0 >= self.symbols.cfg.loops.len())
+                    .is_some_and(|id| id.0 >= self.ir.cfg.loops.len())
             {
                 let Inexact { instruction, cause } = self.inexact[&id];
-                return Err(Failure::Rejected(crate::Rejection {
+                return Err(Failure::Rejected(Rejection {
                     shown_at: Some(instruction),
                     ..Reason::NonAffineSubscript.because(member.source.instruction, cause)
                 }));
             }
-            self.cases[member.index].push((
-                member.address.when.clone(),
-                Access {
+            self.cases[member.index].push(AccessCase {
+                when: member.address.when.clone(),
+                access: Access {
                     array: id,
                     kind,
                     subscripts,
@@ -504,12 +442,13 @@ impl Builder<'_, '_> {
                     align,
                     domain: None,
                 },
-            ));
+            });
         }
         self.arrays.push(array);
         Ok(())
     }
 
+    /// The least and greatest subscript in each dimension.
     fn extents(
         &mut self,
         members: &[Member],
@@ -525,7 +464,7 @@ impl Builder<'_, '_> {
                 let (Domain { loops, set }, shift) =
                     (&member.source.domain, index[dim].constant_term());
                 let key = (
-                    self.symbols.function[member.source.instruction].block,
+                    self.ir.function[member.source.instruction].block,
                     loops,
                     &index[dim] - shift,
                 );
@@ -536,7 +475,7 @@ impl Builder<'_, '_> {
                         linear if linear.is_linear() => {
                             Polyhedron::extremes(&pieces, linear, &Var::is_param)
                         }
-                        other => self.symbols.params.spaces.extremes(
+                        other => self.params.spaces.extremes(
                             &set.clone().intersect_params(&self.assumptions.context)?,
                             &counters(loops),
                             other,
@@ -556,7 +495,6 @@ impl Builder<'_, '_> {
                 highs.push(&known[&key].1 + shift + i128::from(more_cells));
             }
             let context = self
-                .symbols
                 .params
                 .spaces
                 .polyhedra(&self.assumptions.context, &[])?;
@@ -573,12 +511,8 @@ impl Builder<'_, '_> {
 
     /// Each stride must exceed the span of the smaller ones, so that different subscripts are different
     /// bytes. For an array that is only read, it is enough that its range is known.
-    fn assume_in_bounds(
-        &mut self,
-        array: &Array,
-        is_written: bool,
-    ) -> Result<(), crate::Rejection> {
-        let everywhere = Domain::everywhere(&self.symbols.params.spaces)?;
+    fn assume_in_bounds(&mut self, array: &Array, is_written: bool) -> Result<(), Rejection> {
+        let everywhere = Domain::everywhere(&self.params.spaces)?;
         let mut span = Expr::from(i128::from(array.unit));
         for (stride, (first, last)) in array.strides.iter().rev().zip(array.extents.iter().rev()) {
             let room = if is_written {
@@ -589,20 +523,17 @@ impl Builder<'_, '_> {
             let condition = Cond::le(0, room.floor_div(room.content().max(1)));
             if room.is_linear()
                 && is_affine(&room.floor_div(room.content().max(1)))
-                && !room.mentions(&|var| !self.symbols.params.spaces.params().contains(&var))
+                && !room.mentions(&|var| !self.params.spaces.params().contains(&var))
             {
                 self.assumptions.assume(
-                    &mut self.symbols.params,
+                    self.params,
                     &condition,
                     AssumptionReason::InBounds,
                     &everywhere,
                 )?;
             } else {
-                self.assumptions.test(
-                    &mut self.symbols.params,
-                    condition,
-                    AssumptionReason::InBounds,
-                )?;
+                self.assumptions
+                    .test(self.params, condition, AssumptionReason::InBounds)?;
             }
             span = span + stride * (last - first);
         }

@@ -7,50 +7,11 @@ use lory_scop::{
     Assumption, AssumptionReason, Atom, Cond, Expr, LoopId, PARAM_BITS, Term, Test, Var, counters,
 };
 
-use super::affine::split_by_stride;
-use super::affine::{is_affine, varies};
+use super::affine::{is_affine, split_by_stride, varies};
+use super::domain::Domain;
 use super::params::Params;
 use super::symbolic::Obligation;
 use crate::{Reason, Rejection};
-
-/// The iterations in which something happens.
-#[derive(Clone, Debug)]
-pub struct Domain {
-    pub loops: Vec<LoopId>,
-    pub set: Set,
-}
-
-impl Domain {
-    /// Outside all loops, and without a condition.
-    pub fn everywhere(spaces: &lory_scop::Spaces) -> isl::Result<Domain> {
-        Ok(Domain {
-            loops: Vec::new(),
-            set: spaces.universe(0)?,
-        })
-    }
-    pub fn restricted(&self, params: &mut Params, condition: &Cond) -> isl::Result<Domain> {
-        if condition.is_true() {
-            return Ok(self.clone());
-        }
-        let linear = params.linearize_condition(condition)?;
-        let set = params
-            .spaces
-            .restrict(&self.set, &counters(&self.loops), &linear)?
-            .coalesce()?;
-        Ok(Domain {
-            loops: self.loops.clone(),
-            set,
-        })
-    }
-
-    /// With one more loop, which is not bounded yet.
-    pub fn nested(&self, id: LoopId) -> isl::Result<Domain> {
-        Ok(Domain {
-            loops: [&self.loops[..], &[id]].concat(),
-            set: self.set.clone().add_dims(isl::Dim::Set, 1)?,
-        })
-    }
-}
 
 pub struct Assumptions {
     /// The convex part of what is known and assumed.
@@ -62,8 +23,9 @@ pub struct Assumptions {
     pub in_context: Vec<Cond>,
     /// The part of the context that holds without a test.
     pub facts: Set,
+    /// The obligations that a value fits in so many bits, which [`Self::assume_no_wrap`] meets all at once.
     must_fit: Vec<(Expr, u32)>,
-    /// Each with the domain that it was met on.
+    /// Each condition that is assumed, with the domains on which it is.
     met: HashMap<Cond, Vec<Domain>>,
     tested: HashSet<Cond>,
 }
@@ -244,7 +206,7 @@ impl Assumptions {
     }
 
     /// Bounds the parameters, and makes sure that no value wraps. `ranges` are those of the iterators.
-    pub fn finish(
+    pub fn assume_no_wrap(
         &mut self,
         params: &mut Params,
         ranges: &HashMap<LoopId, (Expr, Expr)>,
@@ -322,7 +284,7 @@ fn cases(expr: &Expr) -> Option<Cond> {
     })
 }
 
-/// Term by term, for polynomials without negative coefficients.
+/// The larger coefficient of each term, for polynomials without negative ones.
 fn larger(a: &Expr, b: &Expr) -> Expr {
     a + (b - a).filter(|term| term.coefficient > 0)
 }

@@ -5,19 +5,30 @@ use llvm::{Function, Host, Opcode, ValueId};
 /// A wider range would overlap its neighbours in memory, and the alias check would always fail.
 const MAX_BYTES: i128 = 1 << 20;
 
-/// The first offset from `base` that the `accesses` may touch, and the one after the last. Each is an
-/// instruction, the pointer that it goes through, and its size.
+/// An access of `bytes` bytes through `pointer`, whose subscripts depend on data.
+pub struct InexactAccess {
+    pub instruction: ValueId,
+    pub pointer: Option<ValueId>,
+    pub bytes: u32,
+}
+
+/// The first offset from `base` that the `accesses` may touch, and the one after the last.
 pub fn byte_range(
     host: &Host,
     function: &Function,
     base: ValueId,
-    accesses: impl Iterator<Item = (ValueId, Option<ValueId>, u32)>,
+    accesses: impl Iterator<Item = InexactAccess>,
 ) -> Option<(i128, i128)> {
     if let Some(bytes) = host.object_size(function, base) {
         return Some((0, bytes.into()));
     }
     let mut range = (i128::MAX, i128::MIN);
-    for (instruction, pointer, bytes) in accesses {
+    for InexactAccess {
+        instruction,
+        pointer,
+        bytes,
+    } in accesses
+    {
         if let Opcode::Call(_) = function[instruction].opcode {
             return None;
         }
@@ -27,7 +38,8 @@ pub fn byte_range(
     (range.0 < range.1 && range.1 - range.0 <= MAX_BYTES).then_some(range)
 }
 
-/// From the ranges of the indices, such as a byte that picks an entry of a table.
+/// The least and greatest offset of `pointer` from `base`, by the ranges of its indices, such as a
+/// byte that picks an entry of a table.
 fn offsets(
     host: &Host,
     function: &Function,

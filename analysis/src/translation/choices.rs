@@ -2,10 +2,54 @@
 
 use lory_scop::{Atom, Cond, Expr, Term, Var};
 
-use super::affine::is_affine;
+use super::affine::{is_affine, varies};
+use super::params::Params;
+use super::symbolic::{Provided, Symbolic};
+
+/// `then` where `condition` holds, and else `otherwise`. Nothing for an invariant choice between arrays,
+/// which is better left as one pointer.
+pub fn choice(
+    params: &mut Params,
+    is_pointer: bool,
+    condition: Provided<Cond>,
+    then: Symbolic,
+    otherwise: Symbolic,
+) -> Option<Symbolic> {
+    let Provided {
+        value: condition,
+        mut needs,
+    } = condition;
+    needs.extend(then.needs.into_iter().map(|need| need.under(&condition)));
+    needs.extend(
+        otherwise
+            .needs
+            .into_iter()
+            .map(|need| need.under(&!condition.clone())),
+    );
+    let exact = then.exact && otherwise.exact;
+    if let Some(expr) = general_side(&condition, &then.expr, &otherwise.expr) {
+        return Some(Symbolic {
+            expr: expr.clone(),
+            exact,
+            needs,
+        });
+    }
+    let shared = then
+        .expr
+        .filter(|term| otherwise.expr.terms().contains(term));
+    let chosen = select_by_stride(condition, then.expr - &shared, otherwise.expr - &shared);
+    if is_pointer && !varies(&chosen) && chosen.mentions(&|var| params.is_pointer(var)) {
+        return None;
+    }
+    Some(Symbolic {
+        expr: shared + params.folded(chosen),
+        exact,
+        needs,
+    })
+}
 
 /// The side that is right in both cases. Where `i == 0`, LLVM writes `0` for `i * n`.
-pub fn general_side<'e>(condition: &Cond, then: &'e Expr, otherwise: &'e Expr) -> Option<&'e Expr> {
+fn general_side<'e>(condition: &Cond, then: &'e Expr, otherwise: &'e Expr) -> Option<&'e Expr> {
     let (zero, special, general) = match condition {
         Cond::Zero(zero) => (zero, then, otherwise),
         Cond::NonZero(zero) => (zero, otherwise, then),
@@ -41,7 +85,7 @@ pub fn decided(expr: &Expr, known: &Cond) -> Expr {
 
 /// Takes a run-time stride out of the choice, so that what is left is affine: a clamped row is chosen
 /// first and multiplied afterwards.
-pub fn select_by_stride(condition: Cond, then: Expr, otherwise: Expr) -> Expr {
+fn select_by_stride(condition: Cond, then: Expr, otherwise: Expr) -> Expr {
     let stride = [&then, &otherwise]
         .into_iter()
         .flat_map(Expr::terms)

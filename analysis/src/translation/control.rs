@@ -1,38 +1,24 @@
 //! The iterations in which each block runs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 
 use isl::{Dim, Map, Set};
-use itertools::Itertools;
-use llvm::{BlockId, ValueId};
+use llvm::{BlockId, Function};
 use lory_scop::{AssumptionReason, Cond, Expr, LoopId, Var, counters};
 
-use super::affine::is_affine;
-use super::assumptions::{Assumptions, Domain};
+use super::assumptions::Assumptions;
+use super::branches::Branches;
 use super::conditions::monotone_exit;
-use super::symbolic::{Obligation, Provided, Symbols};
-use crate::cfg::{Pruned, RegionCfg};
+use super::domain::Domain;
+use super::evaluator::Evaluator;
+use super::predication::Predication;
+use super::region_ir::RegionIr;
+use super::symbolic::Obligation;
+use crate::cfg::RegionCfg;
 use crate::{Reason, Rejection};
 
 /// Past this many convex pieces in one domain, isl's cost explodes.
 const MAX_PIECES: usize = 12;
-
-/// The blocks between a branch on data and the point where its paths meet again. They run as part of
-/// the statements of `anchor`, under guards.
-#[derive(Clone, Copy, Debug)]
-pub struct Zone {
-    pub anchor: BlockId,
-    pub join: BlockId,
-}
-
-/// A branch on data that either goes to `side`, which leads to loops, or straight on to `join`. The model
-/// always takes `side`, and guards what happens there.
-#[derive(Clone, Copy, Debug)]
-pub struct Bypass {
-    pub branch: BlockId,
-    pub side: BlockId,
-    pub join: BlockId,
-}
 
 /// Something that a block's branch is assumed to meet, such as that its bounds check passes.
 #[derive(Clone)]
@@ -54,7 +40,7 @@ pub struct Control {
     /// both ways.
     pub reach: HashMap<BlockId, Cond>,
     pub domains: HashMap<BlockId, Domain>,
-    /// For edges that are not always taken. Back edges have none.
+    /// The iterations that take each forward edge into a phi, except a loop's only exit.
     pub edge_domains: HashMap<(BlockId, BlockId), Domain>,
     /// The iterations in which each loop starts.
     pub entries: HashMap<LoopId, Domain>,
@@ -62,246 +48,91 @@ pub struct Control {
     pub origins: HashMap<LoopId, Expr>,
     /// The least and greatest value of each iterator.
     pub ranges: HashMap<LoopId, (Expr, Expr)>,
-    /// For the anchor and the blocks after it.
-    pub zones: HashMap<BlockId, Zone>,
-    /// Those that can skip each block, outermost first.
-    pub bypasses: HashMap<BlockId, Vec<Bypass>>,
-    /// The headers of sub-regions, which run an unknown number of times.
-    repeated: HashSet<BlockId>,
+}
+
+/// The loop that a `memset` or `memcpy` stands for.
+pub struct ImplicitLoop {
+    /// The iterations in which it starts.
+    pub entry: Domain,
+    /// The least and greatest value of its iterator.
+    pub range: (Expr, Expr),
 }
 
 impl Control {
-    /// Whether `block` runs, or how often, depends on data.
-    pub fn is_guarded(&self, block: BlockId) -> bool {
-        self.anchor(block) != block
-            || self.bypasses.contains_key(&block)
-            || self.repeated.contains(&block)
-    }
-
-    pub fn anchor(&self, block: BlockId) -> BlockId {
-        self.zones.get(&block).map_or(block, |zone| zone.anchor)
+    /// The same, with `loops` numbered after those that it has.
+    pub fn with_loops(mut self, loops: &[ImplicitLoop]) -> Control {
+        for ImplicitLoop { entry, range } in loops {
+            let id = LoopId(self.entries.len());
+            self.entries.insert(id, entry.clone());
+            self.ranges.insert(id, range.clone());
+        }
+        self
     }
 }
 
 struct Builder<'s, 'a> {
-    symbols: &'s mut Symbols<'a>,
+    evaluator: &'s mut Evaluator<'a>,
     assumptions: &'s mut Assumptions,
     cfg: &'a RegionCfg,
+    function: &'a Function,
     control: Control,
-    edges: HashMap<(BlockId, BlockId), Cond>,
+    /// The obligations of each block's branch that are not met yet.
     needs: HashMap<BlockId, Vec<Obligation>>,
-    /// Each with the value that makes it so.
-    data_branches: BTreeMap<BlockId, ValueId>,
-    /// For each block where all paths from a branch meet, the earliest such branch.
     rejoined: HashMap<BlockId, BlockId>,
 }
 
-pub fn build(symbols: &mut Symbols, assumptions: &mut Assumptions) -> Result<Control, Rejection> {
-    let cfg = symbols.cfg;
-    let (control, edges, needs, data_branches, rejoined) = Default::default();
+pub fn build(
+    evaluator: &mut Evaluator,
+    assumptions: &mut Assumptions,
+    branches: Branches,
+    predication: &Predication,
+) -> Result<Control, Rejection> {
+    let RegionIr { function, cfg, .. } = evaluator.ir;
+    let Branches {
+        mut edges, needs, ..
+    } = branches;
+    for bypass in predication.bypasses.values().flatten() {
+        edges.insert((bypass.branch, bypass.join), Cond::FALSE);
+    }
+    let everywhere = Domain::everywhere(&evaluator.params.spaces)?;
     let mut builder = Builder {
-        symbols,
+        evaluator,
         assumptions,
+        function,
         cfg,
-        control,
-        edges,
+        control: Control {
+            edges,
+            ..Control::default()
+        },
         needs,
-        data_branches,
-        rejoined,
+        rejoined: rejoined(cfg),
     };
-    cfg.blocks
-        .iter()
-        .try_for_each(|&block| builder.translate_branch(block))?;
-    builder.find_zones()?;
-    let everywhere = Domain::everywhere(&builder.symbols.params.spaces)?;
     builder.find_reach(&[]);
     builder.visit_level(&everywhere)?;
-    Ok(Control {
-        edges: builder.edges,
-        ..builder.control
-    })
+    Ok(builder.control)
+}
+
+/// For each block where all paths from a branch meet, the earliest such branch.
+fn rejoined(cfg: &RegionCfg) -> HashMap<BlockId, BlockId> {
+    let mut branches = HashMap::new();
+    for &block in &cfg.blocks {
+        if let Some((join, _)) = cfg.join(block)
+            && cfg.dominates(block, join)
+        {
+            branches.entry(join).or_insert(block);
+        }
+    }
+    branches
 }
 
 impl Builder<'_, '_> {
-    fn translate_branch(&mut self, block: BlockId) -> Result<(), Rejection> {
-        let function = self.symbols.function;
-        let terminator = function.terminator(block);
-        let mut needs = Vec::new();
-        for (&(_, next), why) in self
-            .cfg
-            .pruned
-            .range((block, BlockId(0))..=(block, BlockId(usize::MAX)))
-        {
-            let (reason, rejection) = match why {
-                Pruned::ErrorExit => (
-                    AssumptionReason::NoErrorExit,
-                    Reason::DataDependentErrorExit,
-                ),
-                Pruned::SkipsLoops => (AssumptionReason::LoopsRun, Reason::LoopUnderDataCondition),
-            };
-            let taken = self
-                .symbols
-                .edge_condition(block, next)
-                .map_err(|cause| rejection.because(terminator, cause))?;
-            needs.extend(taken.needs);
-            needs.push(Obligation::Holds(!taken.value, reason));
-        }
-        let successors = self.cfg.successors(block);
-        if let Some(sub_region) = self.cfg.sub_region(block) {
-            if sub_region.header == block {
-                self.data_branches.insert(block, terminator);
-                self.control.repeated.insert(block);
-            }
-        } else if successors.len() > 1 {
-            let conditions: Result<Vec<Provided<Cond>>, _> = successors
-                .iter()
-                .map(|&next| self.symbols.edge_condition(block, next))
-                .collect();
-            let is_usable = |found: &Provided<Cond>| {
-                found.value.every_expr(&is_affine)
-                    && !found.needs.iter().any(Obligation::is_hopeless)
-            };
-            match conditions {
-                Ok(conditions)
-                    if conditions.iter().all(is_usable)
-                        && !self.is_too_intricate(block, &conditions[0].value) =>
-                {
-                    needs.extend(conditions[0].needs.iter().cloned());
-                    self.edges.extend(
-                        successors
-                            .iter()
-                            .zip(conditions)
-                            .map(|(&next, found)| ((block, next), found.value)),
-                    );
-                }
-                other => drop(self.data_branches.insert(
-                    block,
-                    other.err().unwrap_or(function[terminator].operands[0]),
-                )),
-            }
-        }
-        self.needs.insert(block, needs);
-        if let Some((join, _)) = self
-            .cfg
-            .join(block)
-            .filter(|(join, _)| self.cfg.dominates(block, *join))
-        {
-            self.rejoined.entry(join).or_insert(block);
-        }
-        Ok(())
-    }
-
-    /// Remainders cut a domain into many pieces. Where a guard would do instead, one per loop is enough.
-    fn is_too_intricate(&self, block: BlockId, condition: &Cond) -> bool {
-        let is_rough = |condition: &Cond| {
-            !condition.every_expr(&|expr| expr.is_linear() || !expr.has_counters())
-        };
-        let skips_no_loop = self.cfg.join(block).is_some_and(|(_, between)| {
-            between
-                .iter()
-                .all(|&inner| self.cfg.loops_of(inner) == self.cfg.loops_of(block))
-        });
-        let earlier = self.edges.iter().filter(|((from, _), taken)| {
-            self.cfg.loops_of(*from) == self.cfg.loops_of(block) && taken.mentions(&Var::is_counter)
-        });
-        let cost: usize = earlier
-            .map(|(_, taken)| if is_rough(taken) { 4 } else { 1 })
-            .sum();
-        skips_no_loop
-            && condition.mentions(&Var::is_counter)
-            && cost >= if is_rough(condition) { 4 } else { 12 }
-    }
-
-    /// The bypass that `branch` starts, if it starts one, and the blocks that it skips.
-    fn as_bypass(&self, branch: BlockId) -> Option<(Bypass, Vec<BlockId>)> {
-        let cfg = self.cfg;
-        let may_bypass = cfg.leniency.guarded_loops && cfg.sub_region(branch).is_none();
-        let (join, between) = cfg.join(branch).filter(|_| may_bypass)?;
-        let side = cfg
-            .successors(branch)
-            .iter()
-            .copied()
-            .filter(|&next| next != join)
-            .exactly_one()
-            .ok()?;
-        let skips_loop = between
-            .iter()
-            .any(|&block| cfg.loops_of(block) != cfg.loops_of(branch));
-        let is_closed = cfg.predecessors(side) == [branch]
-            && between.iter().all(|&block| cfg.dominates(side, block));
-        let is_skipped = |&block: &BlockId| cfg.dominates(side, block);
-        (skips_loop && is_closed && cfg.successors(branch).contains(&join)).then(|| {
-            (
-                Bypass { branch, side, join },
-                cfg.blocks.iter().copied().filter(is_skipped).collect(),
-            )
-        })
-    }
-
-    fn find_zones(&mut self) -> Result<(), Rejection> {
-        let (cfg, function) = (self.cfg, self.symbols.function);
-        for (&branch, &cause) in self
-            .data_branches
-            .iter()
-            .sorted_by_key(|(block, _)| cfg.order(**block))
-        {
-            if self.control.zones.contains_key(&branch) {
-                continue;
-            }
-            if let Some((bypass, skipped)) = self.as_bypass(branch) {
-                self.edges.insert((branch, bypass.join), Cond::FALSE);
-                skipped.iter().for_each(|&block| {
-                    self.control.bypasses.entry(block).or_default().push(bypass)
-                });
-                continue;
-            }
-            let level = cfg.loops_of(branch);
-            let rejection = |reason: Reason| reason.because(function.terminator(branch), cause);
-            let mut anchor = branch;
-            let (join, between) = loop {
-                let (join, between) = cfg.join(anchor).ok_or_else(|| {
-                    let is_deeper = |&next: &BlockId| cfg.loops_of(next).len() > level.len();
-                    let skips_loop =
-                        level.is_empty() || cfg.successors(anchor).iter().any(is_deeper);
-                    rejection(if skips_loop {
-                        Reason::LoopUnderDataCondition
-                    } else {
-                        Reason::DataDependentExit
-                    })
-                })?;
-                if between.iter().any(|&block| cfg.loops_of(block) != level) {
-                    return Err(rejection(Reason::LoopUnderDataCondition));
-                }
-                // A path from outside into the zone makes the branch before it part of the zone too.
-                if between.iter().all(|&block| cfg.dominates(anchor, block)) {
-                    break (join, between);
-                }
-                anchor = cfg
-                    .dominator(anchor)
-                    .map(|above| {
-                        cfg.sub_region(above)
-                            .map_or(above, |sub_region| sub_region.header)
-                    })
-                    .filter(|&above| cfg.loops_of(above) == level)
-                    .ok_or_else(|| rejection(Reason::LoopUnderDataCondition))?;
-            };
-            self.control.zones.extend(
-                between
-                    .into_iter()
-                    .chain([anchor])
-                    .map(|block| (block, Zone { anchor, join })),
-            );
-        }
-        Ok(())
-    }
-
     /// The blocks of one loop's body and the headers of the loops directly in it, in order.
     fn members(&self, level: &[LoopId]) -> Vec<(BlockId, Option<LoopId>)> {
         let cfg = self.cfg;
         let member = |&block: &BlockId| match cfg.loops_of(block).strip_prefix(level)? {
             [] => Some((block, None)),
             [id] => cfg
-                .loop_headed_by(self.symbols.function, block)
+                .loop_headed_by(self.function, block)
                 .map(|_| (block, Some(*id))),
             _ => None,
         };
@@ -309,12 +140,16 @@ impl Builder<'_, '_> {
     }
 
     fn edge(&self, from: BlockId, to: BlockId) -> Cond {
-        self.edges.get(&(from, to)).cloned().unwrap_or(Cond::TRUE)
+        self.control
+            .edges
+            .get(&(from, to))
+            .cloned()
+            .unwrap_or(Cond::TRUE)
     }
 
     /// When control arrives at `block`, which is a member of `level`.
     fn arrival(&self, block: BlockId, level: &[LoopId]) -> Cond {
-        let (cfg, function) = (self.cfg, self.symbols.function);
+        let (cfg, function) = (self.cfg, self.function);
         if cfg
             .predecessors(block)
             .iter()
@@ -350,8 +185,8 @@ impl Builder<'_, '_> {
         condition: &Cond,
         at: BlockId,
     ) -> Result<Domain, Rejection> {
-        self.symbols.params.check_count()?;
-        let mut part = domain.restricted(&mut self.symbols.params, condition)?;
+        self.evaluator.params.check_count()?;
+        let mut part = domain.restricted(&mut self.evaluator.params, condition)?;
         if !condition.is_true() {
             part.set = part
                 .set
@@ -363,7 +198,7 @@ impl Builder<'_, '_> {
                 what: "cases in the bounds and branches around one statement",
                 limit: MAX_PIECES,
             }
-            .at(self.symbols.function.terminator(at)));
+            .at(self.function.terminator(at)));
         }
         Ok(part)
     }
@@ -374,11 +209,15 @@ impl Builder<'_, '_> {
         domain: &Domain,
         block: BlockId,
     ) -> Result<(), Rejection> {
-        let at = Some(self.symbols.function.terminator(block));
+        let at = Some(self.function.terminator(block));
         for need in needs {
             let known = self.assumptions.outside_context.len();
             self.assumptions
-                .meet_all(&mut self.symbols.params, std::slice::from_ref(need), domain)
+                .meet_all(
+                    &mut self.evaluator.params,
+                    std::slice::from_ref(need),
+                    domain,
+                )
                 .map_err(|rejection| Rejection { at, ..rejection })?;
             if let Obligation::Holds(condition, reason) = need.clone() {
                 let tests = self.assumptions.outside_context[known..].to_vec();
@@ -390,7 +229,7 @@ impl Builder<'_, '_> {
                     tests,
                 });
             }
-            self.symbols.params.check_count()?;
+            self.evaluator.params.check_count()?;
         }
         Ok(())
     }
@@ -408,12 +247,11 @@ impl Builder<'_, '_> {
             let needs = self.needs.remove(&block).unwrap_or_default();
             self.meet(&needs, &domain, block)?;
             for &next in self.cfg.successors(block) {
-                let function = self.symbols.function;
                 let is_single_exit = self.cfg.loops_of(block).last().is_some_and(|id| {
                     self.cfg.loop_exits[id] == next && self.cfg.exiting_blocks(*id).len() == 1
                 });
                 let is_forward = self.cfg.order(next) > self.cfg.order(block);
-                if is_forward && !is_single_exit && function.phis(next).next().is_some() {
+                if is_forward && !is_single_exit && self.function.phis(next).next().is_some() {
                     let taken = self.restricted(&domain, &self.edge(block, next), block)?;
                     self.control.edge_domains.insert((block, next), taken);
                 }
@@ -425,10 +263,10 @@ impl Builder<'_, '_> {
 
     /// The iterations of loop `id`, given those in which it starts.
     fn loop_iterations(&mut self, id: LoopId, entry: &Domain) -> Result<Domain, Rejection> {
-        let (counter, origin) = (Var::Counter(id), self.symbols.origin(id));
+        let (counter, origin) = (Var::Counter(id), self.evaluator.origin(id));
         self.control
             .origins
-            .insert(id, self.symbols.params.linearize(&origin)?);
+            .insert(id, self.evaluator.params.linearize(&origin)?);
         let (exiting, target) = (self.cfg.exiting_blocks(id), self.cfg.loop_exits[&id]);
         let latest = *exiting.last().expect("a loop of the region has an exit");
         let mut assumed = Vec::new();
@@ -448,7 +286,6 @@ impl Builder<'_, '_> {
             );
             // Only a test that every iteration reaches can be relied on to meet its value.
             if self
-                .symbols
                 .function
                 .latches(self.cfg.loops[id.0])
                 .all(|latch| !self.cfg.contains(latch) || self.cfg.dominates(latest, latch))
@@ -457,7 +294,7 @@ impl Builder<'_, '_> {
                 assumed = outer;
                 self.needs.entry(latest).or_default().extend(inner);
                 for &next in self.cfg.successors(latest) {
-                    self.edges.insert(
+                    self.control.edges.insert(
                         (latest, next),
                         if next == target {
                             exit.clone()
@@ -509,20 +346,20 @@ impl Builder<'_, '_> {
                 }
             }
         };
-        let range = self.symbols.params.spaces.extremes(
+        let range = self.evaluator.params.spaces.extremes(
             &iterations.set,
             &counters(&iterations.loops),
             &counter.into(),
         )?;
         self.control.ranges.insert(
             id,
-            range.ok_or(Reason::UnboundedLoop.at(self.symbols.function.terminator(latest)))?,
+            range.ok_or(Reason::UnboundedLoop.at(self.function.terminator(latest)))?,
         );
         Ok(iterations)
     }
 }
 
-/// From each point to the later ones of the innermost loop.
+/// The map from each point of `set` to the later ones of the innermost loop.
 fn later_iterations(set: &Set) -> isl::Result<Map> {
     let innermost = set.dim(Dim::Set)? - 1;
     let pairs = Map::universe(set.get_space()?.map_from_set()?)?.order_lt(

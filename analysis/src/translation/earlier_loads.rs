@@ -7,11 +7,18 @@ use llvm::{BlockId, Function, Opcode, ValueId, ValueType};
 
 use crate::screen::{Role, role};
 
-/// How far back they are looked for.
+/// How many blocks between the dominators are searched for writes.
 const MAX_BLOCKS: usize = 64;
 
-/// Each load by its pointer, its offset from there and its type.
-pub type EarlierLoads = HashMap<(ValueId, i128, ValueType), ValueId>;
+/// What a load reads: a value of type `ty`, `offset` bytes from `pointer`.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Location {
+    pub pointer: ValueId,
+    pub offset: i128,
+    pub ty: ValueType,
+}
+
+pub type EarlierLoads = HashMap<Location, ValueId>;
 
 /// The loads that always run before the end of `last`, with no write to memory after them.
 pub fn find(function: &Function, last: BlockId) -> EarlierLoads {
@@ -31,7 +38,15 @@ pub fn find(function: &Function, last: BlockId) -> EarlierLoads {
             let has_known_type = !matches!(function[value].ty, ValueType::Other { .. });
             if matches!(function[value].opcode, Opcode::Load { .. }) && has_known_type {
                 let (pointer, offset) = strip_offsets(function, function[value].operands[0]);
-                found.insert((pointer, offset, function[value].ty), value);
+                let ty = function[value].ty;
+                found.insert(
+                    Location {
+                        pointer,
+                        offset,
+                        ty,
+                    },
+                    value,
+                );
             }
         }
         let Some(dominator) = function[block].dominator else {
@@ -50,6 +65,7 @@ pub fn find(function: &Function, last: BlockId) -> EarlierLoads {
     }
 }
 
+/// `pointer` as another pointer and a constant offset from it.
 pub fn strip_offsets(function: &Function, pointer: ValueId) -> (ValueId, i128) {
     match &function[pointer].opcode {
         Opcode::Address { offset, scaled } if scaled.is_empty() => {

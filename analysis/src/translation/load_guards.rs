@@ -19,47 +19,58 @@ use itertools::Itertools;
 use llvm::{BlockId, ValueId};
 use lory_scop::{AssumptionReason, Cond, Expr, LoopId, ParamId, Var};
 
-use super::Failure;
 use super::aliasing::Hazard;
-use super::assumptions::{Assumptions, Domain};
+use super::assumptions::Assumptions;
 use super::control::{Control, Premise};
-use super::symbolic::Symbols;
+use super::domain::Domain;
+use super::hoisting::InvariantLoads;
+use super::params::Params;
+use super::predication::Predication;
+use super::region_ir::RegionIr;
+use super::restrictions::Failure;
 use crate::root_cause::HoistObstacle;
 use crate::{Reason, Rejection};
 
 struct Guard<'s, 'a> {
-    symbols: &'s mut Symbols<'a>,
-    assumptions: &'s mut Assumptions,
+    ir: RegionIr<'a>,
+    loads: &'s InvariantLoads,
     control: &'s Control,
+    predication: &'s Predication,
+    params: &'s mut Params<'a>,
+    assumptions: &'s mut Assumptions,
+    /// The hoisted load to guard.
     id: ParamId,
 }
 
 /// What the source may run before it first makes a load.
 struct Prefix {
-    /// The instruction.
+    /// The instruction that makes the load.
     load: ValueId,
     block: BlockId,
-    /// The outermost loop that may go round before that.
+    /// The outermost loop that may go round before the load.
     repeated: Option<LoopId>,
 }
 
-pub fn guard(
-    symbols: &mut Symbols,
-    assumptions: &mut Assumptions,
+pub fn guard<'a>(
+    ir: RegionIr<'a>,
+    loads: &InvariantLoads,
     control: &Control,
+    predication: &Predication,
     hazards: &[Hazard],
+    params: &mut Params<'a>,
+    assumptions: &mut Assumptions,
 ) -> Result<(), Failure> {
-    for id in symbols.params.required.clone() {
-        let (true, Some(load)) = (
-            symbols.params.list[id].source.may_fault(),
-            symbols.params.values[id.0],
-        ) else {
+    for id in params.required.clone() {
+        let (true, Some(load)) = (params.list[id].source.may_fault(), params.values[id.0]) else {
             continue;
         };
         let mut guard = Guard {
-            symbols,
-            assumptions,
+            ir,
+            loads,
             control,
+            predication,
+            params,
+            assumptions,
             id,
         };
         let prefix = guard
@@ -78,12 +89,12 @@ pub fn guard(
 
 impl Guard<'_, '_> {
     fn is_late(&self, test: &Cond) -> bool {
-        self.symbols.params.stage_of_test(test) >= Some(self.id)
+        self.params.stage_of_test(test) >= Some(self.id)
     }
 
     /// `set`, for any values of the late parameters.
     fn without_late(&self, set: Set) -> isl::Result<Set> {
-        let params = &self.symbols.params;
+        let params = &self.params;
         let mut set = set.align_params(params.spaces.param_space())?;
         for (position, var) in params.spaces.params().enumerate() {
             if params.stage(&var.into()) >= Some(self.id) {
@@ -93,15 +104,15 @@ impl Guard<'_, '_> {
         Ok(set)
     }
 
-    /// That of the earliest of the load's instructions to which nothing late leads.
+    /// The prefix of the earliest of the load's instructions to which nothing late leads.
     fn prefix(&mut self, hazards: &[Hazard]) -> isl::Result<Option<Prefix>> {
-        let (function, cfg) = (self.symbols.function, self.symbols.cfg);
+        let (function, cfg) = (self.ir.function, self.ir.cfg);
         let loads = self
-            .symbols
-            .loads_of(self.id)
+            .loads
+            .instructions(self.params, self.id)
             .into_iter()
             .map(|load| (load, function.block_of(load)));
-        let certain = loads.filter(|&(_, block)| !self.control.is_guarded(block));
+        let certain = loads.filter(|&(_, block)| !self.predication.is_guarded(block));
         for (load, block) in certain.sorted_by_key(|&(load, block)| (cfg.order(block), load)) {
             let prefix = Prefix {
                 load,
@@ -122,7 +133,7 @@ impl Guard<'_, '_> {
         let starts = loops
             .iter()
             .map(|id| Cond::equal(*id, &self.control.origins[id]));
-        domain.restricted(&mut self.symbols.params, &Cond::all(starts))
+        domain.restricted(self.params, &Cond::all(starts))
     }
 
     /// The outermost loop whose first iteration may end without `block`, though a later one runs it.
@@ -148,10 +159,7 @@ impl Guard<'_, '_> {
 
     /// Whether `instruction` may run before the load first does.
     fn precedes(&self, instruction: ValueId, prefix: &Prefix) -> bool {
-        let (cfg, block) = (
-            self.symbols.cfg,
-            self.symbols.function.block_of(instruction),
-        );
+        let (cfg, block) = (self.ir.cfg, self.ir.function.block_of(instruction));
         (cfg.order(block), instruction) < (cfg.order(prefix.block), prefix.load)
             || prefix
                 .repeated
@@ -160,7 +168,7 @@ impl Guard<'_, '_> {
 
     /// The conditions of the branches in `prefix`, and of their premises.
     fn decisions(&self, prefix: &Prefix) -> Vec<Cond> {
-        let (function, cfg, control) = (self.symbols.function, self.symbols.cfg, self.control);
+        let (function, cfg, control) = (self.ir.function, self.ir.cfg, self.control);
         let edges = control
             .edges
             .iter()
@@ -195,12 +203,11 @@ impl Guard<'_, '_> {
         if hazard.stage < Some(self.id) {
             return false;
         }
-        let Symbols {
+        let RegionIr {
             host,
             function,
             cfg,
-            ..
-        } = *self.symbols;
+        } = self.ir;
         let place = |instruction: ValueId| (cfg.order(function.block_of(instruction)), instruction);
         let loops_around = |instruction: ValueId| cfg.loops_of(function.block_of(instruction));
         // A loop that the load is not in has run to its end.
@@ -239,18 +246,17 @@ impl Guard<'_, '_> {
         for condition in self.decisions(prefix) {
             condition.visit_exprs(&mut |expr| roots.extend(expr.vars()));
         }
-        let needed = self.symbols.params.closure(roots).into_iter();
+        let needed = self.params.closure(roots).into_iter();
         needed
             .filter(|&id| id != self.id)
-            .flat_map(|id| self.symbols.loads_of(id))
+            .flat_map(|id| self.loads.instructions(self.params, id))
             .collect()
     }
 
     fn add_tests(&mut self, prefix: &Prefix) -> Result<(), Rejection> {
         self.assume_runs(&self.control.domains[&prefix.block])?;
         for premise in &self.control.premises {
-            let is_on_the_way =
-                self.precedes(self.symbols.function.terminator(premise.block), prefix);
+            let is_on_the_way = self.precedes(self.ir.function.terminator(premise.block), prefix);
             if is_on_the_way && premise.tests.iter().any(|test| self.is_late(test)) {
                 self.assume_early(premise, prefix)?;
             }
@@ -258,7 +264,7 @@ impl Guard<'_, '_> {
         self.assume_context()
     }
 
-    /// That `domain` has an iteration, whatever is loaded later.
+    /// Assumes that `domain` has an iteration, whatever is loaded later.
     fn assume_runs(&mut self, domain: &Domain) -> Result<(), Rejection> {
         let idle = self.without_late(
             self.assumptions
@@ -266,7 +272,7 @@ impl Guard<'_, '_> {
                 .clone()
                 .subtract(domain.set.clone().params()?)?,
         )?;
-        let params = &mut self.symbols.params;
+        let params = &mut *self.params;
         // Tested as it is: simplified by the context, it could lean on loads that come later.
         let runs = !params.spaces.condition(&idle.clone().coalesce()?)?;
         self.assumptions
@@ -275,9 +281,10 @@ impl Guard<'_, '_> {
             .exclude(params, idle, AssumptionReason::LoadRuns)
     }
 
-    /// That `premise` holds in the iterations before the load, where the bounds of the later ones are late.
+    /// Assumes that `premise` holds in the iterations before the load, where the bounds of the
+    /// later ones are late.
     fn assume_early(&mut self, premise: &Premise, prefix: &Prefix) -> Result<(), Rejection> {
-        let around = self.symbols.cfg.loops_of(prefix.block);
+        let around = self.ir.cfg.loops_of(prefix.block);
         let shared = premise
             .domain
             .loops
@@ -289,19 +296,18 @@ impl Guard<'_, '_> {
             .collect_vec();
         let mut before = self.first_iteration(&premise.domain, &unrepeated)?;
         before.set = self.without_late(before.set)?;
-        let test =
-            self.assumptions
-                .sufficient(&mut self.symbols.params, &premise.condition, &before)?;
+        let test = self
+            .assumptions
+            .sufficient(self.params, &premise.condition, &before)?;
         let test = if self.is_late(&test) {
             Cond::FALSE
         } else {
             test
         };
-        self.assumptions
-            .test(&mut self.symbols.params, test, premise.reason)
+        self.assumptions.test(self.params, test, premise.reason)
     }
 
-    /// That some values of the late parameters lie in the context.
+    /// Assumes that some values of the late parameters lie in the context.
     fn assume_context(&mut self) -> Result<(), Rejection> {
         let (late, early): (Vec<Cond>, Vec<Cond>) = self
             .assumptions
@@ -312,18 +318,18 @@ impl Guard<'_, '_> {
         if late.is_empty() {
             return Ok(());
         }
-        let tested = self.symbols.params.spaces.param_set(&Cond::all(early))?;
+        let tested = self.params.spaces.param_set(&Cond::all(early))?;
         let known = self
             .without_late(self.assumptions.facts.clone())?
             .intersect(tested)?;
         let missing = self
             .without_late(self.assumptions.context.clone())?
             .gist(&known)?;
-        let test = self.symbols.params.spaces.condition(&missing)?;
+        let test = self.params.spaces.condition(&missing)?;
         self.assumptions
             .in_context
             .extend_from_slice(test.conjuncts());
         self.assumptions
-            .test(&mut self.symbols.params, test, AssumptionReason::LoadRuns)
+            .test(self.params, test, AssumptionReason::LoadRuns)
     }
 }

@@ -1,53 +1,66 @@
 //! Translates a region's control flow and addresses into sets and relations, and gathers what that
 //! assumes.
+//!
+//! [`attempt`] lists the steps. Each reads the finished results of earlier ones, and returns its own. Two
+//! tables grow throughout, since together they are the run-time check: the parameters and the assumptions.
 
+mod access_ranges;
 mod addresses;
 mod affine;
 mod aliasing;
 mod arithmetic;
 mod arrays;
-pub(crate) mod assumptions;
+mod assumptions;
+mod branches;
 mod byte_ranges;
+mod call_effects;
 mod choices;
+mod closed_forms;
 mod conditions;
-pub(crate) mod control;
+mod control;
 mod delinearize;
+mod domain;
 mod earlier_loads;
-mod invariants;
-mod known;
+mod evaluator;
+mod hoisting;
+mod layout;
 mod load_guards;
-pub(crate) mod params;
+mod loop_names;
+mod params;
+mod phis;
+mod predication;
 mod recurrences;
+mod region_ir;
+mod restrictions;
 mod row_checks;
 mod row_tables;
+mod stated_facts;
 mod symbolic;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use isl::{Ctx, Set};
-use llvm::{BlockId, Function, Host, Opcode, ValueId};
-use lory_scop::{Access, Array, Assumption, Cond, DomainLoop, Expr, LoopId, Param, Spaces};
+use llvm::{Function, Host, ValueId};
+use lory_scop::{Array, Assumption, DomainLoop, Param, Spaces};
+
+pub use closed_forms::{ClosedForms, Users};
+pub use control::Control;
+pub use domain::Domain;
+pub use layout::{AccessCase, MemoryAccess};
+pub use predication::Predication;
 
 use crate::cfg::RegionCfg;
-use crate::names::identifier;
 use crate::operations::Operations;
-use crate::root_cause::{AffineScope, HoistObstacle, RootCause};
+use crate::root_cause::{AffineScope, PinnedLoad, RootCause};
 use crate::{Options, Reason, Rejection};
-use assumptions::{Assumptions, Domain};
-use control::Control;
+use assumptions::Assumptions;
+use evaluator::Evaluator;
 use params::Params;
-use symbolic::Symbols;
+use region_ir::RegionIr;
+use restrictions::{Failure, Restrictions};
 
 /// How often a translation starts over with a load that must stay, or an array that must stay flat.
 const MAX_RETRIES: usize = 6;
-
-/// One access of the source. It has several cases where its pointer depends on the iteration.
-#[derive(Clone, Debug)]
-pub struct MemoryAccess {
-    pub cases: Vec<(Cond, Access)>,
-    /// Where the subscripts depend on data, the pointer to compute.
-    pub pointer: Option<ValueId>,
-}
 
 #[derive(Clone)]
 pub struct Translation {
@@ -59,35 +72,13 @@ pub struct Translation {
     pub assumptions: Vec<Assumption>,
     pub loops: Vec<DomainLoop>,
     pub control: Control,
+    pub predication: Predication,
     pub arrays: Vec<Array>,
     /// The reads and then the writes of each instruction that touches memory.
     pub memory_accesses: BTreeMap<ValueId, Vec<MemoryAccess>>,
     /// The iterations of the loop that each `memset` or `memcpy` stands for.
     pub bulk_domains: HashMap<ValueId, Domain>,
-    /// Values that need no cell, each for the users in one block, or for all users in its own loops.
-    pub closed_forms: HashMap<(ValueId, Option<BlockId>), Expr>,
-}
-
-/// What an earlier attempt found out.
-#[derive(Default)]
-struct Restrictions {
-    pinned_loads: HashSet<ValueId>,
-    /// The same loads in the order in which they were found, each with its reason.
-    unhoisted: Vec<(ValueId, HoistObstacle)>,
-    /// Base pointers whose constant strides and offsets do not form rows or fields.
-    flat_bases: HashSet<ValueId>,
-}
-
-enum Failure {
-    Rejected(Rejection),
-    PinLoad(ValueId, HoistObstacle),
-    KeepFlat(ValueId),
-}
-
-impl<T: Into<Rejection>> From<T> for Failure {
-    fn from(rejection: T) -> Failure {
-        Failure::Rejected(rejection.into())
-    }
+    pub closed_forms: ClosedForms,
 }
 
 pub fn translate(
@@ -96,127 +87,151 @@ pub fn translate(
     cfg: &RegionCfg,
     options: &Options,
 ) -> Result<Translation, Rejection> {
+    let ir = RegionIr {
+        host,
+        function,
+        cfg,
+    };
     let ctx = Ctx::new();
     ctx.set_budget(options.isl_budget);
     let mut restrictions = Restrictions::default();
     for _ in 0..=MAX_RETRIES {
-        match attempt(host, function, cfg, options, &ctx, &restrictions) {
+        match attempt(ir, options, &ctx, &restrictions) {
             Ok(translation) => return Ok(translation),
             Err(Failure::Rejected(rejection)) => {
-                let scope = AffineScope {
-                    function,
-                    contains: &|block| cfg.contains(block),
-                    is_in_sub_region: &|block| cfg.sub_region(block).is_some(),
-                    unhoisted: options.hoist_loads.then_some(&restrictions.unhoisted),
-                };
-                let root = rejection.cause.and_then(|cause| scope.root_cause(cause));
-                return Err(Rejection {
-                    root: rejection.root.or(root),
-                    ..rejection
-                });
+                return Err(with_root_cause(
+                    ir,
+                    pinned_loads(options, &restrictions),
+                    rejection,
+                ));
             }
-            Err(Failure::PinLoad(load, obstacle)) => {
-                for &other in &function[function[load].operands[0]].users {
-                    if matches!(function[other].opcode, Opcode::Load { .. }) {
-                        restrictions.pinned_loads.insert(other);
-                        restrictions.unhoisted.push((other, obstacle));
-                    }
-                }
-            }
-            Err(Failure::KeepFlat(base)) => drop(restrictions.flat_bases.insert(base)),
+            Err(Failure::PinLoad(load, obstacle)) => restrictions.pin(function, load, obstacle),
+            Err(Failure::KeepFlat(base)) => _ = restrictions.flat_bases.insert(base),
         }
     }
     let too_many = Reason::TooLarge {
         what: "values that cannot be read before the nest, or arrays of irregular shape",
         limit: MAX_RETRIES,
     };
-    let first = restrictions.unhoisted.first();
+    let first = restrictions.pinned_loads.first();
     Err(Rejection {
-        root: first.map(|&(load, obstacle)| RootCause::Unhoisted(load, obstacle)),
+        root: first.map(|pinned| RootCause::Unhoisted(pinned.load, pinned.obstacle)),
         ..too_many.into()
     })
 }
 
 fn attempt(
-    host: &Host,
-    function: &Function,
-    cfg: &RegionCfg,
+    ir: RegionIr,
     options: &Options,
     ctx: &Ctx,
     restrictions: &Restrictions,
 ) -> Result<Translation, Failure> {
-    let params = Params::new(host, function, Spaces::new(ctx)?);
+    let params = Params::new(ir.host, ir.function, Spaces::new(ctx)?);
     let mut assumptions = Assumptions::new(&params)?;
-    let mut symbols = Symbols::new(
-        host,
-        function,
-        cfg,
-        params,
-        options.hoist_loads.then_some(&restrictions.pinned_loads),
-    );
-    let mut control = control::build(&mut symbols, &mut assumptions)?;
-    let addresses = addresses::collect(&mut symbols, &mut assumptions, &mut control, options)?;
-    let mut closed_forms = known::closed_forms(&mut symbols, &mut assumptions, &control)?;
-    known::add_stated_facts(&mut symbols, &mut assumptions, &control, options)?;
-    let hoisted = symbols.hoisted_loads();
-    closed_forms.extend(hoisted.iter().map(|(&load, &id)| ((load, None), id.into())));
-    let layout = arrays::build(
-        &mut symbols,
+
+    // From values to polynomials: bounds, branches and addresses.
+    let mut evaluator = Evaluator::new(ir, params, pinned_loads(options, restrictions));
+    let branches = branches::translate(&mut evaluator)?;
+    let predication = predication::find(ir, &branches.on_data)?;
+    let control = control::build(&mut evaluator, &mut assumptions, branches, &predication)?;
+    let addresses = addresses::collect(
+        &mut evaluator,
         &mut assumptions,
+        &control,
+        &predication,
+        options,
+    )?;
+    let control = control.with_loops(&addresses.implicit_loops);
+    let closed_forms = closed_forms::find(&mut evaluator, &mut assumptions, &control)?;
+    stated_facts::learn_assumes(&mut evaluator, &mut assumptions, &control)?;
+    let (mut params, evaluation) = evaluator.finish();
+    if let Some(text) = &options.context {
+        stated_facts::assume_context(&mut params, &mut assumptions, text)?;
+    }
+
+    // From addresses to arrays and subscripts.
+    let hoisted = evaluation.loads.hoisted(&params);
+    let layout = arrays::build(
+        ir,
+        &evaluation,
         &addresses,
         &hoisted,
         &restrictions.flat_bases,
+        &mut params,
+        &mut assumptions,
     )?;
-    let hazards = aliasing::separate(&mut symbols, &mut assumptions, &control, &layout, options)?;
-    assumptions.finish(&mut symbols.params, &control.ranges)?;
-    load_guards::guard(&mut symbols, &mut assumptions, &control, &hazards)?;
-    symbols.params.check_count()?;
-    let loops = name_loops(&symbols, &control);
-    let Symbols {
-        params, operations, ..
-    } = symbols;
+    let layout = call_effects::add(ir.function, layout, &addresses.reading_calls);
+
+    // The rest of the run-time check. The guards come last, since they need all other tests.
+    let row_lengths = row_checks::assume_readable(
+        ir,
+        &evaluation,
+        &control,
+        &predication,
+        &layout,
+        &mut params,
+        &mut assumptions,
+    )?;
+    let ranges = access_ranges::collect(ir, &params, &layout, &evaluation.loads);
+    let hazards = aliasing::separate(
+        ir,
+        &layout,
+        &ranges,
+        row_lengths,
+        options,
+        &mut params,
+        &mut assumptions,
+    )?;
+    assumptions.assume_no_wrap(&mut params, &control.ranges)?;
+    load_guards::guard(
+        ir,
+        &evaluation.loads,
+        &control,
+        &predication,
+        &hazards,
+        &mut params,
+        &mut assumptions,
+    )?;
+    params.check_count()?;
+
     Ok(Translation {
+        loops: loop_names::name_loops(ir, &params, &control),
         context: assumptions
             .context
             .align_params(params.spaces.param_space())?,
         spaces: params.spaces,
         params: params.list,
         param_values: params.values,
-        operations,
+        operations: params.operations,
         assumptions: assumptions.list,
-        loops,
         control,
+        predication,
         arrays: layout.arrays,
         memory_accesses: layout.memory_accesses,
         bulk_domains: addresses.bulk_domains,
-        closed_forms,
+        closed_forms: closed_forms.with_loads(&hoisted),
     })
 }
 
-fn name_loops(symbols: &Symbols, control: &Control) -> Vec<DomainLoop> {
-    let mut loops: Vec<DomainLoop> = Vec::new();
-    for id in (0..control.entries.len()).map(LoopId) {
-        let outer = &control.entries[&id].loops;
-        let implicit = id.0 >= symbols.cfg.loops.len();
-        let counter = (!implicit)
-            .then(|| symbols.primary_counter(id))
-            .flatten()
-            .filter(|&(_, step)| step > 0);
-        let named = counter
-            .and_then(|(phi, _)| symbols.host.source_name(symbols.function, phi))
-            .filter(|name| !name.contains('.'));
-        let is_taken = |name: &str| {
-            outer.iter().any(|&other| loops[other].name == name)
-                || symbols.params.list.iter().any(|param| param.name == name)
-        };
-        let name = identifier(&named.unwrap_or(format!("i{}", outer.len())), is_taken);
-        let source = (!implicit).then(|| symbols.source_counter(id)).flatten();
-        loops.push(DomainLoop {
-            name,
-            source,
-            nest: outer.first().copied().unwrap_or(id),
-            implicit,
-        });
+/// The loads that must stay where they are. Nothing if all must.
+fn pinned_loads<'a>(options: &Options, restrictions: &'a Restrictions) -> Option<&'a [PinnedLoad]> {
+    options.hoist_loads.then_some(&restrictions.pinned_loads)
+}
+
+fn with_root_cause(
+    ir: RegionIr,
+    pinned_loads: Option<&[PinnedLoad]>,
+    rejection: Rejection,
+) -> Rejection {
+    let scope = AffineScope {
+        function: ir.function,
+        contains: &|block| ir.cfg.contains(block),
+        is_in_sub_region: &|block| ir.cfg.sub_region(block).is_some(),
+        pinned_loads,
+    };
+    let root = rejection.cause.and_then(|cause| scope.root_cause(cause));
+    Rejection {
+        root: rejection.root.or(root),
+        ..rejection
     }
-    loops
 }

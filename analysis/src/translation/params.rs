@@ -1,4 +1,7 @@
-//! The table of values that do not change within a region, and of the operations that it repeats.
+//! The parameters: the values that do not change within a region, which the run-time check computes.
+//!
+//! The table only grows. Any step may add to it, since isl needs a new unknown for each product of
+//! parameters that turns up.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -9,8 +12,7 @@ use lory_scop::{
 
 use super::affine::varies;
 use crate::names::identifier;
-use crate::operations::ir_value;
-use crate::operations::model_type;
+use crate::operations::{Operations, ir_value, model_type};
 use crate::{Reason, Rejection};
 
 /// Ranges that ScalarEvolution knows go into the context only if they are this small: isl is much
@@ -23,10 +25,12 @@ pub struct Params<'a> {
     host: &'a Host,
     function: &'a Function,
     pub list: Vec<Param>,
-    /// The first IR value that each stands for.
+    /// The first IR value that each parameter stands for.
     pub values: Vec<Option<ValueId>>,
     pub spaces: Spaces,
-    /// Those that the model really uses, and not only an attempt that was given up.
+    /// The instructions that the check repeats to compute parameters.
+    pub operations: Operations,
+    /// The parameters that the model uses. The others come from translations that were given up.
     pub required: BTreeSet<ParamId>,
     /// What is known of parameters that isl has just learned of.
     pub new_facts: Vec<Cond>,
@@ -37,17 +41,17 @@ pub struct Params<'a> {
 
 impl<'a> Params<'a> {
     pub fn new(host: &'a Host, function: &'a Function, spaces: Spaces) -> Self {
-        let (required, interned, stand_ins) = Default::default();
         Params {
             host,
             function,
             list: Vec::new(),
             values: Vec::new(),
             spaces,
-            required,
+            operations: Operations::default(),
+            required: BTreeSet::new(),
             new_facts: Vec::new(),
-            interned,
-            stand_ins,
+            interned: HashMap::new(),
+            stand_ins: BTreeSet::new(),
         }
     }
 
@@ -117,6 +121,16 @@ impl<'a> Params<'a> {
         )
     }
 
+    /// The result of the instruction `value`, repeated on `operands`.
+    pub fn apply(&mut self, value: ValueId, operands: Vec<ParamId>) -> ParamId {
+        let operation = self.operations.intern(self.function, value, value);
+        let source = ParamSource::Apply {
+            operation,
+            operands,
+        };
+        self.intern(source, model_type(self.function, value), Some(value))
+    }
+
     /// The input `value`, to be used for the hoisted `load`. The region must still not write what that reads.
     pub fn stand_in(&mut self, value: ValueId, load: ParamId) -> ParamId {
         let input = self.input(value);
@@ -136,10 +150,33 @@ impl<'a> Params<'a> {
             .into()
     }
 
+    /// `expr`, or one unknown for it if it is a minimum or quotient of parameters alone.
+    pub fn folded(&mut self, expr: Expr) -> Expr {
+        if varies(&expr) || expr.is_linear() {
+            expr
+        } else {
+            self.derive(expr)
+        }
+    }
+
+    /// Splits an address into its one pointer and an offset.
+    pub fn split_address(&self, address: &Expr) -> Option<(ParamId, Expr)> {
+        let is_pointer = |var| self.is_pointer(var);
+        let Var::Param(base) = address.filter(|term| term.mentions(&is_pointer)).as_var()? else {
+            return None;
+        };
+        Some((base, address - base))
+    }
+
+    pub fn depends_on_load(&self, id: ParamId) -> bool {
+        lory_scop::latest_load(&self.list, &id.into(), &|_| true).is_some()
+    }
+
     pub fn is_pointer(&self, var: Var) -> bool {
         matches!(var, Var::Param(id) if matches!(self.list[id].ty, Type::Pointer { .. }))
     }
 
+    /// Marks the parameters of `expr`, and those that they are computed from, as used by the model.
     pub fn require(&mut self, expr: &Expr) {
         for var in expr.vars() {
             if let Var::Param(id) = var
@@ -236,6 +273,7 @@ impl<'a> Params<'a> {
         failure.map(|()| linear)
     }
 
+    /// Makes `var` a parameter of isl's sets, if it is not one yet.
     fn declare(&mut self, var: Var) -> isl::Result<()> {
         let Var::Param(id) = var else { return Ok(()) };
         if self.spaces.params().any(|known| known == var) {

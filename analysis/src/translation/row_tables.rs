@@ -7,12 +7,11 @@
 use std::collections::BTreeMap;
 
 use llvm::{Function, Opcode, ValueId, ValueType};
-use lory_scop::{Expr, ParamId, ParamSource, Type, Var};
+use lory_scop::{Expr, LoopId, ParamId, ParamSource, Type, Var};
 
-use super::affine::{is_affine, varies};
+use super::affine::is_affine;
 use super::earlier_loads::strip_offsets;
-use super::symbolic::{Symbolic, Symbols, Translated};
-use crate::operations::model_type;
+use super::params::Params;
 
 #[derive(Clone, Copy, Debug)]
 pub struct RowTable {
@@ -21,6 +20,24 @@ pub struct RowTable {
     pub marker: ParamId,
     /// One of the loads from the table.
     pub load: ValueId,
+}
+
+/// A place in a table, which moves with the iteration.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TableEntry {
+    pub table: ParamId,
+    /// In bytes.
+    pub offset: Expr,
+}
+
+/// Two pointers in one record of a table, such as a vector's `begin` and `end`.
+pub struct PointerPair {
+    pub table: RowTable,
+    /// The offsets in the table of the first pointer and the second.
+    pub begin: Expr,
+    pub end: Expr,
+    /// The program subtracts the second from the first.
+    pub is_reversed: bool,
 }
 
 /// Stands for `end - begin` in every row of a table, or for a length that is stored at `end`. The
@@ -40,8 +57,8 @@ pub struct RowLength {
 pub struct RowTables {
     pub tables: Vec<RowTable>,
     pub lengths: Vec<RowLength>,
-    /// Each load of a row pointer or length, with its table and its offset there.
-    pub loads: BTreeMap<ValueId, (ParamId, Expr)>,
+    /// Each load of a row pointer or length, with what it reads.
+    pub loads: BTreeMap<ValueId, TableEntry>,
 }
 
 impl RowTables {
@@ -53,7 +70,91 @@ impl RowTables {
         self.of_row(base).is_some()
     }
 
-    /// Such an expression has a value only as an address.
+    /// The entry at `address`, if that walks a table in step with the iterators.
+    pub fn entry_at(&self, params: &Params, address: &Expr) -> Option<TableEntry> {
+        let (table, offset) = params.split_address(address)?;
+        let is_walk = offset.has_counters() && offset.is_linear() && is_affine(&offset);
+        (is_walk && !self.is_row(table)).then_some(TableEntry { table, offset })
+    }
+
+    /// Records that `load` reads a pointer of type `ty` from `entry`, and returns that pointer's polynomial.
+    pub fn add_pointer(
+        &mut self,
+        params: &mut Params,
+        load: ValueId,
+        ty: Type,
+        entry: TableEntry,
+    ) -> Expr {
+        let known = self
+            .tables
+            .iter()
+            .copied()
+            .find(|known| known.table == entry.table);
+        let table = known.unwrap_or_else(|| {
+            let mut placeholder = |ty| params.add(ParamSource::Derived(Expr::default()), ty, None);
+            let table = RowTable {
+                table: entry.table,
+                row: placeholder(ty),
+                marker: placeholder(Type::INDEX),
+                load,
+            };
+            self.tables.push(table);
+            table
+        });
+        self.loads.insert(load, entry.clone());
+        entry.offset * table.marker + table.row
+    }
+
+    /// Records that `load` reads a row's length from `entry`, which is `sample` in the first row.
+    pub fn add_stored_length(&mut self, load: ValueId, entry: TableEntry, sample: Expr) {
+        self.loads.insert(load, entry.clone());
+        self.lengths.push(RowLength {
+            table: entry.table,
+            load,
+            begin: None,
+            end: entry.offset,
+            sample,
+        });
+    }
+
+    /// Records that the distance between a pair of pointers is used, which is `sample` in the first row.
+    pub fn add_distance(&mut self, pair: PointerPair, sample: Expr) {
+        self.lengths.push(RowLength {
+            table: pair.table.table,
+            load: pair.table.load,
+            begin: Some(pair.begin),
+            end: pair.end,
+            sample,
+        });
+    }
+
+    /// For `minuend - subtrahend`, if both are pointers from one record of a table.
+    pub fn pointer_pair(
+        &self,
+        params: &Params,
+        minuend: &Expr,
+        subtrahend: &Expr,
+    ) -> Option<PointerPair> {
+        let (row, _) = params.split_address(minuend)?;
+        let table = self.of_row(row)?;
+        let entry = |pointer: &Expr| {
+            let (entry, within_row) = table.split(&(pointer - table.row))?;
+            within_row.is_zero().then_some(entry)
+        };
+        let (mut end, mut begin) = (entry(minuend)?, entry(subtrahend)?);
+        let is_reversed = (&end - &begin).as_constant()? < 0;
+        if is_reversed {
+            std::mem::swap(&mut begin, &mut end);
+        }
+        Some(PointerPair {
+            table,
+            begin,
+            end,
+            is_reversed,
+        })
+    }
+
+    /// Whether `expr` has a table's placeholders, and so has a value only as an address.
     pub fn is_mentioned(&self, expr: &Expr) -> bool {
         self.tables
             .iter()
@@ -69,136 +170,18 @@ impl RowTable {
     }
 }
 
-impl Symbols<'_> {
-    /// The address of a load from a table, as the table and an offset.
-    fn table_entry(&mut self, load: ValueId) -> Translated<(Symbolic, ParamId, Expr)> {
-        let info = &self.function[load];
-        let may_move = self
-            .pinned_loads
-            .is_some_and(|pinned| !pinned.contains(&load));
-        let address = self
-            .at(
-                info.operands[0],
-                info.block.filter(|_| may_move).ok_or(load)?,
-            )
-            .map_err(|_| load)?;
-        let is_usable = |(base, offset): &(ParamId, Expr)| {
-            !self.rows.is_row(*base)
-                && offset.has_counters()
-                && offset.is_linear()
-                && is_affine(offset)
-        };
-        let (base, offset) = self
-            .split_address(&address.expr)
-            .filter(is_usable)
-            .ok_or(load)?;
-        Ok((address, base, offset))
+/// `expr` in the first iteration of each loop. `origin` gives each iterator's first value.
+pub fn at_origins(expr: &Expr, mut origin: impl FnMut(LoopId) -> Expr) -> Expr {
+    let innermost = |expr: &Expr| expr.vars().into_iter().filter(|var| var.is_counter()).max();
+    let mut first = expr.clone();
+    while let Some(Var::Counter(id)) = innermost(&first) {
+        first = first.with(Var::Counter(id), &origin(id));
     }
-
-    /// A length that lies beside its row's pointer, as in a Rust `Vec` or slice.
-    pub(super) fn stored_row_length(&mut self, load: ValueId) -> Translated<Symbolic> {
-        if !is_beside_pointer(self.function, load) {
-            return Err(load);
-        }
-        let (address, table, end) = self.table_entry(load)?;
-        let sample = Expr::from(self.sample(table, &end, load).ok_or(load)?);
-        self.rows.loads.insert(load, (table, end.clone()));
-        self.rows.lengths.push(RowLength {
-            table,
-            load,
-            begin: None,
-            end,
-            sample: sample.clone(),
-        });
-        Ok(Symbolic {
-            needs: address.needs,
-            ..Symbolic::plain(sample)
-        })
-    }
-
-    pub(super) fn row_pointer(&mut self, load: ValueId) -> Translated<Symbolic> {
-        let (address, base, offset) = self.table_entry(load)?;
-        let table = self
-            .rows
-            .tables
-            .iter()
-            .copied()
-            .find(|table| table.table == base)
-            .unwrap_or_else(|| {
-                let mut placeholder = |ty| {
-                    self.params
-                        .add(ParamSource::Derived(Expr::default()), ty, None)
-                };
-                let table = RowTable {
-                    table: base,
-                    row: placeholder(model_type(self.function, load)),
-                    marker: placeholder(Type::INDEX),
-                    load,
-                };
-                self.rows.tables.push(table);
-                table
-            });
-        self.rows.loads.insert(load, (base, offset.clone()));
-        Ok(Symbolic {
-            expr: offset * table.marker + table.row,
-            exact: false,
-            ..address
-        })
-    }
-
-    /// If `end` and `begin` are two pointers of one table entry, their distance.
-    pub(super) fn row_length(&mut self, end: &Expr, begin: &Expr) -> Option<Expr> {
-        let table = self.rows.of_row(self.split_address(end)?.0)?;
-        let entry = |pointer: &Expr| {
-            table
-                .split(&(pointer - table.row))
-                .filter(|(_, within)| within.is_zero())
-                .map(|(entry, _)| entry)
-        };
-        let (end, begin) = (entry(end)?, entry(begin)?);
-        if (&end - &begin).as_constant()? < 0 {
-            let [end, begin] = [end, begin].map(|entry| entry * table.marker + table.row);
-            return self.row_length(&begin, &end).map(|length| -length);
-        }
-        let RowTable { table, load, .. } = table;
-        let first = self.sample(table, &begin, load)?;
-        let sample = Expr::from(self.sample(table, &end, load)?) - first;
-        self.rows.lengths.push(RowLength {
-            table,
-            load,
-            begin: Some(begin),
-            end,
-            sample: sample.clone(),
-        });
-        Some(self.params.derive(sample))
-    }
-
-    /// `expr` in the first iteration of each loop.
-    pub(super) fn at_origins(&mut self, expr: &Expr) -> Expr {
-        let mut first = expr.clone();
-        while let Some(Var::Counter(id)) = first
-            .vars()
-            .into_iter()
-            .filter(|var| var.is_counter())
-            .max()
-        {
-            first = first.with(Var::Counter(id), &self.origin(id));
-        }
-        first
-    }
-
-    /// What `load` would read at `entry` in the first row, as a hoisted load.
-    fn sample(&mut self, table: ParamId, entry: &Expr, load: ValueId) -> Option<ParamId> {
-        let Opcode::Load { align } = self.function[load].opcode else {
-            return None;
-        };
-        let first = self.at_origins(entry);
-        (!varies(&first)).then(|| self.load_param(table, first, align, load))
-    }
+    first
 }
 
 /// Whether `load` reads a 64-bit integer from a record from which a pointer of that size is read too.
-fn is_beside_pointer(function: &Function, load: ValueId) -> bool {
+pub fn is_beside_pointer(function: &Function, load: ValueId) -> bool {
     let record = strip_offsets(function, function[load].operands[0]).0;
     let is_member = |&address: &ValueId| strip_offsets(function, address).0 == record;
     let members = function[record]

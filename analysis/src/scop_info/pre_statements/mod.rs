@@ -18,8 +18,7 @@ use crate::cfg::RegionCfg;
 use crate::operations::ir_value;
 use crate::operations::{Operations, exceptions_of, model_type};
 use crate::screen::{Role, role};
-use crate::translation::assumptions::Domain;
-use crate::translation::{MemoryAccess, Translation};
+use crate::translation::{Domain, MemoryAccess, Translation, Users};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Temporary(pub usize);
@@ -233,7 +232,7 @@ impl BodyBuilder<'_> {
     }
 
     fn add_in_place(&mut self, body: Body, origin: ValueId) {
-        let point = ProgramPoint::Block(self.translation.control.anchor(body.at.block));
+        let point = ProgramPoint::Block(self.translation.predication.anchor(body.at.block));
         self.add(body, point, origin);
     }
 
@@ -258,7 +257,7 @@ impl BodyBuilder<'_> {
     fn add_bulk(&mut self, call: ValueId) -> Result<()> {
         let mut body = Body::new(self.mapping.placement(call));
         let memory_accesses = &self.translation.memory_accesses[&call];
-        let ty = memory_accesses[0].cases[0].1.ty;
+        let ty = memory_accesses[0].cases[0].access.ty;
         let filler = self.function[call].operands[1];
         let value = match self.function[filler].constant() {
             _ if memory_accesses.len() == 2 => {
@@ -351,9 +350,9 @@ impl BodyBuilder<'_> {
 
     /// The values that reach `phi`, grouped by the block that the edge leaves, or by that block's anchor.
     fn incoming_groups(&self, phi: ValueId) -> Vec<(BlockId, Vec<(BlockId, ValueId)>)> {
-        let control = &self.translation.control;
+        let predication = &self.translation.predication;
         let live = self.cfg.live_incoming(self.function, phi).into_iter();
-        live.into_group_map_by(|&(from, _)| control.anchor(from))
+        live.into_group_map_by(|&(from, _)| predication.anchor(from))
             .into_iter()
             .sorted()
             .collect()
@@ -361,11 +360,12 @@ impl BodyBuilder<'_> {
 
     /// It only picks among values that are all at hand, by branches on data.
     fn is_select(&self, phi: ValueId) -> bool {
-        let (block, control) = (self.function.block_of(phi), &self.translation.control);
+        let (block, predication) = (self.function.block_of(phi), &self.translation.predication);
         let is_header = self.cfg.loop_headed_by(self.function, block).is_some();
         let is_local = |anchor: &BlockId| {
             self.cfg.loops_of(*anchor) == self.cfg.loops_of(block)
-                && (control.zones.contains_key(anchor) || self.cfg.predecessors(block).len() == 1)
+                && (predication.zones.contains_key(anchor)
+                    || self.cfg.predecessors(block).len() == 1)
         };
         !is_header && matches!(&self.incoming_groups(phi)[..], [(anchor, _)] if is_local(anchor))
     }
@@ -399,7 +399,9 @@ impl BodyBuilder<'_> {
                     ProgramPoint::Edge(anchor, to),
                 )
             };
-            if matches!(point, ProgramPoint::Edge(..)) && !control.zones.contains_key(&anchor) {
+            if matches!(point, ProgramPoint::Edge(..))
+                && !self.translation.predication.zones.contains_key(&anchor)
+            {
                 placement.domain = match (
                     control.edge_domains.get(&(anchor, to)),
                     self.cfg.loops_of(anchor).last(),
@@ -461,7 +463,7 @@ impl BodyBuilder<'_> {
             .loops
             .len()
             .checked_sub(block_domain.loops.len())
-            .filter(|_| control.is_guarded(block));
+            .filter(|_| self.translation.predication.is_guarded(block));
         let domain = deeper
             .map(|deeper| block_domain.set.clone().add_dims(Dim::Set, deeper))
             .transpose()?;
@@ -483,7 +485,7 @@ impl BodyBuilder<'_> {
             let place = self.memory(memory_access, self.function.block_of(instruction), body)?;
             body.push(Node::Touch {
                 place,
-                writes: memory_access.cases[0].1.writes(),
+                writes: memory_access.cases[0].access.writes(),
             });
         }
         Ok(())
@@ -520,14 +522,15 @@ impl BodyBuilder<'_> {
             return Ok(body.push(Node::Input(ir_value(value), ty)));
         };
         let in_scope = body.at.domain.loops.starts_with(self.cfg.loops_of(block));
-        let closed = |user| self.translation.closed_forms.get(&(value, user));
+        let closed = |users| self.translation.closed_forms.get(value, users);
         let is_visible = |expr: &&Expr| {
             !expr.mentions(
                 &|var| matches!(var, lory_scop::Var::Counter(id) if !body.at.domain.loops.contains(&id)),
             )
         };
-        let after_loop = || closed(Some(phi_block.unwrap_or(body.at.block))).filter(|_| !in_scope);
-        if let Some(expr) = closed(None)
+        let after_loop =
+            || closed(Users::After(phi_block.unwrap_or(body.at.block))).filter(|_| !in_scope);
+        if let Some(expr) = closed(Users::InLoop)
             .filter(is_visible)
             .or_else(|| after_loop().filter(is_visible))
         {
@@ -538,7 +541,7 @@ impl BodyBuilder<'_> {
         }
         let is_root = self.roots.contains(&value);
         if let Opcode::Load { .. } = info.opcode
-            && (in_scope || !self.translation.control.is_guarded(block))
+            && (in_scope || !self.translation.predication.is_guarded(block))
         {
             let memory_access = &self.translation.memory_accesses[&value][0];
             if (in_scope || memory_access.pointer.is_none())

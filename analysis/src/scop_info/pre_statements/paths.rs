@@ -61,7 +61,7 @@ impl BodyBuilder<'_> {
         // The model never takes a bypass, so its value comes along with that of the other side.
         let bypasses = self
             .translation
-            .control
+            .predication
             .bypasses
             .get(&edges[0].0)
             .into_iter()
@@ -149,9 +149,9 @@ impl BodyBuilder<'_> {
 
     /// Whether `block` runs, if that depends on data.
     pub(super) fn guard(&mut self, block: BlockId, body: &mut Body) -> Result<Option<NodeId>> {
-        let control = &self.translation.control;
-        if control.anchor(block) == block {
-            let innermost = control
+        let predication = &self.translation.predication;
+        if predication.anchor(block) == block {
+            let innermost = predication
                 .bypasses
                 .get(&block)
                 .and_then(|bypasses| bypasses.last());
