@@ -5,16 +5,18 @@ use std::collections::{BTreeSet, HashMap};
 
 use lory_scop::Node;
 
-use super::pre_statements::{Cell, PreStatement, PreStatements, ProgramPoint, Temporary};
+use super::pre_statements::{
+    Cell, PreStatement, PreStatements, ProgramPoint, Temporary, TemporaryAccess,
+};
 use crate::cfg::RegionCfg;
 use crate::translation::Predication;
 
 type Live = BTreeSet<Temporary>;
 
 /// A symmetric relation between temporaries. Its size is the square of their number, which has a limit.
-struct Conflicts(Vec<Vec<bool>>);
+struct Interference(Vec<Vec<bool>>);
 
-impl Conflicts {
+impl Interference {
     fn insert(&mut self, a: Temporary, b: Temporary) {
         self.0[a.0][b.0] = true;
         self.0[b.0][a.0] = true;
@@ -24,7 +26,7 @@ impl Conflicts {
         self.0[a.0][b.0]
     }
 
-    /// Gives `kept` the conflicts of `dropped`.
+    /// Gives `kept` the edges of `dropped`.
     fn merge(&mut self, kept: Temporary, dropped: Temporary) {
         for other in (0..self.0.len()).map(Temporary) {
             if self.contains(dropped, other) {
@@ -34,9 +36,14 @@ impl Conflicts {
     }
 }
 
-/// The target and source, if the pre-statement only copies one temporary to another.
-fn as_copy(statement: &PreStatement) -> Option<(Temporary, Temporary)> {
-    match &statement.body[..] {
+struct TemporaryCopy {
+    target: Temporary,
+    source: Temporary,
+}
+
+/// The copy of one temporary to another, if `statement` is only that.
+fn as_copy(statement: &PreStatement) -> Option<TemporaryCopy> {
+    match statement.body[..] {
         [
             Node::Load {
                 place: Cell::Temporary(source),
@@ -46,13 +53,17 @@ fn as_copy(statement: &PreStatement) -> Option<(Temporary, Temporary)> {
                 place: Cell::Temporary(target),
                 ..
             },
-        ] => Some((*target, *source)),
+        ] => Some(TemporaryCopy { target, source }),
         _ => None,
     }
 }
 
-pub fn coalesce(pre_statements: &mut PreStatements, cfg: &RegionCfg, predication: &Predication) {
-    let mut conflicts = conflicts(pre_statements, cfg, predication);
+pub fn coalesce(
+    mut pre_statements: PreStatements,
+    cfg: &RegionCfg,
+    predication: &Predication,
+) -> PreStatements {
+    let mut interference = interference(&pre_statements, cfg, predication);
     let mut leaders: Vec<Temporary> = (0..pre_statements.temporaries.len())
         .map(Temporary)
         .collect();
@@ -64,9 +75,9 @@ pub fn coalesce(pre_statements: &mut PreStatements, cfg: &RegionCfg, predication
         .filter_map(|statement| Some((statement.placement.domain.loops.len(), as_copy(statement)?)))
         .collect();
     copies.sort_by_key(|&(depth, _)| std::cmp::Reverse(depth));
-    for (_, (target, source)) in copies {
+    for (_, TemporaryCopy { target, source }) in copies {
         let (kept, dropped) = (leaders[target.0], leaders[source.0]);
-        if kept != dropped && !conflicts.contains(kept, dropped) {
+        if kept != dropped && !interference.contains(kept, dropped) {
             let rename = |temporary: Temporary| {
                 if temporary == dropped {
                     kept
@@ -77,7 +88,7 @@ pub fn coalesce(pre_statements: &mut PreStatements, cfg: &RegionCfg, predication
             leaders
                 .iter_mut()
                 .for_each(|leader| *leader = rename(*leader));
-            conflicts.merge(kept, dropped);
+            interference.merge(kept, dropped);
         }
     }
     for node in pre_statements
@@ -97,43 +108,39 @@ pub fn coalesce(pre_statements: &mut PreStatements, cfg: &RegionCfg, predication
             *temporary = leaders[temporary.0];
         }
     }
-    pre_statements
-        .results
-        .iter_mut()
-        .for_each(|(_, result)| *result = leaders[result.0]);
+    for live_out in &mut pre_statements.live_outs {
+        live_out.temporary = leaders[live_out.temporary.0];
+    }
     pre_statements
         .list
-        .retain(|statement| as_copy(statement).is_none_or(|(target, source)| target != source));
+        .retain(|statement| as_copy(statement).is_none_or(|copy| copy.target != copy.source));
+    pre_statements
 }
 
-/// The pairs of which one is written while the other is live, with another value.
-fn conflicts(
+/// The interference graph: the pairs of temporaries of which one is written while the other is
+/// live, with another value.
+fn interference(
     pre_statements: &PreStatements,
     cfg: &RegionCfg,
     predication: &Predication,
-) -> Conflicts {
+) -> Interference {
     let mut by_point: HashMap<ProgramPoint, Vec<&PreStatement>> = HashMap::new();
     pre_statements
         .list
         .iter()
         .for_each(|statement| by_point.entry(statement.point).or_default().push(statement));
-    let mut conflicts = Conflicts(vec![
+    let mut interference = Interference(vec![
         vec![false; pre_statements.temporaries.len()];
         pre_statements.temporaries.len()
     ]);
     let mut live_before = |point: ProgramPoint, mut live: Live| {
         for statement in by_point.get(&point).into_iter().flatten().rev() {
-            let source = as_copy(statement).map(|(_, source)| source);
-            for (temporary, writes) in statement
-                .temporaries()
-                .collect::<Vec<_>>()
-                .into_iter()
-                .rev()
-            {
+            let source = as_copy(statement).map(|copy| copy.source);
+            for TemporaryAccess { temporary, writes } in statement.temporaries().rev() {
                 if writes {
                     live.remove(&temporary);
                     let others = live.iter().filter(|&&other| Some(other) != source);
-                    others.for_each(|&other| conflicts.insert(temporary, other));
+                    others.for_each(|&other| interference.insert(temporary, other));
                 } else {
                     live.insert(temporary);
                 }
@@ -144,9 +151,9 @@ fn conflicts(
     let at_exit = live_before(
         ProgramPoint::End,
         pre_statements
-            .results
+            .live_outs
             .iter()
-            .map(|result| result.1)
+            .map(|live_out| live_out.temporary)
             .collect(),
     );
     let mut live_in: HashMap<_, Live> = HashMap::from([(cfg.exit, at_exit)]);
@@ -178,5 +185,5 @@ fn conflicts(
         }
     }
     live_before(ProgramPoint::Start, live_in[&cfg.blocks[0]].clone());
-    conflicts
+    interference
 }

@@ -7,83 +7,89 @@ use itertools::Itertools;
 use lory_scop::{Node, NodeId, prune};
 
 use super::pre_statements::{Cell, PreStatement, PreStatements, Temporary};
+use super::scalar_mapping::same_element;
 
-pub fn merge(pre_statements: &mut PreStatements) {
-    let mut users: HashMap<Temporary, Vec<(usize, bool)>> = HashMap::new();
-    for (index, statement) in pre_statements.list.iter().enumerate() {
-        statement.temporaries().for_each(|(temporary, writes)| {
-            users.entry(temporary).or_default().push((index, writes))
-        });
-    }
-    let same_iterations = |a: &PreStatement, b: &PreStatement| {
-        a.placement.domain.loops == b.placement.domain.loops
-            && a.placement
-                .domain
-                .set
-                .plain_is_equal(&b.placement.domain.set)
-                == Ok(true)
-    };
+/// The pre-statements from the first access of a temporary to the last.
+struct Lifetime {
+    first: usize,
+    last: usize,
+    starts_with_write: bool,
+}
+
+pub fn merge(pre_statements: PreStatements) -> PreStatements {
     let mut joins_next = vec![false; pre_statements.list.len()];
     let mut local = Vec::new();
-    for (&temporary, uses) in users.iter().filter(|(temporary, _)| {
-        pre_statements
-            .results
-            .iter()
-            .all(|result| result.1 != **temporary)
-    }) {
-        let ((first, starts_with_write), (last, _)) = (uses[0], uses[uses.len() - 1]);
-        if starts_with_write
-            && pre_statements.list[first..=last]
-                .iter()
-                .tuple_windows()
-                .all(|(a, b)| same_iterations(a, b))
+    for (temporary, lifetime) in lifetimes(&pre_statements.list) {
+        let Lifetime { first, last, .. } = lifetime;
+        let mut neighbours = pre_statements.list[first..=last].iter().tuple_windows();
+        if lifetime.starts_with_write
+            && !pre_statements.is_live_out(temporary)
+            && neighbours.all(|(a, b)| have_same_iterations(a, b))
         {
             joins_next[first..last].fill(true);
             local.push(temporary);
         }
     }
-    let mut merged: Vec<PreStatement> = Vec::new();
-    for (index, statement) in std::mem::take(&mut pre_statements.list)
-        .into_iter()
-        .enumerate()
-    {
-        match merged.last_mut().filter(|_| joins_next[index - 1]) {
-            Some(open) => {
-                let start = open.body.len();
-                open.body.extend(
-                    statement
-                        .body
-                        .iter()
-                        .map(|node| node.renumbered(|id| NodeId(start + id.0))),
-                );
-                // A store names the statement better than the value or edge before it.
-                if statement.body.iter().any(|node| {
-                    matches!(
-                        node,
-                        Node::Store {
-                            place: Cell::Memory { .. },
-                            ..
-                        }
-                    )
-                }) {
-                    open.origin = statement.origin;
-                }
-            }
-            None => merged.push(statement),
+    let mut list: Vec<PreStatement> = Vec::new();
+    for (index, statement) in pre_statements.list.into_iter().enumerate() {
+        match list.last_mut().filter(|_| joins_next[index - 1]) {
+            Some(open) => append(open, statement),
+            None => list.push(statement),
         }
     }
-    for statement in &mut merged {
-        let body = forward(&statement.body);
-        let is_local = |node: &Node<Cell>| match node.place() {
-            Some(Cell::Temporary(temporary)) => local.contains(temporary),
-            _ => false,
-        };
-        statement.body = prune(&body, |_, node| {
+    let is_local = |node: &Node<Cell>| match node.place() {
+        Some(Cell::Temporary(temporary)) => local.contains(temporary),
+        _ => false,
+    };
+    for statement in &mut list {
+        statement.body = prune(&forward(&statement.body), |_, node| {
             node.has_effects(&pre_statements.operations.list) && !is_local(node)
         });
     }
-    merged.retain(|statement| !statement.body.is_empty());
-    pre_statements.list = merged;
+    list.retain(|statement| !statement.body.is_empty());
+    PreStatements {
+        list,
+        ..pre_statements
+    }
+}
+
+fn lifetimes(list: &[PreStatement]) -> HashMap<Temporary, Lifetime> {
+    let mut lifetimes = HashMap::new();
+    for (index, statement) in list.iter().enumerate() {
+        for access in statement.temporaries() {
+            let lifetime = lifetimes.entry(access.temporary).or_insert(Lifetime {
+                first: index,
+                last: index,
+                starts_with_write: access.writes,
+            });
+            lifetime.last = index;
+        }
+    }
+    lifetimes
+}
+
+fn have_same_iterations(a: &PreStatement, b: &PreStatement) -> bool {
+    let (a, b) = (&a.placement.domain, &b.placement.domain);
+    a.loops == b.loops && a.set.plain_is_equal(&b.set) == Ok(true)
+}
+
+fn append(open: &mut PreStatement, next: PreStatement) {
+    let start = open.body.len();
+    let shifted = |node: &Node<Cell>| node.renumbered(|id| NodeId(start + id.0));
+    open.body.extend(next.body.iter().map(shifted));
+    // A store names the statement better than the value or edge before it.
+    let stores_to_memory = |node: &Node<Cell>| {
+        matches!(
+            node,
+            Node::Store {
+                place: Cell::Memory { .. },
+                ..
+            }
+        )
+    };
+    if next.body.iter().any(stores_to_memory) {
+        open.origin = next.origin;
+    }
 }
 
 /// Makes nodes use a known value in place of a load that would give it.
@@ -131,7 +137,7 @@ fn same_cell(a: &Cell, b: &Cell) -> bool {
             Cell::Memory {
                 memory_access: b, ..
             },
-        ) => super::scalar_mapping::same_element(a, b),
+        ) => same_element(a, b),
         _ => false,
     }
 }

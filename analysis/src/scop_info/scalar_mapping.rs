@@ -1,5 +1,7 @@
-//! Finds an array element that still holds a value. This undoes what LICM and GVN did: a hoisted load is
-//! loaded again, and a phi that carries an element from one iteration to the next becomes that element.
+//! Scalar-to-array mapping, like Polly's DeLICM: finds an array element that still holds a value.
+//!
+//! This undoes what LICM and GVN did. A hoisted load is loaded again, and a phi that carries an element from
+//! one iteration to the next becomes that element: in `a[i] = a[i - 1] + x`, the phi is `a[i - 1]`.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -16,6 +18,8 @@ use crate::translation::{AccessCase, Domain, MemoryAccess, Translation};
 
 /// How many phis are looked through.
 const MAX_DEPTH: usize = 8;
+/// How many elements are tried for one phi.
+const MAX_CANDIDATES: usize = 4;
 
 pub struct ScalarMapping<'a> {
     function: &'a Function,
@@ -46,6 +50,7 @@ fn is_exact(element: &MemoryAccess) -> bool {
         .all(|AccessCase { access, .. }| access.subscripts.is_some())
 }
 
+/// Whether `element` depends on no iterators but those of `loops`.
 fn is_within(element: &MemoryAccess, loops: &[LoopId]) -> bool {
     let is_foreign = |var| matches!(var, Var::Counter(id) if !loops.contains(&id));
     element.cases.iter().all(|AccessCase { when, access }| {
@@ -190,6 +195,8 @@ impl<'a> ScalarMapping<'a> {
             .filter(|id| self.cfg.loops_of(from).contains(id))
     }
 
+    /// The elements that `value` might equal: those that the values which reach it were loaded from
+    /// or stored to.
     fn candidates(&self, value: ValueId, visiting: &mut Vec<ValueId>) -> Vec<MemoryAccess> {
         let mut found = Vec::new();
         if !self.positions.contains_key(&value) {
@@ -225,14 +232,17 @@ impl<'a> ScalarMapping<'a> {
             .into_iter()
             .filter(|element| is_within(element, loops))
         {
-            if distinct.len() < 4 && !distinct.iter().any(|known| same_element(known, &element)) {
+            if distinct.len() < MAX_CANDIDATES
+                && !distinct.iter().any(|known| same_element(known, &element))
+            {
                 distinct.push(element);
             }
         }
         distinct
     }
 
-    /// By induction: `assumed` holds the phis that are being proved.
+    /// Whether `phi` always equals `element`, by induction: `assumed` holds the phis that are being
+    /// proved.
     fn phi_equals(
         &self,
         phi: ValueId,
@@ -277,6 +287,7 @@ impl<'a> ScalarMapping<'a> {
         Ok(holds)
     }
 
+    /// Whether `element` holds `value` at `at`.
     fn holds(
         &self,
         value: ValueId,
@@ -298,7 +309,8 @@ impl<'a> ScalarMapping<'a> {
             && self.survives(element, value, at)?)
     }
 
-    /// The same element throughout the domain of `at`, even if written differently.
+    /// Whether `a` and `b` are the same element throughout the domain of `at`, even if written
+    /// differently.
     fn coincide(&self, a: &MemoryAccess, b: &MemoryAccess, at: &Placement) -> Result<bool> {
         let ([first], [second]) = (&a.cases[..], &b.cases[..]) else {
             return Ok(same_element(a, b));
