@@ -1,6 +1,7 @@
 //! Cuts up the regions that a later phase has found too large.
 
-use super::{Detection, Detector, Region};
+use super::detector::Detector;
+use super::regions::{Detection, Region};
 use crate::{Options, Rejection};
 
 impl Detection {

@@ -3,7 +3,9 @@
 
 use llvm::{Function, NaturalLoopId};
 
-use super::{Detector, Region, growth};
+use super::detector::Detector;
+use super::growth;
+use super::regions::Region;
 use crate::cfg::Leniency;
 use crate::root_cause::RootCause;
 use crate::{Reason, Rejection};
@@ -11,69 +13,71 @@ use crate::{Reason, Rejection};
 /// Each costs another translation of the nest.
 const MAX_SUB_REGIONS: usize = 6;
 
-impl Detector<'_> {
-    pub(super) fn search_around_data_loops(&mut self) {
-        let function = self.function;
-        let mut next = 0;
-        while let Some((nest, rejection)) = self.rejections.get(next).cloned() {
-            next += 1;
-            let is_inside =
-                |id: NaturalLoopId| id != nest && function.loop_contains(nest, function[id].header);
-            // A nest that is modelled in full has more to gain than the loops around it.
-            let holds_better = self
-                .regions
-                .iter()
-                .flat_map(|region| &region.cfg.nests)
-                .any(|&inner| is_inside(inner) && function.nest_depth(inner) > 1);
-            if holds_better || !is_about_control(&rejection) {
-                continue;
-            }
-            match self.lenient_region(nest) {
-                Some(Ok(region)) => {
-                    self.regions.retain(|other| !is_inside(other.cfg.nests[0]));
-                    self.regions.push(region);
-                    self.rejections
-                        .retain(|&(id, _)| id != nest && !is_inside(id));
-                    next -= 1;
-                }
-                // An obstacle that comes of leaving a loop unmodelled says less than why it was left so.
-                Some(Err(blocker)) if matches!(blocker.root, Some(RootCause::SubRegion(_))) => {}
-                Some(Err(blocker)) => self.rejections[next - 1].1 = blocker,
-                None => {}
-            }
+pub fn search_around_data_loops(detector: &mut Detector) {
+    let function = detector.function;
+    let mut next = 0;
+    while let Some((nest, rejection)) = detector.rejections.get(next).cloned() {
+        next += 1;
+        let is_inside =
+            |id: NaturalLoopId| id != nest && function.loop_contains(nest, function[id].header);
+        // A nest that is modelled in full has more to gain than the loops around it.
+        let holds_better = detector
+            .regions
+            .iter()
+            .flat_map(|region| &region.cfg.nests)
+            .any(|&inner| is_inside(inner) && function.nest_depth(inner) > 1);
+        if holds_better || !is_about_control(&rejection) {
+            continue;
         }
-        self.regions.sort_by_key(|region| region.cfg.blocks[0]);
+        match lenient_region(detector, nest) {
+            Some(Ok(region)) => {
+                detector
+                    .regions
+                    .retain(|other| !is_inside(other.cfg.nests[0]));
+                detector.regions.push(region);
+                detector
+                    .rejections
+                    .retain(|&(id, _)| id != nest && !is_inside(id));
+                next -= 1;
+            }
+            // An obstacle that comes of leaving a loop unmodelled says less than why it was left so.
+            Some(Err(blocker)) if matches!(blocker.root, Some(RootCause::SubRegion(_))) => {}
+            Some(Err(blocker)) => detector.rejections[next - 1].1 = blocker,
+            None => {}
+        }
     }
+    detector.regions.sort_by_key(|region| region.cfg.blocks[0]);
+}
 
-    /// Nothing if too few loops would be left to be worth it.
-    fn lenient_region(&self, nest: NaturalLoopId) -> Option<Result<Region, Rejection>> {
-        let mut leniency = Leniency {
-            guarded_loops: true,
-            ..Leniency::default()
-        };
-        loop {
-            let attempt = growth::candidates(self.function, nest, leniency.clone(), &|_| true)
-                .and_then(|mut candidates| self.region(candidates.remove(0)));
-            match attempt {
-                Err(rejection) if is_about_control(&rejection) => {
-                    leniency.sub_regions.insert(culprit(
-                        self.function,
-                        nest,
-                        &rejection,
-                        &leniency,
-                    )?);
-                }
-                outcome => return Some(outcome),
+/// The region of `nest`, with as few sub-regions as it needs. Nothing if too few loops would be
+/// left to be worth it.
+fn lenient_region(detector: &Detector, nest: NaturalLoopId) -> Option<Result<Region, Rejection>> {
+    let mut leniency = Leniency {
+        guarded_loops: true,
+        ..Leniency::default()
+    };
+    loop {
+        let attempt = growth::candidates(detector.function, nest, leniency.clone(), &|_| true)
+            .and_then(|mut candidates| detector.region(candidates.remove(0)));
+        match attempt {
+            Err(rejection) if is_about_control(&rejection) => {
+                leniency.sub_regions.insert(culprit(
+                    detector.function,
+                    nest,
+                    &rejection,
+                    &leniency,
+                )?);
             }
-            let is_single = self.function[nest]
-                .children
-                .iter()
-                .all(|id| leniency.sub_regions.contains(id));
-            if leniency.sub_regions.len() > MAX_SUB_REGIONS
-                || (is_single && !self.options.process_unprofitable)
-            {
-                return None;
-            }
+            outcome => return Some(outcome),
+        }
+        let is_single = detector.function[nest]
+            .children
+            .iter()
+            .all(|id| leniency.sub_regions.contains(id));
+        if leniency.sub_regions.len() > MAX_SUB_REGIONS
+            || (is_single && !detector.options.process_unprofitable)
+        {
+            return None;
         }
     }
 }

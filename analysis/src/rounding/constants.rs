@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use llvm::{Opcode, ValueId, ValueType};
 
-use super::Nest;
+use super::nest::Nest;
 
 /// What is further from a product than this would have been folded long ago if it could be.
 const MAX_DEPTH: usize = 64;

@@ -4,16 +4,13 @@
 //! use, in the block of its sum. The function's copy shows such a pair as `Opcode::FusedSum`; the new loops fuse
 //! those and no others. That gives the source's bits unless a later pass parts a pair or makes a new one.
 
-use std::collections::HashSet;
-
-use llvm::{Fusion, NaturalLoopId, Opcode, ValueId, ValueType};
+use llvm::{Fusion, Opcode, ValueId, ValueType};
 use lory_scop::Var;
 
-use super::{Nest, neighbours};
+use super::neighbours;
+use super::nest::{Nest, is_invariant};
 
-/// How many instructions are looked at to follow one value. Past that, the answer is the cautious one.
-const MAX_VISITED: usize = 256;
-/// The products and stores of one block, which are compared in pairs. Past that too, the answer is cautious.
+/// The products and stores of one block, which are compared in pairs. Past that, the answer is cautious.
 const MAX_COMPARED: usize = 128;
 /// LLVM's vectorizer finds no gain in so little arithmetic if it must gather an operand lane by lane.
 const MAX_SCALAR_SUM_OPERATIONS: usize = 4;
@@ -138,30 +135,6 @@ fn may_be_merged(nest: Nest, sum: ValueId, product: ValueId) -> bool {
         .copied()
         .filter(|&other| other != product && is_product(nest, other));
     others.any(|other| neighbours::may_merge(nest, sum, product, other, has_adjacent_stores))
-}
-
-/// Whether `value` would be the same throughout loop `id` if nothing wrote to memory, and the short loops in it
-/// were unrolled.
-pub(super) fn is_invariant(nest: Nest, value: ValueId, id: NaturalLoopId) -> bool {
-    let function = nest.function;
-    let (mut pending, mut seen) = (vec![value], HashSet::new());
-    while let Some(next) = pending.pop().filter(|_| seen.len() < MAX_VISITED) {
-        if !function[next]
-            .block
-            .is_some_and(|block| function.loop_contains(id, block))
-            || !seen.insert(next)
-        {
-            continue;
-        }
-        if nest
-            .carrying_loop(next)
-            .is_some_and(|carrier| carrier == id || !nest.may_unroll_fully(carrier))
-        {
-            return false;
-        }
-        pending.extend(&function[next].operands);
-    }
-    true
 }
 
 /// Whether `operand` might become a product that is fused into `sum`, which has none as it is.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use llvm::{Opcode, ValueId};
 use lory_scop::{Expr, Var};
 
-use super::Nest;
+use super::nest::{Nest, is_invariant};
 
 /// How many operations are looked through between a product and its loads.
 const MAX_DEPTH: usize = 3;
@@ -101,7 +101,7 @@ fn is_shifted(nest: Nest, a: ValueId, b: ValueId, depth: usize) -> bool {
         return a == b;
     };
     if a == b {
-        return super::fusion::is_invariant(nest, a, id);
+        return is_invariant(nest, a, id);
     }
     let earlier = |&value: &ValueId| {
         nest.incoming(value, nest.carrying_loop(value)?, true)

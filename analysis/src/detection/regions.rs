@@ -1,0 +1,80 @@
+//! What detection finds in a function.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use llvm::{Function, Host, NaturalLoopId, ValueId};
+use lory_scop::ParamSource;
+
+use crate::cfg::RegionCfg;
+use crate::translation::Translation;
+use crate::{Reason, Rejection};
+
+#[derive(Clone)]
+pub struct Region {
+    pub cfg: RegionCfg,
+    pub(crate) translation: Translation,
+}
+
+impl Region {
+    /// The IR value that a parameter of its model stands for.
+    pub fn param_value(&self, id: lory_scop::ParamId) -> Option<llvm::ValueId> {
+        *self.translation.param_values.get(id.0)?
+    }
+}
+
+pub struct Detection {
+    pub function: Rc<Function>,
+    pub regions: Vec<Region>,
+    /// Outer loops come first. The loops inside a rejected one may still be in a region.
+    pub rejections: Vec<(NaturalLoopId, Rejection)>,
+}
+
+impl Detection {
+    /// For a function that `option` keeps Lory away from.
+    pub fn excluded(host: &Host, option: &'static str) -> Detection {
+        let function = Rc::new(host.read());
+        let nests = (function.loop_ids()).filter(|&id| function[id].parent.is_none());
+        Detection {
+            rejections: nests
+                .map(|id| (id, Reason::FunctionAttribute(option).into()))
+                .collect(),
+            regions: Vec::new(),
+            function,
+        }
+    }
+
+    /// How many regions lie on paths that exclude `region`, as the cases of a switch do.
+    pub fn alternatives(&self, region: &Region) -> usize {
+        let (blocks, start) = (&self.function.blocks, region.cfg.blocks[0].0);
+        let mut is_on_path = vec![false; blocks.len()];
+        is_on_path[start] = true;
+        // Blocks come after their predecessors, so neither walk follows a back edge.
+        for block in (0..start).rev() {
+            let mut successors = blocks[block].successors.iter();
+            is_on_path[block] = successors.any(|next| next.0 > block && is_on_path[next.0]);
+        }
+        for block in start + 1..blocks.len() {
+            let mut predecessors = blocks[block].predecessors.iter();
+            is_on_path[block] =
+                predecessors.any(|from| (start..block).contains(&from.0) && is_on_path[from.0]);
+        }
+        let is_excluded = |other: &&Region| !is_on_path[other.cfg.blocks[0].0];
+        self.regions.iter().filter(is_excluded).count()
+    }
+
+    /// The values of `region` that the function's models take as inputs. A model may look through
+    /// an escaping value to the one that it is computed from, which must then escape too.
+    pub(crate) fn wanted_from(&self, region: &Region) -> BTreeSet<ValueId> {
+        let translations = self.regions.iter().map(|reader| &reader.translation);
+        let params = translations.flat_map(|reader| reader.params.iter().zip(&reader.param_values));
+        params
+            .filter(|(param, _)| matches!(param.source, ParamSource::Input(_)))
+            .filter_map(|(_, value)| *value)
+            .filter(|&value| {
+                let block = self.function[value].block;
+                block.is_some_and(|block| region.cfg.contains(block))
+            })
+            .collect()
+    }
+}
