@@ -55,13 +55,13 @@ pub fn manages_heap(symbol: &str) -> bool {
     C.contains(&symbol) || has_prefix(symbol, &PREFIXES) || has_part(symbol, &CONTAINERS) || is_rust
 }
 
-/// What the compiler makes of an OpenMP directive.
+/// Whether `symbol` is what the compiler makes of an OpenMP directive.
 pub fn implements_openmp(symbol: &str) -> bool {
     has_prefix(symbol, &["__kmpc_", "GOMP_", "__tgt_"])
         || has_part(symbol, &["omp_outlined", "..omp_par"])
 }
 
-/// It stops the program for a subscript that is out of bounds.
+/// Whether `symbol` stops the program for a subscript that is out of bounds.
 pub fn reports_bad_subscript(symbol: &str) -> bool {
     has_part(
         symbol,
@@ -74,7 +74,7 @@ pub fn reports_bad_subscript(symbol: &str) -> bool {
     )
 }
 
-/// It stops a Rust program that is built with overflow checks.
+/// Whether `symbol` stops a Rust program that is built with overflow checks.
 pub fn reports_overflow(symbol: &str) -> bool {
     has_part(
         symbol,

@@ -131,7 +131,7 @@ impl RegionCfg {
         &self.info[&block].successors
     }
 
-    /// Without back edges.
+    /// The predecessors of `block`, without back edges.
     pub(crate) fn predecessors(&self, block: BlockId) -> &[BlockId] {
         &self.info[&block].predecessors
     }

@@ -26,11 +26,21 @@ pub fn model_type(function: &Function, value: ValueId) -> Type {
     }
 }
 
+/// All that two instructions must share to do the same thing.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Signature {
+    mnemonic: String,
+    flags: Flags,
+    /// The types of the operands, and then of the result.
+    types: Vec<ValueType>,
+    field: Option<u32>,
+}
+
 /// Instructions that do the same thing share one entry, so that equal statements compare equal.
 #[derive(Clone, Default)]
 pub struct Operations {
     pub list: Vec<Operation>,
-    interned: HashMap<(String, Flags, Vec<ValueType>, Option<u32>), OperationId>,
+    interned: HashMap<Signature, OperationId>,
 }
 
 impl Operations {
@@ -57,7 +67,12 @@ impl Operations {
             .collect();
         let is_plain =
             info.flags.widens && !types.iter().any(|ty| matches!(ty, ValueType::Other { .. }));
-        let key = (info.mnemonic.clone(), info.flags, types, field);
+        let key = Signature {
+            mnemonic: info.mnemonic.clone(),
+            flags: info.flags,
+            types,
+            field,
+        };
         // Flags that are operands, as in `llvm.abs`, come from the template when it is widened.
         let has_immediates = [
             "llvm.abs",

@@ -8,11 +8,12 @@ use llvm::{BlockId, Function, Host, NaturalLoopId, Opcode, ValueId, ValueType};
 
 use crate::screen::{has_hint, screen_block};
 
-/// Each costs another reading of the function, and a copy of a loop.
+/// Each peeled loop costs another reading of the function, and a copy of the loop.
 const MAX_PEELED: usize = 8;
 const MAX_INSTRUCTIONS: usize = 400;
 
-/// Returns the function as it is afterwards, and whether that is different.
+/// Peels such last iterations. Returns the function as it is afterwards, and whether that is
+/// different.
 pub fn peel_exits(host: &Host) -> (Function, bool) {
     let (mut function, mut peeled) = (host.read(), 0);
     while peeled < MAX_PEELED

@@ -7,7 +7,7 @@ use llvm::{BlockId, Editor, Function, Host, Opcode, ValueId};
 
 use crate::peeling::peel_exits;
 
-/// Returns whether it changed anything.
+/// Edits the function for detection, and returns whether that changed anything.
 pub fn prepare(host: &Host) -> bool {
     let (function, peeled) = peel_exits(host);
     let ir = Editor::new(host, &function);

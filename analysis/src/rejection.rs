@@ -7,7 +7,7 @@ use crate::root_cause::RootCause;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
-    /// It has no loop inside.
+    /// The loop has no other loop inside.
     SingleLoop,
     FunctionAttribute(&'static str),
     LoopHint,

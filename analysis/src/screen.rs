@@ -21,7 +21,7 @@ pub enum Role {
 /// Marks, in `llvm.loop` metadata, the loops that Lory has made or has kept as a fallback.
 pub const DONE_PROPERTY: &str = "lory.done";
 
-/// Besides `llvm::ORDER_MARKERS`.
+/// The intrinsics that generate no code, besides `llvm::ORDER_MARKERS`.
 const MARKERS: [&str; 2] = ["llvm.assume", "llvm.donothing"];
 
 const HINTS: [&str; 7] = [

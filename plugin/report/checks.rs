@@ -10,7 +10,10 @@ use super::source_names::Renamed;
 pub fn assumptions(renamed: &Renamed, all: &[lory_scop::Assumption]) -> Vec<Assumption> {
     let Renamed { scop, unnamed } = renamed;
     let is_unnamed = |var| unnamed.contains(&var);
-    let has_unnamed_rows = |id: lory_scop::ArrayId| matches!(scop.arrays[id].storage, Storage::Rows { table, .. } if is_unnamed(Var::Param(table)));
+    let has_unnamed_rows = |id: lory_scop::ArrayId| match scop.arrays[id].storage {
+        Storage::Rows { table, .. } => is_unnamed(Var::Param(table)),
+        _ => false,
+    };
     const MAX_TEST_SIZE: usize = 3;
     let is_short = |test: &&Cond| {
         test.every_expr(&|expr| expr.is_linear() && expr.size() <= MAX_TEST_SIZE)
@@ -97,7 +100,13 @@ fn arrays_behind<'a>(Renamed { scop, unnamed }: &'a Renamed, test: &Cond) -> Vec
         var == base
             || matches!(&scop.params[id].source, ParamSource::Derived(expr) if expr.uses(base))
     };
-    let is_compared = |array: &&lory_scop::Array| matches!(array.storage, Storage::Memory { base } if !unnamed.contains(&Var::Param(base)) && test.mentions(&|var| is_from(var, Var::Param(base))));
+    let is_compared = |array: &&lory_scop::Array| {
+        let Storage::Memory { base } = array.storage else {
+            return false;
+        };
+        let base = Var::Param(base);
+        !unnamed.contains(&base) && test.mentions(&|var| is_from(var, base))
+    };
     scop.arrays
         .iter()
         .filter(is_compared)

@@ -1,6 +1,6 @@
 //! Grows a region's CFG from its first nest, one neighbour at a time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 use llvm::{BlockId, Function, NaturalLoopId, Opcode, ValueType};
@@ -69,7 +69,7 @@ impl Walker<'_> {
         Some(vec![exit.ok()?])
     }
 
-    /// Returns the block that the loop is left to.
+    /// Adds a loop and all that is in it. Returns the block that it is left to.
     fn add_loop(&mut self, natural: NaturalLoopId, outer: &[LoopId]) -> Result<BlockId, Rejection> {
         let function = self.function;
         let header = function[natural].header;
@@ -130,7 +130,7 @@ impl Walker<'_> {
         Ok(exit)
     }
 
-    /// Returns the blocks that it is left to.
+    /// Adds a loop that runs whole within a statement. Returns the blocks that it is left to.
     fn add_sub_region(
         &mut self,
         natural: NaturalLoopId,
@@ -177,7 +177,7 @@ impl Walker<'_> {
         Ok(exits.into_iter().map(|(_, to)| to).unique().collect())
     }
 
-    /// Returns the successors that are not pruned.
+    /// Adds `block`, and returns its successors that are not pruned.
     fn add_block(
         &mut self,
         block: BlockId,
@@ -269,17 +269,17 @@ pub fn candidates(
 ) -> Result<Vec<RegionCfg>, Rejection> {
     let (header, level) = (function[first].header, function[first].parent);
     let entering = entering_block(function, first)?;
-    let (pruned, info, loop_exits) = Default::default();
+
     let cfg = RegionCfg {
         entering,
         blocks: vec![],
         exit: header,
         loops: vec![],
         nests: vec![],
-        pruned,
+        pruned: BTreeMap::new(),
         leniency,
-        info,
-        loop_exits,
+        info: HashMap::new(),
+        loop_exits: HashMap::new(),
     };
     let mut walker = Walker {
         function,

@@ -31,7 +31,7 @@ pub struct Detection {
 }
 
 impl Detection {
-    /// For a function that `option` keeps Lory away from.
+    /// The result for a function that `option` keeps Lory away from.
     pub fn excluded(host: &Host, option: &'static str) -> Detection {
         let function = Rc::new(host.read());
         let nests = (function.loop_ids()).filter(|&id| function[id].parent.is_none());

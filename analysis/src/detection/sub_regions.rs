@@ -10,7 +10,7 @@ use crate::cfg::Leniency;
 use crate::root_cause::RootCause;
 use crate::{Reason, Rejection};
 
-/// Each costs another translation of the nest.
+/// Each sub-region costs another translation of the nest.
 const MAX_SUB_REGIONS: usize = 6;
 
 pub fn search_around_data_loops(detector: &mut Detector) {

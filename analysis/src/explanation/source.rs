@@ -87,7 +87,7 @@ impl Source<'_> {
         line.map_or(String::new(), |line| format!(" at line {line}"))
     }
 
-    /// In quotes.
+    /// The source's name for `value`, in quotes.
     pub fn variable(self, value: ValueId) -> Option<String> {
         let name = self.host.variable_name(self.function, value)?;
         Some(format!("'{name}'"))

@@ -18,7 +18,7 @@ use crate::translation::{AccessCase, Translation};
 use crate::{Reason, Rejection};
 
 const MAX_STATEMENTS: usize = 256;
-/// Each doubles the statements.
+/// Each condition that picks a pointer doubles the statements.
 const MAX_CASE_CONDITIONS: usize = 3;
 
 pub fn assemble(

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use lory_scop::{Atom, Expr, MAX_COEFFICIENT, MAX_CONSTANT};
 
-/// It changes within the region.
+/// Whether `expr` changes within the region.
 pub fn varies(expr: &Expr) -> bool {
     expr.mentions(&|var| !var.is_param())
 }
 
-/// No iterator is multiplied by anything but a small constant.
+/// Whether no iterator in `expr` is multiplied by anything but a small constant.
 pub fn is_affine(expr: &Expr) -> bool {
     expr.terms().iter().all(|term| match &term.factors[..] {
         [] => term.coefficient.abs() < MAX_CONSTANT,

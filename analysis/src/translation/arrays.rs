@@ -282,7 +282,7 @@ impl Builder<'_, '_> {
         Ok(self.pieces[&key].clone())
     }
 
-    /// Nothing if some member has no affine subscripts.
+    /// The strides and subscripts of one array. Nothing if some member has no affine subscripts.
     fn dimensions(
         &mut self,
         members: &[Member],

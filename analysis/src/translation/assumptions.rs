@@ -269,7 +269,8 @@ impl Assumptions {
     }
 }
 
-/// That `expr` is at least zero, by the two sides of a minimum or maximum in it.
+/// The condition that `expr` is at least zero, split by the two sides of a minimum or maximum in
+/// it.
 fn cases(expr: &Expr) -> Option<Cond> {
     expr.terms().iter().find_map(|term| {
         let [atom @ (Atom::Min(a, b) | Atom::Max(a, b))] = &term.factors[..] else {

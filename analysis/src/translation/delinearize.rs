@@ -19,7 +19,7 @@ pub struct Offset<'a> {
 pub struct Dimensions {
     /// In bytes, outermost first. The last is a constant.
     pub strides: Vec<Expr>,
-    /// For each offset.
+    /// The subscripts of each offset, outermost first.
     pub subscripts: Vec<Vec<Expr>>,
     pub has_constant_rows: bool,
 }

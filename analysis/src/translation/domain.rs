@@ -13,7 +13,7 @@ pub struct Domain {
 }
 
 impl Domain {
-    /// Outside all loops, and without a condition.
+    /// The one iteration outside all loops, without a condition.
     pub fn everywhere(spaces: &Spaces) -> isl::Result<Domain> {
         Ok(Domain {
             loops: Vec::new(),
@@ -37,7 +37,7 @@ impl Domain {
         })
     }
 
-    /// With one more loop, which is not bounded yet.
+    /// This domain with one more loop, which is not bounded yet.
     pub fn nested(&self, id: LoopId) -> isl::Result<Domain> {
         Ok(Domain {
             loops: [&self.loops[..], &[id]].concat(),

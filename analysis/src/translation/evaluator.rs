@@ -40,7 +40,7 @@ pub struct Evaluator<'a> {
     depth: usize,
 }
 
-/// Without these, a chain of steps that each use their operand twice takes exponential time.
+/// The results so far. Without them, a chain of steps that each use their operand twice takes exponential time.
 #[derive(Clone, Default)]
 struct Memo {
     values: HashMap<ValueId, Translated<Symbolic>>,

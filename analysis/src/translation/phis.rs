@@ -33,7 +33,7 @@ pub struct DecidingBranch {
     pub towards_first: BlockId,
 }
 
-/// Nothing if the latches of loop `id` bring different values.
+/// The operands of `phi`, unless the latches of loop `id` bring different values.
 pub fn header_phi(ir: RegionIr, phi: ValueId, id: LoopId) -> Option<HeaderPhi> {
     let incoming = ir.cfg.live_incoming(ir.function, phi).into_iter();
     let (back, entry): (Vec<_>, Vec<_>) =
@@ -123,7 +123,7 @@ pub fn flipped_start(ir: RegionIr, phi: ValueId, id: LoopId) -> Option<ValueId> 
         .then_some(start)
 }
 
-/// For a phi that stands where the two arms of one branch meet.
+/// The branch whose two arms meet at `phi`, if that is all that leads there.
 pub fn deciding_branch(ir: RegionIr, phi: ValueId) -> Option<DecidingBranch> {
     let (cfg, join) = (ir.cfg, ir.function.block_of(phi));
     let block = cfg

@@ -29,7 +29,8 @@ pub fn placeholder(phi: ValueId) -> Var {
     Var::Symbol(phi.0)
 }
 
-/// That loop `id`, whose iterator starts at `origin`, has gone round an even number of times.
+/// The condition that loop `id`, whose iterator starts at `origin`, has gone round an even number
+/// of times.
 pub fn is_even_iteration(id: LoopId, origin: &Expr) -> Cond {
     Cond::zero((Expr::from(id) - origin).modulo(2))
 }

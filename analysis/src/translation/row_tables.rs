@@ -128,7 +128,7 @@ impl RowTables {
         });
     }
 
-    /// For `minuend - subtrahend`, if both are pointers from one record of a table.
+    /// The two pointers of `minuend - subtrahend`, if both come from one record of a table.
     pub fn pointer_pair(
         &self,
         params: &Params,
