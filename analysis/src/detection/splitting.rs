@@ -1,6 +1,7 @@
 //! Cuts up the regions that a later phase has found too large.
 
 use super::detector::Detector;
+use super::diagnosis::diagnose;
 use super::regions::{Detection, Region};
 use crate::{Options, Rejection};
 
@@ -42,9 +43,12 @@ impl Detection {
         }
         let Detector {
             mut regions,
-            rejections,
+            mut rejections,
             ..
         } = detector;
+        for (nest, rejection) in &mut rejections[self.rejections.len()..] {
+            *rejection = diagnose(function, *nest, rejection.clone());
+        }
         regions.sort_by_key(|region| region.cfg.blocks[0]);
         (regions.len() > untouched).then(|| Detection {
             function: self.function.clone(),
