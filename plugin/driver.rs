@@ -23,6 +23,7 @@ use crate::culprits;
 use crate::emission::{self, Emission};
 use crate::options::Options;
 use crate::outcome::{FunctionPlan, Model, Obstacle, Outcome, Planned, RegionPlan};
+use crate::profiling::Subjects;
 use crate::remarks::Account;
 use crate::target::{can_outline, codegen_target};
 use crate::{bisection, exchange, machine, model_options};
@@ -252,32 +253,50 @@ fn size_obstacle(plan: &RegionPlan) -> Option<Rejection> {
     }
 }
 
-/// CodeGeneration, and the verdicts. Returns whether the function may have changed.
-pub fn generate_code(host: &Host, plan: &FunctionPlan, options: &Options) -> bool {
+/// What has happened to a function. `register.cpp` has the same values.
+#[repr(u32)]
+#[derive(Clone, Copy)]
+pub enum Change {
+    None,
+    /// It needs no cleaning up.
+    Edited,
+    NewLoops,
+}
+
+/// CodeGeneration, the probes of a profile, and the verdicts.
+pub fn generate_code(host: &Host, plan: &FunctionPlan, options: &Options) -> Change {
     let plan = bisection::within_limit(host, plan, options);
     let has_bad_file =
         (plan.plans.iter()).any(|plan| matches!(plan.planned, Err(Obstacle::BadFile)));
     if has_bad_file || plan.planned().next().is_none() {
-        keep_loops(host, &plan, Obstacle::BadFile, options);
-        return false;
+        return keep_loops(host, &plan, Obstacle::BadFile, options);
     }
     // The verdicts are put into words while the IR is still the source's.
     let account = Account::of(host, &plan, options);
-    match timed("Lory emission", || emission::emit(host, &plan, options)) {
+    let subjects = Subjects::of(host, &plan, options);
+    let emit = || emission::emit(host, &plan, subjects.as_ref(), options);
+    match timed("Lory emission", emit) {
         Emission::Done => account.publish(host, &plan.detection.function, options),
-        Emission::Withdrawn(why) => keep_loops(host, &plan, Reason::Internal(why).into(), options),
-        // A function that is half rewired must not become a program.
-        Emission::Broken(why) => host.error(&format!(
-            "lory: cannot finish '{}', since it {why}",
-            host.name()
-        )),
+        Emission::Withdrawn(why) => {
+            keep_loops(host, &plan, Reason::Internal(why).into(), options);
+        }
+        Emission::Failed => {}
     }
-    true
+    Change::NewLoops
 }
 
-/// Gives the verdicts on a function whose planned regions all stay as they are, because of
-/// `obstacle`.
-pub fn keep_loops(host: &Host, plan: &FunctionPlan, obstacle: Obstacle, options: &Options) {
+/// For a function whose planned regions all stay as they are, because of `obstacle`.
+pub fn keep_loops(
+    host: &Host,
+    plan: &FunctionPlan,
+    obstacle: Obstacle,
+    options: &Options,
+) -> Change {
     let kept = plan.holding_back(|_| Some(obstacle.clone()));
     Account::of(host, &kept, options).publish(host, &kept.detection.function, options);
+    let Some(subjects) = Subjects::of(host, &kept, options) else {
+        return Change::None;
+    };
+    emission::emit(host, &kept, Some(&subjects), options);
+    Change::Edited
 }

@@ -7,41 +7,62 @@ use lory_codegen::Site;
 use crate::failure;
 use crate::options::Options;
 use crate::outcome::{FunctionPlan, Planned};
+use crate::profiling::{self, Subjects};
 use crate::target::codegen_target;
 
-/// A failure comes with words that follow "since it".
 pub enum Emission {
     Done,
-    /// The function is as it was.
+    /// The function is as it was. The words follow "since it".
     Withdrawn(String),
-    Broken(String),
+    /// An error has failed the compilation.
+    Failed,
 }
 
-pub fn emit(host: &Host, plan: &FunctionPlan, options: &Options) -> Emission {
+/// Builds and links in the new code of the planned regions, and then the probes of `subjects`.
+pub fn emit(
+    host: &Host,
+    plan: &FunctionPlan,
+    subjects: Option<&Subjects>,
+    options: &Options,
+) -> Emission {
     let function = &*plan.detection.function;
     let sites: Vec<Site> = plan.planned().map(site).collect();
-    let (target, codegen, mut panic) = (codegen_target(host), options.codegen(), None);
+    let (target, codegen) = (codegen_target(host), options.codegen());
+    let mut why = "is not valid IR".to_owned();
     let ending = host.edit(function, options.verify, |ir| {
         let build = || lory_codegen::emit(ir, function, &sites, target, &codegen, DONE_PROPERTY);
-        let (ending, result) = match failure::catch_and_warn(host, build) {
-            Ok(new) => (
-                Ending::Broken,
-                failure::catch(|| _ = new.attach(ir, function, &sites, &codegen, DONE_PROPERTY)),
-            ),
-            Err(message) => (Ending::Withdrawn, Err(message)),
+        let new_code = match failure::catch_and_warn(host, build) {
+            Ok(new_code) => new_code,
+            Err(panic) => {
+                why = panic;
+                return Ending::Withdrawn;
+            }
         };
-        panic = result.err();
-        if panic.is_some() {
-            ending
-        } else {
-            Ending::Complete
+        let link = || {
+            let landmarks = new_code.attach(ir, function, &sites, &codegen, DONE_PROPERTY);
+            if let Some(subjects) = subjects {
+                profiling::instrument(host, ir, subjects, &landmarks);
+            }
+        };
+        match failure::catch(link) {
+            Ok(()) => Ending::Complete,
+            Err(panic) => {
+                why = panic;
+                Ending::Broken
+            }
         }
     });
-    let why = panic.unwrap_or("is not valid IR".into());
     match ending {
         Ending::Complete => Emission::Done,
         Ending::Withdrawn => Emission::Withdrawn(why),
-        Ending::Broken => Emission::Broken(why),
+        // A function that is half rewired must not become a program.
+        Ending::Broken => {
+            host.error(&format!(
+                "lory: cannot finish '{}', since it {why}",
+                host.name()
+            ));
+            Emission::Failed
+        }
     }
 }
 

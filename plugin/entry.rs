@@ -9,6 +9,7 @@ use llvm::{Host, Text, version};
 use lory_analysis::Detection;
 
 use crate::analyses::{Analyses, Analysis, AnalysisId, Cached, Deps, Scops};
+use crate::driver::Change;
 use crate::outcome::FunctionPlan;
 use crate::passes::Treatment;
 use crate::{failure, options, passes};
@@ -106,8 +107,8 @@ extern "C" fn lory_treatment(host: &Host) -> Treatment {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lory_explain(host: &Host) {
-    failure::contain(host, || passes::explain(analyses(host)));
+extern "C" fn lory_explain(host: &Host) -> Change {
+    failure::contain(host, || passes::explain(analyses(host))).unwrap_or(Change::Edited)
 }
 
 #[unsafe(no_mangle)]
@@ -142,13 +143,22 @@ extern "C" fn lory_print(host: &Host, analysis: AnalysisId) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lory_transform(host: &Host, transform: Transform) -> bool {
+extern "C" fn lory_transform(host: &Host, transform: Transform) -> Change {
+    let edited = |has_changed| {
+        if has_changed {
+            Change::Edited
+        } else {
+            Change::None
+        }
+    };
     let run = || match transform {
-        Transform::Prepare => lory_analysis::prepare(host),
+        Transform::Prepare => edited(lory_analysis::prepare(host)),
         // In this order, so that the new stack slots join the others.
-        Transform::DemotePhis => lory_analysis::demote_phis(host) | lory_analysis::prepare(host),
+        Transform::DemotePhis => {
+            edited(lory_analysis::demote_phis(host) | lory_analysis::prepare(host))
+        }
         Transform::Codegen => passes::generate_code(analyses(host)),
     };
     // After a panic, nothing that is cached may be trusted.
-    failure::contain(host, run).unwrap_or(true)
+    failure::contain(host, run).unwrap_or(Change::Edited)
 }

@@ -19,6 +19,7 @@ mod model_options;
 mod options;
 mod outcome;
 mod passes;
+mod profiling;
 mod remarks;
 mod report;
 mod target;

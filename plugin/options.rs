@@ -172,7 +172,7 @@ impl Options {
             print_checks: self.print_checks,
             monitor: self.monitor,
             trace_statements: self.trace_statements,
-            tells_failures_apart: false,
+            tells_failures_apart: self.profile,
             threads,
         }
     }

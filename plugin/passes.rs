@@ -5,9 +5,10 @@ use lory_analysis::{Detection, Reason};
 
 use crate::analyses::{Analyses, Analysis, Deps, Scops};
 use crate::dot::{self, Detail};
+use crate::driver::{self, Change};
 use crate::options::{self, Options};
 use crate::outcome::FunctionPlan;
-use crate::{driver, remarks};
+use crate::remarks;
 
 /// What the whole pass does with a function. `register.cpp` has the same values.
 #[repr(u32)]
@@ -15,7 +16,7 @@ use crate::{driver, remarks};
 pub enum Treatment {
     /// Most functions have no nest, and should cost next to nothing.
     Skip,
-    /// It is read only for the verdicts, and asking for those must not change the object file.
+    /// It is read only for the verdicts or for a profile. Verdicts must not change the object file.
     Explain,
     Optimize,
 }
@@ -29,7 +30,7 @@ pub fn treatment(host: &Host) -> Treatment {
         Treatment::Skip
     } else if options.exclusion(&host.name()).is_none() && host.loop_depth() >= least_depth {
         Treatment::Optimize
-    } else if remarks::are_wanted(host, options) && host.loop_depth() > 0 {
+    } else if (remarks::are_wanted(host, options) || options.profile) && host.loop_depth() > 0 {
         Treatment::Explain
     } else {
         Treatment::Skip
@@ -70,19 +71,21 @@ fn show(analyses: Analyses, options: &Options) {
 }
 
 /// For `Treatment::Explain`.
-pub fn explain(analyses: Analyses) {
+pub fn explain(analyses: Analyses) -> Change {
     let host = analyses.host;
-    if let Some((options, plan)) = options::get(host).zip(analyses.get::<FunctionPlan>()) {
-        driver::keep_loops(host, &plan, Reason::SingleLoop.into(), options);
-    }
+    let planned = options::get(host).zip(analyses.get::<FunctionPlan>());
+    planned.map_or(Change::None, |(options, plan)| {
+        driver::keep_loops(host, &plan, Reason::SingleLoop.into(), options)
+    })
 }
 
-/// Returns whether the function may have changed.
-pub fn generate_code(analyses: Analyses) -> bool {
+pub fn generate_code(analyses: Analyses) -> Change {
     let Some(options) = options::get(analyses.host) else {
-        return false;
+        return Change::None;
     };
     show(analyses, options);
     let plan = analyses.get::<FunctionPlan>();
-    plan.is_some_and(|plan| driver::generate_code(analyses.host, &plan, options))
+    plan.map_or(Change::None, |plan| {
+        driver::generate_code(analyses.host, &plan, options)
+    })
 }

@@ -14,15 +14,17 @@ enum AnalysisId : uint32_t { Detect, Scops, Deps, Ast };
 enum Transform : uint32_t { Prepare, DemotePhis, Codegen };
 // As in passes.rs.
 enum Treatment : uint32_t { Skip, Explain, Optimize };
+// As in driver.rs.
+enum class Change : uint32_t { None, Edited, NewLoops };
 
 extern "C" {
 void lory_set_option(const LoryText *Name, const LoryText *Value, void *Option);
 Treatment lory_treatment(const LoryHost *Host);
-void lory_explain(const LoryHost *Host);
+Change lory_explain(const LoryHost *Host);
 void *lory_analyze(const LoryHost *Host, AnalysisId Which);
 void lory_drop_result(void *Result);
 void lory_print(const LoryHost *Host, AnalysisId Which);
-bool lory_transform(const LoryHost *Host, Transform Which);
+Change lory_transform(const LoryHost *Host, Transform Which);
 }
 
 namespace {
@@ -68,14 +70,14 @@ template <AnalysisId Which> struct Printer : PassInfoMixin<Printer<Which>> {
   static bool isRequired() { return true; }
 };
 
-bool transform(Function &F, FunctionAnalysisManager &Analyses, Transform Which) {
+Change transform(Function &F, FunctionAnalysisManager &Analyses, Transform Which) {
   LoryHost Host{&F, &Analyses};
   return lory_transform(&Host, Which);
 }
 
 template <Transform Which> struct SinglePass : PassInfoMixin<SinglePass<Which>> {
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
-    return transform(F, Analyses, Which) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    return transform(F, Analyses, Which) == Change::None ? PreservedAnalyses::all() : PreservedAnalyses::none();
   }
   static StringRef name() {
     return Which == Codegen ? "lory-codegen" : Which == Prepare ? "lory-prepare" : "lory-prepare<demote-phis>";
@@ -88,8 +90,7 @@ PreservedAnalyses explain(const LoryHost &Host) {
   // What ScalarEvolution answers depends on what it was asked before.
   if (!Host.Analyses->getCachedResult<ScalarEvolutionAnalysis>(*Host.F))
     Preserved.abandon<ScalarEvolutionAnalysis>();
-  lory_explain(&Host);
-  return Preserved;
+  return lory_explain(&Host) == Change::None ? Preserved : PreservedAnalyses::none();
 }
 
 struct WholePass : PassInfoMixin<WholePass> {
@@ -107,14 +108,16 @@ struct WholePass : PassInfoMixin<WholePass> {
     Treatment Chosen = lory_treatment(&Host);
     if (Chosen != Optimize)
       return Chosen == Explain ? explain(Host) : PreservedAnalyses::all();
-    bool Prepared = transform(F, Analyses, Prepare);
+    bool Prepared = transform(F, Analyses, Prepare) != Change::None;
     if (Prepared)
       Analyses.invalidate(F, PreservedAnalyses::none());
-    if (transform(F, Analyses, Codegen)) {
+    Change Generated = transform(F, Analyses, Codegen);
+    if (Generated == Change::NewLoops) {
       Analyses.invalidate(F, PreservedAnalyses::none());
       Cleaner.run(F, Analyses);
-      return PreservedAnalyses::none();
     }
+    if (Generated != Change::None)
+      return PreservedAnalyses::none();
     // The models are large, and nothing later asks for them.
     PreservedAnalyses Preserved = Prepared ? PreservedAnalyses::none() : PreservedAnalyses::all();
     Preserved.abandon<Analysis<Detect>>();

@@ -16,6 +16,7 @@ fn main() {
             "bridge/functions.cpp",
             "bridge/outlining.cpp",
             "bridge/facts.cpp",
+            "bridge/probes.cpp",
         ],
         "bridge".as_ref(),
     );

@@ -56,7 +56,7 @@ impl Argument {
     /// That of the option `name`, whether it is attached or the next word.
     pub fn value_of(&self, name: &str) -> Option<&OsStr> {
         match self {
-            Argument::Pair(own, value) if *own == name => Some(value),
+            Argument::Pair(option, value) if *option == name => Some(value),
             Argument::Flag(flag) => flag
                 .as_bytes()
                 .strip_prefix(name.as_bytes())

@@ -32,8 +32,7 @@ pub fn command(arguments: &[OsString]) -> Result<Command> {
         .first()
         .filter(|first| first.as_bytes().starts_with(b"+"));
     let Rustc {
-        compiler,
-        is_nightly,
+        plugin, is_nightly, ..
     } = Rustc::find(toolchain.map(OsString::as_os_str))?;
     let mut options = Options::inherited()?;
     // Cargo starts rustc in folders of its own choice, and the stamp has to cover the files that it will read.
@@ -43,16 +42,17 @@ pub fn command(arguments: &[OsString]) -> Result<Command> {
     {
         options = options.with_path("-lory-import-jscop-dir", &path::absolute(parsed.jscop_dir)?);
     }
-    let stamp = Stamp::of(&compiler.plugin, &options)?;
-    let mut flags = options.runtime_flags(compiler.plugin.llvm);
+    let stamp = Stamp::of(&plugin, &options)?;
+    let mut flags = options.runtime_flags(plugin.llvm);
     flags.push(format!("-Cllvm-args={}", stamp.llvm_option()).into());
+    flags.extend(options.rustc_debug_flag());
     if !is_nightly && env::var_os(rustc::BOOTSTRAP).is_none() {
         // Build scripts probe for unstable features, and must find a stable compiler.
         flags.push("-Zallow-features=".into());
     }
     let handover = Handover {
         stamp,
-        plugin: compiler.plugin.path.into(),
+        plugin: plugin.path.into(),
         flags,
     };
     let mut cargo = Command::new("cargo");
@@ -97,7 +97,7 @@ pub fn wrap_rustc(program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
         .iter()
         .any(|argument| argument.as_bytes().starts_with(b"--print") || argument == "--version")
     {
-        return crate::hand_over(&mut command);
+        return crate::exit::hand_over(&mut command);
     }
     rustc::load_plugin(command.args(flags), plugin.as_ref())?;
     let status = command

@@ -8,9 +8,9 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
+use crate::language::Language;
 use crate::plugin::{self, Plugin};
 use crate::rustc::Rustc;
-use crate::unit::Language;
 
 pub struct Compiler {
     pub language: Language,
@@ -45,7 +45,16 @@ impl Compiler {
                 package: "flang",
                 setting: "LORY_FC",
             },
-            Language::Rust => return Ok(Rustc::find(None)?.compiler),
+            Language::Rust => {
+                let Rustc {
+                    program, plugin, ..
+                } = Rustc::find(None)?;
+                return Ok(Compiler {
+                    language,
+                    program,
+                    plugin,
+                });
+            }
         };
         let plugins = plugin::installed()?;
         match plugin::setting(frontend.setting) {
@@ -90,8 +99,8 @@ impl Frontend {
                 .iter()
                 .flat_map(|name| which::which(format!("{name}-{}", plugin.llvm)));
             let unversioned = self.names.iter().flat_map(which::which_all).flatten();
-            let mut fitting =
-                versioned.chain(unversioned.filter(|own| llvm_of(own) == Some(plugin.llvm)));
+            let mut fitting = versioned
+                .chain(unversioned.filter(|program| llvm_of(program) == Some(plugin.llvm)));
             if let Some(program) = fitting.next() {
                 return Ok(Compiler {
                     language,

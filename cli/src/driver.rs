@@ -9,12 +9,12 @@ use anyhow::{Context, Result, ensure};
 
 use crate::arguments::{self, Argument, joined};
 use crate::compiler::Compiler;
+use crate::language::Language;
 use crate::link::{self, Link};
 use crate::options::Options;
 use crate::plugin;
 use crate::response_file::{self, ResponseFile};
 use crate::stamp::{self, Stamp};
-use crate::unit::Language;
 
 const USE_LLD: &str = "-fuse-ld=lld";
 /// Half of the least that Linux allows for the arguments and the environment together.
@@ -66,6 +66,9 @@ pub fn with_lory(
         if line.has("-E") && stamp::is_run_by_cache() {
             first.extend(stamp.preprocessor_flags()?);
         }
+    }
+    if options.needs_debug_information() && !line.has_debug_level() {
+        first.push("-g".into());
     }
     let mut last = Vec::new();
     if let Some(link) = line.link(compiler)? {
@@ -234,6 +237,11 @@ impl Line {
 
     fn has(&self, wanted: &str) -> bool {
         self.options().any(|option| option == wanted)
+    }
+
+    fn has_debug_level(&self) -> bool {
+        let levels = ["-g", "-g0", "-g1", "-g2", "-g3", "-gline-tables-only"];
+        levels.iter().any(|level| self.has(level))
     }
 
     /// By the last of `-flto`, `-flto=KIND` and `-fno-lto`.

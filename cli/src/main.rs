@@ -5,33 +5,35 @@ mod cargo;
 mod compare;
 mod compiler;
 mod driver;
+mod exit;
 mod explain;
+mod language;
 mod link;
 mod options;
 mod plugin;
+mod profile;
+mod program;
 mod response_file;
 mod rustc;
 mod stamp;
 mod text;
 mod unit;
+mod view;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::compiler::Compiler;
+use crate::exit::{TROUBLE, hand_over};
+use crate::language::Language;
 use crate::options::Options;
-use crate::unit::Language;
-
-/// As with `cmp`, since 1 is how `lory compare` says that the outputs differ.
-const TROUBLE: u8 = 2;
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -73,8 +75,16 @@ enum Task {
     /// Each nest is shown in its source: with its new loops and their run-time check, or with its blocker
     /// and how to mend it. The compiler's flags follow `--`.
     Explain(explain::Request),
+    /// Show where a program's time goes, nest by nest, and what Lory did to each
+    ///
+    /// `lory profile FILE` builds and runs one file, with the compiler's flags after `--`.
+    /// `lory profile -- COMMAND` runs a program that was built with LORY_OPTIONS=-lory-profile.
+    /// The status is 0 if the program succeeds, 1 if it fails, and 2 on an error.
+    Profile(profile::Request),
     /// Build a program with and without Lory, and compare their speed and output
     ///
+    /// It takes one file, or the commands that build and run a make, CMake or Cargo project. Those
+    /// run in copies of the current folder, where cc, gcc, gfortran and the like are clang and flang.
     /// The status is 0 if the output and exit status of both builds match, 1 if they differ or cannot be
     /// compared, and 2 on an error. The compiler's flags follow `--`.
     Compare(compare::Request),
@@ -129,9 +139,12 @@ fn invocation(words: Vec<OsString>) -> Invocation {
             arguments: arguments.to_vec(),
         }))
     };
-    let link_name = words
-        .first()
-        .and_then(|own| Path::new(own).file_name()?.to_str()?.strip_prefix("lory-"));
+    let link_name = words.first().and_then(|program| {
+        Path::new(program)
+            .file_name()?
+            .to_str()?
+            .strip_prefix("lory-")
+    });
     let by_link = link_name.and_then(|name| forwarding(name, &words[1..]));
     let by_subcommand = || forwarding(words.get(1)?.to_str()?, &words[2..]);
     Invocation::Task(match (by_link.or_else(by_subcommand), &words[..]) {
@@ -169,6 +182,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         Task::Fc(arguments) => return compile(Language::Fortran, arguments),
         Task::Cargo(Forwarded { arguments }) => return hand_over(&mut cargo::command(&arguments)?),
         Task::Explain(request) => return explain::run(&request),
+        Task::Profile(request) => return profile::run(&request),
         Task::Compare(request) => return compare::run(&request),
         Task::Path => print_plugin_path()?,
         Task::Completions { shell } => {
@@ -179,11 +193,6 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         Task::Manual { folder } => clap_mangen::generate_to(Arguments::command(), folder)?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Replaces this process, so that signals, output and the exit status are the program's own.
-fn hand_over(command: &mut Command) -> Result<ExitCode> {
-    Err(command.exec()).with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
 /// That which `lory cc` would load, or the newest if there is no clang.

@@ -35,6 +35,11 @@ impl Options {
         Ok(())
     }
 
+    pub fn with(mut self, option: &str) -> Options {
+        self.imposed.push(option.into());
+        self
+    }
+
     pub fn with_path(mut self, option: &str, path: &Path) -> Options {
         self.imposed.push(joined(&format!("{option}="), path));
         self
@@ -57,6 +62,15 @@ impl Options {
         let text = shlex::bytes::try_join(self.words().iter().map(|word| word.as_bytes()))?;
         command.env(VARIABLE, OsString::from_vec(text));
         Ok(())
+    }
+
+    /// A profile names lines, which only debug information has.
+    pub fn needs_debug_information(&self) -> bool {
+        self.parsed().is_some_and(|options| options.profile)
+    }
+
+    pub fn rustc_debug_flag(&self) -> Option<OsString> {
+        (self.needs_debug_information()).then(|| "-Cdebuginfo=2".into())
     }
 
     /// The OpenMP interface that the new code calls, if any.

@@ -2,21 +2,20 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::arguments::joined;
-use crate::compiler::Compiler;
-use crate::plugin;
-use crate::unit::Language;
+use crate::plugin::{self, Plugin};
 
 /// Set to 1, it lets a stable rustc take `-Z` flags.
 pub const BOOTSTRAP: &str = "RUSTC_BOOTSTRAP";
 
 pub struct Rustc {
-    pub compiler: Compiler,
+    pub program: PathBuf,
+    pub plugin: Plugin,
     pub is_nightly: bool,
 }
 
@@ -52,11 +51,8 @@ impl Rustc {
         })?;
         let is_nightly = release.ends_with("-nightly") || release.ends_with("-dev");
         Ok(Rustc {
-            compiler: Compiler {
-                language: Language::Rust,
-                program: program.into(),
-                plugin,
-            },
+            program: program.into(),
+            plugin,
             is_nightly,
         })
     }

@@ -1,4 +1,4 @@
-//! One source file and its flags, as `lory explain` and `lory compare` compile it.
+//! One source file and its flags, as `lory explain`, `compare` and `profile` compile it.
 
 use std::ffi::OsString;
 use std::fs;
@@ -10,29 +10,9 @@ use anyhow::{Context, Result, ensure};
 use crate::arguments::{self, joined};
 use crate::compiler::Compiler;
 use crate::driver::{self, Compilation};
+use crate::language::Language;
 use crate::options::Options;
 use crate::{response_file, rustc};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Language {
-    C,
-    Cxx,
-    Fortran,
-    Rust,
-}
-
-impl Language {
-    pub fn of(source: &Path) -> Option<Language> {
-        let extension = source.extension()?.to_str()?;
-        match &*extension.to_lowercase() {
-            "c" if extension == "c" => Some(Language::C),
-            "c" | "cc" | "cpp" | "cxx" | "c++" => Some(Language::Cxx),
-            "f" | "for" | "f77" | "f90" | "f95" | "f03" | "f08" | "f18" => Some(Language::Fortran),
-            "rs" => Some(Language::Rust),
-            _ => None,
-        }
-    }
-}
 
 #[derive(Clone)]
 pub struct Unit {
@@ -138,7 +118,8 @@ impl Unit {
         let mut compilation = self.without_lory(compiler, extra)?;
         let command = compilation
             .command
-            .args(options.runtime_flags(compiler.plugin.llvm));
+            .args(options.runtime_flags(compiler.plugin.llvm))
+            .args(options.rustc_debug_flag());
         rustc::load_plugin(command, &compiler.plugin.path)?;
         options.pass_to(command)?;
         Ok(compilation)

@@ -12,9 +12,9 @@ use llvm::{Function, Host, RemarkKind, ValueId};
 use lory_report::{Location, Nest};
 use lory_scop::IrValue;
 
-use self::checks::assumptions;
+pub use self::checks::assumptions;
 use self::picture::picture;
-use self::source_names::renamed;
+pub use self::source_names::renamed;
 use crate::budget::Phases;
 use crate::options::{MAX_BUDGET, Options};
 use crate::outcome::{FunctionPlan, Planned};

@@ -25,7 +25,6 @@ unsafe extern "C" {
         count: usize,
         uses_libraries: bool,
     );
-    fn lory_invalidate_analyses(host: &ffi::Host);
 }
 
 /// What becomes of an edit.
@@ -163,7 +162,7 @@ impl Host {
                 outlined.len(),
                 uses_libraries,
             );
-            lory_invalidate_analyses(self.raw());
+            ffi::lory_invalidate_analyses(self.raw());
         }
         outlined
     }

@@ -166,7 +166,7 @@ unsafe extern "C" {
     pub fn lory_alias_scopes(builder: LLVMBuilderRef, scopes: *mut LLVMMetadataRef, count: usize);
     pub fn lory_set_alias_scope(
         access: V,
-        own: LLVMMetadataRef,
+        scope: LLVMMetadataRef,
         others: *const LLVMMetadataRef,
         count: usize,
     );
@@ -184,6 +184,8 @@ unsafe extern "C" {
     pub fn lory_demote_phi(phi: V);
     pub fn lory_is_last_iteration(host: &Host, from: B, side: B) -> bool;
     pub fn lory_peel_last_iteration(host: &Host, from: B, side: B);
+    pub fn lory_run_at_load(function: V);
+    pub fn lory_invalidate_analyses(host: &Host);
     pub fn lory_run_at_exit(function: V);
 
     pub fn lory_openmp_location(builder: LLVMBuilderRef) -> V;

@@ -21,7 +21,6 @@ unsafe extern "C" {
     ) -> LLVMValueRef;
     fn lory_follow_c_convention(call: LLVMValueRef);
     fn lory_create_procedure(model: LLVMValueRef, name: *const c_char) -> LLVMValueRef;
-    fn lory_run_at_load(function: LLVMValueRef);
 }
 
 /// What becomes of a program that lacks a function.
@@ -34,7 +33,7 @@ pub enum Binding {
 }
 
 impl<'ir> Editor<'ir> {
-    fn function_type(
+    pub(crate) fn function_type(
         &self,
         result: Option<Type<'ir>>,
         parameters: &[Type<'ir>],
@@ -130,7 +129,7 @@ impl<'ir> Editor<'ir> {
 
     /// Makes a procedure that runs when the module is loaded.
     pub fn at_load(&self, name: &CStr, body: impl FnOnce()) {
-        unsafe { lory_run_at_load(self.procedure(name, body).as_value_ref()) }
+        unsafe { ffi::lory_run_at_load(self.procedure(name, body).as_value_ref()) }
     }
 
     /// Makes a procedure that runs when the program ends.

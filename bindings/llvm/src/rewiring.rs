@@ -48,9 +48,9 @@ impl<'ir> Editor<'ir> {
     }
 
     /// For the access that has just been built.
-    pub fn set_alias_scope(&self, own: Metadata, others: impl Iterator<Item = Metadata>) {
+    pub fn set_alias_scope(&self, scope: Metadata, others: impl Iterator<Item = Metadata>) {
         let others: Vec<_> = others.map(|scope| scope.0).collect();
-        unsafe { ffi::lory_set_alias_scope(self.latest(), own.0, others.as_ptr(), others.len()) }
+        unsafe { ffi::lory_set_alias_scope(self.latest(), scope.0, others.as_ptr(), others.len()) }
     }
 
     /// For the access that has just been built.

@@ -170,6 +170,9 @@ pub struct Options {
     /// Append what became of each nest to this file, as lines of JSON
     #[arg(long = "lory-report")]
     pub report: Option<PathBuf>,
+    /// Build the program for `lory profile`, which shows where its time goes, nest by nest
+    #[arg(long = "lory-profile")]
+    pub profile: bool,
     /// Print the regions of each function
     #[arg(long = "lory-print-detect")]
     pub print_detect: bool,

@@ -2,6 +2,8 @@
 //!
 //! Tools read these fields, so a release may add one, but neither remove nor rename one.
 
+pub mod probes;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,7 +50,7 @@ pub enum Verdict {
 }
 
 /// One part of the run-time check.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Assumption {
     pub reason: String,
     /// Those of its tests that are short enough to read, in the source's names.
@@ -73,11 +75,13 @@ pub struct Tiling {
     pub size: u32,
 }
 
+/// For the types of this crate.
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("none of the types has a map, so each serializes")
+}
+
 pub fn to_lines(nests: &[Nest]) -> String {
-    let line = |nest| {
-        serde_json::to_string(nest).expect("a nest has no map, so it always serializes") + "\n"
-    };
-    nests.iter().map(line).collect()
+    nests.iter().map(|nest| to_json(nest) + "\n").collect()
 }
 
 pub fn from_lines(text: &str) -> serde_json::Result<Vec<Nest>> {

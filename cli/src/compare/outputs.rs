@@ -1,4 +1,4 @@
-//! Compares what two builds print, where some of it may be timings.
+//! Compares what two builds print or write, where some of it may be timings.
 
 use std::sync::LazyLock;
 
@@ -40,6 +40,11 @@ pub struct NoisyLine {
     pub number: usize,
     /// With a star for each number that varies.
     pub masked: String,
+}
+
+/// Such a file has no lines, and no timings that could be told from its results.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    bytes.contains(&0)
 }
 
 pub fn without_lines(output: &[u8], containing: &[String]) -> Vec<u8> {

@@ -9,7 +9,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::arguments::{self, Argument};
-use crate::unit::{Language, Unit};
+use crate::language::Language;
+use crate::unit::Unit;
 use crate::{driver, response_file};
 
 #[derive(Deserialize)]

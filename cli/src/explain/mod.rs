@@ -2,12 +2,10 @@
 
 mod database;
 mod html;
-mod picture;
 mod reporting;
-mod source;
+mod summary;
 mod survey;
 mod terminal;
-mod wording;
 
 use std::ffi::OsString;
 use std::fs;
@@ -18,11 +16,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use lory_report::{Nest, Verdict};
 
-use self::source::Sources;
 use self::survey::Survey;
 use crate::arguments::{self, Argument};
+use crate::language::Language;
 use crate::text::printable;
-use crate::unit::{Language, Unit};
+use crate::unit::Unit;
+use crate::view::source::Sources;
+use crate::view::wording;
 
 #[derive(clap::Args)]
 pub struct Request {
@@ -84,7 +84,7 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     Ok(if survey.failures.is_empty() {
         ExitCode::SUCCESS
     } else {
-        ExitCode::from(crate::TROUBLE)
+        ExitCode::from(crate::exit::TROUBLE)
     })
 }
 
@@ -98,10 +98,10 @@ fn write_all(out: &mut impl Write, survey: &Survey, shown: &[&Nest]) -> io::Resu
 
 /// The flags may be those of the whole program, as `lory compare` takes them.
 fn without_sources(flags: &[OsString]) -> Vec<OsString> {
-    let is_source = |own: &Argument| matches!(own, Argument::Input(file) if Language::of(file.as_ref()).is_some());
+    let is_source = |argument: &Argument| matches!(argument, Argument::Input(file) if Language::of(file.as_ref()).is_some());
     let others = arguments::parse(flags.iter().cloned())
         .into_iter()
-        .filter(|own| !is_source(own));
+        .filter(|argument| !is_source(argument));
     others.flat_map(Argument::into_words).collect()
 }
 

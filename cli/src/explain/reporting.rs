@@ -1,16 +1,20 @@
 //! Compiles one source file for the plugin's report on it.
 
-use super::database;
-use crate::compiler::Compiler;
-use crate::options::Options;
-use crate::unit::{Language, Unit};
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use lory_report::{Location, Nest, Verdict};
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::{env, fs};
+
+use super::database;
+use crate::compiler::Compiler;
+use crate::language::Language;
+use crate::options::Options;
+use crate::text::shown_path;
+use crate::unit::Unit;
 
 /// The nests, or the compiler's errors.
 type Compiled = Result<Vec<Nest>, String>;
@@ -69,7 +73,7 @@ pub fn compile(compiler: &Compiler, unit: &Unit, options: &Options) -> Result<Co
         .iter_mut()
         .flat_map(|nest| nest.location.iter_mut().chain(&mut nest.blocker))
     {
-        location.file = shown(&locate(unit, &location.file));
+        location.file = shown_path(&locate(unit, &location.file));
     }
     Ok(Ok(nests))
 }
@@ -137,14 +141,4 @@ fn locate(unit: &Unit, file: &str) -> PathBuf {
         Language::Fortran => unit.folder.join(&unit.source).with_file_name("").join(file),
         _ => unit.folder.join(file),
     }
-}
-
-/// One spelling for each file.
-pub fn shown(path: &Path) -> String {
-    let real = path.canonicalize().unwrap_or_else(|_| path.into());
-    let here = env::current_dir().unwrap_or_default();
-    real.strip_prefix(here)
-        .unwrap_or(&real)
-        .display()
-        .to_string()
 }

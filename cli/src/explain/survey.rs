@@ -10,10 +10,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::database::BadEntry;
-use super::reporting::{compile, compile_leniently, shown};
+use super::reporting::{compile, compile_leniently};
 use crate::compiler::Compiler;
 use crate::options::Options;
-use crate::text::printable;
+use crate::text::{printable, shown_path};
 use crate::unit::Unit;
 
 /// The document that `--json` prints. Its paths are relative to the current folder if they lie within it.
@@ -45,7 +45,7 @@ impl Survey {
             Ok(nests) => Ok(Survey::new(nests, Vec::new(), [unit])),
             Err(errors) => {
                 eprintln!("{}", printable(&errors));
-                bail!("{} does not compile", shown(&unit.source))
+                bail!("{} does not compile", shown_path(&unit.source))
             }
         }
     }
@@ -54,7 +54,9 @@ impl Survey {
     pub fn of_project(entries: Vec<Result<Unit, BadEntry>>) -> Result<Survey> {
         let (units, bad): (Vec<Unit>, Vec<BadEntry>) = entries.into_iter().partition_result();
         let languages = units.iter().map(|unit| unit.language).unique();
-        let compilers: HashMap<_, _> = languages.map(|own| (own, Compiler::find(own))).collect();
+        let compilers: HashMap<_, _> = languages
+            .map(|language| (language, Compiler::find(language)))
+            .collect();
         if let (None, Some(Err(error))) = (
             compilers.values().flatten().next(),
             compilers.values().next(),
@@ -67,7 +69,7 @@ impl Survey {
             .with_style(style)
             .with_finish(ProgressFinish::AndClear);
         let each = |unit: &Unit| {
-            progress.set_message(printable(&shown(&unit.source)));
+            progress.set_message(printable(&shown_path(&unit.source)));
             let compiler = compilers[&unit.language]
                 .as_ref()
                 .map_err(|error| anyhow!("{error:#}"));
@@ -76,20 +78,20 @@ impl Survey {
             progress.inc(1);
             let compiled = compiled.unwrap_or_else(|error| Err(format!("{error:#}")));
             compiled.map_err(|message| Failure {
-                file: shown(&unit.source),
+                file: shown_path(&unit.source),
                 message,
             })
         };
         let outcomes: Vec<_> = units.par_iter().map(each).collect();
         let (nests, mut failures): (Vec<_>, Vec<_>) = outcomes.into_iter().partition_result();
         failures.extend(bad.iter().map(|entry| Failure {
-            file: shown(&entry.source),
+            file: shown_path(&entry.source),
             message: entry.problem.into(),
         }));
         let files_without_level = units
             .iter()
             .filter(|unit| unit.lacks_level())
-            .map(|unit| shown(&unit.source));
+            .map(|unit| shown_path(&unit.source));
         Ok(Survey {
             files_without_level: files_without_level.unique().collect(),
             ..Survey::new(nests.concat(), failures, &units)
@@ -119,7 +121,7 @@ impl Survey {
             nests,
             failures,
             unoptimized_files: unoptimized
-                .map(|unit| shown(&unit.source))
+                .map(|unit| shown_path(&unit.source))
                 .unique()
                 .collect(),
             files_without_level: Vec::new(),

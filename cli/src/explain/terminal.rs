@@ -8,10 +8,11 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Render
 use itertools::Itertools;
 use lory_report::{Assumption, Verdict};
 
-use super::source::{Place, Sources};
+use super::summary;
 use super::survey::Survey;
-use super::wording::{self, Account};
 use crate::text::printable;
+use crate::view::source::{Place, Sources};
+use crate::view::wording::{self, Account};
 
 /// Of a nest, from its head. The blocker's line is shown wherever it is.
 const MAX_LINES: usize = 8;
@@ -28,7 +29,7 @@ pub fn diagnostic(account: &Account, sources: &Sources) -> String {
             .with_name(account.verdict)
             .primary_title(printable(&account.headline)),
     );
-    let function = format!("in {}", printable(&nest.function));
+    let function = format!("in {}", printable(wording::function_of(nest)));
     let located = match (sources.place(nest.location.as_ref()), &nest.location) {
         (Some(head), _) => title.elements(snippets(
             head,
@@ -39,7 +40,7 @@ pub fn diagnostic(account: &Account, sources: &Sources) -> String {
         (None, location) => {
             let origin = location
                 .as_ref()
-                .map(|own| Origin::path(printable(&own.file)).line(own.line as usize));
+                .map(|at| Origin::path(printable(&at.file)).line(at.line as usize));
             title
                 .elements(origin)
                 .element(Level::NOTE.message(function))
@@ -80,8 +81,8 @@ fn snippets<'a>(
     let body = head.loop_lines();
     let visible = body.start..body.end.min(body.start + MAX_LINES);
     let nearby = blocker.filter(|blocker| blocker.file == head.file);
-    let lines = nearby.map_or(visible.clone(), |own| {
-        own.line.min(visible.start)..visible.end.max(own.line + 1)
+    let lines = nearby.map_or(visible.clone(), |at| {
+        at.line.min(visible.start)..visible.end.max(at.line + 1)
     });
     let excerpt = Excerpt { place: head, lines };
     let last = visible.end - 1;
@@ -146,9 +147,9 @@ fn new_loops(code: &str) -> String {
 }
 
 fn check(assumptions: &[Assumption]) -> Option<String> {
-    let line = |own: &Assumption| match wording::tests(own) {
-        tests if tests.is_empty() => format!("  {}", own.reason),
-        tests => format!("  {}: {tests}", own.reason),
+    let line = |assumption: &Assumption| match wording::tests(assumption) {
+        tests if tests.is_empty() => format!("  {}", assumption.reason),
+        tests => format!("  {}: {tests}", assumption.reason),
     };
     let lines = assumptions.iter().map(line).join("\n");
     (!lines.is_empty())
@@ -156,10 +157,10 @@ fn check(assumptions: &[Assumption]) -> Option<String> {
 }
 
 pub fn write_summary(out: &mut impl Write, survey: &Survey) -> io::Result<()> {
-    writeln!(out, "{}", wording::totals(survey))?;
+    writeln!(out, "{}", summary::totals(survey))?;
     if survey.count(Verdict::Missed) > 1 {
         writeln!(out, "The commonest blockers:")?;
-        for (count, blocker) in wording::commonest_blockers(survey) {
+        for (count, blocker) in summary::commonest_blockers(survey) {
             writeln!(out, "{count:>6}  {blocker}")?;
         }
     }

@@ -135,12 +135,12 @@ fn tiles(picture: &Picture, grid: &Grid) -> Markup {
     let indices = tile_indices(picture);
     let (mut shades, mut edges) = ([String::new(), String::new()], String::new());
     for &[row, column] in &picture.points {
-        let own = &indices[&[row, column]];
+        let tile = &indices[&[row, column]];
         let (x, y) = (grid.x(column) - CELL / 2.0, grid.y(row) - CELL / 2.0);
-        shades[(own.iter().sum::<i128>() % 2) as usize] +=
+        shades[(tile.iter().sum::<i128>() % 2) as usize] +=
             &format!("M{x} {y}h{CELL}v{CELL}h-{CELL}z");
         for (neighbour, direction) in [([row - 1, column], 'h'), ([row, column - 1], 'v')] {
-            if indices.get(&neighbour).is_some_and(|other| other != own) {
+            if indices.get(&neighbour).is_some_and(|other| other != tile) {
                 edges += &format!("M{x} {y}{direction}{CELL}");
             }
         }

@@ -110,7 +110,7 @@ impl Place<'_> {
     /// The lines of the loop that starts here. Debug information has no ends, so indentation decides.
     pub fn loop_lines(&self) -> Range<usize> {
         let lines = &self.source.lines;
-        let own = width(&lines[self.line]);
+        let depth = width(&lines[self.line]);
         let mut end = self.line + 1;
         for (index, line) in lines.iter().enumerate().skip(end) {
             let text = line.trim().to_lowercase();
@@ -119,9 +119,9 @@ impl Place<'_> {
             }
             let is_head =
                 |keyword| text.starts_with(keyword) && index == end && !has_body(&lines[end - 1]);
-            let is_inner =
-                width(line) > own || width(line) == own && ["{", "for"].into_iter().any(is_head);
-            let is_closing = width(line) == own
+            let is_inner = width(line) > depth
+                || width(line) == depth && ["{", "for"].into_iter().any(is_head);
+            let is_closing = width(line) == depth
                 && ["}", "end do", "enddo"]
                     .iter()
                     .any(|word| text.starts_with(word));

@@ -1,0 +1,114 @@
+//! `-lory-profile`: probes that tell `lory profile` which nest a thread is in, at what sizes, and
+//! what became of the run-time check. They are added last, so that Lory decides as it would
+//! without them.
+
+mod probes;
+mod subjects;
+
+use llvm::{Block, Editor, Host, Value};
+use lory_codegen::Landmarks;
+
+use self::probes::{Probes, Site};
+pub use self::subjects::Subjects;
+use self::subjects::{NewCode, SiteDescription};
+
+/// A site whose visit is still to be built, once the control flow is final.
+struct PendingVisit<'a, 'ir> {
+    site: Site<'ir>,
+    description: &'a SiteDescription,
+    rare: Block<'ir>,
+}
+
+struct Instrumenter<'a, 'ir> {
+    ir: &'a Editor<'ir>,
+    probes: Probes<'a, 'ir>,
+    visits: Vec<PendingVisit<'a, 'ir>>,
+}
+
+/// `landmarks` has an entry for each region with new code, which has been linked in.
+pub fn instrument<'ir>(
+    host: &Host,
+    ir: &Editor<'ir>,
+    Subjects(subjects): &Subjects,
+    landmarks: &[Landmarks<'ir>],
+) {
+    let probes = Probes::new(ir);
+    let mut instrumenter = Instrumenter {
+        ir,
+        probes,
+        visits: Vec::new(),
+    };
+    let nests = subjects.iter().flat_map(|subject| &subject.nests);
+    let nests: Vec<_> = nests.map(|(nest, _)| *nest).collect();
+    let mut boundaries = ir.separate_loops(host, &nests).into_iter();
+    for subject in subjects {
+        ir.resume_before_end(ir.source_block(llvm::BlockId(0)));
+        let text = ir.text(&subject.text);
+        // Outer nests come first, so where two end in one block, the outer one is left last.
+        for ((_, description), boundary) in subject.nests.iter().zip(&mut boundaries) {
+            if let Some(boundary) = boundary {
+                instrumenter.enclose(text, description, boundary.preheader, &boundary.exits);
+            }
+        }
+        if let Some(new_code) = &subject.new_code {
+            instrumenter.mark_new_code(text, new_code, &landmarks[new_code.index]);
+        }
+    }
+    ir.refresh_analyses(host);
+    instrumenter.build_visits(host);
+}
+
+impl<'a, 'ir> Instrumenter<'a, 'ir> {
+    /// The site runs from the end of `before` to the start of any of `after`.
+    fn enclose(
+        &mut self,
+        subject: Value<'ir>,
+        description: &'a SiteDescription,
+        before: Block<'ir>,
+        after: &[Block<'ir>],
+    ) {
+        self.ir.resume_before_end(before);
+        let site = (self.probes).site(subject, &description.text, description.loops.len());
+        let (outer, rare) = self.probes.enter(site);
+        for &block in after {
+            self.ir.resume_after_phis(block);
+            self.probes.leave(outer);
+        }
+        self.visits.push(PendingVisit {
+            site,
+            description,
+            rare,
+        });
+    }
+
+    fn mark_new_code(&mut self, subject: Value<'ir>, code: &'a NewCode, marks: &Landmarks<'ir>) {
+        self.enclose(subject, &code.whole, marks.call, &[marks.returned]);
+        let (ir, probes) = (self.ir, &self.probes);
+        let enclose_by_calls = |probe: &str, first: Block<'ir>, last: Block<'ir>| {
+            ir.resume_before_end(first);
+            let outer = probes.enter_by_call(probes.site(subject, probe, 0));
+            ir.resume_before_end(last);
+            probes.leave_by_call(outer);
+        };
+        for &[first, last] in &marks.workers {
+            enclose_by_calls(&code.worker, first, last);
+        }
+        enclose_by_calls(&code.passed, marks.passed, marks.passed);
+        for (failure, block) in &marks.failures {
+            enclose_by_calls(code.failed(*failure), *block, *block);
+        }
+    }
+
+    fn build_visits(self, host: &Host) {
+        for visit in self.visits {
+            for (index, &(nest, id)) in visit.description.loops.iter().enumerate() {
+                if let Some(trips) = self.ir.trip_counts(host, nest, id, visit.rare) {
+                    self.ir.resume_before_end(visit.rare);
+                    self.probes.record_trips(visit.site, index, trips);
+                }
+            }
+            self.ir.resume_before_end(visit.rare);
+            self.probes.visit(visit.site);
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! What a function's probes stand for, put into words while its IR is still the source's.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use llvm::{Function, Host, NaturalLoopId, Opcode};
+use lory_analysis::Region;
+use lory_codegen::{Architecture, CheckFailure};
+use lory_report::probes::{self, Probe, Role};
+use lory_report::{Assumption, Location};
+use lory_scop::AssumptionReason;
+
+use crate::options::Options;
+use crate::outcome::{FunctionPlan, Obstacle, Planned};
+use crate::report;
+use crate::target::codegen_target;
+use crate::verdicts::{self, Verdict};
+
+/// A nest with no more iterations than this would notice a probe, and LLVM is likely to unroll it.
+/// Its time goes to the nest around it.
+const FEW_ITERATIONS: u32 = 16;
+
+pub struct Subjects(pub(super) Vec<Subject>);
+
+pub(super) struct Subject {
+    /// A `probes::Subject`.
+    pub text: String,
+    /// The original loops.
+    pub nests: Vec<(NaturalLoopId, SiteDescription)>,
+    pub new_code: Option<NewCode>,
+}
+
+pub(super) struct SiteDescription {
+    /// A `Probe`.
+    pub text: String,
+    /// Those whose trip counts it records, each after its nest.
+    pub loops: Vec<(NaturalLoopId, NaturalLoopId)>,
+}
+
+/// The sites of a region's new code. Each text is a `Probe`.
+pub(super) struct NewCode {
+    /// Among the function's planned regions.
+    pub index: usize,
+    pub whole: SiteDescription,
+    pub worker: String,
+    pub passed: String,
+    too_small: String,
+    overflow: String,
+    out_of_memory: String,
+    assumptions: Vec<String>,
+}
+
+impl NewCode {
+    pub fn failed(&self, failure: CheckFailure) -> &str {
+        match failure {
+            CheckFailure::TooSmall => &self.too_small,
+            CheckFailure::Assumption(index) => &self.assumptions[index],
+            CheckFailure::Overflow => &self.overflow,
+            CheckFailure::OutOfMemory => &self.out_of_memory,
+        }
+    }
+}
+
+impl Subjects {
+    /// Nothing if the function is to get no probe.
+    pub fn of(host: &Host, plan: &FunctionPlan, options: &Options) -> Option<Subjects> {
+        if !options.profile || !is_supported(host) {
+            return None;
+        }
+        let function = &*plan.detection.function;
+        let verdicts = (verdicts::of_function(host, plan).into_iter())
+            .filter(|verdict| {
+                region_with_plan(plan, verdict.at).is_some() || !is_tiny(host, function, verdict.at)
+            })
+            .sorted_by_key(|verdict| verdict.at)
+            .collect_vec();
+        let describer = Describer {
+            host,
+            plan,
+            options,
+            nests: verdicts.iter().map(|verdict| verdict.at).collect(),
+        };
+        let subjects = (verdicts.iter())
+            .filter_map(|verdict| describer.subject(verdict))
+            .collect_vec();
+        (!subjects.is_empty()).then_some(Subjects(subjects))
+    }
+}
+
+/// Fails the compilation if it is not.
+fn is_supported(host: &Host) -> bool {
+    let target = codegen_target(host);
+    let is_supported = target.is_linux
+        && target.pointer_bytes == 8
+        && !matches!(target.architecture, Architecture::Other);
+    if !is_supported {
+        host.error("lory: -lory-profile needs Linux on x86-64 or AArch64");
+    }
+    is_supported
+}
+
+/// New loops mix a region's nests, so those are one subject. They stay one under
+/// `-lory-region-limit`, so that the profiles with and without the new loops can be compared.
+fn region_with_plan(plan: &FunctionPlan, nest: NaturalLoopId) -> Option<&Region> {
+    let mut regions = plan.regions();
+    let (region, plan) = regions.find(|(region, _)| region.shape.nests.contains(&nest))?;
+    matches!(plan.planned, Ok(_) | Err(Obstacle::PastLimit)).then_some(region)
+}
+
+fn is_tiny(host: &Host, function: &Function, nest: NaturalLoopId) -> bool {
+    fn iterations(host: &Host, function: &Function, id: NaturalLoopId) -> Option<u32> {
+        let mut inner = function[id].children.iter();
+        let inner = inner.try_fold(0u32, |sum, &child| {
+            sum.checked_add(iterations(host, function, child)?)
+        })?;
+        host.max_trip_count(function, id)?.checked_mul(inner.max(1))
+    }
+    let blocks = function[nest].blocks.iter();
+    let mut instructions = blocks.flat_map(|&block| &function[block].instructions);
+    let has_call = instructions.any(|&id| match &function[id].opcode {
+        Opcode::Call(call) => !call.callee.starts_with("llvm."),
+        opcode => *opcode == Opcode::Invoke,
+    });
+    !has_call && iterations(host, function, nest).is_some_and(|count| count <= FEW_ITERATIONS)
+}
+
+struct Describer<'a> {
+    host: &'a Host,
+    plan: &'a FunctionPlan,
+    options: &'a Options,
+    /// All that get a probe.
+    nests: Vec<NaturalLoopId>,
+}
+
+impl Describer<'_> {
+    /// Nothing for a nest that belongs to an earlier one's subject.
+    fn subject(&self, verdict: &Verdict) -> Option<Subject> {
+        let (host, function) = (self.host, &*self.plan.detection.function);
+        let region = region_with_plan(self.plan, verdict.at);
+        let nests = region
+            .map_or(&[verdict.at][..], |region| &region.shape.nests)
+            .to_vec();
+        if nests[0] != verdict.at {
+            return None;
+        }
+        let blocker = verdict.blocker.and_then(|at| host.location(function, at));
+        let subject = probes::Subject {
+            nest: lory_report::Nest {
+                location: self.location(verdict.at),
+                blocker: blocker.map(absolute),
+                ..report::describe(host, self.plan, verdict, self.options)
+            },
+            together_with: nests[1..]
+                .iter()
+                .filter_map(|&id| self.location(id))
+                .collect(),
+        };
+        let mut planned = self.plan.planned().enumerate();
+        let planned = planned.find(|(_, (region, _))| region.shape.nests[0] == verdict.at);
+        Some(Subject {
+            text: lory_report::to_json(&subject),
+            nests: (nests.iter())
+                .map(|&nest| (nest, self.site(Role::OriginalLoops, &[nest])))
+                .collect(),
+            new_code: planned
+                .map(|(index, (region, planned))| self.new_code(index, region, planned)),
+        })
+    }
+
+    fn new_code(&self, index: usize, region: &Region, planned: &Planned) -> NewCode {
+        let function = &*self.plan.detection.function;
+        let scop = report::renamed(self.host, function, region, &planned.model.scop);
+        let failed = |assumption| self.site(Role::CheckFailed(assumption), &[]).text;
+        let without_tests = |reason: &str| Assumption {
+            reason: reason.into(),
+            tests: Vec::new(),
+        };
+        let in_words = |reason: AssumptionReason, assumptions: &[lory_scop::Assumption]| {
+            let described = report::assumptions(&scop, assumptions).into_iter();
+            let mut alike = described.filter(|described| described.reason == reason.describe());
+            failed(
+                alike
+                    .next()
+                    .unwrap_or_else(|| without_tests(reason.describe())),
+            )
+        };
+        let all = &planned.ast.assumptions;
+        NewCode {
+            index,
+            whole: self.site(Role::NewCode, &region.shape.nests),
+            worker: self.site(Role::NewCode, &[]).text,
+            passed: self.site(Role::CheckPassed, &[]).text,
+            too_small: in_words(AssumptionReason::WorthIt, all),
+            overflow: in_words(AssumptionReason::BoundedParams, &[]),
+            out_of_memory: failed(without_tests("there is memory for the temporaries")),
+            assumptions: (all.iter())
+                .map(|one| in_words(one.reason, std::slice::from_ref(one)))
+                .collect(),
+        }
+    }
+
+    fn site(&self, role: Role, nests: &[NaturalLoopId]) -> SiteDescription {
+        let mut loops = Vec::new();
+        for &nest in nests {
+            self.list_loops(nest, nest, 1, &mut loops);
+        }
+        loops.truncate(lory_sampler::MAX_LOOPS);
+        let (ids, loops) = loops.into_iter().unzip();
+        SiteDescription {
+            text: lory_report::to_json(&Probe { role, loops }),
+            loops: ids,
+        }
+    }
+
+    /// The loop `id` and those in it, in the source's order, without those that are nests too.
+    fn list_loops(
+        &self,
+        nest: NaturalLoopId,
+        id: NaturalLoopId,
+        depth: usize,
+        loops: &mut Vec<((NaturalLoopId, NaturalLoopId), probes::Loop)>,
+    ) {
+        let (function, location) = (&*self.plan.detection.function, self.location(id));
+        loops.push(((nest, id), probes::Loop { location, depth }));
+        let children = function[id].children.iter();
+        let children = children.filter(|child| !self.nests.contains(child));
+        for &child in children.sorted_by_key(|&&child| function[child].header) {
+            self.list_loops(nest, child, depth + 1, loops);
+        }
+    }
+
+    fn location(&self, id: NaturalLoopId) -> Option<Location> {
+        let function = &self.plan.detection.function;
+        self.host.loop_location(function, id).map(absolute)
+    }
+}
+
+/// A program's files are compiled in many folders, and the profile is read in yet another.
+fn absolute(location: llvm::Location) -> Location {
+    let path = Path::new(&location.directory).join(&location.file);
+    Location {
+        file: path.display().to_string(),
+        line: location.line,
+        column: location.column,
+    }
+}
