@@ -103,7 +103,7 @@ fn is_supported(host: &Host) -> bool {
 /// `-lory-region-limit`, so that the profiles with and without the new loops can be compared.
 fn region_with_plan(plan: &FunctionPlan, nest: NaturalLoopId) -> Option<&Region> {
     let mut regions = plan.regions();
-    let (region, plan) = regions.find(|(region, _)| region.shape.nests.contains(&nest))?;
+    let (region, plan) = regions.find(|(region, _)| region.cfg.nests.contains(&nest))?;
     matches!(plan.planned, Ok(_) | Err(Obstacle::PastLimit)).then_some(region)
 }
 
@@ -138,7 +138,7 @@ impl Describer<'_> {
         let (host, function) = (self.host, &*self.plan.detection.function);
         let region = region_with_plan(self.plan, verdict.at);
         let nests = region
-            .map_or(&[verdict.at][..], |region| &region.shape.nests)
+            .map_or(&[verdict.at][..], |region| &region.cfg.nests)
             .to_vec();
         if nests[0] != verdict.at {
             return None;
@@ -156,7 +156,7 @@ impl Describer<'_> {
                 .collect(),
         };
         let mut planned = self.plan.planned().enumerate();
-        let planned = planned.find(|(_, (region, _))| region.shape.nests[0] == verdict.at);
+        let planned = planned.find(|(_, (region, _))| region.cfg.nests[0] == verdict.at);
         Some(Subject {
             text: lory_report::to_json(&subject),
             nests: (nests.iter())
@@ -187,7 +187,7 @@ impl Describer<'_> {
         let all = &planned.ast.assumptions;
         NewCode {
             index,
-            whole: self.site(Role::NewCode, &region.shape.nests),
+            whole: self.site(Role::NewCode, &region.cfg.nests),
             worker: self.site(Role::NewCode, &[]).text,
             passed: self.site(Role::CheckPassed, &[]).text,
             too_small: in_words(AssumptionReason::WorthIt, all),
