@@ -41,7 +41,7 @@ pub fn emit(
         let link = || {
             let landmarks = new_code.attach(ir, function, &sites, &codegen, DONE_PROPERTY);
             if let Some(subjects) = subjects {
-                profiling::instrument(host, ir, subjects, &landmarks);
+                profiling::instrument(host, ir, function, subjects, &landmarks);
             }
         };
         match failure::catch(link) {

@@ -19,6 +19,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -27,8 +28,8 @@
 enum {
   // Unlike SIGPROF, it does no harm when it arrives after an exec, or after the program has reset its handlers.
   TICK_SIGNAL = SIGURG,
-  // The kernel rounds this up to its own tick.
-  TICK_NANOSECONDS = 1000000,
+  // The kernel looks at the timer only on its own tick, so this means each of those.
+  TIMER_NANOSECONDS = 1000,
   VISITS_PER_TICK = 32,
   // So that a run too short for a tick still shows all its sizes.
   FIRST_VISITS = 4096,
@@ -68,15 +69,18 @@ struct Table {
 };
 
 struct Thread {
-  struct Marker *markers[MAX_MARKERS];
-  volatile int marker_count, visits_left;
-  bool has_timer;
+  // The executable's comes first, since it calls the libraries. Any may be null.
+  struct Marker *volatile markers[MAX_MARKERS];
+  volatile int visits_left;
+  bool is_watched, has_timer, has_ticked;
   timer_t timer;
   uint64_t sampled_until;
 };
 
 static struct Table *table;
 static pthread_key_t thread_end;
+static uint64_t kernel_tick_nanoseconds;
+static void *executable_base;
 // In any other model, a first access could call malloc, whose own loops may be what is visited.
 static _Thread_local struct Thread thread __attribute__((tls_model("initial-exec")));
 
@@ -91,16 +95,23 @@ static void tick(int signal, siginfo_t *info, void *context) {
   if (info->si_code != SI_TIMER || !thread.has_timer)
     return;
   uint32_t slot = OUTSIDE;
-  for (int index = 0; index < thread.marker_count; index++) {
-    // The program calls a library that it has opened, so the later marker is the inner one.
-    if (thread.markers[index]->slot != OUTSIDE)
-      slot = thread.markers[index]->slot % SLOTS;
-    thread.markers[index]->gate = 0;
+  for (int index = 0; index < MAX_MARKERS; index++) {
+    struct Marker *marker = thread.markers[index];
+    if (!marker)
+      continue;
+    if (marker->slot != OUTSIDE)
+      slot = marker->slot % SLOTS;
+    marker->gate = 0;
   }
   thread.visits_left = VISITS_PER_TICK;
-  uint64_t now = thread_time();
-  table->slots[slot].nanoseconds += now - thread.sampled_until;
+  uint64_t now = thread_time(), elapsed = now - thread.sampled_until;
+  // The time after a thread's last tick is never sampled, nor is a thread that ends before its first. Counting the
+  // first tick as a whole one makes up for both, on average.
+  if (!thread.has_ticked && elapsed < kernel_tick_nanoseconds)
+    elapsed = kernel_tick_nanoseconds;
+  table->slots[slot].nanoseconds += elapsed;
   thread.sampled_until = now;
+  thread.has_ticked = true;
 }
 
 static void start_timer(void) {
@@ -109,6 +120,8 @@ static void start_timer(void) {
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
   event.sigev_notify_thread_id = syscall(SYS_gettid);
+  thread.is_watched = true;
+  thread.has_ticked = false;
   thread.visits_left = FIRST_VISITS;
   thread.sampled_until = thread_time();
   thread.has_timer = timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) == 0;
@@ -119,7 +132,7 @@ static void start_timer(void) {
   sigaddset(&signals, TICK_SIGNAL);
   pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
   pthread_setspecific(thread_end, &thread);
-  struct timespec period = {.tv_nsec = TICK_NANOSECONDS};
+  struct timespec period = {.tv_nsec = TIMER_NANOSECONDS};
   timer_settime(thread.timer, 0, &(struct itimerspec){period, period}, NULL);
 }
 
@@ -132,19 +145,28 @@ static void stop_timer(void *unused) {
 
 // A child inherits its thread's markers, but no timer.
 static void restart_in_child(void) {
-  if (thread.marker_count > 0)
+  if (thread.is_watched)
     start_timer();
 }
 
-static void watch(struct Marker *marker) {
-  for (int index = 0; index < thread.marker_count; index++)
+static void *object_base(const void *address) {
+  Dl_info object;
+  return dladdr(address, &object) ? object.dli_fbase : NULL;
+}
+
+static void watch(const struct Site *site, struct Marker *marker) {
+  for (int index = 0; index < MAX_MARKERS; index++)
     if (thread.markers[index] == marker)
       return;
-  if (thread.marker_count == MAX_MARKERS)
+  int index = object_base(site) == executable_base ? 0 : 1;
+  while (index < MAX_MARKERS && thread.markers[index])
+    index++;
+  if (index == MAX_MARKERS) {
+    table->has_overflowed = true;
     return;
-  thread.markers[thread.marker_count] = marker;
-  atomic_signal_fence(memory_order_release);
-  if (++thread.marker_count == 1)
+  }
+  thread.markers[index] = marker;
+  if (!thread.is_watched)
     start_timer();
 }
 
@@ -193,7 +215,7 @@ static void raise_to(_Atomic uint64_t *greatest, uint64_t value) {
 
 static void visit(struct Site *site, struct Marker *marker) {
   int program_errno = errno;
-  watch(marker);
+  watch(site, marker);
   if (site->slot == 0)
     site->slot = KNOWN | find_slot(site);
   struct Slot *slot = &table->slots[site->slot % SLOTS];
@@ -223,6 +245,10 @@ static void open_table(void) {
   if (mapped == MAP_FAILED || pthread_key_create(&thread_end, stop_timer) != 0)
     return;
   table = mapped;
+  executable_base = object_base((void *)getauxval(AT_PHDR));
+  struct timespec resolution = {0};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+  kernel_tick_nanoseconds = resolution.tv_nsec;
   sigaction(TICK_SIGNAL, &(struct sigaction){.sa_sigaction = tick, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
   pthread_atfork(NULL, NULL, restart_in_child);
 }

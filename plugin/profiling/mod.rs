@@ -5,12 +5,12 @@
 mod probes;
 mod subjects;
 
-use llvm::{Block, Editor, Host, Value};
+use llvm::{Block, Editor, Function, Host, LoopProperty, Value};
 use lory_codegen::Landmarks;
 
 use self::probes::{Probes, Site};
 pub use self::subjects::Subjects;
-use self::subjects::{NewCode, SiteDescription};
+use self::subjects::{NewCode, PROBED_PROPERTY, SiteDescription};
 
 /// A site whose visit is still to be built, once the control flow is final.
 struct PendingVisit<'a, 'ir> {
@@ -29,9 +29,13 @@ struct Instrumenter<'a, 'ir> {
 pub fn instrument<'ir>(
     host: &Host,
     ir: &Editor<'ir>,
+    function: &Function,
     Subjects(subjects): &Subjects,
     landmarks: &[Landmarks<'ir>],
 ) {
+    for latch in function.loop_ids().flat_map(|id| function.latches(id)) {
+        ir.add_loop_property(ir.source_block(latch), PROBED_PROPERTY, LoopProperty::Flag);
+    }
     let probes = Probes::new(ir);
     let mut instrumenter = Instrumenter {
         ir,

@@ -20,6 +20,9 @@ use crate::verdicts::{self, Verdict};
 /// Its time goes to the nest around it.
 const FEW_ITERATIONS: u32 = 16;
 
+/// Marks the loops that have had their chance of a probe, since a host may run Lory again when it links.
+pub(super) const PROBED_PROPERTY: &str = "lory.probed";
+
 pub struct Subjects(pub(super) Vec<Subject>);
 
 pub(super) struct Subject {
@@ -68,10 +71,15 @@ impl Subjects {
             return None;
         }
         let function = &*plan.detection.function;
+        let needs_probe = |nest: NaturalLoopId| {
+            let has_one = function[nest]
+                .properties
+                .iter()
+                .any(|name| name == PROBED_PROPERTY);
+            region_with_plan(plan, nest).is_some() || !(has_one || is_tiny(host, function, nest))
+        };
         let verdicts = (verdicts::of_function(host, plan).into_iter())
-            .filter(|verdict| {
-                region_with_plan(plan, verdict.at).is_some() || !is_tiny(host, function, verdict.at)
-            })
+            .filter(|verdict| needs_probe(verdict.at))
             .sorted_by_key(|verdict| verdict.at)
             .collect_vec();
         let describer = Describer {

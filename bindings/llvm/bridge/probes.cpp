@@ -3,6 +3,7 @@
 #include "functions.h"
 #include "versions.h"
 
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -25,13 +26,14 @@ Loop *loopOf(const LoryHost *Host, const BasicBlock *Header) {
 // in it, or for the last.
 struct BeforeNest : SCEVRewriteVisitor<BeforeNest> {
   const DominatorTree &Dominators;
+  AAResults &Aliases;
   const Loop &Nest;
   Instruction *Point;
   bool IsLast, HasFailed = false;
 
   BeforeNest(const LoryHost *Host, const Loop &Nest, Instruction *Point, bool IsLast)
       : SCEVRewriteVisitor(Host->get<ScalarEvolutionAnalysis>()), Dominators(Host->get<DominatorTreeAnalysis>()),
-        Nest(Nest), Point(Point), IsLast(IsLast) {}
+        Aliases(Host->get<AAManager>()), Nest(Nest), Point(Point), IsLast(IsLast) {}
 
   const SCEV *fail(const SCEV *Expression) {
     HasFailed = true;
@@ -56,10 +58,13 @@ struct BeforeNest : SCEVRewriteVisitor<BeforeNest> {
     return Copy ? SE.getUnknown(Copy) : fail(Unknown);
   }
 
-  bool isStoredTo(const Value *Address) const {
-    return any_of(Nest.blocks(), [&](const BasicBlock *Block) {
-      return any_of(*Block, [&](const Instruction &I) { return isa<StoreInst>(I) && I.getOperand(1) == Address; });
-    });
+  bool isChangedInNest(const LoadInst &Load) const {
+    auto Changes = [&](const Instruction &I) {
+      if (isa<CallBase>(I))
+        return isModSet(Aliases.getModRefInfo(&I, MemoryLocation::get(&Load)));
+      return isa<StoreInst>(I) && I.getOperand(1) == Load.getPointerOperand();
+    };
+    return any_of(Nest.blocks(), [&](const BasicBlock *Block) { return any_of(*Block, Changes); });
   }
 
   // A bound often stays in memory only because a store might alias it. A load is taken to give what it gives at first.
@@ -68,7 +73,7 @@ struct BeforeNest : SCEVRewriteVisitor<BeforeNest> {
     if (!I || Dominators.dominates(I, Point))
       return V;
     if (Depth == 0 || isa<PHINode, AllocaInst>(I) || I->isTerminator() || I->isEHPad() || I->mayHaveSideEffects() ||
-        (isa<LoadInst>(I) && isStoredTo(I->getOperand(0))))
+        (isa<LoadInst>(I) && isChangedInNest(*cast<LoadInst>(I))))
       return nullptr;
     SmallVector<Value *> Operands;
     for (Value *Operand : I->operand_values())

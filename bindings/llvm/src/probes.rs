@@ -214,7 +214,8 @@ impl<'ir> Editor<'ir> {
             let global = self.module.add_global(ty, None, name);
             global.set_linkage(Linkage::WeakODR);
             global.set_initializer(&ty.const_zero());
-            global.set_thread_local_mode(Some(ThreadLocalMode::InitialExecTLSModel));
+            // LLVM picks a faster model where it may. In a library, that could keep `dlopen` from loading it.
+            global.set_thread_local_mode(Some(ThreadLocalMode::GeneralDynamicTLSModel));
             global
         });
         let variable = global.as_pointer_value().into();

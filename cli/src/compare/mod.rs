@@ -1,6 +1,7 @@
 //! `lory compare`: a program or a project, built with and without Lory.
 
 mod copying;
+mod folder_names;
 mod nests;
 mod outputs;
 mod project;
@@ -130,7 +131,7 @@ fn compare_project(project: &Project, request: &Request) -> Result<bool> {
     let wants_nests = !request.no_nests && notes.has_new_loops && race.speedup().is_ok();
     let agrees = write_outcome(&race, &request.output, notes)?;
     if wants_nests {
-        nests::compare(project, request.runs, |command| {
+        nests::compare(project, request.runs, race.plain[0].status, |command| {
             with_input(command, request)
         })?;
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use lory_report::{Location, Verdict};
 
@@ -28,10 +28,11 @@ struct Change<'a> {
     lory_seconds: f64,
 }
 
-/// `prepare` gives a command its input.
+/// `status` is how a run without probes ends. `prepare` gives a command its input.
 pub fn compare(
     project: &Project,
     runs: u32,
+    status: ExitStatus,
     prepare: impl Fn(Command) -> Result<Command>,
 ) -> Result<()> {
     let variants = [Variant::ProfiledPlain, Variant::ProfiledLory];
@@ -48,6 +49,11 @@ pub fn compare(
                 command.stdout(Stdio::null()).stderr(Stdio::null());
                 recording::record(&mut command, String::new())
             })?;
+            ensure!(
+                recording.status == status,
+                "with -lory-profile, the run ends with {}; --no-nests does without that build",
+                recording.status
+            );
             profiles.push(recording.profile);
         }
     }

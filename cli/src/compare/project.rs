@@ -19,6 +19,7 @@ use itertools::Itertools;
 use tempfile::TempDir;
 
 use super::copying::{LONG_AGO, Listing};
+use super::folder_names::FolderNames;
 use crate::options::Options;
 use crate::plugin;
 
@@ -57,15 +58,14 @@ pub struct Project<'a> {
 impl<'a> Project<'a> {
     pub fn new(build: &'a OsStr, run: &'a OsStr, outputs: &'a [PathBuf]) -> Result<Self> {
         let root = env::current_dir()?;
-        // The shell's name for the folder may lead through a link.
-        let names = iter::once(root.clone().into()).chain(plugin::setting("PWD"));
-        for (name, command) in names.cartesian_product([build, run]) {
-            ensure!(
-                !names_folder(command, &name),
-                "the commands run in a copy of {}, so they must name its files by relative paths",
-                name.display()
-            );
-        }
+        let names = FolderNames::of_current(&root);
+        ensure!(
+            ![build, run]
+                .iter()
+                .any(|command| names.occur_in(command.as_bytes())),
+            "the commands run in a copy of {}, so they must name its files by relative paths",
+            root.display()
+        );
         for path in outputs {
             let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
             ensure!(
@@ -80,7 +80,7 @@ impl<'a> Project<'a> {
             build,
             run,
             outputs,
-            listing: Listing::of(&root, scratch.path())?,
+            listing: Listing::of(&root, names, scratch.path())?,
             workplace: scratch.path().join("current").join(name),
             scratch,
         };
@@ -104,7 +104,8 @@ impl<'a> Project<'a> {
             .workplace
             .file_name()
             .expect("it ends in the project's name");
-        self.listing.copy_to(&self.home(variant).join(name))?;
+        self.listing
+            .copy_to(&self.home(variant).join(name), &self.workplace)?;
         fs::write(self.arguments_log(), "")?;
         let log = self.scratch.path().join("log");
         let status = self.using(variant, || {
@@ -243,14 +244,4 @@ impl<'a> Project<'a> {
         }
         Ok(())
     }
-}
-
-/// Whether `command` has the absolute path `folder`, or one within it.
-fn names_folder(command: &OsStr, folder: &OsStr) -> bool {
-    let (command, folder) = (command.as_bytes(), folder.as_bytes());
-    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
-    command.find_iter(folder).any(|start| {
-        let is_relative = start > 0 && command[start - 1] == b'.';
-        !is_relative && !command.get(start + folder.len()).is_some_and(is_in_name)
-    })
 }

@@ -57,6 +57,12 @@ static void make_noise(long count) {
   FOR_MILLISECONDS(count) noise(size, 30, a), noise(size, 90, a);
 }
 
+static void *make_little_noise(void *a) {
+  for (int i = 0; i < 8; i++)
+    noise(size, size, a);
+  return 0;
+}
+
 int main(int argc, char **argv) {
   const char *mode = argc > 1 ? argv[1] : "";
   double *a = matrix(), *b = matrix();
@@ -66,6 +72,12 @@ int main(int argc, char **argv) {
     pthread_create(threads + 2, 0, multiply, (void *)100);
     make_noise(100);
     pthread_join(threads[0], 0), pthread_join(threads[1], 0), pthread_join(threads[2], 0);
+  } else if (!strcmp(mode, "brief")) {
+    // Each thread ends long before a tick is due.
+    for (int i = 0; i < 3000; i++) {
+      pthread_t thread;
+      pthread_create(&thread, 0, make_little_noise, a), pthread_join(thread, 0);
+    }
   } else if (!strcmp(mode, "fork")) {
     make_noise(100);
     if (fork() == 0)
