@@ -159,14 +159,17 @@ fn plan_region(
     if !target.has_heap && ast.needs_heap() {
         return Err(Obstacle::NeedsHeap);
     }
-    let lowered = phases.run("Lory lowering", scop, || {
-        Ok(lory_codegen::lower(scop, &ast, target)?)
+    let program = phases.run("Lory lowering", scop, || {
+        let program = lory_codegen::lower(scop, &ast, target)?;
+        lory_codegen::verify(program, scop).map_err(|errors| {
+            Reason::Internal(format!("the loop IR is malformed: {}", errors.join("; "))).into()
+        })
     })?;
     Ok(Planned {
         model,
         plan,
         ast,
-        lowered,
+        program,
     })
 }
 

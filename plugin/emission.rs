@@ -69,7 +69,7 @@ pub fn emit(
 fn site<'a>((Region { cfg, .. }, planned): (&'a Region, &'a Planned)) -> Site<'a> {
     Site {
         scop: &planned.model.scop,
-        code: &planned.lowered,
+        program: &planned.program,
         entering: cfg.entering,
         blocks: &cfg.blocks,
         exiting: cfg.exiting(),

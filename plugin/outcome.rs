@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use lory_analysis::{Detection, Region, Rejection};
-use lory_codegen::{Ast, Lowered};
+use lory_codegen::{Ast, VerifiedProgram};
 use lory_optimizer::Decline;
 use lory_scop::Scop;
 use lory_scop::checker::CheckedPlan;
@@ -83,7 +83,7 @@ pub struct Planned {
     pub model: Rc<Model>,
     pub plan: CheckedPlan,
     pub ast: Ast,
-    pub lowered: Lowered,
+    pub program: VerifiedProgram,
 }
 
 /// How far a region has come. Once a phase meets an obstacle, the later ones repeat it.

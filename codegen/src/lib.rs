@@ -1,14 +1,13 @@
-//! From a checked plan to IR.
+//! From a checked plan to LLVM IR.
 //!
-//! [`build_ast`] scans the plan with isl into a tree of loops. [`lower`] keeps values in registers and
-//! writes out vector and unrolled loops. Neither touches IR. [`emit`] then builds the new loops behind the
-//! run-time check, and cannot fail.
+//! [`build_ast`], [`lower`] and [`verify`] come from `lory_loops`, which cannot name LLVM, and give a program in
+//! the loop IR. [`emit`] then builds that program behind its run-time check. It decides nothing, and cannot fail.
 
 mod emit;
 
 pub use emit::{CheckFailure, Landmarks, NewCode, Site, emit};
-use lory_loops::code;
+pub use lory_loops::ir::{VerifiedProgram, verify};
 pub use lory_loops::{
-    Architecture, Ast, Backend, Binding, Lowered, Options, Scheduling, Target, Threads, build_ast,
-    lower, outline,
+    Architecture, Ast, Backend, Binding, Options, Scheduling, Target, Threads, build_ast, lower,
+    outline,
 };

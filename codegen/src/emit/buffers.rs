@@ -1,230 +1,173 @@
-//! Places a region's buffers: small ones in the frame, all others in one heap block.
+//! Provides a region's buffers: small ones in the frame, all others in one heap block.
 //!
-//! The block holds, each on whole cache lines: the calling thread's panel, the arrays that were asked for on
-//! the stack, the temporaries, and a part for each thread. Such a part is a panel and then private arrays.
+//! The block holds, each on whole cache lines: the calling thread's scratch buffer, the arrays that were asked for
+//! on the stack, the temporaries, and a part for each thread. Such a part is a scratch buffer and then private arrays.
 
-use llvm::{Block, IntPredicate, Op, Value};
+use llvm::{Op, Value};
 use lory_scop::plan::LINE_BYTES;
 
-use super::Emitter;
-use super::landmarks::{CheckFailure, Exits};
-use crate::code::Code;
+use super::builder::Builder;
+use super::context::Context;
+use super::control::value_when;
+use super::exits::Exits;
+use super::integers::Integers;
+use super::landmarks::CheckFailure;
+use super::libc::Libc;
+use super::openmp::OpenMp;
+
+/// Where each buffer starts, for one thread. There is one for each `Base` that the program uses.
+#[derive(Clone, Copy, Default)]
+pub struct Buffers<'ir> {
+    pub scratch: Option<Value<'ir>>,
+    pub stack: Option<Value<'ir>>,
+    pub heap: Option<Value<'ir>>,
+    pub per_thread: Option<Value<'ir>>,
+    /// What is to be freed at the region's end.
+    pub block: Option<Value<'ir>>,
+    thread_parts: Option<ThreadParts<'ir>>,
+}
 
 /// The parts of the heap block that the threads have to themselves.
 #[derive(Clone, Copy)]
-pub struct ThreadParts<'ir> {
+struct ThreadParts<'ir> {
     first: Value<'ir>,
-    /// Of each.
+    /// Of each, and of the scratch buffer at its start.
     bytes: Value<'ir>,
-    panel_bytes: u32,
+    scratch_bytes: u32,
 }
 
-/// What one worker has to itself.
-pub struct WorkerBuffers<'ir> {
-    pub scratch: Option<Value<'ir>>,
-    pub private_arrays: Option<Value<'ir>>,
+/// The sizes of the heap block's parts.
+pub struct BlockSizes<'ir> {
+    /// Of the buffers at its start, which did not fit in the frame.
+    fixed_bytes: u32,
+    /// Of all before the threads' parts.
+    shared_bytes: Value<'ir>,
+    has_parts: bool,
+    part_bytes: Value<'ir>,
+    workers_scratch_bytes: u32,
 }
 
-impl<'ir> Emitter<'_, 'ir> {
-    /// The last step of the check. Returns the heap block to be freed, if there is one.
-    pub(super) fn provide_buffers(&mut self, exits: &Exits<'ir>) -> Option<Value<'ir>> {
-        let (ir, ast) = (self.ir, self.ast);
-        let panel_bytes = if ast.code.uses_callers_scratch() {
-            ast.scratch_bytes
+impl<'ir> BlockSizes<'ir> {
+    /// The check's last arithmetic. Nothing if the region needs no block.
+    pub fn compute(
+        context: Context,
+        integers: &mut Integers<'_, 'ir>,
+        exits: &mut Exits<'_, 'ir>,
+    ) -> Option<Self> {
+        let (program, layout) = (context.program, &context.program.layout);
+        let (fixed_bytes, workers_scratch_bytes) = if layout.fits_in_frame() {
+            (0, 0)
         } else {
-            0
+            let callers = program.callers_scratch_bytes + layout.stack_bytes;
+            (callers, program.workers_scratch_bytes)
         };
-        let (mut fixed_bytes, mut workers_panel_bytes) = (0, 0);
-        if ast.fits_in_frame() {
-            self.frame.scratch = self.frame_buffer(self.frame.entry, panel_bytes);
-            self.stack = self.frame_buffer(self.frame.entry, ast.stack_bytes);
-        } else {
-            fixed_bytes = panel_bytes + ast.stack_bytes;
-            if ast
-                .code
-                .any(&|code: &Code| code.sharing().is_some() && code.uses_scratch())
-            {
-                workers_panel_bytes = ast.scratch_bytes;
-            }
-        }
-        let has_parts = !ast.per_thread.is_empty() || workers_panel_bytes > 0;
-        if !has_parts && fixed_bytes == 0 && ast.heap_bytes.is_zero() {
+        let has_parts = !layout.per_thread.is_empty() || workers_scratch_bytes > 0;
+        if !has_parts && fixed_bytes == 0 && layout.heap_bytes.is_zero() {
             return None;
         }
-        self.overflow = Some(self.truth(false));
-        let shared_bytes = self.integer(&(&ast.heap_bytes + i128::from(fixed_bytes)));
-        let part_bytes = self.integer(&(&ast.bytes_per_thread + i128::from(workers_panel_bytes)));
-        self.require_no_overflow(exits);
-        self.overflow = None;
-        let threads = if has_parts {
-            self.most_threads_in_use()
-        } else {
-            self.index(0)
-        };
-        let bytes = ir.binary(
-            Op::Add,
+        let shared_bytes = integers.integer(&(&layout.heap_bytes + i128::from(fixed_bytes)));
+        let part_bytes =
+            integers.integer(&(&layout.bytes_per_thread + i128::from(workers_scratch_bytes)));
+        exits.require_no_overflow(integers);
+        Some(BlockSizes {
+            fixed_bytes,
             shared_bytes,
-            ir.binary(Op::Mul, threads, part_bytes),
-        );
-        let block = self.allocate(
-            ir.binary(Op::Add, bytes, self.index(LINE_BYTES.into())),
-            exits,
-        );
-        let start = self.next_line(block);
-        if fixed_bytes > 0 {
-            self.frame.scratch = Some(start);
-            self.stack = Some(ir.offset(start, self.index(panel_bytes.into())));
-        }
-        self.heap = Some(ir.offset(start, self.index(fixed_bytes.into())));
-        self.thread_parts = has_parts.then(|| ThreadParts {
-            first: ir.offset(start, shared_bytes),
-            bytes: part_bytes,
-            panel_bytes: workers_panel_bytes,
-        });
-        self.frame.own_heap = self
-            .thread_parts
-            .map(|parts| ir.offset(parts.first, self.index(parts.panel_bytes.into())));
-        Some(block)
+            has_parts,
+            part_bytes,
+            workers_scratch_bytes,
+        })
     }
+}
 
-    /// For a worker that starts at `entry`.
-    pub(super) fn worker_buffers(
-        &mut self,
-        entry: Block<'ir>,
-        is_shared: Value<'ir>,
-    ) -> WorkerBuffers<'ir> {
-        let ir = self.ir;
-        let in_frame = self
-            .ast
-            .fits_in_frame()
-            .then(|| self.frame_buffer(entry, self.ast.scratch_bytes));
-        let Some(parts) = self.thread_parts else {
-            return WorkerBuffers {
-                scratch: in_frame.flatten(),
-                private_arrays: None,
-            };
+impl<'ir> Buffers<'ir> {
+    /// For the calling thread. This is the last step that can fail.
+    pub fn provide(
+        ir: Builder<'_, 'ir>,
+        context: Context,
+        sizes: Option<BlockSizes<'ir>>,
+        integers: &mut Integers<'_, 'ir>,
+        exits: &mut Exits<'_, 'ir>,
+    ) -> Self {
+        let (program, mut buffers) = (context.program, Buffers::default());
+        if program.layout.fits_in_frame() {
+            buffers.scratch = in_frame(ir, program.callers_scratch_bytes);
+            buffers.stack = in_frame(ir, program.layout.stack_bytes);
+        }
+        let Some(sizes) = sizes else {
+            return buffers;
         };
-        let thread = self.value_when(is_shared, None, self.index(0), |this| this.thread_number());
+        let threads = if sizes.has_parts {
+            OpenMp::new(ir, context).most_threads(integers)
+        } else {
+            ir.index(0)
+        };
+        let all_parts = ir.binary(Op::Mul, threads, sizes.part_bytes);
+        let bytes = ir.binary(Op::Add, sizes.shared_bytes, all_parts);
+        let padded = ir.binary(Op::Add, bytes, ir.index(LINE_BYTES.into()));
+        let libc = Libc::new(ir, context.target);
+        let block = libc.allocate(padded, exits.on(CheckFailure::OutOfMemory));
+        let start = next_line(ir, libc, block);
+        let after = |pointer, bytes: u32| ir.offset(pointer, ir.index(bytes.into()));
+        if sizes.fixed_bytes > 0 {
+            buffers.scratch = Some(start);
+            buffers.stack = Some(after(start, program.callers_scratch_bytes));
+        }
+        buffers.block = Some(block);
+        buffers.heap = Some(after(start, sizes.fixed_bytes));
+        if sizes.has_parts {
+            let first = ir.offset(start, sizes.shared_bytes);
+            buffers.per_thread = Some(after(first, sizes.workers_scratch_bytes));
+            buffers.thread_parts = Some(ThreadParts {
+                first,
+                bytes: sizes.part_bytes,
+                scratch_bytes: sizes.workers_scratch_bytes,
+            });
+        }
+        buffers
+    }
+
+    /// For the worker that `ir` builds. Unless its loop `is_shared`, it runs on the calling thread.
+    pub fn for_worker(self, ir: Builder<'_, 'ir>, context: Context, is_shared: Value<'ir>) -> Self {
+        let program = context.program;
+        let fits_in_frame = program.layout.fits_in_frame();
+        let mut buffers = Buffers {
+            scratch: None,
+            ..self
+        };
+        if fits_in_frame {
+            buffers.scratch = in_frame(ir, program.workers_scratch_bytes);
+        }
+        let Some(parts) = self.thread_parts else {
+            return buffers;
+        };
+        let openmp = OpenMp::new(ir, context);
+        let thread = value_when(ir, is_shared, ir.index(0), || openmp.thread_number());
+        let part = ir.offset(parts.first, ir.binary(Op::Mul, thread, parts.bytes));
         // The part starts on a line already, but the worker's function cannot see that.
-        let part = self.next_line(ir.offset(parts.first, ir.binary(Op::Mul, thread, parts.bytes)));
-        WorkerBuffers {
-            scratch: in_frame.unwrap_or(Some(part)),
-            private_arrays: Some(ir.offset(part, self.index(parts.panel_bytes.into()))),
+        let part = next_line(ir, Libc::new(ir, context.target), part);
+        if !fits_in_frame {
+            buffers.scratch = Some(part);
         }
+        buffers.per_thread = Some(ir.offset(part, ir.index(parts.scratch_bytes.into())));
+        buffers
     }
+}
 
-    fn heap_binding(&self) -> llvm::Binding {
-        match self.target.heap_binding {
-            crate::Binding::Strong => llvm::Binding::Strong,
-            crate::Binding::Weak => llvm::Binding::Weak,
-        }
-    }
+fn in_frame<'ir>(ir: Builder<'_, 'ir>, bytes: u32) -> Option<Value<'ir>> {
+    (bytes > 0).then(|| ir.buffer(bytes, LINE_BYTES))
+}
 
-    fn most_threads_in_use(&mut self) -> Value<'ir> {
-        let uses_threads = self.uses_threads();
-        self.value_when(uses_threads, None, self.index(1), |this| {
-            this.most_threads()
-        })
-    }
-
-    fn frame_buffer(&self, entry: Block<'ir>, bytes: u32) -> Option<Value<'ir>> {
-        (bytes > 0).then(|| {
-            self.ir
-                .stack_slot(entry, self.ir.int_type(8), bytes, Some(LINE_BYTES))
-        })
-    }
-
-    /// Rounds `pointer` up to a cache line, so that LLVM knows the alignment.
-    fn next_line(&self, pointer: Value<'ir>) -> Value<'ir> {
-        let (ir, line) = (self.ir, i64::from(LINE_BYTES));
-        let operands = [
-            ir.offset(pointer, self.index(line - 1)),
-            self.size(self.index(-line)),
-        ];
-        ir.intrinsic(
-            "llvm.ptrmask",
-            &operands.map(|operand| operand.get_type()),
-            &operands,
-        )
-        .expect("it has a value")
-    }
-
-    /// `bytes` as a `size_t`.
-    pub(super) fn size(&self, bytes: Value<'ir>) -> Value<'ir> {
-        self.ir.resize(
-            bytes,
-            self.ir.int_type(8 * self.target.pointer_bytes),
-            false,
-        )
-    }
-
-    /// Goes on only with a block of `bytes`.
-    pub(super) fn allocate(&self, bytes: Value<'ir>, exits: &Exits<'ir>) -> Value<'ir> {
-        let (ir, size) = (self.ir, self.size(bytes));
-        assert!(
-            self.target.has_heap,
-            "a plan that needs the heap is refused where there is none"
-        );
-        let (pointer, binding) = (ir.pointer_type(), self.heap_binding());
-        let failed = exits.on(ir, CheckFailure::OutOfMemory);
-        let largest = self.index(i64::MAX >> (64 - 8 * self.target.pointer_bytes));
-        let conditions = [
-            ir.is_linked("malloc", Some(pointer), &[size.get_type()], binding),
-            ir.is_linked("free", None, &[pointer], binding),
-            ir.compare(IntPredicate::ULE, bytes, largest),
-        ];
-        self.require(
-            conditions
-                .into_iter()
-                .fold(self.truth(true), |all, one| ir.binary(Op::And, one, all)),
-            failed,
-        );
-        let block = self
-            .keeping_errno(|| ir.call("malloc", Some(pointer), &[size], 1))
-            .expect("it has a value");
-        self.require(
-            ir.compare(IntPredicate::NE, block, pointer.const_zero()),
-            failed,
-        );
-        block
-    }
-
-    pub(super) fn free(&self, block: Value<'ir>) {
-        self.keeping_errno(|| self.ir.call("free", None, &[block], 1));
-    }
-
-    /// A static program that never names `errno` lacks the function for it. A spare slot then stands in.
-    pub(super) fn errno_address(&self) -> Value<'ir> {
-        let (ir, name, pointer) = (self.ir, self.target.errno_function, self.ir.pointer_type());
-        let spare = ir.stack_slot(self.frame.entry, ir.int_type(32), 1, Some(4));
-        let (before, asks, after) = (
-            ir.current_block(),
-            ir.block("lory.errno"),
-            ir.block("lory.join"),
-        );
-        ir.branch(
-            ir.is_linked(name, Some(pointer), &[], self.heap_binding()),
-            asks,
-            after,
-            None,
-        );
-        ir.enter(asks);
-        let address = ir
-            .call(name, Some(pointer), &[], 0)
-            .expect("it has a value");
-        ir.jump(after);
-        ir.enter(after);
-        ir.phi(pointer, &[(address, asks), (spare, before)])
-    }
-
-    /// The accesses are volatile, since LLVM may hold that `malloc` and `free` cannot change `errno`.
-    fn keeping_errno<T>(&self, call: impl FnOnce() -> T) -> T {
-        let (ir, address) = (self.ir, self.errno_address());
-        let errno = ir.load(ir.int_type(32), address, 4, None);
-        ir.make_volatile();
-        let result = call();
-        ir.store(errno, address, 4, None);
-        ir.make_volatile();
-        result
-    }
+/// Rounds `pointer` up to a cache line, so that LLVM knows the alignment.
+fn next_line<'ir>(ir: Builder<'_, 'ir>, libc: Libc<'_, 'ir>, pointer: Value<'ir>) -> Value<'ir> {
+    let line = i64::from(LINE_BYTES);
+    let operands = [
+        ir.offset(pointer, ir.index(line - 1)),
+        libc.size(ir.index(-line)),
+    ];
+    ir.intrinsic(
+        "llvm.ptrmask",
+        &operands.map(|operand| operand.get_type()),
+        &operands,
+    )
+    .expect("it has a value")
 }

@@ -4,11 +4,10 @@
 //! libm's `fenv_t`. Inline assembly is no way, since flang has no assembler.
 
 use llvm::{Op, Value};
-use lory_scop::{Node, NodeId, OperationClass, Type};
+use lory_loops::Architecture;
 
-use super::Emitter;
-use crate::Architecture;
-use crate::code::Place;
+use super::builder::Builder;
+use super::context::Context;
 
 /// Twice the largest `fenv_t` of glibc and musl, which is that of x86.
 const ENVIRONMENT_BYTES: u32 = 64;
@@ -29,31 +28,46 @@ const ALL_FLAGS: i64 = -1;
 #[derive(Clone, Copy)]
 pub struct Environment<'ir>(Value<'ir>);
 
-impl<'ir> Emitter<'_, 'ir> {
-    pub(super) fn environment_slot(&self) -> Environment<'ir> {
-        Environment(self.ir.stack_slot(
-            self.frame.entry,
-            self.ir.int_type(8),
-            ENVIRONMENT_BYTES,
-            Some(16),
-        ))
+/// The floating-point unit of the thread that runs the code.
+#[derive(Clone, Copy)]
+pub struct FloatUnit<'a, 'ir> {
+    ir: Builder<'a, 'ir>,
+    architecture: Architecture,
+    may_use_x87: bool,
+}
+
+impl<'a, 'ir> FloatUnit<'a, 'ir> {
+    pub fn new(ir: Builder<'a, 'ir>, context: Context) -> Self {
+        FloatUnit {
+            ir,
+            architecture: context.target.architecture,
+            may_use_x87: context.program.may_use_x87,
+        }
     }
 
-    pub(super) fn save_environment(&self, Environment(slot): Environment<'ir>) {
-        let (ir, modes) = (self.ir, self.ir.offset(slot, self.index(MODES_OFFSET)));
-        match self.target.architecture {
+    pub fn slot(&self) -> Environment<'ir> {
+        Environment(self.ir.buffer(ENVIRONMENT_BYTES, 16))
+    }
+
+    pub fn save(&self, Environment(slot): Environment<'ir>) {
+        let (ir, modes) = (self.ir, self.ir.offset(slot, self.ir.index(MODES_OFFSET)));
+        match self.architecture {
             Architecture::X86_64 => {
                 ir.intrinsic("llvm.x86.sse.stmxcsr", &[], &[slot]);
-                if self.may_use_x87() {
+                if self.may_use_x87 {
                     let (x87, word) = (self.x87_environment(), ir.int_type(32));
                     ir.store(ir.load(word, x87, 4, None), modes, 4, None);
                     // `fetestexcept` reports the flags of both units as one, so those of the x87 move to MXCSR.
-                    let status =
-                        ir.load(word, ir.offset(x87, self.index(X87_STATUS_OFFSET)), 4, None);
+                    let status = ir.load(
+                        word,
+                        ir.offset(x87, self.ir.index(X87_STATUS_OFFSET)),
+                        4,
+                        None,
+                    );
                     self.update_word(
                         slot,
                         Op::Or,
-                        ir.binary(Op::And, status, self.int32(X86_FLAGS)),
+                        ir.binary(Op::And, status, self.ir.int32(X86_FLAGS)),
                     );
                 }
             }
@@ -67,30 +81,26 @@ impl<'ir> Emitter<'_, 'ir> {
                 );
                 ir.store(read("llvm.aarch64.get.fpcr"), modes, 8, None);
             }
-            Architecture::Other => _ = self.ask_libm("fegetenv", slot),
+            Architecture::Other => _ = ir.call_for_int("fegetenv", &[slot]),
         }
     }
 
-    pub(super) fn restore_environment(&self, Environment(slot): Environment<'ir>) {
-        let (ir, modes) = (self.ir, self.ir.offset(slot, self.index(MODES_OFFSET)));
-        match self.target.architecture {
+    pub fn restore(&self, Environment(slot): Environment<'ir>) {
+        let (ir, modes) = (self.ir, self.ir.offset(slot, self.ir.index(MODES_OFFSET)));
+        match self.architecture {
             Architecture::X86_64 => {
-                if self.may_use_x87() {
+                if self.may_use_x87 {
                     // The rest describes this thread's register stack, and must stay.
                     let (x87, whole) = (self.x87_environment(), ir.int_type(X86_ENVIRONMENT_BITS));
-                    ir.store(ir.load(ir.int_type(32), modes, 4, None), x87, 4, None);
-                    let status = ir.offset(x87, self.index(X87_STATUS_OFFSET));
-                    self.update_word(status, Op::And, self.int32(!X87_EXCEPTION_BITS));
+                    ir.store(ir.load_int32(modes), x87, 4, None);
+                    let status = ir.offset(x87, self.ir.index(X87_STATUS_OFFSET));
+                    self.update_word(status, Op::And, self.ir.int32(!X87_EXCEPTION_BITS));
                     ir.intrinsic("llvm.set.fpenv", &[whole], &[ir.load(whole, x87, 4, None)]);
                 }
                 ir.intrinsic("llvm.x86.sse.ldmxcsr", &[], &[slot]);
             }
             Architecture::AArch64 => {
-                let status = ir.resize(
-                    ir.load(ir.int_type(32), slot, 4, None),
-                    ir.int_type(64),
-                    false,
-                );
+                let status = ir.resize(ir.load_int32(slot), ir.int_type(64), false);
                 ir.intrinsic("llvm.aarch64.set.fpsr", &[], &[status]);
                 ir.intrinsic(
                     "llvm.aarch64.set.fpcr",
@@ -98,82 +108,56 @@ impl<'ir> Emitter<'_, 'ir> {
                     &[ir.load(ir.int_type(64), modes, 8, None)],
                 );
             }
-            Architecture::Other => _ = self.ask_libm("fesetenv", slot),
+            Architecture::Other => _ = ir.call_for_int("fesetenv", &[slot]),
         }
     }
 
-    /// The x87's environment is slow to reach, and on x86-64 only `long double` and libm compute there.
-    fn may_use_x87(&self) -> bool {
-        let operations = &self.scop.operations;
-        let is_opaque = |body: &[Node<Place>], index: usize| {
-            !matches!(body[index], Node::Store { .. } | Node::Touch { .. })
-                && matches!(
-                    Node::type_of(body, NodeId(index), operations),
-                    Type::Opaque { .. }
-                )
-        };
-        operations.iter().any(|operation| {
-            operation.class == OperationClass::Call || operation.sub_region.is_some()
-        }) || self
-            .ast
-            .code
-            .runs()
-            .any(|run| (0..run.body.len()).any(|index| is_opaque(&run.body, index)))
-    }
-
-    /// A slot with the current one.
+    /// A slot with the x87's current environment.
     fn x87_environment(&self) -> Value<'ir> {
-        let (ir, Environment(slot)) = (self.ir, self.environment_slot());
+        let (ir, Environment(slot)) = (self.ir, self.slot());
         let whole = ir.intrinsic("llvm.get.fpenv", &[ir.int_type(X86_ENVIRONMENT_BITS)], &[]);
         ir.store(whole.expect("it has a value"), slot, 4, None);
         slot
     }
 
-    /// Those of this thread, in 32 bits.
-    pub(super) fn raised_flags(&self) -> Value<'ir> {
-        let mask = match self.target.architecture {
+    /// The exception flags of this thread, in 32 bits.
+    pub fn raised_flags(&self) -> Value<'ir> {
+        let mask = match self.architecture {
             Architecture::X86_64 => X86_FLAGS,
             Architecture::AArch64 => AARCH64_FLAGS,
-            Architecture::Other => return self.ask_libm("fetestexcept", self.int32(ALL_FLAGS)),
+            Architecture::Other => {
+                return self
+                    .ir
+                    .call_for_int("fetestexcept", &[self.ir.int32(ALL_FLAGS)]);
+            }
         };
-        let (ir, current) = (self.ir, self.environment_slot());
-        self.save_environment(current);
-        ir.binary(
-            Op::And,
-            ir.load(ir.int_type(32), current.0, 4, None),
-            self.int32(mask),
-        )
+        let (ir, current) = (self.ir, self.slot());
+        self.save(current);
+        ir.binary(Op::And, ir.load_int32(current.0), self.ir.int32(mask))
     }
 
-    pub(super) fn raise_flags(&self, flags: Value<'ir>) {
-        if let Architecture::Other = self.target.architecture {
+    pub fn raise_flags(&self, flags: Value<'ir>) {
+        if let Architecture::Other = self.architecture {
             // An old flag, raised again, would trap if its exception has been unmasked since.
-            self.ask_libm(
-                "feraiseexcept",
-                self.ir
-                    .binary(Op::And, flags, self.ir.not(self.raised_flags())),
-            );
+            let new = self
+                .ir
+                .binary(Op::And, flags, self.ir.not(self.raised_flags()));
+            self.ir.call_for_int("feraiseexcept", &[new]);
             return;
         }
-        let current = self.environment_slot();
-        self.save_environment(current);
+        let current = self.slot();
+        self.save(current);
         self.update_word(current.0, Op::Or, flags);
-        self.restore_environment(current);
+        self.restore(current);
     }
 
     fn update_word(&self, address: Value<'ir>, op: Op, operand: Value<'ir>) {
         let ir = self.ir;
         ir.store(
-            ir.binary(op, ir.load(ir.int_type(32), address, 4, None), operand),
+            ir.binary(op, ir.load_int32(address), operand),
             address,
             4,
             None,
         );
-    }
-
-    fn ask_libm(&self, function: &str, argument: Value<'ir>) -> Value<'ir> {
-        self.ir
-            .call(function, Some(self.ir.int_type(32)), &[argument], 1)
-            .expect("it has a value")
     }
 }

@@ -1,22 +1,97 @@
 //! Parameters, polynomials and conditions, in 64 bits. Within the run-time check, each operation that
 //! could overflow says whether it did.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use llvm::{IntPredicate, Op, Value};
-use lory_scop::{Atom, Cond, Expr, ParamId, ParamSource, Term, Type, Var};
+use lory_scop::{Atom, Cond, Expr, LocalId, ParamId, ParamSource, Scop, Term, Type, Var};
 
-use super::{Emitter, source};
+use super::builder::{Builder, source};
+use super::control::Variable;
+use super::lanes::{alike, blend};
+
+/// Evaluates expressions, given the values of their variables.
+#[derive(Clone)]
+pub struct Integers<'a, 'ir> {
+    ir: Builder<'a, 'ir>,
+    scop: &'a Scop,
+    /// The parameters as they are in the source, and as numbers.
+    params: HashMap<ParamId, Value<'ir>>,
+    numbers: HashMap<ParamId, Number<'ir>>,
+    /// While the check is built: whether any of its arithmetic has overflowed.
+    overflow: Option<Value<'ir>>,
+    /// The variables of loops and `Let`s, which hide those of `Set`s.
+    bound: HashMap<LocalId, Value<'ir>>,
+    assigned: HashMap<LocalId, Variable<'ir>>,
+    /// What `Var::Lane` stands for: all lanes, or one.
+    pub lane: Option<Value<'ir>>,
+}
 
 #[derive(Clone, Copy)]
-pub struct Number<'ir> {
-    pub value: Value<'ir>,
+struct Number<'ir> {
+    value: Value<'ir>,
     /// As a signed number it fits in this many bits, or else the check fails anyway.
     bits: u32,
 }
 
-impl<'ir> Emitter<'_, 'ir> {
+impl<'a, 'ir> Integers<'a, 'ir> {
+    /// At the start of the check.
+    pub fn new(ir: Builder<'a, 'ir>, scop: &'a Scop) -> Self {
+        Integers {
+            ir,
+            scop,
+            params: HashMap::new(),
+            numbers: HashMap::new(),
+            overflow: Some(ir.truth(false)),
+            bound: HashMap::new(),
+            assigned: HashMap::new(),
+            lane: None,
+        }
+    }
+
+    /// The same values for a function that this one calls, without the variables in this one's frame.
+    pub fn in_function(&self, ir: Builder<'a, 'ir>) -> Self {
+        Integers {
+            ir,
+            assigned: HashMap::new(),
+            ..self.clone()
+        }
+    }
+
+    /// Whether anything has overflowed since this was last asked.
+    pub fn take_overflow(&mut self) -> Value<'ir> {
+        let overflow = self.overflow.replace(self.ir.truth(false));
+        overflow.expect("this is within the check")
+    }
+
+    /// From here on, nothing can overflow, and all parameters are known.
+    pub fn end_check(&mut self) {
+        self.overflow = None;
+    }
+
+    pub fn bind(&mut self, var: LocalId, value: Value<'ir>) {
+        self.bound.insert(var, value);
+    }
+
+    pub fn assign(&mut self, var: LocalId, value: Value<'ir>) {
+        self.bound.remove(&var);
+        match self.assigned.get(&var) {
+            Some(variable) => variable.set(self.ir, value),
+            None => _ = self.assigned.insert(var, Variable::new(self.ir, value)),
+        }
+    }
+
+    /// Computes a parameter for the code after the check, also as a number if it can be one.
+    pub fn compute_param(&mut self, id: ParamId) {
+        match self.scop.params[id].ty {
+            Type::Int(..=64) | Type::Pointer { .. } => _ = self.param_number(id),
+            _ => _ = self.param(id),
+        }
+    }
+
     /// Computed at its first use, which is always within the check.
-    pub(super) fn param(&mut self, id: ParamId) -> Value<'ir> {
+    pub fn param(&mut self, id: ParamId) -> Value<'ir> {
         if let Some(&known) = self.params.get(&id) {
             return known;
         }
@@ -35,7 +110,7 @@ impl<'ir> Emitter<'_, 'ir> {
             } => {
                 let base = self.param(*base);
                 let address = self.displaced(base, offset);
-                self.ir.load(self.ty(param.ty, 1), address, *align, None)
+                self.ir.load(self.ir.ty(param.ty, 1), address, *align, None)
             }
             ParamSource::Apply {
                 operation,
@@ -69,7 +144,7 @@ impl<'ir> Emitter<'_, 'ir> {
         value
     }
 
-    pub(super) fn param_number(&mut self, id: ParamId) -> Number<'ir> {
+    fn param_number(&mut self, id: ParamId) -> Number<'ir> {
         let (raw, param) = (self.param(id), &self.scop.params[id]);
         if let Some(&known) = self.numbers.get(&id) {
             return known;
@@ -89,17 +164,17 @@ impl<'ir> Emitter<'_, 'ir> {
         number
     }
 
-    pub(super) fn integer(&mut self, expr: &Expr) -> Value<'ir> {
+    pub fn integer(&mut self, expr: &Expr) -> Value<'ir> {
         self.number(expr).value
     }
 
     fn constant(&mut self, value: i128) -> Number<'ir> {
         let bits = 129 - value.max(!value).leading_zeros();
         if bits > 64 && self.overflow.is_some() {
-            self.overflow = Some(self.truth(true));
+            self.overflow = Some(self.ir.truth(true));
         }
         Number {
-            value: self.index(value as i64),
+            value: self.ir.index(value as i64),
             bits: bits.min(64),
         }
     }
@@ -110,7 +185,7 @@ impl<'ir> Emitter<'_, 'ir> {
         } else {
             a.bits.max(b.bits) + 1
         };
-        let [a, b] = self.alike([a.value, b.value]);
+        let [a, b] = alike(self.ir, [a.value, b.value]);
         let Some(overflow) = self.overflow.filter(|_| bits > 64) else {
             return Number {
                 value: self.ir.binary(op, a, b),
@@ -183,7 +258,7 @@ impl<'ir> Emitter<'_, 'ir> {
                     } else {
                         "llvm.smax"
                     },
-                    self.alike([a.value, b.value]),
+                    alike(self.ir, [a.value, b.value]),
                 );
                 Number {
                     value: self
@@ -195,12 +270,15 @@ impl<'ir> Emitter<'_, 'ir> {
             }
             Atom::FloorDiv(a, divisor) => {
                 let (ir, a, by) = (self.ir, self.number(a), self.constant(*divisor));
-                let [value, divisor_value, log, sign_shift] = self.alike([
-                    a.value,
-                    by.value,
-                    self.index(divisor.ilog2().into()),
-                    self.index(63),
-                ]);
+                let [value, divisor_value, log, sign_shift] = alike(
+                    self.ir,
+                    [
+                        a.value,
+                        by.value,
+                        self.ir.index(divisor.ilog2().into()),
+                        self.ir.index(63),
+                    ],
+                );
                 if divisor.count_ones() == 1 {
                     return Number {
                         value: ir.binary(Op::AShr, value, log),
@@ -221,7 +299,7 @@ impl<'ir> Emitter<'_, 'ir> {
             Atom::Select(condition, a, b) => {
                 let (condition, a, b) = (self.condition(condition), self.number(a), self.number(b));
                 Number {
-                    value: self.select(condition, a.value, b.value),
+                    value: blend(self.ir, condition, a.value, b.value),
                     bits: a.bits.max(b.bits),
                 }
             }
@@ -231,15 +309,15 @@ impl<'ir> Emitter<'_, 'ir> {
     fn local(&self, var: Var) -> Value<'ir> {
         match var {
             Var::Lane => self.lane.expect("only vector code has lanes"),
-            Var::Local(id) => self.locals.get(&id).copied().unwrap_or_else(|| {
-                self.ir
-                    .load(self.ir.int_type(64), self.frame.variables[&id], 8, None)
-            }),
+            Var::Local(id) => match self.bound.get(&id) {
+                Some(&value) => value,
+                None => self.assigned[&id].get(self.ir),
+            },
             _ => panic!("{var:?} has no value in generated code"),
         }
     }
 
-    pub(super) fn condition(&mut self, condition: &Cond) -> Value<'ir> {
+    pub fn condition(&mut self, condition: &Cond) -> Value<'ir> {
         let (predicate, expr) = match condition {
             Cond::NonNegative(expr) => (IntPredicate::SGE, expr),
             Cond::Zero(expr) => (IntPredicate::EQ, expr),
@@ -248,23 +326,23 @@ impl<'ir> Emitter<'_, 'ir> {
                 let is_all = matches!(condition, Cond::All(_));
                 let values = parts.iter().map(|part| self.condition(part)).collect_vec();
                 let join = |a, b| {
-                    let [a, b] = self.alike([a, b]);
+                    let [a, b] = alike(self.ir, [a, b]);
                     self.ir.binary(if is_all { Op::And } else { Op::Or }, a, b)
                 };
                 return values
                     .into_iter()
                     .reduce(join)
-                    .unwrap_or(self.truth(is_all));
+                    .unwrap_or(self.ir.truth(is_all));
             }
         };
         let left = expr.filter(|term| term.coefficient > 0);
         let (left, right) = (self.integer(&left), self.integer(&(&left - expr)));
-        let [left, right] = self.alike([left, right]);
+        let [left, right] = alike(self.ir, [left, right]);
         self.ir.compare(predicate, left, right)
     }
 
     /// `pointer` plus `bytes`, in steps that LLVM can hoist and share.
-    pub(super) fn displaced(&mut self, mut pointer: Value<'ir>, bytes: &Expr) -> Value<'ir> {
+    pub fn displaced(&mut self, mut pointer: Value<'ir>, bytes: &Expr) -> Value<'ir> {
         let rank = |term: &Term| (term.factors.is_empty(), volatility(term));
         for (_, terms) in &bytes
             .terms()
@@ -279,8 +357,8 @@ impl<'ir> Emitter<'_, 'ir> {
         pointer
     }
 
-    /// The value of a `Node::Index`.
-    pub(super) fn typed(&mut self, expr: &Expr, ty: Type) -> Value<'ir> {
+    /// The value of a `Op::Index`.
+    pub fn typed(&mut self, expr: &Expr, ty: Type) -> Value<'ir> {
         let is_base = |var: &Var| matches!(var, Var::Param(id) if self.scop.params[*id].ty == ty);
         let base = expr
             .terms()
@@ -296,7 +374,7 @@ impl<'ir> Emitter<'_, 'ir> {
             }
             _ => {
                 let value = self.integer(expr);
-                let wanted = self.ty(ty, self.ir.lanes(value));
+                let wanted = self.ir.ty(ty, self.ir.lanes(value));
                 if matches!(ty, Type::Pointer { .. }) {
                     self.ir.cast(Op::IntToPtr, value, wanted)
                 } else {

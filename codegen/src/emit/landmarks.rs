@@ -1,8 +1,6 @@
 //! The blocks of a region's new code at which a profiler can put its probes.
 
-use std::cell::RefCell;
-
-use llvm::{Block, Editor};
+use llvm::Block;
 
 /// All have their terminators. They stay valid until the edit is complete.
 pub struct Landmarks<'ir> {
@@ -28,42 +26,4 @@ pub enum CheckFailure {
     /// A parameter is out of bounds, or the check's own arithmetic has overflowed.
     Overflow,
     OutOfMemory,
-}
-
-/// Where the tests in one function go when they fail.
-pub struct Exits<'ir> {
-    common: Block<'ir>,
-    tells_apart: bool,
-    /// The blocks on the way to `common`.
-    separate: RefCell<Vec<(CheckFailure, Block<'ir>)>>,
-}
-
-impl<'ir> Exits<'ir> {
-    pub fn new(common: Block<'ir>, tells_apart: bool) -> Self {
-        Exits {
-            common,
-            tells_apart,
-            separate: RefCell::default(),
-        }
-    }
-
-    pub fn on(&self, ir: &Editor<'ir>, failure: CheckFailure) -> Block<'ir> {
-        if !self.tells_apart {
-            return self.common;
-        }
-        let mut separate = self.separate.borrow_mut();
-        if let Some(&(_, block)) = separate.iter().find(|(known, _)| *known == failure) {
-            return block;
-        }
-        let (current, block) = (ir.current_block(), ir.block("lory.failure"));
-        ir.enter(block);
-        ir.jump(self.common);
-        ir.resume(current);
-        separate.push((failure, block));
-        block
-    }
-
-    pub fn into_failures(self) -> Vec<(CheckFailure, Block<'ir>)> {
-        self.separate.into_inner()
-    }
 }

@@ -1,135 +1,112 @@
-//! The nodes of the loop tree.
+//! Walks the tree of loops.
 
-use itertools::Itertools;
-use llvm::{LoopProperty, Value};
-use lory_scop::{Node, Var};
+use llvm::{IntPredicate, LoopProperty, Value, Worker};
+use lory_loops::ir::{Code, For, Hint};
 
-use super::{Emitter, source};
-use crate::code::{Code, For, Parallelism, Place};
+use super::builder::source;
+use super::context::Context;
+use super::control::{EVEN, count, either, finalize, when, when_with_odds};
+use super::frame::Frame;
+use super::{bodies, reductions, threads, tracing};
 
-impl<'ir> Emitter<'_, 'ir> {
-    pub(super) fn code(&mut self, code: &Code) {
-        let ir = self.ir;
+/// Builds the program's code, and returns the workers of its threaded loops.
+pub fn emit<'ir>(frame: &mut Frame<'_, 'ir>, context: Context) -> Vec<Worker<'ir>> {
+    let mut walker = Walker {
+        context,
+        workers: Vec::new(),
+    };
+    walker.code(frame, &context.program.code);
+    walker.workers
+}
+
+struct Walker<'a, 'ir> {
+    context: Context<'a>,
+    workers: Vec<Worker<'ir>>,
+}
+
+impl<'ir> Walker<'_, 'ir> {
+    fn code(&mut self, frame: &mut Frame<'_, 'ir>, code: &Code) {
+        let ir = frame.ir;
         match code {
-            Code::Block(parts) => parts.iter().for_each(|part| self.code(part)),
+            Code::Block(parts) => parts.iter().for_each(|part| self.code(frame, part)),
             Code::Let(var, value) => {
-                let value = self.integer(value);
-                self.locals.insert(*var, value);
+                let value = frame.integers.integer(value);
+                frame.integers.bind(*var, value);
             }
             Code::Set(var, value) => {
-                let (value, entry) = (self.integer(value), self.frame.entry);
-                let slot = *self
-                    .frame
-                    .variables
-                    .entry(*var)
-                    .or_insert_with(|| ir.stack_slot(entry, ir.int_type(64), 1, Some(8)));
-                self.locals.remove(var);
-                ir.store(value, slot, 8, None);
+                let value = frame.integers.integer(value);
+                frame.integers.assign(*var, value);
             }
             Code::If(condition, then, otherwise) => {
-                let condition = self.condition(condition);
+                let condition = frame.integers.condition(condition);
                 if otherwise.is_empty() {
-                    self.when(condition, Some((1, 1)), |this| this.code(then));
+                    when_with_odds(ir, condition, EVEN, || self.code(frame, then));
                 } else {
-                    self.either(condition, |this, holds| {
-                        this.code(if holds { then } else { otherwise })
+                    either(ir, condition, |holds| {
+                        self.code(frame, if holds { then } else { otherwise })
                     });
                 }
             }
-            Code::For(inner) => {
-                if let Some(run) = inner.body.runs().next() {
-                    ir.take_location(source(self.scop.statements[run.statement].origin));
-                }
-                if let Some(sharing) = &inner.threads {
-                    return self.threaded_loop(inner, sharing);
-                }
-                let (first, last) = (self.integer(&inner.first), self.integer(&inner.last));
-                self.emit_loop(inner, first, last);
-            }
+            Code::For(inner) => self.for_loop(frame, inner),
             Code::Declare(registers, body) => {
-                let outer = self.frame.registers.clone();
-                registers.iter().for_each(|&id| self.declare_register(id));
-                self.code(body);
-                self.frame.registers = outer;
+                let outer = frame.registers.clone();
+                frame.registers.declare(registers);
+                self.code(frame, body);
+                frame.registers = outer;
             }
-            Code::Run(run) => {
-                self.trace(run);
-                self.run(run);
+            Code::Run(body) => {
+                tracing::trace_instances(ir, self.context, &mut frame.integers, body);
+                bodies::emit(frame, self.context, body);
             }
-            Code::Combine(step) => self.combine(step),
-            Code::Prefetch(place) => {
-                const READ_INTO_ALL_DATA_CACHES: [i64; 3] = [0, 3, 1];
-                let (address, hints) = (
-                    self.address(place),
-                    READ_INTO_ALL_DATA_CACHES.map(|hint| self.int32(hint)),
-                );
-                ir.intrinsic(
-                    "llvm.prefetch",
-                    &[address.get_type()],
-                    &[&[address], &hints[..]].concat(),
-                );
-            }
+            Code::Combine(step) => reductions::combine(frame, step),
+            Code::Prefetch(place) => frame.memory.prefetch(&mut frame.integers, place),
         }
     }
 
-    pub(super) fn emit_loop(&mut self, inner: &For, first: Value<'ir>, last: Value<'ir>) {
-        let ir = self.ir;
-        let group =
-            (!inner.is_final && self.has_independent_accesses(inner)).then(|| ir.access_group());
-        self.access_group = group;
-        let is_scalar =
-            inner.is_final && inner.is_innermost() && inner.body.runs().all(|run| run.lanes == 1);
-        let copies = inner
-            .body
-            .runs()
-            .filter(|run| !run.instance.is_empty())
-            .map(|run| run.statement)
-            .counts();
-        self.jammed_along =
-            (is_scalar && copies.values().any(|&count| count >= 4)).then_some(inner.var);
-        let latch = self.count(
-            first,
-            last,
-            self.index(inner.step as i64),
-            |this, counter| {
-                this.locals.insert(inner.var, counter);
-                this.code(&inner.body);
-            },
-        );
-        (self.access_group, self.jammed_along) = (None, None);
-        if let Some(group) = group {
-            ir.add_loop_property(
-                latch,
-                "llvm.loop.parallel_accesses",
-                LoopProperty::AccessGroup(group),
-            );
+    fn for_loop(&mut self, frame: &mut Frame<'_, 'ir>, inner: &For) {
+        let context = self.context;
+        if let Some(body) = inner.body.runs().next() {
+            frame
+                .ir
+                .take_location(source(context.scop.statements[body.statement].origin));
         }
-        if inner.is_final {
-            self.finalize(latch);
-        }
-    }
-
-    /// Whether LLVM may be told so. It would then also take guarded loads for safe to make.
-    fn has_independent_accesses(&self, inner: &For) -> bool {
-        let is_plain = |node: &Node<Place>| {
-            // Contraction lets iterations share the cells of a temporary.
-            let moves = |place: &Place| {
-                matches!(place, Place::Register(_))
-                    || place
-                        .exprs()
-                        .iter()
-                        .any(|expr| expr.uses(Var::Local(inner.var)))
-            };
-            node.guard().is_none()
-                && !matches!(node, Node::Touch { .. })
-                && (!node.is_store() || node.place().is_some_and(moves))
+        let Some(threaded) = &inner.notes.threads else {
+            let [first, last] = [&inner.first, &inner.last].map(|end| frame.integers.integer(end));
+            return self.iterations(frame, inner, first, last);
         };
-        let is_straight = inner
-            .body
-            .walk()
-            .all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
-        inner.parallelism == Parallelism::Full
-            && is_straight
-            && inner.body.runs().flat_map(|run| &run.body).all(is_plain)
+        let worker = threads::share_out(frame, context, inner, threaded, |frame, first, last| {
+            let Some(chunk_last) = threaded.chunk_last else {
+                return self.iterations(frame, inner, first, last);
+            };
+            frame.integers.bind(inner.var, first);
+            frame.integers.bind(chunk_last, last);
+            let has_any = frame.ir.compare(IntPredicate::SLE, first, last);
+            when(frame.ir, has_any, || self.code(frame, &inner.body));
+        });
+        self.workers.push(worker);
+    }
+
+    fn iterations(
+        &mut self,
+        frame: &mut Frame<'_, 'ir>,
+        inner: &For,
+        first: Value<'ir>,
+        last: Value<'ir>,
+    ) {
+        let (ir, hint) = (frame.ir, inner.notes.hint);
+        let group = (hint == Hint::Independent).then(|| ir.access_group());
+        frame.memory.access_group = group;
+        let latch = count(ir, first, last, ir.index(inner.step as i64), |counter| {
+            frame.integers.bind(inner.var, counter);
+            self.code(frame, &inner.body);
+        });
+        frame.memory.access_group = None;
+        if let Some(group) = group {
+            let property = LoopProperty::AccessGroup(group);
+            ir.add_loop_property(latch, "llvm.loop.parallel_accesses", property);
+        }
+        if hint == Hint::Final {
+            finalize(ir, latch);
+        }
     }
 }

@@ -1,9 +1,13 @@
 //! The calls to the two OpenMP runtimes.
 
 use llvm::{IntPredicate, Op, Value, Worker};
+use lory_loops::{Backend, Scheduling};
+use lory_scop::Cond;
 
-use super::Emitter;
-use crate::{Backend, Scheduling};
+use super::builder::Builder;
+use super::context::Context;
+use super::control::{Variable, repeat, value_when, when};
+use super::integers::Integers;
 
 /// By default, a loop with uneven iterations is handed out in at most this many chunks for each thread.
 /// With more, threads would work on neighbouring iterations, which share cache lines.
@@ -19,16 +23,49 @@ struct Dispatch<'ir> {
     bounds: [Value<'ir>; 2],
 }
 
-impl<'ir> Emitter<'_, 'ir> {
-    pub(super) fn fork(&self, worker: &Worker<'ir>) {
-        let (ir, threads) = (self.ir, self.int32(self.options.threads.count.into()));
-        match self.options.threads.backend {
+/// The runtime's answer to a thread that asks for work.
+struct Chunk<'ir> {
+    exists: Value<'ir>,
+    first: Value<'ir>,
+    last: Value<'ir>,
+}
+
+#[derive(Clone, Copy)]
+pub struct OpenMp<'a, 'ir> {
+    ir: Builder<'a, 'ir>,
+    context: Context<'a>,
+}
+
+impl<'a, 'ir> OpenMp<'a, 'ir> {
+    pub fn new(ir: Builder<'a, 'ir>, context: Context<'a>) -> Self {
+        OpenMp { ir, context }
+    }
+
+    /// Whether a loop that `is_worth` it goes to threads in this process.
+    pub fn may_share(&self, integers: &mut Integers<'_, 'ir>, is_worth: &Cond) -> Value<'ir> {
+        self.ir
+            .binary(Op::And, integers.condition(is_worth), self.has_threads())
+    }
+
+    /// Whether any loop of the region will be shared out.
+    pub fn uses_threads(&self, integers: &mut Integers<'_, 'ir>) -> Value<'ir> {
+        let loops = self.context.program.threaded_loops();
+        self.may_share(
+            integers,
+            &Cond::any(loops.map(|threaded| threaded.is_worth.clone())),
+        )
+    }
+
+    pub fn fork(&self, worker: &Worker<'ir>) {
+        let ir = self.ir;
+        let threads = ir.int32(self.context.options.threads.count.into());
+        match self.context.options.threads.backend {
             Backend::Gnu => self.runtime(
                 "GOMP_parallel",
-                &[worker.function, worker.argument, threads, self.int32(0)],
+                &[worker.function, worker.argument, threads, ir.int32(0)],
             ),
             Backend::Llvm => {
-                if self.options.threads.count > 0 {
+                if self.context.options.threads.count > 0 {
                     self.runtime(
                         "__kmpc_push_num_threads",
                         &[&self.caller()[..], &[threads]].concat(),
@@ -36,7 +73,7 @@ impl<'ir> Emitter<'_, 'ir> {
                 }
                 let arguments = [
                     ir.openmp_location(),
-                    self.int32(2),
+                    ir.int32(2),
                     ir.openmp_microtask(),
                     worker.function,
                     worker.argument,
@@ -48,76 +85,73 @@ impl<'ir> Emitter<'_, 'ir> {
 
     /// Runs `body` on the first and last number of each chunk that this thread gets of `count`
     /// iterations. Unless the loop `is_shared`, that is all of them, and the runtime is not asked.
-    pub(super) fn for_each_chunk(
-        &mut self,
+    pub fn for_each_chunk(
+        &self,
         count: Value<'ir>,
         is_shared: Value<'ir>,
-        is_uneven: bool,
-        body: impl FnOnce(&mut Self, Value<'ir>, Value<'ir>),
+        scheduling: Scheduling,
+        body: impl FnOnce(Value<'ir>, Value<'ir>),
     ) {
-        let (ir, options) = (self.ir, &self.options.threads);
-        let scheduling = options.scheduling.unwrap_or(if is_uneven {
-            Scheduling::Dynamic
-        } else {
-            Scheduling::Static
+        let (ir, backend) = (self.ir, self.context.options.threads.backend);
+        let dispatch = self.dispatch(count, scheduling);
+        let first = Variable::new(ir, ir.index(0));
+        let last = Variable::new(ir, ir.binary(Op::Sub, count, ir.index(1)));
+        let take = |is_first: bool| {
+            value_when(ir, is_shared, ir.truth(is_first), || {
+                let chunk = match backend {
+                    Backend::Gnu => self.gnu_chunk(&dispatch, is_first),
+                    Backend::Llvm => self.llvm_chunk(&dispatch, is_first),
+                };
+                first.set(ir, chunk.first);
+                last.set(ir, chunk.last);
+                chunk.exists
+            })
+        };
+        when(ir, take(true), || {
+            repeat(ir, || {
+                body(first.get(ir), last.get(ir));
+                take(false)
+            });
         });
+        // On the host, libomp needs no word of a loop's end.
+        if let Backend::Gnu = backend {
+            when(ir, is_shared, || self.runtime("GOMP_loop_end_nowait", &[]));
+        }
+    }
+
+    /// The options override the loop's own `scheduling`.
+    fn dispatch(&self, count: Value<'ir>, scheduling: Scheduling) -> Dispatch<'ir> {
+        let (ir, options) = (self.ir, &self.context.options.threads);
+        let scheduling = options.scheduling.unwrap_or(scheduling);
         let chunk = match (options.chunk_size, scheduling) {
-            (Some(size), _) => self.index(size.into()),
-            (None, Scheduling::Static) => self.index(0),
+            (Some(size), _) => ir.index(size.into()),
+            (None, Scheduling::Static) => ir.index(0),
             (None, _) => {
                 let chunks = ir.binary(
                     Op::Mul,
                     self.ask_number("omp_get_num_threads"),
-                    self.index(CHUNKS_PER_THREAD),
+                    ir.index(CHUNKS_PER_THREAD),
                 );
-                ir.binary(Op::Add, ir.binary(Op::SDiv, count, chunks), self.index(1))
+                ir.binary(Op::Add, ir.binary(Op::SDiv, count, chunks), ir.index(1))
             }
         };
-        let bounds = [(); 2].map(|()| ir.stack_slot(self.frame.entry, ir.int_type(64), 1, Some(8)));
-        let dispatch = Dispatch {
+        Dispatch {
             scheduling,
             count,
             chunk,
-            bounds,
-        };
-        let (from, to) = (
-            self.variable(self.index(0)),
-            self.variable(ir.binary(Op::Sub, count, self.index(1))),
-        );
-        let take = |this: &mut Self, is_first: bool| {
-            this.value_when(is_shared, None, this.truth(is_first), |this| {
-                let (is_left, [first, last]) = match options.backend {
-                    Backend::Gnu => this.gnu_chunk(&dispatch, is_first),
-                    Backend::Llvm => this.llvm_chunk(&dispatch, is_first),
-                };
-                this.set(from, first);
-                this.set(to, last);
-                is_left
-            })
-        };
-        let has_any = take(self, true);
-        self.when(has_any, None, |this| {
-            this.repeat(|this| {
-                let (first, last) = (this.get(from), this.get(to));
-                body(this, first, last);
-                take(this, false)
-            });
-        });
-        // On the host, libomp needs no word of a loop's end.
-        if let Backend::Gnu = options.backend {
-            self.when(is_shared, None, |this| {
-                this.runtime("GOMP_loop_end_nowait", &[])
-            });
+            bounds: [(); 2].map(|()| ir.int_slot(64, 8)),
         }
     }
 
     /// Whether this process can start a team. After `fork`, libgomp would wait for its parent's threads, whoever
     /// started them, while libomp starts new ones.
-    pub(super) fn has_threads(&self) -> Value<'ir> {
+    fn has_threads(&self) -> Value<'ir> {
         const IS_CHILD: &str = "lory.is_child";
         let (ir, byte) = (self.ir, self.ir.int_type(8));
-        if !self.target.has_fork || matches!(self.options.threads.backend, Backend::Llvm) {
-            return self.truth(true);
+        if !self.context.target.has_fork
+            || matches!(self.context.options.threads.backend, Backend::Llvm)
+        {
+            return ir.truth(true);
         }
         let is_child = ir.known_global(IS_CHILD).unwrap_or_else(|| {
             let (is_child, nothing) = (ir.global(byte, IS_CHILD), ir.pointer_type().const_zero());
@@ -125,12 +159,7 @@ impl<'ir> Emitter<'_, 'ir> {
                 ir.store(ir.int(byte, 1), is_child, 1, None)
             });
             ir.at_load(c"lory.watch_forks", || {
-                ir.call(
-                    "pthread_atfork",
-                    Some(ir.int_type(32)),
-                    &[nothing, nothing, in_child],
-                    3,
-                );
+                ir.call_for_int("pthread_atfork", &[nothing, nothing, in_child]);
             });
             is_child
         });
@@ -141,23 +170,23 @@ impl<'ir> Emitter<'_, 'ir> {
         )
     }
 
-    /// No team that the calling thread starts has more threads than this.
-    pub(super) fn most_threads(&self) -> Value<'ir> {
-        match self.options.threads.count {
-            0 => self.ask_number("omp_get_max_threads"),
-            count => self.index(count.into()),
-        }
+    /// No team of the region has more threads than this.
+    pub fn most_threads(&self, integers: &mut Integers<'_, 'ir>) -> Value<'ir> {
+        let (ir, uses_threads) = (self.ir, self.uses_threads(integers));
+        value_when(ir, uses_threads, ir.index(1), || {
+            match self.context.options.threads.count {
+                0 => self.ask_number("omp_get_max_threads"),
+                count => ir.index(count.into()),
+            }
+        })
     }
 
-    pub(super) fn thread_number(&self) -> Value<'ir> {
+    pub fn thread_number(&self) -> Value<'ir> {
         self.ask_number("omp_get_thread_num")
     }
 
     fn ask_number(&self, function: &str) -> Value<'ir> {
-        let number = self
-            .ir
-            .call(function, Some(self.ir.int_type(32)), &[], 0)
-            .expect("it has a value");
+        let number = self.ir.call_for_int(function, &[]);
         self.ir.resize(number, self.ir.int_type(64), true)
     }
 
@@ -176,17 +205,20 @@ impl<'ir> Emitter<'_, 'ir> {
     }
 
     /// libgomp counts in `long`, and leaves out the end of a range.
-    fn gnu_chunk(&self, dispatch: &Dispatch<'ir>, is_first: bool) -> (Value<'ir>, [Value<'ir>; 2]) {
-        let (ir, long) = (self.ir, self.ir.int_type(8 * self.target.pointer_bytes));
+    fn gnu_chunk(&self, dispatch: &Dispatch<'ir>, is_first: bool) -> Chunk<'ir> {
+        let (ir, long) = (
+            self.ir,
+            self.ir.int_type(8 * self.context.target.pointer_bytes),
+        );
         let kind = match dispatch.scheduling {
             Scheduling::Static => "static",
             Scheduling::Dynamic => "dynamic",
             Scheduling::Guided => "guided",
             Scheduling::Runtime => "runtime",
         };
-        let is_left = if is_first {
+        let exists = if is_first {
             let chunk = (dispatch.scheduling != Scheduling::Runtime).then_some(dispatch.chunk);
-            let range = [self.index(0), dispatch.count, self.index(1)]
+            let range = [ir.index(0), dispatch.count, ir.index(1)]
                 .into_iter()
                 .chain(chunk);
             let arguments: Vec<_> = range
@@ -200,61 +232,60 @@ impl<'ir> Emitter<'_, 'ir> {
         let [first, end] = dispatch
             .bounds
             .map(|slot| ir.resize(ir.load(long, slot, 8, None), ir.int_type(64), true));
-        (is_left, [first, ir.binary(Op::Sub, end, self.index(1))])
+        Chunk {
+            exists,
+            first,
+            last: ir.binary(Op::Sub, end, ir.index(1)),
+        }
     }
 
     /// The source location and the thread's number, which libomp's functions take first.
     fn caller(&self) -> [Value<'ir>; 2] {
         let location = self.ir.openmp_location();
-        let thread = self.ir.call(
-            "__kmpc_global_thread_num",
-            Some(self.ir.int_type(32)),
-            &[location],
-            1,
-        );
-        [location, thread.expect("it has a value")]
+        [
+            location,
+            self.ir
+                .call_for_int("__kmpc_global_thread_num", &[location]),
+        ]
     }
 
-    fn llvm_chunk(
-        &self,
-        dispatch: &Dispatch<'ir>,
-        is_first: bool,
-    ) -> (Value<'ir>, [Value<'ir>; 2]) {
+    fn llvm_chunk(&self, dispatch: &Dispatch<'ir>, is_first: bool) -> Chunk<'ir> {
         let (ir, [location, thread]) = (self.ir, self.caller());
         if is_first {
             // The values of libomp's `sched_type`.
-            let kind = self.int32(match dispatch.scheduling {
-                Scheduling::Static if self.options.threads.chunk_size.is_some() => 33,
+            let kind = ir.int32(match dispatch.scheduling {
+                Scheduling::Static if self.context.options.threads.chunk_size.is_some() => 33,
                 Scheduling::Static => 34,
                 Scheduling::Dynamic => 35,
                 Scheduling::Guided => 36,
                 Scheduling::Runtime => 37,
             });
-            let last = ir.binary(Op::Sub, dispatch.count, self.index(1));
+            let last = ir.binary(Op::Sub, dispatch.count, ir.index(1));
             let arguments = [
                 location,
                 thread,
                 kind,
-                self.index(0),
+                ir.index(0),
                 last,
-                self.index(1),
+                ir.index(1),
                 dispatch.chunk,
             ];
             self.runtime("__kmpc_dispatch_init_8", &arguments);
         }
-        let [is_last, stride] =
-            [32, 64].map(|bits| ir.stack_slot(self.frame.entry, ir.int_type(bits), 1, Some(8)));
+        let [is_last, stride] = [32, 64].map(|bits| ir.int_slot(bits, 8));
         let [first, last] = dispatch.bounds;
-        let is_left = self.ask(
+        let exists = self.ask(
             "__kmpc_dispatch_next_8",
             32,
             &[location, thread, is_last, first, last, stride],
         );
-        (
-            is_left,
-            dispatch
-                .bounds
-                .map(|slot| ir.load(ir.int_type(64), slot, 8, None)),
-        )
+        let [first, last] = dispatch
+            .bounds
+            .map(|slot| ir.load(ir.int_type(64), slot, 8, None));
+        Chunk {
+            exists,
+            first,
+            last,
+        }
     }
 }

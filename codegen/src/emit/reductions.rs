@@ -1,11 +1,14 @@
 //! The partial results of reductions on threads.
 
 use llvm::{IntPredicate, Op, Value};
+use lory_loops::code::Combine;
+use lory_loops::ir::Access;
 use lory_scop::ReductionOperator;
 
-use super::Emitter;
-use super::memory::Operand;
-use crate::code::Combine;
+use super::accesses::Accessor;
+use super::builder::Builder;
+use super::control::when;
+use super::frame::Frame;
 
 /// How LLVM computes a reduction's operator.
 enum Operator {
@@ -41,55 +44,36 @@ impl Operator {
         let (Operator::Instruction { mnemonic: name, .. } | Operator::Intrinsic(name)) = self;
         name
     }
-}
 
-impl<'ir> Emitter<'_, 'ir> {
-    pub(super) fn combine(
-        &mut self,
-        Combine {
-            operator,
-            ty,
-            from,
-            to,
-        }: &Combine,
-    ) {
-        let (ir, operator) = (self.ir, Operator::new(*operator, self.ty(*ty, 1)));
-        let identity = ir.identity(operator.name(), self.ty(*ty, 1));
-        let operand = |place| Operand {
-            place,
-            ty: *ty,
-            address: None,
-            lanes: 1,
-        };
-        let Some(from) = from else {
-            return self.store(operand(to), identity, None);
-        };
-        let partial = self.load(operand(from), None);
-        // What the slice never updated is left alone, since the source may not have touched it either.
-        self.when(
-            ir.compare(IntPredicate::NE, ir.bits(partial), ir.bits(identity)),
-            None,
-            |this| match to.register() {
-                Some(id) => this.write_register(
-                    id,
-                    this.folded(operator, this.read_register(id), partial),
-                    None,
-                ),
-                None => {
-                    let old = this.load(operand(to), None);
-                    this.store(operand(to), this.folded(operator, old, partial), None)
-                }
-            },
-        );
-    }
-
-    fn folded(&self, operator: Operator, old: Value<'ir>, partial: Value<'ir>) -> Value<'ir> {
-        match operator {
-            Operator::Instruction { op, .. } => self.ir.binary(op, old, partial),
-            Operator::Intrinsic(name) => self
-                .ir
+    fn apply<'ir>(&self, ir: Builder<'_, 'ir>, old: Value<'ir>, partial: Value<'ir>) -> Value<'ir> {
+        match *self {
+            Operator::Instruction { op, .. } => ir.binary(op, old, partial),
+            Operator::Intrinsic(name) => ir
                 .intrinsic(name, &[old.get_type()], &[old, partial])
                 .expect("it has a value"),
         }
     }
+}
+
+pub fn combine(frame: &mut Frame, step: &Combine) {
+    let (ir, ty) = (frame.ir, frame.ir.ty(step.ty, 1));
+    let operator = Operator::new(step.operator, ty);
+    let identity = ir.identity(operator.name(), ty);
+    let to = Access::scalar(step.to.clone(), step.ty);
+    let Some(from) = &step.from else {
+        return Accessor::scalar(frame, &to).store(identity);
+    };
+    let partial = Accessor::scalar(frame, &Access::scalar(from.clone(), step.ty)).load();
+    // What the slice never updated is left alone, since the source may not have touched it either.
+    let is_updated = ir.compare(IntPredicate::NE, ir.bits(partial), ir.bits(identity));
+    when(ir, is_updated, || match step.to.register() {
+        Some(id) => {
+            let whole = operator.apply(ir, frame.registers.read(id), partial);
+            frame.registers.write(id, whole, None)
+        }
+        None => {
+            let whole = operator.apply(ir, Accessor::scalar(frame, &to).load(), partial);
+            Accessor::scalar(frame, &to).store(whole)
+        }
+    });
 }

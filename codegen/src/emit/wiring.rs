@@ -2,24 +2,15 @@
 
 use std::collections::HashMap;
 
-use llvm::{Block, BlockId, Editor, Function, LoopProperty, NaturalLoopId, Opcode, Value, ValueId};
-use lory_scop::Scop;
+use llvm::{Block, BlockId, Editor, Function, LoopProperty, Opcode, Value, ValueId};
+use lory_loops::{Options, Target};
 
-use super::{Detached, Emitter, Landmarks};
-use crate::code::{Code, Place, RegisterId};
-use crate::{Lowered, Options, Target};
-
-/// A region, and the code to run in its place.
-pub struct Site<'a> {
-    pub scop: &'a Scop,
-    pub code: &'a Lowered,
-    pub entering: BlockId,
-    /// The first is where the region starts.
-    pub blocks: &'a [BlockId],
-    pub exiting: Vec<BlockId>,
-    pub exit: BlockId,
-    pub loops: &'a [NaturalLoopId],
-}
+use super::builder::Builder;
+use super::context::Context;
+use super::counters;
+use super::landmarks::Landmarks;
+use super::region::{self, Detached};
+use super::site::Site;
 
 /// The new code of each site, which nothing reaches yet.
 pub struct NewCode<'ir>(Vec<Detached<'ir>>);
@@ -35,8 +26,13 @@ pub fn emit<'ir>(
 ) -> NewCode<'ir> {
     let region = |site: &Site| {
         ir.take_location(function.terminator(site.blocks[0]));
-        Emitter::new(ir, site.scop, site.code, target, options, done_property)
-            .region(&outermost_registers(site.code))
+        let context = Context {
+            scop: site.scop,
+            program: site.program,
+            target,
+            options,
+        };
+        region::emit(Builder::new(ir, done_property), context)
     };
     NewCode(sites.iter().map(region).collect())
 }
@@ -52,7 +48,11 @@ impl<'ir> NewCode<'ir> {
         done_property: &str,
     ) -> Vec<Landmarks<'ir>> {
         link(ir, function, sites, &self.0, done_property);
-        super::monitoring::monitor(ir, function, sites, &self.0, options);
+        if options.monitor {
+            for (site, new) in sites.iter().zip(&self.0) {
+                counters::add(ir, function, site, new);
+            }
+        }
         let outline = |region: Detached<'ir>| {
             for worker in region.workers {
                 ir.outline_worker(worker);
@@ -63,34 +63,6 @@ impl<'ir> NewCode<'ir> {
         };
         self.0.into_iter().map(outline).collect()
     }
-}
-
-/// Those that some use finds undeclared.
-fn outermost_registers(Lowered(ast): &Lowered) -> Vec<RegisterId> {
-    fn visit(code: &Code, declared: &mut Vec<RegisterId>, free: &mut Vec<RegisterId>) {
-        let depth = declared.len();
-        match code {
-            Code::Declare(own, _) => declared.extend(own),
-            Code::Run(run) => free.extend(
-                run.places()
-                    .filter_map(Place::register)
-                    .filter(|id| !declared.contains(id)),
-            ),
-            Code::Combine(step) => {
-                free.extend(step.to.register().filter(|id| !declared.contains(id)))
-            }
-            _ => {}
-        }
-        code.children()
-            .into_iter()
-            .for_each(|child| visit(child, declared, free));
-        declared.truncate(depth);
-    }
-    let mut free = ast.results.iter().map(|(_, id)| *id).collect();
-    visit(&ast.code, &mut Vec::new(), &mut free);
-    free.sort();
-    free.dedup();
-    free
 }
 
 fn link<'ir>(
@@ -138,7 +110,11 @@ fn link<'ir>(
     merges
         .into_iter()
         .for_each(|(original, block, value)| ir.merge_values(original, block, value));
-    // The new order may use a stack slot outside the lifetime that the old loops gave it.
+    drop_lifetime_markers(ir, function, sites);
+}
+
+/// The new order may use a stack slot outside the lifetime that the old loops gave it.
+fn drop_lifetime_markers(ir: &Editor, function: &Function, sites: &[Site]) {
     let inside = sites
         .iter()
         .flat_map(|site| site.blocks)

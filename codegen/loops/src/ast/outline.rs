@@ -8,12 +8,17 @@ use isl::Result;
 use itertools::Itertools;
 use lory_scop::dependences::Dependences;
 use lory_scop::plan::{Kernel, Loop, Mode, Plan, ScheduleDim, TileDim, TileThreads, Tiles, Tree};
-use lory_scop::{Atom, Expr, IrValue, LocalId, Names, Node, NodeId, Scop, StmtId, Var};
+use lory_scop::{Expr, IrValue, LocalId, Names, Node, NodeId, Scop, StmtId, Var};
 
-use super::Builder;
+use super::builder::Builder;
+use super::scan::scan;
 use super::scope::Scope;
-use crate::Target;
-use crate::code::{Code, For, Place, Run};
+use super::source_text::{applied, ungrouped, without_repeats};
+use super::tree::{Code, For, Scans};
+use crate::place::Place;
+use crate::run::Run;
+use crate::settings::Target;
+use crate::text::Text;
 
 /// A longer value is shown as the list of what it reads.
 const MAX_VALUE_CHARS: usize = 160;
@@ -31,20 +36,17 @@ pub fn outline(
         ..plan.clone()
     };
     let mut builder = Builder::new(scop, dependences, &plain, target)?;
-    let code = builder.scan(
-        &plain.tree,
-        &Scope::outermost(scop, &plan.conditions, true)?,
-    )?;
+    let scope = Scope::outermost(scop, &plan.conditions, true)?;
+    let code = scan(&mut builder, &plain.tree, &scope)?;
     let mut writer = Writer {
         builder,
         plan,
         input,
         locals: BTreeMap::new(),
-        lines: Vec::new(),
-        depth: 0,
+        text: Text::default(),
     };
     writer.code(&code);
-    Ok(writer.lines.join("\n"))
+    Ok(writer.text.finish())
 }
 
 fn without_kernels(tree: &Rc<Tree>) -> Rc<Tree> {
@@ -59,54 +61,49 @@ fn without_kernels(tree: &Rc<Tree>) -> Rc<Tree> {
             body: without_kernels(&tiles.body),
             ..tiles.clone()
         }),
-        Tree::Kernel(Kernel {
-            rows,
-            columns,
-            depth,
-            threads,
-            edge,
-            ..
-        }) => {
-            let blocks = columns.iter().flat_map(|columns| {
-                let block = |dim: &ScheduleDim, size| TileDim {
-                    schedule: dim.clone(),
-                    size,
-                };
-                [
-                    block(depth, columns.depth_block),
-                    block(&rows.schedule, columns.row_block),
-                    columns.dim.clone(),
-                ]
-            });
-            let dims = blocks.chain([rows.clone()]).collect_vec();
-            let threads = if *threads {
-                TileThreads::Along(dims.len() - 2)
-            } else {
-                TileThreads::None
-            };
-            // Only the edge has an order that suits several statements.
-            let alone = columns
-                .as_ref()
-                .zip(edge.statements().into_iter().exactly_one().ok());
-            let body = alone.map_or(edge.clone(), |(columns, id)| {
-                [depth, &rows.schedule, &columns.dim.schedule]
-                    .into_iter()
-                    .rfold(Rc::new(Tree::Statement(id)), |body, dim| {
-                        Rc::new(Tree::Loop(Loop {
-                            schedule: dim.clone(),
-                            mode: Mode::Sequential,
-                            threads: false,
-                            body,
-                        }))
-                    })
-            });
-            Tree::Tiles(Tiles {
-                dims,
-                threads,
-                body,
-            })
-        }
+        Tree::Kernel(kernel) => Tree::Tiles(as_tiles(kernel)),
     })
+}
+
+fn as_tiles(kernel: &Kernel) -> Tiles {
+    let (rows, depth) = (&kernel.rows, &kernel.depth);
+    let blocks = kernel.columns.iter().flat_map(|columns| {
+        let block = |dim: &ScheduleDim, size| TileDim {
+            schedule: dim.clone(),
+            size,
+        };
+        [
+            block(depth, columns.depth_block),
+            block(&rows.schedule, columns.row_block),
+            columns.dim.clone(),
+        ]
+    });
+    let dims = blocks.chain([rows.clone()]).collect_vec();
+    let threads = if kernel.threads {
+        TileThreads::Along(dims.len() - 2)
+    } else {
+        TileThreads::None
+    };
+    let in_loop = |body, dim: &ScheduleDim| {
+        Rc::new(Tree::Loop(Loop {
+            schedule: dim.clone(),
+            mode: Mode::Sequential,
+            threads: false,
+            body,
+        }))
+    };
+    // Only the edge has an order that suits several statements.
+    let body = match (&kernel.columns, &kernel.edge.statements()[..]) {
+        (Some(columns), &[id]) => [depth, &rows.schedule, &columns.dim.schedule]
+            .into_iter()
+            .rfold(Rc::new(Tree::Statement(id)), in_loop),
+        _ => kernel.edge.clone(),
+    };
+    Tiles {
+        dims,
+        threads,
+        body,
+    }
 }
 
 struct Writer<'a> {
@@ -115,8 +112,7 @@ struct Writer<'a> {
     input: &'a dyn Fn(IrValue) -> String,
     /// The variables of the loops around the next line.
     locals: BTreeMap<LocalId, String>,
-    lines: Vec<String>,
-    depth: usize,
+    text: Text,
 }
 
 impl Names for Writer<'_> {
@@ -132,9 +128,8 @@ impl Names for Writer<'_> {
 }
 
 impl Writer<'_> {
-    fn line(&mut self, text: String) {
-        self.lines
-            .push(format!("{}{text}", "  ".repeat(self.depth)));
+    fn line(&mut self, line: String) {
+        self.text.line(line);
     }
 
     fn under(&mut self, head: String, comment: &str, body: &Code) {
@@ -148,9 +143,9 @@ impl Writer<'_> {
             "{head}{}{comment}",
             if needs_braces { " {" } else { "" }
         ));
-        self.depth += 1;
+        self.text.indent();
         self.code(body);
-        self.depth -= 1;
+        self.text.outdent();
         if needs_braces {
             self.line("}".into());
         }
@@ -182,51 +177,58 @@ impl Writer<'_> {
 
     fn write_loop(&mut self, inner: &For) {
         let scop = self.builder.scop;
-        let dim = inner.tiled.as_ref().unwrap_or(&inner.schedule);
-        let deepest = dim
-            .iter()
-            .max_by_key(|(id, _)| scop.statements[**id].loops.len());
+        // Of the statements in the loop, the one in the most source loops names it.
+        let deepest = match &inner.notes.scans {
+            Scans::Points(dim) | Scans::Tiles(dim) => dim
+                .iter()
+                .max_by_key(|(id, _)| scop.statements[**id].loops.len()),
+            Scans::Nothing => None,
+        };
         let along = deepest
             .map(|(_, expr)| scop.in_source_terms(expr))
             .unwrap_or_default();
-        let counters = along
-            .vars()
-            .into_iter()
-            .filter(|var| var.is_counter())
-            .map(|var| self.var(var));
-        let stem = Some(counters.format("_").to_string()).filter(|stem| !stem.is_empty());
-        let stem = stem.unwrap_or("step".into());
-        let is_plain = along.as_var().is_some() || along.is_zero();
-        let stem = if is_plain || stem.contains('_') {
-            stem
-        } else {
-            format!("{stem}'")
-        };
-        let suffixes: &[&str] = match (&inner.tiled, self.has_finer_tiles(inner)) {
-            (None, _) => &[""],
-            (Some(_), true) => &["_block"],
-            (Some(_), false) => &["_tile"],
-        };
-        let numbered = (2..).map(|number| format!("{stem}{}{number}", suffixes[0]));
-        let mut names = suffixes
-            .iter()
-            .map(|suffix| format!("{stem}{suffix}"))
-            .chain(numbered);
-        let name = names
-            .find(|name| !self.locals.values().contains(name))
-            .expect("the numbers do not end");
-
         let notes = [
-            (!is_plain).then(|| format!("along {}", self.expr(&along))),
-            inner.threads.is_some().then(|| "on threads".into()),
-            match inner.mode {
+            (!is_plain(&along)).then(|| format!("along {}", self.expr(&along))),
+            inner.notes.threads.is_some().then(|| "on threads".into()),
+            match inner.notes.mode {
                 Mode::Sequential => None,
                 Mode::Jammed { copies } => Some(format!("{copies} iterations interleaved")),
                 Mode::Vector { lanes, .. } => Some(format!("vectors of {lanes}")),
             },
             deepest.and_then(|(&id, _)| self.register_tile(inner, id)),
         ];
-        self.locals.insert(inner.var, name.clone());
+        self.locals.insert(inner.var, self.loop_name(inner, &along));
+        let comment = notes.iter().flatten().join(", ");
+        self.under(self.loop_head(inner), &comment, bare(&inner.body));
+        self.locals.remove(&inner.var);
+    }
+
+    /// An unused name for the variable of a loop `along` the source's counters.
+    fn loop_name(&self, inner: &For, along: &Expr) -> String {
+        let counters = along.vars().into_iter().filter(|var| var.is_counter());
+        let mut stem = counters.map(|var| self.var(var)).join("_");
+        if stem.is_empty() {
+            stem = "step".into();
+        }
+        if !is_plain(along) && !stem.contains('_') {
+            stem.push('\'');
+        }
+        if let Scans::Tiles(_) = inner.notes.scans {
+            stem += if has_finer_tiles(inner) {
+                "_block"
+            } else {
+                "_tile"
+            };
+        }
+        let numbered = (2..).map(|number| format!("{stem}{number}"));
+        std::iter::once(stem.clone())
+            .chain(numbered)
+            .find(|name| !self.locals.values().contains(name))
+            .expect("the numbers do not end")
+    }
+
+    fn loop_head(&self, inner: &For) -> String {
+        let name = &self.locals[&inner.var];
         let step = if inner.step == 1 {
             "++".into()
         } else {
@@ -239,18 +241,8 @@ impl Writer<'_> {
             }
             _ => format!("<= {}", self.expr(&last)),
         };
-        let head = format!(
-            "for ({name} = {}; {name} {end}; {name}{step})",
-            self.expr(&first)
-        );
-        self.under(head, &notes.iter().flatten().join(", "), bare(&inner.body));
-        self.locals.remove(&inner.var);
-    }
-
-    fn has_finer_tiles(&self, outer: &For) -> bool {
-        outer
-            .body
-            .any(&|code| matches!(code, Code::For(inner) if inner.tiled == outer.tiled))
+        let first = self.expr(&first);
+        format!("for ({name} = {first}; {name} {end}; {name}{step})")
     }
 
     /// What is special about the tiles of `inner`, if they are those of a kernel.
@@ -264,8 +256,10 @@ impl Writer<'_> {
                 Tree::Kernel(kernel) => Some(kernel),
                 _ => None,
             })?;
-        let cuts_rows = inner.tiled.as_ref()?.get(&id) == kernel.rows.schedule.get(&id)
-            && !self.has_finer_tiles(inner);
+        let Scans::Tiles(dim) = &inner.notes.scans else {
+            return None;
+        };
+        let cuts_rows = dim.get(&id) == kernel.rows.schedule.get(&id) && !has_finer_tiles(inner);
         cuts_rows.then(|| match &kernel.columns {
             Some(columns) => {
                 let (rows, length) = (kernel.rows.size, columns.dim.size);
@@ -350,7 +344,7 @@ impl Writer<'_> {
     fn array_name(&self, place: &Place) -> &str {
         let holder = || {
             self.builder
-                .storage
+                .placement
                 .registers
                 .iter()
                 .find(|(_, id)| place.register() == Some(**id))
@@ -376,47 +370,14 @@ impl Writer<'_> {
     }
 }
 
-/// Drops the terms of a nested minimum or maximum that another one makes needless.
-fn without_repeats(bound: &Expr) -> Expr {
-    fn gather(expr: &Expr, is_minimum: bool, terms: &mut Vec<Expr>) {
-        match (only_atom(expr), is_minimum) {
-            (Some(Atom::Min(a, b)), true) | (Some(Atom::Max(a, b)), false) => {
-                gather(a, is_minimum, terms);
-                gather(b, is_minimum, terms);
-            }
-            _ => terms.push(without_repeats(expr)),
-        }
-    }
-    let Some(atom @ (Atom::Min(..) | Atom::Max(..))) = only_atom(bound) else {
-        return bound.clone();
-    };
-    let (is_minimum, mut terms) = (matches!(atom, Atom::Min(..)), Vec::new());
-    gather(bound, is_minimum, &mut terms);
-    let beats = |a: &Expr, b: &Expr| {
-        (a - b)
-            .as_constant()
-            .is_some_and(|gap| gap != 0 && (gap < 0) == is_minimum)
-    };
-    let kept = terms
-        .iter()
-        .filter(|term| !terms.iter().any(|other| beats(other, term)))
-        .unique()
-        .cloned();
-    kept.reduce(if is_minimum {
-        Expr::min_of
-    } else {
-        Expr::max_of
-    })
-    .unwrap_or_default()
+/// Whether a loop `along` this is one of the source's, or has one iteration.
+fn is_plain(along: &Expr) -> bool {
+    along.as_var().is_some() || along.is_zero()
 }
 
-fn only_atom(expr: &Expr) -> Option<&Atom> {
-    let [term] = expr.terms() else { return None };
-    term.factors
-        .iter()
-        .exactly_one()
-        .ok()
-        .filter(|_| term.coefficient == 1)
+fn has_finer_tiles(tiles: &For) -> bool {
+    let mut inside = tiles.body.loops();
+    inside.any(|inner| inner.notes.scans == tiles.notes.scans)
 }
 
 fn bare(code: &Code) -> &Code {
@@ -424,53 +385,5 @@ fn bare(code: &Code) -> &Code {
         bare(body)
     } else {
         code
-    }
-}
-
-/// Without the parentheses that `applied` puts around a whole value.
-fn ungrouped(text: &str) -> &str {
-    text.strip_prefix('(')
-        .and_then(|rest| rest.strip_suffix(')'))
-        .unwrap_or(text)
-}
-
-/// `name` is an instruction's mnemonic, with its predicate or callee.
-fn applied(name: &str, operands: &[&str]) -> String {
-    let (opcode, detail) = name.split_once(' ').unwrap_or((name, ""));
-    let infix = match (opcode, detail.get(detail.len().saturating_sub(2)..)) {
-        ("add" | "fadd", _) => "+",
-        ("sub" | "fsub", _) => "-",
-        ("mul" | "fmul", _) => "*",
-        ("sdiv" | "udiv" | "fdiv", _) => "/",
-        ("srem" | "urem", _) => "%",
-        ("shl", _) => "<<",
-        ("ashr" | "lshr", _) => ">>",
-        ("and", _) => "&",
-        ("or", _) => "|",
-        ("xor", _) => "^",
-        ("icmp" | "fcmp", Some("lt")) => "<",
-        ("icmp" | "fcmp", Some("le")) => "<=",
-        ("icmp" | "fcmp", Some("gt")) => ">",
-        ("icmp" | "fcmp", Some("ge")) => ">=",
-        ("icmp" | "fcmp", Some("eq")) => "==",
-        ("icmp" | "fcmp", Some("ne")) => "!=",
-        _ => "",
-    };
-    let function = if opcode == "call" { detail } else { name }.trim_start_matches("llvm.");
-    match (function, operands) {
-        (_, [a, b]) if !infix.is_empty() => format!("({a} {infix} {b})"),
-        ("fmuladd", [a, b, c]) => format!("({c} + {a} * {b})"),
-        ("select", [test, a, b]) => format!("({test} ? {a} : {b})"),
-        ("fneg", [a]) => format!("-{a}"),
-        ("zext" | "sext" | "trunc" | "fpext" | "fptrunc" | "sitofp" | "uitofp" | "freeze", [a]) => {
-            (*a).into()
-        }
-        _ => format!(
-            "{function}({})",
-            operands
-                .iter()
-                .map(|operand| ungrouped(operand))
-                .format(", ")
-        ),
     }
 }

@@ -7,7 +7,7 @@ use lory_scop::dependences::{Dependence, DependenceKind, Dependences};
 use lory_scop::plan::{Mode, Tree, distance};
 use lory_scop::{Cond, Polyhedron, Scop, StmtId};
 
-use crate::code::Parallelism;
+use super::tree::Parallelism;
 
 /// By a statement in the loop, and the number of loops around it.
 pub type Parallelisms = HashMap<(StmtId, usize), Parallelism>;
@@ -27,6 +27,7 @@ pub fn classify(scop: &Scop, dependences: &Dependences, tree: &Tree) -> Result<P
     Ok(found)
 }
 
+/// `uncarried` holds the pairs of instances that no loop around `tree` has put in order.
 fn visit(
     tree: &Tree,
     depth: usize,
@@ -60,6 +61,7 @@ fn visit(
                 Parallelism::None
             };
         }
+        // The copies of an unrolled and jammed loop share the loops inside it, so it orders no pair for those.
         let at_distance_zero = if matches!(inner.mode, Mode::Jammed { .. }) {
             pairs.clone()
         } else {

@@ -1,174 +1,184 @@
 //! Cuts a threaded loop that carries reductions into a fixed number of slices. Each slice has partial
 //! results of its own, and those are combined in order, so the bits do not depend on the threads.
+//!
+//! ```text
+//! for (i = 0; i < n; i++)        for (s = 0; s < 64; s++) {    // on threads
+//!   sum += a[i];                   partial[s] = 0;
+//!                                  for (i in slice s) partial[s] += a[i];
+//!                                }
+//!                                for (s = 0; s < 64; s++) sum += partial[s];
+//! ```
 
 use itertools::Itertools;
 use lory_scop::plan::reduction_slices;
-use lory_scop::{Expr, LocalId, Node, ReductionOperator, StmtId, Type, Var};
+use lory_scop::{ArrayId, Expr, LocalId, ReductionOperator, Scop, StmtId, Type, Var};
 
-use super::Builder;
-use crate::code::{Code, Combine, For, Parallelism, Place, Run};
+use super::placement::Placement;
+use super::tree::{Code, For, Parallelism, Planned};
+use crate::code::Combine;
+use crate::place::Place;
+use crate::run::Run;
 
-/// The partial results of one statement.
-struct Partials {
+pub fn slice_reductions(code: Code, scop: &Scop, placement: &mut Placement) -> Code {
+    let unused = code.unused_local();
+    let mut slicer = Slicer {
+        scop,
+        placement,
+        slice: unused,
+        length: LocalId(unused.0 + 1),
+    };
+    slicer.visit(code)
+}
+
+struct Slicer<'a> {
+    scop: &'a Scop,
+    placement: &'a mut Placement,
+    /// The variables for a slice's number and length. Those after `length` are free too.
+    slice: LocalId,
+    length: LocalId,
+}
+
+/// A statement whose updates get partial results.
+struct Reduction {
     statement: StmtId,
     operator: ReductionOperator,
     ty: Type,
-    /// What the statement updates. It has a variable for each subscript that moves within the loop.
+    /// What the statement updates, with a variable in place of each of `moving`.
     whole: Place,
-    /// The position of each such subscript, its variable, and its first and last value.
-    moving: Vec<(usize, LocalId, (Expr, Expr))>,
+    moving: Vec<MovingSubscript>,
 }
 
-impl Partials {
-    fn for_each_cell(&self, body: Code) -> Code {
-        let around = |body, (_, var, (first, last)): &(usize, LocalId, (Expr, Expr))| {
-            For::new(*var, first, last, 1, body).into()
-        };
-        self.moving.iter().rfold(body, around)
-    }
+/// A subscript of a reduction's target that changes within the threaded loop.
+struct MovingSubscript {
+    position: usize,
+    var: LocalId,
+    extent: (Expr, Expr),
 }
 
-impl Builder<'_> {
-    /// The variables from `unused` on are free.
-    pub(super) fn slice_reductions(&mut self, code: Code, unused: usize) -> Code {
-        match code {
-            Code::For(inner)
-                if inner
-                    .threads
-                    .as_ref()
-                    .is_some_and(|sharing| !sharing.reductions.is_empty()) =>
-            {
-                self.sliced(*inner, unused)
-            }
-            other => other.map_children(&mut |child| self.slice_reductions(child, unused)),
+impl Reduction {
+    /// The cell of `partials` that stands for `element` in `slice`.
+    fn partial(&self, partials: ArrayId, slice: LocalId, element: &Place) -> Place {
+        let cell = self
+            .moving
+            .iter()
+            .map(|moving| &element.exprs()[moving.position]);
+        Place::Element {
+            array: partials,
+            subscripts: [slice.into()].into_iter().chain(cell.cloned()).collect(),
+            ty: self.ty,
+            align: 1,
         }
     }
 
-    fn partials(&self, inner: &For, statement: StmtId, unused: usize) -> Option<Partials> {
+    fn is_target(&self, place: &Place) -> bool {
+        *place == self.whole || (place.array().is_some() && place.array() == self.whole.array())
+    }
+
+    fn combine_all_cells(&self, from: Option<Place>, to: Place) -> Code {
+        let step = Code::Combine(Box::new(Combine {
+            operator: self.operator,
+            ty: self.ty,
+            from,
+            to,
+        }));
+        self.moving.iter().rfold(step, |body, moving| {
+            let (first, last) = &moving.extent;
+            For::new(moving.var, first, last, 1, body).into()
+        })
+    }
+}
+
+fn carried_reductions(inner: &For) -> &[StmtId] {
+    let threads = inner.notes.threads.as_ref();
+    threads.map_or(&[], |threads| &threads.sharing.reductions)
+}
+
+impl Slicer<'_> {
+    fn visit(&mut self, code: Code) -> Code {
+        match code {
+            Code::For(inner) if !carried_reductions(&inner).is_empty() => self.sliced(*inner),
+            other => other.map_children(&mut |child| self.visit(child)),
+        }
+    }
+
+    /// Nothing if the statement does not run in `inner`.
+    fn reduction(&self, inner: &For, statement: StmtId) -> Option<Reduction> {
         let model = &self.scop.statements[statement];
         let reduction = model.reduction(&self.scop.operations)?;
         let runs = inner.body.runs().filter(|run| run.statement == statement);
-        let stores = runs
-            .flat_map(|run| &run.body)
-            .filter(|node| node.is_store());
-        let places = stores.filter_map(Node::place).collect_vec();
-        let (mut whole, mut moving) = ((*places.first()?).clone(), Vec::new());
+        let targets = runs.flat_map(Run::written_places).collect_vec();
+        let (mut whole, mut moving) = ((*targets.first()?).clone(), Vec::new());
         if let Place::Element {
             array, subscripts, ..
         } = &mut whole
         {
-            for (dim, subscript) in subscripts.iter_mut().enumerate() {
-                let changes =
-                    subscript.mentions(&|var| matches!(var, Var::Local(id) if id >= inner.var));
-                if changes || places.iter().any(|other| other.exprs()[dim] != *subscript) {
-                    let var = LocalId(unused + moving.len());
-                    moving.push((dim, var, self.storage.arrays[*array].extents[dim].clone()));
+            let is_defined_inside = |var| matches!(var, Var::Local(id) if id >= inner.var);
+            for (position, subscript) in subscripts.iter_mut().enumerate() {
+                let differs = |other: &&Place| other.exprs()[position] != *subscript;
+                if subscript.mentions(&is_defined_inside) || targets.iter().any(differs) {
+                    let var = LocalId(self.length.0 + 1 + moving.len());
+                    moving.push(MovingSubscript {
+                        position,
+                        var,
+                        extent: self.placement.layout.arrays[*array].extents[position].clone(),
+                    });
                     *subscript = var.into();
                 }
             }
         }
-        let ty = model.accesses[reduction.write].ty;
-        Some(Partials {
+        Some(Reduction {
             statement,
             operator: reduction.operator,
-            ty,
+            ty: model.accesses[reduction.write].ty,
             whole,
             moving,
         })
     }
 
-    fn sliced(&mut self, inner: For, unused: usize) -> Code {
-        let (slice, length) = (LocalId(unused), LocalId(unused + 1));
-        let statements = inner.threads.iter().flat_map(|sharing| &sharing.reductions);
-        let all = statements
-            .filter_map(|&id| self.partials(&inner, id, unused + 2))
+    fn sliced(&mut self, mut inner: For) -> Code {
+        let (slice, length) = (self.slice, self.length);
+        let reductions = carried_reductions(&inner)
+            .iter()
+            .filter_map(|&id| self.reduction(&inner, id))
             .collect_vec();
-        let slices = reduction_slices(all.iter().any(|partials| !partials.moving.is_empty()));
-        let (mut body, mut clear, mut combine) = (inner.body.clone(), Vec::new(), Vec::new());
-        for partials in &all {
-            let extents = partials
-                .moving
-                .iter()
-                .map(|(_, _, extent)| extent.clone())
-                .collect();
-            let array = self.storage.allocate_partials(partials.ty, slices, extents);
-            let partial = |of: &Place| {
-                let cell = partials
-                    .moving
-                    .iter()
-                    .map(|(dim, ..)| of.exprs()[*dim].clone());
-                Place::Element {
-                    array,
-                    subscripts: [slice.into()].into_iter().chain(cell).collect(),
-                    ty: partials.ty,
-                    align: 1,
-                }
+        let has_array = |reduction: &Reduction| !reduction.moving.is_empty();
+        let slices = reduction_slices(reductions.iter().any(has_array));
+        let (mut clear, mut combine) = (Vec::new(), Vec::new());
+        for reduction in &reductions {
+            let extents = reduction.moving.iter().map(|moving| moving.extent.clone());
+            let partials =
+                self.placement
+                    .allocate_partials(reduction.ty, slices, extents.collect());
+            let partial = |element: &Place| reduction.partial(partials, slice, element);
+            let redirected = |place: &Place| match reduction.is_target(place) {
+                true => partial(place),
+                false => place.clone(),
             };
-            body = redirected(body, partials, &partial);
-            let step = |from, to| {
-                partials.for_each_cell(Code::Combine(Box::new(Combine {
-                    operator: partials.operator,
-                    ty: partials.ty,
-                    from,
-                    to,
-                })))
-            };
-            clear.push(step(None, partial(&partials.whole)));
-            combine.push(step(Some(partial(&partials.whole)), partials.whole.clone()));
+            inner.body = inner
+                .body
+                .map_runs(&|run| match run.statement == reduction.statement {
+                    true => run.map_places(redirected),
+                    false => run,
+                });
+            let whole = &reduction.whole;
+            clear.push(reduction.combine_all_cells(None, partial(whole)));
+            combine.push(reduction.combine_all_cells(Some(partial(whole)), whole.clone()));
         }
-        let first = &inner.first + Expr::from(slice) * length;
-        let last = Expr::min_of(&first + length - 1, inner.last.clone());
         let trips = (&inner.last - &inner.first).floor_div(inner.step) + 1;
-        let within_slice = For {
-            first,
-            last,
-            threads: None,
-            body,
-            ..inner.clone()
+        let slice_length = Expr::max_of(trips.ceil_div(slices), 1.into()) * inner.step;
+        let on_threads = Planned {
+            threads: inner.notes.threads.take(),
+            parallelism: Parallelism::Full,
+            ..Planned::default()
         };
+        inner.first = &inner.first + Expr::from(slice) * length;
+        inner.last = Expr::min_of(&inner.first + length - 1, inner.last);
         let each_slice = |body| For::new(slice, 0, slices - 1, 1, body);
-        let shared = each_slice(Code::block(clear.into_iter().chain([within_slice.into()])));
+        let compute = Code::block(clear.into_iter().chain([inner.into()]));
         Code::block([
-            Code::Let(
-                length,
-                Expr::max_of(trips.ceil_div(slices), 1.into()) * inner.step,
-            ),
-            For {
-                threads: inner.threads,
-                parallelism: Parallelism::Full,
-                ..shared
-            }
-            .into(),
+            Code::Let(length, slice_length),
+            each_slice(compute).with_notes(on_threads).into(),
             each_slice(Code::block(combine)).into(),
         ])
-    }
-}
-
-fn redirected(code: Code, partials: &Partials, partial: &dyn Fn(&Place) -> Place) -> Code {
-    match code {
-        Code::Run(run) if run.statement == partials.statement => {
-            let is_target = |place: &Place| {
-                *place == partials.whole
-                    || place
-                        .array()
-                        .is_some_and(|id| Some(id) == partials.whole.array())
-            };
-            let place_of = |place: &Place| {
-                if is_target(place) {
-                    partial(place)
-                } else {
-                    place.clone()
-                }
-            };
-            Code::Run(Run {
-                body: run
-                    .body
-                    .iter()
-                    .map(|node| node.map(place_of, Expr::clone, |id| id))
-                    .collect(),
-                ..run
-            })
-        }
-        other => other.map_children(&mut |child| redirected(child, partials, partial)),
     }
 }

@@ -4,15 +4,16 @@ use itertools::Itertools;
 use lory_scop::plan::Mode;
 use lory_scop::{Names, Node, Scop, Var};
 
-use super::Ast;
-use crate::code::{Code, For, Parallelism, Place, Run};
+use super::tree::{Ast, Code, For, Parallelism, Scans};
+use crate::place::Place;
+use crate::run::Run;
+use crate::text::Text;
 
 struct Printer<'a> {
     scop: &'a Scop,
     ast: &'a Ast,
     show_accesses: bool,
-    lines: Vec<String>,
-    depth: usize,
+    text: Text,
     in_parallel_loop: bool,
 }
 
@@ -22,43 +23,40 @@ impl Ast {
             scop,
             ast: self,
             show_accesses,
-            lines: Vec::new(),
-            depth: 0,
+            text: Text::default(),
             in_parallel_loop: false,
         };
-        let tests = self
-            .assumptions
-            .iter()
-            .map(|assumption| scop.describe_test(&assumption.test))
-            .map(|test| {
-                if test.contains("||") {
-                    format!("({test})")
-                } else {
-                    test
-                }
-            });
-        let condition = if self.assumptions.is_empty() {
-            "1".into()
-        } else {
-            tests.format("\n    && ").to_string()
-        };
-        printer.braced(format!("if ({condition})"), &self.code);
-        printer.lines.push("else { /* original code */ }\n".into());
-        printer.lines.join("\n")
+        printer.braced(format!("if ({})", self.run_condition(scop)), &self.code);
+        printer.line("else { /* original code */ }\n".into());
+        printer.text.finish()
+    }
+
+    fn run_condition(&self, scop: &Scop) -> String {
+        if self.assumptions.is_empty() {
+            return "1".into();
+        }
+        let tests = self.assumptions.iter().map(|assumption| {
+            let test = scop.describe_test(&assumption.test);
+            if test.contains("||") {
+                format!("({test})")
+            } else {
+                test
+            }
+        });
+        tests.format("\n    && ").to_string()
     }
 }
 
 impl Printer<'_> {
-    fn line(&mut self, text: String) {
-        self.lines
-            .push(format!("{}{text}", "  ".repeat(self.depth)));
+    fn line(&mut self, line: String) {
+        self.text.line(line);
     }
 
     fn braced(&mut self, head: String, body: &Code) {
         self.line(format!("{head} {{"));
-        self.depth += 1;
+        self.text.indent();
         self.code(body);
-        self.depth -= 1;
+        self.text.outdent();
         self.line("}".into());
     }
 
@@ -90,19 +88,38 @@ impl Printer<'_> {
     }
 
     fn print_loop(&mut self, inner: &For) {
+        let marks = self.marks(inner);
+        if !marks.is_empty() {
+            self.line(format!("// {marks}"));
+        }
         let (scop, var) = (self.scop, self.scop.var(Var::Local(inner.var)));
-        let is_parallel = inner.parallelism != Parallelism::None;
+        let (first, last, step) = (scop.expr(&inner.first), scop.expr(&inner.last), inner.step);
+        let outside = self.in_parallel_loop;
+        self.in_parallel_loop |= inner.notes.parallelism != Parallelism::None;
+        let head = format!("for (long {var} = {first}; {var} <= {last}; {var} += {step})");
+        self.braced(head, &inner.body);
+        self.in_parallel_loop = outside;
+    }
+
+    /// The comment above a loop.
+    fn marks(&self, inner: &For) -> String {
+        let (scop, notes) = (self.scop, &inner.notes);
+        let name = |var| scop.var(Var::Local(var));
+        let is_parallel = notes.parallelism != Parallelism::None;
+        let chunk_last = notes
+            .threads
+            .as_ref()
+            .and_then(|threads| threads.chunk_last);
         let marks = [
             (is_parallel && !self.in_parallel_loop).then(|| "outermost parallel".into()),
             (is_parallel && inner.is_innermost()).then(|| "innermost parallel".into()),
             (is_parallel && self.in_parallel_loop && !inner.is_innermost())
                 .then(|| "parallel".into()),
-            (inner.parallelism == Parallelism::Reduction).then(|| "through reductions".into()),
-            inner.threads.is_some().then(|| "on threads".into()),
-            inner
-                .chunk_last
-                .map(|last| format!("once for each chunk {var}..{}", scop.var(Var::Local(last)))),
-            match inner.mode {
+            (notes.parallelism == Parallelism::Reduction).then(|| "through reductions".into()),
+            notes.threads.is_some().then(|| "on threads".into()),
+            chunk_last
+                .map(|last| format!("once for each chunk {}..{}", name(inner.var), name(last))),
+            match notes.mode {
                 Mode::Sequential => None,
                 Mode::Jammed { copies } => Some(format!("{copies} jammed")),
                 Mode::Vector { lanes, copies } => Some(format!("vector {copies}x{lanes}")),
@@ -110,96 +127,56 @@ impl Printer<'_> {
             inner
                 .trip_count()
                 .map(|count| format!("{count} iterations")),
-            (!inner.schedule.is_empty()).then(|| {
-                format!(
-                    "schedule {}",
-                    inner
-                        .schedule
-                        .iter()
-                        .map(|(id, value)| format!(
-                            "{}: {}",
-                            scop.statements[*id].name,
-                            scop.expr(value)
-                        ))
-                        .join("; ")
-                )
-            }),
+            match &notes.scans {
+                Scans::Points(dim) => {
+                    let mut values = dim.iter().map(|(id, value)| {
+                        format!("{}: {}", scop.statements[*id].name, scop.expr(value))
+                    });
+                    Some(format!("schedule {}", values.join("; ")))
+                }
+                Scans::Tiles(_) | Scans::Nothing => None,
+            },
         ];
-        if marks.iter().any(Option::is_some) {
-            self.line(format!("// {}", marks.iter().flatten().join(", ")));
-        }
-        let outside = self.in_parallel_loop;
-        self.in_parallel_loop |= is_parallel;
-        self.braced(
-            format!(
-                "for (long {var} = {}; {var} <= {}; {var} += {})",
-                scop.expr(&inner.first),
-                scop.expr(&inner.last),
-                inner.step
-            ),
-            &inner.body,
-        );
-        self.in_parallel_loop = outside;
+        marks.iter().flatten().join(", ")
     }
 
     fn run(&self, run: &Run) -> String {
         let places = |writes: bool| {
-            run.body
-                .iter()
-                .filter(|node| node.is_store() == writes)
-                .filter_map(Node::place)
-                .map(|place| self.place(place))
-                .unique()
-                .join(", ")
+            let nodes = run.body.iter().filter(|node| node.is_store() == writes);
+            let places = nodes.filter_map(Node::place);
+            places.map(|place| self.place(place)).unique().join(", ")
         };
-        let name = &self.scop.statements[run.statement].name;
-        let lanes = if run.lanes > 1 {
-            format!(" // {} lanes", run.lanes)
-        } else {
-            String::new()
-        };
-        match &run.body[..] {
-            _ if !run.instance.is_empty()
-                || self.scop.statements[run.statement].loops.is_empty() =>
-            {
-                let accesses = if self.show_accesses {
-                    format!(" /* reads {}; writes {} */", places(false), places(true))
+        let (reads, writes) = (places(false), places(true));
+        let statement = &self.scop.statements[run.statement];
+        let name = &statement.name;
+        let text = match &run.body[..] {
+            _ if !run.instance.is_empty() || statement.loops.is_empty() => {
+                let mut iterators = run.instance.iter().map(|value| self.scop.expr(value));
+                let call = format!("{name}({});", iterators.join(", "));
+                if self.show_accesses {
+                    format!("{call} /* reads {reads}; writes {writes} */")
                 } else {
-                    String::new()
-                };
-                format!(
-                    "{name}({});{accesses}{lanes}",
-                    run.instance
-                        .iter()
-                        .map(|value| self.scop.expr(value))
-                        .join(", ")
-                )
+                    call
+                }
             }
-            [Node::Load { .. }, Node::Store { .. }] => {
-                format!("{} = {};{lanes}", places(true), places(false))
-            }
+            [Node::Load { .. }, Node::Store { .. }] => format!("{writes} = {reads};"),
             [
                 Node::Index(value, _),
                 Node::Reinterpret(..),
                 Node::Store { .. },
             ] => {
-                format!("{} = {};{lanes}", places(true), self.scop.expr(value))
+                format!("{writes} = {};", self.scop.expr(value))
             }
-            _ => format!("{} = {name}({});{lanes}", places(true), places(false)),
+            _ => format!("{writes} = {name}({reads});"),
+        };
+        if run.lanes > 1 {
+            format!("{text} // {} lanes", run.lanes)
+        } else {
+            text
         }
     }
 
     fn place(&self, place: &Place) -> String {
-        let subscripts = place
-            .exprs()
-            .iter()
-            .map(|subscript| format!("[{}]", self.scop.expr(subscript)))
-            .join("");
-        match place {
-            Place::Element { array, .. } => format!("{}{subscripts}", self.ast.arrays[*array].name),
-            Place::Anywhere { array, .. } => format!("{}[*]", self.ast.arrays[*array].name),
-            Place::Register(id) => format!("r{}", id.0),
-            Place::Scratch { .. } => format!("scratch{subscripts}"),
-        }
+        self.ast.layout.describe(place, self.scop)
     }
 }

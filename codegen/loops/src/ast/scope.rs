@@ -7,6 +7,52 @@ use itertools::Itertools;
 use lory_scop::plan::ScheduleDim;
 use lory_scop::{Assumption, Cond, Expr, LocalId, Polyhedron, Scop, Spaces, StmtId, Test, Var};
 
+use super::tree::{Code, For};
+
+/// The integers from `first` to `last`.
+#[derive(Clone)]
+pub struct Span {
+    pub first: Expr,
+    pub last: Expr,
+}
+
+impl Span {
+    pub fn starting_at(first: LocalId, length: u32) -> Span {
+        Span {
+            first: first.into(),
+            last: Expr::from(first) + i128::from(length - 1),
+        }
+    }
+
+    pub fn is_inhabited(&self) -> Cond {
+        Cond::le(&self.first, &self.last)
+    }
+
+    pub fn contains(&self, value: &Expr) -> Cond {
+        Cond::between(&self.first, value, &self.last)
+    }
+
+    pub fn equals(&self, other: &Span) -> Cond {
+        Cond::equal(&self.first, &other.first).and(Cond::equal(&self.last, &other.last))
+    }
+
+    pub fn clamp(&self, value: Expr) -> Expr {
+        Expr::min_of(Expr::max_of(value, self.first.clone()), self.last.clone())
+    }
+
+    pub fn for_each(&self, var: LocalId, body: Code) -> For {
+        For::new(var, &self.first, &self.last, 1, body)
+    }
+}
+
+/// The values of a schedule dimension to which some statements have been narrowed.
+#[derive(Clone)]
+struct Window {
+    dim: ScheduleDim,
+    statements: Vec<StmtId>,
+    values: Span,
+}
+
 #[derive(Clone)]
 pub struct Scope<'a> {
     scop: &'a Scop,
@@ -20,8 +66,8 @@ pub struct Scope<'a> {
     pub frame: Vec<Expr>,
     /// What restricts each statement's domain here.
     limits: BTreeMap<StmtId, Cond>,
-    /// The schedule dimensions that those restrict, each with its statements and its first and last value.
-    windows: Vec<(ScheduleDim, Vec<StmtId>, Expr, Expr)>,
+    /// What those limits come from, outermost first.
+    windows: Vec<Window>,
 }
 
 impl<'a> Scope<'a> {
@@ -61,11 +107,26 @@ impl<'a> Scope<'a> {
     }
 
     pub fn new_locals<const N: usize>(&mut self) -> Result<[LocalId; N]> {
-        let mut ids = [LocalId(0); N];
-        for id in &mut ids {
-            *id = self.new_local()?;
+        let ids = self.unused_locals();
+        for _ in ids {
+            self.new_local()?;
         }
         Ok(ids)
+    }
+
+    /// Variables for code that has no scope of its own, since isl scans nothing inside it.
+    pub fn unused_locals<const N: usize>(&self) -> [LocalId; N] {
+        std::array::from_fn(|index| LocalId(self.locals + index))
+    }
+
+    /// Adds to `code` what gives the ends of `span` a variable each.
+    pub fn name_span(&mut self, span: Span, code: &mut Vec<Code>) -> Result<Span> {
+        let [first, last] = self.new_locals()?;
+        code.extend([Code::Let(first, span.first), Code::Let(last, span.last)]);
+        Ok(Span {
+            first: first.into(),
+            last: last.into(),
+        })
     }
 
     pub fn learn(&mut self, fact: Cond) {
@@ -97,8 +158,11 @@ impl<'a> Scope<'a> {
             };
             self.limits.insert(*id, self.limits[id].clone().and(limit));
         }
-        self.windows
-            .push((dim.clone(), statements.to_vec(), first, last));
+        self.windows.push(Window {
+            dim: dim.clone(),
+            statements: statements.to_vec(),
+            values: Span { first, last },
+        });
     }
 
     /// What the loops and tiles around this point require of a statement's iterators.
@@ -121,7 +185,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Bounds on the values that `dim` takes here.
-    pub fn range(&self, statements: &[StmtId], dim: &ScheduleDim) -> Result<(Expr, Expr)> {
+    pub fn range(&self, statements: &[StmtId], dim: &ScheduleDim) -> Result<Span> {
         let (mut lows, mut highs) = (Vec::new(), Vec::new());
         for id in statements {
             let found =
@@ -131,22 +195,17 @@ impl<'a> Scope<'a> {
             lows.push(low);
             highs.push(high);
         }
-        let (low, high) = (
-            Expr::least(lows).unwrap_or_default(),
-            Expr::greatest(highs).unwrap_or_default(),
-        );
+        let mut first = Expr::least(lows).unwrap_or_default();
+        let mut last = Expr::greatest(highs).unwrap_or_default();
         // A statement that has no instance here still has bounds, which may lie far outside.
-        let mut windows = self.windows.iter().rev();
-        let window = windows.find(|(narrowed, inside, ..)| {
-            narrowed == dim && statements.iter().all(|id| inside.contains(id))
+        let window = self.windows.iter().rfind(|window| {
+            window.dim == *dim && statements.iter().all(|id| window.statements.contains(id))
         });
-        Ok(match window.filter(|_| statements.len() > 1) {
-            Some((.., first, last)) => (
-                Expr::max_of(low, first.clone()),
-                Expr::min_of(high, last.clone()),
-            ),
-            None => (low, high),
-        })
+        if let Some(window) = window.filter(|_| statements.len() > 1) {
+            first = Expr::max_of(first, window.values.first.clone());
+            last = Expr::min_of(last, window.values.last.clone());
+        }
+        Ok(Span { first, last })
     }
 
     /// Holds wherever one of `statements` has an instance here.

@@ -1,10 +1,13 @@
 //! What the addresses at run time mean for a loop's speed. None of this changes which instances run.
 
 use itertools::Itertools;
-use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Scop, Storage, Var};
+use lory_scop::{ArrayId, Cond, Expr, LocalId, Var};
 
-use crate::Target;
-use crate::code::{Code, For, Place, Run};
+use super::context::Context;
+use super::expanded;
+use crate::ast::tree::For;
+use crate::layout::{Address, Base, Layout};
+use crate::place::Place;
 
 /// A shorter loop does not repay the masked step that aligns it.
 const LEAST_ALIGNED_VECTORS: u32 = 12;
@@ -15,34 +18,26 @@ const CACHE_WAYS: usize = 8;
 /// After how many iterations the vectors of a long innermost loop's first store are aligned. A store
 /// across two cache lines takes several times as long. `placed` fills in the outer loops.
 pub fn before_alignment(
-    scop: &Scop,
+    context: Context,
     inner: &For,
     [first, last]: [&Expr; 2],
     lanes: u32,
     placed: &dyn Fn(&Expr) -> Expr,
 ) -> Option<Expr> {
-    let run = inner
-        .body
-        .runs()
-        .next()
-        .filter(|_| inner.is_innermost() && !inner.is_final && inner.step == 1)?;
-    let (store, node) = run
-        .body
-        .iter()
-        .enumerate()
-        .find(|(_, node)| node.is_store())?;
-    let Some(Place::Element {
-        array, subscripts, ..
-    }) = node.place()
+    if !inner.is_innermost() || inner.notes.is_final || inner.step != 1 {
+        return None;
+    }
+    let run = inner.body.runs().next()?;
+    let (store, node) = run.nodes().find(|(_, node)| node.is_store())?;
+    let Address {
+        base: Base::Pointer(base),
+        offset,
+    } = context.layout.address(node.place()?)?
     else {
         return None;
     };
-    let (array, var) = (&scop.arrays[*array], Var::Local(inner.var));
-    let Storage::Memory { base } = array.storage else {
-        return None;
-    };
-    let bytes = i128::from(Node::type_of(&run.body, NodeId(store), &scop.operations).bytes());
-    let address = placed(&array.offset(subscripts)) + base;
+    let (address, var) = (placed(&offset) + base, Var::Local(inner.var));
+    let bytes = i128::from(context.type_of(run, store).bytes());
     let is_long = Cond::le(i128::from(LEAST_ALIGNED_VECTORS * lanes), last - first);
     let gap = (-address.with(var, first))
         .modulo(bytes * i128::from(lanes))
@@ -52,88 +47,74 @@ pub fn before_alignment(
 }
 
 /// Whether the lanes of a loop touch elements that no one masked access covers. Each then needs a branch.
-pub fn scatters(scop: &Scop, inner: &For, target: Target) -> bool {
-    let var = Var::Local(inner.var);
-    inner.body.runs().flat_map(Run::places).any(|place| {
-        let Place::Element {
-            array,
-            subscripts,
-            ty,
-            ..
-        } = place
-        else {
+pub fn scatters(context: Context, inner: &For) -> bool {
+    // LLVM spreads a mask over three times its lanes bit by bit.
+    let maskable_strides: &[i128] = if context.target.has_avx512 {
+        &[-1, 0, 1, 2, 4]
+    } else {
+        &[-1, 0, 1]
+    };
+    inner.body.places().any(|place| {
+        let Place::Element { ty, .. } = place else {
             return false;
         };
-        let array = &scop.arrays[*array];
-        // LLVM spreads a mask over three times its lanes bit by bit.
-        let strides: &[i128] = if target.has_avx512 {
-            &[-1, 0, 1, 2, 4]
-        } else {
-            &[-1, 0, 1]
+        let is_maskable = |bytes: i128| {
+            let mut strides = maskable_strides.iter();
+            strides.any(|stride| stride * i128::from(ty.bytes()) == bytes * inner.step)
         };
-        let is_near = |bytes: i128| {
-            strides
-                .iter()
-                .any(|stride| stride * i128::from(ty.bytes()) == bytes * inner.step)
-        };
-        let picks_row = matches!(array.storage, Storage::Rows { .. }) && subscripts[0].uses(var);
-        picks_row
-            || !array
-                .offset(subscripts)
-                .slope(var)
-                .and_then(|bytes| bytes.as_constant())
-                .is_some_and(is_near)
+        let bytes = context.layout.stride(place, Var::Local(inner.var));
+        !bytes.is_some_and(is_maskable)
     })
 }
 
-/// Whether an innermost loop stores to a new row in each iteration. LLVM's vectorizer would use a scatter, which is
-/// slower than scalar stores.
+/// Whether an innermost loop stores to a new row of an array in each iteration. LLVM's vectorizer would use a
+/// scatter, which is slower than scalar stores.
 pub fn stores_down_columns(inner: &For) -> bool {
-    let stores = inner
+    let mut outer_subscripts = inner
         .body
-        .runs()
-        .flat_map(|run| &run.body)
-        .filter(|node| node.is_store());
-    let mut rows = stores
-        .filter_map(Node::place)
+        .written_places()
         .flat_map(|place| place.exprs().iter().rev().skip(1));
-    inner.is_innermost() && rows.any(|row| row.uses(Var::Local(inner.var)))
+    inner.is_innermost() && outer_subscripts.any(|subscript| subscript.uses(Var::Local(inner.var)))
 }
 
-/// That the vector rows which a jammed loop over `var` writes and reads would evict each other, so that
-/// one row at a time is faster.
-pub fn crowds_cache(scop: &Scop, jammed_body: &Code, var: LocalId) -> Cond {
-    let of_loop = |inner: &For| {
-        let nodes = inner
-            .body
-            .runs()
-            .filter(|run| run.lanes > 1)
-            .flat_map(|run| &run.body);
-        let streams = nodes.filter_map(|node| {
-            let Some(Place::Element {
-                array, subscripts, ..
-            }) = node.place()
-            else {
-                return None;
-            };
-            let (along, row) = subscripts.split_last()?;
-            let step = scop.arrays[*array]
-                .offset(subscripts)
-                .slope(Var::Local(var))?;
-            let is_flat = !matches!(scop.arrays[*array].storage, Storage::Rows { .. });
-            (is_flat
-                && along.uses(Var::Local(inner.var))
-                && row.iter().any(|subscript| subscript.uses(Var::Local(var))))
-            .then_some(((*array, row), step, node.is_store()))
-        });
-        let streams = streams.collect_vec();
-        let (_, step, _) = streams.iter().find(|(.., is_store)| *is_store)?;
-        (streams.iter().unique_by(|(row, ..)| row).count() > CACHE_WAYS)
-            .then(|| Cond::zero(step.modulo(CACHE_WAY_BYTES)))
-    };
-    let innermost = jammed_body.walk().filter_map(|code| match code {
-        Code::For(inner) if inner.is_innermost() => of_loop(inner),
-        _ => None,
+/// A row of an array that a vector loop walks along.
+struct Stream<'c> {
+    array: ArrayId,
+    row: &'c [Expr],
+    /// To the row of the next jammed iteration.
+    bytes_between_rows: Expr,
+    is_written: bool,
+}
+
+/// That the rows which a loop over `jammed` writes and reads at once would evict each other from the cache, so
+/// that it is faster without unroll-and-jam.
+pub fn crowds_cache(layout: &Layout, jammed_body: &expanded::Code, jammed: LocalId) -> Cond {
+    let innermost = jammed_body.loops().filter(|inner| inner.is_innermost());
+    Cond::any(innermost.filter_map(|inner| {
+        let streams = streams(layout, inner, Var::Local(jammed));
+        let written = streams.iter().find(|stream| stream.is_written)?;
+        let rows = streams
+            .iter()
+            .unique_by(|stream| (stream.array, stream.row));
+        (rows.count() > CACHE_WAYS)
+            .then(|| Cond::zero(written.bytes_between_rows.modulo(CACHE_WAY_BYTES)))
+    }))
+}
+
+fn streams<'c>(layout: &Layout, inner: &'c expanded::For, jammed: Var) -> Vec<Stream<'c>> {
+    let vector_runs = inner.body.runs().filter(|run| run.lanes > 1);
+    let nodes = vector_runs.flat_map(|run| &run.body);
+    let streams = nodes.filter_map(|node| {
+        let place = node.place().filter(|place| layout.is_flat(place))?;
+        let (column, row) = place.exprs().split_last()?;
+        let is_stream = column.uses(Var::Local(inner.var))
+            && row.iter().any(|subscript| subscript.uses(jammed));
+        is_stream.then_some(Stream {
+            array: place.array()?,
+            row,
+            bytes_between_rows: layout.address(place)?.offset.slope(jammed)?,
+            is_written: node.is_store(),
+        })
     });
-    Cond::any(innermost)
+    streams.collect()
 }

@@ -1,19 +1,89 @@
 //! Reuses values within an innermost loop: an element that has just been loaded or stored is not loaded
-//! again, and a recurrence hands its value to the next iteration in a register. Of the jammed updates of one
-//! element, only the last is stored; LLVM removes no dead store this late.
+//! again, and a recurrence hands its value to the next iteration in a register.
+//!
+//! ```text
+//! for (j = 1; j < n; j++)          carried = a[0];
+//!   a[j] = f(a[j - 1]);            for (j = 1; j < n; j++) { a[j] = latest = f(carried); carried = latest; }
+//! ```
+//!
+//! Of the jammed updates of one element, only the last is stored; LLVM removes no dead store this late.
 
 use itertools::Itertools;
-use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Polyhedron, Scop, Type, Var};
+use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Polyhedron, Type, Var};
 
-use super::are_apart;
-use crate::code::{Code, For, Place, Register, RegisterId, Run};
+use super::context::{Context, are_apart};
+use super::expanded::{Code, For};
+use crate::place::{Place, RegisterId, Registers, Role};
+use crate::run::{Run, load, store};
 
 /// Bounds the pairs of accesses that are compared.
 const MAX_ACCESSES: usize = 256;
 const MAX_CARRIED: usize = 24;
 
-/// An access of the loop's body.
+/// `known` holds throughout `code`.
+pub fn forward(
+    code: Code,
+    context: Context,
+    registers: &mut Registers,
+    known: &Polyhedron,
+) -> Code {
+    let mut forwarder = Forwarder {
+        context,
+        registers,
+        other_lane: code.unused_local(),
+    };
+    forwarder.visit(code, known)
+}
+
+struct Forwarder<'a> {
+    context: Context<'a>,
+    registers: &'a mut Registers,
+    /// A variable that the code does not use, to compare one vector's lanes with another's.
+    other_lane: LocalId,
+}
+
+impl Forwarder<'_> {
+    fn visit(&mut self, code: Code, known: &Polyhedron) -> Code {
+        match code {
+            Code::For(inner) if inner.is_innermost() && inner.notes.threads.is_none() => {
+                self.visit_innermost(*inner, known)
+            }
+            // This tells the rows that jammed copies write from a row that they all read, such as a pivot's.
+            Code::For(inner)
+                if !inner.notes.strip_fits.is_true()
+                    && !inner.body.redefines(&inner.notes.strip_fits) =>
+            {
+                let known = known.and(&inner.notes.strip_fits);
+                let body = self.visit(inner.body, &known);
+                For { body, ..*inner }.into()
+            }
+            other => other.map_children(&mut |child| self.visit(child, known)),
+        }
+    }
+
+    fn visit_innermost(&mut self, inner: For, known: &Polyhedron) -> Code {
+        let Ok(lanes) = inner.body.runs().map(|run| run.lanes).all_equal_value() else {
+            return inner.into();
+        };
+        let list = accesses(self.context, &inner.body);
+        if !inner.body.is_straight() || list.len() > MAX_ACCESSES {
+            return inner.into();
+        }
+        let both_lanes = [Expr::from(Var::Lane), self.other_lane.into()];
+        let in_vector = |lane: &Expr| Cond::between(0, lane, i128::from(lanes - 1));
+        let accesses = Accesses {
+            list,
+            known: known.and(&Cond::all(both_lanes.iter().map(in_vector))),
+            other_lane: self.other_lane,
+        };
+        let reuse = Reuse::find(&accesses, &inner, lanes, self.registers);
+        reuse.apply(&accesses, inner, lanes)
+    }
+}
+
+/// An access of a loop's body.
 struct Access {
+    /// The position of its statement in the body.
     run: usize,
     node: NodeId,
     place: Place,
@@ -23,264 +93,206 @@ struct Access {
     is_plain: bool,
 }
 
-struct Forwarder<'a> {
-    scop: &'a Scop,
-    registers: &'a mut Vec<Register>,
-}
-
-pub fn forward(code: Code, scop: &Scop, registers: &mut Vec<Register>, known: &Polyhedron) -> Code {
-    Forwarder { scop, registers }.visit(code, known)
-}
-
-fn next_iteration(place: &Place, var: LocalId, step: i128) -> Place {
-    place.map(&|expr| expr.with(Var::Local(var), &(Expr::from(var) + step)))
-}
-
-impl Forwarder<'_> {
-    fn visit(&mut self, code: Code, known: &Polyhedron) -> Code {
-        match code {
-            Code::For(inner) if inner.is_innermost() && inner.threads.is_none() => {
-                self.visit_innermost(*inner, known)
-            }
-            // This tells the rows that jammed copies write from a row that they all read, such as a pivot's.
-            Code::For(inner)
-                if !inner.strip_fits.is_true() && !inner.body.redefines(&inner.strip_fits) =>
-            {
-                let known = known.and(&inner.strip_fits);
-                For {
-                    body: self.visit(inner.body, &known),
-                    ..*inner
-                }
-                .into()
-            }
-            other => other.map_children(&mut |child| self.visit(child, known)),
-        }
-    }
-
-    fn accesses(&self, runs: &[Run]) -> Vec<Access> {
-        let nodes = runs.iter().enumerate().flat_map(|(index, run)| {
-            run.body
-                .iter()
-                .enumerate()
-                .map(move |(id, node)| (index, run, NodeId(id), node))
-        });
-        let access = |(index, run, id, node): (usize, &Run, NodeId, &Node<Place>)| {
-            let (place, ty) = (
-                node.place()?,
-                Node::type_of(&run.body, id, &self.scop.operations),
-            );
-            let is_cell = ty.bytes() == self.scop.arrays[place.array()?].unit
-                && matches!(place, Place::Element { .. });
-            let is_plain = is_cell
-                && node.guard().is_none()
+/// Those to the arrays that `body` writes, in order. LLVM does as well on an array that is only read.
+fn accesses(context: Context, body: &Code) -> Vec<Access> {
+    let written = body.written_places().filter_map(Place::array).collect_vec();
+    let mut accesses = Vec::new();
+    for (position, run) in body.runs().enumerate() {
+        for (id, node) in run.nodes() {
+            let is_written = |place: &&Place| place.array().is_some_and(|id| written.contains(&id));
+            let Some(place) = node.place().filter(is_written) else {
+                continue;
+            };
+            let ty = context.type_of(run, id);
+            let is_certain = node.guard().is_none()
                 && run.active.is_true()
                 && !matches!(node, Node::Touch { .. });
-            Some(Access {
-                run: index,
+            accesses.push(Access {
+                run: position,
                 node: id,
                 place: place.clone(),
                 ty,
                 writes: node.is_store(),
-                is_plain,
-            })
-        };
-        let all = nodes.filter_map(access).collect_vec();
-        // LLVM does as well on an array that is only read.
-        let written = all
-            .iter()
-            .filter(|access| access.writes)
-            .map(|access| access.place.array())
-            .collect_vec();
-        all.into_iter()
-            .filter(|access| written.contains(&access.place.array()))
-            .collect()
+                is_plain: is_certain
+                    && matches!(place, Place::Element { .. })
+                    && context.is_one_cell(place, ty),
+            });
+        }
+    }
+    accesses
+}
+
+/// The accesses of one iteration, and which of them can meet.
+struct Accesses {
+    list: Vec<Access>,
+    known: Polyhedron,
+    other_lane: LocalId,
+}
+
+impl Accesses {
+    /// Two vectors are apart if each lane of one differs from each lane of the other.
+    fn are_apart(&self, a: &Place, b: &Place) -> bool {
+        are_apart(&a.with(Var::Lane, &self.other_lane.into()), b, &self.known)
     }
 
-    fn visit_innermost(&mut self, inner: For, known: &Polyhedron) -> Code {
-        let is_straight = inner
-            .body
-            .walk()
-            .all(|code| matches!(code, Code::Block(_) | Code::Declare(..) | Code::Run(_)));
-        let mut runs = inner.body.runs().cloned().collect_vec();
-        let accesses = self.accesses(&runs);
-        let Ok(lanes) = runs.iter().map(|run| run.lanes).all_equal_value() else {
-            return inner.into();
+    /// Whether none of `accesses` can change `place`.
+    fn spare(&self, accesses: &[Access], place: &Place) -> bool {
+        accesses.iter().all(|access| {
+            !access.writes
+                || access.place.array() != place.array()
+                || (access.is_plain && self.are_apart(&access.place, place))
+        })
+    }
+
+    /// The last access before position `end` that leaves the value of `place` at hand until then.
+    fn source(&self, end: usize, place: &Place) -> Option<usize> {
+        let is_same = |access: &Access| access.is_plain && access.place.is_same_element(place);
+        let source = self.list[..end].iter().rposition(is_same)?;
+        self.spare(&self.list[source + 1..end], place)
+            .then_some(source)
+    }
+
+    /// The access of the iteration before that has the value for the load at `position`.
+    fn carried_source(&self, position: usize, inner: &For) -> Option<usize> {
+        let place = &self.list[position].place;
+        let next = Expr::from(inner.var) + inner.step;
+        let source = self.source(self.list.len(), &place.with(Var::Local(inner.var), &next))?;
+        // LLVM's vectorizer may still want a loop that is not final, and a carried load would hinder it.
+        let is_wanted = inner.notes.is_final || self.list[source].writes;
+        (is_wanted && self.spare(&self.list[..position], place)).then_some(source)
+    }
+
+    /// Whether the access at `position` is a store that the same iteration overwrites before memory is read.
+    fn is_dead_store(&self, position: usize, is_in_memory: impl Fn(usize) -> bool) -> bool {
+        let store = &self.list[position];
+        let later = (position + 1..self.list.len()).filter(|&later| is_in_memory(later));
+        let may_meet = |other: &&Access| {
+            other.place.array() == store.place.array()
+                && !(other.is_plain && self.are_apart(&store.place, &other.place))
         };
-        if !is_straight || accesses.len() > MAX_ACCESSES {
-            return inner.into();
-        }
-        // Two vectors are apart if any lane of one differs from any lane of the other.
-        let other_lane = Expr::from(Var::Local(LocalId(usize::MAX)));
-        let known = known.and(&Cond::all(
-            [Expr::from(Var::Lane), other_lane.clone()]
-                .iter()
-                .map(|lane| Cond::between(0, lane, i128::from(lanes - 1))),
-        ));
-        let are_vectors_apart = |access: &Access, place: &Place| {
-            are_apart(
-                &access.place.map(&|expr| expr.with(Var::Lane, &other_lane)),
-                place,
-                &known,
-            )
+        let overwrites = |next: &Access| {
+            next.writes && next.is_plain && next.place.is_same_element(&store.place)
         };
-        let spares = |store: &Access, place: &Place| {
-            !store.writes
-                || store.place.array() != place.array()
-                || (store.is_plain && are_vectors_apart(store, place))
+        store.writes
+            && later
+                .map(|later| &self.list[later])
+                .find(may_meet)
+                .is_some_and(overwrites)
+    }
+}
+
+/// The registers that take the place of loads. The lists run parallel to the accesses.
+struct Reuse {
+    registers: Vec<RegisterId>,
+    /// Where a load finds its value instead.
+    loaded_from: Vec<Option<RegisterId>>,
+    /// Where an access leaves its value for such loads.
+    kept_in: Vec<Option<RegisterId>>,
+    carried: Vec<Carried>,
+}
+
+/// A value that one iteration hands to the next.
+struct Carried {
+    /// The position of the load that needs it.
+    load: usize,
+    register: RegisterId,
+    /// Has the next iteration's value at the end of this one.
+    latest: RegisterId,
+}
+
+impl Reuse {
+    fn find(accesses: &Accesses, inner: &For, lanes: u32, registers: &mut Registers) -> Reuse {
+        let mut reuse = Reuse {
+            registers: Vec::new(),
+            loaded_from: vec![None; accesses.list.len()],
+            kept_in: vec![None; accesses.list.len()],
+            carried: Vec::new(),
         };
-        // The last of `earlier` that leaves the value of `place` at hand.
-        let source = |earlier: &[Access], place: &Place| {
-            let index = earlier
-                .iter()
-                .rposition(|access| access.is_plain && access.place.is_same_element(place))?;
-            earlier[index + 1..]
-                .iter()
-                .all(|access| spares(access, place))
-                .then_some(index)
-        };
-        let (mut declared, mut before, mut at_end) = (Vec::new(), Vec::new(), Vec::new());
-        let mut kept: Vec<Option<RegisterId>> = vec![None; accesses.len()];
-        let mut loads_from = Vec::new();
-        for (index, load) in accesses
-            .iter()
-            .enumerate()
-            .filter(|(_, access)| access.is_plain && !access.writes)
-        {
-            let mut register = || {
-                self.registers.push(Register { ty: load.ty, lanes });
-                declared.push(RegisterId(self.registers.len() - 1));
-                RegisterId(self.registers.len() - 1)
-            };
-            if let Some(from) = source(&accesses[..index], &load.place) {
-                loads_from.push((index, *kept[from].get_or_insert_with(register)));
+        // The load before the loop has no mask.
+        let can_carry = inner.body.runs().all(|run| run.in_loop.is_true());
+        for (position, load) in accesses.list.iter().enumerate() {
+            if !load.is_plain || load.writes {
                 continue;
             }
-            // LLVM's vectorizer may still want a loop that is not final, and a carried load would hinder it.
-            let from = source(
-                &accesses,
-                &next_iteration(&load.place, inner.var, inner.step),
-            )
-            .filter(|&from| inner.is_final || accesses[from].writes);
-            let is_unmasked = runs.iter().all(|run| run.in_loop.is_true());
-            if let Some(from) = from.filter(|_| {
-                is_unmasked
-                    && before.len() < MAX_CARRIED
-                    && accesses[..index]
-                        .iter()
-                        .all(|access| spares(access, &load.place))
-            }) {
-                let (carried, latest, statement) = (
-                    register(),
-                    *kept[from].get_or_insert_with(register),
-                    runs[load.run].statement,
-                );
-                let first = load
-                    .place
-                    .map(&|expr| expr.with(Var::Local(inner.var), &inner.first));
-                before.push(Run::copy(
-                    statement,
-                    first,
-                    Place::Register(carried),
-                    load.ty,
-                    lanes,
-                ));
-                at_end.push(Run::copy(
-                    statement,
-                    Place::Register(latest),
-                    Place::Register(carried),
-                    load.ty,
-                    lanes,
-                ));
-                loads_from.push((index, carried));
+            let mut new_register = |role| {
+                let id = registers.add(load.ty, lanes, role);
+                reuse.registers.push(id);
+                id
+            };
+            if let Some(source) = accesses.source(position, &load.place) {
+                let kept =
+                    *reuse.kept_in[source].get_or_insert_with(|| new_register(Role::Forwarded));
+                reuse.loaded_from[position] = Some(kept);
+            } else if can_carry
+                && reuse.carried.len() < MAX_CARRIED
+                && let Some(source) = accesses.carried_source(position, inner)
+            {
+                let register = new_register(Role::Carried);
+                reuse.loaded_from[position] = Some(register);
+                reuse.carried.push(Carried {
+                    load: position,
+                    register,
+                    latest: *reuse.kept_in[source]
+                        .get_or_insert_with(|| new_register(Role::Forwarded)),
+                });
             }
         }
-        let is_dead = |index: usize| {
-            let (store, later) = (
-                &accesses[index],
-                accesses.iter().enumerate().skip(index + 1),
-            );
-            let mut in_memory =
-                later.filter(|(other, _)| loads_from.iter().all(|(load, _)| load != other));
-            let may_meet = |(_, other): &(usize, &Access)| {
-                other.place.array() == store.place.array()
-                    && !(other.is_plain && are_vectors_apart(store, &other.place))
-            };
-            let overwrites = |next: &Access| {
-                next.writes && next.is_plain && next.place.is_same_element(&store.place)
-            };
-            store.writes
-                && in_memory
-                    .find(may_meet)
-                    .is_some_and(|(_, next)| overwrites(next))
-        };
-        let dead = (0..accesses.len())
-            .map(|index| kept[index].is_some() && is_dead(index))
-            .collect_vec();
-        for (index, register) in loads_from {
-            let Access { run, node, ty, .. } = accesses[index];
-            runs[run].body[node.0] = Node::Load {
-                place: Place::Register(register),
-                ty,
-                address: None,
-                guard: None,
-            };
+        reuse
+    }
+
+    fn apply(self, accesses: &Accesses, inner: For, lanes: u32) -> Code {
+        let mut runs = inner.body.runs().cloned().collect_vec();
+        let (mut before, mut at_end) = (Vec::new(), Vec::new());
+        for carried in &self.carried {
+            let load = &accesses.list[carried.load];
+            let to = Place::Register(carried.register);
+            let fill = |from| Run::copy(runs[load.run].statement, from, to.clone(), load.ty, lanes);
+            before.push(fill(load.place.with(Var::Local(inner.var), &inner.first)));
+            at_end.push(fill(Place::Register(carried.latest)));
         }
-        // From the back, so that the positions still to come stay valid.
-        for (access, register, is_dead) in itertools::izip!(&accesses, kept, dead).rev() {
-            match (register, &mut runs[access.run].body[access.node.0]) {
-                (Some(register), Node::Store { place, .. }) if is_dead => {
-                    *place = Place::Register(register)
-                }
-                (Some(register), _) => keep_value(&mut runs[access.run], access.node, register),
-                (None, _) => {}
-            }
-        }
-        declared.extend(
-            inner
-                .body
-                .walk()
-                .filter_map(|code| {
-                    if let Code::Declare(registers, _) = code {
-                        Some(registers.clone())
-                    } else {
-                        None
-                    }
-                })
-                .flatten(),
-        );
-        let body = Code::block(runs.into_iter().map(Code::Run).chain(at_end));
+        self.rewrite(accesses, &mut runs);
+        let mut registers = self.registers;
+        registers.extend(inner.body.declared_registers());
         let runs_at_all = if before.is_empty() {
             Cond::TRUE
         } else {
             Cond::le(&inner.first, &inner.last)
         };
-        Code::declare(
-            declared,
-            Code::when(
-                runs_at_all,
-                Code::block(before.into_iter().chain([For { body, ..inner }.into()])),
-            ),
-        )
+        let body = Code::block(runs.into_iter().map(Code::Run).chain(at_end));
+        before.push(For { body, ..inner }.into());
+        Code::declare(registers, Code::when(runs_at_all, Code::block(before)))
+    }
+
+    fn rewrite(&self, accesses: &Accesses, runs: &mut [Run]) {
+        let is_in_memory = |position: usize| self.loaded_from[position].is_none();
+        // From the back, so that the positions of the nodes still to come stay valid.
+        for (position, access) in accesses.list.iter().enumerate().rev() {
+            let run = &mut runs[access.run];
+            if let Some(register) = self.loaded_from[position] {
+                run.body[access.node.0] = load(Place::Register(register), access.ty);
+            }
+            let Some(register) = self.kept_in[position] else {
+                continue;
+            };
+            match &mut run.body[access.node.0] {
+                Node::Store { place, .. } if accesses.is_dead_store(position, is_in_memory) => {
+                    *place = Place::Register(register)
+                }
+                _ => keep_value(run, access.node, register),
+            }
+        }
     }
 }
 
 /// Puts the value that `node` loads or stores in `register`, right after it.
 fn keep_value(run: &mut Run, node: NodeId, register: RegisterId) {
-    let value = if let Node::Store { value, .. } = run.body[node.0] {
-        value
-    } else {
-        node
+    let value = match run.body[node.0] {
+        Node::Store { value, .. } => value,
+        _ => node,
     };
     for later in &mut run.body[node.0 + 1..] {
         *later = later.renumbered(|id| if id > node { NodeId(id.0 + 1) } else { id });
     }
-    run.body.insert(
-        node.0 + 1,
-        Node::Store {
-            place: Place::Register(register),
-            value,
-            address: None,
-            guard: None,
-        },
-    );
+    run.body
+        .insert(node.0 + 1, store(Place::Register(register), value));
 }

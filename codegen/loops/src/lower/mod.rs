@@ -1,49 +1,67 @@
-//! Tree-to-tree steps between the AST and IR.
+//! The steps from the AST to the loop IR. Each takes a tree and returns a new one.
 
+mod accesses;
 mod addresses;
+mod bodies;
+mod context;
+mod expanded;
 mod forwarding;
+mod idle_lanes;
+mod loops;
 mod promotion;
+mod replicas;
+mod requirements;
 mod vectorize;
 
 use lory_scop::{LocalId, Polyhedron, Scop};
 
-use crate::code::Code;
-use crate::{Ast, Target};
+use crate::ast::tree::{Ast, Code};
+use crate::ir::{self, Program};
+use crate::settings::Target;
+use context::Context;
 
-/// An AST whose loops are all sequential. Only this can be emitted.
-pub struct Lowered(pub Ast);
-
-pub fn lower(scop: &Scop, ast: &Ast, target: Target) -> isl::Result<Lowered> {
-    let (mut ast, scop) = (
-        ast.clone(),
-        &Scop {
-            arrays: ast.arrays.clone(),
-            ..scop.clone()
-        },
-    );
-    let known = if let [convex] = &scop.spaces.polyhedra(&scop.context, &[])?[..] {
-        convex.clone()
-    } else {
-        Polyhedron::default()
-    };
+pub fn lower(scop: &Scop, ast: &Ast, target: Target) -> isl::Result<Program> {
     assert!(
         !hides_loop_variable(&ast.code, &mut Vec::new()),
         "a variable hides that of a loop around it"
     );
+    let known = match &scop.spaces.polyhedra(&scop.context, &[])?[..] {
+        [convex] => convex.clone(),
+        _ => Polyhedron::default(),
+    };
+    let context = Context {
+        scop,
+        layout: &ast.layout,
+        target,
+    };
+    let mut registers = ast.registers.clone();
     // Promotion goes first, so that each copy of an unrolled loop gets its own registers.
-    let code = promotion::promote(ast.code, scop, &mut ast.registers, &known);
-    let code = vectorize::expand(&code, scop, &mut ast.registers, target);
-    ast.code = forwarding::forward(code, scop, &mut ast.registers, &known);
+    let code = promotion::promote(ast.code.clone(), context, &mut registers, &known);
+    let code = vectorize::vectorize_and_unroll(&code, context, &mut registers);
+    let code = forwarding::forward(code, context, &mut registers, &known);
+
+    let outer_registers = requirements::outer_registers(&code, &ast.results);
+    let program = Program {
+        code: loops::to_ir(&code, context, &registers, &outer_registers),
+        assumptions: ast.assumptions.clone(),
+        params: requirements::params(&code, &ast.layout),
+        layout: ast.layout.clone(),
+        callers_scratch_bytes: requirements::callers_scratch_bytes(&code, &ast.layout),
+        workers_scratch_bytes: requirements::workers_scratch_bytes(&code, &ast.layout),
+        registers,
+        outer_registers,
+        results: ast.results.clone(),
+        may_use_x87: requirements::may_use_x87(&code, &scop.operations),
+    };
+    let (function, region) = (&scop.function, &scop.name);
     log::trace!(
-        "{} {}, lowered:\n{}",
-        scop.function,
-        scop.name,
-        ast.to_c(scop, true)
+        "{function} {region}, lowered:\n{}",
+        ir::print(&program, scop)
     );
-    Ok(Lowered(ast))
+    Ok(program)
 }
 
-/// Every later step takes a loop's variable to keep its meaning throughout the loop.
+/// Promotion and vectorization take a loop's variable to keep its meaning throughout the loop.
 fn hides_loop_variable(code: &Code, around: &mut Vec<LocalId>) -> bool {
     let depth = around.len();
     match code {
@@ -58,14 +76,4 @@ fn hides_loop_variable(code: &Code, around: &mut Vec<LocalId>) -> bool {
         .any(|child| hides_loop_variable(child, around));
     around.truncate(depth);
     hides
-}
-
-/// The places of one array that `known` proves to be different elements.
-fn are_apart(a: &crate::code::Place, b: &crate::code::Place, known: &Polyhedron) -> bool {
-    use crate::code::Place::Element;
-    let (Element { subscripts: a, .. }, Element { subscripts: b, .. }) = (a, b) else {
-        return false;
-    };
-    let same = lory_scop::Cond::all(a.iter().zip(b).map(|(a, b)| lory_scop::Cond::equal(a, b)));
-    same == lory_scop::Cond::FALSE || known.excludes(&same)
 }

@@ -1,52 +1,68 @@
-//! Keeps an element in a register throughout a loop that does not move it. LLVM cannot: it does not know
-//! that the other subscripts differ.
+//! Scalar promotion: keeps an element in a register throughout a loop that does not move it. LLVM cannot, since it
+//! does not know that the other subscripts differ.
+//!
+//! ```text
+//! for (k = 0; k < i; k++)          if (0 < i) r = x[i];
+//!   x[i] -= L[i][k] * x[k];        for (k = 0; k < i; k++) r -= L[i][k] * x[k];
+//!                                  if (0 < i) x[i] = r;
+//! ```
+//!
+//! The new load and store have the conditions under which the loop is certain to touch the element.
 
 use itertools::Itertools;
 use lory_scop::plan::Mode;
-use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Polyhedron, Scop, StmtId, Type, Var};
+use lory_scop::{Cond, LocalId, Node, Polyhedron, StmtId, Type, Var};
 
-use super::are_apart;
-use crate::code::{Code, For, Parallelism, Place, Register, RegisterId, Run};
+use super::context::{Context, are_apart};
+use crate::ast::tree::{Code, For, Parallelism};
+use crate::place::{Place, Registers, Role};
+use crate::run::Run;
 
 const MAX_PER_LOOP: usize = 16;
 
-/// One access within a loop.
-struct Access {
-    place: Place,
-    ty: Type,
-    writes: bool,
-    statement: StmtId,
-    /// Holds wherever it happens.
-    known: Polyhedron,
-    /// What it takes for it to happen, as far as that is settled before the loop.
-    needs: Vec<Cond>,
-    /// It happens whenever those hold.
-    is_certain: bool,
+/// `known` holds throughout `code`.
+pub fn promote(
+    code: Code,
+    context: Context,
+    registers: &mut Registers,
+    known: &Polyhedron,
+) -> Code {
+    let mut promoter = Promoter {
+        context,
+        registers,
+        jammed: Vec::new(),
+    };
+    promoter.visit(code, known)
 }
 
+struct Promoter<'a> {
+    context: Context<'a>,
+    registers: &'a mut Registers,
+    /// The loops around that will be unrolled and jammed, though their iterations depend on each other.
+    jammed: Vec<LocalId>,
+}
+
+/// The way from the start of a loop to a point in it.
 #[derive(Clone)]
 struct Path {
+    /// Holds at that point.
     known: Polyhedron,
+    /// What it takes to get there, as far as that is settled before the loop.
     needs: Vec<Cond>,
+    /// The point is reached whenever `needs` hold.
     is_certain: bool,
     /// The variables that change within the loop.
     changing: Vec<LocalId>,
 }
 
-struct Promoter<'a> {
-    scop: &'a Scop,
-    registers: &'a mut Vec<Register>,
-    /// The loops around whose iterations are interleaved, though they depend on each other.
-    jammed: Vec<LocalId>,
-}
-
-pub fn promote(code: Code, scop: &Scop, registers: &mut Vec<Register>, known: &Polyhedron) -> Code {
-    Promoter {
-        scop,
-        registers,
-        jammed: Vec::new(),
-    }
-    .visit(code, known)
+/// One access to an array within a loop.
+#[derive(Clone)]
+struct Access {
+    place: Place,
+    ty: Type,
+    writes: bool,
+    statement: StmtId,
+    path: Path,
 }
 
 /// Variables are numbered by depth, so what is known of a number may be about an earlier variable.
@@ -61,15 +77,12 @@ impl Path {
 
     fn under(&self, condition: &Cond) -> Path {
         let mut path = self.clone();
-        for part in condition
-            .conjuncts()
-            .iter()
-            .filter(|part| !self.known.implies(part))
-        {
-            if part.mentions(&|var| self.changes(var)) {
+        let conjuncts = condition.conjuncts().iter();
+        for conjunct in conjuncts.filter(|conjunct| !self.known.implies(conjunct)) {
+            if conjunct.mentions(&|var| self.changes(var)) {
                 path.is_certain = false
             } else {
-                path.needs.push(part.clone())
+                path.needs.push(conjunct.clone())
             }
         }
         path.known = self.known.and(condition);
@@ -113,148 +126,108 @@ impl Promoter<'_> {
 
     fn visit_loop(&mut self, mut inner: For, known: &Polyhedron) -> Code {
         let (mut registers, mut before, mut after) = (Vec::new(), Vec::new(), Vec::new());
-        for (candidate, written) in self.candidates(&inner, known) {
-            let id = RegisterId(self.registers.len());
-            self.registers.push(Register {
-                ty: candidate.ty,
-                lanes: 1,
-            });
+        for access in self.promotable(&inner, known) {
+            let id = self.registers.add(access.ty, 1, Role::Promoted);
             registers.push(id);
-            inner.body = replaced(inner.body, &candidate.place, id);
-            let copy = |from, to| {
-                Code::when(
-                    Cond::all(candidate.needs.clone()),
-                    Run::copy(candidate.statement, from, to, candidate.ty, 1),
-                )
+            let (element, register) = (&access.place, Place::Register(id));
+            let replaced = |place: &Place| match place.is_same_element(element) {
+                true => register.clone(),
+                false => place.clone(),
             };
-            before.push(copy(candidate.place.clone(), Place::Register(id)));
-            after.extend(written.then(|| copy(Place::Register(id), candidate.place.clone())));
+            inner.body = inner.body.map_runs(&|run| run.map_places(replaced));
+            let copy = |from: &Place, to: &Place| {
+                let copy = Run::copy(access.statement, from.clone(), to.clone(), access.ty, 1);
+                Code::when(Cond::all(access.path.needs.clone()), copy)
+            };
+            before.push(copy(element, &register));
+            after.extend(access.writes.then(|| copy(&register, element)));
         }
         let depth = self.jammed.len();
-        self.jammed.extend(
-            (matches!(inner.mode, Mode::Jammed { .. }) && inner.parallelism != Parallelism::Full)
-                .then_some(inner.var),
-        );
+        let notes = &inner.notes;
+        if matches!(notes.mode, Mode::Jammed { .. }) && notes.parallelism != Parallelism::Full {
+            self.jammed.push(inner.var);
+        }
         let inside = forgetting(known, inner.var).and(&inner.bounds());
         inner.body = self.visit(inner.body, &inside);
         self.jammed.truncate(depth);
-        Code::declare(
-            registers,
-            Code::block(before.into_iter().chain([inner.into()]).chain(after)),
-        )
+        let code = before.into_iter().chain([inner.into()]).chain(after);
+        Code::declare(registers, Code::block(code))
     }
 
-    /// Each with whether the loop writes it.
-    fn candidates(&self, inner: &For, known: &Polyhedron) -> Vec<(Access, bool)> {
-        let stands_still = |place: &Place| matches!(place, Place::Element { subscripts, .. } if !subscripts.iter().any(|subscript| subscript.uses(Var::Local(inner.var))));
-        let is_blocked = |code: &Code| {
-            matches!(code, Code::Let(..) | Code::Set(..) | Code::Combine(_))
-                || code.sharing().is_some()
-                || matches!(code, Code::Run(run) if run.lanes > 1)
+    /// One access for each element to promote. It is a write if the loop has any to that element.
+    fn promotable(&self, inner: &For, known: &Polyhedron) -> Vec<Access> {
+        let stands_still = |place: &Place| {
+            matches!(place, Place::Element { .. }) && !place.uses(Var::Local(inner.var))
         };
-        if inner.threads.is_some()
-            || !inner.body.runs().flat_map(Run::places).any(stands_still)
-            || inner.body.any(&is_blocked)
+        if inner.notes.threads.is_some()
+            || !inner.body.places().any(stands_still)
+            || inner.body.walk().any(hinders_promotion)
         {
             return Vec::new();
         }
-        let mut accesses = Vec::new();
-        let path = Path {
+        let start = Path {
             known: known.clone(),
             needs: Vec::new(),
             is_certain: true,
             changing: Vec::new(),
-        }
-        .inside(inner);
-        self.collect(&inner.body, &path, &mut accesses);
-        let changing = inner
-            .body
-            .walk()
-            .filter_map(|code| {
-                if let Code::For(nested) = code {
-                    Some(Var::Local(nested.var))
-                } else {
-                    None
-                }
-            })
-            .collect_vec();
-        let is_fixed = |candidate: &Access| {
-            stands_still(&candidate.place)
-                && !candidate
-                    .place
-                    .exprs()
-                    .iter()
-                    .any(|expr| expr.mentions(&|var| changing.contains(&var)))
         };
-        let mut chosen: Vec<(usize, bool)> = Vec::new();
-        for (index, candidate) in accesses
-            .iter()
-            .enumerate()
-            .filter(|(_, candidate)| candidate.is_certain && is_fixed(candidate))
-        {
-            let (same, others): (Vec<&Access>, Vec<&Access>) = accesses
-                .iter()
-                .filter(|other| other.place.array() == candidate.place.array())
-                .partition(|other| other.place.is_same_element(&candidate.place));
-            let written = same.iter().any(|other| other.writes);
-            // LLVM hoists a load from an array that the loop does not write.
-            let is_wanted = if written {
-                candidate.writes
-            } else {
-                inner.is_innermost() && others.iter().any(|other| other.writes)
-            };
-            let is_new = !chosen
-                .iter()
-                .any(|(known, _)| accesses[*known].place.is_same_element(&candidate.place));
-            let unit = candidate
-                .place
-                .array()
-                .map(|array| self.scop.arrays[array].unit);
-            let is_covered = same.iter().all(|other| {
-                candidate
-                    .needs
-                    .iter()
-                    .all(|need| other.needs.contains(need))
-            });
-            let is_alone = || {
-                others
-                    .iter()
-                    .filter(|other| written || other.writes)
-                    .all(|other| {
-                        Some(other.ty.bytes()) == unit
-                            && are_apart(&candidate.place, &other.place, &other.known)
-                    })
-            };
-            let moves_along = |var: &LocalId| {
-                candidate
-                    .place
-                    .exprs()
-                    .iter()
-                    .any(|expr| expr.is_linear() && expr.uses(Var::Local(*var)))
-            };
-            let suits_jam = self.jammed.is_empty()
-                || (others.is_empty() && self.jammed.iter().all(moves_along));
-            if is_wanted
-                && is_new
-                && is_covered
-                && suits_jam
-                && Some(candidate.ty.bytes()) == unit
+        let mut accesses = Vec::new();
+        self.collect(&inner.body, &start.inside(inner), &mut accesses);
+        let nested = inner.body.loops().map(|nested| Var::Local(nested.var));
+        let nested = nested.collect_vec();
+        let is_fixed =
+            |place: &Place| stands_still(place) && !nested.iter().any(|&var| place.uses(var));
+        let mut chosen: Vec<Access> = Vec::new();
+        for access in &accesses {
+            let is_chosen = |earlier: &Access| earlier.place.is_same_element(&access.place);
+            if access.path.is_certain
+                && is_fixed(&access.place)
                 && chosen.len() < MAX_PER_LOOP
-                && is_alone()
+                && !chosen.iter().any(is_chosen)
+                && self.can_stand_for_element(access, &accesses, inner)
             {
-                chosen.push((index, written));
+                chosen.push(access.clone());
             }
         }
-        accesses
-            .into_iter()
-            .enumerate()
-            .filter_map(|(index, candidate)| {
-                Some((
-                    candidate,
-                    chosen.iter().find(|(known, _)| *known == index)?.1,
-                ))
-            })
-            .collect()
+        chosen
+    }
+
+    /// Whether to promote the element of `access`, under that access's conditions. `all` are those of `inner`.
+    fn can_stand_for_element(&self, access: &Access, all: &[Access], inner: &For) -> bool {
+        let place = &access.place;
+        let (same, others): (Vec<&Access>, Vec<&Access>) = all
+            .iter()
+            .filter(|other| other.place.array() == place.array())
+            .partition(|other| other.place.is_same_element(place));
+        let is_written = same.iter().any(|other| other.writes);
+        // LLVM hoists a load from an array that the loop does not write.
+        let is_wanted = if is_written {
+            access.writes
+        } else {
+            inner.is_innermost() && others.iter().any(|other| other.writes)
+        };
+        // The register is loaded wherever any access to the element happens.
+        let covers = |other: &&Access| {
+            let mut needs = access.path.needs.iter();
+            needs.all(|need| other.path.needs.contains(need))
+        };
+        // The jammed copies would each have a register, so they must have different elements.
+        let moves_along = |&var: &LocalId| {
+            let mut subscripts = place.exprs().iter();
+            subscripts.any(|subscript| subscript.is_linear() && subscript.uses(Var::Local(var)))
+        };
+        let suits_jam =
+            self.jammed.is_empty() || (others.is_empty() && self.jammed.iter().all(moves_along));
+        let misses_element = |other: &&Access| {
+            self.context.is_one_cell(&other.place, other.ty)
+                && are_apart(place, &other.place, &other.path.known)
+        };
+        let mut conflicting = others.iter().filter(|other| is_written || other.writes);
+        is_wanted
+            && same.iter().all(covers)
+            && suits_jam
+            && self.context.is_one_cell(place, access.ty)
+            && conflicting.all(misses_element)
     }
 
     fn collect(&self, code: &Code, path: &Path, accesses: &mut Vec<Access>) {
@@ -265,22 +238,19 @@ impl Promoter<'_> {
             }
             Code::For(inner) => self.collect(&inner.body, &path.inside(inner), accesses),
             Code::Run(run) => {
-                for (index, node) in run.body.iter().enumerate() {
+                for (id, node) in run.nodes() {
                     let Some(place) = node.place().filter(|place| place.array().is_some()) else {
                         continue;
                     };
-                    let is_certain = path.is_certain
-                        && node.guard().is_none()
-                        && !matches!(node, Node::Touch { .. });
-                    let ty = Node::type_of(&run.body, NodeId(index), &self.scop.operations);
+                    let mut path = path.clone();
+                    path.is_certain &=
+                        node.guard().is_none() && !matches!(node, Node::Touch { .. });
                     accesses.push(Access {
                         place: place.clone(),
-                        ty,
+                        ty: self.context.type_of(run, id),
                         writes: node.is_store(),
                         statement: run.statement,
-                        known: path.known.clone(),
-                        needs: path.needs.clone(),
-                        is_certain,
+                        path,
                     });
                 }
             }
@@ -292,23 +262,12 @@ impl Promoter<'_> {
     }
 }
 
-fn replaced(code: Code, element: &Place, register: RegisterId) -> Code {
-    let Code::Run(run) = code else {
-        return code.map_children(&mut |child| replaced(child, element, register));
-    };
-    let place_of = |place: &Place| {
-        if place.is_same_element(element) {
-            Place::Register(register)
-        } else {
-            place.clone()
-        }
-    };
-    Code::Run(Run {
-        body: run
-            .body
-            .iter()
-            .map(|node| node.map(place_of, Expr::clone, |id| id))
-            .collect(),
-        ..run
-    })
+/// Tiles, kernels and threads, whose variables and accesses a `Path` does not follow.
+fn hinders_promotion(code: &Code) -> bool {
+    match code {
+        Code::Let(..) | Code::Set(..) | Code::Combine(_) => true,
+        Code::For(inner) => inner.notes.threads.is_some(),
+        Code::Run(run) => run.lanes > 1,
+        _ => false,
+    }
 }

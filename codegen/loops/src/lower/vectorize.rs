@@ -1,511 +1,340 @@
-//! Writes out the loops whose iterations advance together, as vectors and as unrolled copies.
+//! Vectorization and unroll-and-jam. Both run several iterations of a loop through its body together, statement by
+//! statement: as the lanes of vectors, as unrolled copies, or as both.
 //!
-//! Where the copies disagree on the bounds of an inner loop, they share the range that all of them have,
-//! and each runs the rest of its range alone.
-
-use std::collections::HashMap;
+//! Where those iterations disagree on the bounds of an inner loop, they share the range that all of them have,
+//! and each copy runs the rest of its range alone. Jamming `i` by two:
+//!
+//! ```text
+//! for (i = 0; i < n; i++)          for (i = 0; i + 1 < n; i += 2) {
+//!   for (j = 0; j <= i; j++)         for (j = 0; j <= i; j++) { S(i, j); S(i + 1, j); }
+//!     S(i, j);                       for (j = i + 1; j <= i + 1; j++) S(i + 1, j);
+//!                                  }
+//!                                  // and the last i, if n is odd
+//! ```
+//!
+//! A condition on which they disagree becomes a branch for each copy, and a mask for its lanes.
 
 use itertools::Itertools;
 use lory_scop::plan::Mode;
-use lory_scop::{Cond, Expr, LocalId, Node, NodeId, Scop, Var};
+use lory_scop::{Cond, Expr, LocalId, Var};
 
 use super::addresses;
-use crate::Target;
-use crate::code::{Code, Combine, For, Parallelism, Place, Register, RegisterId, Run};
+use super::context::Context;
+use super::expanded::{Code, Expanded, For};
+use super::replicas::{Activity, Group, Replica};
+use crate::ast::tree::{self as ast, Parallelism};
+use crate::code::Combine;
+use crate::place::{Place, RegisterId, Registers};
+use crate::run::Run;
 
-/// One of the iterations that advance together, or a vector of them.
-#[derive(Clone)]
-struct Replica {
-    values: HashMap<Var, Expr>,
-    registers: HashMap<RegisterId, RegisterId>,
-    active: Cond,
-}
+/// LLVM may unroll a loop of at most this many iterations, whatever is around it.
+const SHORT_LOOP: i128 = 8;
 
-#[derive(Clone)]
-struct Group {
-    copies: Vec<Replica>,
-    lanes: u32,
-    in_loop: Cond,
-    /// This is a short stretch, so its code should be short too.
-    is_ragged: bool,
+pub fn vectorize_and_unroll(code: &ast::Code, context: Context, registers: &mut Registers) -> Code {
+    let mut expander = Expander {
+        context,
+        registers,
+        next_local: code.unused_local(),
+    };
+    expander.code(code, &Group::single())
 }
 
 struct Expander<'a> {
-    scop: &'a Scop,
-    registers: &'a mut Vec<Register>,
-    target: Target,
-    next_local: usize,
+    context: Context<'a>,
+    registers: &'a mut Registers,
+    next_local: LocalId,
 }
 
-pub fn expand(code: &Code, scop: &Scop, registers: &mut Vec<Register>, target: Target) -> Code {
-    let copy = Replica {
-        values: HashMap::new(),
-        registers: HashMap::new(),
-        active: Cond::TRUE,
-    };
-    let group = Group {
-        copies: vec![copy],
-        lanes: 1,
-        in_loop: Cond::TRUE,
-        is_ragged: false,
-    };
-    Expander {
-        scop,
-        registers,
-        target,
-        next_local: code.unused_local(),
-    }
-    .code(code, &group)
-}
-
-impl Replica {
-    fn expr(&self, expr: &Expr) -> Expr {
-        expr.substitute(&|var| self.values.get(&var).cloned())
-    }
-
-    fn cond(&self, condition: &Cond) -> Cond {
-        condition.map(&mut |expr| self.expr(expr))
-    }
-
-    fn place(&self, place: &Place) -> Place {
-        match place {
-            Place::Register(id) => Place::Register(*self.registers.get(id).unwrap_or(id)),
-            _ => place.map(&|expr| self.expr(expr)),
-        }
-    }
-
-    fn under(&self, condition: Cond) -> Replica {
-        Replica {
-            active: self.active.clone().and(condition),
-            ..self.clone()
-        }
-    }
-
-    /// The part of its condition that is the same in all lanes, and the rest.
-    fn split_active(&self) -> (Cond, Cond) {
-        let (mask, uniform): (Vec<Cond>, Vec<Cond>) = self
-            .active
-            .conjuncts()
-            .iter()
-            .cloned()
-            .partition(|part| part.uses(Var::Lane));
-        (Cond::all(uniform), Cond::all(mask))
-    }
-}
-
-impl Group {
-    fn with(&self, copies: impl IntoIterator<Item = Replica>) -> Group {
-        Group {
-            copies: copies.into_iter().collect(),
-            in_loop: self.in_loop.clone(),
-            ..*self
-        }
-    }
-
-    fn is_plain(&self) -> bool {
-        self.lanes == 1 && self.copies.len() == 1 && !self.is_ragged
-    }
-
-    fn last_lane(&self) -> Expr {
-        i128::from(self.lanes - 1).into()
-    }
-
-    fn over_lanes(&self, expr: &Expr) -> (Expr, Expr) {
-        expr.range_over(Var::Lane, &0.into(), &self.last_lane())
-    }
-
-    /// Each copy once for each of `count` consecutive vectors of `inner`'s iterations.
-    fn unrolled(&self, inner: &For, lanes: u32, count: u32) -> Group {
-        let lane = if lanes > 1 {
-            Expr::from(Var::Lane)
-        } else {
-            Expr::default()
-        };
-        let copies = itertools::iproduct!(&self.copies, 0..count).map(|(copy, index)| {
-            let mut copy = copy.clone();
-            copy.values.insert(
-                Var::Local(inner.var),
-                (&lane + i128::from(index * lanes)) * inner.step + inner.var,
-            );
-            copy
-        });
-        Group {
-            lanes: self.lanes * lanes,
-            ..self.with(copies)
-        }
-    }
+/// A loop that all copies of `group` run from `first` to `last`.
+struct SharedLoop<'l> {
+    planned: &'l ast::For,
+    first: Expr,
+    last: Expr,
+    group: &'l Group,
 }
 
 impl Expander<'_> {
+    /// Adds to `code` what gives `value` a variable, unless it is as short as one.
     fn name(&mut self, value: Expr, code: &mut Vec<Code>) -> Expr {
         if value.size() <= 1 && value.is_linear() {
             return value;
         }
-        self.next_local += 1;
-        code.push(Code::Let(LocalId(self.next_local - 1), value));
-        LocalId(self.next_local - 1).into()
+        let var = self.next_local;
+        self.next_local.0 += 1;
+        code.push(Code::Let(var, value));
+        var.into()
     }
 
-    fn code(&mut self, code: &Code, group: &Group) -> Code {
+    fn code(&mut self, code: &ast::Code, group: &Group) -> Code {
         match code {
-            Code::Block(parts) => Code::block(parts.iter().map(|part| self.code(part, group))),
-            // One prefetch serves all lanes. Only tiles, kernels and threads have the others, outside lockstep.
-            Code::Let(..) | Code::Set(..) | Code::Prefetch(_) => code.clone(),
-            Code::Combine(step) => Code::Combine(Box::new(Combine {
+            ast::Code::Block(parts) => Code::block(parts.iter().map(|part| self.code(part, group))),
+            // Only tiles, kernels and threads name variables, and no loop around those is unrolled.
+            ast::Code::Let(var, value) => Code::Let(*var, value.clone()),
+            ast::Code::Set(var, value) => Code::Set(*var, value.clone()),
+            // One prefetch serves all lanes.
+            ast::Code::Prefetch(place) => Code::Prefetch(place.clone()),
+            ast::Code::Combine(step) => Code::Combine(Box::new(Combine {
                 to: group.copies[0].place(&step.to),
                 ..(**step).clone()
             })),
-            Code::If(condition, then, otherwise) => {
-                match group
-                    .copies
-                    .iter()
-                    .map(|copy| copy.cond(condition))
-                    .all_equal_value()
-                {
-                    Ok(shared) if !shared.uses(Var::Lane) => {
-                        Code::either(shared, self.code(then, group), self.code(otherwise, group))
-                    }
-                    _ => Code::block(
-                        [(then, condition.clone()), (otherwise, !condition.clone())].map(
-                            |(side, holds)| {
-                                self.code(
-                                    side,
-                                    &group.with(
-                                        group
-                                            .copies
-                                            .iter()
-                                            .map(|copy| copy.under(copy.cond(&holds))),
-                                    ),
-                                )
-                            },
-                        ),
-                    ),
+            ast::Code::If(condition, then, otherwise) => match group.shared_cond(condition) {
+                Some(shared) => {
+                    Code::either(shared, self.code(then, group), self.code(otherwise, group))
                 }
+                None => Code::block([
+                    self.code(then, &group.under(condition)),
+                    self.code(otherwise, &group.under(&!condition.clone())),
+                ]),
+            },
+            ast::Code::Declare(declared, body) => self.declare(declared, body, group.clone()),
+            ast::Code::Run(run) => {
+                Code::block(group.copies.iter().map(|copy| replicate(run, copy, group)))
             }
-            Code::Declare(declared, body) => {
-                let (mut group, mut fresh) = (group.clone(), Vec::new());
-                for copy in &mut group.copies {
-                    for &id in declared {
-                        fresh.push(RegisterId(self.registers.len()));
-                        copy.registers.insert(id, RegisterId(self.registers.len()));
-                        self.registers.push(Register {
-                            ty: self.registers[id].ty,
-                            lanes: self.registers[id].lanes * group.lanes,
-                        });
-                    }
-                }
-                Code::declare(fresh, self.code(body, &group))
-            }
-            Code::Run(run) => Code::block(
-                group
-                    .copies
-                    .iter()
-                    .map(|copy| Expander::run(run, copy, group)),
-            ),
-            Code::For(inner) => self.split_loop(inner, group),
+            ast::Code::For(inner) => self.split_loop(inner, group),
         }
     }
 
-    fn run(run: &Run, copy: &Replica, group: &Group) -> Code {
-        let place_of = |place: &Place| copy.place(place);
-        let body = run
-            .body
-            .iter()
-            .map(|node| node.map(place_of, |expr| copy.expr(expr), |id| id))
-            .collect();
-        let ((uniform, active), instance) = (
-            copy.split_active(),
-            run.instance.iter().map(|value| copy.expr(value)).collect(),
-        );
-        Code::when(
-            uniform,
-            Code::Run(Run {
-                statement: run.statement,
-                instance,
-                body,
-                lanes: run.lanes * group.lanes,
-                in_loop: group.in_loop.clone(),
-                active,
-                used: copy.cond(&run.used),
-            }),
-        )
+    fn declare(&mut self, declared: &[RegisterId], body: &ast::Code, mut group: Group) -> Code {
+        let mut fresh = Vec::new();
+        for copy in &mut group.copies {
+            for &id in declared {
+                let register = self.registers[id];
+                let private =
+                    self.registers
+                        .add(register.ty, register.lanes * group.lanes, register.role);
+                copy.registers.insert(id, private);
+                fresh.push(private);
+            }
+        }
+        Code::declare(fresh, self.code(body, &group))
     }
 
-    /// Splits off the iterations of `inner` that not all copies have.
-    fn split_loop(&mut self, inner: &For, group: &Group) -> Code {
-        let shared = |bound: &Expr| {
-            group
-                .copies
-                .iter()
-                .map(|copy| copy.expr(bound))
-                .all_equal_value()
-                .ok()
-                .filter(|bound| !bound.uses(Var::Lane))
-        };
-        let (first, last) = (shared(&inner.first), shared(&inner.last));
-        let all_active = Cond::all(group.copies.iter().map(|copy| {
-            copy.active
-                .throughout(Var::Lane, &0.into(), &group.last_lane())
-        }));
+    /// Splits off the iterations of `inner` that not all copies and lanes have.
+    fn split_loop(&mut self, inner: &ast::For, group: &Group) -> Code {
+        let (first, last) = (
+            group.shared_expr(&inner.first),
+            group.shared_expr(&inner.last),
+        );
+        let all_active = group.all_active();
         if let (Some(first), Some(last), true) = (&first, &last, all_active.is_true()) {
-            return self.shared_loop(inner, first.clone(), last.clone(), group);
+            return self.shared_loop(&SharedLoop {
+                planned: inner,
+                first: first.clone(),
+                last: last.clone(),
+                group,
+            });
         }
         if inner.step != 1 && first.is_none() {
+            // The copies' steps need not meet, so the loop visits every value.
             let on_step = Cond::zero((Expr::from(inner.var) - &inner.first).modulo(inner.step));
-            return self.split_loop(
-                &For {
-                    step: 1,
-                    body: Code::when(on_step, inner.body.clone()),
-                    ..inner.clone()
-                },
-                group,
-            );
+            let dense = ast::For {
+                step: 1,
+                body: ast::Code::when(on_step, inner.body.clone()),
+                ..inner.clone()
+            };
+            return self.split_loop(&dense, group);
         }
         if group.is_ragged {
             return self.each_alone(inner, group, None, None);
         }
-        let mut parts = Vec::new();
-        let latest_first = Expr::greatest(
-            group
-                .copies
-                .iter()
-                .map(|copy| group.over_lanes(&copy.expr(&inner.first)).1),
-        )
-        .unwrap_or_default();
-        let earliest_last = Expr::least(
-            group
-                .copies
-                .iter()
-                .map(|copy| group.over_lanes(&copy.expr(&inner.last)).0),
-        )
-        .unwrap_or_default();
-        let start = self.name(latest_first, &mut parts);
-        let count = Expr::select(
-            all_active.clone(),
-            Expr::max_of((earliest_last - &start).floor_div(inner.step) + 1, 0.into()),
-            0.into(),
-        );
-        let end = self.name(&start + count * inner.step, &mut parts);
-        parts.extend(
-            first
-                .is_none()
-                .then(|| self.each_alone(inner, group, None, Some(&start - 1))),
-        );
-        parts.push(self.shared_loop(
-            inner,
-            start,
-            &end - 1,
-            &group.with(group.copies.iter().map(|copy| Replica {
-                active: Cond::TRUE,
-                ..copy.clone()
-            })),
-        ));
-        parts.extend(
-            (last.is_none() || !all_active.is_true())
-                .then(|| self.each_alone(inner, group, Some(end), None)),
-        );
-        Code::block(parts)
+        let copies = || group.copies.iter();
+        let firsts = copies().map(|copy| group.greatest_in_lanes(&copy.expr(&inner.first)));
+        let lasts = copies().map(|copy| group.least_in_lanes(&copy.expr(&inner.last)));
+        let earliest_last = Expr::least(lasts).unwrap_or_default();
+        let mut code = Vec::new();
+        let start = self.name(Expr::greatest(firsts).unwrap_or_default(), &mut code);
+        let count = Expr::max_of((earliest_last - &start).floor_div(inner.step) + 1, 0.into());
+        let count = Expr::select(all_active.clone(), count, 0.into());
+        let end = self.name(&start + count * inner.step, &mut code);
+        if first.is_none() {
+            code.push(self.each_alone(inner, group, None, Some(&start - 1)));
+        }
+        code.push(self.shared_loop(&SharedLoop {
+            planned: inner,
+            first: start,
+            last: &end - 1,
+            group: &group.with(copies().map(|copy| copy.active_where(Cond::TRUE))),
+        }));
+        if last.is_none() || !all_active.is_true() {
+            code.push(self.each_alone(inner, group, Some(end), None));
+        }
+        Code::block(code)
     }
 
-    /// Each copy runs its own iterations between `from` and `until`.
+    /// One copy after another runs those of its iterations that are between `from` and `until`.
     fn each_alone(
         &mut self,
-        inner: &For,
+        inner: &ast::For,
         group: &Group,
         from: Option<Expr>,
         until: Option<Expr>,
     ) -> Code {
         let alone = |copy: &Replica| {
-            let (first, last, (uniform, mask)) = (
-                copy.expr(&inner.first),
-                copy.expr(&inner.last),
-                copy.split_active(),
-            );
+            let (first, last) = (copy.expr(&inner.first), copy.expr(&inner.last));
+            let Activity { uniform, by_lane } = copy.activity();
             let in_bounds = [Cond::le(&first, inner.var), Cond::le(inner.var, &last)]
                 .into_iter()
                 .filter(|bound| bound.uses(Var::Lane));
-            let single = Group {
+            let ragged = Group {
                 is_ragged: true,
-                ..group.with([Replica {
-                    active: mask.and(Cond::all(in_bounds)),
-                    ..copy.clone()
-                }])
+                ..group.with([copy.active_where(by_lane.and(Cond::all(in_bounds)))])
             };
-            let first = from.clone().unwrap_or_else(|| group.over_lanes(&first).0);
-            let last = Expr::least(until.clone().into_iter().chain([group.over_lanes(&last).1]))
-                .unwrap_or_default();
+            let first = from.clone().unwrap_or_else(|| group.least_in_lanes(&first));
+            let lasts = until
+                .clone()
+                .into_iter()
+                .chain([group.greatest_in_lanes(&last)]);
+            let last = Expr::least(lasts).unwrap_or_default();
+            let body = self.code(&inner.body, &ragged);
             Code::when(
                 uniform,
-                For::new(
-                    inner.var,
-                    first,
-                    last,
-                    inner.step,
-                    self.code(&inner.body, &single),
-                )
-                .into(),
+                For::new(inner.var, first, last, inner.step, body).into(),
             )
         };
         Code::block(group.copies.iter().map(alone))
     }
 
-    /// All copies run `inner` from `first` to `last`.
-    fn shared_loop(&mut self, inner: &For, first: Expr, last: Expr, group: &Group) -> Code {
-        let (lanes, copies) = match inner.mode {
+    fn shared_loop(&mut self, shared: &SharedLoop) -> Code {
+        let (inner, group) = (shared.planned, shared.group);
+        let (lanes, copies) = match inner.notes.mode {
             _ if group.is_ragged => (1, 1),
-            Mode::Vector { lanes, copies }
-                if group.lanes == 1 && writes_by_lane(&inner.body, inner.var) =>
-            {
-                (lanes, copies)
-            }
-            Mode::Jammed { copies } => (1, copies),
-            _ => (1, 1),
+            Mode::Vector { .. } if group.lanes > 1 || !writes_by_lane(inner) => (1, 1),
+            mode => mode.lanes_and_copies(),
         };
         if lanes * copies == 1 {
-            let body = self.code(&inner.body, group);
-            let parallelism = if group.is_plain() {
-                inner.parallelism
-            } else {
-                Parallelism::None
-            };
-            // LLVM's vectorizer would compute in every lane what a guard skips.
-            let may_raise =
-                |code: &Code| matches!(code, Code::If(..)) && code.may_raise(&self.scop.operations);
-            let is_guarded = inner.is_innermost() && body.any(&may_raise);
-            let is_short =
-                (&last - &first).as_constant().is_some_and(|span| span < 8) && !group.is_ragged;
-            let would_scatter =
-                self.target.has_avx512 && !is_short && addresses::stores_down_columns(inner);
-            return For {
-                parallelism,
-                threads: inner.threads.clone(),
-                chunk_last: inner.chunk_last,
-                is_final: inner.is_final
-                    || is_guarded
-                    || would_scatter
-                    || !(group.is_plain() || is_short),
-                ..For::new(inner.var, first, last, inner.step, body)
-            }
-            .into();
+            return self.sequential_loop(shared);
         }
-        let mut parts = Vec::new();
-        let masks = lanes > 1
-            && self.has_masks(&inner.body)
-            && !addresses::scatters(self.scop, inner, self.target);
-        let mut start = first.clone();
-        let masked = |this: &mut Self, first: &Expr, last: &Expr| {
-            let in_loop = Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, last);
-            let body = this.code(
-                &inner.body,
-                &Group {
-                    in_loop,
-                    ..group.unrolled(inner, lanes, 1)
-                },
-            );
-            Code::from(For::new(
-                inner.var,
-                first,
-                last,
-                i128::from(lanes) * inner.step,
-                body,
-            ))
-        };
-        let in_copy = |expr: &Expr| group.copies[0].expr(expr);
-        if masks
+        let has_masks =
+            lanes > 1 && self.has_masks(&inner.body) && !addresses::scatters(self.context, inner);
+        let (mut code, mut start) = (Vec::new(), shared.first.clone());
+        let bounds = [&shared.first, &shared.last];
+        let placed = |expr: &Expr| group.copies[0].expr(expr);
+        if has_masks
             && let Some(count) =
-                addresses::before_alignment(self.scop, inner, [&start, &last], lanes, &in_copy)
+                addresses::before_alignment(self.context, inner, bounds, lanes, &placed)
         {
-            let aligned = self.name(&start + count, &mut parts);
-            parts.push(masked(self, &start, &(&aligned - 1)));
+            let aligned = self.name(&start + count, &mut code);
+            code.push(self.masked_loop(shared, lanes, start, &aligned - 1));
             start = aligned;
         }
-        // The widest strips first, then single vectors where the rest cannot be masked.
-        for count in [
-            Some(copies),
-            (copies > 1 && lanes > 1 && !masks).then_some(1),
-        ]
-        .into_iter()
-        .flatten()
-        {
-            let stride = i128::from(lanes * count) * inner.step;
-            let strips = Expr::max_of((&last - &start + inner.step).floor_div(stride), 0.into());
-            let body = self.code(&inner.body, &group.unrolled(inner, lanes, count));
-            // Threads need the strips.
-            let crowds = match inner.mode {
-                Mode::Jammed { .. } if inner.threads.is_none() => {
-                    addresses::crowds_cache(self.scop, &body, inner.var)
-                }
-                _ => Cond::FALSE,
-            };
-            let strip_fits = match inner.mode {
-                Mode::Jammed { .. } => {
-                    Cond::between(&first, &inner.var.into(), &(&last - stride + inner.step))
-                }
-                _ => Cond::TRUE,
-            };
-            let end = self.name(
-                &start + Expr::select(crowds, 0.into(), strips) * stride,
-                &mut parts,
-            );
-            parts.push(
-                For {
-                    threads: inner.threads.clone().filter(|_| count == copies),
-                    strip_fits,
-                    ..For::new(inner.var, start, &end - 1, stride, body)
-                }
-                .into(),
-            );
-            start = end;
+        start = self.whole_strips(shared, lanes, copies, start, &mut code);
+        if has_masks {
+            code.push(self.masked_loop(shared, lanes, start, shared.last.clone()));
+        } else {
+            if copies > 1 && lanes > 1 {
+                start = self.whole_strips(shared, lanes, 1, start, &mut code);
+            }
+            let body = self.code(&inner.body, group);
+            code.push(For::new(inner.var, start, &shared.last, inner.step, body).into());
         }
-        parts.push(match masks {
-            true => masked(self, &start, &last),
-            false => For::new(
-                inner.var,
-                start,
-                last,
-                inner.step,
-                self.code(&inner.body, group),
-            )
-            .into(),
-        });
-        Code::block(parts)
+        Code::block(code)
     }
 
-    fn has_masks(&self, body: &Code) -> bool {
-        let is_maskable = |run: &Run, index: usize| {
-            self.target
-                .has_masks(Node::type_of(&run.body, NodeId(index), &self.scop.operations).bytes())
+    fn sequential_loop(&mut self, shared: &SharedLoop) -> Code {
+        let (inner, group) = (shared.planned, shared.group);
+        let body = self.code(&inner.body, group);
+        // LLVM's vectorizer would compute in every lane what a branch skips.
+        let operations = &self.context.scop.operations;
+        let guards_exception = |code: &Code| {
+            matches!(code, Code::If(..)) && code.nodes().any(|node| node.may_raise(operations))
         };
+        let is_guarded = inner.is_innermost() && body.walk().any(guards_exception);
+        let span = (&shared.last - &shared.first).as_constant();
+        let is_short = span.is_some_and(|span| span < SHORT_LOOP) && !group.is_ragged;
+        let would_scatter =
+            self.context.target.has_avx512 && !is_short && addresses::stores_down_columns(inner);
+        let notes = Expanded {
+            threads: inner.notes.threads.clone(),
+            is_parallel: group.is_single() && inner.notes.parallelism == Parallelism::Full,
+            is_final: inner.notes.is_final
+                || is_guarded
+                || would_scatter
+                || !(group.is_single() || is_short),
+            strip_fits: Cond::TRUE,
+        };
+        let sequential = For::new(inner.var, &shared.first, &shared.last, inner.step, body);
+        sequential.with_notes(notes).into()
+    }
+
+    /// Single vectors, without the lanes that are past `last`.
+    fn masked_loop(&mut self, shared: &SharedLoop, lanes: u32, first: Expr, last: Expr) -> Code {
+        let inner = shared.planned;
+        let group = Group {
+            in_loop: Cond::le(Expr::from(Var::Lane) * inner.step + inner.var, &last),
+            ..shared.group.unrolled(inner, lanes, 1)
+        };
+        let body = self.code(&inner.body, &group);
+        For::new(inner.var, first, last, i128::from(lanes) * inner.step, body).into()
+    }
+
+    /// Adds to `code` a loop from `start` over as many strips of `copies` vectors as fit. Returns where it ends.
+    fn whole_strips(
+        &mut self,
+        shared: &SharedLoop,
+        lanes: u32,
+        copies: u32,
+        start: Expr,
+        code: &mut Vec<Code>,
+    ) -> Expr {
+        let (inner, last) = (shared.planned, &shared.last);
+        let stride = i128::from(lanes * copies) * inner.step;
+        let mut strips = Expr::max_of((last - &start + inner.step).floor_div(stride), 0.into());
+        let body = self.code(&inner.body, &shared.group.unrolled(inner, lanes, copies));
+        let mut notes = Expanded::default();
+        if inner.notes.mode.lanes_and_copies() == (lanes, copies) {
+            notes.threads = inner.notes.threads.clone();
+        }
+        if let Mode::Jammed { .. } = inner.notes.mode {
+            let last_start = last - stride + inner.step;
+            notes.strip_fits = Cond::between(&shared.first, &inner.var.into(), last_start);
+            // Only the strips go to threads, so a threaded loop keeps them in any case.
+            if notes.threads.is_none() {
+                let crowds = addresses::crowds_cache(self.context.layout, &body, inner.var);
+                strips = Expr::select(crowds, 0.into(), strips);
+            }
+        }
+        let end = self.name(&start + strips * stride, code);
+        let over_strips = For::new(inner.var, start, &end - 1, stride, body);
+        code.push(over_strips.with_notes(notes).into());
+        end
+    }
+
+    /// Whether the target can mask every access to memory in `body`.
+    fn has_masks(&self, body: &ast::Code) -> bool {
+        let context = self.context;
         body.runs().all(|run| {
-            run.body.iter().enumerate().all(|(index, node)| {
-                node.place().is_none_or(|place| {
-                    matches!(place, Place::Register(_)) || is_maskable(run, index)
-                })
-            })
+            let is_in_memory = |place: &Place| place.register().is_none();
+            let mut accesses = run
+                .nodes()
+                .filter(|(_, node)| node.place().is_some_and(is_in_memory));
+            accesses.all(|(id, _)| context.target.has_masks(context.type_of(run, id).bytes()))
         })
     }
 }
 
-/// Whether each iteration of the loop over `var` writes places of its own. isl can reduce a subscript
-/// to a constant where a statement runs in only one iteration.
-fn writes_by_lane(body: &Code, var: LocalId) -> bool {
-    let declared = body
-        .walk()
-        .filter_map(|code| {
-            if let Code::Declare(registers, _) = code {
-                Some(registers)
-            } else {
-                None
-            }
-        })
-        .flatten()
-        .collect_vec();
-    body.runs()
-        .flat_map(|run| &run.body)
-        .filter(|node| node.is_store())
-        .filter_map(Node::place)
-        .all(|place| match place {
-            Place::Register(id) => declared.contains(&id),
-            _ => place.exprs().iter().any(|expr| expr.uses(Var::Local(var))),
-        })
+fn replicate(run: &Run, copy: &Replica, group: &Group) -> Code {
+    let Activity { uniform, by_lane } = copy.activity();
+    let nodes = run.body.iter();
+    let nodes =
+        nodes.map(|node| node.map(|place| copy.place(place), |expr| copy.expr(expr), |id| id));
+    let replica = Run {
+        statement: run.statement,
+        instance: run.instance.iter().map(|value| copy.expr(value)).collect(),
+        body: nodes.collect(),
+        lanes: run.lanes * group.lanes,
+        in_loop: group.in_loop.clone(),
+        active: by_lane,
+        used: copy.cond(&run.used),
+    };
+    Code::when(uniform, Code::Run(replica))
+}
+
+/// Whether no two iterations of `inner` write the same place. isl can reduce a subscript to a constant where a
+/// statement runs in only one iteration.
+fn writes_by_lane(inner: &ast::For) -> bool {
+    let private = inner.body.declared_registers().collect_vec();
+    inner.body.written_places().all(|place| match place {
+        Place::Register(id) => private.contains(id),
+        _ => place.uses(Var::Local(inner.var)),
+    })
 }

@@ -1,0 +1,79 @@
+//! The branches by which the run-time check fails.
+
+use llvm::{Block, Op, Value};
+use lory_scop::Cond;
+
+use super::builder::Builder;
+use super::control::require;
+use super::integers::Integers;
+use super::landmarks::CheckFailure;
+
+/// Where the tests in one function go when they fail.
+pub struct Exits<'a, 'ir> {
+    ir: Builder<'a, 'ir>,
+    common: Block<'ir>,
+    tells_apart: bool,
+    /// If so, the blocks on the way to `common`.
+    pub separate: Vec<(CheckFailure, Block<'ir>)>,
+}
+
+impl<'a, 'ir> Exits<'a, 'ir> {
+    pub fn new(ir: Builder<'a, 'ir>, common: Block<'ir>, tells_apart: bool) -> Self {
+        Exits {
+            ir,
+            common,
+            tells_apart,
+            separate: Vec::new(),
+        }
+    }
+
+    pub fn on(&mut self, failure: CheckFailure) -> Block<'ir> {
+        if !self.tells_apart {
+            return self.common;
+        }
+        if let Some(&(_, block)) = self.separate.iter().find(|(known, _)| *known == failure) {
+            return block;
+        }
+        let ir = self.ir;
+        let (current, block) = (ir.current_block(), ir.block("lory.failure"));
+        ir.enter(block);
+        ir.jump(self.common);
+        ir.resume(current);
+        self.separate.push((failure, block));
+        block
+    }
+
+    pub fn require(&mut self, holds: Value<'ir>, failure: CheckFailure) {
+        require(self.ir, holds, self.on(failure));
+    }
+
+    pub fn require_no_overflow(&mut self, integers: &mut Integers<'_, 'ir>) {
+        self.require_at_once(integers, &Cond::TRUE);
+    }
+
+    /// Requires all of `tests`, and that nothing has overflowed. Any of them can be computed before the others
+    /// have passed.
+    pub fn require_all(
+        &mut self,
+        integers: &mut Integers<'_, 'ir>,
+        mut tests: Vec<(Cond, CheckFailure)>,
+    ) {
+        if !self.tells_apart {
+            let all = Cond::all(tests.into_iter().map(|(condition, _)| condition));
+            return self.require_at_once(integers, &all);
+        }
+        // The other tests' arithmetic relies on the bounds of the parameters.
+        tests.sort_by_key(|(_, failure)| *failure != CheckFailure::Overflow);
+        for (condition, failure) in tests {
+            let holds = integers.condition(&condition);
+            self.require_no_overflow(integers);
+            self.require(holds, failure);
+        }
+    }
+
+    fn require_at_once(&mut self, integers: &mut Integers<'_, 'ir>, condition: &Cond) {
+        let (ir, holds) = (self.ir, integers.condition(condition));
+        let passes = ir.binary(Op::And, holds, ir.not(integers.take_overflow()));
+        self.require(passes, CheckFailure::Overflow);
+    }
+}

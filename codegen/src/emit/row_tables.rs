@@ -1,0 +1,256 @@
+//! The parts of the run-time check that walk through tables of row pointers.
+
+use itertools::Itertools;
+use llvm::{IntPredicate, Op, Value};
+use lory_scop::{Array, ArrayId, Expr, Storage, Test};
+
+use super::builder::Builder;
+use super::context::Context;
+use super::control::{Variable, count, finalize, repeat, when};
+use super::exits::Exits;
+use super::integers::Integers;
+use super::landmarks::CheckFailure;
+use super::libc::Libc;
+
+/// The offsets of a range's three words. An address has no bit to spare, since AArch64 keeps tags in the top byte.
+const RANGE_FIELDS: [i64; 3] = [0, 8, 16];
+const RANGE_BYTES: i64 = 24;
+
+/// Does nothing for a test that needs no table.
+pub fn check<'ir>(
+    ir: Builder<'_, 'ir>,
+    context: Context,
+    integers: &mut Integers<'_, 'ir>,
+    exits: &mut Exits<'_, 'ir>,
+    test: &Test,
+    failure: CheckFailure,
+) {
+    match test {
+        Test::Holds(_) => {}
+        Test::RowsApart { arrays, ranges } => {
+            let are_apart = are_rows_apart(ir, context, integers, exits, arrays, ranges);
+            exits.require(are_apart, failure);
+        }
+        Test::RowsAlike {
+            table,
+            begin,
+            end,
+            stride,
+            rows,
+            distance,
+        } => {
+            let [first, last, end, stride, distance] =
+                [&rows.0, &rows.1, end, stride, distance].map(|expr| integers.integer(expr));
+            let begin = begin.as_ref().map(|begin| integers.integer(begin));
+            let table = integers.param(*table);
+            exits.require_no_overflow(integers);
+            let latch = count(ir, first, last, ir.index(1), |row| {
+                let entry = ir.offset(table, ir.binary(Op::Mul, row, stride));
+                let word = |field| pointer_at(ir, ir.offset(entry, field));
+                let (begin, end) = (begin.map_or(ir.index(0), word), word(end));
+                let length = ir.binary(Op::Sub, end, begin);
+                exits.require(ir.compare(IntPredicate::EQ, length, distance), failure);
+            });
+            finalize(ir, latch);
+        }
+    }
+}
+
+fn pointer_at<'ir>(ir: Builder<'_, 'ir>, address: Value<'ir>) -> Value<'ir> {
+    let pointer = ir.load(ir.pointer_type(), address, 1, None);
+    ir.freeze(ir.cast(Op::PtrToInt, pointer, ir.int_type(64)))
+}
+
+/// The addresses from `start` to before `end`.
+#[derive(Clone, Copy)]
+struct Range<'ir> {
+    start: Value<'ir>,
+    end: Value<'ir>,
+    is_written: Value<'ir>,
+}
+
+impl<'ir> Range<'ir> {
+    fn load(ir: Builder<'_, 'ir>, address: Value<'ir>) -> Self {
+        let [start, end, is_written] = RANGE_FIELDS.map(|field| {
+            ir.load(
+                ir.int_type(64),
+                ir.offset(address, ir.index(field)),
+                8,
+                None,
+            )
+        });
+        Range {
+            start,
+            end,
+            is_written,
+        }
+    }
+
+    fn store(self, ir: Builder<'_, 'ir>, address: Value<'ir>) {
+        let words = [self.start, self.end, self.is_written];
+        for (field, word) in RANGE_FIELDS.into_iter().zip(words) {
+            ir.store(word, ir.offset(address, ir.index(field)), 8, None);
+        }
+    }
+}
+
+/// The rows that the region touches in one array.
+struct Table<'ir> {
+    /// The address of the pointer to row zero, and the distance to the next.
+    pointers: Value<'ir>,
+    entry_bytes: u32,
+    first_row: Value<'ir>,
+    last_row: Value<'ir>,
+    /// Counted from a row's pointer.
+    touched: Range<'ir>,
+}
+
+impl<'ir> Table<'ir> {
+    fn new(
+        ir: Builder<'_, 'ir>,
+        integers: &mut Integers<'_, 'ir>,
+        array: &Array,
+        is_written: bool,
+    ) -> Self {
+        let Storage::Rows {
+            table,
+            entry_bytes,
+            field,
+        } = array.storage
+        else {
+            panic!("only an array of rows has a table")
+        };
+        let pointers = ir.offset(integers.param(table), ir.index(field.into()));
+        let ((first_row, last_row), (start, end)) = (&array.extents[0], array.byte_range());
+        Table {
+            pointers,
+            entry_bytes,
+            first_row: integers.integer(first_row),
+            last_row: integers.integer(last_row),
+            touched: Range {
+                start: integers.integer(&start),
+                end: integers.integer(&end),
+                is_written: ir.index(is_written.into()),
+            },
+        }
+    }
+
+    fn for_each_row(&self, ir: Builder<'_, 'ir>, visit: impl FnOnce(Range<'ir>)) {
+        let latch = count(ir, self.first_row, self.last_row, ir.index(1), |row| {
+            let entry = ir.binary(Op::Mul, row, ir.index(self.entry_bytes.into()));
+            let pointer = pointer_at(ir, ir.offset(self.pointers, entry));
+            visit(Range {
+                start: ir.binary(Op::Add, pointer, self.touched.start),
+                end: ir.binary(Op::Add, pointer, self.touched.end),
+                ..self.touched
+            });
+        });
+        finalize(ir, latch);
+    }
+}
+
+/// Lists all ranges on the heap, sorts them by their starts, and sweeps over them.
+fn are_rows_apart<'ir>(
+    ir: Builder<'_, 'ir>,
+    context: Context,
+    integers: &mut Integers<'_, 'ir>,
+    exits: &mut Exits<'_, 'ir>,
+    arrays: &[(ArrayId, bool)],
+    ranges: &[(Expr, Expr, bool)],
+) -> Value<'ir> {
+    let (layout, libc) = (&context.program.layout, Libc::new(ir, context.target));
+    let rows = arrays.iter().map(|&(id, _)| {
+        let (first, last) = &layout.arrays[id].extents[0];
+        Expr::max_of(last - first + 1, 0.into())
+    });
+    let entries = rows.sum::<Expr>() + ranges.len() as i128;
+    let bytes = integers.integer(&(entries * i128::from(RANGE_BYTES)));
+    let ranges = ranges.iter().map(|(start, end, is_written)| Range {
+        start: integers.integer(start),
+        end: integers.integer(end),
+        is_written: ir.index((*is_written).into()),
+    });
+    let ranges = ranges.collect_vec();
+    let tables = (arrays.iter())
+        .map(|&(id, is_written)| Table::new(ir, integers, &layout.arrays[id], is_written))
+        .collect_vec();
+    exits.require_no_overflow(integers);
+
+    let list = libc.allocate(bytes, exits.on(CheckFailure::OutOfMemory));
+    let filled = Variable::new(ir, ir.index(0));
+    let append = |range: Range<'ir>| {
+        let at = filled.get(ir);
+        range.store(ir, ir.offset(list, at));
+        filled.set(ir, ir.binary(Op::Add, at, ir.index(RANGE_BYTES)));
+    };
+    ranges.into_iter().for_each(append);
+    for table in tables {
+        table.for_each_row(ir, append);
+    }
+    let last = ir.binary(Op::Sub, bytes, ir.index(RANGE_BYTES));
+    sort_ranges(ir, list, last);
+    let are_apart = sweep_ranges(ir, list, last);
+    libc.free(list);
+    are_apart
+}
+
+/// Shell sort: short, and quick on rows that were allocated in order. `last` is the last range's offset.
+fn sort_ranges<'ir>(ir: Builder<'_, 'ir>, list: Value<'ir>, last: Value<'ir>) {
+    let gaps = Variable::new(ir, ir.binary(Op::SDiv, last, ir.index(RANGE_BYTES)));
+    repeat(ir, || {
+        let third = ir.binary(Op::SDiv, gaps.get(ir), ir.index(3));
+        let gap = ir.binary(Op::Add, third, ir.index(1));
+        gaps.set(ir, gap);
+        let stride = ir.binary(Op::Mul, gap, ir.index(RANGE_BYTES));
+        let latch = count(ir, stride, last, ir.index(RANGE_BYTES), |start| {
+            sink_range(ir, list, start, stride)
+        });
+        finalize(ir, latch);
+        ir.compare(IntPredicate::SGT, gap, ir.index(1))
+    });
+}
+
+/// Moves the range at offset `start` towards the front, in steps of `stride`, past those that start later.
+fn sink_range<'ir>(ir: Builder<'_, 'ir>, list: Value<'ir>, start: Value<'ir>, stride: Value<'ir>) {
+    let moving = Range::load(ir, ir.offset(list, start));
+    let hole = Variable::new(ir, start);
+    repeat(ir, || {
+        let (here, there) = (hole.get(ir), ir.binary(Op::Sub, hole.get(ir), stride));
+        let other = Range::load(ir, ir.offset(list, there));
+        let is_later = ir.compare(IntPredicate::UGT, other.start, moving.start);
+        when(ir, is_later, || {
+            other.store(ir, ir.offset(list, here));
+            moving.store(ir, ir.offset(list, there));
+        });
+        hole.set(ir, there);
+        ir.binary(
+            Op::And,
+            is_later,
+            ir.compare(IntPredicate::SGE, there, stride),
+        )
+    });
+}
+
+/// Whether no written range meets another.
+fn sweep_ranges<'ir>(ir: Builder<'_, 'ir>, list: Value<'ir>, last: Value<'ir>) -> Value<'ir> {
+    let [any_end, written_end, overlaps] = [(); 3].map(|()| Variable::new(ir, ir.index(0)));
+    let latch = count(ir, ir.index(0), last, ir.index(RANGE_BYTES), |at| {
+        let range = Range::load(ir, ir.offset(list, at));
+        let is_written = ir.resize(range.is_written, ir.int_type(1), false);
+        let [any, written] = [any_end, written_end].map(|variable| variable.get(ir));
+        let taken_until = ir.select(is_written, any, written);
+        let meets = ir.compare(IntPredicate::ULT, range.start, taken_until);
+        overlaps.set(ir, ir.select(meets, ir.index(1), overlaps.get(ir)));
+        let later = |known| {
+            ir.select(
+                ir.compare(IntPredicate::UGT, range.end, known),
+                range.end,
+                known,
+            )
+        };
+        any_end.set(ir, later(any));
+        written_end.set(ir, ir.select(is_written, later(written), written));
+    });
+    finalize(ir, latch);
+    ir.compare(IntPredicate::EQ, overlaps.get(ir), ir.index(0))
+}
