@@ -68,7 +68,7 @@ pub struct Accumulation {
     pub operands: &'static [usize],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ReductionOperator {
     Add,
     Multiply,

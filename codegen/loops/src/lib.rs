@@ -2,10 +2,11 @@
 //!
 //! [`build_ast`] scans the plan with isl into a tree of loops. [`lower`] keeps values in registers, writes out
 //! vector and unrolled loops, and makes every choice that is left. Its result is an [`ir::Program`], which
-//! [`ir::verify`] checks for form.
+//! [`ir::verify`] checks for form and [`interpreter`] runs against the model.
 
 mod ast;
 pub mod code;
+pub mod interpreter;
 pub mod ir;
 pub mod layout;
 mod lower;
