@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use lory_scop::plan::{Columns, Kernel, Loop, Mode, ScheduleDim, Tree, frame};
 use lory_scop::{
-    Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test,
+    Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test, Threshold,
 };
 
 use crate::Machine;
@@ -109,7 +109,8 @@ pub fn worth_it(
             .all(|piece| piece.implies(&Cond::le(extent(&pieces, &schedule[&id]), most)))
     };
     let all_dims: Vec<usize> = (0..statement.loops.len()).collect();
-    let mut conditions = vec![has_instances(scop, id, &all_dims, LEAST_INSTANCES)?];
+    let has_enough_instances = has_instances(scop, id, &all_dims, LEAST_INSTANCES)?;
+    let mut conditions = vec![has_enough_instances.clone()];
     let path = outcome.tree.path(id);
     for node in &path {
         match node {
@@ -175,7 +176,10 @@ pub fn worth_it(
             .iter()
             .map(|is_long| is_long.clone().or(threads_pay.clone())),
     );
-    let exceeds = |bytes: i128| Cond::lt(bytes, scop.touched_bytes());
+    let exceeds = |bytes: i128| {
+        let condition = Cond::lt(bytes, scop.touched_bytes()).or(threads_pay.clone());
+        (Threshold::Bytes(bytes), condition)
+    };
     // Tiles across time have a dimension for it, and one for each of the grid's.
     let grid_rank = |node: &&Tree| {
         if let Tree::Tiles(tiles) = node {
@@ -185,22 +189,31 @@ pub fn worth_it(
         }
     };
     let grid_rank = path.iter().filter_map(grid_rank).max().unwrap_or(0);
-    if outcome.gain_alone < LEAST_GAIN {
-        conditions.push(threads_pay);
+    let of_whole = if outcome.gain_alone < LEAST_GAIN {
+        Some((Threshold::WorkForThreads, threads_pay.clone()))
     } else if grid_rank > 1 && outcome.gain_in_cache < LEAST_GAIN_OF_SWEEPS {
         // Tiles of a three-dimensional grid have shorter rows than those of a plane, which prefetchers serve worse,
         // so they need a larger grid to gain.
         let shares = if grid_rank > 2 { 2 } else { 1 };
-        conditions.push(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)).or(threads_pay));
+        Some(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)))
     } else if outcome.gain_in_cache < 1.0 {
         // Only the wait for memory makes up for slower code.
-        conditions.push(exceeds(4 * i128::from(Machine::SHARE_OF_LEVEL3)).or(threads_pay));
+        Some(exceeds(4 * i128::from(Machine::SHARE_OF_LEVEL3)))
     } else if outcome.gain_in_cache < LEAST_GAIN {
-        conditions.push(exceeds(2 * i128::from(machine.caches.level2)).or(threads_pay));
-    }
+        Some(exceeds(2 * i128::from(machine.caches.level2)))
+    } else {
+        None
+    };
+    conditions.extend(of_whole.iter().map(|(_, condition)| condition.clone()));
+    let of_instances = (Threshold::Instances(LEAST_INSTANCES), has_enough_instances);
+    let threshold_of = |conjunct: &Cond| {
+        let mut named = of_whole.iter().chain([&of_instances]);
+        let source = named.find(|(_, condition)| condition.conjuncts().contains(conjunct));
+        source.map_or(Threshold::LoopLength, |&(threshold, _)| threshold)
+    };
     let all = Cond::all(conditions);
     let assumption = |condition: &Cond| Assumption {
-        reason: AssumptionReason::WorthIt,
+        reason: AssumptionReason::WorthIt(threshold_of(condition)),
         test: Test::Holds(condition.clone()),
     };
     Ok((all != Cond::FALSE).then(|| all.conjuncts().iter().map(assumption).collect()))

@@ -8,7 +8,6 @@ use lory_analysis::Region;
 use lory_codegen::{Architecture, CheckFailure};
 use lory_report::probes::{self, Probe, Role};
 use lory_report::{Assumption, Location};
-use lory_scop::AssumptionReason;
 
 use crate::options::Options;
 use crate::outcome::{FunctionPlan, Obstacle, Planned};
@@ -47,7 +46,6 @@ pub(super) struct NewCode {
     pub whole: SiteDescription,
     pub worker: String,
     pub passed: String,
-    too_small: String,
     overflow: String,
     out_of_memory: String,
     assumptions: Vec<String>,
@@ -56,7 +54,6 @@ pub(super) struct NewCode {
 impl NewCode {
     pub fn failed(&self, failure: CheckFailure) -> &str {
         match failure {
-            CheckFailure::TooSmall => &self.too_small,
             CheckFailure::Assumption(index) => &self.assumptions[index],
             CheckFailure::Overflow => &self.overflow,
             CheckFailure::OutOfMemory => &self.out_of_memory,
@@ -161,6 +158,9 @@ impl Describer<'_> {
             together_with: nests[1..]
                 .iter()
                 .filter_map(|&id| self.location(id))
+                // Unswitching and unrolling make copies of a nest.
+                .filter(|other| Some(other) != self.location(verdict.at).as_ref())
+                .unique()
                 .collect(),
         };
         let mut planned = self.plan.planned().enumerate();
@@ -183,26 +183,16 @@ impl Describer<'_> {
             reason: reason.into(),
             tests: Vec::new(),
         };
-        let in_words = |reason: AssumptionReason, assumptions: &[lory_scop::Assumption]| {
-            let described = report::assumptions(&scop, assumptions).into_iter();
-            let mut alike = described.filter(|described| described.reason == reason.describe());
-            failed(
-                alike
-                    .next()
-                    .unwrap_or_else(|| without_tests(reason.describe())),
-            )
-        };
-        let all = &planned.ast.assumptions;
         NewCode {
             index,
             whole: self.site(Role::NewCode, &region.cfg.nests),
             worker: self.site(Role::NewCode, &[]).text,
             passed: self.site(Role::CheckPassed, &[]).text,
-            too_small: in_words(AssumptionReason::WorthIt, all),
-            overflow: in_words(AssumptionReason::BoundedParams, &[]),
+            overflow: failed(without_tests("the check's arithmetic does not overflow")),
             out_of_memory: failed(without_tests("there is memory for the temporaries")),
-            assumptions: (all.iter())
-                .map(|one| in_words(one.reason, std::slice::from_ref(one)))
+            assumptions: (planned.ast.assumptions.iter())
+                .flat_map(|one| report::assumptions(&scop, std::slice::from_ref(one)))
+                .map(failed)
                 .collect(),
         }
     }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lory_report::Assumption;
-use lory_scop::{AssumptionReason, Cond, Names, ParamSource, Storage, Test, Var};
+use lory_scop::{AssumptionReason, Cond, Names, ParamSource, Storage, Test, Threshold, Var};
 
 use super::source_names::Renamed;
 
@@ -51,7 +51,21 @@ pub fn assumptions(renamed: &Renamed, all: &[lory_scop::Assumption]) -> Vec<Assu
                 .into_iter()
                 .collect()
         }
-        (Test::Holds(_), AssumptionReason::BoundedParams) => Vec::new(),
+        (Test::Holds(test), AssumptionReason::BoundedParams) => {
+            let mut params = Vec::new();
+            test.visit_exprs(&mut |expr| params.extend(expr.vars()));
+            let named = params.into_iter().filter(|&var| !is_unnamed(var));
+            named.map(|var| scop.expr(&var.into())).collect()
+        }
+        (_, AssumptionReason::WorthIt(Threshold::Instances(least))) => {
+            vec![format!("{least} iterations or more")]
+        }
+        (_, AssumptionReason::WorthIt(Threshold::Bytes(bytes))) => {
+            vec![format!("more than {} KiB of data", bytes >> 10)]
+        }
+        (_, AssumptionReason::WorthIt(Threshold::WorkForThreads)) => {
+            vec!["enough work for threads".into()]
+        }
         (Test::Holds(test), _) => {
             let tests = test
                 .conjuncts()
@@ -76,21 +90,17 @@ pub fn assumptions(renamed: &Renamed, all: &[lory_scop::Assumption]) -> Vec<Assu
             )]
         }
     };
-    let by_reason = all
-        .iter()
-        .into_group_map_by(|assumption| assumption.reason)
-        .into_iter()
-        .sorted_by_key(|(reason, _)| *reason);
-    let each = |(reason, alike): (AssumptionReason, Vec<_>)| Assumption {
-        reason: reason.describe().into(),
+    let sorted = all.iter().sorted_by_key(|assumption| assumption.reason);
+    let by_reason = sorted.chunk_by(|assumption| assumption.reason.describe());
+    let described = by_reason.into_iter().map(|(reason, alike)| Assumption {
+        reason: reason.into(),
         tests: alike
-            .into_iter()
             .flat_map(readable)
             .filter(|test| !test.is_empty())
             .unique()
             .collect(),
-    };
-    by_reason.map(each).collect()
+    });
+    described.collect()
 }
 
 /// The named arrays whose address ranges `test` compares.

@@ -220,6 +220,17 @@ pub enum Test {
     },
 }
 
+/// What a problem needs for the new loops to gain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Threshold {
+    LoopLength,
+    /// At least this many, of the heaviest statement.
+    Instances(i128),
+    /// More data than this.
+    Bytes(i128),
+    WorkForThreads,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum AssumptionReason {
     LoopsRun,
@@ -231,7 +242,7 @@ pub enum AssumptionReason {
     LoadRuns,
     BoundedParams,
     UserContext,
-    WorthIt,
+    WorthIt(Threshold),
     FitsInMemory,
     NearbyRanges,
 }
@@ -248,7 +259,7 @@ impl AssumptionReason {
             Self::LoadRuns => "hoisted loads would have run",
             Self::BoundedParams => "sizes are below 2^40",
             Self::UserContext => "the given context holds",
-            Self::WorthIt => "the problem is large enough",
+            Self::WorthIt(_) => "the problem is large enough",
             Self::NearbyRanges => "fused loops cover nearby ranges",
             Self::FitsInMemory => "temporary arrays are small enough",
         }

@@ -3,9 +3,11 @@
 #include "functions.h"
 #include "versions.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
@@ -27,13 +29,15 @@ Loop *loopOf(const LoryHost *Host, const BasicBlock *Header) {
 struct BeforeNest : SCEVRewriteVisitor<BeforeNest> {
   const DominatorTree &Dominators;
   AAResults &Aliases;
+  const TargetLibraryInfo &Library;
   const Loop &Nest;
   Instruction *Point;
   bool IsLast, HasFailed = false;
 
   BeforeNest(const LoryHost *Host, const Loop &Nest, Instruction *Point, bool IsLast)
       : SCEVRewriteVisitor(Host->get<ScalarEvolutionAnalysis>()), Dominators(Host->get<DominatorTreeAnalysis>()),
-        Aliases(Host->get<AAManager>()), Nest(Nest), Point(Point), IsLast(IsLast) {}
+        Aliases(Host->get<AAManager>()), Library(Host->get<TargetLibraryAnalysis>()), Nest(Nest), Point(Point),
+        IsLast(IsLast) {}
 
   const SCEV *fail(const SCEV *Expression) {
     HasFailed = true;
@@ -46,8 +50,9 @@ struct BeforeNest : SCEVRewriteVisitor<BeforeNest> {
       return Recurrence;
     if (!IsLast)
       return Nest.contains(L) ? visit(Recurrence->getStart()) : fail(Recurrence);
-    const SCEV *Last = SE.getSymbolicMaxBackedgeTakenCount(L);
-    if (isa<SCEVCouldNotCompute>(Last) || !Recurrence->isAffine())
+    bool IsExact;
+    const SCEV *Last = repeats(*L, IsExact);
+    if (!Last || !Recurrence->isAffine())
       return fail(Recurrence);
     return visit(Recurrence->evaluateAtIteration(Last, SE));
   }
@@ -58,9 +63,15 @@ struct BeforeNest : SCEVRewriteVisitor<BeforeNest> {
     return Copy ? SE.getUnknown(Copy) : fail(Unknown);
   }
 
+  // It may set errno, which is no loop's bound.
+  bool isMathematical(const CallBase &Call) const {
+    LibFunc Known;
+    return Library.getLibFunc(Call, Known) && Call.getType()->isFloatingPointTy();
+  }
+
   bool isChangedInNest(const LoadInst &Load) const {
     auto Changes = [&](const Instruction &I) {
-      if (isa<CallBase>(I))
+      if (const auto *Call = dyn_cast<CallBase>(&I); Call && !isMathematical(*Call))
         return isModSet(Aliases.getModRefInfo(&I, MemoryLocation::get(&Load)));
       return isa<StoreInst>(I) && I.getOperand(1) == Load.getPointerOperand();
     };
@@ -72,7 +83,9 @@ struct BeforeNest : SCEVRewriteVisitor<BeforeNest> {
     auto *I = dyn_cast<Instruction>(V);
     if (!I || Dominators.dominates(I, Point))
       return V;
-    if (Depth == 0 || isa<PHINode, AllocaInst>(I) || I->isTerminator() || I->isEHPad() || I->mayHaveSideEffects() ||
+    if (auto *Phi = dyn_cast<PHINode>(I))
+      return Depth == 0 ? nullptr : reloaded(*Phi, Depth - 1);
+    if (Depth == 0 || isa<AllocaInst>(I) || I->isTerminator() || I->isEHPad() || I->mayHaveSideEffects() ||
         (isa<LoadInst>(I) && isChangedInNest(*cast<LoadInst>(I))))
       return nullptr;
     SmallVector<Value *> Operands;
@@ -88,6 +101,55 @@ struct BeforeNest : SCEVRewriteVisitor<BeforeNest> {
       return Copy;
     Copy->eraseFromParent();
     return nullptr;
+  }
+
+  // GVN turns a bound that is read again after each store into phis of loads from one address. Null for any other phi.
+  Value *reloaded(PHINode &Phi, unsigned Depth) {
+    SmallSetVector<Value *, 8> Reached;
+    Reached.insert(&Phi);
+    Instruction *First = nullptr;
+    for (size_t Index = 0; Index < Reached.size(); Index++) {
+      auto *I = dyn_cast<Instruction>(Reached[Index]);
+      if (auto *Inner = dyn_cast_or_null<PHINode>(I))
+        Reached.insert(Inner->value_op_begin(), Inner->value_op_end());
+      else if (!isa_and_nonnull<LoadInst>(I) || isChangedInNest(*cast<LoadInst>(I)) ||
+               (First && First->getOperand(0) != I->getOperand(0)))
+        return nullptr;
+      else
+        First = I;
+    }
+    return First ? computedEarly(First, Depth) : nullptr;
+  }
+
+  // For a loop that ends where a rising counter meets a bound, which ScalarEvolution does not know to be invariant.
+  const SCEV *repeatsUntilBound(const Loop &L) {
+    ICmpInst *Test = L.getExitingBlock() == L.getLoopLatch() ? L.getLatchCmpInst() : nullptr;
+    for (unsigned Side = 0; Test && Side < 2; Side++) {
+      const auto *Counter = dyn_cast<SCEVAddRecExpr>(SE.getSCEV(Test->getOperand(Side)));
+      if (!Counter || Counter->getLoop() != &L || !Counter->getType()->isIntegerTy() ||
+          !Counter->getStepRecurrence(SE)->isOne())
+        continue;
+      bool StaysOnTrue = L.contains(L.getLoopLatch()->getTerminator()->getSuccessor(0));
+      CmpInst::Predicate Stays = StaysOnTrue ? Test->getPredicate() : Test->getInversePredicate();
+      Stays = Side == 0 ? Stays : CmpInst::getSwappedPredicate(Stays);
+      const SCEV *Bound = SE.getSCEV(Test->getOperand(1 - Side));
+      if (SE.containsAddRecurrence(Bound) || !(ICmpInst::isLT(Stays) || ICmpInst::isLE(Stays)))
+        continue;
+      const SCEV *End = SE.getAddExpr(Bound, SE.getConstant(Bound->getType(), ICmpInst::isLE(Stays)));
+      return SE.getSMaxExpr(SE.getMinusSCEV(End, Counter->getStart()), SE.getZero(Bound->getType()));
+    }
+    return nullptr;
+  }
+
+  // How often L returns to its header, or at most; null if that is unknown.
+  const SCEV *repeats(const Loop &L, bool &IsExact) {
+    const SCEV *Exact = SE.getBackedgeTakenCount(&L);
+    Exact = isa<SCEVCouldNotCompute>(Exact) ? repeatsUntilBound(L) : Exact;
+    IsExact = Exact;
+    const SCEV *Most = Exact ? Exact : SE.getSymbolicMaxBackedgeTakenCount(&L);
+    // Such a bound comes from the counter's type, not from the program.
+    const auto *Constant = Exact ? nullptr : dyn_cast<SCEVConstant>(Most);
+    return isa<SCEVCouldNotCompute>(Most) || (Constant && Constant->getAPInt().uge(1 << 30)) ? nullptr : Most;
   }
 
   // Null if it cannot be computed at the point.
@@ -153,12 +215,13 @@ Value *lory_trip_count(const LoryHost *Host, const BasicBlock *NestHeader, const
                        bool IsLast, bool *IsExact) {
   ScalarEvolution &Evolution = Host->get<ScalarEvolutionAnalysis>();
   const Loop *Nest = loopOf(Host, NestHeader), *L = loopOf(Host, Header);
-  const SCEV *Repeats = Nest && L ? Evolution.getSymbolicMaxBackedgeTakenCount(L) : Evolution.getCouldNotCompute();
-  if (isa<SCEVCouldNotCompute>(Repeats))
+  if (!Nest || !L)
     return nullptr;
-  *IsExact = !isa<SCEVCouldNotCompute>(Evolution.getBackedgeTakenCount(L));
   Instruction *Point = Block->getTerminator();
   BeforeNest Early(Host, *Nest, Point, IsLast);
+  const SCEV *Repeats = Early.repeats(*L, *IsExact);
+  if (!Repeats)
+    return nullptr;
   Value *Trips = Early.expand(Evolution.getAddExpr(Repeats, Evolution.getOne(Repeats->getType())));
   if (!Trips)
     return nullptr;

@@ -2,12 +2,12 @@
 //! do without it. The analysis makes sure that those tests show that the source would make the load.
 
 use itertools::Itertools;
-use lory_scop::{AssumptionReason, Cond, ParamId, ParamSource, Scop, Test, latest_load};
+use lory_scop::{Cond, ParamId, ParamSource, Scop, Test, latest_load};
 
 use super::builder::Builder;
 use super::context::Context;
 use super::control::Odds;
-use super::exits::Exits;
+use super::exits::{Exits, Requirement};
 use super::integers::Integers;
 use super::landmarks::CheckFailure;
 use super::row_tables;
@@ -30,24 +30,27 @@ pub fn in_host<'a, 'ir>(
     exits: &mut Exits<'a, 'ir>,
 ) -> Progress<'a, 'ir> {
     let mut integers = Integers::new(ir, context.scop);
-    let of_size = conditions(context).filter(|(_, failure)| *failure == CheckFailure::TooSmall);
-    let sizes = Cond::all(of_size.map(|(condition, _)| condition));
+    let of_size = || requirements(context).filter(Requirement::is_of_size);
+    let sizes = Cond::all(of_size().map(|test| test.condition));
     if latest_guarded_load(context.scop, &sizes).is_some() {
         require_conditions(context, &mut integers, exits);
         return Progress::Conditions(Box::new(integers));
     }
     // An overflow is left to the whole check, which tests the sizes again.
-    let (linear, others): (Vec<_>, Vec<_>) = (sizes.conjuncts().iter().cloned())
-        .partition(|test| test.every_expr(&|expr| expr.is_linear()));
-    for tests in [linear, others] {
-        let is_large = integers.condition(&Cond::all(tests));
+    let is_linear = |test: &Cond| test.every_expr(&|expr| expr.is_linear());
+    let branches = if exits.tells_apart {
+        let tests = of_size().sorted_by_key(|test| !is_linear(&test.condition));
+        tests
+            .map(|test| (test.condition, exits.on(test.failure)))
+            .collect()
+    } else {
+        let (linear, others): (Vec<_>, _) = sizes.conjuncts().iter().cloned().partition(is_linear);
+        Vec::from([linear, others].map(|tests| (Cond::all(tests), exits.common)))
+    };
+    for (test, too_small) in branches {
+        let is_large = integers.condition(&test);
         let next = ir.block("lory.check");
-        ir.branch(
-            is_large,
-            next,
-            exits.on(CheckFailure::TooSmall),
-            LARGE_ENOUGH,
-        );
+        ir.branch(is_large, next, too_small, LARGE_ENOUGH);
         ir.enter(next);
     }
     Progress::Sizes
@@ -80,19 +83,17 @@ pub fn in_outlined<'a, 'ir>(
     integers
 }
 
-/// The assumptions that need no walk through a table, each with what its failure means.
-fn conditions(context: Context) -> impl Iterator<Item = (Cond, CheckFailure)> {
+fn requirements(context: Context) -> impl Iterator<Item = Requirement> {
     let assumptions = context.program.assumptions.iter().enumerate();
     assumptions.filter_map(|(index, assumption)| {
         let Test::Holds(condition) = &assumption.test else {
             return None;
         };
-        let failure = match assumption.reason {
-            AssumptionReason::WorthIt => CheckFailure::TooSmall,
-            AssumptionReason::BoundedParams => CheckFailure::Overflow,
-            _ => CheckFailure::Assumption(index),
-        };
-        Some((condition.clone(), failure))
+        Some(Requirement {
+            condition: condition.clone(),
+            reason: assumption.reason,
+            failure: CheckFailure::Assumption(index),
+        })
     })
 }
 
@@ -102,9 +103,9 @@ fn require_conditions<'ir>(
     exits: &mut Exits<'_, 'ir>,
 ) {
     // A small problem leaves at the first branch.
-    let stages = conditions(context).into_group_map_by(|(condition, failure)| {
-        let load = latest_guarded_load(context.scop, condition);
-        (load, *failure != CheckFailure::TooSmall)
+    let stages = requirements(context).into_group_map_by(|test| {
+        let load = latest_guarded_load(context.scop, &test.condition);
+        (load, !test.is_of_size())
     });
     for (_, tests) in stages.into_iter().sorted_by_key(|(stage, _)| *stage) {
         exits.require_all(integers, tests);

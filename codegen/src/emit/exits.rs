@@ -1,18 +1,31 @@
 //! The branches by which the run-time check fails.
 
 use llvm::{Block, Op, Value};
-use lory_scop::Cond;
+use lory_scop::{AssumptionReason, Cond};
 
 use super::builder::Builder;
 use super::control::require;
 use super::integers::Integers;
 use super::landmarks::CheckFailure;
 
+/// An assumption that needs no walk through a table.
+pub struct Requirement {
+    pub condition: Cond,
+    pub reason: AssumptionReason,
+    pub failure: CheckFailure,
+}
+
+impl Requirement {
+    pub fn is_of_size(&self) -> bool {
+        matches!(self.reason, AssumptionReason::WorthIt(_))
+    }
+}
+
 /// Where the tests in one function go when they fail.
 pub struct Exits<'a, 'ir> {
     ir: Builder<'a, 'ir>,
-    common: Block<'ir>,
-    tells_apart: bool,
+    pub common: Block<'ir>,
+    pub tells_apart: bool,
     /// If so, the blocks on the way to `common`.
     pub separate: Vec<(CheckFailure, Block<'ir>)>,
 }
@@ -53,21 +66,17 @@ impl<'a, 'ir> Exits<'a, 'ir> {
 
     /// Requires all of `tests`, and that nothing has overflowed. Any of them can be computed before the others
     /// have passed.
-    pub fn require_all(
-        &mut self,
-        integers: &mut Integers<'_, 'ir>,
-        mut tests: Vec<(Cond, CheckFailure)>,
-    ) {
+    pub fn require_all(&mut self, integers: &mut Integers<'_, 'ir>, mut tests: Vec<Requirement>) {
         if !self.tells_apart {
-            let all = Cond::all(tests.into_iter().map(|(condition, _)| condition));
+            let all = Cond::all(tests.into_iter().map(|test| test.condition));
             return self.require_at_once(integers, &all);
         }
         // The other tests' arithmetic relies on the bounds of the parameters.
-        tests.sort_by_key(|(_, failure)| *failure != CheckFailure::Overflow);
-        for (condition, failure) in tests {
-            let holds = integers.condition(&condition);
+        tests.sort_by_key(|test| test.reason != AssumptionReason::BoundedParams);
+        for test in tests {
+            let holds = integers.condition(&test.condition);
             self.require_no_overflow(integers);
-            self.require(holds, failure);
+            self.require(holds, test.failure);
         }
     }
 

@@ -20,10 +20,9 @@ pub struct Landmarks<'ir> {
 /// Why the run-time check sends a call to the original loops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckFailure {
-    TooSmall,
     /// An index into the AST's assumptions.
     Assumption(usize),
-    /// A parameter is out of bounds, or the check's own arithmetic has overflowed.
+    /// The check's own arithmetic has overflowed.
     Overflow,
     OutOfMemory,
 }

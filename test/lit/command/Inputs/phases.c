@@ -92,6 +92,8 @@ int main(int argc, char **argv) {
     product(size, a, a, b);
   } else if (!strcmp(mode, "tiny")) {
     product(tiny, a, b, b);
+  } else if (!strcmp(mode, "few")) {
+    product(tiny + 13, a, b, b);
   } else if (!strcmp(mode, "both")) {
     product(tiny, a, b, b), product(size, a, b, b);
   } else if (!strcmp(mode, "fail")) {
