@@ -1,5 +1,6 @@
 //! What a function's probes stand for, put into words while its IR is still the source's.
 
+use std::iter;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -83,7 +84,7 @@ impl Subjects {
             host,
             plan,
             options,
-            nests: verdicts.iter().map(|verdict| verdict.at).collect(),
+            verdicts: &verdicts,
         };
         let subjects = (verdicts.iter())
             .filter_map(|verdict| describer.subject(verdict))
@@ -133,8 +134,8 @@ struct Describer<'a> {
     host: &'a Host,
     plan: &'a FunctionPlan,
     options: &'a Options,
-    /// All that get a probe.
-    nests: Vec<NaturalLoopId>,
+    /// Of all the nests that get a probe.
+    verdicts: &'a [Verdict],
 }
 
 impl Describer<'_> {
@@ -162,6 +163,7 @@ impl Describer<'_> {
                 .filter(|other| Some(other) != self.location(verdict.at).as_ref())
                 .unique()
                 .collect(),
+            within: self.refused_loop_around(verdict.at),
         };
         let mut planned = self.plan.planned().enumerate();
         let planned = planned.find(|(_, (region, _))| region.cfg.nests[0] == verdict.at);
@@ -172,6 +174,22 @@ impl Describer<'_> {
                 .collect(),
             new_code: planned
                 .map(|(index, (region, planned))| self.new_code(index, region, planned)),
+        })
+    }
+
+    fn verdict_on(&self, id: NaturalLoopId) -> Option<&Verdict> {
+        self.verdicts.iter().find(|verdict| verdict.at == id)
+    }
+
+    fn refused_loop_around(&self, nest: NaturalLoopId) -> Option<probes::RefusedLoop> {
+        let function = &*self.plan.detection.function;
+        let source_function = |id| self.host.inlined_from(function, id);
+        let around = iter::successors(function[nest].parent, |&id| function[id].parent)
+            .take_while(|&id| source_function(id) == source_function(nest))
+            .find_map(|id| self.verdict_on(id))?;
+        Some(probes::RefusedLoop {
+            location: self.location(around.at),
+            message: around.message.clone(),
         })
     }
 
@@ -221,7 +239,7 @@ impl Describer<'_> {
         let (function, location) = (&*self.plan.detection.function, self.location(id));
         loops.push(((nest, id), probes::Loop { location, depth }));
         let children = function[id].children.iter();
-        let children = children.filter(|child| !self.nests.contains(child));
+        let children = children.filter(|child| self.verdict_on(**child).is_none());
         for &child in children.sorted_by_key(|&&child| function[child].header) {
             self.list_loops(nest, child, depth + 1, loops);
         }

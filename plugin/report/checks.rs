@@ -66,6 +66,11 @@ pub fn assumptions(renamed: &Renamed, all: &[lory_scop::Assumption]) -> Vec<Assu
         (_, AssumptionReason::WorthIt(Threshold::WorkForThreads)) => {
             vec!["enough work for threads".into()]
         }
+        (Test::Holds(test), AssumptionReason::WorthIt(Threshold::LoopLength))
+            if !test.conjuncts().iter().any(|test| is_short(&test)) =>
+        {
+            vec!["long enough loops".into()]
+        }
         (Test::Holds(test), _) => {
             let tests = test
                 .conjuncts()

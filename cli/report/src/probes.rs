@@ -10,6 +10,15 @@ pub struct Subject {
     pub nest: Nest,
     /// The region's other nests.
     pub together_with: Vec<Location>,
+    pub within: Option<RefusedLoop>,
+}
+
+/// The nearest loop around a nest, in its source function, that was not optimized. Its blocker is why
+/// the nest was planned alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RefusedLoop {
+    pub location: Option<Location>,
+    pub message: String,
 }
 
 /// One place in the code of a subject.

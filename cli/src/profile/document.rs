@@ -8,7 +8,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use lory_report::probes::Loop;
+use lory_report::probes::{Loop, RefusedLoop};
 use lory_report::{Assumption, Location, Nest};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,7 @@ pub struct Entry {
     pub nest: Nest,
     /// The other nests that share its new loops. Their time and their loops count as its own.
     pub together_with: Vec<Location>,
+    pub within: Option<RefusedLoop>,
     /// With what it calls, but without the other entries that run within it.
     pub seconds: f64,
     /// Of the whole run, from 0 to 1.

@@ -96,10 +96,12 @@ fn with_shown_paths(mut sighting: Sighting) -> Sighting {
     let Subject {
         nest,
         together_with,
+        within,
     } = &mut sighting.subject;
     let of_loops = (sighting.probe.loops.iter_mut()).flat_map(|seen| &mut seen.location);
     let of_nests = (nest.location.iter_mut().chain(&mut nest.blocker)).chain(together_with);
-    for location in of_nests.chain(of_loops) {
+    let around = within.iter_mut().flat_map(|around| &mut around.location);
+    for location in of_nests.chain(of_loops).chain(around) {
         location.file = shown_path(location.file.as_ref());
     }
     sighting
@@ -126,6 +128,7 @@ fn entry(mut sightings: Vec<Sighting>, total: f64) -> Entry {
     Entry {
         nest: subject.nest,
         together_with: subject.together_with,
+        within: subject.within,
         seconds,
         share: if total > 0.0 { seconds / total } else { 0.0 },
         loops: seen_loops(&sightings),

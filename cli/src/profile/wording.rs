@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use lory_report::Verdict;
+use lory_report::probes::RefusedLoop;
 
 use super::document::{Entry, Profile, SeenLoop, Trips};
 use crate::view::wording::{counted, tests};
@@ -61,6 +62,13 @@ pub fn findings(entry: &Entry) -> Vec<(&'static str, String)> {
         findings.push((
             "includes",
             format!("the {nests} {lines}, optimized with it"),
+        ));
+    }
+    if let Some(RefusedLoop { location, message }) = &entry.within {
+        let place = location.as_ref().map(|at| format!(" at line {}", at.line));
+        findings.push((
+            "within",
+            format!("the loop{}, {message}", place.unwrap_or_default()),
         ));
     }
     findings.push(("trips", sizes(&entry.loops)));
