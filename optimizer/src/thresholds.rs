@@ -17,7 +17,7 @@ pub const LEAST_GAIN_ANYWHERE: f64 = 1.1;
 /// time-tiled plan must gain this much in other ways.
 const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
-const LEAST_INSTANCES: i128 = 4096;
+const LEAST_INSTANCES: u32 = 4096;
 /// With fewer strips of vectors than this, a slow edge takes too much of a triangle.
 const LEAST_SLANTED_STRIPS: i128 = 16;
 const LEAST_INTERCHANGED_EXTENT: i128 = 512;
@@ -109,7 +109,7 @@ pub fn worth_it(
             .all(|piece| piece.implies(&Cond::le(extent(&pieces, &schedule[&id]), most)))
     };
     let all_dims: Vec<usize> = (0..statement.loops.len()).collect();
-    let has_enough_instances = has_instances(scop, id, &all_dims, LEAST_INSTANCES)?;
+    let has_enough_instances = has_instances(scop, id, &all_dims, LEAST_INSTANCES.into())?;
     let mut conditions = vec![has_enough_instances.clone()];
     let path = outcome.tree.path(id);
     for node in &path {
@@ -178,7 +178,10 @@ pub fn worth_it(
     );
     let exceeds = |bytes: i128| {
         let condition = Cond::lt(bytes, scop.touched_bytes()).or(threads_pay.clone());
-        (Threshold::Bytes(bytes), condition)
+        (
+            Threshold::Data(u32::try_from(bytes >> 10).unwrap_or(u32::MAX)),
+            condition,
+        )
     };
     // Tiles across time have a dimension for it, and one for each of the grid's.
     let grid_rank = |node: &&Tree| {

@@ -60,8 +60,8 @@ pub fn assumptions(renamed: &Renamed, all: &[lory_scop::Assumption]) -> Vec<Assu
         (_, AssumptionReason::WorthIt(Threshold::Instances(least))) => {
             vec![format!("{least} iterations or more")]
         }
-        (_, AssumptionReason::WorthIt(Threshold::Bytes(bytes))) => {
-            vec![format!("more than {} KiB of data", bytes >> 10)]
+        (_, AssumptionReason::WorthIt(Threshold::Data(kibibytes))) => {
+            vec![format!("more than {kibibytes} KiB of data")]
         }
         (_, AssumptionReason::WorthIt(Threshold::WorkForThreads)) => {
             vec!["enough work for threads".into()]

@@ -225,9 +225,9 @@ pub enum Test {
 pub enum Threshold {
     LoopLength,
     /// At least this many, of the heaviest statement.
-    Instances(i128),
-    /// More data than this.
-    Bytes(i128),
+    Instances(u32),
+    /// More data than this many KiB.
+    Data(u32),
     WorkForThreads,
 }
 
