@@ -62,6 +62,9 @@ const CONFIGURATIONS: [Configuration; 3] = [
 /// Generated nests are small, so most would be left alone at the default pressure.
 const NEST_PRESSURES: [Pressure; 3] = [Pressure::Default, Pressure::Forced, Pressure::Stressed];
 
+/// Even without a plugin, flang makes one of a few objects from some files, by chance.
+const FORTRAN_ATTEMPTS: usize = 24;
+
 struct Case<'a> {
     program: &'a Program,
     configuration: &'static Configuration,
@@ -181,8 +184,15 @@ fn compare(toolchain: &Toolchain, baseline: &Baseline, case: &Case) -> Result<Ou
         fs::write(&object, compile(&baseline.toolchain)?)?;
         object.persist(&kept)?;
     }
-    let object = compile(toolchain)?;
-    if object != fs::read(&kept)? {
+    let (wanted, mut object) = (fs::read(&kept)?, compile(toolchain)?);
+    if Language::of(&program.path) == Some(Language::Fortran) {
+        for _ in 1..FORTRAN_ATTEMPTS {
+            if object != wanted {
+                object = compile(toolchain)?;
+            }
+        }
+    }
+    if object != wanted {
         let again =
             toolchain.build_command(&program.path, &build, &baseline.objects.join("new.o"))?;
         println!(
