@@ -55,7 +55,7 @@ struct Marker {
 
 // src/lib.rs reads these two.
 struct Slot {
-  _Atomic uint64_t key, nanoseconds, text_start, text_bytes;
+  _Atomic uint64_t nanoseconds, text_start, text_bytes;
   // The least is inverted, so that a new slot's zeros mean "not seen".
   struct {
     _Atomic uint64_t inverted_least, most;
@@ -64,6 +64,8 @@ struct Slot {
 
 struct Table {
   _Atomic uint64_t text_used, has_overflowed;
+  // Zero for a free slot. They stand apart, so that the reader need not load the free slots.
+  _Atomic uint64_t keys[SLOTS];
   struct Slot slots[SLOTS];
   char text[TEXT_BYTES];
 };
@@ -198,7 +200,7 @@ static uint32_t find_slot(const struct Site *site) {
     if (index == OUTSIDE)
       continue;
     uint64_t found = 0;
-    if (atomic_compare_exchange_strong(&table->slots[index].key, &found, key))
+    if (atomic_compare_exchange_strong(&table->keys[index], &found, key))
       describe(&table->slots[index], site);
     if (found == 0 || found == key)
       return index;

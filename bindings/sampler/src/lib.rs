@@ -16,10 +16,11 @@ pub const LIBRARY_VARIABLE: &str = "LORY_SAMPLER";
 pub static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sampler.so"));
 
 /// As `struct Slot` in `sampler.c`.
-const SLOT_BYTES: usize = 8 * (4 + 2 * MAX_LOOPS);
-/// As `struct Table`: two counters, and the slots.
-const COUNTER_BYTES: usize = 16;
-const TEXT_START: usize = COUNTER_BYTES + SLOTS * SLOT_BYTES;
+const SLOT_WORDS: usize = 3 + 2 * MAX_LOOPS;
+/// As `struct Table`: two counters, the keys, the slots and the text.
+const COUNTERS: usize = 2;
+const SLOTS_START: usize = 8 * (COUNTERS + SLOTS);
+const TEXT_START: usize = SLOTS_START + 8 * SLOT_WORDS * SLOTS;
 
 pub struct Samples {
     /// The time of the sampled threads outside any site.
@@ -44,18 +45,23 @@ pub fn create_table(path: &Path) -> io::Result<()> {
 }
 
 pub fn read_table(path: &Path) -> io::Result<Samples> {
-    let (file, mut bytes) = (File::open(path)?, vec![0; TEXT_START]);
-    file.read_exact_at(&mut bytes, 0)?;
-    let words: Vec<u64> = (bytes.as_chunks().0.iter())
-        .map(|&word| u64::from_ne_bytes(word))
-        .collect();
-    let (counters, slots) = words.split_at(COUNTER_BYTES / 8);
+    let file = File::open(path)?;
+    let read_words = |start: usize, count: usize| {
+        let mut bytes = vec![0; 8 * count];
+        file.read_exact_at(&mut bytes, start as u64)?;
+        let words = bytes.as_chunks().0.iter();
+        io::Result::Ok(Vec::from_iter(words.map(|&word| u64::from_ne_bytes(word))))
+    };
+    let read_slot = |index| read_words(SLOTS_START + 8 * SLOT_WORDS * index, SLOT_WORDS);
+    let heading = read_words(0, COUNTERS + SLOTS)?;
+    let (counters, keys) = heading.split_at(COUNTERS);
     let mut sites = Vec::new();
-    for slot in slots.chunks(SLOT_BYTES / 8) {
-        let [_key, nanoseconds, text_start, text_bytes, ref trips @ ..] = *slot else {
+    for index in (0..SLOTS).filter(|&index| keys[index] != 0) {
+        let slot = read_slot(index)?;
+        let [nanoseconds, text_start, text_bytes, ref trips @ ..] = slot[..] else {
             unreachable!("a slot has these words");
         };
-        // The slot is free, or its process was killed while it described the site.
+        // Its process was killed while it described the site.
         if text_bytes == 0 || text_start.saturating_add(text_bytes) > TEXT_BYTES as u64 {
             continue;
         }
@@ -72,7 +78,7 @@ pub fn read_table(path: &Path) -> io::Result<Samples> {
         });
     }
     Ok(Samples {
-        outside: Duration::from_nanos(slots[1]),
+        outside: Duration::from_nanos(read_slot(0)?[0]),
         sites,
         has_overflowed: counters[1] != 0,
     })
