@@ -1,8 +1,9 @@
 //! The condition that each test stands for, given the polynomials and conditions of its operands.
 
-use llvm::{BlockId, Comparison, Function, ValueId};
+use llvm::{BlockId, Comparison, Function, Opcode, ValueId};
 use lory_scop::{AssumptionReason, Cond, Expr, Var};
 
+use super::affine::varies;
 use super::choices::decided;
 use super::params::Params;
 use super::region_ir::RegionIr;
@@ -74,11 +75,27 @@ pub fn switch_edge(
 }
 
 /// Whether the pointers in `difference` only occur as distances from each other. An address by itself is
-/// no small number, so a test for null is left as a flag.
+/// no small number.
 pub fn is_relative(params: &Params, difference: &Expr) -> bool {
     let pointers = difference.filter(|term| term.mentions(&|var| params.is_pointer(var)));
     let coefficients = pointers.terms().iter().map(|term| term.coefficient);
     pointers.is_linear() && coefficients.sum::<i128>() == 0
+}
+
+/// Whether `compare`, whose operands are `difference` apart, asks if an invariant pointer is null or some
+/// global sentinel. The distance to either is no size, so the test must be a flag.
+pub fn is_null_test(ir: RegionIr, params: &Params, compare: ValueId, difference: &Expr) -> bool {
+    let info = &ir.function[compare];
+    let is_constant = |&operand: &ValueId| {
+        let opcode = &ir.function[operand].opcode;
+        matches!(opcode, Opcode::Constant | Opcode::ConstantMemory)
+    };
+    matches!(
+        info.opcode,
+        Opcode::Compare(Comparison::Equal | Comparison::NotEqual)
+    ) && info.operands.iter().any(is_constant)
+        && !varies(difference)
+        && difference.mentions(&|var| params.is_pointer(var))
 }
 
 /// An `icmp` of `a` and `b`, which have the type of `operand`.

@@ -365,6 +365,7 @@ impl Evaluator<'_> {
                 }
                 let difference = &a.expr - &b.expr;
                 if !conditions::is_relative(&self.params, &difference)
+                    || conditions::is_null_test(ir, &self.params, value, &difference)
                     || self.rows.is_mentioned(&difference)
                 {
                     return Err(value);
