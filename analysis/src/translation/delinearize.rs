@@ -9,6 +9,8 @@ use super::affine::{primitive, split_by_stride};
 
 /// A constant stride of fewer elements stays within a dimension, like the channels of a pixel.
 const MIN_ROW_ELEMENTS: i128 = 16;
+/// How many accesses of an array are asked for the order of its strides, which bounds the compile time.
+const MAX_SPANS: usize = 4;
 
 pub struct Offset<'a> {
     pub bytes: Expr,
@@ -24,17 +26,18 @@ pub struct Dimensions {
     pub has_constant_rows: bool,
 }
 
-/// `rank` orders strides that are unrelated; the lowest is taken to be the smallest.
+/// `rank` orders strides that nothing else relates; the lowest is taken to be the smallest.
 pub fn delinearize(
     offsets: &[Offset],
     constant_rows: bool,
     rank: &dyn Fn(Var) -> i128,
 ) -> Dimensions {
-    let symbolic = symbolic_strides(offsets, rank);
+    let mut symbolic = symbolic_strides(offsets, rank);
     let (mut subscripts, rests): (Vec<Vec<Expr>>, Vec<Expr>) = offsets
         .iter()
         .map(|offset| divide(&offset.bytes, &symbolic))
         .unzip();
+    order_by_spans(offsets, &rests, &mut symbolic, &mut subscripts);
     let largest_size = offsets
         .iter()
         .map(|offset| i128::from(offset.size))
@@ -134,6 +137,44 @@ fn symbolic_strides(offsets: &[Offset], rank: &dyn Fn(Var) -> i128) -> Vec<Expr>
         ))
     });
     strides
+}
+
+/// Puts each stride right outside the dimension that fills it. Nothing in `token * width + head * size + i` says
+/// which stride is the larger, but `i < size` leaves no room for a smaller one than `size`.
+fn order_by_spans(
+    offsets: &[Offset],
+    rests: &[Expr],
+    strides: &mut [Expr],
+    subscripts: &mut [Vec<Expr>],
+) {
+    for dim in (1..strides.len()).rev() {
+        let span = |(member, offset): (usize, &Offset)| {
+            let (stride, subscript) = match strides.get(dim + 1) {
+                Some(stride) => (stride.clone(), &subscripts[member][dim + 1]),
+                None => (1.into(), &rests[member]),
+            };
+            let (low, high) = subscript
+                .is_linear()
+                .then(|| Polyhedron::extremes(offset.domain, subscript, &Var::is_param))??;
+            Some(stride * (high - low))
+        };
+        let spans = offsets
+            .iter()
+            .enumerate()
+            .take(MAX_SPANS)
+            .filter_map(span)
+            .collect_vec();
+        let is_filled = |stride: &Expr| {
+            let mut leads = spans.iter().filter_map(|span| span.terms().first());
+            leads.any(|lead| lead.factors == stride.terms()[0].factors)
+        };
+        if let Some(next) = strides[..=dim].iter().rposition(is_filled) {
+            strides[next..=dim].rotate_left(1);
+            subscripts
+                .iter_mut()
+                .for_each(|index| index[next..=dim].rotate_left(1));
+        }
+    }
 }
 
 /// `i % 2` arrives as `i - 2 * floor(i / 2)`, and that `i` is no part of a stride.
