@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use llvm::{BlockId, Comparison, Function, NaturalLoopId, Opcode, ValueId};
 
+use super::remainders::tests_remainder;
 use crate::screen::{Role, role};
 
 /// How many blocks an error path may take to reach its `unreachable`.
@@ -50,6 +51,7 @@ pub fn skipping_side(
         || !stays(then)
         || !stays(otherwise)
         || !is_invariant_test(function, condition, inside)
+        || tests_remainder(function, condition)
     {
         return None;
     }

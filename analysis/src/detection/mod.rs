@@ -6,6 +6,7 @@ mod growth;
 mod guards;
 mod hand_tuning;
 mod regions;
+mod remainders;
 mod splitting;
 mod sub_regions;
 
