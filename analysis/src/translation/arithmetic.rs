@@ -6,7 +6,7 @@ use itertools::Itertools;
 use llvm::Opcode;
 use lory_scop::{AssumptionReason, Atom, Cond, Expr, ParamId, Term, Var};
 
-use super::affine::varies;
+use super::affine::{is_affine, varies};
 use super::params::Params;
 use super::row_tables::RowTables;
 use super::symbolic::Symbolic;
@@ -170,6 +170,11 @@ pub fn intrinsic(params: &mut Params, name: &str, bits: u32, operands: [Symbolic
     let is_clamped_size = !varies(&x)
         && y.as_constant()
             .is_some_and(|floor| (0..=4).contains(&floor));
+    if let Some((chunk, rest)) = chunk_and_rest(&x, &y).filter(|_| name == "umin") {
+        return a
+            .combine(&b, chunk.clone())
+            .assuming(Cond::le(chunk, rest), AssumptionReason::InBounds);
+    }
     match name {
         "abs" => Symbolic {
             expr: params.folded(x.abs()),
@@ -182,4 +187,17 @@ pub fn intrinsic(params: &mut Params, name: &str, bits: u32, operands: [Symbolic
             .assuming(Cond::le(y, x), AssumptionReason::LoopsRun),
         _ => a.combine(&b, params.folded(Expr::max_of(x, y))),
     }
+}
+
+/// The operands of `min(n, length - i * n)` in that order, which is the length of chunk `i` of a slice. It is not
+/// affine, but a slice that is cut into rows has no short chunk.
+fn chunk_and_rest<'e>(a: &'e Expr, b: &'e Expr) -> Option<(&'e Expr, &'e Expr)> {
+    [(a, b), (b, a)].into_iter().find(|&(chunk, rest)| {
+        let counter = rest.vars().into_iter().filter(|var| !var.is_param());
+        !varies(chunk)
+            && !is_affine(rest)
+            && counter
+                .exactly_one()
+                .is_ok_and(|var| var.is_counter() && rest.slope(var) == Some(-chunk))
+    })
 }
