@@ -17,6 +17,7 @@ mod root_cause;
 mod rounding;
 mod scop_info;
 mod screen;
+mod stack_scopes;
 mod translation;
 
 pub use cfg::RegionCfg;

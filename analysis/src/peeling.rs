@@ -14,8 +14,8 @@ const MAX_INSTRUCTIONS: usize = 400;
 
 /// Peels such last iterations. Returns the function as it is afterwards, and whether that is
 /// different.
-pub fn peel_exits(host: &Host) -> (Function, bool) {
-    let (mut function, mut peeled) = (host.read(), 0);
+pub fn peel_exits(host: &Host, mut function: Function) -> (Function, bool) {
+    let mut peeled = 0;
     while peeled < MAX_PEELED
         && let Some((from, side)) = function
             .loop_ids()

@@ -1,6 +1,8 @@
-//! What phi demotion and peeling need. The safety argument is `host`'s.
+//! What the edits before detection need. The safety argument is `host`'s.
 
 use std::collections::BTreeSet;
+
+use inkwell::llvm_sys::core::{LLVMGetFirstUse, LLVMInstructionEraseFromParent};
 
 use crate::{BlockId, Function, Host, ValueId, ffi};
 
@@ -35,6 +37,20 @@ impl Host {
                 function.raw_blocks[side.0],
             )
         }
+    }
+
+    /// Erases `calls` in order, each of which must be unused by then. `function` is used up.
+    pub fn erase_calls(&self, function: Function, calls: &[ValueId]) {
+        assert!(calls.iter().collect::<BTreeSet<_>>().len() == calls.len());
+        for &call in calls {
+            assert!(!function[call].callee().is_empty());
+            let raw = function.raw_values[call.0];
+            unsafe {
+                assert!(LLVMGetFirstUse(raw).is_null());
+                LLVMInstructionEraseFromParent(raw);
+            }
+        }
+        unsafe { ffi::lory_invalidate_analyses(self.raw()) }
     }
 
     /// Moves each of `phis` to a stack slot. They are erased, so `function` is used up.
