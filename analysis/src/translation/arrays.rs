@@ -473,7 +473,11 @@ impl Builder<'_, '_> {
                     let range = match &key.2 {
                         _ if pieces.is_empty() => continue,
                         linear if linear.is_linear() => {
-                            Polyhedron::extremes(&pieces, linear, &Var::is_param)
+                            // With `8 * i < n`, the bound of `8 * i` itself would be up to 7 too high, and the
+                            // array would seem to reach into the next.
+                            let step = linear.content().max(1);
+                            Polyhedron::extremes(&pieces, &linear.floor_div(step), &Var::is_param)
+                                .map(|(low, high)| (low * step, high * step))
                         }
                         other => self.params.spaces.extremes(
                             &set.clone().intersect_params(&self.assumptions.context)?,
