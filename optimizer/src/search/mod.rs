@@ -684,6 +684,15 @@ impl<'a> Search<'a> {
                 .sorted()
                 .collect_vec()
         };
+        // Each nest is solved alone first, or the fusions of the first few could use up the moves of the others.
+        if at.outer.is_empty() && !self.options.stress {
+            for component in 0..components.len() {
+                let alone = self.restricted(at, &members(component..component + 1));
+                if alone.level.key.free.values().all(|free| !free.is_empty()) {
+                    self.best_together(&alone);
+                }
+            }
+        }
         // For each number of components, the best runs that cover them.
         let mut covers = vec![Some(Distribution::default())];
         for end in 1..=components.len() {
