@@ -20,6 +20,7 @@ impl Scop {
             source: None,
             nest: LoopId(first),
             implicit: true,
+            jammed: 1,
         };
         self.loops.extend((0..loops.len()).map(new_loop));
         let accesses = ends(&loops.iter().map(|&id| id.into()).collect::<Vec<_>>());

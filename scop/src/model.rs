@@ -111,6 +111,8 @@ pub struct DomainLoop {
     pub nest: LoopId,
     /// It stands for a `memset` or `memcpy`.
     pub implicit: bool,
+    /// How many of its iterations the source runs side by side: 1, unless a rewrite has undone an unroll-and-jam.
+    pub jammed: u32,
 }
 
 #[derive(Clone, Debug)]

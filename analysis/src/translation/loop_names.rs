@@ -31,6 +31,7 @@ pub fn name_loops(ir: RegionIr, params: &Params, control: &Control) -> Vec<Domai
             source,
             nest: outer.first().copied().unwrap_or(id),
             implicit,
+            jammed: 1,
         });
     }
     loops

@@ -1,8 +1,12 @@
 //! Changes to the model that keep its results and allow more orders.
 
 mod channels;
+mod collapse;
 mod in_element;
 mod index_set_splitting;
+mod parameters;
+mod products;
+mod reroll;
 mod scratch;
 
 use isl::Result;
@@ -13,16 +17,18 @@ pub use scratch::source_array;
 type Rewrite = fn(&Scop) -> Result<Option<Scop>>;
 
 /// Scalars go first, so that a scratch array that has taken one in is privatized with it.
-const REWRITES: [(&str, Rewrite); 6] = [
+const REWRITES: [(&str, Rewrite); 8] = [
     (
         "scalars kept in array elements",
         in_element::store_scalars_in_elements,
     ),
+    ("unroll-and-jam undone", reroll::reroll_jammed_loops),
     ("channels rolled up", channels::roll_up_channels),
     (
         "scratch arrays privatized",
         scratch::privatize_scratch_arrays,
     ),
+    ("loops collapsed", collapse::collapse_batches),
     ("split at gaps", index_set_splitting::split_at_gaps),
     ("borders split off", index_set_splitting::split_off_borders),
     ("split at pivots", index_set_splitting::split_at_pivots),

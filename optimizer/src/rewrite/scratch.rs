@@ -211,6 +211,7 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[ScratchUse], loops: &[LoopId]
         nest,
         source: None,
         implicit: true,
+        jammed: 1,
     }));
     let cell = |kind| Access {
         kind,

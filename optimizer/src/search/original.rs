@@ -7,6 +7,7 @@ use lory_scop::plan::{Mode, ScheduleDim, Tree};
 use lory_scop::{StmtId, Var};
 
 use super::choices::Choice;
+use super::profile::Stride;
 use super::setting::Setting;
 use super::tiling::TileChoice;
 use super::{Candidate, Position, Search};
@@ -63,22 +64,51 @@ impl<'a> Search<'a> {
             let found = next_loop(&run[0]).map_or_else(
                 || self.statement(&inner),
                 |id| {
-                    self.looped(
-                        &inner,
-                        &self.choice_of(
-                            &inner,
-                            &run.iter()
-                                .map(|&statement| (statement, id.into()))
-                                .collect(),
-                        ),
-                        Mode::Sequential,
-                        |body| Some(self.original(body)),
-                    )
+                    let schedule = run.iter().map(|&statement| (statement, id.into()));
+                    let choice = self.choice_of(&inner, &schedule.collect());
+                    // A body may be too large to jam.
+                    [self.source_mode(run, depth), Mode::Sequential]
+                        .into_iter()
+                        .dedup()
+                        .find_map(|mode| {
+                            self.looped(&inner, &choice, mode, |body| Some(self.original(body)))
+                        })
                 },
             );
             found.expect("the source's order is a schedule")
         };
         Search::sequence(runs.map(schedule).collect())
+    }
+
+    /// How the source runs the loop at `depth` around `group`. The SLP vectorizer packs jammed copies whose
+    /// elements are neighbours.
+    fn source_mode(&self, group: &[StmtId], depth: usize) -> Mode {
+        let copies = self.scop.loops[self.scop.statements[group[0]].loops[depth]].jammed;
+        if copies == 1 {
+            return Mode::Sequential;
+        }
+        let lanes_of = |id: &StmtId| {
+            let profile = &self.profiles[id.0];
+            let mut strides = profile
+                .references
+                .iter()
+                .map(|reference| reference.strides[depth]);
+            let packs = self.options.vectorize
+                && profile.vectorizes()
+                && strides.all(|stride| matches!(stride, Stride::Still | Stride::Unit));
+            if packs {
+                self.machine.lanes(profile.widest_bytes)
+            } else {
+                1
+            }
+        };
+        match group.iter().map(lanes_of).fold(copies, num_integer::gcd) {
+            1 => Mode::Jammed { copies },
+            lanes => Mode::Vector {
+                lanes,
+                copies: copies / lanes,
+            },
+        }
     }
 
     pub(super) fn choice_of(&self, at: &Position, schedule: &ScheduleDim) -> Rc<Choice> {

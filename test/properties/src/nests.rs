@@ -147,6 +147,7 @@ impl Nest {
                 nest: LoopId(user.map_or(id, |user| user.loops[0])),
                 source: None,
                 implicit: false,
+                jammed: 1,
             }
         };
         let statements =

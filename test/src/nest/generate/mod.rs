@@ -7,6 +7,7 @@ mod recurrences;
 mod stencils;
 mod timed;
 mod twists;
+mod unrolled;
 mod views;
 
 use std::collections::BTreeSet;
@@ -31,8 +32,9 @@ const PRODUCT: Family = ("product", dense::products);
 /// Packing copies elements by type, so views are most dangerous in products.
 const PRODUCTS_AMONG_VIEWS: f64 = 0.4;
 
-const FAMILIES: [(u32, Family); 14] = [
-    (32, ("freeform", freeform::nests)),
+const FAMILIES: [(u32, Family); 15] = [
+    (28, ("freeform", freeform::nests)),
+    (4, ("unrolled", unrolled::products)),
     (14, PRODUCT),
     (4, ("matrix-vector", dense::matrix_vector)),
     (5, ("scratch-row", dense::scratch_row)),
