@@ -11,7 +11,7 @@ use lory_scop::dependences::Dependences;
 
 use crate::driver;
 use crate::options::Options;
-use crate::outcome::{FunctionPlan, Model, Outcome};
+use crate::outcome::{FunctionPlan, Model, Outcome, Planned};
 use crate::verdicts;
 
 /// `register.cpp` has the same values.
@@ -144,10 +144,17 @@ impl Analysis for FunctionPlan {
 
     fn print(&self, host: &Host, options: &Options) -> String {
         let outcomes = self.plans.iter().map(|plan| &plan.planned);
-        print_regions("AST", host, &self.detection, outcomes, |planned| {
-            planned
-                .ast
-                .to_c(&planned.model.scop, options.print_accesses)
+        print_regions("AST", host, &self.detection, outcomes, |versions| {
+            let print = |planned: &Planned| {
+                let condition =
+                    verdicts::version_condition(host, &self.detection.function, versions, planned);
+                let heading = condition.map_or(String::new(), |when| format!("// {when}\n"));
+                heading
+                    + &planned
+                        .ast
+                        .to_c(&planned.model.scop, options.print_accesses)
+            };
+            versions.iter().map(print).collect()
         })
     }
 }

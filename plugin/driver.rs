@@ -7,16 +7,19 @@
 //!                   that is too large
 //! ```
 //!
+//! `plan` takes each likely case of a region's parameters through the same phases, for a version of its own.
 //! The first four are the pass manager's analyses, and change no IR.
 
 use std::rc::Rc;
 
 use itertools::{Itertools, izip};
 use llvm::{Host, timed};
-use lory_analysis::{Detection, Reason, Region, Rejection};
-use lory_optimizer::Machine;
+use lory_analysis::{Case, Detection, Reason, Region, Rejection};
+use lory_optimizer::{Decline, Machine};
+use lory_scop::Scop;
 use lory_scop::checker::{self, Violation};
 use lory_scop::dependences::{self, Dependences};
+use lory_scop::plan::Plan;
 
 use crate::budget::Phases;
 use crate::culprits;
@@ -26,7 +29,7 @@ use crate::outcome::{FunctionPlan, Model, Obstacle, Outcome, Planned, RegionPlan
 use crate::profiling::Subjects;
 use crate::remarks::Account;
 use crate::target::{can_outline, codegen_target};
-use crate::{bisection, exchange, machine, model_options};
+use crate::{bisection, exchange, machine, model_options, versions};
 
 /// How often a region's parts may be split again.
 const MAX_SPLITS: usize = 3;
@@ -105,14 +108,14 @@ fn plan_region(
     detection: &Detection,
     region: &Region,
     model: Rc<Model>,
-    dependences: &Dependences,
+    shared_dependences: Rc<Dependences>,
     options: &Options,
 ) -> Outcome<Planned> {
     if !can_outline(&host.target()) {
         return Err(Obstacle::CannotOutline);
     }
     let (scop, phases) = (&model.scop, Phases::new(host, options));
-    let target = codegen_target(host);
+    let (dependences, target) = (&*shared_dependences, codegen_target(host));
     let machine = Machine {
         has_heap: target.has_heap,
         ..machine::describe(host, &detection.function, &region.cfg, scop, options)
@@ -134,7 +137,7 @@ fn plan_region(
     } else {
         let allowed = options.search(&model, detection.alternatives(region), target);
         scheduling.run("Lory scheduling", scop, || {
-            lory_optimizer::optimize(scop, dependences, &machine, &allowed)?
+            search(region, scop, dependences, &machine, allowed)?
                 .map_err(|decline| {
                     culprits::named(host, &detection.function, region, scop, decline)
                 })
@@ -160,17 +163,41 @@ fn plan_region(
         return Err(Obstacle::NeedsHeap);
     }
     let program = phases.run("Lory lowering", scop, || {
+        if !versions::is_satisfiable(scop, &ast.assumptions)? {
+            return Err(Obstacle::Declined(Decline::TooSmall));
+        }
         let program = lory_codegen::lower(scop, &ast, target)?;
         lory_codegen::verify(program, scop).map_err(|errors| {
             Reason::Internal(format!("the loop IR is malformed: {}", errors.join("; "))).into()
         })
     })?;
     Ok(Planned {
+        region: region.clone(),
         model,
+        dependences: shared_dependences,
         plan,
         ast,
         program,
     })
+}
+
+/// Tiles and unroll-and-jam must beat the vector loops that LLVM would make for contiguous data. Where it cannot
+/// make those, they are themselves the plan.
+fn search(
+    region: &Region,
+    scop: &Scop,
+    dependences: &Dependences,
+    machine: &Machine,
+    mut allowed: lory_optimizer::Options,
+) -> isl::Result<Result<Plan, Decline>> {
+    let outcome = lory_optimizer::optimize(scop, dependences, machine, &allowed)?;
+    match machine::without_byte_strided_vectors(machine, region) {
+        Some(machine) if outcome.is_err() => {
+            (allowed.tiling, allowed.register_tiling) = (false, false);
+            lory_optimizer::optimize(scop, dependences, &machine, &allowed)
+        }
+        _ => Ok(outcome),
+    }
 }
 
 /// A region's place on the worklist.
@@ -238,13 +265,35 @@ fn finish(
     };
     let plan = || {
         let (model, dependences) = (model.clone()?, dependences.clone()?);
-        plan_region(host, detection, region, model, &dependences, options).map(Rc::new)
+        plan_region(host, detection, region, model, dependences, options)
     };
+    let likely = timed("Lory detection", || {
+        detection.likely_cases(host, region, &options.analysis())
+    });
+    let plan_case = |case| plan_case(host, detection, region, case, options);
     RegionPlan {
-        planned: plan(),
+        planned: versions::choose(plan(), &region.case, likely, plan_case),
         model,
         dependences,
     }
+}
+
+/// All phases again, for one case of the parameters. Nothing if that does not translate.
+fn plan_case(
+    host: &Host,
+    detection: &Detection,
+    region: &Region,
+    case: Case,
+    options: &Options,
+) -> Option<Outcome<Planned>> {
+    let region = timed("Lory detection", || {
+        detection.specialize(host, region, case, &options.analysis())
+    })?;
+    let model = model(host, detection, &region, options);
+    let planned = find_dependences(host, &model, options).and_then(|dependences| {
+        plan_region(host, detection, &region, model?, dependences, options)
+    });
+    Some(planned)
 }
 
 fn size_obstacle(plan: &RegionPlan) -> Option<Rejection> {

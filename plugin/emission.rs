@@ -2,7 +2,7 @@
 
 use llvm::{Ending, Host};
 use lory_analysis::{DONE_PROPERTY, Region};
-use lory_codegen::Site;
+use lory_codegen::{Site, Version};
 
 use crate::failure;
 use crate::options::Options;
@@ -66,10 +66,13 @@ pub fn emit(
     }
 }
 
-fn site<'a>((Region { cfg, .. }, planned): (&'a Region, &'a Planned)) -> Site<'a> {
-    Site {
+fn site<'a>((Region { cfg, .. }, versions): (&'a Region, &'a [Planned])) -> Site<'a> {
+    let version = |planned: &'a Planned| Version {
         scop: &planned.model.scop,
         program: &planned.program,
+    };
+    Site {
+        versions: versions.iter().map(version).collect(),
         entering: cfg.entering,
         blocks: &cfg.blocks,
         exiting: cfg.exiting(),

@@ -24,3 +24,4 @@ mod remarks;
 mod report;
 mod target;
 mod verdicts;
+mod versions;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use llvm::{BlockId, Function, Host, NaturalLoopId, Opcode, ValueId};
-use lory_analysis::RegionCfg;
+use lory_analysis::{Region, RegionCfg};
 use lory_optimizer::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
 use lory_scop::{FloatExceptions, LoopId, OperationClass, OperationId, Scop};
 
@@ -41,6 +41,18 @@ pub fn describe(
             .map(|(index, &id)| (LoopId(index), source_loop(host, function, id)))
             .collect(),
     }
+}
+
+/// `machine` without the vector loops that never run, if it counts on any. LoopAccessAnalysis takes a run-time
+/// stride to be 1, which is false for one in bytes.
+pub fn without_byte_strided_vectors(machine: &Machine, region: &Region) -> Option<Machine> {
+    let (mut scalar, mut has_changed) = (machine.clone(), false);
+    for (&id, source) in &mut scalar.innermost_loops {
+        if source.safe_vector_bits > 0 && region.has_byte_stride(id) {
+            (source.safe_vector_bits, has_changed) = (0, true);
+        }
+    }
+    has_changed.then_some(scalar)
 }
 
 fn source_loop(host: &Host, function: &Function, id: NaturalLoopId) -> SourceLoop {

@@ -91,6 +91,8 @@ impl Options {
                 .unwrap_or(MAX_BUDGET),
             hoist_loads: self.hoist_loads,
             allow_non_affine: self.allow_non_affine,
+            // A JSCoP file describes the one model of a region.
+            versions: self.versions && !self.import && !self.export,
             run_time_alias_checks: self.alias_checks,
             read_only_scalars: self.read_only_scalars,
             context: self.context.clone(),

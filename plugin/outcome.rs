@@ -78,9 +78,12 @@ pub struct Note {
     pub message: String,
 }
 
-/// Code that is ready to be emitted, and the model that it was made from.
+/// One version of a region: code that is ready to be emitted, and what it was made from.
 pub struct Planned {
+    /// As translated for this version's case.
+    pub region: Region,
     pub model: Rc<Model>,
+    pub dependences: Rc<Dependences>,
     pub plan: CheckedPlan,
     pub ast: Ast,
     pub program: VerifiedProgram,
@@ -91,7 +94,8 @@ pub struct Planned {
 pub struct RegionPlan {
     pub model: Outcome<Rc<Model>>,
     pub dependences: Outcome<Rc<Dependences>>,
-    pub planned: Outcome<Rc<Planned>>,
+    /// Its versions, in the order in which they are tried. One for a likely case can get past those obstacles.
+    pub planned: Outcome<Rc<[Planned]>>,
 }
 
 /// A function's regions, once those that were too large have been split, with a plan for each.
@@ -107,7 +111,7 @@ impl FunctionPlan {
     }
 
     /// Those that are to get new loops.
-    pub fn planned(&self) -> impl Iterator<Item = (&Region, &Planned)> {
+    pub fn planned(&self) -> impl Iterator<Item = (&Region, &[Planned])> {
         self.regions()
             .filter_map(|(region, plan)| Some((region, &**plan.planned.as_ref().ok()?)))
     }

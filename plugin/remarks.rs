@@ -92,12 +92,13 @@ fn notes(plan: &FunctionPlan) -> Vec<Verdict> {
     notes
 }
 
-fn assumed(planned: &Planned) -> Option<String> {
-    let reasons = (planned.ast.assumptions.iter())
+fn assumed(versions: &[Planned]) -> Option<String> {
+    let reasons = (versions.iter())
+        .flat_map(|planned| &planned.ast.assumptions)
         .map(|assumption| assumption.reason)
         .sorted()
-        .dedup()
         .map(|reason| reason.describe())
+        .dedup()
         .join("; ");
     (!reasons.is_empty()).then(|| format!("the new loops run where: {reasons}"))
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use llvm::{Function, Host, NaturalLoopId, RemarkKind, ValueId};
-use lory_analysis::{Detection, Reason, Region, Rejection};
+use lory_analysis::{Detection, Reason, Rejection, UnitParam};
 use lory_optimizer::Decline;
 
 use crate::outcome::{FunctionPlan, Obstacle, Planned};
@@ -23,7 +23,7 @@ pub fn of_function(host: &Host, plan: &FunctionPlan) -> Vec<Verdict> {
     let mut verdicts = Vec::new();
     for (region, plan) in plan.regions() {
         verdicts.extend(region.cfg.nests.iter().map(|&at| match &plan.planned {
-            Ok(planned) => optimized(region, planned, at),
+            Ok(versions) => optimized(host, function, versions, at),
             Err(Obstacle::Declined(Decline::NoGain(forecast))) => {
                 let nest = (region.cfg.loop_id(at)).expect("a nest is one of the loops");
                 let decline = Decline::NoGain(forecast.for_nest(nest));
@@ -67,8 +67,50 @@ fn is_nest(host: &Host, detection: &Detection, at: NaturalLoopId, rejection: &Re
     }
 }
 
-fn optimized(region: &Region, planned: &Planned, at: NaturalLoopId) -> Verdict {
-    let Planned { model, plan, .. } = planned;
+fn optimized(host: &Host, function: &Function, versions: &[Planned], at: NaturalLoopId) -> Verdict {
+    let describe = |planned: &Planned| {
+        let changes = changes(planned, at);
+        match version_condition(host, function, versions, planned) {
+            Some(condition) => format!("{condition}: {changes}"),
+            None => changes,
+        }
+    };
+    Verdict {
+        at,
+        kind: RemarkKind::Passed,
+        name: "Optimized",
+        message: versions.iter().map(describe).join("; "),
+        blocker: None,
+    }
+}
+
+/// When `planned`, one of `versions`, is tried: `where stride = dilation = 1`, or `otherwise`. Nothing if it is
+/// the only one, and for any case.
+pub fn version_condition(
+    host: &Host,
+    function: &Function,
+    versions: &[Planned],
+    planned: &Planned,
+) -> Option<String> {
+    let case = &planned.region.case;
+    if case.is_general() {
+        return (versions.len() > 1).then(|| "otherwise".into());
+    }
+    let name = |param: &UnitParam| {
+        (host.variable_name(function, param.value)).unwrap_or(param.role.noun().into())
+    };
+    let names = case.params().iter().map(name).unique().join(" = ");
+    Some(format!("where {names} = 1"))
+}
+
+/// What one version does to the nest `at`.
+pub fn changes(planned: &Planned, at: NaturalLoopId) -> String {
+    let Planned {
+        region,
+        model,
+        plan,
+        ..
+    } = planned;
     let nest = (region.cfg.loop_id(at)).expect("a nest is one of the loops");
     let phrases = match &model.imported {
         Some(imported) => [
@@ -78,13 +120,7 @@ fn optimized(region: &Region, planned: &Planned, at: NaturalLoopId) -> Verdict {
         .concat(),
         None => vec![lory_optimizer::describe(&model.scop, &plan.tree, nest)],
     };
-    Verdict {
-        at,
-        kind: RemarkKind::Passed,
-        name: "Optimized",
-        message: model.changes.iter().chain(&phrases).join(", "),
-        blocker: None,
-    }
+    model.changes.iter().chain(&phrases).join(", ")
 }
 
 fn kept(host: &Host, function: &Function, obstacle: &Obstacle, at: NaturalLoopId) -> Verdict {

@@ -4,6 +4,7 @@
 //! nothing is decided twice. [`build_scop`] then forms statements and gives scalars their cells.
 
 mod callees;
+mod case;
 mod cfg;
 mod detection;
 mod explanation;
@@ -20,6 +21,7 @@ mod screen;
 mod stack_scopes;
 mod translation;
 
+pub use case::{Case, LikelyCases, ParamRole, UnitParam};
 pub use cfg::RegionCfg;
 pub use detection::{Detection, Region, detect};
 pub use options::Options;

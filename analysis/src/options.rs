@@ -8,6 +8,8 @@ pub struct Options {
     pub isl_budget: u64,
     pub hoist_loads: bool,
     pub allow_non_affine: bool,
+    /// Look for likely cases of the parameters.
+    pub versions: bool,
     pub run_time_alias_checks: bool,
     /// Show the scalars from before the region as reads.
     pub read_only_scalars: bool,

@@ -33,8 +33,6 @@ pub(crate) struct Diagnosis {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ByLlvm {
     Vectors,
-    /// The vectorizer has to test that the strides are one, and gives up if it needs too many tests.
-    VectorsIfVersioned,
     Scalars,
     /// The loop stands for a `memcpy` or `memset`.
     LibraryCall,
@@ -131,7 +129,6 @@ impl Display for Forecast {
         write!(out, ": {}", diagnosis.cause())?;
         out.write_str(match diagnosis.by_llvm {
             ByLlvm::Vectors => " (LLVM is expected to vectorize the inner loop)",
-            ByLlvm::VectorsIfVersioned => " (this counts on LLVM to vectorize the inner loop, but its run-time strides may prevent that)",
             ByLlvm::Scalars => " (LLVM is not expected to vectorize the inner loop)",
             ByLlvm::LibraryCall => "",
         })?;

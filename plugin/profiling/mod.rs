@@ -25,13 +25,13 @@ struct Instrumenter<'a, 'ir> {
     visits: Vec<PendingVisit<'a, 'ir>>,
 }
 
-/// `landmarks` has an entry for each region with new code, which has been linked in.
+/// `landmarks` has an entry for each version of each region with new code, which has been linked in.
 pub fn instrument<'ir>(
     host: &Host,
     ir: &Editor<'ir>,
     function: &Function,
     Subjects(subjects): &Subjects,
-    landmarks: &[Landmarks<'ir>],
+    landmarks: &[Vec<Landmarks<'ir>>],
 ) {
     for latch in function.loop_ids().flat_map(|id| function.latches(id)) {
         ir.add_loop_property(ir.source_block(latch), PROBED_PROPERTY, LoopProperty::Flag);
@@ -55,7 +55,9 @@ pub fn instrument<'ir>(
             }
         }
         if let Some(new_code) = &subject.new_code {
-            instrumenter.mark_new_code(text, new_code, &landmarks[new_code.index]);
+            for version in &landmarks[new_code.index] {
+                instrumenter.mark_new_code(text, new_code, version);
+            }
         }
     }
     ir.refresh_analyses(host);

@@ -193,9 +193,11 @@ impl Describer<'_> {
         })
     }
 
-    fn new_code(&self, index: usize, region: &Region, planned: &Planned) -> NewCode {
+    fn new_code(&self, index: usize, region: &Region, versions: &[Planned]) -> NewCode {
         let function = &*self.plan.detection.function;
-        let scop = report::renamed(self.host, function, region, &planned.model.scop);
+        // Only the last one's failures lead to the original loops.
+        let planned = versions.last().expect("a planned region has a version");
+        let scop = report::renamed(self.host, function, &planned.region, &planned.model.scop);
         let failed = |assumption| self.site(Role::CheckFailed(assumption), &[]).text;
         let without_tests = |reason: &str| Assumption {
             reason: reason.into(),

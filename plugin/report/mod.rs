@@ -9,8 +9,8 @@ use std::io::Write;
 use std::path::Path;
 
 use llvm::{Function, Host, RemarkKind, ValueId};
-use lory_report::{Location, Nest};
-use lory_scop::IrValue;
+use lory_report::{Location, Nest, Version};
+use lory_scop::{IrValue, Scop};
 
 pub use self::checks::assumptions;
 use self::picture::picture;
@@ -19,7 +19,7 @@ use crate::budget::Phases;
 use crate::options::{MAX_BUDGET, Options};
 use crate::outcome::{FunctionPlan, Planned};
 use crate::target::codegen_target;
-use crate::verdicts::Verdict;
+use crate::verdicts::{Verdict, changes, version_condition};
 
 /// Appends in one write, since several compilers or threads may share the file.
 pub fn append(host: &Host, path: &Path, nests: &[Nest]) {
@@ -35,49 +35,75 @@ pub fn describe(host: &Host, plan: &FunctionPlan, verdict: &Verdict, options: &O
     let function = &*plan.detection.function;
     let mut nest = without_model(host, function, verdict);
     let modelled = plan.regions().find_map(|(region, plan)| {
-        let (model, dependences) = (plan.model.as_ref().ok()?, plan.dependences.as_ref().ok()?);
         let outermost = region.cfg.loop_id(verdict.at)?;
-        Some((
-            region,
-            model,
-            dependences,
-            plan.planned.as_deref().ok(),
-            outermost,
-        ))
+        let versions = plan.planned.as_deref().unwrap_or_default();
+        let (region, model, dependences) = match versions.first() {
+            Some(first) => (&first.region, &first.model, &first.dependences),
+            None => (
+                region,
+                plan.model.as_ref().ok()?,
+                plan.dependences.as_ref().ok()?,
+            ),
+        };
+        Some((region, model, dependences, versions, outermost))
     });
-    let Some((region, model, dependences, planned, outermost)) = modelled else {
+    let Some((region, model, dependences, versions, outermost)) = modelled else {
         return nest;
     };
-    let names = renamed(host, function, region, &model.scop);
-    let scop = &names.scop;
+    let scop = &renamed(host, function, region, &model.scop).scop;
     nest.region = Some(scop.name.clone());
-    if let Some(planned) = planned {
-        nest.rewrites = model.rewrites.iter().map(|&name| name.into()).collect();
-        nest.assumptions = assumptions(&names, &planned.ast.assumptions);
-    }
-    // Without debug information there is no source to illustrate.
-    if nest.location.is_none() {
-        return nest;
-    }
     // An illustration that takes too long is left out.
     let phases = Phases::new(host, options).with_budget(options.isl_budget.or(Some(MAX_BUDGET)));
-    let draw = || Ok(picture(scop, dependences, outermost, planned)?);
-    nest.picture = phases.run("Lory report", scop, draw).ok().flatten();
-    if let Some(Planned { plan, .. }) = planned {
-        let target = codegen_target(host);
-        let input = |value: IrValue| host.shown_value(function, ValueId(value.0));
-        let write = || {
-            Ok(lory_codegen::outline(
-                scop,
-                dependences,
-                plan,
-                target,
-                &input,
-            )?)
-        };
-        nest.new_loops = phases.run("Lory report", scop, write).ok();
+    // Without debug information there is no source to illustrate.
+    let has_source = nest.location.is_some();
+    if has_source {
+        let draw = || Ok(picture(scop, dependences, outermost, versions.first())?);
+        nest.picture = phases.run("Lory report", scop, draw).ok().flatten();
+    }
+    let describe_version = |planned: &Planned| {
+        let names = renamed(host, function, &planned.region, &planned.model.scop);
+        Version {
+            condition: version_condition(host, function, versions, planned).unwrap_or_default(),
+            message: changes(planned, verdict.at),
+            new_loops: (has_source.then(|| new_loops(phases, function, &names.scop, planned)))
+                .flatten(),
+            assumptions: assumptions(&names, &planned.ast.assumptions),
+        }
+    };
+    let described: Vec<_> = versions.iter().map(describe_version).collect();
+    if let Some(first) = described.first() {
+        nest.rewrites = model.rewrites.iter().map(|&name| name.into()).collect();
+        nest.new_loops.clone_from(&first.new_loops);
+        nest.assumptions.clone_from(&first.assumptions);
+    }
+    if !region.case.is_general() {
+        nest.versions = described;
     }
     nest
+}
+
+/// As C. `scop` is the model of `planned`, with the source's names.
+fn new_loops(
+    phases: Phases,
+    function: &Function,
+    scop: &Scop,
+    planned: &Planned,
+) -> Option<String> {
+    let Planned {
+        dependences, plan, ..
+    } = planned;
+    let target = codegen_target(phases.host);
+    let input = |value: IrValue| phases.host.shown_value(function, ValueId(value.0));
+    let write = || {
+        Ok(lory_codegen::outline(
+            scop,
+            dependences,
+            plan,
+            target,
+            &input,
+        )?)
+    };
+    phases.run("Lory report", scop, write).ok()
 }
 
 /// What can be said of a nest without its model.
@@ -102,5 +128,6 @@ fn without_model(host: &Host, function: &Function, verdict: &Verdict) -> Nest {
         new_loops: None,
         assumptions: Vec::new(),
         picture: None,
+        versions: Vec::new(),
     }
 }

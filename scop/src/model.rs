@@ -235,6 +235,8 @@ pub enum Threshold {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum AssumptionReason {
+    /// A parameter has the value that this version of the region was translated for.
+    LikelyValue,
     LoopsRun,
     NoWrap,
     NoErrorExit,
@@ -252,6 +254,7 @@ pub enum AssumptionReason {
 impl AssumptionReason {
     pub fn describe(self) -> &'static str {
         match self {
+            Self::LikelyValue => "parameters have their likely values",
             Self::LoopsRun => "the loops run",
             Self::NoWrap => "no counter or subscript wraps",
             Self::NoErrorExit => "no bounds check or assertion fails",

@@ -4,10 +4,10 @@ use llvm::{Function, Host, NaturalLoopId};
 
 use super::regions::Region;
 use super::{growth, hand_tuning};
+use crate::case::Case;
 use crate::cfg::{Leniency, RegionCfg};
 use crate::screen::DONE_PROPERTY;
-use crate::translation::translate;
-use crate::{Options, Reason, Rejection, rounding};
+use crate::{Options, Reason, Rejection};
 
 pub struct Detector<'a> {
     pub host: &'a Host,
@@ -49,11 +49,9 @@ impl Detector<'_> {
         self.regions.iter().any(|region| region.cfg.contains(block))
     }
 
-    /// The region of `cfg`, if that translates and new loops would round as the old ones do.
+    /// The region of `cfg`, for any values of its parameters.
     pub fn region(&self, cfg: RegionCfg) -> Result<Region, Rejection> {
-        let translation = translate(self.host, self.function, &cfg, self.options)?;
-        rounding::check(self.host, self.function, &cfg, &translation)?;
-        Ok(Region { cfg, translation })
+        Region::translate(self.host, self.function, cfg, Case::GENERAL, self.options)
     }
 
     /// The longest run of nests from `first` that translates.

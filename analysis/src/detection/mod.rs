@@ -1,5 +1,6 @@
 //! ScopDetection: the largest regions that translate, and a reason for every loop outside them.
 
+mod cases;
 mod detector;
 mod diagnosis;
 mod growth;
@@ -63,6 +64,7 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
         None => {
             detector.search(&outermost);
             sub_regions::search_around_data_loops(&mut detector);
+            cases::search_in_likely_cases(&mut detector);
         }
     }
     let Detector {

@@ -4,19 +4,58 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use llvm::{Function, Host, NaturalLoopId, ValueId};
-use lory_scop::ParamSource;
+use lory_scop::{LoopId, ParamSource};
 
+use crate::case::Case;
 use crate::cfg::RegionCfg;
-use crate::translation::Translation;
-use crate::{Reason, Rejection};
+use crate::translation::{Translation, translate};
+use crate::{Options, Reason, Rejection, rounding};
 
 #[derive(Clone)]
 pub struct Region {
     pub cfg: RegionCfg,
+    /// What it is translated for.
+    pub case: Case,
     pub(crate) translation: Translation,
 }
 
 impl Region {
+    /// The region of `cfg`, if that translates and new loops would round as the old ones do.
+    pub(super) fn translate(
+        host: &Host,
+        function: &Function,
+        cfg: RegionCfg,
+        case: Case,
+        options: &Options,
+    ) -> Result<Region, Rejection> {
+        let translation = translate(host, function, &cfg, &case, options)?;
+        rounding::check(host, function, &cfg, &translation)?;
+        Ok(Region {
+            cfg,
+            case,
+            translation,
+        })
+    }
+
+    /// Whether loop `id` walks along an array by a run-time number of bytes, as over a Fortran pointer, and
+    /// the source has no other loop for contiguous data.
+    pub fn has_byte_stride(&self, id: LoopId) -> bool {
+        self.translation.byte_strided_loops.contains(&id)
+    }
+
+    /// The values of `other` that its model takes as inputs.
+    pub(super) fn inputs_from(
+        &self,
+        function: &Function,
+        other: &Region,
+    ) -> impl Iterator<Item = ValueId> {
+        let params = (self.translation.params.iter()).zip(&self.translation.param_values);
+        params
+            .filter(|(param, _)| matches!(param.source, ParamSource::Input(_)))
+            .filter_map(|(_, value)| *value)
+            .filter(|&value| (function[value].block).is_some_and(|block| other.cfg.contains(block)))
+    }
+
     /// The IR value that a parameter of its model stands for.
     pub fn param_value(&self, id: lory_scop::ParamId) -> Option<llvm::ValueId> {
         *self.translation.param_values.get(id.0)?
@@ -66,15 +105,8 @@ impl Detection {
     /// The values of `region` that the function's models take as inputs. A model may look through
     /// an escaping value to the one that it is computed from, which must then escape too.
     pub(crate) fn wanted_from(&self, region: &Region) -> BTreeSet<ValueId> {
-        let translations = self.regions.iter().map(|reader| &reader.translation);
-        let params = translations.flat_map(|reader| reader.params.iter().zip(&reader.param_values));
-        params
-            .filter(|(param, _)| matches!(param.source, ParamSource::Input(_)))
-            .filter_map(|(_, value)| *value)
-            .filter(|&value| {
-                let block = self.function[value].block;
-                block.is_some_and(|block| region.cfg.contains(block))
-            })
+        (self.regions.iter())
+            .flat_map(|reader| reader.inputs_from(&self.function, region))
             .collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Groups addresses into arrays, gives each its dimensions, and assumes that subscripts stay within them.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 use llvm::{BlockId, Opcode, ValueId};
@@ -41,6 +41,7 @@ struct Builder<'s, 'a> {
     assumptions: &'s mut Assumptions,
     arrays: Vec<Array>,
     inexact: HashMap<ArrayId, Inexact>,
+    byte_strided_loops: BTreeSet<LoopId>,
     /// The cases of each use.
     cases: Vec<Vec<AccessCase>>,
     /// The convex pieces of the domain of each block, with or without an implicit loop.
@@ -71,6 +72,7 @@ pub fn build<'a>(
         cases: vec![Vec::new(); uses.len()],
         pieces: HashMap::new(),
         inexact: HashMap::new(),
+        byte_strided_loops: BTreeSet::new(),
     };
     let fixed = builder.fixed_params()?;
     let mut by_base: BTreeMap<(bool, ParamId), Vec<Member>> = BTreeMap::new();
@@ -107,6 +109,7 @@ pub fn build<'a>(
         arrays,
         cases,
         inexact,
+        byte_strided_loops,
         ..
     } = builder;
     let mut memory_accesses: BTreeMap<ValueId, Vec<MemoryAccess>> = BTreeMap::new();
@@ -124,6 +127,7 @@ pub fn build<'a>(
         arrays,
         memory_accesses,
         inexact,
+        byte_strided_loops,
         errno_calls: addresses.errno_calls.clone(),
     })
 }
@@ -219,6 +223,15 @@ impl Builder<'_, '_> {
         }
     }
 
+    /// flang gives a loop over assumed-shape arrays a copy for contiguous data, behind such a test.
+    fn is_tested_by_source(&self, stride: Var) -> bool {
+        let (function, Var::Param(id)) = (self.ir.function, stride) else {
+            return false;
+        };
+        let mut users = (self.params.values[id.0].iter()).flat_map(|&value| &function[value].users);
+        users.any(|&user| matches!(function[user].opcode, Opcode::Compare(_)))
+    }
+
     /// Where every stride is a run-time number of bytes, assumes that the first is one element.
     fn specialize_unit_stride(&mut self, members: &mut [Member]) -> Result<(), Failure> {
         let parts = members
@@ -256,6 +269,15 @@ impl Builder<'_, '_> {
                 Cond::equal(first, size),
                 AssumptionReason::Stride,
             )?;
+            if size > 1 && !self.is_tested_by_source(first) {
+                let along = parts.iter().filter(|(stride, _)| stride.uses(first));
+                let counters = along.flat_map(|(_, part)| part.vars());
+                self.byte_strided_loops
+                    .extend(counters.filter_map(|var| match var {
+                        Var::Counter(id) => Some(id),
+                        _ => None,
+                    }));
+            }
             members.iter_mut().for_each(|member| {
                 member.offset = member
                     .offset

@@ -1,9 +1,9 @@
 //! The arrays of a region, and the elements that each instruction touches.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use llvm::ValueId;
-use lory_scop::{Access, Array, ArrayId, Cond, Storage};
+use lory_scop::{Access, Array, ArrayId, Cond, LoopId, Storage};
 
 pub struct Layout {
     pub arrays: Vec<Array>,
@@ -12,6 +12,7 @@ pub struct Layout {
     /// The calls that may set `errno`.
     pub errno_calls: Vec<ValueId>,
     pub inexact: HashMap<ArrayId, Inexact>,
+    pub byte_strided_loops: BTreeSet<LoopId>,
 }
 
 /// One access of the source. It has several cases where its pointer depends on the iteration.

@@ -120,6 +120,7 @@ impl Guard<'_, '_> {
                 repeated: self.repeated_loop(block)?,
             };
             if self.has_early_branches(&prefix)
+                && !self.follows_late_one(&prefix)
                 && !hazards.iter().any(|hazard| self.is_open(hazard, &prefix))
             {
                 return Ok(Some(prefix));
@@ -198,6 +199,14 @@ impl Guard<'_, '_> {
             .any(|condition| self.is_late(condition))
     }
 
+    /// Whether `prefix` reads a late parameter that is taken to be 1, which its branches no longer show.
+    fn follows_late_one(&self, prefix: &Prefix) -> bool {
+        (self.params.ones.iter())
+            .filter(|&&id| self.is_late(&Cond::equal(id, 1)))
+            .flat_map(|&id| self.loads.instructions(self.params, id))
+            .any(|load| self.precedes(load, prefix))
+    }
+
     /// Whether a write in `prefix` might change a value that leads to the load, and is tested too late.
     fn is_open(&self, hazard: &Hazard, prefix: &Prefix) -> bool {
         if hazard.stage < Some(self.id) {
@@ -243,6 +252,8 @@ impl Guard<'_, '_> {
     /// The hoisted loads that the load's address, or a branch in `prefix`, is computed from.
     fn leading_loads(&self, prefix: &Prefix) -> Vec<ValueId> {
         let mut roots = vec![Var::Param(self.id)];
+        // These have left no trace in the polynomials that they were part of.
+        roots.extend(self.params.ones.iter().copied().map(Var::Param));
         for condition in self.decisions(prefix) {
             condition.visit_exprs(&mut |expr| roots.extend(expr.vars()));
         }

@@ -24,6 +24,7 @@ mod earlier_loads;
 mod evaluator;
 mod hoisting;
 mod layout;
+mod likely_cases;
 mod load_guards;
 mod loop_names;
 mod params;
@@ -36,19 +37,22 @@ mod row_checks;
 mod row_tables;
 mod stated_facts;
 mod symbolic;
+mod unit_params;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use isl::{Ctx, Set};
 use llvm::{Function, Host, ValueId};
-use lory_scop::{Array, Assumption, DomainLoop, Param, Spaces};
+use lory_scop::{Array, Assumption, DomainLoop, LoopId, Param, Spaces};
 
 pub use closed_forms::{ClosedForms, Users};
 pub use control::Control;
 pub use domain::Domain;
 pub use layout::{AccessCase, MemoryAccess};
+pub use likely_cases::likely_cases;
 pub use predication::Predication;
 
+use crate::case::Case;
 use crate::cfg::RegionCfg;
 use crate::operations::Operations;
 use crate::root_cause::{AffineScope, PinnedLoad, RootCause};
@@ -79,12 +83,15 @@ pub struct Translation {
     /// The iterations of the loop that each `memset` or `memcpy` stands for.
     pub bulk_domains: HashMap<ValueId, Domain>,
     pub closed_forms: ClosedForms,
+    /// The loops along which the source moves by a run-time number of bytes that is assumed to be one element.
+    pub byte_strided_loops: BTreeSet<LoopId>,
 }
 
 pub fn translate(
     host: &Host,
     function: &Function,
     cfg: &RegionCfg,
+    case: &Case,
     options: &Options,
 ) -> Result<Translation, Rejection> {
     let ir = RegionIr {
@@ -96,7 +103,7 @@ pub fn translate(
     ctx.set_budget(options.isl_budget);
     let mut restrictions = Restrictions::default();
     for _ in 0..=MAX_RETRIES {
-        match attempt(ir, options, &ctx, &restrictions) {
+        match attempt(ir, case, options, &ctx, &restrictions) {
             Ok(translation) => return Ok(translation),
             Err(Failure::Rejected(rejection)) => {
                 return Err(with_root_cause(
@@ -122,6 +129,7 @@ pub fn translate(
 
 fn attempt(
     ir: RegionIr,
+    case: &Case,
     options: &Options,
     ctx: &Ctx,
     restrictions: &Restrictions,
@@ -131,6 +139,7 @@ fn attempt(
 
     // From values to polynomials: bounds, branches and addresses.
     let mut evaluator = Evaluator::new(ir, params, pinned_loads(options, restrictions));
+    unit_params::fix(&mut evaluator, case);
     let branches = branches::translate(&mut evaluator)?;
     let predication = predication::find(ir, &branches.on_data)?;
     let control = control::build(&mut evaluator, &mut assumptions, branches, &predication)?;
@@ -144,6 +153,7 @@ fn attempt(
     let control = control.with_loops(&addresses.implicit_loops);
     let closed_forms = closed_forms::find(&mut evaluator, &mut assumptions, &control)?;
     stated_facts::learn_assumes(&mut evaluator, &mut assumptions, &control)?;
+    unit_params::assume(&mut evaluator, &mut assumptions, case)?;
     let (mut params, evaluation) = evaluator.finish();
     if let Some(text) = &options.context {
         stated_facts::assume_context(&mut params, &mut assumptions, text)?;
@@ -207,6 +217,7 @@ fn attempt(
         control,
         predication,
         arrays: layout.arrays,
+        byte_strided_loops: layout.byte_strided_loops,
         memory_accesses: layout.memory_accesses,
         bulk_domains: addresses.bulk_domains,
         closed_forms: closed_forms.with_loads(&hoisted),

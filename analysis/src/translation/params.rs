@@ -34,6 +34,8 @@ pub struct Params<'a> {
     pub required: BTreeSet<ParamId>,
     /// What is known of parameters that isl has just learned of.
     pub new_facts: Vec<Cond>,
+    /// The parameters that the case of the translation makes 1.
+    pub ones: BTreeSet<ParamId>,
     interned: HashMap<ParamSource, ParamId>,
     /// Each input with a hoisted load that it stands in for.
     stand_ins: BTreeSet<(ParamId, ParamId)>,
@@ -50,6 +52,7 @@ impl<'a> Params<'a> {
             operations: Operations::default(),
             required: BTreeSet::new(),
             new_facts: Vec::new(),
+            ones: BTreeSet::new(),
             interned: HashMap::new(),
             stand_ins: BTreeSet::new(),
         }

@@ -44,6 +44,9 @@ pub struct Options {
     /// Search for a better order than the source's
     #[arg(long = "lory-reschedule", default_value = "true")]
     pub reschedule: bool,
+    /// Add versions of a region for likely values of its parameters, such as a stride of 1
+    #[arg(long = "lory-versions", default_value = "true")]
+    pub versions: bool,
     /// Tile for the caches
     #[arg(long = "lory-tiling", default_value = "true")]
     pub tiling: bool,

@@ -28,6 +28,21 @@ pub struct Nest {
     pub new_loops: Option<String>,
     pub assumptions: Vec<Assumption>,
     pub picture: Option<Picture>,
+    /// In the order in which they are tried, if one is for a likely case of the parameters. The fields above then
+    /// describe the first.
+    #[serde(default)]
+    pub versions: Vec<Version>,
+}
+
+/// The new loops for one case of a region's parameters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Version {
+    /// Such as `where stride = dilation = 1`, or `otherwise`.
+    pub condition: String,
+    /// What it does to the nest.
+    pub message: String,
+    pub new_loops: Option<String>,
+    pub assumptions: Vec<Assumption>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

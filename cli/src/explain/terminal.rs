@@ -6,7 +6,7 @@ use std::ops::Range;
 use annotate_snippets::renderer::AnsiColor;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use itertools::Itertools;
-use lory_report::{Assumption, Verdict};
+use lory_report::{Assumption, Verdict, Version};
 
 use super::summary;
 use super::survey::Survey;
@@ -48,12 +48,13 @@ pub fn diagnostic(account: &Account, sources: &Sources) -> String {
     };
     let notes = match account.together_with {
         Some(other) => vec![wording::together(other)],
+        None if !nest.versions.is_empty() => nest.versions.iter().flat_map(version).collect(),
         None => nest
             .new_loops
             .as_deref()
             .map(new_loops)
             .into_iter()
-            .chain(check(&nest.assumptions))
+            .chain(check("the original loops run unless", &nest.assumptions))
             .collect(),
     };
     let group = located
@@ -146,14 +147,21 @@ fn new_loops(code: &str) -> String {
     )
 }
 
-fn check(assumptions: &[Assumption]) -> Option<String> {
+fn version(version: &Version) -> impl Iterator<Item = String> {
+    let code = version.new_loops.as_deref().map(new_loops);
+    (code
+        .map(|code| format!("{}, {code}", version.condition))
+        .into_iter())
+    .chain(check("this version runs if", &version.assumptions))
+}
+
+fn check(lead: &str, assumptions: &[Assumption]) -> Option<String> {
     let line = |assumption: &Assumption| match wording::tests(assumption) {
         tests if tests.is_empty() => format!("  {}", assumption.reason),
         tests => format!("  {}: {tests}", assumption.reason),
     };
     let lines = assumptions.iter().map(line).join("\n");
-    (!lines.is_empty())
-        .then(|| format!("the original loops run unless a check finds that\n{lines}"))
+    (!lines.is_empty()).then(|| format!("{lead} a check finds that\n{lines}"))
 }
 
 pub fn write_summary(out: &mut impl Write, survey: &Survey) -> io::Result<()> {

@@ -55,8 +55,16 @@ pub fn card(index: usize, account: &Account, sources: &Sources, findings: Markup
                 }
                 @if nest.verdict == Verdict::Optimized && account.together_with.is_none() {
                     section {
-                        @if let Some(code) = &nest.new_loops { h3 { "New loops" } (new_loops(code)) }
-                        @if !nest.assumptions.is_empty() { h3 { "Run-time check" } (check(&nest.assumptions)) }
+                        @if nest.versions.is_empty() {
+                            @if let Some(code) = &nest.new_loops { h3 { "New loops" } (new_loops(code)) }
+                            (check("The original loops run unless", &nest.assumptions))
+                        }
+                        @for version in &nest.versions {
+                            @if let Some(code) = &version.new_loops {
+                                h3 { "New loops, " (version.condition) } (new_loops(code))
+                            }
+                            (check("This version runs if", &version.assumptions))
+                        }
                     }
                 }
             }
@@ -64,10 +72,13 @@ pub fn card(index: usize, account: &Account, sources: &Sources, findings: Markup
     }
 }
 
-fn check(assumptions: &[Assumption]) -> Markup {
+fn check(lead: &str, assumptions: &[Assumption]) -> Markup {
     html! {
-        p { "The original loops run unless it finds that" }
-        ul { @for assumption in assumptions { li { (assumption.reason) " " code { (wording::tests(assumption)) } } } }
+        @if !assumptions.is_empty() {
+            h3 { "Run-time check" }
+            p { (lead) " it finds that" }
+            ul { @for assumption in assumptions { li { (assumption.reason) " " code { (wording::tests(assumption)) } } } }
+        }
     }
 }
 

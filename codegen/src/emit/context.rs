@@ -8,6 +8,16 @@ use lory_scop::Scop;
 pub struct Context<'a> {
     pub scop: &'a Scop,
     pub program: &'a Program,
+    /// Which of the region's `versions` the program is, from one.
+    pub version: usize,
+    pub versions: usize,
     pub target: Target,
     pub options: &'a Options,
+}
+
+impl Context<'_> {
+    /// Whether the original loops run if the check fails. Only such a failure is reported.
+    pub fn is_last_version(self) -> bool {
+        self.version == self.versions
+    }
 }

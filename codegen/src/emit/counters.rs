@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use llvm::{Block, Editor, Function, IntPredicate, Op};
 
-use super::region::Detached;
+use super::dispatch::Dispatch;
 use super::site::Site;
 use super::tracing::print;
 
 /// `new` has been linked in.
-pub fn add<'ir>(ir: &Editor<'ir>, function: &Function, site: &Site, new: &Detached<'ir>) {
+pub fn add<'ir>(ir: &Editor<'ir>, function: &Function, site: &Site, new: &Dispatch<'ir>) {
     let word = ir.int_type(64);
     let clock = || {
         ir.intrinsic("llvm.readcyclecounter", &[], &[])
@@ -50,7 +50,8 @@ pub fn add<'ir>(ir: &Editor<'ir>, function: &Function, site: &Site, new: &Detach
     );
     ir.store(zero, started, 8, None);
     ir.at_exit(c"lory.report", || {
-        let names = [&site.scop.function, &site.scop.name].map(|name| ir.text(name));
+        let scop = site.versions[0].scop;
+        let names = [&scop.function, &scop.name].map(|name| ir.text(name));
         let counts = counters.map(|counter| ir.load(word, counter, 8, None));
         print(
             ir,

@@ -16,8 +16,12 @@ pub struct Requirement {
 }
 
 impl Requirement {
+    /// A version's case counts too: it is as cheap to test, and as likely to fail in call after call.
     pub fn is_of_size(&self) -> bool {
-        matches!(self.reason, AssumptionReason::WorthIt(_))
+        matches!(
+            self.reason,
+            AssumptionReason::WorthIt(_) | AssumptionReason::LikelyValue
+        )
     }
 }
 

@@ -5,8 +5,8 @@
 //!
 //! All new blocks are complete before any old block is changed, so a panic can take them back.
 //!
-//! To read it from the top: `wiring` joins the new code to the old, `region` lists the steps for one region, and
-//! `check`, `loops` and `bodies` follow the loop IR.
+//! To read it from the top: `wiring` joins the new code to the old, `dispatch` chains a region's versions, `region`
+//! lists the steps for one of them, and `check`, `loops` and `bodies` follow the loop IR.
 
 mod accesses;
 mod affinity;
@@ -17,6 +17,7 @@ mod check;
 mod context;
 mod control;
 mod counters;
+mod dispatch;
 mod exits;
 mod float_environment;
 mod frame;
@@ -40,5 +41,5 @@ mod tracing;
 mod wiring;
 
 pub use landmarks::{CheckFailure, Landmarks};
-pub use site::Site;
+pub use site::{Site, Version};
 pub use wiring::{NewCode, emit};

@@ -1,4 +1,4 @@
-//! The new code of one region, step by step. The blocks from `entry` to `return` are outlined later.
+//! The new code of one version of a region, step by step. The blocks from `entry` to `return` are outlined later.
 //!
 //! ```text
 //! check:     tests of the problem's size                          fail to `fallback`
@@ -7,7 +7,7 @@
 //! refused:
 //! return:      whether the check has passed, and the results
 //! returned:  on to the region's exit if it has, or else to `fallback`
-//! fallback:  on to the original loops
+//! fallback:  on to the next version, or to the original loops
 //! ```
 
 use std::cell::OnceCell;
@@ -27,7 +27,7 @@ use super::memory::Memory;
 use super::registers::RegisterSlots;
 use super::{check, loops, tracing};
 
-/// A region's new code, which nothing leads to yet.
+/// A version's new code, which nothing leads to yet.
 pub struct Detached<'ir> {
     pub start: Block<'ir>,
     /// These two lack a terminator.
@@ -42,7 +42,8 @@ pub struct Detached<'ir> {
 }
 
 pub fn emit<'ir>(host: Builder<'_, 'ir>, context: Context) -> Detached<'ir> {
-    let (program, tells_apart) = (context.program, context.options.tells_failures_apart);
+    let program = context.program;
+    let tells_apart = context.options.tells_failures_apart && context.is_last_version();
     let hidden_zero = OnceCell::new();
     let [start, entry, refused, last, returned, fallback] = [
         "check", "entry", "refused", "return", "returned", "fallback",

@@ -4,10 +4,15 @@ use llvm::{BlockId, NaturalLoopId};
 use lory_loops::ir::VerifiedProgram;
 use lory_scop::Scop;
 
-/// A region, and the program to run in its place.
-pub struct Site<'a> {
+/// A program that can run in place of a region.
+pub struct Version<'a> {
     pub scop: &'a Scop,
     pub program: &'a VerifiedProgram,
+}
+
+pub struct Site<'a> {
+    /// The first whose check passes runs. There is at least one, and all have the same results.
+    pub versions: Vec<Version<'a>>,
     pub entering: BlockId,
     /// The first is where the region starts.
     pub blocks: &'a [BlockId],

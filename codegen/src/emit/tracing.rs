@@ -27,18 +27,24 @@ pub fn report_passed<'ir>(
     integers: &mut Integers<'_, 'ir>,
 ) {
     let passed = format!("check passed, depth {}", context.scop.depth());
+    let version = match context.versions {
+        1 => String::new(),
+        versions => format!(", version {} of {versions}", context.version),
+    };
     if !context.options.print_checks || context.program.threaded_loops().next().is_none() {
-        return report(ir, context, &passed);
+        return report(ir, context, &format!("{passed}{version}"));
     }
     let uses_threads = OpenMp::new(ir, context).uses_threads(integers);
     either(ir, uses_threads, |uses_threads| {
         let suffix = if uses_threads { ", parallel" } else { "" };
-        report(ir, context, &format!("{passed}{suffix}"))
+        report(ir, context, &format!("{passed}{suffix}{version}"))
     });
 }
 
 pub fn report_failed(ir: Builder, context: Context) {
-    report(ir, context, "check failed");
+    if context.is_last_version() {
+        report(ir, context, "check failed");
+    }
 }
 
 /// Prints `outcome` the first time that the program gets here.

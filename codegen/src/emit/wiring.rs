@@ -8,12 +8,13 @@ use lory_loops::{Options, Target};
 use super::builder::Builder;
 use super::context::Context;
 use super::counters;
+use super::dispatch::{self, Dispatch};
 use super::landmarks::Landmarks;
 use super::region::{self, Detached};
-use super::site::Site;
+use super::site::{Site, Version};
 
 /// The new code of each site, which nothing reaches yet.
-pub struct NewCode<'ir>(Vec<Detached<'ir>>);
+pub struct NewCode<'ir>(Vec<Dispatch<'ir>>);
 
 /// Marks the new loops with `done_property`. It only adds blocks and declarations, so it can be withdrawn.
 pub fn emit<'ir>(
@@ -25,20 +26,26 @@ pub fn emit<'ir>(
     done_property: &str,
 ) -> NewCode<'ir> {
     let region = |site: &Site| {
-        ir.take_location(function.terminator(site.blocks[0]));
-        let context = Context {
-            scop: site.scop,
-            program: site.program,
-            target,
-            options,
+        let version = |(index, version): (usize, &Version)| {
+            ir.take_location(function.terminator(site.blocks[0]));
+            let context = Context {
+                scop: version.scop,
+                program: version.program,
+                version: index + 1,
+                versions: site.versions.len(),
+                target,
+                options,
+            };
+            region::emit(Builder::new(ir, done_property), context)
         };
-        region::emit(Builder::new(ir, done_property), context)
+        dispatch::chain(ir, site.versions.iter().enumerate().map(version).collect())
     };
     NewCode(sites.iter().map(region).collect())
 }
 
 impl<'ir> NewCode<'ir> {
-    /// Marks the old loops with `done_property`. This cannot be undone. Returns each site's landmarks.
+    /// Marks the old loops with `done_property`. This cannot be undone. Returns the landmarks of each site's
+    /// versions.
     pub fn attach(
         self,
         ir: &Editor<'ir>,
@@ -46,7 +53,7 @@ impl<'ir> NewCode<'ir> {
         sites: &[Site],
         options: &Options,
         done_property: &str,
-    ) -> Vec<Landmarks<'ir>> {
+    ) -> Vec<Vec<Landmarks<'ir>>> {
         link(ir, function, sites, &self.0, done_property);
         if options.monitor {
             for (site, new) in sites.iter().zip(&self.0) {
@@ -61,7 +68,9 @@ impl<'ir> NewCode<'ir> {
             ir.outline(first, last);
             region.landmarks
         };
-        self.0.into_iter().map(outline).collect()
+        (self.0.into_iter())
+            .map(|new| new.versions.into_iter().map(outline).collect())
+            .collect()
     }
 }
 
@@ -69,7 +78,7 @@ fn link<'ir>(
     ir: &Editor<'ir>,
     function: &Function,
     sites: &[Site],
-    detached: &[Detached<'ir>],
+    detached: &[Dispatch<'ir>],
     done_property: &str,
 ) {
     for id in sites.iter().flat_map(|site| site.loops) {

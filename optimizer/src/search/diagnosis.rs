@@ -14,10 +14,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_scop::dependences::Dependence;
 use lory_scop::plan::{Kernel, Loop, Mode, Tree};
-use lory_scop::{
-    AccessId, ArrayId, Assumption, AssumptionReason, Cond, Node, NodeId, Operation, OperationClass,
-    StmtId, Test, Type,
-};
+use lory_scop::{AccessId, ArrayId, Node, NodeId, Operation, OperationClass, StmtId, Type};
 
 use super::cost::Innermost;
 use super::issue::StepShape;
@@ -181,18 +178,12 @@ impl Examination<'_, '_> {
         let scop = self.search.scop;
         let is_implicit =
             |Along { id, dim, .. }: Along| scop.loops[scop.statements[id].loops[dim]].implicit;
-        let fixes_stride = |assumption: &Assumption| {
-            assumption.reason == AssumptionReason::Stride
-                && matches!(&assumption.test, Test::Holds(Cond::Zero(difference)) if difference.size() == 1)
-        };
         if self.statements().any(is_implicit) {
             ByLlvm::LibraryCall
-        } else if !self.is_vectorized_by_llvm() {
-            ByLlvm::Scalars
-        } else if scop.assumptions.iter().any(fixes_stride) {
-            ByLlvm::VectorsIfVersioned
-        } else {
+        } else if self.is_vectorized_by_llvm() {
             ByLlvm::Vectors
+        } else {
+            ByLlvm::Scalars
         }
     }
 

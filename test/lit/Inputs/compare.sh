@@ -31,7 +31,7 @@ passes)
     grep -q 'check passed, depth [2-9]' "$program.checks" || complain "no nest was transformed"
     ;;
 shares)
-    grep -qv 'check passed, .*, parallel$' "$program.checks" && complain "a region did not run on threads"
+    grep -qv 'check passed, .*, parallel' "$program.checks" && complain "a region did not run on threads"
     ;;
 fails)
     grep -q 'check passed' "$program.checks" && complain "a check passed"

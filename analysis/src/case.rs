@@ -1,0 +1,75 @@
+//! The likely cases of a region's parameters. Each case can get a version of the region.
+
+use itertools::Itertools;
+use llvm::ValueId;
+
+/// What a parameter does in a region, where that makes 1 its most likely value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamRole {
+    /// The step of a loop, or the stride or dilation of a sliding window.
+    Step,
+    /// The stride of one axis of an array that has run-time strides on all of them, such as `incx`.
+    ViewStride,
+    /// The number of groups that a dimension is divided into.
+    GroupCount,
+    /// How many outputs each input channel has.
+    Multiplier,
+    /// The extent of an outermost loop over separate problems.
+    Batch,
+}
+
+impl ParamRole {
+    /// For a parameter that has no name in the source.
+    pub fn noun(self) -> &'static str {
+        match self {
+            ParamRole::Step => "step",
+            ParamRole::ViewStride => "stride",
+            ParamRole::GroupCount => "group count",
+            ParamRole::Multiplier => "multiplier",
+            ParamRole::Batch => "batch",
+        }
+    }
+}
+
+/// An invariant integer that is taken to be 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnitParam {
+    pub value: ValueId,
+    pub role: ParamRole,
+}
+
+/// The parameters that a translation takes to be 1. The general case has none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Case(Vec<UnitParam>);
+
+impl Case {
+    pub const GENERAL: Case = Case(Vec::new());
+
+    pub fn is_general(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn params(&self) -> &[UnitParam] {
+        &self.0
+    }
+
+    pub fn with(&self, param: UnitParam) -> Case {
+        self.0.iter().copied().chain([param]).collect()
+    }
+}
+
+impl FromIterator<UnitParam> for Case {
+    fn from_iter<I: IntoIterator<Item = UnitParam>>(params: I) -> Case {
+        let unique = params.into_iter().unique_by(|param| param.value);
+        Case(unique.sorted_by_key(|param| param.value).collect())
+    }
+}
+
+/// What the roles of a region's parameters suggest.
+#[derive(Clone, Debug, Default)]
+pub struct LikelyCases {
+    /// Cases that change the subscripts or the bounds, the likeliest first.
+    pub cases: Vec<Case>,
+    /// It only shortens a loop, so it needs a version only where a plan counts on that loop.
+    pub batch: Option<UnitParam>,
+}

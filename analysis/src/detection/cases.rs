@@ -1,0 +1,87 @@
+//! Regions that are translated for a likely case of their parameters.
+
+use llvm::{Function, Host, NaturalLoopId, Opcode};
+
+use super::detector::Detector;
+use super::growth;
+use super::regions::{Detection, Region};
+use crate::case::{Case, LikelyCases};
+use crate::cfg::Leniency;
+use crate::translation::likely_cases;
+use crate::{Options, Reason};
+
+impl Detection {
+    pub fn likely_cases(&self, host: &Host, region: &Region, options: &Options) -> LikelyCases {
+        likely_cases(host, &self.function, &region.cfg, options)
+    }
+
+    /// One of the regions, translated again for `case`.
+    pub fn specialize(
+        &self,
+        host: &Host,
+        region: &Region,
+        case: Case,
+        options: &Options,
+    ) -> Option<Region> {
+        let special = Region::translate(host, &self.function, region.cfg.clone(), case, options)
+            .inspect_err(|rejection| {
+                log::debug!("{}: no version: {rejection:?}", self.function.name)
+            })
+            .ok()?;
+        // The new loops of another region leave behind only the values that are known to be wanted.
+        let is_available = |other: &Region| {
+            let wanted = self.wanted_from(other);
+            (special.inputs_from(&self.function, other)).all(|input| wanted.contains(&input))
+        };
+        self.regions.iter().all(is_available).then_some(special)
+    }
+}
+
+/// A last look at the rejected nests: one may translate once its steps are constants.
+pub fn search_in_likely_cases(detector: &mut Detector) {
+    let function = detector.function;
+    let mut next = 0;
+    while let Some((nest, rejection)) = detector.rejections.get(next) {
+        let nest = *nest;
+        next += 1;
+        let is_inside =
+            |id: NaturalLoopId| id != nest && function.loop_contains(nest, function[id].header);
+        // A nest within serves every case, but has little to gain if it only computes a scalar.
+        let holds_better = (detector.regions.iter())
+            .flat_map(|region| &region.cfg.nests)
+            .any(|&inner| {
+                is_inside(inner) && function.nest_depth(inner) > 1 && stores(function, inner)
+            });
+        let is_hopeless = matches!(
+            rejection.reason,
+            Reason::SingleLoop | Reason::HandVectorized | Reason::Rounding(_)
+        ) || rejection.reason.is_about_size();
+        if holds_better || is_hopeless {
+            continue;
+        }
+        if let Some(region) = region_in_likely_case(detector, nest) {
+            (detector.regions).retain(|other| !is_inside(other.cfg.nests[0]));
+            detector.regions.push(region);
+            (detector.rejections).retain(|&(id, _)| id != nest && !is_inside(id));
+            next -= 1;
+        }
+    }
+    detector.regions.sort_by_key(|region| region.cfg.blocks[0]);
+}
+
+fn region_in_likely_case(detector: &Detector, nest: NaturalLoopId) -> Option<Region> {
+    let (host, function, options) = (detector.host, detector.function, detector.options);
+    let candidates = growth::candidates(function, nest, Leniency::default(), &|_| true);
+    let cfg = candidates.ok()?.remove(0);
+    let cases = likely_cases(host, function, &cfg, options).cases;
+    Region::translate(host, function, cfg, cases.into_iter().next()?, options)
+        .inspect_err(|rejection| {
+            log::debug!("{}: in its likely case: {rejection:?}", function.name)
+        })
+        .ok()
+}
+
+fn stores(function: &Function, id: NaturalLoopId) -> bool {
+    let mut values = (function[id].blocks.iter()).flat_map(|&block| &function[block].instructions);
+    values.any(|&value| matches!(function[value].opcode, Opcode::Store { .. }))
+}

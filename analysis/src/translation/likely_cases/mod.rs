@@ -1,0 +1,63 @@
+//! Guesses which parameters of a region are 1, from the roles that they have in it.
+//!
+//! `survey` gathers the polynomials of the bounds, tests and addresses, which need not be affine. `roles` reads
+//! each parameter's role from those. A wrong guess costs only compile time, since a version tests its case.
+
+mod roles;
+mod survey;
+
+use itertools::Itertools;
+use llvm::{Function, Host};
+use lory_scop::ParamId;
+
+use super::region_ir::RegionIr;
+use crate::Options;
+use crate::case::{Case, LikelyCases, ParamRole, UnitParam};
+use crate::cfg::RegionCfg;
+use roles::Axis;
+use survey::Survey;
+
+pub fn likely_cases(
+    host: &Host,
+    function: &Function,
+    cfg: &RegionCfg,
+    options: &Options,
+) -> LikelyCases {
+    let ir = RegionIr {
+        host,
+        function,
+        cfg,
+    };
+    let survey = options.versions.then(|| Survey::of(ir, options).ok());
+    let Some(survey) = survey.flatten() else {
+        return LikelyCases::default();
+    };
+    let units = |(id, role): (ParamId, ParamRole)| {
+        let values = survey.allows_ones(&[id]).then(|| survey.values(id));
+        (values.into_iter().flatten()).map(move |value| (id, UnitParam { value, role }))
+    };
+    let with_role = |role, ids: Vec<ParamId>| ids.into_iter().map(move |id| (id, role));
+    let in_any_layout = with_role(ParamRole::Step, roles::steps(&survey))
+        .chain(with_role(
+            ParamRole::GroupCount,
+            roles::group_counts(&survey),
+        ))
+        .chain(with_role(
+            ParamRole::Multiplier,
+            roles::multipliers(&survey),
+        ))
+        .collect_vec();
+    let case = |axis| {
+        let strides = with_role(ParamRole::ViewStride, roles::view_strides(&survey, axis));
+        let all = in_any_layout.iter().copied().chain(strides);
+        let (ids, params): (Vec<_>, Vec<_>) = all.flat_map(units).unzip();
+        (!ids.is_empty() && survey.allows_ones(&ids)).then(|| Case::from_iter(params))
+    };
+    let batch = roles::batch(&survey).and_then(|id| units((id, ParamRole::Batch)).next());
+    LikelyCases {
+        cases: ([Axis::Last, Axis::First].into_iter().filter_map(case))
+            .dedup()
+            .collect(),
+        batch: batch.map(|(_, param)| param),
+    }
+}

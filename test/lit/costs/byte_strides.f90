@@ -1,0 +1,27 @@
+! LLVM's vector loop over pointer arrays never runs, so vectors alone are a gain. Over assumed-shape arrays, flang
+! makes a copy of the loop for contiguous data, which leaves nothing to gain.
+!
+! RUN: %flang -O3 --target=x86_64-linux-gnu -march=znver3 -S %s -o %t.s -Rpass=lory -Rpass-missed=lory 2>&1 | FileCheck %s
+subroutine of_pointers(a, b, c, n)
+  real, pointer :: a(:,:), b(:,:), c(:,:)
+  integer, value :: n
+  integer :: i, j
+  ! CHECK: :[[@LINE+1]]:{{.*}} remark: vectorized 8 wide
+  do j = 1, n
+    do i = 1, n
+      a(i,j) = b(i,j) / c(i,j)
+    end do
+  end do
+end subroutine
+
+subroutine of_assumed_shapes(a, b, c, n)
+  real :: a(:,:), b(:,:), c(:,:)
+  integer, value :: n
+  integer :: i, j
+  ! CHECK: :[[@LINE+1]]:{{.*}} remark: not optimized: {{.*}} (LLVM is expected to vectorize the inner loop)
+  do j = 1, n
+    do i = 1, n
+      a(i,j) = b(i,j) / c(i,j)
+    end do
+  end do
+end subroutine
