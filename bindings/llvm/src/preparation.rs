@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use inkwell::llvm_sys::core::{LLVMGetFirstUse, LLVMInstructionEraseFromParent};
+use inkwell::llvm_sys::core::{
+    LLVMGetFirstUse, LLVMGetPoison, LLVMInstructionEraseFromParent, LLVMReplaceAllUsesWith,
+    LLVMTypeOf,
+};
 
 use crate::{BlockId, Function, Host, ValueId, ffi};
 
@@ -39,14 +42,16 @@ impl Host {
         }
     }
 
-    /// Erases `calls` in order, each of which must be unused by then. `function` is used up.
+    /// Erases `calls` in order, each of which may by then be used only in dead blocks. `function` is used up.
     pub fn erase_calls(&self, function: Function, calls: &[ValueId]) {
         assert!(calls.iter().collect::<BTreeSet<_>>().len() == calls.len());
         for &call in calls {
             assert!(!function[call].callee().is_empty());
             let raw = function.raw_values[call.0];
             unsafe {
-                assert!(LLVMGetFirstUse(raw).is_null());
+                if !LLVMGetFirstUse(raw).is_null() {
+                    LLVMReplaceAllUsesWith(raw, LLVMGetPoison(LLVMTypeOf(raw)));
+                }
                 LLVMInstructionEraseFromParent(raw);
             }
         }
