@@ -37,6 +37,7 @@ pub fn delinearize(
         .iter()
         .map(|offset| divide(&offset.bytes, &symbolic))
         .unzip();
+    orient(&mut symbolic, &mut subscripts);
     order_by_spans(offsets, &rests, &mut symbolic, &mut subscripts);
     let largest_size = offsets
         .iter()
@@ -137,6 +138,21 @@ fn symbolic_strides(offsets: &[Offset], rank: &dyn Fn(Var) -> i128) -> Vec<Expr>
         ))
     });
     strides
+}
+
+/// Chooses the sign of each stride such as `width - taps + 1`, whose terms do not tell it, so that its subscripts rise.
+fn orient(strides: &mut [Expr], subscripts: &mut [Vec<Expr>]) {
+    for (dim, stride) in strides.iter_mut().enumerate() {
+        let degree = stride.terms()[0].factors.len();
+        let mut leading = (stride.terms().iter()).filter(|term| term.factors.len() == degree);
+        let moving = (subscripts.iter().flat_map(|index| index[dim].terms()))
+            .filter(|term| term.mentions(&Var::is_counter));
+        let falls = moving.map(|term| term.coefficient < 0).all_equal_value() == Ok(true);
+        if falls && leading.any(|term| term.coefficient < 0) {
+            *stride = -&*stride;
+            (subscripts.iter_mut()).for_each(|index| index[dim] = -&index[dim]);
+        }
+    }
 }
 
 /// Puts each stride right outside the dimension that fills it. Nothing in `token * width + head * size + i` says
