@@ -8,6 +8,7 @@ use super::builder::Builder;
 pub type Odds = Option<(u32, u32)>;
 
 pub const RARELY: Odds = Some((1, 2000));
+pub const MOSTLY: Odds = Some((2000, 1));
 pub const EVEN: Odds = Some((1, 1));
 
 /// The two blocks that lead to the end of a [`when`].
@@ -79,6 +80,16 @@ pub fn count<'ir>(
     step: Value<'ir>,
     body: impl FnOnce(Value<'ir>),
 ) -> Block<'ir> {
+    count_with_odds(ir, [first, last, step], None, body)
+}
+
+/// `odds` are those of another iteration.
+pub fn count_with_odds<'ir>(
+    ir: Builder<'_, 'ir>,
+    [first, last, step]: [Value<'ir>; 3],
+    odds: Odds,
+    body: impl FnOnce(Value<'ir>),
+) -> Block<'ir> {
     let before = ir.current_block();
     let [header, after] = ["lory.loop", "lory.loop.end"].map(|name| ir.block(name));
     ir.branch(
@@ -96,7 +107,7 @@ pub fn count<'ir>(
         ir.compare(IntPredicate::SLE, next, last),
         header,
         after,
-        None,
+        odds,
     );
     ir.add_loop_property(latch, ir.done_property, LoopProperty::Flag);
     ir.enter(after);

@@ -35,6 +35,9 @@ struct Number<'ir> {
     bits: u32,
 }
 
+/// The value that a parameter has outside a branch in which it is constant.
+pub struct Hidden<'ir>(ParamId, Number<'ir>);
+
 impl<'a, 'ir> Integers<'a, 'ir> {
     /// At the start of the check.
     pub fn new(ir: Builder<'a, 'ir>, scop: &'a Scop) -> Self {
@@ -72,6 +75,25 @@ impl<'a, 'ir> Integers<'a, 'ir> {
 
     pub fn bind(&mut self, var: LocalId, value: Value<'ir>) {
         self.bound.insert(var, value);
+    }
+
+    /// Makes a parameter constant, if `condition` gives its value. Nothing that runs before the vectorizers would.
+    pub fn assume(&mut self, condition: &Cond) -> Option<Hidden<'ir>> {
+        let Cond::Zero(difference) = condition else {
+            return None;
+        };
+        let constant = difference.constant_term();
+        let (var, value) = [1, -1].into_iter().find_map(|sign| {
+            Some((((difference - constant) * sign).as_var()?, -constant * sign))
+        })?;
+        let Var::Param(id) = var else { return None };
+        let (outside, number) = (*self.numbers.get(&id)?, self.constant(value));
+        self.numbers.insert(id, number);
+        Some(Hidden(id, outside))
+    }
+
+    pub fn restore(&mut self, hidden: Option<Hidden<'ir>>) {
+        (self.numbers).extend(hidden.map(|Hidden(id, number)| (id, number)));
     }
 
     pub fn assign(&mut self, var: LocalId, value: Value<'ir>) {

@@ -5,7 +5,7 @@ use lory_loops::ir::{Code, For, Hint};
 
 use super::builder::source;
 use super::context::Context;
-use super::control::{EVEN, count, either, finalize, when, when_with_odds};
+use super::control::{EVEN, MOSTLY, count_with_odds, either, finalize, when, when_with_odds};
 use super::frame::Frame;
 use super::{bodies, reductions, threads, tracing};
 
@@ -38,13 +38,16 @@ impl<'ir> Walker<'_, 'ir> {
                 frame.integers.assign(*var, value);
             }
             Code::If(condition, then, otherwise) => {
-                let condition = frame.integers.condition(condition);
+                let value = frame.integers.condition(condition);
+                let mut branch = |holds: bool| {
+                    let hidden = holds.then(|| frame.integers.assume(condition)).flatten();
+                    self.code(frame, if holds { then } else { otherwise });
+                    frame.integers.restore(hidden);
+                };
                 if otherwise.is_empty() {
-                    when_with_odds(ir, condition, EVEN, || self.code(frame, then));
+                    when_with_odds(ir, value, EVEN, || branch(true));
                 } else {
-                    either(ir, condition, |holds| {
-                        self.code(frame, if holds { then } else { otherwise })
-                    });
+                    either(ir, value, branch);
                 }
             }
             Code::For(inner) => self.for_loop(frame, inner),
@@ -96,7 +99,11 @@ impl<'ir> Walker<'_, 'ir> {
         let (ir, hint) = (frame.ir, inner.notes.hint);
         let group = (hint == Hint::Independent).then(|| ir.access_group());
         frame.memory.access_group = group;
-        let latch = count(ir, first, last, ir.index(inner.step as i64), |counter| {
+        let (step, odds) = (
+            ir.index(inner.step as i64),
+            MOSTLY.filter(|_| hint == Hint::Hot),
+        );
+        let latch = count_with_odds(ir, [first, last, step], odds, |counter| {
             frame.integers.bind(inner.var, counter);
             self.code(frame, &inner.body);
         });
@@ -105,7 +112,7 @@ impl<'ir> Walker<'_, 'ir> {
             let property = LoopProperty::AccessGroup(group);
             ir.add_loop_property(latch, "llvm.loop.parallel_accesses", property);
         }
-        if hint == Hint::Final {
+        if matches!(hint, Hint::Final | Hint::Hot) {
             finalize(ir, latch);
         }
     }

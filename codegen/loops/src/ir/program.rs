@@ -53,6 +53,8 @@ pub enum Hint {
     Independent,
     /// It is to be neither vectorized nor unrolled.
     Final,
+    /// The same, and it counts for more than the code around it, so that its accumulators are the last to be spilled.
+    Hot,
 }
 
 #[derive(Clone, Debug)]

@@ -13,6 +13,8 @@ use crate::settings::Scheduling;
 
 /// From this many scalar copies of a statement on, LLVM's SLP vectorizer would pack them into vectors.
 const PACKABLE_COPIES: usize = 4;
+/// Half of the vector registers of AVX2.
+const MANY_ACCUMULATORS: usize = 8;
 
 pub fn to_ir(
     code: &Code,
@@ -66,7 +68,9 @@ impl Translator<'_> {
     }
 
     fn for_loop(&mut self, inner: &For) -> ir::For {
-        let hint = if inner.notes.is_final {
+        let hint = if inner.notes.is_final && fills_registers(inner) {
+            Hint::Hot
+        } else if inner.notes.is_final {
             Hint::Final
         } else if has_independent_accesses(inner) {
             Hint::Independent
@@ -103,6 +107,15 @@ impl Translator<'_> {
             may_set_errno: body.nodes().any(may_set_errno),
         }
     }
+}
+
+/// Whether an innermost loop keeps so many vectors in registers that LLVM might spill one for the code around it.
+fn fills_registers(inner: &For) -> bool {
+    let private = inner.body.declared_registers().collect_vec();
+    let written = inner.body.written_places().filter_map(Place::register);
+    inner.is_innermost()
+        && inner.body.runs().any(|run| run.lanes > 1)
+        && written.filter(|id| !private.contains(id)).unique().count() >= MANY_ACCUMULATORS
 }
 
 /// Whether an innermost loop has enough scalar copies of a statement for LLVM to pack them. They come from
