@@ -14,8 +14,8 @@ use std::rc::Rc;
 
 use itertools::{Itertools, izip};
 use llvm::{Host, timed};
-use lory_analysis::{Case, Detection, Reason, Region, Rejection};
-use lory_optimizer::{Decline, Machine};
+use lory_analysis::{Case, Detection, ParamRole, Reason, Region, Rejection};
+use lory_optimizer::{Decline, Machine, ShortCase, Treatment};
 use lory_scop::Scop;
 use lory_scop::checker::{self, Violation};
 use lory_scop::dependences::{self, Dependences};
@@ -109,6 +109,7 @@ fn plan_region(
     region: &Region,
     model: Rc<Model>,
     shared_dependences: Rc<Dependences>,
+    short: Option<Rc<ShortCase>>,
     options: &Options,
 ) -> Outcome<Planned> {
     if !can_outline(&host.target()) {
@@ -137,6 +138,10 @@ fn plan_region(
     } else {
         let allowed = options.search(&model, detection.alternatives(region), target);
         scheduling.run("Lory scheduling", scop, || {
+            if let Some(short) = &short {
+                let plan = short.plan(scop, dependences, &machine, &allowed)?;
+                return plan.ok_or(Obstacle::Declined(Decline::TooSmall));
+            }
             search(region, scop, dependences, &machine, allowed)?
                 .map_err(|decline| {
                     culprits::named(host, &detection.function, region, scop, decline)
@@ -166,13 +171,18 @@ fn plan_region(
         if !versions::is_satisfiable(scop, &ast.assumptions)? {
             return Err(Obstacle::Declined(Decline::TooSmall));
         }
-        let program = lory_codegen::lower(scop, &ast, target)?;
+        let mut program = lory_codegen::lower(scop, &ast, target)?;
+        if let Some(Treatment::Unrolled(param, values)) = short.as_ref().map(|case| &case.treatment)
+        {
+            program = lory_codegen::unroll_cases(program, *param, values.clone());
+        }
         lory_codegen::verify(program, scop).map_err(|errors| {
             Reason::Internal(format!("the loop IR is malformed: {}", errors.join("; "))).into()
         })
     })?;
     Ok(Planned {
         region: region.clone(),
+        short,
         model,
         dependences: shared_dependences,
         plan,
@@ -191,6 +201,12 @@ fn search(
     mut allowed: lory_optimizer::Options,
 ) -> isl::Result<Result<Plan, Decline>> {
     let outcome = lory_optimizer::optimize(scop, dependences, machine, &allowed)?;
+    // The cost model gives the source the group's size too, but only the new loops can be vectorized to fit it.
+    let has_groups = (region.case.params().iter()).any(|param| param.role == ParamRole::GroupSize);
+    if has_groups && outcome.is_err() {
+        let plan = lory_optimizer::in_source_order(scop, dependences, machine, &allowed)?;
+        return Ok(plan.ok_or(Decline::TooSmall));
+    }
     match machine::without_byte_strided_vectors(machine, region) {
         Some(machine) if outcome.is_err() => {
             (allowed.tiling, allowed.register_tiling) = (false, false);
@@ -263,19 +279,86 @@ fn finish(
             (model, dependences)
         }
     };
-    let plan = || {
-        let (model, dependences) = (model.clone()?, dependences.clone()?);
-        plan_region(host, detection, region, model, dependences, options)
+    let detected = model.clone().and_then(|model| {
+        plan_region(
+            host,
+            detection,
+            region,
+            model,
+            dependences.clone()?,
+            None,
+            options,
+        )
+    });
+    let declined = match &detected {
+        Err(Obstacle::Declined(decline)) => Some(decline.clone()),
+        _ => None,
+    };
+    let short = match (&model, &dependences) {
+        (Ok(model), Ok(dependences)) if detected.is_ok() || declined.is_some() => {
+            let has_plan = detected.is_ok();
+            plan_short(
+                host,
+                detection,
+                region,
+                model,
+                dependences,
+                has_plan,
+                options,
+            )
+            .transpose()
+        }
+        _ => None,
     };
     let likely = timed("Lory detection", || {
         detection.likely_cases(host, region, &options.analysis())
     });
     let plan_case = |case| plan_case(host, detection, region, case, options);
     RegionPlan {
-        planned: versions::choose(plan(), &region.case, likely, plan_case),
+        planned: versions::choose(detected, &region.case, short, likely, plan_case),
         model,
         dependences,
+        declined,
     }
+}
+
+/// A version for short extents, if their role makes those likely. Rows are collapsed only where no other plan gains.
+fn plan_short(
+    host: &Host,
+    detection: &Detection,
+    region: &Region,
+    model: &Rc<Model>,
+    dependences: &Rc<Dependences>,
+    has_plan: bool,
+    options: &Options,
+) -> Outcome<Option<Planned>> {
+    let allowed = options.search(model, detection.alternatives(region), codegen_target(host));
+    if !options.analysis().versions || !model.changes.is_empty() || !allowed.allows_short_versions()
+    {
+        return Ok(None);
+    }
+    let scop = &model.scop;
+    let found = Phases::new(host, options).run("Lory rewriting", scop, || {
+        Ok(match ShortCase::of_members(scop)? {
+            None if !has_plan => ShortCase::of_rows(scop, &|id| {
+                machine::may_vectorize(host, &detection.function, &region.cfg, id)
+            })?,
+            members => members,
+        })
+    })?;
+    let Some(short) = found else { return Ok(None) };
+    let (model, dependences) = match &short.treatment {
+        Treatment::Collapsed(collapsed) => {
+            let model = Rc::new(Model {
+                rewrites: [&model.rewrites[..], &["loops collapsed"]].concat(),
+                ..Model::of((**collapsed).clone())
+            });
+            (model.clone(), find_dependences(host, &Ok(model), options)?)
+        }
+        _ => (model.clone(), dependences.clone()),
+    };
+    let short = Some(Rc::new(short));
+    plan_region(host, detection, region, model, dependences, short, options).map(Some)
 }
 
 /// All phases again, for one case of the parameters. Nothing if that does not translate.
@@ -291,7 +374,7 @@ fn plan_case(
     })?;
     let model = model(host, detection, &region, options);
     let planned = find_dependences(host, &model, options).and_then(|dependences| {
-        plan_region(host, detection, &region, model?, dependences, options)
+        plan_region(host, detection, &region, model?, dependences, None, options)
     });
     Some(planned)
 }

@@ -70,6 +70,7 @@ fn site<'a>((Region { cfg, .. }, versions): (&'a Region, &'a [Planned])) -> Site
     let version = |planned: &'a Planned| Version {
         scop: &planned.model.scop,
         program: &planned.program,
+        depth: planned.model.scop.depth() + usize::from(planned.is_collapsed()),
     };
     Site {
         versions: versions.iter().map(version).collect(),

@@ -43,6 +43,13 @@ pub fn describe(
     }
 }
 
+/// Whether LLVM's vectorizer may take loop `id` of the region `cfg`. One that stands for a `memcpy` counts.
+pub fn may_vectorize(host: &Host, function: &Function, cfg: &RegionCfg, id: LoopId) -> bool {
+    (cfg.loops.get(id.0)).is_none_or(|&id| {
+        !function[id].children.is_empty() || host.safe_vector_bits(function, id) > 0
+    })
+}
+
 /// `machine` without the vector loops that never run, if it counts on any. LoopAccessAnalysis takes a run-time
 /// stride to be 1, which is false for one in bytes.
 pub fn without_byte_strided_vectors(machine: &Machine, region: &Region) -> Option<Machine> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use lory_analysis::{Detection, Region, Rejection};
 use lory_codegen::{Ast, VerifiedProgram};
-use lory_optimizer::Decline;
+use lory_optimizer::{Decline, ShortCase, Treatment};
 use lory_scop::Scop;
 use lory_scop::checker::CheckedPlan;
 use lory_scop::dependences::Dependences;
@@ -82,11 +82,24 @@ pub struct Note {
 pub struct Planned {
     /// As translated for this version's case.
     pub region: Region,
+    /// The short extents that it is for, if any.
+    pub short: Option<Rc<ShortCase>>,
     pub model: Rc<Model>,
     pub dependences: Rc<Dependences>,
     pub plan: CheckedPlan,
     pub ast: Ast,
     pub program: VerifiedProgram,
+}
+
+impl Planned {
+    /// Whether it is for any values of the parameters.
+    pub fn is_general(&self) -> bool {
+        self.region.case.is_general() && self.short.is_none()
+    }
+
+    pub fn is_collapsed(&self) -> bool {
+        (self.short.iter()).any(|short| matches!(short.treatment, Treatment::Collapsed(_)))
+    }
 }
 
 /// How far a region has come. Once a phase meets an obstacle, the later ones repeat it.
@@ -96,6 +109,8 @@ pub struct RegionPlan {
     pub dependences: Outcome<Rc<Dependences>>,
     /// Its versions, in the order in which they are tried. One for a likely case can get past those obstacles.
     pub planned: Outcome<Rc<[Planned]>>,
+    /// Why the region, as it was detected, has no plan.
+    pub declined: Option<Decline>,
 }
 
 /// A function's regions, once those that were too large have been split, with a plan for each.

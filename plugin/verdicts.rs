@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 use llvm::{Function, Host, NaturalLoopId, RemarkKind, ValueId};
-use lory_analysis::{Detection, Reason, Rejection, UnitParam};
-use lory_optimizer::Decline;
+use lory_analysis::{Detection, FixedParam, Reason, Rejection};
+use lory_optimizer::{Decline, Treatment};
+use lory_scop::Names;
 
 use crate::outcome::{FunctionPlan, Obstacle, Planned};
+use crate::report;
 
 #[derive(Clone)]
 pub struct Verdict {
@@ -22,13 +24,23 @@ pub fn of_function(host: &Host, plan: &FunctionPlan) -> Vec<Verdict> {
     let function = &*detection.function;
     let mut verdicts = Vec::new();
     for (region, plan) in plan.regions() {
+        let declined = |decline: &Decline, at| {
+            let nest = (region.cfg.loop_id(at)).expect("a nest is one of the loops");
+            let decline = match decline {
+                Decline::NoGain(forecast) => Decline::NoGain(forecast.for_nest(nest)),
+                other => other.clone(),
+            };
+            kept(host, function, &Obstacle::Declined(decline), at)
+        };
         verdicts.extend(region.cfg.nests.iter().map(|&at| match &plan.planned {
-            Ok(versions) => optimized(host, function, versions, at),
-            Err(Obstacle::Declined(Decline::NoGain(forecast))) => {
-                let nest = (region.cfg.loop_id(at)).expect("a nest is one of the loops");
-                let decline = Decline::NoGain(forecast.for_nest(nest));
-                kept(host, function, &Obstacle::Declined(decline), at)
+            Ok(versions) => {
+                let mut verdict = optimized(host, function, versions, at);
+                if let Some(decline) = &plan.declined {
+                    verdict.message += &format!("; otherwise {}", declined(decline, at).message);
+                }
+                verdict
             }
+            Err(Obstacle::Declined(decline)) => declined(decline, at),
             Err(obstacle) => kept(host, function, obstacle, at),
         }));
     }
@@ -92,15 +104,32 @@ pub fn version_condition(
     versions: &[Planned],
     planned: &Planned,
 ) -> Option<String> {
-    let case = &planned.region.case;
-    if case.is_general() {
+    if planned.is_general() {
         return (versions.len() > 1).then(|| "otherwise".into());
     }
-    let name = |param: &UnitParam| {
+    let name = |param: &FixedParam| {
         (host.variable_name(function, param.value)).unwrap_or(param.role.noun().into())
     };
-    let names = case.params().iter().map(name).unique().join(" = ");
-    Some(format!("where {names} = 1"))
+    let params = planned.region.case.params();
+    let names = params.iter().map(name).unique().join(" = ");
+    let fixed = (params.first()).map(|param| format!("{names} = {}", param.constant));
+    let short = planned.short.iter().map(|short| {
+        let renamed = report::renamed(host, function, &planned.region, &planned.model.scop);
+        let is_unnamed = |var| renamed.unnamed.contains(&var);
+        if short
+            .extents
+            .iter()
+            .any(|extent| extent.mentions(&is_unnamed))
+        {
+            return format!("the inner loops run at most {} times", short.most);
+        }
+        let extents = short.extents.iter().map(|extent| renamed.scop.expr(extent));
+        format!("{} <= {}", extents.format(", "), short.most)
+    });
+    Some(format!(
+        "where {}",
+        fixed.into_iter().chain(short).join(" and ")
+    ))
 }
 
 /// What one version does to the nest `at`.
@@ -112,13 +141,20 @@ pub fn changes(planned: &Planned, at: NaturalLoopId) -> String {
         ..
     } = planned;
     let nest = (region.cfg.loop_id(at)).expect("a nest is one of the loops");
-    let phrases = match &model.imported {
-        Some(imported) => [
-            vec![format!("imported from {}", imported.path.display())],
+    let with_refinements = |first: &str| {
+        [
+            vec![first.into()],
             lory_optimizer::describe_refinements(&plan.tree),
         ]
-        .concat(),
-        None => vec![lory_optimizer::describe(&model.scop, &plan.tree, nest)],
+        .concat()
+    };
+    let phrases = match &model.imported {
+        Some(imported) => with_refinements(&format!("imported from {}", imported.path.display())),
+        None => match planned.short.as_ref().map(|short| &short.treatment) {
+            Some(Treatment::Unrolled(..)) => with_refinements("unrolled for each size"),
+            Some(Treatment::Collapsed(_)) => with_refinements("collapsed"),
+            _ => vec![lory_optimizer::describe(&model.scop, &plan.tree, nest)],
+        },
     };
     model.changes.iter().chain(&phrases).join(", ")
 }

@@ -3,25 +3,26 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use lory_analysis::{Case, LikelyCases, Reason, UnitParam};
+use lory_analysis::{Case, FixedParam, LikelyCases, Reason};
 use lory_scop::plan::Tree;
 use lory_scop::{Assumption, Cond, ParamId, Scop, Test, Var};
 
 use crate::outcome::{Obstacle, Outcome, Planned};
 
 /// Each costs about as much compile time as the region does alone.
-const MAX_CASES: usize = 2;
+const MAX_CASES: usize = 3;
 /// What the versions of a region may have together, in instructions of the loop IR and loops. Each of those has
 /// been measured at 12 to 18 bytes of x86-64 code, so the text stays under 64 KiB.
-const MAX_SIZE: usize = 2500;
+const MAX_SIZE: usize = 3400;
 /// A loop's bounds, addresses and spills take about as much text as so many instructions.
 const SIZE_OF_LOOP: usize = 12;
 
 /// The versions in the order in which they are tried, or else the obstacle of `detected`, which is the plan for
-/// the region as detection has translated it. `plan` gives nothing for a case that does not translate.
+/// the region as detection has translated it. `short` is that for short extents. `plan` gives nothing for a case that does not translate.
 pub fn choose(
     detected: Outcome<Planned>,
     detected_case: &Case,
+    short: Option<Outcome<Planned>>,
     likely: LikelyCases,
     plan: impl Fn(Case) -> Option<Outcome<Planned>>,
 ) -> Outcome<Rc<[Planned]>> {
@@ -49,6 +50,11 @@ pub fn choose(
             _ => {}
         }
     }
+    match short {
+        Some(Ok(version)) if can_join(&versions, &version) => versions.insert(0, version),
+        Some(Err(obstacle)) if is_fault(&obstacle) => return Err(obstacle),
+        _ => {}
+    }
     versions.sort_by_key(|version| std::cmp::Reverse(version.region.case.params().len()));
     match obstacle {
         Some(obstacle) if versions.is_empty() => Err(obstacle),
@@ -63,7 +69,7 @@ fn is_fault(obstacle: &Obstacle) -> bool {
 
 /// Whether the check of `planned` fails for a batch of 1. A register kernel would lose its reuse there, and
 /// with that its gain.
-fn needs_batch(planned: &Planned, batch: UnitParam) -> bool {
+fn needs_batch(planned: &Planned, batch: FixedParam) -> bool {
     let ids = (0..planned.model.scop.params.len()).map(ParamId);
     let mut ids = ids.filter(|&id| planned.region.param_value(id) == Some(batch.value));
     let has_kernel = (planned.plan.tree).any(&|node| matches!(node, Tree::Kernel(_)));

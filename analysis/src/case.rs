@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use llvm::ValueId;
 
-/// What a parameter does in a region, where that makes 1 its most likely value.
+/// What a parameter does in a region, where that makes one value likely: 1, unless its role says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ParamRole {
     /// The step of a loop, or the stride or dilation of a sliding window.
@@ -16,6 +16,8 @@ pub enum ParamRole {
     Multiplier,
     /// The extent of an outermost loop over separate problems.
     Batch,
+    /// How many quantized values share a scale. It is a small power of two.
+    GroupSize,
 }
 
 impl ParamRole {
@@ -27,20 +29,22 @@ impl ParamRole {
             ParamRole::GroupCount => "group count",
             ParamRole::Multiplier => "multiplier",
             ParamRole::Batch => "batch",
+            ParamRole::GroupSize => "group size",
         }
     }
 }
 
-/// An invariant integer that is taken to be 1.
+/// An invariant integer that is taken to be a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct UnitParam {
+pub struct FixedParam {
     pub value: ValueId,
     pub role: ParamRole,
+    pub constant: i128,
 }
 
-/// The parameters that a translation takes to be 1. The general case has none.
+/// The parameters that a translation takes to be constants. The general case has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Case(Vec<UnitParam>);
+pub struct Case(Vec<FixedParam>);
 
 impl Case {
     pub const GENERAL: Case = Case(Vec::new());
@@ -49,17 +53,17 @@ impl Case {
         self.0.is_empty()
     }
 
-    pub fn params(&self) -> &[UnitParam] {
+    pub fn params(&self) -> &[FixedParam] {
         &self.0
     }
 
-    pub fn with(&self, param: UnitParam) -> Case {
+    pub fn with(&self, param: FixedParam) -> Case {
         self.0.iter().copied().chain([param]).collect()
     }
 }
 
-impl FromIterator<UnitParam> for Case {
-    fn from_iter<I: IntoIterator<Item = UnitParam>>(params: I) -> Case {
+impl FromIterator<FixedParam> for Case {
+    fn from_iter<I: IntoIterator<Item = FixedParam>>(params: I) -> Case {
         let unique = params.into_iter().unique_by(|param| param.value);
         Case(unique.sorted_by_key(|param| param.value).collect())
     }
@@ -71,5 +75,5 @@ pub struct LikelyCases {
     /// Cases that change the subscripts or the bounds, the likeliest first.
     pub cases: Vec<Case>,
     /// It only shortens a loop, so it needs a version only where a plan counts on that loop.
-    pub batch: Option<UnitParam>,
+    pub batch: Option<FixedParam>,
 }

@@ -21,7 +21,7 @@ mod screen;
 mod stack_scopes;
 mod translation;
 
-pub use case::{Case, LikelyCases, ParamRole, UnitParam};
+pub use case::{Case, FixedParam, LikelyCases, ParamRole};
 pub use cfg::RegionCfg;
 pub use detection::{Detection, Region, detect};
 pub use options::Options;

@@ -1,6 +1,7 @@
 //! Sizes at which a loop optimizer is apt to lose time rather than gain it.
 
 use std::cell::LazyCell;
+use std::ops::RangeInclusive;
 
 use anyhow::anyhow;
 use lory_test::project::Program;
@@ -12,9 +13,9 @@ use crate::table::Table;
 /// A kind of size, then the harness's arguments: the sizes n and m, and the number of calls.
 type Case = (&'static str, [u32; 3]);
 
-const SWEEPS: [(&str, &[Case]); 6] = [
+const SWEEPS: [(&str, &[Case]); 10] = [
     (
-        "matmul",
+        "textbook/matmul",
         &[
             ("million calls", [3, 3, 1_000_000]),
             ("tiny", [8, 8, 200_000]),
@@ -26,7 +27,7 @@ const SWEEPS: [(&str, &[Case]); 6] = [
         ],
     ),
     (
-        "matmul_rowwise",
+        "textbook/matmul_rowwise",
         &[
             ("million calls", [4, 4, 1_000_000]),
             ("tiny", [16, 16, 50_000]),
@@ -36,7 +37,7 @@ const SWEEPS: [(&str, &[Case]); 6] = [
         ],
     ),
     (
-        "gram",
+        "textbook/gram",
         &[
             ("tiny", [6, 6, 500_000]),
             ("skinny", [3, 20_000, 500]),
@@ -44,7 +45,7 @@ const SWEEPS: [(&str, &[Case]); 6] = [
         ],
     ),
     (
-        "matvec_both",
+        "textbook/matvec_both",
         &[
             ("million calls", [4, 4, 1_000_000]),
             ("skinny", [20_000, 3, 500]),
@@ -54,7 +55,7 @@ const SWEEPS: [(&str, &[Case]); 6] = [
         ],
     ),
     (
-        "transpose_add",
+        "textbook/transpose_add",
         &[
             ("million calls", [4, 4, 1_000_000]),
             ("skinny", [2, 50_000, 500]),
@@ -63,7 +64,7 @@ const SWEEPS: [(&str, &[Case]); 6] = [
         ],
     ),
     (
-        "jacobi_2d",
+        "textbook/jacobi_2d",
         &[
             ("million calls", [5, 1, 1_000_000]),
             ("tiny", [12, 4, 100_000]),
@@ -72,14 +73,51 @@ const SWEEPS: [(&str, &[Case]); 6] = [
             ("power of two", [512, 50, 5]),
         ],
     ),
+    (
+        "workloads/gemm_general_strides",
+        &[("million calls", [3, 3, 1_000_000])],
+    ),
+    (
+        "workloads/conv1d_runtime_dilation",
+        &[("million calls", [3, 2, 1_000_000])],
+    ),
+    (
+        "workloads/block_diagonal_apply",
+        &[("million calls", [2, 3, 1_000_000])],
+    ),
+    (
+        "workloads/blend_few_channels",
+        &[("million calls", [4, 2, 1_000_000])],
+    ),
+];
+
+const SHORT_EXTENTS: RangeInclusive<u32> = 2..=9;
+const DOUBLES_IN_32_MB: u32 = 4 << 20;
+
+/// From the inner extent `m` to the `n` that gives the largest array 32 MB.
+type OuterExtent = fn(u32) -> u32;
+
+const WITH_SHORT_ROWS: [(&str, OuterExtent); 5] = [
+    ("textbook/matvec_both", |m| DOUBLES_IN_32_MB / m),
+    ("textbook/transpose_add", |m| DOUBLES_IN_32_MB / m),
+    ("textbook/mode_product", |m| (DOUBLES_IN_32_MB / m).isqrt()),
+    ("workloads/block_diagonal_apply", |m| {
+        DOUBLES_IN_32_MB / m / m
+    }),
+    ("workloads/blend_few_channels", |m| 2 * DOUBLES_IN_32_MB / m),
 ];
 
 pub fn measure(bench: &Bench) -> Table {
     let mut table = bench.table("Awkward sizes", speed::COLUMNS);
-    for (kernel, cases) in SWEEPS {
-        let builds = LazyCell::new(|| {
-            Builds::of(bench, &Program::timed(&format!("textbook/{kernel}.c")), &[])
-        });
+    let short_rows = WITH_SHORT_ROWS.map(|(path, outer)| {
+        let cases = SHORT_EXTENTS.map(|m| ("short rows", [outer(m), m, 5]));
+        (path, cases.collect::<Vec<_>>())
+    });
+    let listed = SWEEPS.map(|(path, cases)| (path, cases.to_vec()));
+    for (path, cases) in listed.into_iter().chain(short_rows) {
+        let builds =
+            LazyCell::new(|| Builds::of(bench, &Program::timed(&format!("{path}.c")), &[]));
+        let (_, kernel) = path.split_once('/').expect("a program lies in a folder");
         for (kind, arguments @ [n, m, _]) in cases {
             table.add(&format!("{kernel}, {kind}, {n} by {m}"), || {
                 let builds = builds.as_ref().map_err(|error| anyhow!("{error:#}"))?;

@@ -9,5 +9,5 @@ pub use emit::{CheckFailure, Landmarks, NewCode, Site, Version, emit};
 pub use lory_loops::ir::{VerifiedProgram, verify};
 pub use lory_loops::{
     Architecture, Ast, Backend, Binding, Options, Scheduling, Target, Threads, build_ast, lower,
-    outline,
+    outline, unroll_cases,
 };

@@ -8,18 +8,25 @@ mod dead_iterations;
 mod describe;
 mod expansion;
 mod forecast;
+mod gather;
 mod given;
+mod guesses;
 mod machine;
 mod rewrite;
 mod search;
+mod short;
 mod spans;
 mod thresholds;
+mod windows;
 
 use lory_scop::Scop;
 use lory_scop::dependences::Dependences;
 use lory_scop::plan::Plan;
 
 use contraction::Contraction;
+use gather::Gathers;
+use guesses::ShortLoops;
+use search::{BestSchedule, Problem};
 
 pub use dead_iterations::{Elimination, eliminate_dead_iterations};
 pub use describe::describe;
@@ -28,6 +35,7 @@ pub use forecast::{Culprit, Forecast};
 pub use given::{describe_refinements, plan_as_given, refine};
 pub use machine::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
 pub use rewrite::rewrite;
+pub use short::{ShortCase, Treatment, in_source_order};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -52,6 +60,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// A stressed plan is meant to run at every size.
+    pub fn allows_short_versions(&self) -> bool {
+        self.reschedule && !self.stress && !self.has_many_alternatives()
+    }
+
     /// One of many alternatives is unlikely to run: its search is brief, and its code short.
     fn has_many_alternatives(&self) -> bool {
         const MANY_ALTERNATIVES: usize = 3;
@@ -76,10 +89,45 @@ pub fn optimize(
     machine: &Machine,
     options: &Options,
 ) -> isl::Result<Result<Plan, Decline>> {
-    let outcome = match search::search(scop, dependences, machine, options)? {
-        Ok(outcome) => outcome,
-        Err(forecast) => return Ok(Err(Decline::NoGain(forecast))),
+    let short = guesses::in_convolutions(scop)?;
+    optimize_for(scop, dependences, machine, options, &short)
+}
+
+fn optimize_for(
+    scop: &Scop,
+    dependences: &Dependences,
+    machine: &Machine,
+    options: &Options,
+    short: &ShortLoops,
+) -> isl::Result<Result<Plan, Decline>> {
+    let source = Problem {
+        scop,
+        dependences,
+        machine,
+        options,
+        short,
     };
+    if options.reschedule
+        && let Some(gathers) = Gathers::of(scop, dependences)?
+        && let Some(outcome) = search::search_in_basis(source, &gathers.scop, &gathers.dependences)?
+        && let Ok(plan) = to_plan(&gathers.scop, outcome, machine, options)?
+    {
+        let tree = gathers.in_source_basis(&plan.tree);
+        return Ok(Ok(Plan { tree, ..plan }));
+    }
+    match search::search(source)? {
+        Ok(outcome) => to_plan(scop, outcome, machine, options),
+        Err(forecast) => Ok(Err(Decline::NoGain(forecast))),
+    }
+}
+
+/// Adds storage and the conditions on sizes.
+fn to_plan(
+    scop: &Scop,
+    outcome: BestSchedule,
+    machine: &Machine,
+    options: &Options,
+) -> isl::Result<Result<Plan, Decline>> {
     let forced = outcome.is_forced(options);
     if !forced && outcome.gain < thresholds::least_gain(options.alternatives) {
         return Ok(Err(Decline::Unlikely {

@@ -16,6 +16,8 @@ pub const LEAST_GAIN_ANYWHERE: f64 = 1.1;
 /// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a
 /// time-tiled plan must gain this much in other ways.
 const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
+/// A plan that gains this much may do so with half-empty vectors and single copies too.
+const GAIN_THAT_AFFORDS_REMAINDERS: f64 = 8.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
 const LEAST_INSTANCES: u32 = 4096;
 /// With fewer strips of vectors than this, a slow edge takes too much of a triangle.
@@ -44,6 +46,19 @@ pub fn has_instances(scop: &Scop, id: StmtId, dims: &[usize], least: i128) -> is
         )
     };
     Ok(Cond::le(least, dims.iter().fold(Expr::from(1), capped)))
+}
+
+fn has_enough_instances(scop: &Scop, id: StmtId) -> isl::Result<Cond> {
+    let all_dims = (0..scop.statements[id].loops.len()).collect_vec();
+    has_instances(scop, id, &all_dims, LEAST_INSTANCES.into())
+}
+
+/// The test that statement `id` runs often enough to repay a run-time check.
+pub fn enough_instances(scop: &Scop, id: StmtId) -> isl::Result<Assumption> {
+    Ok(Assumption {
+        reason: AssumptionReason::WorthIt(Threshold::Instances(LEAST_INSTANCES)),
+        test: Test::Holds(has_enough_instances(scop, id)?),
+    })
 }
 
 /// A tile on a slanted edge of the domain is slow, so enough tiles must lie off it. The kernel is in
@@ -108,8 +123,7 @@ pub fn worth_it(
             .iter()
             .all(|piece| piece.implies(&Cond::le(extent(&pieces, &schedule[&id]), most)))
     };
-    let all_dims: Vec<usize> = (0..statement.loops.len()).collect();
-    let has_enough_instances = has_instances(scop, id, &all_dims, LEAST_INSTANCES.into())?;
+    let has_enough_instances = has_enough_instances(scop, id)?;
     let mut conditions = vec![has_enough_instances.clone()];
     let path = outcome.tree.path(id);
     for node in &path {
@@ -120,6 +134,10 @@ pub fn worth_it(
                         &inner.schedule,
                         LEAST_SLANTED_STRIPS * i128::from(lanes * copies),
                     ))
+                }
+                mode if outcome.gain_in_cache >= GAIN_THAT_AFFORDS_REMAINDERS => {
+                    let (lanes, _) = mode.lanes_and_copies();
+                    conditions.push(at_least(&inner.schedule, (lanes / 2).into()))
                 }
                 // The plan's price is that of one vector, full or not.
                 Mode::Vector { lanes, .. } if is_within(&inner.schedule, lanes.into()) => {

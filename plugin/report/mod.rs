@@ -76,7 +76,7 @@ pub fn describe(host: &Host, plan: &FunctionPlan, verdict: &Verdict, options: &O
         nest.new_loops.clone_from(&first.new_loops);
         nest.assumptions.clone_from(&first.assumptions);
     }
-    if !region.case.is_general() {
+    if versions.iter().any(|planned| !planned.is_general()) {
         nest.versions = described;
     }
     nest

@@ -19,7 +19,8 @@ use super::recurrences::{self, Recurrence, is_even_iteration, placeholder};
 use super::region_ir::RegionIr;
 use super::row_tables::{self, RowTables, TableEntry};
 use super::symbolic::{Provided, Symbolic, Translated, merged};
-use super::{choices, conditions, phis, unit_params};
+use super::{choices, conditions, fixed_params, phis};
+use crate::case::FixedParam;
 use crate::operations::model_type;
 use crate::root_cause::PinnedLoad;
 
@@ -33,11 +34,11 @@ const MAX_DEPTH: usize = 200;
 pub struct Evaluator<'a> {
     pub ir: RegionIr<'a>,
     pub params: Params<'a>,
-    /// The loads whose parameters are to be 1.
-    pub unit_loads: Vec<ValueId>,
+    /// The loads whose parameters are to be constants.
+    pub fixed_loads: Vec<FixedParam>,
     hoister: Hoister<'a>,
     rows: RowTables,
-    stride_multiples: StrideMultiples,
+    pub stride_multiples: StrideMultiples,
     memo: Memo,
     depth: usize,
 }
@@ -66,7 +67,7 @@ impl<'a> Evaluator<'a> {
         Evaluator {
             ir,
             params,
-            unit_loads: Vec::new(),
+            fixed_loads: Vec::new(),
             hoister: Hoister::new(ir, pinned),
             rows: RowTables::default(),
             stride_multiples: StrideMultiples::new(),
@@ -140,22 +141,9 @@ impl Evaluator<'_> {
             .nested(value, |this| this.integer_rule(value))
             .and_then(|found| is_small(&found).then_some(found).ok_or(value))
             .or_else(|cause| self.invariant(value).map(Symbolic::plain).ok_or(cause))
-            .map(|found| self.in_case(value, found));
+            .map(|found| fixed_params::in_case(self, value, found));
         self.memo.values.insert(value, result.clone());
         result
-    }
-
-    /// `found`, or 1 if it is a parameter of the case.
-    fn in_case(&mut self, value: ValueId, found: Symbolic) -> Symbolic {
-        match found.expr.as_var() {
-            Some(Var::Param(id))
-                if self.unit_loads.contains(&value) || self.params.ones.contains(&id) =>
-            {
-                self.params.ones.insert(id);
-                found.with_expr(1.into())
-            }
-            _ => found,
-        }
     }
 
     fn integer_rule(&mut self, value: ValueId) -> Translated<Symbolic> {
@@ -171,8 +159,8 @@ impl Evaluator<'_> {
             .filter(|&amount| (0..i128::from(bits) - 1).contains(&amount))
             .map(|amount| 1 << amount);
         let no_wrap = info.flags.no_signed_wrap || info.flags.disjoint;
-        if unit_params::is_division(&info.opcode)
-            && let Some(simple) = unit_params::division(self, value)
+        if fixed_params::is_division(&info.opcode)
+            && let Some(simple) = fixed_params::division(self, value)
         {
             return Ok(simple);
         }

@@ -120,7 +120,7 @@ impl Guard<'_, '_> {
                 repeated: self.repeated_loop(block)?,
             };
             if self.has_early_branches(&prefix)
-                && !self.follows_late_one(&prefix)
+                && !self.follows_late_constant(&prefix)
                 && !hazards.iter().any(|hazard| self.is_open(hazard, &prefix))
             {
                 return Ok(Some(prefix));
@@ -199,11 +199,11 @@ impl Guard<'_, '_> {
             .any(|condition| self.is_late(condition))
     }
 
-    /// Whether `prefix` reads a late parameter that is taken to be 1, which its branches no longer show.
-    fn follows_late_one(&self, prefix: &Prefix) -> bool {
-        (self.params.ones.iter())
-            .filter(|&&id| self.is_late(&Cond::equal(id, 1)))
-            .flat_map(|&id| self.loads.instructions(self.params, id))
+    /// Whether `prefix` reads a late parameter of the case, which its branches no longer show.
+    fn follows_late_constant(&self, prefix: &Prefix) -> bool {
+        (self.params.fixed.iter())
+            .filter(|&(&id, &constant)| self.is_late(&Cond::equal(id, constant)))
+            .flat_map(|(&id, _)| self.loads.instructions(self.params, id))
             .any(|load| self.precedes(load, prefix))
     }
 
@@ -253,7 +253,7 @@ impl Guard<'_, '_> {
     fn leading_loads(&self, prefix: &Prefix) -> Vec<ValueId> {
         let mut roots = vec![Var::Param(self.id)];
         // These have left no trace in the polynomials that they were part of.
-        roots.extend(self.params.ones.iter().copied().map(Var::Param));
+        roots.extend(self.params.fixed.keys().copied().map(Var::Param));
         for condition in self.decisions(prefix) {
             condition.visit_exprs(&mut |expr| roots.extend(expr.vars()));
         }

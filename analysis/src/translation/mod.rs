@@ -22,6 +22,7 @@ mod delinearize;
 mod domain;
 mod earlier_loads;
 mod evaluator;
+mod fixed_params;
 mod hoisting;
 mod layout;
 mod likely_cases;
@@ -37,7 +38,6 @@ mod row_checks;
 mod row_tables;
 mod stated_facts;
 mod symbolic;
-mod unit_params;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -139,7 +139,7 @@ fn attempt(
 
     // From values to polynomials: bounds, branches and addresses.
     let mut evaluator = Evaluator::new(ir, params, pinned_loads(options, restrictions));
-    unit_params::fix(&mut evaluator, case);
+    fixed_params::fix(&mut evaluator, case);
     let branches = branches::translate(&mut evaluator)?;
     let predication = predication::find(ir, &branches.on_data)?;
     let control = control::build(&mut evaluator, &mut assumptions, branches, &predication)?;
@@ -153,7 +153,7 @@ fn attempt(
     let control = control.with_loops(&addresses.implicit_loops);
     let closed_forms = closed_forms::find(&mut evaluator, &mut assumptions, &control)?;
     stated_facts::learn_assumes(&mut evaluator, &mut assumptions, &control)?;
-    unit_params::assume(&mut evaluator, &mut assumptions, case)?;
+    fixed_params::assume(&mut evaluator, &mut assumptions, case)?;
     let (mut params, evaluation) = evaluator.finish();
     if let Some(text) = &options.context {
         stated_facts::assume_context(&mut params, &mut assumptions, text)?;

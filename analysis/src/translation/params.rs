@@ -3,7 +3,7 @@
 //! The table only grows. Any step may add to it, since isl needs a new unknown for each product of
 //! parameters that turns up.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use llvm::{Function, Host, Opcode, ValueId};
 use lory_scop::{
@@ -34,8 +34,8 @@ pub struct Params<'a> {
     pub required: BTreeSet<ParamId>,
     /// What is known of parameters that isl has just learned of.
     pub new_facts: Vec<Cond>,
-    /// The parameters that the case of the translation makes 1.
-    pub ones: BTreeSet<ParamId>,
+    /// The parameters that the case of the translation makes constant.
+    pub fixed: BTreeMap<ParamId, i128>,
     interned: HashMap<ParamSource, ParamId>,
     /// Each input with a hoisted load that it stands in for.
     stand_ins: BTreeSet<(ParamId, ParamId)>,
@@ -52,7 +52,7 @@ impl<'a> Params<'a> {
             operations: Operations::default(),
             required: BTreeSet::new(),
             new_facts: Vec::new(),
-            ones: BTreeSet::new(),
+            fixed: BTreeMap::new(),
             interned: HashMap::new(),
             stand_ins: BTreeSet::new(),
         }

@@ -16,5 +16,5 @@ mod settings;
 mod text;
 
 pub use ast::{Ast, build_ast, outline};
-pub use lower::lower;
+pub use lower::{lower, unroll_cases};
 pub use settings::{Architecture, Backend, Binding, Options, Scheduling, Target, Threads};

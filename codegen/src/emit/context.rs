@@ -8,6 +8,8 @@ use lory_scop::Scop;
 pub struct Context<'a> {
     pub scop: &'a Scop,
     pub program: &'a Program,
+    /// Of the deepest nest that the program replaces.
+    pub depth: usize,
     /// Which of the region's `versions` the program is, from one.
     pub version: usize,
     pub versions: usize,

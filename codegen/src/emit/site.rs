@@ -8,6 +8,8 @@ use lory_scop::Scop;
 pub struct Version<'a> {
     pub scop: &'a Scop,
     pub program: &'a VerifiedProgram,
+    /// Of the deepest nest that it replaces.
+    pub depth: usize,
 }
 
 pub struct Site<'a> {

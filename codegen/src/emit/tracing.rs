@@ -26,7 +26,7 @@ pub fn report_passed<'ir>(
     context: Context,
     integers: &mut Integers<'_, 'ir>,
 ) {
-    let passed = format!("check passed, depth {}", context.scop.depth());
+    let passed = format!("check passed, depth {}", context.depth);
     let version = match context.versions {
         1 => String::new(),
         versions => format!(", version {} of {versions}", context.version),

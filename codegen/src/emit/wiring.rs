@@ -31,6 +31,7 @@ pub fn emit<'ir>(
             let context = Context {
                 scop: version.scop,
                 program: version.program,
+                depth: version.depth,
                 version: index + 1,
                 versions: site.versions.len(),
                 target,

@@ -1,5 +1,5 @@
-//! Loop collapsing: two loops that walk adjacent dimensions from end to end become one, where that leaves a plain
-//! matrix product. A register kernel then reuses its panel throughout a batch, however short each member is.
+//! Loop collapsing: two loops that walk adjacent dimensions from end to end become one. Where that leaves a plain
+//! matrix product, a register kernel reuses its panel throughout a batch. Short rows become a loop that fills vectors.
 //!
 //! ```text
 //! for (b < B) for (t < T) for (j) for (k)    ->    for (r < B * T) for (j) for (k)
@@ -44,11 +44,43 @@ pub fn collapse_batches(scop: &Scop) -> Result<Option<Scop>> {
             }
         }
     }
-    let Some(merged) = merged_dimensions(scop, &pairs).filter(|merged| !merged.is_empty()) else {
+    collapse(scop, &pairs)
+}
+
+/// The model with the two innermost loops of each nest collapsed, and the lengths of the inner ones. Nothing unless that
+/// works for all nests, and the lengths are unknown.
+pub fn collapse_rows(scop: &Scop) -> Result<Option<(Scop, Vec<Expr>)>> {
+    let mut pairs: Vec<Pair> = Vec::new();
+    for statement in &scop.statements {
+        if let Some(&loops) = statement.loops.last_chunk()
+            && !pairs.iter().any(|pair| pair.loops == loops)
+        {
+            let moves_alike = |access: &Access| {
+                (loops.iter().map(|&id| access.uses(Var::Counter(id)))).all_equal()
+            };
+            if !statement.accesses.iter().all(moves_alike) {
+                return Ok(None);
+            }
+            // A square is no smaller than its rows suggest.
+            match Pair::new(scop, loops)?.filter(|pair| {
+                let [rows, length] = &pair.lengths;
+                length.vars().iter().any(|&var| !rows.uses(var))
+            }) {
+                Some(pair) => pairs.push(pair),
+                None => return Ok(None),
+            }
+        }
+    }
+    let lengths = pairs.iter().map(|pair| pair.lengths[1].clone()).unique();
+    Ok(collapse(scop, &pairs)?.map(|new| (new, lengths.collect())))
+}
+
+fn collapse(scop: &Scop, pairs: &[Pair]) -> Result<Option<Scop>> {
+    let Some(merged) = merged_dimensions(scop, pairs).filter(|merged| !merged.is_empty()) else {
         return Ok(None);
     };
     let mut new = scop.clone();
-    for pair in &pairs {
+    for pair in pairs {
         pair.collapse(&mut new, &merged)?;
     }
     for (&id, &dim) in &merged {

@@ -12,6 +12,7 @@ mod scratch;
 use isl::Result;
 use lory_scop::Scop;
 
+pub use collapse::collapse_rows;
 pub use scratch::source_array;
 
 type Rewrite = fn(&Scop) -> Result<Option<Scop>>;

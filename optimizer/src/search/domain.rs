@@ -5,6 +5,7 @@ use itertools::Itertools;
 use lory_scop::{Cond, Expr, Minimum, Polyhedron, Statement, Var};
 
 use super::dims::Dims;
+use crate::guesses::ShortLoops;
 
 /// The length that is guessed for a loop that indexes nothing, such as time steps, or that slides a window.
 const NOMINAL_STEPS: f64 = 64.0;
@@ -20,6 +21,10 @@ pub struct DomainProfile {
     pub unknown_extents: Vec<Option<Expr>>,
     /// Dimensions that are short only once all those outside them are fixed.
     pub windows: Dims,
+    /// Dimensions of unknown extent that are guessed to be short.
+    pub guessed_short: Dims,
+    /// Dimensions that slide a window along another, whose bounds cut theirs only at its borders.
+    pub taps: Dims,
     /// For each dimension, the others that its bounds depend on.
     pub coupled: Vec<Dims>,
     /// The dimensions along which the domain has holes, as a checkerboard has.
@@ -38,6 +43,7 @@ impl DomainProfile {
         pieces: Vec<Polyhedron>,
         indexing: Dims,
         nominal: f64,
+        short: &ShortLoops,
     ) -> DomainProfile {
         let counters = statement.counters();
         let all_constraints = pieces
@@ -74,23 +80,31 @@ impl DomainProfile {
         );
 
         let (mut extents, mut unknown_extents) = (Vec::new(), Vec::new());
-        let mut windows = Dims::NONE;
+        let (mut windows, mut guessed_short) = (Dims::NONE, Dims::NONE);
         let mut density = 1.0;
+        let taps: Dims = (counters.iter())
+            .positions(|&counter| slides_window(statement, counter))
+            .collect();
         for (dim, &counter) in counters.iter().enumerate() {
             let whole = constant_extent(&pieces, counter, &Var::is_param);
             let local = constant_extent(&pieces, counter, &|var| {
                 var.is_param() || counters[..dim].contains(&var)
             });
-            let is_long = indexing.contains(dim) && !slides_window(statement, counter);
+            let is_long = indexing.contains(dim) && !taps.contains(dim);
             let guess = if is_long { nominal } else { NOMINAL_STEPS };
             let is_window = local.is_some_and(|local| local * 2.0 < whole.unwrap_or(guess));
             let known = if is_window { local } else { whole };
-            extents.push(known.unwrap_or(guess));
             // A constant may only be the most, as where the size of an array bounds a loop.
             let at_run_time = (!is_window).then(|| extent(&pieces, &counter.into()));
-            unknown_extents.push(at_run_time.filter(|extent| extent.as_constant().is_none()));
+            let unknown = at_run_time.filter(|extent| extent.as_constant().is_none());
+            let by_role = unknown.as_ref().and(short.get(&statement.loops[dim]));
+            let most = by_role.map_or(f64::INFINITY, |&length| length as f64);
+            extents.push(known.unwrap_or(guess).min(most));
+            unknown_extents.push(unknown);
             if is_window {
                 windows.insert(dim);
+            } else if by_role.is_some() {
+                guessed_short.insert(dim);
             } else if coupled[dim].intersects(Dims::outermost(dim) - windows) && guess == nominal {
                 density *= TRIANGLE_DENSITY;
             }
@@ -100,6 +114,8 @@ impl DomainProfile {
             extents,
             unknown_extents,
             windows,
+            guessed_short,
+            taps,
             coupled,
             irregular,
             density,

@@ -20,7 +20,8 @@ use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId};
 use super::choices::{Choice, Freedom, Skew};
 use super::graph::DependenceEdge;
 use super::issue::StepShape;
-use super::profile::{Profile, Reference, Stride};
+use super::profile::{Reference, Stride};
+use super::row_factors::RowFactors;
 use super::{Candidate, Position, Search, Temporary};
 
 /// What the packed operands may take of the first-level cache.
@@ -168,8 +169,9 @@ impl<'a> Search<'a> {
             self.machine.lanes(profile.widest_bytes)
         };
         let extents = [rows, columns].map(|dim| at.setting.extents[&main][dim]);
+        let factors = RowFactors::of(profile, [rows, columns, depth]);
         let RegisterTile { height, vectors } = self
-            .register_tile(profile, [rows, columns, depth], lanes, extents)
+            .register_tile(&factors, [rows, columns, depth], lanes, extents)
             .filter(|_| lanes > 1 && !packed.is_empty())?;
         let width = lanes * vectors;
         let panel_row = width * packed.iter().map(|reference| reference.bytes).sum::<u32>();
@@ -187,7 +189,9 @@ impl<'a> Search<'a> {
         let panel_bytes = PANEL_BYTES
             .min(room)
             .min(self.machine.caches.level1 * 2 / 3);
-        let depth_block = (panel_bytes / panel_row / 8 * 8).min(384);
+        let with_factors = room.saturating_sub(LINE_BYTES * factors.bytes.min(1))
+            / (panel_row + height * factors.bytes);
+        let depth_block = ((panel_bytes / panel_row).min(with_factors) / 8 * 8).min(384);
         let streamed = profile
             .references
             .iter()
@@ -234,11 +238,12 @@ impl<'a> Search<'a> {
     /// The rows and vectors that do the most work in a cycle without spilling.
     fn register_tile(
         &self,
-        profile: &Profile,
+        factors: &RowFactors,
         [rows, columns, depth]: [usize; 3],
         lanes: u32,
         extents: [u64; 2],
     ) -> Option<RegisterTile> {
+        let profile = &factors.rest;
         match self.options.register_tile_sizes[..] {
             _ if self.options.stress => {
                 return Some(RegisterTile {
@@ -304,7 +309,8 @@ impl<'a> Search<'a> {
                 .map(|latency| latency.cycles)
                 .fold(f64::INFINITY, f64::min);
             // A narrower panel can be deeper, so that the accumulators are loaded less often.
-            self.issue_cycles(profile, shape).max(waiting) * (1.0 + 0.012 * f64::from(vectors))
+            (self.issue_cycles(profile, shape).max(waiting) + factors.cycles(height, lanes))
+                * (1.0 + 0.012 * f64::from(vectors))
                 / f64::from(height * vectors)
                 / used(extents[0], height)
                 / used(extents[1], lanes * vectors)

@@ -3,6 +3,7 @@
 use super::dims::Dims;
 use super::issue::StepShape;
 use super::profile::{Reference, Stride};
+use super::row_factors::RowFactors;
 use super::{Position, Search};
 use itertools::Itertools;
 use lory_scop::plan::{Kernel, ScheduleDim};
@@ -97,7 +98,9 @@ impl<'a> Search<'a> {
                     innermost: Some(depth),
                     ..scalar
                 };
-                let step = self.issue_cycles(&profile.with_unit_strides(), shape);
+                let factors = RowFactors::of(profile, [rows, across, depth]);
+                let step = self.issue_cycles(&factors.rest.with_unit_strides(), shape)
+                    + factors.cycles(height, columns.lanes);
                 let moving = |reference: &Reference| {
                     if reference.strides[across] == Stride::Unit {
                         4.0 / f64::from(columns.lanes)

@@ -22,8 +22,10 @@ mod kernel_legality;
 mod memory;
 mod moves;
 mod original;
+mod outcome;
 mod profile;
 mod recurrences;
+mod row_factors;
 mod scenarios;
 mod setting;
 mod strips;
@@ -37,11 +39,10 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Loop, Mode, ScheduleDim, Sharing, Tree};
-use lory_scop::{ArrayId, Cond, Scop, StmtId};
+use lory_scop::plan::{Loop, Mode, ScheduleDim, Tree};
+use lory_scop::{ArrayId, Scop, StmtId};
 
-use crate::forecast::{Forecast, Limit};
-use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
+use crate::guesses::ShortLoops;
 use crate::{Machine, Options};
 use choices::Choice;
 use cost::{Guards, Innermost};
@@ -49,8 +50,8 @@ use dims::Dims;
 pub use domain::extent;
 use graph::Graph;
 use moves::Move;
+pub use outcome::{BestSchedule, search, search_in_basis};
 use profile::Profile;
-use scenarios::Comparison;
 use setting::Setting;
 use strips::Steps;
 pub use threads::is_same_on_any_thread;
@@ -69,27 +70,14 @@ const MAX_DISTRIBUTED: usize = 32;
 const PRICE_OF_CODE: f64 = 2e-5;
 const CHECK_CYCLES: f64 = 60.0;
 
-pub struct BestSchedule {
-    pub tree: Rc<Tree>,
-    /// The original's predicted time over the plan's.
-    pub gain: f64,
-    /// The gain on one thread.
-    pub gain_alone: f64,
-    /// The gain on one thread, if all data were in the second-level cache.
-    pub gain_in_cache: f64,
-    /// What the unknown lengths must satisfy for the plan to gain on one thread.
-    pub least_lengths: Vec<Cond>,
-    pub heaviest: StmtId,
-    pub sharing: BTreeMap<StmtId, Sharing>,
-}
-
-impl BestSchedule {
-    /// Whether the options ask for the plan, whatever it gains.
-    pub fn is_forced(&self, options: &Options) -> bool {
-        options.process_unprofitable
-            || options.stress
-            || (options.parallel_force && !self.sharing.is_empty())
-    }
+/// What a search is given.
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub scop: &'a Scop,
+    pub dependences: &'a Dependences,
+    pub machine: &'a Machine,
+    pub options: &'a Options,
+    pub short: &'a ShortLoops,
 }
 
 /// Statements under the same loops, with what is left to decide for them.
@@ -210,117 +198,17 @@ impl Level<'_> {
     }
 }
 
-/// The best schedule, or else why even that gains too little.
-pub fn search(
-    scop: &Scop,
-    dependences: &Dependences,
-    machine: &Machine,
-    options: &Options,
-) -> isl::Result<Result<BestSchedule, Forecast>> {
-    let (mut search, top) = Search::start(scop, dependences, machine, options)?;
-    let source = search.in_source(&top.setting);
-    let original = search.original(&Position {
-        setting: source,
-        ..top.clone()
-    });
-    search.original_cycles = original.cycles;
-    let best = options
-        .reschedule
-        .then(|| search.best(&top))
-        .flatten()
-        .unwrap_or(original.clone());
-    let comparison = Comparison {
-        search: &search,
-        top: &top,
-        source: &original.tree,
-        plan: &best.tree,
-    };
-    let mut gain = original.cycles / (best.cycles + CHECK_CYCLES);
-    let gain_in_cache = comparison.gain_in_cache();
-    // The arrays are only guessed to be large, so a gain that their misses would dilute still counts.
-    if gain >= LEAST_GAIN_ANYWHERE {
-        gain = gain.max((gain * gain_in_cache).sqrt());
-    }
-    let gain_if_tests_hold = gain;
-    // Data cannot be tested beforehand, so a plan must not lose whatever they are.
-    if let Some(loss) = comparison
-        .gain_with_rare_guards()
-        .filter(|&rare| rare < 1.0)
-    {
-        gain = gain.min(loss);
-    }
-    let needs_lengths = gain >= LEAST_GAIN && !options.process_unprofitable && !options.stress;
-    let least_lengths = if needs_lengths {
-        scenarios::least_lengths(&search, &top, &original.tree, &best.tree)
-    } else {
-        Vec::new()
-    };
-    log::debug!(
-        "{} {}: {:.3e} cycles before, {:.3e} after, {gain:.2}x, {gain_in_cache:.2}x in cache, {} moves",
-        scop.function,
-        scop.name,
-        original.cycles,
-        best.cycles,
-        search.moves.get()
-    );
-    let group = &top.level.group;
-    let heaviest = group
-        .iter()
-        .copied()
-        .rev()
-        .max_by_key(|id| search.profiles[id.0].instances() as u128)
-        .unwrap_or(StmtId(0));
-    let mut outcome = BestSchedule {
-        tree: best.tree.clone(),
-        gain,
-        gain_alone: gain,
-        gain_in_cache,
-        least_lengths,
-        heaviest,
-        sharing: BTreeMap::new(),
-    };
-    if options.parallel && !group.is_empty() {
-        outcome = search.with_threads(outcome, &original.tree, &top);
-    }
-    if let Some(error) = search.failure.take() {
-        return Err(error);
-    }
-    if outcome.gain < LEAST_GAIN && !outcome.is_forced(options) {
-        let of_region = if !options.reschedule {
-            Some(Limit::NoRescheduling)
-        } else if gain_if_tests_hold >= LEAST_GAIN {
-            Some(Limit::TestsOfData {
-                gain: gain_if_tests_hold,
-            })
-        } else {
-            (original.cycles >= LEAST_GAIN * best.cycles
-                || original.cycles < LEAST_GAIN * CHECK_CYCLES)
-                .then_some(Limit::TooLittleWork)
-        };
-        // A loss that only rare tests would cause is not the gain that the other limits explain.
-        let is_rare_case = matches!(of_region, Some(Limit::TestsOfData { .. }));
-        return Ok(Err(Forecast {
-            gain: if is_rare_case {
-                outcome.gain
-            } else {
-                outcome.gain.max(gain_if_tests_hold)
-            },
-            is_cut_short: search.is_out_of_moves(),
-            nests: diagnosis::diagnose(&search, &top, &original.tree, &best.tree, of_region),
-        }));
-    }
-    Ok(Ok(outcome))
-}
-
 impl<'a> Search<'a> {
     /// A new search, and the position outside all loops.
-    fn start(
-        scop: &'a Scop,
-        dependences: &'a Dependences,
-        machine: &'a Machine,
-        options: &'a Options,
-    ) -> isl::Result<(Self, Position<'a>)> {
-        let profiles = profile::profiles(scop, machine)?;
+    fn start(problem: Problem<'a>) -> isl::Result<(Self, Position<'a>)> {
+        let Problem {
+            scop,
+            dependences,
+            machine,
+            options,
+            short,
+        } = problem;
+        let profiles = profile::profiles(scop, machine, short)?;
         let temporary = |id| {
             let users = scop
                 .statement_ids()
@@ -394,38 +282,6 @@ impl<'a> Search<'a> {
                 passes: 1.0,
             },
         ))
-    }
-
-    /// The order that is best on one core may have nothing to share out, so the original one is tried too.
-    fn with_threads(
-        &self,
-        alone: BestSchedule,
-        original: &Rc<Tree>,
-        top: &Position<'a>,
-    ) -> BestSchedule {
-        let (shared, plain) = (
-            self.share_out(&alone.tree, top),
-            self.share_out(original, top),
-        );
-        let is_plain_better = !self.options.stress && 1.5 * plain.cycles < shared.cycles;
-        let is_only_way =
-            self.options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
-        let (shared, gain_alone) = if is_plain_better || is_only_way {
-            (plain, 1.0)
-        } else {
-            (shared, alone.gain)
-        };
-        if shared.sharing.is_empty() {
-            return alone;
-        }
-        let gain = gain_alone.max(self.original_cycles / (shared.cycles + CHECK_CYCLES));
-        BestSchedule {
-            tree: shared.tree,
-            gain,
-            gain_alone,
-            sharing: shared.sharing,
-            ..alone
-        }
     }
 
     /// Makes the whole search fail if isl does.

@@ -11,6 +11,7 @@ use lory_scop::{
 use super::dims::Dims;
 use super::domain::DomainProfile;
 use crate::Machine;
+use crate::guesses::ShortLoops;
 
 /// The length that an unknown loop is taken to have, by the rank of the largest array. Each makes the
 /// arrays outgrow the caches.
@@ -116,7 +117,7 @@ pub struct Profile {
     pub size: usize,
 }
 
-pub fn profiles(scop: &Scop, machine: &Machine) -> isl::Result<Vec<Profile>> {
+pub fn profiles(scop: &Scop, machine: &Machine, short: &ShortLoops) -> isl::Result<Vec<Profile>> {
     let rank = |access: &Access| {
         access
             .subscripts
@@ -141,6 +142,7 @@ pub fn profiles(scop: &Scop, machine: &Machine) -> isl::Result<Vec<Profile>> {
             statement,
             scop.polyhedra(statement)?,
             nominal,
+            short,
             machine,
         ))
     };
@@ -335,6 +337,7 @@ impl Profile {
         statement: &Statement,
         pieces: Vec<Polyhedron>,
         nominal: f64,
+        short: &ShortLoops,
         machine: &Machine,
     ) -> Profile {
         let (body, dims) = (&statement.body, node_dims(statement));
@@ -431,7 +434,7 @@ impl Profile {
         let skips_loop = data_guards.iter().any(lies_around_loop);
         let latencies = latencies(scop, statement, machine);
         Profile {
-            domain: DomainProfile::new(statement, pieces, indexing, nominal),
+            domain: DomainProfile::new(statement, pieces, indexing, nominal, short),
             operations: body
                 .iter()
                 .enumerate()

@@ -20,6 +20,8 @@ const LENGTHS: [u64; 13] = [383, 191, 95, 63, 47, 31, 23, 15, 11, 7, 5, 3, 2];
 /// What a schedule loses to short loops is their starts, ends and masks, which the model knows least well. So this
 /// share of it is added.
 const DOUBT_OF_OVERHEADS: f64 = 0.75;
+/// What is tried for a length that is guessed to be short. These fill the vectors of the source's loops.
+const LONGER_THAN_GUESSED: [u64; 3] = [8, 16, 64];
 const LONG_LENGTH: u64 = 1024;
 /// The lengths of lighter statements are not tried, which bounds the compile time.
 const MOST_UNKNOWNS: usize = 6;
@@ -30,12 +32,19 @@ struct Unknown {
     dims: Vec<StatementDim>,
 }
 
-/// Two schedules of the same statements.
-pub struct Comparison<'s, 'a> {
+/// A schedule, with the search that can price it.
+#[derive(Clone, Copy)]
+pub struct Priced<'s, 'a> {
     pub search: &'s Search<'a>,
     pub top: &'s Position<'a>,
-    pub source: &'s Tree,
-    pub plan: &'s Tree,
+    pub tree: &'s Rc<Tree>,
+}
+
+/// Two schedules of the same statements, perhaps in different iterators.
+#[derive(Clone, Copy)]
+pub struct Comparison<'s, 'a> {
+    pub source: Priced<'s, 'a>,
+    pub plan: Priced<'s, 'a>,
 }
 
 /// Whether making any one parameter small shortens both lengths or neither, as with `n` and `n - 2`, but not with
@@ -76,57 +85,49 @@ fn is_unchanged(source: &Tree, tree: &Tree) -> bool {
 
 /// The conditions on unknown lengths under which `schedule` gains. Nests that it leaves as they are do not count, or
 /// their share of the time would hide a gain or a loss.
-pub fn least_lengths<'a>(
-    search: &Search<'a>,
-    top: &Position<'a>,
-    source: &Rc<Tree>,
-    plan: &Rc<Tree>,
-) -> Vec<Cond> {
+pub fn least_lengths(Comparison { source, plan }: Comparison) -> Vec<Cond> {
     let is_kept = |nest: &Rc<Tree>| {
-        let pairs = itertools::iproduct!(nests(source), nests(plan));
+        let pairs = itertools::iproduct!(nests(source.tree), nests(plan.tree));
         pairs
             .filter(|(a, b)| Rc::ptr_eq(a, nest) || Rc::ptr_eq(b, nest))
             .any(|(a, b)| is_unchanged(a, b))
     };
     let changed = |tree| {
-        Tree::Sequence(
+        Rc::new(Tree::Sequence(
             nests(tree)
                 .iter()
                 .filter(|nest| !is_kept(nest))
                 .cloned()
                 .collect(),
-        )
+        ))
     };
-    let (source, plan) = (&changed(source), &changed(plan));
-    Comparison {
-        search,
-        top: &search.restricted_to(top, source),
-        source,
-        plan,
+    let trees = [source.tree, plan.tree].map(changed);
+    let tops = [source, plan].map(|side| side.search.restricted_to(side.top, &trees[0]));
+    let [source, plan] = [(source, 0), (plan, 1)].map(|(side, index)| Priced {
+        search: side.search,
+        top: &tops[index],
+        tree: &trees[index],
+    });
+    Comparison { source, plan }.least_lengths()
+}
+
+impl Priced<'_, '_> {
+    fn cycles(&self, setting: Setting) -> f64 {
+        let top = Position {
+            setting,
+            ..self.top.clone()
+        };
+        self.search.price(self.tree, &top)
     }
-    .least_lengths()
 }
 
 impl Comparison<'_, '_> {
     fn source_cycles(&self, setting: &Setting) -> f64 {
-        let setting = self.search.in_source(setting);
-        self.search.price(
-            self.source,
-            &Position {
-                setting,
-                ..self.top.clone()
-            },
-        )
+        self.source.cycles(self.source.search.in_source(setting))
     }
 
     fn plan_cycles(&self, setting: &Setting) -> f64 {
-        self.search.price(
-            self.plan,
-            &Position {
-                setting: setting.clone(),
-                ..self.top.clone()
-            },
-        ) + CHECK_CYCLES
+        self.plan.cycles(setting.clone()) + CHECK_CYCLES
     }
 
     fn gain(&self, setting: Setting) -> f64 {
@@ -136,7 +137,7 @@ impl Comparison<'_, '_> {
     /// How many nodes the statements compute in all.
     fn work(&self, setting: &Setting) -> f64 {
         let of_statement = |(id, extents): (&StmtId, &Vec<u64>)| {
-            let profile = &self.search.profiles[id.0];
+            let profile = &self.plan.search.profiles[id.0];
             extents.iter().map(|&extent| extent as f64).product::<f64>()
                 * profile.domain.density
                 * profile.size as f64
@@ -144,15 +145,16 @@ impl Comparison<'_, '_> {
         setting.extents.iter().map(of_statement).sum()
     }
 
-    /// The schedule's cycles for each unit of work, without misses, if all loops but windows were long.
+    /// The schedule's cycles for each unit of work, without misses, if all loops were long that are not meant to be short.
     fn pace(&self) -> f64 {
-        let mut setting = self.top.setting.without_misses();
+        let mut setting = self.plan.top.setting.without_misses();
         for (id, extents) in &mut setting.extents {
-            let windows = self.search.profiles[id.0].domain.windows;
+            let domain = &self.plan.search.profiles[id.0].domain;
+            let short = domain.windows | domain.guessed_short;
             let lengths = extents
                 .iter_mut()
                 .enumerate()
-                .filter(|&(dim, _)| !windows.contains(dim));
+                .filter(|&(dim, _)| !short.contains(dim));
             lengths.for_each(|(_, length)| *length = LONG_LENGTH.max(*length));
         }
         self.plan_cycles(&setting) / self.work(&setting)
@@ -167,12 +169,13 @@ impl Comparison<'_, '_> {
 
     /// The gain if all data were in the second-level cache.
     pub fn gain_in_cache(&self) -> f64 {
-        self.gain(self.top.setting.in_cache())
+        self.gain(self.plan.top.setting.in_cache())
     }
 
     /// The gain if the tests of data seldom held, so that little memory is touched. Nothing if there are none.
     pub fn gain_with_rare_guards(&self) -> Option<f64> {
         let has_guards = self
+            .plan
             .search
             .profiles
             .iter()
@@ -180,7 +183,7 @@ impl Comparison<'_, '_> {
         has_guards.then(|| {
             self.gain(Setting {
                 data_guards: DataGuards::Rare,
-                ..self.top.setting.without_misses()
+                ..self.plan.top.setting.without_misses()
             })
         })
     }
@@ -188,18 +191,19 @@ impl Comparison<'_, '_> {
     fn least_lengths(&self) -> Vec<Cond> {
         let unknowns = self.unknowns();
         // Another condition keeps a schedule that gains only through the caches away from small arrays.
-        let in_cache = (self.gain_in_cache() >= LEAST_GAIN).then(|| self.top.setting.in_cache());
+        let in_cache =
+            (self.gain_in_cache() >= LEAST_GAIN).then(|| self.plan.top.setting.in_cache());
         let settings = in_cache
             .into_iter()
-            .chain([self.top.setting.clone()])
+            .chain([self.plan.top.setting.clone()])
             .dedup()
             .collect_vec();
         let pace = self.pace();
         // Loops may also be known to be short.
-        if !self.gains_when_short(&self.top.setting, pace) {
+        if !self.gains_when_short(&self.plan.top.setting, pace) {
             return vec![Cond::FALSE];
         }
-        let mut conditions = Vec::new();
+        let mut conditions = self.greatest_lengths(&unknowns);
         let mut least = vec![1; unknowns.len()];
         // Each alone, then all but one, then all: loops that are short together pay for each other's starts.
         let sizes = [1, unknowns.len().saturating_sub(1), unknowns.len()]
@@ -239,10 +243,32 @@ impl Comparison<'_, '_> {
         conditions
     }
 
+    /// Bounds on the lengths that are guessed to be short, if the schedule would lose where they are long.
+    fn greatest_lengths(&self, unknowns: &[Unknown]) -> Vec<Cond> {
+        let is_short = |&StatementDim { id, dim }: &StatementDim| {
+            (self.plan.search.profiles[id.0].domain.guessed_short).contains(dim)
+        };
+        let bound = |unknown: &Unknown| {
+            let loses = |&length: &u64| {
+                let longer = self
+                    .plan
+                    .top
+                    .setting
+                    .clone()
+                    .with_length(&unknown.dims, length);
+                self.gain(longer) < LEAST_GAIN_ANYWHERE
+            };
+            let failing = LONGER_THAN_GUESSED.into_iter().find(loses)?;
+            Some(Cond::le(&unknown.length, i128::from(failing * 2 / 3)))
+        };
+        let short = (unknowns.iter()).filter(|unknown| unknown.dims.iter().any(is_short));
+        short.filter_map(bound).collect()
+    }
+
     /// The unknown lengths, those of the heaviest statements first.
     fn unknowns(&self) -> Vec<Unknown> {
-        let profiles = &self.search.profiles;
-        let ids = self.top.level.group.iter().copied();
+        let profiles = &self.plan.search.profiles;
+        let ids = self.plan.top.level.group.iter().copied();
         let mut unknowns: Vec<Unknown> = Vec::new();
         for id in ids.sorted_by(|a, b| {
             profiles[b.0]

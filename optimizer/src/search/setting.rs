@@ -86,6 +86,13 @@ impl Setting {
         self
     }
 
+    pub fn with_length(mut self, dims: &[StatementDim], length: u64) -> Setting {
+        for &StatementDim { id, dim } in dims {
+            (self.extents.entry(id)).and_modify(|extents| extents[dim] = length);
+        }
+        self
+    }
+
     pub fn is_vectorized_or_jammed(&self) -> bool {
         self.vector.is_some() || self.jam.is_some()
     }

@@ -123,8 +123,18 @@ impl Search<'_> {
             let coupled = profile.domain.coupled[dim];
             let inside = setting.extents[&id].iter().enumerate();
             let inside = inside.filter(|&(other, &extent)| coupled.contains(other) && extent > 1);
-            let share =
-                inside.map(|(_, &extent)| (f64::from(lanes * copies) / extent as f64).min(1.0));
+            let strip = f64::from(lanes * copies);
+            let share = inside.map(|(other, &extent)| {
+                let of_strip = (strip / extent as f64).min(1.0);
+                // The rows of an image are too short for its borders not to count.
+                if !profile.domain.taps.contains(other)
+                    || setting.length(choice) <= LONGEST_EXACT_LENGTH
+                {
+                    return of_strip;
+                }
+                // Only the strips at both borders lack some taps, about half of them.
+                of_strip * (strip.max(extent as f64) / setting.length(choice)).min(1.0)
+            });
             let share = share.fold(0.0, f64::max);
             if lanes == 1 || share == 0.0 {
                 return share;

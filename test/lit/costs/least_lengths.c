@@ -4,7 +4,7 @@
 // RUN: %plain-clang -O3 -march=haswell %s -o %t.plain
 // RUN: %traced %clang -O3 -march=haswell %s -o %t
 // RUN: %{run} %passes %t products 2 100
-// RUN: %{run} %fails %t products 300 6
+// RUN: %{run} %fails %t products 5000 1
 // RUN: %{run} %passes %t columns 400 400
 // RUN: %{run} %fails %t columns 5000 3
 #include "support.h"

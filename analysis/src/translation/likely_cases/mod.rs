@@ -1,4 +1,4 @@
-//! Guesses which parameters of a region are 1, from the roles that they have in it.
+//! Guesses which parameters of a region have a likely value, from the roles that they have in it.
 //!
 //! `survey` gathers the polynomials of the bounds, tests and addresses, which need not be affine. `roles` reads
 //! each parameter's role from those. A wrong guess costs only compile time, since a version tests its case.
@@ -12,10 +12,13 @@ use lory_scop::ParamId;
 
 use super::region_ir::RegionIr;
 use crate::Options;
-use crate::case::{Case, LikelyCases, ParamRole, UnitParam};
+use crate::case::{Case, FixedParam, LikelyCases, ParamRole};
 use crate::cfg::RegionCfg;
 use roles::Axis;
 use survey::Survey;
+
+/// Those of the common quantization formats.
+const GROUP_SIZES: [i128; 3] = [32, 64, 128];
 
 pub fn likely_cases(
     host: &Host,
@@ -32,10 +35,28 @@ pub fn likely_cases(
     let Some(survey) = survey.flatten() else {
         return LikelyCases::default();
     };
-    let units = |(id, role): (ParamId, ParamRole)| {
-        let values = survey.allows_ones(&[id]).then(|| survey.values(id));
-        (values.into_iter().flatten()).map(move |value| (id, UnitParam { value, role }))
+    let fixed = |(id, role): (ParamId, ParamRole), constant| {
+        let values = survey.allows(&[id], constant).then(|| survey.values(id));
+        let param = move |value| FixedParam {
+            value,
+            role,
+            constant,
+        };
+        (values.into_iter().flatten()).map(move |value| (id, param(value)))
     };
+    let units = |with_role| fixed(with_role, 1);
+    if let Some(id) = roles::group_size(&survey) {
+        let case = |size| {
+            fixed((id, ParamRole::GroupSize), size)
+                .map(|(_, param)| param)
+                .collect()
+        };
+        let cases = GROUP_SIZES.map(case).into_iter();
+        return LikelyCases {
+            cases: cases.filter(|case: &Case| !case.is_general()).collect(),
+            batch: None,
+        };
+    }
     let with_role = |role, ids: Vec<ParamId>| ids.into_iter().map(move |id| (id, role));
     let in_any_layout = with_role(ParamRole::Step, roles::steps(&survey))
         .chain(with_role(
@@ -51,7 +72,7 @@ pub fn likely_cases(
         let strides = with_role(ParamRole::ViewStride, roles::view_strides(&survey, axis));
         let all = in_any_layout.iter().copied().chain(strides);
         let (ids, params): (Vec<_>, Vec<_>) = all.flat_map(units).unzip();
-        (!ids.is_empty() && survey.allows_ones(&ids)).then(|| Case::from_iter(params))
+        (!ids.is_empty() && survey.allows(&ids, 1)).then(|| Case::from_iter(params))
     };
     let batch = roles::batch(&survey).and_then(|id| units((id, ParamRole::Batch)).next());
     LikelyCases {

@@ -36,6 +36,29 @@ pub fn group_counts(survey: &Survey) -> Vec<ParamId> {
     counts.filter(|&id| !is_size(survey, id)).collect()
 }
 
+/// `s` in `for (at = 0; at < n; at += s) for (k < s) { ... }`, where the inner loop reads or writes narrow numbers.
+pub fn group_size(survey: &Survey) -> Option<ParamId> {
+    const MAX_QUANTIZED_BYTES: i128 = 2;
+    let (function, cfg) = (survey.ir.function, survey.ir.cfg);
+    survey.loops.keys().find_map(|&inner| {
+        let (natural, size) = (&function[cfg.loops[inner.0]], extent(survey, inner)?);
+        let outer = survey.loops.get(&cfg.loop_id(natural.parent?)?)?;
+        let has_no_step = |test: &Expr| {
+            !test
+                .terms()
+                .iter()
+                .any(|term| counter_factor(term) == Some(size))
+        };
+        let is_quantized = |reference: &Reference| {
+            reference.uses(inner) && reference.element_bytes <= MAX_QUANTIZED_BYTES
+        };
+        (natural.children.is_empty()
+            && !outer.exit.every_expr(&has_no_step)
+            && survey.references.iter().any(is_quantized))
+        .then_some(size)
+    })
+}
+
 /// `k` in `for (c) for (m < k) { ... }`, where `m` is only used as `c * k + m`, and `c` alone walks along an input.
 pub fn multipliers(survey: &Survey) -> Vec<ParamId> {
     let (function, cfg) = (survey.ir.function, survey.ir.cfg);

@@ -12,10 +12,10 @@ use crate::operations::model_type;
 use crate::translation::affine::varies;
 use crate::translation::earlier_loads::strip_offsets;
 use crate::translation::evaluator::Evaluator;
+use crate::translation::fixed_params::{as_quotient, is_division};
 use crate::translation::hoisting::InvariantLoads;
 use crate::translation::params::Params;
 use crate::translation::region_ir::RegionIr;
-use crate::translation::unit_params::{as_quotient, is_division};
 
 /// How many blocks above the region are searched for tests of its parameters.
 const MAX_DOMINATORS: usize = 32;
@@ -117,11 +117,12 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Whether the region can be reached with all of `ids` 1. The BLAS, for one, have a nest of their own for that.
-    pub fn allows_ones(&self, ids: &[ParamId]) -> bool {
-        let one = |var| matches!(var, Var::Param(id) if ids.contains(&id)).then(|| Expr::from(1));
+    /// Whether the region can be reached with all of `ids` at `value`. The BLAS have a nest of their own for strides of 1.
+    pub fn allows(&self, ids: &[ParamId], value: i128) -> bool {
+        let fixed =
+            |var| matches!(var, Var::Param(id) if ids.contains(&id)).then(|| Expr::from(value));
         (self.entry_conditions.iter())
-            .all(|known| known.map(&mut |expr| expr.substitute(&one)) != Cond::FALSE)
+            .all(|known| known.map(&mut |expr| expr.substitute(&fixed)) != Cond::FALSE)
     }
 
     /// `expr` without the unknowns that stand for minima, quotients and choices.

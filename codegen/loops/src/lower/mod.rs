@@ -3,6 +3,7 @@
 mod accesses;
 mod addresses;
 mod bodies;
+mod cases;
 mod context;
 mod expanded;
 mod forwarding;
@@ -18,6 +19,7 @@ use lory_scop::{LocalId, Polyhedron, Scop};
 use crate::ast::tree::{Ast, Code};
 use crate::ir::{self, Program};
 use crate::settings::Target;
+pub use cases::unroll_cases;
 use context::Context;
 
 pub fn lower(scop: &Scop, ast: &Ast, target: Target) -> isl::Result<Program> {

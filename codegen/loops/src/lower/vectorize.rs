@@ -161,7 +161,8 @@ impl Expander<'_> {
         Code::block(code)
     }
 
-    /// One copy after another runs those of its iterations that are between `from` and `until`.
+    /// One copy after another runs those of its iterations that are between `from` and `until`. Neighbours with the same
+    /// iterations stay together.
     fn each_alone(
         &mut self,
         inner: &ast::For,
@@ -169,15 +170,28 @@ impl Expander<'_> {
         from: Option<Expr>,
         until: Option<Expr>,
     ) -> Code {
-        let alone = |copy: &Replica| {
-            let (first, last) = (copy.expr(&inner.first), copy.expr(&inner.last));
+        let iterations = |copy: &Replica| {
             let Activity { uniform, by_lane } = copy.activity();
+            (
+                copy.expr(&inner.first),
+                copy.expr(&inner.last),
+                uniform,
+                by_lane,
+            )
+        };
+        let alone = |copies: &[Replica]| {
+            let (first, last, uniform, by_lane) = iterations(&copies[0]);
             let in_bounds = [Cond::le(&first, inner.var), Cond::le(inner.var, &last)]
                 .into_iter()
                 .filter(|bound| bound.uses(Var::Lane));
+            let is_active = by_lane.and(Cond::all(in_bounds));
             let ragged = Group {
                 is_ragged: true,
-                ..group.with([copy.active_where(by_lane.and(Cond::all(in_bounds)))])
+                ..group.with(
+                    copies
+                        .iter()
+                        .map(|copy| copy.active_where(is_active.clone())),
+                )
             };
             let first = from.clone().unwrap_or_else(|| group.least_in_lanes(&first));
             let lasts = until
@@ -191,7 +205,8 @@ impl Expander<'_> {
                 For::new(inner.var, first, last, inner.step, body).into(),
             )
         };
-        Code::block(group.copies.iter().map(alone))
+        let alike = group.copies.chunk_by(|a, b| iterations(a) == iterations(b));
+        Code::block(alike.map(alone))
     }
 
     fn shared_loop(&mut self, shared: &SharedLoop) -> Code {

@@ -1,27 +1,42 @@
-//! Translation for a case: each of its parameters becomes the constant 1, and the run-time check tests that.
+//! Translation for a case: each of its parameters becomes a constant, and the run-time check tests that.
 
 use llvm::{Function, Opcode, ValueId};
-use lory_scop::{AssumptionReason, Cond, Expr};
+use lory_scop::{AssumptionReason, Cond, Expr, Var};
 
 use super::affine::varies;
+use super::arithmetic;
 use super::assumptions::Assumptions;
 use super::domain::Domain;
 use super::evaluator::Evaluator;
 use super::symbolic::Symbolic;
-use crate::case::{Case, UnitParam};
+use crate::case::{Case, FixedParam};
 use crate::{Reason, Rejection};
 
 /// It comes before any other value is translated. A load in the region gets its parameter only when it is first
 /// needed, since the check makes the loads in that order.
 pub fn fix(evaluator: &mut Evaluator, case: &Case) {
-    let values = case.params().iter().map(|param| param.value);
-    let (loads, inputs): (Vec<_>, Vec<_>) =
-        values.partition(|&value| evaluator.ir.is_inside(value));
+    let (loads, inputs): (Vec<FixedParam>, Vec<_>) =
+        (case.params().iter()).partition(|param| evaluator.ir.is_inside(param.value));
     for input in inputs {
-        let id = evaluator.params.input(input);
-        evaluator.params.ones.insert(id);
+        let id = evaluator.params.input(input.value);
+        evaluator.params.fixed.insert(id, input.constant);
     }
-    evaluator.unit_loads = loads;
+    evaluator.fixed_loads = loads;
+}
+
+/// `found`, which is the polynomial of `value`, or a constant if it is a parameter of the case.
+pub fn in_case(evaluator: &mut Evaluator, value: ValueId, found: Symbolic) -> Symbolic {
+    let Some(Var::Param(id)) = found.expr.as_var() else {
+        return found;
+    };
+    let fixed = &mut evaluator.params.fixed;
+    if let Some(load) = (evaluator.fixed_loads.iter()).find(|load| load.value == value) {
+        fixed.entry(id).or_insert(load.constant);
+    }
+    match fixed.get(&id) {
+        Some(&constant) => found.with_expr(constant.into()),
+        None => found,
+    }
 }
 
 /// Adds the tests, once the other values are translated.
@@ -32,19 +47,19 @@ pub fn assume(
 ) -> Result<(), Rejection> {
     let reason = AssumptionReason::LikelyValue;
     // A load may have had to stay in the loops.
-    let is_fixed = |param: &UnitParam| {
+    let is_fixed = |param: &FixedParam| {
         evaluator
             .value(param.value)
-            .is_ok_and(|found| is_one(&found))
+            .is_ok_and(|found| found.expr.as_constant() == Some(param.constant))
     };
     if !case.params().iter().all(is_fixed) {
         return Err(Reason::Infeasible(reason).into());
     }
     let params = &mut evaluator.params;
-    for id in params.ones.clone() {
+    for (id, constant) in params.fixed.clone() {
         params.linearize(&id.into())?;
         let everywhere = Domain::everywhere(&params.spaces)?;
-        assumptions.assume(params, &Cond::equal(id, 1), reason, &everywhere)?;
+        assumptions.assume(params, &Cond::equal(id, constant), reason, &everywhere)?;
     }
     Ok(())
 }
@@ -56,7 +71,7 @@ fn is_one(found: &Symbolic) -> bool {
 /// A quotient or remainder that a case has made simple. Nothing for any other.
 pub fn division(evaluator: &mut Evaluator, value: ValueId) -> Option<Symbolic> {
     let (ir, function) = (evaluator.ir, evaluator.ir.function);
-    if evaluator.params.ones.is_empty() && evaluator.unit_loads.is_empty() {
+    if evaluator.params.fixed.is_empty() && evaluator.fixed_loads.is_empty() {
         return None;
     }
     let (info, bits) = (&function[value], ir.bits(value));
@@ -74,6 +89,17 @@ pub fn division(evaluator: &mut Evaluator, value: ValueId) -> Option<Symbolic> {
         } else {
             both.with_expr(zero)
         });
+    }
+    let is_literal = matches!(function[info.operands[1]].opcode, Opcode::ConstantInt(_));
+    if let Some(size) = (divisor.expr.as_constant()).filter(|&size| size > 1 && !is_literal) {
+        let dividend = dividend.unsigned(bits);
+        let whole = Symbolic {
+            exact: true,
+            ..dividend.combine(&divisor, dividend.expr.clone())
+        };
+        let (params, multiples) = (&mut evaluator.params, &mut evaluator.stride_multiples);
+        return arithmetic::quotient(params, multiples, whole, size)
+            .filter(|_| is_quotient(&info.opcode));
     }
     // The divisor is the size of the only group, so the dividend is likely to lie within it.
     let groups = at(function[as_quotient(function, info.operands[1])?].operands[1])?;

@@ -1,0 +1,177 @@
+//! A change of basis that turns a scatter into a gather, so that each sum can stay in a register.
+//!
+//! ```text
+//! for (x) for (u)                    for (X) for (u = taps - 1; u >= 0; u--)
+//!   g[x + u] += w[u] * d[x];   ->      if (0 <= X - u < n) g[X] += w[u] * d[X - u];
+//! ```
+//!
+//! The search runs in the new iterators, where the source's order is no schedule but its dependences still hold. Its
+//! plan is then written in the source's iterators, and the checker judges that against the source's dependences.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use isl::{Dim, Map, Result, Set};
+use itertools::Itertools;
+use lory_scop::dependences::{Dependence, Dependences};
+use lory_scop::plan::{ScheduleDim, Tree};
+use lory_scop::{Expr, Scop, Statement, StmtId, Var};
+
+use crate::windows::{Window, windows};
+
+/// A model in which some statements have other iterators. They keep the names of those that they replace.
+pub struct Gathers {
+    pub scop: Scop,
+    pub dependences: Dependences,
+    bases: BTreeMap<StmtId, Basis>,
+}
+
+#[derive(Default)]
+struct Basis {
+    /// Each new iterator in terms of the source's.
+    forward: BTreeMap<Var, Expr>,
+    backward: BTreeMap<Var, Expr>,
+}
+
+impl Gathers {
+    /// Nothing if no statement scatters.
+    pub fn of(source: &Scop, dependences: &Dependences) -> Result<Option<Gathers>> {
+        let mut bases = BTreeMap::new();
+        for id in source.statement_ids() {
+            bases.extend(Basis::of(source, &source.statements[id])?.map(|basis| (id, basis)));
+        }
+        if bases.is_empty() {
+            return Ok(None);
+        }
+        let (mut scop, mut maps) = (source.clone(), BTreeMap::new());
+        for (&id, basis) in &bases {
+            let map = basis.map(source, &source.statements[id])?;
+            scop.statements[id] = basis.statement(&source.statements[id], &map)?;
+            maps.insert(id, map);
+        }
+        let changed = |dependence: &Dependence| {
+            let mut relation = dependence.relation.clone();
+            for id in [dependence.target, dependence.source] {
+                if let Some(map) = maps.get(&id) {
+                    relation = relation.apply_range(map)?;
+                }
+                relation = relation.reverse()?;
+            }
+            Ok(Dependence {
+                relation,
+                ..*dependence
+            })
+        };
+        let dependences = dependences.0.iter().map(changed).collect::<Result<_>>()?;
+        Ok(Some(Gathers {
+            scop,
+            dependences: Dependences(dependences),
+            bases,
+        }))
+    }
+
+    /// The same order as `tree`, in the source's iterators.
+    pub fn in_source_basis(&self, tree: &Tree) -> Rc<Tree> {
+        let restate = |schedule: &mut ScheduleDim| {
+            for (id, expr) in schedule {
+                if let Some(basis) = self.bases.get(id) {
+                    *expr = substituted(expr, &basis.forward);
+                }
+            }
+        };
+        let mut tree = tree.clone();
+        match &mut tree {
+            Tree::Statement(_) => {}
+            Tree::Sequence(children) => {
+                for child in children {
+                    *child = self.in_source_basis(child);
+                }
+            }
+            Tree::Loop(inner) => {
+                restate(&mut inner.schedule);
+                inner.body = self.in_source_basis(&inner.body);
+            }
+            Tree::Tiles(tiles) => {
+                (tiles.dims.iter_mut()).for_each(|dim| restate(&mut dim.schedule));
+                tiles.body = self.in_source_basis(&tiles.body);
+            }
+            Tree::Kernel(kernel) => {
+                restate(&mut kernel.rows.schedule);
+                restate(&mut kernel.depth);
+                if let Some(columns) = &mut kernel.columns {
+                    restate(&mut columns.dim.schedule);
+                }
+                kernel.edge = self.in_source_basis(&kernel.edge);
+            }
+        }
+        Rc::new(tree)
+    }
+}
+
+impl Basis {
+    fn of(scop: &Scop, statement: &Statement) -> Result<Option<Basis>> {
+        let accesses = || statement.accesses.iter();
+        let Ok(write) = accesses().filter(|access| access.writes()).exactly_one() else {
+            return Ok(None);
+        };
+        // The cells of a temporary are named by the source's iterators.
+        if accesses().any(|access| scop.arrays[access.array].is_temporary())
+            || accesses().any(|access| access.domain.is_some())
+            || !accesses().any(|access| !access.writes() && access.same_element(write))
+        {
+            return Ok(None);
+        }
+        let mut basis = Basis::default();
+        let pieces = scop.polyhedra(statement)?;
+        for Window { position, tap, dim } in windows(scop, statement, &pieces, write) {
+            let subscript = &write.subscripts.as_ref().expect("it has a window")[dim];
+            let is_tap_inner = statement.loops.iter().position(|&id| id == tap)
+                > statement.loops.iter().position(|&id| id == position);
+            let (position, tap) = (Var::Counter(position), Var::Counter(tap));
+            let dilation = subscript.coefficient(tap);
+            if subscript.coefficient(position) != 1 {
+                continue;
+            }
+            // The terms of one sum come in the order of the outer of the two loops.
+            let sign = if is_tap_inner { -dilation.signum() } else { 1 };
+            let turned = Expr::from(tap) * sign;
+            let [sum, difference] = [Expr::from(tap), -&turned].map(|by| by * dilation + position);
+            (basis.forward).extend([(position, sum), (tap, turned.clone())]);
+            (basis.backward).extend([(position, difference), (tap, turned)]);
+        }
+        Ok((!basis.forward.is_empty()).then_some(basis))
+    }
+
+    /// From the source's instances to the new ones.
+    fn map(&self, scop: &Scop, statement: &Statement) -> Result<Map> {
+        let counters = statement.counters();
+        let new = |&counter: &Var| substituted(&counter.into(), &self.forward);
+        let everywhere = Set::universe(statement.domain.get_space()?)?;
+        (scop.spaces)
+            .relation(
+                &everywhere,
+                &counters,
+                &counters.iter().map(new).collect_vec(),
+            )?
+            .set_tuple_name(Dim::Out, &statement.name)
+    }
+
+    fn statement(&self, source: &Statement, map: &Map) -> Result<Statement> {
+        let restated = |expr: &Expr| substituted(expr, &self.backward);
+        let mut statement = source.clone();
+        statement.domain = statement.domain.apply(map)?;
+        for access in &mut statement.accesses {
+            for subscript in access.subscripts.iter_mut().flatten() {
+                *subscript = restated(subscript);
+            }
+        }
+        for node in &mut statement.body {
+            *node = node.map(|&access| access, restated, |id| id);
+        }
+        Ok(statement)
+    }
+}
+
+fn substituted(expr: &Expr, values: &BTreeMap<Var, Expr>) -> Expr {
+    expr.substitute(&|var| values.get(&var).cloned())
+}

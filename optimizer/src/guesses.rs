@@ -1,0 +1,53 @@
+//! The loops of unknown length that the search takes to be short, from their roles. All others are taken to be long.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use lory_scop::{Access, LoopId, Scop, Statement, Var};
+
+use crate::windows::{Window, windows};
+
+/// The commonest side of a window on an image. A plan for it needs no jammed or vectorized tap, so it suits all.
+const WINDOW_SIDE: u64 = 3;
+/// Too short to jam or vectorize, since inference runs on single samples.
+const BATCH_OF_IMAGES: u64 = 2;
+/// A batch, channels and two axes.
+const RANK_OF_BATCHED_IMAGES: usize = 4;
+
+/// The guessed length of each loop.
+pub type ShortLoops = BTreeMap<LoopId, u64>;
+
+/// The taps and the batch of each convolution over two or more axes. A filter along one axis may be of any length.
+pub fn in_convolutions(scop: &Scop) -> isl::Result<ShortLoops> {
+    let mut short = ShortLoops::new();
+    for statement in scop.statements.iter().filter(|one| one.loops.len() >= 4) {
+        let pieces = scop.polyhedra(statement)?;
+        for image in &statement.accesses {
+            let windows = windows(scop, statement, &pieces, image);
+            if windows.len() >= 2 {
+                short.extend(windows.iter().map(|window| (window.tap, WINDOW_SIDE)));
+                short.extend(batch(statement, image, &windows).map(|id| (id, BATCH_OF_IMAGES)));
+            }
+        }
+    }
+    Ok(short)
+}
+
+/// The loop over the first dimension of `image`, if the weights stay the same along it.
+fn batch(statement: &Statement, image: &Access, windows: &[Window]) -> Option<LoopId> {
+    let subscripts = image.subscripts.as_ref()?;
+    let Var::Counter(first) = subscripts[0].as_var()? else {
+        return None;
+    };
+    let has_tap = |access: &&Access| access.uses(Var::Counter(windows[0].tap));
+    let has_position = |access: &&Access| access.uses(Var::Counter(windows[0].position));
+    let weights = (statement.accesses.iter())
+        .filter(|access| has_tap(access) && !has_position(access))
+        .collect_vec();
+    (subscripts.len() >= RANK_OF_BATCHED_IMAGES
+        && !weights.is_empty()
+        && !weights
+            .iter()
+            .any(|access| access.uses(Var::Counter(first))))
+    .then_some(first)
+}

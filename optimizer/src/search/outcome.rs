@@ -1,0 +1,230 @@
+//! Runs a search, and judges its best schedule against the source's loops.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use lory_scop::dependences::Dependences;
+use lory_scop::plan::{Sharing, Tree};
+use lory_scop::{Cond, Scop, StmtId};
+
+use super::scenarios::{self, Comparison, Priced};
+use super::{CHECK_CYCLES, Candidate, Position, Problem, Search, diagnosis};
+use crate::Options;
+use crate::forecast::{Forecast, Limit};
+use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
+
+pub struct BestSchedule {
+    pub tree: Rc<Tree>,
+    /// The original's predicted time over the plan's.
+    pub gain: f64,
+    /// The gain on one thread, if all tests of data held.
+    gain_if_tests_hold: f64,
+    /// The gain on one thread.
+    pub gain_alone: f64,
+    /// The gain on one thread, if all data were in the second-level cache.
+    pub gain_in_cache: f64,
+    /// What the unknown lengths must satisfy for the plan to gain on one thread.
+    pub least_lengths: Vec<Cond>,
+    pub heaviest: StmtId,
+    pub sharing: BTreeMap<StmtId, Sharing>,
+}
+
+impl BestSchedule {
+    /// Whether the options ask for the plan, whatever it gains.
+    pub fn is_forced(&self, options: &Options) -> bool {
+        options.process_unprofitable
+            || options.stress
+            || (options.parallel_force && !self.sharing.is_empty())
+    }
+
+    fn is_wanted(&self, options: &Options) -> bool {
+        self.gain >= LEAST_GAIN || self.is_forced(options)
+    }
+}
+
+/// The best schedule, or else why even that gains too little.
+pub fn search(problem: Problem) -> isl::Result<Result<BestSchedule, Forecast>> {
+    let options = problem.options;
+    let (mut search, top) = Search::start(problem)?;
+    let original = search.source_order(&top);
+    search.original_cycles = original.cycles;
+    let best =
+        (options.reschedule.then(|| search.best(&top)).flatten()).unwrap_or(original.clone());
+    let priced = |tree| Priced {
+        search: &search,
+        top: &top,
+        tree,
+    };
+    let outcome = judge(
+        priced(&original.tree),
+        priced(&best.tree),
+        &best,
+        &original.tree,
+    )?;
+    if outcome.is_wanted(options) {
+        return Ok(Ok(outcome));
+    }
+    let gain_if_tests_hold = outcome.gain_if_tests_hold;
+    let of_region = if !options.reschedule {
+        Some(Limit::NoRescheduling)
+    } else if gain_if_tests_hold >= LEAST_GAIN {
+        Some(Limit::TestsOfData {
+            gain: gain_if_tests_hold,
+        })
+    } else {
+        (original.cycles >= LEAST_GAIN * best.cycles || original.cycles < LEAST_GAIN * CHECK_CYCLES)
+            .then_some(Limit::TooLittleWork)
+    };
+    // A loss that only rare tests would cause is not the gain that the other limits explain.
+    let is_rare_case = matches!(of_region, Some(Limit::TestsOfData { .. }));
+    Ok(Err(Forecast {
+        gain: if is_rare_case {
+            outcome.gain
+        } else {
+            outcome.gain.max(gain_if_tests_hold)
+        },
+        is_cut_short: search.is_out_of_moves(),
+        nests: diagnosis::diagnose(&search, &top, &original.tree, &best.tree, of_region),
+    }))
+}
+
+/// The best schedule of `scop`, which is the model of `source` in other iterators, if it gains over the source's loops.
+pub fn search_in_basis(
+    source: Problem,
+    scop: &Scop,
+    dependences: &Dependences,
+) -> isl::Result<Option<BestSchedule>> {
+    let (mut search, top) = Search::start(Problem {
+        scop,
+        dependences,
+        ..source
+    })?;
+    let (source_search, source_top) = Search::start(source)?;
+    // Both are priced at the same lengths.
+    let source_top = Position {
+        setting: top.setting.clone(),
+        ..source_top
+    };
+    let original = source_search.source_order(&source_top);
+    search.original_cycles = original.cycles;
+    let Some(best) = search.best(&top) else {
+        return Ok(None);
+    };
+    let before = Priced {
+        search: &source_search,
+        top: &source_top,
+        tree: &original.tree,
+    };
+    let after = Priced {
+        search: &search,
+        top: &top,
+        tree: &best.tree,
+    };
+    let outcome = judge(before, after, &best, &best.tree)?;
+    Ok(outcome.is_wanted(source.options).then_some(outcome))
+}
+
+/// `best` is the search's price of `plan`. Threads are also tried on `plain`, another schedule of its statements.
+fn judge<'a>(
+    source: Priced<'_, 'a>,
+    plan: Priced<'_, 'a>,
+    best: &Candidate,
+    plain: &Rc<Tree>,
+) -> isl::Result<BestSchedule> {
+    let Priced { search, top, .. } = plan;
+    let (scop, options) = (search.scop, search.options);
+    let comparison = Comparison { source, plan };
+    let mut gain = search.original_cycles / (best.cycles + CHECK_CYCLES);
+    let gain_in_cache = comparison.gain_in_cache();
+    // The arrays are only guessed to be large, so a gain that their misses would dilute still counts.
+    if gain >= LEAST_GAIN_ANYWHERE {
+        gain = gain.max((gain * gain_in_cache).sqrt());
+    }
+    let gain_if_tests_hold = gain;
+    // Data cannot be tested beforehand, so a plan must not lose whatever they are.
+    if let Some(loss) = comparison
+        .gain_with_rare_guards()
+        .filter(|&rare| rare < 1.0)
+    {
+        gain = gain.min(loss);
+    }
+    let needs_lengths = gain >= LEAST_GAIN && !options.process_unprofitable && !options.stress;
+    let least_lengths = if needs_lengths {
+        scenarios::least_lengths(comparison)
+    } else {
+        Vec::new()
+    };
+    log::debug!(
+        "{} {}: {:.3e} cycles before, {:.3e} after, {gain:.2}x, {gain_in_cache:.2}x in cache, {} moves",
+        scop.function,
+        scop.name,
+        search.original_cycles,
+        best.cycles,
+        search.moves.get()
+    );
+    let group = &top.level.group;
+    let heaviest = group
+        .iter()
+        .copied()
+        .rev()
+        .max_by_key(|id| search.profiles[id.0].instances() as u128)
+        .unwrap_or(StmtId(0));
+    let mut outcome = BestSchedule {
+        tree: best.tree.clone(),
+        gain,
+        gain_if_tests_hold,
+        gain_alone: gain,
+        gain_in_cache,
+        least_lengths,
+        heaviest,
+        sharing: BTreeMap::new(),
+    };
+    if options.parallel && !group.is_empty() {
+        outcome = search.with_threads(outcome, plain, top);
+    }
+    match search.failure.take().or(source.search.failure.take()) {
+        Some(error) => Err(error),
+        None => Ok(outcome),
+    }
+}
+
+impl<'a> Search<'a> {
+    fn source_order(&self, top: &Position<'a>) -> Candidate {
+        self.original(&Position {
+            setting: self.in_source(&top.setting),
+            ..top.clone()
+        })
+    }
+
+    /// The order that is best on one core may have nothing to share out, so the original one is tried too.
+    fn with_threads(
+        &self,
+        alone: BestSchedule,
+        original: &Rc<Tree>,
+        top: &Position<'a>,
+    ) -> BestSchedule {
+        let (shared, plain) = (
+            self.share_out(&alone.tree, top),
+            self.share_out(original, top),
+        );
+        let is_plain_better = !self.options.stress && 1.5 * plain.cycles < shared.cycles;
+        let is_only_way =
+            self.options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
+        let (shared, gain_alone) = if is_plain_better || is_only_way {
+            (plain, 1.0)
+        } else {
+            (shared, alone.gain)
+        };
+        if shared.sharing.is_empty() {
+            return alone;
+        }
+        let gain = gain_alone.max(self.original_cycles / (shared.cycles + CHECK_CYCLES));
+        BestSchedule {
+            tree: shared.tree,
+            gain,
+            gain_alone,
+            sharing: shared.sharing,
+            ..alone
+        }
+    }
+}
