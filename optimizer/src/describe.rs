@@ -7,6 +7,7 @@ use lory_scop::{LoopId, Scop, StmtId, Var};
 /// In the order in which a description lists them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Transformation {
+    Unblocking,
     Distribution,
     Fusion,
     Interchange,
@@ -37,7 +38,7 @@ impl Transformation {
 pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
     let in_nest = scop
         .statement_ids()
-        .filter(|&id| scop.statements[id].loops.first() == Some(&nest));
+        .filter(|&id| scop.nest_of(&scop.statements[id]) == Some(nest));
     let in_nest = in_nest
         .sorted_by_key(|&id| std::cmp::Reverse(scop.statements[id].loops.len()))
         .collect_vec();
@@ -100,6 +101,9 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
 fn statement_phrases(scop: &Scop, tree: &Tree, id: StmtId) -> Vec<Phrase> {
     let counters = scop.statements[id].counters();
     let mut phrases = Vec::new();
+    if scop.is_blocked(&scop.statements[id]) {
+        phrases.push(Transformation::Unblocking.worded("unblocked"));
+    }
     let mut order: Vec<Var> = Vec::new();
     let mut tiled_dims: Vec<&ScheduleDim> = Vec::new();
     for node in tree.path(id) {

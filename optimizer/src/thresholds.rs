@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use lory_scop::plan::{Columns, Kernel, Loop, Mode, ScheduleDim, Tree, frame};
 use lory_scop::{
-    Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test, Threshold,
+    Array, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test,
+    Threshold,
 };
 
 use crate::Machine;
@@ -20,6 +21,8 @@ const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
 const GAIN_THAT_AFFORDS_REMAINDERS: f64 = 8.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
 const LEAST_INSTANCES: u32 = 4096;
+/// Sorting a row takes about as long as this many instances gain from a better order.
+const LEAST_INSTANCES_PER_ROW: i128 = 48;
 /// With fewer strips of vectors than this, a slow edge takes too much of a triangle.
 const LEAST_SLANTED_STRIPS: i128 = 16;
 const LEAST_INTERCHANGED_EXTENT: i128 = 512;
@@ -108,6 +111,20 @@ fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) ->
     outer_subscripts.any(moves) && vector.body.any(&is_slanted)
 }
 
+/// The condition that `statement` has enough instances for each row behind a table of tables, which the run-time
+/// check has to sort.
+fn repays_walk(scop: &Scop, statement: &Statement, pieces: &[Polyhedron]) -> Cond {
+    let nested = (scop.arrays.iter()).filter(|array| array.table_levels().len() > 1);
+    let rows: Expr = nested.map(Array::row_count).sum();
+    if rows.is_zero() {
+        return Cond::TRUE;
+    }
+    let instances = (statement.counters().into_iter()).fold(Expr::from(1), |product, var| {
+        product * extent(pieces, &var.into())
+    });
+    Cond::le(rows * LEAST_INSTANCES_PER_ROW, instances)
+}
+
 /// The conditions on sizes under which a schedule gains. Nothing if the sizes are known to be too small.
 pub fn worth_it(
     scop: &Scop,
@@ -182,6 +199,7 @@ pub fn worth_it(
             _ => {}
         }
     }
+    conditions.push(repays_walk(scop, statement, &pieces));
     let threads_pay = Cond::any(
         outcome
             .sharing

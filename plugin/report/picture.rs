@@ -16,7 +16,7 @@ pub fn picture(
 ) -> isl::Result<Option<Picture>> {
     let statements = scop
         .statement_ids()
-        .filter(|&id| scop.statements[id].loops.first() == Some(&nest));
+        .filter(|&id| scop.nest_of(&scop.statements[id]) == Some(nest));
     let weight = |&id: &lory_scop::StmtId| {
         (
             scop.statements[id].loops.len(),

@@ -21,6 +21,7 @@ impl Scop {
             nest: LoopId(first),
             implicit: true,
             jammed: 1,
+            is_unblocked: false,
         };
         self.loops.extend((0..loops.len()).map(new_loop));
         let accesses = ends(&loops.iter().map(|&id| id.into()).collect::<Vec<_>>());

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use isl::{Dim, Map, Result, Set};
 
 use crate::{
-    AccessId, Accumulation, ArrayId, Cond, Expr, IrValue, LoopId, Names, Node, NodeId, Operation,
-    OperationId, ParamId, Polyhedron, ReductionOperator, Spaces, StmtId, Type, Var, counters,
+    AccessId, Accumulation, ArrayId, Cond, Expr, IrValue, LocalId, LoopId, Names, Node, NodeId,
+    Operation, OperationId, ParamId, Polyhedron, ReductionOperator, Spaces, StmtId, Type, Var,
+    counters,
 };
 
 /// The run-time check keeps every parameter of a loop bound or subscript within this many bits, so
@@ -64,6 +65,11 @@ pub enum ParamSource {
     },
     /// A function of other parameters, which the affine model takes as an unknown.
     Derived(Expr),
+    /// Rounded towards zero. A divisor below 1 counts as 1.
+    Quotient {
+        dividend: Expr,
+        divisor: Expr,
+    },
 }
 
 impl ParamSource {
@@ -97,6 +103,9 @@ pub fn latest_load(
                 pending.extend(operands.iter().map(|&id| Var::Param(id)))
             }
             ParamSource::Derived(expr) => pending.extend(expr.vars()),
+            ParamSource::Quotient { dividend, divisor } => {
+                pending.extend(dividend.vars().into_iter().chain(divisor.vars()))
+            }
         }
     }
     None
@@ -113,6 +122,8 @@ pub struct DomainLoop {
     pub implicit: bool,
     /// How many of its iterations the source runs side by side: 1, unless a rewrite has undone an unroll-and-jam.
     pub jammed: u32,
+    /// The source runs it in blocks, under a loop that the model no longer has.
+    pub is_unblocked: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -133,12 +144,14 @@ pub enum Storage {
     Memory {
         base: ParamId,
     },
-    /// The first subscript picks a pointer from a table, and the others index from there.
+    /// The first subscript picks a pointer from a table, and so does each further one that has a level, from the
+    /// table that the last pointer leads to. The others index from there.
     Rows {
         table: ParamId,
-        entry_bytes: u32,
-        /// Where the pointer is within its entry.
-        field: u32,
+        levels: Vec<TableLevel>,
+        /// Which rows within the extents the region touches, in terms of [`TableLevel::subscript`]. The pointers to
+        /// the others need not exist.
+        touched: Cond,
     },
     /// A value that crosses statements, with a cell for each iteration of the loops that it is
     /// private to. The plan contracts it. A private copy of a scratch array has that array's `extents`,
@@ -153,6 +166,26 @@ pub enum Storage {
     },
     /// Stands for `errno`, to keep the calls that set it in order.
     Errno,
+}
+
+/// The layout of the tables of pointers that one subscript indexes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TableLevel {
+    pub entry_bytes: u32,
+    /// Where the pointer is within its entry.
+    pub field: u32,
+}
+
+impl TableLevel {
+    /// The variable for the subscript at `depth`, in a condition on rows.
+    pub fn subscript(depth: usize) -> LocalId {
+        LocalId(depth)
+    }
+
+    /// The offset in the table of the pointer that `subscript` picks.
+    pub fn entry(self, subscript: &Expr) -> Expr {
+        subscript * i128::from(self.entry_bytes) + i128::from(self.field)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -309,6 +342,27 @@ impl Array {
         self.is_temporary() && self.extents.is_empty()
     }
 
+    /// Empty unless it is an array of rows.
+    pub fn table_levels(&self) -> &[TableLevel] {
+        match &self.storage {
+            Storage::Rows { levels, .. } => levels,
+            _ => &[],
+        }
+    }
+
+    /// The number of subscripts of an array that has strides.
+    pub fn rank(&self) -> usize {
+        self.table_levels().len() + self.strides.len()
+    }
+
+    /// How many rows lie within the extents of an array of rows.
+    pub fn row_count(&self) -> Expr {
+        let extents = self.extents.iter().take(self.table_levels().len());
+        extents.fold(Expr::from(1), |rows, (first, last)| {
+            rows * Expr::max_of(last - first + 1, 0.into())
+        })
+    }
+
     /// The distance in bytes from the start of the array, or of the row for an array of rows.
     pub fn offset(&self, subscripts: &[Expr]) -> Expr {
         self.strides
@@ -459,6 +513,16 @@ impl Scop {
         (0..self.arrays.len()).map(ArrayId)
     }
 
+    /// The outermost source loop around `statement`, which a rewrite may have removed.
+    pub fn nest_of(&self, statement: &Statement) -> Option<LoopId> {
+        statement.loops.first().map(|&id| self.loops[id].nest)
+    }
+
+    /// Whether the source runs `statement` in blocks.
+    pub fn is_blocked(&self, statement: &Statement) -> bool {
+        (statement.loops.iter()).any(|&id| self.loops[id].is_unblocked)
+    }
+
     /// Of the deepest source nest.
     pub fn depth(&self) -> usize {
         self.statements
@@ -570,9 +634,7 @@ impl Array {
         access: &Access,
     ) -> Result<Map> {
         let Some(subscripts) = &access.subscripts else {
-            let rank =
-                self.strides.len() + usize::from(matches!(self.storage, Storage::Rows { .. }));
-            return Map::from_domain(domain)?.add_dims(Dim::Out, rank);
+            return Map::from_domain(domain)?.add_dims(Dim::Out, self.rank());
         };
         let first = spaces.relation(domain, &counters(loops), subscripts)?;
         let width = i128::from(access.ty.bytes() / self.unit);

@@ -61,6 +61,9 @@ impl Scop {
                 format!("{}({operands})", self.operations[*operation].name)
             }
             ParamSource::Derived(expr) => self.expr(expr),
+            ParamSource::Quotient { dividend, divisor } => {
+                format!("({}) / ({})", self.expr(dividend), self.expr(divisor))
+            }
         };
         writeln!(out, "  Parameter {} = {definition}", param.name)
     }

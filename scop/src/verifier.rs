@@ -40,8 +40,7 @@ fn broken_rules(scop: &Scop, statement: &Statement) -> impl Iterator<Item = &'st
         };
         let rank = match array.storage {
             Storage::Temporary { .. } => subscripts.len(),
-            Storage::Rows { .. } => array.strides.len() + 1,
-            _ => array.strides.len(),
+            _ => array.rank(),
         };
         subscripts.len() == rank && subscripts.iter().all(in_scope)
     });

@@ -8,8 +8,8 @@ use lory_scop::{LoopId, ParamSource};
 
 use crate::case::Case;
 use crate::cfg::RegionCfg;
-use crate::translation::{Translation, translate};
-use crate::{Options, Reason, Rejection, rounding};
+use crate::translation::{BlockLoop, Translation, block_loops, translate};
+use crate::{Options, Reason, Rejection, rounding, scop_info};
 
 #[derive(Clone)]
 pub struct Region {
@@ -28,13 +28,37 @@ impl Region {
         case: Case,
         options: &Options,
     ) -> Result<Region, Rejection> {
-        let translation = translate(host, function, &cfg, &case, options)?;
-        rounding::check(host, function, &cfg, &translation)?;
-        Ok(Region {
-            cfg,
-            case,
-            translation,
-        })
+        let with = |block_loops: &[BlockLoop]| {
+            let translation = translate(host, function, &cfg, &case, block_loops, options)?;
+            rounding::check(host, function, &cfg, &translation)?;
+            Ok(Region {
+                cfg: cfg.clone(),
+                case: case.clone(),
+                translation,
+            })
+        };
+        // Only the model shows whether a block loop can go. One that cannot is translated as any other loop.
+        let mut kept = Vec::new();
+        loop {
+            let blocks = block_loops(host, function, &cfg, &case, options, &kept);
+            if blocks.is_empty() {
+                return with(&[]);
+            }
+            let modelled = with(&blocks).and_then(|region: Region| {
+                scop_info::model(host, function, &region, &BTreeSet::new(), options)?;
+                Ok(region)
+            });
+            let rejection: Rejection = match modelled {
+                Ok(region) => return Ok(region),
+                Err(rejection) => rejection,
+            };
+            log::debug!("{}: without {blocks:?}: {rejection:?}", function.name);
+            let header = rejection.at.and_then(|at| function[at].block);
+            match header.and_then(|header| cfg.loop_headed_by(function, header)) {
+                Some(id) if blocks.iter().any(|block| block.id == id) => kept.push(id),
+                _ => return with(&[]),
+            }
+        }
     }
 
     /// Whether loop `id` walks along an array by a run-time number of bytes, as over a Fortran pointer, and

@@ -16,8 +16,11 @@ mod roots;
 mod scalar_mapping;
 mod sub_regions;
 mod temporaries;
+mod unblocking;
 
-use llvm::Host;
+use std::collections::BTreeSet;
+
+use llvm::{Function, Host, ValueId};
 use lory_scop::Scop;
 
 use crate::detection::{Detection, Region};
@@ -33,10 +36,21 @@ pub fn build_scop(
     region: &Region,
     options: &Options,
 ) -> Result<Scop, Rejection> {
-    let function = &*detection.function;
+    let wanted = detection.wanted_from(region);
+    model(host, &detection.function, region, &wanted, options)
+}
+
+/// `wanted` are the values of the region that other models take as parameters.
+pub(crate) fn model(
+    host: &Host,
+    function: &Function,
+    region: &Region,
+    wanted: &BTreeSet<ValueId>,
+    options: &Options,
+) -> Result<Scop, Rejection> {
     let ctx = region.translation.spaces.ctx();
     ctx.set_budget(options.isl_budget);
-    let escaping = escaping::escaping_values(function, &region.cfg, &detection.wanted_from(region));
+    let escaping = escaping::escaping_values(function, &region.cfg, wanted);
     let formed = formation::form(function, &region.cfg, &region.translation, &escaping)?;
     if formed.temporaries.len() > MAX_TEMPORARIES {
         return Err(Reason::TooLarge {
@@ -48,6 +62,12 @@ pub fn build_scop(
     let coalesced = coalesce::coalesce(formed, &region.cfg, &region.translation.predication);
     let merged = merge::merge(coalesced);
     let mut scop = assembly::assemble(host, function, region, merged)?;
+    let mut vouching = region.translation.vouching_domains.clone();
+    for block in region.translation.relaxed_loops.iter().rev() {
+        let header = function[region.cfg.loops[block.id.0]].header;
+        scop = unblocking::unblock(&scop, block, &mut vouching)?
+            .ok_or(Reason::RunTimeStep.at(function.terminator(header)))?;
+    }
     if options.read_only_scalars {
         scop.read_only_scalars = assembly::read_only_scalars(host, function, &scop);
     }

@@ -253,7 +253,16 @@ impl<'a> ScalarMapping<'a> {
         if let Some((_, known)) = assumed.iter().find(|(other, _)| *other == phi) {
             return Ok(same_element(known, element));
         }
+        // The trip after another of a block loop does not have the next value of its iterator.
+        let moves_by_blocks = self.translation.relaxed_loops.iter().any(|relaxed| {
+            self.cfg.loop_headed_by(self.function, block) == Some(relaxed.id)
+                && !is_within(
+                    element,
+                    &self.translation.control.entries[&relaxed.id].loops,
+                )
+        });
         if assumed.len() == MAX_DEPTH
+            || moves_by_blocks
             || !is_within(element, self.cfg.loops_of(block))
             || self.translation.predication.is_guarded(block)
         {

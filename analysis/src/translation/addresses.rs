@@ -29,8 +29,8 @@ const MAX_ACCESSES: usize = 1024;
 pub struct Address {
     pub when: Cond,
     pub base: ParamId,
-    /// For a base that is a row pointer, where in its table it is.
-    pub entry: Option<Expr>,
+    /// For a base that is a row pointer, where it is in its table, after where that is in the table before.
+    pub entries: Vec<Expr>,
     /// In bytes from `base`. Nothing if it depends on data.
     pub offset: Option<Expr>,
 }
@@ -196,7 +196,7 @@ impl Collector<'_, '_> {
         }
         let is_exact = cases.iter().all(|case| case.offset.is_some());
         if !is_exact
-            && (!self.options.allow_non_affine || cases.iter().any(|case| case.entry.is_some()))
+            && (!self.options.allow_non_affine || cases.iter().any(|case| !case.entries.is_empty()))
         {
             return Err(Reason::NonAffineSubscript.because(instruction, cause));
         }
@@ -268,19 +268,9 @@ impl Collector<'_, '_> {
                 })?;
         }
         for case in &cases {
-            let table = self
-                .evaluator
-                .rows()
-                .of_row(case.base)
-                .map_or(case.base, |rows| rows.table);
-            [
-                Some(&table.into()),
-                case.offset.as_ref(),
-                case.entry.as_ref(),
-            ]
-            .into_iter()
-            .flatten()
-            .for_each(|part| self.evaluator.params.require(part));
+            let table = self.evaluator.rows().root(case.base).into();
+            itertools::chain!([&table], &case.offset, &case.entries)
+                .for_each(|part| self.evaluator.params.require(part));
         }
         Ok((cases, cause.unwrap_or(pointer)))
     }
@@ -306,18 +296,14 @@ impl Collector<'_, '_> {
 
     fn split_cases(&mut self, when: Cond, address: &Expr, cases: &mut Vec<Address>) -> Option<()> {
         if let Some((base, offset)) = self.evaluator.params.split_address(address) {
-            let (entry, offset) = match self.evaluator.rows().of_row(base) {
-                Some(table) => table
-                    .split(&offset)
-                    .map(|(entry, offset)| (Some(entry), offset))?,
-                None => (None, offset),
-            };
+            let mut entries = self.evaluator.rows().path(base, &offset)?;
+            let offset = entries.pop()?;
             let is_plain = !self.evaluator.rows().is_mentioned(&offset) && cases.len() < MAX_CASES;
             return is_plain.then(|| {
                 cases.push(Address {
                     when,
                     base,
-                    entry,
+                    entries,
                     offset: Some(offset),
                 })
             });

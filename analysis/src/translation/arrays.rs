@@ -6,7 +6,7 @@ use itertools::Itertools;
 use llvm::{BlockId, Opcode, ValueId};
 use lory_scop::{
     Access, AccessKind, Array, ArrayId, AssumptionReason, Cond, Expr, LoopId, ParamId, ParamSource,
-    Polyhedron, Storage, Type, Var, counters,
+    Polyhedron, Storage, TableLevel, Type, Var, counters,
 };
 
 use super::addresses::{Address, Addresses, PointerUse};
@@ -83,7 +83,7 @@ pub fn build<'a>(
                 .as_ref()
                 .map(|offset| offset.substitute(&|var| fixed.get(&var).cloned()));
             by_base
-                .entry((address.entry.is_some(), address.base))
+                .entry((!address.entries.is_empty(), address.base))
                 .or_default()
                 .push(Member {
                     index,
@@ -144,7 +144,7 @@ fn fields(members: Vec<Member>) -> Vec<Vec<Member>> {
                 .filter(|offset| is_affine_in_bytes(offset))
         })
         .collect();
-    let Some(offsets) = offsets.filter(|_| members[0].address.entry.is_none()) else {
+    let Some(offsets) = offsets.filter(|_| members[0].address.entries.is_empty()) else {
         return vec![members];
     };
     let steps = offsets
@@ -168,6 +168,25 @@ fn fields(members: Vec<Member>) -> Vec<Vec<Member>> {
         groups.last_mut().expect("a group has begun").push(member);
     }
     groups
+}
+
+/// Puts the subscripts of the tables that lead to the `members` in front of their other `subscripts`.
+fn add_table_subscripts(members: &[Member], subscripts: &mut [Vec<Expr>]) -> Vec<TableLevel> {
+    let level = |depth: usize| {
+        let entries = members.iter().map(|member| &member.address.entries[depth]);
+        let first = members[0].address.entries[depth].constant_term();
+        let steps = entries.clone().map(|entry| (entry - first).content());
+        let stride = steps.fold(0, num_integer::gcd).max(1);
+        let field = first.rem_euclid(stride);
+        for (index, entry) in subscripts.iter_mut().zip(entries) {
+            index.insert(depth, (entry - field).floor_div(stride));
+        }
+        TableLevel {
+            entry_bytes: stride as u32,
+            field: field as u32,
+        }
+    };
+    (0..members[0].address.entries.len()).map(level).collect()
 }
 
 fn is_affine_in_bytes(offset: &Expr) -> bool {
@@ -221,6 +240,32 @@ impl Builder<'_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// How many fields or arguments lie between `stride` and the nearest that this version takes to be 1. A view's
+    /// strides grow away from that of its contiguous axis, whether that is the first or the last.
+    fn distance_from_unit_stride(&self, stride: Var) -> Option<i128> {
+        let argument = |var: Var| {
+            let Var::Param(id) = var else { return None };
+            match self.ir.function[self.params.values[id.0]?].opcode {
+                Opcode::Argument(index) => Some(index as i128),
+                _ => None,
+            }
+        };
+        let distance = |&one: &ParamId| {
+            let both = [stride, Var::Param(one)];
+            let [a, b] = match both.map(argument) {
+                [None, None] => both.map(|var| self.descriptor_offset(var)),
+                arguments => arguments,
+            };
+            Some((a? - b?).abs())
+        };
+        let ones = self
+            .params
+            .fixed
+            .iter()
+            .filter(|(_, constant)| **constant == 1);
+        ones.filter_map(|(one, _)| distance(one)).min()
     }
 
     /// flang gives a loop over assumed-shape arrays a copy for contiguous data, behind such a test.
@@ -327,7 +372,8 @@ impl Builder<'_, '_> {
             .map(offset)
             .collect();
         let rank = |var| {
-            self.descriptor_offset(var)
+            (self.distance_from_unit_stride(var))
+                .or_else(|| self.descriptor_offset(var))
                 .unwrap_or(if let Var::Param(id) = var {
                     id.0 as i128
                 } else {
@@ -357,8 +403,10 @@ impl Builder<'_, '_> {
         constant_rows: bool,
     ) -> Result<(), Failure> {
         let id = ArrayId(self.arrays.len());
-        let rows = self.evaluation.rows.of_row(base);
-        let named = rows.map_or(base, |rows| rows.table);
+        let (is_row, named) = (
+            self.evaluation.rows.is_row(base),
+            self.evaluation.rows.root(base),
+        );
         let name = identifier(
             &format!("MemRef_{}", self.params.list[named].name),
             |name| self.arrays.iter().any(|array| array.name == name),
@@ -379,24 +427,7 @@ impl Builder<'_, '_> {
         {
             array.unit = strides[strides.len() - 1].constant_term() as u32;
             array.strides = strides;
-            if let Some(rows) = rows {
-                let entries = members
-                    .iter()
-                    .filter_map(|member| member.address.entry.as_ref());
-                let first = entries.clone().next().map_or(0, Expr::constant_term);
-                let steps = entries.clone().map(|entry| (entry - first).content());
-                let stride = steps.fold(0, num_integer::gcd).max(1);
-                let field = first.rem_euclid(stride);
-                array.storage = Storage::Rows {
-                    table: rows.table,
-                    entry_bytes: stride as u32,
-                    field: field as u32,
-                };
-                exact
-                    .iter_mut()
-                    .zip(entries)
-                    .for_each(|(index, entry)| index.insert(0, (entry - field).floor_div(stride)));
-            }
+            let levels = add_table_subscripts(members, &mut exact);
             for subscript in exact.iter_mut().flatten() {
                 *subscript = self.params.linearize(subscript)?;
             }
@@ -405,6 +436,13 @@ impl Builder<'_, '_> {
                 .strides
                 .iter()
                 .for_each(|stride| self.params.require(stride));
+            if is_row {
+                array.storage = Storage::Rows {
+                    table: named,
+                    touched: self.touched_rows(members, &exact, levels.len())?,
+                    levels,
+                };
+            }
             array.extents = self.extents(members, &exact, array.unit)?;
             let is_written = members
                 .iter()
@@ -420,7 +458,7 @@ impl Builder<'_, '_> {
                 })?,
             }
             subscripts = exact.into_iter().map(Some).collect();
-        } else if rows.is_some() {
+        } else if is_row {
             return Err(Reason::NonAffineSubscript
                 .because(members[0].source.instruction, members[0].source.pointer)
                 .into());
@@ -468,6 +506,30 @@ impl Builder<'_, '_> {
         }
         self.arrays.push(array);
         Ok(())
+    }
+
+    /// Which values of the first `levels` subscripts occur. One table has every entry between two that are read, but
+    /// in a table of tables each may have another length, so a stencil's corners need not exist.
+    fn touched_rows(
+        &self,
+        members: &[Member],
+        subscripts: &[Vec<Expr>],
+        levels: usize,
+    ) -> isl::Result<Cond> {
+        if levels == 1 {
+            return Ok(Cond::TRUE);
+        }
+        let (spaces, context) = (&self.params.spaces, &self.assumptions.context);
+        let mut rows = isl::Set::empty(spaces.universe(levels)?.get_space()?)?;
+        for (member, index) in members.iter().zip(subscripts) {
+            let Domain { loops, set } = &member.source.domain;
+            let picked = spaces.restrict(set, &counters(loops), &member.address.when)?;
+            let relation = spaces.relation(&picked, &counters(loops), &index[..levels])?;
+            rows = rows.union(relation.range()?)?;
+        }
+        let rows = rows.intersect_params(context)?.coalesce()?;
+        let vars = (0..levels).map(|depth| Var::Local(TableLevel::subscript(depth)));
+        spaces.membership(&rows.gist_params(context)?, &vars.collect_vec())
     }
 
     /// The least and greatest subscript in each dimension.

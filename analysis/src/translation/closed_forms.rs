@@ -8,6 +8,7 @@ use llvm::{BlockId, ValueId};
 use lory_scop::{Expr, ParamId, Var};
 
 use super::assumptions::Assumptions;
+use super::blocking::relaxation::mentions_trips;
 use super::control::Control;
 use super::domain::Domain;
 use super::evaluator::Evaluator;
@@ -128,6 +129,7 @@ fn is_usable(evaluator: &Evaluator, value: ValueId, found: &Symbolic) -> bool {
     // A stored sum that starts from a load is data, unless it is a pointer.
     let is_data = found.expr.mentions(&is_new_load) && !evaluator.ir.function[value].is_pointer();
     !is_data
+        && !mentions_trips(evaluator, &found.expr)
         && !evaluator.rows().is_mentioned(&found.expr)
         && !found.needs.iter().any(Obligation::is_hopeless)
 }

@@ -7,6 +7,7 @@ use llvm::{BlockId, Function};
 use lory_scop::{AssumptionReason, Cond, Expr, LoopId, Var, counters};
 
 use super::assumptions::Assumptions;
+use super::blocking::relaxation;
 use super::branches::Branches;
 use super::conditions::monotone_exit;
 use super::domain::Domain;
@@ -261,6 +262,18 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
+    /// How far the iterator of loop `id` is from its value in the trip before: 1, or the size of a block.
+    fn step(&mut self, id: LoopId, entry: &Domain, exiting: BlockId) -> Result<Expr, Rejection> {
+        let Some(block) = relaxation::block_loop(self.evaluator, id) else {
+            return Ok(1.into());
+        };
+        let size = relaxation::size(self.evaluator, &block)
+            .ok_or(Reason::RunTimeStep.at(self.function.terminator(exiting)))?;
+        let advances = Obligation::Holds(Cond::le(1, &size), AssumptionReason::LoopsRun);
+        self.meet(&[advances], entry, exiting)?;
+        Ok(size)
+    }
+
     /// The iterations of loop `id`, given those in which it starts.
     fn loop_iterations(&mut self, id: LoopId, entry: &Domain) -> Result<Domain, Rejection> {
         let (counter, origin) = (Var::Counter(id), self.evaluator.origin(id));
@@ -269,13 +282,14 @@ impl Builder<'_, '_> {
             .insert(id, self.evaluator.params.linearize(&origin)?);
         let (exiting, target) = (self.cfg.exiting_blocks(id), self.cfg.loop_exits[&id]);
         let latest = *exiting.last().expect("a loop of the region has an exit");
+        let step = self.step(id, entry, latest)?;
         let mut assumed = Vec::new();
         if self.control.reach[&latest].is_true() || exiting.len() > 1 {
             let mut needs = Vec::new();
             let exit = monotone_exit(&self.edge(latest, target), counter, &origin, &mut needs);
             // The source tested this before the first iteration, if it is a `for` loop.
             if matches!(&exit, Cond::NonNegative(test) if test.coefficient(counter) > 0) {
-                let before = !exit.with(counter, &(&origin - 1));
+                let before = !exit.with(counter, &(&origin - &step));
                 needs.extend(
                     (!before.mentions(&Var::is_counter) && before != Cond::FALSE)
                         .then_some(Obligation::Holds(before, AssumptionReason::LoopsRun)),
@@ -316,7 +330,7 @@ impl Builder<'_, '_> {
             Cond::NonNegative(test)
                 if test.slope(counter).and_then(|slope| slope.as_constant()) > Some(0) =>
             {
-                let continues = !exit.with(counter, &(Expr::from(counter) - 1));
+                let continues = !exit.with(counter, &(Expr::from(counter) - &step));
                 // The context lacks this where the assumption is not convex.
                 let runs = continues.with(counter, &origin);
                 let is_assumed_to_run = assumed.iter().any(

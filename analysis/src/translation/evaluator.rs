@@ -5,7 +5,7 @@
 //! This module only walks the operands and remembers the results. The rules are functions of translated
 //! operands, in `arithmetic`, `choices`, `conditions` and `recurrences`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use llvm::{BlockId, Opcode, ValueId, ValueType};
@@ -13,13 +13,14 @@ use lory_scop::{Cond, Expr, LoopId, ParamId, Var};
 
 use super::affine::{is_affine, varies};
 use super::arithmetic::{self, StrideMultiples};
+use super::blocking::{BlockLoop, relaxation};
 use super::hoisting::{Hoister, InvariantLoads};
 use super::params::Params;
 use super::recurrences::{self, Recurrence, is_even_iteration, placeholder};
 use super::region_ir::RegionIr;
 use super::row_tables::{self, RowTables, TableEntry};
 use super::symbolic::{Provided, Symbolic, Translated, merged};
-use super::{choices, conditions, fixed_params, phis};
+use super::{choices, conditions, fixed_params, outer_tables, phis};
 use crate::case::FixedParam;
 use crate::operations::model_type;
 use crate::root_cause::PinnedLoad;
@@ -36,8 +37,11 @@ pub struct Evaluator<'a> {
     pub params: Params<'a>,
     /// The loads whose parameters are to be constants.
     pub fixed_loads: Vec<FixedParam>,
+    /// The loops whose iterators are the starts of their blocks.
+    pub block_loops: Vec<BlockLoop>,
     hoister: Hoister<'a>,
     rows: RowTables,
+    outer_tables: HashSet<ValueId>,
     pub stride_multiples: StrideMultiples,
     memo: Memo,
     depth: usize,
@@ -68,8 +72,10 @@ impl<'a> Evaluator<'a> {
             ir,
             params,
             fixed_loads: Vec::new(),
+            block_loops: Vec::new(),
             hoister: Hoister::new(ir, pinned),
             rows: RowTables::default(),
+            outer_tables: outer_tables::find(ir),
             stride_multiples: StrideMultiples::new(),
             memo: Memo::default(),
             depth: 0,
@@ -141,7 +147,8 @@ impl Evaluator<'_> {
             .nested(value, |this| this.integer_rule(value))
             .and_then(|found| is_small(&found).then_some(found).ok_or(value))
             .or_else(|cause| self.invariant(value).map(Symbolic::plain).ok_or(cause))
-            .map(|found| fixed_params::in_case(self, value, found));
+            .map(|found| fixed_params::in_case(self, value, found))
+            .map(|found| relaxation::in_starts(self, found));
         self.memo.values.insert(value, result.clone());
         result
     }
@@ -236,6 +243,7 @@ impl Evaluator<'_> {
                 let operands = [operand(0)?, operand(1)?];
                 arithmetic::intrinsic(&mut self.params, name, bits, operands)
             }
+            Opcode::Load { .. } if self.reads_outer_table(value) => self.inner_table(value)?,
             _ if !ir.is_inside(value) => return Err(value),
             Opcode::Phi(_) => self.phi(value)?,
             Opcode::Load { .. } => match self.invariant_load(value) {
@@ -304,6 +312,20 @@ impl Evaluator<'_> {
 impl Evaluator<'_> {
     /// When control goes from `from` to its successor `to`.
     pub fn edge_condition(&mut self, from: BlockId, to: BlockId) -> Translated<Provided<Cond>> {
+        let (function, cfg) = (self.ir.function, self.ir.cfg);
+        let ended = (cfg.loops_of(from).last())
+            .and_then(|&id| relaxation::block_loop(self, id))
+            .filter(|block| cfg.successors(from).contains(&cfg.loop_exits[&block.id]));
+        let Some(block) = ended.filter(|_| cfg.successors(from).contains(&to)) else {
+            return self.branch_condition(from, to);
+        };
+        let exit = relaxation::exit_condition(self, &block).ok_or(function.terminator(from))?;
+        let leaves = to == cfg.loop_exits[&block.id];
+        Ok(if leaves { exit } else { exit.negated() })
+    }
+
+    /// The same as the branch states it, even where it ends a block loop.
+    pub fn branch_condition(&mut self, from: BlockId, to: BlockId) -> Translated<Provided<Cond>> {
         let (ir, function) = (self.ir, self.ir.function);
         let successors = &function[from].successors;
         if successors.iter().all(|&next| next == to) {
@@ -394,7 +416,7 @@ impl Evaluator<'_> {
             value: start,
             needs,
         } = self.condition(start, header)?;
-        let is_even = is_even_iteration(id, &self.origin(id));
+        let is_even = self.is_even_iteration(id).ok_or(phi)?;
         let as_started = start.clone().and(is_even.clone());
         Ok(Provided {
             value: as_started.or((!start).and(!is_even)),
@@ -416,14 +438,23 @@ impl Evaluator<'_> {
             let start = phis::header_phi(ir, counter.phi, id)?.start;
             Some(self.at(start, ir.header(id)).ok()?.expr * counter.step)
         });
-        let origin = start
-            .filter(|start| is_affine(start) && !start.mentions(&|var| self.params.is_pointer(var)))
-            .unwrap_or_default();
+        let start = start.filter(|start| {
+            is_affine(start) && !start.mentions(&|var| self.params.is_pointer(var))
+        });
+        let origin = (relaxation::origin(&self.block_loops, id).or(start)).unwrap_or_default();
         self.memo.origins.insert(id, origin.clone());
         origin
     }
 
+    fn is_even_iteration(&mut self, id: LoopId) -> Option<Cond> {
+        let counts_trips = relaxation::block_loop(self, id).is_none();
+        counts_trips.then(|| is_even_iteration(id, &self.origin(id)))
+    }
+
     fn last_iteration(&mut self, id: LoopId) -> Option<Provided<Expr>> {
+        if relaxation::block_loop(self, id).is_some() {
+            return None;
+        }
         let exiting = recurrences::sole_exiting_block(self.ir, id)?;
         let exit = self
             .edge_condition(exiting, self.ir.cfg.loop_exits[&id])
@@ -450,7 +481,7 @@ impl Evaluator<'_> {
         let origin = self.origin(id);
         if let Some(other) = phis::swapped_start(ir, phi, id) {
             let other = self.at(other, header)?;
-            let is_even = Provided::plain(is_even_iteration(id, &origin));
+            let is_even = Provided::plain(self.is_even_iteration(id).ok_or(phi)?);
             return self.choice(phi, is_even, start, other);
         }
         let next = match self.with_placeholder(phi, operands.next, id) {
@@ -464,7 +495,11 @@ impl Evaluator<'_> {
             start,
             next,
         };
-        recurrence.closed_form(ir, &mut self.params).ok_or(phi)
+        match relaxation::block_loop(self, id) {
+            Some(block) => relaxation::closed_form(self, &block, recurrence),
+            None => recurrence.closed_form(ir, &mut self.params),
+        }
+        .ok_or(phi)
     }
 
     /// `next` in terms of a placeholder for `phi`. What is remembered meanwhile may mention that, so it is dropped.
@@ -484,7 +519,7 @@ impl Evaluator<'_> {
             && let Ok(latch) = ir.function.latches(ir.cfg.loops[id.0]).exactly_one()
             && ir.cfg.contains(latch)
             && !found.expr.is_linear()
-            && let Ok(goes_on) = self.edge_condition(latch, header)
+            && let Ok(goes_on) = self.branch_condition(latch, header)
         {
             found.expr = choices::decided(&found.expr, &goes_on.value);
         }
@@ -578,6 +613,11 @@ impl Evaluator<'_> {
         }
         let address = self.load_address(load)?;
         let entry = self.rows.entry_at(&self.params, &address.expr);
+        let entry = entry.filter(|entry| {
+            entry.offset.has_counters()
+                || self.rows.is_row(entry.table)
+                || self.reads_outer_table(load)
+        });
         Ok(Provided {
             value: entry.ok_or(load)?,
             needs: address.needs,
@@ -597,6 +637,22 @@ impl Evaluator<'_> {
         })
     }
 
+    fn reads_outer_table(&self, load: ValueId) -> bool {
+        outer_tables::table_of(self.ir.function, load)
+            .is_some_and(|table| self.outer_tables.contains(&table))
+            && self.hoister.may_hoist(load)
+    }
+
+    /// An entry of a table of tables, even one that does not change or that was read just before the region.
+    fn inner_table(&mut self, load: ValueId) -> Translated<Symbolic> {
+        if !self.ir.is_inside(load) {
+            let TableEntry { table, offset } = self.table_entry(load)?.value;
+            let is_repeatable = (self.hoister).repeat(&mut self.params, load, table, offset);
+            is_repeatable.then_some(()).ok_or(load)?;
+        }
+        self.row_pointer(load)
+    }
+
     /// A length that lies beside its row's pointer, as in a Rust `Vec` or slice.
     fn stored_row_length(&mut self, load: ValueId) -> Translated<Symbolic> {
         if !row_tables::is_beside_pointer(self.ir.function, load) {
@@ -606,6 +662,9 @@ impl Evaluator<'_> {
             value: entry,
             needs,
         } = self.table_entry(load)?;
+        if self.rows.is_row(entry.table) {
+            return Err(load);
+        }
         let sample = self.sample(entry.table, &entry.offset, load).ok_or(load)?;
         self.rows.add_stored_length(load, entry, sample.into());
         Ok(Symbolic {

@@ -81,6 +81,18 @@ impl<'a> Hoister<'a> {
         earlier.map_or(id, |earlier| params.stand_in(earlier, id))
     }
 
+    /// Whether the new code may make `load`, which precedes the region, again. If so, the run-time check shows that
+    /// the region does not write what it reads.
+    pub fn repeat(&self, params: &mut Params, load: ValueId, base: ParamId, offset: Expr) -> bool {
+        let is_current = matches!(params.list[base].source, ParamSource::Input(_))
+            && self.earlier_load(params, load, base, &offset) == Some(load);
+        if is_current {
+            let id = self.load_param(params, load, base, offset);
+            params.require(&id.into());
+        }
+        is_current
+    }
+
     /// The parameter for what a load like `load` reads at `offset` from `base`.
     pub fn load_param(
         &self,

@@ -32,6 +32,7 @@ pub fn name_loops(ir: RegionIr, params: &Params, control: &Control) -> Vec<Domai
             nest: outer.first().copied().unwrap_or(id),
             implicit,
             jammed: 1,
+            is_unblocked: false,
         });
     }
     loops

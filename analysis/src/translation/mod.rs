@@ -11,6 +11,7 @@ mod aliasing;
 mod arithmetic;
 mod arrays;
 mod assumptions;
+mod blocking;
 mod branches;
 mod byte_ranges;
 mod call_effects;
@@ -28,6 +29,7 @@ mod layout;
 mod likely_cases;
 mod load_guards;
 mod loop_names;
+mod outer_tables;
 mod params;
 mod phis;
 mod predication;
@@ -45,6 +47,7 @@ use isl::{Ctx, Set};
 use llvm::{Function, Host, ValueId};
 use lory_scop::{Array, Assumption, DomainLoop, LoopId, Param, Spaces};
 
+pub use blocking::{BlockLoop, RelaxedLoop, block_loops};
 pub use closed_forms::{ClosedForms, Users};
 pub use control::Control;
 pub use domain::Domain;
@@ -85,6 +88,10 @@ pub struct Translation {
     pub closed_forms: ClosedForms,
     /// The loops along which the source moves by a run-time number of bytes that is assumed to be one element.
     pub byte_strided_loops: BTreeSet<LoopId>,
+    /// The block loops, outermost first. Their domains have more iterations than the source.
+    pub relaxed_loops: Vec<RelaxedLoop>,
+    /// With block loops: the domains that show the run-time check what it may read.
+    pub vouching_domains: Vec<Domain>,
 }
 
 pub fn translate(
@@ -92,6 +99,7 @@ pub fn translate(
     function: &Function,
     cfg: &RegionCfg,
     case: &Case,
+    block_loops: &[BlockLoop],
     options: &Options,
 ) -> Result<Translation, Rejection> {
     let ir = RegionIr {
@@ -103,7 +111,7 @@ pub fn translate(
     ctx.set_budget(options.isl_budget);
     let mut restrictions = Restrictions::default();
     for _ in 0..=MAX_RETRIES {
-        match attempt(ir, case, options, &ctx, &restrictions) {
+        match attempt(ir, case, block_loops, options, &ctx, &restrictions) {
             Ok(translation) => return Ok(translation),
             Err(Failure::Rejected(rejection)) => {
                 return Err(with_root_cause(
@@ -130,6 +138,7 @@ pub fn translate(
 fn attempt(
     ir: RegionIr,
     case: &Case,
+    block_loops: &[BlockLoop],
     options: &Options,
     ctx: &Ctx,
     restrictions: &Restrictions,
@@ -139,10 +148,12 @@ fn attempt(
 
     // From values to polynomials: bounds, branches and addresses.
     let mut evaluator = Evaluator::new(ir, params, pinned_loads(options, restrictions));
+    evaluator.block_loops = block_loops.to_vec();
     fixed_params::fix(&mut evaluator, case);
     let branches = branches::translate(&mut evaluator)?;
     let predication = predication::find(ir, &branches.on_data)?;
     let control = control::build(&mut evaluator, &mut assumptions, branches, &predication)?;
+    let relaxed_loops = blocking::relaxed_loops(&mut evaluator, &control)?;
     let addresses = addresses::collect(
         &mut evaluator,
         &mut assumptions,
@@ -203,6 +214,11 @@ fn attempt(
         &mut assumptions,
     )?;
     params.check_count()?;
+    let mut vouching_domains = Vec::new();
+    if !relaxed_loops.is_empty() {
+        blocking::check_tests(&relaxed_loops, &params, &evaluation, &assumptions)?;
+        vouching_domains = blocking::vouching_domains(ir, &params, &evaluation, &control, &layout);
+    }
 
     Ok(Translation {
         loops: loop_names::name_loops(ir, &params, &control),
@@ -221,6 +237,8 @@ fn attempt(
         memory_accesses: layout.memory_accesses,
         bulk_domains: addresses.bulk_domains,
         closed_forms: closed_forms.with_loads(&hoisted),
+        relaxed_loops,
+        vouching_domains,
     })
 }
 

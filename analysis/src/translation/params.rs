@@ -221,6 +221,9 @@ impl<'a> Params<'a> {
                 .map(|&operand| Var::Param(operand))
                 .collect(),
             ParamSource::Derived(expr) => expr.vars().into_iter().collect(),
+            ParamSource::Quotient { dividend, divisor } => {
+                dividend.vars().into_iter().chain(divisor.vars()).collect()
+            }
         }
     }
 

@@ -11,6 +11,7 @@ use lory_scop::{
 
 use super::assumptions::Assumptions;
 use super::control::Control;
+use super::domain::Domain;
 use super::evaluator::Evaluation;
 use super::layout::Layout;
 use super::params::Params;
@@ -51,6 +52,7 @@ pub fn assume_readable<'a>(
         assumptions,
     };
     reads.pin_guarded_loads(predication)?;
+    reads.pin_unsafe_inner_loads(predication)?;
     reads.assume_extents_are_read()?;
     reads.row_lengths()
 }
@@ -87,6 +89,46 @@ impl TableReads<'_, '_> {
         Ok(())
     }
 
+    /// The check reads an inner table wherever the region touches a row of it. So the source must surely do the
+    /// same, and with the pointers that the check finds: nothing may store to an inner table, and the stores to
+    /// rows, which are compared with the tables only later, must be of another type than the outer table's entries.
+    fn pin_unsafe_inner_loads(&self, predication: &Predication) -> Result<(), Failure> {
+        let (
+            RegionIr {
+                host,
+                function,
+                cfg,
+            },
+            layout,
+        ) = (self.ir, self.layout);
+        let rows = &self.evaluation.rows;
+        let in_rows = layout.row_arrays().flat_map(|id| layout.accessors(id));
+        let stores = in_rows.filter(|accessor| accessor.writes).collect_vec();
+        for (&load, entry) in &rows.loads {
+            let Some(outer) = rows.of_row(entry.table) else {
+                continue;
+            };
+            let has_depth = |id: ArrayId, levels: usize| {
+                matches!(layout.arrays[id].storage, Storage::Rows { table, .. } if table == outer.table)
+                    && layout.arrays[id].table_levels().len() == levels
+            };
+            if !layout.row_arrays().any(|id| has_depth(id, 2)) {
+                continue;
+            }
+            let block = function.block_of(load);
+            let is_certain = !predication.is_guarded(block)
+                || always_meets(cfg, predication, block, &self.readers(entry));
+            let is_written =
+                (layout.row_arrays()).any(|id| has_depth(id, 1) && layout.is_written(id));
+            let may_change = itertools::iproduct!(&stores, self.loads_from(outer.table))
+                .any(|(store, load)| host.types_may_alias(function, store.instruction, load));
+            if !is_certain || is_written || may_change {
+                return Err(Failure::PinLoad(load, HoistObstacle::RowTable));
+            }
+        }
+        Ok(())
+    }
+
     fn is_read_by_check(&self, table: ParamId) -> bool {
         let mut tables = self
             .layout
@@ -104,17 +146,11 @@ impl TableReads<'_, '_> {
     /// where the source reads those two, or entries beyond them, which a branch on a parameter may prevent.
     fn assume_extents_are_read(&mut self) -> Result<(), Failure> {
         for array in &self.layout.arrays {
-            let Storage::Rows {
-                table,
-                entry_bytes,
-                field,
-            } = array.storage
-            else {
-                continue;
-            };
-            let entry = |row: &Expr| row * i128::from(entry_bytes) + i128::from(field);
-            let (first, last) = &array.extents[0];
-            self.assume_read(table, entry(first), entry(last))?;
+            if let (&Storage::Rows { table, .. }, [level]) = (&array.storage, array.table_levels())
+            {
+                let (first, last) = &array.extents[0];
+                self.assume_read(table, level.entry(first), level.entry(last))?;
+            }
         }
         Ok(())
     }
@@ -159,7 +195,9 @@ impl TableReads<'_, '_> {
 
     /// The offsets in its table that `load` may read.
     fn entries(&mut self, load: ValueId) -> isl::Result<Set> {
-        let domain = &self.control.domains[&self.ir.function.block_of(load)];
+        let before_region = Domain::everywhere(&self.params.spaces)?;
+        let domain = self.control.domains.get(&self.ir.function.block_of(load));
+        let domain = domain.unwrap_or(&before_region);
         let offset = self
             .params
             .linearize(&self.evaluation.rows.loads[&load].offset)?;

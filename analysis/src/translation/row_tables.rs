@@ -2,7 +2,8 @@
 //!
 //! The pointer at `table + offset` is written `row + marker * offset`, with two placeholders for each
 //! table. That is a polynomial like any other, so it survives substitution, and the offset can be read
-//! back as the slope along the marker.
+//! back as the slope along the marker. In `double ***`, each row is a table in its turn: `table` is then the outer
+//! table's `row`, and `offset` has the outer marker in it.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,10 @@ use lory_scop::{Expr, LoopId, ParamId, ParamSource, Type, Var};
 use super::affine::is_affine;
 use super::earlier_loads::strip_offsets;
 use super::params::Params;
+
+/// The run-time check follows pointers before it knows that the region leaves them alone. `row_checks` shows that to
+/// be safe for this many levels of tables.
+const MAX_LEVELS: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub struct RowTable {
@@ -70,11 +75,29 @@ impl RowTables {
         self.of_row(base).is_some()
     }
 
-    /// The entry at `address`, if that walks a table in step with the iterators.
+    /// The entry at `address`, if each step on the way there is linear in the iterators.
     pub fn entry_at(&self, params: &Params, address: &Expr) -> Option<TableEntry> {
         let (table, offset) = params.split_address(address)?;
-        let is_walk = offset.has_counters() && offset.is_linear() && is_affine(&offset);
-        (is_walk && !self.is_row(table)).then_some(TableEntry { table, offset })
+        let path = self.path(table, &offset)?;
+        let is_plain =
+            |step: &Expr| step.is_linear() && is_affine(step) && !self.is_mentioned(step);
+        (path.len() <= MAX_LEVELS && path.iter().all(is_plain))
+            .then_some(TableEntry { table, offset })
+    }
+
+    /// The offsets that lead from the outermost table to `offset` from `base`: one in each table, and then one in
+    /// the row.
+    pub fn path(&self, base: ParamId, offset: &Expr) -> Option<Vec<Expr>> {
+        let Some(rows) = self.of_row(base) else {
+            return Some(vec![offset.clone()]);
+        };
+        let (entry, within_row) = rows.split(offset)?;
+        Some([self.path(rows.table, &entry)?, vec![within_row]].concat())
+    }
+
+    /// The outermost table on the way to `base`, or `base` itself if it is no row.
+    pub fn root(&self, base: ParamId) -> ParamId {
+        self.of_row(base).map_or(base, |rows| self.root(rows.table))
     }
 
     /// Records that `load` reads a pointer of type `ty` from `entry`, and returns that pointer's polynomial.
@@ -136,7 +159,7 @@ impl RowTables {
         subtrahend: &Expr,
     ) -> Option<PointerPair> {
         let (row, _) = params.split_address(minuend)?;
-        let table = self.of_row(row)?;
+        let table = self.of_row(row).filter(|rows| !self.is_row(rows.table))?;
         let entry = |pointer: &Expr| {
             let (entry, within_row) = table.split(&(pointer - table.row))?;
             within_row.is_zero().then_some(entry)

@@ -25,10 +25,10 @@ pub struct Layout {
 #[derive(Clone, Debug)]
 pub enum Base {
     Pointer(ParamId),
-    /// The pointer that is `entry` bytes into a table of rows.
+    /// The pointer that `entries` lead to. Each is an offset in bytes, in the table that the one before leads to.
     Row {
         table: ParamId,
-        entry: Expr,
+        entries: Vec<Expr>,
     },
     /// The buffer of `stack_bytes` for the new arrays that were asked for on the stack.
     Stack,
@@ -69,13 +69,11 @@ impl Layout {
         let array = &self.arrays[*id];
         let base = match array.storage {
             Storage::Memory { base } => Base::Pointer(base),
-            Storage::Rows {
+            Storage::Rows { table, .. } => Base::Row {
                 table,
-                entry_bytes,
-                field,
-            } => Base::Row {
-                table,
-                entry: &subscripts[0] * i128::from(entry_bytes) + i128::from(field),
+                entries: (array.table_levels().iter().zip(subscripts))
+                    .map(|(level, subscript)| level.entry(subscript))
+                    .collect(),
             },
             _ if array.allocation() == Some(Allocation::Stack) => Base::Stack,
             _ if self.per_thread.contains(id) => Base::PerThread,
@@ -88,7 +86,8 @@ impl Layout {
     /// By how many bytes `place` moves when `var` grows by one, if that is a constant.
     pub fn stride(&self, place: &Place, var: Var) -> Option<i128> {
         let Address { base, offset } = self.address(place)?;
-        if matches!(base, Base::Row { entry, .. } if entry.uses(var)) {
+        if matches!(base, Base::Row { entries, .. } if entries.iter().any(|entry| entry.uses(var)))
+        {
             return None;
         }
         offset.slope(var)?.as_constant()

@@ -72,7 +72,14 @@ impl<'f, 'a, 'ir> Accessor<'f, 'a, 'ir> {
         }
     }
 
-    pub fn store(mut self, value: Value<'ir>) {
+    pub fn store(self, value: Value<'ir>) {
+        match self.table_guard(self.mask) {
+            Some(is_used) => _ = when(self.frame.ir, is_used, || self.store_now(value)),
+            None => self.store_now(value),
+        }
+    }
+
+    fn store_now(mut self, value: Value<'ir>) {
         let (ir, lanes) = (self.frame.ir, self.lanes);
         let (first, last) = (ir.index(0), ir.index((lanes - 1).into()));
         if self.access.shape == Shape::Scalar {
@@ -133,6 +140,21 @@ impl<'f, 'a, 'ir> Accessor<'f, 'a, 'ir> {
 
     /// Of `count` consecutive elements, from that of `lane` on.
     fn load_from(&mut self, lane: Value<'ir>, count: u32, mask: Option<Value<'ir>>) -> Value<'ir> {
+        let ir = self.frame.ir;
+        let Some(is_used) = self.table_guard(mask) else {
+            return self.load_now(lane, count, mask);
+        };
+        let zeros = ir.ty(self.access.ty, count).const_zero();
+        value_when(ir, is_used, zeros, || self.load_now(lane, count, mask))
+    }
+
+    /// Whether any lane is active, where that must be asked: a row that no lane uses may have no table.
+    fn table_guard(&self, mask: Option<Value<'ir>>) -> Option<Value<'ir>> {
+        mask.filter(|_| self.frame.memory.has_nested_tables(&self.access.place))
+            .map(|mask| any_lane(self.frame.ir, mask))
+    }
+
+    fn load_now(&mut self, lane: Value<'ir>, count: u32, mask: Option<Value<'ir>>) -> Value<'ir> {
         let (ir, access, address) = (self.frame.ir, self.access, self.address_in_lane(lane));
         let are_bytes = self.are_bytes_in_memory(count);
         let stored = if are_bytes { Type::Int(8) } else { access.ty };

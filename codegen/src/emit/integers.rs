@@ -161,6 +161,11 @@ impl<'a, 'ir> Integers<'a, 'ir> {
                 );
                 number.value
             }
+            ParamSource::Quotient { dividend, divisor } => {
+                let positive = Expr::max_of(divisor.clone(), 1.into());
+                let [dividend, divisor] = [dividend, &positive].map(|expr| self.integer(expr));
+                self.ir.binary(Op::SDiv, dividend, divisor)
+            }
         };
         self.params.insert(id, value);
         value

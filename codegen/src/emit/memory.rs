@@ -46,12 +46,13 @@ impl<'a, 'ir> Memory<'a, 'ir> {
         let provided = |buffer: Option<Value<'ir>>| buffer.expect("the check provides each buffer");
         let base = match base {
             Base::Pointer(base) => integers.param(base),
-            Base::Row { table, entry } => {
-                let table = integers.param(table);
-                let entry = integers.displaced(table, &entry);
-                let row = self.ir.load(self.ir.pointer_type(), entry, 1, None);
-                self.annotate_with_scope(self.layout.arrays.len() + 1);
-                row
+            Base::Row { table, entries } => {
+                entries.iter().fold(integers.param(table), |table, entry| {
+                    let entry = integers.displaced(table, entry);
+                    let pointer = self.ir.load(self.ir.pointer_type(), entry, 1, None);
+                    self.annotate_with_scope(self.layout.arrays.len() + 1);
+                    pointer
+                })
             }
             Base::Stack => provided(self.buffers.stack),
             Base::Heap => provided(self.buffers.heap),
@@ -59,6 +60,11 @@ impl<'a, 'ir> Memory<'a, 'ir> {
             Base::Scratch => provided(self.buffers.scratch),
         };
         integers.displaced(base, &offset)
+    }
+
+    /// Whether the address of `place` takes a load through a pointer that is itself loaded.
+    pub fn has_nested_tables(&self, place: &Place) -> bool {
+        (place.array()).is_some_and(|id| self.layout.arrays[id].table_levels().len() > 1)
     }
 
     pub fn prefetch(&self, integers: &mut Integers<'_, 'ir>, place: &Place) {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use llvm::{IntPredicate, Op, Value};
-use lory_scop::{Array, ArrayId, Expr, Storage, Test};
+use lory_scop::{Array, ArrayId, Cond, Expr, Storage, TableLevel, Test, Var};
 
 use super::builder::Builder;
 use super::context::Context;
@@ -95,38 +95,46 @@ impl<'ir> Range<'ir> {
 }
 
 /// The rows that the region touches in one array.
-struct Table<'ir> {
-    /// The address of the pointer to row zero, and the distance to the next.
-    pointers: Value<'ir>,
-    entry_bytes: u32,
-    first_row: Value<'ir>,
-    last_row: Value<'ir>,
+struct Table<'t, 'ir> {
+    pointer: Value<'ir>,
+    levels: &'t [TableLevel],
+    /// The first and last subscript of each level.
+    extents: Vec<[Value<'ir>; 2]>,
+    is_touched: &'t Cond,
     /// Counted from a row's pointer.
     touched: Range<'ir>,
 }
 
-impl<'ir> Table<'ir> {
+impl<'t, 'ir> Table<'t, 'ir> {
     fn new(
         ir: Builder<'_, 'ir>,
         integers: &mut Integers<'_, 'ir>,
-        array: &Array,
+        array: &'t Array,
         is_written: bool,
     ) -> Self {
         let Storage::Rows {
             table,
-            entry_bytes,
-            field,
-        } = array.storage
+            levels,
+            touched: is_touched,
+        } = &array.storage
         else {
             panic!("only an array of rows has a table")
         };
-        let pointers = ir.offset(integers.param(table), ir.index(field.into()));
-        let ((first_row, last_row), (start, end)) = (&array.extents[0], array.byte_range());
+        is_touched.visit_exprs(&mut |expr| {
+            expr.visit_vars(&mut |var| {
+                if let Var::Param(id) = var {
+                    integers.compute_param(id)
+                }
+            })
+        });
+        let (start, end) = array.byte_range();
         Table {
-            pointers,
-            entry_bytes,
-            first_row: integers.integer(first_row),
-            last_row: integers.integer(last_row),
+            pointer: integers.param(*table),
+            levels,
+            extents: (array.extents[..levels.len()].iter())
+                .map(|(first, last)| [first, last].map(|end| integers.integer(end)))
+                .collect(),
+            is_touched,
             touched: Range {
                 start: integers.integer(&start),
                 end: integers.integer(&end),
@@ -135,17 +143,39 @@ impl<'ir> Table<'ir> {
         }
     }
 
-    fn for_each_row(&self, ir: Builder<'_, 'ir>, visit: impl FnOnce(Range<'ir>)) {
-        let latch = count(ir, self.first_row, self.last_row, ir.index(1), |row| {
-            let entry = ir.binary(Op::Mul, row, ir.index(self.entry_bytes.into()));
-            let pointer = pointer_at(ir, ir.offset(self.pointers, entry));
-            visit(Range {
-                start: ir.binary(Op::Add, pointer, self.touched.start),
-                end: ir.binary(Op::Add, pointer, self.touched.end),
-                ..self.touched
-            });
+    /// Loops over the levels that have no `subscripts` yet. `integers` must be past its check.
+    fn for_each_row(
+        &self,
+        ir: Builder<'_, 'ir>,
+        integers: &mut Integers<'_, 'ir>,
+        subscripts: &[Value<'ir>],
+        visit: &dyn Fn(Range<'ir>),
+    ) {
+        let Some(&[first, last]) = self.extents.get(subscripts.len()) else {
+            let is_touched = integers.condition(self.is_touched);
+            when(ir, is_touched, || visit(self.row(ir, subscripts)));
+            return;
+        };
+        let latch = count(ir, first, last, ir.index(1), |subscript| {
+            integers.bind(TableLevel::subscript(subscripts.len()), subscript);
+            self.for_each_row(ir, integers, &[subscripts, &[subscript]].concat(), visit);
         });
         finalize(ir, latch);
+    }
+
+    fn row(&self, ir: Builder<'_, 'ir>, subscripts: &[Value<'ir>]) -> Range<'ir> {
+        let mut pointer = self.pointer;
+        for (level, &subscript) in self.levels.iter().zip(subscripts) {
+            let entry = ir.binary(Op::Mul, subscript, ir.index(level.entry_bytes.into()));
+            let address = ir.offset(ir.offset(pointer, ir.index(level.field.into())), entry);
+            pointer = ir.load(ir.pointer_type(), address, 1, None);
+        }
+        let row = ir.freeze(ir.cast(Op::PtrToInt, pointer, ir.int_type(64)));
+        Range {
+            start: ir.binary(Op::Add, row, self.touched.start),
+            end: ir.binary(Op::Add, row, self.touched.end),
+            ..self.touched
+        }
     }
 }
 
@@ -159,10 +189,7 @@ fn are_rows_apart<'ir>(
     ranges: &[(Expr, Expr, bool)],
 ) -> Value<'ir> {
     let (layout, libc) = (&context.program.layout, Libc::new(ir, context.target));
-    let rows = arrays.iter().map(|&(id, _)| {
-        let (first, last) = &layout.arrays[id].extents[0];
-        Expr::max_of(last - first + 1, 0.into())
-    });
+    let rows = arrays.iter().map(|&(id, _)| layout.arrays[id].row_count());
     let entries = rows.sum::<Expr>() + ranges.len() as i128;
     let bytes = integers.integer(&(entries * i128::from(RANGE_BYTES)));
     let ranges = ranges.iter().map(|(start, end, is_written)| Range {
@@ -184,10 +211,12 @@ fn are_rows_apart<'ir>(
         filled.set(ir, ir.binary(Op::Add, at, ir.index(RANGE_BYTES)));
     };
     ranges.into_iter().for_each(append);
+    let mut within_walk = integers.clone();
+    within_walk.end_check();
     for table in tables {
-        table.for_each_row(ir, append);
+        table.for_each_row(ir, &mut within_walk, &[], &append);
     }
-    let last = ir.binary(Op::Sub, bytes, ir.index(RANGE_BYTES));
+    let last = ir.binary(Op::Sub, filled.get(ir), ir.index(RANGE_BYTES));
     sort_ranges(ir, list, last);
     let are_apart = sweep_ranges(ir, list, last);
     libc.free(list);

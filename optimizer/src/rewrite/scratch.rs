@@ -212,6 +212,7 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[ScratchUse], loops: &[LoopId]
         source: None,
         implicit: true,
         jammed: 1,
+        is_unblocked: false,
     }));
     let cell = |kind| Access {
         kind,

@@ -304,7 +304,7 @@ impl Search<'_> {
     /// The wait of one step for the lines that it is the first to touch, in arrays that it walks by columns, or in
     /// a tile's short rows.
     fn unprefetched_cycles(&self, id: StmtId, setting: &Setting, around: &Innermost) -> f64 {
-        if !setting.outgrows_level2 {
+        if !setting.outgrows_level2 || self.source_block(id, setting).is_some() {
             return 0.0;
         }
         let (profile, shape) = (&self.profiles[id.0], self.shape(id, setting, Some(around)));

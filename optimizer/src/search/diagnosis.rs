@@ -77,7 +77,9 @@ pub fn diagnose<'a>(
         setting: search.in_source(&top.setting),
         ..top.clone()
     };
-    let nest_of = |inner: &InnerLoop| search.scop.statements[inner.statements()[0]].loops[0];
+    let nest_of = |inner: &InnerLoop| {
+        search.scop.loops[search.scop.statements[inner.statements()[0]].loops[0]].nest
+    };
     let diagnosis = |inner: InnerLoop<'a>| {
         let examination = Examination {
             search,

@@ -19,6 +19,8 @@ const STREAM_START_BYTES: f64 = 384.0;
 const SLOWEST_START: f64 = 4.0;
 /// Addresses this far apart share a set of the first-level cache.
 const CACHE_WAY_BYTES: u64 = 4096;
+/// Authors pick blocks of 16 to 256 iterations.
+const SOURCE_BLOCK_SIZE: u64 = 64;
 /// New storage may be as large as the region's arrays, or else as this.
 pub const ALWAYS_AFFORDABLE_BYTES: f64 = 4096.0;
 
@@ -49,6 +51,8 @@ struct Touched {
     element_bytes: u32,
     row_bytes: Option<u64>,
     written: bool,
+    /// If it is the box of one of the source's blocks, how many of those there are.
+    blocks: Option<f64>,
 }
 
 impl Touched {
@@ -76,6 +80,7 @@ impl Touched {
             element_bytes: reference.bytes,
             row_bytes: reference.row_bytes,
             written: reference.writes,
+            blocks: None,
         }
     }
 
@@ -89,18 +94,35 @@ impl Touched {
 }
 
 impl Search<'_> {
+    /// The extents of one block of a statement, if this is the source and runs it in blocks.
+    pub(super) fn source_block(&self, id: StmtId, setting: &Setting) -> Option<Vec<u64>> {
+        let statement = &self.scop.statements[id];
+        (setting.is_source && self.scop.is_blocked(statement)).then(|| {
+            let loops = statement.loops.iter().map(|&id| &self.scop.loops[id]);
+            (loops.zip(&setting.extents[&id]))
+                .map(|(around, &extent)| match around.is_unblocked {
+                    true => extent.min(SOURCE_BLOCK_SIZE),
+                    false => extent,
+                })
+                .collect()
+        })
+    }
+
     pub(super) fn footprint(&self, setting: &Setting) -> Footprint {
         // Accesses that move alike share their lines, and only widen the box by their shifts.
         let mut boxes: Vec<Touched> = Vec::new();
         let runs =
             |(id, _): &(&StmtId, _)| !(setting.is_source && self.profiles[id.0].is_overwritten);
         for (id, extents) in setting.extents.iter().filter(runs) {
+            let block = self.source_block(*id, setting);
+            let volume = |extents: &[u64]| extents.iter().map(|&one| one as f64).product::<f64>();
             for reference in self.profiles[id.0]
                 .references
                 .iter()
                 .filter(|reference| !reference.takes_no_cache)
             {
-                let mut new = Touched::new(reference, extents);
+                let mut new = Touched::new(reference, block.as_ref().unwrap_or(extents));
+                new.blocks = block.as_ref().map(|block| volume(extents) / volume(block));
                 if setting.is_source && reference.has_unknown_step {
                     new.lengths = vec![new.points];
                 }
@@ -121,6 +143,7 @@ impl Search<'_> {
             element_bytes,
             row_bytes,
             written,
+            blocks,
             ..
         } in boxes
         {
@@ -141,8 +164,9 @@ impl Search<'_> {
             let period = row_bytes.map_or(0, |bytes| num_integer::gcd(bytes, CACHE_WAY_BYTES));
             total.bytes += bytes;
             total.occupied += bytes.max(rows.min(points) * period as f64);
-            total.weighted +=
-                bytes * slow_start.min(SLOWEST_START) * if written { 1.5 } else { 1.0 };
+            // The size of the blocks is a guess, so their short runs are not held against them.
+            let weight = blocks.unwrap_or(slow_start.min(SLOWEST_START));
+            total.weighted += bytes * weight * if written { 1.5 } else { 1.0 };
         }
         total
     }

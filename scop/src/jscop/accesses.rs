@@ -136,6 +136,11 @@ impl Accesses<'_> {
                 )));
             }
             Storage::Allocated { .. } => self.require_inside(cells, id)?,
+            Storage::Rows { .. } if array.table_levels().len() > 1 => {
+                return Err(Fault::new(format!(
+                    "{name} lies behind a table of tables, so it cannot take other accesses"
+                )));
+            }
             Storage::Memory { .. } | Storage::Rows { .. } => {
                 ensure(!array.extents.is_empty(), || {
                     format!(

@@ -59,7 +59,7 @@ pub fn element_type(scop: &Scop, id: ArrayId) -> Type {
 }
 
 pub fn rank(array: &Array) -> usize {
-    array.strides.len() + usize::from(matches!(array.storage, Storage::Rows { .. }))
+    array.rank()
 }
 
 /// That the subscripts `dims` name an element of `array`.

@@ -148,6 +148,7 @@ impl Nest {
                 source: None,
                 implicit: false,
                 jammed: 1,
+                is_unblocked: false,
             }
         };
         let statements =

@@ -4,7 +4,7 @@ use std::ops::{Add, Mul, Sub};
 
 use super::tree::Access;
 
-pub const COUNTER_NAMES: [&str; 6] = ["i", "j", "k", "l", "t", "u"];
+pub const COUNTER_NAMES: [&str; 9] = ["i", "j", "k", "l", "t", "u", "ii", "jj", "kk"];
 pub const SIZE_NAMES: [&str; 3] = ["n", "m", "p"];
 
 /// Outside its loop a counter stands for zero, so any loop can be replaced by its body.
@@ -20,6 +20,8 @@ pub const K: Counter = Counter(2);
 pub const L: Counter = Counter(3);
 pub const T: Counter = Counter(4);
 pub const U: Counter = Counter(5);
+/// For the starts of blocks.
+pub const BLOCK_COUNTERS: [Counter; 3] = [Counter(6), Counter(7), Counter(8)];
 pub const N: Size = Size(0);
 pub const M: Size = Size(1);
 pub const P: Size = Size(2);

@@ -315,8 +315,9 @@ impl<'a> Run<'a> {
             self.access(access, 0);
         }
 
+        let own_step = (nest.block_size.as_ref()).map_or(nest.step, |size| self.index(size).least);
         let step = if lower.exact().and(upper.exact()).is_some() {
-            nest.step
+            own_step
         } else {
             1
         };
@@ -338,7 +339,7 @@ impl<'a> Run<'a> {
             self.counters = ranges;
             self.mean_counters[nest.counter.0] = Range::point(start.midpoint(end));
             self.block(&nest.body);
-            let mean_trips = ((end - start) / nest.step).max(1);
+            let mean_trips = ((end - start) / own_step).max(1);
             // Capped, so that a deep nest of long loops cannot overflow the count.
             self.assignments =
                 before + self.assignments.min(MOST_TIMED_ASSIGNMENTS + 1) * mean_trips;

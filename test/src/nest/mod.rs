@@ -144,7 +144,7 @@ enum Storage {
     GlobalPointer,
     /// `a[i * n + j].y`
     Records,
-    /// `T **a`; only for matrices.
+    /// `T **a` or `T ***a`; not for vectors.
     Rows,
     /// A global array of fixed size.
     Global,

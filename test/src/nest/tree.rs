@@ -35,6 +35,8 @@ pub struct Loop {
     pub lower: Index,
     pub upper: Index,
     pub step: i64,
+    /// The step of a rising loop over blocks, in place of `step`. It is positive, and depends on the sizes alone.
+    pub block_size: Option<Index>,
     /// Starts at `upper - 1`.
     pub descending: bool,
     /// Walks its arrays with pointers where it can, rather than with subscripts.
@@ -133,6 +135,7 @@ impl Loop {
             lower,
             upper,
             step: 1,
+            block_size: None,
             descending: false,
             bumps_pointers: false,
             body,

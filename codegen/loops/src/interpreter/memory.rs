@@ -81,10 +81,10 @@ impl<'a> Memory<'a> {
     ) -> Result<&mut Term, Fault> {
         let stray = || Fault::StrayAccess(format!("{purpose:?} at byte {offset} of {base:?}"));
         let (source, elements) = (self.source, &mut self.elements);
-        let in_source = |pointer, entry| {
+        let in_source = |pointer, entries| {
             let position = source.positions.get(&Location {
                 pointer,
-                entry,
+                entries,
                 offset,
             });
             let is_allowed = |&&position: &&usize| {
@@ -93,9 +93,10 @@ impl<'a> Memory<'a> {
             position.filter(is_allowed).copied().ok_or_else(stray)
         };
         let buffer = match base {
-            Base::Pointer(pointer) => return Ok(&mut elements[in_source(*pointer, None)?]),
-            Base::Row { table, entry } => {
-                return Ok(&mut elements[in_source(*table, Some(integers.value(entry)))?]);
+            Base::Pointer(pointer) => return Ok(&mut elements[in_source(*pointer, Vec::new())?]),
+            Base::Row { table, entries } => {
+                let entries = entries.iter().map(|entry| integers.value(entry));
+                return Ok(&mut elements[in_source(*table, entries.collect())?]);
             }
             Base::Stack => &mut self.stack,
             Base::Heap => &mut self.heap,

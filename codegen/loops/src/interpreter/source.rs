@@ -30,11 +30,11 @@ pub struct Element {
 }
 
 /// An address in the source's memory. What different pointers lead to does not overlap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
     pub pointer: ParamId,
-    /// If `pointer` is a table, the offset of the row pointer in it.
-    pub entry: Option<i128>,
+    /// If `pointer` is a table, the offsets that lead from it to the row pointer.
+    pub entries: Vec<i128>,
     pub offset: i128,
 }
 
@@ -183,16 +183,11 @@ impl Runner<'_, '_> {
             .iter()
             .map(|expr| self.integers.value(expr))
             .collect_vec();
-        let (pointer, entry) = match array.storage {
-            Storage::Memory { base } => (base, None),
-            Storage::Rows {
-                table,
-                entry_bytes,
-                field,
-            } => (
-                table,
-                Some(subscripts[0] * i128::from(entry_bytes) + i128::from(field)),
-            ),
+        let entries = (array.table_levels().iter().zip(&subscripts))
+            .map(|(level, &subscript)| level.entry(&subscript.into()).constant_term())
+            .collect();
+        let pointer = match array.storage {
+            Storage::Memory { base } | Storage::Rows { table: base, .. } => base,
             _ => {
                 let cell = self.temporaries.entry((access.array, subscripts));
                 return Ok(cell.or_insert(Term::UNDEFINED));
@@ -210,7 +205,7 @@ impl Runner<'_, '_> {
         let position = *positions
             .entry(Location {
                 pointer,
-                entry,
+                entries,
                 offset,
             })
             .or_insert_with(|| {

@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::Deref;
 
-use lory_scop::{Cond, Expr, LocalId, NodeId, Scop, Storage, Type, Var};
+use lory_scop::{Cond, Expr, LocalId, NodeId, Scop, Type, Var};
 
 use super::body::{Access, Apply, Body, Form, Guard, Lanes, Op, Shape, ValueType};
 use super::program::{Code, For, Hint, Program};
@@ -284,9 +284,11 @@ impl Verifier<'_> {
             Place::Element {
                 array, subscripts, ..
             } => {
-                let rank = program.layout.arrays.get(array.0).map(|array| {
-                    array.strides.len() + usize::from(matches!(array.storage, Storage::Rows { .. }))
-                });
+                let rank = program
+                    .layout
+                    .arrays
+                    .get(array.0)
+                    .map(lory_scop::Array::rank);
                 (
                     rank == Some(subscripts.len()),
                     "its subscripts do not fit an array",

@@ -1,5 +1,6 @@
 //! Makes random kernels: a body from one of the families, a few twists, and the calls to run it with.
 
+mod blocked;
 mod builder;
 mod dense;
 mod freeform;
@@ -71,6 +72,7 @@ fn unfitted_kernel(seed: u64, restrict: bool, variety: Variety) -> Kernel {
     };
     let mut body = build(&mut b);
     twists::apply(&mut b, &mut body);
+    blocked::apply(&mut b, &mut body);
     let kept_apart = if variety.views {
         views::apply(&mut b, &mut body)
     } else {

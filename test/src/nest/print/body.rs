@@ -131,6 +131,7 @@ impl<'a> Printer<'a> {
             lower,
             upper,
             step,
+            block_size,
             descending,
             ..
         }: &Loop,
@@ -140,6 +141,7 @@ impl<'a> Printer<'a> {
             self.index_type(),
             self.bound(lower),
         );
+        let step = (block_size.as_ref()).map_or(step.to_string(), |size| self.index(size));
         let is_signed = self.layout.index_type.signed() == self.layout.index_type;
         let clauses = match (descending, is_signed) {
             (true, true) => format!(

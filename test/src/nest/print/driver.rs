@@ -200,6 +200,7 @@ impl Printer<'_> {
             Storage::Leading => Some(format!("{name}, {stride}")),
             Storage::View => Some(format!("&({}){{{name}, {stride}}}", self.struct_of(id))),
             Storage::Rows => {
+                let rows: i64 = extents[..array.rank - 1].iter().product();
                 let row = match slack {
                     ..=-1 => "(r / 2)".to_owned(),
                     1.. if !array.dominant => format!("({} - r)", rows - 1),
@@ -212,7 +213,17 @@ impl Printer<'_> {
                 self.line(&format!(
                     "for (int r = 0; r < {rows}; r++) rows{name}[r] = {name} + {row} * {stride};"
                 ));
-                Some(format!("rows{name}"))
+                let &[planes, height, _] = &extents[..] else {
+                    return Some(format!("rows{name}"));
+                };
+                self.line(&format!(
+                    "static {} **planes{name}[{planes}];",
+                    array.element.name()
+                ));
+                self.line(&format!(
+                    "for (int q = 0; q < {planes}; q++) planes{name}[q] = rows{name} + q * {height};"
+                ));
+                Some(format!("planes{name}"))
             }
             Storage::GlobalPointer => {
                 self.line(&format!("{} = {name};", self.array_name(id)));

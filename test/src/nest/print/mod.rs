@@ -284,7 +284,7 @@ impl<'a> Printer<'a> {
                 Storage::View | Storage::Records => {
                     format!("{} *{restrict}{name}", self.struct_of(id))
                 }
-                Storage::Rows => format!("{element} **{restrict}{name}"),
+                Storage::Rows => format!("{element} {}{restrict}{name}", "*".repeat(array.rank)),
                 Storage::Global | Storage::GlobalPointer | Storage::Local => continue,
             });
         }
