@@ -18,6 +18,7 @@ mod root_cause;
 mod rounding;
 mod scop_info;
 mod screen;
+mod stack_arrays;
 mod stack_scopes;
 mod translation;
 

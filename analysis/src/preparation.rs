@@ -6,15 +6,21 @@ use itertools::Itertools;
 use llvm::{BlockId, Editor, Function, Host, Opcode, ValueId};
 
 use crate::peeling::peel_exits;
+use crate::stack_arrays::hoist_arrays;
 use crate::stack_scopes::erase_empty_scopes;
 
 /// Edits the function for detection, and returns whether that changed anything.
 pub fn prepare(host: &Host) -> bool {
     let (function, erased) = erase_empty_scopes(host);
+    let (function, hoisted) = hoist_arrays(host, function);
     let (function, peeled) = peel_exits(host, function);
     let ir = Editor::new(host, &function);
     // In this order, since the last may end the entry block early.
-    erased | peeled | give_loops_one_entry(&ir, &function) | separate_stack_slots(&ir, &function)
+    erased
+        | hoisted
+        | peeled
+        | give_loops_one_entry(&ir, &function)
+        | separate_stack_slots(&ir, &function)
 }
 
 /// Moves each phi that is no induction variable to a stack slot. Returns whether there was one.

@@ -15,6 +15,7 @@ use std::rc::Rc;
 
 use llvm::Host;
 
+pub(crate) use guards::is_error_path;
 pub use regions::{Detection, Region};
 
 use crate::{Options, Reason};

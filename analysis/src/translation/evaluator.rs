@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use llvm::{BlockId, Opcode, ValueId, ValueType};
-use lory_scop::{Cond, Expr, LoopId, ParamId, Var};
+use lory_scop::{AssumptionReason, Cond, Expr, LoopId, ParamId, Var};
 
 use super::affine::{is_affine, varies};
 use super::arithmetic::{self, StrideMultiples};
@@ -20,7 +20,7 @@ use super::recurrences::{self, Recurrence, is_even_iteration, placeholder};
 use super::region_ir::RegionIr;
 use super::row_tables::{self, RowTables, TableEntry};
 use super::symbolic::{Provided, Symbolic, Translated, merged};
-use super::{choices, conditions, fixed_params, outer_tables, phis};
+use super::{choices, chunks, conditions, fixed_params, outer_tables, phis};
 use crate::case::FixedParam;
 use crate::operations::model_type;
 use crate::root_cause::PinnedLoad;
@@ -241,7 +241,16 @@ impl Evaluator<'_> {
                     .filter(|name| arithmetic::INTRINSICS.contains(name))
                     .ok_or(value)?;
                 let operands = [operand(0)?, operand(1)?];
-                arithmetic::intrinsic(&mut self.params, name, bits, operands)
+                match chunks::position_of_rest(ir.function, value) {
+                    Some(rest) if !varies(&operands[1 - rest].expr) => {
+                        let [rest, size] =
+                            [rest, 1 - rest].map(|at| operands[at].clone().unsigned(bits));
+                        let is_whole = Cond::le(&size.expr, &rest.expr);
+                        (size.combine(&rest, size.expr.clone()))
+                            .assuming(is_whole, AssumptionReason::InBounds)
+                    }
+                    _ => arithmetic::intrinsic(&mut self.params, name, bits, operands),
+                }
             }
             Opcode::Load { .. } if self.reads_outer_table(value) => self.inner_table(value)?,
             _ if !ir.is_inside(value) => return Err(value),
@@ -402,9 +411,28 @@ impl Evaluator<'_> {
                 {
                     return Err(value);
                 }
-                conditions::comparison(ir, comparison, a, b, info.operands[0])
+                let test = conditions::comparison(ir, comparison, a, b, info.operands[0]);
+                self.in_chunks(value, &test).unwrap_or(test)
             }
             _ => return Err(value),
+        })
+    }
+
+    /// The `test` that `compare` makes of what is left after a chunk, in an affine form.
+    fn in_chunks(&mut self, compare: ValueId, test: &Provided<Cond>) -> Option<Provided<Cond>> {
+        let function = self.ir.function;
+        let mut operands = function[compare].operands.iter();
+        let chunk = operands.find_map(|&rest| chunks::chunk_taken(function, rest))?;
+        let size = self
+            .value(chunk)
+            .ok()?
+            .expr
+            .as_var()
+            .filter(|var| var.is_param())?;
+        let Provided { value, needs } = chunks::in_chunks(&mut self.params, &test.value, size)?;
+        Some(Provided {
+            value,
+            needs: merged(&[&needs, &test.needs]),
         })
     }
 

@@ -16,6 +16,7 @@ mod branches;
 mod byte_ranges;
 mod call_effects;
 mod choices;
+mod chunks;
 mod closed_forms;
 mod conditions;
 mod control;

@@ -86,6 +86,15 @@ impl<'ir> Editor<'ir> {
         unsafe { ffi::lory_split_before(self.source_instruction(first)) }
     }
 
+    /// Moves a source instruction, which is no phi and no terminator, to where the next one would be built.
+    pub fn move_here(&self, instruction: ValueId) {
+        let raw = self.source_instruction(instruction);
+        unsafe {
+            LLVMInstructionRemoveFromParent(raw);
+            LLVMInsertIntoBuilder(self.builder.as_mut_ptr(), raw);
+        }
+    }
+
     /// Makes `block`, which ends in a jump, go to `target`. No phi is changed.
     pub fn redirect(&self, block: Block<'ir>, target: Block<'ir>) {
         let jump = block.get_terminator().expect("the block ends in a jump");

@@ -178,8 +178,12 @@ impl<'a> Search<'a> {
         let is_rectangular = statements
             .iter()
             .all(|along| !along.profile.domain.coupled[along.dim].intersects(free));
+        // Jamming would only cut one stream, which the prefetchers follow well, into several.
+        let only_streams = setting.outgrows_level2
+            && matches!(&statements[..], [only] if only.profile.is_stream());
         if may_unroll
             && setting.jam.is_none()
+            && (stress || !only_streams)
             && (stress || (shares_values && (is_rectangular || choice.parallel)))
         {
             let counts: &[u32] = if stress { &[2, 3] } else { &[4, 8] };

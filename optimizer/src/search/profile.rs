@@ -472,6 +472,21 @@ impl Profile {
         self.has_vector_operations && !self.computes_addresses
     }
 
+    /// Whether it touches each element once, and walks all its arrays along the same long rows.
+    pub fn is_stream(&self) -> bool {
+        const LONG_ROW: f64 = 64.0;
+        let is_row = |dim: usize| {
+            self.domain.extents[dim] >= LONG_ROW
+                && (self.references.iter()).all(|one| one.strides[dim] == Stride::Unit)
+        };
+        let is_used_once = |one: &Reference| {
+            let mut alike = (self.references.iter()).filter(|other| other.array == one.array);
+            one.dims.len() == self.depth()
+                && alike.all(|other| (&other.steps, &other.shifts) == (&one.steps, &one.shifts))
+        };
+        (0..self.depth()).any(is_row) && self.references.iter().all(is_used_once)
+    }
+
     /// The same statement, if all its accesses were contiguous.
     pub fn with_unit_strides(&self) -> Profile {
         let mut profile = self.clone();

@@ -71,7 +71,6 @@ SUPPORT double ***cube(int n, int (*rows)(int, int)) {
 
 SUPPORT int all(int n, int i) { return n; }
 SUPPORT int without_corners(int n, int i) { return i == 0 || i == n - 1 ? n - 1 : n; }
-SUPPORT int to_diagonal(int n, int i) { return i + 1; }
 
 SUPPORT void show(int n, double ***planes, int (*rows)(int, int)) {
   for (int i = 0; i < n; i++)
@@ -81,14 +80,16 @@ SUPPORT void show(int n, double ***planes, int (*rows)(int, int)) {
 
 int main(int argc, char **argv) {
   int n = ARG(1);
-  double ***u = cube(n, without_corners), ***v = cube(n, all), ***t = cube(n, to_diagonal), ***c = cube(n, all);
+  double ***u = cube(n, without_corners), ***v = cube(n, all), ***t = cube(n, all), ***c = cube(n, all);
+  // The rows that the triangle leaves out may overlap it.
+  t[0][n - 1] = t[0][0];
   switch (ARG(2)) {
   case 1: v[n - 2][n - 2] = v[1][2]; break;
   case 2: v[2] = v[3]; break;
   case 3: v[2][2] = u[0][n - 2]; break;
   }
   kernel_stencil(n, u, v), show(n, v, all);
-  kernel_triangle(n, t, u[0][0]), show(n, t, to_diagonal);
+  kernel_triangle(n, t, u[0][0]), show(n, t, all);
   kernel_products(n, c, v, u[1]), show(n, c, all);
   filled(n, c, doubles(n * n * n));
   c[1] = NULL;

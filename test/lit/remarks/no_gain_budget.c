@@ -4,7 +4,7 @@
 // CHECK: the best order that the search found within its budget has a predicted speedup
 #define FOR(i) for (long i = 0; i < n; i++)
 
-void scale(long n, double a[restrict][n][n][n][n][n]) {
+void scale(long n, double a[restrict][n][n][n][n][n], const double *restrict b) {
   FOR(i) FOR(j) FOR(k) FOR(l) FOR(m) FOR(x)
-    a[i][j][k][l][m][x] *= 3;
+    a[i][j][k][l][m][x] *= b[x];
 }

@@ -165,6 +165,8 @@ fn simpler_loop(nest: &Loop) -> Vec<Loop> {
     variants.replace(simpler_block(&nest.body), |nest, body| nest.body = body);
     variants.edit_if(nest.step != 1, |nest| nest.step = 1);
     variants.edit_if(nest.block_size.is_some(), |nest| nest.block_size = None);
+    variants.edit_if(nest.takes_chunks, |nest| nest.takes_chunks = false);
+    variants.edit_if(nest.declares.is_some(), |nest| nest.declares = None);
     variants.edit_if(nest.descending, |nest| nest.descending = false);
     variants.edit_if(nest.bumps_pointers, |nest| nest.bumps_pointers = false);
     variants.replace(simpler_index(&nest.lower), |nest, lower| nest.lower = lower);

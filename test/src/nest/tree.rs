@@ -37,6 +37,10 @@ pub struct Loop {
     pub step: i64,
     /// The step of a rising loop over blocks, in place of `step`. It is positive, and depends on the sizes alone.
     pub block_size: Option<Index>,
+    /// It ends when a length is used up, of which each trip takes a chunk. Only a loop from 0 to a size can.
+    pub takes_chunks: bool,
+    /// Each trip declares this local array anew, cleared and of variable length.
+    pub declares: Option<ArrayId>,
     /// Starts at `upper - 1`.
     pub descending: bool,
     /// Walks its arrays with pointers where it can, rather than with subscripts.
@@ -136,6 +140,8 @@ impl Loop {
             upper,
             step: 1,
             block_size: None,
+            takes_chunks: false,
+            declares: None,
             descending: false,
             bumps_pointers: false,
             body,

@@ -3,9 +3,11 @@
 use rand::seq::SliceRandom;
 
 use super::builder::{Builder, nest, whole};
-use crate::nest::ArrayId;
 use crate::nest::index::{Counter, I, Index, J, K, L, M, N, P, Size, clamp, max, min};
-use crate::nest::tree::{Binary, Place, Relation, Statement, Unary, Value, at, set, up, update};
+use crate::nest::tree::{
+    Binary, Loop, Place, Relation, Statement, Unary, Value, at, set, up, update,
+};
+use crate::nest::{ArrayId, Storage};
 
 /// One matrix product, or two in a chain, or a batch of them.
 pub fn products(b: &mut Builder) -> Vec<Statement> {
@@ -210,7 +212,10 @@ pub fn scratch_row(b: &mut Builder) -> Vec<Statement> {
         body
     };
     body.push(b.copy_row(&row(result, J), &sum, J, M));
-    nest(&[whole(L, P), whole(I, N)][3 - rank..], body)
+    let mut rows = Loop::new(I, 0, N, body);
+    rows.declares =
+        (b.arrays[scratch.0].storage == Storage::Local && b.chance(0.5)).then_some(scratch);
+    nest(&[whole(L, P)][3 - rank..], vec![Statement::Loop(rows)])
 }
 
 /// A window slid over a signal or an image, with each usual treatment of the border.

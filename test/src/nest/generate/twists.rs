@@ -10,6 +10,7 @@ struct Rates {
     shift_subscript: f64,
     change_loop: f64,
     bump_pointers: f64,
+    take_chunks: f64,
     assert: f64,
     guard: f64,
 }
@@ -26,6 +27,7 @@ pub fn apply(b: &mut Builder, body: &mut Vec<Statement>) {
         shift_subscript: rate(0.15, 0.15),
         change_loop: rate(0.2, 0.3),
         bump_pointers: rate(0.2, 0.8),
+        take_chunks: rate(0.06, 0.5),
         assert: rate(0.08, 0.4),
         guard: rate(0.08, 0.4),
     };
@@ -68,6 +70,7 @@ fn twist_block(
 
 fn twist_loop(b: &mut Builder, rates: &Rates, nest: &mut Loop) {
     nest.bumps_pointers = b.chance(rates.bump_pointers);
+    nest.takes_chunks = b.chance(rates.take_chunks);
     if b.chance(rates.change_loop) {
         match b.range(0..=4) {
             0 | 1 => nest.descending = !nest.descending,

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Printer;
-use crate::nest::index::{Atom, COUNTER_NAMES, Index};
+use crate::nest::index::{Atom, COUNTER_NAMES, Index, M, N, P, max, min, remainder};
 use crate::nest::tree::{
     Access, Binary, Condition, FIELD_NAMES, Loop, Place, Relation, Statement, Unary, Value, View,
 };
@@ -110,7 +110,9 @@ impl<'a> Printer<'a> {
     }
 
     fn loop_with_bumps(&mut self, nest: &'a Loop, bumps: &[String]) {
-        let head = self.loop_head(nest);
+        let head = self
+            .chunked_head(nest)
+            .unwrap_or_else(|| self.loop_head(nest));
         let name = COUNTER_NAMES[nest.counter.0];
         self.counters[nest.counter.0] = Some(if self.kernel.has_origin {
             format!("({name} - origin)")
@@ -118,10 +120,37 @@ impl<'a> Printer<'a> {
             name.into()
         });
         self.braced(&head, |printer| {
+            if let Some(array) = nest.declares {
+                printer.declare_again(array);
+            }
             printer.block(&nest.body);
             bumps.iter().for_each(|bump| printer.line(bump));
         });
         self.counters[nest.counter.0] = None;
+    }
+
+    /// Hides a local array behind a variable-length one that is no shorter.
+    fn declare_again(&mut self, array: ArrayId) {
+        let length = self.index(&(&self.layout.dimensions(array)[0].extent + M));
+        let (element, name) = (self.kernel.array(array).element.name(), array.name());
+        self.line(&format!("{element} {name}[{length}];"));
+        self.line(&format!("memset({name}, 0, sizeof {name});"));
+    }
+
+    /// The chunks have two elements or more, and the last lacks one if `p` is odd.
+    fn chunked_head(&mut self, nest: &Loop) -> Option<String> {
+        let is_plain = nest.lower == Index::default()
+            && [N, M, P].map(Index::from).contains(&nest.upper)
+            && (nest.step, nest.descending, self.kernel.has_origin) == (1, false, false)
+            && nest.block_size.is_none();
+        (nest.takes_chunks && is_plain).then(|| {
+            let (i, index_type) = (COUNTER_NAMES[nest.counter.0], self.index_type());
+            let [count, size, lack] = [nest.upper.clone(), max(M, 2), min(remainder(P, 2), &nest.upper)]
+                .map(|index| self.factor(&index));
+            format!(
+                "for ({index_type} {i} = 0, rest = {count} * {size} - {lack}; rest; rest -= MIN({size}, rest), {i}++)"
+            )
+        })
     }
 
     fn loop_head(
