@@ -10,7 +10,7 @@ use isl::{Dim, Map, Result};
 use itertools::Itertools;
 use llvm::{BlockId, Function, Opcode, ValueId};
 use lory_scop::dependences::{pair_vars, runs_before};
-use lory_scop::{Cond, Expr, LoopId, Var};
+use lory_scop::{Cond, Expr, LoopId, Storage, Var};
 
 use super::pre_statements::Placement;
 use crate::cfg::RegionCfg;
@@ -284,16 +284,40 @@ impl<'a> ScalarMapping<'a> {
                 (None, None) => element.clone(),
             };
             holds = holds
-                && self.cfg.contains(from)
-                && self.holds(
-                    incoming,
-                    &before,
-                    &self.placement(self.function.terminator(from)),
-                    assumed,
-                )?;
+                && if self.cfg.contains(from) {
+                    let at = self.placement(self.function.terminator(from));
+                    self.holds(incoming, &before, &at, assumed)?
+                } else {
+                    self.holds_on_entry(incoming, &before)?
+                };
         }
         assumed.pop();
         Ok(holds)
+    }
+
+    /// Whether `element` holds `value` as the region starts. It must lie within its array's extents, since the
+    /// run-time check covers nothing else.
+    fn holds_on_entry(&self, value: ValueId, element: &MemoryAccess) -> Result<bool> {
+        let translation = self.translation;
+        let (Some(address), [AccessCase { access, .. }]) =
+            (translation.entry_loads.get(&value), &element.cases[..])
+        else {
+            return Ok(false);
+        };
+        let array = &translation.arrays[access.array];
+        let (Storage::Memory { base }, Some(subscripts)) = (&array.storage, &access.subscripts)
+        else {
+            return Ok(false);
+        };
+        if *address != array.offset(subscripts) + *base
+            || array.extents.is_empty()
+            || access.ty.bytes() != array.unit
+        {
+            return Ok(false);
+        }
+        let ranges = subscripts.iter().zip(&array.extents);
+        let is_inside = Cond::all(ranges.map(|(at, (first, last))| Cond::between(first, at, last)));
+        (translation.context).is_subset(&translation.spaces.param_set(&is_inside)?)
     }
 
     /// Whether `element` holds `value` at `at`.

@@ -23,6 +23,7 @@ mod control;
 mod delinearize;
 mod domain;
 mod earlier_loads;
+mod entry_loads;
 mod evaluator;
 mod fixed_params;
 mod hoisting;
@@ -87,6 +88,8 @@ pub struct Translation {
     /// The iterations of the loop that each `memset` or `memcpy` stands for.
     pub bulk_domains: HashMap<ValueId, Domain>,
     pub closed_forms: ClosedForms,
+    /// For each load from before the region that starts a phi, the address that still holds its value.
+    pub entry_loads: HashMap<ValueId, lory_scop::Expr>,
     /// The loops along which the source moves by a run-time number of bytes that is assumed to be one element.
     pub byte_strided_loops: BTreeSet<LoopId>,
     /// The block loops, outermost first. Their domains have more iterations than the source.
@@ -164,6 +167,7 @@ fn attempt(
     )?;
     let control = control.with_loops(&addresses.implicit_loops);
     let closed_forms = closed_forms::find(&mut evaluator, &mut assumptions, &control)?;
+    let entry_loads = entry_loads::find(&mut evaluator);
     stated_facts::learn_assumes(&mut evaluator, &mut assumptions, &control)?;
     fixed_params::assume(&mut evaluator, &mut assumptions, case)?;
     let (mut params, evaluation) = evaluator.finish();
@@ -237,6 +241,7 @@ fn attempt(
         byte_strided_loops: layout.byte_strided_loops,
         memory_accesses: layout.memory_accesses,
         bulk_domains: addresses.bulk_domains,
+        entry_loads,
         closed_forms: closed_forms.with_loads(&hoisted),
         relaxed_loops,
         vouching_domains,
