@@ -27,8 +27,8 @@ pub const ALWAYS_AFFORDABLE_BYTES: f64 = 4096.0;
 #[derive(Clone, Copy, Default)]
 pub struct Footprint {
     pub bytes: f64,
-    /// What it takes of a cache. Rows whose distance is a multiple of a large power of two share few sets, so each
-    /// takes that much, however short it is.
+    /// What it takes of a cache. Rows or planes whose distance is a multiple of a large power of two share few sets,
+    /// so each takes that much, however short it is.
     pub occupied: f64,
     /// The bytes, made heavier where runs are too short to be prefetched, and where they are written.
     pub weighted: f64,
@@ -50,6 +50,7 @@ struct Touched {
     points: f64,
     element_bytes: u32,
     row_bytes: Option<u64>,
+    plane_bytes: Option<u64>,
     written: bool,
     /// If it is the box of one of the source's blocks, how many of those there are.
     blocks: Option<f64>,
@@ -79,6 +80,7 @@ impl Touched {
             points: moving.map(|(_, &extent)| extent as f64).product(),
             element_bytes: reference.bytes,
             row_bytes: reference.row_bytes,
+            plane_bytes: reference.plane_bytes,
             written: reference.writes,
             blocks: None,
         }
@@ -142,6 +144,7 @@ impl Search<'_> {
             points,
             element_bytes,
             row_bytes,
+            plane_bytes,
             written,
             blocks,
             ..
@@ -161,9 +164,15 @@ impl Search<'_> {
             } else {
                 1.0
             };
-            let period = row_bytes.map_or(0, |bytes| num_integer::gcd(bytes, CACHE_WAY_BYTES));
+            let in_few_sets = |count: f64, distance: Option<u64>| {
+                let period = distance.map_or(0, |bytes| num_integer::gcd(bytes, CACHE_WAY_BYTES));
+                count.min(points) * period as f64
+            };
+            let planes = rows / lengths.last().unwrap_or(&1.0);
             total.bytes += bytes;
-            total.occupied += bytes.max(rows.min(points) * period as f64);
+            total.occupied += bytes
+                .max(in_few_sets(rows, row_bytes))
+                .max(in_few_sets(planes, plane_bytes));
             // The size of the blocks is a guess, so their short runs are not held against them.
             let weight = blocks.unwrap_or(slow_start.min(SLOWEST_START));
             total.weighted += bytes * weight * if written { 1.5 } else { 1.0 };

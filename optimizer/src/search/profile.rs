@@ -52,6 +52,8 @@ pub struct Reference {
     pub has_unknown_step: bool,
     /// From one row of the array to the next, if that is a constant.
     pub row_bytes: Option<u64>,
+    /// The same from one plane to the next.
+    pub plane_bytes: Option<u64>,
     /// The constant part of each subscript.
     pub shifts: Vec<f64>,
     /// The dimensions that the address depends on.
@@ -622,6 +624,10 @@ fn reference(
             .exactly_one();
         moving.is_ok_and(|&var| slope(&offset, var).is_none())
     };
+    let constant_stride = |from_last: usize| {
+        let bytes = array.strides.iter().nth_back(from_last)?.as_constant()?;
+        Some(bytes.unsigned_abs() as u64)
+    };
     let reads_it = |other: &Access| !other.writes() && other.same_element(access);
     Reference {
         access: id,
@@ -642,13 +648,8 @@ fn reference(
         steps: steps.collect(),
         has_unknown_step: access.subscripts.is_some()
             && has_unknown_step(array.offset(&subscripts)),
-        row_bytes: array
-            .strides
-            .iter()
-            .rev()
-            .nth(1)
-            .and_then(Expr::as_constant)
-            .map(|bytes| bytes.unsigned_abs() as u64),
+        row_bytes: constant_stride(1),
+        plane_bytes: constant_stride(2),
         shifts: subscripts
             .iter()
             .enumerate()
