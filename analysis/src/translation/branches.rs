@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use llvm::{BlockId, ValueId};
 use lory_scop::{AssumptionReason, Cond, Var};
 
@@ -108,8 +109,10 @@ impl Branches {
         let earlier = self.edges.iter().filter(|((from, _), taken)| {
             cfg.loops_of(*from) == cfg.loops_of(block) && taken.mentions(&Var::is_counter)
         });
-        let cost: usize = earlier
-            .map(|(_, taken)| if is_rough(taken) { ROUGH_COST } else { 1 })
+        // A test that repeats another, as the taps of a window do, cuts nothing new.
+        let distinct = earlier.map(|(_, taken)| taken).unique().collect_vec();
+        let cost: usize = (distinct.iter())
+            .map(|taken| if is_rough(taken) { ROUGH_COST } else { 1 })
             .sum();
         skips_no_loop
             && condition.mentions(&Var::is_counter)

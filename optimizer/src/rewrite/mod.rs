@@ -2,6 +2,8 @@
 
 mod channels;
 mod collapse;
+mod commute;
+mod concatenation;
 mod in_element;
 mod index_set_splitting;
 mod parameters;
@@ -18,11 +20,13 @@ pub use scratch::source_array;
 type Rewrite = fn(&Scop) -> Result<Option<Scop>>;
 
 /// Scalars go first, so that a scratch array that has taken one in is privatized with it.
-const REWRITES: [(&str, Rewrite); 8] = [
+const REWRITES: [(&str, Rewrite); 10] = [
     (
         "scalars kept in array elements",
         in_element::store_scalars_in_elements,
     ),
+    ("updates commuted", commute::commute_updates),
+    ("split at taps", index_set_splitting::split_at_taps),
     ("unroll-and-jam undone", reroll::reroll_jammed_loops),
     ("channels rolled up", channels::roll_up_channels),
     (

@@ -1,9 +1,10 @@
 //! Index-set splitting: a statement becomes several, on disjoint pieces of its domain, each of which is simpler than
-//! the whole. The three modules differ in where they cut.
+//! the whole. The modules differ in where they cut.
 
 mod borders;
 mod gaps;
 mod pivots;
+mod taps;
 
 use isl::{Result, Set};
 use lory_scop::{Scop, Statement};
@@ -11,6 +12,7 @@ use lory_scop::{Scop, Statement};
 pub use borders::split_off_borders;
 pub use gaps::split_at_gaps;
 pub use pivots::split_at_pivots;
+pub use taps::split_at_taps;
 
 /// What a statement does on one piece of its domain.
 struct Piece {
