@@ -8,6 +8,7 @@
 //! ```
 //!
 //! `plan` takes each likely case of a region's parameters through the same phases, for a version of its own.
+//! It does the same for the model without the tests of data that skip work.
 //! The first four are the pass manager's analyses, and change no IR.
 
 use std::rc::Rc;
@@ -29,7 +30,7 @@ use crate::outcome::{FunctionPlan, Model, Obstacle, Outcome, Planned, RegionPlan
 use crate::profiling::Subjects;
 use crate::remarks::Account;
 use crate::target::{can_outline, codegen_target};
-use crate::{bisection, exchange, machine, model_options, versions};
+use crate::{bisection, exchange, machine, model_options, speculation, versions};
 
 /// How often a region's parts may be split again.
 const MAX_SPLITS: usize = 3;
@@ -51,10 +52,20 @@ pub fn model(
     region: &Region,
     options: &Options,
 ) -> Outcome<Rc<Model>> {
-    let phases = Phases::new(host, options);
     let scop = timed("Lory models", || {
         lory_analysis::build_scop(host, detection, region, &options.analysis())
     })?;
+    rewrite(host, detection, region, scop, options)
+}
+
+fn rewrite(
+    host: &Host,
+    detection: &Detection,
+    region: &Region,
+    scop: Scop,
+    options: &Options,
+) -> Outcome<Rc<Model>> {
+    let phases = Phases::new(host, options);
     let live = model_options::eliminate_dead_iterations(phases, Model::of(scop))?;
     let (plain, is_expanded) = model_options::expand(phases, live)?;
     // The rewrites save storage, which is the opposite of expansion.
@@ -314,8 +325,25 @@ fn finish(
         detection.likely_cases(host, region, &options.analysis())
     });
     let plan_case = |case| plan_case(host, detection, region, case, options);
+    let likeliest = likely.cases.first().cloned();
+    let guarded = versions::choose(detected, &region.case, short, likely, plan_case);
+    let plan_speculatively = |first: Option<&Planned>| {
+        let scop = &first
+            .map(|first| &first.model)
+            .or(model.as_ref().ok())?
+            .scop;
+        if !options.analysis().versions || !lory_optimizer::may_skip_work(scop) {
+            return None;
+        }
+        let specialize = |case| detection.specialize(host, region, case, &options.analysis());
+        let region = match first {
+            Some(first) => first.region.clone(),
+            None => (likeliest.and_then(specialize)).unwrap_or_else(|| region.clone()),
+        };
+        plan_without_tests(host, detection, &region, options)
+    };
     RegionPlan {
-        planned: versions::choose(detected, &region.case, short, likely, plan_case),
+        planned: speculation::with_version(guarded, options, plan_speculatively),
         model,
         dependences,
         declined,
@@ -375,6 +403,24 @@ fn plan_case(
     let model = model(host, detection, &region, options);
     let planned = find_dependences(host, &model, options).and_then(|dependences| {
         plan_region(host, detection, &region, model?, dependences, None, options)
+    });
+    Some(planned)
+}
+
+/// All phases again, for data on which no test skips work. Nothing if there is no such test.
+fn plan_without_tests(
+    host: &Host,
+    detection: &Detection,
+    region: &Region,
+    options: &Options,
+) -> Option<Outcome<Planned>> {
+    let scop = lory_analysis::build_scop(host, detection, region, &options.analysis()).ok()?;
+    let speculate = || Ok(lory_optimizer::speculate(&scop)?);
+    let speculated = Phases::new(host, options).run("Lory speculation", &scop, speculate);
+    let model =
+        (speculated.transpose()?).and_then(|scop| rewrite(host, detection, region, scop, options));
+    let planned = find_dependences(host, &model, options).and_then(|dependences| {
+        plan_region(host, detection, region, model?, dependences, None, options)
     });
     Some(planned)
 }

@@ -22,6 +22,7 @@ mod passes;
 mod profiling;
 mod remarks;
 mod report;
+mod speculation;
 mod target;
 mod verdicts;
 mod versions;

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use lory_analysis::{Detection, Region, Rejection};
 use lory_codegen::{Ast, VerifiedProgram};
 use lory_optimizer::{Decline, ShortCase, Treatment};
-use lory_scop::Scop;
 use lory_scop::checker::CheckedPlan;
 use lory_scop::dependences::Dependences;
 use lory_scop::jscop::Order;
+use lory_scop::{AssumptionReason, Scop};
 
 /// Why a region keeps its original loops.
 #[derive(Clone, Debug)]
@@ -92,9 +92,15 @@ pub struct Planned {
 }
 
 impl Planned {
-    /// Whether it is for any values of the parameters.
+    /// Whether it is for any values of the parameters, and any data.
     pub fn is_general(&self) -> bool {
-        self.region.case.is_general() && self.short.is_none()
+        self.region.case.is_general() && self.short.is_none() && !self.is_speculative()
+    }
+
+    /// Whether it has dropped tests of data that skip work.
+    pub fn is_speculative(&self) -> bool {
+        let mut assumptions = self.model.scop.assumptions.iter();
+        assumptions.any(|assumption| assumption.reason == AssumptionReason::NothingSkipped)
     }
 
     pub fn is_collapsed(&self) -> bool {

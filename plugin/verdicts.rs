@@ -126,10 +126,9 @@ pub fn version_condition(
         let extents = short.extents.iter().map(|extent| renamed.scop.expr(extent));
         format!("{} <= {}", extents.format(", "), short.most)
     });
-    Some(format!(
-        "where {}",
-        fixed.into_iter().chain(short).join(" and ")
-    ))
+    let of_data = (planned.is_speculative()).then(|| "no test of data skips work".into());
+    let conditions = fixed.into_iter().chain(short).chain(of_data);
+    Some(format!("where {}", conditions.format(" and ")))
 }
 
 /// What one version does to the nest `at`.

@@ -1,7 +1,5 @@
 //! Which versions a region gets. Each is planned for one case of the parameters, and they are tried in turn.
 
-use std::rc::Rc;
-
 use itertools::Itertools;
 use lory_analysis::{Case, FixedParam, LikelyCases, Reason};
 use lory_scop::plan::Tree;
@@ -25,7 +23,7 @@ pub fn choose(
     short: Option<Outcome<Planned>>,
     likely: LikelyCases,
     plan: impl Fn(Case) -> Option<Outcome<Planned>>,
-) -> Outcome<Rc<[Planned]>> {
+) -> Outcome<Vec<Planned>> {
     let (mut versions, obstacle) = match detected {
         Ok(planned) => (vec![planned], None),
         Err(obstacle) if is_fault(&obstacle) => return Err(obstacle),
@@ -58,12 +56,12 @@ pub fn choose(
     versions.sort_by_key(|version| std::cmp::Reverse(version.region.case.params().len()));
     match obstacle {
         Some(obstacle) if versions.is_empty() => Err(obstacle),
-        _ => Ok(versions.into()),
+        _ => Ok(versions),
     }
 }
 
 /// A fault in one version casts doubt on the others, and should be seen.
-fn is_fault(obstacle: &Obstacle) -> bool {
+pub fn is_fault(obstacle: &Obstacle) -> bool {
     matches!(obstacle, Obstacle::Rejected(rejection) if matches!(rejection.reason, Reason::Internal(_)))
 }
 
@@ -81,7 +79,7 @@ fn needs_batch(planned: &Planned, batch: FixedParam) -> bool {
 }
 
 /// Whether `version` leaves the same values behind as `others` do, and there is room for it.
-fn can_join(others: &[Planned], version: &Planned) -> bool {
+pub fn can_join(others: &[Planned], version: &Planned) -> bool {
     let results = |planned: &Planned| {
         let values = planned.program.results.iter().map(|result| result.value.0);
         values.sorted().collect_vec()

@@ -16,6 +16,7 @@ mod rewrite;
 mod search;
 mod short;
 mod spans;
+mod speculation;
 mod thresholds;
 mod windows;
 
@@ -36,6 +37,7 @@ pub use given::{describe_refinements, plan_as_given, refine};
 pub use machine::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
 pub use rewrite::rewrite;
 pub use short::{ShortCase, Treatment, in_source_order};
+pub use speculation::{may_skip_work, speculate};
 
 #[derive(Clone, Debug)]
 pub struct Options {

@@ -88,6 +88,11 @@ pub fn assumptions(renamed: &Renamed, all: &[lory_scop::Assumption]) -> Vec<Assu
                     .join(" and ")
             )]
         }
+        (Test::Scan(scan), _) => {
+            let bases = scan.elements().map(|element| element.base);
+            let named = bases.filter(|&base| !is_unnamed(Var::Param(base)));
+            named.map(|base| scop.params[base].name.clone()).collect()
+        }
         (Test::RowsAlike { table, .. }, _) => {
             vec![format!(
                 "the rows of {} are equally long",

@@ -253,6 +253,7 @@ pub enum Test {
         rows: (Expr, Expr),
         distance: Expr,
     },
+    Scan(crate::Scan),
 }
 
 /// What a problem needs for the new loops to gain.
@@ -282,6 +283,8 @@ pub enum AssumptionReason {
     WorthIt(Threshold),
     FitsInMemory,
     NearbyRanges,
+    /// The tests of data that this version has dropped all hold.
+    NothingSkipped,
 }
 
 impl AssumptionReason {
@@ -299,6 +302,7 @@ impl AssumptionReason {
             Self::UserContext => "the given context holds",
             Self::WorthIt(_) => "the problem is large enough",
             Self::NearbyRanges => "fused loops cover nearby ranges",
+            Self::NothingSkipped => "no test of data skips work",
             Self::FitsInMemory => "temporary arrays are small enough",
         }
     }

@@ -81,6 +81,10 @@ impl Scop {
                 )
             }
             Test::RowsAlike { table, .. } => format!("rows_alike({})", self.params[*table].name),
+            Test::Scan(scan) => {
+                let bases = scan.elements().map(|read| &self.params[read.base].name);
+                format!("scan({})", bases.unique().join(", "))
+            }
         }
     }
 

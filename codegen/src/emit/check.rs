@@ -10,7 +10,7 @@ use super::control::Odds;
 use super::exits::{Exits, Requirement};
 use super::integers::Integers;
 use super::landmarks::CheckFailure;
-use super::row_tables;
+use super::{row_tables, scans};
 
 /// The odds that a problem is large enough. They are low, so that the caller is compiled for the small ones,
 /// which alone would notice a spill.
@@ -79,6 +79,12 @@ pub fn in_outlined<'a, 'ir>(
     for (index, assumption) in context.program.assumptions.iter().enumerate() {
         let failure = CheckFailure::Assumption(index);
         row_tables::check(ir, context, &mut integers, exits, &assumption.test, failure);
+    }
+    for (index, assumption) in context.program.assumptions.iter().enumerate() {
+        if let Test::Scan(scan) = &assumption.test {
+            let failure = CheckFailure::Assumption(index);
+            scans::check(ir, context, &mut integers, exits, scan, failure);
+        }
     }
     integers
 }

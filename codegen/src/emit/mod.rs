@@ -34,6 +34,7 @@ mod reductions;
 mod region;
 mod registers;
 mod row_tables;
+mod scans;
 mod site;
 mod sub_regions;
 mod threads;

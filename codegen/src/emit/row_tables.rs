@@ -26,7 +26,7 @@ pub fn check<'ir>(
     failure: CheckFailure,
 ) {
     match test {
-        Test::Holds(_) => {}
+        Test::Holds(_) | Test::Scan(_) => {}
         Test::RowsApart { arrays, ranges } => {
             let are_apart = are_rows_apart(ir, context, integers, exits, arrays, ranges);
             exits.require(are_apart, failure);

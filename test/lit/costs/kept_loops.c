@@ -11,11 +11,11 @@
 // RUN: %{check}
 
 // The test lies around the innermost loop, so the source skips whole rows.
-void skip_zeros(long n, long depth, double c[restrict][n], double a[restrict][n]) {
+void skip_zeros(long n, long depth, double c[restrict][n], double a[restrict][n], double mask[restrict][n]) {
   // CHECK: :[[@LINE+1]]:3: remark: not optimized: the best order {{.*}}short of 1.4x
   for (long i = 0; i < n; i++)
     for (long k = 0; k < depth; k++)
-      if (a[k][i] != 0)
+      if (mask[k][i] != 0)
         for (long j = 0; j <= i; j++)
           c[i][j] += a[k][i] * a[k][j];
 }

@@ -40,7 +40,7 @@ KERNEL void kernel_break(long n, const double *restrict keys, double *restrict a
     }
 }
 
-// CHECK: lory: kernel_sparse_rows {{.*}}: check passed, depth 2
+// CHECK: lory: kernel_sparse_rows {{.*}}: check passed, depth 2, version 2 of 2
 KERNEL void kernel_sparse_rows(long n, const int *restrict length, const int *restrict column,
                                const double *restrict x, double *restrict y) {
   for (long v = 0; v < n; v++)

@@ -6,7 +6,7 @@
 // RUN: FileCheck %s --match-full-lines < %t.trace
 #include "support.h"
 
-// CHECK: lory: kernel_skip {{.*}}: check passed, depth 3
+// CHECK: lory: kernel_skip {{.*}}: check passed, depth 3, version 2 of 2
 KERNEL void kernel_skip(long n, const double *a, const double *b, double *c) {
   for (long i = 0; i < n; i++)
     for (long k = 0; k < n; k++)

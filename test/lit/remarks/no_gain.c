@@ -159,11 +159,11 @@ void fields(float (*restrict cells)[32][7]) {
       cells[i][j][0] += cells[i][j][3];
 }
 
-void skips_zeros(long n, long depth, double c[restrict][n], double a[restrict][n]) {
+void skips_zeros(long n, long depth, double c[restrict][n], double a[restrict][n], double mask[restrict][n]) {
   // CHECK: :[[@LINE+1]]:3: remark: {{.*}}: it would gain {{[0-9.]+}}x only if its tests of data mostly held
   for (long i = 0; i < n; i++)
     for (long k = 0; k < depth; k++)
-      if (a[k][i] != 0)
+      if (mask[k][i] != 0)
         for (long j = 0; j <= i; j++)
           c[i][j] += a[k][i] * a[k][j];
 }
