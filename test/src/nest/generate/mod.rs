@@ -4,6 +4,7 @@ mod blocked;
 mod builder;
 mod dense;
 mod freeform;
+mod guarded;
 mod recurrences;
 mod stencils;
 mod timed;
@@ -33,13 +34,15 @@ const PRODUCT: Family = ("product", dense::products);
 /// Packing copies elements by type, so views are most dangerous in products.
 const PRODUCTS_AMONG_VIEWS: f64 = 0.4;
 
-const FAMILIES: [(u32, Family); 15] = [
+const FAMILIES: [(u32, Family); 17] = [
     (28, ("freeform", freeform::nests)),
     (4, ("unrolled", unrolled::products)),
     (14, PRODUCT),
     (4, ("matrix-vector", dense::matrix_vector)),
     (5, ("scratch-row", dense::scratch_row)),
     (6, ("convolution", dense::convolution)),
+    (4, ("skipping-product", guarded::skipping_product)),
+    (4, ("window-taps", guarded::window_taps)),
     (4, ("lu", recurrences::lu)),
     (5, ("cholesky", recurrences::cholesky)),
     (4, ("triangular", recurrences::triangular)),

@@ -321,6 +321,11 @@ fn intervals(b: &mut Builder, best: Binary) -> Vec<Statement> {
         b.chance(0.4)
             .then(|| update(&interval, best, at!(table, I + 1, &end - 1))),
     );
+    // With the same operator, the loop over the split points may move ahead of this.
+    if b.chance(0.5) {
+        let operator = b.pick(&[best, best, best, Binary::Add]);
+        cell.push(update(&interval, operator, at!(table, I, &end - 1)));
+    }
     cell.extend(b.reduce(&interval, best, split, |body| up(K, I, &end, body)));
     if by_length {
         vec![up(L, 1, N, vec![up(I, 0, N - L, cell)])]
