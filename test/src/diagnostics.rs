@@ -7,6 +7,8 @@ pub struct PassedCheck<'a> {
     pub region: &'a str,
     pub depth: u32,
     pub parallel: bool,
+    /// From one.
+    pub version: usize,
 }
 
 pub fn passed_checks(stderr: &str) -> impl Iterator<Item = PassedCheck<'_>> {
@@ -20,6 +22,9 @@ pub fn passed_checks(stderr: &str) -> impl Iterator<Item = PassedCheck<'_>> {
             region,
             depth: details.split(',').next()?.trim().parse().ok()?,
             parallel: details.contains("parallel"),
+            version: (details.split_once(", version "))
+                .and_then(|(_, rest)| rest.split(' ').next()?.parse().ok())
+                .unwrap_or(1),
         })
     })
 }
@@ -72,7 +77,7 @@ mod tests {
 
     #[test]
     fn reads_only_checks_that_passed() {
-        let stderr = "lory: f for.cond---exit: check passed, depth 3, parallel\n\
+        let stderr = "lory: f for.cond---exit: check passed, depth 3, parallel, version 2 of 3\n\
                       lory: g r: check failed\n\
                       lory: h r: check passed, depth 12\n";
         let expected = [
@@ -81,12 +86,14 @@ mod tests {
                 region: "for.cond---exit",
                 depth: 3,
                 parallel: true,
+                version: 2,
             },
             PassedCheck {
                 function: "h",
                 region: "r",
                 depth: 12,
                 parallel: false,
+                version: 1,
             },
         ];
         assert_eq!(passed_checks(stderr).collect::<Vec<_>>(), expected);

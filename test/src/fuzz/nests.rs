@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use itertools::Itertools;
+use lory_report::Version;
 
 use super::shrink::shrink;
 use super::statistics::Coverage;
 use super::trial::{Agreement, Trial};
 use super::{Campaign, Finding};
-use crate::diagnostics;
+use crate::diagnostics::{self, PassedCheck};
 use crate::fault::Fault;
 use crate::nest::{ValidKernel, print};
 
@@ -21,6 +22,8 @@ pub const DATA_KINDS: [&str; 4] = [
     "views",
     "views in register tiles",
 ];
+
+const VERSION_HEADING: &str = "Versions that ran";
 
 pub fn try_seed(campaign: &Campaign, seed: u64) -> Result<Finding> {
     let trial = Trial::generate(
@@ -75,6 +78,12 @@ fn coverage(
             continue;
         }
         note("Families that ran", trial.kernel.family());
+        let of_region = |check: &&PassedCheck| nest.region.as_deref() == Some(check.region);
+        for check in checks.iter().filter(of_region) {
+            if let Some(version) = nest.versions.get(check.version - 1) {
+                note(VERSION_HEADING, version_kind(version));
+            }
+        }
         let kinds = [
             is_mixed,
             is_unusual,
@@ -106,6 +115,17 @@ fn coverage(
         note("Not run", "in some call, as the check failed");
     }
     coverage
+}
+
+fn version_kind(Version { condition, message, .. }: &Version) -> &'static str {
+    match () {
+        _ if message.starts_with("unrolled for each") => "unrolled members",
+        _ if message.starts_with("collapsed") => "collapsed rows",
+        _ if condition.contains("<=") || condition.contains("at most") => "short members",
+        _ if condition.ends_with(" = 1") => "parameters of 1",
+        _ if condition.contains(" = ") => "group sizes",
+        _ => "general",
+    }
 }
 
 fn report(campaign: &Campaign, trial: &Trial, mut fault: Fault) -> Result<()> {

@@ -39,6 +39,8 @@ pub enum Atom {
     Size(Size),
     Min(Index, Index),
     Max(Index, Index),
+    /// By a run-time factor.
+    Scaled(Index, Size),
     /// Truncates, as in C. The divisor is positive, here and below.
     Quotient(Index, i64),
     Remainder(Index, i64),
@@ -72,6 +74,10 @@ pub fn max(a: impl Into<Index>, b: impl Into<Index>) -> Index {
 /// The nearest index from 0 to `size - 1`.
 pub fn clamp(index: impl Into<Index>, size: Size) -> Index {
     min(max(index, 0), size - 1)
+}
+
+pub fn scaled(index: impl Into<Index>, factor: Size) -> Index {
+    Atom::Scaled(index.into(), factor).into()
 }
 
 pub fn quotient(dividend: impl Into<Index>, divisor: i64) -> Index {

@@ -487,6 +487,13 @@ impl<'a> Run<'a> {
                     most: pick(a.most, b.most),
                 }
             }
+            Atom::Scaled(index, factor) => {
+                let (Range { least, most }, factor) = (self.index(index), self.sizes[factor.0]);
+                Range {
+                    least: least * factor,
+                    most: most * factor,
+                }
+            }
             Atom::Quotient(dividend, divisor) => {
                 let Range { least, most } = self.natural(dividend);
                 Range {

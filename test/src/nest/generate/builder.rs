@@ -16,6 +16,8 @@ pub struct Builder {
     pub scalars: Vec<Scalar>,
     /// Most data has this type and this storage, as in a real program.
     pub element: Element,
+    /// The values that calls give to `p`, where it is a step or a short extent. None where it is a size like the others.
+    pub likely_p: &'static [i64],
     storage: Storage,
     variety: Variety,
 }
@@ -70,6 +72,7 @@ impl Builder {
             arrays: Vec::new(),
             scalars: Vec::new(),
             element: Element::F64,
+            likely_p: &[],
             storage: Storage::Flat,
             variety,
         };

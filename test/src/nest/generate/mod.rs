@@ -5,6 +5,7 @@ mod builder;
 mod dense;
 mod freeform;
 mod guarded;
+mod library;
 mod recurrences;
 mod stencils;
 mod timed;
@@ -21,6 +22,7 @@ use rand_chacha::ChaCha8Rng;
 
 use self::builder::{Builder, Variety};
 pub use self::timed::timed_kernel;
+use super::index;
 use super::layout::Unfit;
 use super::tree::Statement;
 use super::{
@@ -34,7 +36,7 @@ const PRODUCT: Family = ("product", dense::products);
 /// Packing copies elements by type, so views are most dangerous in products.
 const PRODUCTS_AMONG_VIEWS: f64 = 0.4;
 
-const FAMILIES: [(u32, Family); 17] = [
+const FAMILIES: [(u32, Family); 22] = [
     (28, ("freeform", freeform::nests)),
     (4, ("unrolled", unrolled::products)),
     (14, PRODUCT),
@@ -43,6 +45,11 @@ const FAMILIES: [(u32, Family); 17] = [
     (6, ("convolution", dense::convolution)),
     (4, ("skipping-product", guarded::skipping_product)),
     (4, ("window-taps", guarded::window_taps)),
+    (3, ("stepped-window", library::stepped_window)),
+    (4, ("gradient", library::gradient)),
+    (3, ("small-members", library::small_members)),
+    (2, ("short-rows", library::short_rows)),
+    (2, ("quantized-groups", library::quantized_groups)),
     (4, ("lu", recurrences::lu)),
     (5, ("cholesky", recurrences::cholesky)),
     (4, ("triangular", recurrences::triangular)),
@@ -135,7 +142,10 @@ fn can_exit(block: &[Statement]) -> bool {
     })
 }
 
-fn call(b: &mut Builder, sizes: Sizes) -> Call {
+fn call(b: &mut Builder, mut sizes: Sizes) -> Call {
+    if !b.likely_p.is_empty() {
+        sizes[index::P.0] = b.pick(b.likely_p);
+    }
     let slack = b.weighted(&[(5, 0), (2, 1), (2, 5)]);
     let origins = [
         Origin::Zero,
