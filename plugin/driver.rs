@@ -368,9 +368,12 @@ fn plan_short(
     let scop = &model.scop;
     let found = Phases::new(host, options).run("Lory rewriting", scop, || {
         Ok(match ShortCase::of_members(scop)? {
-            None if !has_plan => ShortCase::of_rows(scop, &|id| {
-                machine::may_vectorize(host, &detection.function, &region.cfg, id)
-            })?,
+            // An alternative is most often the copy that LLVM has made of a nest for an empty inner loop.
+            None if !has_plan && detection.alternatives(region) == 0 => {
+                ShortCase::of_rows(scop, &|id| {
+                    machine::may_vectorize(host, &detection.function, &region.cfg, id)
+                })?
+            }
             members => members,
         })
     })?;

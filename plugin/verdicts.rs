@@ -111,8 +111,16 @@ pub fn version_condition(
         (host.variable_name(function, param.value)).unwrap_or(param.role.noun().into())
     };
     let params = planned.region.case.params();
-    let names = params.iter().map(name).unique().join(" = ");
-    let fixed = (params.first()).map(|param| format!("{names} = {}", param.constant));
+    let constants = params
+        .iter()
+        .map(|param| param.constant)
+        .sorted()
+        .rev()
+        .dedup();
+    let fixed = constants.map(|constant| {
+        let alike = params.iter().filter(|param| param.constant == constant);
+        format!("{} = {constant}", alike.map(name).unique().join(" = "))
+    });
     let short = planned.short.iter().map(|short| {
         let renamed = report::renamed(host, function, &planned.region, &planned.model.scop);
         let is_unnamed = |var| renamed.unnamed.contains(&var);
@@ -127,7 +135,7 @@ pub fn version_condition(
         format!("{} <= {}", extents.format(", "), short.most)
     });
     let of_data = (planned.is_speculative()).then(|| "no test of data skips work".into());
-    let conditions = fixed.into_iter().chain(short).chain(of_data);
+    let conditions = fixed.chain(short).chain(of_data);
     Some(format!("where {}", conditions.format(" and ")))
 }
 

@@ -4,9 +4,9 @@ use itertools::Itertools;
 use llvm::ValueId;
 
 /// What a parameter does in a region, where that makes one value likely: 1, unless its role says otherwise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ParamRole {
-    /// The step of a loop, or the stride or dilation of a sliding window.
+    /// The step of a loop, or the stride or dilation of a sliding window. Such a stride may also be 2.
     Step,
     /// The stride of one axis of an array that has run-time strides on all of them, such as `incx`.
     ViewStride,
@@ -35,7 +35,7 @@ impl ParamRole {
 }
 
 /// An invariant integer that is taken to be a constant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FixedParam {
     pub value: ValueId,
     pub role: ParamRole,
@@ -43,7 +43,7 @@ pub struct FixedParam {
 }
 
 /// The parameters that a translation takes to be constants. The general case has none.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Case(Vec<FixedParam>);
 
 impl Case {

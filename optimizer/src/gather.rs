@@ -17,6 +17,7 @@ use lory_scop::dependences::{Dependence, Dependences};
 use lory_scop::plan::{ScheduleDim, Tree};
 use lory_scop::{Expr, Scop, Statement, StmtId, Var};
 
+use crate::search::extent;
 use crate::windows::{Window, windows};
 
 /// A model in which some statements have other iterators. They keep the names of those that they replace.
@@ -129,7 +130,8 @@ impl Basis {
                 > statement.loops.iter().position(|&id| id == position);
             let (position, tap) = (Var::Counter(position), Var::Counter(tap));
             let dilation = subscript.coefficient(tap);
-            if subscript.coefficient(position) != 1 {
+            let has_one_tap = extent(&pieces, &tap.into()) == 1.into();
+            if subscript.coefficient(position) != 1 || has_one_tap {
                 continue;
             }
             // The terms of one sum come in the order of the outer of the two loops.

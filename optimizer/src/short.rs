@@ -15,8 +15,8 @@ use itertools::Itertools;
 use lory_scop::dependences::Dependences;
 use lory_scop::plan::{Loop, Mode, Plan, Tree};
 use lory_scop::{
-    Access, Assumption, AssumptionReason, Cond, Expr, LoopId, ParamId, Scop, Statement, StmtId,
-    Test, Var,
+    Access, Assumption, AssumptionReason, Cond, Expr, LoopId, ParamId, ParamSource, Scop,
+    Statement, StmtId, Test, Var,
 };
 
 use crate::search::extent;
@@ -48,7 +48,8 @@ pub enum Treatment {
 impl ShortCase {
     /// Small members of a batch.
     pub fn of_members(scop: &Scop) -> Result<Option<ShortCase>> {
-        let Some(batch) = scop.statements.iter().find_map(batch_loops) else {
+        let mut deepest = (scop.statements.iter()).filter(|one| one.loops.len() == scop.depth());
+        let Some(batch) = deepest.find_map(|one| batch_loops(scop, one)) else {
             return Ok(None);
         };
         let (mut loops, mut extents, mut outer) = (BTreeSet::new(), Vec::new(), Vec::new());
@@ -69,10 +70,17 @@ impl ShortCase {
             }
         }
         let params = extents.iter().flat_map(Expr::vars).unique().collect_vec();
-        if params.is_empty() || params.iter().any(|var| outer.contains(var)) {
+        let is_derived = |var: &Var| matches!(var, Var::Param(id) if matches!(scop.params[*id].source, ParamSource::Derived(_)));
+        let is_side = |length: &Expr| {
+            length.is_linear() && matches!(&length.vars()[..], [var] if !is_derived(var))
+        };
+        if params.is_empty()
+            || !extents.iter().all(is_side)
+            || params.iter().any(|var| outer.contains(var))
+        {
             return Ok(None);
         }
-        let rises = |length: &Expr| length.is_linear() && length.coefficient(params[0]) == 1;
+        let rises = |length: &Expr| length.coefficient(params[0]) == 1;
         let longest = extents.iter().filter(|one| rises(one));
         let (extents, treatment) =
             match (&params[..], longest.max_by_key(|one| one.constant_term())) {
@@ -148,9 +156,11 @@ impl ShortCase {
 }
 
 /// The outer loops of `statement`, if each of their iterations has a matrix of its own, and reuses some operand.
-fn batch_loops(statement: &Statement) -> Option<&[LoopId]> {
+fn batch_loops<'s>(scop: &Scop, statement: &'s Statement) -> Option<&'s [LoopId]> {
     let uses = |access: &Access, id: &LoopId| access.uses(Var::Counter(*id));
-    let arrays = || (statement.accesses.iter()).filter(|access| access.subscripts.is_some());
+    let is_array =
+        |access: &&Access| access.subscripts.is_some() && !scop.arrays[access.array].is_scalar();
+    let arrays = || statement.accesses.iter().filter(is_array);
     let leads_all = |(dim, &id): (usize, &LoopId)| {
         let leads = |access: &Access| {
             let subscript = access.subscripts.as_ref().and_then(|all| all.get(dim));

@@ -146,7 +146,12 @@ impl<'a> Search<'a> {
             && !stress
             && strides().contains(&Stride::Short)
             && !(self.machine.masked_bytes && self.stores_with_gaps(choice));
+        let is_short_tap = |along: &Along| {
+            let domain = &along.profile.domain;
+            (domain.taps & domain.guessed_short).contains(along.dim)
+        };
         if self.options.vectorize
+            && (stress || !statements.iter().any(is_short_tap))
             && choice.parallel
             && setting.vector.is_none()
             && lanes > 1

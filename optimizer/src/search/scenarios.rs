@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_scop::plan::Tree;
-use lory_scop::{Cond, Expr, StmtId, Var};
+use lory_scop::{Cond, Expr, Names, StmtId, Var};
 
 use super::dims::StatementDim;
 use super::setting::{DataGuards, Setting};
@@ -30,6 +30,7 @@ const MOST_UNKNOWNS: usize = 6;
 struct Unknown {
     length: Expr,
     dims: Vec<StatementDim>,
+    is_guessed_short: bool,
 }
 
 /// A schedule, with the search that can price it.
@@ -234,6 +235,10 @@ impl Comparison<'_, '_> {
                 .rev()
                 .find(|&length| length > failing)
                 .unwrap_or(2 * failing);
+            let lengths = short
+                .iter()
+                .map(|&index| self.plan.search.scop.expr(&unknowns[index].length));
+            log::trace!("no gain where {} = {failing}", lengths.format(" = "));
             if let [only] = short[..] {
                 least[only] = needed;
             }
@@ -245,9 +250,6 @@ impl Comparison<'_, '_> {
 
     /// Bounds on the lengths that are guessed to be short, if the schedule would lose where they are long.
     fn greatest_lengths(&self, unknowns: &[Unknown]) -> Vec<Cond> {
-        let is_short = |&StatementDim { id, dim }: &StatementDim| {
-            (self.plan.search.profiles[id.0].domain.guessed_short).contains(dim)
-        };
         let bound = |unknown: &Unknown| {
             let loses = |&length: &u64| {
                 let longer = self
@@ -261,7 +263,7 @@ impl Comparison<'_, '_> {
             let failing = LONGER_THAN_GUESSED.into_iter().find(loses)?;
             Some(Cond::le(&unknown.length, i128::from(failing * 2 / 3)))
         };
-        let short = (unknowns.iter()).filter(|unknown| unknown.dims.iter().any(is_short));
+        let short = (unknowns.iter()).filter(|unknown| unknown.is_guessed_short);
         short.filter_map(bound).collect()
     }
 
@@ -277,14 +279,17 @@ impl Comparison<'_, '_> {
         }) {
             for (dim, length) in profiles[id.0].domain.unknown_extents.iter().enumerate() {
                 let Some(length) = length else { continue };
+                let is_guessed_short = profiles[id.0].domain.guessed_short.contains(dim);
                 match unknowns
                     .iter_mut()
+                    .filter(|known| known.is_guessed_short == is_guessed_short)
                     .find(|known| are_short_together(&known.length, length))
                 {
                     Some(known) => known.dims.push(StatementDim { id, dim }),
                     None => unknowns.push(Unknown {
                         length: length.clone(),
                         dims: vec![StatementDim { id, dim }],
+                        is_guessed_short,
                     }),
                 }
             }

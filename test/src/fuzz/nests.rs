@@ -117,11 +117,16 @@ fn coverage(
     coverage
 }
 
-fn version_kind(Version { condition, message, .. }: &Version) -> &'static str {
+fn version_kind(
+    Version {
+        condition, message, ..
+    }: &Version,
+) -> &'static str {
     match () {
         _ if message.starts_with("unrolled for each") => "unrolled members",
         _ if message.starts_with("collapsed") => "collapsed rows",
         _ if condition.contains("<=") || condition.contains("at most") => "short members",
+        _ if condition.contains(" = 2") => "strides of 2",
         _ if condition.ends_with(" = 1") => "parameters of 1",
         _ if condition.contains(" = ") => "group sizes",
         _ => "general",

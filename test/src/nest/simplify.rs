@@ -266,7 +266,9 @@ fn simpler_index(index: &Index) -> Vec<Index> {
             Atom::Min(a, b) | Atom::Max(a, b) => {
                 indices.extend([a, b].map(|side| &rest + side * *coefficient))
             }
-            Atom::Scaled(dividend, _) | Atom::Quotient(dividend, _) | Atom::Remainder(dividend, _) => {
+            Atom::Scaled(dividend, _)
+            | Atom::Quotient(dividend, _)
+            | Atom::Remainder(dividend, _) => {
                 indices.push(&rest + dividend * *coefficient);
             }
             Atom::Counter(_) | Atom::Size(_) | Atom::Data(..) => {}

@@ -74,10 +74,19 @@ pub fn likely_cases(
         let (ids, params): (Vec<_>, Vec<_>) = all.flat_map(units).unzip();
         (!ids.is_empty() && survey.allows(&ids, 1)).then(|| Case::from_iter(params))
     };
+    let cases = [Axis::Last, Axis::First].into_iter().filter_map(case);
+    let is_stride = |&(id, role): &(ParamId, ParamRole)| {
+        role == ParamRole::Step && roles::is_window_stride(&survey, id)
+    };
+    let halving = in_any_layout.iter().any(is_stride).then(|| {
+        let params =
+            (in_any_layout.iter()).flat_map(|one| fixed(*one, if is_stride(one) { 2 } else { 1 }));
+        Case::from_iter(params.map(|(_, param)| param))
+    });
     let batch = roles::batch(&survey).and_then(|id| units((id, ParamRole::Batch)).next());
     LikelyCases {
-        cases: ([Axis::Last, Axis::First].into_iter().filter_map(case))
-            .dedup()
+        cases: (cases.chain(halving.filter(|case| !case.is_general())))
+            .unique()
             .collect(),
         batch: batch.map(|(_, param)| param),
     }

@@ -30,6 +30,20 @@ pub fn steps(survey: &Survey) -> Vec<ParamId> {
     found
 }
 
+/// Whether `step` is `s` in `out[x] += in[x * s + q]`, which is 2 in most layers that shrink an image.
+pub fn is_window_stride(survey: &Survey, step: ParamId) -> bool {
+    let (writes, reads): (Vec<_>, Vec<_>) = (survey.references.iter()).partition(|one| one.writes);
+    let is_position = |id: LoopId| writes.iter().any(|write| write.uses(id));
+    reads.iter().any(|read| {
+        let strides = read.strides().collect_vec();
+        itertools::iproduct!(&strides, &strides).any(|((position, far), (tap, near))| {
+            is_position(*position)
+                && !is_position(*tap)
+                && ratio(far, near).is_some_and(|[above, _]| above == Some(step))
+        })
+    })
+}
+
 /// `g` in `o / (outs / g)`, which is the group of `o`.
 pub fn group_counts(survey: &Survey) -> Vec<ParamId> {
     let counts = survey.divisors_of_divisors.iter().copied();

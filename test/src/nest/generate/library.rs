@@ -17,12 +17,18 @@ pub fn stepped_window(b: &mut Builder) -> Vec<Statement> {
         true => scaled(tap, P) + point,
         false => scaled(point, P) + tap,
     };
-    let target = b.array(rank).at(axes.iter().map(|axis| axis.0.into()).collect());
-    let weight = b.array(rank).at(axes.iter().map(|axis| axis.1.into()).collect());
+    let target = b
+        .array(rank)
+        .at(axes.iter().map(|axis| axis.0.into()).collect());
+    let weight = b
+        .array(rank)
+        .at(axes.iter().map(|axis| axis.1.into()).collect());
     let term = b.array(rank).at(axes.iter().map(sampled).collect()) * weight;
-    let inside = (axes.iter().map(|axis| Relation::Less.of(sampled(axis), axis.2)))
-        .reduce(|a, b| a.and(b))
-        .filter(|_| rank == 1 || b.chance(0.5));
+    let inside = (axes
+        .iter()
+        .map(|axis| Relation::Less.of(sampled(axis), axis.2)))
+    .reduce(|a, b| a.and(b))
+    .filter(|_| rank == 1 || b.chance(0.5));
     let points = axes.iter().map(|axis| whole(axis.0, axis.2));
     let taps = axes.iter().map(|axis| whole(axis.1, side));
     let sum = vec![update(&target, Binary::Add, term)];
@@ -42,7 +48,8 @@ pub fn gradient(b: &mut Builder) -> Vec<Statement> {
     let sampled = |axis: &(Counter, Counter, Size)| axis.1 * dilation + axis.0 - margin;
     let mut with_channels = |channels: &[Counter], last: Vec<Index>| {
         let first = channels.iter().map(|&channel| Index::from(channel));
-        b.array(channels.len() + rank).at(first.chain(last).collect())
+        b.array(channels.len() + rank)
+            .at(first.chain(last).collect())
     };
     let image = with_channels(&[T], axes.iter().map(sampled).collect());
     let result = with_channels(&[U], axes.iter().map(|axis| axis.0.into()).collect());
@@ -54,7 +61,9 @@ pub fn gradient(b: &mut Builder) -> Vec<Statement> {
     let is_inside = |axis: &(Counter, Counter, Size)| {
         (Relation::AtMost.of(0, sampled(axis))).and(Relation::Less.of(sampled(axis), axis.2))
     };
-    if let Some(inside) = (axes.iter().map(is_inside).reduce(|a, b| a.and(b))).filter(|_| b.chance(0.5)) {
+    if let Some(inside) =
+        (axes.iter().map(is_inside).reduce(|a, b| a.and(b))).filter(|_| b.chance(0.5))
+    {
         body = vec![inside.guard(body)];
     }
     let mut loops = vec![whole(U, b.range(1..=3))];

@@ -350,7 +350,9 @@ impl<'a> Printer<'a> {
             Atom::Size(size) => self.size(*size),
             Atom::Min(a, b) => format!("MIN({}, {})", self.index(a), self.index(b)),
             Atom::Max(a, b) => format!("MAX({}, {})", self.index(a), self.index(b)),
-            Atom::Scaled(index, factor) => format!("({} * {})", self.factor(index), self.size(*factor)),
+            Atom::Scaled(index, factor) => {
+                format!("({} * {})", self.factor(index), self.size(*factor))
+            }
             Atom::Quotient(dividend, divisor) => format!("({} / {divisor})", self.factor(dividend)),
             Atom::Remainder(dividend, divisor) => {
                 format!("({} % {divisor})", self.factor(dividend))
