@@ -56,10 +56,10 @@ pub fn search_in_likely_cases(detector: &mut Detector) {
             rejection.reason,
             Reason::SingleLoop | Reason::HandVectorized | Reason::Rounding(_)
         ) || rejection.reason.is_about_size();
-        if holds_better || is_hopeless {
+        if is_hopeless {
             continue;
         }
-        if let Some(region) = region_in_likely_case(detector, nest) {
+        if let Some(region) = region_in_likely_case(detector, nest, holds_better) {
             (detector.regions).retain(|other| !is_inside(other.cfg.nests[0]));
             detector.regions.push(region);
             (detector.rejections).retain(|&(id, _)| id != nest && !is_inside(id));
@@ -69,11 +69,20 @@ pub fn search_in_likely_cases(detector: &mut Detector) {
     detector.regions.sort_by_key(|region| region.cfg.blocks[0]);
 }
 
-fn region_in_likely_case(detector: &Detector, nest: NaturalLoopId) -> Option<Region> {
+/// Where it would replace a region within, only a window's strides of 1 and 2 together are likely enough.
+fn region_in_likely_case(
+    detector: &Detector,
+    nest: NaturalLoopId,
+    replaces: bool,
+) -> Option<Region> {
     let (host, function, options) = (detector.host, detector.function, detector.options);
     let candidates = growth::candidates(function, nest, Leniency::default(), &|_| true);
     let cfg = candidates.ok()?.remove(0);
     let cases = likely_cases(host, function, &cfg, options).cases;
+    let halves = |case: &Case| case.params().iter().any(|param| param.constant == 2);
+    if replaces && !cases.iter().any(halves) {
+        return None;
+    }
     Region::translate(host, function, cfg, cases.into_iter().next()?, options)
         .inspect_err(|rejection| {
             log::debug!("{}: in its likely case: {rejection:?}", function.name)

@@ -27,7 +27,7 @@ void column(long n, long k, long ldb, double *a, const double *b) {
 }
 
 void window(long n, long taps, long width, long stride, double *out, const double *in, const double *w) {
-  // CHECK: :[[@LINE+1]]:{{.*}} remark: where stride = 1:
+  // CHECK: :[[@LINE+1]]:{{.*}} remark: where stride = 1: {{.*}}; where stride = 2:
   for (long y = 0; y < n; y++)
     for (long x = 0; x < n; x++)
       for (long p = 0; p < taps; p++)

@@ -1,13 +1,14 @@
-// A stride and a dilation are likely to be 1, which makes the test for the padding affine.
+// A stride and a dilation are likely to be 1, or the stride 2, which makes the test for the padding affine.
 //
 // RUN: %plain-clangxx -O3 %s -o %t.plain
 // RUN: %traced %clangxx -O3 -g %s -o %t -Rpass=lory 2>&1 | FileCheck %s
-// CHECK: remark: where stride = dilation = 1: {{.*}}vectorized
-// RUN: %passes %t 1 1
-// RUN: %agrees %t 2 1 | FileCheck %s --check-prefix=OTHER
+// CHECK: remark: where stride = dilation = 1: {{.*}}vectorized{{.*}}; where stride = 2 and dilation = 1:
+// RUN: %passes %t 1 1 | grep 'version 1'
+// RUN: %passes %t 2 1 | grep 'version 2'
+// RUN: %agrees %t 3 1 | FileCheck %s --check-prefix=OTHER
 // RUN: %agrees %t 1 3 | FileCheck %s --check-prefix=OTHER
 // RUN: %agrees %t 0 -1 | FileCheck %s --check-prefix=OTHER
-// OTHER: {{check failed|version 2 of 2}}
+// OTHER: {{check failed|version 3 of 3}}
 //
 // RUN: %clangxx -O3 -g -c %s -o %t.o -mllvm -lory-versions=false -Rpass=lory 2>&1 | not grep where
 
