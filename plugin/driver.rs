@@ -213,8 +213,7 @@ fn search(
 ) -> isl::Result<Result<Plan, Decline>> {
     let outcome = lory_optimizer::optimize(scop, dependences, machine, &allowed)?;
     // The cost model gives the source the group's size too, but only the new loops can be vectorized to fit it.
-    let has_groups = (region.case.params().iter()).any(|param| param.role == ParamRole::GroupSize);
-    if has_groups && outcome.is_err() {
+    if region.case.has(ParamRole::GroupSize) && outcome.is_err() {
         let plan = lory_optimizer::in_source_order(scop, dependences, machine, &allowed)?;
         return Ok(plan.ok_or(Decline::TooSmall));
     }

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 use llvm::{Function, Host, NaturalLoopId, RemarkKind, ValueId};
-use lory_analysis::{Detection, FixedParam, Reason, Rejection};
+use lory_analysis::{Detection, FixedParam, ParamRole, Reason, Rejection};
 use lory_optimizer::{Decline, Treatment};
-use lory_scop::Names;
+use lory_scop::{Expr, Names};
 
 use crate::outcome::{FunctionPlan, Obstacle, Planned};
 use crate::report;
@@ -123,16 +123,17 @@ pub fn version_condition(
     });
     let short = planned.short.iter().map(|short| {
         let renamed = report::renamed(host, function, &planned.region, &planned.model.scop);
-        let is_unnamed = |var| renamed.unnamed.contains(&var);
-        if short
-            .extents
-            .iter()
-            .any(|extent| extent.mentions(&is_unnamed))
-        {
-            return format!("the inner loops run at most {} times", short.most);
-        }
-        let extents = short.extents.iter().map(|extent| renamed.scop.expr(extent));
-        format!("{} <= {}", extents.format(", "), short.most)
+        let named = |expr: &Expr| {
+            let is_named = !expr.mentions(&|var| renamed.unnamed.contains(&var));
+            is_named.then(|| renamed.scop.expr(expr))
+        };
+        let words = match &short.treatment {
+            Treatment::Unrolled(id, values) => named(&(*id).into())
+                .map(|name| format!("{} <= {name} <= {}", values.start(), values.end())),
+            _ => (short.extents.iter().map(named).collect::<Option<Vec<_>>>())
+                .map(|names| format!("{} <= {}", names.join(", "), short.most)),
+        };
+        words.unwrap_or(format!("the inner loops run at most {} times", short.most))
     });
     let of_data = (planned.is_speculative()).then(|| "no test of data skips work".into());
     let conditions = fixed.chain(short).chain(of_data);
@@ -160,6 +161,11 @@ pub fn changes(planned: &Planned, at: NaturalLoopId) -> String {
         None => match planned.short.as_ref().map(|short| &short.treatment) {
             Some(Treatment::Unrolled(..)) => with_refinements("unrolled for each size"),
             Some(Treatment::Collapsed(_)) => with_refinements("collapsed"),
+            None if region.case.has(ParamRole::GroupSize)
+                && lory_optimizer::keeps_order(&model.scop, &plan.tree, nest) =>
+            {
+                with_refinements("compiled for that size")
+            }
             _ => vec![lory_optimizer::describe(&model.scop, &plan.tree, nest)],
         },
     };

@@ -11,12 +11,13 @@ use crate::outcome::{Obstacle, Outcome, Planned};
 const MAX_CASES: usize = 3;
 /// What the versions of a region may have together, in instructions of the loop IR and loops. Each of those has
 /// been measured at 12 to 18 bytes of x86-64 code, so the text stays under 64 KiB.
-const MAX_SIZE: usize = 3400;
+const MAX_SIZE: usize = 3000;
 /// A loop's bounds, addresses and spills take about as much text as so many instructions.
 const SIZE_OF_LOOP: usize = 12;
 
 /// The versions in the order in which they are tried, or else the obstacle of `detected`, which is the plan for
-/// the region as detection has translated it. `short` is that for short extents. `plan` gives nothing for a case that does not translate.
+/// the region as detection has translated it. `short` is that for short extents.
+/// `plan` gives nothing for a case that does not translate.
 pub fn choose(
     detected: Outcome<Planned>,
     detected_case: &Case,
@@ -85,7 +86,11 @@ pub fn can_join(others: &[Planned], version: &Planned) -> bool {
         values.sorted().collect_vec()
     };
     let size: usize = others.iter().chain([version]).map(size).sum();
-    others.is_empty() || (results(&others[0]) == results(version) && size <= MAX_SIZE)
+    // The search bounds the size of one plan, but not that of its copies.
+    let fits = size <= MAX_SIZE || (others.is_empty() && version.short.is_none());
+    fits && others
+        .iter()
+        .all(|other| results(other) == results(version))
 }
 
 fn size(planned: &Planned) -> usize {

@@ -57,6 +57,10 @@ impl Case {
         &self.0
     }
 
+    pub fn has(&self, role: ParamRole) -> bool {
+        self.0.iter().any(|param| param.role == role)
+    }
+
     pub fn with(&self, param: FixedParam) -> Case {
         self.0.iter().copied().chain([param]).collect()
     }

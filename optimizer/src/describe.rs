@@ -34,6 +34,12 @@ impl Transformation {
     }
 }
 
+const UNCHANGED: &str = "regenerated in its original order";
+
+pub fn keeps_order(scop: &Scop, tree: &Tree, nest: LoopId) -> bool {
+    describe(scop, tree, nest) == UNCHANGED
+}
+
 /// `nest` is the nest's outermost loop.
 pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
     let in_nest = scop
@@ -92,7 +98,7 @@ pub fn describe(scop: &Scop, tree: &Tree, nest: LoopId) -> String {
         .map(|phrase| phrase.text)
         .join(", ");
     if text.is_empty() {
-        "regenerated in its original order".into()
+        UNCHANGED.into()
     } else {
         text
     }

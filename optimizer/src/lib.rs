@@ -30,7 +30,7 @@ use guesses::ShortLoops;
 use search::{BestSchedule, Problem};
 
 pub use dead_iterations::{Elimination, eliminate_dead_iterations};
-pub use describe::describe;
+pub use describe::{describe, keeps_order};
 pub use expansion::{Expansion, Hindrance, expand};
 pub use forecast::{Culprit, Forecast};
 pub use given::{describe_refinements, plan_as_given, refine};

@@ -24,7 +24,7 @@ use crate::{Machine, Options, given, rewrite, thresholds};
 
 /// Beyond these, unrolled members outgrow the registers, and LLVM's own vector loops begin to run.
 const SIDES: RangeInclusive<i128> = 2..=9;
-/// It leaves a remainder in each vector and in each unroll-and-jam.
+/// This length leaves a remainder in each vector and in each unroll-and-jam.
 const GUESSED_SIDE: u64 = 5;
 /// From here on, rows fill a vector of most targets.
 const LONG_ROW: i128 = 16;

@@ -74,7 +74,8 @@ pub fn build<'a>(
         inexact: HashMap::new(),
         byte_strided_loops: BTreeSet::new(),
     };
-    let fixed = builder.fixed_params()?;
+    let mut fixed = builder.stride_multiples(&uses)?;
+    fixed.extend(builder.constant_params()?);
     let mut by_base: BTreeMap<(bool, ParamId), Vec<Member>> = BTreeMap::new();
     for (index, source) in uses.iter().enumerate() {
         for address in &source.cases {
@@ -195,14 +196,26 @@ fn is_affine_in_bytes(offset: &Expr) -> bool {
 }
 
 impl Builder<'_, '_> {
-    /// The parameters that the assumptions so far make a constant, or a multiple of another.
-    fn fixed_params(&mut self) -> isl::Result<BTreeMap<Var, Expr>> {
-        let mut fixed: BTreeMap<Var, Expr> = self
-            .evaluation
-            .stride_multiples
-            .iter()
-            .map(|(&id, multiple)| (Var::Param(id), multiple.clone()))
-            .collect();
+    /// The strides that some of `uses` takes for a multiple, each written as that. All uses then do, so the test that
+    /// came with the quotient, where its block runs, is not enough.
+    fn stride_multiples(&mut self, uses: &[&PointerUse]) -> Result<BTreeMap<Var, Expr>, Rejection> {
+        let offsets = || {
+            (uses.iter().flat_map(|source| &source.cases)).filter_map(|case| case.offset.as_ref())
+        };
+        let mut multiples = BTreeMap::new();
+        for (&id, multiple) in &self.evaluation.stride_multiples {
+            if offsets().any(|offset| offset.mentions(&|var| multiple.uses(var))) {
+                let is_multiple = Cond::equal(id, multiple);
+                (self.assumptions).test(self.params, is_multiple, AssumptionReason::Stride)?;
+                multiples.insert(Var::Param(id), multiple.clone());
+            }
+        }
+        Ok(multiples)
+    }
+
+    /// The parameters that the assumptions so far make a constant.
+    fn constant_params(&mut self) -> isl::Result<BTreeMap<Var, Expr>> {
+        let mut fixed = BTreeMap::new();
         let hull = isl::Set::from_basic_set(self.assumptions.context.clone().affine_hull()?)?;
         for equality in self
             .params

@@ -12,7 +12,7 @@ use super::symbolic::Symbolic;
 use crate::case::{Case, FixedParam};
 use crate::{Reason, Rejection};
 
-/// It comes before any other value is translated. A load in the region gets its parameter only when it is first
+/// Fixes the parameters of `case`, before any other value is translated. A load in the region gets its parameter only when it is first
 /// needed, since the check makes the loads in that order.
 pub fn fix(evaluator: &mut Evaluator, case: &Case) {
     let (loads, inputs): (Vec<FixedParam>, Vec<_>) =
@@ -91,15 +91,16 @@ pub fn division(evaluator: &mut Evaluator, value: ValueId) -> Option<Symbolic> {
         });
     }
     let is_literal = matches!(function[info.operands[1]].opcode, Opcode::ConstantInt(_));
-    if let Some(size) = (divisor.expr.as_constant()).filter(|&size| size > 1 && !is_literal) {
+    if let Some(size) = (divisor.expr.as_constant())
+        .filter(|&size| size > 1 && !is_literal && is_quotient(&info.opcode))
+    {
         let dividend = dividend.unsigned(bits);
         let whole = Symbolic {
             exact: true,
             ..dividend.combine(&divisor, dividend.expr.clone())
         };
         let (params, multiples) = (&mut evaluator.params, &mut evaluator.stride_multiples);
-        return arithmetic::quotient(params, multiples, whole, size)
-            .filter(|_| is_quotient(&info.opcode));
+        return arithmetic::quotient(params, multiples, whole, size);
     }
     // The divisor is the size of the only group, so the dividend is likely to lie within it.
     let groups = at(function[as_quotient(function, info.operands[1])?].operands[1])?;

@@ -30,7 +30,7 @@ pub fn in_host<'a, 'ir>(
     exits: &mut Exits<'a, 'ir>,
 ) -> Progress<'a, 'ir> {
     let mut integers = Integers::new(ir, context.scop);
-    let of_size = || requirements(context).filter(Requirement::is_of_size);
+    let of_size = || requirements(context).filter(Requirement::is_early);
     let sizes = Cond::all(of_size().map(|test| test.condition));
     if latest_guarded_load(context.scop, &sizes).is_some() {
         require_conditions(context, &mut integers, exits);
@@ -111,7 +111,7 @@ fn require_conditions<'ir>(
     // A small problem leaves at the first branch.
     let stages = requirements(context).into_group_map_by(|test| {
         let load = latest_guarded_load(context.scop, &test.condition);
-        (load, !test.is_of_size())
+        (load, !test.is_early())
     });
     for (_, tests) in stages.into_iter().sorted_by_key(|(stage, _)| *stage) {
         exits.require_all(integers, tests);

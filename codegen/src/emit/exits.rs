@@ -16,8 +16,8 @@ pub struct Requirement {
 }
 
 impl Requirement {
-    /// A version's case counts too: it is as cheap to test, and as likely to fail in call after call.
-    pub fn is_of_size(&self) -> bool {
+    /// Whether it tests a size or a version's case. Those are cheap, and apt to fail in call after call.
+    pub fn is_early(&self) -> bool {
         matches!(
             self.reason,
             AssumptionReason::WorthIt(_) | AssumptionReason::LikelyValue

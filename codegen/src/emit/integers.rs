@@ -77,7 +77,7 @@ impl<'a, 'ir> Integers<'a, 'ir> {
         self.bound.insert(var, value);
     }
 
-    /// Makes a parameter constant, if `condition` gives its value. Nothing that runs before the vectorizers would.
+    /// Makes a parameter constant, if `condition` gives its value. No pass before the vectorizers propagates that.
     pub fn assume(&mut self, condition: &Cond) -> Option<Hidden<'ir>> {
         let Cond::Zero(difference) = condition else {
             return None;

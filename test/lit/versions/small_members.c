@@ -11,7 +11,7 @@
 #include "support.h"
 
 KERNEL void kernel_product(long count, long n, double *c, const double *a, const double *b) {
-  // CHECK: :[[@LINE+1]]:{{.*}} remark: where n <= 9: unrolled for each size; otherwise
+  // CHECK: :[[@LINE+1]]:{{.*}} remark: where 2 <= n <= 9: unrolled for each size; otherwise
   for (long e = 0; e < count; e++)
     for (long i = 0; i < n; i++)
       for (long j = 0; j < n; j++) {
@@ -23,7 +23,7 @@ KERNEL void kernel_product(long count, long n, double *c, const double *a, const
 }
 
 KERNEL void kernel_solve(long count, long n, double x[][n], double l[][n][n]) {
-  // CHECK: :[[@LINE+1]]:{{.*}} remark: where n <= 9: unrolled for each size; otherwise
+  // CHECK: :[[@LINE+1]]:{{.*}} remark: where 2 <= n <= 9: unrolled for each size; otherwise
   for (long e = 0; e < count; e++)
     for (long i = 0; i < n; i++) {
       for (long j = 0; j < i; j++)
