@@ -316,6 +316,10 @@ impl<'a> Run<'a> {
         }
 
         let own_step = (nest.block_size.as_ref()).map_or(nest.step, |size| self.index(size).least);
+        if own_step < 1 {
+            self.has_negative_length = true;
+            return;
+        }
         let step = if lower.exact().and(upper.exact()).is_some() {
             own_step
         } else {
