@@ -294,17 +294,16 @@ impl<'a> Printer<'a> {
         match (subscripts, self.stride(array)) {
             ([i], None) => self.index(i),
             ([i], Some(stride)) => format!("{} * {stride}", self.factor(i)),
-            ([i, j], Some(stride)) => format!("{} * {stride} + {}", self.factor(i), self.index(j)),
-            ([i, j, k], Some(stride)) => {
-                let rows = self.factor(&self.layout.dimensions(array)[1].extent);
-                format!(
-                    "({} * {rows} + {}) * {stride} + {}",
-                    self.factor(i),
-                    self.index(j),
-                    self.index(k)
-                )
+            ([first, middle @ .., last], Some(stride)) => {
+                let mut row = self.factor(first);
+                for (subscript, dimension) in middle.iter().zip(&self.layout.dimensions(array)[1..])
+                {
+                    let (rows, subscript) = (self.factor(&dimension.extent), self.index(subscript));
+                    row = format!("({row} * {rows} + {subscript})");
+                }
+                format!("{row} * {stride} + {}", self.index(last))
             }
-            _ => unreachable!("arrays have one to three dimensions"),
+            _ => unreachable!("an array has a dimension, and a stride if it has several"),
         }
     }
 
