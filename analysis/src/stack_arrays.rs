@@ -67,13 +67,17 @@ fn movable_scope(function: &Function, id: NaturalLoopId) -> Option<Scope> {
         .take_while(|&block| is_inside(block))
         .unique()
         .flat_map(|block| function[block].instructions.iter().copied())
+        .take_while(|&value| function[value].callee() != "llvm.stackrestore")
         .filter(|&value| {
             function[value].opcode == Opcode::Alloca || function[value].callee() == "llvm.stacksave"
         })
         .collect_vec();
     let (&save, arrays) = opening.split_first()?;
+    let loop_of = |value: ValueId| function[function.block_of(value)].innermost_loop;
+    // An `alloca` in a deeper loop than the save makes many arrays that live together.
     let is_fixed_array = |&array: &ValueId| {
         function[array].opcode == Opcode::Alloca
+            && loop_of(array) == loop_of(save)
             && (function[array].operands.iter())
                 .all(|&length| !function[length].block.is_some_and(is_inside))
     };

@@ -70,6 +70,23 @@ KERNEL void repeated(long times, long n, long length, double *c, void (*between)
   }
 }
 
+// The arrays of the inner loop are all live at once.
+KERNEL void several(long n, long m, const double *a, double *c) {
+  if (n < 1 || m < 1)
+    return;
+  for (long i = 0; i < n; i++) {
+    double *rows[m];
+    for (long k = 0; k < m; k++) {
+      rows[k] = __builtin_alloca(n * sizeof(double));
+      for (long j = 0; j < n; j++)
+        rows[k][j] = a[k * n + j] + i;
+    }
+    for (long k = 0; k < m; k++)
+      for (long j = 0; j < n; j++)
+        c[i] += rows[k][j];
+  }
+}
+
 SUPPORT void nothing(void) {}
 
 int main(int argc, char **argv) {
@@ -77,6 +94,7 @@ int main(int argc, char **argv) {
   double *a = doubles(n * n), *b = doubles(n * n), *c = doubles(n * n);
   kernel_sums(n, a, b, c), SHOW(c, n * n);
   kernel_two(n, n - 2, a, c), SHOW(c, n * n);
+  several(n, 3, a, c), SHOW(c, n);
   growing(n, a, c);
   seldom(n, n << 32, ints(n, 1), c);
   repeated(50 * n, n, 1000 * n, c, nothing), SHOW(c, n * n);
