@@ -145,7 +145,12 @@ impl Evaluator<'_> {
             |found: &Symbolic| found.expr.size() <= MAX_SIZE && found.needs.len() <= MAX_SIZE;
         let result = self
             .nested(value, |this| this.integer_rule(value))
-            .and_then(|found| is_small(&found).then_some(found).ok_or(value))
+            .and_then(|found| {
+                let has_value = !self.rows.is_hidden_in(&self.params, &found.expr);
+                (has_value && is_small(&found))
+                    .then_some(found)
+                    .ok_or(value)
+            })
             .or_else(|cause| self.invariant(value).map(Symbolic::plain).ok_or(cause))
             .map(|found| fixed_params::in_case(self, value, found))
             .map(|found| relaxation::in_starts(self, found));

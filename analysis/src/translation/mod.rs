@@ -60,7 +60,7 @@ pub use predication::Predication;
 use crate::case::Case;
 use crate::cfg::RegionCfg;
 use crate::operations::Operations;
-use crate::root_cause::{AffineScope, PinnedLoad, RootCause};
+use crate::root_cause::{AffineScope, HoistObstacle, PinnedLoad, RootCause};
 use crate::{Options, Reason, Rejection};
 use assumptions::Assumptions;
 use evaluator::Evaluator;
@@ -218,6 +218,9 @@ fn attempt(
         &mut params,
         &mut assumptions,
     )?;
+    if let Some(table) = evaluation.rows.table_among(&params.required) {
+        return Err(Failure::PinLoad(table.load, HoistObstacle::RowTable));
+    }
     params.check_count()?;
     let mut vouching_domains = Vec::new();
     if !relaxed_loops.is_empty() {

@@ -205,7 +205,7 @@ impl<'a> Params<'a> {
         found
     }
 
-    fn parts(&self, id: ParamId) -> Vec<Var> {
+    pub fn parts(&self, id: ParamId) -> Vec<Var> {
         match &self.list[id].source {
             ParamSource::Input(_) => {
                 let loads = self.stand_ins.iter().filter(|(input, _)| *input == id);

@@ -5,7 +5,7 @@
 //! back as the slope along the marker. In `double ***`, each row is a table in its turn: `table` is then the outer
 //! table's `row`, and `offset` has the outer marker in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use llvm::{Function, Opcode, ValueId, ValueType};
 use lory_scop::{Expr, LoopId, ParamId, ParamSource, Type, Var};
@@ -182,6 +182,23 @@ impl RowTables {
         self.tables
             .iter()
             .any(|table| expr.uses(Var::Param(table.row)) || expr.uses(Var::Param(table.marker)))
+    }
+
+    /// A table whose placeholders are among `params`, which therefore cannot be computed.
+    pub fn table_among(&self, params: &BTreeSet<ParamId>) -> Option<RowTable> {
+        let is_used =
+            |table: &RowTable| params.contains(&table.row) || params.contains(&table.marker);
+        self.tables.iter().copied().find(is_used)
+    }
+
+    /// Whether a parameter of `expr` is computed from a placeholder, as after a mask or a division of a row's address.
+    pub fn is_hidden_in(&self, params: &Params, expr: &Expr) -> bool {
+        let parts = |var| match var {
+            Var::Param(id) => params.parts(id),
+            _ => Vec::new(),
+        };
+        let all_parts = || params.closure(expr.vars().into_iter().flat_map(parts).collect());
+        !self.tables.is_empty() && self.table_among(&all_parts()).is_some()
     }
 }
 
