@@ -5,6 +5,7 @@
 #include "llvm-c/Core.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/MDBuilder.h"
@@ -30,9 +31,12 @@ Value *lory_masked_store(IRBuilderBase *Builder, Value *V, Value *Address, uint3
                                           : Builder->CreateMaskedStore(V, Address, Align(Alignment), Mask);
 }
 
+// With debug information, the verifier demands a location of calls, so line 0 stands in for none.
 void lory_take_location(IRBuilderBase *Builder, const Instruction *From) {
   if (From->getDebugLoc())
     Builder->SetCurrentDebugLocation(From->getDebugLoc());
+  else if (DISubprogram *Scope = From->getFunction()->getSubprogram(); Scope && !Builder->getCurrentDebugLocation())
+    Builder->SetCurrentDebugLocation(DILocation::get(From->getContext(), 0, 0, Scope));
 }
 
 // Makes Count alias scopes in one new domain, which hold for one pass through the insertion point.
