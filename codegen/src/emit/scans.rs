@@ -80,11 +80,11 @@ impl<'ir> Scanner<'_, '_, 'ir> {
             let holds = ir.resize(self.test(), ir.int_type(64), true);
             all_hold.set(ir, ir.binary(Op::And, all_hold.get(ir), holds));
         });
-        // LLVM's vectorizer may leave zeros in idle lanes, on which arithmetic could raise an exception.
+        // On x86, a vector's ordered comparison signals on a quiet NaN, and a scalar's does not.
         let operations = &self.context.scop.operations;
         if self.scan.body.iter().any(|node| {
             matches!(node, Node::Apply { operation, .. }
-                if operations[*operation].exceptions == FloatExceptions::QuietOnNan)
+                if operations[*operation].exceptions != FloatExceptions::Never)
         }) {
             finalize(ir, latch);
         }

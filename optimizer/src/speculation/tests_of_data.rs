@@ -3,7 +3,8 @@
 use isl::{Result, Set};
 use itertools::Itertools;
 use lory_scop::{
-    Access, AccessId, ArrayId, Expr, LoopId, Node, NodeId, Scop, Statement, Storage, Type, Var,
+    Access, AccessId, ArrayId, Expr, FloatExceptions, LoopId, Node, NodeId, Scop, Statement,
+    Storage, Type, Var,
 };
 
 /// What a test reads.
@@ -107,7 +108,11 @@ fn is_pure(scop: &Scop, node: &Node<AccessId>) -> bool {
         && match node {
             Node::Apply { operation, .. } => {
                 let operation = &scop.operations[*operation];
-                operation.speculatable && operation.widens && !operation.has_effects
+                // LLVM flattens `x != 0 && 1 / x < c`, and a scan would divide where the source need not.
+                operation.speculatable
+                    && operation.widens
+                    && !operation.has_effects
+                    && operation.exceptions != FloatExceptions::QuietOnNan
             }
             Node::Load { address, .. } => address.is_none(),
             Node::Store { .. } | Node::Touch { .. } | Node::Reinterpret(..) => false,

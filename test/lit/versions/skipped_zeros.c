@@ -86,6 +86,15 @@ KERNEL void masked(long n, const int *mask, const double *a, const double *b, do
           c[i * n + j] += a[i * n + k] * b[k * n + j];
 }
 
+// A scan would divide by the zero.
+KERNEL void reciprocal(long n, const double *a, const double *b, double *c) {
+  for (long i = 0; i < n; i++)
+    for (long k = 0; k < n; k++)
+      if (a[i * n + k] != 0 && 1 / a[i * n + k] < 1e9)
+        for (long j = 0; j < n; j++)
+          c[i * n + j] += a[i * n + k] * b[k * n + j];
+}
+
 SUPPORT void run(long n, const char *zero, int which) {
   double *a = doubles(n * n), *b = doubles(n * n), *c = doubles(n * n), *rows[n];
   int *mask = ints(n * n, 2);
@@ -106,6 +115,7 @@ SUPPORT void run(long n, const char *zero, int which) {
   case 3: kernel_both(n, a, b, result); break;
   case 4: written(n, a, b); break;
   case 5: masked(n, mask, a, b, c); break;
+  case 6: reciprocal(n, a, b, c); break;
   }
   printf("%d ", !!fetestexcept(FE_INVALID));
   SHOW(a, n * n), SHOW(c, n * n);
@@ -113,6 +123,6 @@ SUPPORT void run(long n, const char *zero, int which) {
 }
 
 int main(int argc, char **argv) {
-  for (int which = 0; which < 6; which++)
+  for (int which = 0; which < 7; which++)
     run(ARG(1), argv[2], which);
 }
