@@ -4,11 +4,11 @@
 //! use, in the block of its sum. The function's copy shows such a pair as `Opcode::FusedSum`; the new loops fuse
 //! those and no others. That gives the source's bits unless a later pass parts a pair or makes a new one.
 
-use llvm::{Fusion, Opcode, ValueId, ValueType};
+use llvm::{BlockId, Fusion, Opcode, ValueId, ValueType};
 use lory_scop::Var;
 
 use super::neighbours;
-use super::nest::{Nest, is_invariant};
+use super::nest::{Nest, follows_counter, is_invariant};
 
 /// The products and stores of one block, which are compared in pairs. Past that, the answer is cautious.
 const MAX_COMPARED: usize = 128;
@@ -137,6 +137,27 @@ fn may_be_merged(nest: Nest, sum: ValueId, product: ValueId) -> bool {
     others.any(|other| neighbours::may_merge(nest, sum, product, other, has_adjacent_stores))
 }
 
+/// Whether a test of the innermost loop's counter takes part in `choice`, a select or the phi after a branch.
+fn is_chosen_by_counter(nest: Nest, choice: ValueId) -> bool {
+    let function = nest.function;
+    let Some(id) = nest.innermost_loop(choice) else {
+        return false;
+    };
+    let branch_test = |&block: &BlockId| {
+        let is_inner = function[block].successors.len() > 1
+            && (function[block].successors.iter())
+                .all(|&to| function.loop_contains(id, to) && to != function[id].header);
+        is_inner.then(|| function[function.terminator(block)].operands[0])
+    };
+    let tests = match function[choice].opcode {
+        Opcode::Select => vec![function[choice].operands[0]],
+        _ => function[id].blocks.iter().filter_map(branch_test).collect(),
+    };
+    tests
+        .into_iter()
+        .any(|test| follows_counter(nest, test, id))
+}
+
 /// Whether `operand` might become a product that is fused into `sum`, which has none as it is.
 fn may_join(nest: Nest, target: Fusion, sum: ValueId, operand: ValueId) -> bool {
     let (function, info) = (nest.function, &nest.function[operand]);
@@ -155,6 +176,11 @@ fn may_join(nest: Nest, target: Fusion, sum: ValueId, operand: ValueId) -> bool 
         }
         None if info.mnemonic == "fneg" || (info.is_phi() && info.operands.len() == 1) => {
             is_fusable(info.operands[0])
+        }
+        // Unrolling or peeling decides a test of the counter, and so leaves one side alone.
+        None if info.is_phi() || info.opcode == Opcode::Select => {
+            let is_inexact = |&side: &ValueId| is_fusable(side) && !is_exact(nest, side);
+            info.operands.iter().any(is_inexact) && is_chosen_by_counter(nest, operand)
         }
         // Blocks of one loop may merge, but what has been hoisted stays outside.
         None if is_fusable(operand) => {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use llvm::{Function, Host, NaturalLoopId, Opcode, ValueId};
+use llvm::{Function, Host, NaturalLoopId, Opcode, ValueId, ValueType};
 use lory_scop::Access;
 
 use crate::cfg::RegionCfg;
@@ -96,4 +96,26 @@ pub fn is_invariant(nest: Nest, value: ValueId, id: NaturalLoopId) -> bool {
         pending.extend(&function[next].operands);
     }
     true
+}
+
+/// Whether integer arithmetic alone leads from a header phi of loop `id` to `value`.
+pub fn follows_counter(nest: Nest, value: ValueId, id: NaturalLoopId) -> bool {
+    let function = nest.function;
+    let (mut pending, mut seen) = (vec![value], HashSet::new());
+    while let Some(next) = pending.pop() {
+        let info = &function[next];
+        let is_followed = info
+            .block
+            .is_some_and(|block| function.loop_contains(id, block))
+            && !matches!(info.ty, ValueType::Float(_))
+            && !matches!(info.opcode, Opcode::Load { .. });
+        if !is_followed || !seen.insert(next) {
+            continue;
+        }
+        if nest.carrying_loop(next) == Some(id) || seen.len() == MAX_VISITED {
+            return true;
+        }
+        pending.extend(&info.operands);
+    }
+    false
 }

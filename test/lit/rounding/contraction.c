@@ -39,10 +39,22 @@ KERNEL void versioned(long n, double c[][n], double a[][n], double *x) {
       c[i][j] += x[i] * a[i][0];
 }
 
+// Unrolling decides the test, and the product then meets its sum.
+KERNEL void alternating(ARRAYS) {
+  double sum = 0;
+  for (long i = 0; i < n; i++)
+    for (long j = 0; j < n; j++) {
+      if (j % 2)
+        sum *= x[j];
+      // CHECK: not optimized: whether the product at line {{.*}} is rounded {{.*}} LLVM's later passes
+      c[j][i] = sum += a[i][j];
+    }
+}
+
 int main(int argc, char **argv) {
   long n = ARG(1);
-  void (*each[])(ARRAYS) = {kernel_hoisted, kernel_fused, kernel_stored, versioned};
-  for (int index = 0; index < 4; index++) {
+  void (*each[])(ARRAYS) = {kernel_hoisted, kernel_fused, kernel_stored, versioned, alternating};
+  for (int index = 0; index < 5; index++) {
     double *c = doubles(n * n);
     each[index](n, (void *)c, (void *)doubles(n * n), doubles(n));
     SHOW(c, n * n);
