@@ -21,8 +21,10 @@ const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
 const GAIN_THAT_AFFORDS_REMAINDERS: f64 = 8.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
 const LEAST_INSTANCES: u32 = 4096;
-/// Sorting a row takes about as long as this many instances gain from a better order.
-const LEAST_INSTANCES_PER_ROW: i128 = 48;
+/// Sorting takes up to 80 ns for each row, which is as long as this many of a plan's cheapest instances.
+const INSTANCES_TO_SORT_A_ROW: f64 = 640.0;
+/// A higher gain comes from misses that a small problem does not have.
+const MOST_TRUSTED_GAIN: f64 = 11.0;
 /// With fewer strips of vectors than this, a slow edge takes too much of a triangle.
 const LEAST_SLANTED_STRIPS: i128 = 16;
 const LEAST_INTERCHANGED_EXTENT: i128 = 512;
@@ -112,8 +114,8 @@ fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) ->
 }
 
 /// The condition that `statement` has enough instances for each row behind a table of tables, which the run-time
-/// check has to sort.
-fn repays_walk(scop: &Scop, statement: &Statement, pieces: &[Polyhedron]) -> Cond {
+/// check has to sort. The less the plan's `gain`, the more it needs.
+fn repays_walk(scop: &Scop, statement: &Statement, pieces: &[Polyhedron], gain: f64) -> Cond {
     let nested = (scop.arrays.iter()).filter(|array| array.table_levels().len() > 1);
     let rows: Expr = nested.map(Array::row_count).sum();
     if rows.is_zero() {
@@ -122,7 +124,8 @@ fn repays_walk(scop: &Scop, statement: &Statement, pieces: &[Polyhedron]) -> Con
     let instances = (statement.counters().into_iter()).fold(Expr::from(1), |product, var| {
         product * extent(pieces, &var.into())
     });
-    Cond::le(rows * LEAST_INSTANCES_PER_ROW, instances)
+    let per_row = INSTANCES_TO_SORT_A_ROW / (gain.clamp(LEAST_GAIN, MOST_TRUSTED_GAIN) - 1.0);
+    Cond::le(rows * per_row as i128, instances)
 }
 
 /// The conditions on sizes under which a schedule gains. Nothing if the sizes are known to be too small.
@@ -199,7 +202,7 @@ pub fn worth_it(
             _ => {}
         }
     }
-    conditions.push(repays_walk(scop, statement, &pieces));
+    conditions.push(repays_walk(scop, statement, &pieces, outcome.gain));
     let threads_pay = Cond::any(
         outcome
             .sharing

@@ -16,6 +16,11 @@
 // RUN: %agrees %t 13 2 | FileCheck %s --check-prefix=OVERLAP
 // RUN: %agrees %t 13 3 | FileCheck %s --check-prefix=OVERLAP
 // OVERLAP: kernel_stencil {{.*}} check failed
+//
+// Short rows do not repay the check.
+// RUN: %traced %clang -O3 %s -o %t
+// RUN: %agrees %t 30 0 | FileCheck %s --check-prefix=SHORT
+// SHORT: kernel_triangle {{.*}} check failed
 #include "support.h"
 
 KERNEL void kernel_stencil(int n, double ***u, double ***v) {

@@ -140,6 +140,9 @@ impl Builder {
     pub fn array_of(&mut self, element: Element, rank: usize) -> ArrayId {
         let storage = match if self.chance(0.1) {
             self.weighted(&STORAGES)
+        } else if rank == 3 && self.chance(0.1) {
+            // Few arrays have three dimensions, so tables of tables would be too rare.
+            Storage::Rows
         } else {
             self.storage
         } {
