@@ -4,7 +4,11 @@
 // RUN: %forced %clang -O3 %s -o %t
 // RUN: %passes %t shift 400
 // RUN: %traced %clang -O3 %s -o %t
-// RUN: sh -ec 'for k in quotient remainder untaken; do %passes %t $k 384; %agrees %t $k 400; done'
+// RUN: sh -ec 'for k in quotient remainder; do %passes %t $k 384; %agrees %t $k 400; done'
+//
+// A division that may not run says nothing of the stride, so each row is a region.
+// RUN: %passes %t untaken 4096
+// RUN: %passes %t untaken 4100
 #include "support.h"
 
 KERNEL void kernel_shift(long rows, long used, long pitch, long limit, double *p, const double *r) {
