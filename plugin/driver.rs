@@ -166,6 +166,9 @@ fn plan_region(
             other => Reason::Internal(format!("the checker refused the new order: {other}")).into(),
         })
     })?;
+    timed("Lory rehearsal", || {
+        lory_analysis::rehearse_rounding(host, &detection.function, region)
+    })?;
     let ast = phases.run("Lory AST", scop, || {
         Ok(lory_codegen::build_ast(
             scop,

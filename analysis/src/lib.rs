@@ -28,5 +28,6 @@ pub use detection::{Detection, Region, detect};
 pub use options::Options;
 pub use preparation::{demote_phis, prepare};
 pub use rejection::{Reason, Rejection, Rounding};
+pub use rounding::rehearse_rounding;
 pub use scop_info::build_scop;
 pub use screen::DONE_PROPERTY;

@@ -8,6 +8,7 @@ fn main() {
             "bridge/queries.cpp",
             "bridge/target.cpp",
             "bridge/costs.cpp",
+            "bridge/rehearsal.cpp",
             "bridge/edit.cpp",
             "bridge/repeat.cpp",
             "bridge/peeling.cpp",

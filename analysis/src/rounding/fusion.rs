@@ -79,6 +79,19 @@ pub(super) fn is_unpredictable(nest: Nest, target: Fusion, value: ValueId) -> bo
     }
 }
 
+/// Whether the vectorizers, as they really run, put the product of `sum` in a vector with another.
+pub(super) fn is_packed_apart(nest: Nest, sum: ValueId) -> bool {
+    let function = nest.function;
+    let Opcode::FusedSum { product } = function[sum].opcode else {
+        return false;
+    };
+    let mut others = function[function.block_of(sum)].instructions.iter();
+    nest.multiply_add(sum).is_some()
+        && !is_exact(nest, product)
+        && others.any(|&other| other != product && is_product(nest, other))
+        && nest.host.packs_apart(function, product)
+}
+
 fn is_product(nest: Nest, value: ValueId) -> bool {
     nest.function[value].flags.contracts && nest.function[value].mnemonic == "fmul"
 }

@@ -12,9 +12,29 @@ use llvm::{Function, Host, Precision};
 
 use crate::cfg::RegionCfg;
 use crate::translation::Translation;
-use crate::{Reason, Rejection, Rounding};
+use crate::{Reason, Region, Rejection, Rounding};
 use constants::Constants;
 use nest::Nest;
+
+/// The rules of `check` foresee what unrolling will pair. What the SLP vectorizer pairs in the source's scalar loops is
+/// up to its prices, so it is run on a copy. That takes too long for a region that has no plan.
+pub fn rehearse_rounding(
+    host: &Host,
+    function: &Function,
+    region: &Region,
+) -> Result<(), Rejection> {
+    let nest = Nest {
+        host,
+        function,
+        cfg: &region.cfg,
+        translation: &region.translation,
+    };
+    let mut values = (region.cfg.blocks.iter()).flat_map(|&block| &function[block].instructions);
+    match values.find(|&&value| fusion::is_packed_apart(nest, value)) {
+        Some(&sum) => Err(Reason::Rounding(Rounding::UnknownFusion).at(sum)),
+        None => Ok(()),
+    }
+}
 
 pub fn check(
     host: &Host,

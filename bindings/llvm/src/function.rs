@@ -24,6 +24,7 @@ pub struct Function {
     pub loops: Vec<NaturalLoop>,
     pub(crate) raw_values: Vec<LLVMValueRef>,
     pub(crate) raw_blocks: Vec<LLVMBasicBlockRef>,
+    pub(crate) packed_products: std::cell::OnceCell<crate::rehearsal::Instructions>,
 }
 
 #[derive(Clone, Debug)]

@@ -17,6 +17,7 @@ mod preparation;
 mod printing;
 mod probes;
 mod reader;
+mod rehearsal;
 mod rewiring;
 mod target;
 pub mod version;

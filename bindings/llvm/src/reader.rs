@@ -81,6 +81,7 @@ pub(crate) fn read(host: &Host) -> Function {
         blocks: vec![],
         loops: vec![],
         raw_values: vec![],
+        packed_products: Default::default(),
         raw_blocks,
     };
     let mut reader = Reader {

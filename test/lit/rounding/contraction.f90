@@ -110,4 +110,20 @@ contains
       end do
     end do
   end subroutine
+
+  ! It also does so where the factors come in a vector, though only in the scalar remainder of the inner loop.
+  subroutine paired_factors(n, c, a, b, w) bind(c)
+    integer :: n, i, j, l
+    real(8) :: c(n,n), a(n,n), b(n,n), w, s, t
+    do j = 1, n
+      do l = 1, n
+        s = w * b(j,l)
+        t = w * a(j,l)
+        do i = 1, j
+          ! CHECK-DAG: not optimized: whether the product at line [[@LINE+1]] is rounded {{.*}} LLVM's later passes
+          c(i,j) = c(i,j) + a(i,l) * s + b(i,l) * t
+        end do
+      end do
+    end do
+  end subroutine
 end module
