@@ -2,7 +2,7 @@
 //! do without it. The analysis makes sure that those tests show that the source would make the load.
 
 use itertools::Itertools;
-use lory_scop::{Cond, ParamId, ParamSource, Scop, Test, latest_load};
+use lory_scop::{Cond, Expr, ParamId, ParamSource, Scop, Test, Var, latest_load};
 
 use super::builder::Builder;
 use super::context::Context;
@@ -14,7 +14,7 @@ use super::{row_tables, scans};
 
 /// The odds that a problem is large enough. They are low, so that the caller is compiled for the small ones,
 /// which alone would notice a spill.
-const LARGE_ENOUGH: Odds = Some((1, 4));
+pub const LARGE_ENOUGH: Odds = Some((1, 4));
 
 /// How much of the check has passed before the call of the new code.
 pub enum Progress<'a, 'ir> {
@@ -54,6 +54,31 @@ pub fn in_host<'a, 'ir>(
         ir.enter(next);
     }
     Progress::Sizes
+}
+
+/// What all `versions` of a region test of its size, in the parameters of the first. One such test is enough to send
+/// most small problems away.
+pub fn common_test(versions: &[Context]) -> Option<Cond> {
+    let (first, others) = versions.split_first().filter(|_| versions.len() > 1)?;
+    let in_first = |context: &Context, test: &Cond| {
+        let same = |var| {
+            let Var::Param(id) = var else { return None };
+            let source = &context.scop.params[id.0].source;
+            let position = (first.scop.params.iter()).position(|param| param.source == *source);
+            let position = position.filter(|_| matches!(source, ParamSource::Input(_)));
+            position.map(|index| Expr::from(ParamId(index)))
+        };
+        let is_known = !test.mentions(&|var| same(var).is_none());
+        is_known.then(|| test.map(&mut |expr| expr.substitute(&same)))
+    };
+    let tests_of = |context: &Context| {
+        let early = requirements(*context).filter(Requirement::is_early);
+        let tests = early.filter_map(|test| in_first(context, &test.condition));
+        tests.collect_vec()
+    };
+    let of_others = others.iter().map(tests_of).collect_vec();
+    let is_common = |test: &Cond| of_others.iter().all(|tests| tests.contains(test));
+    tests_of(first).into_iter().find(is_common)
 }
 
 /// The rest of the check. Ends in the block where all has passed, and returns the program's parameters.

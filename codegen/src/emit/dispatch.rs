@@ -3,6 +3,10 @@
 use itertools::Itertools;
 use llvm::{Block, Editor, Value, ValueId};
 
+use super::builder::Builder;
+use super::check;
+use super::context::Context;
+use super::integers::Integers;
 use super::region::Detached;
 
 /// The new code of all versions of a region, which nothing leads to yet.
@@ -33,6 +37,24 @@ pub fn chain<'ir>(ir: &Editor<'ir>, versions: Vec<Detached<'ir>>) -> Dispatch<'i
         results,
         versions,
     }
+}
+
+/// Lets a small problem pass by all versions at once, unless a profile is to say which test has failed.
+pub fn skip_if_small<'ir>(
+    ir: Builder<'_, 'ir>,
+    contexts: &[Context],
+    chained: Dispatch<'ir>,
+) -> Dispatch<'ir> {
+    let (first, last) = (contexts[0], &chained.versions[contexts.len() - 1]);
+    let Some(test) = check::common_test(contexts).filter(|_| !first.options.tells_failures_apart)
+    else {
+        return chained;
+    };
+    let start = ir.block("lory.check");
+    ir.enter(start);
+    let is_large = Integers::new(ir, first.scop).condition(&test);
+    ir.branch(is_large, chained.start, last.fallback, check::LARGE_ENOUGH);
+    Dispatch { start, ..chained }
 }
 
 fn join<'ir>(

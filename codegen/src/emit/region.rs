@@ -30,6 +30,8 @@ use super::{check, loops, tracing};
 /// A version's new code, which nothing leads to yet.
 pub struct Detached<'ir> {
     pub start: Block<'ir>,
+    /// Where a failed check leads. It reports that, on the way to `failed`.
+    pub fallback: Block<'ir>,
     /// These two lack a terminator.
     pub failed: Block<'ir>,
     pub done: Block<'ir>,
@@ -112,6 +114,7 @@ pub fn emit<'ir>(host: Builder<'_, 'ir>, context: Context) -> Detached<'ir> {
     };
     Detached {
         start,
+        fallback,
         failed: host.current_block(),
         done,
         outlined: [entry, last],

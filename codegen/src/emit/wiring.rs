@@ -11,7 +11,7 @@ use super::counters;
 use super::dispatch::{self, Dispatch};
 use super::landmarks::Landmarks;
 use super::region::{self, Detached};
-use super::site::{Site, Version};
+use super::site::Site;
 
 /// The new code of each site, which nothing reaches yet.
 pub struct NewCode<'ir>(Vec<Dispatch<'ir>>);
@@ -26,20 +26,29 @@ pub fn emit<'ir>(
     done_property: &str,
 ) -> NewCode<'ir> {
     let region = |site: &Site| {
-        let version = |(index, version): (usize, &Version)| {
-            ir.take_location(function.terminator(site.blocks[0]));
-            let context = Context {
+        let contexts = site
+            .versions
+            .iter()
+            .zip(1..)
+            .map(|(version, number)| Context {
                 scop: version.scop,
                 program: version.program,
                 depth: version.depth,
-                version: index + 1,
+                version: number,
                 versions: site.versions.len(),
                 target,
                 options,
-            };
-            region::emit(Builder::new(ir, done_property), context)
+            });
+        let contexts: Vec<Context> = contexts.collect();
+        let builder = || {
+            ir.take_location(function.terminator(site.blocks[0]));
+            Builder::new(ir, done_property)
         };
-        dispatch::chain(ir, site.versions.iter().enumerate().map(version).collect())
+        let versions = contexts
+            .iter()
+            .map(|&context| region::emit(builder(), context));
+        let chained = dispatch::chain(ir, versions.collect());
+        dispatch::skip_if_small(builder(), &contexts, chained)
     };
     NewCode(sites.iter().map(region).collect())
 }
