@@ -7,8 +7,9 @@
 // RUN: sh -ec 'for k in quotient remainder; do %passes %t $k 384; %agrees %t $k 400; done'
 //
 // A division that may not run says nothing of the stride, so each row is a region.
-// RUN: %passes %t untaken 4096
-// RUN: %passes %t untaken 4100
+// RUN: %t.plain untaken 4100 > %t.expected
+// RUN: %t untaken 4100 2> %t.trace | diff - %t.expected
+// RUN: grep 'kernel_untaken .* check passed, depth 1' %t.trace
 #include "support.h"
 
 KERNEL void kernel_shift(long rows, long used, long pitch, long limit, double *p, const double *r) {
