@@ -56,7 +56,8 @@ pub fn without_byte_strided_vectors(machine: &Machine, region: &Region) -> Optio
     let (mut scalar, mut has_changed) = (machine.clone(), false);
     for (&id, source) in &mut scalar.innermost_loops {
         if source.safe_vector_bits > 0 && region.has_byte_stride(id) {
-            (source.safe_vector_bits, has_changed) = (0, true);
+            (source.safe_vector_bits, source.has_byte_strides) = (0, true);
+            has_changed = true;
         }
     }
     has_changed.then_some(scalar)
@@ -82,6 +83,7 @@ fn source_loop(host: &Host, function: &Function, id: NaturalLoopId) -> SourceLoo
     SourceLoop {
         safe_vector_bits: host.safe_vector_bits(function, id),
         forwards_stores: has_phi || function[id].blocks.iter().filter(leaves).count() == 1,
+        has_byte_strides: false,
     }
 }
 

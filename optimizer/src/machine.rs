@@ -45,6 +45,8 @@ pub struct SourceLoop {
     pub safe_vector_bits: u64,
     /// What one iteration stores reaches the next in a register.
     pub forwards_stores: bool,
+    /// It steps through its arrays by run-time numbers of bytes, so they cannot share an index.
+    pub has_byte_strides: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

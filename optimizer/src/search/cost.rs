@@ -17,6 +17,8 @@ use super::{Level, Position, Search};
 use crate::SourceLoop;
 
 const LOOP_START_CYCLES: f64 = 6.0;
+/// The addition that moves a pointer by a run-time stride, on one of four integer units.
+const POINTER_STEP_CYCLES: f64 = 0.25;
 /// LLVM unrolls an innermost loop that it knows to be this short.
 const UNROLLED_ITERATIONS: f64 = 8.0;
 /// The processor overlaps recurrences of loops that are shorter than this.
@@ -170,6 +172,11 @@ impl Search<'_> {
                 .count() as f64;
             cycles += scattered * f64::from(shape.lanes * shape.vectors) / trips.max(1.0);
             cycles = cycles.max(self.sweep_cycles(id, setting, dim));
+            let in_source = innermost.and_then(|around| self.source_loop(&around.choice));
+            if setting.is_source && in_source.is_some_and(|found| found.has_byte_strides) {
+                let walked = (profile.references.iter()).filter(|walk| walk.dims.contains(dim));
+                cycles += POINTER_STEP_CYCLES * walked.unique_by(|walk| walk.array).count() as f64;
+            }
         }
         cycles * self.share_of_steps(id, setting)
     }

@@ -25,3 +25,18 @@ subroutine of_assumed_shapes(a, b, c, n)
     end do
   end do
 end subroutine
+
+! The source steps a pointer for each array. With many arrays and little arithmetic, that is much of its time.
+subroutine of_many_pointers(u, v, p, u0, v0, p0, u1, v1, p1, alpha)
+  real(8), dimension(:,:), pointer :: u, v, p, u0, v0, p0, u1, v1, p1
+  real(8), value :: alpha
+  integer :: i, j
+  ! CHECK: :[[@LINE+1]]:{{.*}} remark: {{.*}}vectorized 4 wide
+  do j = 1, 500
+    do i = 1, 500
+      u0(i,j) = u(i,j) + alpha * (u1(i,j) - 2 * u(i,j) + u0(i,j))
+      v0(i,j) = v(i,j) + alpha * (v1(i,j) - 2 * v(i,j) + v0(i,j))
+      p0(i,j) = p(i,j) + alpha * (p1(i,j) - 2 * p(i,j) + p0(i,j))
+    end do
+  end do
+end subroutine
