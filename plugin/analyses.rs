@@ -12,7 +12,7 @@ use lory_scop::dependences::Dependences;
 use crate::driver;
 use crate::options::Options;
 use crate::outcome::{FunctionPlan, Model, Outcome, Planned};
-use crate::verdicts;
+use crate::{planning, verdicts};
 
 /// `register.cpp` has the same values.
 #[repr(u32)]
@@ -133,7 +133,7 @@ impl Analysis for FunctionPlan {
     fn compute(analyses: Analyses, options: &Options) -> Option<Self> {
         let Deps { scops, dependences } = &*analyses.get::<Deps>()?;
         let detection = scops.detection.clone();
-        Some(driver::plan(
+        Some(planning::plan(
             analyses.host,
             detection,
             &scops.models,

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use llvm::{Function, Host};
 use lory_analysis::RegionCfg;
+use lory_schedule::Schedule;
+use lory_schedule::checker::{self, Violation};
 use lory_scop::Scop;
-use lory_scop::checker::{self, Violation};
 use lory_scop::dependences::Dependences;
 use lory_scop::jscop::{self, Imported, Order};
 
@@ -106,7 +107,9 @@ pub fn check_order(
     ImportedOrder { path, order }: &ImportedOrder,
 ) -> Outcome<()> {
     phases.run("Lory import", scop, || {
-        let plan = lory_optimizer::plan_as_given(scop, order.tree());
+        let plan = Schedule::of_import(scop, order)
+            .plan(scop)
+            .map_err(Obstacle::of_refusal)?;
         checker::check(scop, dependences, plan).map_err(|violation| match violation {
             Violation::Isl(error) => error.into(),
             other => refuse(

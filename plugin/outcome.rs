@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use lory_analysis::{Detection, Region, Rejection};
+use lory_analysis::{Detection, Reason, Region, Rejection};
 use lory_codegen::{Ast, VerifiedProgram};
 use lory_optimizer::{Decline, ShortCase, Treatment};
-use lory_scop::checker::CheckedPlan;
+use lory_schedule::Script;
+use lory_schedule::checker::CheckedPlan;
+use lory_schedule::steps::Refusal;
 use lory_scop::dependences::Dependences;
 use lory_scop::jscop::Order;
 use lory_scop::{AssumptionReason, Scop};
@@ -21,11 +23,28 @@ pub enum Obstacle {
     CannotOutline,
     /// An error has said what is wrong with its JSCoP file.
     BadFile,
+    /// The same for its schedule, or for the file of schedules.
+    BadSchedule,
     /// `-lory-region-limit` holds it back.
     PastLimit,
 }
 
 pub type Outcome<T> = Result<T, Obstacle>;
+
+impl Obstacle {
+    /// Whether it has failed the compilation.
+    pub fn is_error(&self) -> bool {
+        matches!(self, Obstacle::BadFile | Obstacle::BadSchedule)
+    }
+
+    /// For a schedule of Lory's own making.
+    pub fn of_refusal(refusal: Refusal) -> Obstacle {
+        match refusal {
+            Refusal::Isl(error) => error.into(),
+            Refusal::Illegal(cause) => Reason::Internal(format!("has no script: {cause}")).into(),
+        }
+    }
+}
 
 impl<T: Into<Rejection>> From<T> for Obstacle {
     fn from(rejection: T) -> Obstacle {
@@ -78,6 +97,23 @@ pub struct Note {
     pub message: String,
 }
 
+/// Where a plan's order comes from.
+pub enum Origin {
+    Search(Script),
+    /// `-lory-schedules`
+    File(Script),
+    JScop,
+}
+
+impl Origin {
+    pub fn script(&self) -> Option<&Script> {
+        match self {
+            Origin::Search(script) | Origin::File(script) => Some(script),
+            Origin::JScop => None,
+        }
+    }
+}
+
 /// One version of a region: code that is ready to be emitted, and what it was made from.
 pub struct Planned {
     /// As translated for this version's case.
@@ -86,6 +122,7 @@ pub struct Planned {
     pub short: Option<Rc<ShortCase>>,
     pub model: Rc<Model>,
     pub dependences: Rc<Dependences>,
+    pub origin: Origin,
     pub plan: CheckedPlan,
     pub ast: Ast,
     pub program: VerifiedProgram,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lory_scop::plan::Tree;
+use lory_schedule::plan::Tree;
 
 use crate::options::Options;
 use crate::outcome::{Obstacle, Outcome, Planned};

@@ -6,7 +6,7 @@ use lory_analysis::{Detection, FixedParam, ParamRole, Reason, Rejection};
 use lory_optimizer::{Decline, Treatment};
 use lory_scop::{Expr, Names};
 
-use crate::outcome::{FunctionPlan, Obstacle, Planned};
+use crate::outcome::{FunctionPlan, Obstacle, Origin, Planned};
 use crate::report;
 
 #[derive(Clone)]
@@ -169,7 +169,9 @@ pub fn changes(planned: &Planned, at: NaturalLoopId) -> String {
             _ => vec![lory_optimizer::describe(&model.scop, &plan.tree, nest)],
         },
     };
-    model.changes.iter().chain(&phrases).join(", ")
+    let by_file =
+        matches!(planned.origin, Origin::File(_)).then(|| "scheduled by its script".into());
+    (model.changes.iter().chain(&by_file).chain(&phrases)).join(", ")
 }
 
 fn kept(host: &Host, function: &Function, obstacle: &Obstacle, at: NaturalLoopId) -> Verdict {
@@ -195,6 +197,8 @@ fn remark_name(obstacle: &Obstacle) -> &'static str {
         Obstacle::Declined(Decline::NoGain(_)) => "NoGain",
         Obstacle::Declined(Decline::Unlikely { .. }) => "OneOfMany",
         Obstacle::Declined(Decline::TooSmall) => "TooSmall",
+        Obstacle::Declined(Decline::Kept) => "KeptBySchedule",
+        Obstacle::BadSchedule => "BadSchedule",
         Obstacle::PastLimit => "RegionLimit",
         Obstacle::BadFile => "BadJScopFile",
         Obstacle::NeedsHeap => "NeedsHeap",
@@ -212,6 +216,8 @@ pub fn explain(host: &Host, function: &Function, obstacle: &Obstacle) -> String 
             alternatives + 1
         ),
         Obstacle::Declined(Decline::TooSmall) => "it is too small to repay a run-time check".into(),
+        Obstacle::Declined(Decline::Kept) => "its schedule says to keep the loops".into(),
+        Obstacle::BadSchedule => "its schedule was refused".into(),
         Obstacle::PastLimit => "it lies past -lory-region-limit".into(),
         Obstacle::BadFile => "its JSCoP file was refused".into(),
         Obstacle::NeedsHeap => "it would need malloc, which this code may not call".into(),

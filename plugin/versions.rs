@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use lory_analysis::{Case, FixedParam, LikelyCases, Reason};
-use lory_scop::plan::Tree;
+use lory_schedule::plan::Tree;
 use lory_scop::{Assumption, Cond, ParamId, Scop, Test, Var};
 
 use crate::outcome::{Obstacle, Outcome, Planned};
@@ -63,7 +63,8 @@ pub fn choose(
 
 /// A fault in one version casts doubt on the others, and should be seen.
 pub fn is_fault(obstacle: &Obstacle) -> bool {
-    matches!(obstacle, Obstacle::Rejected(rejection) if matches!(rejection.reason, Reason::Internal(_)))
+    obstacle.is_error()
+        || matches!(obstacle, Obstacle::Rejected(rejection) if matches!(rejection.reason, Reason::Internal(_)))
 }
 
 /// Whether the check of `planned` fails for a batch of 1. A register kernel would lose its reuse there, and

@@ -23,18 +23,24 @@ impl Stamp {
         let file = fs::metadata(&plugin.path)?;
         let imported = options.parsed().filter(|parsed| parsed.import);
         let imported = imported.map(|parsed| jscop_files(&parsed.jscop_dir));
+        let schedules = options.parsed().and_then(|parsed| parsed.schedules);
         Ok(Stamp::hashing((
             file.len(),
             file.modified()?,
             options,
             imported,
+            schedules.map(|path| fs::read(path).ok()),
         )))
     }
 
     /// A cache restores the object alone, so a compilation that is to write other files must never hit.
     pub fn of_compilation(plugin: &Plugin, options: &Options) -> Result<Stamp> {
         let writes_files = options.parsed().is_some_and(|parsed| {
-            parsed.export || parsed.dot || parsed.dot_only || parsed.report.is_some()
+            parsed.export
+                || parsed.dot
+                || parsed.dot_only
+                || parsed.report.is_some()
+                || parsed.write_schedules.is_some()
         });
         let moment = writes_files.then(|| (SystemTime::now(), std::process::id()));
         Ok(Stamp::hashing((Stamp::of(plugin, options)?.0, moment)))

@@ -1,7 +1,7 @@
 //! What a plan does to one source nest, in the user's terms.
 
 use itertools::Itertools;
-use lory_scop::plan::{Mode, ScheduleDim, Tree};
+use lory_schedule::plan::{Mode, ScheduleDim, Tree};
 use lory_scop::{LoopId, Scop, StmtId, Var};
 
 /// In the order in which a description lists them.

@@ -13,11 +13,11 @@ use std::rc::Rc;
 
 use isl::{Dim, Map, Result, Set};
 use itertools::Itertools;
+use lory_schedule::plan::{ScheduleDim, Tree};
+use lory_schedule::{Requirement, Schedule, extent};
 use lory_scop::dependences::{Dependence, Dependences};
-use lory_scop::plan::{ScheduleDim, Tree};
 use lory_scop::{Expr, Scop, Statement, StmtId, Var};
 
-use crate::search::extent;
 use crate::windows::{Window, windows};
 
 /// A model in which some statements have other iterators. They keep the names of those that they replace.
@@ -71,8 +71,25 @@ impl Gathers {
         }))
     }
 
-    /// The same order as `tree`, in the source's iterators.
-    pub fn in_source_basis(&self, tree: &Tree) -> Rc<Tree> {
+    /// The same order and sizes, in the source's iterators.
+    pub fn in_source_basis(&self, schedule: Schedule) -> Schedule {
+        let restate = |id, expr: &Expr| match self.bases.get(&id) {
+            Some(basis) => substituted(expr, &basis.forward),
+            None => expr.clone(),
+        };
+        let restated = |any: Requirement| {
+            any.into_iter()
+                .map(|size| size.restated(&self.scop, &restate))
+                .collect()
+        };
+        Schedule {
+            tree: self.restated_tree(&schedule.tree),
+            requirements: schedule.requirements.into_iter().map(restated).collect(),
+            ..schedule
+        }
+    }
+
+    fn restated_tree(&self, tree: &Tree) -> Rc<Tree> {
         let restate = |schedule: &mut ScheduleDim| {
             for (id, expr) in schedule {
                 if let Some(basis) = self.bases.get(id) {
@@ -85,16 +102,16 @@ impl Gathers {
             Tree::Statement(_) => {}
             Tree::Sequence(children) => {
                 for child in children {
-                    *child = self.in_source_basis(child);
+                    *child = self.restated_tree(child);
                 }
             }
             Tree::Loop(inner) => {
                 restate(&mut inner.schedule);
-                inner.body = self.in_source_basis(&inner.body);
+                inner.body = self.restated_tree(&inner.body);
             }
             Tree::Tiles(tiles) => {
                 (tiles.dims.iter_mut()).for_each(|dim| restate(&mut dim.schedule));
-                tiles.body = self.in_source_basis(&tiles.body);
+                tiles.body = self.restated_tree(&tiles.body);
             }
             Tree::Kernel(kernel) => {
                 restate(&mut kernel.rows.schedule);
@@ -102,7 +119,7 @@ impl Gathers {
                 if let Some(columns) = &mut kernel.columns {
                     restate(&mut columns.dim.schedule);
                 }
-                kernel.edge = self.in_source_basis(&kernel.edge);
+                kernel.edge = self.restated_tree(&kernel.edge);
             }
         }
         Rc::new(tree)

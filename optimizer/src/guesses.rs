@@ -1,8 +1,7 @@
 //! The loops of unknown length that the search takes to be short, from their roles. All others are taken to be long.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
+use lory_cost::ShortLoops;
 use lory_scop::{Access, LoopId, Scop, Statement, Var};
 
 use crate::windows::{Window, windows};
@@ -13,9 +12,6 @@ const WINDOW_SIDE: u64 = 3;
 const BATCH_OF_IMAGES: u64 = 2;
 /// A batch, channels and two axes.
 const RANK_OF_BATCHED_IMAGES: usize = 4;
-
-/// The guessed length of each loop.
-pub type ShortLoops = BTreeMap<LoopId, u64>;
 
 /// The taps and the batch of each convolution over two or more axes. A filter along one axis may be of any length.
 pub fn in_convolutions(scop: &Scop) -> isl::Result<ShortLoops> {

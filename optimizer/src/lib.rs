@@ -1,40 +1,39 @@
-//! From a model to a plan. Nothing here knows LLVM.
+//! From a model to a script. Nothing here knows LLVM.
 //!
 //! [`rewrite`] first changes the model where that frees more orders: it moves scalars into array
 //! elements and splits domains. [`optimize`] then searches the legal orders for the cheapest.
 
-mod contraction;
 mod dead_iterations;
 mod describe;
+mod dimensions;
 mod expansion;
 mod forecast;
 mod gather;
-mod given;
 mod guesses;
-mod machine;
+mod random;
+mod recipes;
 mod rewrite;
 mod search;
 mod short;
-mod spans;
 mod speculation;
 mod thresholds;
 mod windows;
 
+use lory_cost::{Problem, ShortLoops};
+use lory_schedule::steps::Refusal;
+use lory_schedule::{Schedule, Script, transcribe};
 use lory_scop::Scop;
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::Plan;
 
-use contraction::Contraction;
 use gather::Gathers;
-use guesses::ShortLoops;
-use search::{BestSchedule, Problem};
+use search::BestSchedule;
 
 pub use dead_iterations::{Elimination, eliminate_dead_iterations};
 pub use describe::{describe, keeps_order};
 pub use expansion::{Expansion, Hindrance, expand};
 pub use forecast::{Culprit, Forecast};
-pub use given::{describe_refinements, plan_as_given, refine};
-pub use machine::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
+pub use lory_cost::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
+pub use recipes::imported::{describe_refinements, refine};
 pub use rewrite::rewrite;
 pub use short::{ShortCase, Treatment, in_source_order};
 pub use speculation::{may_skip_work, speculate};
@@ -43,7 +42,7 @@ pub use speculation::{may_skip_work, speculate};
 pub struct Options {
     /// Return a plan even where it gains nothing, and set no threshold on sizes.
     pub process_unprofitable: bool,
-    /// Pick an arbitrary legal order with tiny tiles.
+    /// Draw a random script, with tiny tiles.
     pub stress: bool,
     pub reschedule: bool,
     pub tiling: bool,
@@ -83,14 +82,19 @@ pub enum Decline {
         alternatives: usize,
     },
     TooSmall,
+    /// Its entry in a file of schedules says so.
+    Kept,
 }
+
+/// A script, or the reason for having none. It is an error if no script leads to what the search has found.
+pub type Proposal = Result<Result<Script, Decline>, Refusal>;
 
 pub fn optimize(
     scop: &Scop,
     dependences: &Dependences,
     machine: &Machine,
     options: &Options,
-) -> isl::Result<Result<Plan, Decline>> {
+) -> Proposal {
     let short = guesses::in_convolutions(scop)?;
     optimize_for(scop, dependences, machine, options, &short)
 }
@@ -101,60 +105,66 @@ fn optimize_for(
     machine: &Machine,
     options: &Options,
     short: &ShortLoops,
-) -> isl::Result<Result<Plan, Decline>> {
+) -> Proposal {
+    if options.stress {
+        let forced = Options {
+            stress: false,
+            process_unprofitable: true,
+            ..options.clone()
+        };
+        let searched = || optimize_for(scop, dependences, machine, &forced, short);
+        return random::script(scop, dependences, machine, options, searched);
+    }
     let source = Problem {
         scop,
         dependences,
         machine,
-        options,
         short,
+        may_vectorize: options.vectorize,
     };
     if options.reschedule
         && let Some(gathers) = Gathers::of(scop, dependences)?
-        && let Some(outcome) = search::search_in_basis(source, &gathers.scop, &gathers.dependences)?
-        && let Ok(plan) = to_plan(&gathers.scop, outcome, machine, options)?
+        && let Some(outcome) =
+            search::search_in_basis(source, &gathers.scop, &gathers.dependences, options)?
+        && let Ok(schedule) = with_requirements(&gathers.scop, outcome, machine, options)?
+        && let Ok(script) = to_script(scop, gathers.in_source_basis(schedule))?
     {
-        let tree = gathers.in_source_basis(&plan.tree);
-        return Ok(Ok(Plan { tree, ..plan }));
+        return Ok(Ok(script));
     }
-    match search::search(source)? {
-        Ok(outcome) => to_plan(scop, outcome, machine, options),
-        Err(forecast) => Ok(Err(Decline::NoGain(forecast))),
-    }
+    let schedule = match search::search(source, options)? {
+        Ok(outcome) => with_requirements(scop, outcome, machine, options)?,
+        Err(forecast) => Err(Decline::NoGain(forecast)),
+    };
+    schedule.map_or_else(
+        |decline| Ok(Err(decline)),
+        |schedule| to_script(scop, schedule),
+    )
 }
 
-/// Adds storage and the conditions on sizes.
-fn to_plan(
+fn with_requirements(
     scop: &Scop,
     outcome: BestSchedule,
     machine: &Machine,
     options: &Options,
-) -> isl::Result<Result<Plan, Decline>> {
-    let forced = outcome.is_forced(options);
-    if !forced && outcome.gain < thresholds::least_gain(options.alternatives) {
-        return Ok(Err(Decline::Unlikely {
-            alternatives: options.alternatives,
-        }));
-    }
-    let Contraction {
-        temporaries,
-        per_thread,
-    } = contraction::contract(scop, &outcome.tree);
-
-    let conditions = if forced {
-        Some(Vec::new())
+) -> isl::Result<Result<Schedule, Decline>> {
+    let requirements = if outcome.is_forced(options) {
+        Vec::new()
+    } else if outcome.gain < thresholds::least_gain(options.alternatives) {
+        let alternatives = options.alternatives;
+        return Ok(Err(Decline::Unlikely { alternatives }));
     } else {
         thresholds::worth_it(scop, &outcome, machine)?
     };
-    let Some(mut conditions) = conditions else {
-        return Ok(Err(Decline::TooSmall));
-    };
-    conditions.extend(spans::nearby_range_conditions(scop, &outcome.tree)?);
-    Ok(Ok(Plan {
+    Ok(Ok(Schedule {
         tree: outcome.tree,
-        temporaries,
-        per_thread,
-        conditions,
-        sharing: outcome.sharing,
+        threads: outcome.sharing,
+        requirements,
     }))
+}
+
+fn to_script(scop: &Scop, schedule: Schedule) -> Proposal {
+    Ok(match schedule.without_known_sizes(scop)? {
+        Some(schedule) => Ok(transcribe(scop, &schedule)?),
+        None => Err(Decline::TooSmall),
+    })
 }

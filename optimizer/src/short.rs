@@ -8,19 +8,17 @@
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
-use std::rc::Rc;
 
 use isl::Result;
 use itertools::Itertools;
+use lory_schedule::{Schedule, extent};
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Loop, Mode, Plan, Tree};
 use lory_scop::{
     Access, Assumption, AssumptionReason, Cond, Expr, LoopId, ParamId, ParamSource, Scop,
-    Statement, StmtId, Test, Var,
+    Statement, Test, Var,
 };
 
-use crate::search::extent;
-use crate::{Machine, Options, given, rewrite, thresholds};
+use crate::{Machine, Options, Proposal, refine, rewrite, thresholds};
 
 /// Beyond these, unrolled members outgrow the registers, and LLVM's own vector loops begin to run.
 const SIDES: RangeInclusive<i128> = 2..=9;
@@ -123,35 +121,35 @@ impl ShortCase {
         )
     }
 
-    /// Nothing if it would gain too little. `scop` is the treatment's model, if it has one.
-    pub fn plan(
+    /// `scop` is the treatment's model, if it has one.
+    pub fn optimize(
         &self,
         scop: &Scop,
         dependences: &Dependences,
         machine: &Machine,
         options: &Options,
-    ) -> Result<Option<Plan>> {
-        let plan = match &self.treatment {
+    ) -> Proposal {
+        match &self.treatment {
             Treatment::Searched(loops) => {
                 let short = loops.iter().map(|&id| (id, GUESSED_SIDE)).collect();
-                crate::optimize_for(scop, dependences, machine, options, &short)?.ok()
+                crate::optimize_for(scop, dependences, machine, options, &short)
             }
-            _ => in_source_order(scop, dependences, machine, options)?,
-        };
+            _ => in_source_order(scop, dependences, machine, options),
+        }
+    }
+
+    /// What the run-time check tests of the extents.
+    pub fn assumptions(&self) -> Vec<Assumption> {
         let least = match self.treatment {
             Treatment::Unrolled(..) => *SIDES.start(),
             _ => 1,
         };
         let tests = (self.extents.iter()).map(|length| Cond::between(least, length, self.most));
-        let tests = Cond::all(tests);
-        let likely = tests.conjuncts().iter().map(|test| Assumption {
+        let likely = |test: &Cond| Assumption {
             reason: AssumptionReason::LikelyValue,
             test: Test::Holds(test.clone()),
-        });
-        Ok(plan.map(|plan| Plan {
-            conditions: likely.chain(plan.conditions).collect(),
-            ..plan
-        }))
+        };
+        Cond::all(tests).conjuncts().iter().map(likely).collect()
     }
 }
 
@@ -179,47 +177,22 @@ fn batch_loops<'s>(scop: &Scop, statement: &'s Statement) -> Option<&'s [LoopId]
     (!batch.is_empty() && arrays().any(is_matrix) && arrays().any(is_reused)).then_some(batch)
 }
 
-/// The source's loops, with threads if the options ask for them. Nothing if they are known to be too small.
+/// The source's loops, with threads if the options ask for them.
 pub fn in_source_order(
     scop: &Scop,
     dependences: &Dependences,
     machine: &Machine,
     options: &Options,
-) -> Result<Option<Plan>> {
-    let all = scop.statement_ids().collect_vec();
+) -> Proposal {
     let plain = Options {
         tiling: false,
         vectorize: false,
         ..options.clone()
     };
-    let tree = source_order(scop, &all, 0);
-    let mut plan = given::refine(scop, dependences, tree, machine, &plain)?;
-    let deepest = all
-        .iter()
-        .max_by_key(|&&id| scop.statements[id].loops.len());
-    if let Some(&id) = deepest.filter(|_| !options.process_unprofitable) {
-        plan.conditions
-            .push(thresholds::enough_instances(scop, id)?);
-    }
-    let is_false = |test: &Assumption| test.test == Test::Holds(Cond::FALSE);
-    Ok((!plan.conditions.iter().any(is_false)).then_some(plan))
-}
-
-fn source_order(scop: &Scop, group: &[StmtId], depth: usize) -> Rc<Tree> {
-    let next_loop = |id: &StmtId| scop.statements[*id].loops.get(depth).copied();
-    let runs = group.chunk_by(|a, b| next_loop(a).is_some() && next_loop(a) == next_loop(b));
-    let node = |run: &[StmtId]| {
-        Rc::new(next_loop(&run[0]).map_or(Tree::Statement(run[0]), |id| {
-            Tree::Loop(Loop {
-                schedule: run.iter().map(|&inside| (inside, id.into())).collect(),
-                mode: Mode::Sequential,
-                threads: false,
-                body: source_order(scop, run, depth + 1),
-            })
-        }))
-    };
-    match runs.map(node).exactly_one() {
-        Ok(only) => only,
-        Err(several) => Rc::new(Tree::Sequence(several.collect())),
-    }
+    let tree = Schedule::of_source(scop).tree;
+    let mut schedule = refine(scop, dependences, tree, machine, &plain)?;
+    let deepest = (scop.statement_ids()).max_by_key(|&id| scop.statements[id].loops.len());
+    let deepest = deepest.filter(|_| !options.process_unprofitable);
+    (schedule.requirements).extend(deepest.map(|id| thresholds::enough_instances(scop, id)));
+    crate::to_script(scop, schedule)
 }

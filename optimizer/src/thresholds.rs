@@ -1,14 +1,12 @@
 //! The sizes below which the original loops are as good, as conditions for the run-time check.
 
 use itertools::Itertools;
-use lory_scop::plan::{Columns, Kernel, Loop, Mode, ScheduleDim, Tree, frame};
-use lory_scop::{
-    Array, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop, Statement, StmtId, Test,
-    Threshold,
-};
+use lory_schedule::plan::{Columns, Kernel, Loop, Mode, ScheduleDim, Tree, frame};
+use lory_schedule::{Requirement, Size, extent};
+use lory_scop::{Cond, Expr, Polyhedron, Scop, Statement, StmtId};
 
 use crate::Machine;
-use crate::search::{BestSchedule, extent};
+use crate::search::BestSchedule;
 
 /// A plan must be predicted to be this many times as fast as the original, since the model is rough.
 pub const LEAST_GAIN: f64 = 1.4;
@@ -20,7 +18,7 @@ const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
 /// A plan that gains this much may do so with half-empty vectors and single copies too.
 const GAIN_THAT_AFFORDS_REMAINDERS: f64 = 8.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
-const LEAST_INSTANCES: u32 = 4096;
+const LEAST_INSTANCES: i128 = 4096;
 /// Sorting takes up to 80 ns for each row, which is as long as this many of a plan's cheapest instances.
 const INSTANCES_TO_SORT_A_ROW: f64 = 640.0;
 /// A higher gain comes from misses that a small problem does not have.
@@ -37,33 +35,10 @@ pub fn least_gain(alternatives: usize) -> f64 {
     LEAST_GAIN.max(cases * cases.sqrt() / 5.0)
 }
 
-/// The condition that the box around the dimensions `dims` of a statement holds `least` instances.
-pub fn has_instances(scop: &Scop, id: StmtId, dims: &[usize], least: i128) -> isl::Result<Cond> {
-    let (pieces, counters) = (
-        scop.polyhedra(&scop.statements[id])?,
-        scop.statements[id].counters(),
-    );
-    // Capped, so that the product cannot overflow and fail the check.
-    let capped = |product: Expr, &dim: &usize| {
-        Expr::min_of(
-            product * extent(&pieces, &counters[dim].into()),
-            least.into(),
-        )
-    };
-    Ok(Cond::le(least, dims.iter().fold(Expr::from(1), capped)))
-}
-
-fn has_enough_instances(scop: &Scop, id: StmtId) -> isl::Result<Cond> {
-    let all_dims = (0..scop.statements[id].loops.len()).collect_vec();
-    has_instances(scop, id, &all_dims, LEAST_INSTANCES.into())
-}
-
 /// The test that statement `id` runs often enough to repay a run-time check.
-pub fn enough_instances(scop: &Scop, id: StmtId) -> isl::Result<Assumption> {
-    Ok(Assumption {
-        reason: AssumptionReason::WorthIt(Threshold::Instances(LEAST_INSTANCES)),
-        test: Test::Holds(has_enough_instances(scop, id)?),
-    })
+pub fn enough_instances(scop: &Scop, id: StmtId) -> Requirement {
+    let all_dims = (0..scop.statements[id].loops.len()).collect_vec();
+    vec![Size::instances(scop, id, &all_dims, LEAST_INSTANCES)]
 }
 
 /// A tile on a slanted edge of the domain is slow, so enough tiles must lie off it. The kernel is in
@@ -113,38 +88,29 @@ fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) ->
     outer_subscripts.any(moves) && vector.body.any(&is_slanted)
 }
 
-/// The condition that `statement` has enough instances for each row behind a table of tables, which the run-time
+/// The condition that statement `id` has enough instances for each row behind a table of tables, which the run-time
 /// check has to sort. The less the plan's `gain`, the more it needs.
-fn repays_walk(scop: &Scop, statement: &Statement, pieces: &[Polyhedron], gain: f64) -> Cond {
-    let nested = (scop.arrays.iter()).filter(|array| array.table_levels().len() > 1);
-    let rows: Expr = nested.map(Array::row_count).sum();
-    if rows.is_zero() {
-        return Cond::TRUE;
-    }
-    let instances = (statement.counters().into_iter()).fold(Expr::from(1), |product, var| {
-        product * extent(pieces, &var.into())
-    });
+fn repays_walk(scop: &Scop, id: StmtId, gain: f64) -> Option<Requirement> {
     let per_row = INSTANCES_TO_SORT_A_ROW / (gain.clamp(LEAST_GAIN, MOST_TRUSTED_GAIN) - 1.0);
-    Cond::le(rows * per_row as i128, instances)
+    Some(vec![Size::per_row(scop, id, per_row as i128)?])
 }
 
-/// The conditions on sizes under which a schedule gains. Nothing if the sizes are known to be too small.
+/// The conditions on sizes under which a schedule gains.
 pub fn worth_it(
     scop: &Scop,
     outcome: &BestSchedule,
     machine: &Machine,
-) -> isl::Result<Option<Vec<Assumption>>> {
+) -> isl::Result<Vec<Requirement>> {
     let (id, statement) = (outcome.heaviest, &scop.statements[outcome.heaviest]);
     let pieces = scop.polyhedra(statement)?;
     let at_least =
-        |schedule: &ScheduleDim, least: i128| Cond::le(least, extent(&pieces, &schedule[&id]));
+        |schedule: &ScheduleDim, least: i128| vec![Size::at_least(scop, id, &schedule[&id], least)];
     let is_within = |schedule: &ScheduleDim, most: i128| {
         pieces
             .iter()
             .all(|piece| piece.implies(&Cond::le(extent(&pieces, &schedule[&id]), most)))
     };
-    let has_enough_instances = has_enough_instances(scop, id)?;
-    let mut conditions = vec![has_enough_instances.clone()];
+    let mut conditions = vec![enough_instances(scop, id)];
     let path = outcome.tree.path(id);
     for node in &path {
         match node {
@@ -202,26 +168,15 @@ pub fn worth_it(
             _ => {}
         }
     }
-    conditions.push(repays_walk(scop, statement, &pieces, outcome.gain));
-    let threads_pay = Cond::any(
-        outcome
-            .sharing
-            .values()
-            .map(|sharing| sharing.is_worth.clone()),
-    );
-    conditions.extend(
-        outcome
-            .least_lengths
-            .iter()
-            .map(|is_long| is_long.clone().or(threads_pay.clone())),
-    );
-    let exceeds = |bytes: i128| {
-        let condition = Cond::lt(bytes, scop.touched_bytes()).or(threads_pay.clone());
-        (
-            Threshold::Data(u32::try_from(bytes >> 10).unwrap_or(u32::MAX)),
-            condition,
-        )
+    conditions.extend(repays_walk(scop, id, outcome.gain));
+    let has_threads = !outcome.sharing.is_empty();
+    let or_threads = |any: Requirement| {
+        any.into_iter()
+            .chain(has_threads.then_some(Size::Threads))
+            .collect_vec()
     };
+    conditions.extend(outcome.least_lengths.iter().cloned().map(or_threads));
+    let exceeds = |bytes: i128| or_threads(vec![Size::Bytes(bytes)]);
     // Tiles across time have a dimension for it, and one for each of the grid's.
     let grid_rank = |node: &&Tree| {
         if let Tree::Tiles(tiles) = node {
@@ -232,7 +187,7 @@ pub fn worth_it(
     };
     let grid_rank = path.iter().filter_map(grid_rank).max().unwrap_or(0);
     let of_whole = if outcome.gain_alone < LEAST_GAIN {
-        Some((Threshold::WorkForThreads, threads_pay.clone()))
+        Some(or_threads(Vec::new()))
     } else if grid_rank > 1 && outcome.gain_in_cache < LEAST_GAIN_OF_SWEEPS {
         // Tiles of a three-dimensional grid have shorter rows than those of a plane, which prefetchers serve worse,
         // so they need a larger grid to gain.
@@ -246,17 +201,6 @@ pub fn worth_it(
     } else {
         None
     };
-    conditions.extend(of_whole.iter().map(|(_, condition)| condition.clone()));
-    let of_instances = (Threshold::Instances(LEAST_INSTANCES), has_enough_instances);
-    let threshold_of = |conjunct: &Cond| {
-        let mut named = of_whole.iter().chain([&of_instances]);
-        let source = named.find(|(_, condition)| condition.conjuncts().contains(conjunct));
-        source.map_or(Threshold::LoopLength, |&(threshold, _)| threshold)
-    };
-    let all = Cond::all(conditions);
-    let assumption = |condition: &Cond| Assumption {
-        reason: AssumptionReason::WorthIt(threshold_of(condition)),
-        test: Test::Holds(condition.clone()),
-    };
-    Ok((all != Cond::FALSE).then(|| all.conjuncts().iter().map(assumption).collect()))
+    conditions.extend(of_whole);
+    Ok(conditions)
 }

@@ -3,8 +3,9 @@
 use lory_optimizer::{CacheSizes, Decline, Machine, Options, describe, optimize, rewrite};
 use lory_properties::Trials;
 use lory_properties::nests::{Assignment, Element, Nest, nest};
-use lory_scop::checker::{CheckedPlan, Violation, check};
-use lory_scop::plan::{TileThreads, Tree};
+use lory_schedule::Fault;
+use lory_schedule::checker::CheckedPlan;
+use lory_schedule::plan::{TileThreads, Tree};
 use lory_scop::{LoopId, Scop, dependences};
 use proptest::prelude::*;
 
@@ -49,12 +50,12 @@ fn plan(
     scop: Scop,
     machine: &Machine,
     options: &Options,
-) -> Result<(Scop, Result<CheckedPlan, Decline>), Violation> {
+) -> Result<(Scop, Result<CheckedPlan, Decline>), Fault> {
     let scop = rewrite(&scop)?.0;
     assert_eq!(lory_scop::verify(&scop), [""; 0]);
     let dependences = dependences::compute(&scop)?;
-    let outcome = match optimize(&scop, &dependences, machine, options)? {
-        Ok(plan) => Ok(check(&scop, &dependences, plan)?),
+    let outcome = match optimize(&scop, &dependences, machine, options).unwrap() {
+        Ok(script) => Ok(script.check(&scop, &dependences, &[])?),
         Err(decline) => Err(decline),
     };
     Ok((scop, outcome))
@@ -108,10 +109,7 @@ impl Case {
             _ => Some(", threaded blocks"),
         };
         let nodes = scop.statement_ids().flat_map(|id| plan.tree.path(id));
-        let has_partials = plan
-            .sharing
-            .values()
-            .any(|sharing| !sharing.reductions.is_empty());
+        let has_partials = plan.partials().count() > 0;
         let details: String = nodes
             .filter_map(threads)
             .chain(has_partials.then_some(", partial results"))

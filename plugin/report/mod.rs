@@ -1,6 +1,7 @@
 //! The verdicts in full, for `-lory-report`.
 
 mod checks;
+mod legend;
 mod picture;
 mod source_names;
 
@@ -13,6 +14,7 @@ use lory_report::{Location, Nest, Version};
 use lory_scop::{IrValue, Scop};
 
 pub use self::checks::assumptions;
+pub use self::legend::legend;
 use self::picture::picture;
 pub use self::source_names::renamed;
 use crate::budget::Phases;
@@ -67,6 +69,13 @@ pub fn describe(host: &Host, plan: &FunctionPlan, verdict: &Verdict, options: &O
             message: changes(planned, verdict.at),
             new_loops: (has_source.then(|| new_loops(phases, function, &names.scop, planned)))
                 .flatten(),
+            script: planned.origin.script().map(|script| {
+                let comments = legend(host, function, &names.scop).into_iter();
+                let lines = comments
+                    .map(|comment| format!("# {comment}"))
+                    .chain(script.lines());
+                lines.map(|line| line + "\n").collect()
+            }),
             assumptions: assumptions(&names, &planned.ast.assumptions),
         }
     };
@@ -74,6 +83,7 @@ pub fn describe(host: &Host, plan: &FunctionPlan, verdict: &Verdict, options: &O
     if let Some(first) = described.first() {
         nest.rewrites = model.rewrites.iter().map(|&name| name.into()).collect();
         nest.new_loops.clone_from(&first.new_loops);
+        nest.script.clone_from(&first.script);
         nest.assumptions.clone_from(&first.assumptions);
     }
     if versions.iter().any(|planned| !planned.is_general()) {
@@ -126,6 +136,7 @@ fn without_model(host: &Host, function: &Function, verdict: &Verdict) -> Nest {
         region: None,
         rewrites: Vec::new(),
         new_loops: None,
+        script: None,
         assumptions: Vec::new(),
         picture: None,
         versions: Vec::new(),

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use lory_report::{Picture, Tiling};
+use lory_schedule::plan::{TileDim, Tree};
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{TileDim, Tree};
 use lory_scop::{LoopId, Scop, Var};
 
 use crate::outcome::Planned;

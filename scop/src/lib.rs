@@ -1,9 +1,8 @@
-//! The polyhedral model of a region, its dependences, the plan that reorders it, and the checker
-//! that judges a plan. Nothing here knows LLVM: IR values appear only as opaque indices.
+//! The polyhedral model of a region, and its dependences. Nothing here knows LLVM:
+//! IR values appear only as opaque indices.
 
 mod allocation;
 mod body;
-pub mod checker;
 mod condition;
 mod copies;
 pub mod dependences;
@@ -15,7 +14,6 @@ mod guards;
 mod ids;
 pub mod jscop;
 mod model;
-pub mod plan;
 mod polyhedron;
 mod print;
 mod scan;

@@ -509,6 +509,12 @@ impl Statement {
 }
 
 impl Scop {
+    /// The statements that touch `array`.
+    pub fn users(&self, array: ArrayId) -> Vec<StmtId> {
+        let touches = |&id: &StmtId| self.statements[id].touches(array);
+        self.statement_ids().filter(touches).collect()
+    }
+
     pub fn statement_ids(&self) -> impl Iterator<Item = StmtId> + use<> {
         (0..self.statements.len()).map(StmtId)
     }

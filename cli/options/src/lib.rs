@@ -136,6 +136,13 @@ pub struct Options {
     #[arg(long = "lory-allow-sanitized")]
     pub allow_sanitized: bool,
 
+    /// Write each region's schedule to this file, as a script; other compilations may write to it too
+    #[arg(long = "lory-write-schedules")]
+    pub write_schedules: Option<PathBuf>,
+    /// Take each region's schedule from this file, if it has one
+    #[arg(long = "lory-schedules")]
+    pub schedules: Option<PathBuf>,
+
     /// Write each region's model to a JSCoP file
     #[arg(long = "lory-export")]
     pub export: bool,

@@ -26,6 +26,9 @@ pub struct Nest {
     pub rewrites: Vec<String>,
     /// As C, for the whole region.
     pub new_loops: Option<String>,
+    /// The steps that lead to them, as a file of schedules has them.
+    #[serde(default)]
+    pub script: Option<String>,
     pub assumptions: Vec<Assumption>,
     pub picture: Option<Picture>,
     /// In the order in which they are tried, if one is for a likely case of the parameters. The fields above then
@@ -42,6 +45,8 @@ pub struct Version {
     /// What it does to the nest.
     pub message: String,
     pub new_loops: Option<String>,
+    #[serde(default)]
+    pub script: Option<String>,
     pub assumptions: Vec<Assumption>,
 }
 

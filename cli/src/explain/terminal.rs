@@ -54,6 +54,7 @@ pub fn diagnostic(account: &Account, sources: &Sources) -> String {
             .as_deref()
             .map(new_loops)
             .into_iter()
+            .chain(nest.script.as_deref().map(script))
             .chain(check("the original loops run unless", &nest.assumptions))
             .collect(),
     };
@@ -141,9 +142,17 @@ impl<'a> Excerpt<'a> {
 }
 
 fn new_loops(code: &str) -> String {
+    listing("the new loops are", code)
+}
+
+fn script(steps: &str) -> String {
+    listing("their script is", steps)
+}
+
+fn listing(lead: &str, text: &str) -> String {
     format!(
-        "the new loops are\n{}",
-        code.lines().map(|line| format!("  {line}")).join("\n")
+        "{lead}\n{}",
+        text.lines().map(|line| format!("  {line}")).join("\n")
     )
 }
 
@@ -152,6 +161,7 @@ fn version(version: &Version) -> impl Iterator<Item = String> {
     (code
         .map(|code| format!("{}, {code}", version.condition))
         .into_iter())
+    .chain(version.script.as_deref().map(script))
     .chain(check("this version runs if", &version.assumptions))
 }
 

@@ -57,12 +57,14 @@ pub fn card(index: usize, account: &Account, sources: &Sources, findings: Markup
                     section {
                         @if nest.versions.is_empty() {
                             @if let Some(code) = &nest.new_loops { h3 { "New loops" } (new_loops(code)) }
+                            (script(nest.script.as_deref()))
                             (check("The original loops run unless", &nest.assumptions))
                         }
                         @for version in &nest.versions {
                             @if let Some(code) = &version.new_loops {
                                 h3 { "New loops, " (version.condition) } (new_loops(code))
                             }
+                            (script(version.script.as_deref()))
                             (check("This version runs if", &version.assumptions))
                         }
                     }
@@ -110,6 +112,10 @@ fn blamed_line(place: Place) -> Markup {
             (text[..token.start]) mark { (text[token.clone()]) } (text[token.end..]) "\n"
         }
     }
+}
+
+fn script(steps: Option<&str>) -> Markup {
+    html! { @if let Some(steps) = steps { h3 { "Script" } pre { (steps) } } }
 }
 
 fn new_loops(code: &str) -> Markup {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lory_scop::plan::MAX_FRAME_BUFFER_BYTES;
+use lory_schedule::plan::MAX_FRAME_BUFFER_BYTES;
 use lory_scop::{Allocation, Array, ArrayId, Expr, Names, ParamId, Storage, Type, Var};
 
 use crate::place::Place;

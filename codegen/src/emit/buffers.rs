@@ -4,7 +4,7 @@
 //! on the stack, the temporaries, and a part for each thread. Such a part is a scratch buffer and then private arrays.
 
 use llvm::{Op, Value};
-use lory_scop::plan::LINE_BYTES;
+use lory_schedule::plan::LINE_BYTES;
 
 use super::builder::Builder;
 use super::context::Context;

@@ -12,16 +12,18 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
+use lory_cost::{
+    Along, Candidate, Computation, CostModel, Innermost, Position, Profile, StepShape, Stride,
+    address_of,
+};
+use lory_schedule::plan::{Kernel, Loop, Mode, Tree};
 use lory_scop::dependences::Dependence;
-use lory_scop::plan::{Kernel, Loop, Mode, Tree};
 use lory_scop::{AccessId, ArrayId, Node, NodeId, Operation, OperationClass, StmtId, Type};
 
-use super::cost::Innermost;
-use super::issue::StepShape;
-use super::profile::{Computation, Profile, Stride, address_of};
-use super::strips::Along;
-use super::{Candidate, Position, Search};
+use crate::Options;
+use crate::dimensions::anchor;
 use crate::forecast::{ByLlvm, Culprit, Diagnosis, Limit};
+use crate::recipes::tiles::band;
 use crate::rewrite::source_array;
 use crate::thresholds::LEAST_GAIN;
 
@@ -67,22 +69,24 @@ impl InnerLoop<'_> {
 
 /// One diagnosis for each source nest, the heaviest first. `of_region` is a limit that holds for them all.
 pub fn diagnose<'a>(
-    search: &Search<'a>,
+    cost: &CostModel<'a>,
+    options: &Options,
     top: &Position<'a>,
     source: &Tree,
     plan: &Rc<Tree>,
     of_region: Option<Limit>,
 ) -> Vec<Diagnosis> {
     let in_source = Position {
-        setting: search.in_source(&top.setting),
+        setting: cost.in_source(&top.setting),
         ..top.clone()
     };
     let nest_of = |inner: &InnerLoop| {
-        search.scop.loops[search.scop.statements[inner.statements()[0]].loops[0]].nest
+        cost.scop.loops[cost.scop.statements[inner.statements()[0]].loops[0]].nest
     };
     let diagnosis = |inner: InnerLoop<'a>| {
         let examination = Examination {
-            search,
+            cost,
+            options,
             top,
             plan,
             inner: &inner,
@@ -97,7 +101,7 @@ pub fn diagnose<'a>(
             by_llvm: examination.by_llvm(),
         }
     };
-    inner_loops(search, source, &in_source, false)
+    inner_loops(cost, source, &in_source, false)
         .into_iter()
         .sorted_by(|a, b| b.cycles.total_cmp(&a.cycles))
         .unique_by(nest_of)
@@ -106,32 +110,32 @@ pub fn diagnose<'a>(
 }
 
 fn inner_loops<'a>(
-    search: &Search<'a>,
+    cost: &CostModel<'a>,
     source: &Tree,
     at: &Position<'a>,
     has_parallel_outer_loop: bool,
 ) -> Vec<InnerLoop<'a>> {
     let Tree::Loop(node) = source else {
         let of_child = |child: &Rc<Tree>| {
-            let at = search.restricted_to(at, child);
-            inner_loops(search, child, &at, has_parallel_outer_loop)
+            let at = cost.restricted_to(at, child);
+            inner_loops(cost, child, &at, has_parallel_outer_loop)
         };
         return source.children().iter().flat_map(of_child).collect();
     };
-    let choice = search.choice_of(at, &node.schedule);
+    let choice = cost.choice_of(at, &node.schedule);
     let mut body = None;
-    search.looped(at, &choice, Mode::Sequential, |inside| {
+    cost.looped(at, &choice, Mode::Sequential, |inside| {
         body = Some(inside.clone());
         None::<Candidate>
     });
     let body = body.expect("a sequential loop is always entered");
     if !at.level.is_innermost() {
         let is_parallel = has_parallel_outer_loop || choice.parallel;
-        return inner_loops(search, &node.body, &body, is_parallel);
+        return inner_loops(cost, &node.body, &body, is_parallel);
     }
     vec![InnerLoop {
-        issue: search.price(&node.body, &body),
-        cycles: search.price(source, at) * at.passes,
+        issue: cost.price(&node.body, &body),
+        cycles: cost.price(source, at) * at.passes,
         at: at.clone(),
         body,
         has_parallel_outer_loop,
@@ -139,7 +143,8 @@ fn inner_loops<'a>(
 }
 
 struct Examination<'s, 'a> {
-    search: &'s Search<'a>,
+    cost: &'s CostModel<'a>,
+    options: &'s Options,
     top: &'s Position<'a>,
     plan: &'s Rc<Tree>,
     inner: &'s InnerLoop<'a>,
@@ -165,19 +170,19 @@ impl Examination<'_, '_> {
 
     /// Each statement of the loop, with the dimension that the loop runs along.
     fn statements(&self) -> impl Iterator<Item = Along<'_>> {
-        self.search.statements_along(&self.inner.innermost().choice)
+        self.cost.statements_along(&self.inner.innermost().choice)
     }
 
     fn widest_lanes(&self) -> u32 {
-        self.search.widest_lanes(&self.inner.innermost().choice)
+        self.cost.widest_lanes(&self.inner.innermost().choice)
     }
 
     fn array(&self, id: ArrayId) -> Option<Culprit> {
-        Some(Culprit::Array(source_array(self.search.scop, id)))
+        Some(Culprit::Array(source_array(self.cost.scop, id)))
     }
 
     fn by_llvm(&self) -> ByLlvm {
-        let scop = self.search.scop;
+        let scop = self.cost.scop;
         let is_implicit =
             |Along { id, dim, .. }: Along| scop.loops[scop.statements[id].loops[dim]].implicit;
         if self.statements().any(is_implicit) {
@@ -191,28 +196,27 @@ impl Examination<'_, '_> {
 
     /// LLVM's own prices are kinder to gathers than Lory's, so Lory's count only where lanes would call one by one.
     fn is_vectorized_by_llvm(&self) -> bool {
-        let (search, choice) = (self.search, &self.inner.innermost().choice);
+        let (cost, choice) = (self.cost, &self.inner.innermost().choice);
         self.is_legal_for_llvm()
-            && !search
+            && !cost
                 .recurrences(&self.inner.at.level, choice)
                 .forbids_vectors
-            && !search.stores_with_gaps(choice)
+            && !cost.stores_with_gaps(choice)
             && self.scalar_operation().is_none()
     }
 
     /// Whether the source's price is that of vectors.
     fn gains_from_llvm_vectors(&self) -> bool {
-        let (search, inner) = (self.search, self.inner);
+        let (cost, inner) = (self.cost, self.inner);
         let (level, setting, around) = (&inner.at.level, &inner.body.setting, inner.innermost());
-        let scalar = search.scalar_cycles(level, setting, around, inner.issue);
-        search
-            .cycles_in_llvm_vectors(level, setting, around)
+        let scalar = cost.scalar_cycles(level, setting, around, inner.issue);
+        cost.cycles_in_llvm_vectors(level, setting, around)
             .is_some_and(|cycles| cycles < scalar)
     }
 
     /// Whether LLVM's analysis of the loop's accesses allows vectors.
     fn is_legal_for_llvm(&self) -> bool {
-        let lanes = self.search.lanes_in_source(&self.inner.innermost().choice);
+        let lanes = self.cost.lanes_in_source(&self.inner.innermost().choice);
         lanes.is_some_and(|lanes| lanes > 1)
     }
 
@@ -237,7 +241,7 @@ impl Examination<'_, '_> {
 
     /// An operation that forbids vectors, or that is made lane by lane and takes much of their time.
     fn scalar_operation(&self) -> Option<Finding> {
-        let operations = &self.search.scop.operations;
+        let operations = &self.cost.scop.operations;
         let is_scalar = |computation: &Computation| computation.class == OperationClass::Call;
         let Along { profile, .. } = self.statements().find(|&Along { profile, dim, .. }| {
             let mut without = profile.clone();
@@ -274,14 +278,14 @@ impl Examination<'_, '_> {
             innermost: Some(dim),
             ..StepShape::SCALAR
         };
-        let cycles = |profile| self.search.issue_cycles(profile, shape);
+        let cycles = |profile| self.cost.issue_cycles(profile, shape);
         cycles(profile) >= LEAST_GAIN * cycles(ideal)
     }
 
     /// An access without subscripts, which Lory can neither vectorize nor reorder against other accesses to its array.
     fn computed_address(&self) -> Option<Finding> {
         let findings = self.inner.statements().iter().flat_map(|&id| {
-            let statement = &self.search.scop.statements[id];
+            let statement = &self.cost.scop.statements[id];
             statement.body.iter().filter_map(|node| {
                 let limit = if depends_on_load(&statement.body, address_of(node)?) {
                     Limit::DataSubscripts
@@ -299,50 +303,48 @@ impl Examination<'_, '_> {
 
     /// Misses, if they take `least_share` of the time of the plan's nest that holds the loop.
     fn memory(&self, least_share: f64) -> Option<Finding> {
-        let search = self.search;
+        let cost = self.cost;
         let nest = super::scenarios::nests(self.plan)
             .iter()
             .find(|nest| nest.contains(self.inner.statements()[0]))?;
-        let at = search.restricted_to(self.top, nest);
+        let at = cost.restricted_to(self.top, nest);
         let without_misses = Position {
             setting: at.setting.without_misses(),
             ..at.clone()
         };
-        let cycles = search.price(nest, &at);
-        let misses = cycles - search.price(nest, &without_misses);
-        let per_byte = search.machine.miss_cycles_per_byte(at.setting.uncharged);
-        let compulsory = search.footprint(&at.setting).weighted * per_byte;
+        let cycles = cost.price(nest, &at);
+        let misses = cycles - cost.price(nest, &without_misses);
+        let per_byte = cost.machine.miss_cycles_per_byte(at.setting.uncharged);
+        let compulsory = cost.footprint(&at.setting).weighted * per_byte;
         let has_reuse = cycles >= LEAST_GAIN * (cycles - misses + compulsory);
         if misses < least_share * cycles {
             return None;
         }
-        let anchor = search.anchor(&at.level);
-        let profile = &search.profiles[anchor.0];
+        let anchor = anchor(cost, &at.level);
+        let profile = &cost.profiles[anchor.0];
         let long_loops = profile.depth() - profile.domain.windows.len();
-        Some(
-            if has_reuse && search.band(&at, anchor).len() < long_loops {
-                Finding::new(
-                    Limit::UntileableReuse,
-                    self.dependence().and_then(|finding| finding.culprit),
-                )
-            } else {
-                Finding::new(Limit::Memory { has_reuse }, None)
-            },
-        )
+        Some(if has_reuse && band(cost, &at, anchor).len() < long_loops {
+            Finding::new(
+                Limit::UntileableReuse,
+                self.dependence().and_then(|finding| finding.culprit),
+            )
+        } else {
+            Finding::new(Limit::Memory { has_reuse }, None)
+        })
     }
 
     fn keeps_scalar(&self) -> Option<Finding> {
         if self.widest_lanes() < 2 {
             return Some(Finding::new(Limit::NoVectorUnit, None));
         }
-        let is_switched_off = !self.search.options.vectorize;
+        let is_switched_off = !self.options.vectorize;
         self.dependence()
             .or(is_switched_off.then_some(Finding::new(Limit::NoVectorizer, None)))
     }
 
     /// A dependence that the loop carries, and that is no reduction.
     fn dependence(&self) -> Option<Finding> {
-        let (search, inner) = (self.search, self.inner);
+        let (cost, inner) = (self.cost, self.inner);
         let choice = &inner.innermost().choice;
         let edges = inner.at.level.graph.edges.iter();
         let carried = edges
@@ -350,7 +352,7 @@ impl Examination<'_, '_> {
             .map(|edge| edge.dependence);
         let (of_sums, others): (Vec<_>, Vec<_>) =
             carried.partition(|dependence| self.is_of_float_sum(dependence));
-        let recurrence = search.recurrences(&inner.at.level, choice).slowest;
+        let recurrence = cost.recurrences(&inner.at.level, choice).slowest;
         let recurring = others.iter().find(|other| Some(other.array) == recurrence);
         let Some(other) = recurring.or(others.first()) else {
             let sum = of_sums.first()?;
@@ -360,20 +362,20 @@ impl Examination<'_, '_> {
                 self.array(sum.array),
             ));
         };
-        let limit =
-            if !inner.has_parallel_outer_loop && !search.scop.arrays[other.array].is_scalar() {
-                Limit::CarriedByEveryLoop
-            } else if recurring.is_some() {
-                Limit::Recurrence
-            } else {
-                Limit::CarriedByInnerLoop
-            };
+        let limit = if !inner.has_parallel_outer_loop && !cost.scop.arrays[other.array].is_scalar()
+        {
+            Limit::CarriedByEveryLoop
+        } else if recurring.is_some() {
+            Limit::Recurrence
+        } else {
+            Limit::CarriedByInnerLoop
+        };
         Some(Finding::new(limit, self.array(other.array)))
     }
 
     /// Whether `dependence` is between the updates of `x += value`, where `x` stays the same cell in the loop.
     fn is_of_float_sum(&self, dependence: &Dependence) -> bool {
-        let scop = self.search.scop;
+        let scop = self.cost.scop;
         let statement = &scop.statements[dependence.source];
         let cell = &statement.accesses[dependence.source_access];
         let is_cell = |id: &AccessId| statement.accesses[*id].same_element(cell);

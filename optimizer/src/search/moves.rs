@@ -3,14 +3,11 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use lory_scop::StmtId;
-use lory_scop::plan::Mode;
+use lory_cost::{Along, Choice, Dims, Level, Position, Stride};
+use lory_schedule::plan::Mode;
 
-use super::choices::Choice;
-use super::dims::Dims;
-use super::profile::Stride;
-use super::strips::Along;
-use super::{Level, Position, Search};
+use super::Search;
+use crate::dimensions::{anchor, loop_choices};
 
 /// With more loops than this left to order, only the likeliest comes next.
 const MAX_PERMUTED: usize = 6;
@@ -31,13 +28,18 @@ fn strides_of(statements: &[Along]) -> impl Iterator<Item = Stride> {
     })
 }
 
-impl<'a> Search<'a> {
+impl<'a> Search<'_, 'a> {
     pub(super) fn moves_at(&self, at: &Position<'a>) -> Vec<Move> {
         let (level, setting) = (&at.level, &at.setting);
-        let choices = level
-            .choices
-            .get_or_init(|| self.loop_choices(level).into_iter().map(Rc::new).collect());
-        let remaining = level.free_dims(self.anchor(level)).count();
+        let choices = (self.choices.borrow_mut().entry(level.id))
+            .or_insert_with(|| {
+                loop_choices(self.cost, level)
+                    .into_iter()
+                    .map(Rc::new)
+                    .collect()
+            })
+            .clone();
+        let remaining = level.free_dims(anchor(self.cost, level)).count();
         let mut moves = Vec::new();
         for choice in choices.iter().take(if remaining > MAX_PERMUTED {
             1
@@ -64,72 +66,45 @@ impl<'a> Search<'a> {
             (may_block
                 && self.options.tiling
                 && (remaining > 1 || level.components().len() > 1)
-                && (setting.uncharged > 0 || self.options.stress))
+                && setting.uncharged > 0)
                 .then_some(Move::Tiles),
         );
-        if self.options.stress {
-            let is_next = |(id, dim): (&StmtId, &usize)| level.free_dims(*id).next() == Some(*dim);
-            let is_original = |step: &Move| match step {
-                Move::Loop(choice, Mode::Sequential) => choice.dims.iter().all(is_next),
-                _ => false,
-            };
-            let rank = |step: &Move| {
-                if is_original(step) {
-                    1000
-                } else {
-                    self.arbitrary(if matches!(step, Move::Loop(..)) {
-                        100
-                    } else {
-                        25
-                    })
-                }
-            };
-            moves.sort_by_cached_key(rank);
-        }
         moves
     }
 
     /// An innermost loop is shared only by statements that share it in the source, or it would be
     /// full of guards.
     fn has_one_body(&self, level: &Level, choice: &Choice) -> bool {
-        let statements = level.group.iter().map(|&id| &self.scop.statements[id]);
+        let statements = level.group.iter().map(|&id| &self.cost.scop.statements[id]);
         let is_split = statements
             .clone()
             .map(|statement| statement.position)
             .duplicates()
             .next()
             .is_some();
-        self.options.stress || (choice.schedule.values().all_equal() && !is_split)
+        choice.schedule.values().all_equal() && !is_split
     }
 
     fn modes(&self, at: &Position, choice: &Choice, remaining: usize) -> Vec<Mode> {
-        let (setting, stress) = (&at.setting, self.options.stress);
+        let setting = &at.setting;
         let statements = at
             .level
             .group
             .iter()
             .map(|&id| Along {
                 id,
-                profile: &self.profiles[id.0],
+                profile: &self.cost.profiles[id.0],
                 dim: choice.dims[&id],
             })
             .collect_vec();
-        let length = if stress {
-            f64::INFINITY
-        } else {
-            setting.length(choice)
-        };
+        let length = setting.length(choice);
         let mut modes = vec![Mode::Sequential];
         let widest = statements
             .iter()
             .map(|along| along.profile.widest_bytes)
             .max()
             .unwrap_or(8);
-        let mut lanes = if stress {
-            2 << self.arbitrary(3)
-        } else {
-            self.machine.lanes(widest)
-        };
+        let mut lanes = self.cost.machine.lanes(widest);
         while f64::from(lanes) >= 2.0 * length && lanes > 2 {
             lanes /= 2;
         }
@@ -143,15 +118,14 @@ impl<'a> Search<'a> {
         // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
         let is_interleaved = remaining == 1
             && !setting.is_vectorized_or_jammed()
-            && !stress
             && strides().contains(&Stride::Short)
-            && !(self.machine.masked_bytes && self.stores_with_gaps(choice));
+            && !(self.cost.machine.masked_bytes && self.cost.stores_with_gaps(choice));
         let is_short_tap = |along: &Along| {
             let domain = &along.profile.domain;
             (domain.taps & domain.guessed_short).contains(along.dim)
         };
         if self.options.vectorize
-            && (stress || !statements.iter().any(is_short_tap))
+            && !statements.iter().any(is_short_tap)
             && choice.parallel
             && setting.vector.is_none()
             && lanes > 1
@@ -160,13 +134,7 @@ impl<'a> Search<'a> {
             && !is_bulky
             && statements.iter().all(|along| along.profile.vectorizes())
         {
-            let counts: &[u32] = if !may_unroll {
-                &[1]
-            } else if stress {
-                &[1, 2]
-            } else {
-                &[1, 2, 4, 8]
-            };
+            let counts: &[u32] = if may_unroll { &[1, 2, 4, 8] } else { &[1] };
             let crosses_rows = strides().contains(&Stride::Far);
             let vectors = counts
                 .iter()
@@ -188,10 +156,11 @@ impl<'a> Search<'a> {
             && matches!(&statements[..], [only] if only.profile.is_stream());
         if may_unroll
             && setting.jam.is_none()
-            && (stress || !only_streams)
-            && (stress || (shares_values && (is_rectangular || choice.parallel)))
+            && !only_streams
+            && shares_values
+            && (is_rectangular || choice.parallel)
         {
-            let counts: &[u32] = if stress { &[2, 3] } else { &[4, 8] };
+            let counts: &[u32] = &[4, 8];
             modes.extend(
                 counts
                     .iter()

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use lory_cost::{Candidate, CostModel, Position, Problem};
+use lory_schedule::plan::Tree;
+use lory_schedule::{Requirement, Threads};
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Sharing, Tree};
-use lory_scop::{Cond, Scop, StmtId};
+use lory_scop::{Scop, StmtId};
 
 use super::scenarios::{self, Comparison, Priced};
-use super::{CHECK_CYCLES, Candidate, Position, Problem, Search, diagnosis};
+use super::{CHECK_CYCLES, Search, diagnosis};
 use crate::Options;
 use crate::forecast::{Forecast, Limit};
+use crate::recipes::threads::Sharer;
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 
 pub struct BestSchedule {
@@ -24,17 +27,15 @@ pub struct BestSchedule {
     /// The gain on one thread, if all data were in the second-level cache.
     pub gain_in_cache: f64,
     /// What the unknown lengths must satisfy for the plan to gain on one thread.
-    pub least_lengths: Vec<Cond>,
+    pub least_lengths: Vec<Requirement>,
     pub heaviest: StmtId,
-    pub sharing: BTreeMap<StmtId, Sharing>,
+    pub sharing: BTreeMap<StmtId, Threads>,
 }
 
 impl BestSchedule {
     /// Whether the options ask for the plan, whatever it gains.
     pub fn is_forced(&self, options: &Options) -> bool {
-        options.process_unprofitable
-            || options.stress
-            || (options.parallel_force && !self.sharing.is_empty())
+        options.process_unprofitable || (options.parallel_force && !self.sharing.is_empty())
     }
 
     fn is_wanted(&self, options: &Options) -> bool {
@@ -43,19 +44,19 @@ impl BestSchedule {
 }
 
 /// The best schedule, or else why even that gains too little.
-pub fn search(problem: Problem) -> isl::Result<Result<BestSchedule, Forecast>> {
-    let options = problem.options;
-    let (mut search, top) = Search::start(problem)?;
-    let original = search.source_order(&top);
-    search.original_cycles = original.cycles;
+pub fn search(problem: Problem, options: &Options) -> isl::Result<Result<BestSchedule, Forecast>> {
+    let (cost, top) = CostModel::new(problem)?;
+    let original = cost.source_order(&top);
+    let search = Search::new(&cost, options, original.cycles);
     let best =
         (options.reschedule.then(|| search.best(&top)).flatten()).unwrap_or(original.clone());
     let priced = |tree| Priced {
-        search: &search,
+        cost: &cost,
         top: &top,
         tree,
     };
     let outcome = judge(
+        &search,
         priced(&original.tree),
         priced(&best.tree),
         &best,
@@ -84,7 +85,7 @@ pub fn search(problem: Problem) -> isl::Result<Result<BestSchedule, Forecast>> {
             outcome.gain.max(gain_if_tests_hold)
         },
         is_cut_short: search.is_out_of_moves(),
-        nests: diagnosis::diagnose(&search, &top, &original.tree, &best.tree, of_region),
+        nests: diagnosis::diagnose(&cost, options, &top, &original.tree, &best.tree, of_region),
     }))
 }
 
@@ -93,46 +94,48 @@ pub fn search_in_basis(
     source: Problem,
     scop: &Scop,
     dependences: &Dependences,
+    options: &Options,
 ) -> isl::Result<Option<BestSchedule>> {
-    let (mut search, top) = Search::start(Problem {
+    let (cost, top) = CostModel::new(Problem {
         scop,
         dependences,
         ..source
     })?;
-    let (source_search, source_top) = Search::start(source)?;
+    let (source_cost, source_top) = CostModel::new(source)?;
     // Both are priced at the same lengths.
     let source_top = Position {
         setting: top.setting.clone(),
         ..source_top
     };
-    let original = source_search.source_order(&source_top);
-    search.original_cycles = original.cycles;
+    let original = source_cost.source_order(&source_top);
+    let search = Search::new(&cost, options, original.cycles);
     let Some(best) = search.best(&top) else {
         return Ok(None);
     };
     let before = Priced {
-        search: &source_search,
+        cost: &source_cost,
         top: &source_top,
         tree: &original.tree,
     };
     let after = Priced {
-        search: &search,
+        cost: &cost,
         top: &top,
         tree: &best.tree,
     };
-    let outcome = judge(before, after, &best, &best.tree)?;
-    Ok(outcome.is_wanted(source.options).then_some(outcome))
+    let outcome = judge(&search, before, after, &best, &best.tree)?;
+    Ok(outcome.is_wanted(options).then_some(outcome))
 }
 
 /// `best` is the search's price of `plan`. Threads are also tried on `plain`, another schedule of its statements.
 fn judge<'a>(
+    search: &Search<'_, 'a>,
     source: Priced<'_, 'a>,
     plan: Priced<'_, 'a>,
     best: &Candidate,
     plain: &Rc<Tree>,
 ) -> isl::Result<BestSchedule> {
-    let Priced { search, top, .. } = plan;
-    let (scop, options) = (search.scop, search.options);
+    let Priced { cost, top, .. } = plan;
+    let (scop, options) = (cost.scop, search.options);
     let comparison = Comparison { source, plan };
     let mut gain = search.original_cycles / (best.cycles + CHECK_CYCLES);
     let gain_in_cache = comparison.gain_in_cache();
@@ -148,7 +151,7 @@ fn judge<'a>(
     {
         gain = gain.min(loss);
     }
-    let needs_lengths = gain >= LEAST_GAIN && !options.process_unprofitable && !options.stress;
+    let needs_lengths = gain >= LEAST_GAIN && !options.process_unprofitable;
     let least_lengths = if needs_lengths {
         scenarios::least_lengths(comparison)
     } else {
@@ -167,7 +170,7 @@ fn judge<'a>(
         .iter()
         .copied()
         .rev()
-        .max_by_key(|id| search.profiles[id.0].instances() as u128)
+        .max_by_key(|id| cost.profiles[id.0].instances() as u128)
         .unwrap_or(StmtId(0));
     let mut outcome = BestSchedule {
         tree: best.tree.clone(),
@@ -180,51 +183,41 @@ fn judge<'a>(
         sharing: BTreeMap::new(),
     };
     if options.parallel && !group.is_empty() {
-        outcome = search.with_threads(outcome, plain, top);
+        outcome = with_threads(search, outcome, plain, top);
     }
-    match search.failure.take().or(source.search.failure.take()) {
+    match search.failure.take() {
         Some(error) => Err(error),
         None => Ok(outcome),
     }
 }
 
-impl<'a> Search<'a> {
-    fn source_order(&self, top: &Position<'a>) -> Candidate {
-        self.original(&Position {
-            setting: self.in_source(&top.setting),
-            ..top.clone()
-        })
+/// The order that is best on one core may have nothing to share out, so the original one is tried too.
+fn with_threads<'a>(
+    search: &Search<'_, 'a>,
+    alone: BestSchedule,
+    original: &Rc<Tree>,
+    top: &Position<'a>,
+) -> BestSchedule {
+    let (cost, options) = (search.cost, search.options);
+    let [shared, plain] =
+        [&alone.tree, original].map(|tree| Sharer { cost, options }.share_out(tree, top));
+    let is_plain_better = 1.5 * plain.cycles < shared.cycles;
+    let is_only_way =
+        options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
+    let (shared, gain_alone) = if is_plain_better || is_only_way {
+        (plain, 1.0)
+    } else {
+        (shared, alone.gain)
+    };
+    if shared.sharing.is_empty() {
+        return alone;
     }
-
-    /// The order that is best on one core may have nothing to share out, so the original one is tried too.
-    fn with_threads(
-        &self,
-        alone: BestSchedule,
-        original: &Rc<Tree>,
-        top: &Position<'a>,
-    ) -> BestSchedule {
-        let (shared, plain) = (
-            self.share_out(&alone.tree, top),
-            self.share_out(original, top),
-        );
-        let is_plain_better = !self.options.stress && 1.5 * plain.cycles < shared.cycles;
-        let is_only_way =
-            self.options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
-        let (shared, gain_alone) = if is_plain_better || is_only_way {
-            (plain, 1.0)
-        } else {
-            (shared, alone.gain)
-        };
-        if shared.sharing.is_empty() {
-            return alone;
-        }
-        let gain = gain_alone.max(self.original_cycles / (shared.cycles + CHECK_CYCLES));
-        BestSchedule {
-            tree: shared.tree,
-            gain,
-            gain_alone,
-            sharing: shared.sharing,
-            ..alone
-        }
+    let gain = gain_alone.max(search.original_cycles / (shared.cycles + CHECK_CYCLES));
+    BestSchedule {
+        tree: shared.tree,
+        gain,
+        gain_alone,
+        sharing: shared.sharing,
+        ..alone
     }
 }

@@ -7,12 +7,12 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use lory_scop::plan::Tree;
-use lory_scop::{Cond, Expr, Names, StmtId, Var};
+use lory_cost::{CostModel, DataGuards, Position, Setting, StatementDim};
+use lory_schedule::plan::Tree;
+use lory_schedule::{Requirement, Size};
+use lory_scop::{Expr, Names, Scop, StmtId, Var};
 
-use super::dims::StatementDim;
-use super::setting::{DataGuards, Setting};
-use super::{CHECK_CYCLES, Position, Search};
+use super::CHECK_CYCLES;
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 
 /// The lengths that are tried. All but one leave a remainder in any vector, which is the worst case.
@@ -33,10 +33,22 @@ struct Unknown {
     is_guessed_short: bool,
 }
 
-/// A schedule, with the search that can price it.
+impl Unknown {
+    fn size(&self, scop: &Scop, test: fn(&Scop, StmtId, &Expr, i128) -> Size, bound: u64) -> Size {
+        let StatementDim { id, dim } = self.dims[0];
+        test(
+            scop,
+            id,
+            &scop.statements[id].loops[dim].into(),
+            bound.into(),
+        )
+    }
+}
+
+/// A schedule, with the model that can price it.
 #[derive(Clone, Copy)]
 pub struct Priced<'s, 'a> {
-    pub search: &'s Search<'a>,
+    pub cost: &'s CostModel<'a>,
     pub top: &'s Position<'a>,
     pub tree: &'s Rc<Tree>,
 }
@@ -86,7 +98,7 @@ fn is_unchanged(source: &Tree, tree: &Tree) -> bool {
 
 /// The conditions on unknown lengths under which `schedule` gains. Nests that it leaves as they are do not count, or
 /// their share of the time would hide a gain or a loss.
-pub fn least_lengths(Comparison { source, plan }: Comparison) -> Vec<Cond> {
+pub fn least_lengths(Comparison { source, plan }: Comparison) -> Vec<Requirement> {
     let is_kept = |nest: &Rc<Tree>| {
         let pairs = itertools::iproduct!(nests(source.tree), nests(plan.tree));
         pairs
@@ -103,9 +115,9 @@ pub fn least_lengths(Comparison { source, plan }: Comparison) -> Vec<Cond> {
         ))
     };
     let trees = [source.tree, plan.tree].map(changed);
-    let tops = [source, plan].map(|side| side.search.restricted_to(side.top, &trees[0]));
+    let tops = [source, plan].map(|side| side.cost.restricted_to(side.top, &trees[0]));
     let [source, plan] = [(source, 0), (plan, 1)].map(|(side, index)| Priced {
-        search: side.search,
+        cost: side.cost,
         top: &tops[index],
         tree: &trees[index],
     });
@@ -118,13 +130,13 @@ impl Priced<'_, '_> {
             setting,
             ..self.top.clone()
         };
-        self.search.price(self.tree, &top)
+        self.cost.price(self.tree, &top)
     }
 }
 
 impl Comparison<'_, '_> {
     fn source_cycles(&self, setting: &Setting) -> f64 {
-        self.source.cycles(self.source.search.in_source(setting))
+        self.source.cycles(self.source.cost.in_source(setting))
     }
 
     fn plan_cycles(&self, setting: &Setting) -> f64 {
@@ -138,7 +150,7 @@ impl Comparison<'_, '_> {
     /// How many nodes the statements compute in all.
     fn work(&self, setting: &Setting) -> f64 {
         let of_statement = |(id, extents): (&StmtId, &Vec<u64>)| {
-            let profile = &self.plan.search.profiles[id.0];
+            let profile = &self.plan.cost.profiles[id.0];
             extents.iter().map(|&extent| extent as f64).product::<f64>()
                 * profile.domain.density
                 * profile.size as f64
@@ -150,7 +162,7 @@ impl Comparison<'_, '_> {
     fn pace(&self) -> f64 {
         let mut setting = self.plan.top.setting.without_misses();
         for (id, extents) in &mut setting.extents {
-            let domain = &self.plan.search.profiles[id.0].domain;
+            let domain = &self.plan.cost.profiles[id.0].domain;
             let short = domain.windows | domain.guessed_short;
             let lengths = extents
                 .iter_mut()
@@ -177,7 +189,7 @@ impl Comparison<'_, '_> {
     pub fn gain_with_rare_guards(&self) -> Option<f64> {
         let has_guards = self
             .plan
-            .search
+            .cost
             .profiles
             .iter()
             .any(|profile| !profile.data_guards.is_empty());
@@ -189,7 +201,7 @@ impl Comparison<'_, '_> {
         })
     }
 
-    fn least_lengths(&self) -> Vec<Cond> {
+    fn least_lengths(&self) -> Vec<Requirement> {
         let unknowns = self.unknowns();
         // Another condition keeps a schedule that gains only through the caches away from small arrays.
         let in_cache =
@@ -202,7 +214,7 @@ impl Comparison<'_, '_> {
         let pace = self.pace();
         // Loops may also be known to be short.
         if !self.gains_when_short(&self.plan.top.setting, pace) {
-            return vec![Cond::FALSE];
+            return vec![Requirement::new()];
         }
         let mut conditions = self.greatest_lengths(&unknowns);
         let mut least = vec![1; unknowns.len()];
@@ -237,19 +249,20 @@ impl Comparison<'_, '_> {
                 .unwrap_or(2 * failing);
             let lengths = short
                 .iter()
-                .map(|&index| self.plan.search.scop.expr(&unknowns[index].length));
+                .map(|&index| self.plan.cost.scop.expr(&unknowns[index].length));
             log::trace!("no gain where {} = {failing}", lengths.format(" = "));
             if let [only] = short[..] {
                 least[only] = needed;
             }
-            let is_long = |&index: &usize| Cond::le(i128::from(needed), &unknowns[index].length);
-            conditions.push(Cond::any(short.iter().map(is_long)));
+            let is_long =
+                |&index: &usize| unknowns[index].size(self.plan.cost.scop, Size::at_least, needed);
+            conditions.push(short.iter().map(is_long).collect());
         }
         conditions
     }
 
     /// Bounds on the lengths that are guessed to be short, if the schedule would lose where they are long.
-    fn greatest_lengths(&self, unknowns: &[Unknown]) -> Vec<Cond> {
+    fn greatest_lengths(&self, unknowns: &[Unknown]) -> Vec<Requirement> {
         let bound = |unknown: &Unknown| {
             let loses = |&length: &u64| {
                 let longer = self
@@ -261,7 +274,11 @@ impl Comparison<'_, '_> {
                 self.gain(longer) < LEAST_GAIN_ANYWHERE
             };
             let failing = LONGER_THAN_GUESSED.into_iter().find(loses)?;
-            Some(Cond::le(&unknown.length, i128::from(failing * 2 / 3)))
+            Some(vec![unknown.size(
+                self.plan.cost.scop,
+                Size::at_most,
+                failing * 2 / 3,
+            )])
         };
         let short = (unknowns.iter()).filter(|unknown| unknown.is_guessed_short);
         short.filter_map(bound).collect()
@@ -269,7 +286,7 @@ impl Comparison<'_, '_> {
 
     /// The unknown lengths, those of the heaviest statements first.
     fn unknowns(&self) -> Vec<Unknown> {
-        let profiles = &self.plan.search.profiles;
+        let profiles = &self.plan.cost.profiles;
         let ids = self.plan.top.level.group.iter().copied();
         let mut unknowns: Vec<Unknown> = Vec::new();
         for id in ids.sorted_by(|a, b| {

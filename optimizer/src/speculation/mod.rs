@@ -15,12 +15,12 @@ mod tests_of_data;
 
 use isl::{Result, Set};
 use itertools::Itertools;
+use lory_schedule::has_instances;
 use lory_scop::{
     AccessId, AccessKind, Assumption, AssumptionReason, Cond, Node, NodeId, Scop, Statement,
-    StmtId, Test, Threshold,
+    StmtId, Test, Threshold, Var,
 };
 
-use crate::thresholds::has_instances;
 use tests_of_data::DataTest;
 
 /// One test must decide on this many instances. A scan that fails at its very end then adds little to the original
@@ -76,10 +76,11 @@ fn next_true_test(scop: &mut Scop, id: StmtId, facts: &mut Vec<Fact>) -> Result<
         if !skipping.contains(&node) {
             continue;
         }
-        let other_dims = (statement.loops.iter())
-            .positions(|around| !test.loops.contains(around))
+        let others = (statement.loops.iter())
+            .filter(|around| !test.loops.contains(around))
+            .map(|&around| Var::Counter(around))
             .collect_vec();
-        let is_cheap = has_instances(scop, id, &other_dims, LEAST_INSTANCES_PER_TEST)?;
+        let is_cheap = has_instances(scop, statement, &others, LEAST_INSTANCES_PER_TEST)?;
         if is_cheap == Cond::FALSE
             || facts.len() == MAX_SCANS
             || !test.reads_operands_of(&assuming(scop, statement, node))

@@ -1,14 +1,10 @@
 //! A schedule as a file gives it: a vector of times for each statement.
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
-
 use isl::{Map, Result, Set};
 use itertools::{Itertools, iproduct};
 
 use super::notation;
 use crate::dependences::{self, Dependence, DependenceKind, Dependences};
-use crate::plan::{Loop, Mode, ScheduleDim, Tree};
 use crate::{Expr, Scop, Statement, StmtId};
 
 /// The statements that a file adds have this prefix, as Polly's own copies do.
@@ -61,7 +57,7 @@ impl Order {
             .is_empty()
     }
 
-    pub(super) fn time(&self, id: StmtId) -> &[Expr] {
+    pub fn time(&self, id: StmtId) -> &[Expr] {
         &self.0[id.0]
     }
 
@@ -69,49 +65,6 @@ impl Order {
         let statement = &scop.statements[id];
         scop.spaces
             .relation(&statement.domain, &statement.counters(), self.time(id))
-    }
-
-    /// Plain loops and sequences that run the statements in this order.
-    pub fn tree(&self) -> Rc<Tree> {
-        self.subtree(&(0..self.0.len()).map(StmtId).collect_vec(), 0)
-    }
-
-    fn subtree(&self, group: &[StmtId], dim: usize) -> Rc<Tree> {
-        let sequence = |mut children: Vec<Rc<Tree>>| match children.len() {
-            1 => children.remove(0),
-            _ => Rc::new(Tree::Sequence(children)),
-        };
-        let schedule: Option<ScheduleDim> = group
-            .iter()
-            .map(|&id| Some((id, self.time(id).get(dim)?.clone())))
-            .collect();
-        let Some(schedule) = schedule else {
-            return sequence(
-                group
-                    .iter()
-                    .map(|&id| Rc::new(Tree::Statement(id)))
-                    .collect(),
-            );
-        };
-        let mut by_time: BTreeMap<Option<i128>, Vec<StmtId>> = BTreeMap::new();
-        schedule
-            .iter()
-            .for_each(|(&id, time)| by_time.entry(time.as_constant()).or_default().push(id));
-        if by_time.contains_key(&None) {
-            let body = self.subtree(group, dim + 1);
-            return Rc::new(Tree::Loop(Loop {
-                schedule,
-                mode: Mode::Sequential,
-                threads: false,
-                body,
-            }));
-        }
-        sequence(
-            by_time
-                .values()
-                .map(|at_time| self.subtree(at_time, dim + 1))
-                .collect(),
-        )
     }
 
     /// The dependences of the source's order. A copy has no place there, so this order says what it follows and

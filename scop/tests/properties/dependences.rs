@@ -12,7 +12,7 @@ use lory_scop::dependences::DependenceKind::{
 use lory_scop::{Cond, ParamId, dependences};
 use proptest::prelude::*;
 
-use crate::execution::conflicts;
+use lory_properties::execution::conflicts;
 
 /// The points of `set` that start with `prefix`. The search goes one beyond each end of the loops.
 fn points(set: &Set, prefix: &[i128], size: i128) -> isl::Result<Vec<Vec<i128>>> {

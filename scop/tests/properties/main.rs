@@ -1,12 +1,8 @@
 //! Seeded property tests, each against brute force on small inputs.
 
-mod checker;
 mod dependences;
-mod execution;
 mod expr;
-mod orders;
 mod polyhedron;
-mod timeline;
 mod verifier;
 
 use lory_properties::Trials;

@@ -1,5 +1,6 @@
-//! What the property tests of several crates share: a runner that counts its cases, and random nests.
+//! What the property tests of several crates share: a runner that counts its cases, random nests, and their runs.
 
+pub mod execution;
 pub mod nests;
 
 use std::cell::RefCell;

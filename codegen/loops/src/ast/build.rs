@@ -1,8 +1,8 @@
 //! The steps from a checked plan to its AST.
 
 use isl::Result;
+use lory_schedule::checker::CheckedPlan;
 use lory_scop::Scop;
-use lory_scop::checker::CheckedPlan;
 use lory_scop::dependences::Dependences;
 
 use super::builder::Builder;

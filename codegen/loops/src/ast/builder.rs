@@ -1,10 +1,8 @@
 //! What the builders of loops, tiles and register kernels share.
 
-use std::collections::BTreeMap;
-
 use isl::Result;
+use lory_schedule::plan::{Plan, Tree};
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Plan, Sharing, Tree};
 use lory_scop::{AccessId, Expr, Scop, StmtId};
 
 use super::parallelism::{self, Parallelisms};
@@ -17,8 +15,7 @@ use crate::settings::Target;
 
 pub struct Builder<'a> {
     pub scop: &'a Scop,
-    pub root: &'a Tree,
-    pub sharing: &'a BTreeMap<StmtId, Sharing>,
+    pub plan: &'a Plan,
     pub target: Target,
     pub parallelisms: Parallelisms,
     pub placement: Placement,
@@ -40,12 +37,12 @@ impl<'a> Builder<'a> {
         ctx.set_ast_build_scale_strides(0)?;
         ctx.set_ast_build_atomic_upper_bound(1)?;
         // A statement of the last iteration must stay on the thread whose copy it reads.
-        ctx.set_ast_build_group_coscheduled((!plan.per_thread.is_empty()).into())?;
+        let has_copies = plan.temporaries().any(|one| one.is_per_thread);
+        ctx.set_ast_build_group_coscheduled(has_copies.into())?;
         let mut registers = Registers::default();
         Ok(Builder {
             scop,
-            root: &plan.tree,
-            sharing: &plan.sharing,
+            plan,
             target,
             placement: Placement::new(scop, plan, &mut registers)?,
             parallelisms: parallelism::classify(scop, dependences, &plan.tree)?,

@@ -6,8 +6,10 @@ use std::rc::Rc;
 
 use isl::Result;
 use itertools::Itertools;
+use lory_schedule::plan::{
+    Kernel, Loop, Mode, Plan, ScheduleDim, TileDim, TileThreads, Tiles, Tree,
+};
 use lory_scop::dependences::Dependences;
-use lory_scop::plan::{Kernel, Loop, Mode, Plan, ScheduleDim, TileDim, TileThreads, Tiles, Tree};
 use lory_scop::{Expr, IrValue, LocalId, Names, Node, NodeId, Scop, StmtId, Var};
 
 use super::builder::Builder;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use isl::Result;
+use lory_schedule::plan::{Mode, Tree, distance};
 use lory_scop::dependences::{Dependence, DependenceKind, Dependences};
-use lory_scop::plan::{Mode, Tree, distance};
 use lory_scop::{Cond, Polyhedron, Scop, StmtId};
 
 use super::tree::Parallelism;

@@ -10,7 +10,7 @@
 //! ```
 
 use itertools::Itertools;
-use lory_scop::plan::reduction_slices;
+use lory_schedule::plan::reduction_slices;
 use lory_scop::{ArrayId, Expr, LocalId, ReductionOperator, Scop, StmtId, Type, Var};
 
 use super::placement::Placement;
@@ -90,7 +90,7 @@ impl Reduction {
 
 fn carried_reductions(inner: &For) -> &[StmtId] {
     let threads = inner.notes.threads.as_ref();
-    threads.map_or(&[], |threads| &threads.sharing.reductions)
+    threads.map_or(&[], |threads| &threads.partials)
 }
 
 impl Slicer<'_> {

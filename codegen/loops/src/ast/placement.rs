@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use isl::{Error, Result};
 use itertools::Itertools;
-use lory_scop::plan::{LINE_BYTES, Mode, Plan, ScheduleDim, Tree};
+use lory_schedule::plan::{LINE_BYTES, Mode, Plan, ScheduleDim, Tree};
 use lory_scop::{
     Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop,
     StmtId, Storage, Test, Type, Var,
@@ -29,11 +29,6 @@ pub struct Placement {
     kept_dims: BTreeMap<ArrayId, Vec<usize>>,
 }
 
-fn users(scop: &Scop, array: ArrayId) -> impl Iterator<Item = StmtId> {
-    scop.statement_ids()
-        .filter(move |&id| scop.statements[id].touches(array))
-}
-
 /// Orders the dimensions that a scalar temporary keeps: the one that fills vectors goes last, after that of the
 /// innermost loop.
 fn in_storage_order(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) -> Vec<usize> {
@@ -44,7 +39,9 @@ fn in_storage_order(scop: &Scop, tree: &Tree, array: ArrayId, kept: &[usize]) ->
         KernelColumns,
     }
     let private = scop.private_counters(array);
-    let deepest = users(scop, array)
+    let deepest = scop
+        .users(array)
+        .into_iter()
         .max_by_key(|&id| scop.statements[id].loops.len())
         .expect("a temporary in memory has users");
     let path = tree.path(deepest);
@@ -69,7 +66,9 @@ impl Placement {
     pub fn new(scop: &Scop, plan: &Plan, registers: &mut Registers) -> Result<Placement> {
         let mut layout = Layout {
             arrays: scop.arrays.clone(),
-            per_thread: plan.per_thread.clone(),
+            per_thread: (plan.temporaries().filter(|one| one.is_per_thread))
+                .map(|one| one.array)
+                .collect(),
             ..Layout::default()
         };
         let mut stack_bytes = Expr::default();
@@ -88,7 +87,11 @@ impl Placement {
             layout,
             ..Placement::default()
         };
-        for (&id, kept) in &plan.temporaries {
+        for temporary in plan.temporaries() {
+            let (id, kept) = (
+                temporary.array,
+                &temporary.dims.iter().map(|kept| kept.dim).collect_vec(),
+            );
             match scop.arrays[id].storage {
                 Storage::Temporary { ty } if kept.is_empty() => {
                     placement
@@ -106,7 +109,9 @@ impl Placement {
 
     fn allocate(&mut self, scop: &Scop, array: ArrayId, kept: Vec<usize>) -> Result<()> {
         let private = scop.private_counters(array);
-        let pieces: Vec<Vec<Polyhedron>> = users(scop, array)
+        let pieces: Vec<Vec<Polyhedron>> = scop
+            .users(array)
+            .into_iter()
             .map(|id| scop.polyhedra(&scop.statements[id]))
             .try_collect()?;
         let layout = &mut self.layout;
@@ -215,7 +220,9 @@ impl Placement {
     /// Whether `statements` have only some of the users of an array that a thread has to itself.
     pub fn splits_per_thread_array(&self, scop: &Scop, statements: &[StmtId]) -> bool {
         self.layout.per_thread.iter().any(|&array| {
-            !users(scop, array)
+            !scop
+                .users(array)
+                .into_iter()
                 .map(|id| statements.contains(&id))
                 .all_equal()
         })
@@ -230,7 +237,11 @@ impl Placement {
         let is_private = |array: ArrayId| {
             let private = scop.private_counters(array);
             let is_within = |dim: &&ScheduleDim| {
-                let shared = users(scop, array).map(|id| dim.get(&id)).all_equal_value();
+                let shared = scop
+                    .users(array)
+                    .into_iter()
+                    .map(|id| dim.get(&id))
+                    .all_equal_value();
                 let Ok(Some(value)) = shared else {
                     return false;
                 };
@@ -241,7 +252,7 @@ impl Placement {
         self.registers
             .iter()
             .filter(|(array, _)| is_private(**array))
-            .map(|(array, register)| (*register, users(scop, *array).collect()))
+            .map(|(array, register)| (*register, scop.users(*array)))
             .collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The loop tree as C, for `print<lory-ast>`.
 
 use itertools::Itertools;
-use lory_scop::plan::Mode;
+use lory_schedule::plan::Mode;
 use lory_scop::{Names, Node, Scop, Var};
 
 use super::tree::{Ast, Code, For, Parallelism, Scans};

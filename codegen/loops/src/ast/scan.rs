@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use isl::{AstBuild, AstNode, AstNodeType, AstOp, Error, Id, IdList, Result};
 use itertools::Itertools;
-use lory_scop::plan::{Mode, Tree};
+use lory_schedule::plan::{Mode, Tree};
 use lory_scop::{Cond, Expr, LocalId, Spaces, StmtId, Var};
 
 use super::builder::Builder;
@@ -12,7 +12,7 @@ use super::kernel::kernel_loops;
 use super::schedule::{Leaf, Leaves, isl_schedule};
 use super::scope::Scope;
 use super::tiles::tile_loops;
-use super::tree::{Code, For, Parallelism, Planned, Scans};
+use super::tree::{Code, For, OnThreads, Parallelism, Planned, Scans};
 
 pub fn scan<'a>(builder: &mut Builder<'a>, tree: &Tree, scope: &Scope<'a>) -> Result<Code> {
     let Some((schedule, leaves)) = isl_schedule(builder.scop, tree, scope)? else {
@@ -103,7 +103,10 @@ impl<'c> Converter<'c, '_> {
     /// suit what isl has made of it.
     fn as_planned(&self, inner: For, leaves: &[&Leaf]) -> For {
         let Builder {
-            scop, placement, ..
+            scop,
+            plan,
+            placement,
+            ..
         } = &*self.builder;
         let depth = inner.var.0 - self.outer.locals;
         let planned = leaves[0].loops[depth];
@@ -137,7 +140,10 @@ impl<'c> Converter<'c, '_> {
                 planned.mode
             },
             parallelism,
-            threads: has_threads.then(|| (&self.builder.sharing[&inside[0]]).into()),
+            threads: has_threads.then(|| OnThreads {
+                partials: (plan.partials().filter(|&id| planned.body.contains(id))).collect(),
+                ..(&plan.sharing[&inside[0]]).into()
+            }),
             is_final: false,
         };
         let private = private.into_iter().map(|(id, _)| id).collect();

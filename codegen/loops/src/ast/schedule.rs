@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use isl::{AstLoopType, MultiUnionPwAff, Result, Schedule, Set, UnionPwAff, UnionSet};
 use itertools::Itertools;
-use lory_scop::plan::{Loop, Tree};
+use lory_schedule::plan::{Loop, Tree};
 use lory_scop::{Expr, Scop, StmtId, Var};
 
 use super::scope::Scope;

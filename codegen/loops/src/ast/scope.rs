@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use isl::{Result, Set};
 use itertools::Itertools;
-use lory_scop::plan::ScheduleDim;
+use lory_schedule::plan::ScheduleDim;
 use lory_scop::{Assumption, Cond, Expr, LocalId, Polyhedron, Scop, Spaces, StmtId, Test, Var};
 
 use super::tree::{Code, For};

@@ -2,7 +2,7 @@
 
 use isl::Result;
 use itertools::Itertools;
-use lory_scop::plan::{Sharing, TileDim, TileThreads, Tiles};
+use lory_schedule::plan::{Sharing, TileDim, TileThreads, Tiles};
 use lory_scop::{Cond, Expr, LocalId, StmtId};
 
 use super::builder::{Builder, ScanSubtree};
@@ -16,7 +16,7 @@ pub fn tile_loops<'a>(
     scan: ScanSubtree<'a>,
 ) -> Result<Code> {
     let statements = tiles.body.statements();
-    let sharing = builder.sharing.get(&statements[0]);
+    let sharing = builder.plan.sharing.get(&statements[0]);
     let (mut headers, mut pending) = (Vec::new(), Vec::new());
     let mut dims = tiles.dims.iter().enumerate();
     while let Some((index, dim)) = dims.next() {

@@ -1,7 +1,7 @@
 //! The AST: loops that still say how the plan wants them run.
 
-use lory_scop::plan::{Mode, ScheduleDim, Sharing};
-use lory_scop::{Assumption, LocalId, Test};
+use lory_schedule::plan::{Mode, ScheduleDim, Sharing};
+use lory_scop::{Assumption, LocalId, StmtId, Test};
 
 use crate::code;
 use crate::layout::Layout;
@@ -84,6 +84,8 @@ pub enum Parallelism {
 #[derive(Clone, Debug)]
 pub struct OnThreads {
     pub sharing: Sharing,
+    /// The reductions that get partial results.
+    pub partials: Vec<StmtId>,
     /// The body runs once for each thread's chunk of iterations: from the loop's variable to this one.
     pub chunk_last: Option<LocalId>,
 }
@@ -92,6 +94,7 @@ impl From<&Sharing> for OnThreads {
     fn from(sharing: &Sharing) -> Self {
         OnThreads {
             sharing: sharing.clone(),
+            partials: Vec::new(),
             chunk_last: None,
         }
     }

@@ -1,6 +1,6 @@
 //! How the lanes of a load or store reach memory, and which of LLVM's rewrites they must be kept from.
 
-use lory_scop::plan::SHORT_STRIDE;
+use lory_schedule::plan::SHORT_STRIDE;
 use lory_scop::{LocalId, Type, Var};
 
 use super::context::Context;

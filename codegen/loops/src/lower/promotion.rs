@@ -10,7 +10,7 @@
 //! The new load and store have the conditions under which the loop is certain to touch the element.
 
 use itertools::Itertools;
-use lory_scop::plan::Mode;
+use lory_schedule::plan::Mode;
 use lory_scop::{Cond, LocalId, Node, Polyhedron, StmtId, Type, Var};
 
 use super::context::{Context, are_apart};

@@ -15,7 +15,7 @@
 //! A condition on which they disagree becomes a branch for each copy, and a mask for its lanes.
 
 use itertools::Itertools;
-use lory_scop::plan::Mode;
+use lory_schedule::plan::Mode;
 use lory_scop::{Cond, Expr, LocalId, Var};
 
 use super::addresses;

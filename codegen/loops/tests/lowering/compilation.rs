@@ -6,9 +6,10 @@ use itertools::Itertools;
 use lory_loops::ir::{self, VerifiedProgram};
 use lory_loops::{Architecture, Backend, Binding, Target, Threads, build_ast, lower};
 use lory_optimizer::{CacheSizes, Machine, Options, optimize, rewrite};
-use lory_scop::checker::{CheckedPlan, check};
+use lory_schedule::Schedule;
+use lory_schedule::checker::{CheckedPlan, check};
+use lory_schedule::plan::{Loop, Mode, Tree};
 use lory_scop::dependences::{self, Dependences};
-use lory_scop::plan::{Loop, Mode, Plan, Tree};
 use lory_scop::{Scop, StmtId};
 
 /// Each is the width of its vectors in bytes.
@@ -75,26 +76,18 @@ pub fn compile(source: &Scop, isa: Isa, options: &Options) -> VerifiedProgram {
     };
     let scop = rewrite(source).unwrap().0;
     let dependences = dependences::compute(&scop).unwrap();
-    let plan = optimize(&scop, &dependences, &machine, options)
+    let script = optimize(&scop, &dependences, &machine, options)
         .unwrap()
         .unwrap();
-    let plan = check(&scop, &dependences, plan).unwrap();
+    let plan = script.check(&scop, &dependences, &[]).unwrap();
     generate(&scop, &dependences, &plan, target)
 }
 
 /// In the source's order, with one of `modes` for the loops at each depth. Nothing if the checker refuses that.
 pub fn compile_in_order(source: &Scop, isa: Isa, modes: &[Mode]) -> Option<VerifiedProgram> {
     let statements: Vec<StmtId> = source.statement_ids().collect();
-    let temporaries = source
-        .array_ids()
-        .filter(|&id| source.arrays[id].is_temporary());
-    let plan = Plan {
-        tree: source_order(source, &statements, 0, modes),
-        temporaries: temporaries.map(|id| (id, Vec::new())).collect(),
-        per_thread: Default::default(),
-        conditions: Vec::new(),
-        sharing: Default::default(),
-    };
+    let tree = source_order(source, &statements, 0, modes);
+    let plan = Schedule::of(tree).plan(source).unwrap();
     let dependences = dependences::compute(source).unwrap();
     let plan = check(source, &dependences, plan).ok()?;
     Some(generate(source, &dependences, &plan, target(isa)))

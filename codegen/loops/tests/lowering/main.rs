@@ -13,8 +13,8 @@ use lory_loops::{interpreter, ir};
 use lory_optimizer::Options;
 use lory_properties::nests::Nest;
 use lory_properties::{Census, Trials};
+use lory_schedule::plan::Mode;
 use lory_scop::Scop;
-use lory_scop::plan::Mode;
 use proptest::prelude::*;
 use proptest::test_runner::TestCaseResult;
 

@@ -2,7 +2,7 @@
 
 use isl::{Error, Result};
 use itertools::Itertools;
-use lory_scop::plan::{Kernel, Tree, invert};
+use lory_schedule::plan::{Kernel, Tree, invert};
 use lory_scop::{Cond, Expr, Polyhedron, Var};
 
 use crate::ast::builder::Builder;
@@ -45,7 +45,7 @@ impl<'k> Band<'k> {
     pub fn new(builder: &Builder, kernel: &'k Kernel, scope: &Scope) -> Self {
         let id = kernel.main[0];
         let statement = &builder.scop.statements[id];
-        let path = builder.root.path(id);
+        let path = builder.plan.tree.path(id);
         let around = path.into_iter().filter_map(|node| match node {
             Tree::Loop(inner) => Some(&inner.schedule),
             _ => None,

@@ -1,7 +1,7 @@
 //! A kernel's cache blocks and tiles, and in each tile the edge around its common depths.
 
 use isl::Result;
-use lory_scop::plan::{Columns, Kernel, ScheduleDim, TileDim};
+use lory_schedule::plan::{Columns, Kernel, ScheduleDim, TileDim};
 use lory_scop::{Cond, Expr, LocalId, StmtId};
 
 use super::band::Band;
@@ -43,7 +43,7 @@ fn open_cache_blocks(
     let mut headers = Vec::new();
     // A thread keeps its strips through all blocks, so one barrier is enough.
     if kernel.threads {
-        let sharing = &builder.sharing[&all[0]];
+        let sharing = &builder.plan.sharing[&all[0]];
         headers.push(open_chunks(scope, &all, &columns.dim, sharing)?);
     }
     let chunk = headers.first().map(Header::var);

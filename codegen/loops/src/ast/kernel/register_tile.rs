@@ -5,7 +5,7 @@
 
 use isl::Result;
 use itertools::Itertools;
-use lory_scop::plan::Columns;
+use lory_schedule::plan::Columns;
 use lory_scop::{Cond, Expr, LocalId, Node};
 
 use super::accumulators::Accumulators;

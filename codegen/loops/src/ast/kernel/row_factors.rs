@@ -1,7 +1,7 @@
 //! Values that a register tile computes from its row and depth alone, like `alpha * a[i][k]`. In the
 //! innermost loop each would take a scalar operation and a shuffle, so they are computed before it, in vectors.
 
-use lory_scop::plan::{LINE_BYTES, MAX_SCRATCH_BYTES};
+use lory_schedule::plan::{LINE_BYTES, MAX_SCRATCH_BYTES};
 use lory_scop::{Expr, Node, NodeId, OperationClass, StmtId, Type, prune};
 
 use super::band::{COLUMN, DEPTH, ROW};

@@ -1,9 +1,10 @@
 //! A strip of a kernel's columns, one of its tiles, and the operands that move along the columns.
 
-use lory_scop::plan::{Columns, LINE_BYTES};
+use lory_schedule::Stage;
+use lory_schedule::plan::{Columns, LINE_BYTES};
 use lory_scop::{Cond, Expr, LocalId, Node, StmtId, Type, Var};
 
-use super::band::{Band, COLUMN, DEPTH};
+use super::band::{Band, COLUMN};
 use crate::ast::builder::Builder;
 use crate::ast::scope::Span;
 use crate::ast::tree::{Code, For, Planned};
@@ -57,14 +58,20 @@ pub struct Operands {
 impl Operands {
     pub fn of(main: &Run, builder: &Builder, columns: &Columns, height: u32) -> Operands {
         let (mut packed, mut held, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let model = &builder.scop.statements[main.statement];
         for (id, node) in main.nodes() {
-            let Some(place) = node.place().filter(|place| place.uses(COLUMN)) else {
+            let Some((place, &access)) = node.place().zip(model.body[id.0].place()) else {
                 continue;
             };
-            let (list, copied_rows): (&mut Vec<Operand>, _) = if place.uses(DEPTH) {
+            let is_staged = |stage: fn(_, _) -> _| {
+                (builder.plan.stages).contains(&stage(main.statement, access))
+            };
+            let (list, copied_rows): (&mut Vec<Operand>, _) = if is_staged(Stage::Panel) {
                 (&mut packed, columns.depth_block)
-            } else {
+            } else if is_staged(Stage::Registers) {
                 (&mut held, height)
+            } else {
+                continue;
             };
             if let Some(known) = position(list, place) {
                 list[known].is_written |= node.is_store();

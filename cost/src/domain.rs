@@ -1,0 +1,192 @@
+//! What the cost model needs to know of a statement's domain: how long each dimension is, and which of them a
+//! loop cannot scan without a guard.
+
+use itertools::Itertools;
+use lory_schedule::extent;
+use lory_scop::{Cond, Expr, Minimum, Polyhedron, Statement, Var};
+
+use crate::ShortLoops;
+use crate::dims::Dims;
+
+/// The length that is guessed for a loop that indexes nothing, such as time steps, or that slides a window.
+const NOMINAL_STEPS: f64 = 64.0;
+/// The share of its bounding box that a triangle fills, with its diagonal.
+const TRIANGLE_DENSITY: f64 = 0.55;
+
+#[derive(Clone, Debug)]
+pub struct DomainProfile {
+    pub pieces: Vec<Polyhedron>,
+    /// How many values each dimension is taken to have.
+    pub extents: Vec<f64>,
+    /// For each dimension whose extent is a guess, what it is at run time.
+    pub unknown_extents: Vec<Option<Expr>>,
+    /// Dimensions that are short only once all those outside them are fixed.
+    pub windows: Dims,
+    /// Dimensions of unknown extent that are guessed to be short.
+    pub guessed_short: Dims,
+    /// Dimensions that slide a window along another, whose bounds cut theirs only at its borders.
+    pub taps: Dims,
+    /// For each dimension, the others that its bounds depend on.
+    pub coupled: Vec<Dims>,
+    /// The dimensions along which the domain has holes, as a checkerboard has.
+    pub irregular: Dims,
+    /// The share of the bounding box that it fills.
+    pub density: f64,
+    counters: Vec<Var>,
+    /// Expressions that are at least zero in all pieces.
+    constraints: Vec<Expr>,
+}
+
+impl DomainProfile {
+    /// `nominal` is the guess for an unknown dimension among `indexing`, along which an array moves.
+    pub fn new(
+        statement: &Statement,
+        pieces: Vec<Polyhedron>,
+        indexing: Dims,
+        nominal: f64,
+        short: &ShortLoops,
+    ) -> DomainProfile {
+        let counters = statement.counters();
+        let all_constraints = pieces
+            .iter()
+            .flat_map(Polyhedron::inequalities)
+            .unique()
+            .collect_vec();
+        let constraint_dims = all_constraints
+            .iter()
+            .map(|constraint| Dims::used_by(constraint, &counters))
+            .collect_vec();
+        let coupled_with = |dim: usize| {
+            let bounding = constraint_dims
+                .iter()
+                .copied()
+                .filter(|dims| dims.contains(dim));
+            Dims::union(bounding) - Dims::only(dim)
+        };
+        let coupled = (0..counters.len()).map(coupled_with).collect_vec();
+        let (constraints, partial): (Vec<Expr>, Vec<Expr>) =
+            all_constraints.into_iter().partition(|constraint| {
+                let is_shared = || {
+                    pieces
+                        .iter()
+                        .all(|piece| piece.implies(&Cond::non_negative(constraint.clone())))
+                };
+                !constraint.mentions(&|var| matches!(var, Var::Symbol(_)))
+                    && (pieces.len() == 1 || is_shared())
+            });
+        let irregular = Dims::union(
+            partial
+                .iter()
+                .map(|constraint| Dims::used_by(constraint, &counters)),
+        );
+
+        let (mut extents, mut unknown_extents) = (Vec::new(), Vec::new());
+        let (mut windows, mut guessed_short) = (Dims::NONE, Dims::NONE);
+        let mut density = 1.0;
+        let taps: Dims = (counters.iter())
+            .positions(|&counter| slides_window(statement, counter))
+            .collect();
+        for (dim, &counter) in counters.iter().enumerate() {
+            let whole = constant_extent(&pieces, counter, &Var::is_param);
+            let local = constant_extent(&pieces, counter, &|var| {
+                var.is_param() || counters[..dim].contains(&var)
+            });
+            let is_long = indexing.contains(dim) && !taps.contains(dim);
+            let guess = if is_long { nominal } else { NOMINAL_STEPS };
+            let is_window = local.is_some_and(|local| local * 2.0 < whole.unwrap_or(guess));
+            let known = if is_window { local } else { whole };
+            // A constant may only be the most, as where the size of an array bounds a loop.
+            let at_run_time = (!is_window).then(|| extent(&pieces, &counter.into()));
+            let unknown = at_run_time.filter(|extent| extent.as_constant().is_none());
+            let by_role = unknown.as_ref().and(short.get(&statement.loops[dim]));
+            let most = by_role.map_or(f64::INFINITY, |&length| length as f64);
+            extents.push(known.unwrap_or(guess).min(most));
+            unknown_extents.push(unknown);
+            if is_window {
+                windows.insert(dim);
+            } else if by_role.is_some() {
+                guessed_short.insert(dim);
+            } else if coupled[dim].intersects(Dims::outermost(dim) - windows) && guess == nominal {
+                density *= TRIANGLE_DENSITY;
+            }
+        }
+        DomainProfile {
+            pieces,
+            extents,
+            unknown_extents,
+            windows,
+            guessed_short,
+            taps,
+            coupled,
+            irregular,
+            density,
+            counters,
+            constraints,
+        }
+    }
+
+    /// The dimensions that a guard must test to pick this domain out of a loop that also scans `other`.
+    pub fn guarded_within(&self, other: &DomainProfile) -> Dims {
+        let is_implied = |constraint: &Expr| {
+            other.constraints.contains(constraint)
+                || other
+                    .pieces
+                    .iter()
+                    .all(|piece| piece.implies(&Cond::non_negative(constraint.clone())))
+        };
+        let tested = self
+            .constraints
+            .iter()
+            .filter(|constraint| constraint.has_counters() && !is_implied(constraint));
+        Dims::union(tested.map(|constraint| Dims::used_by(constraint, &self.counters)))
+    }
+
+    pub fn has_same_constraints(&self, other: &DomainProfile) -> bool {
+        self.constraints == other.constraints
+    }
+}
+
+/// Whether `counter` is added to an outer one in a subscript, as a filter's tap is, and is never the
+/// subscript of a write.
+fn slides_window(statement: &Statement, counter: Var) -> bool {
+    let is_added = |subscript: &Expr| {
+        subscript.uses(counter) && subscript.mentions(&|var| var.is_counter() && var < counter)
+    };
+    let mut subscripts = statement
+        .accesses
+        .iter()
+        .flat_map(|access| access.subscripts.iter().flatten());
+    subscripts.any(is_added)
+        && !statement
+            .accesses
+            .iter()
+            .any(|access| access.writes() && access.uses(counter))
+}
+
+/// The most values that `counter` takes while the variables that `fixed` accepts stand still.
+fn constant_extent(
+    pieces: &[Polyhedron],
+    counter: Var,
+    fixed: &dyn Fn(Var) -> bool,
+) -> Option<f64> {
+    let of_piece = |piece: &Polyhedron| {
+        let Some(bounds) = piece.bounds(&counter.into(), fixed) else {
+            return Some(1);
+        };
+        let length = |(low, high): (&Expr, &Expr)| match (high - low).as_constant().map_or_else(
+            || piece.minimum(&(low - high)),
+            |span| Minimum::AtLeast(-span as i64),
+        ) {
+            Minimum::AtLeast(negated) => Some(1 - negated),
+            _ => None,
+        };
+        itertools::iproduct!(&bounds.lower, &bounds.upper)
+            .filter_map(length)
+            .min()
+    };
+    pieces
+        .iter()
+        .map(of_piece)
+        .try_fold(1, |most, extent| Some(extent?.max(most)))
+        .map(|extent| extent as f64)
+}

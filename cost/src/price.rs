@@ -1,0 +1,291 @@
+//! The price of a schedule: a fold over its tree. Each node hands its body a position, and adds its own cycles to what
+//! the body costs there. A search passes a `body` that chooses the subtree.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use lory_schedule::plan::{Loop, Mode, TileDim, TileThreads, Tiles, Tree};
+
+use crate::dims::StatementDim;
+use crate::level::{Choice, Position};
+use crate::loops::Innermost;
+use crate::strips::Steps;
+use crate::{CostModel, profile};
+
+/// The nodes that all copies of a vectorized or jammed body may have together.
+const MAX_UNROLLED_SIZE: usize = 420;
+/// Bounds, guards and a cold start of the prefetchers.
+const TILE_START_CYCLES: f64 = 60.0;
+/// Among more tiles than this, the last one counts for little.
+const FEW_TILES: f64 = 3.0;
+
+/// A schedule for the statements of one level.
+#[derive(Clone)]
+pub struct Candidate {
+    pub tree: Rc<Tree>,
+    /// The cycles of one pass through `tree`.
+    pub cycles: f64,
+    /// About how many nodes its code has.
+    pub size: usize,
+}
+
+/// One dimension of a tile.
+#[derive(Clone)]
+pub struct TileChoice {
+    pub choice: Rc<Choice>,
+    pub size: u32,
+}
+
+impl Candidate {
+    pub fn sequence(mut children: Vec<Candidate>) -> Candidate {
+        if children.len() == 1 {
+            return children.remove(0);
+        }
+        let (cycles, size) = (
+            children.iter().map(|child| child.cycles).sum(),
+            children.iter().map(|child| child.size).sum(),
+        );
+        Candidate {
+            tree: Rc::new(Tree::Sequence(
+                children.into_iter().map(|child| child.tree).collect(),
+            )),
+            cycles,
+            size,
+        }
+    }
+}
+
+impl<'a> CostModel<'a> {
+    /// Wraps what `body` finds in a loop.
+    pub fn looped(
+        &self,
+        at: &Position<'a>,
+        choice: &Rc<Choice>,
+        mode: Mode,
+        body: impl FnOnce(&Position<'a>) -> Option<Candidate>,
+    ) -> Option<Candidate> {
+        let mut key = at.level.key.clone();
+        for (id, dim) in &choice.dims {
+            key.free.entry(*id).and_modify(|free| free.remove(*dim));
+        }
+        // The copies of a jammed loop are interleaved, so its body must still respect its dependences.
+        let carries = !matches!(mode, Mode::Jammed { .. }) || choice.parallel;
+        key.at_distance_zero
+            .extend(carries.then(|| choice.schedule.clone()));
+        let level = self.level(key, || {
+            if carries && !choice.parallel {
+                at.level.graph.at_distance_zero(&choice.schedule)
+            } else {
+                at.level.graph.clone()
+            }
+        });
+        let (steps, mut cycles) = self.enter(at, choice, mode);
+        let outer = at
+            .outer
+            .iter()
+            .chain([&choice.schedule])
+            .cloned()
+            .collect_vec();
+        let (trips, guards) = (
+            steps.iter().map(|steps| steps.count).sum(),
+            self.guards(&at.level, choice, &at.setting),
+        );
+        let around = Innermost {
+            choice: choice.clone(),
+            length: at.setting.length(choice),
+            trips,
+            guards,
+        };
+        let within = |steps: &Steps| Position {
+            level: level.clone(),
+            setting: steps.setting.clone(),
+            outer: outer.clone(),
+            innermost: Some(around.clone()),
+            passes: at.passes * trips,
+        };
+        let inside = body(&within(&steps[0]))?;
+        for (index, steps) in steps.iter().enumerate() {
+            let issue = if index == 0 {
+                inside.cycles
+            } else {
+                self.price(&inside.tree, &within(steps))
+            };
+            cycles +=
+                steps.count * self.iteration_cycles(&at.level, &steps.setting, &around, issue);
+        }
+        let size = match mode {
+            Mode::Sequential => inside.size + 2,
+            Mode::Jammed { copies } | Mode::Vector { copies, .. } => {
+                inside.size * (copies as usize + 1)
+            }
+        };
+        let tree = Rc::new(Tree::Loop(Loop {
+            schedule: choice.schedule.clone(),
+            mode,
+            threads: false,
+            body: inside.tree,
+        }));
+        (mode == Mode::Sequential
+            || size <= MAX_UNROLLED_SIZE
+            || matches!(mode, Mode::Vector { copies: 1, .. }))
+        .then_some(Candidate { tree, cycles, size })
+    }
+
+    pub fn statement(&self, at: &Position<'a>) -> Option<Candidate> {
+        let &[id] = &at.level.group[..] else {
+            return None;
+        };
+        if !at.level.key.free[&id].is_empty() {
+            return None;
+        }
+        let profile = &self.profiles[id.0];
+        let lane_by_lane = at.setting.vector.as_ref().and_then(|vector| {
+            // Jammed copies share what does not move with them.
+            let share = |reference: &profile::Reference| match &at.setting.jam {
+                Some(jam)
+                    if jam
+                        .dims
+                        .get(&id)
+                        .is_some_and(|&dim| !reference.dims.contains(dim)) =>
+                {
+                    jam.copies
+                }
+                _ => 1,
+            };
+            let each = profile
+                .far_references(*vector.dims.get(&id)?)
+                .map(|reference| vector.lanes / share(reference));
+            Some(each.sum::<u32>() as usize)
+        });
+        Some(Candidate {
+            tree: Rc::new(Tree::Statement(id)),
+            cycles: self.statement_cycles(id, &at.setting, at.innermost.as_ref()),
+            size: profile.size + 2 * lane_by_lane.unwrap_or(0),
+        })
+    }
+
+    /// Wraps what `body` finds in tiles.
+    pub fn tiled(
+        &self,
+        at: &Position<'a>,
+        dims: &[TileChoice],
+        body: impl FnOnce(&Position<'a>) -> Option<Candidate>,
+    ) -> Option<Candidate> {
+        let (mut setting, mut tiles, mut cycles) = (at.setting.clone(), 1.0, 0.0);
+        for TileChoice { choice, size } in dims {
+            // A short last tile has remainders of its own, so few tiles are priced at their mean size.
+            let length = setting.length(choice);
+            let mean = (length / (length / f64::from(*size)).ceil()).ceil() as u32;
+            let size = &if length > FEW_TILES * f64::from(*size)
+                || choice.schedule.values().any(|schedule| schedule.size() > 1)
+            {
+                *size
+            } else {
+                mean
+            };
+            let mut inner = setting.narrowed(choice, *size);
+            cycles += tiles * self.misses(&setting, &mut inner);
+            tiles *= (setting.length(choice) / f64::from(*size)).max(1.0);
+            let shifts = choice.dims.iter().map(|(&id, &dim)| {
+                (
+                    StatementDim { id, dim },
+                    choice.schedule[&id].constant_term(),
+                )
+            });
+            inner
+                .tile_shifts
+                .extend(shifts.filter(|(_, shift)| *shift != 0));
+            setting = inner;
+        }
+        setting.tiled = true;
+        let inside = body(&Position {
+            setting,
+            passes: at.passes * tiles,
+            ..at.clone()
+        })?;
+        let dims = dims
+            .iter()
+            .map(|TileChoice { choice, size }| TileDim {
+                schedule: choice.schedule.clone(),
+                size: *size,
+            })
+            .collect();
+        let tree = Rc::new(Tree::Tiles(Tiles {
+            dims,
+            threads: TileThreads::None,
+            body: inside.tree,
+        }));
+        Some(Candidate {
+            tree,
+            cycles: cycles + tiles * (TILE_START_CYCLES + inside.cycles),
+            size: inside.size + 40,
+        })
+    }
+
+    /// The cycles of `tree` in another setting than it was found for.
+    pub fn price(&self, tree: &Tree, at: &Position<'a>) -> f64 {
+        let cycles = self.price_node(tree, at);
+        let (indent, whose) = (
+            2 * at.outer.len(),
+            if at.setting.is_source {
+                "source"
+            } else {
+                "plan"
+            },
+        );
+        log::trace!(
+            "{whose:6} {:indent$}{:?}: {cycles:.2} cycles, {:.0} times",
+            "",
+            at.level.group,
+            at.passes
+        );
+        cycles
+    }
+
+    fn price_node(&self, tree: &Tree, at: &Position<'a>) -> f64 {
+        let priced = |inner: &Rc<Tree>, at: &Position<'a>| {
+            Some(Candidate {
+                tree: inner.clone(),
+                cycles: self.price(inner, at),
+                size: 0,
+            })
+        };
+        let found = match tree {
+            Tree::Statement(_) => self.statement(at),
+            Tree::Sequence(children) => {
+                let (mut cycles, mut earlier) = (0.0, Vec::new());
+                for child in children {
+                    let inside = self.restricted_to(at, child);
+                    let expansion = self.expansion_cycles(
+                        &[&earlier, &inside.level.group],
+                        &at.level,
+                        &at.setting,
+                    );
+                    cycles += self.price(child, &inside) + expansion.unwrap_or(0.0);
+                    earlier.extend(&inside.level.group);
+                }
+                return cycles;
+            }
+            Tree::Loop(inner) => self.looped(
+                at,
+                &self.choice_of(at, &inner.schedule),
+                inner.mode,
+                |body| priced(&inner.body, body),
+            ),
+            Tree::Tiles(tiles) => self.tiled(
+                at,
+                &tiles
+                    .dims
+                    .iter()
+                    .map(|dim| TileChoice {
+                        choice: self.choice_of(at, &dim.schedule),
+                        size: dim.size,
+                    })
+                    .collect_vec(),
+                |body| priced(&tiles.body, body),
+            ),
+            Tree::Kernel(kernel) => return self.kernel_cycles(kernel, at),
+        };
+        found.map_or(f64::INFINITY, |found| found.cycles)
+    }
+}

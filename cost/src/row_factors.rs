@@ -1,0 +1,51 @@
+//! What a register tile computes from its row and depth alone, like `alpha * a[i][k]`. Code generation does that before
+//! the innermost loop, in vectors along the depth, if the scratch buffer has room.
+
+use lory_scop::OperationClass;
+
+use crate::profile::{Computation, Profile, Stride};
+
+/// A vector is loaded, multiplied and stored, and the next is prefetched.
+const CYCLES_PER_VECTOR: f64 = 2.5;
+
+pub struct RowFactors {
+    /// What is left for the innermost loop.
+    pub rest: Profile,
+    /// Of the values that are kept for one row at one depth.
+    pub bytes: u32,
+}
+
+impl RowFactors {
+    pub fn of(profile: &Profile, [rows, columns, depth]: [usize; 3]) -> RowFactors {
+        let sources = || {
+            (profile.references.iter())
+                .filter(|read| read.dims.contains(depth) && !read.dims.contains(columns))
+        };
+        let is_contiguous = sources().all(|read| read.strides[depth] == Stride::Unit);
+        let is_factor = |computation: &Computation| {
+            let dims = computation.dims;
+            is_contiguous
+                && dims.contains(rows)
+                && dims.contains(depth)
+                && !dims.contains(columns)
+                && computation.class != OperationClass::Free
+                && computation.widens
+                && !computation.is_index
+                && computation.guard.is_none()
+        };
+        let mut rest = profile.clone();
+        rest.operations
+            .retain(|computation| !is_factor(computation));
+        let count = (profile.operations.len() - rest.operations.len()).min(sources().count());
+        RowFactors {
+            rest,
+            bytes: count as u32 * profile.widest_bytes,
+        }
+    }
+
+    /// Their share of one step of a tile with `height` rows.
+    pub fn cycles(&self, height: u32, lanes: u32) -> f64 {
+        let vectors = f64::from(height * self.bytes) / f64::from(lanes * self.rest.widest_bytes);
+        vectors * CYCLES_PER_VECTOR
+    }
+}

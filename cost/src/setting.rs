@@ -1,0 +1,160 @@
+//! The loops around a part of a schedule, as far as its price depends on them.
+
+use crate::dims::StatementDim;
+use crate::level::{Choice, RecurrentRead};
+use lory_scop::StmtId;
+use ordered_float::OrderedFloat;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// A loop that is vectorized, or unrolled and jammed: `lanes * copies` iterations pass through its body together.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct StripMined {
+    pub dims: BTreeMap<StmtId, usize>,
+    pub lanes: u32,
+    pub copies: u32,
+    /// These are the loop's last iterations, which do not fill the lanes.
+    pub is_masked: bool,
+    /// The reads that wait for an earlier copy.
+    pub recurrences: Vec<RecurrentRead>,
+}
+
+/// What surrounds a part of a schedule.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Setting {
+    /// How many values each dimension of each statement takes in one pass through that part.
+    pub extents: BTreeMap<StmtId, Vec<u64>>,
+    /// The caches below this one have not been charged for yet.
+    pub uncharged: usize,
+    /// The region's data come from beyond the second-level cache.
+    pub outgrows_level2: bool,
+    pub vector: Option<StripMined>,
+    pub jam: Option<StripMined>,
+    pub tiled: bool,
+    /// It runs rarely, so short code matters more than speed.
+    pub compact: bool,
+    /// By how much the tiles around it are shifted, along a dimension of a statement.
+    pub tile_shifts: BTreeMap<StatementDim, i128>,
+    pub data_guards: DataGuards,
+    /// The loops are the source's, as LLVM will compile them.
+    pub is_source: bool,
+    /// If so, for each statement, the share of their iterations that it runs in.
+    pub shares_in_source: Rc<BTreeMap<StmtId, OrderedFloat<f64>>>,
+}
+
+/// What is taken for the outcome of tests of data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum DataGuards {
+    #[default]
+    Hold,
+    /// As where a loop skips the zeros of a sparse operand.
+    Rare,
+}
+
+impl DataGuards {
+    pub fn taken(self) -> f64 {
+        match self {
+            DataGuards::Hold => 1.0,
+            DataGuards::Rare => 0.1,
+        }
+    }
+}
+
+impl Setting {
+    /// The same setting with all data in the second-level cache.
+    pub fn in_cache(&self) -> Setting {
+        Setting {
+            uncharged: self.uncharged.min(1),
+            outgrows_level2: false,
+            ..self.clone()
+        }
+    }
+
+    pub fn without_misses(&self) -> Setting {
+        Setting {
+            uncharged: 0,
+            ..self.in_cache()
+        }
+    }
+
+    pub fn shortened(mut self, dims: &[StatementDim], length: u64) -> Setting {
+        for &StatementDim { id, dim } in dims {
+            self.extents
+                .entry(id)
+                .and_modify(|extents| extents[dim] = extents[dim].min(length));
+        }
+        self
+    }
+
+    pub fn with_length(mut self, dims: &[StatementDim], length: u64) -> Setting {
+        for &StatementDim { id, dim } in dims {
+            (self.extents.entry(id)).and_modify(|extents| extents[dim] = length);
+        }
+        self
+    }
+
+    pub fn is_vectorized_or_jammed(&self) -> bool {
+        self.vector.is_some() || self.jam.is_some()
+    }
+
+    pub fn only(&self, group: &[StmtId]) -> Setting {
+        let of_group = |strip_mined: &StripMined| StripMined {
+            dims: strip_mined
+                .dims
+                .iter()
+                .filter(|(id, _)| group.contains(id))
+                .map(|(id, dim)| (*id, *dim))
+                .collect(),
+            recurrences: strip_mined
+                .recurrences
+                .iter()
+                .filter(|read| group.contains(&read.statement))
+                .copied()
+                .collect(),
+            ..*strip_mined
+        };
+        let extents = group
+            .iter()
+            .map(|id| (*id, self.extents[id].clone()))
+            .collect();
+        let shifts = self
+            .tile_shifts
+            .iter()
+            .filter(|(shifted, _)| group.contains(&shifted.id));
+        let tile_shifts = shifts.map(|(&dim, &shift)| (dim, shift)).collect();
+        let (vector, jam) = (
+            self.vector.as_ref().map(of_group),
+            self.jam.as_ref().map(of_group),
+        );
+        Setting {
+            extents,
+            vector,
+            jam,
+            tile_shifts,
+            shares_in_source: self.shares_in_source.clone(),
+            ..*self
+        }
+    }
+
+    /// The most values that the schedule dimension of `choice` takes.
+    pub fn length(&self, choice: &Choice) -> f64 {
+        choice
+            .dims
+            .iter()
+            .map(|(id, &dim)| self.extents[id][dim])
+            .max()
+            .unwrap_or(1) as f64
+    }
+
+    /// The setting within a strip of `size` values of `choice`.
+    pub fn narrowed(&self, choice: &Choice, size: u32) -> Setting {
+        let mut inner = self.clone();
+        for (id, &dim) in &choice.dims {
+            inner
+                .extents
+                .entry(*id)
+                .and_modify(|extents| extents[dim] = extents[dim].min(size.into()));
+        }
+        inner
+    }
+}

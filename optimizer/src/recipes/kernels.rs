@@ -1,0 +1,366 @@
+//! Register kernels for bands with reuse or recurrences.
+//!
+//! A vector kernel takes any statement that accumulates along one dimension and is fed along two others. In
+//! `c[i][j] += a[i][k] * b[k][j]`, `i` gives the rows of a register tile of `c`, `j` its columns, and `k` is the depth.
+//! `b` is packed into a panel, and each element of `a` is broadcast.
+//!
+//! A scalar kernel takes a two-dimensional recurrence such as `a[i][j] = f(a[i - 1][j], a[i][j - 1])`. It unrolls and
+//! jams `i`, with `j` skewed so that the rows of one step do not wait for each other.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use lory_cost::{
+    Choice, CostModel, DependenceEdge, Position, Reference, RowFactors, StepShape, Stride,
+    Temporary,
+};
+use lory_schedule::plan::{
+    Columns, Kernel, LINE_BYTES, MAX_FRAME_BUFFER_BYTES, MAX_SCRATCH_BYTES, ScheduleDim, TileDim,
+    Tree,
+};
+use lory_scop::dependences::DependenceKind;
+use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId};
+
+use crate::Options;
+use crate::dimensions::{Freedom, Skew, anchor, find_schedule_dim};
+
+/// What the packed operands may take of the first-level cache.
+const PANEL_BYTES: u32 = 22 * 1024;
+
+const MAX_ROWS: u32 = 8;
+const MAX_VECTORS: u32 = 4;
+const MAX_BODY_SIZE: usize = 64;
+
+/// The accumulators of a vector kernel: `height` rows of `vectors` registers.
+#[derive(Clone, Copy)]
+struct RegisterTile {
+    height: u32,
+    vectors: u32,
+}
+
+/// Proposes register kernels.
+pub struct Kernels<'m, 'a> {
+    pub cost: &'m CostModel<'a>,
+    pub options: &'m Options,
+}
+
+impl<'a> Kernels<'_, 'a> {
+    /// The cheapest first. Each still lacks its domain and its edge, and may be illegal.
+    pub fn shapes(&self, at: &Position<'a>) -> Vec<Kernel> {
+        let main = anchor(self.cost, &at.level);
+        let (profile, dims) = (
+            &self.cost.profiles[main.0],
+            at.level.free_dims(main).collect_vec(),
+        );
+        let holds_temporary = self.cost.temporaries.iter().any(|Temporary { users, .. }| {
+            !users.is_empty() && users.iter().all(|user| at.level.group.contains(user))
+        });
+        let is_one_component = at.level.components().len() == 1;
+        if holds_temporary
+            || !is_one_component
+            || profile.size > MAX_BODY_SIZE
+            || dims.iter().any(|&dim| profile.domain.windows.contains(dim))
+        {
+            return Vec::new();
+        }
+        let shapes =
+            dims.iter()
+                .copied()
+                .permutations(dims.len())
+                .filter_map(|order| match order[..] {
+                    [rows, columns, depth] => self.vector_kernel(at, main, [rows, columns, depth]),
+                    [rows, depth] if rows < depth => self.scalar_kernel(at, main, rows, depth),
+                    _ => None,
+                });
+        let cheapest = shapes
+            .map(|kernel| (self.cost.kernel_cycles(&kernel, at), kernel))
+            .sorted_by(|a, b| a.0.total_cmp(&b.0));
+        cheapest.map(|(_, kernel)| kernel).collect()
+    }
+
+    /// The kernel with its main statement one step deeper, so that what starts an accumulator comes before its range.
+    pub fn delayed(at: &Position, mut kernel: Kernel) -> Option<Kernel> {
+        let main = kernel.main[0];
+        kernel.depth.insert(main, &kernel.depth[&main] + 1);
+        let is_forward = |edge: &DependenceEdge| {
+            edge.pairs
+                .implies(&Cond::non_negative(edge.along(&kernel.depth)))
+        };
+        (at.level.group.len() > 1 && at.level.graph.edges.iter().all(is_forward)).then_some(kernel)
+    }
+
+    fn band_dim(
+        &self,
+        at: &Position<'a>,
+        main: StmtId,
+        dim: usize,
+        skew: Option<Skew>,
+    ) -> Option<Choice> {
+        find_schedule_dim(self.cost, &at.level, main, dim, Freedom::Band(skew))
+    }
+
+    fn bare_kernel(
+        main: StmtId,
+        rows: TileDim,
+        columns: Option<Columns>,
+        depth: ScheduleDim,
+    ) -> Kernel {
+        Kernel {
+            main: vec![main],
+            domain: Vec::new(),
+            rows,
+            columns,
+            depth,
+            threads: false,
+            edge: Rc::new(Tree::Statement(main)),
+        }
+    }
+
+    fn vector_kernel(
+        &self,
+        at: &Position<'a>,
+        main: StmtId,
+        [rows, columns, depth]: [usize; 3],
+    ) -> Option<Kernel> {
+        let (profile, statement) = (
+            &self.cost.profiles[main.0],
+            &self.cost.scop.statements[main],
+        );
+        let moves = |reference: &Reference| {
+            [rows, columns, depth].map(|dim| reference.strides[dim] != Stride::Still)
+        };
+        let fits = |reference: &Reference| {
+            if reference.writes {
+                moves(reference) == [true, true, false]
+            } else {
+                moves(reference) != [true; 3]
+            }
+        };
+        // Lanes and rows that lie outside the domain compute on other values, which must be harmless.
+        let is_harmless = |node: &Node<AccessId>| match node {
+            Node::Apply {
+                operation, guard, ..
+            } => {
+                let operation = &self.cost.scop.operations[*operation];
+                operation.speculatable
+                    || (guard.is_some() && !operation.has_effects && operation.field.is_some())
+            }
+            _ => node.guard().is_none(),
+        };
+        let is_linear = statement
+            .accesses
+            .iter()
+            .flat_map(|access| access.subscripts.iter().flatten())
+            .all(Expr::is_linear);
+        if !self.options.vectorize
+            || !profile.vectorizes()
+            || !is_linear
+            || !profile.references.iter().all(fits)
+            || !statement.body.iter().all(is_harmless)
+        {
+            return None;
+        }
+        let packed = profile
+            .references
+            .iter()
+            .filter(|reference| moves(reference) == [false, true, true])
+            .collect_vec();
+        let lanes = self.cost.machine.lanes(profile.widest_bytes);
+        let extents = [rows, columns].map(|dim| at.setting.extents[&main][dim]);
+        let factors = RowFactors::of(profile, [rows, columns, depth]);
+        let RegisterTile { height, vectors } = self
+            .register_tile(&factors, [rows, columns, depth], lanes, extents)
+            .filter(|_| lanes > 1 && !packed.is_empty())?;
+        let width = lanes * vectors;
+        let panel_row = width * packed.iter().map(|reference| reference.bytes).sum::<u32>();
+        let copy_bytes = |reference: &Reference| match moves(reference) {
+            [_, true, false] => height * width * reference.bytes + LINE_BYTES,
+            [_, true, true] => LINE_BYTES,
+            _ => 0,
+        };
+        let scratch_bytes = if self.cost.machine.has_heap {
+            MAX_SCRATCH_BYTES
+        } else {
+            MAX_FRAME_BUFFER_BYTES
+        };
+        let room = scratch_bytes.checked_sub(profile.references.iter().map(copy_bytes).sum())?;
+        let panel_bytes = PANEL_BYTES
+            .min(room)
+            .min(self.cost.machine.caches.level1 * 2 / 3);
+        let with_factors = room.saturating_sub(LINE_BYTES * factors.bytes.min(1))
+            / (panel_row + height * factors.bytes);
+        let depth_block = ((panel_bytes / panel_row).min(with_factors) / 8 * 8).min(384);
+        let streamed = profile
+            .references
+            .iter()
+            .filter(|reference| moves(reference) == [true, false, true])
+            .map(|reference| reference.bytes)
+            .sum::<u32>()
+            .max(1);
+        let unit = num_integer::lcm(height, width);
+        let row_block =
+            (self.cost.machine.caches.level2 / 2 / (depth_block.max(1) * streamed) / unit).max(1)
+                * unit;
+        let (row_block, depth_block) = match self.options.tile_sizes[..] {
+            [row_block, depth, ..] => (row_block.next_multiple_of(height), depth.min(depth_block)),
+            _ => (row_block, depth_block),
+        };
+        let [rows, columns, depth] = [rows, columns, depth].map(|dim| {
+            self.band_dim(at, main, dim, None)
+                .map(|choice| choice.schedule)
+        });
+        let columns = Columns {
+            dim: TileDim {
+                schedule: columns?,
+                size: width,
+            },
+            lanes,
+            depth_block,
+            row_block,
+        };
+        (depth_block > 0).then_some(Kernels::bare_kernel(
+            main,
+            TileDim {
+                schedule: rows?,
+                size: height,
+            },
+            Some(columns),
+            depth?,
+        ))
+    }
+
+    /// The rows and vectors that do the most work in a cycle without spilling.
+    fn register_tile(
+        &self,
+        factors: &RowFactors,
+        [rows, columns, depth]: [usize; 3],
+        lanes: u32,
+        extents: [u64; 2],
+    ) -> Option<RegisterTile> {
+        let profile = &factors.rest;
+        if let [height, vectors, ..] = self.options.register_tile_sizes[..] {
+            return Some(RegisterTile { height, vectors });
+        }
+        let count = |test: &dyn Fn(&Reference) -> bool| {
+            profile
+                .references
+                .iter()
+                .filter(|reference| test(reference))
+                .count() as u32
+        };
+        let moves = |reference: &Reference, dim: usize| reference.strides[dim] != Stride::Still;
+        let accumulators = count(&|reference| reference.writes);
+        let (packed, broadcast) = (
+            count(&|reference| moves(reference, depth) && moves(reference, columns)),
+            count(&|reference| moves(reference, depth) && moves(reference, rows)),
+        );
+        let working = profile
+            .operations
+            .iter()
+            .filter(|computation| {
+                computation.class != OperationClass::Free
+                    && computation.dims.contains(rows)
+                    && computation.dims.contains(columns)
+            })
+            .count() as u32;
+        // With edges around the loop, LLVM spills an accumulator unless it has a register to spare.
+        let spare = 2 * u32::from(!profile.domain.coupled[depth].is_empty());
+        let fits = |&RegisterTile { height, vectors }: &RegisterTile| {
+            height * vectors * accumulators
+                + vectors * packed
+                + broadcast
+                + spare
+                + working.saturating_sub(1).min(5)
+                <= self.cost.machine.vector_registers
+        };
+        let cycles_per_point = |&RegisterTile { height, vectors }: &RegisterTile| {
+            let used = |extent: u64, size: u32| {
+                if extent > 256 {
+                    1.0
+                } else {
+                    extent as f64 / extent.next_multiple_of(size.into()) as f64
+                }
+            };
+            let shape = StepShape {
+                vector: Some(columns),
+                lanes,
+                vectors,
+                jam: Some(rows),
+                jammed: height,
+                innermost: Some(depth),
+                ..StepShape::SCALAR
+            };
+            let waiting = profile
+                .latencies
+                .iter()
+                .map(|latency| latency.cycles)
+                .fold(f64::INFINITY, f64::min);
+            // A narrower panel can be deeper, so that the accumulators are loaded less often.
+            (self.cost.issue_cycles(profile, shape).max(waiting) + factors.cycles(height, lanes))
+                * (1.0 + 0.012 * f64::from(vectors))
+                / f64::from(height * vectors)
+                / used(extents[0], height)
+                / used(extents[1], lanes * vectors)
+        };
+        itertools::iproduct!(1..=MAX_ROWS, 1..=MAX_VECTORS)
+            .map(|(height, vectors)| RegisterTile { height, vectors })
+            .filter(fits)
+            .min_by(|a, b| cycles_per_point(a).total_cmp(&cycles_per_point(b)))
+    }
+
+    /// Several rows advance together, so that their chains of dependences overlap.
+    fn scalar_kernel(
+        &self,
+        at: &Position<'a>,
+        main: StmtId,
+        rows: usize,
+        depth: usize,
+    ) -> Option<Kernel> {
+        let profile = &self.cost.profiles[main.0];
+        let outer = self
+            .band_dim(at, main, rows, None)
+            .filter(|choice| !choice.parallel)?;
+        // Within one step, no row should wait for the row above.
+        let advances = |choice: &Choice| {
+            let flows = at.level.graph.edges.iter().filter(|edge| {
+                edge.ends() == (main, main)
+                    && edge.dependence.kind == DependenceKind::ReadAfterWrite
+            });
+            flows.into_iter().all(|edge| {
+                edge.pairs.minimum(&edge.along(&choice.schedule)) >= Minimum::AtLeast(1)
+            })
+        };
+        let skewed = |factor| {
+            Some(Skew {
+                base: &outer.schedule,
+                factor,
+            })
+        };
+        let skews = [None, skewed(1), skewed(2), skewed(3)];
+        let inner = skews
+            .into_iter()
+            .filter_map(|skew| self.band_dim(at, main, depth, skew))
+            .find(advances)?;
+        let streams = profile
+            .references
+            .iter()
+            .filter(|reference| reference.strides[rows] != Stride::Still)
+            .map(|reference| reference.array)
+            .unique()
+            .count();
+        let height = if streams > 1 && profile.size > 12 {
+            4
+        } else {
+            MAX_ROWS
+        };
+        Some(Kernels::bare_kernel(
+            main,
+            TileDim {
+                schedule: outer.schedule.clone(),
+                size: height,
+            },
+            None,
+            inner.schedule,
+        ))
+    }
+}
