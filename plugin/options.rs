@@ -69,6 +69,10 @@ impl Options {
         self.process_unprofitable || self.stress
     }
 
+    fn max_added_bytes(&self) -> u64 {
+        u64::from(self.max_memory) << 20
+    }
+
     /// The option that keeps Lory away from `function`, as a remark words it.
     pub fn exclusion(&self, function: &str) -> Option<&'static str> {
         let is_among =
@@ -121,6 +125,7 @@ impl Options {
             parallel: self.parallel && target.has_threads,
             parallel_force: self.parallel_force && target.has_threads,
             alternatives: 0,
+            max_added_bytes: self.max_added_bytes(),
         }
     }
 
@@ -170,6 +175,7 @@ impl Options {
             chunk_size: self.chunk_size,
         };
         lory_codegen::Options {
+            max_added_bytes: self.max_added_bytes(),
             use_context: self.use_context,
             print_checks: self.print_checks,
             monitor: self.monitor,

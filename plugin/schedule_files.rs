@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -73,19 +73,24 @@ fn target(host: &Host) -> String {
     format!("{processor} {} {}", target.cpu, target.vector_bits)
 }
 
-/// Under a lock, since other compilations may be writing too.
+/// Replaces the file whole, so that a compilation that is killed or fills the disk spoils nothing. Others may be writing
+/// too, so it locks the folder, which outlasts the file.
 fn update(path: &Path, change: impl FnOnce(&str) -> io::Result<Option<String>>) -> io::Result<()> {
-    let mut file = (File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false))
-    .open(path)?;
-    file.lock()?;
+    File::options().append(true).create(true).open(path)?;
+    let path = path.canonicalize()?;
+    if !path.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let folder = path.parent().expect("a file is in a folder");
+    let lock = File::open(folder)?;
+    lock.lock()?;
+    let mut file = File::open(&path)?;
     if let Some(text) = change(&read(&mut file)?)? {
-        file.rewind()?;
-        file.write_all(text.as_bytes())?;
-        file.set_len(text.len() as u64)?;
+        let mut new = tempfile::NamedTempFile::new_in(folder)?;
+        new.write_all(text.as_bytes())?;
+        new.as_file()
+            .set_permissions(file.metadata()?.permissions())?;
+        new.persist(&path)?;
     }
     Ok(())
 }

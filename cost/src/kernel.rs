@@ -1,13 +1,14 @@
 //! Predicts the cycles of a register kernel, with its packing and its edges.
 
+use itertools::Itertools;
+use lory_schedule::plan::Kernel;
+use lory_scop::StmtId;
+
 use crate::dims::Dims;
 use crate::issue::StepShape;
 use crate::profile::{Reference, Stride};
 use crate::row_factors::RowFactors;
 use crate::{CostModel, Position};
-use itertools::Itertools;
-use lory_schedule::plan::Kernel;
-use lory_scop::StmtId;
 
 /// The bounds of a register tile, and the tests that pick its code.
 const TILE_START_CYCLES: f64 = 40.0;

@@ -5,13 +5,14 @@
 //! for each byte of the three arrays. If they do not, the loop over `j` is charged each time it runs, and so `x` is
 //! fetched again for each row.
 
+use itertools::Itertools;
+use lory_schedule::plan::LINE_BYTES;
+use lory_scop::{ArrayId, StmtId};
+
 use crate::dims::Dims;
 use crate::profile::Reference;
 use crate::setting::Setting;
 use crate::{CostModel, Temporary};
-use itertools::Itertools;
-use lory_schedule::plan::LINE_BYTES;
-use lory_scop::{ArrayId, StmtId};
 
 /// Prefetchers need a run of about this many bytes to get going.
 const STREAM_START_BYTES: f64 = 384.0;

@@ -1,11 +1,13 @@
 //! The loops around a part of a schedule, as far as its price depends on them.
 
-use crate::dims::StatementDim;
-use crate::level::{Choice, RecurrentRead};
-use lory_scop::StmtId;
-use ordered_float::OrderedFloat;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use lory_scop::StmtId;
+use ordered_float::OrderedFloat;
+
+use crate::dims::StatementDim;
+use crate::level::{Choice, RecurrentRead};
 
 /// A loop that is vectorized, or unrolled and jammed: `lanes * copies` iterations pass through its body together.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -26,6 +26,7 @@ use lory_scop::Scop;
 use lory_scop::dependences::Dependences;
 
 use gather::Gathers;
+use recipes::storage::shrink_temporaries;
 use search::BestSchedule;
 
 pub use dead_iterations::{Elimination, eliminate_dead_iterations};
@@ -58,6 +59,8 @@ pub struct Options {
     pub parallel_force: bool,
     /// The regions of the function that run only when this one does not, as the cases of a switch do.
     pub alternatives: usize,
+    /// What a thread may take of the heap.
+    pub max_added_bytes: u64,
 }
 
 impl Options {
@@ -115,6 +118,20 @@ fn optimize_for(
         let searched = || optimize_for(scop, dependences, machine, &forced, short);
         return random::script(scop, dependences, machine, options, searched);
     }
+    let script = match search_script(scop, dependences, machine, options, short)? {
+        Ok(script) => script,
+        declined => return Ok(declined),
+    };
+    shrink_temporaries(scop, dependences, script, options.max_added_bytes).map(Ok)
+}
+
+fn search_script(
+    scop: &Scop,
+    dependences: &Dependences,
+    machine: &Machine,
+    options: &Options,
+    short: &ShortLoops,
+) -> Proposal {
     let source = Problem {
         scop,
         dependences,

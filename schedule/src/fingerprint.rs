@@ -63,9 +63,19 @@ fn describe(scop: &Scop, statement: &Statement) -> isl::Result<String> {
                 access.array.0
             ))
         }
-        (Node::Apply { operation, .. }, _) => Some(scop.operations[*operation].name.clone()),
+        (Node::Apply { operation, .. }, _) => {
+            let operation = &scop.operations[*operation];
+            let freedoms = [
+                operation.has_effects,
+                operation.speculatable,
+                operation.thread_bound,
+            ];
+            Some(format!("{} {freedoms:?}", operation.name))
+        }
         _ => None,
     };
-    let body = statement.body.iter().filter_map(node).join("; ");
-    Ok(format!("in {loops}: {domain}: {body}\n"))
+    let guarded = |one: &Node<_>| Some(format!("{} {}", node(one)?, one.guard().is_some()));
+    let body = statement.body.iter().filter_map(guarded).join("; ");
+    let may_reorder = statement.reduction(&scop.operations).is_some();
+    Ok(format!("in {loops}: {domain}: {body}: {may_reorder}\n"))
 }

@@ -6,10 +6,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::plan::ScheduleDim;
 use itertools::Itertools;
 use lory_scop::{Expr, Scop, Statement, StmtId, Var};
 
+use crate::plan::ScheduleDim;
 use crate::steps::Refusal;
 use crate::syntax::{Parsed, Words};
 

@@ -79,7 +79,7 @@ pub struct Tiles {
     pub body: Rc<Tree>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TileDim {
     pub schedule: ScheduleDim,
     pub size: u32,
@@ -97,8 +97,8 @@ pub enum TileThreads {
 /// A register tile inside cache blocks.
 ///
 /// A tile holds `rows.size` by `columns.size` values of those two dimensions. Its full range is the values of `depth`
-/// at which every one of them has an instance of the `main` statements. There the whole tile advances one depth at a
-/// time, with its accumulators in registers. `edge` runs the instances before that range, and then all the rest.
+/// that the `main` statements' domain allows throughout the box around its active cells. There the whole tile advances one
+/// depth at a time, with its accumulators in registers. `edge` runs the instances before that range, and then all the rest.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     /// Statements that do the same thing on disjoint parts of one convex domain.
@@ -265,6 +265,10 @@ impl Tree {
         }
     }
 
+    pub fn has_register_tile(&self) -> bool {
+        self.any(&|node| matches!(node, Tree::Kernel(kernel) if kernel.columns.is_some()))
+    }
+
     pub fn is_threaded(&self) -> bool {
         !self.threaded_dims().is_empty()
     }
@@ -285,8 +289,8 @@ impl Kernel {
         at_point(self.domain.iter(), point)
     }
 
-    /// Whether a tile's bounds along `schedule` cut the kernel's domain simply: alike for all main statements,
-    /// and by whole steps. `outer` holds the dimensions of the loops around the kernel.
+    /// Whether a tile's bounds along `schedule` cut the kernel's domain simply: as one function of the frame for all its
+    /// statements, and by whole steps. `outer` holds the dimensions of the loops around the kernel.
     pub fn can_be_cut_along(
         &self,
         scop: &Scop,
@@ -310,9 +314,22 @@ impl Kernel {
         let Ok(Some(cut)) = self.main.iter().map(in_frame).all_equal_value() else {
             return false;
         };
-        vars[outer.len() + usize::from(self.columns.is_none())..]
-            .iter()
-            .all(|&var| cut.coefficient(var).abs() <= 1)
+        // A full range is found from the main statements' bounds alone, and must hold for the others too.
+        let is_cut_alike = |id: &StmtId| {
+            let frame = outer.iter().copied().chain(self.band()).collect_vec();
+            let value = |var| Some(frame[vars.iter().position(|&one| one == var)?][id].clone());
+            cut.substitute(&value) == schedule[id]
+        };
+        self.edge.statements().iter().all(is_cut_alike)
+            && vars[outer.len() + usize::from(self.columns.is_none())..]
+                .iter()
+                .all(|&var| cut.coefficient(var).abs() <= 1)
+    }
+
+    /// The condition that `point` is within the domain's bounds on the depth.
+    pub fn has_depth(&self, point: &[Expr]) -> Cond {
+        let depth = frame(point.len() - 1);
+        at_point(self.domain.iter().filter(|bound| bound.uses(depth)), point)
     }
 
     /// The condition that `point` belongs to its tile, whatever the depth.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::plan::{Loop, Mode, Plan, ScheduleDim, Sharing, Tree};
 use itertools::Itertools;
 use lory_scop::jscop::Order;
 use lory_scop::{Cond, Scop, StmtId};
 
+use crate::plan::{Loop, Mode, Plan, ScheduleDim, Sharing, Tree};
 use crate::sizes::{self, Requirement, Size};
 use crate::steps::Refusal;
 use crate::{staging, trees};
@@ -66,10 +66,15 @@ impl Schedule {
         }
     }
 
-    /// Without the tests of sizes whose outcome the model knows. Nothing if the new loops would never run.
+    /// Without the tests of sizes whose outcome the model or another test gives. Nothing if the new loops would never run.
     pub fn without_known_sizes(mut self, scop: &Scop) -> Result<Option<Schedule>, Refusal> {
         let threads_pay = threads_pay(&self.sharing(scop)?);
-        for requirement in std::mem::take(&mut self.requirements) {
+        let all = std::mem::take(&mut self.requirements);
+        for requirement in all
+            .iter()
+            .filter(|one| !sizes::is_redundant(one, &all))
+            .cloned()
+        {
             let tests = requirement.iter().map(|size| size.test(scop, &threads_pay));
             match Cond::any(tests.collect::<Result<Vec<_>, _>>()?).as_constant() {
                 Some(false) => return Ok(None),

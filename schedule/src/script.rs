@@ -3,14 +3,14 @@
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
-use crate::checker::{self, CheckedPlan, Violation};
-use crate::plan::Plan;
 use itertools::Itertools;
 use lory_scop::Scop;
 use lory_scop::dependences::{DependenceKind, Dependences};
 use lory_scop::{Assumption, StmtId};
 
+use crate::checker::{self, CheckedPlan, Violation};
 use crate::names::StatementName;
+use crate::plan::Plan;
 use crate::schedule::Schedule;
 use crate::spans;
 use crate::steps::{self, Refusal, Step};
@@ -173,6 +173,12 @@ fn judge(
             .into()
         }
     })
+}
+
+impl From<steps::Tile> for Script {
+    fn from(step: steps::Tile) -> Script {
+        Script(vec![Arc::new(step)])
+    }
 }
 
 impl Display for Script {

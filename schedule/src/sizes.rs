@@ -188,6 +188,20 @@ impl Display for Size {
     }
 }
 
+/// Whether `requirement` asks for a length that says nothing, or less than one of `all` does.
+pub fn is_redundant(requirement: &Requirement, all: &[Requirement]) -> bool {
+    requirement.iter().any(|size| {
+        let Size::AtLeast(length, least) = size else {
+            return false;
+        };
+        let asks_more = |other: &Requirement| {
+            let is_enough = |most: &i128| most > least || (most == least && requirement.len() > 1);
+            matches!(&other[..], [Size::AtLeast(same, most)] if same == length && is_enough(most))
+        };
+        *least == 0 || all.iter().any(asks_more)
+    })
+}
+
 /// The tests of the run-time check. One that is false stands alone.
 pub fn assumptions(
     scop: &Scop,

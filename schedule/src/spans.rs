@@ -1,10 +1,11 @@
 //! A loop that several statements share runs from the first value of any to the last. Where their ranges lie
 //! far apart, it would spend its time on the empty stretch between them.
 
-use crate::plan::{ScheduleDim, Tree};
 use isl::Result;
 use itertools::Itertools;
 use lory_scop::{Assumption, AssumptionReason, Cond, Expr, Scop, Test};
+
+use crate::plan::{ScheduleDim, Tree};
 
 /// The empty iterations that are always acceptable.
 const SLACK: i128 = 1024;

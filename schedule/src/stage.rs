@@ -3,6 +3,8 @@
 
 use lory_scop::{AccessId, ArrayId, StmtId};
 
+use crate::plan::TileDim;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stage {
     Temporary(Temporary),
@@ -26,7 +28,9 @@ pub struct Temporary {
     pub is_per_thread: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct KeptDim {
     pub dim: usize,
+    /// If the outermost such tiles around all users cut it, it has cells for one tile, counted from the tile's start.
+    pub tile: Option<TileDim>,
 }

@@ -1,12 +1,15 @@
 //! Lists the storage that a schedule needs. Each temporary shrinks to the cells that are live at once.
 //!
 //! The model gives a scalar `t` in loops over `i` and `j` the cells `t[i][j]`. If the plan keeps its writer and its
-//! reader in both loops, `t` is a register again. If they share only the loop over `i`, it becomes `t[j]`.
+//! reader in both loops, `t` is a register again. If they share only the loop over `i`, it becomes `t[j]`. If
+//! they share only tiles along both, it has the size of one tile.
+
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use lory_scop::{ArrayId, Scop, Var};
 
-use crate::plan::{Mode, Movements, ScheduleDim, Tree};
+use crate::plan::{Mode, Movements, ScheduleDim, TileDim, Tree};
 use crate::steps::Refusal;
 use crate::{KeptDim, Schedule, Stage, Temporary};
 
@@ -59,6 +62,8 @@ fn contracted(scop: &Scop, tree: &Tree, array: ArrayId) -> Temporary {
     let mut fixed: Vec<Var> = Vec::new();
     let mut strip_mined: Vec<Var> = Vec::new();
     let mut on_threads: Vec<Var> = Vec::new();
+    // For each counter, the outermost tiles along it, and whether threads then differ in it.
+    let mut cuts: BTreeMap<Var, (&TileDim, bool)> = BTreeMap::new();
     let mut is_per_thread = false;
     for node in tree
         .path(first)
@@ -86,7 +91,16 @@ fn contracted(scop: &Scop, tree: &Tree, array: ArrayId) -> Temporary {
                 if tiles
                     .dims
                     .iter()
-                    .all(|dim| along_cells(&dim.schedule).is_some()) => {}
+                    .all(|dim| along_cells(&dim.schedule).is_some()) =>
+            {
+                for dim in &tiles.dims {
+                    let along = &dim.schedule[&first];
+                    if let Some(counter) = (along - along.constant_term()).as_var() {
+                        cuts.entry(counter)
+                            .or_insert((dim, on_threads.contains(&counter)));
+                    }
+                }
+            }
             Tree::Sequence(_) => {}
             _ => break,
         }
@@ -103,10 +117,17 @@ fn contracted(scop: &Scop, tree: &Tree, array: ArrayId) -> Temporary {
     {
         register
     } else {
+        let cut = |dim: usize| cuts.get(private.get(dim)?);
+        is_per_thread |= (unfixed.iter()).any(|&dim| cut(dim).is_some_and(|cut| cut.1));
         let dims = unfixed.into_iter().chain(array_dims);
         Temporary {
             array,
-            dims: dims.map(|dim| KeptDim { dim }).collect(),
+            dims: dims
+                .map(|dim| KeptDim {
+                    dim,
+                    tile: cut(dim).map(|cut| cut.0.clone()),
+                })
+                .collect(),
             is_per_thread,
         }
     }

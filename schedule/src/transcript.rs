@@ -7,11 +7,11 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::plan::Tree;
 use itertools::Itertools;
 use lory_scop::{Expr, Scop, StmtId};
 
 use crate::names::{Affine, IteratorName, LoopName, StatementName};
+use crate::plan::Tree;
 use crate::schedule::Schedule;
 use crate::script::Script;
 use crate::steps::{

@@ -3,11 +3,11 @@
 
 use std::rc::Rc;
 
-use crate::plan::{Kernel, Loop, ScheduleDim, Tiles, Tree};
 use itertools::Itertools;
 use lory_scop::{Scop, StmtId, Var};
 
 use crate::names::{IteratorName, LoopName, StatementName};
+use crate::plan::{Kernel, Loop, ScheduleDim, Tiles, Tree};
 use crate::steps::Refusal;
 
 /// The children of a sequence, or else the node itself.

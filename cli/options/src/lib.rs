@@ -38,7 +38,7 @@ pub struct Options {
     /// Transform every valid region, at every size
     #[arg(long = "lory-process-unprofitable")]
     pub process_unprofitable: bool,
-    /// For testing: also take an arbitrary legal order, with tiny tiles
+    /// For testing: also take a random script, with tiny tiles
     #[arg(long = "lory-stress")]
     pub stress: bool,
     /// Search for a better order than the source's
@@ -120,6 +120,9 @@ pub struct Options {
     /// An isl set of parameter values to optimize for; the run-time check tests it
     #[arg(long = "lory-context")]
     pub context: Option<String>,
+    /// The MiB of heap that new loops may add for each thread
+    #[arg(long = "lory-max-memory", default_value_t = 16, value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
+    pub max_memory: u32,
     /// The isl operations that one phase may spend on one region, in place of a budget by its size; 0 for no limit
     #[arg(long = "lory-isl-budget")]
     pub isl_budget: Option<u64>,

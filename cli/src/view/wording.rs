@@ -5,12 +5,14 @@ use lory_report::{Assumption, Location, Nest, Verdict};
 
 /// A few words on each blocker, by the remark's name.
 #[rustfmt::skip]
-const BLOCKERS: [(&str, &str); 34] = [
+const BLOCKERS: [(&str, &str); 36] = [
     ("NoGain", "no faster order"),
     ("TooSmall", "too few iterations"),
     ("OneOfMany", "one of many alternatives"),
     ("RegionLimit", "-lory-region-limit"),
     ("BadJScopFile", "a refused JSCoP file"),
+    ("BadSchedule", "a refused schedule"),
+    ("KeptBySchedule", "a schedule that keeps the loops"),
     ("UnstableRounding", "rounding that depends on the loops"),
     ("UnsupportedTarget", "a target without calls"),
     ("NeedsHeap", "no heap"),
@@ -45,12 +47,14 @@ const BLOCKERS: [(&str, &str); 34] = [
 /// The mends that are the same for every nest. Any other depends on the source, so only the remark can give it,
 /// and a remark that gives none has none.
 #[rustfmt::skip]
-const MENDS: [(&str, &str); 9] = [
+const MENDS: [(&str, &str); 11] = [
     ("NoGain", "nothing needs mending; -lory-process-unprofitable overrides the prediction"),
     ("TooSmall", "nothing needs mending; -lory-process-unprofitable overrides this"),
     ("HandVectorized", "write the loops with scalars, or pass -lory-process-unprofitable"),
     ("RegionLimit", "raise the limit"),
     ("BadJScopFile", "correct the file, or export it again"),
+    ("BadSchedule", "correct the line that the error names"),
+    ("KeptBySchedule", "delete the entry, or give it steps"),
     ("NeedsHeap", "compile without -ffreestanding and -fno-builtin"),
     ("FunctionAttribute", "drop that flag"),
     ("BudgetExhausted", "raise -lory-isl-budget"),

@@ -34,6 +34,8 @@ pub enum Binding {
 pub struct Options {
     /// Leave out the bounds and guards that the run-time check makes needless.
     pub use_context: bool,
+    /// What a thread may take of the heap.
+    pub max_added_bytes: u64,
     /// The program says whether each check passed.
     pub print_checks: bool,
     /// The program reports each region's cycles and entries when it ends.

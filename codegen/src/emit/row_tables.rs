@@ -203,6 +203,11 @@ fn are_rows_apart<'ir>(
         .collect_vec();
     exits.require_no_overflow(integers);
 
+    let most = ir.index(context.options.max_added_bytes as i64);
+    exits.require(
+        ir.compare(IntPredicate::ULE, bytes, most),
+        CheckFailure::OutOfMemory,
+    );
     let list = libc.allocate(bytes, exits.on(CheckFailure::OutOfMemory));
     let filled = Variable::new(ir, ir.index(0));
     let append = |range: Range<'ir>| {

@@ -12,7 +12,6 @@ use lory_schedule::{Schedule, Size, Threads};
 use lory_scop::dependences::Dependences;
 use lory_scop::{Access, Node, NodeId, Scop, Statement, StmtId, Type, Var};
 
-use super::threads::is_same_on_any_thread;
 use crate::{Machine, Options};
 
 /// Three such squares of doubles fit in a second-level cache.
@@ -271,20 +270,6 @@ impl Refiner<'_> {
     }
 
     fn threaded(&self, node: &Tree) -> Option<Tree> {
-        let stays = |node: &Node<_>| match node {
-            Node::Apply { operation, .. } => {
-                !is_same_on_any_thread(&self.scop.operations[*operation])
-            }
-            _ => false,
-        };
-        if node
-            .statements()
-            .into_iter()
-            .flat_map(|id| &self.scop.statements[id].body)
-            .any(stays)
-        {
-            return None;
-        }
         // An innermost loop is too short to be shared out again and again.
         let has_inner_loop =
             |body: &Tree| body.any(&|inner_node| matches!(inner_node, Tree::Loop(_)));

@@ -4,5 +4,6 @@
 pub mod imported;
 pub mod kernel_legality;
 pub mod kernels;
+pub mod storage;
 pub mod threads;
 pub mod tiles;

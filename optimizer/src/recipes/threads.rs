@@ -13,7 +13,7 @@ use lory_schedule::plan::{
 };
 use lory_schedule::{Size, Threads};
 use lory_scop::dependences::DependenceKind;
-use lory_scop::{Node, Operation, StmtId};
+use lory_scop::{Node, StmtId};
 
 use super::tiles::{BandDim, band, keeps_temporaries_small};
 use crate::Options;
@@ -48,10 +48,6 @@ struct Proposal {
     reductions: Vec<StmtId>,
 }
 
-pub fn is_same_on_any_thread(operation: &Operation) -> bool {
-    !operation.thread_bound
-}
-
 fn speedup_of_pieces(pieces: f64) -> f64 {
     pieces / (pieces / THREADS).ceil()
 }
@@ -80,9 +76,7 @@ impl<'a> Sharer<'_, 'a> {
             .iter()
             .flat_map(|&id| &self.cost.scop.statements[id].body);
         let may_move = nodes.all(|node| match node {
-            Node::Apply { operation, .. } => {
-                is_same_on_any_thread(&self.cost.scop.operations[*operation])
-            }
+            Node::Apply { operation, .. } => !self.cost.scop.operations[*operation].thread_bound,
             _ => true,
         });
         let here = if may_move {
@@ -274,6 +268,7 @@ impl<'a> Sharer<'_, 'a> {
             if dependence.kind != DependenceKind::Reduction
                 || !is_alone
                 || inner.mode != Mode::Sequential
+                || inner.body.has_register_tile()
             {
                 return None;
             }

@@ -10,6 +10,9 @@ use crate::plan::{Mode, Plan, ScheduleDim, Tree};
 /// The nodes of all unrolled copies of a statement. LLVM would take minutes on many more.
 const MAX_UNROLLED_NODES: usize = 1 << 15;
 
+/// The time to find the bounds of tiles grows steeply with the dimensions that cut a statement beyond its own.
+const MAX_SURPLUS_TILE_DIMS: usize = 2;
+
 /// What the nodes above have done to a subtree.
 #[derive(Clone, Default)]
 struct Context<'t> {
@@ -29,6 +32,18 @@ pub fn check(scop: &Scop, plan: &Plan) -> Result<(), Violation> {
     )?;
     for id in scop.statement_ids() {
         let path = plan.tree.path(id);
+        let cuts = path.iter().flat_map(|node| match node {
+            Tree::Tiles(tiles) => &tiles.dims[..],
+            _ => &[],
+        });
+        let cuts = cuts
+            .map(|dim| &dim.schedule[&id] - dim.schedule[&id].constant_term())
+            .collect_vec();
+        let most = scop.depth() + MAX_SURPLUS_TILE_DIMS;
+        require(
+            cuts.len() <= 2 * most && cuts.iter().unique().count() <= most,
+            format_args!("{} is tiled along too many dimensions", StatementName(id)),
+        )?;
         let threaded = path.iter().filter(|node| node.is_threaded()).count();
         require(
             threaded == usize::from(plan.sharing.contains_key(&id)),

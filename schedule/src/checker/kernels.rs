@@ -1,11 +1,12 @@
 //! What a register kernel needs besides the right order.
+//!
+//! That a packed value stays valid follows from the order. Two reads of one cell of the panel have the same column and
+//! depth, so a write between them has too, and lies in a row between theirs. The domain is convex, so that point is in it.
+//! The dependence from the write to the second read would then start in a full range, which `order` forbids.
 
-use isl::Set;
 use itertools::Itertools;
-use lory_scop::dependences::{Dependence, Dependences};
-use lory_scop::{Access, AccessId, Cond, Expr, Node, Scop, StmtId};
+use lory_scop::{Access, AccessId, Expr, Node, Scop, StmtId};
 
-use super::order::Pairs;
 use super::{Violation, require};
 use crate::Stage;
 use crate::names::StatementName;
@@ -13,7 +14,7 @@ use crate::plan::{
     Columns, Kernel, LINE_BYTES, MAX_SCRATCH_BYTES, Movements, Plan, ScheduleDim, frame, invert,
 };
 
-pub fn check(scop: &Scop, dependences: &Dependences, plan: &Plan) -> Result<(), Violation> {
+pub fn check(scop: &Scop, plan: &Plan) -> Result<(), Violation> {
     for (kernel, outer) in plan.tree.kernels() {
         let holds_temporary = plan.temporaries().any(|temporary| {
             let users = scop.users(temporary.array);
@@ -30,11 +31,6 @@ pub fn check(scop: &Scop, dependences: &Dependences, plan: &Plan) -> Result<(), 
         let main = kernel.main[0];
         check_padding(scop, main)?;
         check_copies(scop, plan, kernel, columns, &outer)?;
-        for access in scop.statements[main].access_ids() {
-            if plan.stages.contains(&Stage::Panel(main, access)) {
-                check_packing(scop, dependences, kernel, &outer, access)?;
-            }
-        }
     }
     Ok(())
 }
@@ -183,49 +179,4 @@ fn check_copies(
             "the kernel's copies take {bytes} bytes, past the limit of {MAX_SCRATCH_BYTES}"
         ),
     )
-}
-
-fn check_packing(
-    scop: &Scop,
-    dependences: &Dependences,
-    kernel: &Kernel,
-    outer: &[&ScheduleDim],
-    read: AccessId,
-) -> Result<(), Violation> {
-    let is_read = |id: StmtId, access: AccessId| {
-        let accesses = &scop.statements[id].accesses;
-        kernel.main.contains(&id)
-            && !accesses[access].writes()
-            && accesses[access].same_element(&accesses[read])
-    };
-    let inside = dependences.0.iter().filter(|dependence| {
-        kernel.edge.contains(dependence.source) && kernel.edge.contains(dependence.target)
-    });
-    let writers = |dependence: &Dependence, first: usize, count: usize| -> isl::Result<Set> {
-        let mut pairs = Pairs::new(scop, dependence)?;
-        pairs.keep(&Cond::all(
-            outer
-                .iter()
-                .map(|schedule| Cond::zero(pairs.along(schedule))),
-        ))?;
-        pairs.uncarried.project_out(isl::Dim::Set, first, count)
-    };
-    let depth = |id: StmtId| scop.statements[id].loops.len();
-    for after in inside
-        .clone()
-        .filter(|dependence| is_read(dependence.source, dependence.source_access))
-    {
-        let overwriting = writers(after, 0, depth(after.source))?;
-        for before in inside.clone().filter(|dependence| {
-            dependence.source == after.target
-                && is_read(dependence.target, dependence.target_access)
-        }) {
-            let feeding = writers(before, depth(before.source), depth(before.target))?;
-            require(
-                overwriting.is_disjoint(&feeding)?,
-                "a packed value changes between its reads",
-            )?;
-        }
-    }
-    Ok(())
 }

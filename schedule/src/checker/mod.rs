@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `forms` | Each statement runs once. Nodes nest as code generation needs, and each statement has the vector form, or may go to the thread, that its place asks for |
 //! | `order` | Each dependence is respected by the first node that tells its two instances apart, and none crosses lanes or threads. A loop may reorder the updates of a reduction, but tiles may not |
-//! | `kernels` | A kernel's main statements are alike and fill its domain. Its padding is harmless, its stages are the operands that it must copy, they fit, and no packed value is overwritten between two of its reads |
+//! | `kernels` | A kernel's main statements are alike and fill its domain. Its padding is harmless, and its stages are the operands that it must copy, and fit |
 //! | `storage` | Cells of a temporary share storage only if their lifetimes do not meet. Nothing sees a sum that has partial results |
 
 mod forms;
@@ -58,7 +58,7 @@ pub struct BrokenDependence {
 pub fn check(scop: &Scop, dependences: &Dependences, plan: Plan) -> Result<CheckedPlan, Violation> {
     forms::check(scop, &plan)?;
     order::check(scop, dependences, &plan)?;
-    kernels::check(scop, dependences, &plan)?;
+    kernels::check(scop, &plan)?;
     storage::check(scop, &plan)?;
     Ok(CheckedPlan(plan))
 }

@@ -32,16 +32,16 @@ struct EnclosingLoop<'t> {
 }
 
 /// The pairs of one dependence that no enclosing loop carries.
-pub struct Pairs<'a> {
+struct Pairs<'a> {
     scop: &'a Scop,
     dependence: &'a Dependence,
     vars: Vec<Var>,
-    pub uncarried: Set,
+    uncarried: Set,
     has_partials: bool,
 }
 
 impl<'a> Pairs<'a> {
-    pub fn new(scop: &'a Scop, dependence: &'a Dependence) -> isl::Result<Self> {
+    fn new(scop: &'a Scop, dependence: &'a Dependence) -> isl::Result<Self> {
         Ok(Pairs {
             scop,
             dependence,
@@ -51,11 +51,11 @@ impl<'a> Pairs<'a> {
         })
     }
 
-    pub fn along(&self, schedule: &ScheduleDim) -> Expr {
+    fn along(&self, schedule: &ScheduleDim) -> Expr {
         distance(schedule, self.dependence.source, self.dependence.target)
     }
 
-    pub fn keep(&mut self, condition: &Cond) -> isl::Result<()> {
+    fn keep(&mut self, condition: &Cond) -> isl::Result<()> {
         self.uncarried = self
             .scop
             .spaces
@@ -191,23 +191,11 @@ impl<'a> Pairs<'a> {
         if !kernel.main.contains(&target) || (from_main && kernel.columns.is_none()) {
             return Ok(());
         }
-        // The register tile runs its full range, the depths at which all its cells have an instance, for all cells at
-        // once. A pair is at risk only if both its depths lie in the full range of one tile. Where tiles start is not
-        // known here, but then the cell of each instance must also be covered at the other's depth. Swapping the two
-        // depths gives those points. A source whose cell is not active lies outside the register tile, and says nothing
-        // about the range.
         let schedules = || outer.iter().chain(&band);
-        let mut first = schedules()
-            .map(|schedule| schedule[&source].clone())
-            .collect_vec();
-        let mut second = schedules()
-            .map(|schedule| schedule[&target].at_target())
-            .collect_vec();
-        let depth = first.len() - 1;
-        std::mem::swap(&mut first[depth], &mut second[depth]);
-        let in_full_range = kernel
-            .covers(&second)
-            .and((!kernel.is_active(&first)).or(kernel.covers(&first)));
+        let first = schedules().map(|schedule| schedule[&source].clone());
+        let second = schedules().map(|schedule| schedule[&target].at_target());
+        let in_full_range =
+            may_share_full_range(kernel, &first.collect_vec(), &second.collect_vec());
         let accesses = &self.scop.statements[target].accesses;
         let one_accumulator = from_main
             && accesses[source_access].same_element(&accesses[target_access])
@@ -226,4 +214,23 @@ impl<'a> Pairs<'a> {
             in_full_range
         })
     }
+}
+
+/// Whether some tile may run the point `second` of its frame in registers, and `first` no earlier.
+///
+/// A full range is the depths at which the box around a tile's active cells lies within the domain's bounds on the depth.
+/// Where tiles start is not known here, but that box contains the one that the two cells span, or the second cell
+/// alone if the first is not active. The bounds are linear, so its corners tell.
+fn may_share_full_range(kernel: &Kernel, first: &[Expr], second: &[Expr]) -> Cond {
+    let depth = second.len() - 1;
+    let cell = depth + 1 - kernel.band().len()..depth;
+    let has_both_depths = |first_is_active: bool| {
+        let ends = |dim: usize| match dim == depth || (first_is_active && cell.contains(&dim)) {
+            true => vec![first[dim].clone(), second[dim].clone()],
+            false => vec![second[dim].clone()],
+        };
+        let corners = (0..=depth).map(ends).multi_cartesian_product();
+        Cond::all(corners.map(|corner| kernel.has_depth(&corner)))
+    };
+    has_both_depths(false).and((!kernel.is_active(first)).or(has_both_depths(true)))
 }

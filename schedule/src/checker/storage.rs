@@ -3,7 +3,8 @@
 //! Take any two cells of a temporary that have the same storage, and follow the difference of their subscripts down the
 //! tree. A loop whose counter is a function of the cell runs all accesses to one cell in one iteration, so it leaves
 //! only the pairs at distance zero alive at once. In the end that must make the two cells one. For `t[i][j]` stored as
-//! `t[j]`, the difference along `j` is zero from the start, and a loop over `i` around all users settles the rest.
+//! `t[j]`, the difference along `j` is zero from the start, and a loop over `i` around all users settles the rest. A
+//! dimension with cells for one tile has the difference zero from its tiles on, since those run one after another.
 
 use itertools::Itertools;
 use lory_scop::{Cond, Expr, Polyhedron, Scop, StmtId, Var};
@@ -41,6 +42,11 @@ fn check_partials(scop: &Scop, tree: &Tree, id: StmtId) -> Result<(), Violation>
         matches!(node, Tree::Loop(inner) if inner.threads && inner.mode == Mode::Sequential)
             && is_alone_in(node)
     };
+    let mut threaded = tree.path(id).into_iter().filter(|node| node.is_threaded());
+    require(
+        !threaded.any(Tree::has_register_tile),
+        "a loop with partial results cannot hold a kernel with columns",
+    )?;
     require(
         tree.path(id).into_iter().any(is_fit),
         "partial results must be all that a plain loop sees of their array",
@@ -106,7 +112,12 @@ fn check_temporary(scop: &Scop, tree: &Tree, temporary: &Temporary) -> Result<()
         }),
         "a temporary must be private to the same loops everywhere",
     )?;
-    let is_kept = |dim: usize| temporary.dims.iter().any(|kept| kept.dim == dim);
+    let is_kept = |dim: usize| {
+        temporary
+            .dims
+            .iter()
+            .any(|kept| kept.dim == dim && kept.tile.is_none())
+    };
     let mut own_dims = cell.len()..cell.len() + scop.arrays[array].extents.len();
     require(own_dims.all(is_kept), SHARED_STORAGE)?;
     let kept = cell.iter().enumerate().filter(|&(dim, _)| is_kept(dim));
@@ -118,6 +129,11 @@ fn check_temporary(scop: &Scop, tree: &Tree, temporary: &Temporary) -> Result<()
     // Only a register has a copy for each lane and each jammed iteration.
     let is_register = temporary.dims.is_empty();
     let mut stays_on_thread = false;
+    let mut in_tiles = (temporary
+        .dims
+        .iter()
+        .filter_map(|kept| Some((kept.dim, kept.tile.as_ref()?))))
+    .collect_vec();
     let common = tree.path(first).into_iter();
     for node in common.take_while(|node| users.iter().all(|&id| node.contains(id))) {
         let dims = match node {
@@ -142,10 +158,20 @@ fn check_temporary(scop: &Scop, tree: &Tree, temporary: &Temporary) -> Result<()
         if matches!(node, Tree::Loop(inner) if is_register || inner.mode == Mode::Sequential) {
             rivals.agree_on(values[0]);
         }
+        if let Tree::Tiles(tiles) = node {
+            for (dim, tile) in in_tiles.extract_if(.., |(_, tile)| tiles.dims.contains(tile)) {
+                let offset = (&tile.schedule[&first] - &cell[dim]).as_constant();
+                require(
+                    offset.is_some(),
+                    "a temporary's tile must run along its subscript",
+                )?;
+                rivals.agree_on(&cell[dim]);
+            }
+        }
     }
     require(
         stays_on_thread || !temporary.is_per_thread,
         "a thread's own temporary must not outlive its iteration",
     )?;
-    require(rivals.are_one(), SHARED_STORAGE)
+    require(in_tiles.is_empty() && rivals.are_one(), SHARED_STORAGE)
 }

@@ -8,12 +8,12 @@
 use std::fmt::{self, Display, Formatter};
 use std::rc::Rc;
 
-use crate::plan::{Loop, Tree};
 use itertools::Itertools;
 use lory_scop::Scop;
 
 use super::{Refusal, Step};
 use crate::names::LoopName;
+use crate::plan::{Loop, Tree};
 use crate::schedule::Schedule;
 use crate::syntax::{Parsed, Words};
 use crate::trees;

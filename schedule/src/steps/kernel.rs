@@ -11,7 +11,6 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::plan::{Columns, Kernel, Movements, ScheduleDim, Tree, frame};
 use isl::Set;
 use itertools::Itertools;
 use lory_scop::{Expr, Scop};
@@ -21,6 +20,7 @@ use super::unroll::MAX_COPIES;
 use super::vectorize::parse_lanes;
 use super::{Refusal, Step};
 use crate::names::{Dimension, StatementName};
+use crate::plan::{Columns, Kernel, Movements, ScheduleDim, Tree, frame};
 use crate::schedule::Schedule;
 use crate::syntax::{Parsed, Words};
 

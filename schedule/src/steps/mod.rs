@@ -26,11 +26,11 @@ use crate::schedule::Schedule;
 use crate::syntax::{Parsed, Words};
 
 pub use kernel::convex_domain;
-pub(crate) use tile::{Nests, SizedDimension};
+pub use tile::{Nests, SizedDimension, Tile};
 pub(crate) use {
     distribute::Distribute, fuse::Fuse, kernel::MakeKernel, order::Order, parallelize::Parallelize,
-    permute::Permute, require::Require, reverse::Reverse, shift::Shift, skew::Skew, tile::Tile,
-    unroll::Unroll, vectorize::Vectorize,
+    permute::Permute, require::Require, reverse::Reverse, shift::Shift, skew::Skew, unroll::Unroll,
+    vectorize::Vectorize,
 };
 
 /// It prints as the line that it is parsed from.

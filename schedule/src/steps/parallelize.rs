@@ -14,12 +14,12 @@ use std::fmt::{self, Display, Formatter};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::plan::{Kernel, Loop, TileThreads, Tiles, Tree};
 use itertools::Itertools;
 use lory_scop::{Cond, Scop};
 
 use super::{Refusal, Step};
 use crate::names::{IteratorName, LoopName, StatementName};
+use crate::plan::{Kernel, Loop, TileThreads, Tiles, Tree};
 use crate::schedule::{Schedule, Threads};
 use crate::sizes::Size;
 use crate::syntax::{Parsed, Words};

@@ -7,12 +7,12 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::plan::Tree;
 use itertools::Itertools;
 use lory_scop::Scop;
 
 use super::{Refusal, Step};
 use crate::names::{IteratorName, LoopName, StatementName};
+use crate::plan::Tree;
 use crate::schedule::Schedule;
 use crate::syntax::{Parsed, Words};
 use crate::trees;

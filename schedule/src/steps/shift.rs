@@ -6,11 +6,11 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::plan::Tree;
 use lory_scop::Scop;
 
 use super::{Refusal, Step};
 use crate::names::{LoopName, MAX_FACTOR};
+use crate::plan::Tree;
 use crate::schedule::Schedule;
 use crate::syntax::{Parsed, Words};
 use crate::trees;

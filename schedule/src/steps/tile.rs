@@ -10,19 +10,17 @@
 use std::fmt::{self, Display, Formatter};
 use std::rc::Rc;
 
-use crate::plan::{TileDim, TileThreads, Tiles, Tree};
 use itertools::Itertools;
 use lory_scop::{Scop, StmtId};
 
 use super::{Refusal, Step};
 use crate::names::{Dimension, IteratorName, StatementName};
+use crate::plan::{TileDim, TileThreads, Tiles, Tree};
 use crate::schedule::Schedule;
 use crate::syntax::{Parsed, Words};
 use crate::trees::Run;
 
 pub const MAX_SIZE: u32 = 1 << 30;
-/// isl's time grows steeply with the dimensions that it scans.
-const MAX_DIMS: usize = 8;
 
 #[derive(Debug)]
 pub struct Tile {
@@ -31,7 +29,7 @@ pub struct Tile {
 }
 
 /// `S0 S1`, or `S0 S1 inside i0`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Nests {
     pub statements: Vec<StatementName>,
     pub inside: Option<IteratorName>,
@@ -46,9 +44,6 @@ impl Step for Tile {
         let nests = Nests::parse(words)?;
         words.expect("along")?;
         let dims = words.separated(",", |words| SizedDimension::parse(words, MAX_SIZE))?;
-        if dims.len() > MAX_DIMS {
-            return Err(format!("a tile has at most {MAX_DIMS} dimensions"));
-        }
         Ok(Tile { nests, dims })
     }
 

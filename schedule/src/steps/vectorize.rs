@@ -7,11 +7,11 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::plan::{Loop, Mode, Tree};
 use lory_scop::Scop;
 
 use super::{Refusal, Step};
 use crate::names::LoopName;
+use crate::plan::{Loop, Mode, Tree};
 use crate::schedule::Schedule;
 use crate::syntax::{Parsed, Words};
 use crate::trees;

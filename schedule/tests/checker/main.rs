@@ -5,18 +5,18 @@ mod timeline;
 
 use std::rc::Rc;
 
+use lory_properties::execution::conflicts;
 use lory_properties::nests::{Assignment, Element, Nest, nest};
 use lory_properties::{Census, Trials};
 use lory_schedule::checker::{Violation, check};
-use lory_schedule::plan::{Kernel, Loop, Mode, Plan, TileThreads, Tiles, Tree};
-use lory_schedule::{KeptDim, Stage, Temporary};
-use lory_scop::{ArrayId, LoopId, Scop, StmtId, Storage, Type, dependences};
+use lory_schedule::plan::{Kernel, Loop, Mode, Plan, TileDim, TileThreads, Tiles, Tree};
+use lory_schedule::{KeptDim, Script, Stage, Temporary};
+use lory_scop::{ArrayId, Cond, LoopId, Scop, StmtId, Storage, Type, dependences};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
 use crate::orders::{Refinements, SIZE, kernel_shape, order, plan_of, refinements};
 use crate::timeline::is_legal;
-use lory_properties::execution::conflicts;
 
 /// Finding a nest's dependences costs more than judging a plan, so each nest gets several plans.
 const PLANS_FOR_A_NEST: usize = 12;
@@ -209,7 +209,7 @@ fn no_illegal_kernel_passes() {
         vec((order(), kernel_shape()), PLANS_FOR_A_NEST),
     );
     Trials {
-        cases: 250,
+        cases: 500,
         least: 15,
     }
     .check(inputs, |(nest, choices), census| {
@@ -385,7 +385,9 @@ fn through_a_temporary() -> Scop {
 
 fn keeping(dims: &[usize], tree: Tree) -> Plan {
     storing(
-        dims.iter().map(|&dim| KeptDim { dim }).collect(),
+        dims.iter()
+            .map(|&dim| KeptDim { dim, tile: None })
+            .collect(),
         false,
         tree,
     )
@@ -424,7 +426,7 @@ fn distribution_needs_the_temporary_expanded() {
 fn a_temporary_of_one_thread_stays_on_it() {
     let scop = through_a_temporary();
     let threaded = |children| on_threads(over(0, children));
-    let per_thread = |tree| storing(vec![KeptDim { dim: 0 }], true, tree);
+    let per_thread = |tree| storing(vec![KeptDim { dim: 0, tile: None }], true, tree);
     verdict(&scop, per_thread(threaded(vec![producer(), users()]))).unwrap();
     let distributed = Tree::Sequence(vec![
         threaded(vec![producer()]).into(),
@@ -434,4 +436,135 @@ fn a_temporary_of_one_thread_stays_on_it() {
         refusal(&scop, per_thread(distributed)),
         "a thread's own temporary must not outlive its iteration"
     );
+}
+
+#[test]
+fn a_temporary_has_cells_for_one_tile_only_within_it() {
+    let scop = through_a_temporary();
+    let dim = TileDim {
+        schedule: scop
+            .statement_ids()
+            .map(|id| (id, LoopId(0).into()))
+            .collect(),
+        size: 4,
+    };
+    let distributed = Tree::Sequence(vec![
+        over(0, vec![producer()]).into(),
+        over(0, vec![users()]).into(),
+    ]);
+    let tiled = |threads| {
+        Tree::Tiles(Tiles {
+            dims: vec![dim.clone()],
+            threads,
+            body: distributed.clone().into(),
+        })
+    };
+    let for_a_tile = |is_per_thread, tree| {
+        let tile = Some(dim.clone());
+        storing(vec![KeptDim { dim: 0, tile }], is_per_thread, tree)
+    };
+    verdict(&scop, for_a_tile(false, tiled(TileThreads::None))).unwrap();
+    verdict(&scop, for_a_tile(true, tiled(TileThreads::Along(0)))).unwrap();
+    let shared = "cells of a temporary that are live together share storage";
+    assert_eq!(
+        refusal(&scop, for_a_tile(false, distributed.clone())),
+        shared
+    );
+    assert_eq!(
+        refusal(&scop, for_a_tile(false, tiled(TileThreads::Along(0)))),
+        shared
+    );
+    assert_eq!(
+        refusal(&scop, keeping(&[], tiled(TileThreads::None))),
+        shared
+    );
+}
+
+#[test]
+fn lanes_share_no_cell_in_memory() {
+    // The temporary is now an array of one element for each iteration.
+    let mut scop = through_a_temporary();
+    scop.arrays[0].extents = vec![(0.into(), 0.into())];
+    let accesses = (scop.statements.iter_mut()).flat_map(|statement| &mut statement.accesses);
+    for access in accesses.filter(|access| access.array.0 == 0) {
+        access.subscripts = Some(vec![LoopId(0).into(), 0.into()]);
+    }
+    let with_mode = |mode| {
+        let Tree::Loop(inner) = over(0, vec![producer(), users()]) else {
+            unreachable!("that is a loop")
+        };
+        Tree::Loop(Loop { mode, ..inner })
+    };
+    let jammed = Mode::Jammed { copies: 2 };
+    verdict(&scop, keeping(&[1], with_mode(Mode::Sequential))).unwrap();
+    verdict(&scop, keeping(&[0, 1], with_mode(jammed))).unwrap();
+    verdict(&scop, keeping(&[1], with_mode(jammed))).unwrap_err();
+}
+
+#[test]
+fn only_a_loop_that_keeps_a_cell_in_one_iteration_shares_its_storage() {
+    let scop = through_a_temporary();
+    // Both statements are in both loops now, and the outer loop runs along diagonals.
+    let mut nest = produce_and_use_nest();
+    nest.assignments[0].loops = &[0, 1];
+    let mut deeper = nest.model(None).unwrap();
+    deeper.arrays[0] = scop.arrays[0].clone();
+    let accesses = (deeper.statements.iter_mut()).flat_map(|statement| &mut statement.accesses);
+    for access in accesses.filter(|access| access.array.0 == 0) {
+        access.subscripts = Some(vec![LoopId(0).into()]);
+    }
+    let diagonals = || {
+        let Tree::Loop(mut outer) = over(
+            0,
+            vec![over(1, vec![producer(), Tree::Statement(StmtId(1))])],
+        ) else {
+            unreachable!("that is a loop")
+        };
+        (outer.schedule.values_mut()).for_each(|value| *value = &*value + LoopId(1));
+        Tree::Loop(outer)
+    };
+    verdict(&deeper, keeping(&[0], diagonals())).unwrap();
+    verdict(&deeper, keeping(&[], diagonals())).unwrap_err();
+}
+
+#[test]
+fn only_a_row_that_the_main_statement_has_limits_a_full_range() {
+    // `for (j) for (i) { A2[i + 1][j] = ...; for (k <= i) A0[j][i] += A1[i][k] * A2[k][j]; }`
+    let element = |array, subscripts| Element { array, subscripts };
+    let assignments = vec![
+        Assignment {
+            loops: &[0, 1],
+            target: element(2, [(1, 1), (0, 0)]),
+            factors: [element(1, [(0, 0), (1, 0)]); 2],
+            accumulates: false,
+        },
+        Assignment {
+            loops: &[0, 1, 2],
+            target: element(0, [(0, 0), (1, 0)]),
+            factors: [element(1, [(1, 0), (2, 0)]), element(2, [(2, 0), (0, 0)])],
+            accumulates: true,
+        },
+    ];
+    let triangular = std::array::from_fn(|id| id == 2);
+    let nest = Nest {
+        assignments,
+        triangular,
+    };
+    let step =
+        "kernel S0 S1 main S1 rows i1 by 2 columns i0 by 2 lanes 2 blocks 4 4 depth (i1 + 1, i2)";
+    let is_accepted = |first_row: i128| {
+        let mut scop = nest.model(None).unwrap();
+        let (sum, rows) = (&scop.statements[1], Cond::le(first_row, LoopId(1)));
+        scop.statements[1].domain = scop
+            .spaces
+            .restrict(&sum.domain, &sum.counters(), &rows)
+            .unwrap();
+        let dependences = dependences::compute(&scop).unwrap();
+        Script::parse([step])
+            .unwrap()
+            .check(&scop, &dependences, &[])
+            .is_ok()
+    };
+    assert!(is_accepted(0));
+    assert!(!is_accepted(2));
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use lory_properties::execution::{Conflict, Instance};
 use lory_properties::nests::Nest;
 use lory_schedule::Stage;
 use lory_schedule::plan::{Kernel, Loop, Mode, Plan, ScheduleDim, TileThreads, Tiles, Tree};
 use lory_scop::dependences::DependenceKind;
-use lory_scop::{AccessId, Expr, Scop, StmtId, Var};
+use lory_scop::{AccessId, Cond, Expr, Scop, StmtId, Var};
 
 use crate::orders::GROUP;
-use lory_properties::execution::{Conflict, Instance};
 
 /// No schedule of these small nests has a value beyond this.
 const REACH: i128 = 24;
@@ -221,11 +221,21 @@ impl Timeline<'_> {
             .multi_cartesian_product()
             .filter(counts)
             .collect_vec();
+        let values = |dim: usize| positions.iter().map(move |position| position[dim]);
+        let in_box = (0..position.len())
+            .map(values)
+            .multi_cartesian_product()
+            .unique()
+            .collect_vec();
+        let holds = |condition: Cond| condition.as_constant() == Some(true);
         let is_common = |depth: i128| {
-            !positions.is_empty()
-                && positions.iter().all(|position| {
-                    kernel.covers(&point(position, depth)).as_constant() == Some(true)
-                })
+            positions
+                .iter()
+                .all(|cell| holds(kernel.is_active(&point(cell, depth))))
+                && !in_box.is_empty()
+                && in_box
+                    .iter()
+                    .all(|cell| holds(kernel.has_depth(&point(cell, depth))))
         };
         let has_begun = (-REACH..=depth)
             .rev()

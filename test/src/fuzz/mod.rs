@@ -66,6 +66,8 @@ pub enum Generator {
     LlvmStress,
     /// Damaged JSCoP files
     Jscop,
+    /// Damaged files of schedules
+    Schedules,
     /// Damaged options
     Options,
 }
@@ -97,6 +99,7 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
         (Generator::Csmith, 12, 0.2),
         (Generator::LlvmStress, 60, 0.1),
         (Generator::Jscop, 100, 0.05),
+        (Generator::Schedules, 100, 0.05),
         (Generator::Options, 100, 0.05),
     ] {
         let (seed, lory) = (Some(1), lory.clone());
@@ -182,6 +185,7 @@ impl<'a> Campaign<'a> {
             Generator::Csmith => foreign::try_csmith,
             Generator::LlvmStress => foreign::try_llvm_stress,
             Generator::Jscop => texts::try_jscop,
+            Generator::Schedules => texts::try_schedules,
             Generator::Options => texts::try_options,
         };
         println!(

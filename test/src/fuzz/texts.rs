@@ -1,7 +1,7 @@
 //! Damages the texts that users give the plugin. It has to accept each, or refuse it with a message.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -151,6 +151,42 @@ pub fn try_jscop(campaign: &Campaign, seed: u64) -> Result<Finding> {
         fs::create_dir_all(&kept)?;
         fs::write(kept.join(name), text)?;
         println!("Run that in {}\n", kept.display());
+    }
+    Ok(finding)
+}
+
+/// Damages the steps of a script that Lory has written, or at times any part of the file.
+pub fn try_schedules(campaign: &Campaign, seed: u64) -> Result<Finding> {
+    let (mut rng, scratch) = (ChaCha8Rng::seed_from_u64(seed), tempfile::tempdir()?);
+    let path = campaign.folder.join(format!("{seed}.schedules"));
+    let written = scratch.path().join("written");
+    let pressure = ["-lory-process-unprofitable", "-lory-stress"][rng.random_range(0..2)];
+    let threads = rng.random_bool(0.5).then_some("-lory-parallel");
+    let with_file = |option: &str, path: &Path| {
+        let mut command = opt(campaign);
+        command.arg(pressure).args(threads);
+        command.arg(format!("{option}={}", path.display()));
+        command
+    };
+    process::answer(&mut with_file("-lory-write-schedules", &written))?;
+    let mut lines = fs::read_to_string(written)?
+        .lines()
+        .map(String::from)
+        .collect_vec();
+    let is_step = |line: &String| line.starts_with(' ') && !line.contains('#');
+    let steps = lines.iter().positions(is_step).collect_vec();
+    let [at, other] = [(); 2].map(|()| steps[rng.random_range(0..steps.len())]);
+    match rng.random_range(0..8) {
+        0 => lines = vec![damage(&mut rng, &lines.join("\n"))],
+        1 => lines.swap(at, other),
+        2 => lines[at].clear(),
+        3 => lines.insert(at, lines[other].clone()),
+        _ => lines[at] = damage(&mut rng, &lines[at]),
+    }
+    fs::write(&path, lines.join("\n"))?;
+    let finding = judge(seed, &with_file("-lory-schedules", &path))?;
+    if !matches!(finding, Finding::Failed(_)) {
+        fs::remove_file(path)?;
     }
     Ok(finding)
 }

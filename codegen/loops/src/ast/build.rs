@@ -36,7 +36,9 @@ pub fn build_ast(
     });
     Ok(Ast {
         code,
-        assumptions: tested.chain(placement.limit(scop)).collect(),
+        assumptions: tested
+            .chain(placement.limit(scop, options.max_added_bytes))
+            .collect(),
         results: results.collect(),
         layout: placement.layout,
         registers,

@@ -4,19 +4,18 @@ use std::collections::BTreeMap;
 
 use isl::{Error, Result};
 use itertools::Itertools;
-use lory_schedule::plan::{LINE_BYTES, Mode, Plan, ScheduleDim, Tree};
+use lory_schedule::Temporary;
+use lory_schedule::plan::{LINE_BYTES, Mode, Plan, ScheduleDim, TileDim, Tree};
 use lory_scop::{
-    Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, Polyhedron, Scop,
-    StmtId, Storage, Test, Type, Var,
+    Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, LocalId,
+    Polyhedron, Scop, StmtId, Storage, Test, Type, Var,
 };
 
 use crate::layout::Layout;
 use crate::place::{Place, RegisterId, Registers, Role};
 
-/// Temporaries may take as much as the arrays that the region touches, or else this.
+/// Temporaries may take as much as the arrays that the region touches, or else this, within the options' limit.
 const ALWAYS_AFFORDABLE_BYTES: i128 = 64 * 1024;
-/// Times any number of threads, this still fits in 63 bits.
-const MAX_BYTES_PER_THREAD: i128 = 1 << 31;
 
 #[derive(Default)]
 pub struct Placement {
@@ -27,6 +26,26 @@ pub struct Placement {
     declared_bytes: Expr,
     /// The dimensions that a temporary in memory keeps, outermost first.
     kept_dims: BTreeMap<ArrayId, Vec<usize>>,
+    pub windows: Vec<Window>,
+}
+
+/// A dimension of a temporary that has cells for one tile.
+pub struct Window {
+    array: ArrayId,
+    dim: usize,
+    pub tile: TileDim,
+    /// What the tile's dimension adds to the subscript.
+    shift: i128,
+    /// The subscript's least value anywhere.
+    least: Expr,
+    /// While the inside of a tile is built, the variable with the subscript of its first cell.
+    pub origin: Option<LocalId>,
+}
+
+impl Window {
+    pub fn origin_in_tile(&self, first_point: LocalId) -> Expr {
+        Expr::max_of(Expr::from(first_point) - self.shift, self.least.clone())
+    }
 }
 
 /// Orders the dimensions that a scalar temporary keeps: the one that fills vectors goes last, after that of the
@@ -98,16 +117,19 @@ impl Placement {
                         .registers
                         .insert(id, registers.add(ty, 1, Role::Temporary));
                 }
-                _ if scop.arrays[id].is_scalar() => {
-                    placement.allocate(scop, id, in_storage_order(scop, &plan.tree, id, kept))?
-                }
-                _ => placement.allocate(scop, id, kept.clone())?,
+                _ if scop.arrays[id].is_scalar() => placement.allocate(
+                    scop,
+                    temporary,
+                    in_storage_order(scop, &plan.tree, id, kept),
+                )?,
+                _ => placement.allocate(scop, temporary, kept.clone())?,
             }
         }
         Ok(placement)
     }
 
-    fn allocate(&mut self, scop: &Scop, array: ArrayId, kept: Vec<usize>) -> Result<()> {
+    fn allocate(&mut self, scop: &Scop, staged: &Temporary, kept: Vec<usize>) -> Result<()> {
+        let array = staged.array;
         let private = scop.private_counters(array);
         let pieces: Vec<Vec<Polyhedron>> = scop
             .users(array)
@@ -125,7 +147,20 @@ impl Placement {
                 }
                 None => cells.get(dim - private.len()).cloned(),
             };
-            let (first, last) = extent.ok_or(Error::Failed("a temporary has no bound".into()))?;
+            let (mut first, mut last) =
+                extent.ok_or(Error::Failed("a temporary has no bound".into()))?;
+            let tile = staged.dims.iter().find(|kept| kept.dim == dim);
+            if let Some(tile) = tile.and_then(|kept| kept.tile.clone()) {
+                last = Expr::min_of(last - &first, i128::from(tile.size - 1).into());
+                self.windows.push(Window {
+                    array,
+                    dim,
+                    shift: tile.schedule[&scop.users(array)[0]].constant_term(),
+                    tile,
+                    least: std::mem::take(&mut first),
+                    origin: None,
+                });
+            }
             temporary.strides.insert(0, bytes.clone());
             bytes = bytes * Expr::max_of(&last - &first + 1, 1.into());
             temporary.extents.insert(0, (first, last));
@@ -180,14 +215,12 @@ impl Placement {
     }
 
     /// What the run-time check must test of the temporaries' size, if there are any in memory.
-    pub fn limit(&self, scop: &Scop) -> Option<Assumption> {
+    pub fn limit(&self, scop: &Scop, most_bytes: u64) -> Option<Assumption> {
         let layout = &self.layout;
         let bytes = &layout.heap_bytes - &self.declared_bytes + &layout.bytes_per_thread;
-        let fits = Cond::le(
-            &bytes,
-            Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into()),
-        )
-        .and(Cond::le(&layout.bytes_per_thread, MAX_BYTES_PER_THREAD));
+        let affordable = Expr::max_of(scop.touched_bytes(), ALWAYS_AFFORDABLE_BYTES.into());
+        let room = i128::from(most_bytes) - i128::from(layout.scratch_bytes + LINE_BYTES);
+        let fits = Cond::le(&bytes, affordable).and(Cond::le(&bytes, room));
         (!bytes.is_zero()).then_some(Assumption {
             reason: AssumptionReason::FitsInMemory,
             test: Test::Holds(fits),
@@ -205,8 +238,15 @@ impl Placement {
         let Some(all) = &access.subscripts else {
             return Place::Anywhere { array, align };
         };
+        let subscript = |&dim: &usize| {
+            let window = (self.windows.iter()).find(|one| (one.array, one.dim) == (array, dim));
+            match window {
+                Some(window) => &all[dim] - window.origin.expect("the checker has found its tiles"),
+                None => all[dim].clone(),
+            }
+        };
         let subscripts = match self.kept_dims.get(&array) {
-            Some(kept) => kept.iter().map(|&dim| all[dim].clone()).collect(),
+            Some(kept) => kept.iter().map(subscript).collect(),
             None => all.clone(),
         };
         Place::Element {

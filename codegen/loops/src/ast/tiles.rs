@@ -18,6 +18,7 @@ pub fn tile_loops<'a>(
     let statements = tiles.body.statements();
     let sharing = builder.plan.sharing.get(&statements[0]);
     let (mut headers, mut pending) = (Vec::new(), Vec::new());
+    let mut first_points = Vec::new();
     let mut dims = tiles.dims.iter().enumerate();
     while let Some((index, dim)) = dims.next() {
         if tiles.threads == TileThreads::Wavefront(index)
@@ -26,9 +27,11 @@ pub fn tile_loops<'a>(
             let wavefront = open_wavefront(&mut scope, &statements, [dim, next])?;
             headers.extend([wavefront.diagonals, wavefront.along.shared_out(sharing)]);
             pending = wavefront.first_point;
+            first_points.extend(wavefront.points);
         } else {
             let header = open_tiles(&mut scope, &statements, dim, None)?
                 .shared_out(sharing.filter(|_| tiles.threads == TileThreads::Along(index)));
+            first_points.push(header.var());
             headers.push(Header {
                 before: std::mem::take(&mut pending),
                 ..header
@@ -38,7 +41,21 @@ pub fn tile_loops<'a>(
     let tiled = tiles.dims.iter().map(|dim| &dim.schedule).collect_vec();
     let private = builder.placement.private_registers(builder.scop, &tiled);
     let private = private.into_iter().map(|(id, _)| id).collect();
+    let mut opened = Vec::new();
+    for (index, window) in builder.placement.windows.iter_mut().enumerate() {
+        if let (Some(dim), None) = (
+            tiles.dims.iter().position(|dim| *dim == window.tile),
+            window.origin,
+        ) {
+            let origin = *window.origin.insert(scope.new_local()?);
+            pending.push(Code::Let(origin, window.origin_in_tile(first_points[dim])));
+            opened.push(index);
+        }
+    }
     pending.push(Code::declare(private, scan(builder, &tiles.body, &scope)?));
+    for index in opened {
+        builder.placement.windows[index].origin = None;
+    }
     Ok(nest(headers, Code::block(pending)))
 }
 
@@ -130,7 +147,8 @@ struct Wavefront {
     diagonals: Header,
     /// The loop over the independent tiles of one diagonal.
     along: Header,
-    /// Names a tile's first point, from its numbers.
+    points: [LocalId; 2],
+    /// Gives `points` a tile's first point, from its numbers.
     first_point: Vec<Code>,
 }
 
@@ -172,6 +190,7 @@ fn open_wavefront(
             Expr::min_of(last.into(), diagonal.into()),
             1,
         ),
+        points,
         first_point,
     })
 }

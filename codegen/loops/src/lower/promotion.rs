@@ -11,7 +11,7 @@
 
 use itertools::Itertools;
 use lory_schedule::plan::Mode;
-use lory_scop::{Cond, LocalId, Node, Polyhedron, StmtId, Type, Var};
+use lory_scop::{Cond, Expr, LocalId, Node, Polyhedron, StmtId, Type, Var};
 
 use super::context::{Context, are_apart};
 use crate::ast::tree::{Code, For, Parallelism};
@@ -212,12 +212,8 @@ impl Promoter<'_> {
             needs.all(|need| other.path.needs.contains(need))
         };
         // The jammed copies would each have a register, so they must have different elements.
-        let moves_along = |&var: &LocalId| {
-            let mut subscripts = place.exprs().iter();
-            subscripts.any(|subscript| subscript.is_linear() && subscript.uses(Var::Local(var)))
-        };
         let suits_jam =
-            self.jammed.is_empty() || (others.is_empty() && self.jammed.iter().all(moves_along));
+            self.jammed.is_empty() || (others.is_empty() && tells_apart(place, &self.jammed));
         let misses_element = |other: &&Access| {
             self.context.is_one_cell(&other.place, other.ty)
                 && are_apart(place, &other.place, &other.path.known)
@@ -259,6 +255,21 @@ impl Promoter<'_> {
                 .into_iter()
                 .for_each(|child| self.collect(child, path, accesses)),
         }
+    }
+}
+
+/// Whether `place` is another element for each value of `vars` together. `x[i + j]` is not, for `i` and `j`.
+fn tells_apart(place: &Place, vars: &[LocalId]) -> bool {
+    let gives_one = |subscript: &Expr| {
+        let used = vars.iter().filter(|&&var| subscript.uses(Var::Local(var)));
+        used.exactly_one().ok().filter(|_| subscript.is_linear())
+    };
+    match place.exprs().iter().find_map(gives_one) {
+        Some(known) => {
+            let rest = vars.iter().copied().filter(|var| var != known);
+            tells_apart(place, &rest.collect_vec())
+        }
+        None => vars.is_empty(),
     }
 }
 

@@ -34,6 +34,7 @@ pub fn forced() -> Options {
         parallel: false,
         parallel_force: false,
         alternatives: 0,
+        max_added_bytes: 16 << 20,
     }
 }
 
@@ -118,6 +119,7 @@ fn generate(
 ) -> VerifiedProgram {
     let options = lory_loops::Options {
         use_context: true,
+        max_added_bytes: forced().max_added_bytes,
         print_checks: false,
         monitor: false,
         trace_statements: false,
