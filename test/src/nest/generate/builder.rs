@@ -146,7 +146,7 @@ impl Builder {
         } else {
             self.storage
         } {
-            Storage::Rows if rank == 1 => Storage::Flat,
+            Storage::Rows if !(2..=3).contains(&rank) => Storage::Flat,
             // Strided vectors are much rarer than leading dimensions.
             Storage::Leading if rank == 1 && self.chance(0.7) => Storage::Flat,
             storage => storage,
