@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -44,10 +45,7 @@ fn read(file: &mut File) -> io::Result<String> {
 
 /// An error is what follows the file's name in a message.
 fn load(path: &Path) -> Result<EntriesByFunction, String> {
-    let text = File::open(path).and_then(|mut file| {
-        file.lock_shared()?;
-        read(&mut file)
-    });
+    let text = File::open(path).and_then(|mut file| read(&mut file));
     let text = text.map_err(|error| format!(" {error}"))?;
     let entries = file::parse(&text).map_err(|damage| damage.to_string())?;
     Ok(entries
@@ -73,25 +71,34 @@ fn target(host: &Host) -> String {
     format!("{processor} {} {}", target.cpu, target.vector_bits)
 }
 
-/// Replaces the file whole, so that a compilation that is killed or fills the disk spoils nothing. Others may be writing
-/// too, so it locks the folder, which outlasts the file.
-fn update(path: &Path, change: impl FnOnce(&str) -> io::Result<Option<String>>) -> io::Result<()> {
-    File::options().append(true).create(true).open(path)?;
-    let path = path.canonicalize()?;
-    if !path.is_file() {
+/// Opens or creates the file, and keeps other compilations from writing to it.
+fn lock(path: &Path) -> io::Result<File> {
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let folder = path.parent().expect("a file is in a folder");
-    let lock = File::open(folder)?;
-    lock.lock()?;
-    let mut file = File::open(&path)?;
-    if let Some(text) = change(&read(&mut file)?)? {
-        let mut new = tempfile::NamedTempFile::new_in(folder)?;
-        new.write_all(text.as_bytes())?;
-        new.as_file()
-            .set_permissions(file.metadata()?.permissions())?;
-        new.persist(&path)?;
+    loop {
+        let file = (File::options().read(true).append(true).create(true)).open(path)?;
+        file.lock()?;
+        // The one that had the lock may have replaced the file.
+        if file.metadata()?.ino() == path.metadata()?.ino() {
+            return Ok(file);
+        }
     }
+}
+
+/// Replaces the file whole, so that a compilation that is killed or fills the disk spoils nothing.
+fn update(path: &Path, change: impl FnOnce(&str) -> io::Result<Option<String>>) -> io::Result<()> {
+    let mut file = lock(path)?;
+    let Some(text) = change(&read(&mut file)?)? else {
+        return Ok(());
+    };
+    let (path, old) = (path.canonicalize()?, file.metadata()?);
+    let mut new = tempfile::NamedTempFile::new_in(path.parent().expect("a file is in a folder"))?;
+    new.write_all(text.as_bytes())?;
+    new.as_file().set_permissions(old.permissions())?;
+    // Only root may give a file away, and only root needs to.
+    let _ = fchown(&new, Some(old.uid()), Some(old.gid()));
+    new.persist(path)?;
     Ok(())
 }
 
