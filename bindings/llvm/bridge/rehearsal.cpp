@@ -3,6 +3,7 @@
 
 #include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/LLVMRemarkStreamer.h"
 #include "llvm/IR/ValueHandle.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -34,10 +35,14 @@ extern "C" void lory_packed_products(const LoryHost *Host, void (*Report)(void *
   LLVMContext &Shared = Copy->getContext();
   std::unique_ptr<DiagnosticHandler> Handler = Shared.getDiagnosticHandler();
   Shared.setDiagnosticHandler(std::make_unique<Silence>());
+  bool IsRecording = Shared.getLLVMRemarkStreamer();
+  Shared.setLLVMRemarkStreamer(nullptr);
   auto Run = [&](auto Pass) { Host->Analyses->invalidate(*Copy, Pass.run(*Copy, *Host->Analyses)); };
   Run(LoopVectorizePass());
   Run(InstCombinePass());
   Run(SLPVectorizerPass());
+  if (IsRecording)
+    Shared.setLLVMRemarkStreamer(std::make_unique<LLVMRemarkStreamer>(*Shared.getMainRemarkStreamer()));
   Shared.setDiagnosticHandler(std::move(Handler), /*RespectFilters=*/true);
   for (const Pair &Each : Pairs)
     if (!Each.Product && Each.User)

@@ -5,6 +5,10 @@
 ! RUN: %plain-flang %{flags} -o %t.plain
 ! RUN: %forced %flang %{flags} -o %t -Rpass=lory -Rpass-missed=lory 2>&1 | FileCheck %s
 ! RUN: env 'EMULATOR=qemu-x86_64 -cpu max' %passes %t | FileCheck %s --check-prefix=RAN
+!
+! The copy of a function on which the vectorizers are tried leaves no record.
+! RUN: %forced %flang %{flags} -o %t -foptimization-record-file=%t.yaml
+! RUN: grep 'Function: *paired_factors$' %t.yaml && not grep 'Function: *paired_factors\.' %t.yaml
 ! RAN: kernel_hoisted
 ! RAN: kernel_invariant
 ! RAN: kernel_two_products
