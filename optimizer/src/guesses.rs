@@ -4,7 +4,7 @@ use itertools::Itertools;
 use lory_cost::ShortLoops;
 use lory_scop::{Access, LoopId, Scop, Statement, Var};
 
-use crate::windows::{Window, windows};
+use crate::windows::{Window, own_upper_bounds, windows};
 
 /// The commonest side of a window on an image. A plan for it needs no jammed or vectorized tap, so it suits all.
 const WINDOW_SIDE: u64 = 3;
@@ -15,14 +15,30 @@ const RANK_OF_BATCHED_IMAGES: usize = 4;
 
 /// The taps and the batch of each convolution over two or more axes. A filter along one axis may be of any length.
 pub fn in_convolutions(scop: &Scop) -> isl::Result<ShortLoops> {
-    let mut short = ShortLoops::new();
+    let (mut short, mut sides, mut positions) = (ShortLoops::new(), Vec::new(), Vec::new());
     for statement in scop.statements.iter().filter(|one| one.loops.len() >= 4) {
         let pieces = scop.polyhedra(statement)?;
         for image in &statement.accesses {
             let windows = windows(scop, statement, &pieces, image);
             if windows.len() >= 2 {
+                sides.extend(
+                    windows
+                        .iter()
+                        .map(|window| own_upper_bounds(&pieces, window.tap)),
+                );
+                positions.extend(windows.iter().map(|window| window.position));
                 short.extend(windows.iter().map(|window| (window.tap, WINDOW_SIDE)));
                 short.extend(batch(statement, image, &windows).map(|id| (id, BATCH_OF_IMAGES)));
+            }
+        }
+    }
+    // Where LLVM has unswitched a loop over taps, the copy for the padding reads no image.
+    sides.retain(|bounds| !bounds.is_empty());
+    for statement in scop.statements.iter().filter(|_| !sides.is_empty()) {
+        let pieces = scop.polyhedra(statement)?;
+        for &id in statement.loops.iter().filter(|id| !positions.contains(id)) {
+            if sides.contains(&own_upper_bounds(&pieces, id)) {
+                short.entry(id).or_insert(WINDOW_SIDE);
             }
         }
     }

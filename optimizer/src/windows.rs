@@ -60,7 +60,7 @@ pub fn windows(
 }
 
 /// The upper bounds of a counter that involve no other.
-fn own_upper_bounds(pieces: &[Polyhedron], id: LoopId) -> Vec<Expr> {
+pub fn own_upper_bounds(pieces: &[Polyhedron], id: LoopId) -> Vec<Expr> {
     let counter = Var::Counter(id);
     let constraints = pieces.iter().flat_map(Polyhedron::inequalities);
     (constraints.filter(|constraint| constraint.coefficient(counter) == -1))
