@@ -73,6 +73,8 @@ impl<'a> Phases<'a> {
         let outcome = timed(name, || failure::catch_and_warn(self.host, work));
         let (function, region, spent) = (&scop.function, &scop.name, ctx.operations());
         log::debug!("{function} {region}: {name} took {spent} isl operations of {budget}");
+        // A phase may end well on its last operation. What follows it must still be able to look at the model.
+        ctx.set_budget(budget);
         outcome.map_err(Reason::Internal)?
     }
 
