@@ -1,7 +1,7 @@
 ! Fortran counts a loop's trips beforehand, by a division, and its blocks start at 1.
 !
-! RUN: %plain-flang -O3 %s -o %t.plain
-! RUN: %forced %flang -O3 %s -o %t -Rpass=lory 2>&1 | FileCheck %s --check-prefix=REMARK
+! RUN: %plain-flang -O3 -mllvm -force-attribute=kernel_:noinline %s -o %t.plain
+! RUN: %forced %flang -O3 -mllvm -force-attribute=kernel_:noinline %s -o %t -Rpass=lory 2>&1 | FileCheck %s --check-prefix=REMARK
 ! REMARK: unblocked, {{.*}}register-tiled
 ! RUN: %passes %t 53 7 | FileCheck %s
 ! RUN: %passes %t 48 1 | FileCheck %s
@@ -32,7 +32,6 @@ program main
   a = [(1d0 / i, i = 1, n * n)]
   b = [(1d0 / (mod(i, 13) + 3), i = 1, n * n)]
   c = a
-  !dir$ noinline
   call kernel(n, nb, c, a, b)
   print '(z16)', c
 end program

@@ -1,7 +1,7 @@
 ! LLVM's vector loops never run on strides in bytes, so contiguous pointer arrays gain from new loops in the same order.
 !
-! RUN: %plain-flang -O3 %s -o %t.plain
-! RUN: %traced %flang -O3 %s -o %t
+! RUN: %plain-flang -O3 -mllvm -force-attribute=kernel_:noinline %s -o %t.plain
+! RUN: %traced %flang -O3 -mllvm -force-attribute=kernel_:noinline %s -o %t
 ! RUN: %passes %t 1
 !
 ! A section with a step keeps the original loops.
@@ -36,7 +36,6 @@ program main
   mixed => store(:, :, 1)
   wet => store(::step, :, 2)
   dry => store(:, :, 3)
-  !dir$ noinline
   call kernel(mixed, wet, dry, 100 + 101 / step, 0.3)
   print *, iparity(transfer(store, [0])), sum(store)
 end program
