@@ -12,7 +12,7 @@ use lory_schedule::steps::{Nests, Refusal, SizedDimension, Tile};
 use lory_schedule::trees::{loops_around, path, siblings};
 use lory_schedule::{Draft, Script, Temporary, extent};
 use lory_scop::dependences::Dependences;
-use lory_scop::{Scop, StmtId, Var};
+use lory_scop::{Array, Scop, StmtId, Var};
 
 /// A tile's temporaries take this share of the limit. That leaves room for scratch arrays that are longer than guessed,
 /// and keeps the length of a row off the powers of two.
@@ -27,6 +27,9 @@ pub fn shrink_temporaries(
     script: Script,
     limit: u64,
 ) -> Result<Script, Refusal> {
+    if !scop.arrays.iter().any(Array::is_temporary) {
+        return Ok(script);
+    }
     let mut draft = Draft::new(scop, dependences, script)?;
     let expanded = |plan: &Plan| {
         let all = plan

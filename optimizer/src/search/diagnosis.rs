@@ -17,6 +17,7 @@ use lory_cost::{
     address_of,
 };
 use lory_schedule::plan::{Kernel, Loop, Mode, Tree};
+use lory_schedule::trees::siblings;
 use lory_scop::dependences::Dependence;
 use lory_scop::{AccessId, ArrayId, Node, NodeId, Operation, OperationClass, StmtId, Type};
 
@@ -304,7 +305,7 @@ impl Examination<'_, '_> {
     /// Misses, if they take `least_share` of the time of the plan's nest that holds the loop.
     fn memory(&self, least_share: f64) -> Option<Finding> {
         let cost = self.cost;
-        let nest = super::scenarios::nests(self.plan)
+        let nest = siblings(self.plan)
             .iter()
             .find(|nest| nest.contains(self.inner.statements()[0]))?;
         let at = cost.restricted_to(self.top, nest);

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_cost::{CostModel, DataGuards, Position, Setting, StatementDim};
 use lory_schedule::plan::Tree;
+use lory_schedule::trees::siblings;
 use lory_schedule::{Requirement, Size};
 use lory_scop::{Expr, Names, Scop, StmtId, Var};
 
@@ -74,14 +75,6 @@ fn are_short_together(a: &Expr, b: &Expr) -> bool {
             .all(|small| is_short(a, small) == is_short(b, small))
 }
 
-pub fn nests(tree: &Rc<Tree>) -> &[Rc<Tree>] {
-    if let Tree::Sequence(children) = &**tree {
-        children
-    } else {
-        std::slice::from_ref(tree)
-    }
-}
-
 /// Whether `tree` is the plain loops `source`.
 fn is_unchanged(source: &Tree, tree: &Tree) -> bool {
     match (source, tree) {
@@ -100,14 +93,14 @@ fn is_unchanged(source: &Tree, tree: &Tree) -> bool {
 /// their share of the time would hide a gain or a loss.
 pub fn least_lengths(Comparison { source, plan }: Comparison) -> Vec<Requirement> {
     let is_kept = |nest: &Rc<Tree>| {
-        let pairs = itertools::iproduct!(nests(source.tree), nests(plan.tree));
+        let pairs = itertools::iproduct!(siblings(source.tree), siblings(plan.tree));
         pairs
             .filter(|(a, b)| Rc::ptr_eq(a, nest) || Rc::ptr_eq(b, nest))
             .any(|(a, b)| is_unchanged(a, b))
     };
     let changed = |tree| {
         Rc::new(Tree::Sequence(
-            nests(tree)
+            siblings(tree)
                 .iter()
                 .filter(|nest| !is_kept(nest))
                 .cloned()
