@@ -2,27 +2,31 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use llvm::{Function, Host};
-use lory_analysis::RegionCfg;
+use llvm::{Function, Host, NaturalLoopId};
+use lory_analysis::Region;
 
 use crate::options::Options;
 use crate::outcome::{FunctionPlan, Obstacle};
 
 /// The count runs on from function to function, so it cannot be part of an analysis.
 pub fn within_limit(host: &Host, plan: &FunctionPlan, options: &Options) -> FunctionPlan {
-    plan.holding_back(|region| {
-        let limit = options.region_limit?;
-        let is_admitted = admits(host, &plan.detection.function, &region.cfg, limit);
+    let (Some(limit), function) = (options.region_limit, &*plan.detection.function) else {
+        return plan.clone();
+    };
+    let mut plan = plan.holding_back(|Region { cfg, .. }| {
+        let is_admitted = admits(host, function, cfg.nests[0], &cfg.name(function), limit);
         (!is_admitted).then_some(Obstacle::PastLimit)
-    })
+    });
+    (plan.vectorized).retain(|body| admits(host, function, body.at, &body.name(function), limit));
+    plan
 }
 
-/// Numbers a region that is ready to be emitted, and says on standard error whether it will be.
-fn admits(host: &Host, function: &Function, cfg: &RegionCfg, limit: u64) -> bool {
+/// Numbers a region or a vector loop that is ready to be emitted, and says on standard error whether it will be.
+fn admits(host: &Host, function: &Function, nest: NaturalLoopId, name: &str, limit: u64) -> bool {
     static SEEN: AtomicU64 = AtomicU64::new(0);
     let number = SEEN.fetch_add(1, Ordering::Relaxed) + 1;
     let place = host
-        .loop_location(function, cfg.nests[0])
+        .loop_location(function, nest)
         .map_or(String::new(), |at| format!(" at {at}"));
     let fate = if number <= limit {
         "transformed"
@@ -30,9 +34,8 @@ fn admits(host: &Host, function: &Function, cfg: &RegionCfg, limit: u64) -> bool
         "left alone"
     };
     eprintln!(
-        "lory: region {number}: {} {}{place}: {fate}",
-        function.name,
-        cfg.name(function)
+        "lory: region {number}: {} {name}{place}: {fate}",
+        function.name
     );
     number <= limit
 }

@@ -23,7 +23,7 @@ use crate::profiling::Subjects;
 use crate::remarks::Account;
 use crate::scheduling::{self, Planner, Subject};
 use crate::target::{can_outline, codegen_target};
-use crate::{bisection, exchange, model_options, versions};
+use crate::{bisection, bodies, exchange, model_options, versions};
 
 /// ScopDetection.
 pub fn detect(host: &Host, options: &Options) -> Detection {
@@ -174,48 +174,32 @@ pub enum Change {
     NewLoops,
 }
 
-/// CodeGeneration, the probes of a profile, and the verdicts.
+/// The body vectorizer, CodeGeneration, the probes of a profile, and the verdicts.
 pub fn generate_code(host: &Host, plan: &FunctionPlan, options: &Options) -> Change {
-    let plan = bisection::within_limit(host, plan, options);
-    let mut obstacles = plan
-        .plans
-        .iter()
-        .filter_map(|plan| plan.planned.as_ref().err());
-    let bad_file = obstacles.find(|obstacle| obstacle.is_error());
-    if bad_file.is_some() || plan.planned().next().is_none() {
-        return keep_loops(
-            host,
-            &plan,
-            bad_file.cloned().unwrap_or(Obstacle::BadFile),
-            options,
-        );
-    }
+    let mut obstacles = (plan.plans.iter()).filter_map(|plan| plan.planned.as_ref().err());
+    let plan = match obstacles.find(|obstacle| obstacle.is_error()) {
+        Some(bad_file) => plan.holding_back(|_| Some(bad_file.clone())),
+        None => bodies::with_vector_loops(host, plan, options),
+    };
+    let plan = bisection::within_limit(host, &plan, options);
     // The verdicts are put into words while the IR is still the source's.
     let account = Account::of(host, &plan, options);
     let subjects = Subjects::of(host, &plan, options);
+    let has_new_loops = plan.planned().next().is_some() || !plan.vectorized.is_empty();
+    let change = match (has_new_loops, &subjects) {
+        (true, _) => Change::NewLoops,
+        (false, Some(_)) => Change::Edited,
+        (false, None) => Change::None,
+    };
     let emit = || emission::emit(host, &plan, subjects.as_ref(), options);
     match timed("Lory emission", emit) {
         Emission::Done => account.publish(host, &plan.detection.function, options),
         Emission::Withdrawn(why) => {
-            keep_loops(host, &plan, Reason::Internal(why).into(), options);
+            let kept = plan.holding_back(|_| Some(Reason::Internal(why.clone()).into()));
+            let kept = FunctionPlan::new(kept.detection, kept.plans);
+            Account::of(host, &kept, options).publish(host, &kept.detection.function, options);
         }
         Emission::Failed => {}
     }
-    Change::NewLoops
-}
-
-/// For a function whose planned regions all stay as they are, because of `obstacle`.
-pub fn keep_loops(
-    host: &Host,
-    plan: &FunctionPlan,
-    obstacle: Obstacle,
-    options: &Options,
-) -> Change {
-    let kept = plan.holding_back(|_| Some(obstacle.clone()));
-    Account::of(host, &kept, options).publish(host, &kept.detection.function, options);
-    let Some(subjects) = Subjects::of(host, &kept, options) else {
-        return Change::None;
-    };
-    emission::emit(host, &kept, Some(&subjects), options);
-    Change::Edited
+    change
 }

@@ -1,8 +1,10 @@
-//! The one edit of a function's IR, and what becomes of it when it fails halfway.
+//! The edits of a function's IR, and what becomes of one that fails halfway.
 
-use llvm::{Ending, Host};
+use std::cell::Cell;
+
+use llvm::{Editor, Ending, Function, Host};
 use lory_analysis::{DONE_PROPERTY, Region};
-use lory_codegen::{Site, Version};
+use lory_codegen::{Site, VectorSite, Version};
 
 use crate::failure;
 use crate::options::Options;
@@ -18,7 +20,8 @@ pub enum Emission {
     Failed,
 }
 
-/// Builds and links in the new code of the planned regions, and then the probes of `subjects`.
+/// Builds and links in the new code of the planned regions, then the probes of `subjects`, and then the vector loops.
+/// So a probe encloses all that runs in place of its nest.
 pub fn emit(
     host: &Host,
     plan: &FunctionPlan,
@@ -28,33 +31,74 @@ pub fn emit(
     let function = &*plan.detection.function;
     let sites: Vec<Site> = plan.planned().map(site).collect();
     let (target, codegen) = (codegen_target(host), options.codegen());
-    let mut why = "is not valid IR".to_owned();
-    let ending = host.edit(function, options.verify, |ir| {
-        let build = || lory_codegen::emit(ir, function, &sites, target, &codegen, DONE_PROPERTY);
-        let new_code = match failure::catch_and_warn(host, build) {
-            Ok(new_code) => new_code,
-            Err(panic) => {
-                why = panic;
-                return Ending::Withdrawn;
-            }
-        };
-        let link = || {
+    let mut emission = Emission::Done;
+    let has_edited = !sites.is_empty() || subjects.is_some();
+    if has_edited {
+        emission = edit(host, function, options, &|ir, link| {
+            let new_code =
+                lory_codegen::emit(ir, function, &sites, target, &codegen, DONE_PROPERTY);
+            link();
             let landmarks = new_code.attach(ir, function, &sites, &codegen, DONE_PROPERTY);
             if let Some(subjects) = subjects {
                 profiling::instrument(host, ir, function, subjects, &landmarks);
             }
+        });
+    }
+    if matches!(emission, Emission::Done) && !plan.vectorized.is_empty() {
+        let sites = plan.vectorized.iter().map(|body| VectorSite {
+            at: body.at,
+            name: body.name(function),
+            program: &body.plan.program,
+        });
+        let sites: Vec<VectorSite> = sites.collect();
+        let second = edit(host, function, options, &|ir, link| {
+            let loops = lory_codegen::emit_vector_loops(
+                ir,
+                function,
+                &sites,
+                target,
+                &codegen,
+                DONE_PROPERTY,
+            );
+            link();
+            loops.attach(ir, function, DONE_PROPERTY);
+        });
+        // The first edit stands, whatever the warning says of the second.
+        let is_partly_done = matches!(second, Emission::Withdrawn(_)) && has_edited;
+        emission = if is_partly_done {
+            Emission::Done
+        } else {
+            second
         };
-        match failure::catch(link) {
-            Ok(()) => Ending::Complete,
-            Err(panic) => {
-                why = panic;
-                Ending::Broken
-            }
+    }
+    emission
+}
+
+/// `work` calls its second argument before it first changes an old block. Until then, a panic takes its code back.
+fn edit(
+    host: &Host,
+    function: &Function,
+    options: &Options,
+    work: &dyn Fn(&Editor, &dyn Fn()),
+) -> Emission {
+    let mut why = "is not valid IR".to_owned();
+    let ending = host.edit(function, options.verify, |ir| {
+        let is_linking = Cell::new(false);
+        let Err(panic) = failure::catch(|| work(ir, &|| is_linking.set(true))) else {
+            return Ending::Complete;
+        };
+        why = panic;
+        match is_linking.get() {
+            true => Ending::Broken,
+            false => Ending::Withdrawn,
         }
     });
     match ending {
         Ending::Complete => Emission::Done,
-        Ending::Withdrawn => Emission::Withdrawn(why),
+        Ending::Withdrawn => {
+            failure::warn(host, &why);
+            Emission::Withdrawn(why)
+        }
         // A function that is half rewired must not become a program.
         Ending::Broken => {
             host.error(&format!(

@@ -107,8 +107,8 @@ extern "C" fn lory_treatment(host: &Host) -> Treatment {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lory_explain(host: &Host) -> Change {
-    failure::contain(host, || passes::explain(analyses(host))).unwrap_or(Change::Edited)
+extern "C" fn lory_vectorize_bodies(host: &Host) -> Change {
+    failure::contain(host, || passes::vectorize_bodies(analyses(host))).unwrap_or(Change::Edited)
 }
 
 #[unsafe(no_mangle)]

@@ -21,14 +21,15 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| LATEST.take())
 }
 
-/// Also warns of a panic.
+pub fn warn(host: &Host, panic: &str) {
+    let name = host.name();
+    host.warn(&format!(
+        "lory: left loops of '{name}' as they were, since it {panic}"
+    ))
+}
+
 pub fn catch_and_warn<T>(host: &Host, work: impl FnOnce() -> T) -> Result<T, String> {
-    catch(work).inspect_err(|message| {
-        host.warn(&format!(
-            "lory: left loops of '{}' as they were, since it {message}",
-            host.name()
-        ))
-    })
+    catch(work).inspect_err(|panic| warn(host, panic))
 }
 
 pub fn contain<T>(host: &Host, work: impl FnOnce() -> T) -> Option<T> {

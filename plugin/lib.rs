@@ -5,6 +5,7 @@
 
 mod analyses;
 mod bisection;
+mod bodies;
 mod budget;
 mod culprits;
 mod dot;

@@ -17,14 +17,26 @@ pub fn describe(
     scop: &Scop,
     options: &Options,
 ) -> Machine {
-    let target = host.target();
-    let known = CacheSizes::of_cpu(&target.cpu);
-    let vector_bytes = target.vector_bits / 8;
+    let machine = of_target(host, options);
     let innermost = cfg
         .loops
         .iter()
         .enumerate()
         .filter(|(_, id)| function[**id].children.is_empty());
+    Machine {
+        operations: operation_costs(host, function, scop, machine.vector_bytes),
+        innermost_loops: innermost
+            .map(|(index, &id)| (LoopId(index), source_loop(host, function, id)))
+            .collect(),
+        ..machine
+    }
+}
+
+/// Without anything about a region.
+pub fn of_target(host: &Host, options: &Options) -> Machine {
+    let target = host.target();
+    let known = CacheSizes::of_cpu(&target.cpu);
+    let vector_bytes = target.vector_bits / 8;
     Machine {
         vector_bytes,
         vector_registers: target.vector_registers,
@@ -36,10 +48,8 @@ pub fn describe(
         },
         has_heap: target.has_heap,
         accesses: access_costs(host, vector_bytes),
-        operations: operation_costs(host, function, scop, vector_bytes),
-        innermost_loops: innermost
-            .map(|(index, &id)| (LoopId(index), source_loop(host, function, id)))
-            .collect(),
+        operations: BTreeMap::new(),
+        innermost_loops: BTreeMap::new(),
     }
 }
 

@@ -125,6 +125,7 @@ impl Options {
             parallel: self.parallel && target.has_threads,
             parallel_force: self.parallel_force && target.has_threads,
             alternatives: 0,
+            gain_of_bodies: 1.0,
             max_added_bytes: self.max_added_bytes(),
         }
     }
@@ -156,6 +157,22 @@ impl Options {
             tiling,
             vectorize,
             ..all
+        }
+    }
+
+    /// A JSCoP file has the last word on its region.
+    pub fn vectorizes_bodies(&self) -> bool {
+        self.vectorize_bodies
+            && self.vectorizer != Vectorizer::None
+            && !self.import
+            && self.alias_checks
+    }
+
+    pub fn vectorizer(&self, seed: usize) -> lory_vectorizer::Options {
+        lory_vectorizer::Options {
+            max_added_bytes: self.max_added_bytes(),
+            is_forced: self.is_forced(),
+            width_seed: self.stress.then_some(seed),
         }
     }
 

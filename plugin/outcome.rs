@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use llvm::{Function, NaturalLoopId};
 use lory_analysis::{Detection, Reason, Region, Rejection};
 use lory_codegen::{Ast, VerifiedProgram};
 use lory_optimizer::{Decline, ShortCase, Treatment};
@@ -12,6 +13,7 @@ use lory_schedule::steps::Refusal;
 use lory_scop::dependences::Dependences;
 use lory_scop::jscop::Order;
 use lory_scop::{AssumptionReason, Scop};
+use lory_vectorizer::VectorLoop;
 
 /// Why a region keeps its original loops.
 #[derive(Clone, Debug)]
@@ -161,9 +163,40 @@ pub struct RegionPlan {
 pub struct FunctionPlan {
     pub detection: Rc<Detection>,
     pub plans: Vec<RegionPlan>,
+    /// Loops outside the planned regions. Only the transformation adds them.
+    pub vectorized: Vec<Rc<Vectorized>>,
+}
+
+/// A loop whose body is vectorized statement by statement.
+pub struct Vectorized {
+    pub at: NaturalLoopId,
+    pub plan: VectorLoop,
+}
+
+impl Vectorized {
+    /// As a region's: its first block, and the one after it.
+    pub fn name(&self, function: &Function) -> String {
+        let header = function[self.at].header;
+        let after_latch = function
+            .latches(self.at)
+            .flat_map(|latch| &function[latch].successors);
+        let exit = after_latch
+            .copied()
+            .find(|&block| block != header)
+            .unwrap_or(header);
+        format!("{}---{}", function[header].name, function[exit].name)
+    }
 }
 
 impl FunctionPlan {
+    pub fn new(detection: Rc<Detection>, plans: Vec<RegionPlan>) -> FunctionPlan {
+        FunctionPlan {
+            detection,
+            plans,
+            vectorized: Vec::new(),
+        }
+    }
+
     pub fn regions(&self) -> impl Iterator<Item = (&Region, &RegionPlan)> {
         self.detection.regions.iter().zip(&self.plans)
     }
@@ -182,8 +215,8 @@ impl FunctionPlan {
             ..plan.clone()
         };
         FunctionPlan {
-            detection: self.detection.clone(),
             plans: self.regions().map(hold_back).collect(),
+            ..self.clone()
         }
     }
 }

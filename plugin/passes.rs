@@ -1,5 +1,7 @@
 //! What the registered passes do.
 
+use std::rc::Rc;
+
 use llvm::Host;
 use lory_analysis::{Detection, Reason};
 
@@ -14,10 +16,11 @@ use crate::remarks;
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Treatment {
-    /// Most functions have no nest, and should cost next to nothing.
+    /// Most functions have no loop, and should cost next to nothing.
     Skip,
-    /// It is read only for the verdicts or for a profile. Verdicts must not change the object file.
-    Explain,
+    /// No region of it gets new loops, so it is modelled only for the verdicts or for a profile. Those must not change
+    /// the object file.
+    Bodies,
     Optimize,
 }
 
@@ -26,15 +29,21 @@ pub fn treatment(host: &Host) -> Treatment {
         return Treatment::Skip;
     };
     let least_depth = if options.is_forced() { 1 } else { 2 };
+    let is_included = options.exclusion(&host.name()).is_none();
+    let has_bodies = is_included && options.vectorizes_bodies();
     if host.has_attribute("optsize") || host.has_attribute("minsize") {
         Treatment::Skip
-    } else if options.exclusion(&host.name()).is_none() && host.loop_depth() >= least_depth {
+    } else if is_included && host.loop_depth() >= least_depth {
         Treatment::Optimize
-    } else if (remarks::are_wanted(host, options) || options.profile) && host.loop_depth() > 0 {
-        Treatment::Explain
+    } else if (has_bodies || needs_verdicts(host, options)) && host.loop_depth() > 0 {
+        Treatment::Bodies
     } else {
         Treatment::Skip
     }
+}
+
+fn needs_verdicts(host: &Host, options: &Options) -> bool {
+    remarks::are_wanted(host, options) || options.profile
 }
 
 /// To standard error.
@@ -70,13 +79,18 @@ fn show(analyses: Analyses, options: &Options) {
     }
 }
 
-/// For `Treatment::Explain`.
-pub fn explain(analyses: Analyses) -> Change {
+/// For `Treatment::Bodies`.
+pub fn vectorize_bodies(analyses: Analyses) -> Change {
     let host = analyses.host;
-    let planned = options::get(host).zip(analyses.get::<FunctionPlan>());
-    planned.map_or(Change::None, |(options, plan)| {
-        driver::keep_loops(host, &plan, Reason::SingleLoop.into(), options)
-    })
+    let Some(options) = options::get(host) else {
+        return Change::None;
+    };
+    let planned = needs_verdicts(host, options).then(|| analyses.get::<FunctionPlan>());
+    let plan = match planned.flatten() {
+        Some(plan) => plan.holding_back(|_| Some(Reason::SingleLoop.into())),
+        None => FunctionPlan::new(Rc::new(Detection::without_regions(host)), Vec::new()),
+    };
+    driver::generate_code(host, &plan, options)
 }
 
 pub fn generate_code(analyses: Analyses) -> Change {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::{Itertools, izip};
 use llvm::{Host, timed};
 use lory_analysis::{Case, Detection, Region, Rejection};
-use lory_optimizer::{ShortCase, Treatment};
+use lory_optimizer::{Decline, ShortCase, Treatment};
 use lory_scop::dependences::Dependences;
 
 use crate::budget::Phases;
@@ -49,6 +49,7 @@ pub fn plan(
             detection: &detection,
             options,
             files: &files,
+            weighs_bodies: false,
         };
         let plans = izip!(&detection.regions, worklist)
             .map(|(region, work)| finish(planner, region, work))
@@ -61,7 +62,7 @@ pub fn plan(
         });
         let Some(parts) = split.flatten() else {
             files.warn_of_stale_entries();
-            return FunctionPlan { detection, plans };
+            return FunctionPlan::new(detection, plans);
         };
         worklist = (parts.regions.iter())
             .map(
@@ -91,21 +92,34 @@ fn finish(planner: Planner, region: &Region, work: Work) -> RegionPlan {
             (model, dependences)
         }
     };
-    let detected = (model.clone())
-        .and_then(|model| plan_version(planner, region, model, dependences.clone()?, None));
+    let likely = timed("Lory detection", || {
+        detection.likely_cases(host, region, &options.analysis())
+    });
+    let plan_detected = |weighs_bodies| {
+        let planner = Planner {
+            weighs_bodies,
+            ..planner
+        };
+        (model.clone())
+            .and_then(|model| plan_version(planner, region, model, dependences.clone()?, None))
+    };
+    // No body is vectorized in a region that has any version, so then the general one is wanted too.
+    let mut detected = plan_detected(likely.cases.is_empty());
+    let leaves_to_bodies = matches!(detected, Err(Obstacle::Declined(Decline::BodiesGainMore)));
+    let short = match (&model, &dependences, &detected) {
+        (Ok(model), Ok(dependences), Ok(_) | Err(Obstacle::Declined(_))) => {
+            let has_plan = detected.is_ok() || leaves_to_bodies;
+            plan_short(planner, region, model, dependences, has_plan).transpose()
+        }
+        _ => None,
+    };
+    if leaves_to_bodies && matches!(short, Some(Ok(_))) {
+        detected = plan_detected(false);
+    }
     let declined = match &detected {
         Err(Obstacle::Declined(decline)) => Some(decline.clone()),
         _ => None,
     };
-    let short = match (&model, &dependences) {
-        (Ok(model), Ok(dependences)) if detected.is_ok() || declined.is_some() => {
-            plan_short(planner, region, model, dependences, detected.is_ok()).transpose()
-        }
-        _ => None,
-    };
-    let likely = timed("Lory detection", || {
-        detection.likely_cases(host, region, &options.analysis())
-    });
     let likeliest = likely.cases.first().cloned();
     let plan_case = |case| plan_case(planner, region, case);
     let guarded = versions::choose(detected, &region.case, short, likely, plan_case);

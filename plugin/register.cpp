@@ -13,14 +13,14 @@ enum AnalysisId : uint32_t { Detect, Scops, Deps, Ast };
 // As in entry.rs.
 enum Transform : uint32_t { Prepare, DemotePhis, Codegen };
 // As in passes.rs.
-enum Treatment : uint32_t { Skip, Explain, Optimize };
+enum Treatment : uint32_t { Skip, Bodies, Optimize };
 // As in driver.rs.
 enum class Change : uint32_t { None, Edited, NewLoops };
 
 extern "C" {
 void lory_set_option(const LoryText *Name, const LoryText *Value, void *Option);
 Treatment lory_treatment(const LoryHost *Host);
-Change lory_explain(const LoryHost *Host);
+Change lory_vectorize_bodies(const LoryHost *Host);
 void *lory_analyze(const LoryHost *Host, AnalysisId Which);
 void lory_drop_result(void *Result);
 void lory_print(const LoryHost *Host, AnalysisId Which);
@@ -84,15 +84,6 @@ template <Transform Which> struct SinglePass : PassInfoMixin<SinglePass<Which>> 
   }
 };
 
-PreservedAnalyses explain(const LoryHost &Host) {
-  PreservedAnalyses Preserved = PreservedAnalyses::all();
-  Preserved.abandon<Analysis<Detect>>();
-  // What ScalarEvolution answers depends on what it was asked before.
-  if (!Host.Analyses->getCachedResult<ScalarEvolutionAnalysis>(*Host.F))
-    Preserved.abandon<ScalarEvolutionAnalysis>();
-  return lory_explain(&Host) == Change::None ? Preserved : PreservedAnalyses::none();
-}
-
 struct WholePass : PassInfoMixin<WholePass> {
   FunctionPassManager Cleaner;
 
@@ -106,12 +97,13 @@ struct WholePass : PassInfoMixin<WholePass> {
       return PreservedAnalyses::none();
     }
     Treatment Chosen = lory_treatment(&Host);
-    if (Chosen != Optimize)
-      return Chosen == Explain ? explain(Host) : PreservedAnalyses::all();
-    bool Prepared = transform(F, Analyses, Prepare) != Change::None;
+    if (Chosen == Skip)
+      return PreservedAnalyses::all();
+    bool HadEvolution = Analyses.getCachedResult<ScalarEvolutionAnalysis>(F);
+    bool Prepared = Chosen == Optimize && transform(F, Analyses, Prepare) != Change::None;
     if (Prepared)
       Analyses.invalidate(F, PreservedAnalyses::none());
-    Change Generated = transform(F, Analyses, Codegen);
+    Change Generated = Chosen == Optimize ? transform(F, Analyses, Codegen) : lory_vectorize_bodies(&Host);
     if (Generated == Change::NewLoops) {
       Analyses.invalidate(F, PreservedAnalyses::none());
       Cleaner.run(F, Analyses);
@@ -121,6 +113,9 @@ struct WholePass : PassInfoMixin<WholePass> {
     // The models are large, and nothing later asks for them.
     PreservedAnalyses Preserved = Prepared ? PreservedAnalyses::none() : PreservedAnalyses::all();
     Preserved.abandon<Analysis<Detect>>();
+    // What ScalarEvolution answers depends on what it was asked before.
+    if (Chosen == Bodies && !HadEvolution)
+      Preserved.abandon<ScalarEvolutionAnalysis>();
     return Preserved;
   }
   static StringRef name() { return "lory"; }

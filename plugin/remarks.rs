@@ -89,6 +89,16 @@ fn notes(plan: &FunctionPlan) -> Vec<Verdict> {
         let check = plan.planned.as_deref().ok().and_then(assumed);
         notes.extend(check.map(|message| note(RemarkKind::Analysis, "RunTimeCheck", message)));
     }
+    notes.extend(plan.vectorized.iter().map(|body| Verdict {
+        at: body.at,
+        kind: RemarkKind::Analysis,
+        name: "RunTimeCheck",
+        message: format!(
+            "the vector loop runs where: {}",
+            body.plan.assumptions.join("; ")
+        ),
+        blocker: None,
+    }));
     notes
 }
 

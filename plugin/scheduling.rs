@@ -15,7 +15,7 @@ use crate::options::Options;
 use crate::outcome::{ImportedOrder, Model, Obstacle, Origin, Outcome};
 use crate::schedule_files::ScheduleFiles;
 use crate::target::codegen_target;
-use crate::{culprits, exchange, machine, report};
+use crate::{bodies, culprits, exchange, machine, report};
 
 /// What all regions of a function are planned with.
 #[derive(Clone, Copy)]
@@ -24,6 +24,8 @@ pub struct Planner<'a> {
     pub detection: &'a Detection,
     pub options: &'a Options,
     pub files: &'a ScheduleFiles<'a>,
+    /// A plan must also beat the source's order with its bodies vectorized.
+    pub weighs_bodies: bool,
 }
 
 /// One version of a region.
@@ -159,6 +161,17 @@ fn search(planner: Planner, subject: Subject) -> Proposal {
     let (scop, machine) = (&model.scop, &describe_machine(planner, subject));
     let alternatives = planner.detection.alternatives(region);
     let mut allowed = (planner.options).search(model, alternatives, codegen_target(planner.host));
+    if planner.options.bodies_first {
+        return Ok(Err(Decline::BodiesGainMore));
+    }
+    if planner.weighs_bodies {
+        allowed.gain_of_bodies = bodies::gain(
+            planner.host,
+            &planner.detection.function,
+            &region.cfg,
+            planner.options,
+        );
+    }
     if let Some(short) = short {
         return short.optimize(scop, dependences, machine, &allowed);
     }

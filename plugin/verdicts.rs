@@ -1,13 +1,17 @@
 //! Which loops of a function count as nests, and the verdict on each.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use llvm::{Function, Host, NaturalLoopId, RemarkKind, ValueId};
 use lory_analysis::{Detection, FixedParam, ParamRole, Reason, Rejection};
 use lory_optimizer::{Decline, Treatment};
 use lory_scop::{Expr, Names};
 
-use crate::outcome::{FunctionPlan, Obstacle, Origin, Planned};
+use crate::outcome::{FunctionPlan, Obstacle, Origin, Planned, Vectorized};
 use crate::report;
+
+const NOT_OPTIMIZED: &str = "not optimized";
 
 #[derive(Clone)]
 pub struct Verdict {
@@ -52,6 +56,48 @@ pub fn of_function(host: &Host, plan: &FunctionPlan) -> Vec<Verdict> {
     verdicts.extend(
         rejected.map(|(at, rejection)| kept(host, function, &rejection.clone().into(), *at)),
     );
+    with_vector_loops(host, plan, verdicts)
+}
+
+/// A nest with a vectorized body counts as optimized, and still says why it keeps its order.
+fn with_vector_loops(host: &Host, plan: &FunctionPlan, mut verdicts: Vec<Verdict>) -> Vec<Verdict> {
+    let function = &*plan.detection.function;
+    let nest_of = |body: &&Rc<Vectorized>| {
+        let mut around = function.loops_around(function[body.at].header);
+        around
+            .find(|&id| verdicts.iter().any(|verdict| verdict.at == id))
+            .unwrap_or(body.at)
+    };
+    let nests = plan.vectorized.iter().into_group_map_by(nest_of);
+    for (at, bodies) in nests.into_iter().sorted_by_key(|&(at, _)| at) {
+        let describe = |body: &&Rc<Vectorized>| {
+            let place = host
+                .loop_location(function, body.at)
+                .filter(|_| body.at != at);
+            let place = place.map_or(String::new(), |place| format!(" at line {}", place.line));
+            let width = format!("body vectorized {} wide{place}", body.plan.lanes);
+            [width.as_str()].iter().chain(&body.plan.phrases).join(", ")
+        };
+        let is_replaced = |verdict: &mut Verdict| {
+            let is_within = |body: &&Rc<Vectorized>| {
+                function.loop_contains(body.at, function[verdict.at].header)
+            };
+            verdict.at == at || bodies.iter().any(is_within)
+        };
+        let replaced = verdicts.extract_if(.., is_replaced).collect_vec();
+        let is_of_nest = |old: &&Verdict| old.at == at && !function[at].children.is_empty();
+        let why = replaced
+            .iter()
+            .find(is_of_nest)
+            .map(|old| old.message.replacen(NOT_OPTIMIZED, "not reordered", 1));
+        verdicts.push(Verdict {
+            at,
+            kind: RemarkKind::Passed,
+            name: "Optimized",
+            message: bodies.iter().map(describe).unique().chain(why).join("; "),
+            blocker: None,
+        });
+    }
     verdicts
 }
 
@@ -186,7 +232,7 @@ fn kept(host: &Host, function: &Function, obstacle: &Obstacle, at: NaturalLoopId
         at,
         kind,
         name: remark_name(obstacle),
-        message: format!("not optimized: {}", explain(host, function, obstacle)),
+        message: format!("{NOT_OPTIMIZED}: {}", explain(host, function, obstacle)),
         blocker,
     }
 }
@@ -194,7 +240,7 @@ fn kept(host: &Host, function: &Function, obstacle: &Obstacle, at: NaturalLoopId
 fn remark_name(obstacle: &Obstacle) -> &'static str {
     match obstacle {
         Obstacle::Rejected(rejection) => rejection.reason.name(),
-        Obstacle::Declined(Decline::NoGain(_)) => "NoGain",
+        Obstacle::Declined(Decline::NoGain(_) | Decline::BodiesGainMore) => "NoGain",
         Obstacle::Declined(Decline::Unlikely { .. }) => "OneOfMany",
         Obstacle::Declined(Decline::TooSmall) => "TooSmall",
         Obstacle::Declined(Decline::Kept) => "KeptBySchedule",
@@ -219,6 +265,9 @@ pub fn explain(host: &Host, function: &Function, obstacle: &Obstacle) -> String 
         Obstacle::Declined(Decline::Kept) => "its schedule says to keep the loops".into(),
         Obstacle::BadSchedule => "its schedule was refused".into(),
         Obstacle::PastLimit => "it lies past -lory-region-limit".into(),
+        Obstacle::Declined(Decline::BodiesGainMore) => {
+            "no other order gains as much as vectors do in this one".into()
+        }
         Obstacle::BadFile => "its JSCoP file was refused".into(),
         Obstacle::NeedsHeap => "it would need malloc, which this code may not call".into(),
         Obstacle::CannotOutline => {

@@ -3,6 +3,7 @@
 //! [`detect`] picks the regions. It accepts one by translating its control flow and addresses, so
 //! nothing is decided twice. [`build_scop`] then forms statements and gives scalars their cells.
 
+mod bodies;
 mod callees;
 mod case;
 mod cfg;
@@ -22,9 +23,10 @@ mod stack_arrays;
 mod stack_scopes;
 mod translation;
 
+pub use bodies::{HostAliases, body_graph, check_body_rounding};
 pub use case::{Case, FixedParam, LikelyCases, ParamRole};
 pub use cfg::RegionCfg;
-pub use detection::{Detection, Region, detect};
+pub use detection::{Detection, Region, detect, forbidding_attribute, is_hand_vectorized};
 pub use options::Options;
 pub use preparation::{demote_phis, prepare};
 pub use rejection::{Reason, Rejection, Rounding};

@@ -10,6 +10,7 @@ fn main() {
             "bridge/costs.cpp",
             "bridge/rehearsal.cpp",
             "bridge/edit.cpp",
+            "bridge/detour.cpp",
             "bridge/repeat.cpp",
             "bridge/peeling.cpp",
             "bridge/tools.cpp",

@@ -5,7 +5,10 @@
 
 mod emit;
 
-pub use emit::{CheckFailure, Landmarks, NewCode, Site, Version, emit};
+pub use emit::{
+    CheckFailure, Landmarks, NewCode, Site, VectorLoops, VectorSite, Version, emit,
+    emit_vector_loops,
+};
 pub use lory_loops::ir::{VerifiedProgram, verify};
 pub use lory_loops::{
     Architecture, Ast, Backend, Binding, Options, Scheduling, Target, Threads, build_ast, lower,

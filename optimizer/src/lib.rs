@@ -59,6 +59,8 @@ pub struct Options {
     pub parallel_force: bool,
     /// The regions of the function that run only when this one does not, as the cases of a switch do.
     pub alternatives: usize,
+    /// What the source's order gains if its bodies are vectorized statement by statement.
+    pub gain_of_bodies: f64,
     /// What a thread may take of the heap.
     pub max_added_bytes: u64,
 }
@@ -85,6 +87,8 @@ pub enum Decline {
         alternatives: usize,
     },
     TooSmall,
+    /// The source's order gains more, with its bodies vectorized.
+    BodiesGainMore,
     /// Its entry in a file of schedules says so.
     Kept,
 }
@@ -166,6 +170,10 @@ fn with_requirements(
 ) -> isl::Result<Result<Schedule, Decline>> {
     let requirements = if outcome.is_forced(options) {
         Vec::new()
+    } else if outcome.sharing.is_empty()
+        && options.gain_of_bodies >= thresholds::LEAD_OF_BODIES * outcome.gain
+    {
+        return Ok(Err(Decline::BodiesGainMore));
     } else if outcome.gain < thresholds::least_gain(options.alternatives) {
         let alternatives = options.alternatives;
         return Ok(Err(Decline::Unlikely { alternatives }));

@@ -28,6 +28,8 @@ const LEAST_SLANTED_STRIPS: i128 = 16;
 const LEAST_INTERCHANGED_EXTENT: i128 = 512;
 /// The shortest dimension that a register tile may have.
 const LEAST_TILE_EXTENT: i128 = 4;
+/// The body vectorizer's prices know little of the caches, so its prediction must be this many times the plan's.
+pub const LEAD_OF_BODIES: f64 = 2.0;
 
 /// New loops cost compile time whether they run or not, and the more alternatives, the rarer a run.
 pub fn least_gain(alternatives: usize) -> f64 {

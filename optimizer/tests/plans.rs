@@ -22,6 +22,7 @@ const DEFAULT: Options = Options {
     parallel: false,
     parallel_force: false,
     alternatives: 0,
+    gain_of_bodies: 1.0,
     max_added_bytes: 16 << 20,
 };
 

@@ -13,7 +13,7 @@ mod sub_regions;
 
 use std::rc::Rc;
 
-use llvm::Host;
+use llvm::{Function, Host, NaturalLoopId};
 
 pub(crate) use guards::is_error_path;
 pub use regions::{Detection, Region};
@@ -37,7 +37,22 @@ const UNTOUCHABLE: [(&str, &str); 9] = [
     ("noimplicitfloat", "no implicit use of vector registers"),
 ];
 
-/// `instrumented` lets sanitized functions through, for testing the generated code under a sanitizer.
+/// What keeps all of a function's loops as they are, as a remark words it. `instrumented` lets sanitized functions
+/// through, for testing the generated code under a sanitizer.
+pub fn forbidding_attribute(host: &Host, instrumented: bool) -> Option<&'static str> {
+    let waived = |attribute: &str| instrumented && attribute.starts_with("sanitize");
+    let mut present = UNTOUCHABLE
+        .iter()
+        .filter(|(attribute, _)| host.has_attribute(attribute));
+    present
+        .find(|(attribute, _)| !waived(attribute))
+        .map(|&(_, what)| what)
+}
+
+pub fn is_hand_vectorized(function: &Function, id: NaturalLoopId) -> bool {
+    hand_tuning::evidence(function, id).is_some()
+}
+
 pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
     let function = Rc::new(host.read());
     let mut detector = Detector {
@@ -52,12 +67,8 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
         .loop_ids()
         .filter(|&id| function[id].parent.is_none())
         .collect();
-    let waived = |attribute: &str| instrumented && attribute.starts_with("sanitize");
-    match UNTOUCHABLE
-        .iter()
-        .find(|(attribute, _)| !waived(attribute) && host.has_attribute(attribute))
-    {
-        Some((_, what)) => detector.rejections.extend(
+    match forbidding_attribute(host, instrumented) {
+        Some(what) => detector.rejections.extend(
             outermost
                 .iter()
                 .map(|&id| (id, Reason::FunctionAttribute(what).into())),

@@ -94,6 +94,15 @@ pub struct Detection {
 }
 
 impl Detection {
+    /// The function's copy alone, without a search.
+    pub fn without_regions(host: &Host) -> Detection {
+        Detection {
+            function: Rc::new(host.read()),
+            regions: Vec::new(),
+            rejections: Vec::new(),
+        }
+    }
+
     /// The result for a function that `option` keeps Lory away from.
     pub fn excluded(host: &Host, option: &'static str) -> Detection {
         let function = Rc::new(host.read());

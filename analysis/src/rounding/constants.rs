@@ -56,31 +56,6 @@ impl<'a> Constants<'a> {
         a.min(b) > 1 && a + b > precision
     }
 
-    /// The values that the region stores, before `load`, to the array that it reads. Fusing two loops can bring
-    /// a constant from there to the load.
-    fn stored_before(&self, load: ValueId) -> Vec<ValueId> {
-        let (function, memory_accesses) =
-            (self.nest.function, &self.nest.translation.memory_accesses);
-        let arrays = |access| {
-            memory_accesses
-                .get(&access)
-                .into_iter()
-                .flatten()
-                .flat_map(|memory_access| &memory_access.cases)
-                .map(|case| case.access.array)
-        };
-        let is_source = |&store: &ValueId| {
-            matches!(function[store].opcode, Opcode::Store { .. })
-                && arrays(store).any(|array| arrays(load).any(|read| read == array))
-        };
-        memory_accesses
-            .range(..load)
-            .map(|(&store, _)| store)
-            .filter(is_source)
-            .map(|store| function[store].operands[0])
-            .collect()
-    }
-
     fn reads_constant_memory(&mut self, load: ValueId, depth: usize) -> bool {
         let function = self.nest.function;
         let address = function[load].operands[0];
@@ -149,7 +124,7 @@ impl<'a> Constants<'a> {
         match (&info.opcode, self.nest.carrying_loop(value)) {
             (_, Some(id)) => self.nest.incoming(value, id, false),
             (Opcode::Select, _) => info.operands[1..].to_vec(),
-            (Opcode::Load { .. }, _) => self.stored_before(value),
+            (Opcode::Load { .. }, _) => self.nest.elements.stored_before(value),
             _ => info.operands.clone(),
         }
     }

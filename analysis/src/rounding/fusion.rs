@@ -5,7 +5,6 @@
 //! those and no others. That gives the source's bits unless a later pass parts a pair or makes a new one.
 
 use llvm::{BlockId, Fusion, Opcode, ValueId, ValueType};
-use lory_scop::Var;
 
 use super::neighbours;
 use super::nest::{Nest, follows_counter, is_invariant};
@@ -38,18 +37,7 @@ pub(super) fn may_be_vectorized_apart(nest: Nest, target: Fusion, value: ValueId
         .iter()
         .flat_map(|&block| &function[block].instructions)
         .copied();
-    let crosses_rows = |access: ValueId| {
-        let (Some(access), Some(counter)) = (nest.element(access), nest.cfg.loop_id(id)) else {
-            return false;
-        };
-        access
-            .subscripts
-            .iter()
-            .flatten()
-            .rev()
-            .skip(1)
-            .any(|subscript| subscript.uses(Var::Counter(counter)))
-    };
+    let crosses_rows = |access| nest.elements.crosses_rows(access, id);
     let computes = |&value: &ValueId| {
         let info = &function[value];
         matches!(info.ty, ValueType::Float(_))

@@ -4,16 +4,21 @@
 //! exceptions are targets that compute with another precision, and products that may be fused with a sum.
 
 mod constants;
+mod elements;
 mod fusion;
 mod neighbours;
 mod nest;
 
-use llvm::{Function, Host, Precision};
+use std::collections::HashMap;
+
+use llvm::{BlockId, Function, Host, Precision, ValueId};
+use lory_scop::Expr;
 
 use crate::cfg::RegionCfg;
 use crate::translation::Translation;
 use crate::{Reason, Region, Rejection, Rounding};
 use constants::Constants;
+use elements::{LoopElements, RegionElements};
 use nest::Nest;
 
 /// The rules of `check` foresee what unrolling will pair. What the SLP vectorizer pairs in the source's scalar loops is
@@ -21,19 +26,23 @@ use nest::Nest;
 pub fn rehearse_rounding(
     host: &Host,
     function: &Function,
-    region: &Region,
+    Region {
+        cfg, translation, ..
+    }: &Region,
 ) -> Result<(), Rejection> {
-    let nest = Nest {
-        host,
+    let elements = &RegionElements {
         function,
-        cfg: &region.cfg,
-        translation: &region.translation,
+        cfg,
+        translation,
     };
-    let mut values = (region.cfg.blocks.iter()).flat_map(|&block| &function[block].instructions);
-    match values.find(|&&value| fusion::is_packed_apart(nest, value)) {
-        Some(&sum) => Err(Reason::Rounding(Rounding::UnknownFusion).at(sum)),
-        None => Ok(()),
-    }
+    rehearse(
+        Nest {
+            host,
+            function,
+            elements,
+        },
+        &cfg.blocks,
+    )
 }
 
 pub fn check(
@@ -42,16 +51,54 @@ pub fn check(
     cfg: &RegionCfg,
     translation: &Translation,
 ) -> Result<(), Rejection> {
-    let nest = Nest {
-        host,
+    let elements = &RegionElements {
         function,
         cfg,
         translation,
     };
-    let target = host.fusion();
+    apply_rules(
+        Nest {
+            host,
+            function,
+            elements,
+        },
+        &cfg.blocks,
+    )
+}
+
+/// Both tests, for the `blocks` of a loop that is to be vectorized in its order.
+pub fn check_loop(
+    host: &Host,
+    function: &Function,
+    blocks: &[BlockId],
+    addresses: &HashMap<ValueId, Expr>,
+) -> Result<(), Rejection> {
+    let elements = &LoopElements {
+        function,
+        addresses,
+    };
+    let nest = Nest {
+        host,
+        function,
+        elements,
+    };
+    apply_rules(nest, blocks).and_then(|()| rehearse(nest, blocks))
+}
+
+fn rehearse(nest: Nest, blocks: &[BlockId]) -> Result<(), Rejection> {
+    let mut values = blocks
+        .iter()
+        .flat_map(|&block| &nest.function[block].instructions);
+    match values.find(|&&value| fusion::is_packed_apart(nest, value)) {
+        Some(&sum) => Err(Reason::Rounding(Rounding::UnknownFusion).at(sum)),
+        None => Ok(()),
+    }
+}
+
+fn apply_rules(nest: Nest, blocks: &[BlockId]) -> Result<(), Rejection> {
+    let (function, target) = (nest.function, nest.host.fusion());
     let mut constants = Constants::new(nest);
-    for &value in cfg
-        .blocks
+    for &value in blocks
         .iter()
         .flat_map(|&block| &function[block].instructions)
     {

@@ -5,7 +5,6 @@
 
 use itertools::Itertools;
 use llvm::{Opcode, ValueId};
-use lory_scop::{Expr, Var};
 
 use super::nest::{Nest, is_invariant};
 
@@ -34,7 +33,7 @@ pub(super) fn has_adjacent_stores(nest: Nest, instructions: &[ValueId]) -> bool 
         .filter(|&&value| matches!(nest.function[value].opcode, Opcode::Store { .. }));
     stores
         .tuple_combinations()
-        .any(|(&a, &b)| are_adjacent(nest, a, b))
+        .any(|(&a, &b)| nest.elements.are_adjacent(a, b))
 }
 
 /// The SLP vectorizer also starts from the two operands of a sum, and looks through one further sum.
@@ -48,23 +47,6 @@ fn are_added_together(nest: Nest, sum: ValueId, other: ValueId) -> bool {
         .iter()
         .chain(&function[sum].users)
         .any(adds_other)
-}
-
-fn are_adjacent(nest: Nest, a: ValueId, b: ValueId) -> bool {
-    nest.element(a).zip(nest.element(b)).is_some_and(|(a, b)| {
-        let (array, differences) = (
-            &nest.translation.arrays[a.array],
-            a.subscripts
-                .iter()
-                .flatten()
-                .zip(b.subscripts.iter().flatten()),
-        );
-        let distance = array
-            .offset(&differences.map(|(a, b)| a - b).collect_vec())
-            .as_constant();
-        a.array == b.array
-            && distance.is_some_and(|bytes| bytes.unsigned_abs() == u128::from(a.ty.bytes()))
-    })
 }
 
 /// The pairs of operands of two like operations, for both orders of the first two.
@@ -88,7 +70,7 @@ fn pairings(nest: Nest, a: ValueId, b: ValueId) -> Vec<Vec<(ValueId, ValueId)>> 
 
 fn reads_adjacent(nest: Nest, a: ValueId, b: ValueId, depth: usize) -> bool {
     let deeper = |(a, b)| reads_adjacent(nest, a, b, depth - 1);
-    are_adjacent(nest, a, b)
+    nest.elements.are_adjacent(a, b)
         || (depth > 0 && pairings(nest, a, b).into_iter().flatten().any(deeper))
 }
 
@@ -114,20 +96,8 @@ fn is_shifted(nest: Nest, a: ValueId, b: ValueId, depth: usize) -> bool {
             .last()
             .unwrap_or(value)
     });
-    if let (Some(x), Some(y), Some(counter)) = (
-        nest.element(first),
-        nest.element(second),
-        nest.cfg.loop_id(id),
-    ) {
-        let follows = |(x, y): (&Expr, &Expr)| {
-            x == y || (x.uses(Var::Counter(counter)) && (x - y).as_constant().is_some())
-        };
-        return x.array == y.array
-            && x.subscripts
-                .iter()
-                .flatten()
-                .zip(y.subscripts.iter().flatten())
-                .all(follows);
+    if let Some(is_shifted) = nest.elements.is_shifted(first, second, id) {
+        return is_shifted;
     }
     let deeper = |(a, b)| is_shifted(nest, a, b, depth - 1);
     first == second

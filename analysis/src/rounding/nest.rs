@@ -3,10 +3,8 @@
 use std::collections::HashSet;
 
 use llvm::{Function, Host, NaturalLoopId, Opcode, ValueId, ValueType};
-use lory_scop::Access;
 
-use crate::cfg::RegionCfg;
-use crate::translation::{AccessCase, Translation};
+use super::elements::Elements;
 
 /// How many instructions are looked at to follow one value. Past that, the answer is the cautious one.
 const MAX_VISITED: usize = 256;
@@ -17,23 +15,10 @@ const MAX_UNROLLED_TRIPS: u32 = 100;
 pub struct Nest<'a> {
     pub host: &'a Host,
     pub function: &'a Function,
-    pub cfg: &'a RegionCfg,
-    pub translation: &'a Translation,
+    pub elements: &'a dyn Elements,
 }
 
-impl<'a> Nest<'a> {
-    /// The access of a load or store with exact subscripts.
-    pub fn element(self, instruction: ValueId) -> Option<&'a Access> {
-        let AccessCase { access, .. } = self
-            .translation
-            .memory_accesses
-            .get(&instruction)?
-            .first()?
-            .cases
-            .first()?;
-        access.subscripts.is_some().then_some(access)
-    }
-
+impl Nest<'_> {
     /// The two factors and the other term, if `value` adds a product and must keep its bits.
     pub fn multiply_add(self, value: ValueId) -> Option<[ValueId; 3]> {
         let info = &self.function[value];

@@ -103,6 +103,11 @@ uint32_t lory_max_trip_count(const LoryHost *Host, const BasicBlock *Header) {
   return Host->get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(loopOf(Host, Header));
 }
 
+// Zero unless it is a constant.
+uint32_t lory_constant_trip_count(const LoryHost *Host, const BasicBlock *Header) {
+  return Host->get<ScalarEvolutionAnalysis>().getSmallConstantTripCount(loopOf(Host, Header));
+}
+
 void lory_fusion(const LoryHost *Host, LoryFusion *Out) {
   const TargetTransformInfo &Info = Host->get<TargetIRAnalysis>();
   Triple Target(Host->F->getParent()->getTargetTriple());

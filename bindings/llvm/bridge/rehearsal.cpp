@@ -2,6 +2,7 @@
 #include "bridge.h"
 
 #include "llvm/IR/DiagnosticHandler.h"
+#include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LLVMRemarkStreamer.h"
 #include "llvm/IR/ValueHandle.h"
@@ -13,9 +14,57 @@
 using namespace llvm;
 
 namespace {
+
 struct Silence : DiagnosticHandler {
   bool handleDiagnostics(const DiagnosticInfo &) override { return true; }
 };
+
+// Hears the loop vectorizer's remarks, which alone say how wide a loop has become.
+struct WidthListener : DiagnosticHandler {
+  function_ref<void(const Value *, uint32_t)> Heard;
+
+  explicit WidthListener(function_ref<void(const Value *, uint32_t)> Heard) : Heard(Heard) {}
+  bool isAnyRemarkEnabled() const override { return true; }
+  bool isPassedOptRemarkEnabled(StringRef) const override { return true; }
+
+  bool handleDiagnostics(const DiagnosticInfo &Info) override {
+    if (const auto *Remark = dyn_cast<OptimizationRemark>(&Info))
+      for (const auto &Argument : Remark->getArgs())
+        if (uint32_t Lanes; Argument.Key == "VectorizationFactor")
+          // A scalable one reads `vscale x 4`.
+          if (!StringRef(Argument.Val).substr(StringRef(Argument.Val).rfind(' ') + 1).getAsInteger(10, Lanes))
+            Heard(Remark->getCodeRegion(), Lanes);
+    return true;
+  }
+};
+
+// A copy of the function, whose diagnostics reach neither the user nor a file of remarks.
+class Stage {
+  const LoryHost &Host;
+  Function *Copy;
+  std::unique_ptr<DiagnosticHandler> Handler;
+  bool IsRecording;
+
+public:
+  Stage(const LoryHost &Host, ValueToValueMapTy &Copies, std::unique_ptr<DiagnosticHandler> Listener)
+      : Host(Host), Copy(CloneFunction(Host.F, Copies)), Handler(Copy->getContext().getDiagnosticHandler()),
+        IsRecording(Copy->getContext().getLLVMRemarkStreamer()) {
+    Copy->getContext().setDiagnosticHandler(std::move(Listener));
+    Copy->getContext().setLLVMRemarkStreamer(nullptr);
+  }
+
+  template <typename Pass> void run(Pass Later) { Host.Analyses->invalidate(*Copy, Later.run(*Copy, *Host.Analyses)); }
+
+  ~Stage() {
+    LLVMContext &Shared = Copy->getContext();
+    if (IsRecording)
+      Shared.setLLVMRemarkStreamer(std::make_unique<LLVMRemarkStreamer>(*Shared.getMainRemarkStreamer()));
+    Shared.setDiagnosticHandler(std::move(Handler), /*RespectFilters=*/true);
+    Host.Analyses->clear(*Copy, Copy->getName());
+    Copy->eraseFromParent();
+  }
+};
+
 } // namespace
 
 // Reports each product that the SLP vectorizer puts in a vector while its only user stays scalar. The loop vectorizer
@@ -26,27 +75,31 @@ extern "C" void lory_packed_products(const LoryHost *Host, void (*Report)(void *
     WeakVH Product, User;
   };
   ValueToValueMapTy Copies;
-  Function *Copy = CloneFunction(Host->F, Copies);
+  Stage Rehearsal(*Host, Copies, std::make_unique<Silence>());
   std::vector<Pair> Pairs;
   for (const Instruction &I : instructions(*Host->F))
     if (I.getOpcode() == Instruction::FMul && I.hasOneUse())
       Pairs.push_back({&I, WeakVH(Copies[&I]), WeakVH(Copies[I.user_back()])});
   Copies.clear();
-  LLVMContext &Shared = Copy->getContext();
-  std::unique_ptr<DiagnosticHandler> Handler = Shared.getDiagnosticHandler();
-  Shared.setDiagnosticHandler(std::make_unique<Silence>());
-  bool IsRecording = Shared.getLLVMRemarkStreamer();
-  Shared.setLLVMRemarkStreamer(nullptr);
-  auto Run = [&](auto Pass) { Host->Analyses->invalidate(*Copy, Pass.run(*Copy, *Host->Analyses)); };
-  Run(LoopVectorizePass());
-  Run(InstCombinePass());
-  Run(SLPVectorizerPass());
-  if (IsRecording)
-    Shared.setLLVMRemarkStreamer(std::make_unique<LLVMRemarkStreamer>(*Shared.getMainRemarkStreamer()));
-  Shared.setDiagnosticHandler(std::move(Handler), /*RespectFilters=*/true);
+  Rehearsal.run(LoopVectorizePass());
+  Rehearsal.run(InstCombinePass());
+  Rehearsal.run(SLPVectorizerPass());
   for (const Pair &Each : Pairs)
     if (!Each.Product && Each.User)
       Report(Context, Each.Original);
-  Host->Analyses->clear(*Copy, Copy->getName());
-  Copy->eraseFromParent();
+}
+
+// Reports the header of each loop that LLVM's vectorizer takes, with its number of lanes.
+extern "C" void lory_vector_widths(const LoryHost *Host, void (*Report)(void *, const BasicBlock *, uint32_t), void *Context) {
+  DenseMap<const Value *, const BasicBlock *> Originals;
+  auto Heard = [&](const Value *Header, uint32_t Lanes) {
+    if (const BasicBlock *Original = Originals.lookup(Header))
+      Report(Context, Original, Lanes);
+  };
+  ValueToValueMapTy Copies;
+  Stage Rehearsal(*Host, Copies, std::make_unique<WidthListener>(Heard));
+  for (const BasicBlock &Block : *Host->F)
+    Originals[Copies[&Block]] = &Block;
+  Copies.clear();
+  Rehearsal.run(LoopVectorizePass());
 }

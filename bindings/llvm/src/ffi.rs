@@ -121,6 +121,7 @@ unsafe extern "C" {
         context: *mut c_void,
         property: extern "C" fn(*mut c_void, &Text),
     );
+    pub fn lory_constant_trip_count(host: &Host, header: B) -> u32;
     pub fn lory_max_trip_count(host: &Host, header: B) -> u32;
     pub fn lory_fusion(host: &Host, out: &mut Fusion);
     pub fn lory_signed_range(host: &Host, value: V, low: &mut i64, high: &mut i64);

@@ -25,6 +25,7 @@ pub struct Function {
     pub(crate) raw_values: Vec<LLVMValueRef>,
     pub(crate) raw_blocks: Vec<LLVMBasicBlockRef>,
     pub(crate) packed_products: std::cell::OnceCell<crate::rehearsal::Instructions>,
+    pub(crate) vector_widths: std::cell::OnceCell<crate::rehearsal::Widths>,
 }
 
 #[derive(Clone, Debug)]

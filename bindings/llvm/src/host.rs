@@ -110,6 +110,12 @@ impl Host {
         Some(unsafe { ffi::lory_max_trip_count(&self.0, header) }).filter(|&count| count > 0)
     }
 
+    /// From ScalarEvolution, if it is a constant.
+    pub fn trip_count(&self, function: &Function, id: NaturalLoopId) -> Option<u32> {
+        let header = function.raw_blocks[function[id].header.0];
+        Some(unsafe { ffi::lory_constant_trip_count(&self.0, header) }).filter(|&count| count > 0)
+    }
+
     pub fn fusion(&self) -> Fusion {
         let mut fusion = Fusion::default();
         unsafe { ffi::lory_fusion(&self.0, &mut fusion) };

@@ -7,6 +7,7 @@
 
 mod copying;
 mod costs;
+mod detour;
 mod editing;
 mod editor;
 mod ffi;
@@ -25,6 +26,7 @@ mod workers;
 
 pub use copying::ORDER_MARKERS;
 pub use costs::AccessCosts;
+pub use detour::Detour;
 pub use editing::Ending;
 pub use editor::{Block, Editor, Metadata, Type, Value};
 pub use ffi::Text;

@@ -82,6 +82,7 @@ pub(crate) fn read(host: &Host) -> Function {
         loops: vec![],
         raw_values: vec![],
         packed_products: Default::default(),
+        vector_widths: Default::default(),
         raw_blocks,
     };
     let mut reader = Reader {

@@ -1,12 +1,14 @@
 //! What later passes will do, found by running them on a copy of the function. The safety argument is `host`'s.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use inkwell::llvm_sys::prelude::LLVMValueRef;
+use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
-use crate::{Function, Host, ValueId, ffi};
+use crate::{Function, Host, NaturalLoopId, ValueId, ffi};
 
 pub(crate) type Instructions = HashSet<LLVMValueRef>;
+/// By the header of a loop.
+pub(crate) type Widths = HashMap<LLVMBasicBlockRef, u32>;
 
 unsafe extern "C" {
     #[allow(improper_ctypes)]
@@ -15,6 +17,17 @@ unsafe extern "C" {
         report: extern "C" fn(&mut Instructions, LLVMValueRef),
         found: &mut Instructions,
     );
+    #[allow(improper_ctypes)]
+    fn lory_vector_widths(
+        host: &ffi::Host,
+        report: extern "C" fn(&mut Widths, LLVMBasicBlockRef, u32),
+        found: &mut Widths,
+    );
+}
+
+extern "C" fn widen(found: &mut Widths, header: LLVMBasicBlockRef, lanes: u32) {
+    let widest = found.entry(header).or_default();
+    *widest = lanes.max(*widest);
 }
 
 extern "C" fn insert(found: &mut Instructions, instruction: LLVMValueRef) {
@@ -22,6 +35,20 @@ extern "C" fn insert(found: &mut Instructions, instruction: LLVMValueRef) {
 }
 
 impl Host {
+    /// The lanes that LLVM's vectorizer gives a loop; one if it leaves it. The first call for a function takes as long
+    /// as that pass.
+    pub fn vector_width(&self, function: &Function, id: NaturalLoopId) -> u32 {
+        let widths = function.vector_widths.get_or_init(|| {
+            let mut found = Widths::new();
+            unsafe { lory_vector_widths(self.raw(), widen, &mut found) };
+            found
+        });
+        widths
+            .get(&function.raw_blocks[function[id].header.0])
+            .copied()
+            .unwrap_or(1)
+    }
+
     /// Whether the SLP vectorizer puts `product` in a vector, and leaves its sum scalar. The first call for a function
     /// takes as long as both vectorizers.
     pub fn packs_apart(&self, function: &Function, product: ValueId) -> bool {

@@ -65,6 +65,12 @@ pub struct Options {
     /// Whether Lory writes vector code itself
     #[arg(long = "lory-vectorizer", default_value = "stripmine")]
     pub vectorizer: Vectorizer,
+    /// Vectorize loop bodies statement by statement, where no region's plan takes them
+    #[arg(long = "lory-vectorize-bodies", default_value = "true")]
+    pub vectorize_bodies: bool,
+    /// For testing: reorder no nest, so that the bodies of all are vectorized
+    #[arg(long = "lory-bodies-first")]
+    pub bodies_first: bool,
     /// Fuse loops that share data
     #[arg(long = "lory-fusion", default_value = "true")]
     pub fusion: bool,

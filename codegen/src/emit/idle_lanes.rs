@@ -1,6 +1,8 @@
 //! Fills and pins, which keep floating-point operations from raising exceptions where the source would not have
 //! run them. `lower/idle_lanes.rs` of `lory_loops` says which operands get one, and why.
 
+use std::cell::OnceCell;
+
 use llvm::{Op, Value};
 use lory_loops::ir::{Apply, Fill, Pin};
 
@@ -24,7 +26,7 @@ pub fn silenced<'ir>(
     });
     for (position, (value, operand)) in values.iter_mut().zip(&apply.operands).enumerate() {
         if to_pin == Some(position) {
-            *value = pinned(frame, *value);
+            *value = pinned(ir, frame.hidden_zero, *value);
         }
         if let (Some(fill), Some(mask)) = (operand.fill, busy_lanes) {
             *value = filled(ir, widened(ir, *value, ir.lanes(mask)), mask, fill);
@@ -34,7 +36,7 @@ pub fn silenced<'ir>(
 }
 
 /// `vector` with all bits set, which is a quiet NaN, or with none set, in the lanes that `mask` leaves off.
-fn filled<'ir>(
+pub fn filled<'ir>(
     ir: Builder<'_, 'ir>,
     vector: Value<'ir>,
     mask: Value<'ir>,
@@ -56,18 +58,19 @@ fn filled<'ir>(
     }
 }
 
-/// The same value, which cannot be had before this point.
-fn pinned<'ir>(frame: &Frame<'_, 'ir>, value: Value<'ir>) -> Value<'ir> {
-    let ir = frame.ir;
+/// The same value, which cannot be had before this point. `hidden_zero` is the address of a zero, once there is one.
+pub fn pinned<'ir>(
+    ir: Builder<'_, 'ir>,
+    hidden_zero: &OnceCell<Value<'ir>>,
+    value: Value<'ir>,
+) -> Value<'ir> {
     let Some(bits) = ir.as_bits(value).filter(|_| ir.is_float(value)) else {
         let slot = ir.slot(value.get_type());
         ir.store(value, slot, 1, None);
         return ir.load_volatile(value.get_type(), slot);
     };
     // Only the zero waits for memory, so a recurrence through `value` does not.
-    let address = *frame
-        .hidden_zero
-        .get_or_init(|| ir.zero_in_memory(ir.float_type(64)));
+    let address = *hidden_zero.get_or_init(|| ir.zero_in_memory(ir.float_type(64)));
     let zero = ir.load_volatile(ir.element_type(value), address);
     let zero = ir.cast(
         Op::BitCast,

@@ -67,7 +67,7 @@ impl<'a, 'ir> Libc<'a, 'ir> {
     }
 
     /// A static program that never names `errno` lacks the function for it. A spare slot then stands in.
-    fn errno_address(self) -> Value<'ir> {
+    pub fn errno_address(self) -> Value<'ir> {
         let (ir, name, pointer) = (self.ir, self.target.errno_function, self.ir.pointer_type());
         let (spare, before) = (ir.int_slot(32, 4), ir.current_block());
         let [asks, after] = ["lory.errno", "lory.join"].map(|name| ir.block(name));

@@ -39,8 +39,10 @@ mod site;
 mod sub_regions;
 mod threads;
 mod tracing;
+mod vector_loops;
 mod wiring;
 
 pub use landmarks::{CheckFailure, Landmarks};
 pub use site::{Site, Version};
+pub use vector_loops::{VectorLoops, VectorSite, emit_vector_loops};
 pub use wiring::{NewCode, emit};

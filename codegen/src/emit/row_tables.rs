@@ -228,6 +228,28 @@ fn are_rows_apart<'ir>(
     are_apart
 }
 
+/// The same for a few ranges, on the stack. Each has a start, an end and whether it is written.
+pub fn are_ranges_apart<'ir>(
+    ir: Builder<'_, 'ir>,
+    ranges: impl Iterator<Item = (Value<'ir>, Value<'ir>, bool)>,
+) -> Value<'ir> {
+    let ranges = ranges.collect_vec();
+    let bytes = ranges.len() as i64 * RANGE_BYTES;
+    let list = ir.buffer(bytes as u32, 8);
+    for (index, (start, end, is_written)) in (0..).zip(ranges) {
+        let is_written = ir.index(is_written.into());
+        Range {
+            start,
+            end,
+            is_written,
+        }
+        .store(ir, ir.offset(list, ir.index(index * RANGE_BYTES)));
+    }
+    let last = ir.index(bytes - RANGE_BYTES);
+    sort_ranges(ir, list, last);
+    sweep_ranges(ir, list, last)
+}
+
 /// Shell sort: short, and quick on rows that were allocated in order. `last` is the last range's offset.
 fn sort_ranges<'ir>(ir: Builder<'_, 'ir>, list: Value<'ir>, last: Value<'ir>) {
     let gaps = Variable::new(ir, ir.binary(Op::SDiv, last, ir.index(RANGE_BYTES)));

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 use llvm::{Editor, IntPredicate, Value};
+use lory_loops::Target;
 use lory_loops::ir::Body;
-use lory_scop::{Expr, Var};
+use lory_scop::{Expr, Scop, Var};
 
 use super::builder::Builder;
 use super::context::Context;
@@ -47,18 +48,25 @@ pub fn report_failed(ir: Builder, context: Context) {
     }
 }
 
-/// Prints `outcome` the first time that the program gets here.
 fn report(ir: Builder, context: Context, outcome: &str) {
-    if !context.options.print_checks {
-        return;
+    if context.options.print_checks {
+        let Scop { function, name, .. } = context.scop;
+        write_once(
+            ir,
+            context.target,
+            &format!("lory: {function} {name}: {outcome}\n"),
+        );
     }
-    let (scop, byte) = (context.scop, ir.int_type(8));
-    let line = format!("lory: {} {}: {outcome}\n", scop.function, scop.name);
+}
+
+/// To standard error, the first time that the program gets here.
+pub fn write_once(ir: Builder, target: Target, line: &str) {
+    let byte = ir.int_type(8);
     let was_reported = ir.exchange(ir.global(byte, "lory.reported"), ir.int(byte, 1));
     let is_first = ir.compare(IntPredicate::EQ, was_reported, byte.const_zero());
     when(ir, is_first, || {
-        let length = Libc::new(ir, context.target).size(ir.index(line.len() as i64));
-        let arguments = [ir.int32(STANDARD_ERROR), ir.text(&line), length];
+        let length = Libc::new(ir, target).size(ir.index(line.len() as i64));
+        let arguments = [ir.int32(STANDARD_ERROR), ir.text(line), length];
         ir.call("write", Some(length.get_type()), &arguments, 3);
     });
 }

@@ -2,7 +2,7 @@
 //
 // REQUIRES: llvm22
 // RUN: %plain-clangxx -O2 -fsanitize=realtime %s -o %t.plain
-// RUN: %forced %clangxx -O2 -fsanitize=realtime -c %s -o %t.o -Rpass-missed=lory 2>&1 | FileCheck %s
+// RUN: %forced %clangxx -O2 -fsanitize=realtime -c %s -o %t.o -mllvm -lory-vectorize-bodies=false -Rpass-missed=lory 2>&1 | FileCheck %s
 // RUN: %plain-clangxx -fsanitize=realtime %t.o -o %t
 // RUN: %t > %t.actual && %t.plain | diff - %t.actual
 #include "support.h"

@@ -1,7 +1,7 @@
 // Tables of tables of rows. The check reads only the pointers that the source reads, and sees rows that overlap.
 //
 // RUN: %plain-clang -O3 %s -o %t.plain
-// RUN: %forced %clang -O3 %s -o %t -Rpass=lory -Xclang -verify -Xclang -verify-ignore-unexpected=note
+// RUN: %forced %clang -O3 %s -o %t -mllvm -lory-vectorize-bodies=false -Rpass=lory -Xclang -verify -Xclang -verify-ignore-unexpected=note
 // RUN: %passes %t 13 0 | FileCheck %s
 // RUN: %stressed %clang -O3 %s -o %t %asan
 // RUN: env ASAN_OPTIONS=detect_leaks=0 %passes %t 13 0 | FileCheck %s

@@ -1,6 +1,6 @@
 // A remark names the cause that the author wrote, and not what LLVM has made of it.
 //
-// RUN: %clang -O2 -g -c %s -o %t.o -Rpass-missed=lory -fno-caret-diagnostics -mllvm -lory-versions=false \
+// RUN: %clang -O2 -g -c %s -o %t.o -Rpass-missed=lory -fno-caret-diagnostics -mllvm -lory-versions=false -mllvm -lory-vectorize-bodies=false \
 // RUN:   -foptimization-record-passes=lory -foptimization-record-file=%t.yaml 2>&1 | FileCheck %s
 // RUN: FileCheck %s --check-prefix=NAME < %t.yaml
 typedef double Grid[64][64];

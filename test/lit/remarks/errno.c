@@ -1,6 +1,6 @@
 // A global int may be errno, for all that LLVM knows. The remark says so, and both of its mends work.
 //
-// DEFINE: %{remarks} = %forced %clang -O2 -c %s -o %t.o -Rpass=lory -Rpass-missed=lory -fno-caret-diagnostics
+// DEFINE: %{remarks} = %forced %clang -O2 -c %s -o %t.o -Rpass=lory -Rpass-missed=lory -fno-caret-diagnostics -mllvm -lory-vectorize-bodies=false
 // RUN: %{remarks} -g 2>&1 | FileCheck %s
 // RUN: %{remarks} 2>&1 | FileCheck %s
 // RUN: %{remarks} -fno-math-errno 2>&1 | FileCheck %s --check-prefix=MENDED --implicit-check-not="not optimized"

@@ -1,6 +1,6 @@
 // A nest that gains too little is told what limits it, in the source's names.
 //
-// DEFINE: %{remarks} = %clang -O3 --target=x86_64-linux-gnu -march=znver3 -S %s -o %t.s -Rpass-missed=lory -fno-caret-diagnostics
+// DEFINE: %{remarks} = %clang -O3 --target=x86_64-linux-gnu -march=znver3 -S %s -o %t.s -Rpass-missed=lory -fno-caret-diagnostics -mllvm -lory-vectorize-bodies=false
 // RUN: %{remarks} -g 2>&1 | FileCheck %s --implicit-check-not=remark:
 //
 // Without debug information, the IR's names do not stand in.

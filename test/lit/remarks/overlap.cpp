@@ -1,6 +1,6 @@
 // Two arrays that may overlap are named so that they differ, and the mend fits where their pointers come from.
 //
-// DEFINE: %{remarks} = %forced %clangxx -O2 -c %s -o %t.o -Rpass=lory -Rpass-missed=lory -fno-caret-diagnostics
+// DEFINE: %{remarks} = %forced %clangxx -O2 -c %s -o %t.o -Rpass=lory -Rpass-missed=lory -fno-caret-diagnostics -mllvm -lory-vectorize-bodies=false
 // RUN: %{remarks} -g -fstandalone-debug 2>&1 | FileCheck %s --check-prefixes=CHECK,MEMBERS
 // RUN: %{remarks} -g -fno-standalone-debug 2>&1 | FileCheck %s --check-prefixes=CHECK,OBJECT
 // RUN: %{remarks} 2>&1 | FileCheck %s --check-prefixes=CHECK,BARE

@@ -34,6 +34,7 @@ pub fn forced() -> Options {
         parallel: false,
         parallel_force: false,
         alternatives: 0,
+        gain_of_bodies: 1.0,
         max_added_bytes: 16 << 20,
     }
 }

@@ -1,0 +1,235 @@
+//! Picks the loops for the body vectorizer: those that no region's plan takes, and that gain more in its vectors than
+//! in LLVM's.
+
+use std::rc::Rc;
+
+use llvm::{BlockId, Function, Host, NaturalLoopId, ValueId, timed};
+use lory_analysis::{HostAliases, RegionCfg, body_graph, check_body_rounding};
+use lory_codegen::Architecture;
+use lory_optimizer::{Decline, Machine};
+use lory_vectorizer::{Analysis, VectorLoop};
+
+use crate::options::Options;
+use crate::outcome::{FunctionPlan, Obstacle, Outcome, Vectorized};
+use crate::target::codegen_target;
+use crate::{failure, machine};
+
+/// The predicted speedup that a loop needs.
+const LEAST_GAIN: f64 = 1.25;
+/// An outer loop needs this much more than the loops in it gain, since their lengths are only guessed.
+const LEAST_GAIN_OVER_INNER: f64 = 1.5;
+
+/// `plan`, with the loops that are to be vectorized.
+pub fn with_vector_loops(host: &Host, plan: &FunctionPlan, options: &Options) -> FunctionPlan {
+    let function = &*plan.detection.function;
+    // Vector loops for each of many alternatives would not repay their compile time either.
+    let is_settled = |outcome: &Outcome<_>| {
+        matches!(
+            outcome,
+            Ok(_) | Err(Obstacle::Declined(Decline::Unlikely { .. }))
+        )
+    };
+    let settled = plan.regions().filter(|(_, plan)| is_settled(&plan.planned));
+    let taken = settled.flat_map(|(region, _)| region.cfg.blocks.iter().copied());
+    let outermost = function
+        .loop_ids()
+        .filter(|&id| function[id].parent.is_none());
+    let choices = choose(host, function, options, taken.collect(), outermost);
+    FunctionPlan {
+        vectorized: choices
+            .into_iter()
+            .flat_map(|choice| choice.loops)
+            .collect(),
+        ..plan.clone()
+    }
+}
+
+/// The least that any innermost loop of a region is predicted to gain over what LLVM makes of it.
+pub fn gain(host: &Host, function: &Function, cfg: &RegionCfg, options: &Options) -> f64 {
+    let choices = choose(
+        host,
+        function,
+        options,
+        Vec::new(),
+        cfg.nests.iter().copied(),
+    );
+    choices
+        .iter()
+        .map(|choice| choice.least_gain)
+        .reduce(f64::min)
+        .unwrap_or(1.0)
+}
+
+fn choose(
+    host: &Host,
+    function: &Function,
+    options: &Options,
+    taken: Vec<BlockId>,
+    nests: impl Iterator<Item = NaturalLoopId>,
+) -> Vec<Choice> {
+    let (target, codegen) = (host.target(), codegen_target(host));
+    let is_supported = !matches!(codegen.architecture, Architecture::Other)
+        && target.pointer_bytes == 8
+        && target.vector_bits >= 128;
+    let is_allowed = lory_analysis::forbidding_attribute(host, options.allow_sanitized).is_none()
+        && options.exclusion(&host.name()).is_none();
+    if !(options.vectorizes_bodies() && is_supported && is_allowed) {
+        return Vec::new();
+    }
+    let chooser = Chooser {
+        host,
+        function,
+        options,
+        machine: Machine {
+            has_heap: codegen.has_heap,
+            ..machine::of_target(host, options)
+        },
+        taken,
+    };
+    let choose = || nests.map(|id| chooser.choose(id)).collect();
+    timed("Lory bodies", || failure::contain(host, choose)).unwrap_or_default()
+}
+
+struct Chooser<'a> {
+    host: &'a Host,
+    function: &'a Function,
+    options: &'a Options,
+    machine: Machine,
+    /// The blocks of the regions that get new loops, or that are not worth any.
+    taken: Vec<BlockId>,
+}
+
+/// What becomes of a loop and those in it.
+struct Choice {
+    loops: Vec<Rc<Vectorized>>,
+    /// The most that any of them gains over scalar code, by Lory or by LLVM.
+    gain: f64,
+    /// The same by LLVM alone.
+    llvm_gain: f64,
+    /// The least that any innermost one gains over LLVM.
+    least_gain: f64,
+}
+
+impl Chooser<'_> {
+    fn choose(&self, id: NaturalLoopId) -> Choice {
+        let (function, options) = (self.function, self.options);
+        let children = function[id]
+            .children
+            .iter()
+            .map(|&child| self.choose(child));
+        let joined = children.reduce(|a, b| Choice {
+            loops: [a.loops, b.loops].concat(),
+            gain: a.gain.max(b.gain),
+            llvm_gain: a.llvm_gain.max(b.llvm_gain),
+            least_gain: a.least_gain.min(b.least_gain),
+        });
+        let mut inner = joined.unwrap_or(Choice {
+            loops: Vec::new(),
+            gain: 1.0,
+            llvm_gain: 1.0,
+            least_gain: 1.0,
+        });
+        let Some((analysis, plan)) = self.plan(id) else {
+            return inner;
+        };
+        let may_go_to_llvm =
+            function[id].children.is_empty() && plan.llvm_gain > 1.0 && plan.gain >= LEAST_GAIN;
+        if may_go_to_llvm && self.host.safe_vector_bits(function, id) > 0 {
+            let lanes = if plan.is_plain {
+                u32::MAX
+            } else {
+                self.host.vector_width(function, id)
+            };
+            inner.llvm_gain = plan.llvm_gain.min(lanes.into());
+            inner.gain = inner.llvm_gain;
+        }
+        let margin = if plan.has_inner_loops {
+            LEAST_GAIN_OVER_INNER
+        } else {
+            LEAST_GAIN
+        };
+        let is_wanted = plan.gain >= margin * inner.gain
+            || (options.is_forced() && inner.loops.is_empty())
+            || (options.stress && (self.seed(id) / 3).is_multiple_of(2));
+        log::debug!(
+            "{} {}: {:.2}x with {} lanes, against {:.2}x",
+            function.name,
+            self.place(id),
+            plan.gain,
+            plan.lanes,
+            inner.gain
+        );
+        let rounds_alike = || {
+            let outcome = check_body_rounding(self.host, function, id, &analysis);
+            outcome
+                .inspect_err(|why| log::debug!("{}", why.explain(self.host, function)))
+                .is_ok()
+        };
+        if !(is_wanted && rounds_alike()) {
+            return inner;
+        }
+        Choice {
+            gain: plan.gain,
+            least_gain: plan.gain / inner.llvm_gain,
+            loops: vec![Rc::new(Vectorized { at: id, plan })],
+            ..inner
+        }
+    }
+
+    fn plan(&self, id: NaturalLoopId) -> Option<(Analysis, VectorLoop)> {
+        let (host, function, options) = (self.host, self.function, self.options);
+        let is_by_hand = || !options.is_forced() && lory_analysis::is_hand_vectorized(function, id);
+        if function[id]
+            .blocks
+            .iter()
+            .any(|block| self.taken.contains(block))
+            || is_by_hand()
+        {
+            return None;
+        }
+        let give_up = |why: &dyn std::fmt::Debug| {
+            log::debug!("{} {}: {why:?}", function.name, self.place(id))
+        };
+        let graph = body_graph(host, function, id)
+            .inspect_err(|why| give_up(&why.reason))
+            .ok()?;
+        let (aliases, options) = (
+            HostAliases { host, function },
+            options.vectorizer(self.seed(id)),
+        );
+        let analysis = Analysis::of(&graph, &aliases)
+            .inspect_err(|why| give_up(why))
+            .ok()?;
+        let plan = analysis
+            .plan(&graph, &aliases, &self.machine, options)
+            .inspect_err(|why| give_up(why))
+            .ok()?;
+        // A region's new code gives its values other names.
+        let is_in_region = |value: ValueId| {
+            function[value]
+                .block
+                .is_some_and(|block| self.taken.contains(&block))
+        };
+        let is_independent = !plan
+            .program
+            .inputs()
+            .any(|input| is_in_region(ValueId(input.0)));
+        is_independent.then_some((analysis, plan))
+    }
+
+    /// For `-lory-stress`: any number that is the same in each compilation.
+    fn seed(&self, id: NaturalLoopId) -> usize {
+        let blocks = self.function[id].blocks.iter();
+        blocks
+            .map(|&block| self.function[block].instructions.len())
+            .sum()
+    }
+
+    fn place(&self, id: NaturalLoopId) -> String {
+        let location = self.host.loop_location(self.function, id);
+        location.map_or_else(
+            || self.function[self.function[id].header].name.clone(),
+            |at| at.to_string(),
+        )
+    }
+}
