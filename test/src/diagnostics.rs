@@ -29,6 +29,24 @@ pub fn passed_checks(stderr: &str) -> impl Iterator<Item = PassedCheck<'_>> {
     })
 }
 
+/// The function of each run of a body's vector loop.
+pub fn vectorized_functions(stderr: &str) -> impl Iterator<Item = &str> {
+    let of_bodies = stderr.lines().filter(|line| line.contains(", body"));
+    of_bodies
+        .flat_map(passed_checks)
+        .map(|check| check.function)
+}
+
+/// The phrases after "body vectorized 4 wide at line 18" in a remark.
+pub fn body_mechanisms(remark: &str) -> impl Iterator<Item = &str> {
+    let bodies = remark
+        .split("; ")
+        .filter(|part| part.contains("body vectorized"));
+    bodies
+        .flat_map(|part| part.split(", "))
+        .filter(|phrase| !phrase.contains("vectorized"))
+}
+
 /// The text of each remark that `-Rpass=lory` prints.
 pub fn remarks(stderr: &str) -> impl Iterator<Item = &str> {
     stderr.lines().filter_map(|line| {

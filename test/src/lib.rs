@@ -1,5 +1,6 @@
 //! Tests that drive real compilers with the plugin loaded. Nothing here links LLVM or isl.
 
+mod bodies;
 pub mod diagnostics;
 mod fault;
 pub mod fuzz;

@@ -1,5 +1,6 @@
 //! Feeds the plugin random inputs, one for each seed.
 
+mod bodies;
 mod foreign;
 mod nests;
 mod setup;
@@ -60,6 +61,8 @@ pub struct Options {
 pub enum Generator {
     /// Loop nests, which are run
     Nests,
+    /// Loop bodies for the body vectorizer, which are run
+    Bodies,
     /// csmith's programs, which are run
     Csmith,
     /// llvm-stress's modules, which are compiled and verified
@@ -96,6 +99,7 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
     let mut score = Score::default();
     for (generator, count, least_share) in [
         (Generator::Nests, 200, 0.5),
+        (Generator::Bodies, 24, 0.5),
         (Generator::Csmith, 12, 0.2),
         (Generator::LlvmStress, 60, 0.1),
         (Generator::Jscop, 100, 0.05),
@@ -122,14 +126,15 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
                 100.0 * least_share
             );
         }
-        let is_missing = |kind: &&str| {
-            generator == Generator::Nests && statistics.count(nests::DATA_HEADING, kind) == 0
+        let shortfalls = match generator {
+            Generator::Nests => nests::shortfalls(&statistics),
+            Generator::Bodies => bodies::shortfalls(&statistics),
+            _ => Vec::new(),
         };
-        let missing = nests::DATA_KINDS.into_iter().find(is_missing);
-        if let Some(kind) = missing {
-            println!("FAIL  {generator:?}: no nest with {kind} ran");
+        for shortfall in &shortfalls {
+            println!("FAIL  {generator:?}: {shortfall}");
         }
-        score += Score::of_one(enough && missing.is_none() && statistics.score().failed == 0);
+        score += Score::of_one(enough && shortfalls.is_empty() && statistics.score().failed == 0);
     }
     Ok(score)
 }
@@ -182,6 +187,7 @@ impl<'a> Campaign<'a> {
     fn find_faults(&self) -> Result<Statistics> {
         let try_seed = match self.options.generator {
             Generator::Nests => nests::try_seed,
+            Generator::Bodies => bodies::try_seed,
             Generator::Csmith => foreign::try_csmith,
             Generator::LlvmStress => foreign::try_llvm_stress,
             Generator::Jscop => texts::try_jscop,

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use lory_report::Version;
 
 use super::shrink::shrink;
-use super::statistics::Coverage;
+use super::statistics::{Coverage, Statistics};
 use super::trial::{Agreement, Trial};
 use super::{Campaign, Finding};
 use crate::diagnostics::{self, PassedCheck};
@@ -15,8 +15,8 @@ use crate::fault::Fault;
 use crate::nest::{ValidKernel, print};
 
 /// The heading of the kinds of data that a compiler is apt to confuse.
-pub const DATA_HEADING: &str = "Data in nests that ran";
-pub const DATA_KINDS: [&str; 4] = [
+const DATA_HEADING: &str = "Data in nests that ran";
+const DATA_KINDS: [&str; 4] = [
     "mixed widths",
     "unusual types",
     "views",
@@ -40,7 +40,12 @@ pub fn try_seed(campaign: &Campaign, seed: u64) -> Result<Finding> {
         )?;
     }
     Ok(match trial.run(&trial.kernel)? {
-        Ok(agreement) => Finding::Passed(coverage(&trial, &agreement)),
+        Ok(agreement) => {
+            if agreement.is_changed_by_llvm {
+                println!("note: seed {seed}: LLVM changes the result without the plugin too");
+            }
+            Finding::Passed(coverage(&trial, &agreement))
+        }
         Err(fault) => {
             let kind = fault.kind;
             report(campaign, &trial, fault)?;
@@ -49,12 +54,23 @@ pub fn try_seed(campaign: &Campaign, seed: u64) -> Result<Finding> {
     })
 }
 
+/// What the short run has not reached.
+pub fn shortfalls(statistics: &Statistics) -> Vec<String> {
+    let is_missing = |kind: &&str| statistics.count(DATA_HEADING, kind) == 0;
+    DATA_KINDS
+        .into_iter()
+        .filter(is_missing)
+        .map(|kind| format!("no nest with {kind} ran"))
+        .collect()
+}
+
 /// A transformation counts only if its region's check passed.
 fn coverage(
     trial: &Trial,
     Agreement {
         nests,
         program_stderr,
+        ..
     }: &Agreement,
 ) -> Coverage {
     let checks = diagnostics::passed_checks(program_stderr).collect_vec();

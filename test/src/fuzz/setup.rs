@@ -1,6 +1,7 @@
 //! The random flags, options, target and threads that a program is built and run with.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::process::Command;
 
 use itertools::Itertools;
@@ -39,10 +40,21 @@ const FLAGS: [(f64, &str); 5] = [
     (0.15, "-fno-unroll-loops"),
 ];
 
+const AARCH64_CPU: &str = "armv8-a";
+const AARCH64_FLAGS: [&str; 3] = ["--target=aarch64-linux-gnu", "-static", "-fuse-ld=lld"];
+const AARCH64_EMULATOR: &str = "qemu-aarch64";
+
+const CHECKS: [&str; 3] = [
+    "-fno-caret-diagnostics",
+    "-fno-crash-diagnostics",
+    "-fverify-intermediate-code",
+];
+
 /// What this machine can run. A seed draws the same numbers anywhere, and gets `native` for the rest.
 pub struct Abilities {
     avx2: bool,
     x86_32: bool,
+    emulated_aarch64: bool,
 }
 
 impl Abilities {
@@ -63,9 +75,25 @@ impl Abilities {
                 .is_ok()
                 && process::run(&Command::new(&executable), TIME_LIMIT).is_ok()
         };
+        let emulates_aarch64 = || -> anyhow::Result<_> {
+            std::fs::write(
+                &source,
+                "#include <fenv.h>\nint main(void) { return fetestexcept(FE_INVALID); }",
+            )?;
+            let build = Build {
+                cpu: AARCH64_CPU.into(),
+                ..Build::native(Optimizer::Plain)
+            };
+            toolchain.build(&source, &build.with_flags(&AARCH64_FLAGS), &executable)?;
+            Ok(process::run(
+                Command::new(AARCH64_EMULATOR).arg(&executable),
+                TIME_LIMIT,
+            )?)
+        };
         Ok(Self {
             avx2: runs(&["-DFEATURE=\"avx2\""]),
             x86_32: runs(&["-DFEATURE=\"sse2\"", "-m32"]),
+            emulated_aarch64: emulates_aarch64().is_ok(),
         })
     }
 
@@ -87,6 +115,7 @@ pub struct Setup {
     pub lory: LorySettings,
     /// Names the target in the statistics.
     pub target: &'static str,
+    emulator: Option<&'static str>,
 }
 
 impl Setup {
@@ -164,20 +193,62 @@ impl Setup {
             cpu: cpu.into(),
             ..Build::native(Optimizer::Lory(options.into_iter().unique().collect()))
         };
-        let checks = [
-            "-fno-caret-diagnostics",
-            "-fno-crash-diagnostics",
-            "-fverify-intermediate-code",
-        ];
         let build = build
-            .with_flags(&checks)
+            .with_flags(&CHECKS)
             .with_flags(target_flags)
             .with_flags(&some_of(rng, &FLAGS));
         Self {
             build,
             lory,
             target,
+            emulator: None,
         }
+    }
+
+    /// The body vectorizer has no threads and no 32-bit targets. AArch64 takes the place of those.
+    pub fn for_bodies(rng: &mut ChaCha8Rng, given: &LorySettings, machine: &Abilities) -> Self {
+        let mut setup = Self {
+            lory: given.clone(),
+            ..Self::random(rng, given, machine)
+        };
+        let flags = some_of(rng, &FLAGS);
+        let wants_aarch64 = rng.random_bool(0.1);
+        if wants_aarch64 || setup.build.flags.iter().any(|flag| flag == "-m32") {
+            let build = Build::native(Optimizer::Plain)
+                .with_flags(&CHECKS)
+                .with_flags(&flags);
+            (setup.target, setup.build) = if machine.emulated_aarch64 {
+                setup.emulator = Some(AARCH64_EMULATOR);
+                (
+                    "AArch64",
+                    Build {
+                        cpu: AARCH64_CPU.into(),
+                        ..build.with_flags(&AARCH64_FLAGS)
+                    },
+                )
+            } else {
+                ("native", build)
+            };
+        }
+        let forced: &[&str] = &["-lory-bodies-first", "-lory-process-unprofitable"];
+        let stressed: &[&str] = &["-lory-bodies-first", "-lory-stress"];
+        let pressure = pick(rng, &[&[], forced, forced, stressed, stressed]);
+        let own = pressure
+            .iter()
+            .chain(&["-lory-codegen-verify", TRACE_OPTION])
+            .map(|&option| option.to_owned());
+        let options = given.test_options(Pressure::Default).into_iter().chain(own);
+        setup.build.optimizer = Optimizer::Lory(options.unique().collect());
+        setup
+    }
+
+    pub fn run_command(&self, executable: &Path) -> Command {
+        let Some(emulator) = self.emulator else {
+            return self.lory.test_run_command(executable);
+        };
+        let mut command = self.lory.test_run_command(Path::new(emulator));
+        command.arg(executable);
+        command
     }
 }
 

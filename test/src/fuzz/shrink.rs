@@ -4,19 +4,37 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use crate::bodies::Program;
 use crate::nest::ValidKernel;
 
+pub trait Shrinkable: Sized {
+    /// Nothing past the last position, and `Some(None)` for a simplification that is not valid.
+    fn simplification(&self, position: usize) -> Option<Option<Self>>;
+}
+
+impl Shrinkable for ValidKernel {
+    fn simplification(&self, position: usize) -> Option<Option<Self>> {
+        self.simpler(position).next()
+    }
+}
+
+impl Shrinkable for Program {
+    fn simplification(&self, position: usize) -> Option<Option<Self>> {
+        self.simplifications().into_iter().nth(position).map(Some)
+    }
+}
+
 /// Takes each simplification under which the kernel still fails, until none is left or time is up.
-pub fn shrink(
-    mut kernel: ValidKernel,
+pub fn shrink<K: Shrinkable>(
+    mut kernel: K,
     deadline: Instant,
-    mut still_fails: impl FnMut(&ValidKernel) -> Result<bool>,
-) -> Result<ValidKernel> {
+    mut still_fails: impl FnMut(&K) -> Result<bool>,
+) -> Result<K> {
     // After a success it carries on from the same place: what failed to help just now seldom helps next.
     let mut position = 0;
     let mut shrank_this_pass = false;
     while Instant::now() < deadline {
-        match kernel.simpler(position).next() {
+        match kernel.simplification(position) {
             Some(Some(simpler)) if still_fails(&simpler)? => {
                 (kernel, shrank_this_pass) = (simpler, true)
             }

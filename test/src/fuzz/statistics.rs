@@ -15,6 +15,8 @@ pub struct Coverage {
     pub transformed: bool,
     /// Each under its heading.
     pub features: BTreeSet<(&'static str, String)>,
+    /// Features that one input may add to the count more than once.
+    pub occurrences: Vec<(&'static str, String)>,
 }
 
 #[derive(Default)]
@@ -31,12 +33,16 @@ impl Statistics {
             Finding::Skipped => return self.skipped += 1,
             Finding::Failed(kind) => {
                 self.score.failed += 1;
-                BTreeSet::from([("Faults", format!("{kind:?}"))])
+                vec![("Faults", format!("{kind:?}"))]
             }
             Finding::Passed(coverage) => {
                 self.score.passed += 1;
                 self.transformed += usize::from(coverage.transformed);
-                coverage.features
+                coverage
+                    .features
+                    .into_iter()
+                    .chain(coverage.occurrences)
+                    .collect()
             }
         };
         for (heading, feature) in features {

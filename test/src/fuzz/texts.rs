@@ -246,6 +246,7 @@ fn judge(seed: u64, command: &Command) -> Result<Finding> {
         Ok(Finding::Passed(Coverage {
             transformed,
             features: [("Outcomes", outcome.into())].into(),
+            ..Coverage::default()
         }))
     };
     let is_clean =

@@ -19,14 +19,16 @@ use crate::toolchain::{Build, LorySettings, Optimizer, TIME_LIMIT, Toolchain};
 pub struct Agreement {
     pub nests: Vec<Nest>,
     pub program_stderr: String,
+    /// The copies disagree, as they do without the plugin.
+    pub is_changed_by_llvm: bool,
 }
 
 pub type Outcome = Result<Agreement, Fault>;
 
-pub struct Trial<'a> {
-    toolchain: &'a Toolchain,
+pub struct Trial<'a, K = ValidKernel> {
+    pub toolchain: &'a Toolchain,
     pub seed: u64,
-    pub kernel: ValidKernel,
+    pub kernel: K,
     pub setup: Setup,
 }
 
@@ -49,7 +51,33 @@ impl<'a> Trial<'a> {
 
     /// Tries any kernel under this trial's setup. An error is one of the machine's, not a finding.
     pub fn run(&self, kernel: &ValidKernel) -> Result<Outcome> {
-        let (source, scratch) = (print::program(kernel), tempfile::tempdir()?);
+        self.run_source(
+            &print::program(kernel),
+            print::copies_agree,
+            |output, plain_output| {
+                if output == plain_output {
+                    String::new()
+                } else {
+                    output.into()
+                }
+            },
+        )
+    }
+
+    pub fn save(&self, kernel: &ValidKernel, path: &Path, note: &str) -> Result<String> {
+        self.save_source(&print::program(kernel), path, note)
+    }
+}
+
+impl<K> Trial<'_, K> {
+    /// If the program's copies disagree, `unexcused` gives the part of its output that the plain build's does not explain.
+    pub fn run_source(
+        &self,
+        source: &str,
+        copies_agree: fn(&str) -> bool,
+        unexcused: fn(&str, &str) -> String,
+    ) -> Result<Outcome> {
+        let scratch = tempfile::tempdir()?;
         let report = scratch.path().join("report");
         fs::write(&report, "")?;
         let build = self
@@ -57,24 +85,20 @@ impl<'a> Trial<'a> {
             .build
             .clone()
             .with_option(format!("-lory-report={}", report.display()));
-        let plain = || self.build_and_run(&source, &self.plain_build());
+        let plain = || self.build_and_run(source, &self.plain_build());
 
-        let run = match self.build_and_run(&source, &build)? {
+        let run = match self.build_and_run(source, &build)? {
             Ok(run) => run,
             Err(fault) => return Ok(Err(plain()?.err().map_or(fault, Fault::of_plain_build))),
         };
-        if !print::copies_agree(&run.stdout) {
-            match plain()? {
-                Ok(plain) if plain.stdout == run.stdout => {
-                    println!(
-                        "note: seed {}: LLVM changes the result without the plugin too",
-                        self.seed
-                    )
-                }
-                Ok(_) => {
+        let is_changed_by_llvm = !copies_agree(&run.stdout);
+        if is_changed_by_llvm {
+            match plain()?.map(|plain| unexcused(&run.stdout, &plain.stdout)) {
+                Ok(details) if details.is_empty() => {}
+                Ok(details) => {
                     return Ok(Err(Fault {
                         kind: FaultKind::WrongOutput,
-                        details: run.stdout,
+                        details,
                     }));
                 }
                 Err(fault) => return Ok(Err(fault.of_plain_build())),
@@ -90,15 +114,16 @@ impl<'a> Trial<'a> {
         Ok(Ok(Agreement {
             nests,
             program_stderr: run.stderr,
+            is_changed_by_llvm,
         }))
     }
 
     /// Writes the program under a comment that holds `note` and the commands that repeat the trial.
-    pub fn save(&self, kernel: &ValidKernel, path: &Path, note: &str) -> Result<String> {
+    pub fn save_source(&self, source: &str, path: &Path, note: &str) -> Result<String> {
         let command = |build: &Build, suffix| -> Result<String> {
             let executable = path.with_extension(suffix);
             let compile = self.toolchain.build_command(path, build, &executable)?;
-            let run = self.setup.lory.test_run_command(&executable);
+            let run = self.setup.run_command(&executable);
             Ok(format!(
                 "{} && {}",
                 process::shell_line(&compile),
@@ -115,8 +140,7 @@ impl<'a> Trial<'a> {
             .chain(commands.lines())
             .map(|line| format!("// {line}\n"))
             .join("");
-        fs::write(path, comment + &print::program(kernel))
-            .with_context(|| format!("writing {}", path.display()))?;
+        fs::write(path, comment + source).with_context(|| format!("writing {}", path.display()))?;
         Ok(commands)
     }
 
@@ -141,10 +165,7 @@ impl<'a> Trial<'a> {
         } else {
             TIME_LIMIT / 8
         };
-        Fault::of_program(process::run(
-            &self.setup.lory.test_run_command(&executable),
-            limit,
-        ))
+        Fault::of_program(process::run(&self.setup.run_command(&executable), limit))
     }
 }
 

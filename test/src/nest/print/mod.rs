@@ -15,7 +15,8 @@ use super::layout::Layout;
 use super::tree::{Access, FIELD_NAMES};
 use super::{ArrayId, Element, IndexType, Kernel, ScalarId, SizeSource, Storage, ValidKernel};
 
-const PRELUDE: &str = include_str!("prelude.h");
+pub const PRELUDE: &str = include_str!("prelude.h");
+pub const RUNTIME: &str = include_str!("runtime.h");
 
 pub fn program(kernel: &ValidKernel) -> String {
     let copies = [("kernel", "KERNEL"), ("reference", "HARNESS void")];
@@ -24,7 +25,7 @@ pub fn program(kernel: &ValidKernel) -> String {
         .concat();
     format!(
         "{PRELUDE}\n{}{copies}\nint main(void) {{\n  drive_kernel();\n  drive_reference();\n}}\n",
-        include_str!("runtime.h")
+        RUNTIME
     )
 }
 

@@ -48,7 +48,8 @@ HARNESS void watch(enum kind kind, void *start, size_t bytes) {
 HARNESS void *allocate(enum kind kind, size_t bytes) {
   size_t page = sysconf(_SC_PAGESIZE), rounded = (bytes + page - 1) / page * page;
   char *mapping = mmap(0, rounded + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *start = mapping + page;
-  if (mapping == MAP_FAILED || mprotect(start, rounded, PROT_READ | PROT_WRITE)) abort();
+  // QEMU refuses to protect no bytes.
+  if (mapping == MAP_FAILED || (rounded && mprotect(start, rounded, PROT_READ | PROT_WRITE))) abort();
   // On 32-bit x86, the size of a long double does not divide that of a page.
   size_t skipped = at_page_end && kind == KIND_f80 ? rounded % sizeof(f80) : 0;
   watch(kind, start + skipped, rounded - skipped);
