@@ -35,10 +35,30 @@ pub fn with_vector_loops(host: &Host, plan: &FunctionPlan, options: &Options) ->
         .loop_ids()
         .filter(|&id| function[id].parent.is_none());
     let choices = choose(host, function, options, taken.collect(), outermost);
+    // A region's new code may take a value from within a loop before it, which the vector code would not have left.
+    let inputs: Vec<ValueId> = (plan.planned().flat_map(|(_, versions)| versions))
+        .flat_map(|version| version.region.inputs())
+        .collect();
+    let leaves_inputs = |body: &Rc<Vectorized>| {
+        let is_inside = |&&input: &&ValueId| {
+            function[input]
+                .block
+                .is_some_and(|block| function.loop_contains(body.at, block))
+        };
+        let is_left = |input: &ValueId| {
+            body.plan
+                .program
+                .results
+                .iter()
+                .any(|(result, _)| result.0 == input.0)
+        };
+        inputs.iter().filter(is_inside).all(is_left)
+    };
     FunctionPlan {
         vectorized: choices
             .into_iter()
             .flat_map(|choice| choice.loops)
+            .filter(leaves_inputs)
             .collect(),
         ..plan.clone()
     }
@@ -58,6 +78,15 @@ pub fn gain(host: &Host, function: &Function, cfg: &RegionCfg, options: &Options
         .map(|choice| choice.least_gain)
         .reduce(f64::min)
         .unwrap_or(1.0)
+}
+
+/// Whether loop `id` itself would be vectorized, if it is in no region.
+pub fn takes(host: &Host, function: &Function, id: NaturalLoopId, options: &Options) -> bool {
+    let choices = choose(host, function, options, Vec::new(), std::iter::once(id));
+    choices
+        .iter()
+        .flat_map(|choice| &choice.loops)
+        .any(|body| body.at == id)
 }
 
 fn choose(
@@ -108,6 +137,8 @@ struct Choice {
     llvm_gain: f64,
     /// The least that any innermost one gains over LLVM.
     least_gain: f64,
+    /// What vectors save of the scalar cycles of the loops that have constant trip counts, in all their iterations.
+    saved_cycles: f64,
 }
 
 impl Chooser<'_> {
@@ -122,12 +153,14 @@ impl Chooser<'_> {
             gain: a.gain.max(b.gain),
             llvm_gain: a.llvm_gain.max(b.llvm_gain),
             least_gain: a.least_gain.min(b.least_gain),
+            saved_cycles: a.saved_cycles + b.saved_cycles,
         });
         let mut inner = joined.unwrap_or(Choice {
             loops: Vec::new(),
             gain: 1.0,
             llvm_gain: 1.0,
             least_gain: 1.0,
+            saved_cycles: 0.0,
         });
         let Some((analysis, plan)) = self.plan(id) else {
             return inner;
@@ -143,21 +176,29 @@ impl Chooser<'_> {
             inner.llvm_gain = plan.llvm_gain.min(lanes.into());
             inner.gain = inner.llvm_gain;
         }
-        let margin = if plan.has_inner_loops {
-            LEAST_GAIN_OVER_INNER
-        } else {
-            LEAST_GAIN
+        let (margin, rival) = match function[id].children.is_empty() {
+            true => (LEAST_GAIN, inner.gain),
+            false if plan.has_inner_loops => (LEAST_GAIN_OVER_INNER, inner.gain),
+            // Short inner loops are only a part of the body.
+            false => (
+                LEAST_GAIN,
+                inner
+                    .gain
+                    .min(plan.source_cycles / (plan.source_cycles - inner.saved_cycles).max(1.0)),
+            ),
         };
-        let is_wanted = plan.gain >= margin * inner.gain
+        let trips = self.host.trip_count(function, id).unwrap_or(0);
+        let saved_cycles = |gain: f64| f64::from(trips) * plan.source_cycles * (1.0 - 1.0 / gain);
+        inner.saved_cycles = saved_cycles(rival);
+        let is_wanted = plan.gain >= margin * rival
             || (options.is_forced() && inner.loops.is_empty())
             || (options.stress && (self.seed(id) / 3).is_multiple_of(2));
         log::debug!(
-            "{} {}: {:.2}x with {} lanes, against {:.2}x",
+            "{} {}: {:.2}x with {} lanes, against {rival:.2}x",
             function.name,
             self.place(id),
             plan.gain,
-            plan.lanes,
-            inner.gain
+            plan.lanes
         );
         let rounds_alike = || {
             let outcome = check_body_rounding(self.host, function, id, &analysis);
@@ -170,6 +211,7 @@ impl Chooser<'_> {
         }
         Choice {
             gain: plan.gain,
+            saved_cycles: saved_cycles(plan.gain),
             least_gain: plan.gain / inner.llvm_gain,
             loops: vec![Rc::new(Vectorized { at: id, plan })],
             ..inner

@@ -20,6 +20,7 @@ enum Transform {
     Prepare,
     DemotePhis,
     Codegen,
+    Inline,
 }
 
 /// LLVM's `PassPluginLibraryInfo`, which the C++ side fills.
@@ -157,6 +158,7 @@ extern "C" fn lory_transform(host: &Host, transform: Transform) -> Change {
         Transform::DemotePhis => {
             edited(lory_analysis::demote_phis(host) | lory_analysis::prepare(host))
         }
+        Transform::Inline => edited(passes::inline(host)),
         Transform::Codegen => passes::generate_code(analyses(host)),
     };
     // After a panic, nothing that is cached may be trusted.

@@ -15,6 +15,7 @@ mod entry;
 mod exchange;
 mod failure;
 mod files;
+mod inlining;
 mod machine;
 mod model_options;
 mod options;

@@ -10,7 +10,7 @@ use crate::dot::{self, Detail};
 use crate::driver::{self, Change};
 use crate::options::{self, Options};
 use crate::outcome::FunctionPlan;
-use crate::remarks;
+use crate::{inlining, remarks};
 
 /// What the whole pass does with a function. `register.cpp` has the same values.
 #[repr(u32)]
@@ -31,7 +31,7 @@ pub fn treatment(host: &Host) -> Treatment {
     let least_depth = if options.is_forced() { 1 } else { 2 };
     let is_included = options.exclusion(&host.name()).is_none();
     let has_bodies = is_included && options.vectorizes_bodies();
-    if host.has_attribute("optsize") || host.has_attribute("minsize") {
+    if is_for_size(host) {
         Treatment::Skip
     } else if is_included && host.loop_depth() >= least_depth {
         Treatment::Optimize
@@ -40,6 +40,16 @@ pub fn treatment(host: &Host) -> Treatment {
     } else {
         Treatment::Skip
     }
+}
+
+/// Returns whether it has changed the function.
+pub fn inline(host: &Host) -> bool {
+    let options = options::get(host).filter(|options| options.enabled && !is_for_size(host));
+    options.is_some_and(|options| inlining::inline_into_bodies(host, options))
+}
+
+fn is_for_size(host: &Host) -> bool {
+    host.has_attribute("optsize") || host.has_attribute("minsize")
 }
 
 fn needs_verdicts(host: &Host, options: &Options) -> bool {

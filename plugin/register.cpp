@@ -11,7 +11,7 @@ using namespace llvm;
 // In the order of the pipeline, as in analyses.rs. Each analysis builds on the one before it.
 enum AnalysisId : uint32_t { Detect, Scops, Deps, Ast };
 // As in entry.rs.
-enum Transform : uint32_t { Prepare, DemotePhis, Codegen };
+enum Transform : uint32_t { Prepare, DemotePhis, Codegen, Inline };
 // As in passes.rs.
 enum Treatment : uint32_t { Skip, Bodies, Optimize };
 // As in driver.rs.
@@ -80,7 +80,8 @@ template <Transform Which> struct SinglePass : PassInfoMixin<SinglePass<Which>> 
     return transform(F, Analyses, Which) == Change::None ? PreservedAnalyses::all() : PreservedAnalyses::none();
   }
   static StringRef name() {
-    return Which == Codegen ? "lory-codegen" : Which == Prepare ? "lory-prepare" : "lory-prepare<demote-phis>";
+    constexpr StringLiteral Names[] = {"lory-prepare", "lory-prepare<demote-phis>", "lory-codegen", "lory-inline"};
+    return Names[Which];
   }
 };
 
@@ -146,9 +147,15 @@ void registerCallbacks(PassBuilder &Builder) {
           return true;
         }
         return addIfNamed<SinglePass<Prepare>>(Name, Passes) || addIfNamed<SinglePass<DemotePhis>>(Name, Passes) ||
-               addIfNamed<SinglePass<Codegen>>(Name, Passes) || addAnalysis<Detect>(Name, Passes) ||
+               addIfNamed<SinglePass<Codegen>>(Name, Passes) || addIfNamed<SinglePass<Inline>>(Name, Passes) ||
+               addAnalysis<Detect>(Name, Passes) ||
                addAnalysis<Scops>(Name, Passes) || addAnalysis<Deps>(Name, Passes) || addAnalysis<Ast>(Name, Passes);
       });
+  // LLVM 22 passes the phase of LTO too.
+  Builder.registerOptimizerEarlyEPCallback([](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+    if (Level == OptimizationLevel::O2 || Level == OptimizationLevel::O3)
+      Passes.addPass(createModuleToFunctionPassAdaptor(SinglePass<Inline>()));
+  });
   Builder.registerVectorizerStartEPCallback([&Builder](FunctionPassManager &Passes, OptimizationLevel Level) {
     if (Level == OptimizationLevel::O2 || Level == OptimizationLevel::O3)
       Passes.addPass(WholePass(Builder));

@@ -29,7 +29,7 @@ pub struct Options {
     #[arg(
         long = "suite",
         value_delimiter = ',',
-        default_value = "textbook,workloads,compile"
+        default_value = "textbook,workloads,bodies,compile"
     )]
     suites: Vec<Suite>,
     /// Run every suite
@@ -57,6 +57,8 @@ enum Suite {
     Textbook,
     /// Kernels in C, C++, Fortran and Rust, written as applications are
     Workloads,
+    /// Loops that only the body vectorizer takes, in C++, Fortran and Rust
+    Bodies,
     /// Textbook kernels beside the same ones scheduled by hand
     #[value(name = "by_hand", alias = "by-hand")]
     ByHand,
@@ -140,6 +142,9 @@ impl Bench<'_> {
         let table = match suite {
             Suite::Textbook => speed::measure(self, "Textbook kernels", &textbook, &[]),
             Suite::Workloads => speed::measure(self, "Workloads", &workloads, &[]),
+            Suite::Bodies => {
+                speed::measure(self, "Loop bodies", &Program::timed_suite("bodies")?, &[])
+            }
             Suite::Constant => {
                 speed::measure(self, "Constant sizes", &textbook, &["-DCONSTANT_SIZES"])
             }

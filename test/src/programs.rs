@@ -13,7 +13,7 @@ use crate::toolchain::{Build, Language, LorySettings, Optimizer, Pressure, TIME_
 use crate::{diagnostics, process};
 
 const UNTIMED_SUITES: [&str; 2] = ["hazards", "styles"];
-const TIMED_SUITES: [&str; 3] = ["textbook", "workloads", "by_hand"];
+const TIMED_SUITES: [&str; 4] = ["textbook", "workloads", "bodies", "by_hand"];
 /// The IR that reaches the plugin depends on the target. So coverage is counted on one that every machine
 /// of the architecture runs.
 const BASELINE_CPU: &str = if cfg!(target_arch = "x86_64") {

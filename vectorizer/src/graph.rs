@@ -31,6 +31,8 @@ pub enum Op {
     Literal(IrValue),
     /// What the phi with this index in `Graph::states` holds where a run of vector iterations starts.
     Resumed(usize),
+    /// How many iterations the vector loop has finished before this run.
+    Elapsed,
     /// How many iterations the loop has finished; for `VECTOR_LOOP`, in this run.
     Counter(LoopId),
     Integer {

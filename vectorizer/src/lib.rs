@@ -40,6 +40,8 @@ const LEAST_GAIN_OF_WIDTH: f64 = 1.1;
 const LEAST_GAIN_OF_SECOND_CHAIN: f64 = 0.95;
 /// A body of up to so many nodes gets a second, narrower loop for the iterations that are left.
 const MAX_NODES_OF_TWO_WIDTHS: usize = 200;
+/// LLVM gives up on a loop whose check has 128 pairs of pointers, and one array may have several.
+const MAX_PLAIN_CONFLICTS: usize = 16;
 /// Bounds the size of the code, and the time that LLVM takes for it.
 const MAX_INSTRUCTIONS: usize = 40_000;
 
@@ -84,11 +86,13 @@ pub struct VectorLoop {
     pub phrases: Vec<&'static str>,
     /// What a run needs, likewise.
     pub assumptions: Vec<&'static str>,
+    /// Of one iteration, in scalar code.
+    pub source_cycles: f64,
     /// The predicted speedup over scalar code, in a long run.
     pub gain: f64,
     /// That of LLVM's vectorizer, if it can tell the accesses apart.
     pub llvm_gain: f64,
-    /// All its accesses are side by side or the same, and none has a mask. LLVM's vectorizer finds such a loop worth its
+    /// All its accesses are side by side or the same, none has a mask, and few may overlap. LLVM's vectorizer finds such a loop worth its
     /// while.
     pub is_plain: bool,
     /// Some are not unrolled.
@@ -338,9 +342,10 @@ impl Planner<'_> {
             lanes,
             phrases: describe::phrases(analysis, &schedule),
             assumptions: describe::assumptions(analysis, &rounds),
+            source_cycles: self.source_cycles,
             gain: self.source_cycles / price.per_iteration,
             llvm_gain: self.source_cycles / llvm_cycles,
-            is_plain: analysis.is_plain(),
+            is_plain: analysis.is_plain() && self.conflicts.len() <= MAX_PLAIN_CONFLICTS,
             has_inner_loops: body.graph.loops.len() > 1,
             program,
         })

@@ -312,7 +312,7 @@ pub fn source_cycles(source: &Graph, analysis: &Analysis) -> f64 {
 }
 
 /// What LLVM's vectorizer would spend on each iteration beyond the plan's price, by taking lane by lane what the plan
-/// takes whole: a subscript that data pick, and the fields of wide or masked structures.
+/// takes whole: a subscript that data pick or that a table holds, and the fields of wide or masked structures.
 pub fn cycles_lost_by_llvm(analysis: &Analysis, schedule: &Schedule) -> f64 {
     const MAX_INTERLEAVE_FACTOR: i128 = 8;
     let (graph, memory) = (&analysis.body.graph, &analysis.memory);
@@ -330,6 +330,8 @@ pub fn cycles_lost_by_llvm(analysis: &Analysis, schedule: &Schedule) -> f64 {
                     None => f64::from(!is_narrow),
                 }
         }
+        // It gathers from a vector of addresses, where the plan reads each lane's index again.
+        Step::Fields(only) if !memory.cluster_of(only[0]).variables.is_empty() => 3.0,
         _ => 0.0,
     });
     (instructions.sum::<f64>() + 3.0 * analysis.body.choices as f64) / INSTRUCTIONS

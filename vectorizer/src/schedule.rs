@@ -243,6 +243,8 @@ impl Scheduler<'_> {
             Some(operation) if operation.class == OperationClass::Call => {
                 operation.widens && node.site.guard.is_none()
             }
+            // Without an instruction for it, the vector form raises FE_INVALID for the upper half of the range.
+            Some(operation) if operation.name == "fptoui" => operation.ty.bytes() < 4,
             Some(operation) => operation.widens || operation.is_libm_sqrt,
             None => {
                 !matches!(node.op, Op::Integer { .. })

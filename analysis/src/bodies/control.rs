@@ -32,22 +32,24 @@ impl Converter<'_> {
         let (header, latch) = (function[natural].header, latch(function, natural));
         let incoming = |phi, is_next| incoming(function, natural, phi, is_next);
         let phis = function.phis(header).collect_vec();
-        let starts = phis.iter().enumerate().map(|(state, &phi)| match id {
-            VECTOR_LOOP => {
-                self.graph
-                    .invariant(Op::Resumed(state), model_type(function, phi), Vec::new())
-            }
-            _ => self.value(incoming(phi, false)),
-        });
-        let starts = starts.collect_vec();
+        let starts = phis
+            .iter()
+            .map(|&phi| self.value(incoming(phi, false)))
+            .collect_vec();
 
         (self.current, self.site.scope, self.site.guard) = (natural, Some(id), entry);
         let active = (id != VECTOR_LOOP).then(|| self.add(Op::Active(id), Type::BOOL, Vec::new()));
         self.site.guard = active;
         let counter = self.add(Op::Counter(id), Type::INDEX, Vec::new());
-        for (&phi, start) in phis.iter().zip(starts) {
-            let node = (self.induction(phi, incoming(phi, true), start, counter))
-                .unwrap_or_else(|| self.add(Op::Carried, model_type(function, phi), vec![start]));
+        for (state, (&phi, mut start)) in phis.iter().zip(starts).enumerate() {
+            let (ty, induction) = (
+                model_type(function, phi),
+                self.induction(phi, incoming(phi, true), start, counter),
+            );
+            if id == VECTOR_LOOP {
+                start = self.graph.invariant(Op::Resumed(state), ty, Vec::new());
+            }
+            let node = induction.unwrap_or_else(|| self.add(Op::Carried, ty, vec![start]));
             self.values.insert(phi, node);
         }
         self.convert_blocks(active)?;
@@ -177,7 +179,8 @@ impl Converter<'_> {
                 if base == phi && scaled.iter().all(|&(index, _)| is_invariant(index)) =>
             {
                 let step = self.byte_offset(*offset, scaled, 0);
-                let bytes = self.integer(Arithmetic::Mul, false, counter, step);
+                let count = self.count(counter, Type::INDEX, false);
+                let bytes = self.integer(Arithmetic::Mul, false, count, step);
                 return Some(self.add(Op::Offset, POINTER, vec![start, bytes]));
             }
             (Opcode::Add, &[a, step] | &[step, a]) if a == phi && is_invariant(step) => {
@@ -187,21 +190,33 @@ impl Converter<'_> {
             _ => return None,
         };
         // The flags only say that the sum equals its polynomial, which it does if no step has wrapped.
+        let count = self.count(counter, ty, no_signed_wrap);
+        let step = self.value(step);
+        let distance = self.integer(Arithmetic::Mul, no_signed_wrap, count, step);
+        Some(self.integer(operator, no_signed_wrap, start, distance))
+    }
+
+    /// The iterations that the loop of `counter` has finished in all, as a `ty`.
+    fn count(&mut self, counter: NodeId, ty: Type, no_signed_wrap: bool) -> NodeId {
         let kind = Cast::Truncate;
-        let count = match ty {
-            Type::INDEX => counter,
-            _ => self.add(
+        let cut = |this: &mut Self, count| match ty {
+            Type::INDEX => count,
+            _ => this.add(
                 Op::Cast {
                     kind,
                     no_signed_wrap,
                 },
                 ty,
-                vec![counter],
+                vec![count],
             ),
         };
-        let step = self.value(step);
-        let distance = self.integer(Arithmetic::Mul, no_signed_wrap, count, step);
-        Some(self.integer(operator, no_signed_wrap, start, distance))
+        let in_run = cut(self, counter);
+        if self.graph[counter].op != Op::Counter(VECTOR_LOOP) {
+            return in_run;
+        }
+        let before = self.graph.invariant(Op::Elapsed, Type::INDEX, Vec::new());
+        let before = cut(self, before);
+        self.integer(Arithmetic::Add, no_signed_wrap, before, in_run)
     }
 
     /// The instructions, and then the masks of the edges out.
@@ -292,7 +307,7 @@ impl Converter<'_> {
             .reduce(|a, b| self.add(Op::Either, Type::BOOL, vec![a, b]))
     }
 
-    fn within(&mut self, mask: Option<NodeId>, test: NodeId) -> NodeId {
+    pub(super) fn within(&mut self, mask: Option<NodeId>, test: NodeId) -> NodeId {
         mask.map_or(test, |mask| {
             self.add(Op::Both, Type::BOOL, vec![mask, test])
         })

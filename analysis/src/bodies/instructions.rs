@@ -155,7 +155,13 @@ impl Converter<'_> {
             arithmetic(self.function, value),
             Some(Add | Sub | Mul | Shl)
         );
-        is_one && is_narrow(&value) && info.operands.iter().all(is_narrow)
+        // What a loop leaves behind for others is settled when that loop is planned.
+        let loop_of_value = info
+            .block
+            .and_then(|block| self.function[block].innermost_loop);
+        let header = self.function[self.root].header;
+        let is_in_sight = loop_of_value.is_none_or(|id| self.function.loop_contains(id, header));
+        is_one && is_in_sight && is_narrow(&value) && info.operands.iter().all(is_narrow)
     }
 
     pub(super) fn convert_instruction(&mut self, value: ValueId) {
@@ -166,6 +172,9 @@ impl Converter<'_> {
             align,
             is_always_readable,
         };
+        if info.opcode == Opcode::Select {
+            self.guard_costly_sides(value);
+        }
         let node = match (role(function, value), &info.opcode) {
             (Ok(Role::Marker), _) => return,
             (Ok(Role::Fill | Role::Copy), _) => return self.copy_words(value, access(1, false)),
@@ -251,6 +260,22 @@ impl Converter<'_> {
                     self.byte_offset(*offset, scaled, depth),
                 );
                 return Some(self.add(Op::Offset, POINTER, vec![base, bytes]));
+            }
+            // InstCombine's names for a subscript that is clamped or mirrored at zero.
+            (Opcode::Call(call), _) if call.callee == "llvm.usub.sat" => {
+                let [a, b] = [0, 1].map(|at| self.value(info.operands[at]));
+                let larger = self.integer(Arithmetic::UMax, false, a, b);
+                return Some(self.integer(Arithmetic::Sub, false, larger, b));
+            }
+            (Opcode::Call(call), Type::Int(32 | 64)) if call.callee == "llvm.abs" => {
+                let (number, zero) = (self.value(info.operands[0]), self.graph.constant(ty, 0));
+                let negated = self.integer(Arithmetic::Sub, constant(1) == Some(-1), zero, number);
+                let is_negative = self.add(
+                    Op::Compare(Predicate::Less(Signedness::Signed)),
+                    Type::BOOL,
+                    vec![number, zero],
+                );
+                return Some(self.add(Op::Select, ty, vec![is_negative, negated, number]));
             }
             (Opcode::And, Type::BOOL) => (Op::Both, &[0, 1]),
             (Opcode::Or, Type::BOOL) => (Op::Either, &[0, 1]),

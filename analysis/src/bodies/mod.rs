@@ -3,6 +3,7 @@
 
 mod control;
 mod instructions;
+mod selects;
 
 use std::collections::HashMap;
 

@@ -67,16 +67,21 @@ impl Region {
         self.translation.byte_strided_loops.contains(&id)
     }
 
-    /// The values of `other` that its model takes as inputs.
+    /// The values that its model takes as parameters. They need not be operands of its instructions.
+    pub fn inputs(&self) -> impl Iterator<Item = ValueId> {
+        let params = (self.translation.params.iter()).zip(&self.translation.param_values);
+        params
+            .filter(|(param, _)| matches!(param.source, ParamSource::Input(_)))
+            .filter_map(|(_, value)| *value)
+    }
+
+    /// Those of them that `other` computes.
     pub(super) fn inputs_from(
         &self,
         function: &Function,
         other: &Region,
     ) -> impl Iterator<Item = ValueId> {
-        let params = (self.translation.params.iter()).zip(&self.translation.param_values);
-        params
-            .filter(|(param, _)| matches!(param.source, ParamSource::Input(_)))
-            .filter_map(|(_, value)| *value)
+        self.inputs()
             .filter(|&value| (function[value].block).is_some_and(|block| other.cfg.contains(block)))
     }
 

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use isl::{Dim, Result};
 use itertools::Itertools;
 use llvm::{BlockId, Function, Opcode, ValueId};
-use lory_scop::{Expr, FloatExceptions, Node, NodeId, SubRegionPart, Var};
+use lory_scop::{Expr, FloatExceptions, Node, NodeId, OperationClass, SubRegionPart, Type, Var};
 
 use super::body::{Body, MemoryOperand};
 use super::pre_statements::Cell;
@@ -18,7 +18,7 @@ use super::roots;
 use super::scalar_mapping::ScalarMapping;
 use super::temporaries::Temporaries;
 use crate::cfg::{RegionCfg, SubRegion};
-use crate::operations::{Operations, exceptions_of, ir_value, model_type};
+use crate::operations::{Operations, class_of, exceptions_of, ir_value, model_type};
 use crate::translation::{MemoryAccess, Translation, Users};
 
 pub struct ExpressionBuilder<'a> {
@@ -216,11 +216,14 @@ impl<'a> ExpressionBuilder<'a> {
             Opcode::ExtractField(_) if is_pure_call(info.operands[0]) => info.operands[0],
             _ => value,
         };
-        let operands = self.function[template]
-            .operands
-            .iter()
-            .map(|&operand| self.operand(operand, body))
-            .try_collect()?;
+        let mut operands = Vec::new();
+        for (position, &operand) in self.function[template].operands.iter().enumerate() {
+            let is_side = info.opcode == Opcode::Select && position > 0;
+            operands.push(match is_side && self.is_speculated_call(operand, value) {
+                true => self.call_for_side(operand, operands[0], position == 1, body)?,
+                false => self.operand(operand, body)?,
+            });
+        }
         let is_harmless = self.function[template].flags.speculatable
             && exceptions_of(self.function, template) == FloatExceptions::Never;
         let guard = if is_harmless {
@@ -233,6 +236,50 @@ impl<'a> ExpressionBuilder<'a> {
             operation: self.operations.intern(self.function, template, value),
             operands,
             guard,
+        }))
+    }
+
+    /// Whether only `select` needs `value`, a call of libm. SimplifyCFG makes that of `x > 0 ? log(x) : 0`, and the
+    /// back end a branch again, so the source's loop does not set `errno` for the other `x`.
+    fn is_speculated_call(&self, value: ValueId, select: ValueId) -> bool {
+        let info = &self.function[value];
+        matches!(info.opcode, Opcode::Call(_))
+            && class_of(self.function, value) == OperationClass::Call
+            && info.flags.speculatable
+            && info.users == [select]
+            && info.block == self.function[select].block
+            && !self.roots.contains(&value)
+    }
+
+    /// `call`, made only where `test` is `outcome`.
+    fn call_for_side(
+        &mut self,
+        call: ValueId,
+        test: NodeId,
+        outcome: bool,
+        body: &mut Body,
+    ) -> Result<NodeId> {
+        let operands = self.function[call].operands.iter();
+        let operands = operands
+            .map(|&operand| self.operand(operand, body))
+            .try_collect()?;
+        let never = body.push(Node::Index(0.into(), Type::BOOL));
+        let mut guard = if outcome {
+            test
+        } else {
+            body.push(Node::Equal(test, never))
+        };
+        if let Some(condition) = self.guard(self.function.block_of(call), body)? {
+            guard = body.push(Node::Select {
+                condition,
+                then: guard,
+                otherwise: never,
+            });
+        }
+        Ok(body.push(Node::Apply {
+            operation: self.operations.intern(self.function, call, call),
+            operands,
+            guard: Some(guard),
         }))
     }
 }

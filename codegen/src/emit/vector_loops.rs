@@ -16,6 +16,7 @@ use super::idle_lanes::{filled, pinned};
 use super::lanes::any_lane;
 use super::libc::Libc;
 use super::operations::Repeater;
+use super::wiring::drop_lifetime_markers;
 use super::{row_tables, tracing};
 
 const CACHE_LINE: u32 = 64;
@@ -74,6 +75,7 @@ impl<'ir> VectorLoops<'ir> {
                 ir.add_loop_property(ir.source_block(latch), done_property, LoopProperty::Flag);
             }
             ir.link_detour(at, &detour);
+            drop_lifetime_markers(ir, function, &function[at].blocks);
         }
     }
 }

@@ -129,14 +129,15 @@ fn link<'ir>(
     merges
         .into_iter()
         .for_each(|(original, block, value)| ir.merge_values(original, block, value));
-    drop_lifetime_markers(ir, function, sites);
+    sites
+        .iter()
+        .for_each(|site| drop_lifetime_markers(ir, function, site.blocks));
 }
 
-/// The new order may use a stack slot outside the lifetime that the old loops gave it.
-fn drop_lifetime_markers(ir: &Editor, function: &Function, sites: &[Site]) {
-    let inside = sites
+/// New code may use a stack slot outside the lifetime that the old loops, in `blocks`, gave it.
+pub fn drop_lifetime_markers(ir: &Editor, function: &Function, blocks: &[BlockId]) {
+    let inside = blocks
         .iter()
-        .flat_map(|site| site.blocks)
         .flat_map(|&block| &function[block].instructions);
     let markers = inside.filter(|&&value| function[value].callee().starts_with("llvm.lifetime"));
     markers

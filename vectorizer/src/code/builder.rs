@@ -34,6 +34,8 @@ pub enum Odds {
     Even,
     /// As far as its price goes. LLVM is left to guess.
     Always,
+    /// The same for never.
+    Unpriced,
 }
 
 impl ValueType {
@@ -470,6 +472,7 @@ impl Builder {
         let (frequency, weights) = match odds {
             Odds::Rare => (0.05, Some((1, 200))),
             Odds::Even => (0.5, None),
+            Odds::Unpriced => (0.0, None),
             Odds::Always => (1.0, None),
         };
         self.branch(condition, [then, otherwise], weights);
@@ -486,21 +489,33 @@ impl Builder {
             .iter()
             .map(|&value| self.variable(value, self.lanes(value)))
             .collect();
-        let after = self.label();
-        self.effect(Op::Jump(after), &[]);
-        self.close_scope(branch.scope);
-        self.effect(Op::Label(branch.otherwise), &[]);
-        let skipped = self.open_scope(0.0);
+        let skipped = self.open_other_side(branch);
         for &variable in &variables {
             let zeros = self.zeros(self.program.variables[variable.0]);
-            self.set(variable, zeros);
+            self.unpriced(|code| code.set(variable, zeros));
         }
-        self.continue_at(after);
-        self.close_scope(skipped);
+        self.close_other_side(skipped);
         variables
             .into_iter()
             .map(|variable| self.get(variable))
             .collect()
+    }
+
+    /// Starts the other side of `branch`, which it ends.
+    pub fn open_other_side(&mut self, branch: Branch) -> OtherSide {
+        let after = self.label();
+        self.effect(Op::Jump(after), &[]);
+        self.close_scope(branch.scope);
+        self.effect(Op::Label(branch.otherwise), &[]);
+        OtherSide {
+            after,
+            scope: self.open_scope(1.0),
+        }
+    }
+
+    pub fn close_other_side(&mut self, side: OtherSide) {
+        self.continue_at(side.after);
+        self.close_scope(side.scope);
     }
 
     /// Starts a loop that runs at least once.
@@ -563,6 +578,12 @@ pub struct Scope {
 #[must_use]
 pub struct Branch {
     otherwise: Label,
+    scope: Scope,
+}
+
+#[must_use]
+pub struct OtherSide {
+    after: Label,
     scope: Scope,
 }
 

@@ -6,8 +6,9 @@ use itertools::Itertools;
 use lory_scop::Type;
 
 use super::strip::Strip;
-use crate::code::{Op as Code, Value, ValueType};
-use crate::graph::NodeId;
+use crate::code::{Odds, Op as Code, Value, ValueType};
+use crate::graph::{NodeId, Op, POINTER};
+use crate::operators::{Arithmetic, Cast, Predicate, Signedness};
 
 /// The size of each of the two spare buffers.
 pub const SPARE_BYTES: u32 = 256;
@@ -17,6 +18,7 @@ const BLOCK_BYTES: u32 = 16;
 const MAX_INTERLEAVED: u32 = 4;
 
 /// Fields that follow each other without a gap.
+#[derive(Clone, Copy)]
 struct Run<'a> {
     fields: &'a [NodeId],
     element: Type,
@@ -178,14 +180,88 @@ impl Strip<'_> {
                     .filter(|stride| stride % bytes == 0)
                     .map(|stride| stride / bytes),
             };
-            if writes {
-                self.store(&run);
-            } else {
-                for (&field, value) in fields.iter().zip(self.load(&run)) {
-                    self.define(field, value);
-                }
-            }
+            let values = match self.are_indices_consecutive(&run) {
+                Some(are_consecutive) => self.whole_or_by_lane(run, are_consecutive),
+                None => self.transfer(&run),
+            };
+            fields
+                .iter()
+                .zip(values)
+                .for_each(|(&field, value)| self.define(field, value));
         }
+    }
+
+    /// Returns what it loads.
+    fn transfer(&mut self, run: &Run) -> Vec<Value> {
+        if self.context.analysis.memory.references[&run.fields[0]].writes {
+            self.store(run);
+            return Vec::new();
+        }
+        self.load(run)
+    }
+
+    /// Whether the lanes' indices follow each other, for an access through a list of them. In a table of neighbours or
+    /// of a region's cells most do.
+    fn are_indices_consecutive(&mut self, run: &Run) -> Option<Value> {
+        let (graph, memory) = (self.graph, &self.context.analysis.memory);
+        let cluster = memory.cluster_of(run.fields[0]);
+        let (&[variable], None, None, 1) =
+            (&cluster.variables[..], run.stride, run.mask, run.count())
+        else {
+            return None;
+        };
+        let (index, signedness) = match graph[variable].op {
+            Op::Cast {
+                kind: Cast::Extend(signedness),
+                ..
+            } => (graph[variable].operands[0], signedness),
+            _ => (variable, Signedness::Signed),
+        };
+        let table = *memory
+            .references
+            .get(&index)
+            .filter(|_| graph[index].ty != POINTER)?;
+        let is_list =
+            memory.clusters[table.cluster.0].stride == table.bytes.into() && table.bytes >= 4;
+        let is_element = cluster.slope(variable) == i128::from(run.element.bytes()).into()
+            && cluster.stride.is_zero();
+        let is_scaled = memory.array_of(run.fields[0]).scratch.is_some();
+        if !is_list || !is_element || is_scaled || self.code.lanes(self.value(index)) == 1 {
+            return None;
+        }
+        let (first, lanes) = (
+            self.lane(index, 0),
+            self.code
+                .value(Code::LaneNumbers(0), &[], graph[index].ty, self.lanes),
+        );
+        let expected = self.code.add(first, lanes);
+        let differs = self
+            .code
+            .compare(Predicate::NotEqual, self.value(index), expected);
+        let any = self.code.any(differs);
+        let (all, last) = (self.code.not(any), self.lane(index, self.lanes - 1));
+        let rises = self.code.compare(Predicate::Less(signedness), first, last);
+        Some(self.code.binary(Arithmetic::And, all, rises))
+    }
+
+    /// The price is that of the access lane by lane.
+    fn whole_or_by_lane(&mut self, run: Run, are_consecutive: Value) -> Vec<Value> {
+        let is_load = !self.context.analysis.memory.references[&run.fields[0]].writes;
+        let (element, lanes) = (run.element, self.lanes);
+        let loaded = is_load.then(|| self.code.declare(ValueType { element, lanes }));
+        let transfer = |strip: &mut Self, stride| {
+            let values = strip.transfer(&Run { stride, ..run });
+            loaded
+                .into_iter()
+                .zip(values)
+                .for_each(|(variable, value)| strip.code.set(variable, value));
+        };
+        let branch = self.code.open_branch(are_consecutive, Odds::Unpriced);
+        transfer(self, Some(1));
+        let scattered = self.code.open_other_side(branch);
+        transfer(self, None);
+        self.code.close_other_side(scattered);
+        Vec::from_iter(loaded.map(|variable| self.code.get(variable)))
     }
 
     /// For a single field whose lanes are side by side: the lowest address, and whether the last lane has it.

@@ -12,14 +12,16 @@ use crate::operators::{Arithmetic, Signedness};
 pub struct Invariants<'a> {
     graph: &'a Graph,
     pub states: &'a [Variable],
+    elapsed: Value,
     pub values: HashMap<NodeId, Value>,
 }
 
 impl<'a> Invariants<'a> {
-    pub fn new(graph: &'a Graph, states: &'a [Variable]) -> Self {
+    pub fn new(graph: &'a Graph, states: &'a [Variable], elapsed: Value) -> Self {
         Invariants {
             graph,
             states,
+            elapsed,
             values: HashMap::new(),
         }
     }
@@ -35,6 +37,7 @@ impl<'a> Invariants<'a> {
                 code.value(Code::Input(*value), &[], node.ty, 1)
             }
             Op::Constant(bits) => code.constant(node.ty, *bits),
+            Op::Elapsed => self.elapsed,
             Op::Resumed(state) => code.get(self.states[*state]),
             Op::Polynomial(expr) if node.ty == POINTER => self.address(code, expr),
             Op::Polynomial(expr) => self.number(code, expr),

@@ -102,13 +102,15 @@ pub fn lower(plan: Plan) -> Program {
     let shortest = code.value(Code::ShortestRun, &[], Type::INDEX, 1);
     let [zero, one] = [0, 1].map(|value| code.number(value));
     let (borders, border_length) = (code.variable(zero, 1), code.variable(one, 1));
+    let elapsed = code.variable(zero, 1);
     let [again, latch, border, failed, resume] = [(); 5].map(|()| code.label());
     let blocked = if body.has_borders { border } else { resume };
     code.continue_at(again);
 
     let attempt = code.open_scope(1.0);
     code.set(border_length, one);
-    let mut invariants = Invariants::new(&body.graph, &states);
+    let before = code.get(elapsed);
+    let mut invariants = Invariants::new(&body.graph, &states, before);
     let run = run_length(
         &mut code,
         &mut invariants,
@@ -122,7 +124,9 @@ pub fn lower(plan: Plan) -> Program {
     code.require(is_long, blocked);
     let (context, heap) = check(&mut code, &mut invariants, plan, run, failed);
     code.effect(Code::Report { has_passed: true }, &[]);
-    vector_loops(&mut code, &context, &heap, run, &results);
+    let done = vector_loops(&mut code, &context, &heap, run, &results);
+    let after = code.add(before, done);
+    code.set(elapsed, after);
     heap.free(&mut code);
     if body.latch.is_some() {
         let &(_, goes_on) = results.last().expect("the latch has added one");
@@ -148,6 +152,9 @@ pub fn lower(plan: Plan) -> Program {
         code.count(length, 1, 1.0, |code, _| {
             code.effect(Code::ScalarIteration, &[])
         });
+        let before = code.get(elapsed);
+        let after = code.add(before, length);
+        code.set(elapsed, after);
         code.continue_at(latch);
         code.close_scope(rarely);
         let always = code.truth(true);
@@ -248,13 +255,14 @@ fn check<'a>(
     (context, heap)
 }
 
+/// Returns how many iterations they have run.
 fn vector_loops(
     code: &mut Builder,
     context: &Context,
     heap: &Heap,
     run: Value,
     results: &[(NodeId, Variable)],
-) {
+) -> Value {
     let least_cycles =
         |lanes| price::least_cycles(context.analysis, context.schedule, VECTOR_LOOP, lanes);
     let zero = code.number(0);
@@ -273,6 +281,7 @@ fn vector_loops(
             let mut strip = Strip::new(code, context, context.schedule, lanes, strips.first);
             strip.run(&states);
             strips.close(strip.code);
+            strip.code.set(done, run);
             strip.finish(results);
         } else {
             let last = code.sub(run, width);
@@ -296,6 +305,7 @@ fn vector_loops(
         heap.copy_out(code, context, lanes - 1);
         code.close_branch(branch, &[]);
     }
+    code.get(done)
 }
 
 /// A node that does the same in each lane, and needs no care in those that are off.

@@ -130,6 +130,14 @@ impl<'a, 'g> Ranges<'a, 'g> {
                 [self.code.number(0), last]
             }
             Bound::Scanned(value, signedness) => self.scanned[&(value, signedness)],
+            Bound::Earlier([value, first], signedness) => {
+                let first = self.invariants.node(self.code, first);
+                let (first, scanned) = (
+                    self.code.as_number(first, signedness),
+                    self.scanned[&(value, signedness)],
+                );
+                self.joined(&[[first; 2], scanned])
+            }
         }
     }
 

@@ -29,7 +29,14 @@ impl Context<'_> {
         let graph = &self.analysis.body.graph;
         let mut states = VectorStates::new();
         for step in &self.schedule.steps[&VECTOR_LOOP] {
-            if let Step::Node(carried) = *step
+            if let Step::Picks(nodes) = step {
+                // A state may start undefined, and must still be seen to change.
+                for &carried in nodes.iter().filter(|&&id| graph[id].op == Op::Carried) {
+                    let start = code.get(self.state(carried));
+                    let start = code.frozen(start);
+                    code.set(self.state(carried), start);
+                }
+            } else if let Step::Node(carried) = *step
                 && graph[carried].op == Op::Carried
             {
                 let mut start = code.get(self.state(carried));
@@ -198,7 +205,7 @@ impl Strip<'_> {
                     _ => self.value(id),
                 });
             let differs = self.code.compare(Predicate::NotEqual, before, after);
-            // A state that starts undefined is poison until its first change.
+            // A lane may pick poison that the source never uses.
             let differs = self.code.frozen(differs);
             changes = self.code.either(changes, differs);
         }

@@ -291,7 +291,11 @@ impl<'a> Strip<'a> {
             }
             Op::Apply(operation) => self.apply(id, operation),
             Op::Both if self.stayers.contains_key(&id) => self.staying(id),
-            Op::Select if node.site.guard.is_some() => self.guarded_select(id),
+            Op::Select
+                if node.site.guard.is_some() && self.context.analysis.variance.varies(id) =>
+            {
+                self.guarded_select(id)
+            }
             _ => {
                 let operands = node
                     .operands
@@ -372,6 +376,11 @@ impl<'a> Strip<'a> {
                 }
             }
         }
+        // AArch64 negates a scalar multiply-add within the instruction, which gives a zero another sign. The source's
+        // phi, which kept the two apart, is gone between lanes.
+        if self.lanes == 1 && operation.name == "fneg" {
+            operands[0] = self.code.elementwise(Code::Fence, &operands, node.ty);
+        }
         let is_vector = operands.iter().any(|&operand| self.code.lanes(operand) > 1);
         let value = if operation.is_libm_sqrt && is_vector {
             let mask = mask.unwrap_or(self.code.truth(true));
@@ -380,6 +389,11 @@ impl<'a> Strip<'a> {
         } else {
             self.code
                 .elementwise(Code::Repeat(operation_id), &operands, node.ty)
+        };
+        // The SLP vectorizer would put the lanes' conversions together again.
+        let value = match self.lanes == 1 && operation.name == "fptoui" {
+            true => self.code.elementwise(Code::Pin, &[value], node.ty),
+            false => value,
         };
         let keeps_nans = operation.passes_nans_on()
             || (["fneg", "call llvm.fabs"].contains(&operation.name.as_str())

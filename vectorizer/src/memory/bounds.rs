@@ -22,6 +22,8 @@ pub enum Bound {
     Counted(LoopId),
     /// The variable is this value, perhaps extended.
     Scanned(NodeId, Signedness),
+    /// It is what the first was in the iteration before, or at first the second. GVN makes that of `t[i]` beside `t[i + 1]`.
+    Earlier([NodeId; 2], Signedness),
 }
 
 pub fn bound(body: &Specialized, variable: NodeId) -> Bound {
@@ -46,6 +48,13 @@ pub fn bound(body: &Specialized, variable: NodeId) -> Bound {
     match (mask, graph[value].ty) {
         (Some(mask @ 0..0x10000), _) => Bound::Known([0, mask]),
         (_, Type::Int(bits @ ..=8)) => Bound::Known(signedness.range(bits)),
+        _ if graph[value].op == Op::Carried && graph[value].site.scope == Some(VECTOR_LOOP) => {
+            let [first, next] = [0, 1].map(|at| graph[value].operands[at]);
+            match graph[next].is_invariant() {
+                true => Bound::Scanned(value, signedness),
+                false => Bound::Earlier([next, first], signedness),
+            }
+        }
         _ => Bound::Scanned(value, signedness),
     }
 }
@@ -77,7 +86,9 @@ impl<'a> Stages<'a> {
     pub fn scanned(&self, cluster: ClusterId) -> Vec<(NodeId, Signedness)> {
         let variables = self.memory.clusters[cluster].variables.iter();
         let scanned = variables.filter_map(|&variable| match bound(self.body, variable) {
-            Bound::Scanned(value, signedness) => Some((value, signedness)),
+            Bound::Scanned(value, signedness) | Bound::Earlier([value, _], signedness) => {
+                Some((value, signedness))
+            }
             _ => None,
         });
         scanned.collect()

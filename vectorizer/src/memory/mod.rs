@@ -191,10 +191,7 @@ impl Memory {
 
     fn scratch(&self, graph: &Graph, id: ArrayId, aliases: &dyn Aliases) -> Option<Scratch> {
         let array = &self.arrays[id];
-        let first = self
-            .accesses(id)
-            .min_by_key(|&access| graph[access].site.position)?;
-        let bytes = self.references[&first].bytes;
+        let bytes = self.element_bytes(id);
         let is_element = |access: NodeId| {
             let offset = graph.address(access) - array.base.var();
             self.references[&access].bytes == bytes && offset.content() % bytes == 0
@@ -222,7 +219,16 @@ impl Memory {
         let stays = clusters()
             .all(|cluster| cluster.stride.is_zero() && cluster.variables.iter().all(is_counter));
         let is_walked = clusters().any(|cluster| !cluster.variables.is_empty());
-        (stays && is_walked && self.references[&first].writes).then_some(Scratch::Shared)
+        // The dry run would fail where the first store updates what it has just read.
+        let position = |access: &NodeId| graph[*access].site.position;
+        let store = (self
+            .accesses(id)
+            .filter(|access| self.references[access].writes))
+        .min_by_key(position)?;
+        let is_update = (self.accesses(id)).any(|load| {
+            position(&load) < position(&store) && graph.address(load) == graph.address(store)
+        });
+        (stays && is_walked && !is_update).then_some(Scratch::Shared)
     }
 
     pub fn array_ids(&self) -> impl Iterator<Item = ArrayId> + Clone + use<> {

@@ -5,10 +5,12 @@ use lory_scop::{Expr, Type};
 
 use super::Specializer;
 use crate::graph::{Access, NodeId, Op, POINTER, Site};
-use crate::operators::{Cast, Signedness};
+use crate::operators::Signedness;
 
 /// Two tests give up to four accesses.
 const MAX_NESTED_CHOICES: usize = 2;
+/// How many operations may lie between such a test and the index.
+const MAX_DISTANCE: usize = 6;
 
 /// An address, as a tree of choices between ones that are affine.
 enum Address {
@@ -66,53 +68,54 @@ impl Specializer<'_> {
 
     fn address(&mut self, pointer: NodeId) -> Address {
         let expr = self.exact(pointer, Signedness::Signed);
-        (self.split(&expr, MAX_NESTED_CHOICES)).unwrap_or(Address::Plain(expr))
+        let before = (
+            self.conditions.len(),
+            self.unwrapped.len(),
+            self.has_borders,
+        );
+        self.split(pointer, expr.clone()).unwrap_or_else(|| {
+            self.conditions.truncate(before.0);
+            self.unwrapped.truncate(before.1);
+            self.has_borders = before.2;
+            Address::Plain(expr)
+        })
     }
 
-    /// Nothing if data would still be left in some address.
-    fn split(&mut self, expr: &Expr, choices: usize) -> Option<Address> {
+    /// `expr` is the form of `pointer` under the outcomes that are assumed so far. Nothing if data would still be left in
+    /// some address.
+    fn split(&mut self, pointer: NodeId, expr: Expr) -> Option<Address> {
         let is_data = |&id: &NodeId| {
             !self.graph[id].is_invariant() && !matches!(self.graph[id].op, Op::Counter(_))
         };
-        let data: Vec<NodeId> = NodeId::all_in(expr).into_iter().filter(is_data).collect();
-        let Some(&first) = data.first() else {
-            return Some(Address::Plain(expr.clone()));
+        let Some(data) = NodeId::all_in(&expr).into_iter().find(is_data) else {
+            return Some(Address::Plain(expr));
         };
-        let (condition, _) = self.choice(first).filter(|_| choices > 0)?;
-        let mut sides = [expr.clone(), expr.clone()];
-        for variable in data {
-            if let Some((_, values)) = self.choice(variable).filter(|&(by, _)| by == condition) {
-                sides = [0, 1].map(|side| sides[side].with(variable.var(), &values[side]));
-            }
-        }
-        let [then, otherwise] = sides.map(|side| self.split(&side, choices - 1));
-        Some(Address::Choice(condition, Box::new([then?, otherwise?])))
+        let test = self
+            .test_behind(data, MAX_DISTANCE)
+            .filter(|_| self.assumed.len() < MAX_NESTED_CHOICES)?;
+        let [then, otherwise] = [true, false].map(|outcome| {
+            let forms = std::mem::take(&mut self.forms);
+            self.assumed.insert(test, outcome);
+            let expr = self.exact(pointer, Signedness::Signed);
+            let side = self.split(pointer, expr);
+            self.assumed.remove(&test);
+            self.forms = forms;
+            side
+        });
+        Some(Address::Choice(test, Box::new([then?, otherwise?])))
     }
 
-    /// The test that picks the value of `variable`, and the values where it holds and where it fails.
-    fn choice(&mut self, variable: NodeId) -> Option<(NodeId, [Expr; 2])> {
-        let (node, signedness) = match self.graph[variable].op {
-            Op::Cast {
-                kind: Cast::Extend(signedness),
-                ..
-            } => (self.graph[variable].operands[0], signedness),
-            _ => (variable, Signedness::Signed),
-        };
-        if self.graph[node].ty == Type::BOOL {
-            let one = if signedness == Signedness::Signed {
-                -1
-            } else {
-                1
-            };
-            return Some((node, [one.into(), 0.into()]));
+    /// A test that integer arithmetic and selects alone lead from to `id`, and whose outcome is open.
+    fn test_behind(&self, id: NodeId, distance: usize) -> Option<NodeId> {
+        let node = &self.graph[id];
+        match node.op {
+            _ if node.is_invariant() && node.ty != Type::BOOL => None,
+            _ if node.ty == Type::BOOL => Some(id).filter(|id| !self.assumed.contains_key(id)),
+            Op::Select | Op::Integer { .. } | Op::Cast { .. } | Op::Offset if distance > 0 => {
+                (node.operands.iter()).find_map(|&operand| self.test_behind(operand, distance - 1))
+            }
+            _ => None,
         }
-        let (Op::Select, &[condition, then, otherwise]) =
-            (&self.graph[node].op, &self.graph[node].operands[..])
-        else {
-            return None;
-        };
-        let sides = [then, otherwise].map(|side| self.exact(side, signedness));
-        Some((condition, sides))
     }
 
     fn build(

@@ -109,7 +109,16 @@ impl Specializer<'_> {
     fn derive(&mut self, id: NodeId, signedness: Signedness) -> Option<Form> {
         let node = self.graph[id].clone();
         let bits = width(node.ty)?;
+        if let Some(&holds) = self.assumed.get(&id) {
+            return exactly(signedness.extended(-i64::from(holds), 1).into());
+        }
         match (node.op, &node.operands[..]) {
+            (Op::Select, &[test, then, otherwise]) if self.assumed.contains_key(&test) => {
+                Some(self.form(
+                    if self.assumed[&test] { then } else { otherwise },
+                    signedness,
+                ))
+            }
             (Op::Constant(value), _) => Some(Form {
                 expr: i128::from(value).into(),
                 is_exact: signedness == Signed || value >= 0,
@@ -351,6 +360,9 @@ impl Specializer<'_> {
 
     /// Keeps runs to where `expr` is within `range`, if it is affine in the counters and depends on no data.
     fn keep_within(&mut self, expr: &Expr, range: [i64; 2]) -> bool {
+        if let Some(constant) = expr.as_constant() {
+            return (range[0].into()..=range[1].into()).contains(&constant);
+        }
         if let Some(value) = self.progression(expr, VECTOR_LOOP) {
             let bounds = self.constants(range);
             self.require(Condition::Within {

@@ -66,6 +66,8 @@ struct Specializer<'a> {
     counters: HashMap<LoopId, NodeId>,
     forms: HashMap<(NodeId, Signedness), Form>,
     depth: usize,
+    /// The outcomes of tests, while the form of one choice of an address is derived.
+    assumed: HashMap<NodeId, bool>,
     conditions: Vec<Condition>,
     /// The invariants that stand for tests of borders.
     borders: HashSet<NodeId>,
@@ -117,6 +119,7 @@ fn attempt(
         counters: HashMap::new(),
         forms: HashMap::new(),
         depth: 0,
+        assumed: HashMap::new(),
         conditions: Vec::new(),
         borders: HashSet::new(),
         has_borders: false,
