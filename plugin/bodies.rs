@@ -139,6 +139,8 @@ struct Choice {
     least_gain: f64,
     /// What vectors save of the scalar cycles of the loops that have constant trip counts, in all their iterations.
     saved_cycles: f64,
+    /// Each innermost one is long, and LLVM vectorizes it along its arrays. No outer loop beats that.
+    is_dense: bool,
 }
 
 impl Chooser<'_> {
@@ -154,6 +156,7 @@ impl Chooser<'_> {
             llvm_gain: a.llvm_gain.max(b.llvm_gain),
             least_gain: a.least_gain.min(b.least_gain),
             saved_cycles: a.saved_cycles + b.saved_cycles,
+            is_dense: a.is_dense && b.is_dense,
         });
         let mut inner = joined.unwrap_or(Choice {
             loops: Vec::new(),
@@ -161,8 +164,10 @@ impl Chooser<'_> {
             llvm_gain: 1.0,
             least_gain: 1.0,
             saved_cycles: 0.0,
+            is_dense: false,
         });
-        let Some((analysis, plan)) = self.plan(id) else {
+        let is_hopeless = inner.is_dense && !options.is_forced();
+        let Some((analysis, plan)) = (!is_hopeless).then(|| self.plan(id)).flatten() else {
             return inner;
         };
         let may_go_to_llvm =
@@ -175,6 +180,11 @@ impl Chooser<'_> {
             };
             inner.llvm_gain = plan.llvm_gain.min(lanes.into());
             inner.gain = inner.llvm_gain;
+            let is_long = self
+                .host
+                .max_trip_count(function, id)
+                .is_none_or(|trips| trips > 4 * plan.lanes);
+            inner.is_dense = plan.is_plain && is_long;
         }
         let (margin, rival) = match function[id].children.is_empty() {
             true => (LEAST_GAIN, inner.gain),

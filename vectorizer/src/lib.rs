@@ -36,6 +36,8 @@ use self::variance::Variance;
 const MAX_LANES: u32 = 32;
 /// A wider vector leaves more iterations to scalar code, so it must be quicker by this factor.
 const LEAST_GAIN_OF_WIDTH: f64 = 1.1;
+/// No wider vector makes a gain of less than this.
+const LEAST_GAIN_TO_WIDEN: f64 = 1.05;
 /// The price knows the latency of recurrences alone. A second register also hides that of other long chains.
 const LEAST_GAIN_OF_SECOND_CHAIN: f64 = 0.95;
 /// A body of up to so many nodes gets a second, narrower loop for the iterations that are left.
@@ -248,6 +250,13 @@ impl Analysis {
                 (Err(_), Ok(_)) => break,
                 (outcome, _) => best = Ok(outcome?),
             }
+            let is_settled = |plan: &VectorLoop| {
+                plan.gain < LEAST_GAIN_TO_WIDEN
+                    || (source.loops.len() == 1 && plan.is_plain && plan.llvm_gain >= plan.gain)
+            };
+            if best.as_ref().is_ok_and(is_settled) {
+                break;
+            }
         }
         best
     }
@@ -298,6 +307,7 @@ impl Planner<'_> {
                 _ => None,
             },
             max_added_bytes: self.options.max_added_bytes,
+            source_cycles: self.source_cycles,
         });
         if lanes > self.natural {
             program = program.split(lanes, self.natural);
@@ -343,7 +353,8 @@ impl Planner<'_> {
             phrases: describe::phrases(analysis, &schedule),
             assumptions: describe::assumptions(analysis, &rounds),
             source_cycles: self.source_cycles,
-            gain: self.source_cycles / price.per_iteration,
+            gain: self.source_cycles
+                / (price.per_iteration + price::cycles_at_risk(analysis, &schedule)),
             llvm_gain: self.source_cycles / llvm_cycles,
             is_plain: analysis.is_plain() && self.conflicts.len() <= MAX_PLAIN_CONFLICTS,
             has_inner_loops: body.graph.loops.len() > 1,

@@ -38,6 +38,8 @@ const BRANCH_CYCLES: f64 = 0.5;
 const FORWARDING_STALL_CYCLES: f64 = 14.0;
 /// Added to each iteration of a vector loop, since the prices of the shortest bodies differ by less than their error.
 const CAUTION_CYCLES: f64 = 0.15;
+const UPDATE_CYCLES: f64 = 0.5;
+const MASKED_FIELD_CYCLES: f64 = 0.2;
 const ALLOCATION_CYCLES: f64 = 100.0;
 
 /// How busy each unit is. The first five count instructions, and the others cycles.
@@ -337,6 +339,26 @@ pub fn cycles_lost_by_llvm(analysis: &Analysis, schedule: &Schedule) -> f64 {
     (instructions.sum::<f64>() + 3.0 * analysis.body.choices as f64) / INSTRUCTIONS
 }
 
+/// What each iteration may cost beyond its instructions. Updates in order wait for their addresses to leave the vector, and masked
+/// structures are shuffled whole even if the source would have skipped nearly all.
+pub fn cycles_at_risk(analysis: &Analysis, schedule: &Schedule) -> f64 {
+    let graph = &analysis.body.graph;
+    let risks = schedule.steps[&VECTOR_LOOP].iter().map(|step| match step {
+        Step::InOrder(nodes) => {
+            UPDATE_CYCLES
+                * nodes
+                    .iter()
+                    .filter(|&&id| matches!(graph[id].op, Op::Store(_)))
+                    .count() as f64
+        }
+        Step::Fields(fields) if fields.len() > 1 && graph[fields[0]].site.guard.is_some() => {
+            MASKED_FIELD_CYCLES * fields.len() as f64
+        }
+        _ => 0.0,
+    });
+    risks.sum()
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Price {
     pub per_iteration: f64,
@@ -461,6 +483,14 @@ impl Pricer<'_> {
                     _ => uses(unit, amount * registers),
                 }
                 uses(plain, if operation.is_libm_sqrt { 3.0 } else { 0.0 });
+            }
+            // Only AVX-512 moves bytes from one half of a register to the other in one instruction.
+            Code::Shuffle(_) | Code::Insert(_)
+                if types[0].element.bytes() == 1
+                    && types[0].element != Type::BOOL
+                    && !self.machine.masked_bytes =>
+            {
+                uses(Unit::Shuffle, 2.0 * registers)
             }
             Code::Splat | Code::Insert(1..) | Code::Extract(1..) => uses(Unit::Shuffle, 1.0),
             Code::Shuffle(order)

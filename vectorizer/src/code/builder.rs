@@ -541,6 +541,15 @@ impl Builder {
         (self.account, self.frequency) = open.outside;
     }
 
+    /// Adds to the price here, with no code.
+    pub fn charge(&mut self, cycles: f64) {
+        self.program.accounts.push(Account {
+            parent: Some(self.account),
+            repeats: Repeats::Times(self.frequency),
+            least_cycles: cycles,
+        });
+    }
+
     /// Runs `body` for each multiple of `step` below `end`, which is positive.
     pub fn count(
         &mut self,

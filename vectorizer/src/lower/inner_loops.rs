@@ -5,13 +5,16 @@
 //! need not wait for the test of an exit before it goes on with the arithmetic that the mask silences.
 
 use itertools::Itertools;
-use lory_scop::LoopId;
+use lory_scop::{LoopId, Type};
 
 use super::strip::Strip;
 use crate::code::{Odds, Repeats, Value, ValueType, Variable};
 use crate::graph::{NodeId, Op};
-use crate::operators::Arithmetic;
+use crate::operators::{Arithmetic, Cast};
 use crate::price;
+
+/// A count that wraps only misleads the credit.
+const TRIPS: Type = Type::Int(32);
 
 /// The nodes that make up a loop's control.
 struct Parts {
@@ -28,6 +31,8 @@ struct Parts {
 struct Divergence {
     running: Variable,
     has_left: Variable,
+    /// How many iterations each lane has run, once it has left.
+    trips: Variable,
     /// One for each of the finals.
     kept: Vec<Variable>,
 }
@@ -89,6 +94,10 @@ impl Strip<'_> {
                 .code
                 .variable(self.mask(whole).unwrap_or(always), self.lanes),
             has_left: self.code.variable(never, 1),
+            trips: {
+                let none = self.code.constant(TRIPS, 0);
+                self.code.variable(none, self.lanes)
+            },
             kept: (parts.finals.iter())
                 .map(|&id| {
                     let none = self.code.zeros(ValueType::scalar(graph[id].ty));
@@ -149,10 +158,14 @@ impl Strip<'_> {
         let next = self.code.with_number(Arithmetic::Add, now, 1);
         self.code.set(count, next);
         let goes_on = match &divergence {
-            Some(divergence) => self.retire_lanes(&parts, divergence, mask),
+            Some(divergence) => self.retire_lanes(&parts, divergence, mask, next),
             None => self.value(parts.again),
         };
         self.code.close_loop(open, goes_on);
+        if let Some(divergence) = &divergence {
+            let trips = self.code.get(divergence.trips);
+            self.settle_inner_loop(next, trips);
+        }
         for (at, &id) in parts.finals.iter().enumerate() {
             let value = match &divergence {
                 Some(divergence) => self.code.get(divergence.kept[at]),
@@ -181,7 +194,13 @@ impl Strip<'_> {
 
     /// Keeps the values of the lanes that have left in this iteration, which ran under `mask`. Returns whether any is
     /// still there.
-    fn retire_lanes(&mut self, parts: &Parts, divergence: &Divergence, mask: Value) -> Value {
+    fn retire_lanes(
+        &mut self,
+        parts: &Parts,
+        divergence: &Divergence,
+        mask: Value,
+        count: Value,
+    ) -> Value {
         let always = self.code.truth(true);
         let for_all = (parts.for_all.iter()).fold(always, |so_far, &test| {
             self.code.both(so_far, self.value(test))
@@ -199,6 +218,12 @@ impl Strip<'_> {
                 .select(mask, self.value(self.graph[id].operands[0]), before);
             self.code.set(variable, latest);
         }
+        let (count, before) = (
+            self.code.cast(Cast::Truncate, count, TRIPS),
+            self.code.get(divergence.trips),
+        );
+        let trips = self.code.select(mask, count, before);
+        self.code.set(divergence.trips, trips);
         let again = self.value(parts.again);
         self.code.set(divergence.running, again);
         let any = self.code.any(again);

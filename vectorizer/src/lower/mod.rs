@@ -5,12 +5,13 @@
 //!         if run is too short: if it is only a border, run that as the source does and go to again; else resume
 //!         scan the tables, and test for overlap; if any, resume
 //!         run the vector loop, and then a narrower one
-//!         if that was the last iteration, finish; else go to again
+//!         if that was the last iteration, finish; else go to again, while there is credit
 //! ```
 
 mod accesses;
 mod alias_check;
 mod conditions;
+mod credit;
 mod inner_loops;
 mod invariants;
 mod places;
@@ -25,6 +26,7 @@ use itertools::Itertools;
 use lory_cost::Machine;
 use lory_scop::Type;
 
+use self::credit::Credit;
 use self::invariants::Invariants;
 use self::places::Place;
 use self::ranges::{Overlapping, Ranges};
@@ -42,6 +44,8 @@ use crate::{Analysis, price};
 const MAX_RUN: i128 = 1 << 32;
 /// How often in a row a run may fail to start before the source's loop takes all that is left.
 const MAX_BORDERS: i128 = 8;
+/// What the attempts at the two borders of a row cost.
+const BORDER_CYCLES: f64 = 12.0;
 
 /// What a loop's code is built from.
 #[derive(Clone, Copy)]
@@ -58,6 +62,8 @@ pub struct Plan<'a> {
     /// See [`Builder::mask_element`].
     pub mask_element: Option<Type>,
     pub max_added_bytes: u64,
+    /// Of one iteration, in scalar code.
+    pub source_cycles: f64,
 }
 
 /// The plan, and the values that all strips of a run share.
@@ -103,6 +109,7 @@ pub fn lower(plan: Plan) -> Program {
     let [zero, one] = [0, 1].map(|value| code.number(value));
     let (borders, border_length) = (code.variable(zero, 1), code.variable(one, 1));
     let elapsed = code.variable(zero, 1);
+    let credit = Credit::open(&mut code, plan);
     let [again, latch, border, failed, resume] = [(); 5].map(|()| code.label());
     let blocked = if body.has_borders { border } else { resume };
     code.continue_at(again);
@@ -124,7 +131,7 @@ pub fn lower(plan: Plan) -> Program {
     code.require(is_long, blocked);
     let (context, heap) = check(&mut code, &mut invariants, plan, run, failed);
     code.effect(Code::Report { has_passed: true }, &[]);
-    let done = vector_loops(&mut code, &context, &heap, run, &results);
+    let done = vector_loops(&mut code, &context, &heap, credit, run, &results);
     let after = code.add(before, done);
     code.set(elapsed, after);
     heap.free(&mut code);
@@ -157,8 +164,9 @@ pub fn lower(plan: Plan) -> Program {
         code.set(elapsed, after);
         code.continue_at(latch);
         code.close_scope(rarely);
-        let always = code.truth(true);
-        code.repeat_if(always, again);
+        code.charge(BORDER_CYCLES);
+        let has_credit = credit.is_left(&mut code);
+        code.repeat_if(has_credit, again);
         code.effect(Code::Jump(resume), &[]);
     }
     code.effect(Code::Label(failed), &[]);
@@ -260,6 +268,7 @@ fn vector_loops(
     code: &mut Builder,
     context: &Context,
     heap: &Heap,
+    credit: Credit,
     run: Value,
     results: &[(NodeId, Variable)],
 ) -> Value {
@@ -279,9 +288,14 @@ fn vector_loops(
         {
             let strips = Overlapping::open(code, run, lanes, least_cycles(lanes));
             let mut strip = Strip::new(code, context, context.schedule, lanes, strips.first);
+            strip.credit = credit;
             strip.run(&states);
-            strips.close(strip.code);
-            strip.code.set(done, run);
+            let (end, has_credit) = (
+                strip.code.add(strips.first, width),
+                credit.is_left(strip.code),
+            );
+            strips.close(strip.code, has_credit);
+            strip.code.set(done, end);
             strip.finish(results);
         } else {
             let last = code.sub(run, width);
@@ -293,12 +307,15 @@ fn vector_loops(
             let open = code.open_loop(repeats, least_cycles(lanes));
             let first = code.get(done);
             let mut strip = Strip::new(code, context, context.schedule, lanes, first);
+            strip.credit = credit;
             strip.run(&states);
             let next = strip.code.add(first, width);
             strip.code.set(done, next);
             let goes_on = strip
                 .code
                 .compare(Predicate::AtMost(Signedness::Signed), next, last);
+            let has_credit = credit.is_left(strip.code);
+            let goes_on = strip.code.both(goes_on, has_credit);
             strip.code.close_loop(open, goes_on);
             strip.finish(results);
         }

@@ -103,7 +103,8 @@ impl<'a, 'g> Ranges<'a, 'g> {
         } else {
             let strips = Overlapping::open(code, self.run, lanes, 0.0);
             body(code, strips.first);
-            strips.close(code);
+            let always = code.truth(true);
+            strips.close(code, always);
         }
         for (&(id, signedness), variables) in values.iter().zip(extremes) {
             let operators = signedness.min_and_max();
@@ -309,11 +310,12 @@ impl Overlapping {
         }
     }
 
-    pub fn close(self, code: &mut Builder) {
+    pub fn close(self, code: &mut Builder, may_go_on: Value) {
         let next = code.with_number(Arithmetic::Add, self.first, self.lanes);
         let next = code.binary(Arithmetic::UMin, next, self.last);
         code.set(self.counter, next);
         let goes_on = code.compare(Predicate::NotEqual, self.first, self.last);
+        let goes_on = code.both(goes_on, may_go_on);
         code.close_loop(self.open, goes_on);
     }
 }

@@ -81,6 +81,7 @@ impl Strip<'_> {
             }
         }
         self.body(VECTOR_LOOP, None);
+        self.earn_by_strip();
         for (&carried, &variable) in states {
             self.code
                 .set(variable, self.value(self.graph[carried].operands[1]));
@@ -215,6 +216,7 @@ impl Strip<'_> {
             .collect_vec();
         let any = self.code.any(changes);
         let branch = self.code.open_branch(any, Odds::Rare);
+        self.spend_on_picks(nodes);
         self.in_order(nodes);
         for (&id, &variable) in nodes.iter().zip(&variables) {
             self.code.set(variable, self.value(id));

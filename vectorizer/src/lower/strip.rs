@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use lory_scop::{FloatExceptions, LoopId, OperationClass, OperationId, Type};
 
+use super::credit::Credit;
 use super::{Context, elementwise};
 use crate::code::{Builder, Odds, Op as Code, Value, Variable};
 use crate::graph::{Graph, NodeId, Op, VECTOR_LOOP};
@@ -41,6 +42,8 @@ pub struct Strip<'a> {
     pub earlier: HashMap<NodeId, Value>,
     /// For each mask of the lanes that pass an exit of an inner loop: whether any has left in this iteration.
     pub stayers: HashMap<NodeId, Variable>,
+    /// Kept by the strips of the vector loops alone.
+    pub credit: Credit,
     /// Sees each step first, and returns whether it has built something in its place.
     pub interceptor: Option<&'a Hook<'a, Step, bool>>,
     /// Sees each node that has got its value.
@@ -70,6 +73,7 @@ impl<'a> Strip<'a> {
             zeroed: HashMap::new(),
             earlier: HashMap::new(),
             stayers: HashMap::new(),
+            credit: Credit::default(),
             interceptor: None,
             observer: None,
         }
