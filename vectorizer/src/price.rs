@@ -369,6 +369,7 @@ pub fn of_program(program: &Program, machine: &Machine) -> Price {
     let pricer = Pricer { program, machine };
     let mut work = vec![Work::default(); program.accounts.len()];
     let mut is_fixed = vec![false; program.instructions.len()];
+    let is_sunk = program.sunk_instructions();
     for (index, instruction) in program.instructions.iter().enumerate() {
         // LLVM hoists what does not change, such as a scalar's splat.
         let is_outside = |&operand: &Value| {
@@ -379,7 +380,7 @@ pub fn of_program(program: &Program, machine: &Machine) -> Price {
             Code::Splat | Code::Constant(_) | Code::LaneNumbers(_)
         ) && instruction.operands.iter().all(is_outside);
         is_fixed[index] = is_hoisted;
-        if !is_hoisted {
+        if !is_hoisted && !is_sunk[index] {
             pricer.each_use(instruction, &mut |unit, amount| {
                 work[instruction.account.0].add(unit, amount * instruction.frequency)
             });

@@ -200,6 +200,22 @@ impl Program {
             })
     }
 
+    /// For each instruction: whether it is in a loop, and only code after all loops needs it. LLVM moves it there.
+    pub(crate) fn sunk_instructions(&self) -> Vec<bool> {
+        let mut is_sunk = vec![true; self.instructions.len()];
+        for (index, instruction) in self.instructions.iter().enumerate().rev() {
+            let is_in_loop = self.accounts[instruction.account].parent.is_some();
+            is_sunk[index] &= is_in_loop && instruction.op.is_pure();
+            if is_in_loop && !is_sunk[index] {
+                instruction
+                    .operands
+                    .iter()
+                    .for_each(|operand| is_sunk[operand.0] = false);
+            }
+        }
+        is_sunk
+    }
+
     pub(crate) fn without_dead_code(mut self) -> Program {
         let mut sets = vec![Vec::new(); self.variables.len()];
         let mut pending = Vec::new();
