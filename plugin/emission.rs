@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use llvm::{Editor, Ending, Function, Host};
 use lory_analysis::{DONE_PROPERTY, Region};
-use lory_codegen::{Site, VectorSite, Version};
+use lory_codegen::{DeferredFill, Site, VectorSite, Version};
 
 use crate::failure;
 use crate::options::Options;
@@ -29,7 +29,10 @@ pub fn emit(
     options: &Options,
 ) -> Emission {
     let function = &*plan.detection.function;
-    let sites: Vec<Site> = plan.planned().map(site).collect();
+    let sites: Vec<Site> = plan
+        .planned()
+        .map(|planned| site(host, plan, planned))
+        .collect();
     let (target, codegen) = (codegen_target(host), options.codegen());
     let mut emission = Emission::Done;
     let has_edited = !sites.is_empty() || subjects.is_some();
@@ -110,7 +113,23 @@ fn edit(
     }
 }
 
-fn site<'a>((Region { cfg, .. }, versions): (&'a Region, &'a [Planned])) -> Site<'a> {
+fn site<'a>(
+    host: &Host,
+    plan: &FunctionPlan,
+    (region, versions): (&'a Region, &'a [Planned]),
+) -> Site<'a> {
+    let (function, cfg) = (&*plan.detection.function, &region.cfg);
+    // The new loops of another region would pass by what its original ones hold.
+    let is_bypassed = |&at: &llvm::ValueId| {
+        let mut others = plan
+            .planned()
+            .filter(|(other, _)| other.cfg.blocks != cfg.blocks);
+        others.any(|(other, _)| other.cfg.contains(function.block_of(at)))
+    };
+    let models: Vec<_> = versions
+        .iter()
+        .map(|version| (&version.region, &version.model.scop))
+        .collect();
     let version = |planned: &'a Planned| Version {
         scop: &planned.model.scop,
         program: &planned.program,
@@ -123,5 +142,20 @@ fn site<'a>((Region { cfg, .. }, versions): (&'a Region, &'a [Planned])) -> Site
         exiting: cfg.exiting(),
         exit: cfg.exit,
         loops: &cfg.loops,
+        fills: (lory_analysis::deferred_fills(host, function, &models).into_iter())
+            .filter(|fill| {
+                !fill
+                    .needed_at
+                    .iter()
+                    .chain(&fill.frees)
+                    .chain([&fill.call])
+                    .any(is_bypassed)
+            })
+            .map(|fill| DeferredFill {
+                call: fill.call,
+                needed_at: fill.needed_at,
+                frees: fill.frees,
+            })
+            .collect(),
     }
 }

@@ -12,7 +12,7 @@ use crate::analyses::{Analyses, Analysis, AnalysisId, Cached, Deps, Scops};
 use crate::driver::Change;
 use crate::outcome::FunctionPlan;
 use crate::passes::Treatment;
-use crate::{failure, options, passes};
+use crate::{failure, link_time, options, passes};
 
 #[repr(u32)]
 #[allow(dead_code, reason = "the C++ side makes these")]
@@ -20,7 +20,9 @@ enum Transform {
     Prepare,
     DemotePhis,
     Codegen,
-    Inline,
+    Expose,
+    Hold,
+    Release,
 }
 
 /// LLVM's `PassPluginLibraryInfo`, which the C++ side fills.
@@ -158,7 +160,9 @@ extern "C" fn lory_transform(host: &Host, transform: Transform) -> Change {
         Transform::DemotePhis => {
             edited(lory_analysis::demote_phis(host) | lory_analysis::prepare(host))
         }
-        Transform::Inline => edited(passes::inline(host)),
+        Transform::Expose => edited(passes::expose(host)),
+        Transform::Hold => edited(passes::hold(host)),
+        Transform::Release => edited(link_time::release(host)),
         Transform::Codegen => passes::generate_code(analyses(host)),
     };
     // After a panic, nothing that is cached may be trusted.

@@ -65,6 +65,15 @@ pub fn get(host: &Host) -> Option<&'static Options> {
 }
 
 impl Options {
+    /// The same, without any file to read or write.
+    pub fn for_trials(&self) -> Options {
+        Options(lory_options::Options {
+            schedules: None,
+            write_schedules: None,
+            ..self.0.clone()
+        })
+    }
+
     pub fn is_forced(&self) -> bool {
         self.process_unprofitable || self.stress
     }
@@ -97,6 +106,7 @@ impl Options {
             allow_non_affine: self.allow_non_affine,
             // A JSCoP file describes the one model of a region.
             versions: self.versions && !self.import && !self.export,
+            pipelines: self.pipelines && !self.import && !self.export && !self.expand,
             run_time_alias_checks: self.alias_checks,
             read_only_scalars: self.read_only_scalars,
             context: self.context.clone(),

@@ -10,7 +10,7 @@ use crate::dot::{self, Detail};
 use crate::driver::{self, Change};
 use crate::options::{self, Options};
 use crate::outcome::FunctionPlan;
-use crate::{inlining, remarks};
+use crate::{exposure, link_time, remarks};
 
 /// What the whole pass does with a function. `register.cpp` has the same values.
 #[repr(u32)]
@@ -31,9 +31,11 @@ pub fn treatment(host: &Host) -> Treatment {
     let least_depth = if options.is_forced() { 1 } else { 2 };
     let is_included = options.exclusion(&host.name()).is_none();
     let has_bodies = is_included && options.vectorizes_bodies();
+    let has_sweeps =
+        || options.analysis().pipelines && host.loop_depth() > 0 && lory_analysis::has_sweeps(host);
     if is_for_size(host) {
         Treatment::Skip
-    } else if is_included && host.loop_depth() >= least_depth {
+    } else if is_included && (host.loop_depth() >= least_depth || has_sweeps()) {
         Treatment::Optimize
     } else if (has_bodies || needs_verdicts(host, options)) && host.loop_depth() > 0 {
         Treatment::Bodies
@@ -43,9 +45,17 @@ pub fn treatment(host: &Host) -> Treatment {
 }
 
 /// Returns whether it has changed the function.
-pub fn inline(host: &Host) -> bool {
+pub fn expose(host: &Host) -> bool {
     let options = options::get(host).filter(|options| options.enabled && !is_for_size(host));
-    options.is_some_and(|options| inlining::inline_into_bodies(host, options))
+    options.is_some_and(|options| exposure::expose(host, options))
+}
+
+/// Returns whether it has changed the function.
+pub fn hold(host: &Host) -> bool {
+    let options = options::get(host)
+        .filter(|options| options.enabled && options.pipelines && !is_for_size(host));
+    options
+        .is_some_and(|options| options.exclusion(&host.name()).is_none() && link_time::hold(host))
 }
 
 fn is_for_size(host: &Host) -> bool {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::{Itertools, izip};
 use llvm::{Host, timed};
-use lory_analysis::{Case, Detection, Region, Rejection};
+use lory_analysis::{Case, Detection, Reason, Region, Rejection};
 use lory_optimizer::{Decline, ShortCase, Treatment};
 use lory_scop::dependences::Dependences;
 
@@ -135,8 +135,22 @@ fn finish(planner: Planner, region: &Region, work: Work) -> RegionPlan {
         };
         plan_without_tests(planner, &region)
     };
+    // Single loops are a region only for their fusion, so without it each is just that.
+    let function = &detection.function;
+    let are_single = !options.is_forced()
+        && region
+            .cfg
+            .loops
+            .iter()
+            .all(|&id| function[id].children.is_empty());
+    let planned = match speculation::with_version(guarded, options, plan_speculatively) {
+        Err(Obstacle::Declined(
+            Decline::NoGain(_) | Decline::TooSmall | Decline::Unlikely { .. },
+        )) if are_single => Err(Reason::SingleLoop.into()),
+        planned => planned,
+    };
     RegionPlan {
-        planned: speculation::with_version(guarded, options, plan_speculatively),
+        planned,
         model,
         dependences,
         declined,

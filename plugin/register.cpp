@@ -1,6 +1,7 @@
 // Registers Lory's passes, analyses and options with LLVM. entry.rs implements them.
 #include "bridge.h"
 #include "plugin.h"
+#include "versions.h"
 
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -11,7 +12,7 @@ using namespace llvm;
 // In the order of the pipeline, as in analyses.rs. Each analysis builds on the one before it.
 enum AnalysisId : uint32_t { Detect, Scops, Deps, Ast };
 // As in entry.rs.
-enum Transform : uint32_t { Prepare, DemotePhis, Codegen, Inline };
+enum Transform : uint32_t { Prepare, DemotePhis, Codegen, Expose, Hold, Release };
 // As in passes.rs.
 enum Treatment : uint32_t { Skip, Bodies, Optimize };
 // As in driver.rs.
@@ -80,7 +81,8 @@ template <Transform Which> struct SinglePass : PassInfoMixin<SinglePass<Which>> 
     return transform(F, Analyses, Which) == Change::None ? PreservedAnalyses::all() : PreservedAnalyses::none();
   }
   static StringRef name() {
-    constexpr StringLiteral Names[] = {"lory-prepare", "lory-prepare<demote-phis>", "lory-codegen", "lory-inline"};
+    constexpr StringLiteral Names[] = {"lory-prepare", "lory-prepare<demote-phis>", "lory-codegen",
+                                       "lory-expose",  "lory-hold",                 "lory-release"};
     return Names[Which];
   }
 };
@@ -147,18 +149,31 @@ void registerCallbacks(PassBuilder &Builder) {
           return true;
         }
         return addIfNamed<SinglePass<Prepare>>(Name, Passes) || addIfNamed<SinglePass<DemotePhis>>(Name, Passes) ||
-               addIfNamed<SinglePass<Codegen>>(Name, Passes) || addIfNamed<SinglePass<Inline>>(Name, Passes) ||
+               addIfNamed<SinglePass<Codegen>>(Name, Passes) || addIfNamed<SinglePass<Expose>>(Name, Passes) ||
                addAnalysis<Detect>(Name, Passes) ||
                addAnalysis<Scops>(Name, Passes) || addAnalysis<Deps>(Name, Passes) || addAnalysis<Ast>(Name, Passes);
       });
-  // LLVM 22 passes the phase of LTO too.
-  Builder.registerOptimizerEarlyEPCallback([](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
-    if (Level == OptimizationLevel::O2 || Level == OptimizationLevel::O3)
-      Passes.addPass(createModuleToFunctionPassAdaptor(SinglePass<Inline>()));
+  auto IsForSpeed = [](OptimizationLevel Level) { return Level == OptimizationLevel::O2 || Level == OptimizationLevel::O3; };
+  // A pipeline is built in its order, and only this extension point is told the phase of LTO.
+  auto PrecedesLink = std::make_shared<bool>();
+  Builder.registerOptimizerEarlyEPCallback([=](ModulePassManager &Passes, OptimizationLevel Level, auto... Phase) {
+    *PrecedesLink = IsForSpeed(Level) && versions::precedesFullLto(Phase...);
+    if (IsForSpeed(Level))
+      Passes.addPass(createModuleToFunctionPassAdaptor(SinglePass<Expose>()));
   });
-  Builder.registerVectorizerStartEPCallback([&Builder](FunctionPassManager &Passes, OptimizationLevel Level) {
-    if (Level == OptimizationLevel::O2 || Level == OptimizationLevel::O3)
+  Builder.registerFullLinkTimeOptimizationEarlyEPCallback([=](ModulePassManager &Passes, OptimizationLevel Level) {
+    if (IsForSpeed(Level) && versions::RunsInFullLink)
+      Passes.addPass(createModuleToFunctionPassAdaptor(SinglePass<Expose>()));
+  });
+  Builder.registerVectorizerStartEPCallback([=, &Builder](FunctionPassManager &Passes, OptimizationLevel Level) {
+    if (IsForSpeed(Level))
       Passes.addPass(WholePass(Builder));
+    if (*PrecedesLink)
+      Passes.addPass(SinglePass<Hold>());
+  });
+  Builder.registerOptimizerLastEPCallback([=](ModulePassManager &Passes, auto...) {
+    if (std::exchange(*PrecedesLink, false))
+      Passes.addPass(createModuleToFunctionPassAdaptor(SinglePass<Release>()));
   });
 }
 

@@ -8,6 +8,7 @@ use lory_analysis::{Detection, FixedParam, ParamRole, Reason, Rejection};
 use lory_optimizer::{Decline, Treatment};
 use lory_scop::{Expr, Names};
 
+use crate::exposure::{INLINED_PROPERTY, UNCOLLAPSED_PROPERTY};
 use crate::outcome::{FunctionPlan, Obstacle, Origin, Planned, Vectorized};
 use crate::report;
 
@@ -56,7 +57,36 @@ pub fn of_function(host: &Host, plan: &FunctionPlan) -> Vec<Verdict> {
     verdicts.extend(
         rejected.map(|(at, rejection)| kept(host, function, &rejection.clone().into(), *at)),
     );
-    with_vector_loops(host, plan, verdicts)
+    let verdicts = with_vector_loops(host, plan, verdicts).into_iter();
+    verdicts
+        .map(|verdict| with_exposure(function, verdict))
+        .collect()
+}
+
+/// Adds what an earlier pass has done to the nest. One that is no longer collapsed has gained by that alone.
+fn with_exposure(function: &Function, verdict: Verdict) -> Verdict {
+    let has = |property: &str| {
+        function[verdict.at]
+            .properties
+            .iter()
+            .any(|name| name == property)
+    };
+    let message = match verdict.kind == RemarkKind::Passed {
+        true if has(UNCOLLAPSED_PROPERTY) => format!("uncollapsed, {}", verdict.message),
+        true if has(INLINED_PROPERTY) => format!("calls inlined, {}", verdict.message),
+        false if has(UNCOLLAPSED_PROPERTY) => format!(
+            "uncollapsed; {}",
+            verdict.message.replacen(NOT_OPTIMIZED, "not reordered", 1)
+        ),
+        _ => return verdict,
+    };
+    Verdict {
+        kind: RemarkKind::Passed,
+        name: "Optimized",
+        message,
+        blocker: None,
+        ..verdict
+    }
 }
 
 /// A nest with a vectorized body counts as optimized, and still says why it keeps its order.
@@ -217,7 +247,21 @@ pub fn changes(planned: &Planned, at: NaturalLoopId) -> String {
     };
     let by_file =
         matches!(planned.origin, Origin::File(_)).then(|| "scheduled by its script".into());
-    (model.changes.iter().chain(&by_file).chain(&phrases)).join(", ")
+    let rings = plan
+        .rings()
+        .map(|ring| ring.rows)
+        .max()
+        .map(|rows| match rows {
+            1 => "temporaries shrunk to one row".to_owned(),
+            _ => format!("temporaries shrunk to {rows} rows"),
+        });
+    (model
+        .changes
+        .iter()
+        .chain(&by_file)
+        .chain(&phrases)
+        .chain(&rings))
+    .join(", ")
 }
 
 fn kept(host: &Host, function: &Function, obstacle: &Obstacle, at: NaturalLoopId) -> Verdict {

@@ -3,10 +3,12 @@
 //! [`detect`] picks the regions. It accepts one by translating its control flow and addresses, so
 //! nothing is decided twice. [`build_scop`] then forms statements and gives scalars their cells.
 
+mod allocations;
 mod bodies;
 mod callees;
 mod case;
 mod cfg;
+mod collapsed;
 mod detection;
 mod explanation;
 mod names;
@@ -21,15 +23,20 @@ mod scop_info;
 mod screen;
 mod stack_arrays;
 mod stack_scopes;
+mod transients;
 mod translation;
 
 pub use bodies::{HostAliases, body_graph, check_body_rounding};
 pub use case::{Case, FixedParam, LikelyCases, ParamRole};
 pub use cfg::RegionCfg;
-pub use detection::{Detection, Region, detect, forbidding_attribute, is_hand_vectorized};
+pub use collapsed::collapse_of;
+pub use detection::{
+    Detection, Region, detect, detect_among, forbidding_attribute, has_sweeps, is_hand_vectorized,
+};
 pub use options::Options;
 pub use preparation::{demote_phis, prepare};
 pub use rejection::{Reason, Rejection, Rounding};
 pub use rounding::rehearse_rounding;
 pub use scop_info::build_scop;
-pub use screen::DONE_PROPERTY;
+pub use screen::{DONE_PROPERTY, has_hint, is_modelled};
+pub use transients::deferred_fills;

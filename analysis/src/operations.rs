@@ -92,7 +92,10 @@ impl Operations {
         }
         let (has_effects, is_libm_sqrt) = match &info.opcode {
             Opcode::Call(call) => (
-                call.returns && (call.writes_errno || call.writes_arguments) && !call.writes_other,
+                call.keeps_state
+                    || (call.returns
+                        && (call.writes_errno || call.writes_arguments)
+                        && !call.writes_other),
                 call.library == Library::SquareRoot && matches!(info.ty, ValueType::Float(_)),
             ),
             _ => (false, false),

@@ -10,6 +10,8 @@ pub struct Options {
     pub allow_non_affine: bool,
     /// Look for likely cases of the parameters.
     pub versions: bool,
+    /// Look for arrays that nothing reads after their region, and for runs of single loops.
+    pub pipelines: bool,
     pub run_time_alias_checks: bool,
     /// Show the scalars from before the region as reads.
     pub read_only_scalars: bool,

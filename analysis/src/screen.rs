@@ -68,7 +68,8 @@ pub fn role(function: &Function, value: ValueId) -> Result<Role, Rejection> {
 
 fn call_role(call: &Call) -> Option<Role> {
     match call.callee.as_str() {
-        _ if !call.simple || call.writes_other => None,
+        _ if !call.simple => None,
+        _ if call.writes_other => call.keeps_state.then_some(Role::Call),
         "llvm.memset" => Some(Role::Fill),
         "llvm.memcpy" | "llvm.memmove" => Some(Role::Copy),
         _ if !call.returns => None,
@@ -83,11 +84,31 @@ fn call_role(call: &Call) -> Option<Role> {
     }
 }
 
+/// Whether a model can hold the instruction, with all that it writes.
+pub fn is_modelled(function: &Function, value: ValueId) -> bool {
+    let writes_anywhere =
+        matches!(&function[value].opcode, Opcode::Call(call) if call.writes_arguments);
+    role(function, value).is_ok_and(|role| role != Role::Call || !writes_anywhere)
+}
+
 pub fn screen_block(function: &Function, block: BlockId) -> Result<(), Rejection> {
     function[block]
         .instructions
         .iter()
         .try_for_each(|&value| role(function, value).map(drop))
+}
+
+/// Whether the loop's hints only say that its iterations are independent, as `omp simd` does. LLVM takes them as leave to
+/// reorder a floating-point reduction, so the rounding of a loop that has one is its vectorizer's.
+fn is_only_independent(function: &Function, id: NaturalLoopId) -> bool {
+    let is_float = |phi: ValueId| {
+        !matches!(
+            function[phi].ty,
+            ValueType::Int(_) | ValueType::Pointer { .. }
+        )
+    };
+    (function[id].properties.iter()).any(|name| name == "llvm.loop.parallel_accesses")
+        && !function.phis(function[id].header).any(is_float)
 }
 
 /// Whether a pragma or directive says how to optimize the loop.
@@ -104,6 +125,8 @@ pub fn has_hint(function: &Function, id: NaturalLoopId) -> bool {
         let is_hint = name
             .strip_prefix("llvm.loop.")
             .is_some_and(|rest| HINTS.iter().any(|hint| rest.starts_with(hint)));
-        name == DONE_PROPERTY || (is_hint && !(name == NO_UNROLLING && everywhere()))
+        let is_waived = (name == NO_UNROLLING && everywhere())
+            || (name.starts_with("llvm.loop.vectorize.") && is_only_independent(function, id));
+        name == DONE_PROPERTY || (is_hint && !is_waived)
     })
 }

@@ -6,8 +6,8 @@
 mod emit;
 
 pub use emit::{
-    CheckFailure, Landmarks, NewCode, Site, VectorLoops, VectorSite, Version, emit,
-    emit_vector_loops,
+    Assignment, CheckFailure, DeferredFill, Landmarks, NewCode, Site, VectorLoops, VectorSite,
+    Version, emit, emit_vector_loops, expand_assignment,
 };
 pub use lory_loops::ir::{VerifiedProgram, verify};
 pub use lory_loops::{

@@ -141,6 +141,25 @@ impl DomainProfile {
         Dims::union(tested.map(|constraint| Dims::used_by(constraint, &self.counters)))
     }
 
+    /// Whether both have the same points, in whichever loops.
+    pub fn has_same_bounds(&self, other: &DomainProfile) -> bool {
+        let renamed = |var: Var| {
+            Some(Expr::from(
+                *other
+                    .counters
+                    .get(self.counters.iter().position(|&own| own == var)?)?,
+            ))
+        };
+        self.counters.len() == other.counters.len()
+            && (self.irregular | other.irregular).is_empty()
+            && (self
+                .constraints
+                .iter()
+                .map(|constraint| constraint.substitute(&renamed))
+                .sorted())
+            .eq(other.constraints.iter().cloned().sorted())
+    }
+
     pub fn has_same_constraints(&self, other: &DomainProfile) -> bool {
         self.constraints == other.constraints
     }

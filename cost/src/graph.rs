@@ -3,6 +3,7 @@
 //! A loop carries the pairs of instances that lie in different iterations of it. Only the pairs at distance zero
 //! constrain its body: of `a[i][j] = a[i - 1][j] + a[i][j - 1]`, a loop over `i` leaves the dependence along `j`.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -111,7 +112,11 @@ impl<'a> Graph<'a> {
 
     /// The strongly connected components of `group`, in an order that respects the edges and is otherwise
     /// the source's.
-    pub fn components(&self, group: &[StmtId]) -> Vec<Vec<StmtId>> {
+    pub fn components(
+        &self,
+        group: &[StmtId],
+        is_outside_loops: impl Fn(StmtId) -> bool,
+    ) -> Vec<Vec<StmtId>> {
         let links: BTreeSet<(StmtId, StmtId)> =
             self.edges.iter().map(DependenceEdge::ends).collect();
         let mut graph = DiGraph::<StmtId, ()>::new();
@@ -129,10 +134,16 @@ impl<'a> Graph<'a> {
                 .sorted()
                 .collect_vec()
         };
+        // The start or the end of a scalar would keep the nests around it from being fused.
+        let place = |id: StmtId| match is_outside_loops(id) {
+            true if links.iter().all(|&(_, target)| target != id) => Ordering::Less,
+            true if links.iter().all(|&(source, _)| source != id) => Ordering::Greater,
+            _ => Ordering::Equal,
+        };
         let mut waiting = petgraph::algo::tarjan_scc(&graph)
             .into_iter()
             .map(members)
-            .sorted()
+            .sorted_by_key(|component| (place(component[0]), component.clone()))
             .collect_vec();
         let mut ordered = Vec::new();
         while !waiting.is_empty() {

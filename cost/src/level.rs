@@ -88,7 +88,9 @@ impl Level<'_> {
     /// The strongly connected components in a legal order, with neighbours bundled if there are too many.
     pub fn components(&self) -> &[Vec<StmtId>] {
         self.components.get_or_init(|| {
-            let components = self.graph.components(&self.group);
+            let components = self
+                .graph
+                .components(&self.group, |id| self.scop.statements[id].loops.is_empty());
             let place = |id: &StmtId| (&self.scop.statements[*id].loops, self.key.free[id]);
             let may_share = |a: &Vec<StmtId>, b: &Vec<StmtId>| {
                 a.iter()

@@ -91,9 +91,9 @@ impl CostModel<'_> {
                 .dedup_by(|a, b| a.has_same_constraints(b));
             let distinct = distinct.take(MOST_COMPARED_DOMAINS).collect_vec();
             let guarded = |id: &StmtId| {
-                let others = distinct
-                    .iter()
-                    .filter(|other| !other.has_same_constraints(domain(id)));
+                let others = distinct.iter().filter(|other| {
+                    !other.has_same_constraints(domain(id)) && !other.has_same_bounds(domain(id))
+                });
                 others.fold(domain(id).irregular, |dims, other| {
                     dims | domain(id).guarded_within(other)
                 })

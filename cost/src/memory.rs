@@ -6,13 +6,14 @@
 //! fetched again for each row.
 
 use itertools::Itertools;
-use lory_schedule::plan::LINE_BYTES;
+use lory_schedule::plan::{LINE_BYTES, ScheduleDim};
+use lory_schedule::rings;
 use lory_scop::{ArrayId, StmtId};
 
 use crate::dims::Dims;
 use crate::profile::Reference;
 use crate::setting::Setting;
-use crate::{CostModel, Temporary};
+use crate::{CostModel, Position, Temporary};
 
 /// Prefetchers need a run of about this many bytes to get going.
 const STREAM_START_BYTES: f64 = 384.0;
@@ -22,6 +23,9 @@ const SLOWEST_START: f64 = 4.0;
 const CACHE_WAY_BYTES: u64 = 4096;
 /// Authors pick blocks of 16 to 256 iterations.
 const SOURCE_BLOCK_SIZE: u64 = 64;
+/// What a byte that is written costs in memory that has just been allocated, in bytes that are read. The system maps and
+/// clears each page at its first touch.
+const FRESH_MEMORY_WEIGHT: f64 = 5.0;
 /// New storage may be as large as the region's arrays, or else as this.
 pub const ALWAYS_AFFORDABLE_BYTES: f64 = 4096.0;
 
@@ -148,7 +152,7 @@ impl CostModel<'_> {
             plane_bytes,
             written,
             blocks,
-            ..
+            array,
         } in boxes
         {
             let mut lengths = lengths
@@ -176,9 +180,43 @@ impl CostModel<'_> {
                 .max(in_few_sets(planes, plane_bytes));
             // The size of the blocks is a guess, so their short runs are not held against them.
             let weight = blocks.unwrap_or(slow_start.min(SLOWEST_START));
-            total.weighted += bytes * weight * if written { 1.5 } else { 1.0 };
+            let is_large_transient =
+                setting.outgrows_level2 && self.scop.transients.contains(&array);
+            let traffic = match (is_large_transient, written) {
+                (true, _) if setting.rings.contains(&array) => 0.0,
+                (true, true) => FRESH_MEMORY_WEIGHT,
+                (false, true) => 1.5,
+                (_, false) => 1.0,
+            };
+            total.weighted += bytes * weight * traffic;
         }
         total
+    }
+
+    /// `at`, with the rings that an outermost loop or tiles along `schedule` make.
+    pub(crate) fn with_rings<'a>(
+        &self,
+        at: &Position<'a>,
+        schedule: &ScheduleDim,
+    ) -> Option<Position<'a>> {
+        let is_outermost = at.outer.is_empty() && !at.setting.tiled && !at.setting.is_source;
+        let shrinks = |&&array: &&ArrayId| {
+            is_outermost && rings::lag(self.scop, array, schedule).is_ok_and(|lag| lag.is_some())
+        };
+        let rings = self
+            .scop
+            .transients
+            .iter()
+            .filter(shrinks)
+            .copied()
+            .collect_vec();
+        (!rings.is_empty()).then(|| Position {
+            setting: Setting {
+                rings,
+                ..at.setting.clone()
+            },
+            ..at.clone()
+        })
     }
 
     /// The misses of a loop that takes `outer` to `inner`, in the caches that one iteration fits in.

@@ -64,6 +64,8 @@ impl<'a> CostModel<'a> {
         mode: Mode,
         body: impl FnOnce(&Position<'a>) -> Option<Candidate>,
     ) -> Option<Candidate> {
+        let with_rings = self.with_rings(at, &choice.schedule);
+        let at = with_rings.as_ref().unwrap_or(at);
         let mut key = at.level.key.clone();
         for (id, dim) in &choice.dims {
             key.free.entry(*id).and_modify(|free| free.remove(*dim));
@@ -171,6 +173,8 @@ impl<'a> CostModel<'a> {
         dims: &[TileChoice],
         body: impl FnOnce(&Position<'a>) -> Option<Candidate>,
     ) -> Option<Candidate> {
+        let with_rings = self.with_rings(at, &dims[0].choice.schedule);
+        let at = with_rings.as_ref().unwrap_or(at);
         let (mut setting, mut tiles, mut cycles) = (at.setting.clone(), 1.0, 0.0);
         for TileChoice { choice, size } in dims {
             // A short last tile has remainders of its own, so few tiles are priced at their mean size.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use lory_scop::StmtId;
+use lory_scop::{ArrayId, StmtId};
 use ordered_float::OrderedFloat;
 
 use crate::dims::StatementDim;
@@ -37,6 +37,8 @@ pub struct Setting {
     pub compact: bool,
     /// By how much the tiles around it are shifted, along a dimension of a statement.
     pub tile_shifts: BTreeMap<StatementDim, i128>,
+    /// The transient arrays that are rings here.
+    pub rings: Vec<ArrayId>,
     pub data_guards: DataGuards,
     /// The loops are the source's, as LLVM will compile them.
     pub is_source: bool,
@@ -129,6 +131,7 @@ impl Setting {
             self.jam.as_ref().map(of_group),
         );
         Setting {
+            rings: self.rings.clone(),
             extents,
             vector,
             jam,

@@ -26,7 +26,7 @@ pub struct Skew<'r> {
 /// What a schedule dimension may be made of.
 #[derive(Clone, Copy)]
 pub enum Freedom<'r> {
-    /// One iterator that no loop has taken yet, as it is.
+    /// One iterator that no loop has taken yet.
     Loop,
     /// Any iterator or none, shifted, and perhaps skewed.
     Band(Option<Skew<'r>>),
@@ -225,6 +225,18 @@ impl Assignment<'_, '_> {
         None
     }
 
+    /// A loop's statements are shifted only where it fuses the rows of separate nests.
+    fn may_shift(&self, source: StmtId, target: StmtId) -> bool {
+        let has_rows = |id: StmtId| self.level.free_dims(id).count() > 1;
+        match self.freedom {
+            Freedom::Band(_) => source != target,
+            Freedom::Loop => {
+                self.scop.statements[source].common_depth(&self.scop.statements[target]) == 0
+                    && self.level.group.iter().copied().all(has_rows)
+            }
+        }
+    }
+
     /// Records the distances between `id` and the statements before it. False if no shift can mend one.
     fn measure(&mut self, id: StmtId) -> bool {
         let links = self
@@ -240,9 +252,7 @@ impl Assignment<'_, '_> {
                 matches!(self.freedom, Freedom::Band(_)),
             ) {
                 Minimum::Unbounded => return false,
-                Minimum::AtLeast(least)
-                    if least < 0 && (source == target || matches!(self.freedom, Freedom::Loop)) =>
-                {
+                Minimum::AtLeast(least) if least < 0 && !self.may_shift(source, target) => {
                     return false;
                 }
                 Minimum::AtLeast(least) => self.distances.push(LeastDistance {

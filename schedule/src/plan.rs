@@ -157,6 +157,13 @@ impl Plan {
         })
     }
 
+    pub fn rings(&self) -> impl Iterator<Item = crate::Ring> {
+        self.stages.iter().filter_map(|stage| match stage {
+            Stage::Ring(ring) => Some(*ring),
+            _ => None,
+        })
+    }
+
     /// The reductions that get partial results.
     pub fn partials(&self) -> impl Iterator<Item = StmtId> {
         self.stages.iter().filter_map(|stage| match stage {

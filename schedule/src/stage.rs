@@ -8,6 +8,7 @@ use crate::plan::TileDim;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stage {
     Temporary(Temporary),
+    Ring(Ring),
     /// A read of a kernel's first main statement that moves along the columns and the depth. Its values are copied
     /// once, and serve all tiles of a strip.
     Panel(StmtId, AccessId),
@@ -16,6 +17,14 @@ pub enum Stage {
     Registers(StmtId, AccessId),
     /// A reduction that a threaded loop carries. Each slice of the loop sums into cells of its own.
     Partials(StmtId),
+}
+
+/// A transient array that shrinks to the rows in use. A row's place is its subscript along `dim`, modulo `rows`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ring {
+    pub array: ArrayId,
+    pub dim: usize,
+    pub rows: u32,
 }
 
 /// Where the cells of a scalar or scratch array live. The model gives it one for each iteration of some loops.

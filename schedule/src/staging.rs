@@ -11,13 +11,18 @@ use lory_scop::{ArrayId, Scop, Var};
 
 use crate::plan::{Mode, Movements, ScheduleDim, TileDim, Tree};
 use crate::steps::Refusal;
-use crate::{KeptDim, Schedule, Stage, Temporary};
+use crate::{KeptDim, Schedule, Stage, Temporary, rings};
 
 pub fn stages(scop: &Scop, schedule: &Schedule) -> Result<Vec<Stage>, Refusal> {
     let temporaries = (scop.array_ids()).filter(|&id| scop.arrays[id].is_temporary());
     let mut stages = temporaries
         .map(|id| Stage::Temporary(contracted(scop, &schedule.tree, id)))
         .collect_vec();
+    stages.extend(
+        rings::of_tree(scop, &schedule.tree)?
+            .into_iter()
+            .map(Stage::Ring),
+    );
     for (kernel, outer) in schedule.tree.kernels() {
         if kernel.columns.is_none() {
             continue;

@@ -20,6 +20,7 @@ mod scan;
 mod sketch;
 mod source_names;
 mod spaces;
+mod transients;
 mod verifier;
 
 pub use allocation::Allocation;
@@ -38,4 +39,5 @@ pub use scan::{Scan, ScanLoop, ScannedElement};
 pub use sketch::{Sketch, sketch};
 pub use source_names::SourceCounter;
 pub use spaces::{Spaces, counters};
+pub use transients::with_transient;
 pub use verifier::verify;

@@ -36,6 +36,9 @@ pub struct Scop {
     pub results: Vec<RegionResult>,
     /// Names for values from before the region, to show their uses as reads. They cause no dependence.
     pub read_only_scalars: Vec<(IrValue, String)>,
+    /// Arrays in memory that carry values from nest to nest. Each read follows a write in the region, and none follows
+    /// the region, so a plan may keep their cells elsewhere.
+    pub transients: Vec<ArrayId>,
 }
 
 /// A value that does not change within the region.
@@ -285,6 +288,8 @@ pub enum AssumptionReason {
     NearbyRanges,
     /// The tests of data that this version has dropped all hold.
     NothingSkipped,
+    /// The nests that fill a transient array cover what the later ones read.
+    WrittenFirst,
 }
 
 impl AssumptionReason {
@@ -303,6 +308,7 @@ impl AssumptionReason {
             Self::WorthIt(_) => "the problem is large enough",
             Self::NearbyRanges => "fused loops cover nearby ranges",
             Self::NothingSkipped => "no test of data skips work",
+            Self::WrittenFirst => "temporary arrays are written before they are read",
             Self::FitsInMemory => "temporary arrays are small enough",
         }
     }

@@ -1,5 +1,7 @@
 //! Translation between expressions and isl's objects.
 
+use std::collections::BTreeMap;
+
 use isl::{
     Aff, AstBuild, AstExpr, AstExprType, AstOp, Ctx, Dim, Error, Id, LocalSpace, PwAff, Result,
     Set, Space, Val,
@@ -220,6 +222,20 @@ impl Spaces {
         }
         let build = AstBuild::from_context(Set::universe(set.get_space()?)?)?;
         self.ast_condition(&build.expr_from_set(set)?)
+    }
+
+    /// The parameters that have one value throughout `context`.
+    pub fn constant_params(&self, context: &Set) -> Result<BTreeMap<Var, Expr>> {
+        let hull = self.polyhedra(&Set::from_basic_set(context.clone().affine_hull()?)?, &[])?;
+        let value = |equality: Expr| match equality.vars()[..] {
+            [var] if equality.coefficient(var) == 1 => Some((var, Expr::from(var) - equality)),
+            _ => None,
+        };
+        Ok(hull
+            .iter()
+            .flat_map(Polyhedron::inequalities)
+            .filter_map(value)
+            .collect())
     }
 
     pub fn ast_expr(&self, ast: &AstExpr) -> Result<Expr> {

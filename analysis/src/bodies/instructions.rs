@@ -33,7 +33,10 @@ pub(super) fn screen(function: &Function, block: BlockId) -> Result<(), Rejectio
             }
             (Role::Copy, _) => words(function, value).is_some(),
             (Role::Call, Opcode::Call(call)) => {
-                !(call.reads_arguments || call.writes_arguments || call.reads_other)
+                !(call.reads_arguments
+                    || call.writes_arguments
+                    || call.reads_other
+                    || call.writes_other)
             }
             (_, opcode) => info.ty != ValueType::Void || !matches!(opcode, Opcode::Call(_)),
         };

@@ -1,9 +1,10 @@
 //! The search for regions, from the outermost loops inwards.
 
+use itertools::Itertools;
 use llvm::{Function, Host, NaturalLoopId};
 
 use super::regions::Region;
-use super::{growth, hand_tuning};
+use super::{growth, guards, hand_tuning, sweeps};
 use crate::case::Case;
 use crate::cfg::{Leniency, RegionCfg};
 use crate::screen::DONE_PROPERTY;
@@ -22,7 +23,12 @@ pub struct Detector<'a> {
 impl Detector<'_> {
     /// Gives each of `siblings` a region, or else a rejection and a search of the loops in it.
     pub fn search(&mut self, siblings: &[NaturalLoopId]) {
-        for &first in siblings {
+        // Of the copies that LLVM has made of a nest, the likeliest should get the nests after them.
+        let function = self.function;
+        for &first in siblings
+            .iter()
+            .sorted_by_key(|&&id| guards::is_unlikely(function, id))
+        {
             let done = self.function[first]
                 .properties
                 .iter()
@@ -57,7 +63,16 @@ impl Detector<'_> {
     /// The longest run of nests from `first` that translates.
     fn region_from(&self, first: NaturalLoopId) -> Result<Region, Rejection> {
         if self.function[first].children.is_empty() && !self.options.process_unprofitable {
-            return Err(Reason::SingleLoop.into());
+            let may_join = self.options.pipelines && self.joins_nests;
+            let runs = may_join.then(|| {
+                sweeps::runs(self.host, self.function, first, &|block| {
+                    self.is_taken(block)
+                })
+            });
+            let mut regions = runs.into_iter().flatten().rev().map(|cfg| self.region(cfg));
+            return regions
+                .find_map(Result::ok)
+                .ok_or(Reason::SingleLoop.into());
         }
         let tuning = |id| {
             hand_tuning::evidence(self.function, id).filter(|_| !self.options.process_unprofitable)

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
-use llvm::{BlockId, Function, NaturalLoopId, Opcode, ValueType};
+use llvm::{BlockId, Function, NaturalLoopId, Opcode, ValueId, ValueType};
 use lory_scop::LoopId;
 
-use super::guards::{is_error_path, skipping_side, sources};
+use super::guards::{exit_tests, is_error_path, skipping_side, sources};
 use crate::cfg::{CfgNode, Leniency, Pruned, RegionCfg, SubRegion};
 use crate::screen::{Role, has_hint, role, screen_block};
 use crate::{Reason, Rejection};
@@ -62,6 +62,11 @@ impl Walker<'_> {
         let [present, new] = [&self.cfg.blocks, &function[nest].blocks];
         let shares_data = !sources(function, addresses(present, false))
             .is_disjoint(&sources(function, addresses(new, false)));
+        // A loop over `rows * columns` elements would leave the rows that the nests beside it see.
+        let is_flat =
+            |id: NaturalLoopId| function[id].children.is_empty() && runs_to_product(function, id);
+        let shares_data =
+            shares_data && (!is_flat(nest) || self.cfg.nests.iter().copied().all(is_flat));
         let is_small = self.cfg.nests.len() < MAX_NESTS
             && addresses(present, true).len() + addresses(new, true).len() <= MAX_JOINED_STORES;
         let exit = (shares_data && is_small && entering_block(function, nest).is_ok())
@@ -313,6 +318,30 @@ pub fn candidates(
         }
     }
     Ok(candidates)
+}
+
+/// Whether the length of loop `id` is a product of two variables.
+fn runs_to_product(function: &Function, id: NaturalLoopId) -> bool {
+    let mut values = exit_tests(function, id).collect_vec();
+    for _ in 0..4 {
+        let is_step = |value: &ValueId| {
+            !matches!(
+                function[*value].opcode,
+                Opcode::Load { .. } | Opcode::Phi(_)
+            )
+        };
+        values = (values.into_iter().filter(is_step))
+            .flat_map(|value| function[value].operands.clone())
+            .collect();
+        let is_product = |&value: &ValueId| {
+            function[value].opcode == Opcode::Mul
+                && function[function[value].operands[1]].constant().is_none()
+        };
+        if values.iter().any(is_product) {
+            return true;
+        }
+    }
+    false
 }
 
 fn entering_block(function: &Function, id: NaturalLoopId) -> Result<BlockId, Rejection> {

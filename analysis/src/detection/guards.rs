@@ -73,6 +73,25 @@ pub fn skipping_side(
     }
 }
 
+/// Whether loop `id` is on the side of a test of sizes that a region would drop.
+pub fn is_unlikely(function: &Function, id: NaturalLoopId) -> bool {
+    const MAX_TESTS: usize = 8;
+    let above = std::iter::successors(Some(function[id].header), |&block| {
+        function[block].dominator
+    });
+    let same_level = above.take_while(|&block| {
+        Some(block) != function[id].parent.map(|parent| function[parent].header)
+    });
+    same_level.take(MAX_TESTS).any(|block| {
+        let is_copy = |test: BlockId| {
+            (function[block].predecessors.iter())
+                .all(|&from| from == test || function.dominates(block, from))
+                && skipping_side(function, test, &|_| false) == Some(block)
+        };
+        function[block].dominator.is_some_and(is_copy)
+    })
+}
+
 /// The loops that only one side of a branch leads to.
 struct Exclusive {
     weight: u64,

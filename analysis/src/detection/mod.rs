@@ -10,6 +10,7 @@ mod regions;
 mod remainders;
 mod splitting;
 mod sub_regions;
+mod sweeps;
 
 use std::rc::Rc;
 
@@ -17,6 +18,7 @@ use llvm::{Function, Host, NaturalLoopId};
 
 pub(crate) use guards::is_error_path;
 pub use regions::{Detection, Region};
+pub use sweeps::has_sweeps;
 
 use crate::{Options, Reason};
 use detector::Detector;
@@ -54,7 +56,23 @@ pub fn is_hand_vectorized(function: &Function, id: NaturalLoopId) -> bool {
 }
 
 pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
-    let function = Rc::new(host.read());
+    let function = host.read();
+    let outermost: Vec<_> = function
+        .loop_ids()
+        .filter(|&id| function[id].parent.is_none())
+        .collect();
+    detect_among(host, function, &outermost, options, instrumented)
+}
+
+/// The regions that start at `outermost`, which are siblings, or within them.
+pub fn detect_among(
+    host: &Host,
+    function: Function,
+    outermost: &[NaturalLoopId],
+    options: &Options,
+    instrumented: bool,
+) -> Detection {
+    let function = Rc::new(function);
     let mut detector = Detector {
         host,
         function: &function,
@@ -63,10 +81,6 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
         rejections: Vec::new(),
         joins_nests: true,
     };
-    let outermost: Vec<_> = function
-        .loop_ids()
-        .filter(|&id| function[id].parent.is_none())
-        .collect();
     match forbidding_attribute(host, instrumented) {
         Some(what) => detector.rejections.extend(
             outermost
@@ -74,7 +88,7 @@ pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
                 .map(|&id| (id, Reason::FunctionAttribute(what).into())),
         ),
         None => {
-            detector.search(&outermost);
+            detector.search(outermost);
             sub_regions::search_around_data_loops(&mut detector);
             cases::search_in_likely_cases(&mut detector);
         }

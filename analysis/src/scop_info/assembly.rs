@@ -50,6 +50,7 @@ pub fn assemble(
         results: results.collect(),
         operations: pre_statements.operations.list,
         read_only_scalars: Vec::new(),
+        transients: Vec::new(),
     })
 }
 

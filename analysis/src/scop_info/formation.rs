@@ -91,7 +91,7 @@ impl Formation<'_> {
                 (Ok(Role::Fill | Role::Copy), _) => self.add_bulk(value)?,
                 // The statement that fills the call's temporary makes the call.
                 (Ok(Role::Call), Opcode::Call(call))
-                    if call.writes_errno || call.writes_arguments =>
+                    if call.writes_errno || call.writes_arguments || call.keeps_state =>
                 {
                     self.builder.temporaries.of_value(value);
                 }

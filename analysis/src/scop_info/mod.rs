@@ -24,7 +24,7 @@ use llvm::{Function, Host, ValueId};
 use lory_scop::Scop;
 
 use crate::detection::{Detection, Region};
-use crate::{Options, Reason, Rejection};
+use crate::{Options, Reason, Rejection, transients};
 
 /// Before they are coalesced, which takes time and space in the square of their number.
 const MAX_TEMPORARIES: usize = 1024;
@@ -67,6 +67,9 @@ pub(crate) fn model(
         let header = function[region.cfg.loops[block.id.0]].header;
         scop = unblocking::unblock(&scop, block, &mut vouching)?
             .ok_or(Reason::RunTimeStep.at(function.terminator(header)))?;
+    }
+    if options.pipelines {
+        scop = transients::marked(host, function, region, scop)?;
     }
     if options.read_only_scalars {
         scop.read_only_scalars = assembly::read_only_scalars(host, function, &scop);

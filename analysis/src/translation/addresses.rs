@@ -14,6 +14,7 @@ use super::assumptions::Assumptions;
 use super::control::{Control, ImplicitLoop};
 use super::domain::Domain;
 use super::evaluator::Evaluator;
+use super::planes;
 use super::predication::Predication;
 use super::symbolic::Symbolic;
 use crate::operations::model_type;
@@ -33,6 +34,8 @@ pub struct Address {
     pub entries: Vec<Expr>,
     /// In bytes from `base`. Nothing if it depends on data.
     pub offset: Option<Expr>,
+    /// Which of a few buffers in one array it is in, if those take turns.
+    pub plane: Option<usize>,
 }
 
 /// One read or write through a pointer, before addresses are grouped into arrays.
@@ -58,6 +61,7 @@ pub struct Addresses {
     pub implicit_loops: Vec<ImplicitLoop>,
     /// Calls that may read any memory.
     pub reading_calls: Vec<ValueId>,
+    /// Calls that may set `errno`, or that keep a state of their own, which is ordered with it.
     pub errno_calls: Vec<ValueId>,
 }
 
@@ -141,11 +145,11 @@ pub fn collect(
                 collector
                     .found
                     .reading_calls
-                    .extend(call.reads_other.then_some(value));
+                    .extend((call.reads_other && !call.keeps_state).then_some(value));
                 collector
                     .found
                     .errno_calls
-                    .extend(call.writes_errno.then_some(value));
+                    .extend((call.writes_errno || call.keeps_state).then_some(value));
                 let kinds = [
                     (call.reads_arguments, AccessKind::Read),
                     (call.writes_arguments, AccessKind::MayWrite),
@@ -248,6 +252,12 @@ impl Collector<'_, '_> {
         let mut cases = Vec::new();
         self.split_cases(Cond::TRUE, &symbolic.expr, &mut cases)
             .ok_or(Reason::UnknownBase.because(instruction, known))?;
+        if let [only] = &cases[..]
+            && cause.is_none()
+            && let Some(planes) = planes::by_turns(only, &self.control.domains[&block].loops)
+        {
+            cases = planes;
+        }
         for case in &mut cases {
             case.offset = case
                 .offset
@@ -305,6 +315,7 @@ impl Collector<'_, '_> {
                     base,
                     entries,
                     offset: Some(offset),
+                    plane: None,
                 })
             });
         }

@@ -75,7 +75,12 @@ pub fn build<'a>(
         byte_strided_loops: BTreeSet::new(),
     };
     let mut fixed = builder.stride_multiples(&uses)?;
-    fixed.extend(builder.constant_params()?);
+    fixed.extend(
+        builder
+            .params
+            .spaces
+            .constant_params(&builder.assumptions.context)?,
+    );
     let mut by_base: BTreeMap<(bool, ParamId), Vec<Member>> = BTreeMap::new();
     for (index, source) in uses.iter().enumerate() {
         for address in &source.cases {
@@ -134,8 +139,15 @@ pub fn build<'a>(
 }
 
 /// Splits the accesses of one base where their constant offsets are so far apart that they look like
-/// different members of a structure. The alias check then confirms it.
+/// different members of a structure, or where they are in planes that take turns. The alias check then confirms it.
 fn fields(members: Vec<Member>) -> Vec<Vec<Member>> {
+    if members.iter().all(|member| member.address.plane.is_some()) {
+        let by_plane = members
+            .into_iter()
+            .into_group_map_by(|member| member.address.plane);
+        let in_order = by_plane.into_iter().sorted_by_key(|(plane, _)| *plane);
+        return in_order.map(|(_, members)| members).collect();
+    }
     let offsets: Option<Vec<&Expr>> = members
         .iter()
         .map(|member| {
@@ -211,26 +223,6 @@ impl Builder<'_, '_> {
             }
         }
         Ok(multiples)
-    }
-
-    /// The parameters that the assumptions so far make a constant.
-    fn constant_params(&mut self) -> isl::Result<BTreeMap<Var, Expr>> {
-        let mut fixed = BTreeMap::new();
-        let hull = isl::Set::from_basic_set(self.assumptions.context.clone().affine_hull()?)?;
-        for equality in self
-            .params
-            .spaces
-            .polyhedra(&hull, &[])?
-            .iter()
-            .flat_map(Polyhedron::inequalities)
-        {
-            if let [var] = equality.vars()[..]
-                && equality.coefficient(var) == 1
-            {
-                fixed.insert(var, Expr::from(var) - equality);
-            }
-        }
-        Ok(fixed)
     }
 
     /// For a stride that is loaded from a descriptor, its offset there.

@@ -14,6 +14,7 @@ use lory_scop::{AssumptionReason, Cond, Expr, LoopId, ParamId, Var};
 use super::affine::{is_affine, varies};
 use super::arithmetic::{self, StrideMultiples};
 use super::blocking::{BlockLoop, relaxation};
+use super::circular_shifts;
 use super::hoisting::{Hoister, InvariantLoads};
 use super::params::Params;
 use super::recurrences::{self, Recurrence, is_even_iteration, placeholder};
@@ -176,6 +177,9 @@ impl Evaluator<'_> {
         {
             return Ok(simple);
         }
+        if let Some(shift) = circular_shifts::constant(self, value) {
+            return Ok(shift);
+        }
         let mut operand = |index: usize| self.at(info.operands[index], block);
         Ok(match &info.opcode {
             Opcode::ConstantInt(constant) => {
@@ -208,6 +212,15 @@ impl Evaluator<'_> {
                 expr: -&a.expr - 1,
                 ..a
             })?,
+            Opcode::Xor
+                if constant == Some(1)
+                    && bits > 1
+                    && let Ok(a) = operand(0)
+                    && is_affine(&a.expr) =>
+            {
+                let flipped = &a.expr + 1 - a.expr.modulo(2) * 2;
+                a.with_expr(flipped)
+            }
             Opcode::Trunc => operand(0)?.wrapped(bits, no_wrap),
             Opcode::Freeze => Symbolic {
                 exact: false,
@@ -512,8 +525,11 @@ impl Evaluator<'_> {
         let operands = phis::header_phi(ir, phi, id).ok_or(phi)?;
         let start = self.at(operands.start, header)?;
         let origin = self.origin(id);
-        if let Some(other) = phis::swapped_start(ir, phi, id) {
-            let other = self.at(other, header)?;
+        let second = match phis::swapped_start(ir, phi, id) {
+            Some(other) => Some(self.at(other, header)?),
+            None => phis::toggled_value(ir, phi, id).map(Symbolic::plain),
+        };
+        if let Some(other) = second {
             let is_even = Provided::plain(self.is_even_iteration(id).ok_or(phi)?);
             return self.choice(phi, is_even, start, other);
         }

@@ -114,6 +114,22 @@ pub fn swapped_start(ir: RegionIr, phi: ValueId, id: LoopId) -> Option<ValueId> 
     (next == phi).then_some(start)
 }
 
+/// The second value of `phi`, if it goes back and forth between two small constants, as by `side = 1 - side`.
+pub fn toggled_value(ir: RegionIr, phi: ValueId, id: LoopId) -> Option<i128> {
+    let HeaderPhi { start, next } = header_phi(ir, phi, id)?;
+    let small = |value: ValueId| {
+        ir.function[value]
+            .constant()
+            .filter(|constant| (0..128).contains(constant))
+    };
+    let second = match (&ir.function[next].opcode, &ir.function[next].operands[..]) {
+        (Opcode::Xor, &[own, mask]) if own == phi => small(start)? ^ small(mask)?,
+        (Opcode::Sub, &[sum, own]) if own == phi => small(sum)? - small(start)?,
+        _ => return None,
+    };
+    Some(second.into())
+}
+
 /// The start of `phi`, if it is a flag that each iteration negates. LLVM makes that of a counter's parity.
 pub fn flipped_start(ir: RegionIr, phi: ValueId, id: LoopId) -> Option<ValueId> {
     let HeaderPhi { start, next } = header_phi(ir, phi, id)?;

@@ -15,6 +15,8 @@
 
 using namespace llvm;
 
+extern "C" bool lory_keeps_own_state(const LoryHost *Host, const CallBase *Call);
+
 // As `Library` and `Precision` in function.rs.
 enum class LoryLibrary : uint8_t { None, SquareRoot, Exponential, Math, Other };
 enum class LoryPrecision : uint8_t { Exact, Excess, FlushedInVectors };
@@ -29,7 +31,7 @@ struct LoryValue {
   bool IsInt, IsFloat, IsPointer, IsVoid, IsSized, IsVector, IsConstantInt, IsConstantMemory;
   bool NoSignedWrap, NonNegative, Disjoint, Reassociable, Simple, Speculatable, Widens;
   bool HasFma, Contracts, ThreadBound;
-  bool Returns, ReadsArguments, WritesArguments, WritesErrno, ReadsOther, WritesOther;
+  bool Returns, ReadsArguments, WritesArguments, WritesErrno, ReadsOther, WritesOther, KeepsState;
 };
 
 static void describeType(const DataLayout &Layout, Type *Ty, LoryValue &Out) {
@@ -127,6 +129,7 @@ static void describeCall(const LoryHost &Host, const CallBase &Call, LoryValue &
   Out.WritesErrno = isModSet(Errno);
   Out.ReadsOther = isRefSet(Other.getModRef()) || isRefSet(Errno);
   Out.WritesOther = isModSet(Other.getModRef());
+  Out.KeepsState = Out.WritesOther && Out.Returns && lory_keeps_own_state(&Host, &Call);
 }
 
 // How the target treats the values of the floating-point type Ty that I takes or gives.

@@ -60,6 +60,21 @@ void lory_set_access_group(Instruction *Access, MDNode *Group) {
   Access->setMetadata(LLVMContext::MD_access_group, Group);
 }
 
+bool lory_remove_loop_properties(const LoryHost *Host, const LoryText *Marker, const LoryText *Property) {
+  // The latches of one loop must go on sharing their node.
+  DenseMap<MDNode *, MDNode *> Stripped;
+  for (BasicBlock &Block : *Host->F) {
+    MDNode *Properties = Block.getTerminator()->getMetadata(LLVMContext::MD_loop);
+    if (!Properties || !findOptionMDForLoopID(Properties, Marker->ref()))
+      continue;
+    MDNode *&Rest = Stripped[Properties];
+    if (!Rest)
+      Rest = makePostTransformationMetadata(Block.getContext(), Properties, {Marker->ref(), Property->ref()}, {});
+    Block.getTerminator()->setMetadata(LLVMContext::MD_loop, Rest);
+  }
+  return !Stripped.empty();
+}
+
 // Adds a property to the loop of Latch. Its operand is Group if there is one, else Number unless negative.
 void lory_add_loop_property(BasicBlock *Latch, const LoryText *Name, int32_t Number, MDNode *Group) {
   LLVMContext &Context = Latch->getContext();

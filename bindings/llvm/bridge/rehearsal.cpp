@@ -1,17 +1,12 @@
 // Runs later passes on a copy of the function, to see what they will do.
 #include "bridge.h"
 
-#include "llvm/Analysis/InlineCost.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LLVMRemarkStreamer.h"
-#include "llvm/IR/Operator.h"
 #include "llvm/IR/ValueHandle.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
-#include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Vectorize/LoopVectorize.h"
 #include "llvm/Transforms/Vectorize/SLPVectorizer.h"
@@ -111,55 +106,11 @@ extern "C" void lory_vector_widths(const LoryHost *Host, void (*Report)(void *, 
   Rehearsal.run(LoopVectorizePass());
 }
 
-// The instructions of the function that Call could be replaced by, or zero. It calls none of the module's
-// functions itself, and has no product that inlining could bring to another sum.
-extern "C" uint32_t lory_leaf_size(const LoryHost *Host, CallBase *Call) {
-  Function *Callee = Call->getCalledFunction();
-  if (!Callee || Callee->isDeclaration() || Callee->isInterposable() || Call->isNoInline() ||
-      !Call->willReturn() || !Call->doesNotThrow())
-    return 0;
-  auto IsInTheWay = [](const Instruction &I) {
-    const auto *Inner = dyn_cast<CallBase>(&I);
-    return (Inner && !(Inner->getCalledFunction() && Inner->getCalledFunction()->isDeclaration())) ||
-           (isa<FPMathOperator>(I) && I.hasAllowContract() && !I.hasAllowReassoc());
-  };
-  bool IsCompatible = AttributeFuncs::areInlineCompatible(*Host->F, *Callee) &&
-                      Host->get<TargetIRAnalysis>().areInlineCompatible(Host->F, Callee);
-  if (!IsCompatible || any_of(instructions(*Callee), IsInTheWay) || !isInlineViable(*Callee).isSuccess())
-    return 0;
-  return Callee->getInstructionCount();
-}
-
-extern "C" bool lory_has_leaf_call_in_loop(const LoryHost *Host) {
-  auto IsLeafCall = [&](Instruction &I) {
-    auto *Call = dyn_cast<CallInst>(&I);
-    return Call && Call->getCalledFunction() && !Call->getCalledFunction()->isDeclaration() &&
-           Host->get<LoopAnalysis>().getLoopFor(I.getParent()) && lory_leaf_size(Host, Call);
-  };
-  return any_of(instructions(*Host->F), IsLeafCall);
-}
-
-// The arrays that caller and callee share then become values.
-extern "C" void lory_inline(const LoryHost *Host, CallBase **Calls, size_t Count) {
-  for (CallBase *Call : ArrayRef(Calls, Count)) {
-    InlineFunctionInfo Info;
-    InlineFunction(*Call, Info, /*MergeAttributes=*/true);
-  }
-  Host->Analyses->invalidate(*Host->F, PreservedAnalyses::none());
-  Host->Analyses->invalidate(*Host->F, SROAPass(SROAOptions::PreserveCFG).run(*Host->F, *Host->Analyses));
-}
-
-// What Judge says of the loop at Header, in a copy of the function that has Calls inlined.
-extern "C" bool lory_rehearse_inlining(const LoryHost *Host, const BasicBlock *Header, CallBase **Calls, size_t Count,
-                                       bool (*Judge)(void *, const LoryHost *, const Value *), void *Context) {
+// Hands Work a copy of the function, which it may edit.
+extern "C" void lory_rehearse(const LoryHost *Host, void (*Work)(void *, const LoryHost *), void *Context) {
   ValueToValueMapTy Copies;
   Stage Rehearsal(*Host, Copies, std::make_unique<Silence>());
-  SmallVector<CallBase *> Copied;
-  for (CallBase *Call : ArrayRef(Calls, Count))
-    Copied.push_back(cast<CallBase>(Copies[Call]));
-  const Value *CopiedHeader = Copies[Header];
   Copies.clear();
   LoryHost Copy = Rehearsal.host();
-  lory_inline(&Copy, Copied.data(), Count);
-  return Judge(Context, &Copy, CopiedHeader);
+  Work(Context, &Copy);
 }

@@ -10,6 +10,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Pass.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 // The other version lacks these tables. While they are weak, the plugin loads there, and can say what is wrong.
@@ -32,6 +33,9 @@ inline void findRecords(Value *V, SmallVectorImpl<DbgVariableRecord *> &Records)
 inline bool hasMasks(const TargetTransformInfo &Info, Type *Vector) {
   return Info.isLegalMaskedLoad(Vector, Align(1), 0) && Info.isLegalMaskedStore(Vector, Align(1), 0);
 }
+
+constexpr bool RunsInFullLink = true;
+inline bool precedesFullLto(ThinOrFullLTOPhase Phase) { return Phase == ThinOrFullLTOPhase::FullLTOPreLink; }
 
 inline int64_t valueOf(InstructionCost Cost) { return Cost.getValue(); }
 
@@ -71,6 +75,10 @@ inline void findRecords(Value *V, SmallVectorImpl<DbgVariableRecord *> &Records)
 inline bool hasMasks(const TargetTransformInfo &Info, Type *Vector) {
   return Info.isLegalMaskedLoad(Vector, Align(1)) && Info.isLegalMaskedStore(Vector, Align(1));
 }
+
+// That pipeline has no extension point before its vectorizers.
+constexpr bool RunsInFullLink = false;
+inline bool precedesFullLto() { return false; }
 
 inline int64_t valueOf(InstructionCost Cost) { return *Cost.getValue(); }
 

@@ -85,6 +85,7 @@ pub struct Value {
     pub writes_errno: bool,
     pub reads_other: bool,
     pub writes_other: bool,
+    pub keeps_state: bool,
 }
 
 #[repr(C)]
@@ -186,6 +187,7 @@ unsafe extern "C" {
     pub fn lory_is_last_iteration(host: &Host, from: B, side: B) -> bool;
     pub fn lory_peel_last_iteration(host: &Host, from: B, side: B);
     pub fn lory_run_at_load(function: V);
+    pub fn lory_remove_loop_properties(host: &Host, marker: &Text, property: &Text) -> bool;
     pub fn lory_invalidate_analyses(host: &Host);
     pub fn lory_run_at_exit(function: V);
 

@@ -14,6 +14,10 @@ pub struct BlockId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NaturalLoopId(pub usize);
 
+/// Names a block across edits that delete none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct BlockHandle(pub(crate) LLVMBasicBlockRef);
+
 /// Describes the IR as it was when copied, so it must be dropped with the analysis result that holds it.
 /// Blocks that cannot be reached are left out.
 pub struct Function {
@@ -211,6 +215,8 @@ pub struct Call {
     pub writes_errno: bool,
     pub reads_other: bool,
     pub writes_other: bool,
+    /// All the other memory that it touches is `errno`, or variables that only calls can reach.
+    pub keeps_state: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -295,6 +301,17 @@ impl ValueInfo {
 impl Function {
     pub fn loop_ids(&self) -> impl Iterator<Item = NaturalLoopId> + use<> {
         (0..self.loops.len()).map(NaturalLoopId)
+    }
+
+    pub fn handle(&self, block: BlockId) -> BlockHandle {
+        BlockHandle(self.raw_blocks[block.0])
+    }
+
+    pub fn block_at(&self, handle: BlockHandle) -> Option<BlockId> {
+        self.raw_blocks
+            .iter()
+            .position(|&raw| raw == handle.0)
+            .map(BlockId)
     }
 
     pub fn block_of(&self, instruction: ValueId) -> BlockId {

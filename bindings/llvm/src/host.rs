@@ -3,14 +3,16 @@
 //! SAFETY, for the whole file: a `Host` exists only during a call from the pass manager, and a `Function`
 //! given to it is a copy of its IR that the pass manager has not yet invalidated.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::fmt;
 
 use inkwell::attributes::AttributeLoc;
-use inkwell::values::FunctionValue;
+use inkwell::llvm_sys::LLVMOpcode;
+use inkwell::llvm_sys::core::*;
+use inkwell::values::{AsValueRef, FunctionValue, InstructionValue};
 
 use crate::ffi::{self, Text};
-use crate::{BlockId, Function, Fusion, NaturalLoopId, Opcode, ValueId, ValueType, reader};
+use crate::{BlockId, Function, Fusion, NaturalLoopId, Op, Opcode, ValueId, ValueType, reader};
 
 /// Only ever made by the C++ side, and borrowed.
 #[repr(transparent)]
@@ -87,6 +89,65 @@ impl Host {
     /// Of the deepest nest; zero without loops.
     pub fn loop_depth(&self) -> u32 {
         unsafe { ffi::lory_loop_depth(&self.0) }
+    }
+
+    fn has_instruction(&self, is_wanted: impl Fn(InstructionValue) -> bool) -> bool {
+        (self.function().get_basic_block_iter())
+            .any(|block| block.get_instructions().any(&is_wanted))
+    }
+
+    /// Whether it has a division of integers.
+    pub fn divides(&self) -> bool {
+        self.has_instruction(|instruction| matches!(instruction.get_opcode(), Op::SDiv | Op::UDiv))
+    }
+
+    /// Whether another file may call it.
+    pub fn is_external(&self) -> bool {
+        self.function().get_linkage() == inkwell::module::Linkage::External
+    }
+
+    pub fn calls(&self, name: &CStr) -> bool {
+        let callee =
+            unsafe { LLVMGetNamedFunction(LLVMGetGlobalParent(self.0.function), name.as_ptr()) };
+        !callee.is_null()
+            && self.has_instruction(|instruction| {
+                instruction.get_opcode() == Op::Call
+                    && unsafe { LLVMGetCalledValue(instruction.as_value_ref()) } == callee
+            })
+    }
+
+    /// Whether `value` is a constant with no bit set.
+    pub fn is_null(&self, function: &Function, value: ValueId) -> bool {
+        unsafe { LLVMIsNull(function.raw_values[value.0]) != 0 }
+    }
+
+    /// Whether `pointer` is null, or another constant number.
+    pub fn points_nowhere(&self, function: &Function, pointer: ValueId) -> bool {
+        let raw = function.raw_values[pointer.0];
+        let is_number = || unsafe {
+            !LLVMIsAConstantExpr(raw).is_null()
+                && LLVMGetConstOpcode(raw) == LLVMOpcode::LLVMIntToPtr
+                && !LLVMIsAConstantInt(LLVMGetOperand(raw, 0)).is_null()
+        };
+        self.is_null(function, pointer) || is_number()
+    }
+
+    /// Takes `marker` and `property` from each loop that has the first. Returns whether there was one.
+    pub fn remove_loop_properties(&self, marker: &str, property: &str) -> bool {
+        unsafe {
+            ffi::lory_remove_loop_properties(self.raw(), &Text::new(marker), &Text::new(property))
+        }
+    }
+
+    /// Whether `value` calls a function that another file may define.
+    pub fn calls_other_file(&self, function: &Function, value: ValueId) -> bool {
+        matches!(&function[value].opcode, Opcode::Call(call) if !call.callee.is_empty() && call.library == crate::Library::None)
+            && unsafe { LLVMIsDeclaration(LLVMGetCalledValue(function.raw_values[value.0])) } != 0
+    }
+
+    /// For the queries that follow an edit within one pass.
+    pub fn invalidate_analyses(&self) {
+        unsafe { ffi::lory_invalidate_analyses(self.raw()) }
     }
 
     pub fn read(&self) -> Function {

@@ -364,6 +364,7 @@ impl Reader<'_> {
                 writes_errno: facts.writes_errno,
                 reads_other: facts.reads_other,
                 writes_other: facts.writes_other,
+                keeps_state: facts.keeps_state,
             }),
             "alloca" => Opcode::Alloca,
             "br" => Opcode::Branch,

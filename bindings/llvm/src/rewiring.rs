@@ -118,6 +118,27 @@ impl<'ir> Editor<'ir> {
             .position_before(&block.get_terminator().expect("the block has a terminator"));
     }
 
+    /// Goes on before a source instruction, which is no phi.
+    pub fn resume_before(&self, instruction: ValueId) {
+        unsafe {
+            LLVMPositionBuilderBefore(
+                self.builder.as_mut_ptr(),
+                self.source_instruction(instruction),
+            )
+        }
+    }
+
+    /// `value` has the type of the operand that it replaces.
+    pub fn set_operand(&self, instruction: ValueId, index: u32, value: Value<'ir>) {
+        unsafe {
+            LLVMSetOperand(
+                self.source_instruction(instruction),
+                index,
+                value.as_value_ref(),
+            )
+        }
+    }
+
     /// Goes on before all that is in `block`, which has no phi.
     pub fn resume_at_start(&self, block: Block<'ir>) {
         self.builder.position_before(

@@ -16,7 +16,7 @@ use regex_lite::Regex;
 pub const VARIABLE: &str = "LORY_OPTIONS";
 
 /// Each field's comment is the option's help, and its row in `docs/options.md`.
-#[derive(Parser, Debug)]
+#[derive(Clone, Parser, Debug)]
 #[command(
     no_binary_name = true,
     disable_help_flag = true,
@@ -68,6 +68,9 @@ pub struct Options {
     /// Vectorize loop bodies statement by statement, where no region's plan takes them
     #[arg(long = "lory-vectorize-bodies", default_value = "true")]
     pub vectorize_bodies: bool,
+    /// Look across calls, temporary arrays, collapsed loops and runs of single loops
+    #[arg(long = "lory-pipelines", default_value = "true")]
+    pub pipelines: bool,
     /// For testing: reorder no nest, so that the bodies of all are vectorized
     #[arg(long = "lory-bodies-first")]
     pub bodies_first: bool,

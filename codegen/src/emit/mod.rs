@@ -10,6 +10,7 @@
 
 mod accesses;
 mod affinity;
+mod array_assignments;
 mod bodies;
 mod buffers;
 mod builder;
@@ -17,6 +18,7 @@ mod check;
 mod context;
 mod control;
 mod counters;
+mod deferred_fills;
 mod dispatch;
 mod exits;
 mod float_environment;
@@ -42,7 +44,8 @@ mod tracing;
 mod vector_loops;
 mod wiring;
 
+pub use array_assignments::{Assignment, expand_assignment};
 pub use landmarks::{CheckFailure, Landmarks};
-pub use site::{Site, Version};
+pub use site::{DeferredFill, Site, Version};
 pub use vector_loops::{VectorLoops, VectorSite, emit_vector_loops};
 pub use wiring::{NewCode, emit};

@@ -1,6 +1,6 @@
 //! Where a region lies in its function.
 
-use llvm::{BlockId, NaturalLoopId};
+use llvm::{BlockId, NaturalLoopId, ValueId};
 use lory_loops::ir::VerifiedProgram;
 use lory_scop::Scop;
 
@@ -21,4 +21,14 @@ pub struct Site<'a> {
     pub exiting: Vec<BlockId>,
     pub exit: BlockId,
     pub loops: &'a [NaturalLoopId],
+    pub fills: Vec<DeferredFill>,
+}
+
+/// A `memset` before the region that only the original loops need.
+pub struct DeferredFill {
+    pub call: ValueId,
+    /// It is made up for before each of these instructions, and where the region's original loops start.
+    pub needed_at: Vec<ValueId>,
+    /// These end the life of its memory.
+    pub frees: Vec<ValueId>,
 }

@@ -7,11 +7,11 @@ use lory_loops::{Options, Target};
 
 use super::builder::Builder;
 use super::context::Context;
-use super::counters;
 use super::dispatch::{self, Dispatch};
 use super::landmarks::Landmarks;
 use super::region::{self, Detached};
 use super::site::Site;
+use super::{counters, deferred_fills};
 
 /// The new code of each site, which nothing reaches yet.
 pub struct NewCode<'ir>(Vec<Dispatch<'ir>>);
@@ -125,6 +125,7 @@ fn link<'ir>(
         ir.redirect(ir.split_edges(&[from], old), new.start);
         ir.resume(new.failed);
         ir.jump(old);
+        (site.fills.iter()).for_each(|fill| deferred_fills::defer(ir, function, fill, old));
     }
     merges
         .into_iter()

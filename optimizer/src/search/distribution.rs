@@ -116,8 +116,10 @@ impl<'a> Search<'_, 'a> {
             })
         };
         let is_affordable = !self.is_out_of_moves();
-        let is_promising =
-            components.len() <= MAX_FUSED_COMPONENTS || end - start == components.len();
+        let nests = (components.iter())
+            .filter(|component| next_loop(&component[0]).is_some())
+            .count();
+        let is_promising = nests <= MAX_FUSED_COMPONENTS || end - start == nests;
         is_whole_loop
             || (is_affordable
                 && is_promising

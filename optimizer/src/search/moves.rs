@@ -5,6 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_cost::{Along, Choice, Dims, Level, Position, Stride};
 use lory_schedule::plan::Mode;
+use lory_scop::{Expr, StmtId};
 
 use super::Search;
 use crate::dimensions::{anchor, loop_choices};
@@ -72,8 +73,8 @@ impl<'a> Search<'_, 'a> {
         moves
     }
 
-    /// An innermost loop is shared only by statements that share it in the source, or it would be
-    /// full of guards.
+    /// An innermost loop is shared only by statements that share it in the source or have the same bounds, or it
+    /// would be full of guards.
     fn has_one_body(&self, level: &Level, choice: &Choice) -> bool {
         let statements = level.group.iter().map(|&id| &self.cost.scop.statements[id]);
         let is_split = statements
@@ -82,7 +83,15 @@ impl<'a> Search<'_, 'a> {
             .duplicates()
             .next()
             .is_some();
-        choice.schedule.values().all_equal() && !is_split
+        let domain = |id: &StmtId| &self.cost.profiles[id.0].domain;
+        let are_alike = || {
+            let has_same_bounds = |(a, b)| domain(a).has_same_bounds(domain(b));
+            let shape =
+                |(id, along): (&StmtId, &Expr)| (choice.dims.get(id), along.constant_term());
+            level.group.iter().tuple_windows().all(has_same_bounds)
+                && choice.schedule.iter().map(shape).all_equal()
+        };
+        (choice.schedule.values().all_equal() || are_alike()) && !is_split
     }
 
     fn modes(&self, at: &Position, choice: &Choice, remaining: usize) -> Vec<Mode> {

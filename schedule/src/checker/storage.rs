@@ -1,4 +1,4 @@
-//! Proves the storage of temporaries and of partial results.
+//! Proves the storage of temporaries, of rings and of partial results.
 //!
 //! Take any two cells of a temporary that have the same storage, and follow the difference of their subscripts down the
 //! tree. A loop whose counter is a function of the cell runs all accesses to one cell in one iteration, so it leaves
@@ -6,12 +6,13 @@
 //! `t[j]`, the difference along `j` is zero from the start, and a loop over `i` around all users settles the rest. A
 //! dimension with cells for one tile has the difference zero from its tiles on, since those run one after another.
 
+use isl::{Map, Set};
 use itertools::Itertools;
 use lory_scop::{Cond, Expr, Polyhedron, Scop, StmtId, Var};
 
 use super::{Violation, require};
-use crate::Temporary;
 use crate::plan::{Mode, Plan, ScheduleDim, Tree};
+use crate::{Ring, Temporary, rings};
 
 const SHARED_STORAGE: &str = "cells of a temporary that are live together share storage";
 
@@ -22,8 +23,54 @@ pub fn check(scop: &Scop, plan: &Plan) -> Result<(), Violation> {
         staged.sorted().eq(temporaries),
         "each temporary must have one place",
     )?;
+    (plan.rings()).try_for_each(|ring| check_ring(scop, &plan.tree, ring))?;
     (plan.partials()).try_for_each(|id| check_partials(scop, &plan.tree, id))?;
     (plan.temporaries()).try_for_each(|temporary| check_temporary(scop, &plan.tree, temporary))
+}
+
+/// Within one step of the outermost loop or tiles around all users, and from one step to any later one, a row must be done
+/// with before the row that takes its place is touched.
+fn check_ring(scop: &Scop, tree: &Tree, Ring { array, dim, rows }: Ring) -> Result<(), Violation> {
+    require(
+        scop.transients.contains(&array),
+        "only a transient array can be a ring",
+    )?;
+    let front = rings::front(scop, tree, array);
+    let Some((schedule, width)) = front else {
+        return require(false, SHARED_STORAGE);
+    };
+    let mut sides = Vec::new();
+    for id in scop.users(array) {
+        let statement = &scop.statements[id];
+        for access in statement
+            .accesses
+            .iter()
+            .filter(|access| access.array == array)
+        {
+            let row = access.subscripts.as_ref().map(|all| all[dim].clone());
+            require(row.is_some(), SHARED_STORAGE)?;
+            let time_and_row = [schedule[&id].clone(), row.unwrap_or_default()];
+            let points = scop
+                .spaces
+                .relation(&statement.domain, &statement.counters(), &time_and_row)?
+                .range()?;
+            sides.push(points);
+        }
+    }
+    let touched = sides[1..]
+        .iter()
+        .try_fold(sides[0].clone(), Set::union)?
+        .intersect_params(&scop.context)?
+        .coalesce()?;
+    let steps = Map::from_domain_and_range(&touched, &touched)?.deltas()?;
+    let [later, further] = [0, 1].map(Var::Symbol);
+    let clash = Cond::lt(later, i128::from(width)).and(Cond::le(i128::from(rows), further));
+    require(
+        scop.spaces
+            .restrict(&steps, &[later, further], &clash)?
+            .is_empty()?,
+        SHARED_STORAGE,
+    )
 }
 
 fn check_partials(scop: &Scop, tree: &Tree, id: StmtId) -> Result<(), Violation> {

@@ -176,6 +176,7 @@ impl Nest {
             assumptions: Vec::new(),
             results: Vec::new(),
             read_only_scalars: Vec::new(),
+            transients: Vec::new(),
             spaces,
         };
         assert_eq!(lory_scop::verify(&scop), [""; 0]);

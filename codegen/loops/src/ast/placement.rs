@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use isl::{Error, Result};
 use itertools::Itertools;
-use lory_schedule::Temporary;
 use lory_schedule::plan::{LINE_BYTES, Mode, Plan, ScheduleDim, TileDim, Tree};
+use lory_schedule::{Ring, Temporary};
 use lory_scop::{
     Access, Allocation, Array, ArrayId, Assumption, AssumptionReason, Cond, Expr, LocalId,
     Polyhedron, Scop, StmtId, Storage, Test, Type, Var,
@@ -27,6 +27,7 @@ pub struct Placement {
     /// The dimensions that a temporary in memory keeps, outermost first.
     kept_dims: BTreeMap<ArrayId, Vec<usize>>,
     pub windows: Vec<Window>,
+    rings: Vec<Ring>,
 }
 
 /// A dimension of a temporary that has cells for one tile.
@@ -125,7 +126,25 @@ impl Placement {
                 _ => placement.allocate(scop, temporary, kept.clone())?,
             }
         }
+        plan.rings().for_each(|ring| placement.allocate_ring(ring));
         Ok(placement)
+    }
+
+    fn allocate_ring(&mut self, ring: Ring) {
+        let layout = &mut self.layout;
+        let array = &mut layout.arrays[ring.array];
+        array.storage = Storage::Temporary {
+            ty: Type::Int(8 * array.unit),
+        };
+        array.extents[ring.dim] = (0.into(), i128::from(ring.rows - 1).into());
+        let mut bytes = Expr::from(i128::from(array.unit));
+        for (dim, (first, last)) in array.extents.iter().enumerate().rev() {
+            array.strides[dim] = bytes.clone();
+            bytes = bytes * Expr::max_of(last - first + 1, 1.into());
+        }
+        (layout.offsets).insert(ring.array, &layout.heap_bytes - array.byte_range().0);
+        layout.heap_bytes = &layout.heap_bytes + whole_lines(&bytes);
+        self.rings.push(ring);
     }
 
     fn allocate(&mut self, scop: &Scop, staged: &Temporary, kept: Vec<usize>) -> Result<()> {
@@ -230,7 +249,10 @@ impl Placement {
     /// In terms of the statement's iterators.
     pub fn place(&self, access: &Access) -> Place {
         let Access {
-            array, ty, align, ..
+            array,
+            ty,
+            mut align,
+            ..
         } = *access;
         if let Some(&register) = self.registers.get(&array) {
             return Place::Register(register);
@@ -245,10 +267,14 @@ impl Placement {
                 None => all[dim].clone(),
             }
         };
-        let subscripts = match self.kept_dims.get(&array) {
+        let mut subscripts: Vec<Expr> = match self.kept_dims.get(&array) {
             Some(kept) => kept.iter().map(subscript).collect(),
             None => all.clone(),
         };
+        if let Some(ring) = self.rings.iter().find(|ring| ring.array == array) {
+            subscripts[ring.dim] = subscripts[ring.dim].modulo(ring.rows.into());
+            align = align.min(self.layout.arrays[array].unit);
+        }
         Place::Element {
             array,
             subscripts,

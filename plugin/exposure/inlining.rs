@@ -1,0 +1,244 @@
+//! Inlines the calls that LLVM's inliner has left, where that leads to a plan or a vector loop.
+//!
+//! The candidates are all calls in one loop, outer loops first, and then the calls that follow each other in one block.
+
+use std::cell::Cell;
+
+use itertools::Itertools;
+use llvm::{BlockId, Expansion, Function, Host, NaturalLoopId, Opcode, ValueId};
+
+use super::{INLINED_PROPERTY, mark, trial};
+use crate::bodies;
+use crate::options::Options;
+
+/// What the callees of one candidate may add.
+const MAX_INSTRUCTIONS: u32 = 3000;
+/// Each trial copies the function, so together they may copy this many instructions.
+const MAX_COPIED_INSTRUCTIONS: usize = 50_000;
+
+#[derive(Clone, Copy)]
+struct Call {
+    at: ValueId,
+    expansion: Expansion,
+}
+
+struct Inliner<'a> {
+    host: &'a Host,
+    function: &'a Function,
+    options: &'a Options,
+    trials_left: Cell<usize>,
+}
+
+/// Returns whether it has changed the function.
+pub fn inline_calls(host: &Host, options: &Options) -> bool {
+    if !host.has_call_with_loop() {
+        return false;
+    }
+    let function = host.read();
+    let inliner = Inliner {
+        host,
+        function: &function,
+        options,
+        trials_left: Cell::new(MAX_COPIED_INSTRUCTIONS / function.values.len()),
+    };
+    let calls = inliner
+        .choose(None)
+        .iter()
+        .map(|call| call.at)
+        .collect_vec();
+    if !calls.is_empty() {
+        let around = calls
+            .iter()
+            .flat_map(|&call| function.loops_around(function.block_of(call)));
+        let headers = around
+            .unique()
+            .map(|id| function.handle(function[id].header))
+            .collect_vec();
+        host.inline(function, &calls);
+        mark(host, &headers, INLINED_PROPERTY);
+    }
+    !calls.is_empty()
+}
+
+impl Inliner<'_> {
+    /// The calls to inline in a loop, or in the whole function.
+    fn choose(&self, level: Option<NaturalLoopId>) -> Vec<Call> {
+        let function = self.function;
+        if let Some(id) = level
+            && let Some(calls) = self.all_calls(id)
+            && self.gains_in_loop(id, &calls)
+        {
+            return calls;
+        }
+        let inner = function
+            .loop_ids()
+            .filter(|&id| function[id].parent == level);
+        let own = (0..function.blocks.len())
+            .map(BlockId)
+            .filter(|&block| function[block].innermost_loop == level);
+        let runs = own
+            .flat_map(|block| self.runs(block))
+            .filter(|run| self.gains_in_run(run));
+        inner.map(|id| self.choose(Some(id))).chain(runs).concat()
+    }
+
+    fn call(&self, at: ValueId) -> Option<Call> {
+        let expansion = self.host.expansion(self.function, at, MAX_INSTRUCTIONS)?;
+        Some(Call { at, expansion })
+    }
+
+    /// Nothing if there is none, or one must stay that no model can hold.
+    fn all_calls(&self, id: NaturalLoopId) -> Option<Vec<Call>> {
+        let (function, mut calls) = (self.function, Vec::new());
+        let values = function[id]
+            .blocks
+            .iter()
+            .flat_map(|&block| &function[block].instructions);
+        for &value in values
+            .filter(|&&value| matches!(function[value].opcode, Opcode::Call(_) | Opcode::Invoke))
+        {
+            match self.call(value) {
+                Some(call) => calls.push(call),
+                None => lory_analysis::is_modelled(function, value).then_some(())?,
+            }
+        }
+        (!calls.is_empty() && is_small(&calls)).then_some(calls)
+    }
+
+    /// The calls of nests that follow each other in `block`, each of which has an array in common with the one before.
+    fn runs(&self, block: BlockId) -> Vec<Vec<Call>> {
+        let function = self.function;
+        let pointers = |call: Call| {
+            function[call.at]
+                .operands
+                .iter()
+                .filter(|&&operand| function[operand].is_pointer())
+        };
+        let calls = function[block]
+            .instructions
+            .iter()
+            .copied()
+            .filter(|&value| {
+                matches!(function[value].opcode, Opcode::Call(_))
+                    && !lory_analysis::is_modelled(function, value)
+            });
+        let calls = calls
+            .map(|value| {
+                self.call(value)
+                    .filter(|call| call.expansion.loop_depth > 1)
+            })
+            .collect_vec();
+        let are_linked = |a: &Option<Call>, b: &Option<Call>| {
+            a.zip(*b).is_some_and(|(a, b)| {
+                pointers(b).next().is_none()
+                    || pointers(a).any(|pointer| pointers(b).contains(pointer))
+            })
+        };
+        let runs = calls
+            .chunk_by(are_linked)
+            .map(|run| run.iter().flatten().copied().collect_vec());
+        runs.filter(|run| run.len() > 1 && is_small(run)).collect()
+    }
+
+    /// What `judge` says of a copy with `calls` inlined. It gets the handles of the blocks that were there before.
+    fn rehearse(
+        &self,
+        calls: &[Call],
+        judge: impl Fn(&Host, &[llvm::BlockHandle]) -> bool,
+    ) -> bool {
+        let may_try = self
+            .trials_left
+            .replace(self.trials_left.get().saturating_sub(1))
+            > 0;
+        may_try
+            && self.host.rehearse(self.function, |host, copy| {
+                let blocks = (0..copy.blocks.len())
+                    .map(|block| copy.handle(BlockId(block)))
+                    .collect_vec();
+                host.inline(copy, &calls.iter().map(|call| call.at).collect_vec());
+                judge(host, &blocks)
+            })
+    }
+
+    fn gains_in_loop(&self, id: NaturalLoopId, calls: &[Call]) -> bool {
+        let (function, options) = (self.function, self.options);
+        let is_nest = !function[id].children.is_empty()
+            || calls.iter().any(|call| call.expansion.loop_depth > 0);
+        let is_own = |call: &Call| function[function.block_of(call.at)].innermost_loop == Some(id);
+        if !is_nest && !options.vectorizes_bodies() {
+            return false;
+        }
+        self.rehearse(calls, |host, blocks| {
+            let header = blocks[function[id].header.0];
+            let gets_plan = || {
+                let mut detection = trial::detect(host, options, |function| {
+                    trial::loop_at(function, header).into_iter().collect()
+                });
+                let start = detection.function.block_at(header);
+                detection
+                    .regions
+                    .retain(|region| Some(region.cfg.blocks[0]) == start);
+                self.beats_callees(&trial::plan(host, detection, options), calls)
+            };
+            let gets_vectors = || {
+                let function = host.read();
+                trial::loop_at(&function, header)
+                    .is_some_and(|id| bodies::takes(host, &function, id, options))
+            };
+            (is_nest && gets_plan()) || (calls.iter().all(is_own) && gets_vectors())
+        })
+    }
+
+    fn gains_in_run(&self, calls: &[Call]) -> bool {
+        let options = self.options;
+        self.rehearse(calls, |host, blocks| {
+            let new_nests = |function: &Function| {
+                let is_new =
+                    |id: NaturalLoopId| !blocks.contains(&function.handle(function[id].header));
+                (function
+                    .loop_ids()
+                    .filter(|&id| is_new(id) && !function[id].parent.is_some_and(is_new)))
+                .collect()
+            };
+            let mut detection = trial::detect(host, options, new_nests);
+            detection
+                .regions
+                .retain(|region| region.cfg.nests.len() > 1);
+            self.beats_callees(&trial::plan(host, detection, options), calls)
+        })
+    }
+
+    /// Where the check of an inlined nest fails, the callee's own plan is lost too. So a callee that has one gives way only
+    /// to a register tile.
+    fn beats_callees(&self, merged: &crate::outcome::FunctionPlan, calls: &[Call]) -> bool {
+        let (options, has_tile) = (
+            self.options,
+            trial::versions(merged).any(trial::has_register_tile),
+        );
+        let is_rival = |callee: &Host| {
+            let outermost = |function: &Function| {
+                function
+                    .loop_ids()
+                    .filter(|&id| function[id].parent.is_none())
+                    .collect()
+            };
+            let plan = trial::plan(callee, trial::detect(callee, options, outermost), options);
+            trial::versions(&plan).any(|version| !has_tile || trial::has_register_tile(version))
+        };
+        let mut nests = calls
+            .iter()
+            .filter(|call| call.expansion.loop_depth > 1)
+            .unique_by(|call| self.function[call.at].callee());
+        trial::versions(merged).next().is_some()
+            && (options.is_forced()
+                || !nests.any(|call| self.host.rehearse_callee(self.function, call.at, is_rival)))
+    }
+}
+
+fn is_small(calls: &[Call]) -> bool {
+    calls
+        .iter()
+        .map(|call| call.expansion.instructions)
+        .sum::<u32>()
+        <= MAX_INSTRUCTIONS
+}

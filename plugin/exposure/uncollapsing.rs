@@ -1,0 +1,73 @@
+//! Gives a collapsed loop its nest back. That saves its divisions even where no plan follows.
+
+use llvm::{Collapse, Function, Host, Opcode};
+use lory_analysis::DONE_PROPERTY;
+
+use super::{UNCOLLAPSED_PROPERTY, mark, trial};
+use crate::options::Options;
+
+/// The start of a shorter row costs more than its divisions.
+const LEAST_ROW: u32 = 4;
+/// LLVM divides by a constant cheaply, and in vectors, so only a long row gains by itself.
+const LEAST_CONSTANT_ROW: i64 = 16;
+/// In one function.
+const MAX_TRIALS: usize = 32;
+
+/// Returns whether it has changed the function.
+pub fn uncollapse_loops(host: &Host, options: &Options) -> bool {
+    if host.loop_depth() == 0 || !host.divides() {
+        return false;
+    }
+    let (mut function, mut tried, mut has_changed) = (host.read(), Vec::new(), false);
+    while tried.len() < MAX_TRIALS {
+        let mut untried = function
+            .loop_ids()
+            .filter(|&id| !tried.contains(&function.handle(function[id].header)));
+        let Some(collapse) = untried.find_map(|id| lory_analysis::collapse_of(host, &function, id))
+        else {
+            break;
+        };
+        drop(untried);
+        tried.push(function.handle(function[collapse.at].header));
+        if gains(host, &function, &collapse, options) {
+            let nest = host.uncollapse(function, &collapse, LEAST_ROW, DONE_PROPERTY);
+            mark(host, &[nest], UNCOLLAPSED_PROPERTY);
+            (function, has_changed) = (host.read(), true);
+        }
+    }
+    has_changed
+}
+
+/// The nest must be a region, which shows that LLVM will round it as it does the loop. Where the back end may fuse any
+/// product, only the rehearsal of a plan shows that.
+fn gains(host: &Host, function: &Function, collapse: &Collapse, options: &Options) -> bool {
+    let blocks = function[collapse.at].blocks.iter();
+    let mut values = blocks.flat_map(|&block| &function[block].instructions);
+    let contracts = values.clone().any(|&value| function[value].flags.contracts);
+    let is_packed = |&value: &llvm::ValueId| matches!(function[value].opcode, Opcode::FusedSum { product } if host.packs_apart(function, product));
+    if contracts && values.any(is_packed) {
+        return false;
+    }
+    let row = collapse
+        .divisors
+        .last()
+        .and_then(|&divisor| function[divisor].constant());
+    let needs_plan = row.is_some_and(|row| row < LEAST_CONSTANT_ROW);
+    host.rehearse(function, |host, copy| {
+        let header = host.uncollapse(copy, collapse, LEAST_ROW, DONE_PROPERTY);
+        let detection = trial::detect(host, options, |function| {
+            trial::loop_at(function, header).into_iter().collect()
+        });
+        let start = detection.function.block_at(header);
+        let Some(region) =
+            (detection.regions.iter()).find(|region| Some(region.cfg.blocks[0]) == start)
+        else {
+            return false;
+        };
+        (!contracts || lory_analysis::rehearse_rounding(host, &detection.function, region).is_ok())
+            && (!needs_plan
+                || trial::versions(&trial::plan(host, detection, options))
+                    .next()
+                    .is_some())
+    })
+}
