@@ -20,7 +20,7 @@ void single(long n, double *a) {
   use(local);
   // CHECK: :[[@LINE+1]]:{{.*}}not optimized
   for (long i = 0; i < n; i++)
-    a[i] += local[i % 7];
+    a[i] += local[0];
 }
 
 void clears_rows(long n, long m, double a[n][n]) {
