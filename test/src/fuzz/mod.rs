@@ -3,6 +3,7 @@
 mod bodies;
 mod foreign;
 mod nests;
+mod pipelines;
 mod setup;
 mod shrink;
 mod slowdowns;
@@ -63,6 +64,8 @@ pub enum Generator {
     Nests,
     /// Loop bodies for the body vectorizer, which are run
     Bodies,
+    /// Chains of stages, calls and collapsed loops, which are run
+    Pipelines,
     /// csmith's programs, which are run
     Csmith,
     /// llvm-stress's modules, which are compiled and verified
@@ -100,6 +103,7 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
     for (generator, count, least_share) in [
         (Generator::Nests, 200, 0.5),
         (Generator::Bodies, 24, 0.5),
+        (Generator::Pipelines, 12, 0.5),
         (Generator::Csmith, 12, 0.2),
         (Generator::LlvmStress, 60, 0.1),
         (Generator::Jscop, 100, 0.05),
@@ -129,6 +133,7 @@ pub fn run_quick(toolchain: &Toolchain, lory: &LorySettings) -> Result<Score> {
         let shortfalls = match generator {
             Generator::Nests => nests::shortfalls(&statistics),
             Generator::Bodies => bodies::shortfalls(&statistics),
+            Generator::Pipelines => pipelines::shortfalls(&statistics),
             _ => Vec::new(),
         };
         for shortfall in &shortfalls {
@@ -188,6 +193,7 @@ impl<'a> Campaign<'a> {
         let try_seed = match self.options.generator {
             Generator::Nests => nests::try_seed,
             Generator::Bodies => bodies::try_seed,
+            Generator::Pipelines => pipelines::try_seed,
             Generator::Csmith => foreign::try_csmith,
             Generator::LlvmStress => foreign::try_llvm_stress,
             Generator::Jscop => texts::try_jscop,

@@ -54,6 +54,7 @@ const CHECKS: [&str; 3] = [
 pub struct Abilities {
     avx2: bool,
     x86_32: bool,
+    openmp: bool,
     emulated_aarch64: bool,
 }
 
@@ -93,6 +94,7 @@ impl Abilities {
         Ok(Self {
             avx2: runs(&["-DFEATURE=\"avx2\""]),
             x86_32: runs(&["-DFEATURE=\"sse2\"", "-m32"]),
+            openmp: runs(&["-DFEATURE=\"sse2\"", "-fopenmp"]),
             emulated_aarch64: emulates_aarch64().is_ok(),
         })
     }
@@ -242,6 +244,38 @@ impl Setup {
         setup
     }
 
+    /// Most programs get no option but the pressure, and many keep their calls or have OpenMP.
+    pub fn for_pipelines(rng: &mut ChaCha8Rng, given: &LorySettings, machine: &Abilities) -> Self {
+        // Only the targets of the bodies include AArch64.
+        let mut setup = if given.threads == 1 && rng.random_bool(0.25) {
+            Self::for_bodies(rng, given, machine)
+        } else {
+            Self::random(rng, given, machine)
+        };
+        if rng.random_bool(0.75) {
+            let pressures = [Pressure::Default, Pressure::Forced, Pressure::Stressed];
+            let options = setup.lory.test_options(pick(rng, &pressures)).into_iter();
+            let own = ["-lory-codegen-verify", TRACE_OPTION].map(String::from);
+            setup.build.optimizer = Optimizer::Lory(options.chain(own).unique().collect());
+        }
+        // Only a threshold below LLVM's bonus for the last call keeps a static function.
+        let keep_calls: [&[&str]; 3] = [
+            &[],
+            &["-mllvm", "-inline-threshold=0"],
+            &["-mllvm", "-inline-threshold=-100000"],
+        ];
+        setup.build = setup.build.with_flags(pick(rng, &keep_calls));
+        let is_32_bit = setup.build.flags.iter().any(|flag| flag == "-m32");
+        let (wants_openmp, threads) = (rng.random_bool(0.6), rng.random_range(1..=3));
+        if wants_openmp && machine.openmp && !is_32_bit && setup.emulator.is_none() {
+            setup.build = setup.build.with_flags(&["-fopenmp"]);
+            if given.threads == 1 {
+                setup.lory.threads = threads;
+            }
+        }
+        setup
+    }
+
     pub fn run_command(&self, executable: &Path) -> Command {
         let Some(emulator) = self.emulator else {
             return self.lory.test_run_command(executable);
@@ -252,7 +286,7 @@ impl Setup {
     }
 }
 
-fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
+pub fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
     *choices.choose(rng).expect("there is a choice")
 }
 

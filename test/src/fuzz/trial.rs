@@ -120,6 +120,11 @@ impl<K> Trial<'_, K> {
 
     /// Writes the program under a comment that holds `note` and the commands that repeat the trial.
     pub fn save_source(&self, source: &str, path: &Path, note: &str) -> Result<String> {
+        let write = |text: &str| {
+            fs::write(path, text).with_context(|| format!("writing {}", path.display()))
+        };
+        // A command can be made only for a source that exists.
+        write(source)?;
         let command = |build: &Build, suffix| -> Result<String> {
             let executable = path.with_extension(suffix);
             let compile = self.toolchain.build_command(path, build, &executable)?;
@@ -140,7 +145,7 @@ impl<K> Trial<'_, K> {
             .chain(commands.lines())
             .map(|line| format!("// {line}\n"))
             .join("");
-        fs::write(path, comment + source).with_context(|| format!("writing {}", path.display()))?;
+        write(&(comment + source))?;
         Ok(commands)
     }
 
