@@ -1,11 +1,11 @@
 //! Keeps loops scalar until a full LTO link, where callers and callees from different files meet.
 //!
-//! The compilation before that link vectorizes and unrolls, and no model could be made of the result. The link does both
-//! again, with Lory or without, so a loop loses nothing by waiting.
+//! The compilation before that link vectorizes and unrolls, and no model could be made of the result. A link at `-O2` or
+//! above does both again, with Lory or without.
 
 use itertools::Itertools;
 use llvm::{Editor, Host, LoopProperty, NaturalLoopId, ValueId};
-use lory_analysis::{has_hint, is_modelled};
+use lory_analysis::{constant_products, has_hint, is_modelled};
 
 const HELD: &str = "lory.held";
 const NO_TRANSFORMATIONS: &str = "llvm.loop.disable_nonforced";
@@ -13,10 +13,12 @@ const NO_TRANSFORMATIONS: &str = "llvm.loop.disable_nonforced";
 /// Holds the nests that call another file, and those of a function that another file could inline. Returns whether there
 /// was one.
 pub fn hold(host: &Host) -> bool {
-    if host.loop_depth() == 0 {
+    let function = (host.loop_depth() > 0).then(|| host.read());
+    // The rounding of such a product depends on when its loop is unrolled.
+    let Some(function) = function.filter(|function| constant_products(function).next().is_none())
+    else {
         return false;
-    }
-    let function = host.read();
+    };
     let values = |id: NaturalLoopId| {
         function[id]
             .blocks

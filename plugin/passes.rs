@@ -53,7 +53,7 @@ pub fn expose(host: &Host) -> bool {
 /// Returns whether it has changed the function.
 pub fn hold(host: &Host) -> bool {
     let options = options::get(host)
-        .filter(|options| options.enabled && options.pipelines && !is_for_size(host));
+        .filter(|options| options.enabled && options.wait_for_link && !is_for_size(host));
     options
         .is_some_and(|options| options.exclusion(&host.name()).is_none() && link_time::hold(host))
 }

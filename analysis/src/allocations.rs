@@ -13,31 +13,43 @@ const MAX_MOVES: usize = 8;
 const MAX_OPERATIONS: usize = 16;
 const MAX_BLOCKS: usize = 256;
 
+struct Move {
+    /// The block at whose end the allocation comes to stand.
+    target: BlockId,
+    /// In order, with the allocation last.
+    moved: Vec<ValueId>,
+    /// The copies that LLVM has made of it for other paths from there.
+    twins: Vec<ValueId>,
+}
+
 /// Returns the function as it is afterwards, and whether that is different.
 pub fn hoist_allocations(host: &Host, mut function: Function) -> (Function, bool) {
     let mut has_moved = false;
     for _ in 0..MAX_MOVES {
         let mut values = (0..function.values.len()).map(ValueId);
-        let Some((target, moved)) = values.find_map(|value| planned_move(host, &function, value))
+        let Some(Move {
+            target,
+            moved,
+            twins,
+        }) = values.find_map(|value| planned_move(host, &function, value))
         else {
             break;
         };
         let ir = Editor::new(host, &function);
         ir.resume_before_end(ir.source_block(target));
-        moved.into_iter().for_each(|value| ir.move_here(value));
+        moved.iter().for_each(|&value| ir.move_here(value));
+        twins
+            .iter()
+            .for_each(|&twin| ir.replace_uses(twin, ir.source_value(moved[moved.len() - 1])));
         drop(ir);
-        host.invalidate_analyses();
+        host.erase_calls(function, &twins);
         (function, has_moved) = (host.read(), true);
     }
     (function, has_moved)
 }
 
-/// The block to whose end `call` should go, and all that moves there, in order.
-fn planned_move(
-    host: &Host,
-    function: &Function,
-    call: ValueId,
-) -> Option<(BlockId, Vec<ValueId>)> {
+/// The earliest place for `call` that has a nest between it and the present one.
+fn planned_move(host: &Host, function: &Function, call: ValueId) -> Option<Move> {
     let allocates = |value: ValueId| {
         matches!(&function[value].opcode, Opcode::Call(call) if call.returns && call.simple)
             && host.heap_role(function, value) == HeapRole::Allocates
@@ -47,50 +59,67 @@ fn planned_move(
     let can_be_passed = |&value: &ValueId| {
         allocates(value) || role(function, value).is_ok_and(|role| role != Role::Call)
     };
-    let mut before = function[home]
-        .instructions
-        .iter()
-        .take_while(|&&value| value != call);
-    before.all(can_be_passed).then_some(())?;
-    let level = function[home].innermost_loop;
+    let is_alike = |&value: &ValueId| {
+        function[value].opcode == function[call].opcode
+            && function[value].operands == function[call].operands
+    };
+    let twin_in = |block: BlockId| {
+        let mut first = function[block]
+            .instructions
+            .iter()
+            .copied()
+            .take_while(can_be_passed);
+        first
+            .find(is_alike)
+            .filter(|_| function[block].innermost_loop == function[home].innermost_loop)
+    };
+    let is_passable = |block: &BlockId| function[*block].instructions.iter().all(can_be_passed);
+    let depth = function.loops_around(home).count();
     let above = std::iter::successors(function[home].dominator, |&block| function[block].dominator);
-    let mut best = None;
-    for target in above.filter(|&block| function[block].innermost_loop == level) {
-        let Some(between) = blocks_between(function, target, home) else {
-            continue;
-        };
-        let ends_in_branch = function[function.terminator(target)].opcode == Opcode::Branch;
-        let mut passed = between
+    let targets = above.take(MAX_BLOCKS).filter(|&block| {
+        function[block].innermost_loop == function[home].innermost_loop
+            && function[function.terminator(block)].opcode == Opcode::Branch
+    });
+    let moves = targets.filter_map(|target| {
+        let (between, mut twins) = paths_to_twins(function, target, twin_in)?;
+        let passes_nest = between
             .iter()
-            .flat_map(|&block| &function[block].instructions);
-        let Some(moved) = with_operands(function, call, target)
-            .filter(|_| ends_in_branch && passed.all(can_be_passed))
-        else {
-            break;
-        };
-        let depth = function.loops_around(home).count();
-        if between
-            .iter()
-            .any(|&block| function.loops_around(block).count() >= depth + 2)
-        {
-            best = Some((target, moved));
-        }
-    }
-    best
+            .any(|&block| function.loops_around(block).count() >= depth + 2);
+        (twins.remove(&call) && passes_nest && between.iter().all(is_passable)).then_some(())?;
+        Some(Move {
+            target,
+            moved: with_operands(function, call, target)?,
+            twins: twins.into_iter().collect(),
+        })
+    });
+    moves.last()
 }
 
-/// Nothing unless each path from `from` comes to `to` within the same iteration of the loops around them.
-fn blocks_between(function: &Function, from: BlockId, to: BlockId) -> Option<BTreeSet<BlockId>> {
-    let (mut found, mut pending) = (BTreeSet::new(), function[from].successors.clone());
+/// The blocks on the way from `from` to the first twin on each path, and those twins. Nothing unless each path meets one within
+/// the same iteration of the loops around `from`, and there is no other way to them.
+fn paths_to_twins(
+    function: &Function,
+    from: BlockId,
+    twin_in: impl Fn(BlockId) -> Option<ValueId>,
+) -> Option<(BTreeSet<BlockId>, BTreeSet<ValueId>)> {
+    let (mut between, mut twins) = (BTreeSet::new(), BTreeSet::new());
+    let mut pending = function[from].successors.clone();
     while let Some(block) = pending.pop() {
         let successors = &function[block].successors;
-        if block != to && found.insert(block) {
-            (from < block && block < to && !successors.is_empty() && found.len() < MAX_BLOCKS)
-                .then_some(())?;
+        (from < block && between.len() < MAX_BLOCKS).then_some(())?;
+        if let Some(twin) = twin_in(block) {
+            twins.insert(twin);
+        } else if between.insert(block) {
+            (!successors.is_empty()).then_some(())?;
             pending.extend(successors);
         }
     }
-    Some(found)
+    let ends = twins.iter().map(|&twin| function.block_of(twin));
+    let mut entries =
+        (between.iter().copied().chain(ends)).flat_map(|block| &function[block].predecessors);
+    entries
+        .all(|block| *block == from || between.contains(block))
+        .then(|| (between.clone(), twins.clone()))
 }
 
 /// `call`, after the instructions that its operands need and that do not come before the end of `target`.

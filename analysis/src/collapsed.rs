@@ -48,10 +48,15 @@ impl Finder<'_> {
             (function.latches(self.id))
                 .all(|latch| function.dominates(function.block_of(value), latch))
         };
-        let divisor = users([Opcode::SDiv, Opcode::UDiv])
-            .filter(|&quotient| always_runs(quotient))
-            .map(|quotient| function[quotient].operands[1])
-            .find(|&divisor| !self.is_inside(divisor))?;
+        // LLVM writes `x - x % n` for `x / n * n`. A remainder alone wraps a subscript, which is no sign of rows.
+        let starts_row = |&remainder: &ValueId| {
+            users([Opcode::Sub, Opcode::Sub]).any(|user| function[user].operands[1] == remainder)
+        };
+        let divisor = (users([Opcode::SDiv, Opcode::UDiv])
+            .chain(users([Opcode::SRem, Opcode::URem]).filter(starts_row)))
+        .filter(|&quotient| always_runs(quotient))
+        .map(|quotient| function[quotient].operands[1])
+        .find(|&divisor| !self.is_inside(divisor))?;
         let by_divisor = |&user: &ValueId| function[user].operands[1] == divisor;
         let quotients = users([Opcode::SDiv, Opcode::UDiv])
             .filter(by_divisor)
@@ -135,8 +140,12 @@ pub fn collapse_of(host: &Host, function: &Function, id: NaturalLoopId) -> Optio
             .flat_map(|&block| &function[block].instructions)
             .copied()
     };
-    let divisions = instructions()
-        .filter(|&value| matches!(function[value].opcode, Opcode::SDiv | Opcode::UDiv));
+    let divisions = instructions().filter(|&value| {
+        matches!(
+            function[value].opcode,
+            Opcode::SDiv | Opcode::UDiv | Opcode::SRem | Opcode::URem
+        )
+    });
     let is_plain = |block| {
         matches!(
             function[function.terminator(block)].opcode,

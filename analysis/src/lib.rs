@@ -36,7 +36,7 @@ pub use detection::{
 pub use options::Options;
 pub use preparation::{demote_phis, prepare};
 pub use rejection::{Reason, Rejection, Rounding};
-pub use rounding::rehearse_rounding;
+pub use rounding::{constant_products, rehearse_rounding, stands_in_fused_sum};
 pub use scop_info::build_scop;
 pub use screen::{DONE_PROPERTY, has_hint, is_modelled};
 pub use transients::deferred_fills;

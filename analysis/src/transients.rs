@@ -20,6 +20,8 @@ struct Object {
     writes: Vec<ValueId>,
     clears: Vec<ValueId>,
     frees: Vec<ValueId>,
+    /// Some of those may be of other memory, which a phi or a select chooses.
+    is_mixed: bool,
 }
 
 /// A `memset` of zeros before a region, which its new loops do not need.
@@ -71,6 +73,12 @@ impl Object {
                 }
             }
         }
+        let mut sides = derived
+            .iter()
+            .filter_map(|&pointer| pointer_operands(function, pointer))
+            .flatten();
+        object.is_mixed =
+            sides.any(|&side| !derived.contains(&side) && !host.points_nowhere(function, side));
         (!object.origin.is_empty()).then_some(object)
     }
 
@@ -252,6 +260,7 @@ pub fn deferred_fills(
                     .iter()
                     .all(|&length| function[length].constant().is_none())
                 && function[block].innermost_loop == level
+                && !object.is_mixed
                 && block <= cfg.entering
                 && matches!(object.origin[..], [only] if function[only].opcode != Opcode::Alloca)
                 && accesses().all(is_at_level)

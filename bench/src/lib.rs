@@ -2,6 +2,7 @@
 
 mod chart;
 mod compile_time;
+mod halide;
 mod peers;
 mod race;
 mod real_code;
@@ -29,7 +30,7 @@ pub struct Options {
     #[arg(
         long = "suite",
         value_delimiter = ',',
-        default_value = "textbook,workloads,bodies,compile"
+        default_value = "textbook,workloads,bodies,pipelines,compile"
     )]
     suites: Vec<Suite>,
     /// Run every suite
@@ -59,6 +60,10 @@ enum Suite {
     Workloads,
     /// Loops that only the body vectorizer takes, in C++, Fortran and Rust
     Bodies,
+    /// Nests behind calls, temporaries and OpenMP's clauses, in C++, Fortran and Rust
+    Pipelines,
+    /// Two image pipelines beside Halide's autoschedulers
+    Halide,
     /// Textbook kernels beside the same ones scheduled by hand
     #[value(name = "by_hand", alias = "by-hand")]
     ByHand,
@@ -89,6 +94,7 @@ impl Options {
     pub fn packages(&self) -> Vec<&'static str> {
         let of_suite = |suite: &Suite| match suite {
             Suite::Blas => &["libopenblas-dev"][..],
+            Suite::Halide => &["python3-pip"],
             Suite::Real => &["libeigen3-dev", "cimg-dev", "libstb-dev"],
             _ => &[],
         };
@@ -145,6 +151,13 @@ impl Bench<'_> {
             Suite::Bodies => {
                 speed::measure(self, "Loop bodies", &Program::timed_suite("bodies")?, &[])
             }
+            Suite::Pipelines => speed::measure(
+                self,
+                "Across nests",
+                &Program::timed_suite("pipelines")?,
+                &[],
+            ),
+            Suite::Halide => halide::measure(self)?,
             Suite::Constant => {
                 speed::measure(self, "Constant sizes", &textbook, &["-DCONSTANT_SIZES"])
             }

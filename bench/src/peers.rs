@@ -11,7 +11,7 @@ use crate::Bench;
 use crate::race::{Contestant, Timing, checked_seconds, race};
 use crate::table::{Column, Row, Table, Unit};
 
-const fn columns(peer: &'static str) -> [Column; 4] {
+pub const fn columns(peer: &'static str) -> [Column; 4] {
     [
         Column("-O3", Unit::Seconds),
         Column(peer, Unit::Seconds),
@@ -74,7 +74,7 @@ pub fn blas(bench: &Bench) -> Table {
 }
 
 /// Returns the plain build's timing, Lory's seconds and the peer's timing.
-fn race_naive(
+pub fn race_naive(
     bench: &Bench,
     naive: &Program,
     arguments: &[String],
@@ -95,6 +95,6 @@ fn race_naive(
     Ok((plain, lory, peer?))
 }
 
-fn row(plain: f64, peer: f64, lory: f64) -> Row {
+pub fn row(plain: f64, peer: f64, lory: f64) -> Row {
     [plain, peer, lory, peer / lory].map(Some).into()
 }

@@ -50,6 +50,9 @@ pub fn with_lory(
         return Ok(command.into());
     }
     let line = Line::read(words);
+    if line.has_lto() {
+        options.extend(vec!["-lory-wait-for-link".into()])?;
+    }
     options.extend(line.lory_options.clone())?;
     let stamp = Stamp::of_compilation(&compiler.plugin, &options)?;
     let mut first = vec![joined("-fpass-plugin=", &compiler.plugin.path)];

@@ -178,6 +178,15 @@ impl CostModel<'_> {
                 cycles += POINTER_STEP_CYCLES * walked.unique_by(|walk| walk.array).count() as f64;
             }
         }
+        // Holes along an outer loop are skipped by whole rows, as in the source.
+        let irregular = profile.domain.irregular;
+        let mut inner = [shape.innermost, shape.vector, shape.jam]
+            .into_iter()
+            .flatten();
+        if !setting.is_source && !irregular.is_empty() && !inner.any(|dim| irregular.contains(dim))
+        {
+            cycles *= IRREGULAR_DENSITY;
+        }
         cycles * self.share_of_steps(id, setting)
     }
 

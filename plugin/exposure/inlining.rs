@@ -13,6 +13,9 @@ use crate::options::Options;
 
 /// What the callees of one candidate may add.
 const MAX_INSTRUCTIONS: u32 = 3000;
+/// The callees' arrays stay in the caller's frame during its other calls, which may lead back to it.
+const MAX_STACK_BYTES: u64 = 16 << 10;
+const MAX_STACK_BYTES_IN_RECURSION: u64 = 1 << 10;
 /// Each trial copies the function, so together they may copy this many instructions.
 const MAX_COPIED_INSTRUCTIONS: usize = 50_000;
 
@@ -84,7 +87,7 @@ impl Inliner<'_> {
 
     fn call(&self, at: ValueId) -> Option<Call> {
         let expansion = self.host.expansion(self.function, at, MAX_INSTRUCTIONS)?;
-        Some(Call { at, expansion })
+        (!lory_analysis::stands_in_fused_sum(self.function, at)).then_some(Call { at, expansion })
     }
 
     /// Nothing if there is none, or one must stay that no model can hold.
@@ -102,7 +105,7 @@ impl Inliner<'_> {
                 None => lory_analysis::is_modelled(function, value).then_some(())?,
             }
         }
-        (!calls.is_empty() && is_small(&calls)).then_some(calls)
+        (!calls.is_empty() && self.is_small(&calls)).then_some(calls)
     }
 
     /// The calls of nests that follow each other in `block`, each of which has an array in common with the one before.
@@ -137,7 +140,8 @@ impl Inliner<'_> {
         let runs = calls
             .chunk_by(are_linked)
             .map(|run| run.iter().flatten().copied().collect_vec());
-        runs.filter(|run| run.len() > 1 && is_small(run)).collect()
+        runs.filter(|run| run.len() > 1 && self.is_small(run))
+            .collect()
     }
 
     /// What `judge` says of a copy with `calls` inlined. It gets the handles of the blocks that were there before.
@@ -146,6 +150,7 @@ impl Inliner<'_> {
         calls: &[Call],
         judge: impl Fn(&Host, &[llvm::BlockHandle]) -> bool,
     ) -> bool {
+        let constant_products = lory_analysis::constant_products(self.function).count();
         let may_try = self
             .trials_left
             .replace(self.trials_left.get().saturating_sub(1))
@@ -156,7 +161,8 @@ impl Inliner<'_> {
                     .map(|block| copy.handle(BlockId(block)))
                     .collect_vec();
                 host.inline(copy, &calls.iter().map(|call| call.at).collect_vec());
-                judge(host, &blocks)
+                lory_analysis::constant_products(&host.read()).count() <= constant_products
+                    && judge(host, &blocks)
             })
     }
 
@@ -233,12 +239,14 @@ impl Inliner<'_> {
             && (options.is_forced()
                 || !nests.any(|call| self.host.rehearse_callee(self.function, call.at, is_rival)))
     }
-}
 
-fn is_small(calls: &[Call]) -> bool {
-    calls
-        .iter()
-        .map(|call| call.expansion.instructions)
-        .sum::<u32>()
-        <= MAX_INSTRUCTIONS
+    fn is_small(&self, calls: &[Call]) -> bool {
+        let expansions = || calls.iter().map(|call| call.expansion);
+        let room = match self.host.has_attribute("norecurse") {
+            true => MAX_STACK_BYTES,
+            false => MAX_STACK_BYTES_IN_RECURSION,
+        };
+        expansions().map(|each| each.instructions).sum::<u32>() <= MAX_INSTRUCTIONS
+            && expansions().map(|each| each.stack_bytes).sum::<u64>() <= room
+    }
 }

@@ -50,6 +50,7 @@ fn expand_assignments(host: &Host) -> bool {
     let values = function.blocks.iter().flat_map(|block| &block.instructions);
     let assignments = values
         .filter_map(|&value: &ValueId| Assignment::of(&function, value))
+        .filter(|assignment| !lory_analysis::stands_in_fused_sum(&function, assignment.call))
         .collect_vec();
     let ir = Editor::new(host, &function);
     for assignment in assignments.iter().rev() {

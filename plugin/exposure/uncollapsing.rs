@@ -6,8 +6,6 @@ use lory_analysis::DONE_PROPERTY;
 use super::{UNCOLLAPSED_PROPERTY, mark, trial};
 use crate::options::Options;
 
-/// The start of a shorter row costs more than its divisions.
-const LEAST_ROW: u32 = 4;
 /// LLVM divides by a constant cheaply, and in vectors, so only a long row gains by itself.
 const LEAST_CONSTANT_ROW: i64 = 16;
 /// In one function.
@@ -30,7 +28,7 @@ pub fn uncollapse_loops(host: &Host, options: &Options) -> bool {
         drop(untried);
         tried.push(function.handle(function[collapse.at].header));
         if gains(host, &function, &collapse, options) {
-            let nest = host.uncollapse(function, &collapse, LEAST_ROW, DONE_PROPERTY);
+            let nest = host.uncollapse(function, &collapse, DONE_PROPERTY);
             mark(host, &[nest], UNCOLLAPSED_PROPERTY);
             (function, has_changed) = (host.read(), true);
         }
@@ -54,7 +52,7 @@ fn gains(host: &Host, function: &Function, collapse: &Collapse, options: &Option
         .and_then(|&divisor| function[divisor].constant());
     let needs_plan = row.is_some_and(|row| row < LEAST_CONSTANT_ROW);
     host.rehearse(function, |host, copy| {
-        let header = host.uncollapse(copy, collapse, LEAST_ROW, DONE_PROPERTY);
+        let header = host.uncollapse(copy, collapse, DONE_PROPERTY);
         let detection = trial::detect(host, options, |function| {
             trial::loop_at(function, header).into_iter().collect()
         });

@@ -12,18 +12,31 @@ const SLACK: i128 = 1024;
 
 /// What the run-time check has to test for no shared loop of `tree` to be mostly empty.
 pub fn nearby_range_conditions(scop: &Scop, tree: &Tree) -> Result<Vec<Assumption>> {
-    let (mut tests, mut pending) = (Vec::new(), vec![tree]);
-    while let Some(node) = pending.pop() {
-        pending.extend(node.children().iter().map(|child| &**child));
+    let (mut tests, mut pending) = (Vec::new(), vec![(tree, Vec::new())]);
+    while let Some((node, mut tiled)) = pending.pop() {
         let schedules = match node {
             Tree::Loop(inner) => vec![&inner.schedule],
             Tree::Tiles(tiles) => tiles.dims.iter().map(|dim| &dim.schedule).collect(),
             Tree::Kernel(kernel) => kernel.band(),
             Tree::Statement(_) | Tree::Sequence(_) => Vec::new(),
         };
-        for schedule in schedules {
-            tests.push(is_dense(scop, schedule)?);
+        for &schedule in &schedules {
+            let bounds =
+                |tiles: &&ScheduleDim| schedule.iter().all(|(id, along)| tiles[id] == *along);
+            if !tiled.iter().any(bounds) {
+                tests.push(is_dense(scop, schedule)?);
+            }
         }
+        tiled.extend(
+            schedules
+                .into_iter()
+                .filter(|_| matches!(node, Tree::Tiles(_))),
+        );
+        pending.extend(
+            node.children()
+                .iter()
+                .map(|child| (&**child, tiled.clone())),
+        );
     }
     let needed = tests.into_iter().filter(|test| !test.is_true()).unique();
     Ok(needed

@@ -58,6 +58,14 @@ pub fn with_transient(scop: &Scop, array: ArrayId) -> Result<Option<Scop>> {
         );
     }
     let exposed = exposed.expect("there is a read");
+    // A plan without a ring clears the array itself, where a cell that only a guarded access names may not exist.
+    let mut doubtful = exposed.clone();
+    for &(user, access) in uses.iter().filter(|&&(user, access)| is_sure(user, access)) {
+        doubtful = doubtful.subtract(scop.relation(user, access)?.range()?)?;
+    }
+    if !doubtful.is_empty()? {
+        return Ok(None);
+    }
     let mut marked = scop.clone();
     marked.transients.push(array);
     for piece in pieces(&exposed)? {
@@ -76,6 +84,16 @@ pub fn with_transient(scop: &Scop, array: ArrayId) -> Result<Option<Scop>> {
     }
     (borders.into_iter()).try_for_each(|border| add_clearing(&mut marked, writes[0], border))?;
     Ok(Some(marked))
+}
+
+/// Whether no test of data guards `access`.
+fn is_sure(user: &Statement, access: &Access) -> bool {
+    let is_its = |node: &&Node<AccessId>| {
+        node.place()
+            .is_some_and(|&id| std::ptr::eq(&user.accesses[id], access))
+    };
+    access.kind != AccessKind::MayWrite
+        && (user.body.iter().filter(is_its)).all(|node| node.guard().is_none())
 }
 
 fn pieces(set: &Set) -> Result<Vec<Set>> {

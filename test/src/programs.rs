@@ -13,7 +13,7 @@ use crate::toolchain::{Build, Language, LorySettings, Optimizer, Pressure, TIME_
 use crate::{diagnostics, process};
 
 const UNTIMED_SUITES: [&str; 2] = ["hazards", "styles"];
-const TIMED_SUITES: [&str; 4] = ["textbook", "workloads", "bodies", "by_hand"];
+const TIMED_SUITES: [&str; 5] = ["textbook", "workloads", "bodies", "pipelines", "by_hand"];
 /// The IR that reaches the plugin depends on the target. So coverage is counted on one that every machine
 /// of the architecture runs.
 const BASELINE_CPU: &str = if cfg!(target_arch = "x86_64") {
@@ -58,9 +58,7 @@ pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> 
         );
     }
     programs.retain(|program| filter.is_none_or(|filter| program.name.contains(filter)));
-    programs.retain(|program| {
-        Language::of(&program.path).is_some_and(|language| toolchain.compiles(language))
-    });
+    programs.retain(|program| toolchain.builds(&program.path));
     ensure!(!programs.is_empty(), "no program matches the filter");
 
     let check = |program: Program| {

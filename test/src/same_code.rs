@@ -100,9 +100,7 @@ pub fn run(toolchain: &Toolchain, baseline: &Baseline, options: &Options) -> Res
                 .as_ref()
                 .is_none_or(|filter| program.name.contains(filter))
         })
-        .filter(|(program, _)| {
-            Language::of(&program.path).is_some_and(|language| toolchain.compiles(language))
-        })
+        .filter(|(program, _)| toolchain.builds(&program.path))
         .cartesian_product(&CONFIGURATIONS)
         .map(|((program, pressure), configuration)| Case {
             program,

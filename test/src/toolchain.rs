@@ -224,6 +224,15 @@ impl Toolchain {
         language != Language::Rust || self.llvm == Llvm::Version22
     }
 
+    /// Only the newest LLVM comes with its OpenMP runtime.
+    pub fn builds(&self, source: &Path) -> bool {
+        let needs_openmp =
+            own_flags(source).is_ok_and(|flags| flags.iter().any(|flag| flag == "-fopenmp"));
+        let has_openmp = || self.llvm_bin.join("../lib/libomp.so").exists();
+        Language::of(source).is_some_and(|language| self.compiles(language))
+            && (!needs_openmp || has_openmp())
+    }
+
     /// A rustc that can load the plugin: the current one if it has our LLVM, or else the pinned one.
     pub fn rustc(&self) -> Result<&Path> {
         let llvm = self.llvm;
@@ -257,7 +266,11 @@ impl Toolchain {
             }
             Language::Rust => self.rust_driver(source, build)?,
         };
-        command.args(&build.flags).arg("-o").arg(output);
+        command
+            .args(own_flags(source)?)
+            .args(&build.flags)
+            .arg("-o")
+            .arg(output);
         command.current_dir(output.parent().context("the output has no folder")?);
         if let Optimizer::Lory(options) = &build.optimizer {
             command.env(
@@ -331,4 +344,18 @@ fn rustc_on(llvm: Llvm, rustup_selector: &[&str]) -> Option<PathBuf> {
         |question: &str| answer(Command::new("rustc").args(rustup_selector).arg(question)).ok();
     let has_our_llvm = ask("-vV")?.contains(&format!("LLVM version: {llvm}."));
     has_our_llvm.then_some(Path::new(&ask("--print=sysroot")?).join("bin/rustc"))
+}
+
+/// What a program asks for in a first comment that starts with `flags:`.
+pub fn own_flags(source: &Path) -> Result<Vec<String>> {
+    let text = std::fs::read(source).with_context(|| format!("reading {}", source.display()))?;
+    let text = String::from_utf8_lossy(&text);
+    let comments = text
+        .lines()
+        .map_while(|line| line.strip_prefix("// ").or(line.strip_prefix("! ")));
+    let lines = comments.filter_map(|comment| comment.strip_prefix("flags: "));
+    Ok(lines
+        .flat_map(str::split_whitespace)
+        .map(String::from)
+        .collect())
 }

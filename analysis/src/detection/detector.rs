@@ -94,6 +94,7 @@ impl Detector<'_> {
                 Ok(region) => return Ok(region),
                 Err(rejection) if candidates.is_empty() => return Err(rejection),
                 Err(rejection) => {
+                    log::debug!("{}: a run of nests: {rejection:?}", self.function.name);
                     let culprit = rejection.at.and_then(|at| self.function[at].block);
                     let before = culprit.map(|block| {
                         candidates

@@ -4,10 +4,13 @@
 //! exceptions are targets that compute with another precision, and products that may be fused with a sum.
 
 mod constants;
+mod edits;
 mod elements;
 mod fusion;
 mod neighbours;
 mod nest;
+
+pub use edits::{constant_products, stands_in_fused_sum};
 
 use std::collections::HashMap;
 

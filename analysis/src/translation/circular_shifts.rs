@@ -15,10 +15,15 @@ pub fn constant(evaluator: &mut Evaluator, value: ValueId) -> Option<Symbolic> {
     let (ir, function) = (evaluator.ir, evaluator.ir.function);
     let operands = &function[value].operands;
     let (length, shift, result) = match function[value].opcode {
-        Opcode::SRem => {
+        Opcode::SRem | Opcode::URem => {
+            let least = if function[value].opcode == Opcode::SRem {
+                -MAX_SHIFT
+            } else {
+                0
+            };
             let shift = function[operands[0]]
                 .constant()
-                .filter(|shift| (-MAX_SHIFT..=MAX_SHIFT).contains(shift))?;
+                .filter(|shift| (least..=MAX_SHIFT).contains(shift))?;
             (operands[1], shift, shift)
         }
         // A product with such a flag is the stride of a broadcast, where 1 is a likely length.

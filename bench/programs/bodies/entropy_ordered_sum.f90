@@ -42,5 +42,5 @@ contains
     call print_hash(heat, n * n); call print_hash(total, 1)
   end subroutine
 
-  include 'driver.inc'
+  include '../harness/driver.inc'
 end program

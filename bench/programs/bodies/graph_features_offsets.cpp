@@ -1,5 +1,5 @@
 // The largest feature among each node's neighbours. Idiom: an inner loop whose bounds come from a table.
-#include "harness.hpp"
+#include "../harness/harness.hpp"
 #include <algorithm>
 
 KERNEL void pool_kernel(int nodes, int width, const int *offsets, const int *neighbours, const float *in, float *out) {

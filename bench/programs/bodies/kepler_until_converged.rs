@@ -1,5 +1,5 @@
 // Solves a cubic form of Kepler's equation for each orbit. Idiom: an inner loop that ends when its own lane converges.
-include!("harness.inc");
+include!("../harness/harness.inc");
 
 #[inline(never)]
 fn kepler_kernel(means: &[f32], eccentricities: &[f32], anomalies: &mut [f32]) {

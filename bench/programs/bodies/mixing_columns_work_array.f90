@@ -44,5 +44,5 @@ contains
     call print_hash(salt, size(salt)); call print_hash(work, size(work))
   end subroutine
 
-  include 'driver.inc'
+  include '../harness/driver.inc'
 end program

@@ -1,5 +1,5 @@
 // The opacity and the radiative flux of each cell. Idiom: one call of libm amid divisions, in a single loop.
-#include "harness.hpp"
+#include "../harness/harness.hpp"
 #include <cmath>
 
 using Field = std::vector<double>;

@@ -1,5 +1,5 @@
 // A relativistic push of the particles that are alive. Idiom: a vector of structures, and a test around the body.
-#include "harness.hpp"
+#include "../harness/harness.hpp"
 #include <cmath>
 
 struct Particle {

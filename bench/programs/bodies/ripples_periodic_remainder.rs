@@ -1,5 +1,5 @@
 // Ripples on a torus. Idiom: subscripts that wrap with `%`, each under a bounds check.
-include!("harness.inc");
+include!("../harness/harness.inc");
 
 #[inline(never)]
 fn ripples_kernel(n: usize, height: &[f32], speed: &mut [f32]) {

@@ -1,5 +1,5 @@
 // The forces of a net of springs. Idiom: both ends come from tables, and the forces are added to the nodes in order.
-#include "harness.hpp"
+#include "../harness/harness.hpp"
 #include <cmath>
 
 struct Net {

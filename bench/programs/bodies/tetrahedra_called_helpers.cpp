@@ -1,6 +1,6 @@
 // The stress in each tetrahedron of a mesh. Idiom: corners are gathered into local arrays, and handed to a function
 // that is too long for LLVM to inline.
-#include "harness.hpp"
+#include "../harness/harness.hpp"
 
 struct Mesh {
   std::vector<int> corners;

@@ -43,5 +43,5 @@ contains
     call print_hash(found, 3)
   end subroutine
 
-  include 'driver.inc'
+  include '../harness/driver.inc'
 end program

@@ -41,5 +41,5 @@ contains
     call print_hash(flux, n * n)
   end subroutine
 
-  include 'driver.inc'
+  include '../harness/driver.inc'
 end program

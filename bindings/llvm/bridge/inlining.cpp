@@ -3,6 +3,7 @@
 
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -16,6 +17,7 @@ using namespace llvm;
 // As `Expansion` in inlining.rs.
 struct LoryExpansion {
   uint32_t Instructions, LoopDepth;
+  uint64_t StackBytes;
 };
 
 // Bounds the walk, and ends a recursion.
@@ -40,19 +42,33 @@ static bool mayRoundOtherwise(const Instruction &I) {
   return isa<FPMathOperator>(I) && I.hasAllowContract() && !I.hasAllowReassoc();
 }
 
+// A callee for fewer features would start to fuse its products.
+static bool areCompiledAlike(const LoryHost &Host, Function &Callee) {
+  auto IsSame = [&](StringRef Name) { return Host.F->getFnAttribute(Name) == Callee.getFnAttribute(Name); };
+  const TargetLibraryInfo &Library = Host.Analyses->getResult<TargetLibraryAnalysis>(Callee);
+  return IsSame("target-cpu") && IsSame("target-features") && AttributeFuncs::areInlineCompatible(*Host.F, Callee) &&
+         Host.get<TargetIRAnalysis>().areInlineCompatible(Host.F, &Callee) &&
+         Host.get<TargetLibraryAnalysis>().areInlineCompatible(Library, /*AllowCallerSuperset=*/false);
+}
+
 static bool measure(const LoryHost &Host, const CallBase &Call, unsigned CallDepth, unsigned LoopDepth, uint32_t Limit,
                     LoryExpansion &Total) {
   Function *Callee = definedCallee(Call);
   if (!Callee || Callee == Host.F || CallDepth == MaxCallDepth)
     return false;
   Total.Instructions += Callee->getInstructionCount();
-  if (Total.Instructions > Limit || !AttributeFuncs::areInlineCompatible(*Host.F, *Callee) ||
-      !Host.get<TargetIRAnalysis>().areInlineCompatible(Host.F, Callee) || !isInlineViable(*Callee).isSuccess())
+  if (Total.Instructions > Limit || !areCompiledAlike(Host, *Callee) || !isInlineViable(*Callee).isSuccess())
     return false;
   const LoopInfo &Loops = Host.Analyses->getResult<LoopAnalysis>(*Callee);
   return all_of(instructions(*Callee), [&](const Instruction &I) {
     unsigned Depth = LoopDepth + Loops.getLoopDepth(I.getParent());
     Total.LoopDepth = std::max(Total.LoopDepth, Depth);
+    if (const auto *Slot = dyn_cast<AllocaInst>(&I)) {
+      std::optional<TypeSize> Size = Slot->getAllocationSize(I.getDataLayout());
+      if (!Size || Size->isScalable() || !Slot->isStaticAlloca())
+        return false;
+      Total.StackBytes += Size->getFixedValue();
+    }
     const auto *Inner = dyn_cast<CallBase>(&I);
     return !mayRoundOtherwise(I) &&
            (!Inner || isHarmless(*Inner) || measure(Host, *Inner, CallDepth + 1, Depth, Limit, Total));
@@ -87,7 +103,7 @@ void lory_inline(const LoryHost *Host, CallBase **Calls, size_t Count) {
   }
   Host->Analyses->invalidate(*Host->F, PreservedAnalyses::none());
   Host->Analyses->invalidate(*Host->F, SROAPass(SROAOptions::PreserveCFG).run(*Host->F, *Host->Analyses));
-  Host->Analyses->invalidate(*Host->F, EarlyCSEPass().run(*Host->F, *Host->Analyses));
+  Host->Analyses->invalidate(*Host->F, EarlyCSEPass(/*UseMemorySSA=*/true).run(*Host->F, *Host->Analyses));
 }
 
 // Call must have passed lory_measure_inlining.

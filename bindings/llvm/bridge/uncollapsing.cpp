@@ -34,7 +34,7 @@ struct LoryCollapse {
   Value *const *Divisors;
   size_t DivisorCount;
   bool AreWeights;
-  uint32_t LeastRadix;
+  uint32_t LeastRadix, LeastLength;
   LoryText DoneProperty;
 };
 
@@ -214,6 +214,10 @@ BasicBlock *lory_uncollapse(const LoryHost *Host, const LoryCollapse *Collapse) 
   Before->getTerminator()->eraseFromParent();
   IRBuilder<> Builder(Before);
   Builder.SetCurrentDebugLocation(Branch->getDebugLoc());
+  BasicBlock *Long = BasicBlock::Create(Context, "lory.rows", Host->F, Header);
+  Value *Least = ConstantInt::get(Builder.getInt64Ty(), Collapse->LeastLength);
+  Builder.CreateCondBr(Builder.CreateICmpUGE(Builder.CreateZExt(Repetitions, Least->getType()), Least), Long, Header);
+  Builder.SetInsertPoint(Long);
   Shape Rows = measure(Builder, *Collapse, Start, Repetitions);
   repeatBody(Builder, *L, Rows.HeadLength, Marked(), [](auto, auto &) {});
   BasicBlock *Nest = nullptr;

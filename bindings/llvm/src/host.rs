@@ -98,7 +98,12 @@ impl Host {
 
     /// Whether it has a division of integers.
     pub fn divides(&self) -> bool {
-        self.has_instruction(|instruction| matches!(instruction.get_opcode(), Op::SDiv | Op::UDiv))
+        self.has_instruction(|instruction| {
+            matches!(
+                instruction.get_opcode(),
+                Op::SDiv | Op::UDiv | Op::SRem | Op::URem
+            )
+        })
     }
 
     /// Whether another file may call it.

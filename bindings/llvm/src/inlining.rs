@@ -11,6 +11,7 @@ use crate::{Function, Host, Opcode, ValueId, ffi};
 pub struct Expansion {
     pub instructions: u32,
     pub loop_depth: u32,
+    pub stack_bytes: u64,
 }
 
 unsafe extern "C" {

@@ -128,6 +128,13 @@ impl<'ir> Editor<'ir> {
         }
     }
 
+    /// `value` has the type of `instruction`, and dominates its uses.
+    pub fn replace_uses(&self, instruction: ValueId, value: Value<'ir>) {
+        unsafe {
+            LLVMReplaceAllUsesWith(self.source_instruction(instruction), value.as_value_ref())
+        }
+    }
+
     /// `value` has the type of the operand that it replaces.
     pub fn set_operand(&self, instruction: ValueId, index: u32, value: Value<'ir>) {
         unsafe {

@@ -4,6 +4,11 @@ use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
 use crate::{BlockHandle, Function, Host, NaturalLoopId, Opcode, Text, ValueId, ffi};
 
+/// The start of a shorter row costs more than its divisions.
+const LEAST_RADIX: u32 = 4;
+/// A shorter loop does not repay the divisions that find its whole rows.
+const LEAST_LENGTH: u32 = 24;
+
 /// An instruction whose value is the number that some neighbouring digits of a counter spell. Digit 0 is the highest.
 #[derive(Clone, Copy, Debug)]
 pub struct Digits {
@@ -36,6 +41,7 @@ struct RawCollapse<'a> {
     divisor_count: usize,
     are_weights: bool,
     least_radix: u32,
+    least_length: u32,
     done_property: Text<'a>,
 }
 
@@ -60,13 +66,12 @@ impl Host {
         unsafe { lory_counts_iterations(self.raw(), header, function.raw_values[counter.0]) }
     }
 
-    /// Puts a nest in the loop for the whole rows of at least `least_radix` iterations, and marks what is left of the loop
+    /// Puts a nest in the loop for its whole rows, and marks what is left of the loop
     /// with `done_property`. Returns the nest's header.
     pub fn uncollapse(
         &self,
         function: Function,
         collapse: &Collapse,
-        least_radix: u32,
         done_property: &str,
     ) -> BlockHandle {
         let blocks = function[collapse.at].blocks.iter().copied();
@@ -90,7 +95,8 @@ impl Host {
             divisors: divisors.as_ptr(),
             divisor_count: divisors.len(),
             are_weights: collapse.are_weights,
-            least_radix,
+            least_radix: LEAST_RADIX,
+            least_length: LEAST_LENGTH,
             done_property: Text::new(done_property),
         };
         BlockHandle(unsafe { lory_uncollapse(self.raw(), &collapse) })

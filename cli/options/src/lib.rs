@@ -71,6 +71,9 @@ pub struct Options {
     /// Look across calls, temporary arrays, collapsed loops and runs of single loops
     #[arg(long = "lory-pipelines", default_value = "true")]
     pub pipelines: bool,
+    /// Under -flto, keep loops scalar until the link, where files meet; lory cc sets this
+    #[arg(long = "lory-wait-for-link")]
+    pub wait_for_link: bool,
     /// For testing: reorder no nest, so that the bodies of all are vectorized
     #[arg(long = "lory-bodies-first")]
     pub bodies_first: bool,

@@ -35,7 +35,12 @@ impl Specializer<'_> {
             let operand = self.graph.polynomial(expr.clone(), POINTER, self.site);
             if !is_also_stored && self.can_hoist(&[operand], access.is_always_readable) {
                 self.keep_in_memory(expr);
-                let hoisted = self.hoist(Op::Load(access), ty, vec![operand]);
+                // A pointer that is loaded again must lead to the same array.
+                let earlier = self.pointers.get(expr).copied().filter(|_| ty == POINTER);
+                let hoisted =
+                    earlier.unwrap_or_else(|| self.hoist(Op::Load(access), ty, vec![operand]));
+                self.pointers
+                    .extend((ty == POINTER).then(|| (expr.clone(), hoisted)));
                 if self.may_be_overwritten_first(access) {
                     self.stale.insert(hoisted);
                 }

@@ -66,6 +66,8 @@ struct Specializer<'a> {
     counters: HashMap<LoopId, NodeId>,
     forms: HashMap<(NodeId, Signedness), Form>,
     depth: usize,
+    /// The hoisted loads of pointers, by their addresses.
+    pointers: HashMap<lory_scop::Expr, NodeId>,
     /// The outcomes of tests, while the form of one choice of an address is derived.
     assumed: HashMap<NodeId, bool>,
     conditions: Vec<Condition>,
@@ -119,6 +121,7 @@ fn attempt(
         counters: HashMap::new(),
         forms: HashMap::new(),
         depth: 0,
+        pointers: HashMap::new(),
         assumed: HashMap::new(),
         conditions: Vec::new(),
         borders: HashSet::new(),

@@ -1,4 +1,4 @@
-// Data, timing and output for the C++ programs of this folder.
+// Data, timing and output for the C++ programs of `bodies` and `pipelines`.
 #include <chrono>
 #include <cstdint>
 #include <cstdio>

@@ -1,4 +1,4 @@
-// Data, timing and output for the Rust programs of this folder.
+// Data, timing and output for the Rust programs of `bodies` and `pipelines`.
 use std::hint::black_box;
 use std::time::Instant;
 

@@ -1,4 +1,4 @@
-! Data, timing and output for the Fortran programs of this folder. It follows `contains` in the main program, which
+! Data, timing and output for the Fortran programs of `bodies` and `pipelines`. It follows `contains` in the main program, which
 ! supplies `run(n, times)`. That calls `tick` before and after its kernel.
   subroutine run_cases(large, times)
     integer, intent(in) :: large, times
