@@ -32,9 +32,16 @@ struct Inliner<'a> {
     trials_left: Cell<usize>,
 }
 
+/// Whether a call within `depth` loops is worth a trial. Most code that loops call follows pointers and takes decisions, and
+/// must cost none. Integer code counts if it has about one test before each loop and one at its end.
+extern "C" fn is_promising(expansion: &Expansion, depth: u32) -> bool {
+    let is_regular = expansion.loops > 0 && expansion.branches <= 2 * expansion.loops + 1;
+    (expansion.has_floats || is_regular) && (depth > 0 || expansion.loop_depth > 1)
+}
+
 /// Returns whether it has changed the function.
 pub fn inline_calls(host: &Host, options: &Options) -> bool {
-    if !host.has_call_with_loop() {
+    if !host.has_expansion(MAX_INSTRUCTIONS, is_promising) {
         return false;
     }
     let function = host.read();
@@ -105,7 +112,8 @@ impl Inliner<'_> {
                 None => lory_analysis::is_modelled(function, value).then_some(())?,
             }
         }
-        (!calls.is_empty() && self.is_small(&calls)).then_some(calls)
+        (calls.iter().any(|call| is_promising(&call.expansion, 1)) && self.is_small(&calls))
+            .then_some(calls)
     }
 
     /// The calls of nests that follow each other in `block`, each of which has an array in common with the one before.
@@ -128,7 +136,7 @@ impl Inliner<'_> {
         let calls = calls
             .map(|value| {
                 self.call(value)
-                    .filter(|call| call.expansion.loop_depth > 1)
+                    .filter(|call| is_promising(&call.expansion, 0))
             })
             .collect_vec();
         let are_linked = |a: &Option<Call>, b: &Option<Call>| {

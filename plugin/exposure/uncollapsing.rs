@@ -13,7 +13,7 @@ const MAX_TRIALS: usize = 32;
 
 /// Returns whether it has changed the function.
 pub fn uncollapse_loops(host: &Host, options: &Options) -> bool {
-    if host.loop_depth() == 0 || !host.divides() {
+    if !host.divides_in_loop() {
         return false;
     }
     let (mut function, mut tried, mut has_changed) = (host.read(), Vec::new(), false);

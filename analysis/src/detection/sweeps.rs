@@ -72,6 +72,9 @@ pub fn runs(
     first: NaturalLoopId,
     is_taken: &dyn Fn(BlockId) -> bool,
 ) -> Vec<RegionCfg> {
+    if function[first].blocks.len() > 1 {
+        return Vec::new();
+    }
     let own = std::cell::LazyCell::new(|| Sweep::of(host, function, first));
     let is_off_limits = |block| {
         let is_alike = |id| {
@@ -90,7 +93,8 @@ pub fn runs(
 
 /// Whether a function without nests has any such run.
 pub fn has_sweeps(host: &Host) -> bool {
-    let function = host.read();
-    let mut firsts = function.loop_ids();
-    function.loops.len() > 1 && (firsts.any(|id| !runs(host, &function, id, &|_| false).is_empty()))
+    host.single_block_loops() > 1 && {
+        let function = host.read();
+        (function.loop_ids()).any(|id| !runs(host, &function, id, &|_| false).is_empty())
+    }
 }

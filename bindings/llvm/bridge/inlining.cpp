@@ -18,6 +18,8 @@ using namespace llvm;
 struct LoryExpansion {
   uint32_t Instructions, LoopDepth;
   uint64_t StackBytes;
+  uint32_t Loops, Branches;
+  bool HasFloats;
 };
 
 // Bounds the walk, and ends a recursion.
@@ -57,12 +59,21 @@ static bool measure(const LoryHost &Host, const CallBase &Call, unsigned CallDep
   if (!Callee || Callee == Host.F || CallDepth == MaxCallDepth)
     return false;
   Total.Instructions += Callee->getInstructionCount();
-  if (Total.Instructions > Limit || !areCompiledAlike(Host, *Callee) || !isInlineViable(*Callee).isSuccess())
+  // Most callees fail here, before any analysis of theirs is needed.
+  auto IsOpaque = [](const Instruction &I) {
+    const auto *Inner = dyn_cast<CallBase>(&I);
+    return Inner && !definedCallee(*Inner) && !isHarmless(*Inner);
+  };
+  if (any_of(instructions(*Callee), IsOpaque) || Total.Instructions > Limit || !areCompiledAlike(Host, *Callee) ||
+      !isInlineViable(*Callee).isSuccess())
     return false;
   const LoopInfo &Loops = Host.Analyses->getResult<LoopAnalysis>(*Callee);
   return all_of(instructions(*Callee), [&](const Instruction &I) {
     unsigned Depth = LoopDepth + Loops.getLoopDepth(I.getParent());
     Total.LoopDepth = std::max(Total.LoopDepth, Depth);
+    Total.Branches += I.isTerminator() && I.getNumSuccessors() > 1;
+    Total.Loops += I.isTerminator() && Loops.isLoopHeader(I.getParent());
+    Total.HasFloats |= isa<BinaryOperator, IntrinsicInst>(I) && I.getType()->isFloatingPointTy();
     if (const auto *Slot = dyn_cast<AllocaInst>(&I)) {
       std::optional<TypeSize> Size = Slot->getAllocationSize(I.getDataLayout());
       if (!Size || Size->isScalable() || !Slot->isStaticAlloca())
@@ -82,13 +93,15 @@ bool lory_measure_inlining(const LoryHost *Host, const CallBase *Call, uint32_t 
   return !mayRoundOtherwise(*Call) && measure(*Host, *Call, 0, 0, Limit, *Out);
 }
 
-// Whether any call has a callee that could be inlined, and either of the two is or has a loop.
-bool lory_has_call_with_loop(const LoryHost *Host) {
+// Whether Accepts does so for the expansion of any call, given the number of loops around that.
+bool lory_has_expansion(const LoryHost *Host, uint32_t Limit, bool (*Accepts)(const LoryExpansion *, uint32_t)) {
   return any_of(instructions(*Host->F), [&](Instruction &I) {
+    LoryExpansion Found{};
     auto *Call = dyn_cast<CallBase>(&I);
     Function *Callee = Call ? definedCallee(*Call) : nullptr;
-    return Callee && (Host->get<LoopAnalysis>().getLoopFor(I.getParent()) ||
-                      !Host->Analyses->getResult<LoopAnalysis>(*Callee).empty());
+    uint32_t Depth = Callee ? Host->get<LoopAnalysis>().getLoopDepth(I.getParent()) : 0;
+    return Callee && (Depth > 0 || Callee->size() > 1) && lory_measure_inlining(Host, Call, Limit, &Found) &&
+           Accepts(&Found, Depth);
   });
 }
 

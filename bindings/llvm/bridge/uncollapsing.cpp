@@ -9,6 +9,7 @@
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/ValueHandle.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -166,6 +167,14 @@ Value *numberOf(IRBuilder<> &Builder, const Shape &Rows, ArrayRef<Value *> Count
 } // namespace
 
 extern "C" {
+
+// Whether a loop divides something of its own by a value from before it.
+bool lory_divides_in_loop(const LoryHost *Host) {
+  return any_of(instructions(*Host->F), [&](const Instruction &I) {
+    const Loop *L = I.isIntDivRem() ? Host->get<LoopAnalysis>().getLoopFor(I.getParent()) : nullptr;
+    return L && !isa<LoadInst>(I.getOperand(0)) && L->isLoopInvariant(I.getOperand(1));
+  });
+}
 
 // Whether Counter rises by one in the loop at Header, and its first value and the loop's length can be had before it.
 bool lory_counts_iterations(const LoryHost *Host, const BasicBlock *Header, Value *Counter) {

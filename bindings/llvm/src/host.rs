@@ -96,14 +96,21 @@ impl Host {
             .any(|block| block.get_instructions().any(&is_wanted))
     }
 
-    /// Whether it has a division of integers.
-    pub fn divides(&self) -> bool {
-        self.has_instruction(|instruction| {
-            matches!(
-                instruction.get_opcode(),
-                Op::SDiv | Op::UDiv | Op::SRem | Op::URem
-            )
-        })
+    /// How many blocks jump to themselves.
+    pub fn single_block_loops(&self) -> usize {
+        let jumps_back = |block: &inkwell::basic_block::BasicBlock| {
+            let targets = block
+                .get_terminator()
+                .into_iter()
+                .flat_map(|end| end.get_operands().flatten());
+            targets
+                .filter_map(|operand| operand.block())
+                .any(|target| target == *block)
+        };
+        self.function()
+            .get_basic_block_iter()
+            .filter(jumps_back)
+            .count()
     }
 
     /// Whether another file may call it.

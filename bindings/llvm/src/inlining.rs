@@ -12,6 +12,11 @@ pub struct Expansion {
     pub instructions: u32,
     pub loop_depth: u32,
     pub stack_bytes: u64,
+    pub loops: u32,
+    /// Those of the loops too.
+    pub branches: u32,
+    /// It computes with floating-point numbers.
+    pub has_floats: bool,
 }
 
 unsafe extern "C" {
@@ -21,7 +26,11 @@ unsafe extern "C" {
         limit: u32,
         out: &mut Expansion,
     ) -> bool;
-    fn lory_has_call_with_loop(host: &ffi::Host) -> bool;
+    fn lory_has_expansion(
+        host: &ffi::Host,
+        limit: u32,
+        accepts: extern "C" fn(&Expansion, u32) -> bool,
+    ) -> bool;
     fn lory_inline(host: &ffi::Host, calls: *const LLVMValueRef, count: usize);
     #[allow(improper_ctypes)]
     fn lory_visit_callee(host: &ffi::Host, call: LLVMValueRef, visit: Visit, visitor: &mut Visitor);
@@ -39,9 +48,13 @@ impl Host {
         is_inlinable.then_some(found)
     }
 
-    /// Whether it calls a function that is defined here, either in a loop or with one.
-    pub fn has_call_with_loop(&self) -> bool {
-        unsafe { lory_has_call_with_loop(self.raw()) }
+    /// Whether `accepts` does so for any [`Host::expansion`], given the number of loops around the call. It must not panic.
+    pub fn has_expansion(
+        &self,
+        limit: u32,
+        accepts: extern "C" fn(&Expansion, u32) -> bool,
+    ) -> bool {
+        unsafe { lory_has_expansion(self.raw(), limit, accepts) }
     }
 
     /// Each of `calls` has an [`Host::expansion`]. The blocks of `function` stay, and each ends before its first call.

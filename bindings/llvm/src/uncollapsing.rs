@@ -46,6 +46,7 @@ struct RawCollapse<'a> {
 }
 
 unsafe extern "C" {
+    fn lory_divides_in_loop(host: &ffi::Host) -> bool;
     fn lory_counts_iterations(
         host: &ffi::Host,
         header: LLVMBasicBlockRef,
@@ -55,6 +56,11 @@ unsafe extern "C" {
 }
 
 impl Host {
+    /// A quick test, which holds for each function with a collapsed loop.
+    pub fn divides_in_loop(&self) -> bool {
+        unsafe { lory_divides_in_loop(self.raw()) }
+    }
+
     /// Whether the integer `counter` rises by one in loop `id`, whose length is known when it starts.
     pub fn counts_iterations(
         &self,
