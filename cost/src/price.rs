@@ -9,6 +9,7 @@ use lory_schedule::plan::{Loop, Mode, TileDim, TileThreads, Tiles, Tree};
 use crate::dims::StatementDim;
 use crate::level::{Choice, Position};
 use crate::loops::Innermost;
+use crate::setting::Setting;
 use crate::strips::Steps;
 use crate::{CostModel, profile};
 
@@ -201,7 +202,7 @@ impl<'a> CostModel<'a> {
                 .extend(shifts.filter(|(_, shift)| *shift != 0));
             setting = inner;
         }
-        setting.tiled = true;
+        (setting.tiled, setting.has_large_tiles) = (true, self.outgrow_level2(dims, &setting));
         let inside = body(&Position {
             setting,
             passes: at.passes * tiles,
@@ -224,6 +225,17 @@ impl<'a> CostModel<'a> {
             cycles: cycles + tiles * (TILE_START_CYCLES + inside.cycles),
             size: inside.size + 40,
         })
+    }
+
+    /// Whether the slanted front of tiles across time does. Each step lies one place further back along the last dimension.
+    fn outgrow_level2(&self, dims: &[TileChoice], inside: &Setting) -> bool {
+        let [time, _, .., front] = dims else {
+            return false;
+        };
+        let is_time =
+            (time.choice.dims.iter()).all(|(id, &dim)| self.profiles[id.0].repeats_along(dim));
+        let depth = 1.0 + f64::from(time.size) / f64::from(front.size);
+        is_time && self.footprint(inside).bytes * depth > f64::from(self.machine.caches.level2)
     }
 
     /// The cycles of `tree` in another setting than it was found for.

@@ -33,6 +33,8 @@ pub struct Setting {
     pub vector: Option<StripMined>,
     pub jam: Option<StripMined>,
     pub tiled: bool,
+    /// The tiles around it outgrow the second-level cache.
+    pub has_large_tiles: bool,
     /// It runs rarely, so short code matters more than speed.
     pub compact: bool,
     /// By how much the tiles around it are shifted, along a dimension of a statement.

@@ -7,13 +7,15 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use lory_cost::{Choice, CostModel, Position, Stride, Temporary, TileChoice};
+use lory_cost::{Choice, CostModel, Machine, Position, Stride, Temporary, TileChoice};
 use lory_scop::StmtId;
 
 use crate::Options;
 use crate::dimensions::{Freedom, Skew, anchor, find_schedule_dim};
 
 const SKEW_FACTORS: [i128; 6] = [1, 2, 3, 4, 6, 8];
+/// A tile of a three-dimensional grid with fewer rows is mostly its slanted edge. It is then sized for the last cache.
+const LEAST_ROWS: u32 = 12;
 
 /// One dimension of a permutable band.
 pub struct BandDim {
@@ -140,12 +142,14 @@ impl<'a> Tilings<'_, 'a> {
                     columns,
                 ]
             }
-            _ => vec![
-                (8 / skew).max(2),
-                1,
-                (caches.level2 / 2 / 12 / (192 * point)).clamp(4, 64),
-                1024,
-            ],
+            _ => {
+                let rows = |cache: u32, steps: u32| cache / 2 / (steps * 3 / 2) / (192 * point);
+                let (steps, rows) = match rows(caches.level2, 8) {
+                    enough @ LEAST_ROWS.. => (8, enough),
+                    _ => (16, rows(Machine::SHARE_OF_LEVEL3, 16) * 2 / 3),
+                };
+                vec![(steps / skew).max(2), 1, rows.clamp(4, 64), 1024]
+            }
         }
     }
 }

@@ -117,7 +117,9 @@ impl<'a> Search<'_, 'a> {
         while f64::from(lanes) >= 2.0 * length && lanes > 2 {
             lanes /= 2;
         }
+        // Large tiles need the prefetchers, which several rows at once would defeat.
         let may_unroll = self.options.register_tiling
+            && !setting.has_large_tiles
             && !setting.compact
             && !self.options.has_many_alternatives()
             && remaining > 1;
@@ -141,6 +143,7 @@ impl<'a> Search<'_, 'a> {
             && length > 2.0
             && !is_interleaved
             && !is_bulky
+            && !(setting.has_large_tiles && remaining > 1)
             && statements.iter().all(|along| along.profile.vectorizes())
         {
             let counts: &[u32] = if may_unroll { &[1, 2, 4, 8] } else { &[1] };
