@@ -1,6 +1,6 @@
 //! Gives a collapsed loop its nest back. That saves its divisions even where no plan follows.
 
-use llvm::{Collapse, Function, Host, Opcode};
+use llvm::{Collapse, Function, Host, NaturalLoopId, Opcode};
 use lory_analysis::DONE_PROPERTY;
 
 use super::{UNCOLLAPSED_PROPERTY, mark, trial};
@@ -36,6 +36,23 @@ pub fn uncollapse_loops(host: &Host, options: &Options) -> bool {
     has_changed
 }
 
+/// Whether a region around loop `id` gets a plan as it is. The fallback of an uncollapsed loop would end that region.
+fn is_in_planned_nest(host: &Host, function: &Function, id: NaturalLoopId, options: &Options) -> bool {
+    function[id].parent.is_some()
+        && host.rehearse(function, |host, copy| {
+            let header = copy.handle(copy[id].header);
+            let mut detection = trial::detect(host, options, |function| {
+                let around = function.block_at(header).into_iter().flat_map(|block| function.loops_around(block));
+                around.filter(|&outer| function[outer].parent.is_none()).collect()
+            });
+            let inner = trial::loop_at(&detection.function, header);
+            detection.regions.retain(|region| {
+                inner.is_some_and(|id| region.cfg.loops.contains(&id) && !region.cfg.nests.contains(&id))
+            });
+            trial::versions(&trial::plan(host, detection, options)).next().is_some()
+        })
+}
+
 /// The nest must be a region, which shows that LLVM will round it as it does the loop. Where the back end may fuse any
 /// product, only the rehearsal of a plan shows that.
 fn gains(host: &Host, function: &Function, collapse: &Collapse, options: &Options) -> bool {
@@ -44,6 +61,9 @@ fn gains(host: &Host, function: &Function, collapse: &Collapse, options: &Option
     let contracts = values.clone().any(|&value| function[value].flags.contracts);
     let is_packed = |&value: &llvm::ValueId| matches!(function[value].opcode, Opcode::FusedSum { product } if host.packs_apart(function, product));
     if contracts && values.any(is_packed) {
+        return false;
+    }
+    if is_in_planned_nest(host, function, collapse.at, options) {
         return false;
     }
     let row = collapse

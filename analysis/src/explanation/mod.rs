@@ -19,6 +19,11 @@ impl Rejection {
     }
 }
 
+fn is_in_done_loop(function: &Function, at: ValueId) -> bool {
+    let innermost = function[function.block_of(at)].innermost_loop;
+    innermost.is_some_and(|id| function[id].properties.iter().any(|name| name == crate::DONE_PROPERTY))
+}
+
 fn remark(source: Source, rejection: &Rejection) -> Remark {
     let place = source.place(rejection.at);
     let at = || {
@@ -38,6 +43,7 @@ fn remark(source: Source, rejection: &Rejection) -> Remark {
         Reason::FunctionAttribute(what) => {
             Remark::new(format!("the function is compiled with {what}"))
         }
+        Reason::LoopHint if rejection.at.is_some_and(|at| is_in_done_loop(source.function, at)) => Remark::new(format!("the loop{place} has been optimized by itself")),
         Reason::LoopHint => Remark::new(format!("the loop{place} has its own optimization hint"))
             .mend("remove that pragma or directive to let Lory reorder the nest"),
         Reason::HandVectorized => Remark::new(format!(

@@ -1,5 +1,6 @@
 //! Changes to the model that keep its results and allow more orders.
 
+mod borders;
 mod channels;
 mod collapse;
 mod commute;
@@ -20,7 +21,7 @@ pub use scratch::source_array;
 type Rewrite = fn(&Scop) -> Result<Option<Scop>>;
 
 /// Scalars go first, so that a scratch array that has taken one in is privatized with it.
-const REWRITES: [(&str, Rewrite); 10] = [
+const REWRITES: [(&str, Rewrite); 11] = [
     (
         "scalars kept in array elements",
         in_element::store_scalars_in_elements,
@@ -37,6 +38,7 @@ const REWRITES: [(&str, Rewrite); 10] = [
     ("split at gaps", index_set_splitting::split_at_gaps),
     ("borders split off", index_set_splitting::split_off_borders),
     ("split at pivots", index_set_splitting::split_at_pivots),
+    ("borders given rows", borders::give_borders_rows),
 ];
 
 /// Also returns what was done.

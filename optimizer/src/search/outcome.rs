@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use lory_cost::{Candidate, CostModel, Position, Problem};
 use lory_schedule::plan::Tree;
+use lory_schedule::trees::siblings;
 use lory_schedule::{Requirement, Threads};
 use lory_scop::dependences::Dependences;
 use lory_scop::{Scop, StmtId};
@@ -15,6 +17,12 @@ use crate::Options;
 use crate::forecast::{Forecast, Limit};
 use crate::recipes::threads::Sharer;
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
+
+/// The model adds misses to arithmetic, though one sweep's arithmetic hides the misses of another that is fused with it. Two
+/// fused stencils that are predicted to gain 1.36 gain 1.6 to 1.8.
+const OVERLAP_IN_FUSED_SWEEPS: f64 = 1.15;
+/// What the model predicts in cache for loops that are only fused.
+const NO_SLOWER: f64 = 0.9;
 
 pub struct BestSchedule {
     pub tree: Rc<Tree>,
@@ -143,6 +151,9 @@ fn judge<'a>(
     if gain >= LEAST_GAIN_ANYWHERE {
         gain = gain.max((gain * gain_in_cache).sqrt());
     }
+    if gain_in_cache >= NO_SLOWER && fuses_nests(scop, &best.tree) {
+        gain *= OVERLAP_IN_FUSED_SWEEPS;
+    }
     let gain_if_tests_hold = gain;
     // Data cannot be tested beforehand, so a plan must not lose whatever they are.
     if let Some(loss) = comparison
@@ -189,6 +200,12 @@ fn judge<'a>(
         Some(error) => Err(error),
         None => Ok(outcome),
     }
+}
+
+/// Whether some outermost loop or tiles have the statements of several nests.
+fn fuses_nests(scop: &Scop, tree: &Rc<Tree>) -> bool {
+    let nest_of = |id: StmtId| scop.nest_of(&scop.statements[id]);
+    siblings(tree).iter().any(|nest| !nest.statements().into_iter().map(nest_of).all_equal())
 }
 
 /// The order that is best on one core may have nothing to share out, so the original one is tried too.

@@ -104,8 +104,9 @@ KERNEL void kernel_scratch(long n, double *y, const double *x, double *work) {
   for (long i = 0; i < n; i++) {
     for (long k = 1; k < n; k++)
       work[k] = x[k * n + i] / (2 + work[k - 1]);
-    for (long k = n - 2; k > 0; k--)
-      y[k * n + i] = work[k] * y[(k + 1) * n + i];
+    double below = 1;
+    for (long k = n - 1; k > 0; k--)
+      below = y[k * n + i] = work[k] * below + y[k * n + i];
   }
 }
 

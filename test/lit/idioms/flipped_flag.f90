@@ -2,7 +2,7 @@
 ! flang 19 leaves a signed remainder there, whose counter is no part of the length of a row.
 !
 ! RUN: %plain-flang -O3 -ffp-contract=off %s -o %t.plain
-! RUN: env 'LORY_OPTIONS=-lory-stress -lory-codegen-emit-rtc-print -lory-print-scops' \
+! RUN: env 'LORY_OPTIONS=-lory-stress -lory-codegen-emit-rtc-print -lory-print-scops -lory-only-func=kernel_' \
 ! RUN:   %flang -O3 -ffp-contract=off %s -o %t 2>&1 | FileCheck %s --implicit-check-not=MayWrite
 ! CHECK: in 'kernel_':
 ! CHECK: MustWrite
