@@ -12,6 +12,7 @@ use lory_vectorizer::{Analysis, VectorLoop};
 use crate::options::Options;
 use crate::outcome::{FunctionPlan, Obstacle, Outcome, Vectorized};
 use crate::target::codegen_target;
+use crate::triage::Triage;
 use crate::{failure, machine};
 
 /// The predicted speedup that a loop needs.
@@ -113,6 +114,7 @@ fn choose(
             has_heap: codegen.has_heap,
             ..machine::of_target(host, options)
         },
+        triage: Triage::new(host, function, options),
         taken,
     };
     let choose = || nests.map(|id| chooser.choose(id)).collect();
@@ -124,6 +126,7 @@ struct Chooser<'a> {
     function: &'a Function,
     options: &'a Options,
     machine: Machine,
+    triage: Triage<'a>,
     /// The blocks of the regions that get new loops, or that are not worth any.
     taken: Vec<BlockId>,
 }
@@ -235,6 +238,7 @@ impl Chooser<'_> {
             .blocks
             .iter()
             .any(|block| self.taken.contains(block))
+            || self.triage.is_cold(id)
             || is_by_hand()
         {
             return None;

@@ -66,6 +66,14 @@ impl<'a> Phases<'a> {
         }
     }
 
+    /// A hot region may take as much as the largest.
+    pub fn for_hot(self, is_hot: bool) -> Self {
+        Phases {
+            budget: self.budget.or(is_hot.then_some(MAX_BUDGET)),
+            ..self
+        }
+    }
+
     /// A panic stops this region alone.
     pub fn run<T>(self, name: &str, scop: &Scop, work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
         let (budget, ctx) = (self.budget_for(scop), scop.spaces.ctx());

@@ -9,7 +9,7 @@
 
 use std::rc::Rc;
 
-use llvm::{Host, timed};
+use llvm::{Function, Host, NaturalLoopId, timed};
 use lory_analysis::{Detection, Reason, Region};
 use lory_optimizer::{Decline, ShortCase, Treatment};
 use lory_scop::Scop;
@@ -23,6 +23,8 @@ use crate::profiling::Subjects;
 use crate::remarks::Account;
 use crate::scheduling::{self, Planner, Subject};
 use crate::target::{can_outline, codegen_target};
+use crate::triage::Triage;
+use crate::usage::{Heat, Usage};
 use crate::{bisection, bodies, exchange, model_options, versions};
 
 /// ScopDetection.
@@ -30,9 +32,31 @@ pub fn detect(host: &Host, options: &Options) -> Detection {
     if let Some(option) = options.exclusion(&host.name()) {
         return Detection::excluded(host, option);
     }
-    timed("Lory detection", || {
-        lory_analysis::detect(host, &options.analysis(), options.allow_sanitized)
-    })
+    let outermost = |function: &Function| {
+        function
+            .loop_ids()
+            .filter(|&id| function[id].parent.is_none())
+            .collect()
+    };
+    timed("Lory detection", || detect_among(host, options, outermost))
+}
+
+/// The regions that start at the sibling loops that `nests` picks, or within them.
+pub fn detect_among(
+    host: &Host,
+    options: &Options,
+    nests: impl Fn(&Function) -> Vec<NaturalLoopId>,
+) -> Detection {
+    let function = Rc::new(host.read());
+    let triage = Triage::new(host, &function, options);
+    lory_analysis::detect(
+        host,
+        function.clone(),
+        &nests(&function),
+        &options.analysis(),
+        options.allow_sanitized,
+        &|id| triage.dismissal(id),
+    )
 }
 
 /// ScopInfo. Import comes last, so that a file describes the model that the same options export.
@@ -45,7 +69,20 @@ pub fn model(
     let scop = timed("Lory models", || {
         lory_analysis::build_scop(host, detection, region, &options.analysis())
     })?;
+    let is_open = || options.wants_every_model() || is_hot(host, detection, region, options);
+    if lory_optimizer::only_fills_halos(&scop) && !is_open() {
+        return Err(Reason::Halo.into());
+    }
     rewrite(host, detection, region, scop, options)
+}
+
+pub fn is_hot(host: &Host, detection: &Detection, region: &Region, options: &Options) -> bool {
+    let usage = Usage::of(host, &detection.function, options);
+    region
+        .cfg
+        .nests
+        .iter()
+        .any(|&id| usage.heat(id) == Heat::Hot)
 }
 
 pub fn rewrite(
@@ -55,8 +92,15 @@ pub fn rewrite(
     scop: Scop,
     options: &Options,
 ) -> Outcome<Rc<Model>> {
-    let phases = Phases::new(host, options);
-    let live = model_options::eliminate_dead_iterations(phases, Model::of(scop))?;
+    let is_hot = is_hot(host, detection, region, options);
+    let phases = Phases::new(host, options).for_hot(is_hot);
+    let live = model_options::eliminate_dead_iterations(
+        phases,
+        Model {
+            is_hot,
+            ..Model::of(scop)
+        },
+    )?;
     let (plain, is_expanded) = model_options::expand(phases, live)?;
     // The rewrites save storage, which is the opposite of expansion.
     let rewritten = if is_expanded {
@@ -93,8 +137,15 @@ pub fn find_dependences(
     model: &Outcome<Rc<Model>>,
     options: &Options,
 ) -> Outcome<Rc<Dependences>> {
-    let Model { scop, imported, .. } = &*model.clone()?;
-    let phases = Phases::new(host, options).with_budget(options.dependences_budget);
+    let Model {
+        scop,
+        imported,
+        is_hot,
+        ..
+    } = &*model.clone()?;
+    let phases = Phases::new(host, options)
+        .for_hot(*is_hot)
+        .with_budget(options.dependences_budget);
     phases.run("Lory dependences", scop, || {
         Ok(Rc::new(match imported {
             Some(imported) => imported.order.dependences(scop)?,
@@ -115,7 +166,10 @@ pub fn plan_version(
     if !can_outline(&host.target()) {
         return Err(Obstacle::CannotOutline);
     }
-    let (scop, phases) = (&model.scop, Phases::new(host, options));
+    let (scop, phases) = (
+        &model.scop,
+        Phases::new(host, options).for_hot(model.is_hot),
+    );
     let (dependences, target) = (&*shared_dependences, codegen_target(host));
     let subject = Subject {
         region,
@@ -124,6 +178,7 @@ pub fn plan_version(
         short: short.as_deref(),
     };
     let (plan, origin) = scheduling::schedule(planner, subject)?;
+    scheduling::write_counts(planner, subject, &plan, &origin)?;
     timed("Lory rehearsal", || {
         lory_analysis::rehearse_rounding(host, &planner.detection.function, region)
     })?;
@@ -176,6 +231,14 @@ pub enum Change {
 
 /// The body vectorizer, CodeGeneration, the probes of a profile, and the verdicts.
 pub fn generate_code(host: &Host, plan: &FunctionPlan, options: &Options) -> Change {
+    if options.use_profile.is_some()
+        && let Some(mismatch) = Usage::of(host, &plan.detection.function, options).mismatch
+    {
+        host.warn(&format!(
+            "lory: the profile is not used for '{}': {mismatch}",
+            host.demangle(&host.name())
+        ));
+    }
     let mut obstacles = (plan.plans.iter()).filter_map(|plan| plan.planned.as_ref().err());
     let plan = match obstacles.find(|obstacle| obstacle.is_error()) {
         Some(bad_file) => plan.holding_back(|_| Some(bad_file.clone())),

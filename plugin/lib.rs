@@ -30,5 +30,7 @@ mod schedule_files;
 mod scheduling;
 mod speculation;
 mod target;
+mod triage;
+mod usage;
 mod verdicts;
 mod versions;

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use llvm::{BlockId, Function, Host, NaturalLoopId, Opcode, ValueId};
 use lory_analysis::{Region, RegionCfg};
-use lory_optimizer::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
+use lory_optimizer::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess, Weights};
 use lory_scop::{FloatExceptions, LoopId, OperationClass, OperationId, Scop};
 
 use crate::options::Options;
+use crate::usage::Usage;
 
 /// `scop` is the model of the region `cfg`.
 pub fn describe(
@@ -17,7 +18,7 @@ pub fn describe(
     scop: &Scop,
     options: &Options,
 ) -> Machine {
-    let machine = of_target(host, options);
+    let (machine, usage) = (of_target(host, options), Usage::of(host, function, options));
     let innermost = cfg
         .loops
         .iter()
@@ -27,6 +28,9 @@ pub fn describe(
         operations: operation_costs(host, function, scop, machine.vector_bytes),
         innermost_loops: innermost
             .map(|(index, &id)| (LoopId(index), source_loop(host, function, id)))
+            .collect(),
+        seen_trips: (cfg.loops.iter().enumerate())
+            .filter_map(|(index, &id)| Some((LoopId(index), usage.trips(id)?)))
             .collect(),
         ..machine
     }
@@ -46,10 +50,14 @@ pub fn of_target(host: &Host, options: &Options) -> Machine {
             level1: options.level1_bytes.unwrap_or(known.level1),
             level2: options.level2_bytes.unwrap_or(known.level2),
         },
+        weights: options
+            .given_weights()
+            .unwrap_or_else(|| Weights::of_cpu(&target.cpu)),
         has_heap: target.has_heap,
         accesses: access_costs(host, vector_bytes),
         operations: BTreeMap::new(),
         innermost_loops: BTreeMap::new(),
+        seen_trips: BTreeMap::new(),
     }
 }
 

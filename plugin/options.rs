@@ -1,14 +1,19 @@
 //! The `-lory-*` options, from `LORY_OPTIONS` and then from the command line, and each phase's share of them.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
 use std::ops::Deref;
-use std::sync::Mutex;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use llvm::Host;
 use lory_codegen::Target;
+use lory_optimizer::Weights;
 pub use lory_options::declared;
 use lory_options::{Backend, Scheduling, VARIABLE, Vectorizer, parse};
+use lory_report::profile::Profile;
 use once_cell::sync::OnceCell;
 use regex_lite::Regex;
 
@@ -17,13 +22,18 @@ use crate::outcome::Model;
 /// The isl operations for one phase of the largest region, and of any whose size is not known yet.
 pub const MAX_BUDGET: u64 = 2_000_000;
 
-pub struct Options(lory_options::Options);
+pub struct Options {
+    given: lory_options::Options,
+    /// What the files hold that they name.
+    weights: Option<Weights>,
+    used_profile: Option<Arc<Profile>>,
+}
 
 impl Deref for Options {
     type Target = lory_options::Options;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.given
     }
 }
 
@@ -45,7 +55,7 @@ pub fn set(name: &str, value: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// Nothing, and an error for the compilation, if the variable is bad.
+/// Nothing, and an error for the compilation, if the variable or a file that it names is bad.
 pub fn get(host: &Host) -> Option<&'static Options> {
     static PARSED: OnceCell<Result<Options, String>> = OnceCell::new();
     static REPORTED: AtomicBool = AtomicBool::new(false);
@@ -54,24 +64,80 @@ pub fn get(host: &Host) -> Option<&'static Options> {
             .lock()
             .expect("nothing panics under this lock")
             .clone();
-        parse(&[lory_options::inherited()?, given].concat()).map(Options)
+        let parsed =
+            lory_options::inherited().and_then(|inherited| parse(&[inherited, given].concat()));
+        Options::with_files(parsed.map_err(|problem| format!("{VARIABLE}: {problem}"))?)
     });
     if let Err(problem) = parsed
         && !REPORTED.swap(true, Ordering::Relaxed)
     {
-        host.error(&format!("lory: {VARIABLE}: {problem}"));
+        host.error(&format!("lory: {problem}"));
     }
     parsed.as_ref().ok()
 }
 
+fn load_weights(path: &Path) -> Result<Weights, String> {
+    const MAX_BYTES: u64 = 1 << 16;
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    let weights = match read {
+        Err(error) => Err(error.to_string()),
+        Ok(count) if count as u64 > MAX_BYTES => Err(format!(
+            "the file is larger than the limit of {MAX_BYTES} bytes"
+        )),
+        Ok(_) => Weights::parse(&encoding_rs::UTF_8.decode(&bytes).0),
+    };
+    weights.map_err(|cause| format!("{}: {cause}", path.display()))
+}
+
 impl Options {
-    /// The same, without any file to read or write.
-    pub fn for_trials(&self) -> Options {
-        Options(lory_options::Options {
-            schedules: None,
-            write_schedules: None,
-            ..self.0.clone()
+    fn with_files(given: lory_options::Options) -> Result<Options, String> {
+        let load_profile = |path| {
+            Profile::load(path)
+                .map(Arc::new)
+                .map_err(|error| format!("{error:#}"))
+        };
+        Ok(Options {
+            weights: given.weights.as_deref().map(load_weights).transpose()?,
+            used_profile: given.use_profile.as_deref().map(load_profile).transpose()?,
+            given,
         })
+    }
+
+    pub fn given_weights(&self) -> Option<Weights> {
+        self.weights
+    }
+
+    pub fn used_profile(&self) -> Option<&Profile> {
+        self.used_profile.as_deref()
+    }
+
+    /// The same, with the search's own scripts and without any file to write.
+    pub fn for_trials(&self) -> Options {
+        Options {
+            given: lory_options::Options {
+                schedules: None,
+                write_schedules: None,
+                write_counts: None,
+                variant: None,
+                ..self.given.clone()
+            },
+            weights: self.weights,
+            used_profile: self.used_profile.clone(),
+        }
+    }
+
+    /// Whether an option asks for a region's model or its new loops, however little those gain.
+    pub fn wants_every_model(&self) -> bool {
+        let prints =
+            self.print_detect || self.print_scops || self.print_deps || self.dot || self.dot_only;
+        self.is_forced()
+            || self.import
+            || self.export
+            || self.expand
+            || self.eliminate_dead
+            || self.parallel_force
+            || prints
     }
 
     pub fn is_forced(&self) -> bool {
@@ -124,6 +190,8 @@ impl Options {
         lory_optimizer::Options {
             process_unprofitable: self.process_unprofitable,
             stress: self.stress,
+            doubt_seed: None,
+            is_hot: false,
             reschedule: self.reschedule,
             tiling: self.tiling,
             tile_sizes: self.tile_sizes.iter().copied().chain(filling).collect(),
@@ -150,7 +218,12 @@ impl Options {
         let mut search = self.optimizer(target);
         // The cost model cannot price a change that was made before it saw the region.
         search.process_unprofitable |= !model.changes.is_empty();
-        if !search.process_unprofitable && !search.stress && self.only_functions.is_empty() {
+        search.is_hot = model.is_hot;
+        if !search.process_unprofitable
+            && !search.stress
+            && !model.is_hot
+            && self.only_functions.is_empty()
+        {
             search.alternatives = alternatives;
         }
         search

@@ -62,6 +62,8 @@ pub struct Model {
     pub rewrites: Vec<&'static str>,
     pub imported: Option<ImportedOrder>,
     pub notes: Vec<Note>,
+    /// A profile says so.
+    pub is_hot: bool,
 }
 
 impl Model {
@@ -72,6 +74,7 @@ impl Model {
             rewrites: Vec::new(),
             imported: None,
             notes: Vec::new(),
+            is_hot: false,
         }
     }
 

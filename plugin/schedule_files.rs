@@ -2,24 +2,19 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use itertools::Itertools;
 use llvm::Host;
-use lory_schedule::Script;
 use lory_schedule::file::{self, Entry, Key};
+use lory_schedule::{Script, disk};
 use lory_scop::{Assumption, Scop, Test};
 use once_cell::sync::OnceCell;
 
 use crate::options::Options;
 use crate::outcome::{Obstacle, Outcome};
-
-/// Room for about a hundred thousand regions.
-const MAX_FILE_BYTES: u64 = 64 << 20;
 
 type EntriesByFunction = HashMap<String, Vec<Entry>>;
 
@@ -32,21 +27,9 @@ pub struct ScheduleFiles<'a> {
     has_missed: Cell<bool>,
 }
 
-fn read(file: &mut File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!(
-            "the file is larger than the limit of {MAX_FILE_BYTES} bytes"
-        )));
-    }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
-
 /// An error is what follows the file's name in a message.
 fn load(path: &Path) -> Result<EntriesByFunction, String> {
-    let text = File::open(path).and_then(|mut file| read(&mut file));
-    let text = text.map_err(|error| format!(" {error}"))?;
+    let text = disk::read(path).map_err(|error| format!(" {error}"))?;
     let entries = file::parse(&text).map_err(|damage| damage.to_string())?;
     Ok(entries
         .into_iter()
@@ -71,37 +54,6 @@ fn target(host: &Host) -> String {
     format!("{processor} {} {}", target.cpu, target.vector_bits)
 }
 
-/// Opens or creates the file, and keeps other compilations from writing to it.
-fn lock(path: &Path) -> io::Result<File> {
-    if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    loop {
-        let file = (File::options().read(true).append(true).create(true)).open(path)?;
-        file.lock()?;
-        // The one that had the lock may have replaced the file.
-        if file.metadata()?.ino() == path.metadata()?.ino() {
-            return Ok(file);
-        }
-    }
-}
-
-/// Replaces the file whole, so that a compilation that is killed or fills the disk spoils nothing.
-fn update(path: &Path, change: impl FnOnce(&str) -> io::Result<Option<String>>) -> io::Result<()> {
-    let mut file = lock(path)?;
-    let Some(text) = change(&read(&mut file)?)? else {
-        return Ok(());
-    };
-    let (path, old) = (path.canonicalize()?, file.metadata()?);
-    let mut new = tempfile::NamedTempFile::new_in(path.parent().expect("a file is in a folder"))?;
-    new.write_all(text.as_bytes())?;
-    new.as_file().set_permissions(old.permissions())?;
-    // Only root may give a file away, and only root needs to.
-    let _ = fchown(&new, Some(old.uid()), Some(old.gid()));
-    new.persist(path)?;
-    Ok(())
-}
-
 impl<'a> ScheduleFiles<'a> {
     pub fn new(host: &'a Host, options: &'a Options) -> Self {
         let of_function = |path| {
@@ -122,9 +74,12 @@ impl<'a> ScheduleFiles<'a> {
         }
     }
 
-    /// Nothing unless a file is read or written. `case` is what the version of `scop` assumes besides.
+    /// Nothing unless a file is read or written, or a variant wanted. `case` is what the version of `scop` assumes besides.
     pub fn key(&self, scop: &Scop, case: &[Assumption]) -> isl::Result<Option<Key>> {
-        if self.options.schedules.is_none() && self.options.write_schedules.is_none() {
+        if self.options.schedules.is_none()
+            && self.options.write_schedules.is_none()
+            && self.options.variant.is_none()
+        {
             return Ok(None);
         }
         let conditions = case.iter().filter_map(|assumption| match &assumption.test {
@@ -168,7 +123,7 @@ impl<'a> ScheduleFiles<'a> {
             let changed = file::with_entry(text, key, &comments(), script);
             changed.map_err(|damage| io::Error::other(format!("line {damage}")))
         };
-        if let Err(error) = update(path, change) {
+        if let Err(error) = disk::update(path, change) {
             (self.host).error(&format!("lory: cannot write {}: {error}", path.display()));
         }
     }

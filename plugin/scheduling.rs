@@ -4,6 +4,7 @@ use itertools::Itertools;
 use llvm::Host;
 use lory_analysis::{Detection, ParamRole, Reason, Region};
 use lory_optimizer::{Decline, Machine, Proposal, ShortCase};
+use lory_report::counts::{Counted, Prediction};
 use lory_schedule::checker::{self, CheckedPlan, Violation};
 use lory_schedule::file::Key;
 use lory_schedule::{Fault, Schedule, Script};
@@ -39,7 +40,7 @@ pub struct Subject<'a> {
 
 pub fn schedule(planner: Planner, subject: Subject) -> Outcome<(CheckedPlan, Origin)> {
     let (phases, scop) = (
-        Phases::new(planner.host, planner.options),
+        Phases::new(planner.host, planner.options).for_hot(subject.model.is_hot),
         &subject.model.scop,
     );
     if let Some(imported) = &subject.model.imported {
@@ -54,20 +55,47 @@ pub fn schedule(planner: Planner, subject: Subject) -> Outcome<(CheckedPlan, Ori
             (planner.files).write(key, script, || legend(planner, subject));
         }
     };
-    if let Some(stored) = key
+    let options = planner.options;
+    let is_varied = |key: &Key| {
+        subject.short.is_none()
+            && (options.variant_of.is_empty() || options.variant_of.contains(&key.model))
+    };
+    let variant = options
+        .variant
+        .filter(|_| key.as_ref().is_some_and(is_varied));
+    let stored = key
         .as_ref()
-        .and_then(|key| stored(planner, subject, key, &case).transpose())
-    {
-        match &stored {
-            Ok((_, origin)) => record(origin.script()),
-            Err(Obstacle::Declined(_)) => record(None),
-            Err(_) => {}
+        .and_then(|key| stored(planner, subject, key, &case).transpose());
+    let current = match (stored, variant) {
+        (Some(stored), None) => {
+            match &stored {
+                Ok((_, origin)) => record(origin.script()),
+                Err(Obstacle::Declined(_)) => record(None),
+                Err(_) => {}
+            }
+            return stored;
         }
-        return stored;
-    }
-    let scheduling = phases.with_budget(planner.options.schedule_budget);
+        (Some(Ok((_, origin))), _) => origin.script().cloned(),
+        (Some(Err(Obstacle::Declined(_))) | None, _) => None,
+        (Some(Err(obstacle)), _) => return Err(obstacle),
+    };
+    let scheduling = phases.with_budget(options.schedule_budget);
     let script = scheduling.run("Lory scheduling", scop, || {
-        search(planner, subject).map_err(Obstacle::of_refusal)
+        let proposal = match variant {
+            Some(seed) => {
+                let allowed = options.search(subject.model, 0, codegen_target(planner.host));
+                lory_optimizer::vary(
+                    scop,
+                    subject.dependences,
+                    &describe_machine(planner, subject),
+                    &allowed,
+                    current.as_ref(),
+                    seed,
+                )
+            }
+            None => search(planner, subject),
+        };
+        proposal.map_err(Obstacle::of_refusal)
     })?;
     record(script.as_ref().ok());
     let script = script.map_err(|decline| {
@@ -123,13 +151,43 @@ fn stored(
         &subject.model.scop,
     )
     .scop;
-    let plan = Phases::new(host, options).run("Lory checking", &scop, || {
-        (runnable.check(&scop, subject.dependences, case)).map_err(|fault| match fault {
-            Fault::Isl(error) => error.into(),
-            Fault::Illegal { step, cause } => files.refuse(entry, step, &cause),
-        })
-    })?;
+    let plan = Phases::new(host, options)
+        .for_hot(subject.model.is_hot)
+        .run("Lory checking", &scop, || {
+            (runnable.check(&scop, subject.dependences, case)).map_err(|fault| match fault {
+                Fault::Isl(error) => error.into(),
+                Fault::Illegal { step, cause } => files.refuse(entry, step, &cause),
+            })
+        })?;
     Ok(Some((plan, Origin::File(script))))
+}
+
+/// For `-lory-write-counts`.
+pub fn write_counts(
+    planner: Planner,
+    subject: Subject,
+    plan: &CheckedPlan,
+    origin: &Origin,
+) -> Outcome<()> {
+    let (Some(path), Some(script)) = (&planner.options.write_counts, origin.script()) else {
+        return Ok(());
+    };
+    let (scop, machine) = (&subject.model.scop, describe_machine(planner, subject));
+    let predict = |tree| {
+        Phases::new(planner.host, planner.options).run("Lory counting", scop, || {
+            let lory_optimizer::Prediction { cycles, counts } =
+                lory_optimizer::predict(scop, subject.dependences, &machine, tree)?;
+            Ok(Prediction { cycles, counts })
+        })
+    };
+    let counted = Counted {
+        script: script.to_string(),
+        weights: machine.weights.named(),
+        source: predict(None)?,
+        plan: predict(Some(&plan.tree))?,
+    };
+    report::append(planner.host, path, &[counted]);
+    Ok(())
 }
 
 fn describe_machine(planner: Planner, subject: Subject) -> Machine {
@@ -223,12 +281,13 @@ fn refine_imported(
     })
 }
 
-/// Where the region is, and what a script's names stand for.
+/// Where the region's nests are, and what a script's names stand for.
 fn legend(planner: Planner, subject: Subject) -> Vec<String> {
     let (host, function) = (planner.host, &*planner.detection.function);
     let scop = report::renamed(host, function, subject.region, &subject.model.scop).scop;
-    let place = host.loop_location(function, subject.region.cfg.nests[0]);
-    let place = place.map(|at| format!("{}:{}", at.file, at.line));
+    let places =
+        (subject.region.cfg.nests.iter()).filter_map(|&nest| host.loop_location(function, nest));
+    let places = places.map(|at| format!("{}:{}", at.file, at.line));
     let fixed = subject.region.case.params().iter().map(|param| {
         let name = host.variable_name(function, param.value);
         format!(
@@ -241,8 +300,8 @@ fn legend(planner: Planner, subject: Subject) -> Vec<String> {
         .short
         .map(|short| format!("where the inner loops run at most {} times", short.most));
     let statements = report::legend(host, function, &scop);
-    (place
-        .into_iter()
+    (places
+        .unique()
         .chain(fixed.unique())
         .chain(short)
         .chain(statements))

@@ -31,7 +31,7 @@ pub use case::{Case, FixedParam, LikelyCases, ParamRole};
 pub use cfg::RegionCfg;
 pub use collapsed::collapse_of;
 pub use detection::{
-    Detection, Region, detect, detect_among, forbidding_attribute, has_sweeps, is_hand_vectorized,
+    Detection, Region, detect, forbidding_attribute, has_sweeps, is_hand_vectorized,
 };
 pub use options::Options;
 pub use preparation::{demote_phis, prepare};

@@ -9,6 +9,12 @@ use crate::root_cause::RootCause;
 pub enum Reason {
     /// The loop has no other loop inside.
     SingleLoop,
+    /// A profile says so.
+    Cold,
+    /// It has too few iterations for any plan.
+    TooSmall,
+    /// It only fills ghost cells.
+    Halo,
     FunctionAttribute(&'static str),
     LoopHint,
     HandVectorized,
@@ -93,6 +99,11 @@ impl Reason {
         }
     }
 
+    /// Whether the nest is not worth a look, whatever it holds.
+    pub(crate) fn is_dismissal(&self) -> bool {
+        matches!(self, Reason::Cold | Reason::TooSmall)
+    }
+
     /// Whether a part of the region might pass.
     pub fn is_about_size(&self) -> bool {
         matches!(self, Reason::Budget | Reason::TooLarge { .. })
@@ -102,6 +113,9 @@ impl Reason {
     pub fn name(&self) -> &'static str {
         match self {
             Reason::SingleLoop => "SingleLoop",
+            Reason::Cold => "Cold",
+            Reason::TooSmall => "TooSmall",
+            Reason::Halo => "Halo",
             Reason::FunctionAttribute(_) => "FunctionAttribute",
             Reason::LoopHint => "LoopHint",
             Reason::HandVectorized => "HandVectorized",

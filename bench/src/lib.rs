@@ -3,6 +3,7 @@
 mod chart;
 mod compile_time;
 mod halide;
+mod model;
 mod peers;
 mod race;
 mod real_code;
@@ -75,6 +76,8 @@ enum Suite {
     Constant,
     /// The gain from threads beside hand-written OpenMP, and each kernel's barriers and independent tiles
     Threads,
+    /// The predicted speedups of the textbook kernels, and their plans beside other plausible ones
+    Model,
     /// CPU time and peak memory of compiling the textbook kernels and the workloads
     Compile,
     /// The results and compile time of SQLite, zstd, mozjpeg, Eigen, CImg and stb
@@ -169,6 +172,7 @@ impl Bench<'_> {
                 score += threads::barriers(self, &textbook).finish();
                 return Ok(score);
             }
+            Suite::Model => model::measure(self, &textbook),
             Suite::Real => real_code::measure(self),
             Suite::Compile => compile_time::measure(self, textbook.iter().chain(&workloads)),
         };

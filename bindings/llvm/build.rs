@@ -22,6 +22,7 @@ fn main() {
             "bridge/outlining.cpp",
             "bridge/facts.cpp",
             "bridge/probes.cpp",
+            "bridge/profile.cpp",
         ],
         "bridge".as_ref(),
     );

@@ -17,6 +17,7 @@ mod response_file;
 mod rustc;
 mod stamp;
 mod text;
+mod tune;
 mod unit;
 mod view;
 
@@ -88,6 +89,11 @@ enum Task {
     /// The status is 0 if the output and exit status of both builds match, 1 if they differ or cannot be
     /// compared, and 2 on an error. The compiler's flags follow `--`.
     Compare(compare::Request),
+    /// Search for faster schedules of a program's hot nests, by timing them
+    ///
+    /// It takes one file or a project, as `lory compare` does. A candidate counts only if its output is the same and its
+    /// gain is beyond the noise. Ctrl-C keeps the best so far. Build with -lory-schedules=SCHEDULES to use the result.
+    Tune(tune::Request),
     /// Print the plugin's path
     Path,
     /// Print the completions for a shell
@@ -184,6 +190,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         Task::Explain(request) => return explain::run(&request),
         Task::Profile(request) => return profile::run(&request),
         Task::Compare(request) => return compare::run(&request),
+        Task::Tune(request) => return tune::run(&request),
         Task::Path => print_plugin_path()?,
         Task::Completions { shell } => {
             let mut script = Vec::new();

@@ -66,7 +66,8 @@ impl Options {
 
     /// A profile names lines, which only debug information has.
     pub fn needs_debug_information(&self) -> bool {
-        self.parsed().is_some_and(|options| options.profile)
+        self.parsed()
+            .is_some_and(|options| options.profile || options.use_profile.is_some())
     }
 
     pub fn rustc_debug_flag(&self) -> Option<OsString> {

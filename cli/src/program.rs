@@ -1,17 +1,62 @@
-//! A program of one source file, as `lory compare` and `lory profile` build and run it.
+//! The user's program, as `lory compare`, `profile` and `tune` build and run it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::driver::Compilation;
 use crate::language::Language;
 use crate::unit::Unit;
+
+/// One file, or a project.
+#[derive(clap::Args)]
+pub struct Program {
+    /// A C, C++, Fortran or Rust file with a main program
+    #[arg(required_unless_present_any = ["build", "run"], conflicts_with_all = ["build", "run"])]
+    file: Option<PathBuf>,
+    /// In place of a file: the shell command that builds the project in this folder, from nothing
+    #[arg(long, value_name = "COMMAND", requires = "run")]
+    build: Option<OsString>,
+    /// The shell command that runs what --build has made
+    #[arg(long, value_name = "COMMAND", requires = "build")]
+    run: Option<OsString>,
+    /// Also compare this file, which the run writes within the project
+    #[arg(long, value_name = "FILE", requires = "build")]
+    pub output: Vec<PathBuf>,
+    #[command(flatten)]
+    pub invocation: Invocation,
+    /// Do not compare the lines of output that contain this text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub ignore: Vec<String>,
+    /// The compiler's flags for a file; without a level, -O3 -march=native is added
+    #[arg(last = true, requires = "file")]
+    pub flags: Vec<OsString>,
+}
+
+pub enum Form<'a> {
+    File(&'a Path),
+    Project { build: &'a OsStr, run: &'a OsStr },
+}
+
+impl Program {
+    pub fn form(&self) -> Form<'_> {
+        match (&self.file, &self.build, &self.run) {
+            (Some(source), ..) => Form::File(source),
+            (None, Some(build), Some(run)) => Form::Project { build, run },
+            _ => unreachable!("clap requires a file or both commands"),
+        }
+    }
+
+    pub fn with_input(&self, mut command: Command) -> Result<Command> {
+        command.stdin(self.invocation.input()?.map_or(Stdio::null(), Stdio::from));
+        Ok(command)
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Invocation {

@@ -38,13 +38,15 @@ pub struct DomainProfile {
 }
 
 impl DomainProfile {
-    /// `nominal` is the guess for an unknown dimension among `indexing`, along which an array moves.
+    /// `nominal` is the guess for an unknown dimension among `indexing`, along which an array moves. `seen` has the
+    /// extents that a profile gives in its place.
     pub fn new(
         statement: &Statement,
         pieces: Vec<Polyhedron>,
         indexing: Dims,
         nominal: f64,
         short: &ShortLoops,
+        seen: &[Option<u64>],
     ) -> DomainProfile {
         let counters = statement.counters();
         let all_constraints = pieces
@@ -100,7 +102,13 @@ impl DomainProfile {
             let unknown = at_run_time.filter(|extent| extent.as_constant().is_none());
             let by_role = unknown.as_ref().and(short.get(&statement.loops[dim]));
             let most = by_role.map_or(f64::INFINITY, |&length| length as f64);
-            extents.push(known.unwrap_or(guess).min(most));
+            let guessed = known.unwrap_or(guess).min(most);
+            extents.push(
+                unknown
+                    .as_ref()
+                    .and(seen[dim])
+                    .map_or(guessed, |trips| trips as f64),
+            );
             unknown_extents.push(unknown);
             if is_window {
                 windows.insert(dim);

@@ -8,22 +8,8 @@ use crate::dims::Dims;
 use crate::profile::{Computation, Profile, Reference, Stride};
 use crate::recurrences::STORE_TO_LOAD_CYCLES;
 
-/// The processor learns the branches of one row, but not those of several rows in turns.
-const INTERLEAVED_BRANCH_CYCLES: f64 = 5.0;
-const ITERATION_CYCLES: f64 = 0.3;
-/// What a loop sustains on Skylake and Zen 3, with the moves and address arithmetic that the model does not count.
-const INSTRUCTIONS_IN_A_CYCLE: f64 = 3.5;
 /// LLVM unrolls the source's small loops at least this often, and leaves Lory's as they are.
 const SOURCE_UNROLLING: f64 = 2.0;
-/// The share of a step in which its units work one after the other.
-const SHARE_IN_TURNS: f64 = 0.15;
-/// A compare and a branch that is predicted.
-const GUARD_CYCLES: f64 = 1.0;
-/// A lane that is picked by a mask goes through a stack slot, where a wide load waits for a narrow store.
-const PICKED_LANE_CYCLES: f64 = 14.0;
-/// Without mask registers, each access in a domain with holes gets a mask made from the iterators, and waits for the
-/// masked stores before it.
-const HOLES_CYCLES: f64 = 20.0;
 /// About how many operations can wait for their operands, by the schedulers of Zen 3 and Skylake.
 const WAITING_OPERATIONS: f64 = 128.0;
 /// A loop that ends on data takes an unknown time, so what is saved around it counts for little.
@@ -180,13 +166,18 @@ impl CostModel<'_> {
         }
         let available = f64::from(self.machine.vector_registers);
         let spills = (registers + accumulators - available).max(0.0);
+        let weights = &self.machine.weights;
         let units = [
-            (loads + spills) / 2.0,
-            stores + spills.min(accumulators) / 2.0,
+            (loads + spills * weights.spill) * weights.load,
+            (stores + spills.min(accumulators) * weights.spill / 2.0) * weights.store,
             arithmetic,
         ];
         // Units seldom overlap perfectly. The source is priced as if they did, so that a doubt keeps its loops.
-        let in_turns = if shape.is_source { 0.0 } else { SHARE_IN_TURNS };
+        let in_turns = if shape.is_source {
+            0.0
+        } else {
+            weights.share_in_turns
+        };
         let busy = (1.0 - in_turns) * units.iter().copied().fold(0.0, f64::max)
             + in_turns * units.iter().sum::<f64>();
         // Steps overlap only as far as the processor can look ahead.
@@ -197,17 +188,17 @@ impl CostModel<'_> {
         let decoding = if shape.is_source {
             0.0
         } else {
-            (count + spills) / INSTRUCTIONS_IN_A_CYCLE
+            (count + spills) * weights.instruction
         };
         let cycles = busy.max(waiting).max(decoding) + self.branch_cycles(profile, shape);
         match shape.is_source {
             true if shape.by_llvm => cycles,
-            true => cycles / f64::from(profile.slp_lanes) + ITERATION_CYCLES / SOURCE_UNROLLING,
+            true => cycles / f64::from(profile.slp_lanes) + weights.iteration / SOURCE_UNROLLING,
             false => {
                 cycles
-                    + ITERATION_CYCLES
+                    + weights.iteration
                     + if shape.in_last_lanes {
-                        GUARD_CYCLES
+                        weights.guard
                     } else {
                         0.0
                     }
@@ -239,11 +230,16 @@ impl CostModel<'_> {
         // Vectors straddle cache lines.
         let straddling = match shape.is_source {
             true => f64::from(reference.bytes * shape.lanes) / f64::from(2 * LINE_BYTES),
-            false => 0.5,
+            false => self.machine.weights.straddling,
         };
         let has_holes = has(profile.domain.irregular & shape.guarded, shape.vector)
             && !self.machine.masked_bytes;
-        let masked = costs.masked + if has_holes { HOLES_CYCLES } else { 0.0 };
+        let masked = costs.masked
+            + if has_holes {
+                self.machine.weights.access_among_holes
+            } else {
+                0.0
+            };
         let contiguous = straddling + if is_masked { masked } else { 1.0 };
         match reference.strides[dim] {
             Stride::Still => 1.0,
@@ -264,7 +260,7 @@ impl CostModel<'_> {
                 2.0 * costs.by_lane
             }
             Stride::Short | Stride::Far if is_masked && !shape.by_llvm => {
-                PICKED_LANE_CYCLES
+                self.machine.weights.picked_lane
                     * f64::from(shape.lanes)
                     * if reference.writes { 1.0 } else { 2.0 }
             }
@@ -290,7 +286,7 @@ impl CostModel<'_> {
         if !computation.widens {
             // Each lane is taken out of a vector, and put into one.
             let moving = if shape.is_masked(computation.guard) {
-                PICKED_LANE_CYCLES
+                self.machine.weights.picked_lane
             } else {
                 2.0
             };
@@ -319,9 +315,9 @@ impl CostModel<'_> {
         let of_domain = match shape.guarded {
             Dims::NONE => 0.0,
             dims if has(dims, shape.vector) => {
-                repeated(dims) * (2.0 * GUARD_CYCLES + f64::from(shape.lanes) / 4.0)
+                repeated(dims) * (2.0 * self.machine.weights.guard + f64::from(shape.lanes) / 4.0)
             }
-            dims => repeated(dims) * GUARD_CYCLES,
+            dims => repeated(dims) * self.machine.weights.guard,
         };
         let of_data = |&dims: &Dims| {
             // Where the source's loop has another pattern, nothing says that this one can be learned.
@@ -337,9 +333,9 @@ impl CostModel<'_> {
                 && (is_interleaved || is_reordered && (!has(dims, source) || tests_new_cells));
             repeated(dims)
                 * if is_unpredictable {
-                    INTERLEAVED_BRANCH_CYCLES
+                    self.machine.weights.interleaved_branch
                 } else {
-                    GUARD_CYCLES / 2.0
+                    self.machine.weights.guard / 2.0
                 }
         };
         let tested = profile

@@ -10,13 +10,6 @@ use crate::profile::{Reference, Stride};
 use crate::row_factors::RowFactors;
 use crate::{CostModel, Position};
 
-/// The bounds of a register tile, and the tests that pick its code.
-const TILE_START_CYCLES: f64 = 40.0;
-/// Padding a cell of the scratch buffer, and testing whether it exists.
-const COPY_CYCLES: f64 = 3.0;
-/// Moving one element between a panel or a register and a column of its array.
-const STRIDED_COPY_CYCLES: f64 = 3.0;
-
 impl<'a> CostModel<'a> {
     /// What a kernel copies into its panel.
     pub fn packed_references(&self, kernel: &Kernel) -> impl Iterator<Item = &Reference> {
@@ -119,7 +112,7 @@ impl<'a> CostModel<'a> {
                     if reference.strides[across] == Stride::Unit {
                         4.0 / f64::from(columns.lanes)
                     } else {
-                        STRIDED_COPY_CYCLES
+                        self.machine.weights.strided_copy
                     }
                 };
                 let block = |dim: usize, size: u32| extents[dim].min(size.into()) as f64;
@@ -143,15 +136,15 @@ impl<'a> CostModel<'a> {
                         self.machine
                             .access_costs(profile.widest_bytes, columns.lanes, true)
                             .masked
-                            + COPY_CYCLES
+                            + self.machine.weights.padded_copy
                     }
-                    false => f64::from(columns.lanes) * COPY_CYCLES,
+                    false => f64::from(columns.lanes) * self.machine.weights.padded_copy,
                 };
                 let masked_row = f64::from(width / columns.lanes) * masked_vector;
                 let partial_panels =
                     (tiles(across, width) - whole(across, width)) * tiles(rows, columns.row_block);
                 let at_tiles = tiles(depth, columns.depth_block)
-                    * (all_tiles * TILE_START_CYCLES
+                    * (all_tiles * self.machine.weights.register_tile_start
                         + partial_tiles * 2.0 * f64::from(height) * masked_row)
                     + partial_panels * extents[depth] as f64 * masked_row;
                 let points = [rows, across, depth]

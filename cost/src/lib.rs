@@ -21,6 +21,7 @@ mod row_factors;
 mod setting;
 mod source;
 mod strips;
+mod weights;
 
 pub use dims::{Dims, StatementDim};
 pub use graph::DependenceEdge;
@@ -35,3 +36,4 @@ pub use profile::{Computation, Profile, Reference, Stride, address_of};
 pub use row_factors::RowFactors;
 pub use setting::{DataGuards, Setting};
 pub use strips::Along;
+pub use weights::{Named, Weights};

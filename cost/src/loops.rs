@@ -16,7 +16,6 @@ use crate::setting::{Setting, StripMined};
 use crate::strips::{Along, Steps};
 use crate::{CostModel, Level, Position};
 
-const LOOP_START_CYCLES: f64 = 6.0;
 /// The addition that moves a pointer by a run-time stride, on one of four integer units.
 const POINTER_STEP_CYCLES: f64 = 0.25;
 /// LLVM unrolls an innermost loop that it knows to be this short.
@@ -27,9 +26,6 @@ const OVERLAPPED_ITERATIONS: f64 = 24.0;
 const OVERLAPPED_CHAINS: f64 = 3.0;
 /// A load cannot take its value from a masked store, and waits until that has reached the cache.
 const MASKED_STORE_TO_LOAD_CYCLES: f64 = 20.0;
-/// A line that no prefetcher has asked for takes about 200 cycles from the last cache or memory, and about ten are on
-/// their way at once.
-const UNPREFETCHED_LINE_CYCLES: f64 = 20.0;
 /// A shorter run ends before the prefetchers are ahead of it.
 const PREFETCHED_RUN_BYTES: f64 = 1024.0;
 /// A statement's domain is compared with this many others at most, which bounds the compile time.
@@ -63,8 +59,8 @@ impl CostModel<'_> {
         };
         let start = match mode {
             Mode::Sequential if choice.dims.iter().all(is_unrolled) => 1.0,
-            Mode::Vector { .. } => 2.0 * LOOP_START_CYCLES,
-            _ => LOOP_START_CYCLES,
+            Mode::Vector { .. } => 2.0 * self.machine.weights.loop_start,
+            _ => self.machine.weights.loop_start,
         };
         let shares = setting.extents.keys().map(|id| {
             setting
@@ -355,7 +351,7 @@ impl CostModel<'_> {
         lines
             .map(|lines| lines.min(lines.midpoint(1.0)))
             .sum::<f64>()
-            * UNPREFETCHED_LINE_CYCLES
+            * self.machine.weights.unprefetched_line
             * self.share_of_steps(id, setting)
     }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use lory_scop::{LoopId, OperationClass, OperationId};
 
+use crate::Weights;
+
 const KIB: u32 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +31,7 @@ pub struct Machine {
     /// There are masked loads and stores of single bytes.
     pub masked_bytes: bool,
     pub caches: CacheSizes,
+    pub weights: Weights,
     pub has_heap: bool,
     /// What the target charges for vector accesses that are not plain.
     pub accesses: BTreeMap<VectorAccess, AccessCosts>,
@@ -36,6 +39,8 @@ pub struct Machine {
     /// instructions.
     pub operations: BTreeMap<(OperationId, u32), f64>,
     pub innermost_loops: BTreeMap<LoopId, SourceLoop>,
+    /// The iterations of the loops that a profile has seen.
+    pub seen_trips: BTreeMap<LoopId, u64>,
 }
 
 /// What LLVM can do with one of the source's innermost loops.
@@ -98,14 +103,14 @@ impl Machine {
     /// The smallest cache first.
     pub fn cache_levels(&self) -> [CacheLevel; 3] {
         let usable = |bytes: u32| 0.75 * f64::from(bytes);
-        let level = |usable_bytes, bytes_per_cycle: f64| CacheLevel {
+        let level = |usable_bytes, miss_cycles_per_byte| CacheLevel {
             usable_bytes,
-            miss_cycles_per_byte: 1.0 / bytes_per_cycle,
+            miss_cycles_per_byte,
         };
         [
-            level(usable(self.caches.level1), 48.0),
-            level(usable(self.caches.level2), 24.0),
-            level(Machine::SHARE_OF_LEVEL3.into(), 10.0),
+            level(usable(self.caches.level1), self.weights.level1_miss),
+            level(usable(self.caches.level2), self.weights.level2_miss),
+            level(Machine::SHARE_OF_LEVEL3.into(), self.weights.level3_miss),
         ]
     }
 
@@ -158,13 +163,15 @@ impl Machine {
     }
 
     fn throughput(&self, class: OperationClass, lanes: u32) -> f64 {
+        let weights = &self.weights;
         match class {
             OperationClass::Free => 0.0,
-            OperationClass::Simple | OperationClass::FloatAdd => 0.35,
-            OperationClass::Multiply => 0.5,
-            OperationClass::Divide => 4.0 + f64::from(lanes) / 2.0,
-            OperationClass::SquareRoot => 7.0 + f64::from(lanes) / 2.0,
-            OperationClass::Call => 15.0 * f64::from(lanes),
+            OperationClass::Simple => weights.simple_operation,
+            OperationClass::FloatAdd => weights.float_addition,
+            OperationClass::Multiply => weights.multiplication,
+            OperationClass::Divide => weights.division * (1.0 + f64::from(lanes) / 8.0),
+            OperationClass::SquareRoot => weights.square_root * (1.0 + f64::from(lanes) / 14.0),
+            OperationClass::Call => weights.call * f64::from(lanes),
         }
     }
 
@@ -172,11 +179,11 @@ impl Machine {
         match class {
             OperationClass::Free => 0.0,
             OperationClass::Simple => 1.0,
-            OperationClass::FloatAdd => 3.0,
-            OperationClass::Multiply => 4.0,
-            OperationClass::Divide => 13.0,
-            OperationClass::SquareRoot => 20.0,
-            OperationClass::Call => 30.0,
+            OperationClass::FloatAdd => self.weights.addition_latency,
+            OperationClass::Multiply => self.weights.multiplication_latency,
+            OperationClass::Divide => self.weights.division_latency,
+            OperationClass::SquareRoot => self.weights.division_latency + 7.0,
+            OperationClass::Call => 2.0 * self.weights.call,
         }
     }
 }

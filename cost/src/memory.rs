@@ -15,8 +15,6 @@ use crate::profile::Reference;
 use crate::setting::Setting;
 use crate::{CostModel, Position, Temporary};
 
-/// Prefetchers need a run of about this many bytes to get going.
-const STREAM_START_BYTES: f64 = 384.0;
 /// How many times as slow as a long run the shortest one is.
 const SLOWEST_START: f64 = 4.0;
 /// Addresses this far apart share a set of the first-level cache.
@@ -165,7 +163,7 @@ impl CostModel<'_> {
             let rows = lengths.iter().product::<f64>();
             let bytes = (run * rows).min(points * f64::from(LINE_BYTES));
             let slow_start = if rows > 16.0 {
-                1.0 + STREAM_START_BYTES / run.min(bytes / rows.min(points))
+                1.0 + self.machine.weights.stream_start_bytes / run.min(bytes / rows.min(points))
             } else {
                 1.0
             };
@@ -185,7 +183,7 @@ impl CostModel<'_> {
             let traffic = match (is_large_transient, written) {
                 (true, _) if setting.rings.contains(&array) => 0.0,
                 (true, true) => FRESH_MEMORY_WEIGHT,
-                (false, true) => 1.5,
+                (false, true) => self.machine.weights.written_byte,
                 (_, false) => 1.0,
             };
             total.weighted += bytes * weight * traffic;
@@ -244,13 +242,12 @@ impl CostModel<'_> {
     /// The misses of an innermost loop in the caches that not even one of its steps fits in, because its rows share
     /// too few sets. Lines are then evicted before they are used up.
     pub fn conflict_misses(&self, outer: &Setting, inner: &mut Setting) -> f64 {
-        const FETCHES_OF_A_LINE: f64 = 2.0;
         let caches = std::mem::take(&mut inner.uncharged);
         let per_byte = self.machine.miss_cycles_per_byte(caches);
         if caches == 0 {
             0.0
         } else {
-            FETCHES_OF_A_LINE * self.footprint(outer).weighted * per_byte
+            self.machine.weights.set_conflict_fetches * self.footprint(outer).weighted * per_byte
         }
     }
 

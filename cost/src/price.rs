@@ -15,8 +15,6 @@ use crate::{CostModel, profile};
 
 /// The nodes that all copies of a vectorized or jammed body may have together.
 const MAX_UNROLLED_SIZE: usize = 420;
-/// Bounds, guards and a cold start of the prefetchers.
-const TILE_START_CYCLES: f64 = 60.0;
 /// Among more tiles than this, the last one counts for little.
 const FEW_TILES: f64 = 3.0;
 
@@ -222,7 +220,7 @@ impl<'a> CostModel<'a> {
         }));
         Some(Candidate {
             tree,
-            cycles: cycles + tiles * (TILE_START_CYCLES + inside.cycles),
+            cycles: cycles + tiles * (self.machine.weights.tile_start + inside.cycles),
             size: inside.size + 40,
         })
     }

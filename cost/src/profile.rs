@@ -4,8 +4,8 @@
 use itertools::Itertools;
 use lory_schedule::plan::SHORT_STRIDE;
 use lory_scop::{
-    Access, AccessId, AccessKind, ArrayId, Atom, Expr, Node, NodeId, OperationClass, OperationId,
-    Polyhedron, Scop, Statement, Storage, Type, Var, needed_under,
+    Access, AccessId, AccessKind, ArrayId, Atom, Expr, LoopId, Node, NodeId, OperationClass,
+    OperationId, Polyhedron, Scop, Statement, Storage, Type, Var, needed_under,
 };
 
 use crate::Machine;
@@ -435,8 +435,17 @@ impl Profile {
         };
         let skips_loop = data_guards.iter().any(lies_around_loop);
         let latencies = latencies(scop, statement, machine);
+        // The loop of a block has become that over all blocks.
+        let seen = |&id: &LoopId| {
+            machine
+                .seen_trips
+                .get(&id)
+                .copied()
+                .filter(|_| !scop.loops[id].is_unblocked)
+        };
+        let seen = statement.loops.iter().map(seen).collect_vec();
         Profile {
-            domain: DomainProfile::new(statement, pieces, indexing, nominal, short),
+            domain: DomainProfile::new(statement, pieces, indexing, nominal, short, &seen),
             operations: body
                 .iter()
                 .enumerate()

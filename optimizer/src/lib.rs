@@ -3,6 +3,7 @@
 //! [`rewrite`] first changes the model where that frees more orders: it moves scalars into array
 //! elements and splits domains. [`optimize`] then searches the legal orders for the cheapest.
 
+mod counts;
 mod dead_iterations;
 mod describe;
 mod dimensions;
@@ -10,6 +11,7 @@ mod expansion;
 mod forecast;
 mod gather;
 mod guesses;
+mod halos;
 mod random;
 mod recipes;
 mod rewrite;
@@ -17,6 +19,7 @@ mod search;
 mod short;
 mod speculation;
 mod thresholds;
+mod variants;
 mod windows;
 
 use lory_cost::{Problem, ShortLoops};
@@ -29,15 +32,19 @@ use gather::Gathers;
 use recipes::storage::shrink_temporaries;
 use search::BestSchedule;
 
+pub use counts::{Prediction, predict};
 pub use dead_iterations::{Elimination, eliminate_dead_iterations};
 pub use describe::{describe, keeps_order};
 pub use expansion::{Expansion, Hindrance, expand};
 pub use forecast::{Culprit, Forecast};
-pub use lory_cost::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
+pub use halos::only_fills_halos;
+pub use lory_cost::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess, Weights};
 pub use recipes::imported::{describe_refinements, refine};
 pub use rewrite::rewrite;
 pub use short::{ShortCase, Treatment, in_source_order};
 pub use speculation::{may_skip_work, speculate};
+pub use thresholds::LEAST_INSTANCES;
+pub use variants::vary;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -45,6 +52,10 @@ pub struct Options {
     pub process_unprofitable: bool,
     /// Draw a random script, with tiny tiles.
     pub stress: bool,
+    /// Search as if each price were off by a factor that is drawn from this.
+    pub doubt_seed: Option<u64>,
+    /// A profile has the region as hot, so the search may take longer.
+    pub is_hot: bool,
     pub reschedule: bool,
     pub tiling: bool,
     /// Outermost first, in place of the model's choice.

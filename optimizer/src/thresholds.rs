@@ -20,7 +20,7 @@ const AS_FAST: f64 = 0.8;
 /// A plan that gains this much may do so with half-empty vectors and single copies too.
 const GAIN_THAT_AFFORDS_REMAINDERS: f64 = 8.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
-const LEAST_INSTANCES: i128 = 4096;
+pub const LEAST_INSTANCES: i128 = 4096;
 /// Sorting takes up to 80 ns for each row, which is as long as this many of a plan's cheapest instances.
 const INSTANCES_TO_SORT_A_ROW: f64 = 640.0;
 /// A higher gain comes from misses that a small problem does not have.

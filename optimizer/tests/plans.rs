@@ -12,6 +12,8 @@ use proptest::prelude::*;
 const DEFAULT: Options = Options {
     process_unprofitable: false,
     stress: false,
+    doubt_seed: None,
+    is_hot: false,
     reschedule: true,
     tiling: true,
     tile_sizes: Vec::new(),
@@ -44,6 +46,8 @@ fn machine(vector_bytes: u32) -> Machine {
         accesses: Default::default(),
         operations: Default::default(),
         innermost_loops: Default::default(),
+        seen_trips: Default::default(),
+        weights: lory_optimizer::Weights::of_cpu("generic"),
     }
 }
 

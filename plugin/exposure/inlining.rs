@@ -10,6 +10,7 @@ use llvm::{BlockId, Expansion, Function, Host, NaturalLoopId, Opcode, ValueId};
 use super::{INLINED_PROPERTY, mark, trial};
 use crate::bodies;
 use crate::options::Options;
+use crate::triage::Triage;
 
 /// What the callees of one candidate may add.
 const MAX_INSTRUCTIONS: u32 = 3000;
@@ -29,6 +30,7 @@ struct Inliner<'a> {
     host: &'a Host,
     function: &'a Function,
     options: &'a Options,
+    triage: Triage<'a>,
     trials_left: Cell<usize>,
 }
 
@@ -49,6 +51,7 @@ pub fn inline_calls(host: &Host, options: &Options) -> bool {
         host,
         function: &function,
         options,
+        triage: Triage::new(host, &function, options),
         trials_left: Cell::new(MAX_COPIED_INSTRUCTIONS / function.values.len()),
     };
     let calls = inliner
@@ -75,6 +78,7 @@ impl Inliner<'_> {
     fn choose(&self, level: Option<NaturalLoopId>) -> Vec<Call> {
         let function = self.function;
         if let Some(id) = level
+            && !self.triage.is_cold(id)
             && let Some(calls) = self.all_calls(id)
             && self.gains_in_loop(id, &calls)
         {

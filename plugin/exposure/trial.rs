@@ -20,15 +20,7 @@ pub fn detect(
     if lory_analysis::prepare(host) {
         host.invalidate_analyses();
     }
-    let function = host.read();
-    let nests = nests(&function);
-    lory_analysis::detect_among(
-        host,
-        function,
-        &nests,
-        &options.analysis(),
-        options.allow_sanitized,
-    )
+    driver::detect_among(host, options, nests)
 }
 
 pub fn plan(host: &Host, detection: Detection, options: &Options) -> FunctionPlan {

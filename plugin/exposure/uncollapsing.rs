@@ -37,19 +37,33 @@ pub fn uncollapse_loops(host: &Host, options: &Options) -> bool {
 }
 
 /// Whether a region around loop `id` gets a plan as it is. The fallback of an uncollapsed loop would end that region.
-fn is_in_planned_nest(host: &Host, function: &Function, id: NaturalLoopId, options: &Options) -> bool {
+fn is_in_planned_nest(
+    host: &Host,
+    function: &Function,
+    id: NaturalLoopId,
+    options: &Options,
+) -> bool {
     function[id].parent.is_some()
         && host.rehearse(function, |host, copy| {
             let header = copy.handle(copy[id].header);
             let mut detection = trial::detect(host, options, |function| {
-                let around = function.block_at(header).into_iter().flat_map(|block| function.loops_around(block));
-                around.filter(|&outer| function[outer].parent.is_none()).collect()
+                let around = function
+                    .block_at(header)
+                    .into_iter()
+                    .flat_map(|block| function.loops_around(block));
+                around
+                    .filter(|&outer| function[outer].parent.is_none())
+                    .collect()
             });
             let inner = trial::loop_at(&detection.function, header);
             detection.regions.retain(|region| {
-                inner.is_some_and(|id| region.cfg.loops.contains(&id) && !region.cfg.nests.contains(&id))
+                inner.is_some_and(|id| {
+                    region.cfg.loops.contains(&id) && !region.cfg.nests.contains(&id)
+                })
             });
-            trial::versions(&trial::plan(host, detection, options)).next().is_some()
+            trial::versions(&trial::plan(host, detection, options))
+                .next()
+                .is_some()
         })
 }
 

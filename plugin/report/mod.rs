@@ -24,10 +24,10 @@ use crate::target::codegen_target;
 use crate::verdicts::{Verdict, changes, version_condition};
 
 /// Appends in one write, since several compilers or threads may share the file.
-pub fn append(host: &Host, path: &Path, nests: &[Nest]) {
+pub fn append(host: &Host, path: &Path, values: &[impl serde::Serialize]) {
     let file = File::options().create(true).append(true).open(path);
     if let Err(error) =
-        file.and_then(|mut file| file.write_all(lory_report::to_lines(nests).as_bytes()))
+        file.and_then(|mut file| file.write_all(lory_report::to_lines(values).as_bytes()))
     {
         host.error(&format!("lory: cannot write {}: {error}", path.display()));
     }

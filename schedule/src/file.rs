@@ -59,6 +59,11 @@ struct Section<'t> {
     steps: Vec<Line<'t>>,
 }
 
+/// A file's first line.
+pub fn heading() -> String {
+    format!("lory schedules {VERSION}")
+}
+
 fn at<T>(line: usize, parsed: Parsed<T>) -> Result<T, Damage> {
     parsed.map_err(|cause| Damage { line, cause })
 }
@@ -227,7 +232,7 @@ pub fn with_entry(
     let entry = [key.to_string()].into_iter().chain(body).collect_vec();
     let mut lines = text.lines().map(String::from).collect_vec();
     if lines.iter().all(|line| without_comment(line).is_empty()) {
-        lines.push(format!("lory schedules {VERSION}"));
+        lines.push(heading());
     }
     let span = |section: &Section| -> Range<usize> {
         section.line - 1..section.steps.last().map_or(section.line, |&(last, _)| last)

@@ -12,6 +12,7 @@
 //! [`transcribe`] finds the script of a finished tree, and [`file`] keeps scripts by the regions that they are for.
 
 pub mod checker;
+pub mod disk;
 pub mod file;
 mod fingerprint;
 pub mod names;

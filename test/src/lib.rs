@@ -1,6 +1,7 @@
 //! Tests that drive real compilers with the plugin loaded. Nothing here links LLVM or isl.
 
 mod bodies;
+pub mod calibration;
 pub mod diagnostics;
 mod fault;
 pub mod fuzz;

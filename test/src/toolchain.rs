@@ -149,6 +149,8 @@ impl Optimizer {
 pub enum Product {
     Executable,
     Object,
+    /// Optimized bitcode, which saves the back end's time.
+    Ir,
 }
 
 #[derive(Clone)]
@@ -308,6 +310,7 @@ impl Toolchain {
         };
         match build.product {
             Product::Object => command.arg("-c"),
+            Product::Ir => command.args(["-c", "-emit-llvm"]),
             Product::Executable => command
                 .args(["-lm", "-lpthread"])
                 .args(build.optimizer.needs_openmp().then_some(&self.gomp)),
@@ -333,6 +336,7 @@ impl Toolchain {
         };
         match build.product {
             Product::Object => command.arg("--emit=obj"),
+            Product::Ir => command.arg("--emit=llvm-bc"),
             Product::Executable => command.args(build.optimizer.needs_openmp().then_some("-lgomp")),
         };
         Ok(command)

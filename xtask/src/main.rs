@@ -39,6 +39,8 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Measure -O3, Polly and Lory side by side
     Bench(lory_bench::Options),
+    /// Fit the cost model's weights to timings on this machine
+    Calibrate(lory_test::calibration::Options),
     /// Check that the plugin makes the same objects, byte for byte, as that of an earlier commit
     SameCode(lory_test::same_code::Options),
     /// Build a Debian package and a tarball in target/dist
@@ -70,6 +72,9 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
     let score = match task {
         Task::Demo => return demo::run(&toolchain()?),
         Task::Bench(options) => return lory_bench::run(&toolchain()?, &options),
+        Task::Calibrate(options) => {
+            return lory_test::calibration::run(&toolchain()?, &options).map(|()| true);
+        }
         Task::Dist => return dist::run().map(|_| true),
         Task::Test(options) => tests::run(toolchain, &options, llvm.is_none() && plugin.is_none()),
         Task::SameCode(options) => same_code::run(&toolchain()?, &options)?,

@@ -225,7 +225,7 @@ impl Aliases for HostAliases<'_> {
         let (write, access) = (ValueId(write.0), ValueId(access.0));
         match &self.function[write].opcode {
             Opcode::Call(call) if call.writes_errno => {
-                self.host.call_may_write(self.function, write, access)
+                self.host.may_write(self.function, write, access)
             }
             _ => self.host.types_may_alias(self.function, write, access),
         }

@@ -55,7 +55,8 @@ pub fn search_in_likely_cases(detector: &mut Detector) {
         let is_hopeless = matches!(
             rejection.reason,
             Reason::SingleLoop | Reason::HandVectorized | Reason::Rounding(_)
-        ) || rejection.reason.is_about_size();
+        ) || rejection.reason.is_about_size()
+            || rejection.reason.is_dismissal();
         if is_hopeless {
             continue;
         }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use llvm::{Function, Host, NaturalLoopId};
 
+use super::Dismissal;
 use super::regions::Region;
 use super::{growth, guards, hand_tuning, sweeps};
 use crate::case::Case;
@@ -18,6 +19,7 @@ pub struct Detector<'a> {
     pub rejections: Vec<(NaturalLoopId, Rejection)>,
     /// Neighbours that share data may share a region.
     pub joins_nests: bool,
+    pub dismissal: Dismissal<'a>,
 }
 
 impl Detector<'_> {
@@ -34,6 +36,10 @@ impl Detector<'_> {
                 .iter()
                 .any(|name| name == DONE_PROPERTY);
             if done || self.is_taken(self.function[first].header) {
+                continue;
+            }
+            if let Some(reason) = (self.dismissal)(first) {
+                self.rejections.push((first, reason.into()));
                 continue;
             }
             match self.region_from(first) {

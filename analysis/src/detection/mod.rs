@@ -55,24 +55,18 @@ pub fn is_hand_vectorized(function: &Function, id: NaturalLoopId) -> bool {
     hand_tuning::evidence(function, id).is_some()
 }
 
-pub fn detect(host: &Host, options: &Options, instrumented: bool) -> Detection {
-    let function = host.read();
-    let outermost: Vec<_> = function
-        .loop_ids()
-        .filter(|&id| function[id].parent.is_none())
-        .collect();
-    detect_among(host, function, &outermost, options, instrumented)
-}
+/// Why a nest is not to be searched, if so.
+pub type Dismissal<'a> = &'a dyn Fn(NaturalLoopId) -> Option<Reason>;
 
 /// The regions that start at `outermost`, which are siblings, or within them.
-pub fn detect_among(
+pub fn detect(
     host: &Host,
-    function: Function,
+    function: Rc<Function>,
     outermost: &[NaturalLoopId],
     options: &Options,
     instrumented: bool,
+    dismissal: Dismissal,
 ) -> Detection {
-    let function = Rc::new(function);
     let mut detector = Detector {
         host,
         function: &function,
@@ -80,6 +74,7 @@ pub fn detect_among(
         regions: Vec::new(),
         rejections: Vec::new(),
         joins_nests: true,
+        dismissal,
     };
     match forbidding_attribute(host, instrumented) {
         Some(what) => detector.rejections.extend(

@@ -29,6 +29,7 @@ impl Detection {
             regions,
             rejections,
             joins_nests: true,
+            dismissal: &|_| None,
         };
         for (region, obstacle) in self.regions.iter().zip(obstacles) {
             let Some(obstacle) = obstacle else { continue };

@@ -21,7 +21,12 @@ impl Rejection {
 
 fn is_in_done_loop(function: &Function, at: ValueId) -> bool {
     let innermost = function[function.block_of(at)].innermost_loop;
-    innermost.is_some_and(|id| function[id].properties.iter().any(|name| name == crate::DONE_PROPERTY))
+    innermost.is_some_and(|id| {
+        function[id]
+            .properties
+            .iter()
+            .any(|name| name == crate::DONE_PROPERTY)
+    })
 }
 
 fn remark(source: Source, rejection: &Rejection) -> Remark {
@@ -40,10 +45,21 @@ fn remark(source: Source, rejection: &Rejection) -> Remark {
         Reason::SingleLoop => {
             Remark::new("a single loop has no other order, and is left to LLVM's vectorizer")
         }
+        Reason::Cold => Remark::new("it takes next to none of the time in the profile"),
+        Reason::TooSmall => Remark::new("it is too small to repay a run-time check"),
+        Reason::Halo => Remark::new(
+            "it only copies cells across the border of an array, which is taken to be thin",
+        ),
         Reason::FunctionAttribute(what) => {
             Remark::new(format!("the function is compiled with {what}"))
         }
-        Reason::LoopHint if rejection.at.is_some_and(|at| is_in_done_loop(source.function, at)) => Remark::new(format!("the loop{place} has been optimized by itself")),
+        Reason::LoopHint
+            if rejection
+                .at
+                .is_some_and(|at| is_in_done_loop(source.function, at)) =>
+        {
+            Remark::new(format!("the loop{place} has been optimized by itself"))
+        }
         Reason::LoopHint => Remark::new(format!("the loop{place} has its own optimization hint"))
             .mend("remove that pragma or directive to let Lory reorder the nest"),
         Reason::HandVectorized => Remark::new(format!(

@@ -295,11 +295,11 @@ impl<'a> ScalarMapping<'a> {
         Ok(holds)
     }
 
-    /// Whether `element` holds `value` as the region starts. It must lie within its array's extents, since the
-    /// run-time check covers nothing else.
+    /// Whether `element` holds `value` as the region starts. Unless nothing writes it, it must lie within its array's
+    /// extents, since the run-time check covers nothing else.
     fn holds_on_entry(&self, value: ValueId, element: &MemoryAccess) -> Result<bool> {
         let translation = self.translation;
-        let (Some(address), [AccessCase { access, .. }]) =
+        let (Some(load), [AccessCase { access, .. }]) =
             (translation.entry_loads.get(&value), &element.cases[..])
         else {
             return Ok(false);
@@ -309,11 +309,14 @@ impl<'a> ScalarMapping<'a> {
         else {
             return Ok(false);
         };
-        if *address != array.offset(subscripts) + *base
+        if load.address != array.offset(subscripts) + *base
             || array.extents.is_empty()
             || access.ty.bytes() != array.unit
         {
             return Ok(false);
+        }
+        if load.is_steady {
+            return Ok(true);
         }
         let ranges = subscripts.iter().zip(&array.extents);
         let is_inside = Cond::all(ranges.map(|(at, (first, last))| Cond::between(first, at, last)));
@@ -335,6 +338,14 @@ impl<'a> ScalarMapping<'a> {
             {
                 return Ok(true);
             }
+        }
+        if self
+            .translation
+            .entry_loads
+            .get(&value)
+            .is_some_and(|load| load.is_steady)
+        {
+            return self.holds_on_entry(value, element);
         }
         let is_phi = self.function[value].is_phi() && self.positions.contains_key(&value);
         Ok(is_phi

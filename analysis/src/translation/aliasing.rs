@@ -209,7 +209,7 @@ fn separate_errno(
                 _ => return false,
             };
             matches!(model_type(function, element), Type::Int(..=32))
-                && host.call_may_write(function, call, access)
+                && host.may_write(function, call, access)
         };
         let in_larger_object = params.values[range.base.0]
             .is_some_and(|base| host.is_readable(function, base, ERRNO_BYTES + 1, ir.cfg.entering));

@@ -91,7 +91,7 @@ pub struct Translation {
     pub bulk_domains: HashMap<ValueId, Domain>,
     pub closed_forms: ClosedForms,
     /// For each load from before the region that starts a phi, the address that still holds its value.
-    pub entry_loads: HashMap<ValueId, lory_scop::Expr>,
+    pub entry_loads: HashMap<ValueId, entry_loads::EntryLoad>,
     /// The loops along which the source moves by a run-time number of bytes that is assumed to be one element.
     pub byte_strided_loops: BTreeSet<LoopId>,
     /// The block loops, outermost first. Their domains have more iterations than the source.

@@ -150,8 +150,8 @@ uint64_t lory_object_size(const LoryHost *Host, const Value *Pointer) {
   return Known ? Bytes : 0;
 }
 
-bool lory_call_may_write(const LoryHost *Host, const CallBase *Call, const Instruction *Access) {
-  return isModSet(Host->get<AAManager>().getModRefInfo(Call, MemoryLocation::getOrNone(Access)));
+bool lory_may_write(const LoryHost *Host, const Instruction *Writer, const Instruction *Access) {
+  return isModSet(Host->get<AAManager>().getModRefInfo(Writer, MemoryLocation::getOrNone(Access)));
 }
 
 // Whether Bytes from Pointer can be read at the end of Block.

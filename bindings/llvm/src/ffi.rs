@@ -130,7 +130,7 @@ unsafe extern "C" {
     pub fn lory_may_alias(host: &Host, a: V, b: V) -> bool;
     pub fn lory_types_may_alias(host: &Host, a: V, b: V) -> bool;
     pub fn lory_object_size(host: &Host, pointer: V) -> u64;
-    pub fn lory_call_may_write(host: &Host, call: V, access: V) -> bool;
+    pub fn lory_may_write(host: &Host, writer: V, access: V) -> bool;
     pub fn lory_is_readable(host: &Host, pointer: V, bytes: u64, block: B) -> bool;
     pub fn lory_location(host: &Host, instruction: V, out: &mut Location);
     pub fn lory_loop_location(host: &Host, header: B, out: &mut Location);

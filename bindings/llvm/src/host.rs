@@ -221,14 +221,13 @@ impl Host {
             .filter(|&bytes| bytes > 0)
     }
 
-    pub fn call_may_write(&self, function: &Function, call: ValueId, access: ValueId) -> bool {
-        assert!(
-            matches!(function[call].opcode, Opcode::Call(_)) && function[access].block.is_some()
-        );
+    /// Whether the instruction `writer` can change what `access` touches.
+    pub fn may_write(&self, function: &Function, writer: ValueId, access: ValueId) -> bool {
+        assert!(function[writer].block.is_some() && function[access].block.is_some());
         unsafe {
-            ffi::lory_call_may_write(
+            ffi::lory_may_write(
                 &self.0,
-                function.raw_values[call.0],
+                function.raw_values[writer.0],
                 function.raw_values[access.0],
             )
         }

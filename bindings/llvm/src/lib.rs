@@ -19,6 +19,7 @@ mod library;
 mod preparation;
 mod printing;
 mod probes;
+mod profile;
 mod reader;
 mod rehearsal;
 mod rewiring;

@@ -157,6 +157,21 @@ pub struct Options {
     /// Take each region's schedule from this file, if it has one
     #[arg(long = "lory-schedules")]
     pub schedules: Option<PathBuf>,
+    /// Take sizes from this file of `lory profile --save`, skip its cold nests and search its hot ones for longer
+    #[arg(long = "lory-use-profile")]
+    pub use_profile: Option<PathBuf>,
+    /// Take the cost model's weights from this file of `cargo xtask calibrate`, in place of the CPU's
+    #[arg(long = "lory-weights")]
+    pub weights: Option<PathBuf>,
+    /// For tuning: take another plausible script for each region, drawn from this seed
+    #[arg(long = "lory-variant")]
+    pub variant: Option<u64>,
+    /// For tuning: do so only for the regions whose models have these hashes
+    #[arg(long = "lory-variant-of", value_delimiter = ',', value_parser = |hash: &str| u64::from_str_radix(hash, 16), action = ArgAction::Set)]
+    pub variant_of: Vec<u64>,
+    /// For calibration: append what the cost model counts in each script to this file, as lines of JSON
+    #[arg(long = "lory-write-counts")]
+    pub write_counts: Option<PathBuf>,
 
     /// Write each region's model to a JSCoP file
     #[arg(long = "lory-export")]

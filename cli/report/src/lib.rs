@@ -2,7 +2,9 @@
 //!
 //! Tools read these fields, so a release may add one, but neither remove nor rename one.
 
+pub mod counts;
 pub mod probes;
+pub mod profile;
 
 use serde::{Deserialize, Serialize};
 
@@ -100,8 +102,8 @@ pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("none of the types has a map, so each serializes")
 }
 
-pub fn to_lines(nests: &[Nest]) -> String {
-    nests.iter().map(|nest| to_json(nest) + "\n").collect()
+pub fn to_lines(values: &[impl Serialize]) -> String {
+    values.iter().map(|value| to_json(value) + "\n").collect()
 }
 
 pub fn from_lines(text: &str) -> serde_json::Result<Vec<Nest>> {

@@ -4,15 +4,14 @@ mod copying;
 mod folder_names;
 mod nests;
 mod outputs;
-mod project;
-mod race;
-mod verdict;
+pub mod project;
+pub mod race;
+pub mod verdict;
 
-use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use lory_report::Verdict;
@@ -21,7 +20,7 @@ use self::project::{Project, Variant};
 use self::race::{Race, Run, Side};
 use crate::compiler::Compiler;
 use crate::options::Options;
-use crate::program::{self, Invocation};
+use crate::program::{self, Form, Program};
 use crate::unit::Unit;
 
 /// These let the compiler round differently once loops move.
@@ -35,47 +34,28 @@ const ROUNDING_FLAGS: [&str; 5] = [
 
 #[derive(clap::Args)]
 pub struct Request {
-    /// A C, C++, Fortran or Rust file with a main program
-    #[arg(required_unless_present_any = ["build", "run"], conflicts_with_all = ["build", "run"])]
-    file: Option<PathBuf>,
-    /// In place of a file: the shell command that builds the project in this folder, from nothing
-    #[arg(long, value_name = "COMMAND", requires = "run")]
-    build: Option<OsString>,
-    /// The shell command that runs what --build has made
-    #[arg(long, value_name = "COMMAND", requires = "build")]
-    run: Option<OsString>,
-    /// Also compare this file, which the run writes within the project
-    #[arg(long, value_name = "FILE", requires = "build")]
-    output: Vec<PathBuf>,
     /// Do not build the project twice more, to tell which nests gained or lost
     #[arg(long, requires = "build")]
     no_nests: bool,
-    #[command(flatten)]
-    invocation: Invocation,
     /// How often to run each build; the fastest run counts
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// Do not compare the lines of output that contain this text
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    ignore: Vec<String>,
-    /// The compiler's flags for a file; without a level, -O3 -march=native is added
-    #[arg(last = true, requires = "file")]
-    flags: Vec<OsString>,
+    #[command(flatten)]
+    program: Program,
 }
 
 pub fn run(request: &Request) -> Result<ExitCode> {
-    let agrees = match (&request.file, &request.build, &request.run) {
-        (Some(source), ..) => compare_file(source, request)?,
-        (None, Some(build), Some(run)) => {
-            compare_project(&Project::new(build, run, &request.output)?, request)?
+    let agrees = match request.program.form() {
+        Form::File(source) => compare_file(source, request)?,
+        Form::Project { build, run } => {
+            compare_project(&Project::new(build, run, &request.program.output)?, request)?
         }
-        _ => unreachable!("clap requires a file or both commands"),
     };
     Ok(ExitCode::from(u8::from(!agrees)))
 }
 
 fn compare_file(source: &Path, request: &Request) -> Result<bool> {
-    let unit = Unit::of_file(source, &request.flags)?;
+    let unit = Unit::of_file(source, &request.program.flags)?;
     let scratch = tempfile::tempdir()?;
     let [plain, optimized, report] =
         ["plain", "lory", "report"].map(|name| scratch.path().join(name));
@@ -93,8 +73,11 @@ fn compare_file(source: &Path, request: &Request) -> Result<bool> {
         } else {
             &optimized
         };
-        let command = request.invocation.command(executable, source)?;
-        Run::of(&mut with_input(command, request)?, &request.ignore)
+        let command = request.program.invocation.command(executable, source)?;
+        Run::of(
+            &mut request.program.with_input(command)?,
+            &request.program.ignore,
+        )
     })?;
     let notes = Notes {
         has_new_loops: has_optimized_nest(&report)?,
@@ -105,22 +88,23 @@ fn compare_file(source: &Path, request: &Request) -> Result<bool> {
 }
 
 fn compare_project(project: &Project, request: &Request) -> Result<bool> {
+    let plain = Variant::new("plain", Options::inherited()?.with("-lory=false"));
+    let lory = Variant::new("lory", Options::inherited()?.with_report(&project.report()));
     project
-        .build(Variant::Plain)
+        .build(&plain)
         .context("the project does not build")?;
     let flags = project
-        .build(Variant::Lory)
+        .build(&lory)
         .context("the project builds only without Lory")?;
     let race = Race::hold(request.runs, "is --run right?", |side| {
-        let variant = if side == Side::Plain {
-            Variant::Plain
-        } else {
-            Variant::Lory
-        };
+        let variant = if side == Side::Plain { &plain } else { &lory };
         let (run, files) = project.run(variant, |command| {
-            Run::of(&mut with_input(command, request)?, &request.ignore)
+            Run::of(
+                &mut request.program.with_input(command)?,
+                &request.program.ignore,
+            )
         })?;
-        Ok(run.with_files(files, &request.ignore))
+        Ok(run.with_files(files, &request.program.ignore))
     })?;
     let is_given = |flag: &&str| flags.lines().any(|line| line.starts_with(flag));
     let notes = Notes {
@@ -129,23 +113,13 @@ fn compare_project(project: &Project, request: &Request) -> Result<bool> {
         advice: "it runs only at -O2 and -O3, and `lory profile` says why it left a nest alone",
     };
     let wants_nests = !request.no_nests && notes.has_new_loops && race.speedup().is_ok();
-    let agrees = write_outcome(&race, &request.output, notes)?;
+    let agrees = write_outcome(&race, &request.program.output, notes)?;
     if wants_nests {
         nests::compare(project, request.runs, race.plain[0].status, |command| {
-            with_input(command, request)
+            request.program.with_input(command)
         })?;
     }
     Ok(agrees)
-}
-
-fn with_input(mut command: Command, request: &Request) -> Result<Command> {
-    command.stdin(
-        request
-            .invocation
-            .input()?
-            .map_or(Stdio::null(), Stdio::from),
-    );
-    Ok(command)
 }
 
 /// What is known of the builds.

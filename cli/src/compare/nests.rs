@@ -11,11 +11,12 @@ use lory_report::{Location, Verdict};
 
 use super::project::{Project, Variant};
 use super::race::SHORTEST_TIMED;
-use crate::profile::document::{Entry, Profile};
+use crate::options::Options;
 use crate::profile::recording;
 use crate::profile::wording::{failures, fate_of_new_loops, seconds};
 use crate::text::printable;
 use crate::view::wording::{counted, function_of};
+use lory_report::profile::{Entry, Profile};
 
 /// Within this factor, two sampled times count as the same.
 const NOISE: f64 = 1.1;
@@ -35,15 +36,19 @@ pub fn compare(
     status: ExitStatus,
     prepare: impl Fn(Command) -> Result<Command>,
 ) -> Result<()> {
-    let variants = [Variant::ProfiledPlain, Variant::ProfiledLory];
-    for variant in variants {
+    let probed = Options::inherited()?.with("-lory-profile");
+    let variants = [
+        Variant::new("probed-plain", probed.clone().with("-lory-region-limit=0")),
+        Variant::new("probed-lory", probed),
+    ];
+    for variant in &variants {
         project
             .build(variant)
             .context("the project does not build with -lory-profile")?;
     }
     let mut profiles = [Vec::new(), Vec::new()];
     for _ in 0..runs {
-        for (variant, profiles) in variants.into_iter().zip(&mut profiles) {
+        for (variant, profiles) in variants.iter().zip(&mut profiles) {
             let (recording, _) = project.run(variant, |command| {
                 let mut command = prepare(command)?;
                 command.stdout(Stdio::null()).stderr(Stdio::null());

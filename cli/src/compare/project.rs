@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{self, Component, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::SystemTime;
 use std::{env, iter};
 
@@ -32,13 +32,16 @@ const STAND_INS: [(&str, &[&str]); 4] = [
 ];
 const SHOWN_LINES_OF_LOG: usize = 40;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Variant {
-    Plain,
-    Lory,
-    /// The same two with probes.
-    ProfiledPlain,
-    ProfiledLory,
+/// One way to build the project, which gets a copy of its own.
+pub struct Variant {
+    name: &'static str,
+    options: Options,
+}
+
+impl Variant {
+    pub fn new(name: &'static str, options: Options) -> Variant {
+        Variant { name, options }
+    }
 }
 
 /// The contents of each named output; nothing if a run did not write it.
@@ -88,7 +91,7 @@ impl<'a> Project<'a> {
         Ok(project)
     }
 
-    /// Where the plugin reports on the variant `Lory`.
+    /// Where the plugin reports on a variant, if asked.
     pub fn report(&self) -> PathBuf {
         self.scratch.path().join("report")
     }
@@ -99,7 +102,19 @@ impl<'a> Project<'a> {
     }
 
     /// Returns the arguments of the compilers, one on each line.
-    pub fn build(&self, variant: Variant) -> Result<String> {
+    pub fn build(&self, variant: &Variant) -> Result<String> {
+        self.build_by(variant, Command::status)
+    }
+
+    /// `wait` runs the command. An earlier build of that name is replaced.
+    pub fn build_by(
+        &self,
+        variant: &Variant,
+        wait: impl FnOnce(&mut Command) -> io::Result<ExitStatus>,
+    ) -> Result<String> {
+        if self.home(variant).exists() {
+            fs::remove_dir_all(self.home(variant))?;
+        }
         let name = self
             .workplace
             .file_name()
@@ -114,7 +129,7 @@ impl<'a> Project<'a> {
                 .stdin(Stdio::null())
                 .stdout(file.try_clone()?)
                 .stderr(file);
-            Ok(command.status()?)
+            Ok(wait(&mut command)?)
         })?;
         if !status.success() {
             let log = fs::read(&log)?;
@@ -137,7 +152,7 @@ impl<'a> Project<'a> {
     /// Hands the command that runs a variant to `start`, which waits for it.
     pub fn run<T>(
         &self,
-        variant: Variant,
+        variant: &Variant,
         start: impl FnOnce(Command) -> Result<T>,
     ) -> Result<(T, Files)> {
         let long_ago = SystemTime::UNIX_EPOCH + LONG_AGO;
@@ -165,11 +180,11 @@ impl<'a> Project<'a> {
     }
 
     /// The folder around a variant's copy, which also catches what a build writes to `..`.
-    fn home(&self, variant: Variant) -> PathBuf {
-        self.scratch.path().join(format!("{variant:?}"))
+    fn home(&self, variant: &Variant) -> PathBuf {
+        self.scratch.path().join(variant.name)
     }
 
-    fn using<T>(&self, variant: Variant, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn using<T>(&self, variant: &Variant, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let in_use = self
             .workplace
             .parent()
@@ -181,7 +196,7 @@ impl<'a> Project<'a> {
     }
 
     /// The run gets the build's environment, since it may be `make check` or `cargo run`.
-    fn shell(&self, line: &OsStr, variant: Variant) -> Result<Command> {
+    fn shell(&self, line: &OsStr, variant: &Variant) -> Result<Command> {
         let mut command = Command::new("sh");
         command.arg("-c").arg(line).current_dir(&self.workplace);
         let (stand_ins, path) = (self.stand_ins(), env::var_os("PATH").unwrap_or_default());
@@ -197,14 +212,7 @@ impl<'a> Project<'a> {
         if let Some(plugin) = plugin::setting("LORY_PLUGIN") {
             command.env("LORY_PLUGIN", path::absolute(plugin)?);
         }
-        let options = Options::inherited()?;
-        let options = match variant {
-            Variant::Plain => options.with("-lory=false"),
-            Variant::Lory => options.with_report(&self.report()),
-            Variant::ProfiledPlain => options.with("-lory-profile").with("-lory-region-limit=0"),
-            Variant::ProfiledLory => options.with("-lory-profile"),
-        };
-        options.pass_to(&mut command)?;
+        variant.options.pass_to(&mut command)?;
         Ok(command)
     }
 

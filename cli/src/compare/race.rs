@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitStatus, Output};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -19,13 +19,14 @@ pub enum Side {
 }
 
 /// Its texts lack the ignored lines.
+#[derive(Clone)]
 pub struct Run {
     pub status: ExitStatus,
     pub printed: Vec<u8>,
     pub errors: Vec<u8>,
     /// One for each named output; nothing if the run did not write it.
     pub files: Vec<Option<Vec<u8>>>,
-    time: Duration,
+    pub time: Duration,
 }
 
 /// Each side has at least one run.
@@ -42,13 +43,17 @@ impl Run {
         if !output.status.success() {
             io::stderr().write_all(&output.stderr)?;
         }
-        Ok(Run {
+        Ok(Run::new(&output, time, ignored))
+    }
+
+    pub fn new(output: &Output, time: Duration, ignored: &[String]) -> Run {
+        Run {
             status: output.status,
             printed: outputs::without_lines(&output.stdout, ignored),
             errors: outputs::without_lines(&outputs::without_traces(&output.stderr), ignored),
             files: Vec::new(),
             time,
-        })
+        }
     }
 
     pub fn with_files(self, files: Vec<Option<Vec<u8>>>, ignored: &[String]) -> Run {

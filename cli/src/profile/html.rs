@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::document::{Entry, Profile};
 use super::wording::{self, percent, seconds};
 use crate::view::page;
 use crate::view::source::Sources;
 use crate::view::wording::{accounts, function_of, place_of};
+use lory_report::profile::{Entry, Profile};
 
 pub fn page(profile: &Profile, shown: &[&Entry]) -> Markup {
     let nests = shown.iter().map(|entry| &entry.nest).collect_vec();

@@ -1,6 +1,5 @@
 //! `lory profile`: where a program's time goes, nest by nest.
 
-pub mod document;
 mod html;
 pub mod recording;
 mod terminal;
@@ -15,8 +14,8 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
+use lory_report::profile::{Entry, Profile};
 
-use self::document::{Entry, Profile};
 use self::recording::Recording;
 use crate::compiler::Compiler;
 use crate::language::Language;
@@ -70,7 +69,11 @@ pub fn run(request: &Request) -> Result<ExitCode> {
                 "{} is not a source file, so it takes no flags",
                 file.display()
             );
-            (Profile::load(file)?, false)
+            let describe = |bytes: &[u8]| match bytes.starts_with(b"\x7fELF") {
+                true => "is a program; to run it, put it after `--`",
+                false => "is neither a profile nor a C, C++, Fortran or Rust source file",
+            };
+            (Profile::load_or(file, describe)?, false)
         }
         source => {
             let Recording { profile, status } = match source {

@@ -1,6 +1,7 @@
 //! Runs a command under the sampler, and makes a profile of its samples.
 
 use std::hash::{DefaultHasher, Hasher};
+use std::io;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
@@ -12,11 +13,11 @@ use itertools::Itertools;
 use lory_report::probes::{Probe, Role, Subject};
 use lory_sampler::Samples;
 use signal_hook::consts::SIGINT;
-use wait4::Wait4;
+use wait4::{ResUse, Wait4};
 
-use super::document::{Entry, Profile, SeenLoop, Trips};
 use crate::plugin;
 use crate::text::shown_path;
+use lory_report::profile::{Entry, Profile, SeenLoop, Trips};
 
 pub struct Recording {
     pub profile: Profile,
@@ -41,6 +42,15 @@ pub fn outlive_interrupt<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// `name` is what the profile calls the program.
 pub fn record(command: &mut Command, name: String) -> Result<Recording> {
+    record_by(command, name, |command| command.spawn()?.wait4())
+}
+
+/// `wait` runs the command.
+pub fn record_by(
+    command: &mut Command,
+    name: String,
+    wait: impl FnOnce(&mut Command) -> io::Result<ResUse>,
+) -> Result<Recording> {
     let scratch = tempfile::tempdir()?;
     let table = std::path::absolute(scratch.path().join("samples"))?;
     lory_sampler::create_table(&table).context("cannot make the table of samples")?;
@@ -51,8 +61,8 @@ pub fn record(command: &mut Command, name: String) -> Result<Recording> {
     command.env(lory_sampler::LIBRARY_VARIABLE, library);
     command.env(lory_sampler::TABLE_VARIABLE, &table);
 
-    let ended = (command.spawn().and_then(|child| child.wait4()))
-        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let ended =
+        wait(command).with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let samples = lory_sampler::read_table(&table).context("cannot read the table of samples")?;
     if samples.has_overflowed {
         eprintln!("lory: warning: more nests ran than a profile holds, and some are left out");

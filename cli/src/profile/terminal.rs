@@ -6,11 +6,11 @@ use annotate_snippets::renderer::{AnsiColor, Style};
 use itertools::Itertools;
 use lory_report::Verdict;
 
-use super::document::{Entry, Profile};
 use super::wording::{self, percent, seconds};
 use crate::text::printable;
 use crate::view::source::Sources;
 use crate::view::wording::{Account, accounts, function_of, place_of};
+use lory_report::profile::{Entry, Profile};
 
 const LABEL_WIDTH: usize = 15;
 const MAX_SOURCE_CHARACTERS: usize = 100;

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use lory_report::Verdict;
 use lory_report::probes::RefusedLoop;
 
-use super::document::{Entry, Profile, SeenLoop, Trips};
 use crate::view::wording::{counted, tests};
+use lory_report::profile::{Entry, Profile, SeenLoop, Trips};
 
 /// Samples come every few milliseconds, so below this the shares are rough.
 const SHORT_RUN_SECONDS: f64 = 0.1;

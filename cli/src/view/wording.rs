@@ -5,9 +5,11 @@ use lory_report::{Assumption, Location, Nest, Verdict};
 
 /// A few words on each blocker, by the remark's name.
 #[rustfmt::skip]
-const BLOCKERS: [(&str, &str); 36] = [
+const BLOCKERS: [(&str, &str); 38] = [
     ("NoGain", "no faster order"),
     ("TooSmall", "too few iterations"),
+    ("Cold", "little time in the profile"),
+    ("Halo", "a copy of ghost cells"),
     ("OneOfMany", "one of many alternatives"),
     ("RegionLimit", "-lory-region-limit"),
     ("BadJScopFile", "a refused JSCoP file"),
@@ -47,9 +49,11 @@ const BLOCKERS: [(&str, &str); 36] = [
 /// The mends that are the same for every nest. Any other depends on the source, so only the remark can give it,
 /// and a remark that gives none has none.
 #[rustfmt::skip]
-const MENDS: [(&str, &str); 11] = [
+const MENDS: [(&str, &str); 13] = [
     ("NoGain", "nothing needs mending; -lory-process-unprofitable overrides the prediction"),
     ("TooSmall", "nothing needs mending; -lory-process-unprofitable overrides this"),
+    ("Cold", "nothing needs mending, unless the profile is of another kind of run"),
+    ("Halo", "nothing needs mending; a profile in which it is hot overrides this"),
     ("HandVectorized", "write the loops with scalars, or pass -lory-process-unprofitable"),
     ("RegionLimit", "raise the limit"),
     ("BadJScopFile", "correct the file, or export it again"),

@@ -14,7 +14,8 @@ pub fn give_borders_rows(scop: &Scop) -> Result<Option<Scop>> {
     let mut rewritten: Option<Scop> = None;
     for id in scop.statement_ids() {
         let statement = &scop.statements[id];
-        let Some(row) = row_of(scop, statement).filter(|_| lies_between_sweeps(scop, statement)) else {
+        let Some(row) = row_of(scop, statement).filter(|_| lies_between_sweeps(scop, statement))
+        else {
             continue;
         };
         let new = rewritten.get_or_insert_with(|| scop.clone());
@@ -27,10 +28,23 @@ pub fn give_borders_rows(scop: &Scop) -> Result<Option<Scop>> {
         });
         let border = &mut new.statements[id];
         border.loops.push(rows);
-        let unbounded = border.domain.clone().add_dims(Dim::Set, 1)?.set_tuple_name(&border.name)?;
-        border.domain = scop.spaces.restrict(&unbounded, &border.counters(), &Cond::equal(rows, &row))?;
-        let of_grids = (border.accesses.iter_mut().flat_map(|access| &mut access.subscripts)).filter(|all| all.len() > statement.loops.len());
-        for first in of_grids.map(|all| &mut all[0]).filter(|first| (&**first - &row).as_constant().is_some()) {
+        let unbounded = border
+            .domain
+            .clone()
+            .add_dims(Dim::Set, 1)?
+            .set_tuple_name(&border.name)?;
+        border.domain =
+            scop.spaces
+                .restrict(&unbounded, &border.counters(), &Cond::equal(rows, &row))?;
+        let of_grids = (border
+            .accesses
+            .iter_mut()
+            .flat_map(|access| &mut access.subscripts))
+        .filter(|all| all.len() > statement.loops.len());
+        for first in of_grids
+            .map(|all| &mut all[0])
+            .filter(|first| (&**first - &row).as_constant().is_some())
+        {
             *first = &*first - &row + rows;
         }
     }
@@ -40,8 +54,12 @@ pub fn give_borders_rows(scop: &Scop) -> Result<Option<Scop>> {
 /// The first subscript of the one element that `statement` writes, if its loops run along all other dimensions.
 fn row_of(scop: &Scop, statement: &Statement) -> Option<Expr> {
     let mut writes = statement.accesses.iter().filter(|access| access.writes());
-    let (write, subscripts) = writes.next().and_then(|write| Some((write, write.subscripts.as_ref()?)))?;
-    let is_plain = |access: &lory_scop::Access| access.domain.is_none() && !scop.arrays[access.array].is_temporary();
+    let (write, subscripts) = writes
+        .next()
+        .and_then(|write| Some((write, write.subscripts.as_ref()?)))?;
+    let is_plain = |access: &lory_scop::Access| {
+        access.domain.is_none() && !scop.arrays[access.array].is_temporary()
+    };
     (writes.next().is_none()
         && statement.accesses.iter().all(is_plain)
         && !statement.loops.is_empty()
@@ -56,7 +74,11 @@ fn lies_between_sweeps(scop: &Scop, border: &Statement) -> bool {
     let sweeps = scop.statements.iter().filter(|other| {
         other.loops.len() == border.loops.len() + 1
             && other.common_depth(border) == 0
-            && other.accesses.iter().any(|access| border.writes(access.array))
+            && other
+                .accesses
+                .iter()
+                .any(|access| border.writes(access.array))
     });
-    sweeps.clone().any(|sweep| sweep.position < border.position) && sweeps.clone().any(|sweep| sweep.position > border.position)
+    sweeps.clone().any(|sweep| sweep.position < border.position)
+        && sweeps.clone().any(|sweep| sweep.position > border.position)
 }

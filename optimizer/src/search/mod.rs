@@ -19,6 +19,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use fastrand::Rng;
 use lory_cost::{Candidate, Choice, CostModel, Position, Setting};
 use lory_schedule::plan::{Kernel, Tree};
 
@@ -31,6 +32,7 @@ pub use outcome::{BestSchedule, search, search_in_basis};
 
 /// After this many moves, the search takes the first move that succeeds at each level.
 const MAX_MOVES: usize = 3000;
+const MAX_MOVES_WHEN_HOT: usize = 30_000;
 const MAX_MOVES_OF_AN_ALTERNATIVE: usize = 300;
 /// Each node of generated code must save this share of the original's time.
 const PRICE_OF_CODE: f64 = 2e-5;
@@ -45,6 +47,27 @@ struct Subproblem {
     together: bool,
 }
 
+/// Draws the factors by which prices are taken to be wrong.
+struct Doubt {
+    rng: RefCell<Rng>,
+    /// The logarithm of the greatest.
+    spread: f64,
+}
+
+impl Doubt {
+    fn new(seed: u64) -> Doubt {
+        let mut rng = Rng::with_seed(seed);
+        Doubt {
+            spread: rng.f64(),
+            rng: rng.into(),
+        }
+    }
+
+    fn draw(&self) -> f64 {
+        (self.spread * self.rng.borrow_mut().f64()).exp()
+    }
+}
+
 struct Search<'m, 'a> {
     cost: &'m CostModel<'a>,
     options: &'m Options,
@@ -53,6 +76,7 @@ struct Search<'m, 'a> {
     choices: RefCell<HashMap<usize, Rc<[Rc<Choice>]>>>,
     solved: RefCell<HashMap<Subproblem, Option<Candidate>>>,
     moves: Cell<usize>,
+    doubt: Option<Doubt>,
     /// If isl fails, the whole search does.
     failure: Cell<Option<isl::Error>>,
 }
@@ -66,19 +90,23 @@ impl<'m, 'a> Search<'m, 'a> {
             choices: RefCell::default(),
             solved: RefCell::default(),
             moves: Cell::new(0),
+            doubt: options.doubt_seed.map(Doubt::new),
             failure: Cell::new(None),
         }
     }
 
     fn score(&self, candidate: &Candidate, at: &Position) -> f64 {
         let price = PRICE_OF_CODE * if at.setting.compact { 20.0 } else { 1.0 };
-        candidate.cycles + candidate.size as f64 * price * self.original_cycles / at.passes
+        let error = self.doubt.as_ref().map_or(1.0, Doubt::draw);
+        error * candidate.cycles + candidate.size as f64 * price * self.original_cycles / at.passes
     }
 
     fn is_out_of_moves(&self) -> bool {
         self.moves.get()
             > if self.options.has_many_alternatives() {
                 MAX_MOVES_OF_AN_ALTERNATIVE
+            } else if self.options.is_hot {
+                MAX_MOVES_WHEN_HOT
             } else {
                 MAX_MOVES
             }

@@ -205,7 +205,9 @@ fn judge<'a>(
 /// Whether some outermost loop or tiles have the statements of several nests.
 fn fuses_nests(scop: &Scop, tree: &Rc<Tree>) -> bool {
     let nest_of = |id: StmtId| scop.nest_of(&scop.statements[id]);
-    siblings(tree).iter().any(|nest| !nest.statements().into_iter().map(nest_of).all_equal())
+    siblings(tree)
+        .iter()
+        .any(|nest| !nest.statements().into_iter().map(nest_of).all_equal())
 }
 
 /// The order that is best on one core may have nothing to share out, so the original one is tried too.

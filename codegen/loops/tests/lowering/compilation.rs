@@ -24,6 +24,8 @@ pub fn forced() -> Options {
     Options {
         process_unprofitable: true,
         stress: false,
+        doubt_seed: None,
+        is_hot: false,
         reschedule: true,
         tiling: true,
         tile_sizes: Vec::new(),
@@ -75,6 +77,8 @@ pub fn compile(source: &Scop, isa: Isa, options: &Options) -> VerifiedProgram {
         accesses: Default::default(),
         operations: Default::default(),
         innermost_loops: Default::default(),
+        seen_trips: Default::default(),
+        weights: lory_optimizer::Weights::of_cpu("generic"),
     };
     let scop = rewrite(source).unwrap().0;
     let dependences = dependences::compute(&scop).unwrap();

@@ -21,7 +21,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use self::builder::{Builder, Variety};
-pub use self::timed::timed_kernel;
+pub use self::timed::{sized_kernel, timed_kernel};
 use super::index;
 use super::layout::Unfit;
 use super::tree::Statement;

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::builder::{Builder, Variety};
 use super::unfitted_kernel;
 use crate::nest::layout::MOST_TIMED_ASSIGNMENTS;
-use crate::nest::{Call, Kernel, Origin, Purpose, Sizes, ValidKernel};
+use crate::nest::{Call, Kernel, Origin, Purpose, SizeSource, Sizes, ValidKernel};
 
 /// Fewer assignments take too little time to measure, and seldom pass a run-time check.
 const LEAST_ASSIGNMENTS: i64 = 20_000;
@@ -15,6 +15,8 @@ const LEAST_ASSIGNMENTS: i64 = 20_000;
 const MOST_USUAL_ASSIGNMENTS: i64 = 8_000_000;
 /// The share of calls that are as large as the limits allow. They take most of a run's time.
 const LARGEST_SHARE: f64 = 0.15;
+/// Only those show what misses cost.
+const LARGEST_SHARE_TO_CALIBRATE: f64 = 0.45;
 /// Enough for one vector to leave the caches.
 const LONGEST_SIZE: i64 = 1 << 22;
 /// A shape is of no use if the kernel's loops depend only on the sizes that it keeps short.
@@ -36,8 +38,22 @@ struct Shape {
 
 /// Nothing if the kernel has too little work at any size.
 pub fn timed_kernel(seed: u64) -> Option<ValidKernel> {
+    generate(seed, LARGEST_SHARE, None)
+}
+
+/// The same with constant sizes, which the cost model need not guess.
+pub fn sized_kernel(seed: u64) -> Option<ValidKernel> {
+    generate(
+        seed,
+        LARGEST_SHARE_TO_CALIBRATE,
+        Some(SizeSource::Constants),
+    )
+}
+
+fn generate(seed: u64, largest_share: f64, size_source: Option<SizeSource>) -> Option<ValidKernel> {
     let mut b = Builder::new(ChaCha8Rng::seed_from_u64(seed), Variety::default());
-    let kernel = unfitted_kernel(b.rng.random(), b.chance(0.25), Variety::default());
+    let mut kernel = unfitted_kernel(b.rng.random(), b.chance(0.25), Variety::default());
+    kernel.size_source = size_source.unwrap_or(kernel.size_source);
     let slack = b.weighted(&[(4, 0), (1, 5)]);
     let with_sizes = |sizes| {
         let call = Call {
@@ -55,13 +71,13 @@ pub fn timed_kernel(seed: u64) -> Option<ValidKernel> {
         .ok()
     };
     (0..SHAPES_TRIED)
-        .filter_map(|_| Shape::random(&mut b).largest(with_sizes))
+        .filter_map(|_| Shape::random(&mut b, largest_share).largest(with_sizes))
         .find(|valid| valid.layout.assignments >= LEAST_ASSIGNMENTS)
 }
 
 impl Shape {
-    fn random(b: &mut Builder) -> Self {
-        let is_largest = b.chance(LARGEST_SHARE);
+    fn random(b: &mut Builder, largest_share: f64) -> Self {
+        let is_largest = b.chance(largest_share);
         let (whole, part) = (Side::Percent(100), Side::Percent(b.range(20..=90)));
         let (skinny, short) = (Side::Fixed(b.range(8..=48)), Side::Fixed(b.range(2..=7)));
         // With three long loops, the limit on work is met long before the arrays leave the caches.

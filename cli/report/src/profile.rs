@@ -1,4 +1,4 @@
-//! A profile, as `--json` prints it and `--save` stores it.
+//! A profile, as `lory profile --save` stores it and `-lory-use-profile` reads it.
 //!
 //! Users keep these files. A release may add a field with a default; any other change needs a new
 //! `VERSION`, and a migration from the old one.
@@ -8,9 +8,10 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use lory_report::probes::{Loop, RefusedLoop};
-use lory_report::{Assumption, Location, Nest};
 use serde::{Deserialize, Serialize};
+
+use crate::probes::{Loop, RefusedLoop};
+use crate::{Assumption, Location, Nest};
 
 const FORMAT: &str = "lory-profile";
 const VERSION: u64 = 1;
@@ -77,6 +78,14 @@ impl Profile {
     }
 
     pub fn load(path: &Path) -> Result<Profile> {
+        Profile::load_or(
+            path,
+            |_| "is not a profile that `lory profile --save` has written",
+        )
+    }
+
+    /// `describe` words what a file is that starts with the given bytes, and is no profile.
+    pub fn load_or(path: &Path, describe: impl Fn(&[u8]) -> &'static str) -> Result<Profile> {
         let name = path.display();
         let mut bytes = Vec::new();
         File::open(path)
@@ -84,7 +93,8 @@ impl Profile {
             .with_context(|| format!("cannot read {name}"))?;
         ensure!(
             !bytes.starts_with(b"\x7fELF"),
-            "{name} is a program; to run it, put it after `--`"
+            "{name} {}",
+            describe(&bytes)
         );
         ensure!(
             bytes.len() as u64 <= MAX_FILE_BYTES,
@@ -92,9 +102,7 @@ impl Profile {
             MAX_FILE_BYTES >> 20
         );
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        if !text.contains(FORMAT) {
-            bail!("{name} is neither a profile nor a C, C++, Fortran or Rust source file");
-        }
+        ensure!(text.contains(FORMAT), "{name} {}", describe(&bytes));
         Profile::parse(&text).with_context(|| format!("the profile {name} cannot be read"))
     }
 

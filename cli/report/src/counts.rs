@@ -1,0 +1,21 @@
+//! What the plugin says of each script under `-lory-write-counts`: one JSON object a line.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Counted {
+    pub script: String,
+    /// Those that the predictions are made with.
+    pub weights: BTreeMap<String, f64>,
+    pub source: Prediction,
+    pub plan: Prediction,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Prediction {
+    pub cycles: f64,
+    /// For each weight, by how much the cycles grow with it.
+    pub counts: BTreeMap<String, f64>,
+}
