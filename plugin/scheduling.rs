@@ -182,7 +182,6 @@ pub fn write_counts(
     };
     let counted = Counted {
         script: script.to_string(),
-        weights: machine.weights.named(),
         source: predict(None)?,
         plan: predict(Some(&plan.tree))?,
     };

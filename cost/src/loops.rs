@@ -12,6 +12,7 @@ use crate::dims::{Dims, StatementDim};
 use crate::issue::StepShape;
 use crate::level::Choice;
 use crate::profile::{Reference, Stride};
+use crate::recurrences::STORE_TO_LOAD_CYCLES;
 use crate::setting::{Setting, StripMined};
 use crate::strips::{Along, Steps};
 use crate::{CostModel, Level, Position};
@@ -42,6 +43,8 @@ pub struct Innermost {
     /// How many steps those need: fewer, if the loop is vectorized or unrolled and jammed.
     pub trips: f64,
     pub guards: Rc<Guards>,
+    /// The loop around it carries a recurrence too, so each of its runs waits for the one before.
+    pub runs_in_turn: bool,
 }
 
 /// For each statement of a loop that needs a guard, the dimensions that it tests.
@@ -220,7 +223,17 @@ impl CostModel<'_> {
             let lanes = self
                 .lanes_in_source(choice)
                 .filter(|_| inside.is_source && choice.parallel);
-            return issue / f64::from(lanes.map_or(1, |lanes| (lanes / 2).max(1)));
+            // The loops in a kernel's edge are too short to hide what one iteration hands to the next.
+            let waiting = choice
+                .recurrences
+                .iter()
+                .map(|read| read.statement)
+                .unique()
+                .filter(|_| inside.compact);
+            let wait = waiting
+                .map(|id| self.profiles[id.0].critical_path + STORE_TO_LOAD_CYCLES)
+                .sum();
+            return issue.max(wait) / f64::from(lanes.map_or(1, |lanes| (lanes / 2).max(1)));
         }
         let waits = level
             .group
@@ -262,7 +275,12 @@ impl CostModel<'_> {
             _ => recurrences.cycles,
         };
         // The statements wait side by side, so a chain hides the work of all.
-        issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).min(1.0))
+        let least_exposed = if around.runs_in_turn && !inside.is_source {
+            1.0 / OVERLAPPED_CHAINS
+        } else {
+            0.0
+        };
+        issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).clamp(least_exposed, 1.0))
     }
 
     /// The cycles of one iteration of an innermost loop after LLVM's vectorizer, if that can take it.

@@ -116,9 +116,9 @@ impl CostModel<'_> {
     pub fn footprint(&self, setting: &Setting) -> Footprint {
         // Accesses that move alike share their lines, and only widen the box by their shifts.
         let mut boxes: Vec<Touched> = Vec::new();
-        let runs =
-            |(id, _): &(&StmtId, _)| !(setting.is_source && self.profiles[id.0].is_overwritten);
-        for (id, extents) in setting.extents.iter().filter(runs) {
+        let runs = |id: &&StmtId| !(setting.is_source && self.profiles[id.0].is_overwritten);
+        for id in setting.extents.keys().filter(runs) {
+            let extents = &setting.bounding_box(*id);
             let block = self.source_block(*id, setting);
             let volume = |extents: &[u64]| extents.iter().map(|&one| one as f64).product::<f64>();
             for reference in self.profiles[id.0]

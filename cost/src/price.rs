@@ -6,10 +6,12 @@ use std::rc::Rc;
 use itertools::Itertools;
 use lory_schedule::plan::{Loop, Mode, TileDim, TileThreads, Tiles, Tree};
 
+use lory_scop::StmtId;
+
 use crate::dims::StatementDim;
 use crate::level::{Choice, Position};
 use crate::loops::Innermost;
-use crate::setting::Setting;
+use crate::setting::{Setting, Slant};
 use crate::strips::Steps;
 use crate::{CostModel, profile};
 
@@ -96,6 +98,10 @@ impl<'a> CostModel<'a> {
             length: at.setting.length(choice),
             trips,
             guards,
+            runs_in_turn: at
+                .innermost
+                .as_ref()
+                .is_some_and(|outer| !outer.choice.recurrences.is_empty()),
         };
         let within = |steps: &Steps| Position {
             level: level.clone(),
@@ -187,6 +193,7 @@ impl<'a> CostModel<'a> {
                 mean
             };
             let mut inner = setting.narrowed(choice, *size);
+            inner.slants.extend(self.slants(choice, &setting));
             cycles += tiles * self.misses(&setting, &mut inner);
             tiles *= (setting.length(choice) / f64::from(*size)).max(1.0);
             let shifts = choice.dims.iter().map(|(&id, &dim)| {
@@ -200,7 +207,9 @@ impl<'a> CostModel<'a> {
                 .extend(shifts.filter(|(_, shift)| *shift != 0));
             setting = inner;
         }
-        (setting.tiled, setting.has_large_tiles) = (true, self.outgrow_level2(dims, &setting));
+        let is_large = !setting.slants.is_empty()
+            && self.footprint(&setting).bytes > f64::from(self.machine.caches.level2);
+        (setting.tiled, setting.has_large_tiles) = (true, is_large);
         let inside = body(&Position {
             setting,
             passes: at.passes * tiles,
@@ -225,15 +234,24 @@ impl<'a> CostModel<'a> {
         })
     }
 
-    /// Whether the slanted front of tiles across time does. Each step lies one place further back along the last dimension.
-    fn outgrow_level2(&self, dims: &[TileChoice], inside: &Setting) -> bool {
-        let [time, _, .., front] = dims else {
-            return false;
+    /// Of the statements that `choice` skews by an outer iterator.
+    fn slants(&self, choice: &Choice, whole: &Setting) -> Vec<(StatementDim, Slant)> {
+        let slant = |(&id, &dim): (&StmtId, &usize)| {
+            let counters = self.scop.statements[id].counters();
+            let factors = counters[..dim]
+                .iter()
+                .map(|&outer| choice.schedule[&id].coefficient(outer).unsigned_abs() as u64);
+            let (along, factor) = factors.enumerate().find(|&(_, factor)| factor > 0)?;
+            Some((
+                StatementDim { id, dim },
+                Slant {
+                    along,
+                    factor,
+                    whole: whole.extents[&id][dim],
+                },
+            ))
         };
-        let is_time =
-            (time.choice.dims.iter()).all(|(id, &dim)| self.profiles[id.0].repeats_along(dim));
-        let depth = 1.0 + f64::from(time.size) / f64::from(front.size);
-        is_time && self.footprint(inside).bytes * depth > f64::from(self.machine.caches.level2)
+        choice.dims.iter().filter_map(slant).collect()
     }
 
     /// The cycles of `tree` in another setting than it was found for.
@@ -256,14 +274,16 @@ impl<'a> CostModel<'a> {
         cycles
     }
 
+    /// `tree` as the body of another node. Its size is not counted.
+    pub fn priced(&self, tree: &Rc<Tree>, at: &Position<'a>) -> Option<Candidate> {
+        Some(Candidate {
+            tree: tree.clone(),
+            cycles: self.price(tree, at),
+            size: 0,
+        })
+    }
+
     fn price_node(&self, tree: &Tree, at: &Position<'a>) -> f64 {
-        let priced = |inner: &Rc<Tree>, at: &Position<'a>| {
-            Some(Candidate {
-                tree: inner.clone(),
-                cycles: self.price(inner, at),
-                size: 0,
-            })
-        };
         let found = match tree {
             Tree::Statement(_) => self.statement(at),
             Tree::Sequence(children) => {
@@ -284,7 +304,7 @@ impl<'a> CostModel<'a> {
                 at,
                 &self.choice_of(at, &inner.schedule),
                 inner.mode,
-                |body| priced(&inner.body, body),
+                |body| self.priced(&inner.body, body),
             ),
             Tree::Tiles(tiles) => self.tiled(
                 at,
@@ -296,7 +316,7 @@ impl<'a> CostModel<'a> {
                         size: dim.size,
                     })
                     .collect_vec(),
-                |body| priced(&tiles.body, body),
+                |body| self.priced(&tiles.body, body),
             ),
             Tree::Kernel(kernel) => return self.kernel_cycles(kernel, at),
         };

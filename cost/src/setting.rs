@@ -21,6 +21,15 @@ pub struct StripMined {
     pub recurrences: Vec<RecurrentRead>,
 }
 
+/// A tile's range of one dimension moves back by `factor` with each step along another, as across time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slant {
+    pub along: usize,
+    pub factor: u64,
+    /// The extent of the whole dimension.
+    pub whole: u64,
+}
+
 /// What surrounds a part of a schedule.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Setting {
@@ -33,12 +42,14 @@ pub struct Setting {
     pub vector: Option<StripMined>,
     pub jam: Option<StripMined>,
     pub tiled: bool,
-    /// The tiles around it outgrow the second-level cache.
+    /// The slanted tiles around it outgrow the second-level cache.
     pub has_large_tiles: bool,
     /// It runs rarely, so short code matters more than speed.
     pub compact: bool,
     /// By how much the tiles around it are shifted, along a dimension of a statement.
     pub tile_shifts: BTreeMap<StatementDim, i128>,
+    /// The skewed dimensions of the tiles around it.
+    pub slants: BTreeMap<StatementDim, Slant>,
     /// The transient arrays that are rings here.
     pub rings: Vec<ArrayId>,
     pub data_guards: DataGuards,
@@ -138,9 +149,28 @@ impl Setting {
             vector,
             jam,
             tile_shifts,
+            slants: self
+                .slants
+                .iter()
+                .filter(|(slanted, _)| group.contains(&slanted.id))
+                .map(|(&dim, &slant)| (dim, slant))
+                .collect(),
             shares_in_source: self.shares_in_source.clone(),
             ..*self
         }
+    }
+
+    /// The extents of the box around the instances of statement `id`, which is wider than a slanted tile.
+    pub fn bounding_box(&self, id: StmtId) -> Vec<u64> {
+        let extents = &self.extents[&id];
+        let widened =
+            |(dim, &extent): (usize, &u64)| match self.slants.get(&StatementDim { id, dim }) {
+                Some(slant) => slant
+                    .whole
+                    .min(extent + slant.factor * (extents[slant.along] - 1)),
+                None => extent,
+            };
+        extents.iter().enumerate().map(widened).collect()
     }
 
     /// The most values that the schedule dimension of `choice` takes.

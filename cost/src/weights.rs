@@ -97,7 +97,7 @@ impl Weights {
         }
     }
 
-    pub fn named(&self) -> Named {
+    fn named(&self) -> Named {
         convert(self)
     }
 

@@ -7,8 +7,6 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Counted {
     pub script: String,
-    /// Those that the predictions are made with.
-    pub weights: BTreeMap<String, f64>,
     pub source: Prediction,
     pub plan: Prediction,
 }

@@ -45,7 +45,7 @@ pub struct Kernels<'m, 'a> {
 }
 
 impl<'a> Kernels<'_, 'a> {
-    /// The cheapest first. Each still lacks its domain and its edge, and may be illegal.
+    /// Each still lacks its domain and its edge, and may be illegal.
     pub fn shapes(&self, at: &Position<'a>) -> Vec<Kernel> {
         let main = anchor(self.cost, &at.level);
         let (profile, dims) = (
@@ -72,10 +72,7 @@ impl<'a> Kernels<'_, 'a> {
                     [rows, depth] if rows < depth => self.scalar_kernel(at, main, rows, depth),
                     _ => None,
                 });
-        let cheapest = shapes
-            .map(|kernel| (self.cost.kernel_cycles(&kernel, at), kernel))
-            .sorted_by(|a, b| a.0.total_cmp(&b.0));
-        cheapest.map(|(_, kernel)| kernel).collect()
+        shapes.collect()
     }
 
     /// The kernel with its main statement one step deeper, so that what starts an accumulator comes before its range.

@@ -15,7 +15,7 @@ use lory_schedule::{Size, Threads};
 use lory_scop::dependences::DependenceKind;
 use lory_scop::{Node, StmtId};
 
-use super::tiles::{BandDim, band, keeps_temporaries_small};
+use super::tiles::{band, keeps_temporaries_small};
 use crate::Options;
 use crate::dimensions::anchor;
 
@@ -434,7 +434,7 @@ impl<'a> Sharer<'_, 'a> {
                 .iter()
                 .any(|reference| reference.strides[choice.dims[&anchor]] == Stride::Unit)
         };
-        let sized = |BandDim { choice, .. }| {
+        let sized = |choice: Rc<lory_cost::Choice>| {
             let size = match (at.setting.length(&choice) / PIECES) as u32 {
                 // Threads should share few cache lines.
                 size @ 32.. if is_contiguous(&choice) => (1 << size.ilog2()).clamp(256, 16384),

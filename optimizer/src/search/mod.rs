@@ -20,13 +20,14 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use lory_cost::{Candidate, Choice, CostModel, Position, Setting};
+use itertools::Itertools;
+use lory_cost::{Candidate, Choice, CostModel, Position, Setting, TileChoice};
 use lory_schedule::plan::{Kernel, Tree};
 
 use crate::Options;
 use crate::recipes::kernel_legality;
 use crate::recipes::kernels::Kernels;
-use crate::recipes::tiles::Tilings;
+use crate::recipes::tiles::{Shape, Tilings};
 use moves::Move;
 pub use outcome::{BestSchedule, search, search_in_basis};
 
@@ -97,8 +98,12 @@ impl<'m, 'a> Search<'m, 'a> {
 
     fn score(&self, candidate: &Candidate, at: &Position) -> f64 {
         let price = PRICE_OF_CODE * if at.setting.compact { 20.0 } else { 1.0 };
-        let error = self.doubt.as_ref().map_or(1.0, Doubt::draw);
-        error * candidate.cycles + candidate.size as f64 * price * self.original_cycles / at.passes
+        self.doubted(candidate.cycles)
+            + candidate.size as f64 * price * self.original_cycles / at.passes
+    }
+
+    fn doubted(&self, cycles: f64) -> f64 {
+        cycles * self.doubt.as_ref().map_or(1.0, Doubt::draw)
     }
 
     fn is_out_of_moves(&self) -> bool {
@@ -183,10 +188,38 @@ impl<'m, 'a> Search<'m, 'a> {
 
     fn tilings(&self, at: &Position<'a>) -> Vec<Candidate> {
         let (cost, options) = (self.cost, self.options);
-        let shapes = Tilings { cost, options }.shapes(at).into_iter();
+        let shapes = Tilings { cost, options }.shapes(at);
         shapes
-            .filter_map(|dims| cost.tiled(at, &dims, |inside| self.best(inside)))
+            .iter()
+            .flat_map(|shape| self.best_sizes(at, shape))
+            .flatten()
             .collect()
+    }
+
+    /// Searches a tile's body at the likeliest sizes, prices all sizes with that body, and searches again at the best.
+    fn best_sizes(&self, at: &Position<'a>, shape: &Shape) -> [Option<Candidate>; 2] {
+        let searched = |dims: &[TileChoice]| self.cost.tiled(at, dims, |inside| self.best(inside));
+        let mut sizes = shape.sizes();
+        let likeliest = sizes.next().and_then(|dims| searched(&dims));
+        let resized = likeliest.as_ref().and_then(|first| {
+            let body = &first.tree.children()[0];
+            let priced = |dims: Vec<TileChoice>| {
+                Some((
+                    self.score(
+                        &self
+                            .cost
+                            .tiled(at, &dims, |inside| self.cost.priced(body, inside))?,
+                        at,
+                    ),
+                    dims,
+                ))
+            };
+            let (cycles, best) = sizes
+                .filter_map(priced)
+                .min_by(|a, b| a.0.total_cmp(&b.0))?;
+            (cycles < first.cycles).then(|| searched(&best))?
+        });
+        [likeliest, resized]
     }
 
     fn best_kernel(&self, at: &Position<'a>) -> Option<Candidate> {
@@ -196,10 +229,13 @@ impl<'m, 'a> Search<'m, 'a> {
             let legal = legal.map_err(|error| self.failure.set(Some(error))).ok()?;
             self.with_edge(at, legal?)
         };
-        let mut shapes = Kernels { cost, options }.shapes(at).into_iter();
-        shapes.find_map(|kernel| {
-            finished(kernel.clone()).or_else(|| finished(Kernels::delayed(at, kernel)?))
-        })
+        let priced = |kernel| (self.doubted(cost.kernel_cycles(&kernel, at)), kernel);
+        let shapes = Kernels { cost, options }.shapes(at).into_iter().map(priced);
+        shapes
+            .sorted_by(|a, b| a.0.total_cmp(&b.0))
+            .find_map(|(_, kernel)| {
+                finished(kernel.clone()).or_else(|| finished(Kernels::delayed(at, kernel)?))
+            })
     }
 
     /// Finds the loops for what a register tile leaves over.

@@ -16,7 +16,8 @@ use crate::toolchain::{Build, Optimizer, Product, TIME_LIMIT, TRACE_OPTION, Tool
 use crate::{diagnostics, process};
 
 /// The time of a nest is then that of its one script.
-const ONE_PLAN: [&str; 3] = [
+const ONE_PLAN: [&str; 4] = [
+    "-lory-process-unprofitable",
     "-lory-versions=false",
     "-lory-vectorize-bodies=false",
     "-lory-pipelines=false",
@@ -144,14 +145,11 @@ impl Sampler<'_> {
         fs::write(folder.join("nest.c"), print::timed_program(&kernel))?;
         let (mut seen, mut others) = (Vec::new(), Vec::new());
         for script in 0..=self.scripts {
-            let choice = match script {
-                0 => "-lory-process-unprofitable".into(),
-                _ => format!("-lory-variant={script}"),
-            };
-            let options = [
-                choice,
-                with_path("-lory-write-schedules", &nest.file(script, "schedules")),
-            ];
+            let mut options = vec![with_path(
+                "-lory-write-schedules",
+                &nest.file(script, "schedules"),
+            )];
+            options.extend((script > 0).then(|| format!("-lory-variant={script}")));
             match self.compile_counting(folder, Product::Object, &options)? {
                 None if script == 0 => return Ok(()),
                 Some(counted) if !seen.contains(&counted.script) => seen.push(counted.script),
@@ -181,11 +179,9 @@ impl Sampler<'_> {
         };
         self.toolchain
             .build(&folder.join("nest.c"), &build, &driver)?;
-        let traced = ONE_PLAN.iter().chain(&[
-            "-lory-process-unprofitable",
-            "-lory-reschedule=false",
-            TRACE_OPTION,
-        ]);
+        let traced = ONE_PLAN
+            .iter()
+            .chain(&["-lory-reschedule=false", TRACE_OPTION]);
         Ok(vec![
             driver,
             self.compile(folder, Optimizer::Plain, "plain", Product::Object)?,
@@ -229,11 +225,21 @@ impl Sampler<'_> {
                 with_path("-lory-weights", weights),
                 with_path("-lory-schedules", &nest.file(script, "schedules")),
             ];
-            let Some(Counted { source, plan, .. }) =
-                self.compile_counting(&nest.folder, Product::Ir, &options)?
+            let Some(Counted {
+                source,
+                plan,
+                script: steps,
+            }) = self.compile_counting(&nest.folder, Product::Ir, &options)?
             else {
                 continue;
             };
+            // After a change to the analysis the file may be stale, and LLVM may leave a nest nothing to do.
+            let stored = fs::read_to_string(nest.file(script, "schedules"))?;
+            if !steps.lines().all(|step| stored.contains(step))
+                || source.cycles.min(plan.cycles) <= 0.0
+            {
+                continue;
+            }
             let speedup: f64 = fs::read_to_string(nest.file(script, "speedup"))?.parse()?;
             observed.extend(observed.is_empty().then_some(Observation {
                 prediction: source,

@@ -141,6 +141,15 @@ impl<'t> Accumulators<'t> {
                 prefetches.push(Code::Prefetch(place.map(&below)));
             }
         }
+        // Where a tile lies across the array's rows, the next continues each of those.
+        let crosswise = self.operands.iter().filter(|operand| {
+            layout.is_flat(&operand.place) && layout.is_contiguous(&operand.place, operand.ty, ROW)
+        });
+        let last_row_below = Expr::from(self.tile.first_row) + i128::from(2 * strip.height - 1);
+        for (operand, column) in itertools::iproduct!(crosswise, 0..i128::from(strip.width)) {
+            let below = at(&last_row_below, Expr::from(strip.first_column) + column, 0);
+            prefetches.push(Code::Prefetch(operand.place.map(&below)));
+        }
         Code::block(prefetches)
     }
 

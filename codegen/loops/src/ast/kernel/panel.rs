@@ -6,13 +6,18 @@
 //! that are not active repeat the first that is.
 
 use isl::Result;
+use lory_schedule::plan::{Columns, LINE_BYTES};
 use lory_scop::{Cond, Expr, LocalId};
 
 use super::band::at;
 use super::strip::{Operand, Strip, Tile, position};
 use crate::ast::scope::Scope;
-use crate::ast::tree::{Code, For};
+use crate::ast::tree::{Code, For, Planned};
+use crate::layout::Layout;
 use crate::place::Place;
+
+/// More at once would wait for each other, as packing does.
+const MOST_PREFETCHED_DEPTHS: i128 = 64;
 
 pub struct Panel {
     operands: Vec<Operand>,
@@ -84,6 +89,56 @@ impl Panel {
             Code::when(!can_extend, restart),
             Code::Let(start, next_depth),
             Code::when(Cond::le(start, &tile.depths.last), extend),
+        ])
+    }
+
+    /// Asks for `tile`'s share of what the next strip packs. Its lines lie a row of the array apart, so no prefetcher finds
+    /// them, and packing would wait for each. Spread over the strip's tiles, they arrive during the arithmetic.
+    pub fn prefetch_next(
+        &self,
+        strip: &Strip,
+        tile: &Tile,
+        blocks: &Columns,
+        layout: &Layout,
+        scope: &Scope,
+    ) -> Code {
+        let tiles = blocks.row_block.div_ceil(strip.height);
+        let share = i128::from(blocks.depth_block.div_ceil(tiles));
+        let [start, depth] = scope.unused_locals();
+        let turn = Expr::from(tile.first_row)
+            .floor_div(strip.height.into())
+            .modulo(tiles.into());
+        let last = Expr::min_of(Expr::from(start) + (share - 1), tile.depths.last.clone());
+        let of_operand = |operand: &Operand| {
+            // From the last column, since the first line of a row that is not aligned has come with this strip.
+            let in_line = (LINE_BYTES / operand.ty.bytes()).max(1) as usize;
+            let columns = (strip.width..2 * strip.width).rev().step_by(in_line);
+            let prefetch = |column| {
+                Code::Prefetch(operand.place.map(&at(
+                    0,
+                    Expr::from(strip.first_column) + i128::from(column),
+                    depth,
+                )))
+            };
+            columns.map(prefetch).collect::<Vec<_>>()
+        };
+        let by_rows = self
+            .operands
+            .iter()
+            .filter(|operand| operand.is_contiguous && layout.is_flat(&operand.place));
+        let prefetches: Vec<Code> = by_rows.flat_map(of_operand).collect();
+        if prefetches.is_empty() || share > MOST_PREFETCHED_DEPTHS {
+            return Code::NOTHING;
+        }
+        let notes = Planned {
+            is_final: true,
+            ..Planned::default()
+        };
+        let each_depth =
+            For::new(depth, start, &last, 1, Code::block(prefetches)).with_notes(notes);
+        Code::block([
+            Code::Let(start, turn * share + strip.first_depth),
+            each_depth.into(),
         ])
     }
 

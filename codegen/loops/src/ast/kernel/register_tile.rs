@@ -28,7 +28,7 @@ pub struct RegisterTile<'k> {
     panel: Panel,
     held: Vec<Operand>,
     factors: RowFactors,
-    depth_block: u32,
+    blocks: Columns,
 }
 
 impl<'k> RegisterTile<'k> {
@@ -68,7 +68,7 @@ impl<'k> RegisterTile<'k> {
             panel: Panel::new(packed, scope)?,
             held,
             factors,
-            depth_block: columns.depth_block,
+            blocks: columns.clone(),
         })
     }
 
@@ -113,13 +113,21 @@ impl<'k> RegisterTile<'k> {
         };
         let along_depth = |updates| tile.depths.for_each(depth, Code::block(updates)).into();
         let updates = Code::either(is_quiet, along_depth(plain), along_depth(silenced));
-        code.push(accumulators.around(updates, &builder.placement.layout, &scope));
+        let prefetches =
+            self.panel
+                .prefetch_next(strip, tile, &self.blocks, &builder.placement.layout, &scope);
+        code.push(accumulators.around(
+            Code::block([prefetches, updates]),
+            &builder.placement.layout,
+            &scope,
+        ));
         Ok(Code::block(code))
     }
 
     /// Which value of each row factor belongs to a row and a depth.
     fn factor_cell(&self, row_in_tile: i128, depth: LocalId) -> Expr {
-        Expr::from(depth) - self.strip.first_depth + row_in_tile * i128::from(self.depth_block)
+        Expr::from(depth) - self.strip.first_depth
+            + row_in_tile * i128::from(self.blocks.depth_block)
     }
 
     /// Also prefetches what the next tile computes them from.
