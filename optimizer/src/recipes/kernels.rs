@@ -234,7 +234,8 @@ impl<'a> Kernels<'_, 'a> {
         lanes: u32,
         extents: [u64; 2],
     ) -> Option<RegisterTile> {
-        let profile = &factors.rest;
+        // The tile reads the panel, and holds its accumulators.
+        let profile = &factors.rest.with_unit_strides();
         if let [height, vectors, ..] = self.options.register_tile_sizes[..] {
             return Some(RegisterTile { height, vectors });
         }

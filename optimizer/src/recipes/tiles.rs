@@ -17,6 +17,8 @@ const SKEW_FACTORS: [i128; 6] = [1, 2, 3, 4, 6, 8];
 
 // The sizes that are priced, by what a dimension is for. The body of a tile is searched at the first of each.
 const STEPS: &[u32] = &[16, 4, 8, 12, 24, 32, 48, 64];
+/// The slanted faces of a tile of a three-dimensional grid are large, so fewer steps would save little.
+const STEPS_OF_CUBES: &[u32] = &[16, 8, 12, 24, 32];
 /// The elements of a row, from a few lines to all that a first-level cache holds.
 const ELEMENTS: &[u32] = &[512, 128, 192, 256, 384, 768, 1024, 1280, 1536, 2048, 4096];
 /// Rows of a three-dimensional grid are short, and only cut if they are not.
@@ -74,7 +76,10 @@ impl<'a> Tilings<'_, 'a> {
             _ if !given.is_empty() => vec![shape(&all, &given.chunks(1).collect_vec())],
             2 if is_time => vec![shape(&all, &[STEPS, ELEMENTS])],
             3 if is_time => vec![shape(&all, &[STEPS, FRONT_OF_ROWS, ELEMENTS])],
-            4 if is_time => vec![shape(&all, &[STEPS, FRONT_OF_PLANES, ROWS, WHOLE_ROWS])],
+            4 if is_time => vec![shape(
+                &all,
+                &[STEPS_OF_CUBES, FRONT_OF_PLANES, ROWS, WHOLE_ROWS],
+            )],
             _ if is_time => Vec::new(),
             // Stages that hand elements or rows on to each other.
             1 if at.level.free_dims(anchor).count() == 1 => vec![shape(&all, &[ELEMENTS])],

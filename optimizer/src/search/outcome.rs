@@ -58,18 +58,30 @@ pub fn search(problem: Problem, options: &Options) -> isl::Result<Result<BestSch
     let search = Search::new(&cost, options, original.cycles);
     let best =
         (options.reschedule.then(|| search.best(&top)).flatten()).unwrap_or(original.clone());
-    let priced = |tree| Priced {
-        cost: &cost,
-        top: &top,
-        tree,
+    let judged = |best: &Candidate| {
+        let [source, plan] = [&original.tree, &best.tree].map(|tree| Priced {
+            cost: &cost,
+            top: &top,
+            tree,
+        });
+        judge(&search, source, plan, best, &original.tree)
     };
-    let outcome = judge(
-        &search,
-        priced(&original.tree),
-        priced(&best.tree),
-        &best,
-        &original.tree,
-    )?;
+    let mut outcome = judged(&best)?;
+    // The search takes the arrays to be large. Tiles that gain a little there may cost much more where they are not.
+    let has_free_tiles = options.tile_sizes.is_empty()
+        && options.doubt_seed.is_none()
+        && best.tree.any(&|node| matches!(node, Tree::Tiles(_)));
+    if has_free_tiles && outcome.gain_in_cache >= LEAST_GAIN {
+        let without_tiles = Options {
+            tiling: false,
+            ..options.clone()
+        };
+        let untiled = Search::new(&cost, &without_tiles, original.cycles).best(&top);
+        let untiled = untiled.as_ref().map(judged).transpose()?;
+        outcome = untiled
+            .filter(|untiled| untiled.gain > outcome.gain)
+            .unwrap_or(outcome);
+    }
     if outcome.is_wanted(options) {
         return Ok(Ok(outcome));
     }
