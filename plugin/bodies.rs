@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use llvm::{BlockId, Function, Host, NaturalLoopId, ValueId, timed};
-use lory_analysis::{HostAliases, RegionCfg, body_graph, check_body_rounding};
+use lory_analysis::{HostAliases, Reason, RegionCfg, body_graph, check_body_rounding};
 use lory_codegen::Architecture;
 use lory_optimizer::{Decline, Machine};
 use lory_vectorizer::{Analysis, VectorLoop};
@@ -23,12 +23,11 @@ const LEAST_GAIN_OVER_INNER: f64 = 1.5;
 /// `plan`, with the loops that are to be vectorized.
 pub fn with_vector_loops(host: &Host, plan: &FunctionPlan, options: &Options) -> FunctionPlan {
     let function = &*plan.detection.function;
-    // Vector loops for each of many alternatives would not repay their compile time either.
-    let is_settled = |outcome: &Outcome<_>| {
-        matches!(
-            outcome,
-            Ok(_) | Err(Obstacle::Declined(Decline::Unlikely { .. }))
-        )
+    // Vector loops for ghost cells, or for each of many alternatives, would not repay their compile time either.
+    let is_settled = |outcome: &Outcome<_>| match outcome {
+        Ok(_) | Err(Obstacle::Declined(Decline::Unlikely { .. })) => true,
+        Err(Obstacle::Rejected(rejection)) => rejection.reason == Reason::Halo,
+        Err(_) => false,
     };
     let settled = plan.regions().filter(|(_, plan)| is_settled(&plan.planned));
     let taken = settled.flat_map(|(region, _)| region.cfg.blocks.iter().copied());

@@ -42,6 +42,9 @@ pub fn command(arguments: &[OsString]) -> Result<Command> {
     {
         options = options.with_path("-lory-import-jscop-dir", &path::absolute(parsed.jscop_dir)?);
     }
+    for (option, file) in options.input_files() {
+        options = options.with_path(option, &path::absolute(file)?);
+    }
     let stamp = Stamp::of(&plugin, &options)?;
     let mut flags = options.runtime_flags(plugin.llvm);
     flags.push(format!("-Cllvm-args={}", stamp.llvm_option()).into());

@@ -92,7 +92,7 @@ enum Task {
     /// Search for faster schedules of a program's hot nests, by timing them
     ///
     /// It takes one file or a project, as `lory compare` does. A candidate counts only if its output is the same and its
-    /// gain is beyond the noise. Ctrl-C keeps the best so far. Build with -lory-schedules=SCHEDULES to use the result.
+    /// gain is beyond the noise. Ctrl-C keeps the best so far. Build with -mllvm -lory-schedules=SCHEDULES to use the result.
     Tune(tune::Request),
     /// Print the plugin's path
     Path,

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow};
@@ -56,6 +56,19 @@ impl Options {
     /// Nothing if the variable is bad, which is for the plugin to report.
     pub fn parsed(&self) -> Option<lory_options::Options> {
         lory_options::parse(&self.words()).ok()
+    }
+
+    /// Those that the plugin reads, each after its option.
+    pub fn input_files(&self) -> impl Iterator<Item = (&'static str, PathBuf)> + use<> {
+        let named = |parsed: lory_options::Options| {
+            [
+                ("-lory-schedules", parsed.schedules),
+                ("-lory-use-profile", parsed.use_profile),
+                ("-lory-weights", parsed.weights),
+            ]
+        };
+        (self.parsed().into_iter().flat_map(named))
+            .filter_map(|(option, path)| Some((option, path?)))
     }
 
     pub fn pass_to(&self, command: &mut Command) -> Result<()> {

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use crate::options::Options;
 use crate::plugin::{self, Plugin};
 
-/// Changes with the plugin, its options, and the files that they import.
+/// Changes with the plugin, its options, and the files that they read.
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Stamp(u64);
 
@@ -23,13 +23,16 @@ impl Stamp {
         let file = fs::metadata(&plugin.path)?;
         let imported = options.parsed().filter(|parsed| parsed.import);
         let imported = imported.map(|parsed| jscop_files(&parsed.jscop_dir));
-        let schedules = options.parsed().and_then(|parsed| parsed.schedules);
+        let inputs = options
+            .input_files()
+            .map(|(_, path)| fs::read(path).ok())
+            .collect_vec();
         Ok(Stamp::hashing((
             file.len(),
             file.modified()?,
             options,
             imported,
-            schedules.map(|path| fs::read(path).ok()),
+            inputs,
         )))
     }
 
@@ -41,6 +44,7 @@ impl Stamp {
                 || parsed.dot_only
                 || parsed.report.is_some()
                 || parsed.write_schedules.is_some()
+                || parsed.write_counts.is_some()
         });
         let moment = writes_files.then(|| (SystemTime::now(), std::process::id()));
         Ok(Stamp::hashing((Stamp::of(plugin, options)?.0, moment)))

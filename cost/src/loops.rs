@@ -25,6 +25,8 @@ const UNROLLED_ITERATIONS: f64 = 8.0;
 const OVERLAPPED_ITERATIONS: f64 = 24.0;
 /// Where each jammed row of a sweep waits for the row above, the processor overlaps about this many.
 const OVERLAPPED_CHAINS: f64 = 3.0;
+/// The share of its chain that a short loop waits for, where each of its runs also waits for the one before.
+const EXPOSED_IN_TURNS: f64 = 0.5;
 /// A load cannot take its value from a masked store, and waits until that has reached the cache.
 const MASKED_STORE_TO_LOAD_CYCLES: f64 = 20.0;
 /// A shorter run ends before the prefetchers are ahead of it.
@@ -276,7 +278,7 @@ impl CostModel<'_> {
         };
         // The statements wait side by side, so a chain hides the work of all.
         let least_exposed = if around.runs_in_turn && !inside.is_source {
-            1.0 / OVERLAPPED_CHAINS
+            EXPOSED_IN_TURNS
         } else {
             0.0
         };

@@ -1,14 +1,18 @@
 //! Recognizes the nests that fill the ghost cells of a grid. Their depth is a run-time number, which the cost model would
 //! take to be long, and is 1 or 2.
 
-use lory_scop::{Access, Expr, Node, Scop, Statement};
+use lory_scop::{Access, AccessId, Expr, Node, OperationClass, Scop, Statement};
 
 /// Whether each statement copies cells of one array across a border, mirrored or wrapped, and at most scales them.
 pub fn only_fills_halos(scop: &Scop) -> bool {
-    !scop.statements.is_empty() && scop.statements.iter().all(fills_halo)
+    !scop.statements.is_empty()
+        && scop
+            .statements
+            .iter()
+            .all(|statement| fills_halo(scop, statement))
 }
 
-fn fills_halo(statement: &Statement) -> bool {
+fn fills_halo(scop: &Scop, statement: &Statement) -> bool {
     let (writes, reads): (Vec<&Access>, Vec<_>) = statement
         .accesses
         .iter()
@@ -30,12 +34,24 @@ fn fills_halo(statement: &Statement) -> bool {
                 .zip(from)
                 .any(|(to, from)| (to - from).as_constant().is_none())
     };
-    let operations = statement
-        .body
-        .iter()
-        .filter(|node| matches!(node, Node::Apply { .. }));
+    let at_most_scales = |node: &Node<AccessId>| match node {
+        Node::Apply {
+            operation,
+            operands,
+            ..
+        } => {
+            let class = scop.operations[*operation].class;
+            class == OperationClass::Multiply
+                || (operands.len() == 1
+                    && matches!(
+                        class,
+                        OperationClass::Free | OperationClass::Simple | OperationClass::FloatAdd
+                    ))
+        }
+        _ => true,
+    };
     !writes.is_empty()
         && writes.len() == reads.len()
-        && operations.count() <= writes.len()
+        && statement.body.iter().all(at_most_scales)
         && writes.iter().zip(&reads).all(crosses_border)
 }

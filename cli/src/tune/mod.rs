@@ -76,7 +76,7 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     }
     writeln!(
         out,
-        "Wrote {0}; build with -lory-schedules={0}",
+        "Wrote {0}; build with -mllvm -lory-schedules={0}",
         shown(path)
     )?;
     Ok(ExitCode::SUCCESS)

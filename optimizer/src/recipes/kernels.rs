@@ -27,6 +27,7 @@ use crate::dimensions::{Freedom, Skew, anchor, find_schedule_dim};
 /// What the packed operands may take of the first-level cache.
 const PANEL_BYTES: u32 = 22 * 1024;
 
+const MAX_DEPTH_BLOCK: u32 = 384;
 const MAX_ROWS: u32 = 8;
 const MAX_VECTORS: u32 = 4;
 const MAX_BODY_SIZE: usize = 64;
@@ -186,7 +187,8 @@ impl<'a> Kernels<'_, 'a> {
             .min(self.cost.machine.caches.level1 * 2 / 3);
         let with_factors = room.saturating_sub(LINE_BYTES * factors.bytes.min(1))
             / (panel_row + height * factors.bytes);
-        let depth_block = ((panel_bytes / panel_row).min(with_factors) / 8 * 8).min(384);
+        let depth_block =
+            ((panel_bytes / panel_row).min(with_factors) / 8 * 8).min(MAX_DEPTH_BLOCK);
         let streamed = profile
             .references
             .iter()
@@ -294,8 +296,14 @@ impl<'a> Kernels<'_, 'a> {
                 .map(|latency| latency.cycles)
                 .fold(f64::INFINITY, f64::min);
             // A narrower panel can be deeper, so that the accumulators are loaded less often.
-            (self.cost.issue_cycles(profile, shape).max(waiting) + factors.cycles(height, lanes))
-                * (1.0 + 0.012 * f64::from(vectors))
+            let machine = self.cost.machine;
+            let depth = (PANEL_BYTES / (vectors * packed * machine.vector_bytes).max(1))
+                .clamp(1, MAX_DEPTH_BLOCK);
+            let start =
+                5.0 * machine.weights.register_tile_start + 2.0 * f64::from(height * vectors);
+            (self.cost.issue_cycles(profile, shape).max(waiting)
+                + factors.cycles(height, lanes)
+                + start / f64::from(depth))
                 / f64::from(height * vectors)
                 / used(extents[0], height)
                 / used(extents[1], lanes * vectors)

@@ -28,7 +28,7 @@ const ROWS: &[u32] = &[16, 12, 24, 32, 48, 64];
 /// Consecutive tiles continue each other along this dimension, so it need only hold the copies of a jammed loop.
 const FRONT_OF_ROWS: &[u32] = &[4];
 const FRONT_OF_PLANES: &[u32] = &[1];
-const SIDES: &[u32] = &[64, 32, 128, 256];
+const SIDES: &[u32] = &[64, 32, 128];
 
 /// Tiles whose sizes are yet to be chosen. Each dimension has those that it may take.
 pub struct Shape(Vec<(Rc<Choice>, Vec<u32>)>);

@@ -161,6 +161,7 @@ impl<'m, 'a> Search<'m, 'a> {
     fn best_together(&self, at: &Position<'a>) -> Option<Candidate> {
         self.memoized(at, true, || {
             let mut best: Option<(f64, Candidate)> = None;
+            let mut has_blocks = false;
             for step in self.moves_at(at) {
                 if best.is_some() && self.is_out_of_moves() && matches!(step, Move::Loop(..)) {
                     break;
@@ -172,7 +173,15 @@ impl<'m, 'a> Search<'m, 'a> {
                         .looped(at, &choice, mode, |inside| self.best(inside))
                         .into_iter()
                         .collect(),
-                    Move::Kernel => self.best_kernel(at).into_iter().collect(),
+                    Move::Kernel => {
+                        let kernel = self.best_kernel(at);
+                        has_blocks = kernel
+                            .as_ref()
+                            .is_some_and(|found| found.tree.has_register_tile());
+                        kernel.into_iter().collect()
+                    }
+                    // A register tile brings its own cache blocks.
+                    Move::Tiles if has_blocks && self.options.tile_sizes.is_empty() => Vec::new(),
                     Move::Tiles => self.tilings(at),
                 };
                 for candidate in candidates {

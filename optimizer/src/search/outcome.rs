@@ -79,7 +79,7 @@ pub fn search(problem: Problem, options: &Options) -> isl::Result<Result<BestSch
         let untiled = Search::new(&cost, &without_tiles, original.cycles).best(&top);
         let untiled = untiled.as_ref().map(judged).transpose()?;
         outcome = untiled
-            .filter(|untiled| untiled.gain > outcome.gain)
+            .filter(|untiled| untiled.gain_alone > outcome.gain_alone)
             .unwrap_or(outcome);
     }
     if outcome.is_wanted(options) {

@@ -152,10 +152,10 @@ void triples(long n, long m, float a[restrict][3]) {
       a[i][j] = a[i][j] / a[i - 1][2 - j];
 }
 
-void fields(float (*restrict cells)[32][7]) {
+void fields(float (*restrict cells)[64][7]) {
   // CHECK: :[[@LINE+1]]:3: remark: {{.*}}: the inner loop strides through 'cells'
-  for (long i = 0; i < 24; i++)
-    for (long j = 0; j < 32 - i % 2; j++)
+  for (long i = 0; i < 64; i++)
+    for (long j = 0; j < 64 - i % 2; j++)
       cells[i][j][0] += cells[i][j][3];
 }
 
@@ -169,7 +169,7 @@ void skips_zeros(long n, long depth, double c[restrict][n], double a[restrict][n
 }
 
 void tiny(long n, long m, float a[restrict][4]) {
-  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}: it does too little work to repay a run-time check
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}: it is too small to repay a run-time check
   for (long i = 0; i < (n < 3 ? n : 3); i++)
     for (long j = 0; j < (m < 4 ? m : 4); j++)
       a[i][j] += 1;

@@ -1,6 +1,6 @@
 // Each assumption records its reason and its test.
 //
-// RUN: %emit-ir %s | %opt -disable-output -passes='lory-prepare,print<lory-scops>' 2>&1 | FileCheck %s
+// RUN: %emit-ir %s | %opt -lory-process-unprofitable -disable-output -passes='lory-prepare,print<lory-scops>' 2>&1 | FileCheck %s
 
 #define NEST                   \
   for (long i = 0; i < n; i++) \
