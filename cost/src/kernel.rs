@@ -125,7 +125,6 @@ impl<'a> CostModel<'a> {
                     / block(depth, columns.depth_block);
                 let packing = self.packed_references(kernel).map(moving).sum::<f64>()
                     / block(rows, columns.row_block);
-                misses *= 1.5;
                 // A tile that is not whole copies its accumulators and its part of the panel under masks.
                 let tiles = |dim: usize, size: u32| extents[dim].div_ceil(size.into()) as f64;
                 let whole = |dim: usize, size: u32| (extents[dim] / u64::from(size)) as f64;

@@ -225,13 +225,13 @@ impl CostModel<'_> {
             let lanes = self
                 .lanes_in_source(choice)
                 .filter(|_| inside.is_source && choice.parallel);
-            // The loops in a kernel's edge are too short to hide what one iteration hands to the next.
+            // The loops in a register tile's edge are too short to hide what one iteration hands to the next.
             let waiting = choice
                 .recurrences
                 .iter()
                 .map(|read| read.statement)
                 .unique()
-                .filter(|_| inside.compact);
+                .filter(|_| inside.is_tile_edge);
             let wait = waiting
                 .map(|id| self.profiles[id.0].critical_path + STORE_TO_LOAD_CYCLES)
                 .sum();

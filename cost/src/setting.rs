@@ -46,6 +46,8 @@ pub struct Setting {
     pub has_large_tiles: bool,
     /// It runs rarely, so short code matters more than speed.
     pub compact: bool,
+    /// It is the edge of a register tile, so each of its loops has a few iterations.
+    pub is_tile_edge: bool,
     /// By how much the tiles around it are shifted, along a dimension of a statement.
     pub tile_shifts: BTreeMap<StatementDim, i128>,
     /// The skewed dimensions of the tiles around it.

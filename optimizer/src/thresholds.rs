@@ -15,8 +15,6 @@ pub const LEAST_GAIN_ANYWHERE: f64 = 1.1;
 /// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a
 /// time-tiled plan must gain this much in other ways.
 const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
-/// About what the model predicts for the source's own loops, if Lory emits them.
-const AS_FAST: f64 = 0.8;
 /// A plan that gains this much may do so with half-empty vectors and single copies too.
 const GAIN_THAT_AFFORDS_REMAINDERS: f64 = 8.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
@@ -191,6 +189,8 @@ pub fn worth_it(
     };
     let grid_rank = path.iter().filter_map(grid_rank).max().unwrap_or(0);
     let has_ring = || rings::of_tree(scop, &outcome.tree).map(|rings| !rings.is_empty());
+    // A ring also saves the page faults of a temporary, at any size.
+    let gains_on_average = outcome.gain_alone * outcome.gain_in_cache >= LEAST_GAIN_ANYWHERE;
     let of_whole = if outcome.gain_alone < LEAST_GAIN {
         Some(or_threads(Vec::new()))
     } else if grid_rank > 1 && outcome.gain_in_cache < LEAST_GAIN_OF_SWEEPS {
@@ -198,7 +198,7 @@ pub fn worth_it(
         // so they need a larger grid to gain.
         let shares = if grid_rank > 2 { 2 } else { 1 };
         Some(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)))
-    } else if outcome.gain_in_cache < 1.0 && !(outcome.gain_in_cache >= AS_FAST && has_ring()?) {
+    } else if outcome.gain_in_cache < 1.0 && !(gains_on_average && has_ring()?) {
         // Only the wait for memory makes up for slower code.
         Some(exceeds(4 * i128::from(Machine::SHARE_OF_LEVEL3)))
     } else if outcome.gain_in_cache < LEAST_GAIN {

@@ -29,6 +29,8 @@ const ROWS: &[u32] = &[16, 12, 24, 32, 48, 64];
 const FRONT_OF_ROWS: &[u32] = &[4];
 const FRONT_OF_PLANES: &[u32] = &[1];
 const SIDES: &[u32] = &[64, 32, 128];
+/// A tile that a third loop passes over again must stay in the first-level cache.
+const SIDES_OF_REUSED: &[u32] = &[32, 64];
 
 /// Tiles whose sizes are yet to be chosen. Each dimension has those that it may take.
 pub struct Shape(Vec<(Rc<Choice>, Vec<u32>)>);
@@ -86,14 +88,22 @@ impl<'a> Tilings<'_, 'a> {
             _ if at.level.components().len() > 1 => vec![shape(&all, &[FRONT_OF_ROWS])],
             _ => Vec::new(),
         };
+        // Tiles would cut the rows of a matrix short, which a vector that fits in a cache does not repay.
+        let matrices = (profile.references.iter())
+            .filter(|reference| !reference.takes_no_cache && reference.dims.len() > 1);
         let is_unit = |choice: &&Rc<Choice>| {
-            (profile.references.iter()).any(|reference| {
-                !reference.takes_no_cache && reference.strides[choice.dims[&anchor]] == Stride::Unit
-            })
+            matrices
+                .clone()
+                .any(|reference| reference.strides[choice.dims[&anchor]] == Stride::Unit)
         };
         let contiguous = band.iter().filter(is_unit).collect_vec();
         if contiguous.len() == 2 && !is_time && given.is_empty() {
-            shapes.push(shape(&contiguous, &[SIDES, SIDES]));
+            let sides = if at.level.free_dims(anchor).count() > 2 {
+                SIDES_OF_REUSED
+            } else {
+                SIDES
+            };
+            shapes.push(shape(&contiguous, &[sides, sides]));
         }
         for Shape(dims) in &mut shapes {
             // A skewed dimension takes more values than its iterator, so only an unskewed one can fit in one tile.

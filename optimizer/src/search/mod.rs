@@ -252,6 +252,7 @@ impl<'m, 'a> Search<'m, 'a> {
         let mut setting = Setting {
             uncharged: 0,
             compact: true,
+            is_tile_edge: kernel.columns.is_some(),
             tiled: true,
             ..at.setting.clone()
         };

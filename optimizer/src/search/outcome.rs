@@ -70,7 +70,9 @@ pub fn search(problem: Problem, options: &Options) -> isl::Result<Result<BestSch
     // The search takes the arrays to be large. Tiles that gain a little there may cost much more where they are not.
     let has_free_tiles = options.tile_sizes.is_empty()
         && options.doubt_seed.is_none()
-        && best.tree.any(&|node| matches!(node, Tree::Tiles(_)));
+        && best
+            .tree
+            .any(&|node| matches!(node, Tree::Tiles(tiles) if tiles.dims.len() > 1));
     if has_free_tiles && outcome.gain_in_cache >= LEAST_GAIN {
         let without_tiles = Options {
             tiling: false,

@@ -12,8 +12,9 @@ use super::samples::{Observation, Observed};
 
 pub type Weights = BTreeMap<String, f64>;
 
-/// Moving a weight away from its default costs as much as the same error does in so many timings.
-const PULL_OF_PRIOR: f64 = 0.6;
+/// Moving a weight away from its default costs as much as the same error does in so many timings. With less, the fit
+/// predicts generated nests better, and chooses worse plans in the benchmark.
+const PULL_OF_PRIOR: f64 = 6.0;
 /// A larger error counts only linearly (Huber's loss), since it comes of an event that the model lacks.
 const USUAL_ERROR: f64 = 0.15;
 /// The counts hold for about this change of a weight's logarithm.

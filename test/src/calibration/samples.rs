@@ -11,7 +11,7 @@ use itertools::Itertools;
 use lory_report::counts::{Counted, Prediction};
 
 use crate::nest::generate::sized_kernel;
-use crate::nest::print;
+use crate::nest::{ValidKernel, print};
 use crate::toolchain::{Build, Optimizer, Product, TIME_LIMIT, TRACE_OPTION, Toolchain};
 use crate::{diagnostics, process};
 
@@ -24,6 +24,9 @@ const ONE_PLAN: [&str; 4] = [
 ];
 /// The least turns and milliseconds of one timing.
 const EFFORT: [&str; 2] = ["2", "25"];
+
+/// Whether so many bytes come from the last cache or from memory depends on what else the machine runs.
+const IN_SHARED_CACHE: std::ops::Range<i64> = 6 << 20..40 << 20;
 
 pub struct Sampler<'a> {
     pub toolchain: &'a Toolchain,
@@ -122,10 +125,15 @@ impl Sampler<'_> {
             folder: self.folder.join(seed.to_string()),
             scripts: Vec::new(),
         };
+        let Some(kernel) =
+            sized_kernel(seed).filter(|kernel| !IN_SHARED_CACHE.contains(&kernel.bytes()))
+        else {
+            return Ok(None);
+        };
         let (folder, done) = (nest.folder.clone(), nest.folder.join("built"));
         if !done.exists() {
             fs::create_dir_all(&folder)?;
-            self.build_scripts(seed, &nest)?;
+            self.build_scripts(&kernel, &nest)?;
             fs::write(done, "")?;
         }
         let exists = |&script: &u64| {
@@ -138,11 +146,9 @@ impl Sampler<'_> {
     }
 
     /// Script 0 is the search's own.
-    fn build_scripts(&self, seed: u64, nest: &Nest) -> Result<()> {
-        let (Some(kernel), folder) = (sized_kernel(seed), &nest.folder) else {
-            return Ok(());
-        };
-        fs::write(folder.join("nest.c"), print::timed_program(&kernel))?;
+    fn build_scripts(&self, kernel: &ValidKernel, nest: &Nest) -> Result<()> {
+        let folder = &nest.folder;
+        fs::write(folder.join("nest.c"), print::timed_program(kernel))?;
         let (mut seen, mut others) = (Vec::new(), Vec::new());
         for script in 0..=self.scripts {
             let mut options = vec![with_path(
