@@ -44,11 +44,11 @@ impl Pairs {
 
     pub fn judgement(&self) -> Judgement {
         let (count, least) = (self.0.len(), LEAST_GAIN.ln());
+        // Few pairs say little about the noise itself, as in Student's distribution.
+        let errors = STANDARD_ERRORS * (1.0 + 1.5 / (count as f64 - 1.0));
         if count < 2 {
             Judgement::Open
-        } else if count >= LEAST_PAIRS
-            && self.mean() >= least.max(STANDARD_ERRORS * self.standard_error())
-        {
+        } else if count >= LEAST_PAIRS && self.mean() >= least.max(errors * self.standard_error()) {
             Judgement::Faster
         } else if count >= MOST_PAIRS || self.mean() + self.standard_error() / 2.0 < least {
             Judgement::NotFaster

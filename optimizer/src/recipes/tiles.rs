@@ -30,7 +30,7 @@ const FRONT_OF_ROWS: &[u32] = &[4];
 const FRONT_OF_PLANES: &[u32] = &[1];
 const SIDES: &[u32] = &[64, 32, 128];
 /// A tile that a third loop passes over again must stay in the first-level cache.
-const SIDES_OF_REUSED: &[u32] = &[32, 64];
+const SIDES_OF_REUSED: &[u32] = &[32, 16];
 
 /// Tiles whose sizes are yet to be chosen. Each dimension has those that it may take.
 pub struct Shape(Vec<(Rc<Choice>, Vec<u32>)>);
