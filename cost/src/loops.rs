@@ -277,11 +277,12 @@ impl CostModel<'_> {
             _ => recurrences.cycles,
         };
         // The statements wait side by side, so a chain hides the work of all.
-        let least_exposed = if around.runs_in_turn && !inside.is_source {
-            EXPOSED_IN_TURNS
-        } else {
-            0.0
-        };
+        let least_exposed =
+            if around.runs_in_turn && !inside.is_source && inside.compact == inside.is_tile_edge {
+                EXPOSED_IN_TURNS
+            } else {
+                0.0
+            };
         issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).clamp(least_exposed, 1.0))
     }
 

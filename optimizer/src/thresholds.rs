@@ -199,8 +199,13 @@ pub fn worth_it(
         let shares = if grid_rank > 2 { 2 } else { 1 };
         Some(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)))
     } else if outcome.gain_in_cache < 1.0 && !(gains_on_average && has_ring()?) {
-        // Only the wait for memory makes up for slower code.
-        Some(exceeds(4 * i128::from(Machine::SHARE_OF_LEVEL3)))
+        // Only the wait for memory makes up for slower code, and the last cache's only for a little slower.
+        let shares = if outcome.gain_alone * outcome.gain_in_cache >= LEAST_GAIN_OF_SWEEPS {
+            1
+        } else {
+            4
+        };
+        Some(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)))
     } else if outcome.gain_in_cache < LEAST_GAIN {
         Some(exceeds(2 * i128::from(machine.caches.level2)))
     } else {
