@@ -48,13 +48,17 @@ pub fn emit(
         });
     }
     if matches!(emission, Emission::Done) && !plan.vectorized.is_empty() {
-        let sites = plan.vectorized.iter().map(|body| VectorSite {
-            at: body.at,
-            name: body.name(function),
-            program: &body.plan.program,
-        });
-        let sites: Vec<VectorSite> = sites.collect();
         let second = edit(host, function, options, &|ir, link| {
+            let sites = plan.vectorized.iter().map(|body| VectorSite {
+                at: body.at,
+                name: body.name(function),
+                program: &body.plan.program,
+                on_milestone: match subjects.and_then(|all| all.around(function, body.at)) {
+                    Some(subject) => Box::new(profiling::vector_loop_probes(ir, subject)),
+                    None => Box::new(|_| {}),
+                },
+            });
+            let sites: Vec<VectorSite> = sites.collect();
             let loops = lory_codegen::emit_vector_loops(
                 ir,
                 function,

@@ -5,7 +5,8 @@ use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::rc::Rc;
 
-use llvm::{Host, Text, version};
+use llvm::version::{self, HostLlvm};
+use llvm::{Host, Text};
 use lory_analysis::Detection;
 
 use crate::analyses::{Analyses, Analysis, AnalysisId, Cached, Deps, Scops};
@@ -13,6 +14,12 @@ use crate::driver::Change;
 use crate::outcome::FunctionPlan;
 use crate::passes::Treatment;
 use crate::{failure, link_time, options, passes};
+
+/// The major version of the LLVM whose headers the C++ side was compiled with.
+const BUILT_FOR: u32 = match u32::from_str_radix(env!("BUILT_FOR_LLVM"), 10) {
+    Ok(major) => major,
+    Err(_) => panic!("the build script writes a number"),
+};
 
 #[repr(u32)]
 #[allow(dead_code, reason = "the C++ side makes these")]
@@ -27,7 +34,7 @@ enum Transform {
 
 /// LLVM's `PassPluginLibraryInfo`, which the C++ side fills.
 #[repr(C)]
-struct PluginInfo([usize; version::PLUGIN_INFO_WORDS]);
+struct PluginInfo([usize; version::plugin_info_words(BUILT_FOR)]);
 
 unsafe extern "C" {
     fn lory_add_option(name: &Text, help: &Text, is_flag: bool);
@@ -46,18 +53,17 @@ fn analyses(host: &Host) -> Analyses<'_> {
 
 /// It ends the process, since not even the size of `PluginInfo` is the same in another version.
 fn refuse_other_llvm() {
-    let (built_for, host) = (version::BUILT_FOR, version::of_host());
-    if host != built_for {
-        let mend = match host {
-            19 => ", or build Lory with `--features llvm19`",
-            22 => ", or build Lory without `--features llvm19`",
-            _ => "",
-        };
-        eprintln!(
-            "error: this build of Lory needs LLVM {built_for}, but the compiler has LLVM {host}; use clang-{built_for}{mend}"
-        );
-        std::process::exit(1);
-    }
+    let compiler_has = match version::of_host() {
+        HostLlvm::Release(major) if major == BUILT_FOR => return,
+        HostLlvm::Release(major) => format!("LLVM {major}"),
+        HostLlvm::OtherAssertions => "an LLVM with other settings for assertions".into(),
+        HostLlvm::Unknown => "one that is older than 16 or exports no symbols".into(),
+    };
+    eprintln!(
+        "error: this build of Lory needs LLVM {BUILT_FOR}, but the compiler has {compiler_has}; use clang-{BUILT_FOR}, \
+         or `lory cc`, which finds the right pair"
+    );
+    std::process::exit(1);
 }
 
 /// clang 19 reads its options before it asks for a pass, so they are declared as the library is loaded.

@@ -1,6 +1,5 @@
 // Registers Lory's passes, analyses and options with LLVM. entry.rs implements them.
 #include "bridge.h"
-#include "plugin.h"
 #include "versions.h"
 
 #include "llvm/Analysis/ScalarEvolution.h"

@@ -14,6 +14,7 @@ mod explanation;
 mod names;
 mod operations;
 mod options;
+mod packed_fields;
 mod peeling;
 mod preparation;
 mod rejection;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use llvm::{BlockId, Editor, Function, Host, Opcode, ValueId};
 
 use crate::allocations::hoist_allocations;
+use crate::packed_fields::split_packed_accesses;
 use crate::peeling::peel_exits;
 use crate::stack_arrays::hoist_arrays;
 use crate::stack_scopes::erase_empty_scopes;
@@ -15,12 +16,14 @@ pub fn prepare(host: &Host) -> bool {
     let (function, erased) = erase_empty_scopes(host);
     let (function, hoisted) = hoist_arrays(host, function);
     let (function, moved) = hoist_allocations(host, function);
+    let (function, split) = split_packed_accesses(host, function);
     let (function, peeled) = peel_exits(host, function);
     let ir = Editor::new(host, &function);
     // In this order, since the last may end the entry block early.
     erased
         | hoisted
         | moved
+        | split
         | peeled
         | give_loops_one_entry(&ir, &function)
         | separate_stack_slots(&ir, &function)

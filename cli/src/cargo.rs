@@ -12,6 +12,7 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::compiler::debian_library_folder;
 use crate::options::Options;
 use crate::rustc::{self, Rustc};
 use crate::stamp::Stamp;
@@ -46,7 +47,7 @@ pub fn command(arguments: &[OsString]) -> Result<Command> {
         options = options.with_path(option, &path::absolute(file)?);
     }
     let stamp = Stamp::of(&plugin, &options)?;
-    let mut flags = options.runtime_flags(plugin.llvm);
+    let mut flags = options.runtime_flags(&debian_library_folder(plugin.llvm));
     flags.push(format!("-Cllvm-args={}", stamp.llvm_option()).into());
     flags.extend(options.rustc_debug_flag());
     if !is_nightly && env::var_os(rustc::BOOTSTRAP).is_none() {

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -18,7 +19,7 @@ pub struct Compiler {
     pub plugin: Plugin,
 }
 
-struct Frontend {
+pub struct Frontend {
     /// Without a version.
     names: &'static [&'static str],
     /// Debian's, without a version.
@@ -29,43 +30,103 @@ struct Frontend {
 
 impl Compiler {
     pub fn find(language: Language) -> Result<Compiler> {
-        let frontend = match language {
-            Language::C => Frontend {
-                names: &["clang"],
-                package: "clang",
-                setting: "LORY_CC",
-            },
-            Language::Cxx => Frontend {
-                names: &["clang++"],
-                package: "clang",
-                setting: "LORY_CXX",
-            },
-            Language::Fortran => Frontend {
-                names: &["flang", "flang-new"],
-                package: "flang",
-                setting: "LORY_FC",
-            },
-            Language::Rust => {
-                let Rustc {
-                    program, plugin, ..
-                } = Rustc::find(None)?;
-                return Ok(Compiler {
-                    language,
-                    program,
-                    plugin,
-                });
-            }
-        };
-        let plugins = plugin::installed()?;
-        match plugin::setting(frontend.setting) {
-            Some(name) => frontend.chosen(language, &name, &plugins),
-            None => frontend.search(language, &plugins),
+        if language == Language::Rust {
+            let Rustc {
+                program, plugin, ..
+            } = Rustc::find(None)?;
+            return Ok(Compiler {
+                language,
+                program,
+                plugin,
+            });
         }
+        let (frontend, plugins) = (Frontend::of(language), plugin::installed()?);
+        let (program, plugin) = match plugin::setting(frontend.setting) {
+            Some(name) => frontend.chosen(&name, &plugins)?,
+            None => frontend.search(&plugins)?,
+        };
+        let plugin = plugin.clone().built(Some(&program))?;
+        Ok(Compiler {
+            language,
+            program,
+            plugin,
+        })
+    }
+
+    /// The folder of its LLVM's own libraries, which Debian and conda keep out of the linker's path.
+    pub fn library_folder(&self) -> PathBuf {
+        let prefix = (self.program.canonicalize().ok())
+            .and_then(|real| Some(real.ancestors().nth(2)?.to_owned()));
+        (prefix.map(|prefix| prefix.join("lib")))
+            .filter(|folder| folder.join("clang").is_dir())
+            .unwrap_or_else(|| debian_library_folder(self.plugin.llvm))
+    }
+
+    /// Where clang would find the library with this file name.
+    pub fn library(&self, name: &str) -> Option<PathBuf> {
+        let answer = Command::new(&self.program)
+            .arg(format!("-print-file-name={name}"))
+            .output()
+            .ok()?;
+        let printed = PathBuf::from(OsStr::from_bytes(answer.stdout.trim_ascii()));
+        [printed, self.library_folder().join(name)]
+            .into_iter()
+            .find(|path| path.is_absolute() && path.exists())
     }
 }
 
+pub fn debian_library_folder(llvm: u32) -> PathBuf {
+    format!("/usr/lib/llvm-{llvm}/lib").into()
+}
+
 impl Frontend {
-    fn chosen(&self, language: Language, name: &OsStr, plugins: &[Plugin]) -> Result<Compiler> {
+    pub fn of(language: Language) -> Frontend {
+        let (names, package, setting): (&[_], _, _) = match language {
+            Language::C => (&["clang"], "clang", "LORY_CC"),
+            Language::Cxx => (&["clang++"], "clang", "LORY_CXX"),
+            Language::Fortran => (&["flang", "flang-new"], "flang", "LORY_FC"),
+            Language::Rust => unreachable!("`Rustc` finds that compiler"),
+        };
+        Frontend {
+            names,
+            package,
+            setting,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.names[0]
+    }
+
+    pub fn package_for(&self, plugins: &[Plugin]) -> String {
+        format!("{}-{}", self.package, plugins[0].llvm)
+    }
+
+    /// Of any version, each once, and first the one that the setting names.
+    pub fn all_on_path(&self) -> Vec<PathBuf> {
+        let is_own = |program: &PathBuf| {
+            let name = program.file_name().unwrap_or_default().to_string_lossy();
+            let stem = name
+                .trim_end_matches(char::is_numeric)
+                .trim_end_matches('-');
+            self.names.contains(&stem) && program.is_file()
+        };
+        let in_folder = |folder: PathBuf| {
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            entries
+                .map(|entry| entry.path())
+                .filter(is_own)
+                .sorted()
+                .rev()
+        };
+        let named = plugin::setting(self.setting).and_then(|name| which::which(name).ok());
+        (named.into_iter())
+            .chain(env::split_paths(&env::var_os("PATH").unwrap_or_default()).flat_map(in_folder))
+            .unique_by(|program| program.canonicalize().ok())
+            .collect()
+    }
+
+    fn chosen<'a>(&self, name: &OsStr, plugins: &'a [Plugin]) -> Result<(PathBuf, &'a Plugin)> {
         let subject = format!("{} names {}", self.setting, name.display());
         let program = which::which(name)
             .ok()
@@ -85,14 +146,10 @@ impl Frontend {
                     plugin::versions(plugins)
                 )
             })?;
-        Ok(Compiler {
-            language,
-            program,
-            plugin: plugin.clone(),
-        })
+        Ok((program, plugin))
     }
 
-    fn search(&self, language: Language, plugins: &[Plugin]) -> Result<Compiler> {
+    fn search<'a>(&self, plugins: &'a [Plugin]) -> Result<(PathBuf, &'a Plugin)> {
         for plugin in plugins {
             let versioned = self
                 .names
@@ -102,28 +159,21 @@ impl Frontend {
             let mut fitting = versioned
                 .chain(unversioned.filter(|program| llvm_of(program) == Some(plugin.llvm)));
             if let Some(program) = fitting.next() {
-                return Ok(Compiler {
-                    language,
-                    program,
-                    plugin: plugin.clone(),
-                });
+                return Ok((program, plugin));
             }
         }
         bail!(
             "there is no {} for LLVM {} on the PATH; install the package {}, or set {}",
             self.names[0],
             plugin::versions(plugins),
-            plugins
-                .iter()
-                .map(|plugin| format!("{}-{}", self.package, plugin.llvm))
-                .join(" or "),
+            self.package_for(plugins),
             self.setting
         )
     }
 }
 
 /// Starting a compiler takes about as long as a small compilation, so its folders are asked first.
-fn llvm_of(program: &Path) -> Option<u32> {
+pub fn llvm_of(program: &Path) -> Option<u32> {
     llvm_by_resources(program).or_else(|| {
         let answer = Command::new(program).arg("--version").output().ok()?;
         llvm_in_banner(&String::from_utf8_lossy(&answer.stdout))

@@ -81,7 +81,7 @@ pub fn with_lory(
             .is_some_and(|backend| !link.has_runtime_for(backend))
             && !link.is_partial()
         {
-            last.extend(options.runtime_flags(compiler.plugin.llvm));
+            last.extend(options.runtime_flags(&compiler.library_folder()));
         }
     }
     let mut compilation = line.compilation(compiler, first, last)?;
@@ -132,7 +132,7 @@ fn linker_flags(
 }
 
 /// clang looks beside itself first.
-fn has_lld(compiler: &Compiler) -> bool {
+pub fn has_lld(compiler: &Compiler) -> bool {
     let is_beside = compiler
         .program
         .canonicalize()

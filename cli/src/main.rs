@@ -4,6 +4,7 @@ mod arguments;
 mod cargo;
 mod compare;
 mod compiler;
+mod doctor;
 mod driver;
 mod exit;
 mod explain;
@@ -11,6 +12,7 @@ mod language;
 mod link;
 mod options;
 mod plugin;
+mod plugin_build;
 mod profile;
 mod program;
 mod response_file;
@@ -94,6 +96,10 @@ enum Task {
     /// It takes one file or a project, as `lory compare` does. A candidate counts only if its output is the same and its
     /// gain is beyond the noise. Ctrl-C keeps the best so far. Build with -mllvm -lory-schedules=SCHEDULES to use the result.
     Tune(tune::Request),
+    /// Try Lory with each compiler, linker and OpenMP runtime, and say what to install
+    ///
+    /// The status is 0 if a compiler works and nothing that is installed fails, and 1 otherwise.
+    Doctor,
     /// Print the plugin's path
     Path,
     /// Print the completions for a shell
@@ -191,6 +197,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         Task::Profile(request) => return profile::run(&request),
         Task::Compare(request) => return compare::run(&request),
         Task::Tune(request) => return tune::run(&request),
+        Task::Doctor => return doctor::run(),
         Task::Path => print_plugin_path()?,
         Task::Completions { shell } => {
             let mut script = Vec::new();
@@ -207,7 +214,7 @@ fn print_plugin_path() -> Result<()> {
     let plugin = match Compiler::find(Language::C) {
         Ok(compiler) => compiler.plugin,
         Err(error) if std::env::var_os("LORY_CC").is_some() => return Err(error),
-        Err(_) => plugin::installed()?.swap_remove(0),
+        Err(_) => plugin::installed()?.swap_remove(0).built(None)?,
     };
     Ok(io::stdout().write_all(&[plugin.path.as_os_str().as_bytes(), b"\n"].concat())?)
 }

@@ -95,14 +95,11 @@ impl Options {
     }
 
     /// What clang, flang and rustc need to link the code that these options produce.
-    pub fn runtime_flags(&self, llvm: u32) -> Vec<OsString> {
+    pub fn runtime_flags(&self, llvm_libraries: &Path) -> Vec<OsString> {
         match self.backend() {
             None => Vec::new(),
             Some(Backend::Gnu) => vec!["-lgomp".into()],
-            // Debian keeps `libomp.so` out of the linker's own path.
-            Some(Backend::Llvm) => {
-                vec![format!("-L/usr/lib/llvm-{llvm}/lib").into(), "-lomp".into()]
-            }
+            Some(Backend::Llvm) => vec![joined("-L", llvm_libraries), "-lomp".into()],
         }
     }
 }
@@ -117,7 +114,7 @@ mod tests {
             given: words(line),
             imposed: Vec::new(),
         }
-        .runtime_flags(22)
+        .runtime_flags("lib".as_ref())
         .pop()
     }
 

@@ -8,6 +8,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
+use lory_llvm_build::SERVED;
+
+use crate::plugin_build;
 
 pub const FILE_NAME: &str = "liblory.so";
 /// Empty without the feature `embed-plugin`.
@@ -20,7 +23,18 @@ pub struct Plugin {
     pub llvm: u32,
 }
 
-/// At least one, the newest LLVM first.
+impl Plugin {
+    /// Builds it, if it is one that `installed` has only promised. `compiler` is to load it.
+    pub fn built(self, compiler: Option<&Path>) -> Result<Plugin> {
+        if !self.path.is_file() {
+            plugin_build::build(&self, compiler)
+                .with_context(|| format!("cannot build Lory's plugin for LLVM {}", self.llvm))?;
+        }
+        Ok(self)
+    }
+}
+
+/// At least one, in the order of preference. The command that Cargo installs can build those that it does not carry.
 pub fn installed() -> Result<Vec<Plugin>> {
     let built_for = env!("PLUGIN_LLVM")
         .parse()
@@ -60,10 +74,7 @@ pub fn installed() -> Result<Vec<Plugin>> {
             beside.display(),
             folder.display()
         );
-        plugins.push(Plugin {
-            path: cached(&Path::new(env!("PLUGIN_HASH")).join(FILE_NAME), EMBEDDED)?,
-            llvm: built_for,
-        });
+        plugins = in_cache(built_for)?;
     }
     if let Some(wanted) = wanted {
         let all = versions(&plugins);
@@ -76,9 +87,35 @@ pub fn installed() -> Result<Vec<Plugin>> {
     Ok(plugins)
 }
 
-/// As in "22 or 19".
+/// The embedded plugin, and then those that are to be built from the same source.
+fn in_cache(built_for: u32) -> Result<Vec<Plugin>> {
+    let path = cached(&Path::new(env!("PLUGIN_HASH")).join(FILE_NAME), EMBEDDED)?;
+    let other = |llvm: u32| Plugin {
+        path: path.with_file_name(llvm.to_string()).join(FILE_NAME),
+        llvm,
+    };
+    let others = SERVED
+        .rev()
+        .filter(|&llvm| llvm != built_for)
+        .map(other)
+        .collect();
+    Ok([
+        vec![Plugin {
+            path,
+            llvm: built_for,
+        }],
+        others,
+    ]
+    .concat())
+}
+
+/// As in "22, 21 or 19".
 pub fn versions(plugins: &[Plugin]) -> String {
-    plugins.iter().map(|plugin| plugin.llvm).join(" or ")
+    let (last, others) = plugins.split_last().expect("there is a plugin");
+    match others.iter().map(|plugin| plugin.llvm).join(", ") {
+        others if others.is_empty() => last.llvm.to_string(),
+        others => format!("{others} or {}", last.llvm),
+    }
 }
 
 /// An environment variable, unless it is empty.

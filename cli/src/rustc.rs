@@ -46,15 +46,26 @@ impl Rustc {
                 "rustc {release} has LLVM {llvm} and loads only plugins for it, but this Lory is for LLVM {}; \
                  use Rust {}",
                 plugin::versions(&plugins),
-                if plugins[0].llvm == 19 { "1.85" } else { "1.95" }
+                last_rust_with(plugins[0].llvm)
             )
         })?;
+        let plugin = plugin.built(None)?;
         let is_nightly = release.ends_with("-nightly") || release.ends_with("-dev");
         Ok(Rustc {
             program: program.into(),
             plugin,
             is_nightly,
         })
+    }
+}
+
+/// The last release of Rust that is known to have this LLVM.
+fn last_rust_with(llvm: u32) -> &'static str {
+    match llvm {
+        19 => "1.86",
+        20 => "1.90",
+        21 => "1.94",
+        _ => "1.96",
     }
 }
 

@@ -118,7 +118,7 @@ impl Unit {
         let mut compilation = self.without_lory(compiler, extra)?;
         let command = compilation
             .command
-            .args(options.runtime_flags(compiler.plugin.llvm))
+            .args(options.runtime_flags(&compiler.library_folder()))
             .args(options.rustc_debug_flag());
         rustc::load_plugin(command, &compiler.plugin.path)?;
         options.pass_to(command)?;

@@ -20,7 +20,7 @@ pub fn predict(
     machine: &Machine,
     tree: Option<&Tree>,
 ) -> isl::Result<Prediction> {
-    let short = &guesses::in_convolutions(scop)?;
+    let short = &guesses::short_loops(scop)?;
     let cycles = |weights: Weights| -> isl::Result<f64> {
         let machine = &Machine {
             weights,

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use lory_cost::ShortLoops;
-use lory_scop::{Access, LoopId, Scop, Statement, Var};
+use lory_schedule::extent;
+use lory_scop::{Access, Expr, LoopId, Scop, Statement, Var};
 
 use crate::windows::{Window, own_upper_bounds, windows};
 
@@ -13,8 +14,33 @@ const BATCH_OF_IMAGES: u64 = 2;
 /// A batch, channels and two axes.
 const RANK_OF_BATCHED_IMAGES: usize = 4;
 
+/// The radius of a usual filter. It fills no vector of most targets.
+const MARGIN: u64 = 3;
+
+pub fn short_loops(scop: &Scop) -> isl::Result<ShortLoops> {
+    let mut short = in_margins(scop)?;
+    short.extend(in_convolutions(scop)?);
+    Ok(short)
+}
+
+/// The loops of length `r`, where another has the length `n - 2 * r`: the margins on both sides of an interior.
+fn in_margins(scop: &Scop) -> isl::Result<ShortLoops> {
+    let mut lengths = Vec::new();
+    for statement in scop.statements.iter().filter(|_| scop.statements.len() > 1) {
+        let pieces = scop.polyhedra(statement)?;
+        lengths.extend((statement.loops.iter()).map(|&id| (id, extent(&pieces, &id.into()))));
+    }
+    let is_margin = |length: &Expr| {
+        length.as_var().is_some_and(|radius| {
+            (lengths.iter()).any(|(_, interior)| interior.coefficient(radius) == -2)
+        })
+    };
+    let margins = lengths.iter().filter(|(_, length)| is_margin(length));
+    Ok(margins.map(|&(id, _)| (id, MARGIN)).collect())
+}
+
 /// The taps and the batch of each convolution over two or more axes. A filter along one axis may be of any length.
-pub fn in_convolutions(scop: &Scop) -> isl::Result<ShortLoops> {
+fn in_convolutions(scop: &Scop) -> isl::Result<ShortLoops> {
     let (mut short, mut sides, mut positions) = (ShortLoops::new(), Vec::new(), Vec::new());
     for statement in scop.statements.iter().filter(|one| one.loops.len() >= 4) {
         let pieces = scop.polyhedra(statement)?;

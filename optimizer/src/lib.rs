@@ -113,7 +113,7 @@ pub fn optimize(
     machine: &Machine,
     options: &Options,
 ) -> Proposal {
-    let short = guesses::in_convolutions(scop)?;
+    let short = guesses::short_loops(scop)?;
     optimize_for(scop, dependences, machine, options, &short)
 }
 

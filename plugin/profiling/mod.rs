@@ -5,12 +5,17 @@
 mod probes;
 mod subjects;
 
+use std::cell::Cell;
+
 use llvm::{Block, Editor, Function, Host, LoopProperty, Value};
 use lory_codegen::Landmarks;
+use lory_report::Assumption;
+use lory_report::probes::{Probe, Role};
+use lory_vectorizer::code::Milestone;
 
 use self::probes::{Probes, Site};
 pub use self::subjects::Subjects;
-use self::subjects::{NewCode, PROBED_PROPERTY, SiteDescription};
+use self::subjects::{NewCode, PROBED_PROPERTY, SiteDescription, Subject};
 
 /// A site whose visit is still to be built, once the control flow is final.
 struct PendingVisit<'a, 'ir> {
@@ -62,6 +67,29 @@ pub fn instrument<'ir>(
     }
     ir.refresh_analyses(host);
     instrumenter.build_visits(host);
+}
+
+/// Adds the probe for each milestone of a vector loop within `subject`, as that is emitted.
+pub fn vector_loop_probes<'a, 'ir>(ir: &'a Editor<'ir>, subject: &Subject) -> impl Fn(Milestone) + use<'a, 'ir> {
+    ir.resume_before_end(ir.source_block(llvm::BlockId(0)));
+    let (probes, text, outer) = (Probes::new(ir), ir.text(&subject.text), Cell::new(None));
+    move |milestone| {
+        let enter = |role| {
+            let probe = Probe { role, loops: Vec::new() };
+            probes.enter_by_call(probes.site(text, &lory_report::to_json(&probe), 0))
+        };
+        match milestone {
+            Milestone::CheckPassed => {
+                probes.leave_by_call(enter(Role::CheckPassed));
+                outer.set(Some(enter(Role::NewCode)));
+            }
+            Milestone::RunEnded => probes.leave_by_call(outer.get().expect("the check comes first")),
+            Milestone::CheckFailed => probes.leave_by_call(enter(Role::CheckFailed(Assumption {
+                reason: "the arrays of the vectorized body do not overlap, and its subscripts are in range".into(),
+                tests: Vec::new(),
+            }))),
+        }
+    }
 }
 
 impl<'a, 'ir> Instrumenter<'a, 'ir> {

@@ -25,12 +25,12 @@ pub(super) const PROBED_PROPERTY: &str = "lory.probed";
 
 pub struct Subjects(pub(super) Vec<Subject>);
 
-pub(super) struct Subject {
+pub struct Subject {
     /// A `probes::Subject`.
     pub text: String,
     /// The original loops.
-    pub nests: Vec<(NaturalLoopId, SiteDescription)>,
-    pub new_code: Option<NewCode>,
+    pub(super) nests: Vec<(NaturalLoopId, SiteDescription)>,
+    pub(super) new_code: Option<NewCode>,
 }
 
 pub(super) struct SiteDescription {
@@ -90,6 +90,12 @@ impl Subjects {
             .filter_map(|verdict| describer.subject(verdict))
             .collect_vec();
         (!subjects.is_empty()).then_some(Subjects(subjects))
+    }
+
+    /// That of the innermost nest which holds loop `id`.
+    pub fn around(&self, function: &Function, id: NaturalLoopId) -> Option<&Subject> {
+        let of_nest = |nest| (self.0.iter()).find(|subject| subject.nests.iter().any(|&(own, _)| own == nest));
+        function.loops_around(function[id].header).find_map(of_nest)
     }
 }
 

@@ -22,14 +22,14 @@ pub fn run(toolchain: &Toolchain, command: &Path, filter: Option<&str>) -> Resul
     if toolchain.compiles(Language::Rust) {
         parameters.push(("rustc", toolchain.rustc()?));
     }
-    let script = if toolchain.llvm == Llvm::Version19 {
-        "../build/utils/lit/lit.py"
-    } else {
-        "lit"
-    };
-    let mut lit = Command::new(toolchain.llvm_bin.join(script));
-    lit.arg(format!("--param=llvm={}", toolchain.llvm))
-        .arg(format!("--param=flang={}", toolchain.flang()));
+    let mut lit = Command::new(toolchain.llvm_bin.join(match toolchain.llvm {
+        Llvm::Version19 => "../build/utils/lit/lit.py",
+        _ => "lit",
+    }));
+    lit.arg(format!("--param=llvm={}", toolchain.llvm));
+    if toolchain.compiles(Language::Fortran) {
+        lit.arg(format!("--param=flang={}", toolchain.flang()));
+    }
     lit.arg("--verbose").arg(project::root().join("test/lit"));
     lit.args(
         parameters

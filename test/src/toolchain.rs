@@ -9,6 +9,7 @@ use std::{env, fmt};
 use anyhow::{Context, Result, anyhow};
 
 use crate::process::{self, Finished, answer};
+use crate::project;
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(120);
 pub const TRACE_OPTION: &str = "-lory-codegen-emit-rtc-print";
@@ -18,8 +19,28 @@ const RUST_ON_LLVM_22: &str = "1.95.0";
 pub enum Llvm {
     #[value(name = "19")]
     Version19 = 19,
+    #[value(name = "20")]
+    Version20 = 20,
+    #[value(name = "21")]
+    Version21 = 21,
     #[value(name = "22")]
     Version22 = 22,
+}
+
+impl Llvm {
+    /// Where `cargo xtask` installs it from conda-forge, if Debian 12 lacks it.
+    pub fn conda_prefix(self) -> Option<PathBuf> {
+        matches!(self, Llvm::Version20 | Llvm::Version21)
+            .then(|| project::target_dir().join(format!("conda{self}")))
+    }
+
+    pub fn llvm_config(self) -> PathBuf {
+        (env::var_os("LLVM_CONFIG").map(PathBuf::from))
+            .or(self
+                .conda_prefix()
+                .map(|prefix| prefix.join("bin/llvm-config")))
+            .unwrap_or(format!("llvm-config-{self}").into())
+    }
 }
 
 impl fmt::Display for Llvm {
@@ -199,10 +220,10 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn find(llvm: Llvm, plugin: PathBuf) -> Result<Self> {
-        let llvm_config = env::var("LLVM_CONFIG").unwrap_or_else(|_| format!("llvm-config-{llvm}"));
-        let llvm_bin = answer(Command::new(llvm_config).arg("--bindir")).with_context(|| {
-            format!("LLVM {llvm} is needed; LLVM_CONFIG can name its llvm-config")
-        })?;
+        let llvm_bin =
+            answer(Command::new(llvm.llvm_config()).arg("--bindir")).with_context(|| {
+                format!("LLVM {llvm} is needed; LLVM_CONFIG can name its llvm-config")
+            })?;
         let gomp = answer(Command::new("gcc").arg("-print-file-name=libgomp.so"))?;
         Ok(Self {
             llvm,
@@ -221,12 +242,16 @@ impl Toolchain {
         }
     }
 
-    /// No Rust that can build Lory has LLVM 19.
     pub fn compiles(&self, language: Language) -> bool {
-        language != Language::Rust || self.llvm == Llvm::Version22
+        match language {
+            Language::C | Language::Cxx => true,
+            Language::Fortran => self.llvm_bin.join(self.flang()).exists(),
+            // No Rust that can build Lory has an earlier LLVM.
+            Language::Rust => self.llvm == Llvm::Version22,
+        }
     }
 
-    /// Only the newest LLVM comes with its OpenMP runtime.
+    /// Debian installs only one version of LLVM's OpenMP runtime.
     pub fn builds(&self, source: &Path) -> bool {
         let needs_openmp =
             own_flags(source).is_ok_and(|flags| flags.iter().any(|flag| flag == "-fopenmp"));

@@ -48,6 +48,10 @@ pub fn phrases(analysis: &Analysis, schedule: &Schedule) -> Vec<&'static str> {
         ),
         (in_order(&is_call), "calls lane by lane"),
         (
+            analysis.errno_calls().any(|call| !analysis.variance.varies(call)),
+            "one call for all lanes",
+        ),
+        (
             any_step(&|step| matches!(step, Step::Picks(_))),
             "an exact minimum or maximum",
         ),

@@ -160,6 +160,16 @@ impl Analysis {
         !(self.live.iter()).any(|&id| is_updated(id) || is_carried(id) || graph.sets_errno(id))
     }
 
+    fn errno_calls(&self) -> impl Iterator<Item = NodeId> {
+        (self.live.iter().copied()).filter(|&id| self.body.graph.sets_errno(id))
+    }
+
+    /// A call that is the same in all lanes is made once for them, out of order with the other calls. If it fails, it does
+    /// so in every iteration. So one more iteration of the source's own loop leaves `errno` as the source would.
+    fn leaves_last_iteration(&self) -> bool {
+        self.errno_calls().count() > 1 && self.errno_calls().any(|call| !self.variance.varies(call))
+    }
+
     fn is_plain(&self) -> bool {
         let is_plain = |(&id, reference): (&NodeId, &memory::Reference)| {
             let cluster = &self.memory.clusters[reference.cluster];

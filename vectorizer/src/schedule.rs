@@ -226,7 +226,8 @@ impl Scheduler<'_> {
             }
         }
         // The last call that fails decides `errno`. All square roots that fail give the same.
-        let calls = live().filter(|&id| graph.sets_errno(id)).collect_vec();
+        let varies = |&id: &NodeId| self.analysis.variance.varies(id);
+        let calls = self.analysis.errno_calls().filter(varies).collect_vec();
         let is_sqrt = |&id: &NodeId| graph.operation(id).is_some_and(|call| call.is_libm_sqrt);
         if !calls.iter().all(is_sqrt) {
             for (&call, &next) in calls.iter().circular_tuple_windows() {

@@ -27,7 +27,7 @@ impl Variance {
                     Op::Load(_) => by_operands || memory.is_written(id),
                     Op::Store(_) => true,
                     _ if graph.is_speculatable(&node.op, &node.operands) => by_operands,
-                    _ => by_operands || by_guard || graph.sets_errno(id),
+                    _ => by_operands || by_guard,
                 };
                 has_changed |= varies && !variance.0[id.0];
                 variance.0[id.0] |= varies;

@@ -30,9 +30,10 @@ fn check(arguments: &[&str]) -> Result<Score> {
 pub fn build_plugin(llvm: Llvm) -> Result<PathBuf> {
     let (mut command, mut folder) = (cargo(&["build", "--release"]), project::target_dir());
     if llvm != Llvm::Version22 {
-        // Only the plugin itself goes elsewhere, so that isl is compiled once.
+        // Only the plugin itself goes elsewhere, so that the other crates are compiled once.
         command
             .env("CARGO_BUILD_BUILD_DIR", &folder)
+            .env("LLVM_CONFIG", llvm.llvm_config())
             .arg(format!("--features=llvm{llvm}"));
         folder.push(format!("llvm{llvm}"));
         command.arg("--target-dir").arg(&folder);

@@ -1,12 +1,13 @@
 //! `cargo xtask dist`: one tree of files, packed as a tarball and as a Debian package.
 
-use std::env::consts::ARCH;
+use std::env::{self, consts::ARCH};
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use lory_test::process::answer;
 use lory_test::project;
 use lory_test::toolchain::Llvm;
@@ -14,11 +15,16 @@ use lory_test::toolchain::Llvm;
 use crate::{cargo, packages};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const COMPLETIONS: [(&str, &str); 3] = [
-    ("bash", "share/bash-completion/completions/lory"),
-    ("zsh", "share/zsh/vendor-completions/_lory"),
-    ("fish", "share/fish/vendor_completions.d/lory.fish"),
-];
+const DOCUMENTS: &str = "share/doc/lory";
+/// Unless `DEBEMAIL` has the builder's name and address.
+const MAINTAINER: &str = "The Lory developers <lory@maintainers.invalid>";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Build the conda package, for one version of LLVM, in place of the others
+    #[arg(long)]
+    pub conda: bool,
+}
 
 /// Returns the Debian package's path.
 pub fn run() -> Result<PathBuf> {
@@ -26,7 +32,8 @@ pub fn run() -> Result<PathBuf> {
     let name = format!("lory-{VERSION}-{ARCH}-linux");
     let prefix = scratch.path().join(&name);
     let binaries = stage_binaries(&prefix)?;
-    stage_support(&prefix)?;
+    let script = project::root().join("packaging/stage.sh");
+    answer(Command::new("sh").arg(script).arg(&prefix).arg(VERSION))?;
     // Whatever the umask was.
     answer(
         Command::new("chmod")
@@ -65,8 +72,8 @@ fn stage_binaries(prefix: &Path) -> Result<Vec<PathBuf>> {
         binaries.push(staged);
         Ok(())
     };
-    for llvm in [Llvm::Version19, Llvm::Version22] {
-        packages::install_missing(&packages::toolchain(llvm), &["dpkg-dev"])?;
+    for &llvm in Llvm::value_variants() {
+        packages::install_llvm(llvm, &["dpkg-dev"])?;
         stage(
             cargo::build_plugin(llvm)?,
             &format!("lib/lory/{llvm}/liblory.so"),
@@ -74,47 +81,7 @@ fn stage_binaries(prefix: &Path) -> Result<Vec<PathBuf>> {
         )?;
     }
     stage(cargo::build_command()?, "bin/lory", 0o755)?;
-    for compiler in ["cc", "c++", "fc"] {
-        symlink("lory", prefix.join(format!("bin/lory-{compiler}")))?;
-    }
     Ok(binaries)
-}
-
-fn stage_support(prefix: &Path) -> Result<()> {
-    let lory = || Command::new(prefix.join("bin/lory"));
-    for (shell, path) in COMPLETIONS {
-        write(
-            &prefix.join(path),
-            answer(lory().args(["completions", shell]))? + "\n",
-        )?;
-    }
-    let manual = prefix.join("share/man/man1");
-    fs::create_dir_all(&manual)?;
-    answer(lory().arg("manual").arg(&manual))?;
-    answer(
-        Command::new("gzip")
-            .args(["--best", "--no-name", "--recursive"])
-            .arg(&manual),
-    )?;
-
-    for name in ["LoryConfig.cmake", "LoryConfigVersion.cmake", "launch.sh"] {
-        write(
-            &prefix.join("lib/cmake/Lory").join(name),
-            template(&format!("cmake/{name}"))?,
-        )?;
-    }
-    let (root, documents) = (project::root(), prefix.join("share/doc/lory"));
-    write(&documents.join("copyright"), template("copyright")?)?;
-    for name in ["README.md", "LICENSE"] {
-        copy(&root.join(name), &documents.join(name))?;
-    }
-    answer(
-        Command::new("cp")
-            .arg("--recursive")
-            .arg(root.join("docs"))
-            .arg(&documents),
-    )?;
-    Ok(())
 }
 
 /// The packages of the shared libraries that `binaries` load, as a `Depends` field.
@@ -135,22 +102,42 @@ fn needed_libraries(binaries: &[PathBuf], scratch: &Path) -> Result<String> {
 
 /// Moves `prefix` into the package.
 fn debian_package(prefix: &Path, libraries: &str, out: &Path) -> Result<PathBuf> {
+    let maintainer = env::var("DEBEMAIL").unwrap_or(MAINTAINER.into());
+    let changelog = prefix.join(DOCUMENTS).join("changelog");
+    let mut last_commit = Command::new("git");
+    last_commit
+        .args(["log", "-1", "--format=%cD"])
+        .current_dir(project::root());
+    let entry = template("debian/changelog")?
+        .replace("@MAINTAINER@", &maintainer)
+        .replace("@DATE@", &answer(&mut last_commit)?);
+    write(&changelog, entry)?;
+    fs::set_permissions(&changelog, Permissions::from_mode(0o644))?;
+    answer(
+        Command::new("gzip")
+            .args(["--best", "--no-name"])
+            .arg(changelog),
+    )?;
     let architecture = answer(Command::new("dpkg").arg("--print-architecture"))?;
     let usage = answer(
         Command::new("du")
             .args(["--summarize", "--apparent-size", "-k"])
             .arg(prefix),
     )?;
-    let control = template("control")?
+    let control = template("debian/control")?
+        .replace("@MAINTAINER@", &maintainer)
         .replace("@ARCHITECTURE@", &architecture)
         .replace("@KIBIBYTES@", usage.split('\t').next().unwrap_or_default())
         .replace("@LIBRARIES@", libraries);
     let root = prefix.with_file_name("package");
     write(&root.join("DEBIAN/control"), control)?;
+    fs::rename(prefix, root.join("usr"))?;
+    let sums =
+        "find usr -type f -exec md5sum {} + | sort -k2 > DEBIAN/md5sums && chmod 644 DEBIAN/*";
+    answer(Command::new("sh").args(["-c", sums]).current_dir(&root))?;
     for folder in [root.clone(), root.join("DEBIAN")] {
         fs::set_permissions(folder, Permissions::from_mode(0o755))?;
     }
-    fs::rename(prefix, root.join("usr"))?;
     let package = out.join(format!("lory_{VERSION}_{architecture}.deb"));
     answer(
         Command::new("dpkg-deb")

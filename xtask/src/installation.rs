@@ -1,48 +1,93 @@
-//! Installs Lory in both ways into a scratch folder, and builds a program with each copy.
+//! Installs Lory in each way into a scratch folder, and asks each copy's `lory doctor`.
 
+use std::env;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use lory_test::process::{self, answer};
+use lory_test::process::answer;
 use lory_test::score::Score;
-use lory_test::toolchain::{TIME_LIMIT, TRACE_OPTION};
-use lory_test::{diagnostics, project};
+use lory_test::toolchain::Llvm;
 
-use crate::{cargo, dist};
+use crate::{cargo, conda, dist, packages};
 
-pub fn test() -> Result<Score> {
-    let scratch = tempfile::tempdir()?;
-    let (by_cargo, by_package) = (scratch.path().join("cargo"), scratch.path().join("usr"));
-    cargo::install_from_git(&by_cargo)?;
-    answer(
-        Command::new("dpkg-deb")
-            .arg("--extract")
-            .arg(dist::run()?)
-            .arg(scratch.path()),
-    )?;
+/// Runs the ways whose name contains `filter`.
+pub fn test(filter: Option<&str>) -> Result<Score> {
+    type Way = fn(&Path) -> Result<Score>;
+    let ways: [(&str, Way); 3] = [
+        ("cargo", by_cargo),
+        ("debian", by_debian),
+        ("conda", by_conda),
+    ];
     let mut score = Score::default();
-    for (prefix, llvm) in [(&by_cargo, "22"), (&by_package, "22"), (&by_package, "19")] {
-        score += Score::of_one(transforms(prefix, llvm, scratch.path())?);
+    for (_, install) in ways
+        .iter()
+        .filter(|(name, _)| name.contains(filter.unwrap_or_default()))
+    {
+        score += install(tempfile::tempdir()?.path())?;
     }
     Ok(score)
 }
 
-fn transforms(prefix: &Path, llvm: &str, scratch: &Path) -> Result<bool> {
-    let (inputs, program) = (
-        project::root().join("test/lit/Inputs"),
-        scratch.join("product"),
-    );
-    let mut lory = Command::new(prefix.join("bin/lory"));
-    lory.args(["cc", "-O3", "-mllvm", TRACE_OPTION, "-o"])
-        .arg(&program)
-        .arg(inputs.join("product.c"));
+/// The command has to build the plugin for LLVM 19 itself.
+fn by_cargo(prefix: &Path) -> Result<Score> {
+    packages::install_llvm(Llvm::Version19, &[])?;
+    cargo::install_from_git(prefix)?;
+    let mut score = is_healthy(prefix, Llvm::Version22)?;
+    score += is_healthy(prefix, Llvm::Version19)?;
+    Ok(score)
+}
+
+fn by_debian(root: &Path) -> Result<Score> {
+    packages::install_llvm(Llvm::Version22, &["lintian"])?;
+    let package = dist::run()?;
+    let lintian = Command::new("lintian")
+        .arg("--fail-on=error,warning")
+        .arg(&package)
+        .status()?;
     answer(
-        lory.env("LORY_LLVM", llvm)
-            .env("XDG_CACHE_HOME", scratch)
-            .env("CPATH", inputs)
-            .current_dir(scratch),
+        Command::new("dpkg-deb")
+            .arg("--extract")
+            .arg(package)
+            .arg(root),
     )?;
-    let run = process::run(Command::new(program).arg("200"), TIME_LIMIT)?;
-    Ok(diagnostics::passed_checks(&run.stderr).next().is_some())
+    let mut score = Score::of_one(lintian.success());
+    for llvm in [
+        Llvm::Version19,
+        Llvm::Version20,
+        Llvm::Version21,
+        Llvm::Version22,
+    ] {
+        score += is_healthy(&root.join("usr"), llvm)?;
+    }
+    Ok(score)
+}
+
+fn by_conda(scratch: &Path) -> Result<Score> {
+    let channel = format!(
+        "--channel=file://{}",
+        conda::build_package(Llvm::Version22)?.display()
+    );
+    let prefix = scratch.join("environment");
+    conda::micromamba(&prefix, &["create", &channel, "lory"])?;
+    is_healthy(&prefix, Llvm::Version22)
+}
+
+fn is_healthy(prefix: &Path, llvm: Llvm) -> Result<Score> {
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let own = [Some(prefix.to_owned()), llvm.conda_prefix()]
+        .into_iter()
+        .flatten()
+        .map(|own| own.join("bin"));
+    let status = Command::new(prefix.join("bin/lory"))
+        .arg("doctor")
+        .env(
+            "PATH",
+            env::join_paths(own.chain(env::split_paths(&inherited)))?,
+        )
+        .env("LORY_LLVM", llvm.to_string())
+        .env("XDG_CACHE_HOME", prefix)
+        .current_dir(prefix)
+        .status()?;
+    Ok(Score::of_one(status.success()))
 }

@@ -1,6 +1,7 @@
 //! The project's commands. This crate builds without LLVM, so that it can install LLVM.
 
 mod cargo;
+mod conda;
 mod demo;
 mod dist;
 mod installation;
@@ -43,8 +44,8 @@ enum Task {
     Calibrate(lory_test::calibration::Options),
     /// Check that the plugin makes the same objects, byte for byte, as that of an earlier commit
     SameCode(lory_test::same_code::Options),
-    /// Build a Debian package and a tarball in target/dist
-    Dist,
+    /// Build a Debian package and a tarball, or a conda package, in target/dist
+    Dist(dist::Options),
 }
 
 fn main() -> ExitCode {
@@ -67,7 +68,7 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
         _ => &[],
     };
     let main_llvm = llvm.unwrap_or(Llvm::Version22);
-    packages::install_missing(&packages::toolchain(main_llvm), extra)?;
+    packages::install_llvm(main_llvm, extra)?;
     let toolchain = || find_toolchain(main_llvm, plugin.as_deref());
     let score = match task {
         Task::Demo => return demo::run(&toolchain()?),
@@ -75,7 +76,10 @@ fn run(Arguments { task, plugin, llvm }: Arguments) -> Result<bool> {
         Task::Calibrate(options) => {
             return lory_test::calibration::run(&toolchain()?, &options).map(|()| true);
         }
-        Task::Dist => return dist::run().map(|_| true),
+        Task::Dist(dist::Options { conda: true }) => {
+            return conda::build_package(main_llvm).map(|_| true);
+        }
+        Task::Dist(_) => return dist::run().map(|_| true),
         Task::Test(options) => tests::run(toolchain, &options, llvm.is_none() && plugin.is_none()),
         Task::SameCode(options) => same_code::run(&toolchain()?, &options)?,
         Task::Fuzz(options) => fuzz::run(&toolchain()?, &options)?,

@@ -8,10 +8,12 @@ use anyhow::{Context, Result, ensure};
 use lory_test::process::{answer, shell_line};
 use lory_test::toolchain::Llvm;
 
+use crate::conda;
+
 const INSTALL: [&str; 2] = ["install", "--no-install-recommends"];
 
 pub const CSMITH: [&str; 2] = ["csmith", "libcsmith-dev"];
-pub const TESTS: [&str; 15] = [
+pub const TESTS: [&str; 17] = [
     CSMITH[0],
     CSMITH[1],
     "make",
@@ -20,6 +22,9 @@ pub const TESTS: [&str; 15] = [
     "ninja-build",
     "ccache",
     "chromium",
+    // As compilers that the plugin has to refuse.
+    "clang-14",
+    "clang-19",
     // To link and run whole programs for other targets.
     "qemu-user",
     "libc6-dev-i386-cross",
@@ -30,7 +35,19 @@ pub const TESTS: [&str; 15] = [
     "libgcc-12-dev-arm64-cross",
 ];
 
-pub fn toolchain(llvm: Llvm) -> Vec<String> {
+/// The compilers and headers of that LLVM, and `others` from Debian.
+pub fn install_llvm(llvm: Llvm, others: &[&str]) -> Result<()> {
+    match llvm.conda_prefix() {
+        None => install_missing(&toolchain(llvm), others),
+        Some(prefix) => {
+            // isl's bindings are made with this one's libclang.
+            install_missing(&toolchain(Llvm::Version22), others)?;
+            conda::install_llvm(llvm, &prefix)
+        }
+    }
+}
+
+fn toolchain(llvm: Llvm) -> Vec<String> {
     let for_all = [
         "gcc",
         "g++",
@@ -53,7 +70,7 @@ pub fn toolchain(llvm: Llvm) -> Vec<String> {
         .collect()
 }
 
-pub fn install_missing(toolchain: &[String], others: &[&str]) -> Result<()> {
+fn install_missing(toolchain: &[String], others: &[&str]) -> Result<()> {
     let packages: Vec<_> = toolchain
         .iter()
         .map(String::as_str)

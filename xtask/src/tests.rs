@@ -15,7 +15,7 @@ use crate::{cargo, find_toolchain, installation, packages};
 pub struct Options {
     /// Run only this part
     part: Option<Part>,
-    /// In unit, lit and programs, run only the tests whose name contains this
+    /// In unit, lit, programs and install, run only the tests whose name contains this
     filter: Option<String>,
     /// Rewrite test/programs/transformed.txt from what the programs do now
     #[arg(long)]
@@ -35,7 +35,7 @@ enum Part {
     Fuzz,
     /// The lit suites and the hazards, on LLVM 19
     Llvm19,
-    /// Only when named: that `cargo install` and the Debian package each give a working command
+    /// Only when named: that `cargo install`, the Debian package and the conda package each give a working command
     Install,
 }
 
@@ -94,9 +94,9 @@ fn run_part<'a>(
             results.score()
         }
         Part::Fuzz => fuzz::run_quick(toolchain()?, &options.lory),
-        Part::Install => installation::test(),
+        Part::Install => installation::test(filter),
         Part::Llvm19 => {
-            packages::install_missing(&packages::toolchain(Llvm::Version19), &[])?;
+            packages::install_llvm(Llvm::Version19, &[])?;
             let toolchain = find_toolchain(Llvm::Version19, None)?;
             let mut score = lit::run(&toolchain, &cargo::build_command()?, filter)?;
             score += programs::run(&toolchain, &options.lory, Some("hazards/"))?.score()?;

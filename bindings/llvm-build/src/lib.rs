@@ -1,73 +1,142 @@
-//! Compiles C++ against the LLVM that will load the plugin. For build scripts.
+//! Finds the LLVM that a plugin is built against, and starts such a build. For the build scripts and the `lory` command.
 
-use std::path::Path;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 use std::process::{self, Command};
+use std::{env, ffi::OsStr};
 
-/// The major version that the Cargo features ask for.
-pub const LLVM_VERSION: u32 = if cfg!(feature = "llvm19") { 19 } else { 22 };
+/// The major versions that Lory can be built for.
+pub const SERVED: RangeInclusive<u32> = 19..=22;
 
-/// Builds `sources` into the static library `name`. They include the headers of `bridge`.
-pub fn compile(name: &str, sources: &[&str], bridge: &Path) {
-    let mut build = cc::Build::new();
-    for flag in llvm_config("--cxxflags").split_whitespace() {
-        // As system headers, LLVM's own do not raise our warnings.
-        match flag.strip_prefix("-I") {
-            Some(folder) => build.flag("-isystem").flag(folder),
-            None => build.flag(flag),
+/// An LLVM with its headers.
+pub struct Llvm {
+    pub major: u32,
+    llvm_config: PathBuf,
+}
+
+impl Llvm {
+    /// The one that `LLVM_CONFIG` names, or else the newest installed one. `folder` may hold its `llvm-config`.
+    /// An error says what to install.
+    pub fn find(wanted: Option<u32>, folder: Option<&Path>) -> Result<Llvm, String> {
+        let fits = |llvm: &Llvm| {
+            SERVED.contains(&llvm.major) && wanted.is_none_or(|major| major == llvm.major)
         };
+        let (majors, newest) = match wanted {
+            Some(major) => (major.to_string(), major),
+            None => (
+                format!("{} to {}", SERVED.start(), SERVED.end()),
+                *SERVED.end(),
+            ),
+        };
+        if let Some(named) = env::var_os("LLVM_CONFIG").filter(|name| !name.is_empty()) {
+            let problem = format!(
+                "LLVM_CONFIG names {}, which does not give the headers of LLVM {majors}",
+                named.display()
+            );
+            return Llvm::asked(named.into()).filter(fits).ok_or(problem);
+        }
+        let versioned = SERVED
+            .rev()
+            .map(|major| format!("llvm-config-{major}").into());
+        (folder.map(|folder| folder.join("llvm-config")).into_iter())
+            .chain(versioned)
+            .chain(["llvm-config".into()])
+            .filter_map(Llvm::asked)
+            .find(fits)
+            .ok_or(format!(
+                "the headers of LLVM {majors} are missing; install llvm-{newest}-dev, or conda-forge's llvmdev={newest} \
+                 and set LLVM_CONFIG"
+            ))
     }
-    let headers = ["bridge.h", "plugin.h", "versions.h"].map(|name| bridge.join(name));
-    for file in sources
-        .iter()
-        .map(Path::new)
-        .chain(headers.iter().map(|header| &**header))
-    {
-        println!("cargo::rerun-if-changed={}", file.display());
+
+    /// For a build script: the one that its features ask for. It ends the build if there is none.
+    pub fn of_this_build() -> Llvm {
+        println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+        let is_asked_for =
+            |major: &u32| env::var_os(format!("CARGO_FEATURE_LLVM{major}")).is_some();
+        Llvm::find(SERVED.rev().find(is_asked_for), None).unwrap_or_else(|problem| {
+            println!("cargo::error=Lory cannot be built: {problem}");
+            process::exit(0)
+        })
     }
-    // Some hosts are built without RTTI, and code without it loads in both kinds.
-    build
-        .cpp(true)
-        .opt_level(1)
-        .flag("-fno-rtti")
-        .flag("-fvisibility-inlines-hidden");
-    build.include(bridge).files(sources).compile(name);
+
+    fn asked(llvm_config: PathBuf) -> Option<Llvm> {
+        let major = ask(&llvm_config, "--version")?
+            .split('.')
+            .next()?
+            .parse()
+            .ok()?;
+        let header = Path::new(&ask(&llvm_config, "--includedir")?).join("llvm/IR/PassManager.h");
+        header.exists().then_some(Llvm { major, llvm_config })
+    }
+
+    pub fn cxx_flags(&self) -> String {
+        ask(&self.llvm_config, "--cxxflags").expect("it has answered before")
+    }
 }
 
-/// Ends the build with advice, unless the right LLVM and its headers are installed.
-pub fn require_llvm() {
-    llvm_config("--version");
+fn ask(llvm_config: &Path, question: &str) -> Option<String> {
+    let output = Command::new(llvm_config).arg(question).output().ok()?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-fn llvm_config(question: &str) -> String {
-    println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
-    let tool = std::env::var("LLVM_CONFIG").unwrap_or(format!("llvm-config-{LLVM_VERSION}"));
-    let ask = |question| match Command::new(&tool).arg(question).output() {
-        Ok(output) => String::from_utf8_lossy(&output.stdout).trim().to_owned(),
-        Err(error) => refuse(&format!("cannot run {tool} ({error})")),
-    };
-    let version = ask("--version");
-    if !version.starts_with(&format!("{LLVM_VERSION}.")) {
-        refuse(&format!("{tool} belongs to LLVM {version}"));
-    }
-    if !Path::new(&ask("--includedir"))
-        .join("llvm/IR/PassManager.h")
-        .exists()
-    {
-        refuse(&format!("the headers of LLVM {version} are missing"));
-    }
-    ask(question)
+/// A build of the plugin apart from any other build of its workspace.
+pub struct PluginBuild<'a> {
+    pub cargo: &'a OsStr,
+    pub workspace: &'a Path,
+    pub target_dir: &'a Path,
+    /// The triple of this machine, in whose compilers the plugin runs, whatever target the user's configuration names.
+    pub host: &'a str,
 }
 
-fn refuse(problem: &str) -> ! {
-    let other = if LLVM_VERSION == 19 {
-        "For LLVM 22, drop"
-    } else {
-        "For LLVM 19, add"
-    };
-    println!("cargo::error=Lory is being built for LLVM {LLVM_VERSION}, but {problem}.");
-    println!(
-        "cargo::error=Run `apt install llvm-{LLVM_VERSION}-dev libclang-{LLVM_VERSION}-dev clang-{LLVM_VERSION}`, or set LLVM_CONFIG."
-    );
-    println!("cargo::error={other} `--features llvm19`.");
-    process::exit(0)
+impl PluginBuild<'_> {
+    /// `rustflags` are the user's, as Cargo encodes them.
+    pub fn command(&self, llvm: &Llvm, rustflags: Option<&str>) -> Command {
+        // The plugin is a shared library that binds LLVM's functions late, and catches its own panics.
+        const NEEDED: [&str; 3] = [
+            "-Ctarget-feature=-crt-static",
+            "-Crelro-level=partial",
+            "-Cpanic=unwind",
+        ];
+        let flags: Vec<_> = rustflags.into_iter().chain(NEEDED).collect();
+        let mut cargo = Command::new(self.cargo);
+        for (name, _) in
+            env::vars_os().filter(|(name, _)| name.to_str().is_some_and(describes_outer_build))
+        {
+            cargo.env_remove(name);
+        }
+        cargo
+            .current_dir(self.workspace)
+            .args([
+                "build",
+                "--release",
+                "--locked",
+                "--package=lory",
+                "--target",
+                self.host,
+            ])
+            .env("LLVM_CONFIG", &llvm.llvm_config)
+            .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+            // In a folder that an outer Cargo has locked, each would wait for the other.
+            .env("CARGO_TARGET_DIR", self.target_dir)
+            .env("CARGO_BUILD_BUILD_DIR", self.target_dir)
+            .env("CARGO_INCREMENTAL", "0");
+        cargo
+    }
+
+    pub fn plugin(&self) -> PathBuf {
+        self.target_dir.join(self.host).join("release/liblory.so")
+    }
+}
+
+/// `CARGO_MAKEFLAGS` is not among these: through it, both builds share one pool of jobs.
+fn describes_outer_build(variable: &str) -> bool {
+    const PREFIXES: [&str; 4] = [
+        "CARGO_CFG_",
+        "CARGO_FEATURE_",
+        "CARGO_MANIFEST_",
+        "CARGO_PKG_",
+    ];
+    PREFIXES.iter().any(|prefix| variable.starts_with(prefix))
+        || variable == "RUSTC_WORKSPACE_WRAPPER"
 }

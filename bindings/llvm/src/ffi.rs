@@ -184,6 +184,9 @@ unsafe extern "C" {
 
     pub fn lory_is_induction(host: &Host, phi: V) -> bool;
     pub fn lory_demote_phi(phi: V);
+    pub fn lory_load_field(whole: V, field: V, shift: u32);
+    pub fn lory_store_field(whole: V, field: V, shift: u32);
+    pub fn lory_erase_store(store: V);
     pub fn lory_is_last_iteration(host: &Host, from: B, side: B) -> bool;
     pub fn lory_peel_last_iteration(host: &Host, from: B, side: B);
     pub fn lory_run_at_load(function: V);

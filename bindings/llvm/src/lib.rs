@@ -41,6 +41,7 @@ pub use inkwell::values::InstructionOpcode as Op;
 pub use inkwell::{FloatPredicate, IntPredicate};
 pub use inlining::Expansion;
 pub use library::Binding;
+pub use preparation::{Field, PackedAccess};
 pub use printing::{Callee, Language};
 pub use probes::{Convention, Helper, LoopBoundary, TripCounts};
 pub use rewiring::LoopProperty;

@@ -7,9 +7,38 @@ use inkwell::llvm_sys::core::{
     LLVMTypeOf,
 };
 
-use crate::{BlockId, Function, Host, ValueId, ffi};
+use crate::{BlockId, Function, Host, Opcode, ValueId, ffi};
+
+/// A load or store of an integer that holds several fields.
+pub struct PackedAccess {
+    pub access: ValueId,
+    pub fields: Vec<Field>,
+}
+
+pub struct Field {
+    /// What is cut out of the loaded integer, or put into the stored one.
+    pub value: ValueId,
+    /// In bits from the least significant one.
+    pub shift: u32,
+}
 
 impl Host {
+    /// Replaces each access by one for each field. They are all loads, or all stores. `function` is used up.
+    pub fn split_accesses(&self, function: Function, accesses: &[PackedAccess]) {
+        let raw = |value: ValueId| function.raw_values[value.0];
+        for PackedAccess { access, fields } in accesses {
+            match function[*access].opcode {
+                Opcode::Load { .. } => (fields.iter()).for_each(|field| unsafe { ffi::lory_load_field(raw(*access), raw(field.value), field.shift) }),
+                Opcode::Store { .. } => unsafe {
+                    (fields.iter()).for_each(|field| ffi::lory_store_field(raw(*access), raw(field.value), field.shift));
+                    ffi::lory_erase_store(raw(*access));
+                },
+                _ => panic!("only a load or store has fields"),
+            }
+        }
+        unsafe { ffi::lory_invalidate_analyses(self.raw()) }
+    }
+
     /// Whether `value` is a phi that advances by a fixed step in its loop, by ScalarEvolution.
     pub fn is_induction(&self, function: &Function, value: ValueId) -> bool {
         function[value].is_phi()

@@ -1,15 +1,28 @@
-//! The version of LLVM that the plugin is built for. `bridge/versions.h` has the differences in C++.
+//! What differs between the versions of LLVM, in Rust. `bridge/versions.h` has the differences in C++.
 
-use inkwell::llvm_sys::core::LLVMGetVersion;
-
-pub const BUILT_FOR: u32 = if cfg!(feature = "llvm19") { 19 } else { 22 };
 /// The size of LLVM's `PassPluginLibraryInfo`.
-pub const PLUGIN_INFO_WORDS: usize = if BUILT_FOR >= 22 { 5 } else { 4 };
+pub const fn plugin_info_words(major: u32) -> usize {
+    if major >= 22 { 5 } else { 4 }
+}
 
-/// The major version of the LLVM that has loaded the plugin.
-pub fn of_host() -> u32 {
-    let mut major = 0;
-    // SAFETY: it writes through the pointers that are not null.
-    unsafe { LLVMGetVersion(&mut major, std::ptr::null_mut(), std::ptr::null_mut()) };
-    major
+/// The LLVM that has loaded the plugin.
+pub enum HostLlvm {
+    Release(u32),
+    /// Assertions change the layout of LLVM's classes, and the host's setting is not that of the plugin's headers.
+    OtherAssertions,
+    /// `LLVMGetVersion` came with LLVM 16.
+    Unknown,
+}
+
+unsafe extern "C" {
+    safe fn lory_host_version() -> u32;
+    safe fn lory_host_has_same_layouts() -> bool;
+}
+
+pub fn of_host() -> HostLlvm {
+    match lory_host_version() {
+        0 => HostLlvm::Unknown,
+        _ if !lory_host_has_same_layouts() => HostLlvm::OtherAssertions,
+        major => HostLlvm::Release(major),
+    }
 }

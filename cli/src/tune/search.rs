@@ -26,6 +26,8 @@ const LEAST_SECONDS: f64 = 0.002;
 const HOPELESS: f64 = 1.12;
 /// Within this factor, a script may not even have run, as that of another version.
 const UNMOVED: f64 = 1.05;
+/// Runs go on only for an attempt that seems to save this share of the whole run. Others are judged meanwhile.
+const LEAST_SAVING: f64 = 0.01;
 const CONFIRMING_PAIRS: u32 = 7;
 
 /// A hot region, with the best script so far.
@@ -328,7 +330,10 @@ impl<'a> Search<'a> {
                 attempt.judgement = Judgement::NotFaster;
             }
         }
-        while attempts.iter().any(is_open) {
+        let least_saving = LEAST_SAVING * glance.profile.seconds;
+        while (attempts.iter().filter(|one| is_open(one))).any(|attempt| {
+            (attempt.pairs).may_save(least_saving / self.climbers[attempt.climber].seconds)
+        }) {
             let (best, candidate) = (self.bench.run(self.best_slot)?, self.checked_run(slot)?);
             for attempt in attempts.iter_mut().filter(|one| is_open(one)) {
                 let climber = &mut self.climbers[attempt.climber];

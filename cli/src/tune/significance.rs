@@ -37,6 +37,11 @@ impl Pairs {
         self.mean().exp()
     }
 
+    /// Whether the gain so far is at least this share of the time, or too few pairs have run to tell.
+    pub fn may_save(&self, share: f64) -> bool {
+        self.0.is_empty() || 1.0 - self.speedup().recip() >= share
+    }
+
     /// It takes less evidence than a gain does.
     pub fn shows_loss(&self) -> bool {
         self.mean() < -self.standard_error().max(LEAST_GAIN.ln())

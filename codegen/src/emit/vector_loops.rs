@@ -7,7 +7,7 @@ use llvm::{Block, Detour, Editor, Function, IntPredicate, LoopProperty, NaturalL
 use lory_loops::ir::{Fill, Form};
 use lory_loops::{Options, Target};
 use lory_scop::Type;
-use lory_vectorizer::code::{Instruction, Label, Op, Program, ValueType};
+use lory_vectorizer::code::{Instruction, Label, Milestone, Op, Program, ValueType};
 use lory_vectorizer::operators::{Arithmetic, Cast, Predicate, Signedness};
 
 use super::builder::{Builder, source};
@@ -27,6 +27,8 @@ pub struct VectorSite<'a> {
     /// As the tracing options show it.
     pub name: String,
     pub program: &'a Program,
+    /// May add instructions where the editor stands, but no block.
+    pub on_milestone: Box<dyn Fn(Milestone) + 'a>,
 }
 
 /// The new code of each site, which nothing reaches yet.
@@ -49,6 +51,7 @@ pub fn emit_vector_loops<'ir>(
         let emitter = Emitter {
             ir,
             program: site.program,
+            on_milestone: &site.on_milestone,
             target,
             traced_as: (options.print_checks)
                 .then(|| (format!("{} {}", function.name, site.name), depth)),
@@ -83,6 +86,7 @@ impl<'ir> VectorLoops<'ir> {
 struct Emitter<'a, 'ir> {
     ir: Builder<'a, 'ir>,
     program: &'a Program,
+    on_milestone: &'a dyn Fn(Milestone),
     target: Target,
     /// With the depth of the nest.
     traced_as: Option<(String, usize)>,
@@ -174,12 +178,13 @@ impl<'ir> Emitter<'_, 'ir> {
                     finalize(ir, ir.current_block());
                 }
             }
-            Op::Report { has_passed } => {
+            Op::Report(milestone) => {
+                (self.on_milestone)(milestone);
                 if let Some((name, depth)) = &self.traced_as {
-                    let outcome = if has_passed {
-                        format!("passed, depth {depth}, body")
-                    } else {
-                        "failed".into()
+                    let outcome = match milestone {
+                        Milestone::CheckPassed => format!("passed, depth {depth}, body"),
+                        Milestone::CheckFailed => "failed".into(),
+                        Milestone::RunEnded => return,
                     };
                     tracing::write_once(
                         ir,

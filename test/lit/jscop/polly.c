@@ -1,5 +1,6 @@
 // A file that Polly exported imports, with Polly's own schedule or an edited one.
 //
+// REQUIRES: polly
 // RUN: %plain-clang -O2 %s -o %t.plain
 // DEFINE: %{polly} = %export && rm -rf %t.polly && mkdir %t.polly \
 // DEFINE:   && %plain-clang -O2 -fno-discard-value-names -c %s -o %t.o \

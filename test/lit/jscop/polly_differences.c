@@ -1,5 +1,6 @@
 // Polly's file imports where Lory would have split the statement, and where Polly has moved a phi into an array.
 //
+// REQUIRES: polly
 // RUN: %plain-clang -O2 %s -o %t.plain
 // RUN: rm -rf %t.files %t.polly && mkdir %t.files %t.polly
 // RUN: %plain-clang -O2 -c %s -o %t.o -mllvm -polly -mllvm -polly-export -mllvm -polly-import-jscop-dir=%t.polly \

@@ -100,10 +100,8 @@ pub enum Op {
     Resume,
     /// Takes the exit of the source's latch, with the results' variables.
     Finish,
-    /// For `-lory-codegen-emit-rtc-print`.
-    Report {
-        has_passed: bool,
-    },
+    /// For tracing and profiles.
+    Report(Milestone),
 }
 
 #[derive(Clone, Debug)]
@@ -178,7 +176,7 @@ impl Op {
                 | ScalarIteration
                 | Resume
                 | Finish
-                | Report { .. }
+                | Report(_)
         )
     }
 }
@@ -252,4 +250,13 @@ impl Program {
         }
         self
     }
+}
+
+/// A point in a run of the vector code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Milestone {
+    CheckPassed,
+    /// The vector loops after a passed check have ended.
+    RunEnded,
+    CheckFailed,
 }

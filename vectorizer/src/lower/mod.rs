@@ -32,7 +32,7 @@ use self::places::Place;
 use self::ranges::{Overlapping, Ranges};
 use self::scratch::Heap;
 use self::strip::Strip;
-use crate::code::{Builder, Label, Odds, Op as Code, Program, Repeats, Value, ValueType, Variable};
+use crate::code::{Builder, Label, Milestone, Odds, Op as Code, Program, Repeats, Value, ValueType, Variable};
 use crate::graph::{Node, NodeId, Op, POINTER, VECTOR_LOOP};
 use crate::memory::dependences::Dependences;
 use crate::memory::separation::Round;
@@ -130,11 +130,12 @@ pub fn lower(plan: Plan) -> Program {
     let is_long = code.at_most(shortest, run);
     code.require(is_long, blocked);
     let (context, heap) = check(&mut code, &mut invariants, plan, run, failed);
-    code.effect(Code::Report { has_passed: true }, &[]);
+    code.effect(Code::Report(Milestone::CheckPassed), &[]);
     let done = vector_loops(&mut code, &context, &heap, credit, run, &results);
     let after = code.add(before, done);
     code.set(elapsed, after);
     heap.free(&mut code);
+    code.effect(Code::Report(Milestone::RunEnded), &[]);
     if body.latch.is_some() {
         let &(_, goes_on) = results.last().expect("the latch has added one");
         let goes_on = code.get(goes_on);
@@ -170,7 +171,7 @@ pub fn lower(plan: Plan) -> Program {
         code.effect(Code::Jump(resume), &[]);
     }
     code.effect(Code::Label(failed), &[]);
-    code.effect(Code::Report { has_passed: false }, &[]);
+    code.effect(Code::Report(Milestone::CheckFailed), &[]);
     code.continue_at(resume);
     code.effect(Code::Resume, &[]);
     code.program.without_dead_code()
@@ -217,7 +218,13 @@ fn run_length(
         let left = until_latch(code, invariants, test);
         run = code.binary(Arithmetic::UMin, run, left);
     }
-    run
+    match plan.analysis.leaves_last_iteration() {
+        true => {
+ let run = code.with_number(Arithmetic::UMax, run, 1);
+ code.with_number(Arithmetic::Sub, run, 1)
+}
+        false => run,
+    }
 }
 
 /// Goes to `failed` unless the run may use vectors.
