@@ -13,6 +13,9 @@ const NOMINAL_STEPS: f64 = 64.0;
 /// The share of its bounding box that a triangle fills, with its diagonal.
 const TRIANGLE_DENSITY: f64 = 0.55;
 
+/// The width that is guessed for the border at which a window is cut off.
+const BORDER: f64 = 2.0;
+
 #[derive(Clone, Debug)]
 pub struct DomainProfile {
     pub pieces: Vec<Polyhedron>,
@@ -24,6 +27,8 @@ pub struct DomainProfile {
     pub windows: Dims,
     /// Dimensions of unknown extent that are guessed to be short.
     pub guessed_short: Dims,
+    /// Those among them that stay within a window's reach of the edge of an image.
+    pub borders: Dims,
     /// Dimensions that slide a window along another, whose bounds cut theirs only at its borders.
     pub taps: Dims,
     /// For each dimension, the others that its bounds depend on.
@@ -83,7 +88,7 @@ impl DomainProfile {
         );
 
         let (mut extents, mut unknown_extents) = (Vec::new(), Vec::new());
-        let (mut windows, mut guessed_short) = (Dims::NONE, Dims::NONE);
+        let [mut windows, mut guessed_short, mut borders] = [Dims::NONE; 3];
         let mut density = 1.0;
         let taps: Dims = (counters.iter())
             .positions(|&counter| slides_window(statement, counter))
@@ -95,10 +100,22 @@ impl DomainProfile {
             });
             let is_long = indexing.contains(dim) && !taps.contains(dim);
             let guess = if is_long { nominal } else { NOMINAL_STEPS };
+            let is_cut_by_window = is_long && whole.is_none() && coupled[dim].intersects(taps);
+            if is_cut_by_window && pieces.iter().all(|piece| is_border(piece, counter)) {
+                extents.push(BORDER);
+                unknown_extents.push(None);
+                guessed_short.insert(dim);
+                borders.insert(dim);
+                continue;
+            }
             let is_window = local.is_some_and(|local| local * 2.0 < whole.unwrap_or(guess));
             let known = if is_window { local } else { whole };
             // A constant may only be the most, as where the size of an array bounds a loop.
-            let at_run_time = (!is_window).then(|| extent(&pieces, &counter.into()));
+            let at_run_time = (!is_window).then(|| match &pieces[..] {
+                // The interior of an image is short only where the image is.
+                [piece] if is_cut_by_window => own_extent(piece, counter).unwrap_or_else(|| extent(&pieces, &counter.into())),
+                _ => extent(&pieces, &counter.into()),
+            });
             let unknown = at_run_time.filter(|extent| extent.as_constant().is_none());
             let by_role = unknown.as_ref().and(short.get(&statement.loops[dim]));
             let most = by_role.map_or(f64::INFINITY, |&length| length as f64);
@@ -124,6 +141,7 @@ impl DomainProfile {
             unknown_extents,
             windows,
             guessed_short,
+            borders,
             taps,
             coupled,
             irregular,
@@ -188,6 +206,33 @@ fn slides_window(statement: &Statement, counter: Var) -> bool {
             .accesses
             .iter()
             .any(|access| access.writes() && access.uses(counter))
+}
+
+/// The constraints on `counter` that involve no other.
+fn own_bounds(piece: &Polyhedron, counter: Var) -> impl Iterator<Item = Expr> {
+    (piece.inequalities().into_iter()).filter(move |constraint| {
+        constraint.uses(counter) && !constraint.mentions(&|var| var != counter && !var.is_param())
+    })
+}
+
+/// Nothing unless those are just a lower and an upper bound.
+fn own_extent(piece: &Polyhedron, counter: Var) -> Option<Expr> {
+    let (first, second) = own_bounds(piece, counter).collect_tuple()?;
+    (first.coefficient(counter) * second.coefficient(counter) == -1).then(|| first + second + 1)
+}
+
+/// Whether the other counters keep `counter` in a range that does not grow with its own bounds, as `x + u < r` keeps
+/// `x < width` near the left edge.
+fn is_border(piece: &Polyhedron, counter: Var) -> bool {
+    let sizes = own_bounds(piece, counter)
+        .flat_map(|bound| bound.vars())
+        .filter(|var| var.is_param())
+        .collect_vec();
+    let bounds = (!sizes.is_empty()).then(|| piece.bounds(&counter.into(), &Var::is_param));
+    bounds.flatten().is_some_and(|bounds| {
+        itertools::iproduct!(&bounds.lower, &bounds.upper)
+            .any(|(low, high)| !(high - low).mentions(&|var| sizes.contains(&var)))
+    })
 }
 
 /// The most values that `counter` takes while the variables that `fixed` accepts stand still.

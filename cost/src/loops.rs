@@ -67,12 +67,13 @@ impl CostModel<'_> {
             Mode::Vector { .. } => 2.0 * self.machine.weights.loop_start,
             _ => self.machine.weights.loop_start,
         };
-        let shares = setting.extents.keys().map(|id| {
-            setting
-                .shares_in_source
-                .get(id)
-                .map_or(1.0, |share| share.0)
-        });
+        let shares = setting.extents.keys().map(|&id| setting.share(id));
+        let is_on_border = |along: &Along| !setting.is_source && along.profile.domain.borders.contains(along.dim);
+        for Along { id, dim, .. } in self.statements_along(choice).filter(is_on_border) {
+            let width = (setting.extents[&id][dim] as f64).max(f64::from(lanes * copies));
+            let share = setting.share(id) * (width / setting.length(choice)).min(1.0);
+            Rc::make_mut(&mut inner.shares).insert(id, share.into());
+        }
         let mut misses = self.misses(setting, &mut inner);
         if at.level.is_innermost() {
             misses += self.conflict_misses(setting, &mut inner);
@@ -195,7 +196,7 @@ impl CostModel<'_> {
     fn share_of_steps(&self, id: StmtId, setting: &Setting) -> f64 {
         let profile = &self.profiles[id.0];
         if !setting.is_source {
-            return profile.domain.density;
+            return profile.domain.density * setting.share(id);
         }
         let filled = if profile.domain.irregular.is_empty() {
             1.0
@@ -207,7 +208,7 @@ impl CostModel<'_> {
         } else {
             1.0
         };
-        profile.domain.density * setting.shares_in_source[&id].0 * filled * entered
+        profile.domain.density * setting.share(id) * filled * entered
     }
 
     /// The cycles of one iteration of a loop around the statements of `level`, which need `issue` cycles to run as

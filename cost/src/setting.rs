@@ -57,8 +57,8 @@ pub struct Setting {
     pub data_guards: DataGuards,
     /// The loops are the source's, as LLVM will compile them.
     pub is_source: bool,
-    /// If so, for each statement, the share of their iterations that it runs in.
-    pub shares_in_source: Rc<BTreeMap<StmtId, OrderedFloat<f64>>>,
+    /// The share of the loops' iterations that a statement runs in: in the source for all, and in a plan for those on a border.
+    pub shares: Rc<BTreeMap<StmtId, OrderedFloat<f64>>>,
 }
 
 /// What is taken for the outcome of tests of data.
@@ -112,6 +112,10 @@ impl Setting {
         self
     }
 
+    pub fn share(&self, id: StmtId) -> f64 {
+        self.shares.get(&id).map_or(1.0, |share| share.0)
+    }
+
     pub fn is_vectorized_or_jammed(&self) -> bool {
         self.vector.is_some() || self.jam.is_some()
     }
@@ -157,7 +161,10 @@ impl Setting {
                 .filter(|(slanted, _)| group.contains(&slanted.id))
                 .map(|(&dim, &slant)| (dim, slant))
                 .collect(),
-            shares_in_source: self.shares_in_source.clone(),
+            shares: match self.is_source || self.shares.is_empty() {
+                true => self.shares.clone(),
+                false => Rc::new((self.shares.iter().filter(|(id, _)| group.contains(id))).map(|(&id, &share)| (id, share)).collect()),
+            },
             ..*self
         }
     }

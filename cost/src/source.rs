@@ -45,7 +45,7 @@ impl<'a> CostModel<'a> {
         });
         Setting {
             is_source: true,
-            shares_in_source: Rc::new(shares.collect()),
+            shares: Rc::new(shares.collect()),
             ..setting.clone()
         }
     }

@@ -16,6 +16,9 @@ use crate::setting::{Setting, StripMined};
 /// A longer loop is a guess, so nothing is known of what its strips leave over.
 const LONGEST_EXACT_LENGTH: f64 = 1000.0;
 
+/// Up to this length, the borders of a window decide the time of a row.
+const RAGGED_ROW: f64 = 64.0;
+
 /// Steps of a loop that have the same code.
 pub struct Steps {
     pub count: f64,
@@ -123,14 +126,13 @@ impl CostModel<'_> {
             let strip = f64::from(lanes * copies);
             let share = inside.map(|(other, &extent)| {
                 let of_strip = (strip / extent as f64).min(1.0);
-                // The rows of an image are too short for its borders not to count.
-                if !profile.domain.taps.contains(other)
-                    || setting.length(choice) <= LONGEST_EXACT_LENGTH
-                {
-                    return of_strip;
-                }
-                // Only the strips at both borders lack some taps, about half of them.
-                of_strip * (strip.max(extent as f64) / setting.length(choice)).min(1.0)
+                // Only the strips at both borders lack some taps, about half of them. A short row pays for more, in starts and masks.
+                let ragged = match setting.length(choice) {
+                    length if !profile.domain.taps.contains(other) => length,
+                    ..=LONGEST_EXACT_LENGTH => (2.0 * strip).max(extent as f64).max(RAGGED_ROW),
+                    _ => strip.max(extent as f64),
+                };
+                of_strip * (ragged / setting.length(choice)).min(1.0)
             });
             let share = share.fold(0.0, f64::max);
             if lanes == 1 || share == 0.0 {

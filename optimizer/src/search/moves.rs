@@ -41,6 +41,11 @@ impl<'a> Search<'_, 'a> {
             })
             .clone();
         let remaining = level.free_dims(anchor(self.cost, level)).count();
+        // Statements on a border run too seldom to repay a search or more code.
+        let is_on_border = |id: &StmtId| setting.share(*id) < 1.0;
+        if level.group.iter().all(is_on_border) && let Some(first) = choices.first() {
+            return vec![Move::Loop(first.clone(), Mode::Sequential)];
+        }
         let mut moves = Vec::new();
         for choice in choices.iter().take(if remaining > MAX_PERMUTED {
             1
