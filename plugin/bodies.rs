@@ -31,9 +31,7 @@ pub fn with_vector_loops(host: &Host, plan: &FunctionPlan, options: &Options) ->
     };
     let settled = plan.regions().filter(|(_, plan)| is_settled(&plan.planned));
     let taken = settled.flat_map(|(region, _)| region.cfg.blocks.iter().copied());
-    let outermost = function
-        .loop_ids()
-        .filter(|&id| function[id].parent.is_none());
+    let outermost = function.outermost_loops();
     let choices = choose(host, function, options, taken.collect(), outermost);
     // A region's new code may take a value from within a loop before it, which the vector code would not have left.
     let inputs: Vec<ValueId> = (plan.planned().flat_map(|(_, versions)| versions))

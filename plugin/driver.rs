@@ -32,12 +32,7 @@ pub fn detect(host: &Host, options: &Options) -> Detection {
     if let Some(option) = options.exclusion(&host.name()) {
         return Detection::excluded(host, option);
     }
-    let outermost = |function: &Function| {
-        function
-            .loop_ids()
-            .filter(|&id| function[id].parent.is_none())
-            .collect()
-    };
+    let outermost = |function: &Function| function.outermost_loops().collect();
     timed("Lory detection", || detect_among(host, options, outermost))
 }
 

@@ -16,9 +16,17 @@ pub fn split_packed_accesses(host: &Host, mut function: Function) -> (Function, 
     let mut has_changed = false;
     // A stored field may be a loaded one, which its own split erases.
     for fields_of in [stored_fields, loaded_fields] {
-        let in_loops = function.blocks.iter().filter(|block| block.innermost_loop.is_some());
+        let in_loops = function
+            .blocks
+            .iter()
+            .filter(|block| block.innermost_loop.is_some());
         let accesses = (in_loops.flat_map(|block| &block.instructions))
-            .filter_map(|&access| Some(PackedAccess { access, fields: fields_of(&function, access)? }))
+            .filter_map(|&access| {
+                Some(PackedAccess {
+                    access,
+                    fields: fields_of(&function, access)?,
+                })
+            })
             .collect_vec();
         if !accesses.is_empty() {
             host.split_accesses(function, &accesses);
@@ -53,7 +61,8 @@ fn shifted_bits(function: &Function, shift: ValueId) -> Option<u32> {
 
 /// Nothing unless all uses of the load cut a field out of it.
 fn loaded_fields(function: &Function, load: ValueId) -> Option<Vec<Field>> {
-    let whole = odd_width(function, load).filter(|_| matches!(function[load].opcode, Opcode::Load { .. }))?;
+    let whole = odd_width(function, load)
+        .filter(|_| matches!(function[load].opcode, Opcode::Load { .. }))?;
     let field = |value: ValueId, shift: u32| {
         let fits = shift + field_width(function, value)? <= whole;
         (function[value].opcode == Opcode::Trunc && fits).then_some(Field { value, shift })
@@ -83,10 +92,15 @@ fn stored_fields(function: &Function, store: ValueId) -> Option<Vec<Field>> {
     while let Some((part, shift)) = pending.pop() {
         let operands = &function[part].operands;
         match function[part].opcode {
-            _ if shift >= whole || fields.len() + pending.len() > whole as usize / 8 => return None,
+            _ if shift >= whole || fields.len() + pending.len() > whole as usize / 8 => {
+                return None;
+            }
             Opcode::Or => pending.extend(operands.iter().map(|&operand| (operand, shift))),
             Opcode::Shl => pending.push((operands[0], shift + shifted_bits(function, part)?)),
-            Opcode::ZExt => fields.push(Field { value: operands[0], shift }),
+            Opcode::ZExt => fields.push(Field {
+                value: operands[0],
+                shift,
+            }),
             _ => return None,
         }
     }

@@ -113,7 +113,9 @@ impl DomainProfile {
             // A constant may only be the most, as where the size of an array bounds a loop.
             let at_run_time = (!is_window).then(|| match &pieces[..] {
                 // The interior of an image is short only where the image is.
-                [piece] if is_cut_by_window => own_extent(piece, counter).unwrap_or_else(|| extent(&pieces, &counter.into())),
+                [piece] if is_cut_by_window => {
+                    own_extent(piece, counter).unwrap_or_else(|| extent(&pieces, &counter.into()))
+                }
                 _ => extent(&pieces, &counter.into()),
             });
             let unknown = at_run_time.filter(|extent| extent.as_constant().is_none());

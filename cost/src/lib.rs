@@ -34,6 +34,6 @@ pub use model::{CostModel, Problem, ShortLoops, Temporary};
 pub use price::{Candidate, TileChoice};
 pub use profile::{Computation, Profile, Reference, Stride, address_of};
 pub use row_factors::RowFactors;
-pub use setting::{DataGuards, Setting};
+pub use setting::{DataGuards, Edge, Setting};
 pub use strips::Along;
 pub use weights::{Named, Weights};

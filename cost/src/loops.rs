@@ -13,7 +13,7 @@ use crate::issue::StepShape;
 use crate::level::Choice;
 use crate::profile::{Reference, Stride};
 use crate::recurrences::STORE_TO_LOAD_CYCLES;
-use crate::setting::{Setting, StripMined};
+use crate::setting::{Edge, Setting, StripMined};
 use crate::strips::{Along, Steps};
 use crate::{CostModel, Level, Position};
 
@@ -68,7 +68,8 @@ impl CostModel<'_> {
             _ => self.machine.weights.loop_start,
         };
         let shares = setting.extents.keys().map(|&id| setting.share(id));
-        let is_on_border = |along: &Along| !setting.is_source && along.profile.domain.borders.contains(along.dim);
+        let is_on_border =
+            |along: &Along| !setting.is_source && along.profile.domain.borders.contains(along.dim);
         for Along { id, dim, .. } in self.statements_along(choice).filter(is_on_border) {
             let width = (setting.extents[&id][dim] as f64).max(f64::from(lanes * copies));
             let share = setting.share(id) * (width / setting.length(choice)).min(1.0);
@@ -232,7 +233,7 @@ impl CostModel<'_> {
                 .iter()
                 .map(|read| read.statement)
                 .unique()
-                .filter(|_| inside.is_tile_edge);
+                .filter(|_| inside.edge == Some(Edge::OfVectorKernel));
             let wait = waiting
                 .map(|id| self.profiles[id.0].critical_path + STORE_TO_LOAD_CYCLES)
                 .sum();
@@ -278,12 +279,14 @@ impl CostModel<'_> {
             _ => recurrences.cycles,
         };
         // The statements wait side by side, so a chain hides the work of all.
-        let least_exposed =
-            if around.runs_in_turn && !inside.is_source && inside.compact == inside.is_tile_edge {
-                EXPOSED_IN_TURNS
-            } else {
-                0.0
-            };
+        let least_exposed = if around.runs_in_turn
+            && !inside.is_source
+            && inside.edge != Some(Edge::OfScalarKernel)
+        {
+            EXPOSED_IN_TURNS
+        } else {
+            0.0
+        };
         issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).clamp(least_exposed, 1.0))
     }
 

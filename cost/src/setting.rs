@@ -44,10 +44,8 @@ pub struct Setting {
     pub tiled: bool,
     /// The slanted tiles around it outgrow the second-level cache.
     pub has_large_tiles: bool,
-    /// It runs rarely, so short code matters more than speed.
-    pub compact: bool,
-    /// It is the edge of a register tile, so each of its loops has a few iterations.
-    pub is_tile_edge: bool,
+    /// It is what a register kernel leaves over. That runs rarely, so short code matters more than speed.
+    pub edge: Option<Edge>,
     /// By how much the tiles around it are shifted, along a dimension of a statement.
     pub tile_shifts: BTreeMap<StatementDim, i128>,
     /// The skewed dimensions of the tiles around it.
@@ -59,6 +57,13 @@ pub struct Setting {
     pub is_source: bool,
     /// The share of the loops' iterations that a statement runs in: in the source for all, and in a plan for those on a border.
     pub shares: Rc<BTreeMap<StmtId, OrderedFloat<f64>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Edge {
+    /// Each of its loops has a few iterations.
+    OfVectorKernel,
+    OfScalarKernel,
 }
 
 /// What is taken for the outcome of tests of data.
@@ -163,7 +168,11 @@ impl Setting {
                 .collect(),
             shares: match self.is_source || self.shares.is_empty() {
                 true => self.shares.clone(),
-                false => Rc::new((self.shares.iter().filter(|(id, _)| group.contains(id))).map(|(&id, &share)| (id, share)).collect()),
+                false => Rc::new(
+                    (self.shares.iter().filter(|(id, _)| group.contains(id)))
+                        .map(|(&id, &share)| (id, share))
+                        .collect(),
+                ),
             },
             ..*self
         }

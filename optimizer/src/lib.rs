@@ -76,6 +76,29 @@ pub struct Options {
     pub max_added_bytes: u64,
 }
 
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            process_unprofitable: false,
+            stress: false,
+            doubt_seed: None,
+            is_hot: false,
+            reschedule: true,
+            tiling: true,
+            tile_sizes: Vec::new(),
+            register_tiling: true,
+            register_tile_sizes: Vec::new(),
+            vectorize: true,
+            fusion: true,
+            parallel: false,
+            parallel_force: false,
+            alternatives: 0,
+            gain_of_bodies: 1.0,
+            max_added_bytes: 16 << 20,
+        }
+    }
+}
+
 impl Options {
     /// A stressed plan is meant to run at every size.
     pub fn allows_short_versions(&self) -> bool {

@@ -9,29 +9,10 @@ use lory_schedule::plan::{TileThreads, Tree};
 use lory_scop::{LoopId, Scop, dependences};
 use proptest::prelude::*;
 
-const DEFAULT: Options = Options {
-    process_unprofitable: false,
-    stress: false,
-    doubt_seed: None,
-    is_hot: false,
-    reschedule: true,
-    tiling: true,
-    tile_sizes: Vec::new(),
-    register_tiling: true,
-    register_tile_sizes: Vec::new(),
-    vectorize: true,
-    fusion: true,
-    parallel: false,
-    parallel_force: false,
-    alternatives: 0,
-    gain_of_bodies: 1.0,
-    max_added_bytes: 16 << 20,
-};
-
 fn forced() -> Options {
     Options {
         process_unprofitable: true,
-        ..DEFAULT
+        ..Options::default()
     }
 }
 
@@ -166,7 +147,7 @@ fn stressed_plans_are_legal() {
     plans_are_legal(
         &Options {
             stress: true,
-            ..DEFAULT
+            ..Options::default()
         },
         &words,
     );
@@ -262,8 +243,12 @@ fn a_product_gets_a_register_tile_in_any_loop_order() {
         [2, 0, 1],
         [2, 1, 0],
     ] {
-        let (_, outcome) =
-            plan(product(depths).model(None).unwrap(), &machine(64), &DEFAULT).unwrap();
+        let (_, outcome) = plan(
+            product(depths).model(None).unwrap(),
+            &machine(64),
+            &Options::default(),
+        )
+        .unwrap();
         let is_register_tile = |node: &Tree| matches!(node, Tree::Kernel(kernel) if kernel.columns.is_some() && !kernel.threads);
         assert!(outcome.unwrap().tree.any(&is_register_tile), "{depths:?}");
     }
@@ -274,7 +259,7 @@ fn a_tiny_product_is_declined() {
     let (_, outcome) = plan(
         product([0, 1, 2]).model(Some(2)).unwrap(),
         &machine(64),
-        &DEFAULT,
+        &Options::default(),
     )
     .unwrap();
     assert!(outcome.is_err());

@@ -234,12 +234,7 @@ impl Inliner<'_> {
             trial::versions(merged).any(trial::has_register_tile),
         );
         let is_rival = |callee: &Host| {
-            let outermost = |function: &Function| {
-                function
-                    .loop_ids()
-                    .filter(|&id| function[id].parent.is_none())
-                    .collect()
-            };
+            let outermost = |function: &Function| function.outermost_loops().collect();
             let plan = trial::plan(callee, trial::detect(callee, options, outermost), options);
             trial::versions(&plan).any(|version| !has_tile || trial::has_register_tile(version))
         };

@@ -70,12 +70,18 @@ pub fn instrument<'ir>(
 }
 
 /// Adds the probe for each milestone of a vector loop within `subject`, as that is emitted.
-pub fn vector_loop_probes<'a, 'ir>(ir: &'a Editor<'ir>, subject: &Subject) -> impl Fn(Milestone) + use<'a, 'ir> {
+pub fn vector_loop_probes<'a, 'ir>(
+    ir: &'a Editor<'ir>,
+    subject: &Subject,
+) -> impl Fn(Milestone) + use<'a, 'ir> {
     ir.resume_before_end(ir.source_block(llvm::BlockId(0)));
     let (probes, text, outer) = (Probes::new(ir), ir.text(&subject.text), Cell::new(None));
     move |milestone| {
         let enter = |role| {
-            let probe = Probe { role, loops: Vec::new() };
+            let probe = Probe {
+                role,
+                loops: Vec::new(),
+            };
             probes.enter_by_call(probes.site(text, &lory_report::to_json(&probe), 0))
         };
         match milestone {

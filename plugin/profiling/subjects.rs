@@ -94,7 +94,9 @@ impl Subjects {
 
     /// That of the innermost nest which holds loop `id`.
     pub fn around(&self, function: &Function, id: NaturalLoopId) -> Option<&Subject> {
-        let of_nest = |nest| (self.0.iter()).find(|subject| subject.nests.iter().any(|&(own, _)| own == nest));
+        let of_nest = |nest| {
+            (self.0.iter()).find(|subject| subject.nests.iter().any(|&(own, _)| own == nest))
+        };
         function.loops_around(function[id].header).find_map(of_nest)
     }
 }

@@ -2,9 +2,53 @@
 
 use isl::{Dim, Result, Set};
 
-use crate::{Access, AccessId, DomainLoop, Expr, LoopId, Node, NodeId, Scop, Statement};
+use crate::{Access, AccessId, DomainLoop, Expr, LoopId, Node, NodeId, Scop, Statement, Type};
+
+/// Stores by the second access of a statement what its first one loads.
+pub fn copying_body(ty: Type) -> Vec<Node<AccessId>> {
+    let (address, guard) = (None, None);
+    vec![
+        Node::Load {
+            place: AccessId(0),
+            ty,
+            address,
+            guard,
+        },
+        Node::Store {
+            place: AccessId(1),
+            value: NodeId(0),
+            address,
+            guard,
+        },
+    ]
+}
 
 impl Scop {
+    /// Adds `count` loops over the cells of an array, which count as a part of `nest`.
+    pub fn add_cell_loops(&mut self, count: usize, nest: LoopId) -> Vec<LoopId> {
+        self.add_implicit_loops(count, nest, |_, id| format!("cell{}", id.0))
+    }
+
+    /// `name` gets each one's depth.
+    fn add_implicit_loops(
+        &mut self,
+        count: usize,
+        nest: LoopId,
+        name: fn(usize, LoopId) -> String,
+    ) -> Vec<LoopId> {
+        let loops: Vec<_> = (self.loops.len()..).take(count).map(LoopId).collect();
+        self.loops
+            .extend(loops.iter().enumerate().map(|(depth, &id)| DomainLoop {
+                name: name(depth, id),
+                source: None,
+                nest,
+                implicit: true,
+                jammed: 1,
+                is_unblocked: false,
+            }));
+        loops
+    }
+
     /// Adds a nest that copies an element at each point of `domain`, after all statements. `ends` gives the
     /// read and the write for the nest's iterators.
     pub fn add_copy(
@@ -13,32 +57,13 @@ impl Scop {
         domain: Set,
         ends: impl FnOnce(&[Expr]) -> [Access; 2],
     ) -> Result<()> {
-        let first = self.loops.len();
-        let loops: Vec<_> = (first..first + domain.dim(Dim::Set)?).map(LoopId).collect();
-        let new_loop = |depth| DomainLoop {
-            name: format!("i{depth}"),
-            source: None,
-            nest: LoopId(first),
-            implicit: true,
-            jammed: 1,
-            is_unblocked: false,
-        };
-        self.loops.extend((0..loops.len()).map(new_loop));
+        let loops = self.add_implicit_loops(
+            domain.dim(Dim::Set)?,
+            LoopId(self.loops.len()),
+            |depth, _| format!("i{depth}"),
+        );
         let accesses = ends(&loops.iter().map(|&id| id.into()).collect::<Vec<_>>());
-        let body = vec![
-            Node::Load {
-                place: AccessId(0),
-                ty: accesses[0].ty,
-                address: None,
-                guard: None,
-            },
-            Node::Store {
-                place: AccessId(1),
-                value: NodeId(0),
-                address: None,
-                guard: None,
-            },
-        ];
+        let body = copying_body(accesses[0].ty);
         let last = self
             .statements
             .last()

@@ -29,6 +29,7 @@ pub use body::{
     SubRegionPart, Type, prune,
 };
 pub use condition::Cond;
+pub use copies::copying_body;
 pub use expr::{Atom, Expr, Term, Var};
 pub use format::Names;
 pub use guards::needed_under;

@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use crate::dependences::source_order;
 use crate::{
-    Access, AccessId, AccessKind, ArrayId, Assumption, AssumptionReason, Cond, DomainLoop, Expr,
-    LoopId, Node, NodeId, Scop, Statement, Test, Type, Var,
+    Access, AccessId, AccessKind, ArrayId, Assumption, AssumptionReason, Cond, Expr, LoopId, Node,
+    NodeId, Scop, Statement, Test, Type, Var,
 };
 
 /// Bounds the pairs of accesses that are compared.
@@ -160,19 +160,8 @@ fn assume(scop: &mut Scop, context: Set) -> Result<()> {
 
 /// Adds a nest before all others that stores zeros to `cells`, as `write` stores its values.
 fn add_clearing(scop: &mut Scop, (writer, write): (&Statement, &Access), cells: Set) -> Result<()> {
-    let loops = (scop.loops.len()..)
-        .take(cells.dim(Dim::Set)?)
-        .map(LoopId)
-        .collect_vec();
     let nest = scop.nest_of(writer).unwrap_or(LoopId(0));
-    scop.loops.extend(loops.iter().map(|id| DomainLoop {
-        name: format!("cell{}", id.0),
-        nest,
-        source: None,
-        implicit: true,
-        jammed: 1,
-        is_unblocked: false,
-    }));
+    let loops = scop.add_cell_loops(cells.dim(Dim::Set)?, nest);
     let (name, ty) = (
         format!("Clear{}", scop.statements.len()),
         Type::Int(8 * write.ty.bytes()),

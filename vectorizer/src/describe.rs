@@ -48,7 +48,9 @@ pub fn phrases(analysis: &Analysis, schedule: &Schedule) -> Vec<&'static str> {
         ),
         (in_order(&is_call), "calls lane by lane"),
         (
-            analysis.errno_calls().any(|call| !analysis.variance.varies(call)),
+            analysis
+                .errno_calls()
+                .any(|call| !analysis.variance.varies(call)),
             "one call for all lanes",
         ),
         (

@@ -38,8 +38,7 @@ pub fn install_llvm(llvm: Llvm, prefix: &Path) -> Result<()> {
     if prefix.exists() {
         fs::remove_dir_all(prefix)?;
     }
-    let [llvmdev, lld] =
-        ["llvmdev", "lld"].map(|name| format!("{name}={llvm}"));
+    let [llvmdev, lld] = ["llvmdev", "lld"].map(|name| format!("{name}={llvm}"));
     let clang = format!("clang-{llvm}");
     micromamba(prefix, &["create", &llvmdev, &lld, &clang])?;
     let sanitizers = match llvm {

@@ -6,6 +6,7 @@ mod demo;
 mod dist;
 mod installation;
 mod packages;
+mod python;
 mod same_code;
 mod tests;
 

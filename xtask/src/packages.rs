@@ -13,10 +13,11 @@ use crate::conda;
 const INSTALL: [&str; 2] = ["install", "--no-install-recommends"];
 
 pub const CSMITH: [&str; 2] = ["csmith", "libcsmith-dev"];
-pub const TESTS: [&str; 17] = [
+pub const TESTS: [&str; 18] = [
     CSMITH[0],
     CSMITH[1],
     "make",
+    "python3-pip",
     "cmake",
     "meson",
     "ninja-build",

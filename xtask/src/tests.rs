@@ -9,7 +9,11 @@ use lory_test::score::Score;
 use lory_test::toolchain::{Llvm, LorySettings, Toolchain};
 use lory_test::{fuzz, lit, programs};
 
-use crate::{cargo, find_toolchain, installation, packages};
+use crate::{cargo, find_toolchain, installation, packages, python};
+
+/// `--llvm N` runs all the others too.
+const SUITES_NEAR_LLVM: &str =
+    ":: (hosts|passes|prepare|metadata|remarks|rounding|bodies|unusual)/";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,12 +32,14 @@ pub struct Options {
 enum Part {
     Fmt,
     Clippy,
+    /// Lints the Python among the tests' inputs
+    Ruff,
     Build,
     Unit,
     Lit,
     Programs,
     Fuzz,
-    /// The lit suites and the hazards, on LLVM 19
+    /// The lit suites that lean most on LLVM's interfaces, on the oldest version
     Llvm19,
     /// Only when named: that `cargo install`, the Debian package and the conda package each give a working command
     Install,
@@ -83,6 +89,7 @@ fn run_part<'a>(
     match part {
         Part::Fmt => cargo::check_format(),
         Part::Clippy => cargo::clippy(),
+        Part::Ruff => python::lint(),
         Part::Build => toolchain().map(|_| Score::of_one(true)),
         Part::Unit => cargo::unit_tests(filter),
         Part::Lit => lit::run(toolchain()?, &cargo::build_command()?, filter),
@@ -98,9 +105,11 @@ fn run_part<'a>(
         Part::Llvm19 => {
             packages::install_llvm(Llvm::Version19, &[])?;
             let toolchain = find_toolchain(Llvm::Version19, None)?;
-            let mut score = lit::run(&toolchain, &cargo::build_command()?, filter)?;
-            score += programs::run(&toolchain, &options.lory, Some("hazards/"))?.score()?;
-            Ok(score)
+            lit::run(
+                &toolchain,
+                &cargo::build_command()?,
+                filter.or(Some(SUITES_NEAR_LLVM)),
+            )
         }
     }
 }

@@ -111,7 +111,7 @@ impl Detection {
     /// The result for a function that `option` keeps Lory away from.
     pub fn excluded(host: &Host, option: &'static str) -> Detection {
         let function = Rc::new(host.read());
-        let nests = (function.loop_ids()).filter(|&id| function[id].parent.is_none());
+        let nests = function.outermost_loops();
         Detection {
             rejections: nests
                 .map(|id| (id, Reason::FunctionAttribute(option).into()))

@@ -303,6 +303,10 @@ impl Function {
         (0..self.loops.len()).map(NaturalLoopId)
     }
 
+    pub fn outermost_loops(&self) -> impl Iterator<Item = NaturalLoopId> {
+        self.loop_ids().filter(|&id| self[id].parent.is_none())
+    }
+
     pub fn handle(&self, block: BlockId) -> BlockHandle {
         BlockHandle(self.raw_blocks[block.0])
     }

@@ -28,9 +28,13 @@ impl Host {
         let raw = |value: ValueId| function.raw_values[value.0];
         for PackedAccess { access, fields } in accesses {
             match function[*access].opcode {
-                Opcode::Load { .. } => (fields.iter()).for_each(|field| unsafe { ffi::lory_load_field(raw(*access), raw(field.value), field.shift) }),
+                Opcode::Load { .. } => (fields.iter()).for_each(|field| unsafe {
+                    ffi::lory_load_field(raw(*access), raw(field.value), field.shift)
+                }),
                 Opcode::Store { .. } => unsafe {
-                    (fields.iter()).for_each(|field| ffi::lory_store_field(raw(*access), raw(field.value), field.shift));
+                    (fields.iter()).for_each(|field| {
+                        ffi::lory_store_field(raw(*access), raw(field.value), field.shift)
+                    });
                     ffi::lory_erase_store(raw(*access));
                 },
                 _ => panic!("only a load or store has fields"),

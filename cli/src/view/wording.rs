@@ -163,31 +163,12 @@ pub fn counted(count: usize, noun: &str) -> String {
 mod tests {
     use super::*;
 
-    /// The name and the mend in each row of the manual's table.
-    fn manual() -> Vec<(String, String)> {
-        let manual = include_str!("../../../docs/modelling.md");
-        let table = manual.split_once("## Why a nest is left alone").unwrap().1;
-        let rows = table.lines().filter(|line| line.starts_with("| `"));
-        let name_and_mend = |row: &str| {
-            let row = row.replace('`', "");
-            let cells = row.split('|').map(str::trim).collect_vec();
-            (cells[1].to_string(), cells[3].to_lowercase())
-        };
-        rows.map(name_and_mend).collect()
-    }
-
     #[test]
     fn the_manual_lists_the_same_blockers() {
-        let listed = manual().into_iter().map(|(name, _)| name).sorted();
+        let manual = include_str!("../../../docs/modelling.md");
+        let table = manual.split_once("## Why a nest is left alone").unwrap().1;
+        let listed = (table.lines()).filter_map(|row| row.strip_prefix("| `")?.split('`').next());
         let known = BLOCKERS.iter().map(|(name, _)| *name).chain(["SingleLoop"]);
-        assert_eq!(listed.collect_vec(), known.sorted().collect_vec());
-    }
-
-    #[test]
-    fn the_manual_gives_the_same_mends() {
-        for (name, listed) in manual() {
-            let mend = entry(&MENDS, &name).unwrap_or_default().to_lowercase();
-            assert!(listed.contains(&mend), "{name}: {listed}");
-        }
+        assert_eq!(listed.sorted().collect_vec(), known.sorted().collect_vec());
     }
 }

@@ -6,8 +6,7 @@ use isl::{Dim, Map, Result, Set};
 use itertools::Itertools;
 use lory_scop::dependences::source_order;
 use lory_scop::{
-    Access, AccessId, AccessKind, Array, ArrayId, DomainLoop, Expr, LoopId, Node, NodeId, Scop,
-    Statement, Storage, Var,
+    Access, AccessKind, Array, ArrayId, Expr, LoopId, Node, Scop, Statement, Storage, Var,
 };
 
 /// Bounds the pairs of accesses that are compared.
@@ -201,19 +200,7 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[ScratchUse], loops: &[LoopId]
         }
     }
 
-    let cell_loops = (new.loops.len()..)
-        .take(scratch.extents.len())
-        .map(LoopId)
-        .collect_vec();
-    let nest = scop.loops[loops[0]].nest;
-    new.loops.extend(cell_loops.iter().map(|id| DomainLoop {
-        name: format!("cell{}", id.0),
-        nest,
-        source: None,
-        implicit: true,
-        jammed: 1,
-        is_unblocked: false,
-    }));
+    let cell_loops = new.add_cell_loops(scratch.extents.len(), scop.loops[loops[0]].nest);
     let cell = |kind| Access {
         kind,
         subscripts: Some(cell_loops.iter().map(|&id| id.into()).collect()),
@@ -236,20 +223,7 @@ fn privatized(scop: &Scop, array: ArrayId, uses: &[ScratchUse], loops: &[LoopId]
             in_copy(&cell(AccessKind::Read)),
             cell(AccessKind::MustWrite),
         ],
-        body: vec![
-            Node::Load {
-                place: AccessId(0),
-                ty: model.ty,
-                address: None,
-                guard: None,
-            },
-            Node::Store {
-                place: AccessId(1),
-                value: NodeId(0),
-                address: None,
-                guard: None,
-            },
-        ],
+        body: lory_scop::copying_body(model.ty),
         origin: first.origin,
     };
     new.statements[index..]

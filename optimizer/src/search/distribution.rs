@@ -123,6 +123,7 @@ impl<'a> Search<'_, 'a> {
         is_whole_loop
             || (is_affordable
                 && is_promising
-                && (in_one_loop || (self.options.fusion && !at.setting.compact && shares_data())))
+                && (in_one_loop
+                    || (self.options.fusion && at.setting.edge.is_none() && shares_data())))
     }
 }

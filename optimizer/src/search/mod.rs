@@ -21,7 +21,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use itertools::Itertools;
-use lory_cost::{Candidate, Choice, CostModel, Position, Setting, TileChoice};
+use lory_cost::{Candidate, Choice, CostModel, Edge, Position, Setting, TileChoice};
 use lory_schedule::plan::{Kernel, Tree};
 
 use crate::Options;
@@ -37,6 +37,7 @@ const MAX_MOVES_WHEN_HOT: usize = 30_000;
 const MAX_MOVES_OF_AN_ALTERNATIVE: usize = 300;
 /// Each node of generated code must save this share of the original's time.
 const PRICE_OF_CODE: f64 = 2e-5;
+const DEARER_IN_EDGES: f64 = 20.0;
 const CHECK_CYCLES: f64 = 60.0;
 
 /// What the search solves once.
@@ -97,7 +98,7 @@ impl<'m, 'a> Search<'m, 'a> {
     }
 
     fn score(&self, candidate: &Candidate, at: &Position) -> f64 {
-        let price = PRICE_OF_CODE * if at.setting.compact { 20.0 } else { 1.0 };
+        let price = PRICE_OF_CODE * at.setting.edge.map_or(1.0, |_| DEARER_IN_EDGES);
         self.doubted(candidate.cycles)
             + candidate.size as f64 * price * self.original_cycles / at.passes
     }
@@ -251,8 +252,10 @@ impl<'m, 'a> Search<'m, 'a> {
     fn with_edge(&self, at: &Position<'a>, mut kernel: Kernel) -> Option<Candidate> {
         let mut setting = Setting {
             uncharged: 0,
-            compact: true,
-            is_tile_edge: kernel.columns.is_some(),
+            edge: Some(match kernel.columns {
+                Some(_) => Edge::OfVectorKernel,
+                None => Edge::OfScalarKernel,
+            }),
             tiled: true,
             ..at.setting.clone()
         };

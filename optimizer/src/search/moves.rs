@@ -43,7 +43,9 @@ impl<'a> Search<'_, 'a> {
         let remaining = level.free_dims(anchor(self.cost, level)).count();
         // Statements on a border run too seldom to repay a search or more code.
         let is_on_border = |id: &StmtId| setting.share(*id) < 1.0;
-        if level.group.iter().all(is_on_border) && let Some(first) = choices.first() {
+        if level.group.iter().all(is_on_border)
+            && let Some(first) = choices.first()
+        {
             return vec![Move::Loop(first.clone(), Mode::Sequential)];
         }
         let mut moves = Vec::new();
@@ -62,7 +64,7 @@ impl<'a> Search<'_, 'a> {
         }
         let may_block = !setting.is_vectorized_or_jammed()
             && !setting.tiled
-            && !setting.compact
+            && setting.edge.is_none()
             && remaining <= MAX_PERMUTED;
         moves.extend(
             (may_block && self.options.register_tiling && (2..=3).contains(&remaining))
@@ -125,7 +127,7 @@ impl<'a> Search<'_, 'a> {
         // Large tiles need the prefetchers, which several rows at once would defeat.
         let may_unroll = self.options.register_tiling
             && !setting.has_large_tiles
-            && !setting.compact
+            && setting.edge.is_none()
             && !self.options.has_many_alternatives()
             && remaining > 1;
         let is_bulky =

@@ -32,7 +32,9 @@ use self::places::Place;
 use self::ranges::{Overlapping, Ranges};
 use self::scratch::Heap;
 use self::strip::Strip;
-use crate::code::{Builder, Label, Milestone, Odds, Op as Code, Program, Repeats, Value, ValueType, Variable};
+use crate::code::{
+    Builder, Label, Milestone, Odds, Op as Code, Program, Repeats, Value, ValueType, Variable,
+};
 use crate::graph::{Node, NodeId, Op, POINTER, VECTOR_LOOP};
 use crate::memory::dependences::Dependences;
 use crate::memory::separation::Round;
@@ -220,9 +222,9 @@ fn run_length(
     }
     match plan.analysis.leaves_last_iteration() {
         true => {
- let run = code.with_number(Arithmetic::UMax, run, 1);
- code.with_number(Arithmetic::Sub, run, 1)
-}
+            let run = code.with_number(Arithmetic::UMax, run, 1);
+            code.with_number(Arithmetic::Sub, run, 1)
+        }
         false => run,
     }
 }

@@ -23,21 +23,7 @@ pub enum Isa {
 pub fn forced() -> Options {
     Options {
         process_unprofitable: true,
-        stress: false,
-        doubt_seed: None,
-        is_hot: false,
-        reschedule: true,
-        tiling: true,
-        tile_sizes: Vec::new(),
-        register_tiling: true,
-        register_tile_sizes: Vec::new(),
-        vectorize: true,
-        fusion: true,
-        parallel: false,
-        parallel_force: false,
-        alternatives: 0,
-        gain_of_bodies: 1.0,
-        max_added_bytes: 16 << 20,
+        ..Options::default()
     }
 }
 
