@@ -1,6 +1,6 @@
-//! Moves an allocation that stands between two nests ahead of the first, so that one region can hold both.
+//! Moves a heap allocation that stands between two nests ahead of the first, so that one region can hold both.
 //!
-//! It passes no `free` and no unknown call, so the program's peak of memory stays the same.
+//! The allocation never moves across a `free` or an unknown call, so the program's peak memory use stays the same.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use llvm::{BlockId, Editor, Function, HeapRole, Host, Opcode, ValueId};
 use crate::screen::{Role, role};
 
 const MAX_MOVES: usize = 8;
-/// For the size of one allocation.
+/// How many instructions may move together: the allocation, and those that compute its size.
 const MAX_OPERATIONS: usize = 16;
 const MAX_BLOCKS: usize = 256;
 
@@ -18,7 +18,7 @@ struct Move {
     target: BlockId,
     /// In order, with the allocation last.
     moved: Vec<ValueId>,
-    /// The copies that LLVM has made of it for other paths from there.
+    /// The identical allocations that LLVM has put on the other paths from `target`. The moved one replaces them.
     twins: Vec<ValueId>,
 }
 
@@ -48,7 +48,7 @@ pub fn hoist_allocations(host: &Host, mut function: Function) -> (Function, bool
     (function, has_moved)
 }
 
-/// The earliest place for `call` that has a nest between it and the present one.
+/// The move of the allocation `call` to the earliest dominator from which it crosses a nest.
 fn planned_move(host: &Host, function: &Function, call: ValueId) -> Option<Move> {
     let allocates = |value: ValueId| {
         matches!(&function[value].opcode, Opcode::Call(call) if call.returns && call.simple)
@@ -95,8 +95,9 @@ fn planned_move(host: &Host, function: &Function, call: ValueId) -> Option<Move>
     moves.last()
 }
 
-/// The blocks on the way from `from` to the first twin on each path, and those twins. Nothing unless each path meets one within
-/// the same iteration of the loops around `from`, and there is no other way to them.
+/// The blocks between `from` and the first twin on each path, and those twins. Here the allocation itself counts as a
+/// twin. Nothing unless each path meets a twin before the next iteration of a loop around `from`, and no other path
+/// enters them.
 fn paths_to_twins(
     function: &Function,
     from: BlockId,

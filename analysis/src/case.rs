@@ -78,6 +78,6 @@ impl FromIterator<FixedParam> for Case {
 pub struct LikelyCases {
     /// Cases that change the subscripts or the bounds, the likeliest first.
     pub cases: Vec<Case>,
-    /// It only shortens a loop, so it needs a version only where a plan counts on that loop.
+    /// A batch size of 1. It only shortens a loop, so it needs a version only where a plan relies on that loop.
     pub batch: Option<FixedParam>,
 }

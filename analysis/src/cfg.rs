@@ -1,4 +1,5 @@
-//! The control flow of a region: which blocks are in it, in what order, and which edges count.
+//! The control flow of a region: its blocks in order, and its edges. A *pruned* edge is left out, and the run-time check
+//! makes sure that it is never taken.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -59,7 +60,7 @@ pub struct SubRegion {
 }
 
 impl RegionCfg {
-    /// The operands of `phi` that arrive by edges that count.
+    /// The operands of `phi` that arrive by the region's edges, which excludes the pruned ones.
     pub(crate) fn live_incoming(
         &self,
         function: &Function,

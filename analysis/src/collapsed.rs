@@ -1,7 +1,8 @@
 //! Recognizes a nest that has been collapsed into one loop, by OpenMP's `collapse` or by hand.
 //!
-//! clang finds the digits of the counter from the highest: `i = x / (m * p)`, and `j = (x - i * m * p) / p`. flang starts from
-//! the lowest: `k = x % p`, and `j = x / p % m`.
+//! The nest's counters `i < n`, `j < m` and `k < p` are the *digits* of the collapsed counter `x = (i * m + j) * p + k`.
+//! clang extracts them from the highest: `i = x / (m * p)`, and `j = (x - i * m * p) / p`. flang starts from the lowest:
+//! `k = x % p`, and `j = x / p % m`.
 
 use itertools::Itertools;
 use llvm::{Collapse, Digits, Function, Host, NaturalLoopId, Opcode, ValueId, ValueType};
@@ -84,7 +85,7 @@ impl Finder<'_> {
         })
     }
 
-    /// The divisions that follow from `counter`, each of what `next` picks from the one before.
+    /// The chain of divisions that starts at `counter`. `next` picks the results of one that the following one divides.
     fn chain(&self, counter: ValueId, next: fn(&Division) -> &[ValueId]) -> Vec<Division> {
         let all =
             std::iter::successors(self.division(&[counter]), |last| self.division(next(last)));

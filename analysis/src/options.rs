@@ -2,7 +2,7 @@
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Also take loops that hold no other loop.
+    /// Also take single loops, and nests that are vectorized by hand.
     pub process_unprofitable: bool,
     /// The isl operations that one phase may spend on one region.
     pub isl_budget: u64,

@@ -1,5 +1,13 @@
-//! An exit that depends on data pins the order of its loop. Where only the last iteration can take it, as
-//! with the pivot test at the end of a row, the iterations before are free once they have a loop of their own.
+//! Peels the last iteration of a loop, if only that iteration can take an exit that depends on data.
+//!
+//! ```text
+//! for (j = 0; j <= i; j++) {
+//!   for (k = 0; k < j; k++) sum -= ...;
+//!   if (j == i && sum <= 0) return -1;    // The pivot test at the end of a row.
+//! }
+//! ```
+//!
+//! Such an exit pins the order of its loop. After peeling, the other iterations are a nest without it.
 
 use std::collections::{HashSet, VecDeque};
 

@@ -9,7 +9,7 @@ use crate::root_cause::RootCause;
 pub enum Reason {
     /// The loop has no other loop inside.
     SingleLoop,
-    /// A profile says so.
+    /// A profile shows that the nest takes next to no time.
     Cold,
     /// It has too few iterations for any plan.
     TooSmall,
@@ -35,7 +35,7 @@ pub enum Reason {
     NonAffineSubscript,
     UnknownBase,
     UncheckableAlias,
-    /// A call to libm may set `errno`, and an integer that the nest uses may be that.
+    /// A call to libm may set `errno`, which may alias an integer that the nest accesses.
     ErrnoAlias,
     OverlappingCopy,
     /// New loops might round otherwise than the source's.
@@ -73,7 +73,7 @@ pub struct Rejection {
     /// A second instruction with a part in it: the other access, the call that sets `errno` or reports a failed
     /// check, or the loop's second exit.
     pub(crate) related: Option<ValueId>,
-    /// The instruction to show in place of `at`, which also tells detection where to cut a region short.
+    /// The instruction that the remark shows in place of `at`. Detection still uses `at` to cut a run of nests short.
     pub(crate) shown_at: Option<ValueId>,
 }
 

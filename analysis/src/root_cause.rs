@@ -150,7 +150,7 @@ impl AffineScope<'_> {
         false
     }
 
-    /// Whether `phi` only carries a size from one read of it to the next.
+    /// Whether `phi` only carries a value that is reloaded from an invariant address, and so is no counter.
     fn is_read_again(&self, phi: ValueId) -> bool {
         let (mut pending, mut seen) = (vec![phi], HashSet::new());
         while let Some(next) = pending.pop() {

@@ -98,8 +98,9 @@ pub fn screen_block(function: &Function, block: BlockId) -> Result<(), Rejection
         .try_for_each(|&value| role(function, value).map(drop))
 }
 
-/// Whether the loop's hints only say that its iterations are independent, as `omp simd` does. LLVM takes them as leave to
-/// reorder a floating-point reduction, so the rounding of a loop that has one is its vectorizer's.
+/// Whether the loop's hints only say that its iterations are independent, as `omp simd` does. A loop with a
+/// floating-point phi is excluded: the hints let LLVM's vectorizer reassociate its reduction, so Lory could not match
+/// the rounding.
 fn is_only_independent(function: &Function, id: NaturalLoopId) -> bool {
     let is_float = |phi: ValueId| {
         !matches!(

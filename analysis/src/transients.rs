@@ -1,5 +1,5 @@
-//! Finds the arrays that only carry values from one nest of a region to the next: the function allocates them, no other code
-//! can reach them, they hold nothing but zeros before the region, and nothing reads them after it.
+//! Finds the *transient* arrays, which only carry values from one nest of a region to the next: the function allocates
+//! them, no other code can reach them, they hold nothing but zeros before the region, and nothing reads them after it.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -11,16 +11,16 @@ use crate::Rejection;
 use crate::detection::Region;
 use crate::screen::{Role, role};
 
-/// An allocation, with all that is done to it.
+/// An allocation, and all the instructions that use its memory.
 #[derive(Default)]
 struct Object {
     origin: Vec<ValueId>,
     reads: Vec<ValueId>,
-    /// Of anything but zeros.
+    /// The writes of anything but zeros. Those of zeros are the `clears`.
     writes: Vec<ValueId>,
     clears: Vec<ValueId>,
     frees: Vec<ValueId>,
-    /// Some of those may be of other memory, which a phi or a select chooses.
+    /// A phi or select mixes its address with another, so the instructions above may touch other memory too.
     is_mixed: bool,
 }
 
@@ -112,7 +112,8 @@ impl Object {
         Some(())
     }
 
-    /// The blocks whose start `from` leads to, up to the one allocation, after which the pointers name new memory.
+    /// The blocks that are reachable from `from`. If there is just one allocation, the walk stops at its block, since the
+    /// pointers name new memory after that.
     fn reached(
         &self,
         function: &Function,
@@ -156,7 +157,8 @@ impl Object {
         false
     }
 
-    /// Whether `region` reaches it as `array` alone, finds only zeros, and leaves nothing that is read.
+    /// Whether `region` accesses the object only as `array`, no earlier write leaves anything but zeros in it, and
+    /// nothing reads it afterwards.
     fn is_transient(&self, function: &Function, region: &Region, array: ArrayId) -> bool {
         let (cfg, accesses) = (&region.cfg, &region.translation.memory_accesses);
         let block = |&value: &ValueId| function.block_of(value);

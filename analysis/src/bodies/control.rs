@@ -12,7 +12,7 @@ use super::{Converter, latch};
 use crate::operations::{ir_value, model_type};
 use crate::{Reason, Rejection};
 
-/// What a phi in the header of loop `id` gets from the latch, or else from before the loop.
+/// What a header phi of loop `id` gets from the latch if `is_next`, and otherwise from before the loop.
 fn incoming(function: &Function, id: NaturalLoopId, phi: ValueId, is_next: bool) -> ValueId {
     let mut edges = function[phi].incoming();
     edges
@@ -189,7 +189,7 @@ impl Converter<'_> {
             (Opcode::Sub, &[a, step]) if a == phi && is_invariant(step) => (Arithmetic::Sub, step),
             _ => return None,
         };
-        // The flags only say that the sum equals its polynomial, which it does if no step has wrapped.
+        // `no_signed_wrap` only claims that the result equals its polynomial, which holds if no increment has wrapped.
         let count = self.count(counter, ty, no_signed_wrap);
         let step = self.value(step);
         let distance = self.integer(Arithmetic::Mul, no_signed_wrap, count, step);
@@ -373,7 +373,8 @@ impl Converter<'_> {
         })
     }
 
-    /// Whether each iteration of the current loop that runs `from` then runs `to`. No run takes an exit of the root.
+    /// Whether each iteration of the current loop that runs `from` then runs `to`. Exits of the root loop are ignored,
+    /// since a run of vector iterations never takes one.
     fn always_reaches(&self, from: BlockId, to: BlockId) -> bool {
         let function = self.function;
         let (mut pending, mut seen) = (vec![from], HashSet::from([from, to]));
@@ -414,7 +415,8 @@ impl Converter<'_> {
         Ok(())
     }
 
-    /// `node` of `block`, as each lane leaves it in the loops around that block which have ended.
+    /// `node`, a value of `block`, as the current loop sees it. For each inner loop around `block` that has ended, an
+    /// `Op::Final` picks the value of each lane's own last iteration.
     pub(super) fn after_loops(&mut self, mut node: NodeId, block: BlockId) -> NodeId {
         let function = self.function;
         let header = function[self.current].header;

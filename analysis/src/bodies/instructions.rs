@@ -15,7 +15,7 @@ const MAX_DEFINITION_DEPTH: usize = 10;
 /// A `memcpy` or a `memset` to zero of up to so many words is taken as the fields of a structure.
 const MAX_COPIED_WORDS: i64 = 32;
 
-/// Refuses a block that holds something without a node.
+/// Rejects a block with an instruction that the graph cannot represent.
 pub(super) fn screen(function: &Function, block: BlockId) -> Result<(), Rejection> {
     for &value in &function[block].instructions {
         let info = &function[value];
@@ -87,7 +87,7 @@ impl Converter<'_> {
             .is_some_and(|block| self.function.loop_contains(self.root, block))
     }
 
-    /// At the next position. Those are even, which leaves room for a store that moves.
+    /// Adds a node at the next position. Positions are even, so that the vectorizer can sink a store between two nodes.
     pub(super) fn add(&mut self, op: Op, ty: Type, operands: Vec<NodeId>) -> NodeId {
         self.site.position += 2;
         self.graph.add(op, ty, operands, self.site)
@@ -158,7 +158,7 @@ impl Converter<'_> {
             arithmetic(self.function, value),
             Some(Add | Sub | Mul | Shl)
         );
-        // What a loop leaves behind for others is settled when that loop is planned.
+        // A value of an earlier loop is not looked through: that loop's plan has already fixed its live-out values.
         let loop_of_value = info
             .block
             .and_then(|block| self.function[block].innermost_loop);

@@ -31,12 +31,12 @@ struct Converter<'a> {
     graph: Graph,
     operations: Operations,
     loop_ids: HashMap<NaturalLoopId, LoopId>,
-    /// The inner loops that have no number, with their trip counts.
+    /// The inner loops that are fully unrolled, and so get no `LoopId`, with their trip counts.
     unrolled: HashMap<NaturalLoopId, u32>,
     /// The `Op::Loop` of each inner loop that has been converted.
     loop_nodes: HashMap<NaturalLoopId, NodeId>,
     values: HashMap<ValueId, NodeId>,
-    /// By the value, and the loop that it leaves.
+    /// The `Op::Final` for each node and inner loop that the node is used after.
     finals: HashMap<(NodeId, NaturalLoopId), NodeId>,
     /// The lanes that reach a block. For an inner loop's header, those that enter the loop.
     masks: HashMap<BlockId, Option<NodeId>>,
@@ -122,7 +122,7 @@ pub fn body_graph(
     Ok(converter.graph)
 }
 
-/// The trip count of a loop that is short enough to be unrolled, as those in it are.
+/// The trip count of loop `id`, if it is short, only its latch exits, and all the loops in it are `unrolled`.
 fn unrolling(
     host: &Host,
     function: &Function,
@@ -232,7 +232,8 @@ impl Aliases for HostAliases<'_> {
     }
 }
 
-/// Refuses a loop that would round otherwise in vectors, as [`crate::rehearse_rounding`] and detection do a region.
+/// Rejects a loop that would round differently once vectorized. These are the tests that detection and
+/// [`crate::rehearse_rounding`] apply to a region.
 pub fn check_body_rounding(
     host: &Host,
     function: &Function,

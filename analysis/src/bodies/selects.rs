@@ -14,7 +14,7 @@ use crate::operations::class_of;
 const MAX_DEPTH: usize = 4;
 
 impl Converter<'_> {
-    /// Converts such sides of `select` once more. Their first nodes are left without a user.
+    /// Converts each costly side of `select` again, under the mask that picks it. Its unmasked nodes are left dead.
     pub(super) fn guard_costly_sides(&mut self, select: ValueId) {
         let (operands, around) = (&self.function[select].operands, self.site.guard);
         for (side, holds) in [(operands[1], true), (operands[2], false)] {
@@ -30,7 +30,7 @@ impl Converter<'_> {
         }
     }
 
-    /// Whether only `user` needs `value`, and with it a division, a root or a call.
+    /// Whether only `user` needs `value`, and `value` is or alone needs a division, a square root or a call.
     fn is_costly_for(&self, value: ValueId, user: ValueId, depth: usize) -> bool {
         use OperationClass::{Call, Divide, SquareRoot};
         let (function, info) = (self.function, &self.function[value]);
@@ -49,7 +49,7 @@ impl Converter<'_> {
 
     fn convert_again(&mut self, value: ValueId, depth: usize) {
         let info = &self.function[value];
-        // A select sees to its sides itself.
+        // Converting a nested select guards its own sides, so only its condition is followed here.
         let count = if info.opcode == Opcode::Select {
             1
         } else {

@@ -28,7 +28,7 @@ impl Detection {
                 log::debug!("{}: no version: {rejection:?}", self.function.name)
             })
             .ok()?;
-        // The new loops of another region leave behind only the values that are known to be wanted.
+        // Another region's new code provides only the values that the detected models want.
         let is_available = |other: &Region| {
             let wanted = self.wanted_from(other);
             (special.inputs_from(&self.function, other)).all(|input| wanted.contains(&input))
@@ -46,7 +46,7 @@ pub fn search_in_likely_cases(detector: &mut Detector) {
         next += 1;
         let is_inside =
             |id: NaturalLoopId| id != nest && function.loop_contains(nest, function[id].header);
-        // A nest within serves every case, but has little to gain if it only computes a scalar.
+        // An inner region is valid for all parameters, so it is preferred, unless it only computes a scalar.
         let holds_better = (detector.regions.iter())
             .flat_map(|region| &region.cfg.nests)
             .any(|&inner| {
@@ -70,7 +70,8 @@ pub fn search_in_likely_cases(detector: &mut Detector) {
     detector.regions.sort_by_key(|region| region.cfg.blocks[0]);
 }
 
-/// Where it would replace a region within, only a window's strides of 1 and 2 together are likely enough.
+/// The region of `nest` in its likeliest case. If it `replaces` an inner region, it must slide a window: that gets
+/// versions for the strides 1 and 2, which together are likely enough.
 fn region_in_likely_case(
     detector: &Detector,
     nest: NaturalLoopId,

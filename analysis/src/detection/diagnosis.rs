@@ -38,7 +38,7 @@ pub fn diagnose(function: &Function, nest: NaturalLoopId, rejection: Rejection) 
     truer(function, &rejection).unwrap_or(rejection)
 }
 
-/// The rejection under another name, where its own would mislead.
+/// A more accurate reason for `rejection`, where the one that detection gave would mislead.
 fn truer(function: &Function, rejection: &Rejection) -> Option<Rejection> {
     let is_instrumenting = |&call: &ValueId| instrumenting_flag(function[call].callee()).is_some();
     if let Some(call) = rejection

@@ -62,7 +62,7 @@ impl Walker<'_> {
         let [present, new] = [&self.cfg.blocks, &function[nest].blocks];
         let shares_data = !sources(function, addresses(present, false))
             .is_disjoint(&sources(function, addresses(new, false)));
-        // A loop over `rows * columns` elements would leave the rows that the nests beside it see.
+        // A loop over `rows * columns` elements joins only other such loops: it would overrun the rows that a nest sees.
         let is_flat =
             |id: NaturalLoopId| function[id].children.is_empty() && runs_to_product(function, id);
         let shares_data =
@@ -154,7 +154,7 @@ impl Walker<'_> {
             {
                 return Err(Reason::LoopHint.at(at));
             }
-            // Its results travel as the bits of one integer.
+            // A sub-region's live-out values are packed into one integer, which rules out vectors and aggregates.
             let has_no_bits = |value: &&llvm::ValueId| {
                 let is_outside = |&user: &llvm::ValueId| {
                     function[user]
@@ -361,7 +361,8 @@ fn entering_block(function: &Function, id: NaturalLoopId) -> Result<BlockId, Rej
         .ok_or(Reason::SeveralEntries.at(function.terminator(header)))
 }
 
-/// A loop that ends the program still has to end: then its latch's exit is no error.
+/// Whether the edge leads only to a panic, throw or abort. A latch's exit does not count if the loop has no other kind of
+/// exit, as when `exit(0)` follows it.
 fn is_error_edge(function: &Function, from: BlockId, to: BlockId) -> bool {
     let is_only_exit = |id: NaturalLoopId| {
         let mut exits = function[id]

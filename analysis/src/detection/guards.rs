@@ -95,7 +95,7 @@ pub fn is_unlikely(function: &Function, id: NaturalLoopId) -> bool {
 /// The loops that only one side of a branch leads to.
 struct Exclusive {
     weight: u64,
-    /// The values that their lengths come from.
+    /// The exit tests of the loops, and the lengths of the fills and copies.
     sizes: Vec<ValueId>,
 }
 
@@ -233,8 +233,8 @@ fn is_invariant_test(
     false
 }
 
-/// Whether a phi of loop `id` only carries a size from one read of it to the next. LLVM makes such a phi
-/// where the loop's stores might change the size.
+/// Whether a phi of loop `id` only carries a value that is reloaded from an invariant address. LLVM makes such a phi for
+/// a size in memory that the loop's stores may alias.
 fn is_read_again(function: &Function, phi: ValueId, id: NaturalLoopId) -> bool {
     let is_inside = |value: ValueId| {
         function[value]

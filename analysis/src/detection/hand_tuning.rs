@@ -17,7 +17,7 @@ pub fn evidence(function: &Function, id: NaturalLoopId) -> Option<ValueId> {
         .find_map(|other| vector_work(function, other))
 }
 
-/// No counter of the loop starts at a constant.
+/// Whether loop `id` seems to go on where an earlier loop stopped: none of its phis has a constant operand.
 fn resumes(function: &Function, id: NaturalLoopId) -> bool {
     let starts = function
         .phis(function[id].header)
@@ -27,8 +27,8 @@ fn resumes(function: &Function, id: NaturalLoopId) -> bool {
         .any(|(_, start)| function[start].constant().is_some())
 }
 
-/// LLVM's vectorizers run later, so arithmetic on vectors is the author's own. Small ones may only be pairs
-/// of numbers, and a narrow load may be the copy of a structure.
+/// An instruction on vectors in loop `id`. LLVM's vectorizers run later, so the author wrote it. Short vectors do not
+/// count: they may be mere pairs of numbers or, for a load, the copy of a structure.
 fn vector_work(function: &Function, id: NaturalLoopId) -> Option<ValueId> {
     let mut values = function[id]
         .blocks

@@ -37,7 +37,7 @@ impl Region {
                 translation,
             })
         };
-        // Only the model shows whether a block loop can go. One that cannot is translated as any other loop.
+        // Only the model shows whether a block loop can be removed. One that cannot is translated as an ordinary loop.
         let mut kept = Vec::new();
         loop {
             let blocks = block_loops(host, function, &cfg, &case, options, &kept);
@@ -75,7 +75,7 @@ impl Region {
             .filter_map(|(_, value)| *value)
     }
 
-    /// Those of them that `other` computes.
+    /// The [inputs](Self::inputs) that the region `other` computes.
     pub(super) fn inputs_from(
         &self,
         function: &Function,
@@ -99,7 +99,7 @@ pub struct Detection {
 }
 
 impl Detection {
-    /// The function's copy alone, without a search.
+    /// A result that holds the function but no region, for when detection is skipped.
     pub fn without_regions(host: &Host) -> Detection {
         Detection {
             function: Rc::new(host.read()),

@@ -40,7 +40,7 @@ pub fn search_around_data_loops(detector: &mut Detector) {
                     .retain(|&(id, _)| id != nest && !is_inside(id));
                 next -= 1;
             }
-            // An obstacle that comes of leaving a loop unmodelled says less than why it was left so.
+            // If a sub-region itself caused the new rejection, the original one tells the user more.
             Some(Err(blocker)) if matches!(blocker.root, Some(RootCause::SubRegion(_))) => {}
             Some(Err(blocker)) => detector.rejections[next - 1].1 = blocker,
             None => {}

@@ -1,4 +1,5 @@
-//! Runs of single loops that may be fused. Most single loops are short or unrelated, and must cost no model.
+//! Finds runs of *sweeps* that may be fused. A sweep is a loop of one block that may be long. Most single loops are short
+//! or unrelated, so these cheap tests come before any translation.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +13,7 @@ use crate::cfg::{Leniency, RegionCfg};
 /// Fusion saves traffic only once the arrays outgrow a cache.
 const LEAST_ITERATIONS: u32 = 1 << 15;
 
-/// What two loops must have in common.
+/// Two sweeps may be fused if their lengths come from the same values, and they share an array.
 struct Sweep {
     lengths: BTreeSet<ValueId>,
     arrays: BTreeSet<ValueId>,

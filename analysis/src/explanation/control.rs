@@ -8,7 +8,7 @@ use crate::callees;
 use crate::rejection::Rejection;
 use crate::root_cause::{HoistObstacle, RootCause};
 
-/// What removes `root` wherever it occurs.
+/// The advice that removes `root`, whether it is in a subscript, a bound or a test.
 pub fn mend_for(source: Source, root: Option<RootCause>) -> Option<&'static str> {
     Some(match root? {
         RootCause::Unhoisted(_, HoistObstacle::Disabled) | RootCause::NoAliasChecks => {
@@ -117,7 +117,7 @@ pub fn error_exit(source: Source, rejection: &Rejection) -> Remark {
     .mend(mend_for(source, rejection.root).unwrap_or(mend))
 }
 
-/// Both tests are affine. Unless the second has a line of its own, LLVM may have made it of the first.
+/// Both exit tests are affine. The second is named only if it has a line of its own, since LLVM may have split one test.
 pub fn several_exits(source: Source, rejection: &Rejection) -> Remark {
     let place = source.place(rejection.at);
     let line = |exit: Option<ValueId>| source.line(exit?);

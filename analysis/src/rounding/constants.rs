@@ -1,7 +1,7 @@
 //! Products that unrolling or peeling may make constant.
 //!
-//! In `x + i * 0.013`, LLVM rounds the product by itself once `i` is a constant, though the machine would fuse
-//! it. With `x` constant too it fuses, though the machine may be unable to. The new loops and the source's
+//! Once `i` is a constant in `x + i * 0.013`, LLVM folds the product and rounds it, where an FMA instruction would not.
+//! If `x` is constant too, LLVM folds the whole as an FMA, even on a target without one. The new loops and the source's
 //! are unrolled in different places, so they agree only if the product is exact.
 
 use std::collections::HashMap;
@@ -10,7 +10,7 @@ use llvm::{Opcode, ValueId, ValueType};
 
 use super::nest::Nest;
 
-/// What is further from a product than this would have been folded long ago if it could be.
+/// How many operands deep a factor is followed. LLVM would already have folded a longer chain of constants.
 const MAX_DEPTH: usize = 64;
 /// The significant bits of a value about which nothing is known.
 const ALL_BITS: u32 = 64;
@@ -52,7 +52,7 @@ impl<'a> Constants<'a> {
             _ => 0,
         };
         let [a, b] = [operands[0], operands[1]].map(|factor| self.significant_bits(factor, 0));
-        // A power of two has one.
+        // The product is exact if a factor is a power of two, which has one significant bit, or if all its bits fit.
         a.min(b) > 1 && a + b > precision
     }
 

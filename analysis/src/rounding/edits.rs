@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use llvm::{Function, Opcode, ValueId};
 
-/// Whether `call` stands between a product and a sum that may be fused. The back end does that within one block, so the block
-/// must not be split there.
+/// Whether `call` stands between a product and a sum that may be fused. The back end fuses only within one block, so the
+/// block must not be split there.
 pub fn stands_in_fused_sum(function: &Function, call: ValueId) -> bool {
     let block = &function[function.block_of(call)].instructions;
     let (before, after) =
@@ -25,8 +25,8 @@ pub fn stands_in_fused_sum(function: &Function, call: ValueId) -> bool {
     })
 }
 
-/// The calls of `llvm.fmuladd` whose factors may both become constants, once loops are unrolled and stores are forwarded. LLVM
-/// then rounds the product by itself.
+/// The calls of `llvm.fmuladd` whose factors may both become constants, once loops are unrolled and stores are forwarded.
+/// LLVM then rounds the product before it is added.
 pub fn constant_products(function: &Function) -> impl Iterator<Item = ValueId> {
     let values = (0..function.values.len()).map(ValueId);
     values.filter(|&value| {

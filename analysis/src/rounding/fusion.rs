@@ -1,8 +1,8 @@
 //! Products whose fusion with a sum is decided by passes that run after Lory.
 //!
-//! flang, and clang with `-ffp-contract=fast`, leave fusion to the back end, which fuses a product that has one
-//! use, in the block of its sum. The function's copy shows such a pair as `Opcode::FusedSum`; the new loops fuse
-//! those and no others. That gives the source's bits unless a later pass parts a pair or makes a new one.
+//! flang, and clang with `-ffp-contract=fast`, leave FMA formation to the back end, which fuses a product that has one
+//! use, in the block of its sum. `llvm::Function` shows such a pair as `Opcode::FusedSum`; the new loops fuse those and no
+//! others. That matches the source bit for bit, unless a later pass splits a pair or makes a new one.
 
 use llvm::{BlockId, Fusion, Opcode, ValueId, ValueType};
 

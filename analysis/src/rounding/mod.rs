@@ -24,8 +24,9 @@ use constants::Constants;
 use elements::{LoopElements, RegionElements};
 use nest::Nest;
 
-/// The rules of `check` foresee what unrolling will pair. What the SLP vectorizer pairs in the source's scalar loops is
-/// up to its prices, so it is run on a copy. That takes too long for a region that has no plan.
+/// Rejects a region in which the SLP vectorizer would part a product from its sum. That depends on LLVM's cost model,
+/// which the rules of `check` cannot foresee, so the vectorizers run on a copy. This is slow, so it waits until there
+/// is a plan.
 pub fn rehearse_rounding(
     host: &Host,
     function: &Function,
@@ -69,7 +70,7 @@ pub fn check(
     )
 }
 
-/// Both tests, for the `blocks` of a loop that is to be vectorized in its order.
+/// The rules of [`check`] and then the trial of [`rehearse_rounding`], for the `blocks` of a loop of the body vectorizer.
 pub fn check_loop(
     host: &Host,
     function: &Function,

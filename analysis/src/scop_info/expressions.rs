@@ -239,8 +239,8 @@ impl<'a> ExpressionBuilder<'a> {
         }))
     }
 
-    /// Whether only `select` needs `value`, a call of libm. SimplifyCFG makes that of `x > 0 ? log(x) : 0`, and the
-    /// back end a branch again, so the source's loop does not set `errno` for the other `x`.
+    /// Whether `value` is a call of libm that only `select` needs. SimplifyCFG turns `x > 0 ? log(x) : 0` into such a
+    /// select, and the back end makes it a branch again, so the source's loop does not set `errno` for the other `x`.
     fn is_speculated_call(&self, value: ValueId, select: ValueId) -> bool {
         let info = &self.function[value];
         matches!(info.opcode, Opcode::Call(_))
@@ -328,7 +328,7 @@ impl ExpressionBuilder<'_> {
                 otherwise: result,
             });
         }
-        // The model never takes a bypass, so its value comes along with that of the other side.
+        // The model has no edge that skips the loops of a bypass, so that edge's value is selected here, on the other edge.
         let bypasses = self
             .translation
             .predication

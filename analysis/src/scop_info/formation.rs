@@ -56,7 +56,7 @@ pub fn form(
         ..
     } = formation;
     let temporaries = builder.temporaries.finish();
-    // At a latch, the old values of phis are handed on before the new ones replace them.
+    // Phis are assigned in parallel: at one position, the statements that read a phi's old value come first.
     let hands_on = |statement: &PreStatement| {
         let mut reads = statement.temporaries().filter(|access| !access.writes);
         reads.any(|read| function[temporaries[read.temporary.0].value].is_phi())

@@ -52,7 +52,7 @@ pub struct Placement {
     pub domain: Domain,
 }
 
-/// Where a pre-statement runs, in the control flow with every zone folded into its anchor.
+/// Where a pre-statement runs, in the CFG in which each if-converted zone is one block, its anchor. See `Predication`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ProgramPoint {
     Start,

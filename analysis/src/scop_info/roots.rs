@@ -1,4 +1,4 @@
-//! Which values are worth a statement of their own, instead of being recomputed by each user.
+//! Finds the *roots*: the values that get a statement of their own, instead of being recomputed by each user.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,7 +11,7 @@ use crate::operations::class_of;
 use crate::screen::{Role, role};
 use crate::translation::{Translation, Users};
 
-/// The number of cheap operations from which recomputing costs more than it frees.
+/// A shared value that takes this many cheap operations is computed once, though its temporary adds dependences.
 const COSTLY: usize = 8;
 
 pub fn find(function: &Function, cfg: &RegionCfg, translation: &Translation) -> HashSet<ValueId> {
@@ -82,7 +82,7 @@ pub fn find(function: &Function, cfg: &RegionCfg, translation: &Translation) -> 
             };
             let feeds_phi = users.iter().any(|&&user| function[user].is_phi());
             let is_shared = users.len() > 1 || users.iter().any(is_deeper);
-            // A structure is taken apart where it is made.
+            // A pure call's aggregate result gets no temporary. Each extraction of a field repeats the call instead.
             let has_cell = !matches!(info.ty, llvm::ValueType::Other { .. })
                 || !matches!(info.opcode, Opcode::Call(_));
             let is_scalar = reads_scalar.contains(&value);

@@ -253,7 +253,7 @@ impl<'a> ScalarMapping<'a> {
         if let Some((_, known)) = assumed.iter().find(|(other, _)| *other == phi) {
             return Ok(same_element(known, element));
         }
-        // The trip after another of a block loop does not have the next value of its iterator.
+        // The induction steps the iterator by 1, but a block loop's iterator steps by the size of a block.
         let moves_by_blocks = self.translation.relaxed_loops.iter().any(|relaxed| {
             self.cfg.loop_headed_by(self.function, block) == Some(relaxed.id)
                 && !is_within(

@@ -12,7 +12,7 @@ use super::params::Params;
 use super::region_ir::RegionIr;
 use crate::{Reason, Rejection};
 
-/// Hoisted loads within an aligned block of this size share one range. An array may lie between any others.
+/// Hoisted loads within an aligned block of this size share one range. Between loads further apart, there may be an array.
 const NEIGHBOURHOOD_BYTES: i128 = 64;
 
 /// Memory that the region touches through one pointer.

@@ -30,7 +30,7 @@ const MAX_ACCESSES: usize = 1024;
 pub struct Address {
     pub when: Cond,
     pub base: ParamId,
-    /// For a base that is a row pointer, where it is in its table, after where that is in the table before.
+    /// If `base` is a row pointer, the byte offset of its entry in each table on the way to it, outermost first.
     pub entries: Vec<Expr>,
     /// In bytes from `base`. Nothing if it depends on data.
     pub offset: Option<Expr>,
@@ -61,7 +61,7 @@ pub struct Addresses {
     pub implicit_loops: Vec<ImplicitLoop>,
     /// Calls that may read any memory.
     pub reading_calls: Vec<ValueId>,
-    /// Calls that may set `errno`, or that keep a state of their own, which is ordered with it.
+    /// Calls that may set `errno`, or that keep hidden state, as `rand` does. Both are modelled as writes to `errno`.
     pub errno_calls: Vec<ValueId>,
 }
 

@@ -30,7 +30,8 @@ pub struct Hazard {
     pub stage: Option<ParamId>,
 }
 
-/// `row_lengths` are the tests that the rows of a table are alike, which have their place among these.
+/// Adds the alias tests. `row_lengths`, the tests that all rows of a table are equally long, go before the test that the
+/// rows are apart.
 pub fn separate(
     ir: RegionIr,
     layout: &Layout,

@@ -208,8 +208,8 @@ fn is_affine_in_bytes(offset: &Expr) -> bool {
 }
 
 impl Builder<'_, '_> {
-    /// The strides that some of `uses` takes for a multiple, each written as that. All uses then do, so the test that
-    /// came with the quotient, where its block runs, is not enough.
+    /// For each byte stride `s` that some address divides by an element size `k`, its replacement `k * (s / k)`. That
+    /// applies to all `uses`, so `s % k == 0` is tested here unconditionally, and not only where the division runs.
     fn stride_multiples(&mut self, uses: &[&PointerUse]) -> Result<BTreeMap<Var, Expr>, Rejection> {
         let offsets = || {
             (uses.iter().flat_map(|source| &source.cases)).filter_map(|case| case.offset.as_ref())
@@ -273,7 +273,7 @@ impl Builder<'_, '_> {
         ones.filter_map(|(one, _)| distance(one)).min()
     }
 
-    /// flang gives a loop over assumed-shape arrays a copy for contiguous data, behind such a test.
+    /// Whether the source compares `stride`, as flang does to pick a copy of a loop for contiguous assumed-shape arrays.
     fn is_tested_by_source(&self, stride: Var) -> bool {
         let (function, Var::Param(id)) = (self.ir.function, stride) else {
             return false;
@@ -386,7 +386,7 @@ impl Builder<'_, '_> {
                 })
         };
         let found = offsets.map(|offsets| delinearize(&offsets, constant_rows, &rank));
-        // What a sub-region touches has no type in its statement, so it must be whole cells.
+        // A sub-region's statement does not record the types of its accesses, so each must cover exactly one element.
         let fits = |member: &Member, cell: i128| {
             let block = self.ir.function[member.source.instruction].block;
             block
@@ -634,7 +634,7 @@ impl Builder<'_, '_> {
     }
 }
 
-/// Leaves out each candidate that another is known to reach.
+/// The `candidates` for a maximum, without those that are at most another one throughout `context`.
 fn without_dominated(candidates: Vec<Expr>, context: &[Polyhedron]) -> Vec<Expr> {
     let reaches = |high: &Expr, low: &Expr| match (high - low).as_constant() {
         Some(difference) => difference >= 0,

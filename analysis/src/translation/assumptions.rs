@@ -238,8 +238,8 @@ impl Assumptions {
             }
         }
         for (bits, bound) in largest {
-            // What leads to a hoisted load must be known not to wrap before it is made. No term is negative,
-            // so each stage of the check tests the sum of those that it has.
+            // The values that lead to a hoisted load must be shown not to wrap before the load is made. No term of
+            // `bound` is negative, so each stage of the check tests the sum of the terms that it can already compute.
             let stage_of = |term: &Term| params.stage(&term.clone().into());
             let stages: BTreeSet<_> = bound.terms().iter().map(stage_of).collect();
             let sums: Vec<_> = stages

@@ -1,5 +1,5 @@
-//! The amount of a circular shift, such as `cshift`'s, is reduced modulo the array's length. A small constant is taken to be
-//! less than that length.
+//! The amount of a circular shift, such as `cshift`'s, is `shift % length`, which is not affine. A small constant shift
+//! is assumed to be less than the array's length, so the remainder is that constant.
 
 use llvm::{Comparison, Opcode, ValueId};
 use lory_scop::{AssumptionReason, Cond};

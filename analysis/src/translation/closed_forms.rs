@@ -1,5 +1,5 @@
-//! The values that need no cell: counters, and integers that are used after their loop, are computed anew
-//! wherever they are needed.
+//! Closed forms for the values that need no temporary. Counters, and integers that are used after their loop, are
+//! recomputed from the iterators and parameters wherever they are needed.
 
 use std::collections::{BTreeMap, HashMap};
 

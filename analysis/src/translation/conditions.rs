@@ -82,8 +82,8 @@ pub fn is_relative(params: &Params, difference: &Expr) -> bool {
     pointers.is_linear() && coefficients.sum::<i128>() == 0
 }
 
-/// Whether `compare`, whose operands are `difference` apart, asks if an invariant pointer is null or some
-/// global sentinel. The distance to either is no size, so the test must be a flag.
+/// Whether `compare`, whose operands are `difference` apart, asks if an invariant pointer is null or some global
+/// sentinel. That distance is too large for a bounded parameter, so the whole test must become a Boolean parameter.
 pub fn is_null_test(ir: RegionIr, params: &Params, compare: ValueId, difference: &Expr) -> bool {
     let info = &ir.function[compare];
     let is_constant = |&operand: &ValueId| {
@@ -146,8 +146,8 @@ pub fn comparison(
     if signed {
         return Provided { value: less, needs };
     }
-    // Unsigned, negative numbers are the largest. The steadier side is assumed not to be one; the
-    // other may well be, since that is how a range check is written.
+    // As unsigned numbers, negative ones are the largest. The side that varies less is assumed not to be negative. The
+    // other may well be, since `(unsigned)i < n` is how a range check is written.
     let unsteadiness = |expr: &Expr| {
         (
             expr.vars()

@@ -298,7 +298,7 @@ impl Builder<'_, '_> {
             let (inner, outer): (Vec<_>, Vec<_>) = needs.into_iter().partition(
                 |need| matches!(need, Obligation::Holds(condition, _) if condition.uses(counter)),
             );
-            // Only a test that every iteration reaches can be relied on to meet its value.
+            // `i == n` may become `i >= n` only if every iteration makes the test. Otherwise `i` could skip past `n`.
             if self
                 .function
                 .latches(self.cfg.loops[id.0])
@@ -331,7 +331,7 @@ impl Builder<'_, '_> {
                 if test.slope(counter).and_then(|slope| slope.as_constant()) > Some(0) =>
             {
                 let continues = !exit.with(counter, &(Expr::from(counter) - &step));
-                // The context lacks this where the assumption is not convex.
+                // The loop may be assumed to run without the context showing it, since that keeps only convex assumptions.
                 let runs = continues.with(counter, &origin);
                 let is_assumed_to_run = assumed.iter().any(
                     |need| matches!(need, Obligation::Holds(condition, _) if *condition == runs),

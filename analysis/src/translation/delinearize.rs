@@ -1,5 +1,10 @@
-//! Recovers dimensions from byte offsets. Any split is exact as an equation; whether its dimensions keep
-//! out of each other's way is for the run-time check.
+//! Delinearization: recovers an array's dimensions from the byte offsets of its accesses.
+//!
+//! ```text
+//! 8 * n * i + 8 * j + 8    ->    strides [8 * n, 8], subscripts [i, j + 1]
+//! ```
+//!
+//! Any such split gives the same address. That the subscripts stay within their dimensions is left to the run-time check.
 
 use itertools::Itertools;
 use lory_scop::{Atom, Cond, Expr, Polyhedron, Term, Var};
@@ -9,7 +14,7 @@ use super::affine::{primitive, split_by_stride};
 
 /// A constant stride of fewer elements stays within a dimension, like the channels of a pixel.
 const MIN_ROW_ELEMENTS: i128 = 16;
-/// How many accesses of an array are asked for the order of its strides, which bounds the compile time.
+/// How many accesses of an array [`order_by_spans`] looks at, which bounds the compile time.
 const MAX_SPANS: usize = 4;
 
 pub struct Offset<'a> {

@@ -57,7 +57,7 @@ struct Memo {
     origins: HashMap<LoopId, Expr>,
 }
 
-/// What the polynomials rest on, once no more values are translated.
+/// What later steps need from the evaluator, once no more values are translated.
 pub struct Evaluation {
     pub loads: InvariantLoads,
     pub rows: RowTables,
@@ -551,7 +551,8 @@ impl Evaluator<'_> {
         .ok_or(phi)
     }
 
-    /// `next` in terms of a placeholder for `phi`. What is remembered meanwhile may mention that, so it is dropped.
+    /// `next` in terms of a placeholder for `phi`. The memo is restored afterwards, since new entries may use the
+    /// placeholder.
     fn with_placeholder(
         &mut self,
         phi: ValueId,

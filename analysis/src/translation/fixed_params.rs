@@ -12,8 +12,8 @@ use super::symbolic::Symbolic;
 use crate::case::{Case, FixedParam};
 use crate::{Reason, Rejection};
 
-/// Fixes the parameters of `case`, before any other value is translated. A load in the region gets its parameter only when it is first
-/// needed, since the check makes the loads in that order.
+/// Fixes the parameters of `case`, before any other value is translated. A load in the region gets its parameter only
+/// when it is first needed, since the check makes the loads in the order of their parameters.
 pub fn fix(evaluator: &mut Evaluator, case: &Case) {
     let (loads, inputs): (Vec<FixedParam>, Vec<_>) =
         (case.params().iter()).partition(|param| evaluator.ir.is_inside(param.value));
@@ -102,7 +102,7 @@ pub fn division(evaluator: &mut Evaluator, value: ValueId) -> Option<Symbolic> {
         let (params, multiples) = (&mut evaluator.params, &mut evaluator.stride_multiples);
         return arithmetic::quotient(params, multiples, whole, size);
     }
-    // The divisor is the size of the only group, so the dividend is likely to lie within it.
+    // In `o / (outs / groups)` with `groups` fixed at 1, `o` is assumed to be below the divisor, so the quotient is 0.
     let groups = at(function[as_quotient(function, info.operands[1])?].operands[1])?;
     if !is_one(&groups) || !varies(&dividend.expr) || varies(&divisor.expr) {
         return None;

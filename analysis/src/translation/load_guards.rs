@@ -104,7 +104,8 @@ impl Guard<'_, '_> {
         Ok(set)
     }
 
-    /// The prefix of the earliest of the load's instructions to which nothing late leads.
+    /// The prefix of the first instruction that makes this load, and whose way there depends on no late parameter or
+    /// untested hazard.
     fn prefix(&mut self, hazards: &[Hazard]) -> isl::Result<Option<Prefix>> {
         let (function, cfg) = (self.ir.function, self.ir.cfg);
         let loads = self
@@ -252,7 +253,7 @@ impl Guard<'_, '_> {
     /// The hoisted loads that the load's address, or a branch in `prefix`, is computed from.
     fn leading_loads(&self, prefix: &Prefix) -> Vec<ValueId> {
         let mut roots = vec![Var::Param(self.id)];
-        // These have left no trace in the polynomials that they were part of.
+        // The case's parameters count too: they were replaced by constants, so no polynomial shows them.
         roots.extend(self.params.fixed.keys().copied().map(Var::Param));
         for condition in self.decisions(prefix) {
             condition.visit_exprs(&mut |expr| roots.extend(expr.vars()));
@@ -292,8 +293,8 @@ impl Guard<'_, '_> {
             .exclude(params, idle, AssumptionReason::LoadRuns)
     }
 
-    /// Assumes that `premise` holds in the iterations before the load, where the bounds of the
-    /// later ones are late.
+    /// Assumes that `premise` holds in the iterations before the load. Its test over all iterations comes too late, since
+    /// that needs a late parameter.
     fn assume_early(&mut self, premise: &Premise, prefix: &Prefix) -> Result<(), Rejection> {
         let around = self.ir.cfg.loops_of(prefix.block);
         let shared = premise

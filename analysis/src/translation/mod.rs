@@ -96,7 +96,7 @@ pub struct Translation {
     pub byte_strided_loops: BTreeSet<LoopId>,
     /// The block loops, outermost first. Their domains have more iterations than the source.
     pub relaxed_loops: Vec<RelaxedLoop>,
-    /// With block loops: the domains that show the run-time check what it may read.
+    /// The domains from which the run-time check concludes that it may read memory. Empty unless there are block loops.
     pub vouching_domains: Vec<Domain>,
 }
 

@@ -32,7 +32,7 @@ pub struct Params<'a> {
     pub operations: Operations,
     /// The parameters that the model uses. The others come from translations that were given up.
     pub required: BTreeSet<ParamId>,
-    /// What is known of parameters that isl has just learned of.
+    /// Facts, such as ranges, about parameters that are newly declared to isl. `Assumptions` moves them to the context.
     pub new_facts: Vec<Cond>,
     /// The parameters that the case of the translation makes constant.
     pub fixed: BTreeMap<ParamId, i128>,
@@ -105,7 +105,8 @@ impl<'a> Params<'a> {
         Ok(())
     }
 
-    /// The last load that may fault among those that `expr` needs. The run-time check makes these in order.
+    /// The *stage* of the run-time check at which `expr` can be computed: the last load that may fault among those that
+    /// it needs. The check makes such loads in the order of their parameters.
     pub fn stage(&self, expr: &Expr) -> Option<ParamId> {
         lory_scop::latest_load(&self.list, expr, &ParamSource::may_fault)
     }

@@ -1,4 +1,5 @@
-//! Buffers that take turns within one array, as in `u[t % 2][i]`. Each becomes an array of its own, as swapped pointers are.
+//! Finds *planes*: buffers that take turns within one array, as in `u[t % 2][i]`. Each becomes an array of its own, as
+//! with swapped pointers.
 
 use itertools::Itertools;
 use lory_scop::{Atom, Cond, Expr, LoopId, Var};
@@ -7,7 +8,7 @@ use super::addresses::Address;
 
 /// The numbers of buffers that time steps use.
 const PERIODS: [i128; 2] = [2, 3];
-/// Places that are nearer than this are elements of one small table.
+/// Offsets that are closer than this are taken for elements of one small table, and not for separate buffers.
 const LEAST_PLANE_BYTES: i128 = 256;
 
 /// One case for each turn, if `address` repeats after a few iterations of one of the outer `loops`.

@@ -1,6 +1,12 @@
 //! If-conversion: which blocks run under a guard, because a branch on data leads to them.
 //!
-//! The domain of such a block is that of the branch, as if both ways were taken.
+//! ```text
+//! if (a[i] > 0)    // The anchor: the block that ends in the branch.
+//!   b[i] = 1;      // The rest of its zone, which is guarded.
+//! c[i] = 2;        // The join.
+//! ```
+//!
+//! The domain of a guarded block is that of the branch, as if both ways were taken.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 

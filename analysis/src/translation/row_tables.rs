@@ -45,8 +45,8 @@ pub struct PointerPair {
     pub is_reversed: bool,
 }
 
-/// Stands for `end - begin` in every row of a table, or for a length that is stored at `end`. The
-/// run-time check has to confirm it.
+/// The assumption that all rows of a table are as long as the first, which the run-time check has to confirm. A length is
+/// the difference of the pointers at `end` and `begin`, or, without `begin`, the integer at `end`.
 #[derive(Clone, Debug)]
 pub struct RowLength {
     pub table: ParamId,

@@ -33,7 +33,7 @@ pub struct Symbolic {
     pub needs: Vec<Obligation>,
 }
 
-/// A translation, or the value that has none.
+/// A translation, or else the IR value to blame for the failure.
 pub type Translated<T> = Result<T, ValueId>;
 
 impl Obligation {

@@ -24,7 +24,8 @@ use lory_scop::{Access, ArrayId, Cond, Expr, Node, Scop, Statement, Var};
 use crate::translation::{Domain, RelaxedLoop};
 use coverage::{Coverage, without_blocks};
 
-/// The model without `block`. Nothing if that might compute something else. The `vouching` domains lose it too.
+/// The model without the loop `block`, or nothing if that might compute something else. The loop is also projected out
+/// of `vouching`, the domains from which the run-time check concludes that it may read memory.
 pub fn unblock(scop: &Scop, block: &RelaxedLoop, vouching: &mut [Domain]) -> Result<Option<Scop>> {
     for domain in (vouching.iter_mut()).filter(|domain| domain.loops.contains(&block.id)) {
         let Some((_, set)) = without_blocks(scop, block, &domain.loops, &domain.set)? else {
@@ -106,7 +107,7 @@ fn unblocked(
     Ok((!new.body.iter().any(uses_block)).then_some((coverage, new)))
 }
 
-/// A symbol may be the block's number.
+/// Whether `expr` is independent of the block. Any `Var::Symbol` counts against that, since it may be the block's number.
 fn is_same_in_any_block(expr: &Expr, start: Var) -> bool {
     !expr.mentions(&|var| var == start || matches!(var, Var::Symbol(_)))
 }
@@ -128,7 +129,7 @@ fn is_invariant(
     statement.accesses.iter().all(is_harmless)
 }
 
-/// The third condition. `scop` has only the statements of the block loop, whose `coverages` those are.
+/// The third condition. `scop` has only the statements of the block loop, and `coverages` has an entry for each.
 fn keeps_order(scop: &Scop, block: &RelaxedLoop, coverages: &[Coverage]) -> Result<bool> {
     let point = |coverage| match coverage {
         Coverage::Points(id) => Some(Expr::from(id)),

@@ -95,7 +95,7 @@ fn as_block_loop(
             let clips = |walk: &&Walk| {
                 (walk.lengths.iter()).any(|length| length.slope(Var::Counter(id)) == Some(-size))
             };
-            // Without either sign, `a[i * b + j]` is just an array of two dimensions.
+            // Unless an inner loop is clipped or loop `id` counts by `b`, `a[i * b + j]` is just a 2-D array.
             if !inside.iter().any(clips) && lengths(evaluator, id, size).is_empty() {
                 return None;
             }
@@ -134,7 +134,7 @@ fn is_size(length: &Expr) -> bool {
         && length.as_constant() != Some(1)
 }
 
-/// Whether each address within `walk` goes on, in the next trip of loop `id`, from where `size` more points lead.
+/// Whether loop `id` continues `walk`: one trip of `id` moves each address within `walk` as far as `size` points do.
 fn continues(ir: RegionIr, references: &[Reference], id: LoopId, walk: &Walk, size: &Expr) -> bool {
     let later = |address: &Expr, id: LoopId, trips: &Expr| {
         address.with(Var::Counter(id), &(Expr::from(id) + trips))
@@ -174,7 +174,7 @@ fn instructions(ir: RegionIr<'_>, id: LoopId) -> impl Iterator<Item = ValueId> {
         .copied()
 }
 
-/// Those of loop `id` that have a polynomial.
+/// The loads and stores in loop `id` whose addresses are polynomials.
 fn references(evaluator: &mut Evaluator, id: LoopId) -> Vec<Reference> {
     let ir = evaluator.ir;
     let reference = |access: ValueId| {

@@ -30,7 +30,7 @@ struct Exit {
     goal: Expr,
 }
 
-/// How often loop `id` has gone round. No phi has this placeholder.
+/// The symbol for how often loop `id` has gone round. It is numbered from the top, to differ from each phi's placeholder.
 fn trips(id: LoopId) -> Var {
     Var::Symbol(usize::MAX - id.0)
 }
@@ -44,7 +44,7 @@ pub fn mentions_trips(evaluator: &Evaluator, expr: &Expr) -> bool {
     (evaluator.block_loops.iter()).any(|block| expr.uses(trips(block.id)))
 }
 
-/// One term, in parameters alone.
+/// The size of a block, if it is a single term without iterators.
 pub fn size(evaluator: &mut Evaluator, block: &BlockLoop) -> Option<Expr> {
     match block.size {
         BlockSize::Constant(size) => Some(size.into()),
@@ -206,7 +206,8 @@ fn has_equality(test: &Cond) -> bool {
     }
 }
 
-/// Obligations that meet `need` in each trip of loop `id` up to `last_trip`, and do not count them.
+/// Obligations without the symbol [`trips`] that imply `need` in each trip of loop `id` up to `last_trip`. Nothing unless
+/// `need` is linear in the trips, so that its two ends are enough.
 fn for_all(need: &Obligation, id: LoopId, last_trip: &Expr) -> Option<Vec<Obligation>> {
     let trips = trips(id);
     let holds_between_ends = match need {
@@ -220,7 +221,7 @@ fn for_all(need: &Obligation, id: LoopId, last_trip: &Expr) -> Option<Vec<Obliga
     holds_between_ends.then(|| ends.into_iter().dedup().collect())
 }
 
-/// The bound of the point loops that no block passes.
+/// The last point of the whole range, at which the last block is clipped: `n - 1` for `i < min(ii + b, n)`.
 fn last_point(evaluator: &mut Evaluator, block: &BlockLoop) -> Option<Expr> {
     let (ir, id) = (evaluator.ir, block.point_loops[0]);
     let exiting = sole_exiting_block(ir, id).filter(|_| block.is_clipped)?;

@@ -13,7 +13,8 @@ pub enum Axis {
     First,
 }
 
-/// A batch and the two axes of a sample. The rows of a matrix are no batch.
+/// How many loops must index both the input and the result: the batch and two axes of a sample. With only two, any matrix
+/// would count as a batch of rows.
 const LEAST_BATCHED_RANK: usize = 3;
 
 /// `s` and `d` in `for (i = 0; i < n; i += s)`, in `if (x * s + q * d < width)`, and in
