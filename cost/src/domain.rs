@@ -23,13 +23,13 @@ pub struct DomainProfile {
     pub extents: Vec<f64>,
     /// For each dimension whose extent is a guess, what it is at run time.
     pub unknown_extents: Vec<Option<Expr>>,
-    /// Dimensions that are short only once all those outside them are fixed.
+    /// Dimensions that are short only once all those outside them are fixed, as `j` is in `i - 1 <= j <= i + 1`.
     pub windows: Dims,
     /// Dimensions of unknown extent that are guessed to be short.
     pub guessed_short: Dims,
-    /// Those among them that stay within a window's reach of the edge of an image.
+    /// The dimensions in `guessed_short` that cover only the border of an image, where a window is cut off.
     pub borders: Dims,
-    /// Dimensions that slide a window along another, whose bounds cut theirs only at its borders.
+    /// Dimensions that run over the taps of a filter, as `u` does in `out[x] += w[u] * in[x + u]`.
     pub taps: Dims,
     /// For each dimension, the others that its bounds depend on.
     pub coupled: Vec<Dims>,
@@ -43,8 +43,8 @@ pub struct DomainProfile {
 }
 
 impl DomainProfile {
-    /// `nominal` is the guess for an unknown dimension among `indexing`, along which an array moves. `seen` has the
-    /// extents that a profile gives in its place.
+    /// `indexing` has the dimensions along which some array access moves, and `nominal` is the guess for their unknown
+    /// extents. `seen` has the trip counts from a run-time profile, which override any guess.
     pub fn new(
         statement: &Statement,
         pieces: Vec<Polyhedron>,
@@ -110,7 +110,7 @@ impl DomainProfile {
             }
             let is_window = local.is_some_and(|local| local * 2.0 < whole.unwrap_or(guess));
             let known = if is_window { local } else { whole };
-            // A constant may only be the most, as where the size of an array bounds a loop.
+            // A constant in `known` may be only an upper bound, as where the size of an array bounds a loop.
             let at_run_time = (!is_window).then(|| match &pieces[..] {
                 // The interior of an image is short only where the image is.
                 [piece] if is_cut_by_window => {
@@ -217,7 +217,8 @@ fn own_bounds(piece: &Polyhedron, counter: Var) -> impl Iterator<Item = Expr> {
     })
 }
 
-/// Nothing unless those are just a lower and an upper bound.
+/// The number of values between the `own_bounds` of `counter`. Nothing unless those are one lower and one upper bound,
+/// both with a unit coefficient.
 fn own_extent(piece: &Polyhedron, counter: Var) -> Option<Expr> {
     let (first, second) = own_bounds(piece, counter).collect_tuple()?;
     (first.coefficient(counter) * second.coefficient(counter) == -1).then(|| first + second + 1)

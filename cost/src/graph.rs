@@ -33,7 +33,8 @@ impl DependenceEdge<'_> {
         self.dependence.kind == DependenceKind::Reduction
     }
 
-    /// Whether some pair may lie apart along `schedule`, which is legal. Only those of a reduction can lie backwards.
+    /// Whether some pair may have a non-zero distance along `schedule`. `schedule` must be legal, so only a reduction's
+    /// distance can be negative.
     pub fn crosses(&self, schedule: &ScheduleDim) -> bool {
         let along = self.along(schedule);
         !self.pairs.excludes(&if self.is_reduction() {
@@ -134,7 +135,8 @@ impl<'a> Graph<'a> {
                 .sorted()
                 .collect_vec()
         };
-        // The start or the end of a scalar would keep the nests around it from being fused.
+        // A statement outside all loops, such as the initialization of a sum, goes first or last if it can. Between two
+        // nests, it would keep them from being fused.
         let place = |id: StmtId| match is_outside_loops(id) {
             true if links.iter().all(|&(_, target)| target != id) => Ordering::Less,
             true if links.iter().all(|&(source, _)| source != id) => Ordering::Greater,

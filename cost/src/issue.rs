@@ -12,7 +12,8 @@ use crate::recurrences::STORE_TO_LOAD_CYCLES;
 const SOURCE_UNROLLING: f64 = 2.0;
 /// About how many operations can wait for their operands, by the schedulers of Zen 3 and Skylake.
 const WAITING_OPERATIONS: f64 = 128.0;
-/// A loop that ends on data takes an unknown time, so what is saved around it counts for little.
+/// A loop with a data-dependent exit is priced as this many calls. Its time is unknown, and a high price keeps savings
+/// around it from looking like a gain.
 const CALLS_IN_SUB_REGION: f64 = 8.0;
 
 /// How many copies of a statement advance together, and along which dimensions.
@@ -63,7 +64,8 @@ impl StepShape {
         )
     }
 
-    /// What depends only on other dimensions than the innermost is done once, before the loop.
+    /// Whether a value that depends on `dims` is computed in each iteration of the innermost loop. An unguarded
+    /// invariant is hoisted out of it.
     fn repeats(&self, dims: Dims, guard: Option<Dims>) -> bool {
         self.innermost.is_none() || has(dims, self.innermost) || guard.is_some()
     }
@@ -206,7 +208,7 @@ impl CostModel<'_> {
         }
     }
 
-    /// Whether a mask over the lanes cheaply becomes one over the wide access of a short stride.
+    /// Whether a lane mask can cheaply be expanded to cover the wide load or store that implements a short stride.
     pub fn spreads_masks(&self, reference: &Reference, dim: usize) -> bool {
         self.machine.masked_bytes && reference.fields(dim).is_power_of_two()
     }
@@ -320,7 +322,8 @@ impl CostModel<'_> {
             dims => repeated(dims) * self.machine.weights.guard,
         };
         let of_data = |&dims: &Dims| {
-            // Where the source's loop has another pattern, nothing says that this one can be learned.
+            // Another innermost loop or jammed rows change the sequence of outcomes, which the branch predictor may
+            // then fail to learn.
             let source = profile.depth().checked_sub(1);
             let is_reordered = shape.innermost != source && has(dims, shape.innermost);
             let is_interleaved =

@@ -71,7 +71,7 @@ pub struct Choice {
     /// It carries no dependence.
     pub parallel: bool,
     pub recurrences: Vec<RecurrentRead>,
-    /// Filled once it is priced as an innermost loop.
+    /// Caches the result of `CostModel::recurrences`.
     pub(crate) innermost: OnceCell<Recurrences>,
 }
 

@@ -25,7 +25,7 @@ const UNROLLED_ITERATIONS: f64 = 8.0;
 const OVERLAPPED_ITERATIONS: f64 = 24.0;
 /// Where each jammed row of a sweep waits for the row above, the processor overlaps about this many.
 const OVERLAPPED_CHAINS: f64 = 3.0;
-/// The share of its chain that a short loop waits for, where each of its runs also waits for the one before.
+/// The least share of a recurrence's latency that a short loop pays, if the loop around it carries a recurrence too.
 const EXPOSED_IN_TURNS: f64 = 0.5;
 /// A load cannot take its value from a masked store, and waits until that has reached the cache.
 const MASKED_STORE_TO_LOAD_CYCLES: f64 = 20.0;
@@ -165,7 +165,8 @@ impl CostModel<'_> {
         let (profile, shape) = (&self.profiles[id.0], self.shape(id, setting, innermost));
         let mut cycles = self.issue_cycles(profile, shape);
         if let (Some(Innermost { trips, .. }), Some(dim)) = (innermost, shape.innermost) {
-            // What stands still is loaded and stored once around the loop, which counts if that is lane by lane.
+            // An access that is invariant in the innermost loop is made once outside it. That matters only for a gather
+            // or scatter.
             let scattered = shape
                 .vector
                 .into_iter()
@@ -223,7 +224,8 @@ impl CostModel<'_> {
     ) -> f64 {
         let choice = &around.choice;
         if !level.is_innermost() {
-            // The loop inside is one that a rewrite has rolled up, if LLVM takes this one for innermost.
+            // If LLVM takes this loop for innermost, a rewrite has made the loop inside it, and LLVM may vectorize this
+            // one.
             let lanes = self
                 .lanes_in_source(choice)
                 .filter(|_| inside.is_source && choice.parallel);
@@ -278,7 +280,7 @@ impl CostModel<'_> {
             cycles if reloads => cycles,
             _ => recurrences.cycles,
         };
-        // The statements wait side by side, so a chain hides the work of all.
+        // The statements' work overlaps with the recurrence, so an iteration costs the greater of the two.
         let least_exposed = if around.runs_in_turn
             && !inside.is_source
             && inside.edge != Some(Edge::OfScalarKernel)

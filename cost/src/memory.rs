@@ -55,7 +55,7 @@ struct Touched {
     row_bytes: Option<u64>,
     plane_bytes: Option<u64>,
     written: bool,
-    /// If it is the box of one of the source's blocks, how many of those there are.
+    /// If the source runs in blocks and this box covers one block, the number of blocks.
     blocks: Option<f64>,
 }
 
@@ -191,7 +191,8 @@ impl CostModel<'_> {
         total
     }
 
-    /// `at`, with the rings that an outermost loop or tiles along `schedule` make.
+    /// `at`, with the transient arrays marked that shrink to rings under an outermost loop or tiles along `schedule`.
+    /// Nothing if there are none.
     pub(crate) fn with_rings<'a>(
         &self,
         at: &Position<'a>,
@@ -217,7 +218,8 @@ impl CostModel<'_> {
         })
     }
 
-    /// The misses of a loop that takes `outer` to `inner`, in the caches that one iteration fits in.
+    /// The cycles of a loop's misses in each uncharged cache that one iteration fits in. `outer` is the setting around
+    /// the loop, and `inner` that of its body, in which those caches are then marked as charged.
     pub fn misses(&self, outer: &Setting, inner: &mut Setting) -> f64 {
         if inner.uncharged == 0 {
             return 0.0;

@@ -234,7 +234,7 @@ impl<'a> CostModel<'a> {
         })
     }
 
-    /// Of the statements that `choice` skews by an outer iterator.
+    /// The slant of each statement's tile, where `choice` skews the statement by an outer iterator.
     fn slants(&self, choice: &Choice, whole: &Setting) -> Vec<(StatementDim, Slant)> {
         let slant = |(&id, &dim): (&StmtId, &usize)| {
             let counters = self.scop.statements[id].counters();

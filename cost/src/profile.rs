@@ -46,7 +46,7 @@ pub struct Reference {
     pub takes_no_cache: bool,
     /// For each dimension of the statement.
     pub strides: Vec<Stride>,
-    /// For each dimension of the array, by how much each of the statement's moves it.
+    /// `steps[a][d]` is how far one step along the statement's dimension `d` moves subscript `a`, as an absolute value.
     pub steps: Vec<Vec<f64>>,
     /// It is `x[i * step]`, for which LLVM's vectorizer makes a version with a step of 1.
     pub has_unknown_step: bool,
@@ -435,7 +435,7 @@ impl Profile {
         };
         let skips_loop = data_guards.iter().any(lies_around_loop);
         let latencies = latencies(scop, statement, machine);
-        // The loop of a block has become that over all blocks.
+        // An unblocked loop runs over all blocks, but its profiled trip count is that of one block.
         let seen = |&id: &LoopId| {
             machine
                 .seen_trips

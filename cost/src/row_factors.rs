@@ -11,7 +11,7 @@ const CYCLES_PER_VECTOR: f64 = 2.5;
 pub struct RowFactors {
     /// What is left for the innermost loop.
     pub rest: Profile,
-    /// Of the values that are kept for one row at one depth.
+    /// The size of the precomputed values for one row at one depth.
     pub bytes: u32,
 }
 

@@ -21,7 +21,8 @@ pub struct StripMined {
     pub recurrences: Vec<RecurrentRead>,
 }
 
-/// A tile's range of one dimension moves back by `factor` with each step along another, as across time.
+/// The skew of a tile: its range of one dimension moves back by `factor` with each step along the dimension `along`. A
+/// tile of `i + 2 * t` has the factor 2 along `t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slant {
     pub along: usize,
@@ -35,7 +36,7 @@ pub struct Slant {
 pub struct Setting {
     /// How many values each dimension of each statement takes in one pass through that part.
     pub extents: BTreeMap<StmtId, Vec<u64>>,
-    /// The caches below this one have not been charged for yet.
+    /// How many cache levels, counted from the first, have not had their misses charged by an enclosing loop.
     pub uncharged: usize,
     /// The region's data come from beyond the second-level cache.
     pub outgrows_level2: bool,
@@ -44,7 +45,8 @@ pub struct Setting {
     pub tiled: bool,
     /// The slanted tiles around it outgrow the second-level cache.
     pub has_large_tiles: bool,
-    /// It is what a register kernel leaves over. That runs rarely, so short code matters more than speed.
+    /// Set within the edge of a register kernel: the instances that its tiles leave over. The edge runs rarely, so
+    /// short code matters more than speed.
     pub edge: Option<Edge>,
     /// By how much the tiles around it are shifted, along a dimension of a statement.
     pub tile_shifts: BTreeMap<StatementDim, i128>,

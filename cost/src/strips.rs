@@ -13,7 +13,7 @@ use crate::level::Choice;
 use crate::profile::{Profile, Reference, Stride};
 use crate::setting::{Setting, StripMined};
 
-/// A longer loop is a guess, so nothing is known of what its strips leave over.
+/// A greater length is usually a guess, so the remainder after the whole strips is taken to be unknown.
 const LONGEST_EXACT_LENGTH: f64 = 1000.0;
 
 /// Up to this length, the borders of a window decide the time of a row.
@@ -116,8 +116,8 @@ impl CostModel<'_> {
         profile.references.iter().all(is_one_access)
     }
 
-    /// Where the copies differ in the bounds of an inner loop, each runs its ends alone, under a mask. This is the
-    /// time of that, as a share of the rest.
+    /// Where an inner loop's bounds depend on this loop, as in a triangle, the copies have different ranges. Each then
+    /// runs the ends of its range alone, under a mask. Returns that extra time as a share of the whole strips' time.
     fn ragged_share(&self, setting: &Setting, choice: &Choice, lanes: u32, copies: u32) -> f64 {
         let at_ends = |Along { id, profile, dim }: Along| {
             let coupled = profile.domain.coupled[dim];

@@ -22,7 +22,7 @@ pub struct Weights {
     pub division: f64,
     pub square_root: f64,
     pub call: f64,
-    /// Decoding one, with the moves and address arithmetic that the model does not count.
+    /// Decoding one instruction, with the moves and address arithmetic that the model does not count.
     pub instruction: f64,
     /// The share of a step in which its units work one after the other.
     pub share_in_turns: f64,

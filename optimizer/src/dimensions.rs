@@ -225,7 +225,8 @@ impl Assignment<'_, '_> {
         None
     }
 
-    /// A loop's statements are shifted only where it fuses the rows of separate nests.
+    /// A band may shift any two statements against each other. A loop may do so only for statements of different source
+    /// nests, and only if it is innermost for no statement.
     fn may_shift(&self, source: StmtId, target: StmtId) -> bool {
         let has_rows = |id: StmtId| self.level.free_dims(id).count() > 1;
         match self.freedom {

@@ -104,7 +104,7 @@ impl Forecast {
     }
 }
 
-/// As in other remarks, what follows a semicolon is the mend.
+/// As in other remarks, a suggested fix follows a semicolon.
 impl Display for Forecast {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         // Rounded down, so that no gain reads as enough.

@@ -151,7 +151,8 @@ impl Basis {
             if subscript.coefficient(position) != 1 || has_one_tap {
                 continue;
             }
-            // The terms of one sum come in the order of the outer of the two loops.
+            // Each sum must keep the order of its terms. If the tap is the inner loop, the position rises from term to
+            // term, so the tap's offset falls.
             let sign = if is_tap_inner { -dilation.signum() } else { 1 };
             let turned = Expr::from(tap) * sign;
             let [sum, difference] = [Expr::from(tap), -&turned].map(|by| by * dilation + position);

@@ -1,5 +1,5 @@
-//! Recognizes the nests that fill the ghost cells of a grid. Their depth is a run-time number, which the cost model would
-//! take to be long, and is 1 or 2.
+//! Recognizes the nests that fill the ghost cells of a grid. The width of such a halo is known only at run time, so the
+//! cost model would take its loop to be long. In practice it is 1 or 2.
 
 use lory_scop::{Access, AccessId, Expr, Node, OperationClass, Scop, Statement};
 

@@ -52,7 +52,7 @@ pub struct Options {
     pub process_unprofitable: bool,
     /// Draw a random script, with tiny tiles.
     pub stress: bool,
-    /// Search as if each price were off by a factor that is drawn from this.
+    /// Seeds random factors by which the search scales its prices, so that it finds other plausible schedules.
     pub doubt_seed: Option<u64>,
     /// A profile has the region as hot, so the search may take longer.
     pub is_hot: bool,

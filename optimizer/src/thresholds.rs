@@ -12,14 +12,15 @@ use crate::search::BestSchedule;
 pub const LEAST_GAIN: f64 = 1.4;
 /// The gain that a plan must keep at the least favourable sizes that it is used for.
 pub const LEAST_GAIN_ANYWHERE: f64 = 1.1;
-/// Whole sweeps stream from the last cache as fast as short rows of tiles do from the second, so there a
-/// time-tiled plan must gain this much in other ways.
+/// Untiled sweeps stream from the last-level cache as fast as the short rows of tiles do from the second level. So for
+/// a grid that fits in the last level, a time-tiled plan must gain this much without saving any misses.
 const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
 /// A plan that gains this much may do so with half-empty vectors and single copies too.
 const GAIN_THAT_AFFORDS_REMAINDERS: f64 = 8.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
 pub const LEAST_INSTANCES: i128 = 4096;
-/// Sorting takes up to 80 ns for each row, which is as long as this many of a plan's cheapest instances.
+/// The run-time check sorts the rows of arrays behind two or more levels of pointers. That takes up to 80 ns for each
+/// row, which is as long as this many of a plan's cheapest instances.
 const INSTANCES_TO_SORT_A_ROW: f64 = 640.0;
 /// A higher gain comes from misses that a small problem does not have.
 const MOST_TRUSTED_GAIN: f64 = 11.0;
@@ -199,7 +200,8 @@ pub fn worth_it(
         let shares = if grid_rank > 2 { 2 } else { 1 };
         Some(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)))
     } else if outcome.gain_in_cache < 1.0 && !(gains_on_average && has_ring()?) {
-        // Only the wait for memory makes up for slower code, and the last cache's only for a little slower.
+        // The plan is slower in cache, so only saved misses pay for it. The data must outgrow the last-level cache, and
+        // by more if the gain is small.
         let shares = if outcome.gain_alone * outcome.gain_in_cache >= LEAST_GAIN_OF_SWEEPS {
             1
         } else {

@@ -31,7 +31,7 @@ fn lock(path: &Path) -> io::Result<File> {
     loop {
         let file = (File::options().read(true).append(true).create(true)).open(path)?;
         file.lock()?;
-        // The one that had the lock may have replaced the file.
+        // The process that held the lock may have replaced the file, which leaves this lock on the old inode.
         if file.metadata()?.ino() == path.metadata()?.ino() {
             return Ok(file);
         }

@@ -37,7 +37,7 @@ pub struct Entry {
     pub key: Key,
     /// Nothing if the region keeps its loops.
     pub script: Option<Script>,
-    /// The line of its head, from one, and that of each step.
+    /// The line number of the `region` line, counted from one.
     pub line: usize,
     pub step_lines: Vec<usize>,
 }
@@ -208,7 +208,8 @@ impl Display for Key {
     }
 }
 
-/// `text` with this schedule for the region `key`. All else stays, comments too. Nothing if it has that schedule already.
+/// `text` with the entry for the region `key` replaced or appended. The rest of the file stays, with its comments.
+/// Nothing if the region already has this schedule.
 pub fn with_entry(
     text: &str,
     key: &Key,

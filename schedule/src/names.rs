@@ -13,13 +13,13 @@ use crate::plan::ScheduleDim;
 use crate::steps::Refusal;
 use crate::syntax::{Parsed, Words};
 
-/// Of a coefficient or a constant. With it, no loop bound overflows.
+/// The largest coefficient or constant that a script may use. The limit keeps loop bounds from overflowing.
 pub const MAX_FACTOR: i128 = 1 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StatementName(pub StmtId);
 
-/// By its depth in the source.
+/// Names one of a statement's iterators by the depth of its loop in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IteratorName(pub usize);
 

@@ -107,8 +107,8 @@ pub struct Kernel {
     /// enclosing loop, and after those for the dimensions of `band`.
     pub domain: Vec<Expr>,
     pub rows: TileDim,
-    /// The dimension that fills vectors. Without one, the rows are unrolled and jammed, and only full tiles have a
-    /// full range.
+    /// The dimension that fills vectors. Without one this is a scalar kernel: its rows are unrolled and jammed, and a
+    /// partial tile runs wholly in `edge`.
     pub columns: Option<Columns>,
     pub depth: ScheduleDim,
     /// Its strips of columns are independent, and are shared out among threads.
@@ -140,7 +140,7 @@ pub struct Plan {
 pub struct Sharing {
     /// The sizes at which threads pay. At others, the calling thread does all the work.
     pub is_worth: Cond,
-    /// Its pieces differ in length.
+    /// The iterations or tiles differ in their amount of work, so they are handed out dynamically.
     pub is_uneven: bool,
 }
 
@@ -218,7 +218,7 @@ impl Tree {
         test(self) || self.children().iter().any(|child| child.any(test))
     }
 
-    /// Each kernel in it, with the dimensions of the loops around that, outermost first.
+    /// Each kernel in this tree, with the dimensions of the loops around the kernel, outermost first.
     pub fn kernels(&self) -> Vec<(&Kernel, Vec<&ScheduleDim>)> {
         let inside = self.children().iter().flat_map(|child| child.kernels());
         match self {
@@ -230,7 +230,8 @@ impl Tree {
         }
     }
 
-    /// Whether tiles along `schedule` may surround it. `outer` holds the dimensions of the loops around it.
+    /// Whether every kernel in this tree allows tiles along `schedule` around it. `outer` holds the dimensions of the
+    /// loops around the tree.
     pub fn can_be_cut_along(
         &self,
         scop: &Scop,
@@ -296,8 +297,9 @@ impl Kernel {
         at_point(self.domain.iter(), point)
     }
 
-    /// Whether a tile's bounds along `schedule` cut the kernel's domain simply: as one function of the frame for all its
-    /// statements, and by whole steps. `outer` holds the dimensions of the loops around the kernel.
+    /// Whether tiles along `schedule` may surround the kernel. `schedule` must be the same function of the frame for
+    /// all the kernel's statements, with coefficients of -1, 0 or 1 for the columns and the depth. `outer` holds the
+    /// dimensions of the loops around the kernel.
     pub fn can_be_cut_along(
         &self,
         scop: &Scop,
@@ -339,7 +341,8 @@ impl Kernel {
         at_point(self.domain.iter().filter(|bound| bound.uses(depth)), point)
     }
 
-    /// The condition that `point` belongs to its tile, whatever the depth.
+    /// The condition that the cell of `point` is active: it meets the domain's constraints that do not involve the
+    /// depth.
     pub fn is_active(&self, point: &[Expr]) -> Cond {
         at_point(
             self.domain

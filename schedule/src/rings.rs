@@ -16,7 +16,7 @@ const MAX_LAG: i128 = 64;
 #[derive(Clone, Copy)]
 pub struct Lag {
     dim: usize,
-    /// Between the first and the last row that one iteration touches.
+    /// The greatest row that one iteration touches, minus the least.
     distance: u32,
 }
 
@@ -60,7 +60,8 @@ pub(crate) fn front<'t>(
     }
 }
 
-/// Nothing unless `schedule` has all users of `array`, and a dimension other than the last follows it.
+/// The first dimension of `array` whose subscripts stay within a constant distance of `schedule`. The last dimension
+/// does not count. Nothing if there is none, or if some user of `array` is not in `schedule`.
 pub fn lag(scop: &Scop, array: ArrayId, schedule: &ScheduleDim) -> Result<Option<Lag>> {
     if scop.users(array).iter().all(|id| schedule.contains_key(id)) {
         for dim in 0..scop.arrays[array].extents.len().saturating_sub(1) {

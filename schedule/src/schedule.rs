@@ -26,7 +26,7 @@ pub struct Schedule {
 pub struct Threads {
     /// Below this size, the calling thread does all the work.
     pub least: Option<Size>,
-    /// Its pieces differ in length.
+    /// The iterations or tiles differ in their amount of work, so they are handed out dynamically.
     pub is_uneven: bool,
     /// The reductions that a loop carries. Each slice of the loop gets partial results of its own.
     pub reductions: Vec<StmtId>,
@@ -66,7 +66,8 @@ impl Schedule {
         }
     }
 
-    /// Without the tests of sizes whose outcome the model or another test gives. Nothing if the new loops would never run.
+    /// Drops the requirements that always hold, or that another one implies. Nothing if one can never hold, since the
+    /// new loops would then never run.
     pub fn without_known_sizes(mut self, scop: &Scop) -> Result<Option<Schedule>, Refusal> {
         let threads_pay = threads_pay(&self.sharing(scop)?);
         let all = std::mem::take(&mut self.requirements);
@@ -78,7 +79,8 @@ impl Schedule {
             let tests = requirement.iter().map(|size| size.test(scop, &threads_pay));
             match Cond::any(tests.collect::<Result<Vec<_>, _>>()?).as_constant() {
                 Some(false) => return Ok(None),
-                // A build without threads may get the same script.
+                // `threads` stays even if it is true here: a build without threads may replay the script, and there it
+                // is false.
                 Some(true) if !requirement.contains(&Size::Threads) => {}
                 _ => self.requirements.push(requirement),
             }
@@ -98,7 +100,8 @@ impl Schedule {
         self.threads.iter().map(sharing).collect()
     }
 
-    /// With the least storage that its order allows, and its sizes as tests of the parameters.
+    /// The unchecked plan: this tree, the least storage that it allows, and the requirements as tests of the
+    /// parameters.
     pub fn plan(&self, scop: &Scop) -> Result<Plan, Refusal> {
         let sharing = self.sharing(scop)?;
         Ok(Plan {

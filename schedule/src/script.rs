@@ -69,10 +69,10 @@ impl Script {
         Ok(stages)
     }
 
-    /// The plan that it makes, which runs only where `case` holds too.
+    /// Applies the steps and checks the resulting plan. The assumptions in `case` join the plan's run-time conditions.
     ///
-    /// A schedule may be illegal for a while, as when loops are distributed to be fused otherwise. So the guilty step is
-    /// the one after the last legal schedule.
+    /// Intermediate schedules may be illegal, as when loops are distributed and then fused in another way. So if the
+    /// final one is illegal, the step to blame is the one after the last legal schedule.
     pub fn check(
         &self,
         scop: &Scop,

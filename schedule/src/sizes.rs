@@ -24,7 +24,8 @@ pub enum Size {
     AtMost(Length, i128),
     /// `instances S1 >= 4096`, or `instances S1 i1 i2 >= 4096`: the points of the box around all or some iterators.
     Instances(StatementName, Vec<IteratorName>, i128),
-    /// `instances S1 per row >= 64`: those points for each row behind a table of tables.
+    /// `instances S1 per row >= 64`: the statement's instances for each row of the arrays that are reached through two
+    /// or more levels of pointers. The run-time check has to sort those rows.
     PerRow(StatementName, i128),
     /// `bytes > 1048576`: what the region touches of its arrays.
     Bytes(i128),
@@ -188,7 +189,8 @@ impl Display for Size {
     }
 }
 
-/// Whether `requirement` asks for a length that says nothing, or less than one of `all` does.
+/// Whether `requirement` can be dropped: one of its alternatives is `length >= 0`, or follows from another requirement
+/// in `all`.
 pub fn is_redundant(requirement: &Requirement, all: &[Requirement]) -> bool {
     requirement.iter().any(|size| {
         let Size::AtLeast(length, least) = size else {
@@ -202,7 +204,8 @@ pub fn is_redundant(requirement: &Requirement, all: &[Requirement]) -> bool {
     })
 }
 
-/// The tests of the run-time check. One that is false stands alone.
+/// The requirements as assumptions for the run-time check, one for each conjunct. If one is always false, it is the
+/// only result.
 pub fn assumptions(
     scop: &Scop,
     requirements: &[Requirement],

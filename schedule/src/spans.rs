@@ -55,7 +55,7 @@ fn is_dense(scop: &Scop, schedule: &ScheduleDim) -> Result<Cond> {
                 .is_some_and(|gap| gap.abs() <= SLACK)
         })
     };
-    // The source runs such a loop over the same stretch.
+    // The statements share one function up to small shifts, so the source's loop has the same empty stretches.
     if are_near(&schedule.values().cloned().collect_vec()) {
         return Ok(Cond::TRUE);
     }

@@ -40,6 +40,7 @@ pub struct Temporary {
 #[derive(Clone, Debug, PartialEq)]
 pub struct KeptDim {
     pub dim: usize,
-    /// If the outermost such tiles around all users cut it, it has cells for one tile, counted from the tile's start.
+    /// The outermost tiles along this dimension that surround all users, if any. The dimension then has cells for only
+    /// one tile, indexed from the tile's start.
     pub tile: Option<TileDim>,
 }

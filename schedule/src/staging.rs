@@ -67,7 +67,8 @@ fn contracted(scop: &Scop, tree: &Tree, array: ArrayId) -> Temporary {
     let mut fixed: Vec<Var> = Vec::new();
     let mut strip_mined: Vec<Var> = Vec::new();
     let mut on_threads: Vec<Var> = Vec::new();
-    // For each counter, the outermost tiles along it, and whether threads then differ in it.
+    // For each counter, the outermost tiles along it, and whether those tiles or a node above them are threaded along
+    // it.
     let mut cuts: BTreeMap<Var, (&TileDim, bool)> = BTreeMap::new();
     let mut is_per_thread = false;
     for node in tree

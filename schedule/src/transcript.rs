@@ -29,7 +29,8 @@ struct Transcript<'a> {
     current: Schedule,
 }
 
-/// In `goal`, the loops around each statement are a triangular and unimodular function of its iterators.
+/// The script that turns the source's order into `goal`. In `goal`, the loops around each statement must be a
+/// triangular and unimodular function of its iterators.
 pub fn transcribe(scop: &Scop, goal: &Schedule) -> Result<Script, Refusal> {
     let loops = (scop.statement_ids()).map(|id| trees::loops_around(scop, &goal.tree, id));
     let mut transcript = Transcript {

@@ -139,7 +139,7 @@ pub fn restricted(tree: &Rc<Tree>, kept: &[StmtId]) -> Option<Rc<Tree>> {
     }
 }
 
-/// Loops are rearranged first. A tile, a kernel or a thread would have to be worked out again.
+/// Refuses a `node` that holds or lies within tiles, a kernel or threads. Rearranging its loops would invalidate them.
 pub fn require_plain_loops(root: &Rc<Tree>, node: &Rc<Tree>) -> Result<(), Refusal> {
     let is_fixed =
         |node: &Tree| matches!(node, Tree::Tiles(_) | Tree::Kernel(_)) || node.is_threaded();
@@ -160,7 +160,8 @@ pub struct Run<'t> {
 }
 
 impl<'t> Run<'t> {
-    /// The nodes that hold just `statements`, directly inside that loop of the first, or else outside all loops.
+    /// The adjacent nodes that hold exactly `statements`. They lie directly in the first statement's loop along
+    /// `inside`, or outside all loops if `inside` is `None`.
     pub fn find(
         scop: &Scop,
         tree: &'t Rc<Tree>,

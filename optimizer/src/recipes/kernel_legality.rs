@@ -121,7 +121,8 @@ fn spares_full_range(scop: &Scop, at: &Position, kernel: &Kernel, edge: &Depende
     both_inside.is_provably_empty()
 }
 
-/// Whether no write falls between two reads of one element by `read`.
+/// Whether the values that `read` loads may be packed. A write between two reads of one element would show as both a
+/// dependence from the read and one to it, so one of those must be absent.
 fn is_steady(scop: &Scop, at: &Position, kernel: &Kernel, read: AccessId) -> bool {
     let is_read = |id: StmtId, access: AccessId| {
         let accesses = &scop.statements[id].accesses;

@@ -76,7 +76,9 @@ impl<'a> Kernels<'_, 'a> {
         shapes.collect()
     }
 
-    /// The kernel with its main statement one step deeper, so that what starts an accumulator comes before its range.
+    /// The kernel with its main statement shifted by one along the depth, so that a statement that initializes an
+    /// accumulator runs before the full range. Nothing if there is no other statement, or the shift reverses a
+    /// dependence.
     pub fn delayed(at: &Position, mut kernel: Kernel) -> Option<Kernel> {
         let main = kernel.main[0];
         kernel.depth.insert(main, &kernel.depth[&main] + 1);

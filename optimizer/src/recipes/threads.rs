@@ -357,7 +357,8 @@ impl<'a> Sharer<'_, 'a> {
             ));
         }
         for (first, second) in (0..choices.len()).tuple_combinations() {
-            // The last dimension's tiles hand their data on in the cache, so a thread takes a run of them.
+            // Neighbouring tiles along `second` share data in the cache, so a thread takes a run of them, long enough
+            // to repay a launch.
             let run = (cycles / outside(first) / count(first) / count(second)).recip()
                 * WORTH_CYCLES
                 * 2.0;

@@ -15,15 +15,16 @@ use crate::dimensions::{Freedom, Skew, anchor, find_schedule_dim};
 
 const SKEW_FACTORS: [i128; 6] = [1, 2, 3, 4, 6, 8];
 
-// The sizes that are priced, by what a dimension is for. The body of a tile is searched at the first of each.
+// The tile sizes that are priced, by the role of the dimension. The body of a tile is searched at the first size of
+// each list. `STEPS` are time steps, and `SIDES` are for two dimensions that are each contiguous in some array.
 const STEPS: &[u32] = &[16, 4, 8, 12, 24, 32, 48, 64];
 /// The slanted faces of a tile of a three-dimensional grid are large, so fewer steps would save little.
 const STEPS_OF_CUBES: &[u32] = &[16, 8, 12, 24, 32];
 /// The elements of a row, from a few lines to all that a first-level cache holds.
 const ELEMENTS: &[u32] = &[512, 128, 192, 256, 384, 768, 1024, 1280, 1536, 2048, 4096];
-/// Rows of a three-dimensional grid are short, and only cut if they are not.
+/// The rows of a three-dimensional grid are usually shorter than this, so they stay whole.
 const WHOLE_ROWS: &[u32] = &[1024];
-/// Fewer would be mostly the tile's slanted edge.
+/// The rows in a tile of a three-dimensional grid. With fewer, the tile would be mostly its slanted edge.
 const ROWS: &[u32] = &[16, 12, 24, 32, 48, 64];
 /// Consecutive tiles continue each other along this dimension, so it need only hold the copies of a jammed loop.
 const FRONT_OF_ROWS: &[u32] = &[4];
@@ -88,7 +89,8 @@ impl<'a> Tilings<'_, 'a> {
             _ if at.level.components().len() > 1 => vec![shape(&all, &[FRONT_OF_ROWS])],
             _ => Vec::new(),
         };
-        // Tiles would cut the rows of a matrix short, which a vector that fits in a cache does not repay.
+        // Square tiles help where two matrices are contiguous along different loops, as in a transpose. A
+        // one-dimensional array does not count: it fits in a cache, and would not repay cutting a matrix's rows short.
         let matrices = (profile.references.iter())
             .filter(|reference| !reference.takes_no_cache && reference.dims.len() > 1);
         let is_unit = |choice: &&Rc<Choice>| {
@@ -114,7 +116,8 @@ impl<'a> Tilings<'_, 'a> {
                 sizes.retain(|&size| at.setting.length(choice) > f64::from(size));
             }
             dims.retain(|(_, sizes)| !sizes.is_empty());
-            // Consecutive tiles continue each other's rows of the outermost array dimension.
+            // The tile loop over the grid's outermost dimension goes innermost, so that each tile reuses the rows or
+            // planes that the one before left in the cache.
             if is_time && dims.len() > 2 {
                 dims[1..].rotate_left(1);
             }

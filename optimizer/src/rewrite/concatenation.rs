@@ -1,4 +1,5 @@
-//! Makes one statement of several that run one after the other. What they hand on through an element stays a value.
+//! Merges consecutive statements into one. A stored value is forwarded to later loads of its element, and a store that
+//! is then overwritten is dropped.
 
 use lory_scop::{Access, AccessId, Node, NodeId, Scop, Statement};
 

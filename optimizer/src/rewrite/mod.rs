@@ -20,7 +20,7 @@ pub use scratch::source_array;
 
 type Rewrite = fn(&Scop) -> Result<Option<Scop>>;
 
-/// Scalars go first, so that a scratch array that has taken one in is privatized with it.
+/// Scalars go first: one that has moved into an element of a scratch array is then privatized with that array.
 const REWRITES: [(&str, Rewrite); 11] = [
     (
         "scalars kept in array elements",

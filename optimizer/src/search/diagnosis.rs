@@ -1,5 +1,4 @@
-//! Finds what limits the gain of a region that keeps its loops. It only prices finished schedules again, so it
-//! asks isl nothing.
+//! Finds what limits the gain of a region that keeps its loops, by pricing finished schedules again.
 //!
 //! A nest is judged by its heaviest innermost loop in the source. The first of these that holds is the limit:
 //!
@@ -195,7 +194,8 @@ impl Examination<'_, '_> {
         }
     }
 
-    /// LLVM's own prices are kinder to gathers than Lory's, so Lory's count only where lanes would call one by one.
+    /// Whether LLVM is expected to vectorize the loop. LLVM prices gathers lower than Lory does, so Lory's prices are
+    /// consulted only for calls that would be made lane by lane.
     fn is_vectorized_by_llvm(&self) -> bool {
         let (cost, choice) = (self.cost, &self.inner.innermost().choice);
         self.is_legal_for_llvm()

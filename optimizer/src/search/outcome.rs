@@ -21,7 +21,8 @@ use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 /// The model adds misses to arithmetic, though one sweep's arithmetic hides the misses of another that is fused with it. Two
 /// fused stencils that are predicted to gain 1.36 gain 1.6 to 1.8.
 const OVERLAP_IN_FUSED_SWEEPS: f64 = 1.15;
-/// What the model predicts in cache for loops that are only fused.
+/// The least in-cache gain that counts as no slowdown. The model predicts about this much for loops that are only
+/// fused.
 const NO_SLOWER: f64 = 0.9;
 
 pub struct BestSchedule {
@@ -98,7 +99,8 @@ pub fn search(problem: Problem, options: &Options) -> isl::Result<Result<BestSch
         (original.cycles >= LEAST_GAIN * best.cycles || original.cycles < LEAST_GAIN * CHECK_CYCLES)
             .then_some(Limit::TooLittleWork)
     };
-    // A loss that only rare tests would cause is not the gain that the other limits explain.
+    // Report the gain with tests of data that seldom hold only if those tests are the limit. The other limits explain
+    // the gain where they do hold.
     let is_rare_case = matches!(of_region, Some(Limit::TestsOfData { .. }));
     Ok(Err(Forecast {
         gain: if is_rare_case {

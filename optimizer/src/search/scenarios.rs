@@ -18,8 +18,8 @@ use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 
 /// The lengths that are tried. All but one leave a remainder in any vector, which is the worst case.
 const LENGTHS: [u64; 13] = [383, 191, 95, 63, 47, 31, 23, 15, 11, 7, 5, 3, 2];
-/// What a schedule loses to short loops is their starts, ends and masks, which the model knows least well. So this
-/// share of it is added.
+/// In short loops a schedule loses time to loop starts, remainders and masks, which the model knows least well. This
+/// share of that overhead is added again, as a safety margin.
 const DOUBT_OF_OVERHEADS: f64 = 0.75;
 /// What is tried for a length that is guessed to be short. These fill the vectors of the source's loops.
 const LONGER_THAN_GUESSED: [u64; 3] = [8, 16, 64];
@@ -205,7 +205,7 @@ impl Comparison<'_, '_> {
             .dedup()
             .collect_vec();
         let pace = self.pace();
-        // Loops may also be known to be short.
+        // The schedule may fail already at lengths that are known to be short. An empty requirement never holds.
         if !self.gains_when_short(&self.plan.top.setting, pace) {
             return vec![Requirement::new()];
         }

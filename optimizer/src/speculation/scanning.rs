@@ -47,8 +47,9 @@ pub fn scan(scop: &Scop, test: &DataTest, points: &Set) -> Result<Option<Scan>> 
     }))
 }
 
-/// The loop at `depth` enforces each constraint whose innermost counter is its own, so the nest is exact. The
-/// shadow's constraints only spare it empty iterations, or give it ends.
+/// The first and last value of the loop at `depth`. It enforces each constraint whose innermost counter is its own, so
+/// the nest scans exactly `piece`. Projecting out the inner counters adds constraints that only skip empty iterations,
+/// or supply a missing bound.
 fn bounds(piece: &Polyhedron, counters: &[Var], depth: usize) -> Option<(Expr, Expr)> {
     let (counter, inner) = (counters[depth], &counters[depth + 1..]);
     let shadow = piece.clone().project(&|var| !inner.contains(&var));

@@ -1,8 +1,9 @@
 //! What a register kernel needs besides the right order.
 //!
-//! That a packed value stays valid follows from the order. Two reads of one cell of the panel have the same column and
-//! depth, so a write between them has too, and lies in a row between theirs. The domain is convex, so that point is in it.
-//! The dependence from the write to the second read would then start in a full range, which `order` forbids.
+//! A value that is packed into the panel cannot go stale, so that needs no check here. Two reads of one cell of the
+//! panel have the same column and depth. A write that runs between them has that column and depth too, and a row
+//! between theirs. The domain is convex, so it contains the write's point. The dependence from the write to the second
+//! read would then start in a full range (see [`Kernel`]), which `order` forbids.
 
 use itertools::Itertools;
 use lory_scop::{Access, AccessId, Expr, Node, Scop, StmtId};
@@ -124,7 +125,8 @@ fn check_padding(scop: &Scop, main: StmtId) -> Result<(), Violation> {
     )
 }
 
-/// Padding lies outside the arrays too, so all that moves along the columns needs a copy.
+/// A tile's padding may lie outside the arrays, so each access that moves along the columns must go through a copy: the
+/// panel or registers. Together the copies must fit in the scratch buffer.
 fn check_copies(
     scop: &Scop,
     plan: &Plan,

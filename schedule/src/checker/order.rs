@@ -216,11 +216,13 @@ impl<'a> Pairs<'a> {
     }
 }
 
-/// Whether some tile may run the point `second` of its frame in registers, and `first` no earlier.
+/// The condition that some register tile may have `second` in its full range, without `first` running before that
+/// range. Both are points of the kernel's frame.
 ///
-/// A full range is the depths at which the box around a tile's active cells lies within the domain's bounds on the depth.
-/// Where tiles start is not known here, but that box contains the one that the two cells span, or the second cell
-/// alone if the first is not active. The bounds are linear, so its corners tell.
+/// A cell is one row and column of a tile. The full range is the depths at which the box around the tile's active cells
+/// lies within the domain's bounds on the depth. Where tiles start is not known here, but the tile's box contains the
+/// box that the two cells span, or just the second cell if the first is not active. The bounds are linear, so it is
+/// enough to test the corners of this smaller box.
 fn may_share_full_range(kernel: &Kernel, first: &[Expr], second: &[Expr]) -> Cond {
     let depth = second.len() - 1;
     let cell = depth + 1 - kernel.band().len()..depth;

@@ -28,8 +28,9 @@ pub fn check(scop: &Scop, plan: &Plan) -> Result<(), Violation> {
     (plan.temporaries()).try_for_each(|temporary| check_temporary(scop, &plan.tree, temporary))
 }
 
-/// Within one step of the outermost loop or tiles around all users, and from one step to any later one, a row must be done
-/// with before the row that takes its place is touched.
+/// Rows `r` and `r + rows` of a ring share their storage. So the last access to row `r` must lie in an earlier step
+/// than the first access to any row from `r + rows` on. The steps are those of the outermost loop or tiles around all
+/// users.
 fn check_ring(scop: &Scop, tree: &Tree, Ring { array, dim, rows }: Ring) -> Result<(), Violation> {
     require(
         scop.transients.contains(&array),

@@ -153,7 +153,7 @@ fn assume_interior(scop: &mut Scop, interior: &Set) -> Result<()> {
     Ok(())
 }
 
-/// A sum that was handed from tap to tap now stays within a statement.
+/// Drops the stores to scalars that nothing reads. A partial sum needs no storage once its taps are one statement.
 fn without_unread_scalars(mut scop: Scop) -> Scop {
     let accesses = (scop.statements.iter()).flat_map(|statement| &statement.accesses);
     let read = accesses
