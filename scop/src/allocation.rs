@@ -51,7 +51,7 @@ impl Array {
 }
 
 impl Access {
-    /// To one element of an allocated array, in every instance of its statement.
+    /// An access to one element of an allocated array, made by every instance of its statement.
     pub fn allocated(array: ArrayId, kind: AccessKind, subscripts: Vec<Expr>, ty: Type) -> Access {
         let align = 1 << ty.bytes().trailing_zeros().min(3);
         Access {

@@ -84,13 +84,13 @@ pub enum ReductionOperator {
 /// A sub-region is a loop of the source that depends on data, and that runs whole within a statement.
 #[derive(Clone, Debug)]
 pub enum SubRegionPart {
-    /// Runs the loop whose header holds the operation's template, with the operands for `inputs`. The value
-    /// is an integer of whole bytes: the number of the block that left the loop, then each output.
+    /// Runs the loop whose header holds the operation's template, with the operands in place of `inputs`. The value is
+    /// one wide integer: the number of the block that left the loop, then each output, each padded to whole bytes.
     Run {
         inputs: Vec<IrValue>,
         outputs: Vec<IrValue>,
     },
-    /// One of those, taken from the only operand.
+    /// One field of the integer that a `Run` returns, which is the only operand.
     Result { first_bit: u32 },
 }
 
@@ -105,7 +105,7 @@ pub struct Operation {
     pub template: IrValue,
     /// For a call that returns a structure, the one field that is wanted.
     pub field: Option<u32>,
-    /// If there is one, it is what the operation does.
+    /// If set, the operation runs or unpacks a sub-region, and does not repeat `template`.
     pub sub_region: Option<SubRegionPart>,
     pub ty: Type,
     pub class: OperationClass,
@@ -113,9 +113,9 @@ pub struct Operation {
     pub widens: bool,
     /// It neither traps nor has an effect, whatever its operands.
     pub speculatable: bool,
-    /// LLVM counts these as no effect, but a program may test or trap them.
+    /// LLVM does not count floating-point exceptions as side effects, but a program may test or trap them.
     pub exceptions: FloatExceptions,
-    /// A multiply-add that the target computes in two steps, so that its addend cannot quiet the product.
+    /// An `llvm.fmuladd` on a target without FMA. A NaN addend then cannot keep the product from raising an exception.
     pub is_unfused: bool,
     /// It may set `errno` or write through its arguments, so it runs even if its value is unused.
     pub has_effects: bool,
@@ -135,7 +135,7 @@ pub enum Node<P> {
     Input(IrValue, Type),
     /// An integer or address that depends on iterators and parameters alone, cut to the type's width.
     Index(Expr, Type),
-    /// `address` is there where the subscripts depend on data.
+    /// `address` is set only if the subscripts depend on data.
     Load {
         place: P,
         ty: Type,
@@ -185,8 +185,8 @@ impl<P> Node<P> {
         }
     }
 
-    /// Whether node `id` picks one of two values by a comparison and a blend. Narrow integers have a minimum of their
-    /// own.
+    /// Whether node `id` compiles to a comparison and a blend: a select, or a minimum or maximum of 64-bit integers.
+    /// Narrower integers have vector instructions for those.
     pub fn chooses(body: &[Node<P>], id: NodeId, operations: &[Operation]) -> bool {
         use ReductionOperator::{SignedMax, SignedMin, UnsignedMax, UnsignedMin};
         match &body[id.0] {

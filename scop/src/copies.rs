@@ -4,7 +4,7 @@ use isl::{Dim, Result, Set};
 
 use crate::{Access, AccessId, DomainLoop, Expr, LoopId, Node, NodeId, Scop, Statement, Type};
 
-/// Stores by the second access of a statement what its first one loads.
+/// The body of a copy statement: loads through access 0, and stores the value through access 1.
 pub fn copying_body(ty: Type) -> Vec<Node<AccessId>> {
     let (address, guard) = (None, None);
     vec![
@@ -29,7 +29,7 @@ impl Scop {
         self.add_implicit_loops(count, nest, |_, id| format!("cell{}", id.0))
     }
 
-    /// `name` gets each one's depth.
+    /// `name` makes a loop's name from its depth and its id.
     fn add_implicit_loops(
         &mut self,
         count: usize,

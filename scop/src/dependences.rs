@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use crate::{AccessId, ArrayId, Cond, Expr, LoopId, Polyhedron, Scop, Statement, StmtId, Var};
 
-/// Up to here, asking isl about every pair of accesses is as quick as ruling some out first.
+/// With at most this many statements, asking isl about every pair of accesses is as quick as ruling some out first.
 const FEW_STATEMENTS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -166,7 +166,8 @@ pub fn compute(scop: &Scop) -> Result<Dependences> {
     let (context, mut found) = (scop.spaces.polyhedra(&scop.context, &[])?, Vec::new());
     let pairs = itertools::iproduct!(scop.statement_ids(), scop.statement_ids().collect_vec());
     for (done, (source, target)) in pairs.enumerate() {
-        // The first statements meet the most others, so one round says little.
+        // Gives up early if the budget will not last. The first sources precede the most targets and so cost the most,
+        // so one row of pairs is added to the progress.
         scop.spaces
             .ctx()
             .keep_pace(done + scop.statements.len(), scop.statements.len().pow(2))?;

@@ -316,7 +316,8 @@ impl Expr {
         Expr::reduce_unlike(candidates, Expr::max_of)
     }
 
-    /// Candidates that differ by a constant meet first, so that they fold.
+    /// Reduces `candidates` with `pick`. Those that differ by a constant are compared first, so that they fold: `n`,
+    /// `m` and `n - 1` have the minimum `min(n - 1, m)`.
     fn reduce_unlike(
         candidates: impl IntoIterator<Item = Expr>,
         pick: fn(Expr, Expr) -> Expr,

@@ -13,7 +13,7 @@ impl Spaces {
             .collect()
     }
 
-    /// It has no meaning outside the function's domain.
+    /// `function` as an expression in `dims`. The result has no meaning outside the function's domain.
     pub fn expr(&self, function: PwAff, dims: &[Var]) -> Result<Expr> {
         let (domain, mut whole) = (function.clone().domain()?, None);
         for (part, value) in function.coalesce()?.pieces()? {

@@ -7,7 +7,7 @@ use crate::{Node, NodeId, Operation};
 
 /// For each node, the guard under which it runs or is needed.
 pub fn needed_under<P>(body: &[Node<P>], operations: &[Operation]) -> Vec<Option<NodeId>> {
-    // The outer option is filled once a node has a user.
+    // For each node, the guard that all its users so far share. `None` means no user yet, `Some(None)` no common guard.
     let mut of_users: Vec<Option<Option<NodeId>>> = vec![None; body.len()];
     let mut guards = vec![None; body.len()];
     for (index, node) in body.iter().enumerate().rev() {

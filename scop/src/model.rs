@@ -121,7 +121,7 @@ pub struct DomainLoop {
     pub source: Option<crate::SourceCounter>,
     /// The outermost loop of the region around this one, or itself.
     pub nest: LoopId,
-    /// It stands for a `memset` or `memcpy`.
+    /// The source has no such loop: it stands for a `memset` or `memcpy`, or Lory has added it.
     pub implicit: bool,
     /// How many of its iterations the source runs side by side: 1, unless a rewrite has undone an unroll-and-jam.
     pub jammed: u32,
@@ -147,8 +147,8 @@ pub enum Storage {
     Memory {
         base: ParamId,
     },
-    /// The first subscript picks a pointer from a table, and so does each further one that has a level, from the
-    /// table that the last pointer leads to. The others index from there.
+    /// An array behind tables of pointers, such as `double **a`. Each of the first `levels.len()` subscripts picks a
+    /// pointer from a table, starting at `table`. The other subscripts index the row that the last pointer leads to.
     Rows {
         table: ParamId,
         levels: Vec<TableLevel>,
@@ -263,7 +263,7 @@ pub enum Test {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Threshold {
     LoopLength,
-    /// At least this many, of the heaviest statement.
+    /// The heaviest statement has at least this many instances.
     Instances(u32),
     /// More data than this many KiB.
     Data(u32),
@@ -567,7 +567,7 @@ impl Scop {
             .collect()
     }
 
-    /// The size of the boxes that the region touches in its arrays.
+    /// The total size of the bounding boxes of the accesses to each array, other than temporaries.
     pub fn touched_bytes(&self) -> Expr {
         let of_array = |array: &Array| {
             array.extents.iter().fold(

@@ -325,7 +325,7 @@ impl Polyhedron {
             .map(|count| count.var)
     }
 
-    /// The shadow on the variables that `keep` accepts. Existential variables always go.
+    /// The projection onto the variables that `keep` accepts. Existential variables are always eliminated.
     #[must_use]
     pub fn project(mut self, keep: &dyn Fn(Var) -> bool) -> Polyhedron {
         let kept = |var| var == OBJECTIVE || (!matches!(var, Var::Symbol(_)) && keep(var));
@@ -421,7 +421,7 @@ impl Polyhedron {
             lows.push(Expr::greatest(bounds.lower)?);
             highs.push(Expr::least(bounds.upper)?);
         }
-        // Nothing is anywhere in an empty set, so an empty range will do.
+        // If all pieces are empty, the result is the empty range from 0 to -1.
         Some((
             Expr::least(lows).unwrap_or_default(),
             Expr::greatest(highs).unwrap_or(Expr::from(-1)),

@@ -115,7 +115,7 @@ fn roomy_sizes(scop: &Scop, statement: &Statement, axes: [LoopId; 2]) -> Result<
     }
 }
 
-/// One value for each parameter: about a side of the picture, where `allowed` has that.
+/// One point of `allowed`, with each parameter equal to `SIDE` where that is possible.
 fn small_sizes(mut allowed: Set) -> Result<Set> {
     for position in 0..allowed.dim(Dim::Param)? {
         let fixed = allowed.clone().fix_si(Dim::Param, position, SIDE)?;

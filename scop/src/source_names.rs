@@ -6,7 +6,7 @@ use crate::{Array, Expr, Names, Scop, Var};
 #[derive(Clone, Debug)]
 pub struct SourceCounter {
     pub name: String,
-    /// Then the model's iterator is its negation.
+    /// The variable counts down, so the model's iterator is its negation.
     pub falls: bool,
 }
 

@@ -1,4 +1,9 @@
-//! Makes an array a transient, which needs a write in the region before each read.
+//! Makes an array a *transient*: one whose values live only within the region, so that a plan may keep just the rows in
+//! use, in a ring buffer.
+//!
+//! That needs a write in the region before each read. If one nest fills `t[1..n-1][..]` of a zeroed `t` and the next
+//! reads all of `t`, rows 0 and `n - 1` are *exposed*. An exposed piece is either ruled out by an assumption on the
+//! parameters, or is a *border* that a new statement clears.
 
 use isl::{Dim, Result, Set};
 use itertools::Itertools;
@@ -11,11 +16,11 @@ use crate::{
 
 /// Bounds the pairs of accesses that are compared.
 const MAX_PAIRS: usize = 256;
-/// A frame around an image has four.
+/// The most clearing statements for one array. The border of an image has four sides.
 const MAX_BORDERS: usize = 4;
 
-/// `scop` with `array` among its transients, if a ring could hold that. It must hold zeros, or nothing defined, before the
-/// region. New statements clear the cells that are read first.
+/// `scop` with `array` among its transients, or nothing if the array does not suit a ring buffer. The caller must know
+/// that it holds zeros, or nothing defined, before the region.
 pub fn with_transient(scop: &Scop, array: ArrayId) -> Result<Option<Scop>> {
     let all = scop
         .statements
@@ -58,7 +63,8 @@ pub fn with_transient(scop: &Scop, array: ArrayId) -> Result<Option<Scop>> {
         );
     }
     let exposed = exposed.expect("there is a read");
-    // A plan without a ring clears the array itself, where a cell that only a guarded access names may not exist.
+    // A plan without a ring runs the clearing statements on the array itself. So each exposed cell must be known to
+    // exist, which takes an unguarded access to it.
     let mut doubtful = exposed.clone();
     for &(user, access) in uses.iter().filter(|&&(user, access)| is_sure(user, access)) {
         doubtful = doubtful.subtract(scop.relation(user, access)?.range()?)?;
@@ -110,8 +116,8 @@ fn pieces(set: &Set) -> Result<Vec<Set>> {
     Ok(pieces)
 }
 
-/// Whether each loop that may be long may still be so for the parameters in `context`. If so, what that excludes is a
-/// mismatch of sizes, such as a second image with more rows than the first.
+/// Whether each loop that can be long in `scop` still can under the narrower `context`. If so, `context` is taken to
+/// exclude only a mismatch of sizes, such as a second image with more rows than the first, and is worth assuming.
 fn allows_long_loops(scop: &Scop, context: &Set) -> Result<bool> {
     const LONG: i128 = 64;
     let reaches = |statement: &Statement, counter: Var, context: &Set| -> Result<bool> {

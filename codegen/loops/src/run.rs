@@ -15,7 +15,7 @@ pub struct Run {
     pub lanes: u32,
     /// The lanes that are within their loop, of which there is at least one. Registers need not keep the rest.
     pub in_loop: Cond,
-    /// The lanes that run, of those.
+    /// The lanes that run, among those `in_loop`.
     pub active: Cond,
     /// The lanes whose results are used. The others access memory all the same, but raise no exception.
     pub used: Cond,

@@ -117,7 +117,7 @@ impl<'f, 'a, 'ir> Accessor<'f, 'a, 'ir> {
         if let Some(address) = self.address {
             return in_lane(frame.ir, address, lane);
         }
-        // With the lane written in, neighbours share most of their arithmetic.
+        // With a constant lane substituted, the addresses of neighbouring lanes share most of their arithmetic.
         let place = match lane.into_int_value().get_sign_extended_constant() {
             Some(lane) => &place.with(Var::Lane, &i128::from(lane).into()),
             None => place,
@@ -148,7 +148,8 @@ impl<'f, 'a, 'ir> Accessor<'f, 'a, 'ir> {
         value_when(ir, is_used, zeros, || self.load_now(lane, count, mask))
     }
 
-    /// Whether any lane is active, where that must be asked: a row that no lane uses may have no table.
+    /// For an array behind nested tables of pointers, whether any lane of `mask` is on. The access must then be
+    /// branched around: its address takes unmasked loads, and a table that no lane uses may not exist.
     fn table_guard(&self, mask: Option<Value<'ir>>) -> Option<Value<'ir>> {
         mask.filter(|_| self.frame.memory.has_nested_tables(&self.access.place))
             .map(|mask| any_lane(self.frame.ir, mask))

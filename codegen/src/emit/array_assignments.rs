@@ -258,7 +258,8 @@ impl<'ir> Copier<'_, 'ir> {
         )
     }
 
-    /// Dimensions without gaps join the first, so a contiguous section is one row.
+    /// Copies `from` to `to`. Dimensions that continue the first without a gap are collapsed into it, so a contiguous
+    /// section is one row.
     fn copy(&self, to: &Section<'ir>, from: &Section<'ir>, is_in_order: Value<'ir>) {
         let ir = self.ir;
         let (one, mut extents) = (self.number(1), to.extents.clone());

@@ -12,8 +12,8 @@ use super::integers::Integers;
 use super::landmarks::CheckFailure;
 use super::{row_tables, scans};
 
-/// The odds that a problem is large enough. They are low, so that the caller is compiled for the small ones,
-/// which alone would notice a spill.
+/// The branch weights of a test that the problem is large enough. They favour small problems, so that the register
+/// allocator keeps its spills off their path: a large problem does not notice one.
 pub const LARGE_ENOUGH: Odds = Some((1, 4));
 
 /// How much of the check has passed before the call of the new code.
@@ -56,8 +56,8 @@ pub fn in_host<'a, 'ir>(
     Progress::Sizes
 }
 
-/// What all `versions` of a region test of its size, in the parameters of the first. One such test is enough to send
-/// most small problems away.
+/// A test of size that all `versions` of a region make, in the parameters of the first. One such test, made ahead of
+/// all versions, sends most small problems to the original loops.
 pub fn common_test(versions: &[Context]) -> Option<Cond> {
     let (first, others) = versions.split_first().filter(|_| versions.len() > 1)?;
     let in_first = |context: &Context, test: &Cond| {

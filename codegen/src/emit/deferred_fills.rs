@@ -1,5 +1,7 @@
-//! Leaves a `memset` of zeros to the original loops. It only notes its range, and each place that needs it clears what is
-//! still noted.
+//! Defers a `memset` of zeros that the new loops do not need, such as that of a transient array.
+//!
+//! The call gets length zero, and its start and length go to stack slots. The original loops, and each other place that
+//! needs the zeros, first run a `memset` of the saved range and then reset the saved length.
 
 use llvm::{Block, BlockId, Editor, Function};
 

@@ -30,7 +30,7 @@ pub struct Exits<'a, 'ir> {
     ir: Builder<'a, 'ir>,
     pub common: Block<'ir>,
     pub tells_apart: bool,
-    /// If so, the blocks on the way to `common`.
+    /// With `tells_apart`, a block for each kind of failure, which jumps to `common`.
     pub separate: Vec<(CheckFailure, Block<'ir>)>,
 }
 

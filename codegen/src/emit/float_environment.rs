@@ -1,7 +1,7 @@
 //! Carries a thread's floating-point environment: its modes to the workers, and their flags back.
 //!
-//! On x86-64 and AArch64 a saved environment is a word with the flags and a word with modes. Elsewhere it is
-//! libm's `fenv_t`. Inline assembly is no way, since flang has no assembler.
+//! On x86-64 and AArch64 a saved environment is a word with the flags and a word with modes. Elsewhere it is libm's
+//! `fenv_t`. Inline assembly cannot be used, since flang has no assembler.
 
 use llvm::{Op, Value};
 use lory_loops::Architecture;

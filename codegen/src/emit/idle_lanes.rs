@@ -58,7 +58,8 @@ pub fn filled<'ir>(
     }
 }
 
-/// The same value, which cannot be had before this point. `hidden_zero` is the address of a zero, once there is one.
+/// `value`, made to depend on a volatile load so that LLVM cannot hoist its users above this point. `hidden_zero`
+/// caches the address of the zero that is loaded.
 pub fn pinned<'ir>(
     ir: Builder<'_, 'ir>,
     hidden_zero: &OnceCell<Value<'ir>>,
@@ -69,7 +70,7 @@ pub fn pinned<'ir>(
         ir.store(value, slot, 1, None);
         return ir.load_volatile(value.get_type(), slot);
     };
-    // Only the zero waits for memory, so a recurrence through `value` does not.
+    // ORing in a loaded zero, unlike a store and reload, keeps memory latency out of a recurrence through `value`.
     let address = *hidden_zero.get_or_init(|| ir.zero_in_memory(ir.float_type(64)));
     let zero = ir.load_volatile(ir.element_type(value), address);
     let zero = ir.cast(

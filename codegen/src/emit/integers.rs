@@ -182,7 +182,7 @@ impl<'a, 'ir> Integers<'a, 'ir> {
         } else {
             self.ir.resize(raw, index, param.ty != Type::BOOL)
         };
-        // The source may never have branched on it.
+        // The value may be poison if the source never branches on it, and the check does.
         let number = Number {
             value: self.ir.freeze(wide),
             bits: param.bits,
@@ -384,7 +384,7 @@ impl<'a, 'ir> Integers<'a, 'ir> {
         pointer
     }
 
-    /// The value of a `Op::Index`.
+    /// The value of an `Op::Index`: `expr` as an integer or pointer of type `ty`.
     pub fn typed(&mut self, expr: &Expr, ty: Type) -> Value<'ir> {
         let is_base = |var: &Var| matches!(var, Var::Param(id) if self.scop.params[*id].ty == ty);
         let base = expr

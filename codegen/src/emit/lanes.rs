@@ -1,4 +1,4 @@
-//! Vectors and masks. A scalar stands for the same value in all lanes, and no mask for one that is all true.
+//! Vectors and masks. A scalar stands for the same value in all lanes, and a mask of `None` for all lanes on.
 
 use llvm::{IntPredicate, Op, Value};
 
@@ -78,8 +78,8 @@ pub fn in_all_lanes<'ir>(
     })
 }
 
-/// `initial`, with what `each` gives in the lanes of `mask`. It is a loop, to be short. `odds` are those that
-/// any lane is on.
+/// `initial`, with the result of `each` in the lanes of `mask`. It loops over the lanes to keep the code small. `odds`
+/// are those that any lane is on.
 pub fn in_some_lanes<'ir>(
     ir: Builder<'_, 'ir>,
     mask: Value<'ir>,

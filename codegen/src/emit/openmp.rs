@@ -113,7 +113,7 @@ impl<'a, 'ir> OpenMp<'a, 'ir> {
                 take(false)
             });
         });
-        // On the host, libomp needs no word of a loop's end.
+        // libomp needs no call at the end of a loop.
         if let Backend::Gnu = backend {
             when(ir, is_shared, || self.runtime("GOMP_loop_end_nowait", &[]));
         }

@@ -12,7 +12,8 @@ use super::integers::Integers;
 use super::landmarks::CheckFailure;
 use super::libc::Libc;
 
-/// The offsets of a range's three words. An address has no bit to spare, since AArch64 keeps tags in the top byte.
+/// The offsets of a range's start, end and `is_written`. The flag has a word of its own: an address has no bit to
+/// spare, since AArch64 keeps tags in the top byte.
 const RANGE_FIELDS: [i64; 3] = [0, 8, 16];
 const RANGE_BYTES: i64 = 24;
 
@@ -228,7 +229,8 @@ fn are_rows_apart<'ir>(
     are_apart
 }
 
-/// The same for a few ranges, on the stack. Each has a start, an end and whether it is written.
+/// Like `are_rows_apart`, for a fixed number of ranges and on the stack. Each has a start, an end and whether it is
+/// written.
 pub fn are_ranges_apart<'ir>(
     ir: Builder<'_, 'ir>,
     ranges: impl Iterator<Item = (Value<'ir>, Value<'ir>, bool)>,

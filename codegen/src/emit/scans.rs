@@ -13,7 +13,7 @@ use super::integers::Integers;
 use super::landmarks::CheckFailure;
 use super::operations::Repeater;
 
-/// So many tests run without a branch, so that LLVM can vectorize them. Sparse data fail in the first such strip.
+/// This many tests run without an early exit, so that LLVM can vectorize them. Sparse data fail in the first such strip.
 const STRIP: i64 = 256;
 
 pub fn check<'ir>(

@@ -27,8 +27,8 @@ pub struct Site<'a> {
 /// A `memset` before the region that only the original loops need.
 pub struct DeferredFill {
     pub call: ValueId,
-    /// It is made up for before each of these instructions, and where the region's original loops start.
+    /// The `memset` runs, if it is still pending, before each of these instructions and before the original loops.
     pub needed_at: Vec<ValueId>,
-    /// These end the life of its memory.
+    /// These free or allocate its memory, which cancels a pending `memset`.
     pub frees: Vec<ValueId>,
 }

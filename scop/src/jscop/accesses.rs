@@ -118,7 +118,8 @@ impl Accesses<'_> {
         Ok((relation, id))
     }
 
-    /// `old` as `relation` has it. `cells` is the part of that which happens.
+    /// The access `old`, redirected to array `id` by `relation`. `cells` is `relation` on the instances that make the
+    /// access.
     pub fn access(
         &self,
         statement: &Statement,

@@ -80,7 +80,7 @@ pub fn set(scop: &Scop, text: &str) -> FileResult<Set> {
     Ok(set.align_params(scop.spaces.param_space())?)
 }
 
-/// A relation that has a value wherever it starts from an instance of `statement`.
+/// Parses a relation whose domain is the space of `statement`'s instances.
 pub fn map_from(scop: &Scop, statement: &Statement, text: &str) -> FileResult<Map> {
     let map = any_map(scop.spaces.ctx(), text)?;
     require_known(scop, &map.get_space()?)?;
@@ -92,9 +92,9 @@ pub fn map_from(scop: &Scop, statement: &Statement, text: &str) -> FileResult<Ma
     Ok(map.align_params(scop.spaces.param_space())?)
 }
 
-/// The `relation` that `text` spells, as the expressions that are written there, if it has divisions and is written
-/// as a function. A relation keeps a remainder only as an unknown in an equality, and isl can take minutes, in few
-/// operations, to solve for it again.
+/// Parses `text` again as a function, if `relation`, its first parse, has integer divisions. That keeps `i mod 4` as it
+/// is written. A relation has it only as an existential variable in an equality, and isl can take minutes to solve for
+/// that, in too few operations for the budget to stop it. Nothing if the two readings could differ.
 pub fn with_written_divisions(
     scop: &Scop,
     text: &str,
@@ -176,7 +176,7 @@ pub fn function(
     ensure(exact.is_single_valued()?, || {
         "it gives an instance more than one value".into()
     })?;
-    // As it is written, it makes the plainest expressions.
+    // Without the domain's constraints, isl gives simpler expressions.
     let source = if relation.is_single_valued()? {
         relation
     } else {

@@ -67,8 +67,8 @@ impl Order {
             .relation(&statement.domain, &statement.counters(), self.time(id))
     }
 
-    /// The dependences of the source's order. A copy has no place there, so this order says what it follows and
-    /// precedes.
+    /// The dependences of the source's order. A copy statement that the file adds has no place in that order, so its
+    /// dependences get their direction from `self`.
     pub fn dependences(&self, scop: &Scop) -> Result<Dependences> {
         let has_copy =
             |source, target| is_copy(&scop.statements[source]) || is_copy(&scop.statements[target]);

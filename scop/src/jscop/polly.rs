@@ -14,7 +14,7 @@ use super::file::{ArrayEntry, File, Kind, StatementEntry};
 use super::{Fault, FileResult, Order, arrays, ensure, export, notation, within};
 use crate::{ArrayId, Expr, Scop, Statement, Var};
 
-/// The ways to name the parameters that are tried.
+/// The most assignments of our parameters to the file's that are tried.
 const MAX_NAMINGS: usize = 120;
 
 struct Translator<'a> {
@@ -68,7 +68,7 @@ pub fn translate(scop: &Scop, file: &File) -> FileResult<File> {
     Err(first_fault.unwrap_or_else(|| Fault::new(mismatch())))
 }
 
-/// Those that a domain, a schedule or an access depends on.
+/// The file's parameters that a domain, a schedule or an access depends on.
 fn used_params(scop: &Scop, file: &File) -> FileResult<Vec<String>> {
     let (ctx, mut names) = (scop.spaces.ctx(), Vec::new());
     for (index, entry) in file.statements.iter().enumerate() {
@@ -146,7 +146,7 @@ impl Translator<'_> {
         Ok(translated)
     }
 
-    /// Over our parameters. One that we lack can only be in the context, where it is left free.
+    /// `relation` in our parameter names. A parameter that we lack can only occur in the context, and is projected out.
     fn renamed(&self, mut relation: Map) -> isl::Result<Map> {
         for position in (0..relation.dim(Dim::Param)?).rev() {
             let name = relation
@@ -214,7 +214,8 @@ impl Translator<'_> {
             .coalesce()?)
     }
 
-    /// That one of our arrays has this access, and all others that the file has to the same array.
+    /// Checks that `statement` has the access `given`. Array names may differ, so it narrows `candidates` to our arrays
+    /// that match all of the file's accesses to that name so far.
     fn compare(&mut self, statement: &Statement, kind: Kind, given: Map) -> FileResult<()> {
         let (scop, name) = (
             self.scop,
@@ -266,7 +267,8 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// Both relations to cells of one unnamed space, if there is one.
+    /// `given` and `ours` with a common, unnamed range. If Polly has one dimension where we have several, ours are
+    /// linearized. Nothing if the ranks cannot be made to agree.
     fn comparable(
         &self,
         given: &Map,

@@ -36,7 +36,8 @@ impl<'a> Builder<'a> {
         // Loop variables must be the plan's schedule dimensions, and each loop must have one upper bound.
         ctx.set_ast_build_scale_strides(0)?;
         ctx.set_ast_build_atomic_upper_bound(1)?;
-        // A statement of the last iteration must stay on the thread whose copy it reads.
+        // isl could move a statement of the last iteration out of its loop, and so off the thread whose private
+        // temporary it reads. Grouping keeps it inside.
         let has_copies = plan.temporaries().any(|one| one.is_per_thread);
         ctx.set_ast_build_group_coscheduled(has_copies.into())?;
         let mut registers = Registers::default();

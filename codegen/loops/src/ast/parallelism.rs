@@ -9,7 +9,7 @@ use lory_scop::{Cond, Polyhedron, Scop, StmtId};
 
 use super::tree::Parallelism;
 
-/// By a statement in the loop, and the number of loops around it.
+/// The parallelism of each loop. The key is any statement in the loop, and the loop's depth.
 pub type Parallelisms = HashMap<(StmtId, usize), Parallelism>;
 
 pub fn classify(scop: &Scop, dependences: &Dependences, tree: &Tree) -> Result<Parallelisms> {
@@ -46,7 +46,7 @@ fn visit(
     }) {
         let along = distance(&inner.schedule, dependence.source, dependence.target);
         let is_reduction = dependence.kind == DependenceKind::Reduction;
-        // The checker has proved as much for these two kinds of loop.
+        // The checker has proved that a vector loop carries no dependence, and a threaded loop only reductions.
         let is_proved =
             (inner.threads && !is_reduction) || matches!(inner.mode, Mode::Vector { .. });
         let apart = if is_reduction {

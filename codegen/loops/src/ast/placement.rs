@@ -14,7 +14,8 @@ use lory_scop::{
 use crate::layout::Layout;
 use crate::place::{Place, RegisterId, Registers, Role};
 
-/// Temporaries may take as much as the arrays that the region touches, or else this, within the options' limit.
+/// Temporaries may take as much memory as the arrays that the region touches, or this much if that is more.
+/// `Options::max_added_bytes` caps both.
 const ALWAYS_AFFORDABLE_BYTES: i128 = 64 * 1024;
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ pub struct Placement {
     rings: Vec<Ring>,
 }
 
-/// A dimension of a temporary that has cells for one tile.
+/// A dimension of a temporary that is contracted to the size of a tile. Its subscript counts from the tile's `origin`.
 pub struct Window {
     array: ArrayId,
     dim: usize,
@@ -283,7 +284,7 @@ impl Placement {
         }
     }
 
-    /// Whether `statements` have only some of the users of an array that a thread has to itself.
+    /// Whether a per-thread array is used both by `statements` and by other statements.
     pub fn splits_per_thread_array(&self, scop: &Scop, statements: &[StmtId]) -> bool {
         self.layout.per_thread.iter().any(|&array| {
             !scop
@@ -294,7 +295,7 @@ impl Placement {
         })
     }
 
-    /// The registers whose values do not outlive one value of each of `dims`, each with its users.
+    /// The registers that are private to one iteration of the loops along `dims`, each with the statements that use it.
     pub fn private_registers(
         &self,
         scop: &Scop,

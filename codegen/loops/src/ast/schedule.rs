@@ -10,7 +10,7 @@ use lory_scop::{Expr, Scop, StmtId, Var};
 
 use super::scope::Scope;
 
-/// What isl takes for a statement.
+/// A statement of the isl schedule: one of the model's, or a whole band of tiles or a kernel.
 pub struct Leaf<'t> {
     pub tree: &'t Tree,
     /// The loops of this schedule around it.

@@ -119,7 +119,7 @@ impl<'a> Scope<'a> {
         std::array::from_fn(|index| LocalId(self.locals + index))
     }
 
-    /// Adds to `code` what gives the ends of `span` a variable each.
+    /// Appends to `code` a `Let` for each end of `span`, and returns the span of those variables.
     pub fn name_span(&mut self, span: Span, code: &mut Vec<Code>) -> Result<Span> {
         let [first, last] = self.new_locals()?;
         code.extend([Code::Let(first, span.first), Code::Let(last, span.last)]);

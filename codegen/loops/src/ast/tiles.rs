@@ -102,8 +102,8 @@ pub fn nest(headers: Vec<Header>, body: Code) -> Code {
     })
 }
 
-/// Opens a loop over the tiles of `dim`, and narrows `scope` to one of them. With a `grid`, tiles start a
-/// whole number of tiles from it.
+/// Opens a loop over the tiles of `dim`, and narrows `scope` to one of them. With a `grid`, each tile starts at `grid`
+/// plus a multiple of the tile size.
 pub fn open_tiles(
     scope: &mut Scope,
     statements: &[StmtId],
@@ -142,7 +142,7 @@ pub fn open_chunks(
     }))
 }
 
-/// The tiles of two dimensions, by the sum of their numbers.
+/// The tiles of two dimensions in wavefront order: tile `(a, b)` runs on diagonal `a + b`.
 struct Wavefront {
     diagonals: Header,
     /// The loop over the independent tiles of one diagonal.

@@ -169,7 +169,8 @@ impl Runner<'_, '_> {
         self.state.terms.apply(apply.operation, operands)
     }
 
-    /// Goes by the shape, as the machine does: only one lane's address comes from the subscripts.
+    /// The element that `lane` accesses. As in the emitted code, a vector access evaluates its subscripts in one lane
+    /// and reaches the others by its shape, so a wrong shape shows.
     fn cell(&mut self, access: &Access, lane: u32, purpose: Purpose) -> Result<&mut Term, Fault> {
         let last = self.body.lanes - 1;
         let (known_lane, elements) = match access.shape {

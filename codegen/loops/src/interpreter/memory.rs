@@ -13,7 +13,7 @@ use crate::layout::Base;
 
 pub struct Memory<'a> {
     source: &'a Effects,
-    /// They run parallel to the source's.
+    /// The current value of each of `source.elements`.
     pub elements: Vec<Term>,
     stack: Buffer,
     heap: Buffer,

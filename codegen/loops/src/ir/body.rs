@@ -15,15 +15,15 @@ pub struct Body {
     pub lanes: u32,
     /// The lanes that are within their loop, of which there is at least one.
     pub in_loop: Cond,
-    /// The lanes that run, of those.
+    /// The lanes that run, among those `in_loop`.
     pub active: Cond,
     /// The lanes whose results are used. The others access memory all the same, but raise no exception.
     pub used: Cond,
-    /// A branch skips it where no lane runs, since what all lanes share is computed without a mask.
+    /// A branch skips the body if no lane runs. That is needed because values common to all lanes have no mask.
     pub is_skipped_if_idle: bool,
     /// A `NodeId` is a position in these.
     pub instructions: Vec<Instruction>,
-    /// They cover all instructions but the inputs, in order.
+    /// The segments cover all instructions but the inputs, in order.
     pub segments: Vec<Segment>,
 }
 
@@ -116,7 +116,7 @@ impl Mask {
     }
 }
 
-/// A load's or a store's way to memory.
+/// The address, shape and mask of a load or store.
 #[derive(Clone, Debug)]
 pub struct Access {
     pub place: Place,
@@ -189,8 +189,8 @@ pub enum Fill {
     SelectedNan,
 }
 
-/// Among which operands one is made to depend on a volatile load. It is the narrowest that LLVM has not
-/// folded to a constant.
+/// Keeps an operation under its branch, by making one operand depend on a volatile load. The variant says which
+/// operands qualify. Emission picks the one with the fewest lanes that LLVM has not folded to a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pin {
     FloatOperand,
@@ -204,7 +204,7 @@ pub enum Form {
     Scalar,
     /// As one vector operation, also in masked lanes.
     Vector,
-    /// The same on two `float`s, repeated so that they fill a register.
+    /// A vector operation on two `float`s, repeated as four so that no lane of the register computes on garbage.
     Doubled,
     /// A vector division, with ones for the operands of masked lanes.
     MaskedDivision,

@@ -6,9 +6,9 @@
 //!
 //! ```text
 //! for c0 = c1 to n - 1 step 8, final {
-//!   S0(c0 + lane), 8 lanes, in loop c0 + lane < n {
+//!   S0(c0 + lane), 8 lanes, in loop n >= c0 + lane + 1 {
 //!     %0: f32 = input 3
-//!     %1: 8 x f32 = load.masked_stride2 b[2*c0 + 2*lane] if running
+//!     %1: 8 x f32 = load.masked_stride2 b[2 * c0 + 2 * lane] if running
 //!     %2: 8 x f32 = vector fmul(%0, %1 else nan) if running
 //!     store.consecutive a[c0 + lane], %2 if running
 //!   }

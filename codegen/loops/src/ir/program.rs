@@ -53,7 +53,7 @@ pub enum Hint {
     Independent,
     /// It is to be neither vectorized nor unrolled.
     Final,
-    /// The same, and it counts for more than the code around it, so that its accumulators are the last to be spilled.
+    /// Like `Final`, and its back edge has a high branch weight, so that its accumulators are the last to be spilled.
     Hot,
 }
 
@@ -64,8 +64,8 @@ pub struct Threaded {
     pub scheduling: Scheduling,
     /// The body runs once for each thread's chunk of iterations: from the loop's variable to this one.
     pub chunk_last: Option<LocalId>,
-    /// The registers from outside that it only reads. Each worker gets a copy. One that it writes, only one
-    /// thread touches.
+    /// The outer registers that the loop only reads. Each worker gets a copy. An outer register that the loop writes is
+    /// not copied, since only one thread touches it.
     pub copied_registers: Vec<RegisterId>,
     pub may_set_errno: bool,
 }

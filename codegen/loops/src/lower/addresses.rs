@@ -15,8 +15,8 @@ const LEAST_ALIGNED_VECTORS: u32 = 12;
 const CACHE_WAY_BYTES: i128 = 4096;
 const CACHE_WAYS: usize = 8;
 
-/// After how many iterations the vectors of a long innermost loop's first store are aligned. A store
-/// across two cache lines takes several times as long. `placed` fills in the outer loops.
+/// How many iterations to peel from a long innermost loop so that its first store is aligned to a vector. A store
+/// across two cache lines takes several times as long. `placed` substitutes the variables of unrolled outer loops.
 pub fn before_alignment(
     context: Context,
     inner: &For,
@@ -48,7 +48,7 @@ pub fn before_alignment(
 
 /// Whether the lanes of a loop touch elements that no one masked access covers. Each then needs a branch.
 pub fn scatters(context: Context, inner: &For) -> bool {
-    // LLVM spreads a mask over three times its lanes bit by bit.
+    // Stride 3 is left out: LLVM would build the mask for that access one bit at a time.
     let maskable_strides: &[i128] = if context.target.has_avx512 {
         &[-1, 0, 1, 2, 4]
     } else {
@@ -86,8 +86,8 @@ struct Stream<'c> {
     is_written: bool,
 }
 
-/// That the rows which a loop over `jammed` writes and reads at once would evict each other from the cache, so
-/// that it is faster without unroll-and-jam.
+/// The condition under which unroll-and-jam of the loop over `jammed` causes conflict misses: its body walks more rows
+/// than the L1 cache has ways, and the rows that it writes map to one set. The loop is then faster without it.
 pub fn crowds_cache(layout: &Layout, jammed_body: &expanded::Code, jammed: LocalId) -> Cond {
     let innermost = jammed_body.loops().filter(|inner| inner.is_innermost());
     Cond::any(innermost.filter_map(|inner| {

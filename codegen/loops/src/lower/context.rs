@@ -10,7 +10,8 @@ use crate::settings::Target;
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub scop: &'a Scop,
-    /// Places name the arrays of this, which has the temporaries' strides and arrays that the model lacks.
+    /// A `Place` refers to an array of this layout, not of `scop`, which lacks the temporaries' strides and the partial
+    /// results.
     pub layout: &'a Layout,
     pub target: Target,
 }

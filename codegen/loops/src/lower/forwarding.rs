@@ -48,7 +48,8 @@ impl Forwarder<'_> {
             Code::For(inner) if inner.is_innermost() && inner.notes.threads.is_none() => {
                 self.visit_innermost(*inner, known)
             }
-            // This tells the rows that jammed copies write from a row that they all read, such as a pivot's.
+            // A jammed loop's bounds can prove that the rows its copies write differ from one that they all read, such
+            // as a pivot row.
             Code::For(inner)
                 if !inner.notes.strip_fits.is_true()
                     && !inner.body.redefines(&inner.notes.strip_fits) =>
@@ -93,7 +94,7 @@ struct Access {
     is_plain: bool,
 }
 
-/// Those to the arrays that `body` writes, in order. LLVM does as well on an array that is only read.
+/// The accesses to the arrays that `body` writes, in order. LLVM itself reuses loads from an array that is only read.
 fn accesses(context: Context, body: &Code) -> Vec<Access> {
     let written = body.written_places().filter_map(Place::array).collect_vec();
     let mut accesses = Vec::new();
@@ -144,7 +145,7 @@ impl Accesses {
         })
     }
 
-    /// The last access before position `end` that leaves the value of `place` at hand until then.
+    /// The position of the last access to `place` before `end`, unless a store in between may change the element.
     fn source(&self, end: usize, place: &Place) -> Option<usize> {
         let is_same = |access: &Access| access.is_plain && access.place.is_same_element(place);
         let source = self.list[..end].iter().rposition(is_same)?;
@@ -181,7 +182,7 @@ impl Accesses {
     }
 }
 
-/// The registers that take the place of loads. The lists run parallel to the accesses.
+/// The registers that take the place of loads. `loaded_from` and `kept_in` have an entry for each access.
 struct Reuse {
     registers: Vec<RegisterId>,
     /// Where a load finds its value instead.

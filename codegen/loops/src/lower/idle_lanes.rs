@@ -69,7 +69,7 @@ pub fn fill(
                 is_float(&argument) && has_idle_lanes
             };
             let has_nan = argument.is_silenced && is_vector(&argument);
-            // A select keeps the mask in a few bits, where many whole vectors would be spilled.
+            // With AVX-512 a select reads a mask register. An `or` needs a vector for each mask, and those would spill.
             let nan = if target.has_avx512 {
                 Fill::SelectedNan
             } else {

@@ -130,7 +130,8 @@ fn has_jammed_scalars(inner: &For) -> bool {
     copies.values().any(|&count| count >= PACKABLE_COPIES)
 }
 
-/// Whether LLVM may be told so. It would then also take guarded loads for safe to make.
+/// Whether the loop may get `llvm.loop.parallel_accesses`. LLVM then also takes conditional loads to be safe to
+/// speculate, so the body must have none.
 fn has_independent_accesses(inner: &For) -> bool {
     let is_certain =
         |node: &Node<Place>| node.guard().is_none() && !matches!(node, Node::Touch { .. });

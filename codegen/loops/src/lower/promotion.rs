@@ -47,7 +47,7 @@ struct Promoter<'a> {
 struct Path {
     /// Holds at that point.
     known: Polyhedron,
-    /// What it takes to get there, as far as that is settled before the loop.
+    /// The loop-invariant conditions for reaching that point.
     needs: Vec<Cond>,
     /// The point is reached whenever `needs` hold.
     is_certain: bool,
@@ -65,7 +65,7 @@ struct Access {
     path: Path,
 }
 
-/// Variables are numbered by depth, so what is known of a number may be about an earlier variable.
+/// `known` without its facts about `var`, which is being redefined. Variables are numbered by depth, so ids are reused.
 fn forgetting(known: &Polyhedron, var: LocalId) -> Polyhedron {
     known.clone().project(&|other| other != Var::Local(var))
 }
@@ -206,7 +206,7 @@ impl Promoter<'_> {
         } else {
             inner.is_innermost() && others.iter().any(|other| other.writes)
         };
-        // The register is loaded wherever any access to the element happens.
+        // The register is loaded under the conditions of `access`, so every other access to the element must have them too.
         let covers = |other: &&Access| {
             let mut needs = access.path.needs.iter();
             needs.all(|need| other.path.needs.contains(need))
@@ -258,7 +258,8 @@ impl Promoter<'_> {
     }
 }
 
-/// Whether `place` is another element for each value of `vars` together. `x[i + j]` is not, for `i` and `j`.
+/// Whether different values of `vars` always give different elements. For `i` and `j`, `x[i][j]` does and `x[i + j]`
+/// does not.
 fn tells_apart(place: &Place, vars: &[LocalId]) -> bool {
     let gives_one = |subscript: &Expr| {
         let used = vars.iter().filter(|&&var| subscript.uses(Var::Local(var)));

@@ -15,7 +15,7 @@ pub struct Replica {
     values: HashMap<Var, Expr>,
     /// Its private versions of the registers that are declared inside those loops.
     pub registers: HashMap<RegisterId, RegisterId>,
-    /// The conditions on which the copies disagree.
+    /// The condition under which this copy runs. It collects the tests on which the copies or their lanes disagree.
     pub active: Cond,
 }
 

@@ -39,7 +39,7 @@ pub fn params(code: &Code, layout: &Layout) -> Vec<ParamId> {
     params.into_iter().sorted().dedup().collect()
 }
 
-/// Those of this very node.
+/// Visits the expressions of `code` itself, not those of its children.
 fn visit_exprs(code: &Code, visit: &mut dyn FnMut(&Expr)) {
     match code {
         Code::Let(_, value) | Code::Set(_, value) => visit(value),
@@ -68,7 +68,7 @@ fn visit_exprs(code: &Code, visit: &mut dyn FnMut(&Expr)) {
     }
 }
 
-/// The registers of `results`, and those that some use finds undeclared.
+/// The registers that live throughout the region: those of `results`, and those used outside any `Declare` of them.
 pub fn outer_registers(code: &Code, results: &[LiveOut]) -> Vec<RegisterId> {
     fn visit(code: &Code, declared: &mut Vec<RegisterId>, free: &mut Vec<RegisterId>) {
         let depth = declared.len();
@@ -119,7 +119,7 @@ pub fn workers_scratch_bytes(code: &Code, layout: &Layout) -> u32 {
     }
 }
 
-/// On x86-64, only `long double` and libm compute there.
+/// Whether the code may use the x87 unit. On x86-64 only `long double`, which is an opaque type, and libm do.
 pub fn may_use_x87(code: &Code, operations: &[Operation]) -> bool {
     let is_foreign = |operation: &Operation| {
         operation.class == OperationClass::Call || operation.sub_region.is_some()

@@ -54,7 +54,8 @@ struct SharedLoop<'l> {
 }
 
 impl Expander<'_> {
-    /// Adds to `code` what gives `value` a variable, unless it is as short as one.
+    /// Appends to `code` a `Let` for `value` and returns its variable. A value that is trivial to compute is returned
+    /// as is.
     fn name(&mut self, value: Expr, code: &mut Vec<Code>) -> Expr {
         if value.size() <= 1 && value.is_linear() {
             return value;
@@ -125,7 +126,8 @@ impl Expander<'_> {
             });
         }
         if inner.step != 1 && first.is_none() {
-            // The copies' steps need not meet, so the loop visits every value.
+            // Strided copies that start at different values may share no iteration. So the loop gets step 1, and each
+            // copy tests for its own values.
             let on_step = Cond::zero((Expr::from(inner.var) - &inner.first).modulo(inner.step));
             let dense = ast::For {
                 step: 1,
@@ -271,7 +273,7 @@ impl Expander<'_> {
         sequential.with_notes(notes).into()
     }
 
-    /// Single vectors, without the lanes that are past `last`.
+    /// A loop of one vector for each iteration, with a mask for the lanes past `last`.
     fn masked_loop(&mut self, shared: &SharedLoop, lanes: u32, first: Expr, last: Expr) -> Code {
         let inner = shared.planned;
         let group = Group {

@@ -24,10 +24,10 @@ pub struct Accumulators<'t> {
 /// One vector of one operand.
 struct HeldVector<'t> {
     operand: &'t Operand,
-    /// Counted from the tile's first, and the variable that has the row's value.
+    /// The row's offset in the tile, and the variable that holds the row itself.
     row_in_tile: i128,
     row: LocalId,
-    /// Counted from the strip's first.
+    /// The column of each lane, counted from the strip's first column.
     columns: Expr,
     register: RegisterId,
 }
@@ -49,7 +49,7 @@ impl<'t> Accumulators<'t> {
     ) -> Self {
         let all = itertools::iproduct!((0..).zip(rows), strip.vectors(), operands);
         let vectors = all
-            // What does not move along the rows is held once.
+            // An operand that is the same in all rows needs registers for only one.
             .filter(|((row_in_tile, _), _, operand)| *row_in_tile == 0 || operand.place.uses(ROW))
             .map(|((row_in_tile, &row), columns, operand)| HeldVector {
                 operand,
@@ -141,7 +141,8 @@ impl<'t> Accumulators<'t> {
                 prefetches.push(Code::Prefetch(place.map(&below)));
             }
         }
-        // Where a tile lies across the array's rows, the next continues each of those.
+        // In a transposed operand, consecutive rows of the tile are adjacent in memory. The next tile then needs a line
+        // for each column.
         let crosswise = self.operands.iter().filter(|operand| {
             layout.is_flat(&operand.place) && layout.is_contiguous(&operand.place, operand.ty, ROW)
         });
@@ -184,8 +185,8 @@ impl<'t> Accumulators<'t> {
         let last_row = if has_rows { strip.height - 1 } else { 0 };
         let along_rows = |body| Code::from(For::new(row, 0, i128::from(last_row), 1, body));
         let along_columns = |body| strip.along_columns(column, operand, body);
-        // A whole tile needs no tests. It is only buffered if it lies across the array's rows, so those are
-        // walked in turn.
+        // A whole tile needs no tests. It is only buffered if its columns are not contiguous, as in a transposed
+        // operand, so the loop over rows goes innermost.
         let at_each_point = |tested, untested| {
             Code::either(
                 self.is_whole_but_not_contiguous(),

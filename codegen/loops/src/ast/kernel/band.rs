@@ -97,7 +97,8 @@ impl<'k> Band<'k> {
         self.limits.iter().filter(|limit| limit.uses(self.depth()))
     }
 
-    /// That the domain has `position`, which is a row, and a column if there are any.
+    /// The condition that `position` is *active*: it meets the domain's constraints that do not involve the depth.
+    /// `position` is a row, and a column if the band has columns.
     pub fn is_active(&self, position: &[Expr]) -> Cond {
         let limits = self.limits_across();
         Cond::all(limits.map(|limit| Cond::non_negative(at_point(limit, position))))

@@ -141,18 +141,19 @@ fn scalar_kernel<'a>(
 struct Edge<'k> {
     kernel: &'k Kernel,
     depths: Span,
-    /// If there are none, this is the empty range after all `depths`.
+    /// The depths that all points of the tile have. If there are none, this is the empty range just after `depths`.
     common: Span,
     /// Zero before the common depths, and one after them.
     phase: LocalId,
-    /// The depths that a phase covers. The other statements still have the common depths to run after them.
+    /// The depths that the edge covers in the current phase. In phase one the main statements start after `common`, and
+    /// the others at its start, since the register tile has not run them.
     main_first: LocalId,
     others_first: LocalId,
     last: LocalId,
 }
 
 impl<'k> Edge<'k> {
-    /// Adds to `code` what names the `common` depths. They count only where the tile `is_usable`.
+    /// Appends to `code` the variables for the ends of `common`. That range is made empty unless `is_usable` holds.
     fn new(
         kernel: &'k Kernel,
         depths: Span,

@@ -15,7 +15,7 @@ use crate::settings::Architecture;
 /// `body` is the main statement's, and `held` are its operands in registers.
 pub fn may_raise(builder: &Builder, band: &Band, body: &[Node<Place>], held: &[Operand]) -> bool {
     let operations = &builder.scop.operations;
-    // Padding repeats the operands of a column that exists, but not its number.
+    // Padding copies the loaded operands of a real column, but a use of the column's index sees a value out of range.
     let counts_columns = body
         .iter()
         .any(|node| matches!(node, Node::Index(expr, _) if expr.uses(COLUMN)));
@@ -36,7 +36,7 @@ fn is_quieted_by_nans(builder: &Builder, body: &[Node<Place>], held: &[Operand])
     let is_accumulator =
         |place: &Place| position(held, place).is_some_and(|index| held[index].is_written);
     let passes_nan_on = |operation: &Operation, operands: usize| {
-        // Elsewhere a fused multiply-add may signal for infinity times zero, whatever its addend is.
+        // Other than on x86-64, a fused multiply-add may signal for infinity times zero even if its addend is a NaN.
         let addend_quiets = matches!(builder.target.architecture, Architecture::X86_64);
         operation.passes_nans_on() && !operation.is_unfused && (addend_quiets || operands < 3)
     };

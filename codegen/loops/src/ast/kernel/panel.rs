@@ -16,12 +16,12 @@ use crate::ast::tree::{Code, For, Planned};
 use crate::layout::Layout;
 use crate::place::Place;
 
-/// More at once would wait for each other, as packing does.
+/// A tile prefetches at most this many depths. A longer burst of prefetches would stall, as packing itself does.
 const MOST_PREFETCHED_DEPTHS: i128 = 64;
 
 pub struct Panel {
     operands: Vec<Operand>,
-    /// The variables that say which depths and which active columns it holds.
+    /// The variables that say which depths and which active columns the panel holds.
     first_depth: LocalId,
     last_depth: LocalId,
     first_column: LocalId,
@@ -61,7 +61,7 @@ impl Panel {
         Some(strip.in_scratch(operand, Expr::from(depth) - strip.first_depth, column))
     }
 
-    /// Adds what `tile` reads.
+    /// Copies into the panel the depths that `tile` reads and the panel lacks.
     pub fn pack(&self, strip: &Strip, tile: &Tile, scope: &Scope) -> Code {
         let [start, depth, column] = scope.unused_locals();
         let next_depth = Expr::from(self.last_depth) + 1;
@@ -92,8 +92,9 @@ impl Panel {
         ])
     }
 
-    /// Asks for `tile`'s share of what the next strip packs. Its lines lie a row of the array apart, so no prefetcher finds
-    /// them, and packing would wait for each. Spread over the strip's tiles, they arrive during the arithmetic.
+    /// Prefetches `tile`'s share of what the next strip packs. Those cache lines are a row of the array apart, so the
+    /// hardware prefetcher misses them, and packing would wait for each. Spread over the strip's tiles, the loads
+    /// overlap with the arithmetic.
     pub fn prefetch_next(
         &self,
         strip: &Strip,

@@ -124,13 +124,13 @@ impl<'k> RegisterTile<'k> {
         Ok(Code::block(code))
     }
 
-    /// Which value of each row factor belongs to a row and a depth.
+    /// The index of a row and a depth in a row factor's part of the scratch buffer.
     fn factor_cell(&self, row_in_tile: i128, depth: LocalId) -> Expr {
         Expr::from(depth) - self.strip.first_depth
             + row_in_tile * i128::from(self.blocks.depth_block)
     }
 
-    /// Also prefetches what the next tile computes them from.
+    /// Computes the row factors of one row and depth, and prefetches their inputs for the next tile.
     fn compute_factors(
         &self,
         layout: &Layout,

@@ -28,7 +28,7 @@ impl Factor {
     }
 }
 
-/// What holds of a node, or of any that it is computed from.
+/// Each flag is set if it holds for a node, or for any node that it is computed from.
 #[derive(Clone, Copy, Default)]
 struct Origin {
     /// It must stay in the innermost loop: it moves along the columns, or does not suit vectors along the depth.
@@ -39,7 +39,7 @@ struct Origin {
 }
 
 impl Origin {
-    /// Apart from the node's operands.
+    /// The flags of `node` alone, without those of its operands.
     fn of(node: &Node<Place>, builder: &Builder) -> Origin {
         let (operations, layout) = (&builder.scop.operations, &builder.placement.layout);
         match node {
@@ -83,7 +83,8 @@ impl Origin {
 }
 
 impl RowFactors {
-    /// Takes room for `cells` values of each from the scratch buffer, which has `bytes` in use.
+    /// Finds the row factors of `body`, and reserves `cells` values for each in the scratch buffer. `bytes` is the part
+    /// of that buffer in use.
     pub fn find(
         builder: &Builder,
         body: &[Node<Place>],
@@ -115,7 +116,7 @@ impl RowFactors {
         RowFactors(found)
     }
 
-    /// Fills `cell` of each, with `placed` giving its row and depth.
+    /// Computes each factor and stores it at index `cell`. `placed` substitutes the row and the depth.
     pub fn compute(
         &self,
         statement: StmtId,
@@ -138,7 +139,8 @@ impl RowFactors {
         Code::Run(Run::new(statement, needed, 1))
     }
 
-    /// The elements that they are computed from, as far as their addresses can be had for any row.
+    /// The elements to prefetch: those that the factors load and that move with the row. Arrays behind a table of
+    /// pointers are left out, since the pointer to a later row may not exist.
     pub fn sources(&self, layout: &Layout, body: &[Node<Place>]) -> Vec<Place> {
         let needed = prune(body, |id, _| self.0.iter().any(|factor| factor.node == id));
         needed
@@ -149,7 +151,7 @@ impl RowFactors {
             .collect()
     }
 
-    /// `body`, loading each from `cell`.
+    /// `body` with each factor replaced by a load of its value at index `cell`.
     pub fn reuse(&self, mut body: Vec<Node<Place>>, cell: &Expr) -> Vec<Node<Place>> {
         for factor in &self.0 {
             body[factor.node.0] = load(factor.place(cell), factor.ty);
