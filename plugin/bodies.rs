@@ -33,7 +33,8 @@ pub fn with_vector_loops(host: &Host, plan: &FunctionPlan, options: &Options) ->
     let taken = settled.flat_map(|(region, _)| region.cfg.blocks.iter().copied());
     let outermost = function.outermost_loops();
     let choices = choose(host, function, options, taken.collect(), outermost);
-    // A region's new code may take a value from within a loop before it, which the vector code would not have left.
+    // A region's new code may use a value that an earlier loop defines. That loop is vectorized only if the value is among
+    // the results of its vector code.
     let inputs: Vec<ValueId> = (plan.planned().flat_map(|(_, versions)| versions))
         .flat_map(|version| version.region.inputs())
         .collect();
@@ -257,7 +258,7 @@ impl Chooser<'_> {
             .plan(&graph, &aliases, &self.machine, options)
             .inspect_err(|why| give_up(why))
             .ok()?;
-        // A region's new code gives its values other names.
+        // The vector code must use no value that a region defines, since the region's new loops bypass that definition.
         let is_in_region = |value: ValueId| {
             function[value]
                 .block

@@ -11,7 +11,7 @@ use crate::outcome::Outcome;
 /// The hungriest of the benchmarks takes about 100,000.
 const FOR_ANY_REGION: u64 = 250_000;
 const FOR_EACH_STATEMENT: u64 = 20_000;
-/// So few add too little to be worth a closer look.
+/// Up to this many statements all count, without asking isl which of them exclude each other.
 const FEW_STATEMENTS: usize = 8;
 /// An operation works on a matrix, so past this its time grows with the square of the parameters.
 const USUAL_PARAMETERS: usize = 16;

@@ -14,7 +14,7 @@ use crate::target::codegen_target;
 
 pub enum Emission {
     Done,
-    /// The function is as it was. The words follow "since it".
+    /// The function is as it was. The text is the cause, worded to follow "since it" in a message.
     Withdrawn(String),
     /// An error has failed the compilation.
     Failed,
@@ -123,7 +123,8 @@ fn site<'a>(
     (region, versions): (&'a Region, &'a [Planned]),
 ) -> Site<'a> {
     let (function, cfg) = (&*plan.detection.function, &region.cfg);
-    // The new loops of another region would pass by what its original ones hold.
+    // An instruction in another planned region does not run when that region takes its new loops, so a deferred fill
+    // cannot rely on it.
     let is_bypassed = |&at: &llvm::ValueId| {
         let mut others = plan
             .planned()

@@ -64,7 +64,7 @@ pub fn hold(host: &Host) -> bool {
     !held.is_empty()
 }
 
-/// At the end of the compilation. Returns whether it has changed the function.
+/// Undoes [`hold`] at the end of the compilation before the link. Returns whether it has changed the function.
 pub fn release(host: &Host) -> bool {
     host.remove_loop_properties(HELD, NO_TRANSFORMATIONS)
 }

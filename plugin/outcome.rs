@@ -155,7 +155,7 @@ impl Planned {
 pub struct RegionPlan {
     pub model: Outcome<Rc<Model>>,
     pub dependences: Outcome<Rc<Dependences>>,
-    /// Its versions, in the order in which they are tried. One for a likely case can get past those obstacles.
+    /// Its versions, in the order in which they are tried. A likely case may have one even if the fields above are errors.
     pub planned: Outcome<Rc<[Planned]>>,
     /// Why the region, as it was detected, has no plan.
     pub declined: Option<Decline>,

@@ -135,7 +135,7 @@ fn finish(planner: Planner, region: &Region, work: Work) -> RegionPlan {
         };
         plan_without_tests(planner, &region)
     };
-    // Single loops are a region only for their fusion, so without it each is just that.
+    // Single loops form a region only in order to be fused. If that is declined, they are reported as single loops.
     let function = &detection.function;
     let are_single = !options.is_forced()
         && region

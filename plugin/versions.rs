@@ -67,8 +67,8 @@ pub fn is_fault(obstacle: &Obstacle) -> bool {
         || matches!(obstacle, Obstacle::Rejected(rejection) if matches!(rejection.reason, Reason::Internal(_)))
 }
 
-/// Whether the check of `planned` fails for a batch of 1. A register kernel would lose its reuse there, and
-/// with that its gain.
+/// Whether a batch of 1 needs a version of its own, since the check of `planned` fails for it. A plan with a register
+/// kernel gets none: the kernel would lose its reuse there, and with that its gain.
 fn needs_batch(planned: &Planned, batch: FixedParam) -> bool {
     let ids = (0..planned.model.scop.params.len()).map(ParamId);
     let mut ids = ids.filter(|&id| planned.region.param_value(id) == Some(batch.value));

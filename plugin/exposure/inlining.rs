@@ -34,8 +34,8 @@ struct Inliner<'a> {
     trials_left: Cell<usize>,
 }
 
-/// Whether a call within `depth` loops is worth a trial. Most code that loops call follows pointers and takes decisions, and
-/// must cost none. Integer code counts if it has about one test before each loop and one at its end.
+/// Whether a call within `depth` loops is worth a trial. Most callees chase pointers and branch, and must not cost one.
+/// Integer code qualifies only if its branches are about one guard and one latch for each loop.
 extern "C" fn is_promising(expansion: &Expansion, depth: u32) -> bool {
     let is_regular = expansion.loops > 0 && expansion.branches <= 2 * expansion.loops + 1;
     (expansion.has_floats || is_regular) && (depth > 0 || expansion.loop_depth > 1)
@@ -101,7 +101,8 @@ impl Inliner<'_> {
         (!lory_analysis::stands_in_fused_sum(self.function, at)).then_some(Call { at, expansion })
     }
 
-    /// Nothing if there is none, or one must stay that no model can hold.
+    /// The inlinable calls in loop `id`. Nothing if none is promising, if they are too large together, or if another call
+    /// can be neither inlined nor modelled.
     fn all_calls(&self, id: NaturalLoopId) -> Option<Vec<Call>> {
         let (function, mut calls) = (self.function, Vec::new());
         let values = function[id]

@@ -30,7 +30,7 @@ pub fn expose(host: &Host, options: &Options) -> bool {
         })
 }
 
-/// Leaves word on a loop, for its verdict.
+/// Adds `property` to the metadata of the loops at `headers`, so that their remarks can say what exposure did.
 fn mark(host: &Host, headers: &[BlockHandle], property: &str) {
     let function = host.read();
     let ir = Editor::new(host, &function);

@@ -36,7 +36,7 @@ pub struct Subject {
 pub(super) struct SiteDescription {
     /// A `Probe`.
     pub text: String,
-    /// Those whose trip counts it records, each after its nest.
+    /// The loops whose trip counts it records, each as `(nest, loop)`.
     pub loops: Vec<(NaturalLoopId, NaturalLoopId)>,
 }
 

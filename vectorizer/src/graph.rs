@@ -1,7 +1,10 @@
 //! A loop's body as a data-flow graph, in which branches have become masks.
 //!
 //! ```text
-//! if (x[i] > 0) y[i] = 1 / x[i];     1 = load x[i]    2 = 1 > 0    3 = 1 / 1, guard 2    4 = store y[i], 3, guard 2
+//! if (x[i] > 0)           %1 = load x[i]
+//!   y[i] = 1 / x[i];      %2 = %1 > 0
+//!                         %3 = 1 / %1        guard %2
+//!                         store y[i], %3     guard %2
 //! ```
 //!
 //! A node has a value and an effect only where its guard holds. Masks are the exception: they are false elsewhere.
@@ -49,7 +52,7 @@ pub enum Op {
     /// An address or a 64-bit integer. The variables are nodes, and its operands.
     Polynomial(Expr),
     Select,
-    /// The second operand may be poison where the first is false.
+    /// Logical and. The second operand may be poison where the first is false.
     Both,
     Either,
     Not,
@@ -58,13 +61,13 @@ pub enum Op {
     Load(Access),
     /// To an address, of a value.
     Store(Access),
-    /// The first operand in its loop's first iteration, and then the second's value from the iteration before.
+    /// A header phi: the first operand in its loop's first iteration, then the second's value from the iteration before.
     Carried,
     /// The lanes that run this iteration of an inner loop.
     Active(LoopId),
     /// Stands for a whole inner loop. Its operand has the lanes that go on to the next iteration.
     Loop(LoopId),
-    /// The first operand, as each lane last had it in the `Loop` that is the second.
+    /// An LCSSA phi: the first operand as each lane had it on leaving the inner loop. The second is that `Loop`.
     Final,
     /// The vector loop is left unless the operand holds.
     Exit {
@@ -336,7 +339,7 @@ impl Graph {
         }
     }
 
-    /// `mask`, and then the masks that it is a part of.
+    /// `mask`, and then the masks of the enclosing branches, innermost first. A nested mask is `Both(outer, test)`.
     pub fn masks_around(&self, mask: Option<NodeId>) -> impl Iterator<Item = NodeId> {
         std::iter::successors(mask, |&mask| {
             (self[mask].op == Op::Both).then(|| self[mask].operands[0])
@@ -379,7 +382,7 @@ impl Graph {
         found
     }
 
-    /// The nodes that an iteration runs for their own sake.
+    /// The roots of liveness: stores, calls that may set `errno`, the phis' next values, and the loop's results.
     pub fn outputs(&self) -> impl Iterator<Item = NodeId> {
         let has_effect = |&id: &NodeId| matches!(self[id].op, Op::Store(_)) || self.sets_errno(id);
         (self.ids().filter(has_effect))

@@ -36,9 +36,10 @@ use self::variance::Variance;
 const MAX_LANES: u32 = 32;
 /// A wider vector leaves more iterations to scalar code, so it must be quicker by this factor.
 const LEAST_GAIN_OF_WIDTH: f64 = 1.1;
-/// No wider vector makes a gain of less than this.
+/// Wider vectors are not tried once a width gains less than this.
 const LEAST_GAIN_TO_WIDEN: f64 = 1.05;
-/// The price knows the latency of recurrences alone. A second register also hides that of other long chains.
+/// Replaces `LEAST_GAIN_OF_WIDTH` for a second register in a body with long chains. It is below one because that
+/// register hides latency, which the price counts only for recurrences.
 const LEAST_GAIN_OF_SECOND_CHAIN: f64 = 0.95;
 /// A body of up to so many nodes gets a second, narrower loop for the iterations that are left.
 const MAX_NODES_OF_TWO_WIDTHS: usize = 200;
@@ -86,18 +87,18 @@ pub struct VectorLoop {
     pub lanes: u32,
     /// What it does, as a remark words it.
     pub phrases: Vec<&'static str>,
-    /// What a run needs, likewise.
+    /// What the run-time check requires, as a remark words it.
     pub assumptions: Vec<&'static str>,
     /// Of one iteration, in scalar code.
     pub source_cycles: f64,
     /// The predicted speedup over scalar code, in a long run.
     pub gain: f64,
-    /// That of LLVM's vectorizer, if it can tell the accesses apart.
+    /// The predicted speedup from LLVM's vectorizer, provided that its dependence analysis accepts the loop.
     pub llvm_gain: f64,
-    /// All its accesses are side by side or the same, none has a mask, and few may overlap. LLVM's vectorizer finds such a loop worth its
-    /// while.
+    /// It has no borders, all accesses are unmasked and consecutive or uniform, and few arrays may alias. LLVM's
+    /// vectorizer can be expected to take such a loop.
     pub is_plain: bool,
-    /// Some are not unrolled.
+    /// Inner loops remain after the short ones are unrolled.
     pub has_inner_loops: bool,
 }
 
@@ -151,7 +152,8 @@ impl Analysis {
             .filter_map(|&id| Some((graph[id].access()?.instruction, graph.address(id))))
     }
 
-    /// Whether an iteration that runs twice leaves the same, and does not take long.
+    /// Whether iterations are idempotent and make no call that may set `errno`. The last vector may then overlap the one
+    /// before it, which saves a remainder loop.
     fn can_repeat_iterations(&self) -> bool {
         let (graph, memory) = (&self.body.graph, &self.memory);
         let is_updated = |id: NodeId| matches!(graph[id].op, Op::Load(_)) && memory.is_written(id);
@@ -164,8 +166,10 @@ impl Analysis {
         (self.live.iter().copied()).filter(|&id| self.body.graph.sets_errno(id))
     }
 
-    /// A call that is the same in all lanes is made once for them, out of order with the other calls. If it fails, it does
-    /// so in every iteration. So one more iteration of the source's own loop leaves `errno` as the source would.
+    /// Whether the last iteration of each run is left to the source's loop, for the sake of `errno`.
+    ///
+    /// A uniform call is made once for all lanes, out of order with the other calls. If it fails, it does so in every
+    /// iteration of the run. So the last iteration, run in the source's order, leaves `errno` as the source would.
     fn leaves_last_iteration(&self) -> bool {
         self.errno_calls().count() > 1 && self.errno_calls().any(|call| !self.variance.varies(call))
     }
@@ -373,7 +377,7 @@ impl Planner<'_> {
     }
 }
 
-/// Whether LLVM's vectorizer has a form for all but the accesses.
+/// Whether LLVM's vectorizer could handle every operation and recurrence. Memory accesses are not considered.
 fn llvm_has_form(analysis: &Analysis, schedule: &Schedule) -> bool {
     let graph = &analysis.body.graph;
     schedule.all_steps().all(|step| match step {

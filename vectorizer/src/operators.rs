@@ -19,7 +19,7 @@ pub enum Arithmetic {
     SMax,
     UMin,
     UMax,
-    /// Unsigned, as is the next.
+    /// Both saturating operations are unsigned.
     SaturatingAdd,
     SaturatingMul,
     FloatAdd,

@@ -339,8 +339,8 @@ pub fn cycles_lost_by_llvm(analysis: &Analysis, schedule: &Schedule) -> f64 {
     (instructions.sum::<f64>() + 3.0 * analysis.body.choices as f64) / INSTRUCTIONS
 }
 
-/// What each iteration may cost beyond its instructions. Updates in order wait for their addresses to leave the vector, and masked
-/// structures are shuffled whole even if the source would have skipped nearly all.
+/// What each iteration may cost beyond its instructions. Updates in order wait for their addresses to be extracted from
+/// a vector, and masked structures are shuffled whole even if the source would have skipped nearly all.
 pub fn cycles_at_risk(analysis: &Analysis, schedule: &Schedule) -> f64 {
     let graph = &analysis.body.graph;
     let risks = schedule.steps[&VECTOR_LOOP].iter().map(|step| match step {

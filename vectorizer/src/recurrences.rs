@@ -7,7 +7,7 @@ use lory_scop::{OperationClass, ReductionOperator};
 use crate::graph::{Graph, NodeId, Op};
 use crate::operators::Arithmetic;
 
-/// The operator by which `cycle` gathers values in any order, if it does. Each lane then has a partial result.
+/// The phi and the operator of `cycle`, if it is a reduction that may be reassociated. Each lane then has a partial result.
 pub fn reduction(
     graph: &Graph,
     live: &BTreeSet<NodeId>,

@@ -225,7 +225,8 @@ impl Scheduler<'_> {
                 }
             }
         }
-        // The last call that fails decides `errno`. All square roots that fail give the same.
+        // The last call that fails decides `errno`, so the varying calls are tied into a cycle, which runs lane by lane.
+        // Square roots alone need no order, since all set `EDOM`. For uniform calls, see `leaves_last_iteration`.
         let varies = |&id: &NodeId| self.analysis.variance.varies(id);
         let calls = self.analysis.errno_calls().filter(varies).collect_vec();
         let is_sqrt = |&id: &NodeId| graph.operation(id).is_some_and(|call| call.is_libm_sqrt);

@@ -1,4 +1,5 @@
-//! Which values differ between lanes. The others stay scalars, and a branch on one stays a branch.
+//! Divergence analysis: which values differ between lanes. The others are *uniform*: they stay scalars, and a branch on
+//! one stays a branch. A call with uniform operands and a uniform guard is uniform even if it may set `errno`.
 
 use crate::graph::{Graph, NodeId, Op, VECTOR_LOOP};
 use crate::memory::Memory;

@@ -5,7 +5,7 @@ use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
 use crate::{Function, Host, NaturalLoopId, ValueId, ffi};
 
-/// Of one load or store of a vector that is not plain.
+/// The cost of one vector load or store that is masked, scalarized or interleaved.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AccessCosts {

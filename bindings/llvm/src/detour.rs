@@ -16,7 +16,7 @@ pub struct Detour<'ir> {
     pub finish: Option<Block<'ir>>,
     /// A stack slot for each value of the loop that is used after that exit.
     pub results: Vec<(ValueId, Value<'ir>)>,
-    /// A copy of one iteration goes between these, which reads and sets the states.
+    /// A copy of the loop's body is placed between these two blocks. It runs one iteration, and updates the states.
     pub iteration: Option<[Block<'ir>; 2]>,
 }
 

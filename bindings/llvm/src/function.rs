@@ -126,7 +126,7 @@ pub struct Fusion {
 pub enum Opcode {
     Argument(usize),
     ConstantInt(i64),
-    /// A `float` or `double`, with the length of its significand from the first one to the last.
+    /// A `float` or `double`, with the length of its significand from the highest set bit to the lowest.
     ConstantFloat {
         significant_bits: u32,
     },

@@ -48,7 +48,7 @@ impl Host {
         is_inlinable.then_some(found)
     }
 
-    /// Whether `accepts` does so for any [`Host::expansion`], given the number of loops around the call. It must not panic.
+    /// Whether `accepts` holds for the [`Host::expansion`] and the loop depth of any call. `accepts` must not panic.
     pub fn has_expansion(
         &self,
         limit: u32,

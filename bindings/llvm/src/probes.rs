@@ -207,14 +207,14 @@ impl<'ir> Editor<'ir> {
     }
 
     /// The address of this thread's copy of a variable that starts as zero, and that all modules
-    /// share. It is at a fixed distance from the thread pointer, in shared libraries too.
+    /// share.
     pub fn shared_thread_local(&self, name: &str, ty: Type<'ir>) -> Value<'ir> {
         self.pending.borrow_mut().uses_libraries = true;
         let global = self.module.get_global(name).unwrap_or_else(|| {
             let global = self.module.add_global(ty, None, name);
             global.set_linkage(Linkage::WeakODR);
             global.set_initializer(&ty.const_zero());
-            // LLVM picks a faster model where it may. In a library, that could keep `dlopen` from loading it.
+            // LLVM relaxes this model where it may. Asking for initial-exec could keep `dlopen` from loading a library.
             global.set_thread_local_mode(Some(ThreadLocalMode::GeneralDynamicTLSModel));
             global
         });

@@ -9,7 +9,8 @@ const LEAST_RADIX: u32 = 4;
 /// A shorter loop does not repay the divisions that find its whole rows.
 const LEAST_LENGTH: u32 = 24;
 
-/// An instruction whose value is the number that some neighbouring digits of a counter spell. Digit 0 is the highest.
+/// An instruction whose value is the digits `first..=last` of a mixed-radix counter. Digit 0 is the highest: for
+/// `t = (i * m + j) * n + k`, `t / n` is the digits 0 to 1, and `t % n` is digit 2.
 #[derive(Clone, Copy, Debug)]
 pub struct Digits {
     pub value: ValueId,

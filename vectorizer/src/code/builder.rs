@@ -1,5 +1,5 @@
-//! Appends instructions. It shares equal ones, folds what the price should not count, and spreads a scalar that
-//! meets a vector.
+//! Builds a [`Program`]. Equal pure instructions are shared and trivial ones folded, so that the price does not count
+//! what LLVM would remove. A scalar operand of a vector operation is splatted.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,11 +16,11 @@ type Key = (Op, Vec<Value>, ValueType);
 pub struct Builder {
     pub program: Program,
     shared: HashMap<Key, Value>,
-    /// In the order in which they were added.
+    /// The keys of `shared`, oldest first, so that closing a scope can forget those added within it.
     keys: Vec<Key>,
     account: AccountId,
     frequency: f64,
-    /// On a target without registers for masks, the floating-point type that they are as wide as.
+    /// On a target without mask registers, the floating-point type whose width each lane of a mask has.
     pub mask_element: Option<Type>,
     /// The variables that hold masks as that type, and the masks that come from them.
     masks: Vec<Variable>,
@@ -32,9 +32,9 @@ pub struct Builder {
 pub enum Odds {
     Rare,
     Even,
-    /// As far as its price goes. LLVM is left to guess.
+    /// Priced as always taken. LLVM gets no branch weights.
     Always,
-    /// The same for never.
+    /// Priced as never taken. LLVM gets no branch weights.
     Unpriced,
 }
 
@@ -483,7 +483,7 @@ impl Builder {
         }
     }
 
-    /// Ends it. Returns `values` for the code after it, where they are zero if it was skipped.
+    /// Ends `branch`. Returns `values` as the code after it sees them: zero if the branch was skipped.
     pub fn close_branch(&mut self, branch: Branch, values: &[Value]) -> Vec<Value> {
         let variables: Vec<Variable> = values
             .iter()
@@ -569,7 +569,7 @@ impl Builder {
         self.close_loop(open, goes_on);
     }
 
-    /// For address arithmetic, which the back end folds into the accesses.
+    /// Leaves what `build` adds out of the price: address arithmetic and the like, which the back end folds away.
     pub fn unpriced<T>(&mut self, build: impl FnOnce(&mut Builder) -> T) -> T {
         let frequency = std::mem::replace(&mut self.frequency, 0.0);
         let result = build(self);

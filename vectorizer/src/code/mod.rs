@@ -28,12 +28,12 @@ pub struct ValueType {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// Dead code has been here.
+    /// Stands in for a dead instruction, so that the others keep their indices.
     Nothing,
     Input(IrValue),
     /// The bits of a scalar.
     Constant(i64),
-    /// This number, the next, and so on.
+    /// The constant vector `<n, n + 1, n + 2, ...>`.
     LaneNumbers(u32),
     /// The fewest iterations for which a run repays its check. Only the price can tell, so it becomes a constant last.
     ShortestRun,
@@ -74,12 +74,12 @@ pub enum Op {
     Set(Variable),
     /// The address of so many bytes on the stack.
     Buffer(u32),
-    /// The same, at an address that LLVM cannot see through.
+    /// A stack buffer that inactive lanes load from or store to. Its address is opaque to LLVM.
     Spare {
         bytes: u32,
         is_zeroed: bool,
     },
-    /// From the heap. Goes to the label if there are none.
+    /// Allocates as many bytes on the heap as the operand says. Goes to the label if that fails.
     Allocate(Label),
     Free,
     ErrnoAddress,
@@ -94,7 +94,7 @@ pub enum Op {
         weights: Option<(u32, u32)>,
         is_latch: bool,
     },
-    /// Runs one iteration of the source's loop, from the states' variables to them. It may take any exit.
+    /// Runs one iteration of the source's loop, which reads and updates the states' variables. It may take any exit.
     ScalarIteration,
     /// Goes on in the source's loop, from the states' variables.
     Resume,
@@ -131,7 +131,7 @@ pub(crate) enum Repeats {
     Every(u32),
 }
 
-/// Starts with the states' variables set to what the source's loop starts with.
+/// The check and the vector loops of one source loop. On entry, the variables of `states` hold the phis' initial values.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub instructions: Vec<Instruction>,

@@ -63,7 +63,7 @@ impl Builder {
         self.reduced(operator, joined)
     }
 
-    /// Of a power of two of vectors of one length.
+    /// The `vectors` have one length, and their number is a power of two.
     pub fn concatenation(&mut self, vectors: &[Value]) -> Value {
         if let [only] = vectors {
             return *only;

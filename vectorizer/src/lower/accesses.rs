@@ -1,6 +1,6 @@
 //! Loads and stores. Adjacent fields of each lane's structure move together, and shuffles sort them into vectors.
 //!
-//! A lane that is off and has an access of its own is pointed at a spare buffer, so no branch depends on the mask.
+//! Where a masked access is scalarized, inactive lanes get the address of a spare buffer, so no lane needs a branch.
 
 use itertools::Itertools;
 use lory_scop::Type;
@@ -69,7 +69,7 @@ impl Run<'_> {
 }
 
 impl Strip<'_> {
-    /// Whether `access` loads elements that lie near each other.
+    /// Whether `access` is a load with a constant stride between the lanes, as opposed to a store or a gather.
     pub fn is_one_load(&self, access: NodeId) -> bool {
         let (analysis, cluster) = (
             self.context.analysis,
@@ -200,8 +200,8 @@ impl Strip<'_> {
         self.load(run)
     }
 
-    /// Whether the lanes' indices follow each other, for an access through a list of them. In a table of neighbours or
-    /// of a region's cells most do.
+    /// For an unmasked access `x[table[i]]`, a run-time test that the lanes' indices are consecutive, as most are in a
+    /// mesh's table of neighbours or cells. Nothing for any other access.
     fn are_indices_consecutive(&mut self, run: &Run) -> Option<Value> {
         let (graph, memory) = (self.graph, &self.context.analysis.memory);
         let cluster = memory.cluster_of(run.fields[0]);
@@ -244,7 +244,7 @@ impl Strip<'_> {
         Some(self.code.binary(Arithmetic::And, all, rises))
     }
 
-    /// The price is that of the access lane by lane.
+    /// Branches between one vector access and an access for each lane. Only the second is priced.
     fn whole_or_by_lane(&mut self, run: Run, are_consecutive: Value) -> Vec<Value> {
         let is_load = !self.context.analysis.memory.references[&run.fields[0]].writes;
         let (element, lanes) = (run.element, self.lanes);

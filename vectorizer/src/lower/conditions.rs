@@ -69,7 +69,7 @@ pub fn lifetime(
     }
 }
 
-/// How often a loop goes on, and whether that is exact.
+/// The backedge-taken count by `test`, and whether it is exact and not just a lower bound.
 pub fn repetitions(
     code: &mut Builder,
     invariants: &mut Invariants,

@@ -1,5 +1,6 @@
-//! Some vector code loses on data that the price does not expect: a maximum of rising numbers, or an inner loop in which one
-//! lane outlasts the others. Such a loop keeps count at run time, and hands over to the source's loop once it has lost too much.
+//! Some vector code loses on data that the price does not expect: a maximum of rising numbers, or an inner loop in which
+//! one lane outlasts the others. Such a loop counts its gains and losses at run time, and hands over to the source's
+//! loop once it has lost too much.
 
 use lory_scop::Type;
 
@@ -10,14 +11,14 @@ use crate::graph::{NodeId, Op, VECTOR_LOOP};
 use crate::operators::{Arithmetic, Cast, Predicate, Signedness};
 use crate::schedule::Step;
 
-/// A loop may owe its largest expense so many times. The first strips of a maximum always change it.
+/// A loop may go into debt by this many times its largest single loss, since the first strips always change a maximum.
 const OVERDRAFT: i128 = 4;
-/// What a strip in order loses, for the mispredicted branch and for each lane of each node.
+/// What a `Step::Picks` loses when it has to run lane by lane: a mispredicted branch, and each node in each lane.
 const MISPREDICTION_CYCLES: f64 = 15.0;
 const CYCLES_PER_LANE_AND_NODE: f64 = 1.0;
 /// The share of the source's cycles that a strip is sure to save otherwise.
 const SAVED_SHARE: f64 = 0.4;
-/// An inner loop breaks even with so many lanes on in each register, as a fraction.
+/// An inner loop breaks even with this many active lanes in each register: a numerator and a denominator.
 const LEAST_BUSY_LANES: [u32; 2] = [3, 2];
 
 #[derive(Clone, Copy)]
@@ -26,7 +27,7 @@ struct Balance {
     overdraft: Variable,
 }
 
-/// Lasts from the entry of the loop to its exit.
+/// What the vector code has saved, less what it has lost, since the loop was entered. Below zero, the source takes over.
 #[derive(Clone, Copy, Default)]
 pub struct Credit {
     /// In cycles.

@@ -1,8 +1,8 @@
 //! A loop within the vector loop runs once for all lanes. Where they differ in their numbers of iterations, it runs
 //! under a mask until none is left.
 //!
-//! That mask changes behind a branch, in the few iterations in which a lane leaves. In the others the processor then
-//! need not wait for the test of an exit before it goes on with the arithmetic that the mask silences.
+//! The mask is updated behind a branch, which is taken only in the few iterations in which a lane leaves. So the masked
+//! arithmetic has no data dependence on the exit tests, and the processor can run ahead of them.
 
 use itertools::Itertools;
 use lory_scop::{LoopId, Type};
@@ -13,7 +13,7 @@ use crate::graph::{NodeId, Op};
 use crate::operators::{Arithmetic, Cast};
 use crate::price;
 
-/// A count that wraps only misleads the credit.
+/// The type of each lane's trip count. It may wrap, since it only feeds the heuristic in `credit`.
 const TRIPS: Type = Type::Int(32);
 
 /// The nodes that make up a loop's control.

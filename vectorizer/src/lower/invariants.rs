@@ -26,7 +26,7 @@ impl<'a> Invariants<'a> {
         }
     }
 
-    /// Builds it if this is its first use, so that must be in code which all later code comes through.
+    /// The value of the invariant `id`. It is built at its first use, which must therefore dominate all later ones.
     pub fn node(&mut self, code: &mut Builder, id: NodeId) -> Value {
         if let Some(&known) = self.values.get(&id) {
             return known;
@@ -72,7 +72,7 @@ impl<'a> Invariants<'a> {
         value
     }
 
-    /// A pointer in it counts as its address.
+    /// `expr` as a 64-bit integer. A pointer among its variables counts as its address.
     pub fn number(&mut self, code: &mut Builder, expr: &Expr) -> Value {
         let mut sum = code.number(0);
         for term in expr.terms() {

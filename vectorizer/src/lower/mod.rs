@@ -59,7 +59,7 @@ pub struct Plan<'a> {
     pub machine: &'a Machine,
     /// The lanes of the vector loop.
     pub lanes: u32,
-    /// Those of a second one for what that leaves, or else the same.
+    /// The lanes of a second, narrower loop for the remainder. Equal to `lanes` if there is none.
     pub narrowest: u32,
     /// See [`Builder::mask_element`].
     pub mask_element: Option<Type>,
@@ -196,7 +196,7 @@ fn run_length(
         code.require(is_long, resume);
         left
     };
-    // A short loop is sent on by the first test, unless that needs a value which may fault.
+    // The trip count is tested first, so that a short loop resumes at once, unless computing the count may fault.
     let test = body.latch.as_ref().map(|latch| &latch.test);
     let can_be_first = test.is_some_and(|test| {
         let is_safe = |&id: &NodeId| {
@@ -272,7 +272,7 @@ fn check<'a>(
     (context, heap)
 }
 
-/// Returns how many iterations they have run.
+/// Builds the vector loop, and the narrower one if there is one. Returns how many iterations they have run.
 fn vector_loops(
     code: &mut Builder,
     context: &Context,

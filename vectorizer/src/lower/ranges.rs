@@ -18,7 +18,7 @@ use crate::specialize::Unwrapped;
 
 /// A range that has a real access and is shorter than this cannot wrap, as signed numbers.
 const MAX_LENGTH: i128 = 1 << 52;
-/// No run is long enough for a smaller stride to reach that.
+/// With a stride of at most this, no run is long enough for its range to reach `MAX_LENGTH`.
 const MAX_SAFE_STRIDE: i128 = 1 << 16;
 
 /// The first address, and the one after the last.
@@ -142,7 +142,7 @@ impl<'a, 'g> Ranges<'a, 'g> {
         }
     }
 
-    /// Of the cluster's addresses, where each of its variables and the iteration are zero.
+    /// The cluster's address, as an integer, where the iteration and all its variables are zero.
     pub fn origin(&mut self, cluster: ClusterId) -> Value {
         let analysis = self.context.analysis;
         let changes = |var: Var| !analysis.body.graph[NodeId::of_var(var)].is_invariant();
@@ -152,7 +152,7 @@ impl<'a, 'g> Ranges<'a, 'g> {
         self.invariants.number(self.code, &fixed)
     }
 
-    /// Of `clusters`, in the first `iterations` of the run.
+    /// A range that holds all that `clusters` touch in the first `iterations` of the run.
     pub fn hull(&mut self, clusters: &[ClusterId], iterations: Value) -> Range {
         let ranges = clusters.iter().map(|&id| {
             let cluster = &self.context.analysis.memory.clusters[id];
@@ -172,7 +172,7 @@ impl<'a, 'g> Ranges<'a, 'g> {
         })
     }
 
-    /// The bytes `span` from `origin`, as `variables` of the cluster and the first `iterations` move them.
+    /// The range that the bytes `origin + span` sweep, over the bounds of `variables` and the run's first `iterations`.
     pub fn reach(
         &mut self,
         id: ClusterId,

@@ -55,7 +55,7 @@ impl Context<'_> {
     }
 }
 
-/// Nothing for an operator that may as well start from the first value in each lane.
+/// The bits of the operator's identity. Nothing for an idempotent operator: every lane starts from the initial value.
 fn identity(operator: Arithmetic, ty: Type) -> Option<i64> {
     let float = |value: f32| match ty {
         Type::Float(32) => value.to_bits().into(),
@@ -88,7 +88,7 @@ impl Strip<'_> {
         }
     }
 
-    /// A value of the iteration before, which does not depend on its own past.
+    /// A first-order recurrence: the last lane of the previous strip's vector, then all but the last of this strip's.
     pub fn shifted(&mut self, carried: NodeId) -> Value {
         let next = self
             .code

@@ -1,7 +1,8 @@
 //! A copy of each scratch array for each lane, with the lanes' copies of an element side by side.
 //!
-//! A shared one is touched alike by every iteration. So one *dry run* of its addresses shows whether any element is
-//! read before it is written. Such an element must never be written, and all copies start with its value.
+//! Every iteration accesses the same elements of a `Scratch::Shared` array, in the same order. So a *dry run* of one
+//! iteration, which computes only addresses and guards, finds the elements that are read before they are written. The
+//! check fails if such an element is then written. Otherwise all its copies start with its value.
 
 use itertools::Itertools;
 use lory_scop::Type;

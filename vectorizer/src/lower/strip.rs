@@ -34,15 +34,15 @@ pub struct Strip<'a> {
     defined: Vec<NodeId>,
     /// The masks that have some lane on here.
     pub busy: Vec<NodeId>,
-    /// The values that raise no exception where this guard fails: they are NaNs there, or cannot be had.
+    /// Values that are safe operands under a guard: where it fails they are quiet NaNs, or are not computed at all.
     pub silenced: HashMap<Value, NodeId>,
     /// For a value and a guard, the same value with zeros where the guard fails.
     zeroed: HashMap<(Value, NodeId), Value>,
-    /// For each value of the iteration before, the vector that the strip before has made.
+    /// For each first-order recurrence, the vector of its next values from the previous strip.
     pub earlier: HashMap<NodeId, Value>,
     /// For each mask of the lanes that pass an exit of an inner loop: whether any has left in this iteration.
     pub stayers: HashMap<NodeId, Variable>,
-    /// Kept by the strips of the vector loops alone.
+    /// Empty except in the vector loops themselves: scans and dry runs keep no count.
     pub credit: Credit,
     /// Sees each step first, and returns whether it has built something in its place.
     pub interceptor: Option<&'a Hook<'a, Step, bool>>,
@@ -177,7 +177,7 @@ impl<'a> Strip<'a> {
         self.steps(&steps.cloned().collect_vec(), inside);
     }
 
-    /// Puts each row of steps that share a mask within `inside` under one test.
+    /// Builds `steps` under the mask `inside`. Consecutive steps that share a narrower mask share one branch on it.
     pub fn steps(&mut self, mut steps: &[Step], inside: Option<NodeId>) {
         let graph = self.graph;
         while let Some(step) = steps.first() {
@@ -321,7 +321,8 @@ impl<'a> Strip<'a> {
         self.code.add(first, lanes)
     }
 
-    /// Picks among the values that a comparison has been given, so that the two still make a minimum or maximum.
+    /// Where a masked comparison has had its operands zeroed in inactive lanes, selects between those zeroed values.
+    /// LLVM can then still match the comparison and the select as a minimum or maximum.
     fn guarded_select(&mut self, id: NodeId) -> Value {
         let node = &self.graph[id];
         let [condition, then, otherwise] = [0, 1, 2].map(|at| self.value(node.operands[at]));

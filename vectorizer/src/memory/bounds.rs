@@ -22,7 +22,8 @@ pub enum Bound {
     Counted(LoopId),
     /// The variable is this value, perhaps extended.
     Scanned(NodeId, Signedness),
-    /// It is what the first was in the iteration before, or at first the second. GVN makes that of `t[i]` beside `t[i + 1]`.
+    /// The variable is a phi, given as `[next, initial]`, and `next` is scanned. GVN turns `t[i]` into such a phi where the
+    /// loop also loads `t[i + 1]`.
     Earlier([NodeId; 2], Signedness),
 }
 

@@ -37,7 +37,8 @@ pub struct Family {
 
 pub struct Dependences {
     lanes: u32,
-    /// Those that are written. A run keeps each apart from its array's other clusters.
+    /// The groups of clusters with one array and one stride, at least one of them written. The run-time check keeps what
+    /// each group writes apart from the array's other clusters.
     pub families: Vec<Family>,
     /// Written arrays that are indexed by data, so that any two accesses may meet.
     unordered: Vec<ArrayId>,
@@ -95,7 +96,7 @@ impl Dependences {
         })
     }
 
-    /// Nothing if they never meet, once the run-time check has passed. They may be the same.
+    /// Nothing if the two accesses are independent once the run-time check has passed. They may be the same access.
     pub fn between(&self, graph: &Graph, memory: &Memory, pair: [NodeId; 2]) -> Option<Dependence> {
         let [a, b] = pair.map(|id| memory.references[&id]);
         let cluster = &memory.clusters[a.cluster];

@@ -21,7 +21,7 @@ index_type!(ClusterId => Cluster);
 const MAX_LOCAL_BYTES: u32 = 2048;
 /// Keeps the length of a range far from overflow.
 const MAX_OFFSET: u128 = 1 << 40;
-/// An address between two that are both accessed exists too, if they are no further apart.
+/// An address between two accessed ones cannot fault if those are at most a page apart.
 const PAGE_BYTES: i128 = 4096;
 
 #[derive(Clone, Copy, Debug)]
@@ -320,7 +320,7 @@ impl Memory {
             .iter()
             .filter(|member| counts(self.references[member]));
         let mut guards: BTreeSet<_> = members.map(|&member| graph[member].site.guard).collect();
-        // Two guards that differ in one test together make up the guard around them.
+        // Accesses under both `around && test` and `around && !test` count as one under `around`.
         let parts = |guard: NodeId| match (&graph[guard].op, &graph[guard].operands[..]) {
             (Op::Both, &[around, test]) => (Some(around), test),
             _ => (None, guard),

@@ -197,7 +197,8 @@ impl Planner<'_> {
     }
 }
 
-/// As where a loop updates one field of a structure, and has loaded those on both sides of it.
+/// Whether the arrays' ranges always overlap, so that the check could never pass. That happens where a loop stores to one
+/// field of a structure, and the loads of the fields on both sides of it are hoisted.
 fn is_certain_overlap(memory: &Memory, arrays: [ArrayId; 2]) -> bool {
     let [a, b] = arrays.map(|array| {
         memory.arrays[array]
@@ -209,7 +210,8 @@ fn is_certain_overlap(memory: &Memory, arrays: [ArrayId; 2]) -> bool {
         .any(|(a, b)| a.address == b.address && a.span[0] < b.span[1] && b.span[0] < a.span[1])
 }
 
-/// `errno` is an `int` of its own, so an array that every run walks along is not it.
+/// Whether the check must keep `array` apart from `errno`. That is a single `int`, so an array is exempt if an unguarded
+/// access moves on by at least that size in each iteration.
 fn may_be_errno(
     body: &Specialized,
     memory: &Memory,

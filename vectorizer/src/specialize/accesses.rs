@@ -110,7 +110,7 @@ impl Specializer<'_> {
         Some(Address::Choice(test, Box::new([then?, otherwise?])))
     }
 
-    /// A test that integer arithmetic and selects alone lead from to `id`, and whose outcome is open.
+    /// A test that `id` depends on through integer arithmetic and selects alone, and whose outcome is not yet assumed.
     fn test_behind(&self, id: NodeId, distance: usize) -> Option<NodeId> {
         let node = &self.graph[id];
         match node.op {

@@ -41,7 +41,8 @@ impl Specializer<'_> {
         })
     }
 
-    /// That `comparison` is `outcome`, an invariant. Nothing for one of equality that is to hold.
+    /// The condition that `comparison` keeps the value `outcome`, an invariant. Nothing if that asks for the two sides to
+    /// be equal, which lasts for only one iteration.
     fn stays(&mut self, comparison: Comparison, outcome: NodeId) -> Option<Condition> {
         let Comparison {
             predicate,

@@ -208,8 +208,8 @@ impl Specializer<'_> {
         })
     }
 
-    /// The affine piece of an operation that the run is kept within, and the only way in which it is exact, if
-    /// there is just one.
+    /// For a piecewise affine operation, the polynomial of one piece, which conditions then keep the run within. Also
+    /// returns the signedness for which it is exact, or `None` for both.
     fn piece(
         &mut self,
         operator: Arithmetic,
@@ -251,7 +251,8 @@ impl Specializer<'_> {
         }
     }
 
-    /// `value`, while it is on its own side of `limit`, which takes the place `side` among its bounds.
+    /// `min(value, limit)` or `max(value, limit)` as plain `value`, for a run in which the clamp does nothing. `side` is 0
+    /// if `limit` is the lower bound, and 1 if it is the upper.
     fn unclamped(
         &mut self,
         value: NodeId,

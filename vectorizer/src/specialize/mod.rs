@@ -29,7 +29,7 @@ use crate::{Aliases, Refusal};
 
 pub struct Specialized {
     pub graph: Graph,
-    /// An invariant that may fault is computed only when those before the first that needs it hold.
+    /// Tested in this order: an invariant that may fault is computed only once all conditions before its first use hold.
     pub conditions: Vec<Condition>,
     pub latch: Option<Latch>,
     /// A condition may fail for a few iterations, and then hold again.
@@ -79,7 +79,8 @@ struct Specializer<'a> {
     certain: HashSet<NodeId>,
     /// The stores and calls that have been copied.
     earlier_writes: Vec<IrValue>,
-    /// Invariants that the source would compute otherwise if the alias check were to fail.
+    /// Hoisted loads that an earlier write of the iteration may clobber. Their values are right only if the alias check
+    /// passes, so nothing that may fault is hoisted on the strength of them.
     stale: HashSet<NodeId>,
     is_any_exit_stale: bool,
     locals: Locals,
@@ -100,8 +101,8 @@ pub fn specialize(source: &Graph, aliases: &dyn Aliases) -> Result<Specialized, 
     }
 }
 
-/// The `steady` phis are taken to be invariants. The result counts only if none of the `locals` has failed, and those
-/// that have come with it.
+/// The `steady` phis are taken to be invariants. Also returns the slots among `locals` that could not be promoted. The
+/// specialized body is valid only if there are none.
 fn attempt(
     source: &Graph,
     aliases: &dyn Aliases,
@@ -178,7 +179,7 @@ struct Uses {
     /// Without what only exits need.
     in_body: BTreeSet<NodeId>,
     stored_pointers: HashSet<NodeId>,
-    /// The guards of inner loops, where no other loop runs in their place.
+    /// The tests that guard inner loops, unless the opposite test guards one too. Invariant ones become conditions.
     loop_guards: HashSet<NodeId>,
 }
 
@@ -251,7 +252,7 @@ impl Specializer<'_> {
         if is_never_run && !matches!(node.op, Op::Loop(_) | Op::Final) {
             return self.graph.constant(node.ty, 0);
         }
-        // What a `Carried` or an `Active` takes from the iteration before has no copy yet.
+        // The second operand of a `Carried` has no copy yet. `finish` adds it.
         let known = match node.op {
             Op::Carried => 1,
             _ => node.operands.len(),
