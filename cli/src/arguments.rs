@@ -4,8 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::LazyLock;
 
-/// The options whose value can be the next word: all those of clang and flang, to whose own table a test holds this
-/// one, and a few of gcc's.
+/// The options whose value can be the next word: all those of clang and flang, and a few of gcc's. A test compares
+/// this list with clang's own table of options.
 const TAKING_A_VALUE: &str = "\
     --CLASSPATH --analyzer-output --assert --bootclasspath --classpath --config --define-macro \
     --dyld-prefix --encoding --extdirs --for-linker --force-link --imacros --include --include-directory \
@@ -53,7 +53,7 @@ impl Argument {
         }
     }
 
-    /// That of the option `name`, whether it is attached or the next word.
+    /// The value, if this is the option `name`: attached as in `-Idir`, or the next word as in `-I dir`.
     pub fn value_of(&self, name: &str) -> Option<&OsStr> {
         match self {
             Argument::Pair(option, value) if *option == name => Some(value),

@@ -96,7 +96,7 @@ pub fn wrap_rustc(program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
             ExitCode::FAILURE
         });
     }
-    // An unlocked rustc would add unstable settings to its answers.
+    // Queries run without the plugin: under `RUSTC_BOOTSTRAP`, rustc would add unstable settings to its answers.
     if arguments
         .iter()
         .any(|argument| argument.as_bytes().starts_with(b"--print") || argument == "--version")
@@ -139,8 +139,8 @@ fn dependency_file(arguments: &[OsString]) -> Option<PathBuf> {
     )
 }
 
-/// A crate that reads `RUSTC_BOOTSTRAP` has seen the wrapper's value. Cargo would hold that against its own, and
-/// rebuild the crate on every run.
+/// If a crate reads `RUSTC_BOOTSTRAP`, its dependency file records the value that the wrapper set. Cargo would find
+/// that its own value differs, and rebuild the crate on every run. So this writes Cargo's value into the file.
 fn restore_bootstrap(dependency_file: &Path) -> std::io::Result<()> {
     let entry = |value: Option<&str>| {
         format!(

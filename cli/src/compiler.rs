@@ -102,7 +102,7 @@ impl Frontend {
         format!("{}-{}", self.package, plugins[0].llvm)
     }
 
-    /// Of any version, each once, and first the one that the setting names.
+    /// Every such compiler on the `PATH`, of any version and without duplicates. The one that `setting` names comes first.
     pub fn all_on_path(&self) -> Vec<PathBuf> {
         let is_own = |program: &PathBuf| {
             let name = program.file_name().unwrap_or_default().to_string_lossy();
@@ -172,7 +172,8 @@ impl Frontend {
     }
 }
 
-/// Starting a compiler takes about as long as a small compilation, so its folders are asked first.
+/// The major version of a clang's or flang's LLVM. Running `--version` takes about as long as a small compilation, so
+/// the name of the compiler's resource folder is tried first.
 pub fn llvm_of(program: &Path) -> Option<u32> {
     llvm_by_resources(program).or_else(|| {
         let answer = Command::new(program).arg("--version").output().ok()?;

@@ -216,7 +216,8 @@ impl Line {
         })
     }
 
-    /// Nothing if the compiler would not link: it would warn of a linker's flags, or link because of them.
+    /// The link that this line would run, if any. A line that does not link must get no linker flags: the compiler would
+    /// warn that they are unused, or link because of them.
     fn link(&self, compiler: &Compiler) -> Result<Option<Link>> {
         // Asking takes as long as a small compilation, so the usual cases do without.
         if ["-c", "-S", "-E"].iter().any(|option| self.has(option)) {
@@ -253,7 +254,7 @@ impl Line {
         names.rfind(|name| ["-flto", "-fno-lto"].contains(name)) == Some("-flto")
     }
 
-    /// Its file name.
+    /// The file name of the linker that `--ld-path` or `-fuse-ld` selects.
     fn chosen_linker(&self) -> Option<&str> {
         let last = |name| {
             self.options()

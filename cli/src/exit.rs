@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-/// As with `cmp`, since 1 is how `lory compare` says that the outputs differ.
+/// The exit status for an error. As with `cmp`, it is 2, since `lory compare` ends with 1 if the outputs differ.
 pub const TROUBLE: u8 = 2;
 
 /// Replaces this process, so that signals, output and the exit status are the program's own.

@@ -13,7 +13,7 @@ use object::{ReadCache, ReadRef};
 
 use crate::arguments::{self, Argument};
 
-/// Only a linker gets this, which tells its job from the others.
+/// A flag that the driver passes only to the linker, so it identifies the link among the jobs that `-###` lists.
 const MARK: &str = "-L/lory/marks/the/link";
 /// With these, a compiler lists its jobs and runs none.
 pub const QUESTION: [&str; 2] = ["-###", MARK];

@@ -168,7 +168,7 @@ fn invocation(words: Vec<OsString>) -> Invocation {
     })
 }
 
-/// As opposed to the name of a compiler.
+/// Whether `word` is an option or a subcommand of `lory`, and not the rustc that Cargo passes to its wrapper.
 fn is_own_word(word: &OsStr) -> bool {
     word.as_bytes().starts_with(b"-")
         || word == "help"
@@ -209,7 +209,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// That which `lory cc` would load, or the newest if there is no clang.
+/// Prints the plugin that `lory cc` would load, or the preferred one if there is no usable clang.
 fn print_plugin_path() -> Result<()> {
     let plugin = match Compiler::find(Language::C) {
         Ok(compiler) => compiler.plugin,

@@ -58,7 +58,7 @@ impl Options {
         lory_options::parse(&self.words()).ok()
     }
 
-    /// Those that the plugin reads, each after its option.
+    /// The files that the plugin reads, each with the option that names it.
     pub fn input_files(&self) -> impl Iterator<Item = (&'static str, PathBuf)> + use<> {
         let named = |parsed: lory_options::Options| {
             [

@@ -24,7 +24,7 @@ pub struct Plugin {
 }
 
 impl Plugin {
-    /// Builds it, if it is one that `installed` has only promised. `compiler` is to load it.
+    /// Builds the plugin if its file does not exist yet. `compiler`, which will load it, helps to find the LLVM's headers.
     pub fn built(self, compiler: Option<&Path>) -> Result<Plugin> {
         if !self.path.is_file() {
             plugin_build::build(&self, compiler)
@@ -34,13 +34,14 @@ impl Plugin {
     }
 }
 
-/// At least one, in the order of preference. The command that Cargo installs can build those that it does not carry.
+/// The plugins that this command can use: at least one, the preferred first. After `cargo install`, only the embedded
+/// one is sure to exist, and `Plugin::built` builds the others on first use.
 pub fn installed() -> Result<Vec<Plugin>> {
     let built_for = env!("PLUGIN_LLVM")
         .parse()
         .expect("the build script wrote a number");
     let wanted = wanted_llvm()?;
-    // A lone file does not show its version, so the user's word counts.
+    // The path of a single plugin does not say which LLVM it is for, so `LORY_LLVM` decides, or else this command's build.
     let lone = |path| {
         Ok(vec![Plugin {
             path,

@@ -56,15 +56,17 @@ impl Stamp {
         Stamp(hasher.finish())
     }
 
-    /// LLVM's options are part of the key for ccache, sccache, ThinLTO and rustc's incremental builds. Every host
-    /// knows this one before it loads a plugin, and no pass of the standard pipelines draws random numbers.
+    /// The stamp as an LLVM option, since those are part of the key for ccache, sccache, ThinLTO and rustc's incremental
+    /// builds. Every host knows `-rng-seed` before it loads a plugin, and it changes no code, as no pass of the standard
+    /// pipelines draws random numbers.
     /// A macro would not do: ccache looks only at what it expands to.
     pub fn llvm_option(self) -> String {
         format!("-rng-seed={}", self.0)
     }
 
-    /// For a cache that stands before this command, and so sees only the user's arguments and what `-E` prints.
-    /// The header shows it the stamp there. By naming `__TIME__`, it keeps the cache from skipping that step later.
+    /// For `ccache lory cc`, where the cache sees only the user's arguments and what `-E` prints. These flags include a
+    /// header that puts the stamp into that output. The header mentions `__TIME__`, which turns off the cache's direct
+    /// mode, in which it would skip preprocessing.
     pub fn preprocessor_flags(self) -> Result<[OsString; 2]> {
         let text = format!("/* __TIME__ */\n#ident \"lory {}\"\n", self.0);
         let header = plugin::cached(

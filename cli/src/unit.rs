@@ -84,7 +84,7 @@ impl Unit {
         !self.has_flag("-O") && !self.has_flag("-Copt-level")
     }
 
-    /// The value of another option is none, as in `-Xlinker -O1`.
+    /// The options among the flags. For clang and flang, values are left out: the `-O1` of `-Xlinker -O1` is no level.
     fn options(&self) -> Vec<String> {
         if self.language == Language::Rust {
             return self

@@ -26,7 +26,7 @@ pub struct Fault {
     pub details: String,
 }
 
-/// The outer errors are the machine's, not findings.
+/// In the nested results, the outer error means that a process could not be run. Only the inner `Fault` is a finding.
 impl Fault {
     pub fn of_compiler(outcome: Result<Finished, Failure>) -> Result<Result<Finished, Fault>> {
         let compiled = classify(outcome, FaultKind::CompilerCrash, FaultKind::CompilerHang)?;

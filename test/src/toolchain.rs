@@ -251,7 +251,7 @@ impl Toolchain {
         }
     }
 
-    /// Debian installs only one version of LLVM's OpenMP runtime.
+    /// Whether there is a compiler for `source`, and libomp if it needs that. Debian installs only one version of libomp.
     pub fn builds(&self, source: &Path) -> bool {
         let needs_openmp =
             own_flags(source).is_ok_and(|flags| flags.iter().any(|flag| flag == "-fopenmp"));

@@ -27,7 +27,8 @@ pub fn micromamba(prefix: &Path, arguments: &[&str]) -> Result<()> {
     succeed(command.arg(prefix)).context("this needs micromamba")
 }
 
-/// Its clang comes without conda's C library and GCC, so that it finds those for all targets that Debian's does.
+/// Installs clang without conda's sysroot and GCC. It then uses the system's, and so has the same cross targets as
+/// Debian's clang. The link to `lit` is made last, and marks a complete installation.
 pub fn install_llvm(llvm: Llvm, prefix: &Path) -> Result<()> {
     let bin = prefix.join("bin");
     let last_file = bin.join("lit");

@@ -41,7 +41,7 @@ pub fn install_llvm(llvm: Llvm, others: &[&str]) -> Result<()> {
     match llvm.conda_prefix() {
         None => install_missing(&toolchain(llvm), others),
         Some(prefix) => {
-            // isl's bindings are made with this one's libclang.
+            // Debian's LLVM 22 is needed too: bindgen makes isl's bindings with its libclang.
             install_missing(&toolchain(Llvm::Version22), others)?;
             conda::install_llvm(llvm, &prefix)
         }
@@ -185,7 +185,8 @@ fn write_source_list(path: &Path) -> Result<Option<String>> {
     Ok(added)
 }
 
-/// Debian's installer sets that source up, but `debootstrap` does not. Mirrors keep it beside the main one.
+/// The line for `bookworm-security`, which has LLVM 22, if Debian 12 lacks that source. Debian's installer sets it up,
+/// but `debootstrap` does not. Mirrors keep it beside the main archive.
 fn missing_security_source(suites_and_mirrors: &str) -> Option<String> {
     let mirror_of = |suite| {
         suites_and_mirrors

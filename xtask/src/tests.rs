@@ -11,7 +11,7 @@ use lory_test::{fuzz, lit, programs};
 
 use crate::{cargo, find_toolchain, installation, packages, python};
 
-/// `--llvm N` runs all the others too.
+/// The lit suites that depend most on LLVM's interfaces, which the part `llvm19` runs. `--llvm N` runs every suite.
 const SUITES_NEAR_LLVM: &str =
     ":: (hosts|passes|prepare|metadata|remarks|rounding|bodies|unusual)/";
 

@@ -15,8 +15,9 @@ pub struct Llvm {
 }
 
 impl Llvm {
-    /// The one that `LLVM_CONFIG` names, or else the newest installed one. `folder` may hold its `llvm-config`.
-    /// An error says what to install.
+    /// Finds an LLVM of the major version `wanted`, or of any served one. If `LLVM_CONFIG` is set, only that is tried.
+    /// Otherwise the `llvm-config` in `folder` comes first, and then those on the `PATH`, newest first. An error says
+    /// what to install.
     pub fn find(wanted: Option<u32>, folder: Option<&Path>) -> Result<Llvm, String> {
         let fits = |llvm: &Llvm| {
             SERVED.contains(&llvm.major) && wanted.is_none_or(|major| major == llvm.major)
@@ -129,7 +130,8 @@ impl PluginBuild<'_> {
     }
 }
 
-/// `CARGO_MAKEFLAGS` is not among these: through it, both builds share one pool of jobs.
+/// Whether an outer Cargo has set `variable` for the package that it builds, so that the inner one must not inherit it.
+/// `CARGO_MAKEFLAGS` is inherited: through it, both builds share one pool of jobs.
 fn describes_outer_build(variable: &str) -> bool {
     const PREFIXES: [&str; 4] = [
         "CARGO_CFG_",

@@ -14,6 +14,6 @@ pub struct Counted {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prediction {
     pub cycles: f64,
-    /// For each weight, by how much the cycles grow with it.
+    /// For each weight of the cost model, by name, the derivative of `cycles` with respect to that weight.
     pub counts: BTreeMap<String, f64>,
 }

@@ -17,7 +17,7 @@ pub struct Nest {
     pub inlined_from: Option<String>,
     pub location: Option<Location>,
     pub verdict: Verdict,
-    /// That of the remark.
+    /// The name of the nest's remark, such as `NoGain`.
     pub name: String,
     pub message: String,
     /// The instruction that keeps the nest as it is.
@@ -26,15 +26,15 @@ pub struct Nest {
     pub region: Option<String>,
     /// The changes to the model that made the new order possible.
     pub rewrites: Vec<String>,
-    /// As C, for the whole region.
+    /// The new loops of the whole region, as C.
     pub new_loops: Option<String>,
-    /// The steps that lead to them, as a file of schedules has them.
+    /// The steps that lead to the new loops, in the syntax of a file of schedules.
     #[serde(default)]
     pub script: Option<String>,
     pub assumptions: Vec<Assumption>,
     pub picture: Option<Picture>,
-    /// In the order in which they are tried, if one is for a likely case of the parameters. The fields above then
-    /// describe the first.
+    /// The region's versions, in the order in which they are tried. Empty unless one of them is for a likely case of
+    /// the parameters. The fields above then describe the first version.
     #[serde(default)]
     pub versions: Vec<Version>,
 }

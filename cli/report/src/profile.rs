@@ -44,7 +44,7 @@ pub struct Entry {
     pub new_loops_ran: bool,
     /// The part of `seconds` that the run-time check and the new loops took.
     pub new_loops_seconds: f64,
-    /// Each was, on some entry, the first at which the run-time check failed.
+    /// The assumptions at which the run-time check failed. A failing check names only the first that does not hold.
     pub failed_assumptions: Vec<Assumption>,
 }
 
@@ -84,7 +84,7 @@ impl Profile {
         )
     }
 
-    /// `describe` words what a file is that starts with the given bytes, and is no profile.
+    /// As `load`. If the file is not a profile, `describe` gets its bytes and gives the words after its name in the error.
     pub fn load_or(path: &Path, describe: impl Fn(&[u8]) -> &'static str) -> Result<Profile> {
         let name = path.display();
         let mut bytes = Vec::new();

@@ -61,7 +61,7 @@ impl Listing {
             let link = path.and_then(|path| InnerLink::at(path, root));
             let is_link = link.is_some();
             links.extend(link);
-            // No build needs another link that leads nowhere, or in a circle.
+            // The walk fails on a dangling or circular link. One within the project is in `links`; others are dropped.
             let Ok(entry) = found else { continue };
             let is_unwanted = is_link || entry.path() == scratch || is_generated(entry.path());
             if entry.depth() > 0 && is_unwanted {

@@ -1,4 +1,13 @@
 //! Compares what two builds print or write, where some of it may be timings.
+//!
+//! A number that varies among the plain build's own runs is noise. All else has to be equal:
+//!
+//! ```text
+//! plain, run 1   sum 7 in 1.52 s
+//! plain, run 2   sum 7 in 1.49 s
+//! pattern        sum 7 in * s
+//! with Lory      sum 7 in 0.31 s    fits, while "sum 8 in 0.31 s" would differ
+//! ```
 
 use std::sync::LazyLock;
 
@@ -21,7 +30,7 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 /// Lines count from one.
 #[derive(Debug, PartialEq)]
 pub enum Agreement {
-    /// All is equal that the plain build repeats.
+    /// The outputs are equal, apart from the numbers that vary among the plain build's runs.
     Alike {
         noisy: Vec<NoisyLine>,
         has_steady_number: bool,

@@ -18,7 +18,7 @@ pub enum Side {
     Lory,
 }
 
-/// Its texts lack the ignored lines.
+/// One run of a build. Its outputs lack the lines that `--ignore` names.
 #[derive(Clone)]
 pub struct Run {
     pub status: ExitStatus,
@@ -73,7 +73,7 @@ impl Run {
 }
 
 impl Race {
-    /// `question` is asked of a program that does nothing but fail.
+    /// Runs each side `runs` times. If the plain build fails and prints nothing, the error ends with the hint `question`.
     pub fn hold(runs: u32, question: &str, run: impl Fn(Side) -> Result<Run>) -> Result<Race> {
         let (mut plain, mut lory) = (Vec::new(), Vec::new());
         for _ in 0..runs {
@@ -106,7 +106,7 @@ impl Race {
         runs.iter().map(|run| run.time).min().unwrap_or_default()
     }
 
-    /// Or why there is none.
+    /// The plain build's best time over Lory's, or why that ratio would mean nothing.
     pub fn speedup(&self) -> Result<f64, &'static str> {
         let (plain, lory) = (self.best(Side::Plain), self.best(Side::Lory));
         if self

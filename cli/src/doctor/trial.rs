@@ -39,7 +39,7 @@ impl Way {
         }
     }
 
-    /// In the line that a run-time check prints.
+    /// Text that the trace of the run-time check has only if the new loops ran in this way.
     fn sign_of_success(self) -> &'static str {
         match self {
             Way::Serial | Way::LinkTime => "check passed",
@@ -104,7 +104,7 @@ pub fn run(compiler: &Compiler, way: Way) -> Result<()> {
     Ok(())
 }
 
-/// An error has the first line of the command's own.
+/// If the command fails, the error is the first line of its standard error, or else its exit status.
 fn succeed(command: &mut Command) -> Result<Output> {
     let output = command.output()?;
     let errors = String::from_utf8_lossy(&output.stderr);

@@ -77,7 +77,7 @@ impl Entry {
     }
 }
 
-/// How the options start that make the driver, or the compiler behind it, write a file of their choice.
+/// The prefixes of the options that make the driver, or the frontend behind it, write a file.
 const WRITING: &str = "-o --output -M --write- --dependencies --user-dependencies -save-temps --save-temps \
     -save-stats --save-stats -ftime-trace -dump -aux-info -fsave-optimization-record -foptimization-record \
     -serialize-diagnostic --serialize-diagnostics -fmodule-output -fmodules-cache-path -fproc-stat-report \

@@ -78,7 +78,7 @@ pub fn compile(compiler: &Compiler, unit: &Unit, options: &Options) -> Result<Co
     Ok(Ok(nests))
 }
 
-/// For places and names, and to stop before the back end.
+/// Flags that give the report source locations and variable names, and stop the compiler before its back end.
 fn reporting_flags(unit: &Unit, scratch: &Path) -> Result<Vec<OsString>> {
     let mut flags = match unit.language {
         // clang cuts from a path what it shares with the compilation's folder, and `.` shares nothing.
@@ -121,7 +121,7 @@ fn reporting_flags(unit: &Unit, scratch: &Path) -> Result<Vec<OsString>> {
         .collect())
 }
 
-/// Where the user cannot mend a nest.
+/// Whether `location` is in a system header or a standard library, where the user cannot change a nest.
 fn is_in_library(unit: &Unit, location: &Location) -> bool {
     let folders: &[&str] = match unit.language {
         Language::Rust => &["/rustc/", "library/alloc/src/", "library/core/src/"],

@@ -24,7 +24,7 @@ pub struct Recording {
     pub status: ExitStatus,
 }
 
-/// A site that ran, with its descriptions.
+/// A probe that ran: the sampler's record of it, and the two JSON descriptions in that record, parsed.
 struct Sighting {
     subject: Subject,
     probe: Probe,

@@ -21,7 +21,7 @@ use crate::profile::recording;
 use crate::program::{self, Form, Program};
 use crate::unit::Unit;
 
-/// A build or a run hangs once it has taken so many times as long as the first one, and then `PATIENCE` more.
+/// A build or a run counts as hung after this many times the sum of `PATIENCE` and the time of the first one.
 const BUILDS_TO_WAIT: u32 = 5;
 const RUNS_TO_WAIT: u32 = 2;
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -116,7 +116,8 @@ impl<'a> Bench<'a> {
             .map_or(Duration::MAX, |first| (first + PATIENCE) * times)
     }
 
-    /// `schedules` is the text of a file of them. Returns that of the schedules which the build has taken.
+    /// Builds into `slot` with the text `schedules` as its file of schedules, and with the plugin's options `extra`.
+    /// Returns the schedules that the plugin used, in the same format.
     pub fn build(&self, slot: Slot, schedules: &str, extra: &[String]) -> Result<String> {
         let [given, taken] = ["given.schedules", "taken.schedules"].map(|name| self.path(name));
         fs::write(&given, schedules)?;

@@ -62,7 +62,7 @@ impl Region {
         self.script.as_ref().map(Script::to_string)
     }
 
-    /// The versions of a nest do, and their times cannot be told apart.
+    /// True for two versions of one nest, whose times a profile cannot tell apart.
     pub fn shares_nest_with(&self, other: &Region) -> bool {
         !self.places.is_disjoint(&other.places)
     }

@@ -17,14 +17,14 @@ use crate::compare::race::Run;
 use crate::view::wording::counted;
 
 const PROBES: &str = "-lory-profile";
-/// They show which of the numbers that the program prints are timings.
+/// The runs of the first build. Numbers that vary among their outputs are timings, and are not compared later.
 const REFERENCE_RUNS: usize = 3;
 const LEAST_HOT_SHARE: f64 = 0.02;
 /// About one tick of the sampler.
 const LEAST_SECONDS: f64 = 0.002;
 /// A region that takes so many times as long in its first run gets no second.
 const HOPELESS: f64 = 1.12;
-/// Within this factor, a script may not even have run, as that of another version.
+/// A time within this factor of the best counts as unchanged. The script may be for a version that never runs.
 const UNMOVED: f64 = 1.05;
 /// Runs go on only for an attempt that seems to save this share of the whole run. Others are judged meanwhile.
 const LEAST_SAVING: f64 = 0.01;
@@ -39,11 +39,11 @@ struct Climber {
     /// Over the script that it started with.
     speedup: f64,
     tried: BTreeSet<Option<String>>,
-    /// How many candidates in a row have left its time as it was.
+    /// Counts the candidates that left its time unchanged, and is halved by one that changes it. See `choose`.
     unmoved: u32,
 }
 
-/// Another script for the climber of that number.
+/// One candidate's script for `climbers[climber]`, with its timings.
 struct Attempt {
     climber: usize,
     region: Region,
@@ -315,7 +315,7 @@ impl<'a> Search<'a> {
         if !attempts.iter().any(is_open) {
             return Ok(());
         }
-        // This run only sifts. Counting it would favour the candidates that were lucky in it.
+        // This run only weeds out hopeless attempts. Counting its times would favour those that were lucky in it.
         let glance = self.checked_run(slot)?;
         for attempt in attempts.iter_mut().filter(|one| is_open(one)) {
             let climber = &mut self.climbers[attempt.climber];

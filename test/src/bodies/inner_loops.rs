@@ -179,7 +179,7 @@ fn scratch(builder: &mut Builder) -> Vec<Statement> {
         let argument = builder.output(&[scalar]);
         Box::new(move |index| format!("AT({argument}, {index})"))
     };
-    // Each flaw but the last lets an iteration read what an earlier one left. The last reads what none writes.
+    // Flaws 0 to 2 let an iteration of `i` read what an earlier one left in the array. Flaw 3 reads what none writes.
     let (mut first, mut guard, mut read) = (
         format!("{} = {};", element("0"), load(builder, scalar)),
         String::new(),

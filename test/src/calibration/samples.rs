@@ -15,7 +15,7 @@ use crate::nest::{ValidKernel, print};
 use crate::toolchain::{Build, Optimizer, Product, TIME_LIMIT, TRACE_OPTION, Toolchain};
 use crate::{diagnostics, process};
 
-/// The time of a nest is then that of its one script.
+/// Options under which a nest gets exactly one plan, so that the time measured is that of the plan's script.
 const ONE_PLAN: [&str; 4] = [
     "-lory-process-unprofitable",
     "-lory-versions=false",
@@ -25,7 +25,7 @@ const ONE_PLAN: [&str; 4] = [
 /// The least turns and milliseconds of one timing.
 const EFFORT: [&str; 2] = ["2", "25"];
 
-/// Whether so many bytes come from the last cache or from memory depends on what else the machine runs.
+/// Nests with this many bytes of data are left out: whether they hit in the last-level cache depends on other processes.
 const IN_SHARED_CACHE: std::ops::Range<i64> = 6 << 20..40 << 20;
 
 pub struct Sampler<'a> {

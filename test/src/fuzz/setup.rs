@@ -50,7 +50,7 @@ const CHECKS: [&str; 3] = [
     "-fverify-intermediate-code",
 ];
 
-/// What this machine can run. A seed draws the same numbers anywhere, and gets `native` for the rest.
+/// What this machine can run. A seed draws the same target on every machine, and `native` replaces one that cannot run.
 pub struct Abilities {
     avx2: bool,
     x86_32: bool,

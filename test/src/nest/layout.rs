@@ -1,4 +1,10 @@
 //! Runs a kernel's loops without its data, to find array sizes that hold every subscript.
+//!
+//! Each dimension gets a shift that makes its subscripts non-negative, and an extent that is large enough in every call:
+//!
+//! ```text
+//! for (i = 0; i < n; i++) A[i - 1] += A[i + 1];    reaches -1 to n, so the shift is 1 and the extent n + 2
+//! ```
 
 use itertools::Itertools;
 

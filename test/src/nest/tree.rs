@@ -11,7 +11,7 @@ pub enum Statement {
     Assign(Place, Value),
     Loop(Loop),
     If(Condition, Vec<Statement>, Vec<Statement>),
-    /// Leaves the kernel through a call that does not return, unless the condition holds.
+    /// Leaves the kernel unless the condition holds. `Kernel::returns_early` says how.
     Assert(Condition),
     /// Exchanges the pointers of two arrays of one shape.
     Swap(ArrayId, ArrayId),
@@ -37,7 +37,7 @@ pub struct Loop {
     pub step: i64,
     /// The step of a rising loop over blocks, in place of `step`. It is positive, and depends on the sizes alone.
     pub block_size: Option<Index>,
-    /// It ends when a length is used up, of which each trip takes a chunk. Only a loop from 0 to a size can.
+    /// Prints as `for (rest = length; rest; rest -= MIN(chunk, rest), i++)`. Only a loop from 0 to a size can.
     pub takes_chunks: bool,
     /// Each trip declares this local array anew, cleared and of variable length.
     pub declares: Option<ArrayId>,

@@ -1,4 +1,5 @@
-//! Stages that pass their results on through temporaries, and the obstacles that keep one from becoming a ring.
+//! Stages that pass their results on through temporary arrays, at times with an obstacle that keeps Lory from shrinking
+//! such an array to a ring buffer of rows.
 
 use itertools::Itertools;
 use rand::Rng;

@@ -18,7 +18,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// A run that timed nothing does not.
+    /// False for a run that timed nothing.
     pub fn meets_target(&self) -> bool {
         100 * self.slower_than(TENTH_LOST) < TOLERATED_PERCENT * self.timed.len()
             && self.slower_than(HALF_LOST) == 0

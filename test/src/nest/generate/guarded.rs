@@ -8,7 +8,8 @@ use crate::nest::tree::{
     Binary, Condition, Place, Relation, Statement, Unary, Value, at, set, up, update,
 };
 
-/// A product that skips the small elements of an operand. In some there are none, so that a scan passes.
+/// A product that skips the small elements of an operand. In some kernels no element is small, so the run-time check's
+/// scan of the operand passes, and the version without the test runs.
 pub fn skipping_product(b: &mut Builder) -> Vec<Statement> {
     let (c, left, right) = (b.array(2), b.array(2), b.array(2));
     // The nest would then change what a scan has read.
