@@ -66,7 +66,7 @@ fn refuse_other_llvm() {
     std::process::exit(1);
 }
 
-/// clang 19 reads its options before it asks for a pass, so they are declared as the library is loaded.
+/// Before version 22, clang reads its options before it asks for a pass, so they are declared as the library is loaded.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = start;

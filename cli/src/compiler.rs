@@ -98,6 +98,11 @@ impl Frontend {
         self.names[0]
     }
 
+    /// Whether the user has named one, or the `PATH` has one for some of `plugins`.
+    pub fn is_expected(&self, plugins: &[Plugin]) -> bool {
+        plugin::setting(self.setting).is_some() || self.search(plugins).is_ok()
+    }
+
     pub fn package_for(&self, plugins: &[Plugin]) -> String {
         format!("{}-{}", self.package, plugins[0].llvm)
     }

@@ -33,7 +33,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::compiler::Compiler;
+use crate::compiler::{Compiler, Frontend};
 use crate::exit::{TROUBLE, hand_over};
 use crate::language::Language;
 use crate::options::Options;
@@ -211,10 +211,10 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
 
 /// Prints the plugin that `lory cc` would load, or the preferred one if there is no usable clang.
 fn print_plugin_path() -> Result<()> {
-    let plugin = match Compiler::find(Language::C) {
-        Ok(compiler) => compiler.plugin,
-        Err(error) if std::env::var_os("LORY_CC").is_some() => return Err(error),
-        Err(_) => plugin::installed()?.swap_remove(0).built(None)?,
+    let mut plugins = plugin::installed()?;
+    let plugin = match Frontend::of(Language::C).is_expected(&plugins) {
+        true => Compiler::find(Language::C)?.plugin,
+        false => plugins.swap_remove(0).built(None)?,
     };
     Ok(io::stdout().write_all(&[plugin.path.as_os_str().as_bytes(), b"\n"].concat())?)
 }

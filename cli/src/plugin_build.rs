@@ -1,9 +1,9 @@
 //! Builds the plugin for another LLVM than the one inside the command, from the source that Cargo installed it from.
 
 use std::fs::{self, File};
-use std::io;
 use std::path::Path;
 use std::process::Stdio;
+use std::{env, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use lory_llvm_build::{Llvm, PluginBuild};
@@ -37,16 +37,18 @@ pub fn build(plugin: &Plugin, compiler: Option<&Path>) -> Result<()> {
         "lory: building the plugin for LLVM {}, which takes some minutes, once",
         plugin.llvm
     );
-    let target_dir = tempfile::tempdir_in(&folder)?;
+    // It stays after a failure or Ctrl-C, so that the next attempt goes on from there.
+    let target_dir = folder.join("build");
     let build = PluginBuild {
         cargo: cargo.as_os_str(),
         workspace: &package.join(".."),
-        target_dir: target_dir.path(),
+        target_dir: &target_dir,
         host: env!("BUILD_HOST"),
     };
     let mut command = build.command(&llvm, None);
     // In the user's build, these name this very command, and flags for the user's code.
-    for name in ["CC", "CXX", "CFLAGS", "CXXFLAGS", "RUSTC_WRAPPER"] {
+    let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    for name in names.filter(|name| names_compiler_or_flags(name)) {
         command.env_remove(name);
     }
     // Standard input and output are the compiler's.
@@ -59,5 +61,12 @@ pub fn build(plugin: &Plugin, compiler: Option<&Path>) -> Result<()> {
         command.status().context("cannot run Cargo")?.success(),
         "Cargo has failed"
     );
-    Ok(fs::rename(build.plugin(), &plugin.path)?)
+    fs::rename(build.plugin(), &plugin.path)?;
+    Ok(fs::remove_dir_all(&target_dir)?)
+}
+
+/// With the prefixes and suffixes that Cargo and the `cc` crate accept, as in `HOST_CC` or `CC_x86_64_unknown_linux_gnu`.
+fn names_compiler_or_flags(variable: &str) -> bool {
+    (variable.split('_'))
+        .any(|word| ["CC", "CXX", "CFLAGS", "CXXFLAGS", "LINKER", "WRAPPER"].contains(&word))
 }

@@ -91,7 +91,7 @@ pub fn vector_loop_probes<'a, 'ir>(
             }
             Milestone::RunEnded => probes.leave_by_call(outer.get().expect("the check comes first")),
             Milestone::CheckFailed => probes.leave_by_call(enter(Role::CheckFailed(Assumption {
-                reason: "the arrays of the vectorized body do not overlap, and its subscripts are in range".into(),
+                reason: "the vectorized body's arrays do not overlap, its subscripts are in range and its scratch arrays can be copied".into(),
                 tests: Vec::new(),
             }))),
         }

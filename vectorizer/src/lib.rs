@@ -227,7 +227,8 @@ impl Analysis {
         options: Options,
     ) -> Result<VectorLoop, Refusal> {
         let natural = self.natural_lanes(machine);
-        let most = source.loops[0].max_trips.unwrap_or(u32::MAX).min(MAX_LANES);
+        let trips = source.loops[0].max_trips.unwrap_or(u32::MAX);
+        let most = (trips.saturating_sub(self.leaves_last_iteration().into())).min(MAX_LANES);
         // A second and a fourth register hide the latency of an inner loop's recurrences.
         let factors = if source.loops.len() > 1 {
             &[1, 2, 4][..]

@@ -49,6 +49,7 @@ pub fn build_plugin(llvm: Llvm) -> Result<PathBuf> {
 pub fn build_plugin_of(checkout: &Path, llvm: Llvm) -> Result<PathBuf> {
     let mut command = cargo(&["build", "--release", "--target-dir=target"]);
     command.args((llvm != Llvm::Version22).then(|| format!("--features=llvm{llvm}")));
+    command.env("LLVM_CONFIG", llvm.llvm_config());
     let status = command.current_dir(checkout).status()?;
     ensure!(
         status.success(),

@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use lory_test::process::answer;
 use lory_test::score::Score;
 use lory_test::toolchain::Llvm;
@@ -26,6 +26,10 @@ pub fn test(filter: Option<&str>) -> Result<Score> {
     {
         score += install(tempfile::tempdir()?.path())?;
     }
+    ensure!(
+        score.passed + score.failed > 0,
+        "no way of installing matches the filter"
+    );
     Ok(score)
 }
 

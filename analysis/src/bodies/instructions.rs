@@ -49,6 +49,16 @@ pub(super) fn screen(function: &Function, block: BlockId) -> Result<(), Rejectio
 
 /// The size and the number of the words that a short `memcpy` or `memset` moves.
 fn words(function: &Function, call: ValueId) -> Option<(i64, i64)> {
+    // A pointer into another address space is of neither type.
+    let is_plain = |&operand: &ValueId| {
+        matches!(
+            function[operand].ty,
+            ValueType::Pointer { .. } | ValueType::Int(_)
+        )
+    };
+    if !function[call].operands.iter().all(is_plain) {
+        return None;
+    }
     let bytes = function[function[call].operands[2]]
         .constant()
         .filter(|&bytes| bytes > 0)?;
@@ -228,8 +238,8 @@ impl Converter<'_> {
             let bytes = this.graph.constant(Type::INDEX, index * size);
             this.add(Op::Offset, POINTER, vec![base, bytes])
         };
-        let read = |index| match self.graph[from].ty {
-            POINTER => {
+        let read = |index| match role(self.function, call) {
+            Ok(Role::Copy) => {
                 let address = word(self, from, index);
                 self.add(Op::Load(access), ty, vec![address])
             }

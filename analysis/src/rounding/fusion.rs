@@ -114,8 +114,9 @@ fn may_part(nest: Nest, sum: ValueId, product: ValueId) -> bool {
     let around = function
         .loops_around(function.block_of(sum))
         .find(|&id| !nest.may_unroll_fully(id));
-    let may_be_hoisted =
-        around.is_some_and(|id| is_invariant(nest, product, id) && !is_invariant(nest, sum, id));
+    let may_be_hoisted = around.is_some_and(|id| {
+        is_invariant(nest, product, id) != Some(false) && is_invariant(nest, sum, id) != Some(true)
+    });
     may_swap || may_be_hoisted || may_be_merged(nest, sum, product)
 }
 

@@ -83,7 +83,7 @@ fn is_shifted(nest: Nest, a: ValueId, b: ValueId, depth: usize) -> bool {
         return a == b;
     };
     if a == b {
-        return is_invariant(nest, a, id);
+        return is_invariant(nest, a, id) != Some(false);
     }
     let earlier = |&value: &ValueId| {
         nest.incoming(value, nest.carrying_loop(value)?, true)

@@ -6,7 +6,7 @@ use llvm::{Function, Host, NaturalLoopId, Opcode, ValueId, ValueType};
 
 use super::elements::Elements;
 
-/// How many instructions are looked at to follow one value. Past that, the answer is the cautious one.
+/// How many instructions are looked at to follow one value. Past that, callers assume the worst.
 const MAX_VISITED: usize = 256;
 /// LLVM unrolls a loop fully up to a cost of 300, and an iteration that adds a product costs at least 3.
 const MAX_UNROLLED_TRIPS: u32 = 100;
@@ -60,11 +60,14 @@ impl Nest<'_> {
 }
 
 /// Whether `value` would be the same throughout loop `id` if nothing wrote to memory, and the short loops in it
-/// were unrolled.
-pub fn is_invariant(nest: Nest, value: ValueId, id: NaturalLoopId) -> bool {
+/// were unrolled. Nothing if its expression is too large to tell.
+pub fn is_invariant(nest: Nest, value: ValueId, id: NaturalLoopId) -> Option<bool> {
     let function = nest.function;
     let (mut pending, mut seen) = (vec![value], HashSet::new());
-    while let Some(next) = pending.pop().filter(|_| seen.len() < MAX_VISITED) {
+    while let Some(next) = pending.pop() {
+        if seen.len() >= MAX_VISITED {
+            return None;
+        }
         if !function[next]
             .block
             .is_some_and(|block| function.loop_contains(id, block))
@@ -76,11 +79,11 @@ pub fn is_invariant(nest: Nest, value: ValueId, id: NaturalLoopId) -> bool {
             .carrying_loop(next)
             .is_some_and(|carrier| carrier == id || !nest.may_unroll_fully(carrier))
         {
-            return false;
+            return Some(false);
         }
         pending.extend(&function[next].operands);
     }
-    true
+    Some(true)
 }
 
 /// Whether integer arithmetic alone leads from a header phi of loop `id` to `value`.

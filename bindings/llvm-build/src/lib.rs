@@ -29,7 +29,8 @@ impl Llvm {
                 *SERVED.end(),
             ),
         };
-        if let Some(named) = env::var_os("LLVM_CONFIG").filter(|name| !name.is_empty()) {
+        let named = env::var_os("LLVM_CONFIG").filter(|name| !name.is_empty());
+        if let (Some(named), None) = (&named, wanted) {
             let problem = format!(
                 "LLVM_CONFIG names {}, which does not give the headers of LLVM {majors}",
                 named.display()
@@ -39,7 +40,8 @@ impl Llvm {
         let versioned = SERVED
             .rev()
             .map(|major| format!("llvm-config-{major}").into());
-        (folder.map(|folder| folder.join("llvm-config")).into_iter())
+        (named.map(PathBuf::from).into_iter())
+            .chain(folder.map(|folder| folder.join("llvm-config")))
             .chain(versioned)
             .chain(["llvm-config".into()])
             .filter_map(Llvm::asked)

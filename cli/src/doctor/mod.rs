@@ -77,6 +77,12 @@ pub fn run() -> Result<ExitCode> {
 
 fn examine_frontend(language: Language, plugins: &[Plugin], findings: &mut Findings) -> Result<()> {
     let frontend = Frontend::of(language);
+    // This also builds the plugin for the compiler that the other commands would use.
+    if frontend.is_expected(plugins)
+        && let Err(error) = Compiler::find(language)
+    {
+        findings.show(frontend.name(), Verdict::Fails(format!("{error:#}")))?;
+    }
     let programs = frontend.all_on_path();
     if programs.is_empty() {
         let advice = format!("not found; install {}", frontend.package_for(plugins));
@@ -90,10 +96,10 @@ fn examine_frontend(language: Language, plugins: &[Plugin], findings: &mut Findi
         };
         let subject = format!("{} (LLVM {llvm})", program.display());
         let plugin = match plugins.iter().find(|plugin| plugin.llvm == llvm) {
-            Some(plugin) => plugin
-                .clone()
-                .built(Some(&program))
-                .map_err(|error| format!("{error:#}")),
+            Some(plugin) if plugin.path.is_file() => Ok(plugin.clone()),
+            Some(_) => Err(format!(
+                "its plugin is not built yet; `LORY_LLVM={llvm} lory doctor` builds it"
+            )),
             None => Err(format!(
                 "not used, since this Lory is for LLVM {}",
                 plugin::versions(plugins)

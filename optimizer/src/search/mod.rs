@@ -274,8 +274,13 @@ impl<'m, 'a> Search<'m, 'a> {
                     .as_ref()
                     .map_or(0, |columns| columns.dim.size / 2),
         );
-        let tiles = at.setting.extents[&kernel.main[0]].iter().product::<u64>() as f64
-            / setting.extents[&kernel.main[0]].iter().product::<u64>() as f64;
+        let instances = |setting: &Setting| {
+            (setting.extents[&kernel.main[0]]
+                .iter()
+                .map(|&extent| extent as f64))
+            .product::<f64>()
+        };
+        let tiles = instances(&at.setting) / instances(&setting);
         let edge = self.best(&Position {
             setting,
             passes: at.passes * tiles,

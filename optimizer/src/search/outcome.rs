@@ -79,7 +79,9 @@ pub fn search(problem: Problem, options: &Options) -> isl::Result<Result<BestSch
             tiling: false,
             ..options.clone()
         };
-        let untiled = Search::new(&cost, &without_tiles, original.cycles).best(&top);
+        let second = Search::new(&cost, &without_tiles, original.cycles);
+        let untiled = second.best(&top);
+        second.failure.take().map_or(Ok(()), Err)?;
         let untiled = untiled.as_ref().map(judged).transpose()?;
         outcome = untiled
             .filter(|untiled| untiled.gain_alone > outcome.gain_alone)

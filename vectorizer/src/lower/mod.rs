@@ -129,11 +129,15 @@ pub fn lower(plan: Plan) -> Program {
     );
     let at_least_one = code.binary(Arithmetic::UMax, run, one);
     code.set(border_length, at_least_one);
-    let is_long = code.at_most(shortest, run);
+    let in_vectors = match plan.analysis.leaves_last_iteration() {
+        true => code.sub(at_least_one, one),
+        false => run,
+    };
+    let is_long = code.at_most(shortest, in_vectors);
     code.require(is_long, blocked);
     let (context, heap) = check(&mut code, &mut invariants, plan, run, failed);
     code.effect(Code::Report(Milestone::CheckPassed), &[]);
-    let done = vector_loops(&mut code, &context, &heap, credit, run, &results);
+    let done = vector_loops(&mut code, &context, &heap, credit, in_vectors, &results);
     let after = code.add(before, done);
     code.set(elapsed, after);
     heap.free(&mut code);
@@ -220,13 +224,7 @@ fn run_length(
         let left = until_latch(code, invariants, test);
         run = code.binary(Arithmetic::UMin, run, left);
     }
-    match plan.analysis.leaves_last_iteration() {
-        true => {
-            let run = code.with_number(Arithmetic::UMax, run, 1);
-            code.with_number(Arithmetic::Sub, run, 1)
-        }
-        false => run,
-    }
+    run
 }
 
 /// Goes to `failed` unless the run may use vectors.
