@@ -7,6 +7,7 @@ mod fault;
 pub mod fuzz;
 pub mod lit;
 mod nest;
+mod plain_outputs;
 pub mod process;
 pub mod programs;
 pub mod project;

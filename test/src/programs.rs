@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
+use crate::plain_outputs::PlainOutputs;
 use crate::project::{self, Program};
 use crate::score::Score;
 use crate::toolchain::{Build, Language, LorySettings, Optimizer, Pressure, TIME_LIMIT, Toolchain};
@@ -61,8 +62,9 @@ pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> 
     programs.retain(|program| toolchain.builds(&program.path));
     ensure!(!programs.is_empty(), "no program matches the filter");
 
+    let plain_outputs = PlainOutputs::open(toolchain)?;
     let check = |program: Program| {
-        let outcome = compare_builds(toolchain, lory, &program);
+        let outcome = compare_builds(toolchain, lory, &plain_outputs, &program);
         match &outcome {
             Ok(Coverage {
                 transformed: true, ..
@@ -84,6 +86,7 @@ pub fn run(toolchain: &Toolchain, lory: &LorySettings, filter: Option<&str>) -> 
 fn compare_builds(
     toolchain: &Toolchain,
     lory: &LorySettings,
+    plain_outputs: &PlainOutputs,
     program: &Program,
 ) -> Result<Coverage> {
     let scratch = tempfile::tempdir()?;
@@ -106,13 +109,23 @@ fn compare_builds(
         )?)
     };
 
+    let again = project::target_dir().join("program");
+    let command_line = |build: &Build| {
+        anyhow::Ok(process::shell_line(&toolchain.build_command(
+            &program.path,
+            build,
+            &again,
+        )?))
+    };
+
     let mut coverage = Coverage::default();
     for (cpu, pressures) in BUILDS {
         let plain = Build {
             cpu: cpu.into(),
             ..Build::native(Optimizer::Plain)
         };
-        let expected = build_and_run(&plain).context("the plain build")?.stdout;
+        let run_plain = || Ok(build_and_run(&plain).context("the plain build")?.stdout);
+        let expected = plain_outputs.get_or_run(&command_line(&plain)?, run_plain)?;
         ensure!(
             !expected.is_empty(),
             "the plain build prints nothing to compare"
@@ -126,9 +139,7 @@ fn compare_builds(
             .with_flags(flags);
             let run = build_and_run(&build).with_context(|| format!("the {pressure:?} build"))?;
             if run.stdout != expected {
-                let again = project::target_dir().join("program");
-                let command =
-                    process::shell_line(&toolchain.build_command(&program.path, &build, &again)?);
+                let command = command_line(&build)?;
                 bail!(
                     "the {pressure:?} build's output differs: {command} && {} small",
                     again.display()

@@ -1,7 +1,7 @@
 // A short copy from a 32-bit pointer is no fill, and keeps its loop scalar.
 //
-// RUN: %forced %clang --target=x86_64-linux-gnu -march=x86-64-v3 -O2 -fms-extensions -c %s -o %t.o -Rpass=lory 2>&1 \
-// RUN:   | FileCheck %s --implicit-check-not=remark: --implicit-check-not=warning:
+// RUN: %forced %clang --target=x86_64-linux-gnu -march=x86-64-v3 -O2 -fms-extensions -c %s -o %t.o -Rpass=lory \
+// RUN:   -mllvm -lory-bodies-first 2>&1 | FileCheck %s --implicit-check-not=remark: --implicit-check-not=warning:
 struct Triple {
   int fields[3];
 };
