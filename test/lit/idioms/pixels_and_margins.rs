@@ -8,7 +8,7 @@
 // CHECK-DAG: kernel_margins {{.*}} check passed, depth 3{{$}}
 // RUN: %forced %rustc -O -Ctarget-cpu=x86-64-v3 %s -o %t -Cremark=lory -Cdebuginfo=1 -Ccodegen-units=1 2>&1 | FileCheck %s --check-prefix=FORCED
 // RUN: env 'EMULATOR=qemu-x86_64 -cpu max' %agrees %t 37 | grep 'kernel_pixels .* check passed'
-// FORCED: margins.rs:[[@LINE+34]]:{{.*}} vectorized
+// FORCED: margins.rs:[[@LINE+34]]:{{.*}} interchanged
 
 #[no_mangle]
 #[inline(never)]
