@@ -62,16 +62,33 @@ impl Walker<'_> {
         let [present, new] = [&self.cfg.blocks, &function[nest].blocks];
         let shares_data = !sources(function, addresses(present, false))
             .is_disjoint(&sources(function, addresses(new, false)));
-        // A loop over `rows * columns` elements joins only other such loops: it would overrun the rows that a nest sees.
-        let is_flat =
-            |id: NaturalLoopId| function[id].children.is_empty() && runs_to_product(function, id);
-        let shares_data =
-            shares_data && (!is_flat(nest) || self.cfg.nests.iter().copied().all(is_flat));
+        let shares_data = shares_data && !self.may_overrun_rows(nest);
         let is_small = self.cfg.nests.len() < MAX_NESTS
             && addresses(present, true).len() + addresses(new, true).len() <= MAX_JOINED_STORES;
         let exit = (shares_data && is_small && entering_block(function, nest).is_ok())
             .then(|| self.add_loop(nest, &[]))?;
         Some(vec![exit.ok()?])
+    }
+
+    /// Whether `nest` is a single loop over all elements of arrays in which the region sees rows. Its length is then
+    /// `rows * columns`, or has nothing to do with the region's bounds. The check would fail for the whole region.
+    fn may_overrun_rows(&self, nest: NaturalLoopId) -> bool {
+        let function = self.function;
+        let is_single = |id: NaturalLoopId| function[id].children.is_empty();
+        let is_flat = |id: NaturalLoopId| is_single(id) && runs_to_product(function, id);
+        let sizes_of = |loops: &[NaturalLoopId]| {
+            sources(
+                function,
+                loops.iter().flat_map(|&id| exit_tests(function, id)),
+            )
+        };
+        let is_unrelated = || {
+            let known = sizes_of(&self.cfg.loops);
+            !known.is_empty() && known.is_disjoint(&sizes_of(&[nest]))
+        };
+        let nests = || self.cfg.nests.iter().copied();
+        (is_flat(nest) && !nests().all(is_flat))
+            || (is_single(nest) && !nests().all(is_single) && is_unrelated())
     }
 
     /// Adds a loop and all that is in it. Returns the block that it is left to.
