@@ -17,7 +17,7 @@ build:
     - export LLVM_CONFIG="$PREFIX/bin/llvm-config" LIBCLANG_PATH="$BUILD_PREFIX/lib" CARGO_INCREMENTAL=0
     - export BINDGEN_EXTRA_CLANG_ARGS="--sysroot=$CONDA_BUILD_SYSROOT"
     # conda's flags would displace those in .cargo/config.toml.
-    - export RUSTFLAGS="${CARGO_BUILD_RUSTFLAGS:-} -Crelro-level=partial"
+    - export RUSTFLAGS="${CARGO_BUILD_RUSTFLAGS:-} -Crelro-level=partial -L$PREFIX/lib"
     - unset CARGO_BUILD_TARGET
     - cargo build --release --locked --package=lory --package=lory-cli --no-default-features
     - install -Ds -m644 --strip-program="$STRIP" target/release/liblory.so "$PREFIX/lib/lory/${{ llvm }}/liblory.so"
@@ -36,10 +36,13 @@ requirements:
     - libclang13
   host:
     - llvmdev ${{ llvm }}.*
+    # The llvm-sys crate names it to the linker, which then finds no use for it.
+    - libffi
   # The plugin takes LLVM from the compiler that loads it.
   ignore_run_exports:
     from_package:
       - llvmdev
+      - libffi
   run:
     - clang ${{ llvm }}.*
     - clangxx ${{ llvm }}.*
