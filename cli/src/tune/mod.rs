@@ -43,13 +43,15 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     let deadline = Instant::now() + Duration::from_secs(request.seconds.into());
     let path = &request.schedules;
     let before = read_earlier(path)?;
+    // A folder that cannot be written should cost no build.
+    let folder = std::path::absolute(path)?.with_file_name("");
+    tempfile::tempfile_in(folder).with_context(|| format!("cannot write {}", path.display()))?;
     let watchdog = Watchdog::new()?;
     let bench = Bench::new(&request.program, &watchdog)?;
     let mut search = match Search::start(&bench, &before, request.seed) {
         Err(_) if watchdog.is_interrupted() => return Ok(INTERRUPTED.into()),
         started => started?,
     };
-    // A folder that cannot be written should not cost a whole search.
     store(path, &search.tuned_file(&before)?)?;
     let tuning = search.run(deadline, |search| store(path, &search.tuned_file(&before)?));
     let confirmation = tuning.and_then(|()| search.confirm(&before));
