@@ -112,6 +112,12 @@ impl<'a> Compiler<'a> {
 
     /// Writes the program under a comment that holds `note` and the commands that time it.
     pub fn save(self, kernel: &ValidKernel, path: &Path, note: &str) -> Result<()> {
+        let write = |comment: String| {
+            fs::write(path, comment + &print::timed_program(kernel))
+                .with_context(|| format!("writing {}", path.display()))
+        };
+        // A command can be made only for a source that exists.
+        write(String::new())?;
         let mut commands: Vec<_> = KernelCopy::ALL
             .iter()
             .map(|&copy| self.compile_command(path, copy))
@@ -124,9 +130,7 @@ impl<'a> Compiler<'a> {
             .lines()
             .map(String::from)
             .chain(commands.iter().map(process::shell_line));
-        let comment = lines.map(|line| format!("// {line}\n")).join("");
-        fs::write(path, comment + &print::timed_program(kernel))
-            .with_context(|| format!("writing {}", path.display()))
+        write(lines.map(|line| format!("// {line}\n")).join(""))
     }
 
     fn build_of(self, copy: KernelCopy) -> Build {
