@@ -22,10 +22,12 @@ mod root_cause;
 mod rounding;
 mod scop_info;
 mod screen;
+mod speculated;
 mod stack_arrays;
 mod stack_scopes;
 mod transients;
 mod translation;
+mod wide_counters;
 
 pub use bodies::{HostAliases, body_graph, check_body_rounding};
 pub use case::{Case, FixedParam, LikelyCases, ParamRole};

@@ -10,6 +10,7 @@ use crate::packed_fields::split_packed_accesses;
 use crate::peeling::peel_exits;
 use crate::stack_arrays::hoist_arrays;
 use crate::stack_scopes::erase_empty_scopes;
+use crate::wide_counters::restore_signs;
 
 /// Edits the function for detection, and returns whether that changed anything.
 pub fn prepare(host: &Host) -> bool {
@@ -17,6 +18,7 @@ pub fn prepare(host: &Host) -> bool {
     let (function, hoisted) = hoist_arrays(host, function);
     let (function, moved) = hoist_allocations(host, function);
     let (function, split) = split_packed_accesses(host, function);
+    let (function, signed) = restore_signs(host, function);
     let (function, peeled) = peel_exits(host, function);
     let ir = Editor::new(host, &function);
     // In this order, since the last may end the entry block early.
@@ -24,6 +26,7 @@ pub fn prepare(host: &Host) -> bool {
         | hoisted
         | moved
         | split
+        | signed
         | peeled
         | give_loops_one_entry(&ir, &function)
         | separate_stack_slots(&ir, &function)

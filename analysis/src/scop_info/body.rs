@@ -100,6 +100,11 @@ impl Body {
         })
     }
 
+    /// Nothing stands for true.
+    pub fn all(&mut self, conditions: [Option<NodeId>; 2]) -> Option<NodeId> {
+        (conditions.into_iter().flatten()).reduce(|a, b| self.both(a, b))
+    }
+
     pub fn either(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let then = self.truth(true);
         self.push(Node::Select {

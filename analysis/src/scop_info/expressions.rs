@@ -10,7 +10,7 @@ use std::rc::Rc;
 use isl::{Dim, Result};
 use itertools::Itertools;
 use llvm::{BlockId, Function, Opcode, ValueId};
-use lory_scop::{Expr, FloatExceptions, Node, NodeId, OperationClass, SubRegionPart, Type, Var};
+use lory_scop::{Expr, FloatExceptions, Node, NodeId, SubRegionPart, Var};
 
 use super::body::{Body, MemoryOperand};
 use super::pre_statements::Cell;
@@ -18,7 +18,8 @@ use super::roots;
 use super::scalar_mapping::ScalarMapping;
 use super::temporaries::Temporaries;
 use crate::cfg::{RegionCfg, SubRegion};
-use crate::operations::{Operations, class_of, exceptions_of, ir_value, model_type};
+use crate::operations::{Operations, exceptions_of, ir_value, model_type};
+use crate::speculated::{MAX_DEPTH, is_costly_for};
 use crate::translation::{MemoryAccess, Translation, Users};
 
 pub struct ExpressionBuilder<'a> {
@@ -201,6 +202,16 @@ impl<'a> ExpressionBuilder<'a> {
 
     /// Repeats the instruction `value`.
     pub fn compute(&mut self, value: ValueId, body: &mut Body) -> Result<NodeId> {
+        self.compute_if(value, None, body)
+    }
+
+    /// `is_picked` says whether the selects that alone use `value` pick it.
+    fn compute_if(
+        &mut self,
+        value: ValueId,
+        is_picked: Option<NodeId>,
+        body: &mut Body,
+    ) -> Result<NodeId> {
         let (info, block) = (&self.function[value], self.function.block_of(value));
         let is_pure_call = |call: ValueId| {
             matches!(self.function[call].opcode, Opcode::Call(_))
@@ -219,17 +230,24 @@ impl<'a> ExpressionBuilder<'a> {
         let mut operands = Vec::new();
         for (position, &operand) in self.function[template].operands.iter().enumerate() {
             let is_side = info.opcode == Opcode::Select && position > 0;
-            operands.push(match is_side && self.is_speculated_call(operand, value) {
-                true => self.call_for_side(operand, operands[0], position == 1, body)?,
-                false => self.operand(operand, body)?,
+            if !((is_side || is_picked.is_some()) && self.is_speculated(operand, template)) {
+                operands.push(self.operand(operand, body)?);
+                continue;
+            }
+            let is_own_side = is_side.then(|| match position {
+                1 => operands[0],
+                _ => body.negated(operands[0]),
             });
+            let is_needed = body.all([is_picked, is_own_side]);
+            operands.push(self.compute_if(operand, is_needed, body)?);
         }
         let is_harmless = self.function[template].flags.speculatable
             && exceptions_of(self.function, template) == FloatExceptions::Never;
         let guard = if is_harmless {
             None
         } else {
-            self.guard(block, body)?
+            let runs = self.guard(block, body)?;
+            body.all([runs, is_picked])
         };
         self.touch(value, body)?;
         Ok(body.push(Node::Apply {
@@ -239,48 +257,11 @@ impl<'a> ExpressionBuilder<'a> {
         }))
     }
 
-    /// Whether `value` is a call of libm that only `select` needs. SimplifyCFG turns `x > 0 ? log(x) : 0` into such a
-    /// select, and the back end makes it a branch again, so the source's loop does not set `errno` for the other `x`.
-    fn is_speculated_call(&self, value: ValueId, select: ValueId) -> bool {
-        let info = &self.function[value];
-        matches!(info.opcode, Opcode::Call(_))
-            && class_of(self.function, value) == OperationClass::Call
-            && info.flags.speculatable
-            && info.users == [select]
-            && info.block == self.function[select].block
+    /// Whether `value` is [costly work](crate::speculated) that is repeated for `user` alone.
+    fn is_speculated(&self, value: ValueId, user: ValueId) -> bool {
+        is_costly_for(self.function, value, user, MAX_DEPTH)
             && !self.roots.contains(&value)
-    }
-
-    /// `call`, made only where `test` is `outcome`.
-    fn call_for_side(
-        &mut self,
-        call: ValueId,
-        test: NodeId,
-        outcome: bool,
-        body: &mut Body,
-    ) -> Result<NodeId> {
-        let operands = self.function[call].operands.iter();
-        let operands = operands
-            .map(|&operand| self.operand(operand, body))
-            .try_collect()?;
-        let never = body.push(Node::Index(0.into(), Type::BOOL));
-        let mut guard = if outcome {
-            test
-        } else {
-            body.push(Node::Equal(test, never))
-        };
-        if let Some(condition) = self.guard(self.function.block_of(call), body)? {
-            guard = body.push(Node::Select {
-                condition,
-                then: guard,
-                otherwise: never,
-            });
-        }
-        Ok(body.push(Node::Apply {
-            operation: self.operations.intern(self.function, call, call),
-            operands,
-            guard: Some(guard),
-        }))
+            && (self.translation.closed_forms.get(value, Users::InLoop)).is_none()
     }
 }
 

@@ -31,6 +31,12 @@ Value *lory_masked_store(IRBuilderBase *Builder, Value *V, Value *Address, uint3
                                           : Builder->CreateMaskedStore(V, Address, Align(Alignment), Mask);
 }
 
+void lory_drop_poison_flags(Instruction *I) { I->dropPoisonGeneratingFlags(); }
+
+void lory_extend_sign(ZExtInst *Extension) {
+  ReplaceInstWithInst(Extension, new SExtInst(Extension->getOperand(0), Extension->getType()));
+}
+
 // With debug information, the verifier demands a location of calls, so line 0 stands in for none.
 void lory_take_location(IRBuilderBase *Builder, const Instruction *From) {
   if (From->getDebugLoc())

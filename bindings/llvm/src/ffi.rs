@@ -187,6 +187,8 @@ unsafe extern "C" {
     pub fn lory_load_field(whole: V, field: V, shift: u32);
     pub fn lory_store_field(whole: V, field: V, shift: u32);
     pub fn lory_erase_store(store: V);
+    pub fn lory_drop_poison_flags(instruction: V);
+    pub fn lory_extend_sign(extension: V);
     pub fn lory_is_last_iteration(host: &Host, from: B, side: B) -> bool;
     pub fn lory_peel_last_iteration(host: &Host, from: B, side: B);
     pub fn lory_run_at_load(function: V);

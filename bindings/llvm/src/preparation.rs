@@ -43,6 +43,21 @@ impl Host {
         unsafe { ffi::lory_invalidate_analyses(self.raw()) }
     }
 
+    /// Replaces each `zext` by a `sext`, and drops the flags that might then make its listed users poison. `function` is
+    /// used up.
+    pub fn extend_signs(&self, function: Function, extensions: &[(ValueId, BTreeSet<ValueId>)]) {
+        let raw = |value: ValueId| function.raw_values[value.0];
+        for &user in extensions.iter().flat_map(|(_, users)| users) {
+            assert!(function[user].block.is_some());
+            unsafe { ffi::lory_drop_poison_flags(raw(user)) }
+        }
+        for &(extension, _) in extensions {
+            assert!(function[extension].opcode == Opcode::ZExt);
+            unsafe { ffi::lory_extend_sign(raw(extension)) }
+        }
+        unsafe { ffi::lory_invalidate_analyses(self.raw()) }
+    }
+
     /// Whether `value` is a phi that advances by a fixed step in its loop, by ScalarEvolution.
     pub fn is_induction(&self, function: &Function, value: ValueId) -> bool {
         function[value].is_phi()

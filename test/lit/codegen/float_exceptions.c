@@ -3,14 +3,14 @@
 //
 // RUN: %plain-clang -O0 %s -lm -o %t.plain
 // RUN: %forced %clang -O2 -march=native %s -lm -o %t -Rpass=lory 2>&1 | FileCheck %s
-// RUN: %passes %t 43 | count 12
-// RUN: %passes %t 3 | count 12
+// RUN: %passes %t 43 | count 14
+// RUN: %passes %t 3 | count 14
 // RUN: %forced %clang -O2 %s -lm -o %t
-// RUN: %passes %t 43 | count 12
+// RUN: %passes %t 43 | count 14
 // RUN: %stressed %clang -O2 -march=native %s -lm -o %t
-// RUN: %passes %t 43 | count 12
+// RUN: %passes %t 43 | count 14
 // RUN: %forced %clang -O2 -march=native -mllvm -lory-vectorizer=none %s -lm -o %t
-// RUN: %passes %t 43 | count 12
+// RUN: %passes %t 43 | count 14
 #include "support.h"
 #include <fenv.h>
 #include <math.h>
@@ -32,6 +32,15 @@ KERNEL void kernel_narrow(long n, double a[restrict n][n], float b[restrict n][n
 
 KERNEL void kernel_guard(long n, double a[restrict n][n], double b[restrict n][n]) {
   BY_COLUMNS if (b[i][j] != 0) a[i][j] = (a[i][j] + 1) / b[i][j];
+}
+
+// LLVM makes these selects, and the back end makes them branches again.
+KERNEL void kernel_select(long n, double a[restrict n][n], double b[restrict n][n]) {
+  BY_COLUMNS a[i][j] = b[i][j] != 0 ? 4 / b[i][j] : 0;
+}
+
+KERNEL void kernel_other_side(long n, double a[restrict n][n], double b[restrict n][n]) {
+  BY_COLUMNS a[i][j] += b[i][j] == 0 ? 3 : 2 / b[i][j];
 }
 
 KERNEL void kernel_row_guard(long n, double a[restrict n][n], double b[restrict n]) {
@@ -105,6 +114,8 @@ __attribute__((optnone)) int main(int argc, char **argv) {
   TRY(kernel_counter(n, a, powers));
   TRY(kernel_narrow(n, a, narrow));
   TRY(kernel_guard(n, a, sparse));
+  TRY(kernel_select(n, a, sparse));
+  TRY(kernel_other_side(n, a, sparse));
   TRY(kernel_row_guard(n, a, *sparse));
   TRY(kernel_quotients(n, a, rows, powers));
   TRY(kernel_triangle(n, a, rows, columns));
