@@ -203,7 +203,6 @@ impl Options {
             parallel: self.parallel && target.has_threads,
             parallel_force: self.parallel_force && target.has_threads,
             alternatives: 0,
-            gain_of_bodies: 1.0,
             max_added_bytes: self.max_added_bytes(),
         }
     }

@@ -1,5 +1,7 @@
 //! From a model to a checked plan. The order comes from a JSCoP file, from a file of schedules, or else from the search.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 use llvm::Host;
 use lory_analysis::{Detection, ParamRole, Reason, Region};
@@ -221,18 +223,22 @@ fn search(planner: Planner, subject: Subject) -> Proposal {
     if planner.options.bodies_first {
         return Ok(Err(Decline::BodiesGainMore));
     }
-    if planner.weighs_bodies {
-        allowed.gain_of_bodies = bodies::gain(
+    let gain_of_bodies = LazyCell::new(|| match planner.weighs_bodies {
+        true => bodies::gain(
             planner.host,
             &planner.detection.function,
             &region.cfg,
             planner.options,
-        );
-    }
+        ),
+        false => 1.0,
+    });
+    let optimize = |machine: &Machine, allowed: &lory_optimizer::Options| {
+        lory_optimizer::optimize_against(scop, dependences, machine, allowed, &|| *gain_of_bodies)
+    };
     if let Some(short) = short {
         return short.optimize(scop, dependences, machine, &allowed);
     }
-    let decline = match lory_optimizer::optimize(scop, dependences, machine, &allowed)? {
+    let decline = match optimize(machine, &allowed)? {
         Err(decline) => decline,
         script => return Ok(script),
     };
@@ -246,7 +252,7 @@ fn search(planner: Planner, subject: Subject) -> Proposal {
         return Ok(Err(decline));
     };
     (allowed.tiling, allowed.register_tiling) = (false, false);
-    lory_optimizer::optimize(scop, dependences, &machine, &allowed)
+    optimize(&machine, &allowed)
 }
 
 fn refine_imported(

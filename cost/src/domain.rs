@@ -210,24 +210,18 @@ fn slides_window(statement: &Statement, counter: Var) -> bool {
             .any(|access| access.writes() && access.uses(counter))
 }
 
-/// The constraints on `counter` that involve no other.
-fn own_bounds(piece: &Polyhedron, counter: Var) -> impl Iterator<Item = Expr> {
-    (piece.inequalities().into_iter()).filter(move |constraint| {
-        constraint.uses(counter) && !constraint.mentions(&|var| var != counter && !var.is_param())
-    })
-}
-
-/// The number of values between the `own_bounds` of `counter`. Nothing unless those are one lower and one upper bound,
+/// The number of values between the own bounds of `counter`. Nothing unless those are one lower and one upper bound,
 /// both with a unit coefficient.
 fn own_extent(piece: &Polyhedron, counter: Var) -> Option<Expr> {
-    let (first, second) = own_bounds(piece, counter).collect_tuple()?;
+    let (first, second) = piece.own_bounds(counter).collect_tuple()?;
     (first.coefficient(counter) * second.coefficient(counter) == -1).then(|| first + second + 1)
 }
 
 /// Whether the other counters keep `counter` in a range that does not grow with its own bounds, as `x + u < r` keeps
 /// `x < width` near the left edge.
 fn is_border(piece: &Polyhedron, counter: Var) -> bool {
-    let sizes = own_bounds(piece, counter)
+    let sizes = piece
+        .own_bounds(counter)
         .flat_map(|bound| bound.vars())
         .filter(|var| var.is_param())
         .collect_vec();

@@ -28,6 +28,7 @@ pub use graph::DependenceEdge;
 pub use issue::StepShape;
 pub use level::{Choice, Level, Position};
 pub use loops::Innermost;
+pub use lory_schedule::plan::MAX_REDUCED_STREAMS;
 pub use machine::{AccessCosts, CacheSizes, Machine, SourceLoop, VectorAccess};
 pub use memory::ALWAYS_AFFORDABLE_BYTES;
 pub use model::{CostModel, Problem, ShortLoops, Temporary};

@@ -96,6 +96,14 @@ impl Setting {
         }
     }
 
+    /// The same setting with all data in the last-level cache.
+    pub fn in_last_cache(&self) -> Setting {
+        Setting {
+            uncharged: self.uncharged.min(2),
+            ..self.clone()
+        }
+    }
+
     pub fn without_misses(&self) -> Setting {
         Setting {
             uncharged: 0,

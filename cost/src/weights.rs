@@ -76,8 +76,11 @@ impl Weights {
             LazyLock::new(|| built_in(include_str!("../weights/default.json")));
         static ZEN3: LazyLock<Weights> =
             LazyLock::new(|| built_in(include_str!("../weights/znver3.json")));
+        static ZEN5: LazyLock<Weights> =
+            LazyLock::new(|| built_in(include_str!("../weights/znver5.json")));
         match cpu {
             "znver3" => *ZEN3,
+            "znver5" => *ZEN5,
             _ => *DEFAULT,
         }
     }
@@ -139,6 +142,8 @@ mod tests {
 
     #[test]
     fn a_measured_family_has_its_own_weights() {
-        assert_ne!(Weights::of_cpu("znver3"), Weights::of_cpu("generic"));
+        for cpu in ["znver3", "znver5"] {
+            assert_ne!(Weights::of_cpu(cpu), Weights::of_cpu("generic"));
+        }
     }
 }

@@ -70,8 +70,6 @@ pub struct Options {
     pub parallel_force: bool,
     /// The regions of the function that run only when this one does not, as the cases of a switch do.
     pub alternatives: usize,
-    /// What the source's order gains if its bodies are vectorized statement by statement.
-    pub gain_of_bodies: f64,
     /// What a thread may take of the heap.
     pub max_added_bytes: u64,
 }
@@ -93,7 +91,6 @@ impl Default for Options {
             parallel: false,
             parallel_force: false,
             alternatives: 0,
-            gain_of_bodies: 1.0,
             max_added_bytes: 16 << 20,
         }
     }
@@ -136,8 +133,22 @@ pub fn optimize(
     machine: &Machine,
     options: &Options,
 ) -> Proposal {
+    optimize_against(scop, dependences, machine, options, &|| 1.0)
+}
+
+/// What the source's order gains if its bodies are vectorized statement by statement. It is asked only where a plan gains.
+pub type GainOfBodies<'a> = &'a dyn Fn() -> f64;
+
+/// Like [`optimize`], but the plan must also beat the vectorized bodies.
+pub fn optimize_against(
+    scop: &Scop,
+    dependences: &Dependences,
+    machine: &Machine,
+    options: &Options,
+    bodies: GainOfBodies,
+) -> Proposal {
     let short = guesses::short_loops(scop)?;
-    optimize_for(scop, dependences, machine, options, &short)
+    optimize_for(scop, dependences, machine, options, &short, bodies)
 }
 
 fn optimize_for(
@@ -146,6 +157,7 @@ fn optimize_for(
     machine: &Machine,
     options: &Options,
     short: &ShortLoops,
+    bodies: GainOfBodies,
 ) -> Proposal {
     if options.stress {
         let forced = Options {
@@ -153,10 +165,10 @@ fn optimize_for(
             process_unprofitable: true,
             ..options.clone()
         };
-        let searched = || optimize_for(scop, dependences, machine, &forced, short);
+        let searched = || optimize_for(scop, dependences, machine, &forced, short, bodies);
         return random::script(scop, dependences, machine, options, searched);
     }
-    let script = match search_script(scop, dependences, machine, options, short)? {
+    let script = match search_script(scop, dependences, machine, options, short, bodies)? {
         Ok(script) => script,
         declined => return Ok(declined),
     };
@@ -169,6 +181,7 @@ fn search_script(
     machine: &Machine,
     options: &Options,
     short: &ShortLoops,
+    bodies: GainOfBodies,
 ) -> Proposal {
     let source = Problem {
         scop,
@@ -181,13 +194,13 @@ fn search_script(
         && let Some(gathers) = Gathers::of(scop, dependences)?
         && let Some(outcome) =
             search::search_in_basis(source, &gathers.scop, &gathers.dependences, options)?
-        && let Ok(schedule) = with_requirements(&gathers.scop, outcome, machine, options)?
+        && let Ok(schedule) = with_requirements(&gathers.scop, outcome, machine, options, bodies)?
         && let Ok(script) = to_script(scop, gathers.in_source_basis(schedule))?
     {
         return Ok(Ok(script));
     }
     let schedule = match search::search(source, options)? {
-        Ok(outcome) => with_requirements(scop, outcome, machine, options)?,
+        Ok(outcome) => with_requirements(scop, outcome, machine, options, bodies)?,
         Err(forecast) => Err(Decline::NoGain(forecast)),
     };
     schedule.map_or_else(
@@ -201,12 +214,11 @@ fn with_requirements(
     outcome: BestSchedule,
     machine: &Machine,
     options: &Options,
+    bodies: GainOfBodies,
 ) -> isl::Result<Result<Schedule, Decline>> {
     let requirements = if outcome.is_forced(options) {
         Vec::new()
-    } else if outcome.sharing.is_empty()
-        && options.gain_of_bodies >= thresholds::LEAD_OF_BODIES * outcome.gain
-    {
+    } else if outcome.sharing.is_empty() && bodies() >= thresholds::LEAD_OF_BODIES * outcome.gain {
         return Ok(Err(Decline::BodiesGainMore));
     } else if outcome.gain < thresholds::least_gain(options.alternatives) {
         let alternatives = options.alternatives;

@@ -132,7 +132,7 @@ impl ShortCase {
         match &self.treatment {
             Treatment::Searched(loops) => {
                 let short = loops.iter().map(|&id| (id, GUESSED_SIDE)).collect();
-                crate::optimize_for(scop, dependences, machine, options, &short)
+                crate::optimize_for(scop, dependences, machine, options, &short, &|| 1.0)
             }
             _ => in_source_order(scop, dependences, machine, options),
         }
@@ -193,6 +193,9 @@ pub fn in_source_order(
     let mut schedule = refine(scop, dependences, tree, machine, &plain)?;
     let deepest = (scop.statement_ids()).max_by_key(|&id| scop.statements[id].loops.len());
     let deepest = deepest.filter(|_| !options.process_unprofitable);
-    (schedule.requirements).extend(deepest.map(|id| thresholds::enough_instances(scop, id)));
+    if let Some(id) = deepest {
+        (schedule.requirements).push(thresholds::enough_instances(scop, id));
+        (schedule.requirements).extend(thresholds::repays_walk(scop, id, thresholds::LEAST_GAIN));
+    }
     crate::to_script(scop, schedule)
 }

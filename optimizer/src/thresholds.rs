@@ -1,9 +1,9 @@
 //! The sizes below which the original loops are as good, as conditions for the run-time check.
 
 use itertools::Itertools;
-use lory_schedule::plan::{Columns, Kernel, Loop, Mode, ScheduleDim, Tree, frame};
-use lory_schedule::{Requirement, Size, extent, rings};
-use lory_scop::{Cond, Expr, Polyhedron, Scop, Statement, StmtId};
+use lory_schedule::plan::{Loop, Mode, ScheduleDim, Tree};
+use lory_schedule::{Requirement, Size, extent};
+use lory_scop::{Cond, Scop, StmtId};
 
 use crate::Machine;
 use crate::search::BestSchedule;
@@ -12,9 +12,9 @@ use crate::search::BestSchedule;
 pub const LEAST_GAIN: f64 = 1.4;
 /// The gain that a plan must keep at the least favourable sizes that it is used for.
 pub const LEAST_GAIN_ANYWHERE: f64 = 1.1;
-/// Untiled sweeps stream from the last-level cache as fast as the short rows of tiles do from the second level. So for
-/// a grid that fits in the last level, a time-tiled plan must gain this much without saving any misses.
-const LEAST_GAIN_OF_SWEEPS: f64 = 2.0;
+/// Data that have just outgrown a cache still hit in it half of the time. If a plan would lose there, they must be this
+/// many times as large.
+const MARGIN_OVER_LOSS: i128 = 4;
 /// A plan that gains this much may do so with half-empty vectors and single copies too.
 const GAIN_THAT_AFFORDS_REMAINDERS: f64 = 8.0;
 /// Fewer instances than this do not repay the run-time check and the longer code.
@@ -24,11 +24,6 @@ pub const LEAST_INSTANCES: i128 = 4096;
 const INSTANCES_TO_SORT_A_ROW: f64 = 640.0;
 /// A higher gain comes from misses that a small problem does not have.
 const MOST_TRUSTED_GAIN: f64 = 11.0;
-/// With fewer strips of vectors than this, a slow edge takes too much of a triangle.
-const LEAST_SLANTED_STRIPS: i128 = 16;
-const LEAST_INTERCHANGED_EXTENT: i128 = 512;
-/// The shortest dimension that a register tile may have.
-const LEAST_TILE_EXTENT: i128 = 4;
 /// The body vectorizer's prices know little of the caches, so its prediction must be this many times the plan's.
 pub const LEAD_OF_BODIES: f64 = 2.0;
 
@@ -44,56 +39,9 @@ pub fn enough_instances(scop: &Scop, id: StmtId) -> Requirement {
     vec![Size::instances(scop, id, &all_dims, LEAST_INSTANCES)]
 }
 
-/// A tile on a slanted edge of the domain is slow, so enough tiles must lie off it. The kernel is in
-/// `outer` loops.
-fn least_columns(kernel: &Kernel, columns: &Columns, outer: usize) -> i128 {
-    let slants_with = |dim: usize| {
-        kernel.domain.iter().any(|constraint| {
-            constraint.uses(frame(outer + 1)) && constraint.uses(frame(outer + dim))
-        })
-    };
-    let width = i128::from(columns.dim.size);
-    match (slants_with(0), slants_with(2)) {
-        (_, true) => 2 * width,
-        (true, false) => width,
-        (false, false) => width / 2,
-    }
-}
-
-/// Whether the lanes of a vector loop differ in the bounds of an inner loop, and each has a row of its own.
-/// Where only some of them run, each access then needs a branch for each lane.
-fn has_slow_edge(statement: &Statement, pieces: &[Polyhedron], vector: &Loop) -> bool {
-    let counters_of = |schedule: &ScheduleDim| {
-        schedule
-            .values()
-            .flat_map(Expr::vars)
-            .filter(|var| var.is_counter())
-            .collect_vec()
-    };
-    let in_lanes = counters_of(&vector.schedule);
-    let moves = |expr: &Expr| expr.mentions(&|var| in_lanes.contains(&var));
-    let constraints = pieces
-        .iter()
-        .flat_map(Polyhedron::inequalities)
-        .filter(moves)
-        .collect_vec();
-    let is_slanted = |node: &Tree| {
-        let Tree::Loop(inner) = node else {
-            return false;
-        };
-        itertools::iproduct!(&constraints, counters_of(&inner.schedule))
-            .any(|(constraint, var)| constraint.uses(var))
-    };
-    let mut outer_subscripts = statement
-        .accesses
-        .iter()
-        .flat_map(|access| access.subscripts.iter().flatten().rev().skip(1));
-    outer_subscripts.any(moves) && vector.body.any(&is_slanted)
-}
-
 /// The condition that statement `id` has enough instances for each row behind a table of tables, which the run-time
 /// check has to sort. The less the plan's `gain`, the more it needs.
-fn repays_walk(scop: &Scop, id: StmtId, gain: f64) -> Option<Requirement> {
+pub fn repays_walk(scop: &Scop, id: StmtId, gain: f64) -> Option<Requirement> {
     let per_row = INSTANCES_TO_SORT_A_ROW / (gain.clamp(LEAST_GAIN, MOST_TRUSTED_GAIN) - 1.0);
     Some(vec![Size::per_row(scop, id, per_row as i128)?])
 }
@@ -114,62 +62,32 @@ pub fn worth_it(
             .all(|piece| piece.implies(&Cond::le(extent(&pieces, &schedule[&id]), most)))
     };
     let mut conditions = vec![enough_instances(scop, id)];
-    let path = outcome.tree.path(id);
-    for node in &path {
-        match node {
-            Tree::Loop(inner) => match inner.mode {
-                Mode::Vector { lanes, copies } if has_slow_edge(statement, &pieces, inner) => {
-                    conditions.push(at_least(
-                        &inner.schedule,
-                        LEAST_SLANTED_STRIPS * i128::from(lanes * copies),
-                    ))
-                }
+    // A dimension must fill one step. `least_lengths` has what the prices ask beyond that.
+    for node in outcome.tree.path(id) {
+        let (schedule, least) = match node {
+            Tree::Loop(Loop { schedule, mode, .. }) => match *mode {
+                Mode::Sequential => continue,
                 mode if outcome.gain_in_cache >= GAIN_THAT_AFFORDS_REMAINDERS => {
-                    let (lanes, _) = mode.lanes_and_copies();
-                    conditions.push(at_least(&inner.schedule, (lanes / 2).into()))
+                    (schedule, mode.lanes_and_copies().0 / 2)
                 }
                 // The plan's price is that of one vector, full or not.
-                Mode::Vector { lanes, .. } if is_within(&inner.schedule, lanes.into()) => {
-                    conditions.push(at_least(&inner.schedule, (lanes / 2 + 1).into()))
+                Mode::Vector { lanes, .. } if is_within(schedule, lanes.into()) => {
+                    (schedule, lanes / 2 + 1)
                 }
-                Mode::Vector { lanes, .. } => {
-                    conditions.push(at_least(&inner.schedule, lanes.into()))
-                }
-                Mode::Jammed { copies } => {
-                    conditions.push(at_least(&inner.schedule, copies.into()))
-                }
-                Mode::Sequential => {}
+                Mode::Vector { lanes, .. } => (schedule, lanes),
+                Mode::Jammed { copies } => (schedule, copies),
             },
             Tree::Kernel(kernel) => {
+                let columns = kernel.columns.as_ref().map(|columns| &columns.dim);
+                let sides = columns.into_iter().chain([&kernel.rows]);
                 conditions.extend(
-                    [&kernel.rows.schedule, &kernel.depth]
-                        .map(|schedule| at_least(schedule, LEAST_TILE_EXTENT)),
+                    sides.map(|side| at_least(&side.schedule, side.size.div_ceil(2).into())),
                 );
-                // The edges of a scalar kernel wait for its recurrence, which the source's inner loop may not.
-                let keeps_innermost = statement
-                    .counters()
-                    .last()
-                    .is_some_and(|&var| kernel.depth[&id].uses(var));
-                if kernel.columns.is_none() && !keeps_innermost {
-                    conditions.push(at_least(&kernel.rows.schedule, LEAST_INTERCHANGED_EXTENT));
-                }
-                let outer = path
-                    .iter()
-                    .take_while(|around| !matches!(around, Tree::Kernel(_)));
-                let outer = outer
-                    .filter(|around| matches!(around, Tree::Loop(_)))
-                    .count();
-                let least = |columns: &Columns| {
-                    at_least(&columns.dim.schedule, least_columns(kernel, columns, outer))
-                };
-                conditions.push(kernel.columns.as_ref().map_or(
-                    at_least(&kernel.rows.schedule, 4 * i128::from(kernel.rows.size)),
-                    least,
-                ));
                 break;
             }
-            _ => {}
-        }
+            _ => continue,
+        };
+        conditions.push(at_least(schedule, least.into()));
     }
     conditions.extend(repays_walk(scop, id, outcome.gain));
     let has_threads = !outcome.sharing.is_empty();
@@ -179,40 +97,29 @@ pub fn worth_it(
             .collect_vec()
     };
     conditions.extend(outcome.least_lengths.iter().cloned().map(or_threads));
-    let exceeds = |bytes: i128| or_threads(vec![Size::Bytes(bytes)]);
-    // Tiles across time have a dimension for it, and one for each of the grid's.
-    let grid_rank = |node: &&Tree| {
-        if let Tree::Tiles(tiles) = node {
-            Some(tiles.dims.len() - 1)
-        } else {
-            None
-        }
-    };
-    let grid_rank = path.iter().filter_map(grid_rank).max().unwrap_or(0);
-    let has_ring = || rings::of_tree(scop, &outcome.tree).map(|rings| !rings.is_empty());
-    // A ring also saves the page faults of a temporary, at any size.
-    let gains_on_average = outcome.gain_alone * outcome.gain_in_cache >= LEAST_GAIN_ANYWHERE;
-    let of_whole = if outcome.gain_alone < LEAST_GAIN {
-        Some(or_threads(Vec::new()))
-    } else if grid_rank > 1 && outcome.gain_in_cache < LEAST_GAIN_OF_SWEEPS {
-        // Tiles of a three-dimensional grid have shorter rows than those of a plane, which prefetchers serve worse,
-        // so they need a larger grid to gain.
-        let shares = if grid_rank > 2 { 2 } else { 1 };
-        Some(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)))
-    } else if outcome.gain_in_cache < 1.0 && !(gains_on_average && has_ring()?) {
-        // The plan is slower in cache, so only saved misses pay for it. The data must outgrow the last-level cache, and
-        // by more if the gain is small.
-        let shares = if outcome.gain_alone * outcome.gain_in_cache >= LEAST_GAIN_OF_SWEEPS {
-            1
-        } else {
-            4
-        };
-        Some(exceeds(shares * i128::from(Machine::SHARE_OF_LEVEL3)))
-    } else if outcome.gain_in_cache < LEAST_GAIN {
-        Some(exceeds(2 * i128::from(machine.caches.level2)))
-    } else {
-        None
-    };
-    conditions.extend(of_whole);
+    if outcome.gain_alone < LEAST_GAIN {
+        conditions.push(or_threads(Vec::new()));
+    } else if let Some(bytes) = least_bytes(outcome, machine) {
+        conditions.push(or_threads(vec![Size::Bytes(bytes)]));
+    }
     Ok(conditions)
+}
+
+/// The data must outgrow each cache in which the plan gains too little.
+fn least_bytes(outcome: &BestSchedule, machine: &Machine) -> Option<i128> {
+    let sizes = [2 * machine.caches.level2, Machine::SHARE_OF_LEVEL3].map(i128::from);
+    let gains = [
+        outcome.gain_in_cache,
+        outcome.gain_in_last_cache,
+        outcome.gain_alone,
+    ];
+    (sizes.into_iter().zip(gains.into_iter().tuple_windows()))
+        .take_while(|&(_, (within, _))| within < LEAST_GAIN)
+        .map(
+            |(bytes, (within, beyond))| match within * beyond < LEAST_GAIN_ANYWHERE {
+                true => bytes * MARGIN_OVER_LOSS,
+                false => bytes,
+            },
+        )
+        .max()
 }

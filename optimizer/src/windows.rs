@@ -62,10 +62,9 @@ pub fn windows(
 /// The upper bounds of a counter that involve no other.
 pub fn own_upper_bounds(pieces: &[Polyhedron], id: LoopId) -> Vec<Expr> {
     let counter = Var::Counter(id);
-    let constraints = pieces.iter().flat_map(Polyhedron::inequalities);
+    let constraints = pieces.iter().flat_map(|piece| piece.own_bounds(counter));
     (constraints.filter(|constraint| constraint.coefficient(counter) == -1))
         .map(|constraint| constraint + counter)
-        .filter(|bound| !bound.mentions(&|var| !var.is_param()))
         .sorted()
         .dedup()
         .collect()

@@ -2,7 +2,8 @@
 //!
 //! The candidates are all calls in one loop, outer loops first, and then the calls that follow each other in one block.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 
 use itertools::Itertools;
 use llvm::{BlockId, Expansion, Function, Host, NaturalLoopId, Opcode, ValueId};
@@ -10,6 +11,7 @@ use llvm::{BlockId, Expansion, Function, Host, NaturalLoopId, Opcode, ValueId};
 use super::{INLINED_PROPERTY, mark, trial};
 use crate::bodies;
 use crate::options::Options;
+use crate::outcome::FunctionPlan;
 use crate::triage::Triage;
 
 /// What the callees of one candidate may add.
@@ -26,12 +28,35 @@ struct Call {
     expansion: Expansion,
 }
 
+/// What planning makes of some nests. Where the check of an inlined nest fails, the callee's own plan is lost too. So the
+/// inlined nest must rank above each callee.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    NoPlan,
+    Plan,
+    RegisterTile,
+}
+
+impl Rank {
+    fn of(plan: &FunctionPlan) -> Rank {
+        let rank = |version| match trial::has_register_tile(version) {
+            true => Rank::RegisterTile,
+            false => Rank::Plan,
+        };
+        trial::versions(plan)
+            .map(rank)
+            .max()
+            .unwrap_or(Rank::NoPlan)
+    }
+}
+
 struct Inliner<'a> {
     host: &'a Host,
     function: &'a Function,
     options: &'a Options,
     triage: Triage<'a>,
     trials_left: Cell<usize>,
+    callee_ranks: RefCell<HashMap<&'a str, Rank>>,
 }
 
 /// Whether a call within `depth` loops is worth a trial. Most callees chase pointers and branch, and must not cost one.
@@ -53,6 +78,7 @@ pub fn inline_calls(host: &Host, options: &Options) -> bool {
         options,
         triage: Triage::new(host, &function, options),
         trials_left: Cell::new(MAX_COPIED_INSTRUCTIONS / function.values.len()),
+        callee_ranks: RefCell::default(),
     };
     let calls = inliner
         .choose(None)
@@ -184,7 +210,9 @@ impl Inliner<'_> {
         let is_nest = !function[id].children.is_empty()
             || calls.iter().any(|call| call.expansion.loop_depth > 0);
         let is_own = |call: &Call| function[function.block_of(call.at)].innermost_loop == Some(id);
-        if !is_nest && !options.vectorizes_bodies() {
+        let may_get_plan = is_nest && self.may_outrank(calls);
+        let may_get_vectors = options.vectorizes_bodies() && calls.iter().all(is_own);
+        if !may_get_plan && !may_get_vectors {
             return false;
         }
         self.rehearse(calls, |host, blocks| {
@@ -197,55 +225,66 @@ impl Inliner<'_> {
                 detection
                     .regions
                     .retain(|region| Some(region.cfg.blocks[0]) == start);
-                self.beats_callees(&trial::plan(host, detection, options), calls)
+                self.outranks(&trial::plan(host, detection, options), calls)
             };
             let gets_vectors = || {
                 let function = host.read();
                 trial::loop_at(&function, header)
                     .is_some_and(|id| bodies::takes(host, &function, id, options))
             };
-            (is_nest && gets_plan()) || (calls.iter().all(is_own) && gets_vectors())
+            (may_get_plan && gets_plan()) || (may_get_vectors && gets_vectors())
         })
     }
 
     fn gains_in_run(&self, calls: &[Call]) -> bool {
         let options = self.options;
-        self.rehearse(calls, |host, blocks| {
-            let new_nests = |function: &Function| {
-                let is_new =
-                    |id: NaturalLoopId| !blocks.contains(&function.handle(function[id].header));
-                (function
-                    .loop_ids()
-                    .filter(|&id| is_new(id) && !function[id].parent.is_some_and(is_new)))
-                .collect()
-            };
-            let mut detection = trial::detect(host, options, new_nests);
-            detection
-                .regions
-                .retain(|region| region.cfg.nests.len() > 1);
-            self.beats_callees(&trial::plan(host, detection, options), calls)
-        })
+        self.may_outrank(calls)
+            && self.rehearse(calls, |host, blocks| {
+                let new_nests = |function: &Function| {
+                    let is_new =
+                        |id: NaturalLoopId| !blocks.contains(&function.handle(function[id].header));
+                    (function
+                        .loop_ids()
+                        .filter(|&id| is_new(id) && !function[id].parent.is_some_and(is_new)))
+                    .collect()
+                };
+                let mut detection = trial::detect(host, options, new_nests);
+                detection
+                    .regions
+                    .retain(|region| region.cfg.nests.len() > 1);
+                self.outranks(&trial::plan(host, detection, options), calls)
+            })
     }
 
-    /// Where the check of an inlined nest fails, the callee's own plan is lost too. So a callee that has one gives way only
-    /// to a register tile.
-    fn beats_callees(&self, merged: &crate::outcome::FunctionPlan, calls: &[Call]) -> bool {
-        let (options, has_tile) = (
-            self.options,
-            trial::versions(merged).any(trial::has_register_tile),
-        );
-        let is_rival = |callee: &Host| {
-            let outermost = |function: &Function| function.outermost_loops().collect();
-            let plan = trial::plan(callee, trial::detect(callee, options, outermost), options);
-            trial::versions(&plan).any(|version| !has_tile || trial::has_register_tile(version))
+    /// Whether no callee has a register tile, which takes three loops. A callee is quicker to plan than the nest around it.
+    fn may_outrank(&self, calls: &[Call]) -> bool {
+        let mut deep = calls.iter().filter(|call| call.expansion.loop_depth > 2);
+        deep.all(|call| self.rank_of_callee(call) < Rank::RegisterTile)
+    }
+
+    fn outranks(&self, merged: &FunctionPlan, calls: &[Call]) -> bool {
+        let rank = Rank::of(merged);
+        let mut nests = calls.iter().filter(|call| call.expansion.loop_depth > 1);
+        rank > Rank::NoPlan && nests.all(|call| self.rank_of_callee(call) < rank)
+    }
+
+    fn rank_of_callee(&self, call: &Call) -> Rank {
+        let (function, options) = (self.function, self.options);
+        let plan_callee = || {
+            let rank = Cell::new(Rank::NoPlan);
+            self.host.rehearse_callee(function, call.at, |callee| {
+                let outermost = |function: &Function| function.outermost_loops().collect();
+                let detection = trial::detect(callee, options, outermost);
+                rank.set(Rank::of(&trial::plan(callee, detection, options)));
+                true
+            });
+            rank.get()
         };
-        let mut nests = calls
-            .iter()
-            .filter(|call| call.expansion.loop_depth > 1)
-            .unique_by(|call| self.function[call.at].callee());
-        trial::versions(merged).next().is_some()
-            && (options.is_forced()
-                || !nests.any(|call| self.host.rehearse_callee(self.function, call.at, is_rival)))
+        if options.is_forced() {
+            return Rank::NoPlan;
+        }
+        let mut ranks = self.callee_ranks.borrow_mut();
+        *(ranks.entry(function[call.at].callee())).or_insert_with(plan_callee)
     }
 
     fn is_small(&self, calls: &[Call]) -> bool {

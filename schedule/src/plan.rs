@@ -22,6 +22,9 @@ pub const LINE_BYTES: u32 = 64;
 pub const MAX_SCRATCH_BYTES: u32 = 29 * 1024;
 /// What buffers may take of a frame: half of the smallest page. The other half is for spills.
 pub const MAX_FRAME_BUFFER_BYTES: u32 = 2048;
+/// A loop that walks more rows hides its counter from LoopStrengthReduce, which takes most of the back end's time on such
+/// a loop, and cannot fit its addresses in registers anyway. With fewer rows, it makes loops up to a third faster.
+pub const MAX_REDUCED_STREAMS: usize = 24;
 /// Up to this many elements apart, lanes are picked from whole vectors.
 pub const SHORT_STRIDE: i128 = 4;
 

@@ -152,6 +152,13 @@ impl Polyhedron {
         self.constraints.iter().flat_map(both).flatten().collect()
     }
 
+    /// The [inequalities](Self::inequalities) on `counter` that involve only parameters besides.
+    pub fn own_bounds(&self, counter: Var) -> impl Iterator<Item = Expr> + use<> {
+        self.inequalities().into_iter().filter(move |bound| {
+            bound.uses(counter) && !bound.mentions(&|var| var != counter && !var.is_param())
+        })
+    }
+
     pub fn condition(&self) -> Cond {
         let each = |c: &Constraint| {
             if c.equality {

@@ -243,10 +243,12 @@ impl Analysis {
         if let Some(seed) = options.width_seed.filter(|_| !widths.is_empty()) {
             widths = vec![widths[seed % widths.len()]];
         }
+        let source_price = price::of_source(source, self);
         let planner = Planner {
             analysis: self,
             conflicts: separation::conflicts(&self.body, &self.memory, aliases),
-            source_cycles: price::source_cycles(source, self),
+            source_cycles: source_price.cycles,
+            source_cycles_in_cache: source_price.without_traffic,
             natural,
             aliases,
             machine,
@@ -281,6 +283,7 @@ struct Planner<'a> {
     analysis: &'a Analysis,
     conflicts: Vec<[ArrayId; 2]>,
     source_cycles: f64,
+    source_cycles_in_cache: f64,
     natural: u32,
     aliases: &'a dyn Aliases,
     machine: &'a Machine,
@@ -363,13 +366,20 @@ impl Planner<'_> {
             "{lanes} lanes: {:.1} cycles before, {llvm_cycles:.1} by LLVM, {price:.1?}",
             self.source_cycles
         );
+        let gain =
+            self.source_cycles / (price.per_iteration + price::cycles_at_risk(analysis, &schedule));
+        // The traffic is a guess, so the vectors must not lose where there is none.
+        let gain_in_cache = self.source_cycles_in_cache / price.busy;
         Ok(VectorLoop {
             lanes,
             phrases: describe::phrases(analysis, &schedule),
             assumptions: describe::assumptions(analysis, &rounds),
             source_cycles: self.source_cycles,
-            gain: self.source_cycles
-                / (price.per_iteration + price::cycles_at_risk(analysis, &schedule)),
+            gain: if gain_in_cache < 1.0 {
+                gain.min(gain_in_cache)
+            } else {
+                gain
+            },
             llvm_gain: self.source_cycles / llvm_cycles,
             is_plain: analysis.is_plain() && self.conflicts.len() <= MAX_PLAIN_CONFLICTS,
             has_inner_loops: body.graph.loops.len() > 1,

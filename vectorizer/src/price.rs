@@ -10,7 +10,9 @@ use lory_cost::Machine;
 use lory_scop::{LoopId, Operation, OperationClass, Type};
 
 use crate::Analysis;
-use crate::code::{AccountId, Instruction, Op as Code, Program, Repeats, Value, ValueType};
+use crate::code::{
+    Account, AccountId, Instruction, Op as Code, Program, Repeats, Value, ValueType,
+};
 use crate::graph::{Graph, NodeId, Op, VECTOR_LOOP};
 use crate::operators::{Arithmetic, Cast};
 use crate::schedule::{Schedule, Step};
@@ -19,6 +21,9 @@ use crate::schedule::{Schedule, Step};
 pub const UNKNOWN_TRIPS: f64 = 32.0;
 /// How much longer than the average lane the slowest one stays in a loop.
 pub const DIVERGENCE: f64 = 1.5;
+
+/// The processor overlaps the recurrences of consecutive runs of a shorter inner loop.
+const OVERLAPPED_TRIPS: f64 = 48.0;
 
 /// What a core starts in one cycle.
 const INSTRUCTIONS: f64 = 4.0;
@@ -233,8 +238,16 @@ fn has_forwarding_stall(analysis: &Analysis, lanes: u32) -> bool {
         })
 }
 
-/// Of one iteration of the source's loop, in scalar code. Each branch on data is taken half of the time.
-pub fn source_cycles(source: &Graph, analysis: &Analysis) -> f64 {
+/// Of one iteration of the source's loop, in scalar code.
+#[derive(Clone, Copy)]
+pub struct SourcePrice {
+    pub cycles: f64,
+    /// With all data in the first-level cache.
+    pub without_traffic: f64,
+}
+
+/// Each branch on data is taken half of the time.
+pub fn of_source(source: &Graph, analysis: &Analysis) -> SourcePrice {
     let exits = source
         .ids()
         .filter(|&id| matches!(source[id].op, Op::Exit { .. }));
@@ -300,17 +313,30 @@ pub fn source_cycles(source: &Graph, analysis: &Analysis) -> f64 {
         }
     }
     let loop_nodes = source.loop_nodes();
-    let mut cycles = vec![0.0; work.len()];
-    for scope in (0..work.len()).rev().map(LoopId) {
+    let chain = |scope: LoopId| {
         let chains =
             carried_in(source, &live, scope).map(|carried| latency(source, &live, carried));
-        cycles[scope.0] += work[scope.0].cycles(chains.fold(traffic(analysis, scope, 1), f64::max));
-        if let Some(parent) = source.loops[scope.0].parent {
-            cycles[parent.0] +=
-                cycles[scope.0] * expected_trips(source, scope) * frequency(loop_nodes[&scope]);
+        let trips = source.loops[scope.0]
+            .max_trips
+            .filter(|_| scope != VECTOR_LOOP);
+        chains.fold(0.0, f64::max)
+            * trips.map_or(1.0, |trips| (f64::from(trips) / OVERLAPPED_TRIPS).min(1.0))
+    };
+    let total = |least: &dyn Fn(LoopId) -> f64| {
+        let mut cycles = vec![0.0; work.len()];
+        for scope in (0..work.len()).rev().map(LoopId) {
+            cycles[scope.0] += work[scope.0].cycles(least(scope));
+            if let Some(parent) = source.loops[scope.0].parent {
+                cycles[parent.0] +=
+                    cycles[scope.0] * expected_trips(source, scope) * frequency(loop_nodes[&scope]);
+            }
         }
+        cycles[0]
+    };
+    SourcePrice {
+        cycles: total(&|scope| chain(scope).max(traffic(analysis, scope, 1))),
+        without_traffic: total(&chain),
     }
-    cycles[0]
 }
 
 /// What LLVM's vectorizer would spend on each iteration beyond the plan's price, by taking lane by lane what the plan
@@ -363,6 +389,8 @@ pub fn cycles_at_risk(analysis: &Analysis, schedule: &Schedule) -> f64 {
 pub struct Price {
     pub per_iteration: f64,
     pub per_run: f64,
+    /// Of one iteration, if nothing had to wait.
+    pub busy: f64,
 }
 
 pub fn of_program(program: &Program, machine: &Machine) -> Price {
@@ -390,21 +418,25 @@ pub fn of_program(program: &Program, machine: &Machine) -> Price {
         work[account].add(Unit::Store, spills);
         work[account].add(Unit::Load, spills);
     }
-    let mut cycles = vec![0.0; work.len()];
-    let mut per_iteration = CAUTION_CYCLES;
-    for (index, account) in program.accounts.iter().enumerate().rev() {
-        cycles[index] += work[index].cycles(account.least_cycles);
-        match (account.repeats, account.parent) {
-            (Repeats::Every(lanes), _) => per_iteration += cycles[index] / f64::from(lanes),
-            (Repeats::Times(times), Some(AccountId(parent))) => {
-                cycles[parent] += times * cycles[index]
+    let total = |least: fn(&Account) -> f64| {
+        let (mut cycles, mut per_iteration) = (vec![0.0; work.len()], CAUTION_CYCLES);
+        for (index, account) in program.accounts.iter().enumerate().rev() {
+            cycles[index] += work[index].cycles(least(account));
+            match (account.repeats, account.parent) {
+                (Repeats::Every(lanes), _) => per_iteration += cycles[index] / f64::from(lanes),
+                (Repeats::Times(times), Some(AccountId(parent))) => {
+                    cycles[parent] += times * cycles[index]
+                }
+                (_, None) => {}
             }
-            (_, None) => {}
         }
-    }
+        (per_iteration, cycles[0])
+    };
+    let (per_iteration, per_run) = total(|account| account.least_cycles);
     Price {
         per_iteration,
-        per_run: cycles[0],
+        per_run,
+        busy: total(|_| 0.0).0,
     }
 }
 
@@ -452,7 +484,7 @@ impl Pricer<'_> {
         match &instruction.op {
             Code::Binary(operator) if lanes > 1 => uses(
                 plain,
-                registers * vector_instructions(*operator, types[0].element, lanes),
+                registers * vector_instructions(*operator, types[0].element, lanes, self.machine),
             ),
             Code::Binary(operator) if operator.divides() => {
                 match self.program.instructions[instruction.operands[1]].op {
@@ -582,11 +614,13 @@ impl Pricer<'_> {
     }
 }
 
-/// For one register of integers, on a target that has no more than AVX2 or NEON.
-fn vector_instructions(operator: Arithmetic, element: Type, lanes: u32) -> f64 {
+/// For one register of integers.
+fn vector_instructions(operator: Arithmetic, element: Type, lanes: u32, machine: &Machine) -> f64 {
     match (operator, element.bytes()) {
         (_, 8..) if operator.divides() => 4.0 * f64::from(lanes.min(4)),
         _ if operator.divides() => 6.0,
+        // Before AVX-512, it takes three products of halves, three shifts and two additions.
+        (Arithmetic::Mul, 8..) if !machine.masked_bytes => 8.0,
         (Arithmetic::Mul, 1 | 8..) => 4.0,
         (_, 8..) if operator.picks_an_operand() => 2.0,
         _ => 1.0,

@@ -1,5 +1,7 @@
 //! The target and the options, as all phases of code generation see them.
 
+use lory_scop::Type;
+
 /// What code generation knows of the target.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
@@ -19,6 +21,14 @@ pub struct Target {
     /// An OpenMP runtime may be called.
     pub has_threads: bool,
     pub has_fork: bool,
+}
+
+impl Target {
+    /// With AVX-512, LLVM 22 writes too many bytes for a store that truncates and whose mask is a constant with
+    /// one lane set. The mask is hidden in a 64-bit integer, so it must fit in one.
+    pub fn must_hide_mask(self, stored: Type, mask_lanes: u32) -> bool {
+        self.has_avx512 && matches!(stored, Type::Int(..64)) && mask_lanes <= 64
+    }
 }
 
 /// What becomes of a program that lacks a function of the C library.

@@ -207,7 +207,7 @@ impl<'f, 'a, 'ir> Accessor<'f, 'a, 'ir> {
 }
 
 /// The same mask of at most 64 lanes, which LLVM cannot take for a constant.
-fn hidden<'ir>(ir: Builder<'_, 'ir>, mask: Value<'ir>) -> Value<'ir> {
+pub fn hidden<'ir>(ir: Builder<'_, 'ir>, mask: Value<'ir>) -> Value<'ir> {
     let bits = ir.cast(Op::BitCast, mask, ir.int_type(ir.lanes(mask)));
     let word = ir.opaque(ir.resize(bits, ir.int_type(64), false));
     ir.cast(

@@ -104,6 +104,10 @@ impl<'ir> Walker<'_, 'ir> {
             MOSTLY.filter(|_| hint == Hint::Hot),
         );
         let latch = count_with_odds(ir, [first, last, step], odds, |counter| {
+            let counter = match inner.notes.hides_counter {
+                true => ir.opaque(counter),
+                false => counter,
+            };
             frame.integers.bind(inner.var, counter);
             self.code(frame, &inner.body);
         });

@@ -10,6 +10,7 @@ use lory_scop::Type;
 use lory_vectorizer::code::{Instruction, Label, Milestone, Op, Program, ValueType};
 use lory_vectorizer::operators::{Arithmetic, Cast, Predicate, Signedness};
 
+use super::accesses::hidden;
 use super::builder::{Builder, source};
 use super::control::finalize;
 use super::idle_lanes::{filled, pinned};
@@ -145,18 +146,24 @@ impl<'ir> Emitter<'_, 'ir> {
                     ir.enter(ends[1]);
                     detour.iteration = Some(ends);
                 }
-                _ if instruction.ty.is_none() => self.effect(&instruction.op, &operands),
+                _ if instruction.ty.is_none() => self.effect(instruction, &operands),
                 _ => {}
             }
         }
         detour
     }
 
-    fn effect(&self, op: &Op, operands: &[Value<'ir>]) {
-        let ir = self.ir;
+    fn effect(&self, instruction: &Instruction, operands: &[Value<'ir>]) {
+        let (ir, op) = (self.ir, &instruction.op);
         match *op {
             Op::Store { align } => {
-                ir.store(operands[1], operands[0], align, operands.get(2).copied())
+                let stored = self.program.instructions[instruction.operands[1]].ty;
+                let hides_mask =
+                    stored.is_some_and(|ty| self.target.must_hide_mask(ty.element, ty.lanes));
+                let mask = operands
+                    .get(2)
+                    .map(|&mask| if hides_mask { hidden(ir, mask) } else { mask });
+                ir.store(operands[1], operands[0], align, mask)
             }
             Op::Set(variable) => ir.store(operands[0], self.slot(variable), 1, None),
             Op::Free => Libc::new(ir, self.target).free(operands[0]),
@@ -233,6 +240,7 @@ impl<'ir> Emitter<'_, 'ir> {
             Op::Select => ir.select(operands[0], operands[1], operands[2]),
             Op::Fence => ir.fenced(operands[0]),
             Op::Freeze => ir.freeze(operands[0]),
+            Op::Opaque => ir.opaque(operands[0]),
             Op::Repeat(id) | Op::LibmSqrt(id) => {
                 let operation = &self.program.operations[*id];
                 let repeater = Repeater {

@@ -24,10 +24,14 @@ use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId};
 use crate::Options;
 use crate::dimensions::{Freedom, Skew, anchor, find_schedule_dim};
 
-/// What the packed operands may take of the first-level cache.
-const PANEL_BYTES: u32 = 22 * 1024;
+// The cache blocks that are priced, the largest first.
+const DEPTH_BLOCKS: [u32; 12] = [384, 320, 288, 256, 224, 192, 160, 128, 112, 96, 64, 32];
+const ROW_BLOCKS: [u32; 10] = [1536, 1152, 768, 576, 384, 288, 192, 144, 96, 48];
+/// The rows of a scalar kernel that are priced.
+const SCALAR_HEIGHTS: [u32; 2] = [MAX_ROWS, MAX_ROWS / 2];
+/// About what a panel takes. A register tile is chosen before its blocks.
+const USUAL_PANEL_BYTES: u32 = 22 * 1024;
 
-const MAX_DEPTH_BLOCK: u32 = 384;
 const MAX_ROWS: u32 = 8;
 const MAX_VECTORS: u32 = 4;
 const MAX_BODY_SIZE: usize = 64;
@@ -184,50 +188,74 @@ impl<'a> Kernels<'_, 'a> {
             MAX_FRAME_BUFFER_BYTES
         };
         let room = scratch_bytes.checked_sub(profile.references.iter().map(copy_bytes).sum())?;
-        let panel_bytes = PANEL_BYTES
-            .min(room)
-            .min(self.cost.machine.caches.level1 * 2 / 3);
-        let with_factors = room.saturating_sub(LINE_BYTES * factors.bytes.min(1))
+        let most_depth = room.saturating_sub(LINE_BYTES * factors.bytes.min(1))
             / (panel_row + height * factors.bytes);
-        let depth_block =
-            ((panel_bytes / panel_row).min(with_factors) / 8 * 8).min(MAX_DEPTH_BLOCK);
-        let streamed = profile
-            .references
-            .iter()
-            .filter(|reference| moves(reference) == [true, false, true])
-            .map(|reference| reference.bytes)
-            .sum::<u32>()
-            .max(1);
-        let unit = num_integer::lcm(height, width);
-        let row_block =
-            (self.cost.machine.caches.level2 / 2 / (depth_block.max(1) * streamed) / unit).max(1)
-                * unit;
-        let (row_block, depth_block) = match self.options.tile_sizes[..] {
-            [row_block, depth, ..] => (row_block.next_multiple_of(height), depth.min(depth_block)),
-            _ => (row_block, depth_block),
-        };
         let [rows, columns, depth] = [rows, columns, depth].map(|dim| {
             self.band_dim(at, main, dim, None)
                 .map(|choice| choice.schedule)
         });
+        let rows = TileDim {
+            schedule: rows?,
+            size: height,
+        };
         let columns = Columns {
             dim: TileDim {
                 schedule: columns?,
                 size: width,
             },
             lanes,
-            depth_block,
-            row_block,
+            depth_block: Some(most_depth.min(DEPTH_BLOCKS[0]) / 8 * 8)
+                .filter(|&depth| depth > 0)?,
+            row_block: height,
         };
-        (depth_block > 0).then_some(Kernels::bare_kernel(
-            main,
-            TileDim {
-                schedule: rows?,
-                size: height,
-            },
-            Some(columns),
-            depth?,
-        ))
+        let kernel = Kernels::bare_kernel(main, rows, Some(columns.clone()), depth?);
+        self.with_best_blocks(at, kernel, columns)
+    }
+
+    /// `deepest` has the deepest block that the scratch buffer can hold. The depth is chosen first, since it alone decides
+    /// whether the panel stays in the first-level cache.
+    fn with_best_blocks(
+        &self,
+        at: &Position<'a>,
+        kernel: Kernel,
+        deepest: Columns,
+    ) -> Option<Kernel> {
+        let with_blocks = |row_block, depth_block| Kernel {
+            columns: Some(Columns {
+                row_block,
+                depth_block,
+                ..deepest.clone()
+            }),
+            ..kernel.clone()
+        };
+        let height = kernel.rows.size;
+        if let [rows, depth, ..] = self.options.tile_sizes[..] {
+            return Some(with_blocks(
+                rows.next_multiple_of(height),
+                depth.min(deepest.depth_block),
+            ));
+        }
+        let depths = DEPTH_BLOCKS
+            .into_iter()
+            .map(|depth| depth.min(deepest.depth_block))
+            .dedup();
+        let depth = (self
+            .cheapest(at, depths.map(|depth| with_blocks(height, depth)))?
+            .columns?)
+            .depth_block;
+        // In a triangle, such blocks start at the corner of a tile.
+        let unit = num_integer::lcm(height, deepest.dim.size);
+        let rows = ROW_BLOCKS
+            .into_iter()
+            .map(|rows| rows.next_multiple_of(unit))
+            .dedup();
+        self.cheapest(at, rows.map(|rows| with_blocks(rows, depth)))
+    }
+
+    /// The first of those that have the least price.
+    fn cheapest(&self, at: &Position<'a>, kernels: impl Iterator<Item = Kernel>) -> Option<Kernel> {
+        let priced = kernels.map(|kernel| (self.cost.kernel_cycles(&kernel, at), kernel));
+        Some(priced.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
     }
 
     /// The rows and vectors that do the most work in a cycle without spilling.
@@ -299,8 +327,8 @@ impl<'a> Kernels<'_, 'a> {
                 .fold(f64::INFINITY, f64::min);
             // A narrower panel can be deeper, so that the accumulators are loaded less often.
             let machine = self.cost.machine;
-            let depth = (PANEL_BYTES / (vectors * packed * machine.vector_bytes).max(1))
-                .clamp(1, MAX_DEPTH_BLOCK);
+            let depth = (USUAL_PANEL_BYTES / (vectors * packed * machine.vector_bytes).max(1))
+                .clamp(1, DEPTH_BLOCKS[0]);
             let start =
                 5.0 * machine.weights.register_tile_start + 2.0 * f64::from(height * vectors);
             (self.cost.issue_cycles(profile, shape).max(waiting)
@@ -324,7 +352,6 @@ impl<'a> Kernels<'_, 'a> {
         rows: usize,
         depth: usize,
     ) -> Option<Kernel> {
-        let profile = &self.cost.profiles[main.0];
         let outer = self
             .band_dim(at, main, rows, None)
             .filter(|choice| !choice.parallel)?;
@@ -349,26 +376,15 @@ impl<'a> Kernels<'_, 'a> {
             .into_iter()
             .filter_map(|skew| self.band_dim(at, main, depth, skew))
             .find(advances)?;
-        let streams = profile
-            .references
-            .iter()
-            .filter(|reference| reference.strides[rows] != Stride::Still)
-            .map(|reference| reference.array)
-            .unique()
-            .count();
-        let height = if streams > 1 && profile.size > 12 {
-            4
-        } else {
-            MAX_ROWS
+        let of_height = |size| {
+            let schedule = outer.schedule.clone();
+            Kernels::bare_kernel(
+                main,
+                TileDim { schedule, size },
+                None,
+                inner.schedule.clone(),
+            )
         };
-        Some(Kernels::bare_kernel(
-            main,
-            TileDim {
-                schedule: outer.schedule.clone(),
-                size: height,
-            },
-            None,
-            inner.schedule,
-        ))
+        self.cheapest(at, SCALAR_HEIGHTS.into_iter().map(of_height))
     }
 }

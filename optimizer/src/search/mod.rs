@@ -214,15 +214,9 @@ impl<'m, 'a> Search<'m, 'a> {
         let resized = likeliest.as_ref().and_then(|first| {
             let body = &first.tree.children()[0];
             let priced = |dims: Vec<TileChoice>| {
-                Some((
-                    self.score(
-                        &self
-                            .cost
-                            .tiled(at, &dims, |inside| self.cost.priced(body, inside))?,
-                        at,
-                    ),
-                    dims,
-                ))
+                let tiles =
+                    (self.cost).tiled(at, &dims, |inside| self.cost.priced(body, inside))?;
+                Some((self.doubted(tiles.cycles), dims))
             };
             let (cycles, best) = sizes
                 .filter_map(priced)

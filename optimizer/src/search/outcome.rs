@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use itertools::Itertools;
 use lory_cost::{Candidate, CostModel, Position, Problem};
 use lory_schedule::plan::Tree;
-use lory_schedule::trees::siblings;
 use lory_schedule::{Requirement, Threads};
 use lory_scop::dependences::Dependences;
 use lory_scop::{Scop, StmtId};
@@ -18,12 +16,9 @@ use crate::forecast::{Forecast, Limit};
 use crate::recipes::threads::Sharer;
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 
-/// The model adds misses to arithmetic, though one sweep's arithmetic hides the misses of another that is fused with it. Two
-/// fused stencils that are predicted to gain 1.36 gain 1.6 to 1.8.
-const OVERLAP_IN_FUSED_SWEEPS: f64 = 1.15;
-/// The least in-cache gain that counts as no slowdown. The model predicts about this much for loops that are only
-/// fused.
-const NO_SLOWER: f64 = 0.9;
+/// Threads on the source's order must beat those on the best order by this factor, since the source's loops are priced at
+/// their best.
+const LEAD_OF_PLAIN_THREADS: f64 = 1.5;
 
 pub struct BestSchedule {
     pub tree: Rc<Tree>,
@@ -35,6 +30,8 @@ pub struct BestSchedule {
     pub gain_alone: f64,
     /// The gain on one thread, if all data were in the second-level cache.
     pub gain_in_cache: f64,
+    /// The same for the last-level cache.
+    pub gain_in_last_cache: f64,
     /// What the unknown lengths must satisfy for the plan to gain on one thread.
     pub least_lengths: Vec<Requirement>,
     pub heaviest: StmtId,
@@ -169,9 +166,6 @@ fn judge<'a>(
     if gain >= LEAST_GAIN_ANYWHERE {
         gain = gain.max((gain * gain_in_cache).sqrt());
     }
-    if gain_in_cache >= NO_SLOWER && fuses_nests(scop, &best.tree) {
-        gain *= OVERLAP_IN_FUSED_SWEEPS;
-    }
     let gain_if_tests_hold = gain;
     // Data cannot be tested beforehand, so a plan must not lose whatever they are.
     if let Some(loss) = comparison
@@ -207,6 +201,7 @@ fn judge<'a>(
         gain_if_tests_hold,
         gain_alone: gain,
         gain_in_cache,
+        gain_in_last_cache: comparison.gain_in_last_cache(),
         least_lengths,
         heaviest,
         sharing: BTreeMap::new(),
@@ -220,14 +215,6 @@ fn judge<'a>(
     }
 }
 
-/// Whether some outermost loop or tiles have the statements of several nests.
-fn fuses_nests(scop: &Scop, tree: &Rc<Tree>) -> bool {
-    let nest_of = |id: StmtId| scop.nest_of(&scop.statements[id]);
-    siblings(tree)
-        .iter()
-        .any(|nest| !nest.statements().into_iter().map(nest_of).all_equal())
-}
-
 /// The order that is best on one core may have nothing to share out, so the original one is tried too.
 fn with_threads<'a>(
     search: &Search<'_, 'a>,
@@ -238,7 +225,7 @@ fn with_threads<'a>(
     let (cost, options) = (search.cost, search.options);
     let [shared, plain] =
         [&alone.tree, original].map(|tree| Sharer { cost, options }.share_out(tree, top));
-    let is_plain_better = 1.5 * plain.cycles < shared.cycles;
+    let is_plain_better = LEAD_OF_PLAIN_THREADS * plain.cycles < shared.cycles;
     let is_only_way =
         options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
     let (shared, gain_alone) = if is_plain_better || is_only_way {

@@ -166,16 +166,41 @@ impl Comparison<'_, '_> {
         self.plan_cycles(&setting) / self.work(&setting)
     }
 
-    fn gains_when_short(&self, setting: &Setting, pace: f64) -> bool {
+    /// The gain in short loops, over the least that is asked.
+    fn margin_when_short(&self, setting: &Setting, pace: f64) -> f64 {
         let overheads =
             (self.plan_cycles(&setting.without_misses()) - pace * self.work(setting)).max(0.0);
         let cycles = self.plan_cycles(setting) + DOUBT_OF_OVERHEADS * overheads;
-        self.source_cycles(setting) >= LEAST_GAIN_ANYWHERE * cycles
+        self.source_cycles(setting) / (LEAST_GAIN_ANYWHERE * cycles)
+    }
+
+    /// The first of the falling `lengths` at which the schedule gains too little. Less work never takes the schedule longer,
+    /// so after a margin of `m` no length is priced that leaves more than `1 / m` of the work.
+    fn first_failing(
+        &self,
+        mut lengths: impl Iterator<Item = u64>,
+        shortened: impl Fn(u64) -> Setting,
+        pace: f64,
+    ) -> Option<u64> {
+        let mut safe_work = f64::INFINITY;
+        lengths.find(|&length| {
+            let setting = shortened(length);
+            let work = self.work(&setting);
+            if work < safe_work {
+                safe_work = work / self.margin_when_short(&setting, pace);
+            }
+            work < safe_work
+        })
     }
 
     /// The gain if all data were in the second-level cache.
     pub fn gain_in_cache(&self) -> f64 {
         self.gain(self.plan.top.setting.in_cache())
+    }
+
+    /// The gain if all data were in the last-level cache.
+    pub fn gain_in_last_cache(&self) -> f64 {
+        self.gain(self.plan.top.setting.in_last_cache())
     }
 
     /// The gain if the tests of data seldom held, so that little memory is touched. Nothing if there are none.
@@ -206,7 +231,7 @@ impl Comparison<'_, '_> {
             .collect_vec();
         let pace = self.pace();
         // The schedule may fail already at lengths that are known to be short. An empty requirement never holds.
-        if !self.gains_when_short(&self.plan.top.setting, pace) {
+        if self.margin_when_short(&self.plan.top.setting, pace) < 1.0 {
             return vec![Requirement::new()];
         }
         let mut conditions = self.greatest_lengths(&unknowns);
@@ -219,20 +244,17 @@ impl Comparison<'_, '_> {
             .unique()
             .flat_map(|size| (0..unknowns.len()).combinations(size))
         {
-            let gains_at = |length: u64| {
-                settings.iter().all(|setting| {
-                    let shortened = short.iter().fold(setting.clone(), |setting, &index| {
-                        setting.shortened(&unknowns[index].dims, length.max(least[index]))
-                    });
-                    self.gains_when_short(&shortened, pace)
-                })
-            };
             let floor = short.iter().map(|&index| least[index]).min().unwrap_or(1);
-            let tried = LENGTHS
-                .into_iter()
-                .chain([1])
-                .filter(|&length| length >= floor);
-            let Some(failing) = tried.into_iter().find(|&length| !gains_at(length)) else {
+            let failing_in = |setting: &Setting| {
+                let tried = (LENGTHS.into_iter().chain([1])).filter(|&length| length >= floor);
+                let shortened = |length: u64| {
+                    short.iter().fold(setting.clone(), |setting, &index| {
+                        setting.shortened(&unknowns[index].dims, length.max(least[index]))
+                    })
+                };
+                self.first_failing(tried, shortened, pace)
+            };
+            let Some(failing) = settings.iter().filter_map(failing_in).max() else {
                 continue;
             };
             let needed = LENGTHS

@@ -43,6 +43,8 @@ pub enum Op {
     Offset,
     Select,
     Freeze,
+    /// The same integer, of which ScalarEvolution knows nothing.
+    Opaque,
     /// The same floating-point value, which LLVM does not rewrite together with its users.
     Fence,
     /// One of the source's instructions, on these operands.

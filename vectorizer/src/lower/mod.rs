@@ -294,7 +294,7 @@ fn vector_loops(
             && lanes == context.lanes
         {
             let strips = Overlapping::open(code, run, lanes, least_cycles(lanes));
-            let mut strip = Strip::new(code, context, context.schedule, lanes, strips.first);
+            let mut strip = Strip::of_vector_loop(code, context, lanes, strips.first);
             strip.credit = credit;
             strip.run(&states);
             let (end, has_credit) = (
@@ -313,7 +313,7 @@ fn vector_loops(
             };
             let open = code.open_loop(repeats, least_cycles(lanes));
             let first = code.get(done);
-            let mut strip = Strip::new(code, context, context.schedule, lanes, first);
+            let mut strip = Strip::of_vector_loop(code, context, lanes, first);
             strip.credit = credit;
             strip.run(&states);
             let next = strip.code.add(first, width);

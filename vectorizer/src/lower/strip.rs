@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use lory_cost::MAX_REDUCED_STREAMS;
 use lory_scop::{FloatExceptions, LoopId, OperationClass, OperationId, Type};
 
 use super::credit::Credit;
@@ -77,6 +78,22 @@ impl<'a> Strip<'a> {
             interceptor: None,
             observer: None,
         }
+    }
+
+    pub fn of_vector_loop(
+        code: &'a mut Builder,
+        context: &'a Context<'a>,
+        lanes: u32,
+        first: Value,
+    ) -> Self {
+        let clusters = context.analysis.memory.clusters.iter();
+        let streams =
+            clusters.filter(|cluster| cluster.variables.is_empty() && !cluster.stride.is_zero());
+        let first = match streams.count() > MAX_REDUCED_STREAMS {
+            true => code.value(Code::Opaque, &[first], Type::INDEX, 1),
+            false => first,
+        };
+        Strip::new(code, context, context.schedule, lanes, first)
     }
 
     pub fn value(&self, id: NodeId) -> Value {

@@ -219,15 +219,24 @@ impl Memory {
         let stays = clusters()
             .all(|cluster| cluster.stride.is_zero() && cluster.variables.iter().all(is_counter));
         let is_walked = clusters().any(|cluster| !cluster.variables.is_empty());
-        // The dry run would fail where the first store updates what it has just read.
+        // The dry run would fail where the first store overwrites what has been read before it, in the same iteration of
+        // an inner loop or in the one before.
         let position = |access: &NodeId| graph[*access].site.position;
         let store = (self
             .accesses(id)
             .filter(|access| self.references[access].writes))
         .min_by_key(position)?;
-        let is_update = (self.accesses(id)).any(|load| {
-            position(&load) < position(&store) && graph.address(load) == graph.address(store)
-        });
+        let stored = self.cluster_of(store);
+        let is_overwritten = |load: NodeId| {
+            let ahead = graph.address(load) - graph.address(store);
+            ahead.is_zero()
+                || stored
+                    .variables
+                    .iter()
+                    .any(|&counter| ahead == stored.slope(counter))
+        };
+        let is_update = (self.accesses(id))
+            .any(|load| position(&load) < position(&store) && is_overwritten(load));
         (stays && is_walked && !is_update).then_some(Scratch::Shared)
     }
 

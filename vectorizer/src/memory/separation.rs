@@ -219,13 +219,9 @@ fn may_be_errno(
     aliases: &dyn Aliases,
 ) -> bool {
     let graph = &body.graph;
-    let Some(call) = graph
-        .ids()
-        .find(|&id| graph.sets_errno(id))
-        .and_then(|id| graph.operation(id))
-    else {
-        return false;
-    };
+    let calls = (graph.ids().filter(|&id| graph.sets_errno(id)))
+        .filter_map(|id| graph.operation(id))
+        .collect_vec();
     let is_walked = |access: NodeId| {
         let stride = memory.cluster_of(access).stride.as_constant();
         graph[access].site.guard.is_none()
@@ -234,7 +230,7 @@ fn may_be_errno(
     let may_be_it = |access: NodeId| {
         let instruction = graph[access].access().expect("it is an access").instruction;
         memory.references[&access].bytes <= ERRNO_BYTES
-            && aliases.may_touch(call.template, instruction)
+            && (calls.iter()).any(|call| aliases.may_touch(call.template, instruction))
     };
     !matches!(memory.arrays[array].scratch, Some(Scratch::Local { .. }))
         && memory.accesses(array).any(may_be_it)

@@ -138,6 +138,7 @@ impl Printer<'_> {
         );
         head += &flag(inner.notes.hint == Hint::Final, "final");
         head += &flag(inner.notes.hint == Hint::Hot, "hot");
+        head += &flag(inner.notes.hides_counter, "counter hidden");
         head += &flag(inner.notes.hint == Hint::Independent, "independent");
         if let Some(threads) = &inner.notes.threads {
             head += &format!(", on threads if {}", self.scop.cond(&threads.is_worth));

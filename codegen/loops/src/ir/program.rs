@@ -41,6 +41,8 @@ impl Program {
 #[derive(Clone, Debug, Default)]
 pub struct Execution {
     pub hint: Hint,
+    /// The body gets the counter as a value of which ScalarEvolution knows nothing.
+    pub hides_counter: bool,
     pub threads: Option<Threaded>,
 }
 

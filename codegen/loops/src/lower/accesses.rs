@@ -69,13 +69,11 @@ pub fn fences_stored_choice(target: Target, choice: ValueType) -> bool {
     is_x86_64(target) && (is_vector_of_words || matches!(choice.element, Type::Opaque { .. }))
 }
 
-/// With AVX-512, LLVM 22 writes too many bytes for a store that truncates and whose mask is a constant with
-/// one lane set. The mask is hidden in a 64-bit integer, so it must fit in one.
 pub fn hides_mask(target: Target, access: &Access, lanes: u32) -> bool {
     let mask_lanes = match access.shape {
         Shape::Consecutive | Shape::Reversed if !access.mask.is_full() => lanes,
         Shape::MaskedStride(stride) => lanes * stride,
         _ => return false,
     };
-    target.has_avx512 && matches!(access.ty, Type::Int(..64)) && mask_lanes <= 64
+    target.must_hide_mask(access.ty, mask_lanes)
 }

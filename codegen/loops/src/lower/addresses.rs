@@ -1,6 +1,7 @@
 //! What the addresses at run time mean for a loop's speed. None of this changes which instances run.
 
 use itertools::Itertools;
+use lory_schedule::plan::MAX_REDUCED_STREAMS;
 use lory_scop::{ArrayId, Cond, Expr, LocalId, Var};
 
 use super::context::Context;
@@ -75,6 +76,17 @@ pub fn stores_down_columns(inner: &For) -> bool {
         .written_places()
         .flat_map(|place| place.exprs().iter().rev().skip(1));
     inner.is_innermost() && outer_subscripts.any(|subscript| subscript.uses(Var::Local(inner.var)))
+}
+
+/// Whether an innermost loop walks more than [`MAX_REDUCED_STREAMS`] addresses that differ by more than a constant.
+pub fn has_many_streams(layout: &Layout, inner: &expanded::For) -> bool {
+    let stream = |place: &Place| {
+        let offset = layout.address(place)?.offset;
+        (offset.uses(Var::Local(inner.var)))
+            .then(|| (place.array(), &offset - offset.constant_term()))
+    };
+    inner.is_innermost()
+        && inner.body.places().filter_map(stream).unique().count() > MAX_REDUCED_STREAMS
 }
 
 /// A row of an array that a vector loop walks along.

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use lory_scop::{LocalId, Node, Var};
 
+use super::addresses::has_many_streams;
 use super::bodies::typed_body;
 use super::context::Context;
 use super::expanded::{Code, For};
@@ -77,11 +78,15 @@ impl Translator<'_> {
         } else {
             Hint::None
         };
+        let hides_counter = hint == Hint::Final && has_many_streams(self.context.layout, inner);
         let threads = inner.notes.threads.as_ref();
         let threads = threads.map(|threads| self.threaded(threads, &inner.body));
         let body = self.code(&inner.body, has_jammed_scalars(inner).then_some(inner.var));
-        ir::For::new(inner.var, &inner.first, &inner.last, inner.step, body)
-            .with_notes(Execution { hint, threads })
+        ir::For::new(inner.var, &inner.first, &inner.last, inner.step, body).with_notes(Execution {
+            hint,
+            hides_counter,
+            threads,
+        })
     }
 
     fn threaded(&self, threads: &OnThreads, body: &Code) -> Threaded {
