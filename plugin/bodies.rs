@@ -174,8 +174,7 @@ impl Chooser<'_> {
         let may_go_to_llvm =
             function[id].children.is_empty() && plan.llvm_gain > 1.0 && plan.gain >= LEAST_GAIN;
         if may_go_to_llvm && self.host.safe_vector_bits(function, id) > 0 {
-            // Only a rehearsal of LLVM's vectorizer tells its width, which is too dear where no width would win.
-            let lanes = if plan.is_plain || plan.gain >= LEAST_GAIN * plan.llvm_gain {
+            let lanes = if plan.is_plain {
                 u32::MAX
             } else {
                 self.host.vector_width(function, id)

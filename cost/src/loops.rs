@@ -182,13 +182,15 @@ impl CostModel<'_> {
                 cycles += POINTER_STEP_CYCLES * walked.unique_by(|walk| walk.array).count() as f64;
             }
         }
-        // Holes along an outer loop are skipped by whole rows, as in the source.
+        // A plain loop steps over the holes of a domain, as in the source. Lanes and jammed copies cannot, unless their
+        // counter itself does.
         let irregular = profile.domain.irregular;
-        let mut inner = [shape.innermost, shape.vector, shape.jam]
-            .into_iter()
-            .flatten();
-        if !setting.is_source && !irregular.is_empty() && !inner.any(|dim| irregular.contains(dim))
-        {
+        let stores = || profile.references.iter().filter(|one| one.writes);
+        let meets_holes = |dim: usize| {
+            irregular.contains(dim) && !stores().any(|store| store.strides[dim] == Stride::Short)
+        };
+        let mut together = shape.vector.into_iter().chain(shape.jam);
+        if !setting.is_source && !irregular.is_empty() && !together.any(meets_holes) {
             cycles *= IRREGULAR_DENSITY;
         }
         cycles * self.share_of_steps(id, setting)

@@ -283,8 +283,11 @@ impl Inliner<'_> {
         if options.is_forced() {
             return Rank::NoPlan;
         }
-        let mut ranks = self.callee_ranks.borrow_mut();
-        *(ranks.entry(function[call.at].callee())).or_insert_with(plan_callee)
+        match function[call.at].callee() {
+            // An invoke names no callee.
+            "" => plan_callee(),
+            name => *(self.callee_ranks.borrow_mut().entry(name)).or_insert_with(plan_callee),
+        }
     }
 
     fn is_small(&self, calls: &[Call]) -> bool {

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use isl::{Dim, Result};
 use itertools::Itertools;
 use llvm::{BlockId, Function, Opcode, ValueId};
-use lory_scop::{Expr, FloatExceptions, Node, NodeId, SubRegionPart, Var};
+use lory_scop::{Expr, FloatExceptions, Node, NodeId, SubRegionPart, Type, Var};
 
 use super::body::{Body, MemoryOperand};
 use super::pre_statements::Cell;
@@ -229,7 +229,10 @@ impl<'a> ExpressionBuilder<'a> {
         };
         let mut operands = Vec::new();
         for (position, &operand) in self.function[template].operands.iter().enumerate() {
-            let is_side = info.opcode == Opcode::Select && position > 0;
+            // A vector of conditions cannot be a guard, and the back end makes no branch of it.
+            let is_side = info.opcode == Opcode::Select
+                && position > 0
+                && model_type(self.function, info.operands[0]) == Type::BOOL;
             if !((is_side || is_picked.is_some()) && self.is_speculated(operand, template)) {
                 operands.push(self.operand(operand, body)?);
                 continue;

@@ -44,8 +44,9 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     let path = &request.schedules;
     let before = read_earlier(path)?;
     // A folder that cannot be written should cost no build.
-    let folder = std::path::absolute(path)?.with_file_name("");
-    tempfile::tempfile_in(folder).with_context(|| format!("cannot write {}", path.display()))?;
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    tempfile::tempfile_in(target.with_file_name(""))
+        .with_context(|| format!("cannot write {}", path.display()))?;
     let watchdog = Watchdog::new()?;
     let bench = Bench::new(&request.program, &watchdog)?;
     let mut search = match Search::start(&bench, &before, request.seed) {

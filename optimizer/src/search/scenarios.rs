@@ -75,6 +75,22 @@ fn are_short_together(a: &Expr, b: &Expr) -> bool {
             .all(|small| is_short(a, small) == is_short(b, small))
 }
 
+/// The first of the falling `lengths` whose `margin` is below 1. Shorter loops never take a schedule longer, and the
+/// source's time falls at most with that `power` of the length. So a wide margin vouches for the next few lengths.
+fn first_failing(
+    mut lengths: impl Iterator<Item = u64>,
+    power: usize,
+    margin: impl Fn(u64) -> f64,
+) -> Option<u64> {
+    let mut least_safe = f64::INFINITY;
+    lengths.find(|&length| {
+        if (length as f64) < least_safe {
+            least_safe = length as f64 / margin(length).powf((power as f64).recip());
+        }
+        (length as f64) < least_safe
+    })
+}
+
 /// Whether `tree` is the plain loops `source`.
 fn is_unchanged(source: &Tree, tree: &Tree) -> bool {
     match (source, tree) {
@@ -174,25 +190,6 @@ impl Comparison<'_, '_> {
         self.source_cycles(setting) / (LEAST_GAIN_ANYWHERE * cycles)
     }
 
-    /// The first of the falling `lengths` at which the schedule gains too little. Less work never takes the schedule longer,
-    /// so after a margin of `m` no length is priced that leaves more than `1 / m` of the work.
-    fn first_failing(
-        &self,
-        mut lengths: impl Iterator<Item = u64>,
-        shortened: impl Fn(u64) -> Setting,
-        pace: f64,
-    ) -> Option<u64> {
-        let mut safe_work = f64::INFINITY;
-        lengths.find(|&length| {
-            let setting = shortened(length);
-            let work = self.work(&setting);
-            if work < safe_work {
-                safe_work = work / self.margin_when_short(&setting, pace);
-            }
-            work < safe_work
-        })
-    }
-
     /// The gain if all data were in the second-level cache.
     pub fn gain_in_cache(&self) -> f64 {
         self.gain(self.plan.top.setting.in_cache())
@@ -245,14 +242,20 @@ impl Comparison<'_, '_> {
             .flat_map(|size| (0..unknowns.len()).combinations(size))
         {
             let floor = short.iter().map(|&index| least[index]).min().unwrap_or(1);
+            let dims = short.iter().flat_map(|&index| &unknowns[index].dims);
+            let power = dims
+                .counts_by(|dim| dim.id)
+                .into_values()
+                .max()
+                .unwrap_or(1);
             let failing_in = |setting: &Setting| {
                 let tried = (LENGTHS.into_iter().chain([1])).filter(|&length| length >= floor);
-                let shortened = |length: u64| {
-                    short.iter().fold(setting.clone(), |setting, &index| {
+                first_failing(tried, power, |length| {
+                    let shortened = short.iter().fold(setting.clone(), |setting, &index| {
                         setting.shortened(&unknowns[index].dims, length.max(least[index]))
-                    })
-                };
-                self.first_failing(tried, shortened, pace)
+                    });
+                    self.margin_when_short(&shortened, pace)
+                })
             };
             let Some(failing) = settings.iter().filter_map(failing_in).max() else {
                 continue;

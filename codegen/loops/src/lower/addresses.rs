@@ -9,6 +9,7 @@ use super::expanded;
 use crate::ast::tree::For;
 use crate::layout::{Address, Base, Layout};
 use crate::place::Place;
+use crate::settings::Architecture;
 
 /// A shorter loop does not repay the masked step that aligns it.
 const LEAST_ALIGNED_VECTORS: u32 = 12;
@@ -68,24 +69,42 @@ pub fn scatters(context: Context, inner: &For) -> bool {
     })
 }
 
-/// Whether an innermost loop stores to a new row of an array in each iteration. LLVM's vectorizer would use a
-/// scatter, which is slower than scalar stores.
-pub fn stores_down_columns(inner: &For) -> bool {
-    let mut outer_subscripts = inner
-        .body
-        .written_places()
-        .flat_map(|place| place.exprs().iter().rev().skip(1));
-    inner.is_innermost() && outer_subscripts.any(|subscript| subscript.uses(Var::Local(inner.var)))
+/// Whether an innermost loop stores to a new row of an array in each iteration, or to every few elements and not between
+/// them. LLVM's vectorizer would use a scatter, which is slower than scalar stores.
+pub fn stores_apart(layout: &Layout, inner: &For) -> bool {
+    let (var, stored) = (
+        Var::Local(inner.var),
+        inner.body.written_places().collect_vec(),
+    );
+    let is_apart = |place: &&Place| {
+        let Place::Element { ty, .. } = place else {
+            return false;
+        };
+        let is_alone = stored
+            .iter()
+            .filter(|other| other.array() == place.array())
+            .count()
+            == 1;
+        let stride = layout.stride(place, var).unwrap_or(0) * inner.step;
+        (is_alone && stride.abs() > ty.bytes().into())
+            || (place.exprs().iter().rev().skip(1)).any(|subscript| subscript.uses(var))
+    };
+    inner.is_innermost() && stored.iter().any(is_apart)
 }
 
-/// Whether an innermost loop walks more than [`MAX_REDUCED_STREAMS`] addresses that differ by more than a constant.
-pub fn has_many_streams(layout: &Layout, inner: &expanded::For) -> bool {
+/// Whether an innermost loop walks more than [`MAX_REDUCED_STREAMS`] addresses that differ by more than a constant, on a
+/// target whose inline assembly can hide 64 bits in a register.
+pub fn hides_counter(context: Context, inner: &expanded::For) -> bool {
+    let (layout, target) = (context.layout, context.target);
+    let has_register =
+        !matches!(target.architecture, Architecture::Other) && target.pointer_bytes == 8;
     let stream = |place: &Place| {
         let offset = layout.address(place)?.offset;
         (offset.uses(Var::Local(inner.var)))
             .then(|| (place.array(), &offset - offset.constant_term()))
     };
-    inner.is_innermost()
+    has_register
+        && inner.is_innermost()
         && inner.body.places().filter_map(stream).unique().count() > MAX_REDUCED_STREAMS
 }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use lory_scop::{LocalId, Node, Var};
 
-use super::addresses::has_many_streams;
+use super::addresses::hides_counter;
 use super::bodies::typed_body;
 use super::context::Context;
 use super::expanded::{Code, For};
@@ -78,7 +78,7 @@ impl Translator<'_> {
         } else {
             Hint::None
         };
-        let hides_counter = hint == Hint::Final && has_many_streams(self.context.layout, inner);
+        let hides_counter = hint == Hint::Final && hides_counter(self.context, inner);
         let threads = inner.notes.threads.as_ref();
         let threads = threads.map(|threads| self.threaded(threads, &inner.body));
         let body = self.code(&inner.body, has_jammed_scalars(inner).then_some(inner.var));

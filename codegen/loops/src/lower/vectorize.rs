@@ -258,8 +258,9 @@ impl Expander<'_> {
         let is_guarded = inner.is_innermost() && body.walk().any(guards_exception);
         let span = (&shared.last - &shared.first).as_constant();
         let is_short = span.is_some_and(|span| span < SHORT_LOOP) && !group.is_ragged;
-        let would_scatter =
-            self.context.target.has_avx512 && !is_short && addresses::stores_down_columns(inner);
+        let would_scatter = self.context.target.has_avx512
+            && !is_short
+            && addresses::stores_apart(self.context.layout, inner);
         let notes = Expanded {
             threads: inner.notes.threads.clone(),
             is_parallel: group.is_single() && inner.notes.parallelism == Parallelism::Full,
