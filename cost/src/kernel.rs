@@ -210,20 +210,22 @@ impl<'a> CostModel<'a> {
             self.packed_references(kernel).map(copy).sum::<f64>() / block(rows, columns.row_block);
 
         let slanted = profile.domain.coupled[depth];
+        // An edge reads the arrays themselves, and not the panel.
+        let is_strided = profile.far_references(across).next().is_some();
         // The cycles that each element of a tile spends outside the full range.
         let edge = if slanted == Dims::only(rows) {
-            // Only the rows differ in their depths, so the edge is one of whole vectors, but outside the panel.
+            // Only the rows differ in their depths, so the edge is one of vectors.
             let vector = StepShape {
                 vector: Some(across),
                 lanes,
-                in_last_lanes: true,
+                in_last_lanes: is_strided,
                 taken: shape.taken,
                 ..StepShape::SCALAR
             };
-            f64::from(height) * self.issue_cycles(profile, vector).max(band.chain)
-                / f64::from(lanes)
+            f64::from(height) * self.issue_cycles(profile, vector) / f64::from(lanes)
         } else if !slanted.is_empty() || kernel.depth[&band.id].size() > 1 {
-            f64::from(height + width) * band.alone.max(band.chain)
+            // A strided edge stays scalar, and then waits for its recurrence.
+            f64::from(height + width) * band.alone.max(if is_strided { band.chain } else { 0.0 })
         } else {
             0.0
         };
