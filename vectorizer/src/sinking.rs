@@ -50,6 +50,7 @@ fn sink(graph: &mut Graph, store: NodeId, inner: LoopId) {
         position,
     };
     let (value, is_stored) = match sinker.graph[guard].op {
+        Op::Active(_) if !sinker.graph.is_within(value, inner) => (value, after.guard),
         Op::Active(_) => (
             sinker.after(Op::Final, sinker.graph[store].ty, vec![value, whole]),
             after.guard,

@@ -128,7 +128,9 @@ fn zone_around(cfg: &RegionCfg, branch: BlockId) -> Result<(Zone, Vec<BlockId>),
         if between.iter().any(|&block| cfg.loops_of(block) != level) {
             return Err(Reason::LoopUnderDataCondition);
         }
-        if between.iter().all(|&block| cfg.dominates(anchor, block)) {
+        // The paths from a dominator may meet again before they reach `branch`.
+        let holds_branch = anchor == branch || between.contains(&branch);
+        if holds_branch && between.iter().all(|&block| cfg.dominates(anchor, block)) {
             return Ok((Zone { anchor, join }, between));
         }
         // A path from outside into the zone makes the branch before it part of the zone too.
