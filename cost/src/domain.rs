@@ -10,8 +10,6 @@ use crate::dims::Dims;
 
 /// The length that is guessed for a loop that indexes nothing, such as time steps, or that slides a window.
 const NOMINAL_STEPS: f64 = 64.0;
-/// The share of its bounding box that a triangle fills, with its diagonal.
-const TRIANGLE_DENSITY: f64 = 0.55;
 
 /// The width that is guessed for the border at which a window is cut off.
 const BORDER: f64 = 2.0;
@@ -37,6 +35,8 @@ pub struct DomainProfile {
     pub irregular: Dims,
     /// The share of the bounding box that it fills.
     pub density: f64,
+    /// The dimensions that an outer one cuts to a triangle.
+    pub slanted: Dims,
     counters: Vec<Var>,
     /// Expressions that are at least zero in all pieces.
     constraints: Vec<Expr>,
@@ -89,7 +89,8 @@ impl DomainProfile {
 
         let (mut extents, mut unknown_extents) = (Vec::new(), Vec::new());
         let [mut windows, mut guessed_short, mut borders] = [Dims::NONE; 3];
-        let mut density = 1.0;
+        // For each dimension, the rank of the simplex that it ends: 3 for `k` in `k < j < i`, which fills a sixth of its box.
+        let mut ranks = vec![1; counters.len()];
         let taps: Dims = (counters.iter())
             .positions(|&counter| slides_window(statement, counter))
             .collect();
@@ -134,9 +135,15 @@ impl DomainProfile {
             } else if by_role.is_some() {
                 guessed_short.insert(dim);
             } else if coupled[dim].intersects(Dims::outermost(dim) - windows) && guess == nominal {
-                density *= TRIANGLE_DENSITY;
+                let outer = (coupled[dim] - windows).iter().filter(|&outer| outer < dim);
+                ranks[dim] += outer.map(|outer| ranks[outer]).max().unwrap_or(0);
             }
         }
+        let with_diagonal = |(&rank, extent): (&u32, &f64)| {
+            (f64::from(rank).recip() * (1.0 + f64::from(rank - 1) / extent.max(1.0))).min(1.0)
+        };
+        let density = ranks.iter().zip(&extents).map(with_diagonal).product();
+        let slanted = ranks.iter().positions(|&rank| rank > 1).collect();
         DomainProfile {
             pieces,
             extents,
@@ -148,9 +155,19 @@ impl DomainProfile {
             coupled,
             irregular,
             density,
+            slanted,
             counters,
             constraints,
         }
+    }
+
+    /// The share of the values of the dimensions other than `free` for which the domain has points.
+    pub fn density_outside(&self, free: Dims) -> f64 {
+        let in_simplex =
+            |&dim: &usize| self.slanted.contains(dim) || self.coupled[dim].intersects(self.slanted);
+        let fixed = (Dims::outermost(self.extents.len()) - free).iter();
+        let orders: usize = (1..=fixed.filter(in_simplex).count()).product();
+        (orders as f64).recip().max(self.density)
     }
 
     /// The dimensions that a guard must test to pick this domain out of a loop that also scans `other`.

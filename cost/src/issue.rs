@@ -70,6 +70,16 @@ impl StepShape {
         self.innermost.is_none() || has(dims, self.innermost) || guard.is_some()
     }
 
+    /// The share of the jammed copies that must load `reference` themselves.
+    fn unshared(&self, reference: &Reference) -> f64 {
+        let after = self.jam.and_then(|dim| reference.follows_after[dim]);
+        after
+            .filter(|_| !self.is_masked(None))
+            .map_or(1.0, |after| {
+                f64::from(after.min(self.jammed)) / f64::from(self.jammed)
+            })
+    }
+
     fn is_masked(&self, guard: Option<Dims>) -> bool {
         self.in_last_lanes || has(self.guarded | guard.unwrap_or(Dims::NONE), self.vector)
     }
@@ -129,7 +139,7 @@ impl CostModel<'_> {
             let is_masked_load =
                 shape.in_last_lanes && !reference.writes && has(reference.dims, shape.vector);
             if shape.repeats(reference.dims, reference.guard) || is_masked_load {
-                let times = copies * shape.frequency(reference.guard);
+                let times = copies * shape.frequency(reference.guard) * shape.unshared(reference);
                 *(if reference.writes {
                     &mut stores
                 } else {

@@ -192,7 +192,7 @@ impl<'a> CostModel<'a> {
     }
 
     /// A skewed schedule dimension such as `i + 2 * t` runs along its innermost iterator.
-    pub(crate) fn dim_along(&self, id: StmtId, schedule: &ScheduleDim) -> Option<usize> {
+    pub fn dim_along(&self, id: StmtId, schedule: &ScheduleDim) -> Option<usize> {
         let mut loops = self.scop.statements[id].loops.iter();
         loops.rposition(|&around| schedule[&id].uses(Var::Counter(around)))
     }

@@ -20,12 +20,14 @@ mod recurrences;
 mod row_factors;
 mod setting;
 mod source;
+mod stalls;
 mod strips;
 mod weights;
 
 pub use dims::{Dims, StatementDim};
 pub use graph::DependenceEdge;
 pub use issue::StepShape;
+pub use kernel::{BROADCAST, KernelPrices, PACKED};
 pub use level::{Choice, Level, Position};
 pub use loops::Innermost;
 pub use lory_schedule::plan::MAX_REDUCED_STREAMS;

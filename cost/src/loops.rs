@@ -14,6 +14,7 @@ use crate::level::Choice;
 use crate::profile::{Reference, Stride};
 use crate::recurrences::STORE_TO_LOAD_CYCLES;
 use crate::setting::{Edge, Setting, StripMined};
+use crate::stalls::FAILED_FORWARDING_CYCLES;
 use crate::strips::{Along, Steps};
 use crate::{CostModel, Level, Position};
 
@@ -21,14 +22,14 @@ use crate::{CostModel, Level, Position};
 const POINTER_STEP_CYCLES: f64 = 0.25;
 /// LLVM unrolls an innermost loop that it knows to be this short.
 const UNROLLED_ITERATIONS: f64 = 8.0;
+/// The bounds of a loop in a register tile's edge are the least or greatest of several, and take as long as this many starts.
+const BOUNDS_IN_EDGES: f64 = 2.0;
 /// The processor overlaps recurrences of loops that are shorter than this.
 const OVERLAPPED_ITERATIONS: f64 = 24.0;
 /// Where each jammed row of a sweep waits for the row above, the processor overlaps about this many.
 const OVERLAPPED_CHAINS: f64 = 3.0;
 /// The least share of a recurrence's latency that a short loop pays, if the loop around it carries a recurrence too.
 const EXPOSED_IN_TURNS: f64 = 0.5;
-/// A load cannot take its value from a masked store, and waits until that has reached the cache.
-const MASKED_STORE_TO_LOAD_CYCLES: f64 = 20.0;
 /// A shorter run ends before the prefetchers are ahead of it.
 const PREFETCHED_RUN_BYTES: f64 = 1024.0;
 /// A statement's domain is compared with this many others at most, which bounds the compile time.
@@ -45,6 +46,8 @@ pub struct Innermost {
     /// How many steps those need: fewer, if the loop is vectorized or unrolled and jammed.
     pub trips: f64,
     pub guards: Rc<Guards>,
+    /// All its statements have the same domain, so it can step over that domain's holes.
+    pub has_one_domain: bool,
     /// The loop around it carries a recurrence too, so each of its runs waits for the one before.
     pub runs_in_turn: bool,
 }
@@ -79,6 +82,15 @@ impl CostModel<'_> {
         if at.level.is_innermost() {
             misses += self.conflict_misses(setting, &mut inner);
         }
+        let entered =
+            |(id, &free): (&StmtId, &Dims)| self.profiles[id.0].domain.density_outside(free);
+        let bounds = match setting.edge {
+            Some(Edge::OfVectorKernel) => BOUNDS_IN_EDGES * self.machine.weights.loop_start,
+            _ => 0.0,
+        };
+        let stall = self.stall_between_runs(at, choice, mode);
+        let start =
+            (start + bounds + stall) * at.level.key.free.iter().map(entered).fold(0.0, f64::max);
         let overhead = (start + misses) * shares.sum::<f64>().min(1.0);
         (self.steps(setting, &inner, choice, mode), overhead)
     }
@@ -190,7 +202,9 @@ impl CostModel<'_> {
             irregular.contains(dim) && !stores().any(|store| store.strides[dim] == Stride::Short)
         };
         let mut together = shape.vector.into_iter().chain(shape.jam);
-        if !setting.is_source && !irregular.is_empty() && !together.any(meets_holes) {
+        let steps_over =
+            innermost.is_none_or(|around| around.has_one_domain) && !together.any(meets_holes);
+        if !setting.is_source && !irregular.is_empty() && steps_over {
             cycles *= IRREGULAR_DENSITY;
         }
         cycles * self.share_of_steps(id, setting)
@@ -276,9 +290,7 @@ impl CostModel<'_> {
             .as_ref()
             .is_some_and(|vector| vector.is_masked);
         let chain = match recurrences.cycles_through_memory {
-            cycles if is_masked && cycles > recurrences.cycles => {
-                cycles + MASKED_STORE_TO_LOAD_CYCLES
-            }
+            cycles if is_masked && cycles > recurrences.cycles => cycles + FAILED_FORWARDING_CYCLES,
             cycles if reloads => cycles,
             _ => recurrences.cycles,
         };
@@ -291,7 +303,19 @@ impl CostModel<'_> {
         } else {
             0.0
         };
-        issue.max(chain * share * (trips / OVERLAPPED_ITERATIONS).clamp(least_exposed, 1.0))
+        let filled = |Along { profile, dim, .. }: Along| {
+            profile.domain.density / profile.domain.density_outside(Dims::only(dim))
+        };
+        let trips = trips
+            * self
+                .statements_along(choice)
+                .map(filled)
+                .fold(0.0, f64::max);
+        let waiting = chain * share * (trips / OVERLAPPED_ITERATIONS).clamp(least_exposed, 1.0);
+        match inside.is_source {
+            true => issue.max(waiting),
+            false => self.machine.overlapped(issue, waiting),
+        }
     }
 
     /// The cycles of one iteration of an innermost loop after LLVM's vectorizer, if that can take it.
@@ -306,6 +330,8 @@ impl CostModel<'_> {
         let lanes = match self.lanes_in_source(choice).filter(|_| inside.is_source) {
             Some(lanes) if !recurrences.forbids_vectors => lanes,
             Some(_) => 1,
+            // Code generation keeps LLVM from the loops of a kernel's edge.
+            None if inside.edge.is_some() => 1,
             None if inside.is_vectorized_or_jammed() || !recurrences.only_reduces => 1,
             None if !inside.is_source
                 && level

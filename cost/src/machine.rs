@@ -122,6 +122,14 @@ impl Machine {
             .sum()
     }
 
+    /// The cycles of a step that has `work` to do while it is `waiting` for a recurrence. The nearer the two are, the less
+    /// well one hides the other.
+    pub fn overlapped(&self, work: f64, waiting: f64) -> f64 {
+        let (shorter, longer) = (work.min(waiting), work.max(waiting));
+        let nearness = shorter / longer.max(f64::MIN_POSITIVE);
+        longer + self.weights.share_in_turns * shorter * nearness * nearness
+    }
+
     pub fn has_masks(&self, element_bytes: u32) -> bool {
         if element_bytes >= 4 {
             self.masked_words

@@ -13,7 +13,7 @@ use lory_scop::{ArrayId, StmtId};
 use crate::dims::Dims;
 use crate::profile::Reference;
 use crate::setting::Setting;
-use crate::{CostModel, Position, Temporary};
+use crate::{CostModel, Position, Temporary, TileChoice};
 
 /// How many times as slow as a long run the shortest one is.
 const SLOWEST_START: f64 = 4.0;
@@ -251,6 +251,17 @@ impl CostModel<'_> {
         } else {
             self.machine.weights.set_conflict_fetches * self.footprint(outer).weighted * per_byte
         }
+    }
+
+    /// What it costs if each tile of `dims` finds its data in the caches of another core. The first touch is paid for in any case.
+    pub fn migration_cycles(&self, at: &Position, dims: &[TileChoice]) -> f64 {
+        let (mut tile, mut tiles) = (at.setting.clone(), 1.0);
+        for TileChoice { choice, size } in dims {
+            tiles *= (tile.length(choice) / f64::from(*size)).max(1.0);
+            tile = self.in_tile(&tile, choice, *size);
+        }
+        let again = tiles * self.footprint(&tile).weighted - self.footprint(&at.setting).weighted;
+        again.max(0.0) * self.machine.weights.level2_miss
     }
 
     /// The size of a temporary without the dimensions that the loops around its users have `fixed`.

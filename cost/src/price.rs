@@ -37,6 +37,15 @@ pub struct TileChoice {
     pub size: u32,
 }
 
+impl TileChoice {
+    pub fn dim(&self) -> TileDim {
+        TileDim {
+            schedule: self.choice.schedule.clone(),
+            size: self.size,
+        }
+    }
+}
+
 impl Candidate {
     pub fn sequence(mut children: Vec<Candidate>) -> Candidate {
         if children.len() == 1 {
@@ -98,6 +107,10 @@ impl<'a> CostModel<'a> {
             length: at.setting.length(choice),
             trips,
             guards,
+            has_one_domain: (at.level.group.iter())
+                .map(|id| &self.profiles[id.0].domain)
+                .tuple_windows()
+                .all(|(a, b)| a.has_same_constraints(b)),
             runs_in_turn: at
                 .innermost
                 .as_ref()
@@ -192,8 +205,7 @@ impl<'a> CostModel<'a> {
             } else {
                 mean
             };
-            let mut inner = setting.narrowed(choice, *size);
-            inner.slants.extend(self.slants(choice, &setting));
+            let mut inner = self.in_tile(&setting, choice, *size);
             cycles += tiles * self.misses(&setting, &mut inner);
             tiles *= (setting.length(choice) / f64::from(*size)).max(1.0);
             let shifts = choice.dims.iter().map(|(&id, &dim)| {
@@ -215,13 +227,7 @@ impl<'a> CostModel<'a> {
             passes: at.passes * tiles,
             ..at.clone()
         })?;
-        let dims = dims
-            .iter()
-            .map(|TileChoice { choice, size }| TileDim {
-                schedule: choice.schedule.clone(),
-                size: *size,
-            })
-            .collect();
+        let dims = dims.iter().map(TileChoice::dim).collect();
         let tree = Rc::new(Tree::Tiles(Tiles {
             dims,
             threads: TileThreads::None,
@@ -234,8 +240,16 @@ impl<'a> CostModel<'a> {
         })
     }
 
-    /// The slant of each statement's tile, where `choice` skews the statement by an outer iterator.
-    fn slants(&self, choice: &Choice, whole: &Setting) -> Vec<(StatementDim, Slant)> {
+    pub fn tile_choices(&self, at: &Position, dims: &[TileDim]) -> Vec<TileChoice> {
+        let of_dim = |dim: &TileDim| TileChoice {
+            choice: self.choice_of(at, &dim.schedule),
+            size: dim.size,
+        };
+        dims.iter().map(of_dim).collect()
+    }
+
+    /// The setting in a tile of `size` along `choice`. The tile is slanted where that skews a statement by an outer iterator.
+    pub(crate) fn in_tile(&self, whole: &Setting, choice: &Choice, size: u32) -> Setting {
         let slant = |(&id, &dim): (&StmtId, &usize)| {
             let counters = self.scop.statements[id].counters();
             let factors = counters[..dim]
@@ -251,7 +265,9 @@ impl<'a> CostModel<'a> {
                 },
             ))
         };
-        choice.dims.iter().filter_map(slant).collect()
+        let mut inner = whole.narrowed(choice, size);
+        inner.slants.extend(choice.dims.iter().filter_map(slant));
+        inner
     }
 
     /// The cycles of `tree` in another setting than it was found for.
@@ -306,18 +322,9 @@ impl<'a> CostModel<'a> {
                 inner.mode,
                 |body| self.priced(&inner.body, body),
             ),
-            Tree::Tiles(tiles) => self.tiled(
-                at,
-                &tiles
-                    .dims
-                    .iter()
-                    .map(|dim| TileChoice {
-                        choice: self.choice_of(at, &dim.schedule),
-                        size: dim.size,
-                    })
-                    .collect_vec(),
-                |body| self.priced(&tiles.body, body),
-            ),
+            Tree::Tiles(tiles) => self.tiled(at, &self.tile_choices(at, &tiles.dims), |body| {
+                self.priced(&tiles.body, body)
+            }),
             Tree::Kernel(kernel) => return self.kernel_cycles(kernel, at),
         };
         found.map_or(f64::INFINITY, |found| found.cycles)

@@ -62,9 +62,17 @@ pub struct Reference {
     pub guard: Option<Dims>,
     /// What one address costs beyond an addition.
     pub subscript_cycles: f64,
+    /// For each dimension, after how many iterations it loads what another load of the statement has, as `a[i - 1]` does
+    /// after `a[i + 1]`. Jammed copies then share that load.
+    pub follows_after: Vec<Option<u32>>,
 }
 
 impl Reference {
+    /// Which of `dims` it moves along.
+    pub fn moves_along<const N: usize>(&self, dims: [usize; N]) -> [bool; N] {
+        dims.map(|dim| self.dims.contains(dim))
+    }
+
     /// How many elements a short stride along `dim` spans.
     pub fn fields(&self, dim: usize) -> u32 {
         self.steps
@@ -572,6 +580,23 @@ fn class(scop: &Scop, node: &Node<AccessId>) -> Option<OperationClass> {
     }
 }
 
+fn follows_after(statement: &Statement, read: &Access, counter: Var) -> Option<u32> {
+    let subscripts = read.subscripts.as_ref()?;
+    let of_array = || (statement.accesses.iter()).filter(|other| other.array == read.array);
+    let distance = |other: &Access| {
+        let pairs = subscripts.iter().zip(other.subscripts.as_ref()?);
+        let mut moved = pairs.filter(|(ours, theirs)| ours != theirs);
+        let (ours, theirs) = moved.next().filter(|_| moved.next().is_none())?;
+        let ahead = (theirs - ours).as_constant()? * ours.coefficient(counter);
+        u32::try_from(ahead).ok().filter(|&ahead| ahead > 0)
+    };
+    let is_written = of_array().any(Access::writes);
+    of_array()
+        .filter(|_| !is_written)
+        .filter_map(distance)
+        .min()
+}
+
 fn reference(
     scop: &Scop,
     statement: &Statement,
@@ -654,6 +679,9 @@ fn reference(
         guard,
         subscript_cycles: NON_LINEAR_CYCLES
             * subscripts.iter().map(non_linear_steps).sum::<usize>() as f64,
+        follows_after: (counters.iter())
+            .map(|&counter| follows_after(statement, access, counter).filter(|_| guard.is_none()))
+            .collect(),
         steps: steps.collect(),
         has_unknown_step: access.subscripts.is_some()
             && has_unknown_step(array.offset(&subscripts)),
@@ -681,9 +709,18 @@ fn latencies(scop: &Scop, statement: &Statement, machine: &Machine) -> Vec<ReadL
                 Some(OperationClass::Multiply) if is_integer() => INTEGER_MULTIPLY_LATENCY,
                 class => class.map_or(0.0, |class| machine.latency(class)),
             };
-        node.operands()
-            .iter()
-            .for_each(|operand| until_stored[operand.0] = until_stored[operand.0].max(total));
+        let is_unfused =
+            matches!(node, Node::Apply { operation, .. } if scop.operations[*operation].is_unfused);
+        let addition = machine.latency(OperationClass::FloatAdd);
+        for (position, operand) in node.operands().into_iter().enumerate() {
+            // Without FMA, an addend passes only through the sum, and a factor through the product too.
+            let cycles = match (is_unfused, position) {
+                (true, 2) => until_stored[index] + addition,
+                (true, _) => total + addition,
+                (false, _) => total,
+            };
+            until_stored[operand.0] = until_stored[operand.0].max(cycles);
+        }
     }
     let of_load = |(node, cycles): (&Node<AccessId>, f64)| {
         if let Node::Load { place, .. } = node {

@@ -14,7 +14,7 @@ use crate::profile::{Profile, Reference, Stride};
 use crate::setting::{Setting, StripMined};
 
 /// A greater length is usually a guess, so the remainder after the whole strips is taken to be unknown.
-pub const LONGEST_EXACT_LENGTH: f64 = 1000.0;
+const LONGEST_EXACT_LENGTH: f64 = 1000.0;
 
 /// Up to this length, the borders of a window decide the time of a row.
 const RAGGED_ROW: f64 = 64.0;

@@ -42,7 +42,7 @@ pub struct Weights {
     pub access_among_holes: f64,
     /// Bounds, guards and a cold start of the prefetchers.
     pub tile_start: f64,
-    /// The bounds of a register tile, and the tests that pick its code.
+    /// The bounds of a register tile, or one of the choices of its code.
     pub register_tile_start: f64,
     /// Padding a cell of a kernel's scratch buffer, and testing whether it exists.
     pub padded_copy: f64,

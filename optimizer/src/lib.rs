@@ -5,6 +5,7 @@
 
 mod counts;
 mod dead_iterations;
+mod descent;
 mod describe;
 mod dimensions;
 mod expansion;
@@ -100,6 +101,10 @@ impl Options {
     /// A stressed plan is meant to run at every size.
     pub fn allows_short_versions(&self) -> bool {
         self.reschedule && !self.stress && !self.has_many_alternatives()
+    }
+
+    fn may_unroll(&self) -> bool {
+        self.register_tiling && !self.has_many_alternatives()
     }
 
     /// One of many alternatives is unlikely to run: its search is brief, and its code short.

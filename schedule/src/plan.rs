@@ -286,6 +286,15 @@ impl Tree {
 }
 
 impl Kernel {
+    /// The rows and the columns of a tile.
+    pub fn tile(&self) -> [u32; 2] {
+        let columns = self.columns.as_ref();
+        [
+            self.rows.size,
+            columns.map_or(1, |columns| columns.dim.size),
+        ]
+    }
+
     /// The rows, the columns if there are any, and the depth.
     pub fn band(&self) -> Vec<&ScheduleDim> {
         let columns = self.columns.as_ref().map(|columns| &columns.dim.schedule);

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use lory_cost::{
-    Choice, CostModel, DependenceEdge, Position, Reference, RowFactors, StepShape, Stride,
+    BROADCAST, Choice, CostModel, DependenceEdge, PACKED, Position, Profile, Reference, RowFactors,
     Temporary,
 };
 use lory_schedule::plan::{
@@ -20,6 +20,7 @@ use lory_schedule::plan::{
 };
 use lory_scop::dependences::DependenceKind;
 use lory_scop::{AccessId, Cond, Expr, Minimum, Node, OperationClass, StmtId};
+use ordered_float::OrderedFloat;
 
 use crate::Options;
 use crate::dimensions::{Freedom, Skew, anchor, find_schedule_dim};
@@ -29,18 +30,35 @@ const DEPTH_BLOCKS: [u32; 12] = [384, 320, 288, 256, 224, 192, 160, 128, 112, 96
 const ROW_BLOCKS: [u32; 10] = [1536, 1152, 768, 576, 384, 288, 192, 144, 96, 48];
 /// The rows of a scalar kernel that are priced.
 const SCALAR_HEIGHTS: [u32; 2] = [MAX_ROWS, MAX_ROWS / 2];
-/// About what a panel takes. A register tile is chosen before its blocks.
-const USUAL_PANEL_BYTES: u32 = 22 * 1024;
+/// The rows of a block while the register tile and the depth are chosen. So few fit in the second-level cache at any depth.
+const FEW_ROWS: u32 = 48;
 
 const MAX_ROWS: u32 = 8;
 const MAX_VECTORS: u32 = 4;
 const MAX_BODY_SIZE: usize = 64;
+/// The intermediate values of a long body take turns in this many registers.
+const MAX_WORKING_REGISTERS: u32 = 2;
 
 /// The accumulators of a vector kernel: `height` rows of `vectors` registers.
 #[derive(Clone, Copy)]
 struct RegisterTile {
     height: u32,
     vectors: u32,
+}
+
+/// A register tile, with the depths and the rows of its blocks.
+#[derive(Clone, Copy)]
+struct Sizes {
+    tile: RegisterTile,
+    depth: u32,
+    rows: u32,
+}
+
+impl Sizes {
+    fn apply_to(&self, columns: &mut Columns) {
+        columns.dim.size = self.tile.vectors * columns.lanes;
+        (columns.depth_block, columns.row_block) = (self.depth, self.rows);
+    }
 }
 
 /// Proposes register kernels.
@@ -120,19 +138,13 @@ impl<'a> Kernels<'_, 'a> {
         }
     }
 
-    fn vector_kernel(
-        &self,
-        at: &Position<'a>,
-        main: StmtId,
-        [rows, columns, depth]: [usize; 3],
-    ) -> Option<Kernel> {
+    /// `dims` are the main statement's dimensions for the rows, the columns and the depth.
+    fn vector_kernel(&self, at: &Position<'a>, main: StmtId, dims: [usize; 3]) -> Option<Kernel> {
         let (profile, statement) = (
             &self.cost.profiles[main.0],
             &self.cost.scop.statements[main],
         );
-        let moves = |reference: &Reference| {
-            [rows, columns, depth].map(|dim| reference.strides[dim] != Stride::Still)
-        };
+        let moves = |reference: &Reference| reference.moves_along(dims);
         let fits = |reference: &Reference| {
             if reference.writes {
                 moves(reference) == [true, true, false]
@@ -156,7 +168,10 @@ impl<'a> Kernels<'_, 'a> {
             .iter()
             .flat_map(|access| access.subscripts.iter().flatten())
             .all(Expr::is_linear);
+        let lanes = self.cost.machine.lanes(profile.widest_bytes);
         if !self.options.vectorize
+            || lanes == 1
+            || !profile.references.iter().any(|read| moves(read) == PACKED)
             || !profile.vectorizes()
             || !is_linear
             || !profile.references.iter().all(fits)
@@ -164,184 +179,118 @@ impl<'a> Kernels<'_, 'a> {
         {
             return None;
         }
-        let packed = profile
-            .references
-            .iter()
-            .filter(|reference| moves(reference) == [false, true, true])
-            .collect_vec();
-        let lanes = self.cost.machine.lanes(profile.widest_bytes);
-        let extents = [rows, columns].map(|dim| at.setting.extents[&main][dim]);
-        let factors = RowFactors::of(profile, [rows, columns, depth]);
-        let RegisterTile { height, vectors } = self
-            .register_tile(&factors, [rows, columns, depth], lanes, extents)
-            .filter(|_| lanes > 1 && !packed.is_empty())?;
-        let width = lanes * vectors;
-        let panel_row = width * packed.iter().map(|reference| reference.bytes).sum::<u32>();
-        let copy_bytes = |reference: &Reference| match moves(reference) {
-            [_, true, false] => height * width * reference.bytes + LINE_BYTES,
-            [_, true, true] => LINE_BYTES,
-            _ => 0,
-        };
-        let scratch_bytes = if self.cost.machine.has_heap {
-            MAX_SCRATCH_BYTES
-        } else {
-            MAX_FRAME_BUFFER_BYTES
-        };
-        let room = scratch_bytes.checked_sub(profile.references.iter().map(copy_bytes).sum())?;
-        let most_depth = room.saturating_sub(LINE_BYTES * factors.bytes.min(1))
-            / (panel_row + height * factors.bytes);
-        let [rows, columns, depth] = [rows, columns, depth].map(|dim| {
-            self.band_dim(at, main, dim, None)
-                .map(|choice| choice.schedule)
-        });
-        let rows = TileDim {
-            schedule: rows?,
-            size: height,
-        };
+        let [rows, columns, depth] =
+            dims.map(|dim| Some(self.band_dim(at, main, dim, None)?.schedule));
+        let unsized_dim = |schedule| TileDim { schedule, size: 1 };
         let columns = Columns {
-            dim: TileDim {
-                schedule: columns?,
-                size: width,
-            },
+            dim: unsized_dim(columns?),
             lanes,
-            depth_block: Some(most_depth.min(DEPTH_BLOCKS[0]) / 8 * 8)
-                .filter(|&depth| depth > 0)?,
-            row_block: height,
+            depth_block: 1,
+            row_block: 1,
         };
-        let kernel = Kernels::bare_kernel(main, rows, Some(columns.clone()), depth?);
-        self.with_best_blocks(at, kernel, columns)
+        let kernel = Kernels::bare_kernel(main, unsized_dim(rows?), Some(columns), depth?);
+        self.with_best_sizes(at, &kernel)
     }
 
-    /// `deepest` has the deepest block that the scratch buffer can hold. The depth is chosen first, since it alone decides
-    /// whether the panel stays in the first-level cache.
-    fn with_best_blocks(
-        &self,
-        at: &Position<'a>,
-        kernel: Kernel,
-        deepest: Columns,
-    ) -> Option<Kernel> {
-        let with_blocks = |row_block, depth_block| Kernel {
-            columns: Some(Columns {
-                row_block,
-                depth_block,
-                ..deepest.clone()
-            }),
-            ..kernel.clone()
+    /// The register tile and the depth are chosen first, since they alone decide whether the panel stays in the first-level
+    /// cache.
+    pub fn with_best_sizes(&self, at: &Position<'a>, kernel: &Kernel) -> Option<Kernel> {
+        let dims = self.cost.band_dims(kernel)?;
+        let profile = &self.cost.profiles[kernel.main[0].0];
+        let factors = RowFactors::of(profile, dims);
+        let prices = self.cost.kernel_prices(kernel, at);
+        let mut kernel = kernel.clone();
+        let columns = kernel.columns.as_mut()?;
+        let lanes = columns.lanes;
+        let mut price = |sizes: &Sizes| {
+            sizes.apply_to(columns);
+            OrderedFloat(prices.cycles(sizes.tile.height, Some(columns)))
         };
-        let height = kernel.rows.size;
-        if let [rows, depth, ..] = self.options.tile_sizes[..] {
-            return Some(with_blocks(
-                rows.next_multiple_of(height),
-                depth.min(deepest.depth_block),
-            ));
-        }
-        let depths = DEPTH_BLOCKS
-            .into_iter()
-            .map(|depth| depth.min(deepest.depth_block))
-            .dedup();
-        let depth = (self
-            .cheapest(at, depths.map(|depth| with_blocks(height, depth)))?
-            .columns?)
-            .depth_block;
-        // In a triangle, such blocks start at the corner of a tile.
-        let unit = num_integer::lcm(height, deepest.dim.size);
-        let rows = ROW_BLOCKS
-            .into_iter()
-            .map(|rows| rows.next_multiple_of(unit))
-            .dedup();
-        self.cheapest(at, rows.map(|rows| with_blocks(rows, depth)))
-    }
-
-    /// The first of those that have the least price.
-    fn cheapest(&self, at: &Position<'a>, kernels: impl Iterator<Item = Kernel>) -> Option<Kernel> {
-        let priced = kernels.map(|kernel| (self.cost.kernel_cycles(&kernel, at), kernel));
-        Some(priced.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
-    }
-
-    /// The rows and vectors that do the most work in a cycle without spilling.
-    fn register_tile(
-        &self,
-        factors: &RowFactors,
-        [rows, columns, depth]: [usize; 3],
-        lanes: u32,
-        extents: [u64; 2],
-    ) -> Option<RegisterTile> {
-        // The tile reads the panel, and holds its accumulators.
-        let profile = &factors.rest.with_unit_strides();
-        if let [height, vectors, ..] = self.options.register_tile_sizes[..] {
-            return Some(RegisterTile { height, vectors });
-        }
-        let count = |test: &dyn Fn(&Reference) -> bool| {
-            profile
-                .references
-                .iter()
-                .filter(|reference| test(reference))
-                .count() as u32
+        let given = match self.options.tile_sizes[..] {
+            [rows, depth, ..] => Some((rows, depth)),
+            _ => None,
         };
-        let moves = |reference: &Reference, dim: usize| reference.strides[dim] != Stride::Still;
-        let accumulators = count(&|reference| reference.writes);
-        let (packed, broadcast) = (
-            count(&|reference| moves(reference, depth) && moves(reference, columns)),
-            count(&|reference| moves(reference, depth) && moves(reference, rows)),
-        );
-        let working = profile
-            .operations
-            .iter()
-            .filter(|computation| {
-                computation.class != OperationClass::Free
-                    && computation.dims.contains(rows)
-                    && computation.dims.contains(columns)
+        let with_depths = |tile: RegisterTile| {
+            let deepest = self.deepest_block(profile, dims, factors.bytes, tile, lanes);
+            let depths = given.map_or(DEPTH_BLOCKS.to_vec(), |(_, depth)| vec![depth]);
+            let depths = depths.into_iter().map(move |depth| depth.min(deepest));
+            let rows = given.map_or(FEW_ROWS, |(rows, _)| rows);
+            (depths.dedup().filter(|&depth| depth > 0)).map(move |depth| Sizes {
+                tile,
+                depth,
+                rows: rows.next_multiple_of(tile.height),
             })
-            .count() as u32;
-        // With edges around the loop, LLVM spills an accumulator unless it has a register to spare.
-        let spare = 2 * u32::from(!profile.domain.coupled[depth].is_empty());
-        let fits = |&RegisterTile { height, vectors }: &RegisterTile| {
-            height * vectors * accumulators
-                + vectors * packed
-                + broadcast
-                + spare
-                + working.saturating_sub(1).min(5)
-                <= self.cost.machine.vector_registers
         };
-        let cycles_per_point = |&RegisterTile { height, vectors }: &RegisterTile| {
-            let used = |extent: u64, size: u32| {
-                if extent > 256 {
-                    1.0
-                } else {
-                    extent as f64 / extent.next_multiple_of(size.into()) as f64
+        let tiles = self.register_tiles(&factors.rest, dims).into_iter();
+        let mut best = tiles.flat_map(with_depths).min_by_key(&mut price)?;
+        if given.is_none() {
+            // In a triangle, such blocks start at the corner of a tile.
+            let unit = num_integer::lcm(best.tile.height, best.tile.vectors * lanes);
+            let rows = ROW_BLOCKS.map(|rows| rows.next_multiple_of(unit));
+            let with_rows = rows.into_iter().dedup().map(|rows| Sizes { rows, ..best });
+            best = with_rows.min_by_key(&mut price)?;
+        }
+        best.apply_to(columns);
+        kernel.rows.size = best.tile.height;
+        Some(kernel)
+    }
+
+    /// The most depths for which the scratch buffer holds the panel and the row factors, of `factor_bytes` each.
+    fn deepest_block(
+        &self,
+        profile: &Profile,
+        dims: [usize; 3],
+        factor_bytes: u32,
+        RegisterTile { height, vectors }: RegisterTile,
+        lanes: u32,
+    ) -> u32 {
+        let width = lanes * vectors;
+        let (mut fixed, mut per_depth) = (LINE_BYTES * factor_bytes.min(1), height * factor_bytes);
+        for reference in &profile.references {
+            match reference.moves_along(dims) {
+                [_, true, false] => fixed += height * width * reference.bytes + LINE_BYTES,
+                PACKED => {
+                    fixed += LINE_BYTES;
+                    per_depth += width * reference.bytes;
                 }
-            };
-            let shape = StepShape {
-                vector: Some(columns),
-                lanes,
-                vectors,
-                jam: Some(rows),
-                jammed: height,
-                innermost: Some(depth),
-                ..StepShape::SCALAR
-            };
-            let waiting = profile
-                .latencies
-                .iter()
-                .map(|latency| latency.cycles)
-                .fold(f64::INFINITY, f64::min);
-            // A narrower panel can be deeper, so that the accumulators are loaded less often.
-            let machine = self.cost.machine;
-            let depth = (USUAL_PANEL_BYTES / (vectors * packed * machine.vector_bytes).max(1))
-                .clamp(1, DEPTH_BLOCKS[0]);
-            let start =
-                5.0 * machine.weights.register_tile_start + 2.0 * f64::from(height * vectors);
-            (self.cost.issue_cycles(profile, shape).max(waiting)
-                + factors.cycles(height, lanes)
-                + start / f64::from(depth))
-                / f64::from(height * vectors)
-                / used(extents[0], height)
-                / used(extents[1], lanes * vectors)
+                _ => {}
+            }
+        }
+        let scratch_bytes = match self.cost.machine.has_heap {
+            true => MAX_SCRATCH_BYTES,
+            false => MAX_FRAME_BUFFER_BYTES,
+        };
+        (scratch_bytes.saturating_sub(fixed) / per_depth).min(DEPTH_BLOCKS[0]) / 8 * 8
+    }
+
+    /// Those that the registers can hold. `profile` is that of the innermost loop.
+    fn register_tiles(&self, profile: &Profile, dims: [usize; 3]) -> Vec<RegisterTile> {
+        if let [height, vectors, ..] = self.options.register_tile_sizes[..] {
+            return vec![RegisterTile { height, vectors }];
+        }
+        let [rows, columns, _] = dims;
+        let references = || profile.references.iter();
+        let accumulators = references().filter(|one| one.writes).count() as u32;
+        let [packed, broadcast] = [PACKED, BROADCAST].map(|role| {
+            let operands = references().filter(|one| one.moves_along(dims) == role);
+            operands.count() as u32
+        });
+        let working = profile.operations.iter().filter(|computation| {
+            computation.class != OperationClass::Free
+                && computation.dims.contains(rows)
+                && computation.dims.contains(columns)
+        });
+        let working = (working.skip(1).count() as u32).min(MAX_WORKING_REGISTERS);
+        // Of several operands, LLVM's scheduler loads the next row's first while this row's are still in use.
+        let broadcast = broadcast + u32::from(broadcast > 1);
+        let fits = |&RegisterTile { height, vectors }: &RegisterTile| {
+            (height * accumulators + packed) * vectors + broadcast + working
+                <= self.cost.machine.vector_registers
         };
         itertools::iproduct!(1..=MAX_ROWS, 1..=MAX_VECTORS)
             .map(|(height, vectors)| RegisterTile { height, vectors })
             .filter(fits)
-            .min_by(|a, b| cycles_per_point(a).total_cmp(&cycles_per_point(b)))
+            .collect()
     }
 
     /// Several rows advance together, so that their chains of dependences overlap.
@@ -377,14 +326,10 @@ impl<'a> Kernels<'_, 'a> {
             .filter_map(|skew| self.band_dim(at, main, depth, skew))
             .find(advances)?;
         let of_height = |size| {
-            let schedule = outer.schedule.clone();
-            Kernels::bare_kernel(
-                main,
-                TileDim { schedule, size },
-                None,
-                inner.schedule.clone(),
-            )
+            let (schedule, depth) = (outer.schedule.clone(), inner.schedule.clone());
+            Kernels::bare_kernel(main, TileDim { schedule, size }, None, depth)
         };
-        self.cheapest(at, SCALAR_HEIGHTS.into_iter().map(of_height))
+        let price = |kernel: &Kernel| OrderedFloat(self.cost.kernel_cycles(kernel, at));
+        SCALAR_HEIGHTS.into_iter().map(of_height).min_by_key(price)
     }
 }

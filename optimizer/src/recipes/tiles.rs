@@ -16,39 +16,44 @@ use crate::dimensions::{Freedom, Skew, anchor, find_schedule_dim};
 const SKEW_FACTORS: [i128; 6] = [1, 2, 3, 4, 6, 8];
 
 // The tile sizes that are priced, by the role of the dimension. The body of a tile is searched at the first size of
-// each list. `STEPS` are time steps, and `SIDES` are for two dimensions that are each contiguous in some array.
+// each list.
 const STEPS: &[u32] = &[16, 4, 8, 12, 24, 32, 48, 64];
-/// The slanted faces of a tile of a three-dimensional grid are large, so fewer steps would save little.
-const STEPS_OF_CUBES: &[u32] = &[16, 8, 12, 24, 32];
 /// The elements of a row, from a few lines to all that a first-level cache holds.
 const ELEMENTS: &[u32] = &[512, 128, 192, 256, 384, 768, 1024, 1280, 1536, 2048, 4096];
-/// The rows of a three-dimensional grid are usually shorter than this, so they stay whole.
-const WHOLE_ROWS: &[u32] = &[1024];
-/// The rows in a tile of a three-dimensional grid. With fewer, the tile would be mostly its slanted edge.
+/// Consecutive tiles continue each other along a grid's outermost dimension, so that need only hold the copies of a
+/// jammed loop. It can do with less only if another dimension is left for those.
+const FRONT: &[u32] = &[4, 1];
+/// Any dimension between those two. With fewer rows, a tile would be mostly its slanted edge.
 const ROWS: &[u32] = &[16, 12, 24, 32, 48, 64];
-/// Consecutive tiles continue each other along this dimension, so it need only hold the copies of a jammed loop.
-const FRONT_OF_ROWS: &[u32] = &[4];
-const FRONT_OF_PLANES: &[u32] = &[1];
-const SIDES: &[u32] = &[64, 32, 128];
-/// A tile that a third loop passes over again must stay in the first-level cache.
-const SIDES_OF_REUSED: &[u32] = &[32, 16];
+/// Two dimensions that are each contiguous in some array.
+const SIDES: &[u32] = &[64, 16, 32, 128];
 
-/// Tiles whose sizes are yet to be chosen. Each dimension has those that it may take.
-pub struct Shape(Vec<(Rc<Choice>, Vec<u32>)>);
+/// Tiles whose sizes are yet to be chosen.
+pub struct Shape {
+    choices: Vec<Rc<Choice>>,
+    /// For each dimension, those that it may take.
+    pub sizes: Vec<Vec<u32>>,
+}
 
 impl Shape {
-    /// Every combination, starting with the likeliest.
-    pub fn sizes(&self) -> impl Iterator<Item = Vec<TileChoice>> {
-        let of_dim = |(choice, sizes): &(Rc<Choice>, Vec<u32>)| {
-            sizes
-                .iter()
-                .map(|&size| TileChoice {
-                    choice: choice.clone(),
-                    size,
-                })
-                .collect_vec()
-        };
-        self.0.iter().map(of_dim).multi_cartesian_product()
+    pub fn with_sizes(&self, sizes: &[u32]) -> Vec<TileChoice> {
+        let dims = self.choices.iter().cloned().zip(sizes);
+        dims.map(|(choice, &size)| TileChoice { choice, size })
+            .collect()
+    }
+
+    pub fn likeliest(&self) -> Vec<TileChoice> {
+        self.with_sizes(&self.sizes.iter().map(|sizes| sizes[0]).collect_vec())
+    }
+}
+
+/// The sizes for dimension `index` of a grid that has `rank` of them, from the farthest stride to the nearest.
+fn sizes_in_grid(index: usize, rank: usize) -> &'static [u32] {
+    match index {
+        _ if index + 1 == rank => ELEMENTS,
+        0 if rank > 2 => FRONT,
+        0 => &FRONT[..1],
+        _ => ROWS,
     }
 }
 
@@ -62,74 +67,55 @@ impl<'a> Tilings<'_, 'a> {
     pub fn shapes(&self, at: &Position<'a>) -> Vec<Shape> {
         let anchor = anchor(self.cost, &at.level);
         let (band, profile) = (band(self.cost, at, anchor), &self.cost.profiles[anchor.0]);
-        let shape = |dims: &[&Rc<Choice>], sizes: &[&[u32]]| {
-            Shape(
-                dims.iter()
-                    .zip(sizes)
-                    .map(|(&choice, sizes)| (choice.clone(), sizes.to_vec()))
-                    .collect(),
-            )
-        };
-        let (all, given) = (band.iter().collect_vec(), &self.options.tile_sizes);
         let is_time = band
             .first()
             .is_some_and(|first| profile.repeats_along(first.dims[&anchor]));
-        let mut shapes = match band.len() {
-            0 => Vec::new(),
-            _ if !given.is_empty() => vec![shape(&all, &given.chunks(1).collect_vec())],
-            2 if is_time => vec![shape(&all, &[STEPS, ELEMENTS])],
-            3 if is_time => vec![shape(&all, &[STEPS, FRONT_OF_ROWS, ELEMENTS])],
-            4 if is_time => vec![shape(
-                &all,
-                &[STEPS_OF_CUBES, FRONT_OF_PLANES, ROWS, WHOLE_ROWS],
-            )],
-            _ if is_time => Vec::new(),
+        let given = &self.options.tile_sizes;
+        let mut shapes: Vec<Vec<(&Rc<Choice>, &[u32])>> = Vec::new();
+        if !given.is_empty() {
+            shapes.push(band.iter().zip(given.chunks(1)).collect());
+        } else if is_time {
+            let rank = band.len() - 1;
+            let sizes = (0..rank).map(|index| sizes_in_grid(index, rank));
+            let all = band.iter().zip([STEPS].into_iter().chain(sizes));
+            shapes.extend((rank > 0).then(|| all.collect()));
+        } else {
             // Stages that hand elements or rows on to each other.
-            1 if at.level.free_dims(anchor).count() == 1 => vec![shape(&all, &[ELEMENTS])],
-            _ if at.level.components().len() > 1 => vec![shape(&all, &[FRONT_OF_ROWS])],
-            _ => Vec::new(),
-        };
-        // Square tiles help where two matrices are contiguous along different loops, as in a transpose. A
-        // one-dimensional array does not count: it fits in a cache, and would not repay cutting a matrix's rows short.
-        let matrices = (profile.references.iter())
-            .filter(|reference| !reference.takes_no_cache && reference.dims.len() > 1);
-        let is_unit = |choice: &&Rc<Choice>| {
-            matrices
-                .clone()
-                .any(|reference| reference.strides[choice.dims[&anchor]] == Stride::Unit)
-        };
-        let contiguous = band.iter().filter(is_unit).collect_vec();
-        if contiguous.len() == 2 && !is_time && given.is_empty() {
-            let sides = if at.level.free_dims(anchor).count() > 2 {
-                SIDES_OF_REUSED
-            } else {
-                SIDES
-            };
-            shapes.push(shape(&contiguous, &[sides, sides]));
-        }
-        for Shape(dims) in &mut shapes {
-            // A skewed dimension takes more values than its iterator, so only an unskewed one can fit in one tile.
-            for (choice, sizes) in dims
-                .iter_mut()
-                .filter(|(choice, _)| !is_time && choice.schedule[&anchor].size() <= 1)
-            {
-                sizes.retain(|&size| at.setting.length(choice) > f64::from(size));
+            if at.level.components().len() > 1 {
+                let rank = at.level.free_dims(anchor).count().min(2);
+                shapes.push(band.iter().zip([sizes_in_grid(0, rank)]).collect());
             }
-            dims.retain(|(_, sizes)| !sizes.is_empty());
+            // Square tiles help where two matrices are contiguous along different loops, as in a transpose. A
+            // one-dimensional array does not count: it fits in a cache, and would not repay cutting a matrix's rows short.
+            let matrices = (profile.references.iter())
+                .filter(|reference| !reference.takes_no_cache && reference.dims.len() > 1);
+            let is_unit = |choice: &&Rc<Choice>| {
+                (matrices.clone())
+                    .any(|reference| reference.strides[choice.dims[&anchor]] == Stride::Unit)
+            };
+            let sides = band.iter().filter(is_unit).map(|choice| (choice, SIDES));
+            shapes.extend(Some(sides.collect_vec()).filter(|sides| sides.len() > 1));
+        }
+        let shape = |mut dims: Vec<(&Rc<Choice>, &[u32])>| {
             // The tile loop over the grid's outermost dimension goes innermost, so that each tile reuses the rows or
             // planes that the one before left in the cache.
             if is_time && dims.len() > 2 {
                 dims[1..].rotate_left(1);
             }
-        }
-        shapes.retain(|shape| {
-            !shape.0.is_empty()
-                && shape
-                    .sizes()
-                    .next()
-                    .is_some_and(|dims| keeps_temporaries_small(self.cost, at, &dims))
-        });
-        shapes
+            let cutting = |(choice, sizes): (&Rc<Choice>, &[u32])| {
+                // A skewed dimension takes more values than its iterator, so only an unskewed one can fit in one tile.
+                let is_skewed = is_time || choice.schedule[&anchor].size() > 1;
+                let cuts = |&size: &u32| is_skewed || at.setting.length(choice) > f64::from(size);
+                let sizes = sizes.iter().copied().filter(cuts).collect_vec();
+                (!sizes.is_empty()).then(|| (choice.clone(), sizes))
+            };
+            let (choices, sizes) = dims.into_iter().filter_map(cutting).unzip();
+            Shape { choices, sizes }
+        };
+        let is_usable = |shape: &Shape| {
+            !shape.choices.is_empty() && keeps_temporaries_small(self.cost, at, &shape.likeliest())
+        };
+        shapes.into_iter().map(shape).filter(is_usable).collect()
     }
 }
 

@@ -14,6 +14,7 @@ mod distribution;
 mod moves;
 mod outcome;
 mod scenarios;
+mod unrolling;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -21,10 +22,12 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use itertools::Itertools;
-use lory_cost::{Candidate, Choice, CostModel, Edge, Position, Setting, TileChoice};
+use lory_cost::{Candidate, Choice, CostModel, Position, Setting, TileChoice};
 use lory_schedule::plan::{Kernel, Tree};
+use lory_scop::StmtId;
 
 use crate::Options;
+use crate::descent::cheapest_sizes;
 use crate::recipes::kernel_legality;
 use crate::recipes::kernels::Kernels;
 use crate::recipes::tiles::{Shape, Tilings};
@@ -148,6 +151,15 @@ impl<'m, 'a> Search<'m, 'a> {
         })
     }
 
+    /// The best schedule of the whole region.
+    fn run(&self, top: &Position<'a>) -> Option<Candidate> {
+        let (found, options) = (self.best(top)?, self.options);
+        Some(match options.may_unroll() {
+            true => unrolling::unroll_innermost(self.cost, found, top),
+            false => found,
+        })
+    }
+
     fn best(&self, at: &Position<'a>) -> Option<Candidate> {
         self.cost.statement(at).or_else(|| {
             if at.level.components().len() == 1 {
@@ -206,91 +218,83 @@ impl<'m, 'a> Search<'m, 'a> {
             .collect()
     }
 
-    /// Searches a tile's body at the likeliest sizes, prices all sizes with that body, and searches again at the best.
+    /// Searches a tile's body at the likeliest sizes, finds the best sizes for that body, and searches again at those.
     fn best_sizes(&self, at: &Position<'a>, shape: &Shape) -> [Option<Candidate>; 2] {
         let searched = |dims: &[TileChoice]| self.cost.tiled(at, dims, |inside| self.best(inside));
-        let mut sizes = shape.sizes();
-        let likeliest = sizes.next().and_then(|dims| searched(&dims));
+        let likeliest = searched(&shape.likeliest());
         let resized = likeliest.as_ref().and_then(|first| {
             let body = &first.tree.children()[0];
-            let priced = |dims: Vec<TileChoice>| {
-                let tiles =
-                    (self.cost).tiled(at, &dims, |inside| self.cost.priced(body, inside))?;
-                Some((self.doubted(tiles.cycles), dims))
+            let price = |sizes: &[u32]| {
+                let dims = shape.with_sizes(sizes);
+                if !dims.iter().all(|dim| self.holds_strips(dim, body)) {
+                    return f64::INFINITY;
+                }
+                let tiles = (self.cost).tiled(at, &dims, |inside| self.cost.priced(body, inside));
+                tiles.map_or(f64::INFINITY, |tiles| self.doubted(tiles.cycles))
             };
-            let (cycles, best) = sizes
-                .filter_map(priced)
-                .min_by(|a, b| a.0.total_cmp(&b.0))?;
-            (cycles < first.cycles).then(|| searched(&best))?
+            let (best, cycles) = cheapest_sizes(&shape.sizes, price);
+            (cycles < first.cycles).then(|| searched(&shape.with_sizes(&best)))?
         });
         [likeliest, resized]
     }
 
+    /// Whether a tile is as long as the strips that `body` takes along its dimension `dim`.
+    fn holds_strips(&self, dim: &TileChoice, body: &Tree) -> bool {
+        !body.any(&|node| {
+            let Tree::Loop(inner) = node else {
+                return false;
+            };
+            let (lanes, copies) = inner.mode.lanes_and_copies();
+            let is_along = |&id: &StmtId| {
+                self.cost.dim_along(id, &inner.schedule) == dim.choice.dims.get(&id).copied()
+            };
+            lanes * copies > dim.size && inner.schedule.keys().any(is_along)
+        })
+    }
+
+    /// A kernel's price without its edge is a lower bound, so the edges of dearer shapes need no search.
     fn best_kernel(&self, at: &Position<'a>) -> Option<Candidate> {
         let (cost, options) = (self.cost, self.options);
+        let kernels = Kernels { cost, options };
         let finished = |kernel| {
             let legal = kernel_legality::completed(cost, at, kernel);
             let legal = legal.map_err(|error| self.failure.set(Some(error))).ok()?;
-            self.with_edge(at, legal?)
+            let (kernel, size) = self.with_edge(at, legal?)?;
+            // Smaller tiles have less of a slanted edge.
+            let resized = (cost.is_slanted(&kernel))
+                .then(|| kernels.with_best_sizes(at, &kernel))
+                .flatten();
+            match resized.filter(|resized| resized.tile() != kernel.tile()) {
+                Some(resized) => self.with_edge(at, resized),
+                None => Some((kernel, size)),
+            }
         };
         let priced = |kernel| (self.doubted(cost.kernel_cycles(&kernel, at)), kernel);
-        let shapes = Kernels { cost, options }.shapes(at).into_iter().map(priced);
-        shapes
-            .sorted_by(|a, b| a.0.total_cmp(&b.0))
-            .find_map(|(_, kernel)| {
-                finished(kernel.clone()).or_else(|| finished(Kernels::delayed(at, kernel)?))
-            })
+        let shapes = kernels.shapes(at).into_iter().map(priced);
+        let mut best: Option<Candidate> = None;
+        for (least, shape) in shapes.sorted_by(|a, b| a.0.total_cmp(&b.0)) {
+            let to_beat = best.as_ref().map_or(f64::INFINITY, |best| best.cycles);
+            if least < to_beat
+                && let Some((kernel, size)) =
+                    finished(shape.clone()).or_else(|| finished(Kernels::delayed(at, shape)?))
+                && let cycles = cost.kernel_cycles(&kernel, at)
+                && cycles < to_beat
+            {
+                let tree = Rc::new(Tree::Kernel(kernel));
+                best = Some(Candidate { tree, cycles, size });
+            }
+        }
+        best
     }
 
-    /// Finds the loops for what a register tile leaves over.
-    fn with_edge(&self, at: &Position<'a>, mut kernel: Kernel) -> Option<Candidate> {
-        let mut setting = Setting {
-            uncharged: 0,
-            edge: Some(match kernel.columns {
-                Some(_) => Edge::OfVectorKernel,
-                None => Edge::OfScalarKernel,
-            }),
-            tiled: true,
-            ..at.setting.clone()
-        };
-        let sizes = [
-            Some(&kernel.rows),
-            kernel.columns.as_ref().map(|columns| &columns.dim),
-        ];
-        for dim in sizes.into_iter().flatten() {
-            setting = setting.narrowed(&self.cost.choice_of(at, &dim.schedule), dim.size);
-        }
-        setting = setting.narrowed(
-            &self.cost.choice_of(at, &kernel.depth),
-            kernel.rows.size
-                + kernel
-                    .columns
-                    .as_ref()
-                    .map_or(0, |columns| columns.dim.size / 2),
-        );
-        let instances = |setting: &Setting| {
-            (setting.extents[&kernel.main[0]]
-                .iter()
-                .map(|&extent| extent as f64))
-            .product::<f64>()
-        };
-        let tiles = instances(&at.setting) / instances(&setting);
-        let edge = self.best(&Position {
-            setting,
-            passes: at.passes * tiles,
-            ..at.clone()
-        })?;
+    /// Finds the loops for what a register tile leaves over. Returns the size of all the kernel's code too.
+    fn with_edge(&self, at: &Position<'a>, mut kernel: Kernel) -> Option<(Kernel, usize)> {
+        let [height, width] = kernel.tile();
+        let edge = self.best(&self.cost.in_edge(&kernel, at, height, width))?;
+        let lanes = kernel.columns.as_ref().map_or(1, |columns| columns.lanes);
+        let copies = (height * width / lanes) as usize;
+        let size = edge.size + self.cost.profiles[kernel.main[0].0].size * copies;
         kernel.edge = edge.tree;
-        let copies = kernel.rows.size
-            * kernel
-                .columns
-                .as_ref()
-                .map_or(1, |columns| columns.dim.size / columns.lanes);
-        let size = edge.size + self.cost.profiles[kernel.main[0].0].size * copies as usize;
-        Some(Candidate {
-            cycles: self.cost.kernel_cycles(&kernel, at),
-            tree: Rc::new(Tree::Kernel(kernel)),
-            size,
-        })
+        Some((kernel, size))
     }
 }

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use lory_cost::{Along, Choice, Dims, Level, Position, Stride};
+use lory_cost::{Along, Choice, Dims, Position, Stride};
 use lory_schedule::plan::Mode;
-use lory_scop::{Expr, StmtId};
+use lory_scop::StmtId;
 
 use super::Search;
 use crate::dimensions::{anchor, loop_choices};
@@ -54,13 +54,8 @@ impl<'a> Search<'_, 'a> {
         } else {
             usize::MAX
         }) {
-            if remaining > 1 || self.has_one_body(level, choice) || level.components().len() == 1 {
-                moves.extend(
-                    self.modes(at, choice, remaining)
-                        .into_iter()
-                        .map(|mode| Move::Loop(choice.clone(), mode)),
-                );
-            }
+            let modes = self.modes(at, choice, remaining).into_iter();
+            moves.extend(modes.map(|mode| Move::Loop(choice.clone(), mode)));
         }
         let may_block = !setting.is_vectorized_or_jammed()
             && !setting.tiled
@@ -78,27 +73,6 @@ impl<'a> Search<'_, 'a> {
                 .then_some(Move::Tiles),
         );
         moves
-    }
-
-    /// An innermost loop is shared only by statements that share it in the source or have the same bounds, or it
-    /// would be full of guards.
-    fn has_one_body(&self, level: &Level, choice: &Choice) -> bool {
-        let statements = level.group.iter().map(|&id| &self.cost.scop.statements[id]);
-        let is_split = statements
-            .clone()
-            .map(|statement| statement.position)
-            .duplicates()
-            .next()
-            .is_some();
-        let domain = |id: &StmtId| &self.cost.profiles[id.0].domain;
-        let are_alike = || {
-            let has_same_bounds = |(a, b)| domain(a).has_same_bounds(domain(b));
-            let shape =
-                |(id, along): (&StmtId, &Expr)| (choice.dims.get(id), along.constant_term());
-            level.group.iter().tuple_windows().all(has_same_bounds)
-                && choice.schedule.iter().map(shape).all_equal()
-        };
-        (choice.schedule.values().all_equal() || are_alike()) && !is_split
     }
 
     fn modes(&self, at: &Position, choice: &Choice, remaining: usize) -> Vec<Mode> {
@@ -125,19 +99,11 @@ impl<'a> Search<'_, 'a> {
             lanes /= 2;
         }
         // Large tiles need the prefetchers, which several rows at once would defeat.
-        let may_unroll = self.options.register_tiling
+        let may_unroll = self.options.may_unroll()
             && !setting.has_large_tiles
             && setting.edge.is_none()
-            && !self.options.has_many_alternatives()
             && remaining > 1;
-        let is_bulky =
-            self.options.has_many_alternatives() && strides_of(&statements).contains(&Stride::Far);
         let strides = || strides_of(&statements);
-        // LLVM's vectorizer combines the interleaved accesses of an innermost loop; ours does not.
-        let is_interleaved = remaining == 1
-            && !setting.is_vectorized_or_jammed()
-            && strides().contains(&Stride::Short)
-            && !(self.cost.machine.masked_bytes && self.cost.stores_with_gaps(choice));
         let is_short_tap = |along: &Along| {
             let domain = &along.profile.domain;
             (domain.taps & domain.guessed_short).contains(along.dim)
@@ -148,8 +114,6 @@ impl<'a> Search<'_, 'a> {
             && setting.vector.is_none()
             && lanes > 1
             && length > 2.0
-            && !is_interleaved
-            && !is_bulky
             && !(setting.has_large_tiles && remaining > 1)
             && statements.iter().all(|along| along.profile.vectorizes())
         {

@@ -16,10 +16,6 @@ use crate::forecast::{Forecast, Limit};
 use crate::recipes::threads::Sharer;
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
 
-/// Threads on the source's order must beat those on the best order by this factor, since the source's loops are priced at
-/// their best.
-const LEAD_OF_PLAIN_THREADS: f64 = 1.5;
-
 pub struct BestSchedule {
     pub tree: Rc<Tree>,
     /// The original's predicted time over the plan's.
@@ -30,7 +26,7 @@ pub struct BestSchedule {
     pub gain_alone: f64,
     /// The gain on one thread, if all data were in the second-level cache.
     pub gain_in_cache: f64,
-    /// The same for the last-level cache.
+    /// The same for the last-level cache. It is priced only for a plan that gains.
     pub gain_in_last_cache: f64,
     /// What the unknown lengths must satisfy for the plan to gain on one thread.
     pub least_lengths: Vec<Requirement>,
@@ -54,8 +50,7 @@ pub fn search(problem: Problem, options: &Options) -> isl::Result<Result<BestSch
     let (cost, top) = CostModel::new(problem)?;
     let original = cost.source_order(&top);
     let search = Search::new(&cost, options, original.cycles);
-    let best =
-        (options.reschedule.then(|| search.best(&top)).flatten()).unwrap_or(original.clone());
+    let best = (options.reschedule.then(|| search.run(&top)).flatten()).unwrap_or(original.clone());
     let judged = |best: &Candidate| {
         let [source, plan] = [&original.tree, &best.tree].map(|tree| Priced {
             cost: &cost,
@@ -77,7 +72,7 @@ pub fn search(problem: Problem, options: &Options) -> isl::Result<Result<BestSch
             ..options.clone()
         };
         let second = Search::new(&cost, &without_tiles, original.cycles);
-        let untiled = second.best(&top);
+        let untiled = second.run(&top);
         second.failure.take().map_or(Ok(()), Err)?;
         let untiled = untiled.as_ref().map(judged).transpose()?;
         outcome = untiled
@@ -132,7 +127,7 @@ pub fn search_in_basis(
     };
     let original = source_cost.source_order(&source_top);
     let search = Search::new(&cost, options, original.cycles);
-    let Some(best) = search.best(&top) else {
+    let Some(best) = search.run(&top) else {
         return Ok(None);
     };
     let before = Priced {
@@ -201,7 +196,10 @@ fn judge<'a>(
         gain_if_tests_hold,
         gain_alone: gain,
         gain_in_cache,
-        gain_in_last_cache: comparison.gain_in_last_cache(),
+        gain_in_last_cache: match needs_lengths {
+            true => comparison.gain_in_last_cache(),
+            false => gain,
+        },
         least_lengths,
         heaviest,
         sharing: BTreeMap::new(),
@@ -215,7 +213,8 @@ fn judge<'a>(
     }
 }
 
-/// The order that is best on one core may have nothing to share out, so the original one is tried too.
+/// The order that is best on one core may have nothing to share out, so the original one is tried too. It must gain over
+/// the other as any plan must, since it is slower where only one thread runs.
 fn with_threads<'a>(
     search: &Search<'_, 'a>,
     alone: BestSchedule,
@@ -225,7 +224,7 @@ fn with_threads<'a>(
     let (cost, options) = (search.cost, search.options);
     let [shared, plain] =
         [&alone.tree, original].map(|tree| Sharer { cost, options }.share_out(tree, top));
-    let is_plain_better = LEAD_OF_PLAIN_THREADS * plain.cycles < shared.cycles;
+    let is_plain_better = LEAST_GAIN * plain.cycles < shared.cycles;
     let is_only_way =
         options.parallel_force && shared.sharing.is_empty() && !plain.sharing.is_empty();
     let (shared, gain_alone) = if is_plain_better || is_only_way {

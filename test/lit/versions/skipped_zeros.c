@@ -3,13 +3,13 @@
 //
 // RUN: %plain-clang -O3 %s -o %t.plain -lm
 // RUN: %traced %clang -O3 %s -o %t -lm -Rpass=lory 2>&1 | FileCheck %s --implicit-check-not='skips work'
-// RUN: %passes %t 97 none | count 4
-// RUN: %fails %t 97 first
-// RUN: %fails %t 97 last
-// RUN: %fails %t 97 overlap
+// RUN: %passes %t 197 none | count 4
+// RUN: %fails %t 197 first
+// RUN: %fails %t 197 last
+// RUN: %fails %t 197 overlap
 //
 // The scan of a triangle reads nothing outside it, and that of a long row has more than one strip.
-// RUN: %passes %t 97 outside | grep kernel_triangle
+// RUN: %passes %t 197 outside | grep kernel_triangle
 // RUN: %passes %t 301 none
 // RUN: %fails %t 301 last
 //
