@@ -299,9 +299,11 @@ impl KernelPrices<'_, '_> {
         // Each accumulator waits for its own last value.
         let latencies = self.profile.latencies.iter().map(|read| read.cycles);
         let waiting = latencies.reduce(f64::min).unwrap_or(0.0);
+        let start = 2.0 * self.cost.machine.weights.loop_start
+            / self.extent(depth).min(columns.depth_block.into());
         let busy = self.cost.issue_cycles(&vectors.factors.rest, shape);
-        let step =
-            self.cost.machine.overlapped(busy, waiting) + vectors.factors.cycles(height, lanes);
+        let step = self.cost.machine.overlapped(busy, waiting)
+            + vectors.factors.cycles(height, lanes, start);
         let in_tiles = step / f64::from(height * width)
             * (self.padding(across, width) + self.on_diagonal(across, height, width))
             * self.padding(rows, height);

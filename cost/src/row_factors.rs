@@ -43,9 +43,11 @@ impl RowFactors {
         }
     }
 
-    /// Their share of one step of a tile with `height` rows.
-    pub fn cycles(&self, height: u32, lanes: u32) -> f64 {
-        let vectors = f64::from(height * self.bytes) / f64::from(lanes * self.rest.widest_bytes);
-        vectors * CYCLES_PER_VECTOR
+    /// Their share of one step of a tile with `height` rows. `start` is a step's share of starting one vector loop.
+    pub fn cycles(&self, height: u32, lanes: u32, start: f64) -> f64 {
+        let vectors = f64::from(self.bytes) / f64::from(lanes * self.rest.widest_bytes);
+        // Each row has a loop of its own, and one for its remainder.
+        let starts = f64::from(2 * self.bytes.min(1));
+        f64::from(height) * (vectors * CYCLES_PER_VECTOR + starts * start)
     }
 }
