@@ -585,9 +585,10 @@ fn follows_after(statement: &Statement, read: &Access, counter: Var) -> Option<u
     let of_array = || (statement.accesses.iter()).filter(|other| other.array == read.array);
     let distance = |other: &Access| {
         let pairs = subscripts.iter().zip(other.subscripts.as_ref()?);
-        let mut moved = pairs.filter(|(ours, theirs)| ours != theirs);
-        let (ours, theirs) = moved.next().filter(|_| moved.next().is_none())?;
-        let ahead = (theirs - ours).as_constant()? * ours.coefficient(counter);
+        let moved = pairs.filter(|(ours, theirs)| ours != theirs || ours.uses(counter));
+        let (ours, theirs) = moved.exactly_one().ok()?;
+        let (gap, step) = ((theirs - ours).as_constant()?, ours.coefficient(counter));
+        let ahead = gap.checked_div(step).filter(|ahead| ahead * step == gap)?;
         u32::try_from(ahead).ok().filter(|&ahead| ahead > 0)
     };
     let is_written = of_array().any(Access::writes);

@@ -252,49 +252,50 @@ impl<'m, 'a> Search<'m, 'a> {
         })
     }
 
-    /// A kernel's price without its edge is a lower bound, so the edges of dearer shapes need no search.
+    /// An edge only adds to a kernel's price, so a shape that is dearer without one than the best so far is dropped.
     fn best_kernel(&self, at: &Position<'a>) -> Option<Candidate> {
         let (cost, options) = (self.cost, self.options);
         let kernels = Kernels { cost, options };
-        let finished = |kernel| {
+        let legal = |kernel| {
             let legal = kernel_legality::completed(cost, at, kernel);
-            let legal = legal.map_err(|error| self.failure.set(Some(error))).ok()?;
-            let (kernel, size) = self.with_edge(at, legal?)?;
-            // Smaller tiles have less of a slanted edge.
-            let resized = (cost.is_slanted(&kernel))
-                .then(|| kernels.with_best_sizes(at, &kernel))
-                .flatten();
-            match resized.filter(|resized| resized.tile() != kernel.tile()) {
-                Some(resized) => self.with_edge(at, resized),
-                None => Some((kernel, size)),
-            }
+            legal.map_err(|error| self.failure.set(Some(error))).ok()?
         };
         let priced = |kernel| (self.doubted(cost.kernel_cycles(&kernel, at)), kernel);
         let shapes = kernels.shapes(at).into_iter().map(priced);
-        let mut best: Option<Candidate> = None;
+        let mut found: Vec<Candidate> = Vec::new();
         for (least, shape) in shapes.sorted_by(|a, b| a.0.total_cmp(&b.0)) {
-            let to_beat = best.as_ref().map_or(f64::INFINITY, |best| best.cycles);
-            if least < to_beat
-                && let Some((kernel, size)) =
-                    finished(shape.clone()).or_else(|| finished(Kernels::delayed(at, shape)?))
-                && let cycles = cost.kernel_cycles(&kernel, at)
-                && cycles < to_beat
-            {
-                let tree = Rc::new(Tree::Kernel(kernel));
-                best = Some(Candidate { tree, cycles, size });
+            if found.iter().any(|known| known.cycles <= least) {
+                break;
             }
+            let finished = |kernel| self.with_edge(at, legal(kernel)?);
+            let first = finished(shape.clone()).or_else(|| finished(Kernels::delayed(at, shape)?));
+            // Smaller tiles have less of a slanted edge.
+            let resized = first.as_ref().and_then(|first| match &*first.tree {
+                Tree::Kernel(kernel) if cost.is_slanted(kernel) => (kernels
+                    .with_best_sizes(at, kernel))
+                .filter(|resized| resized.tile() != kernel.tile()),
+                _ => None,
+            });
+            found.extend(first);
+            found.extend(resized.and_then(|resized| self.with_edge(at, resized)));
         }
-        best
+        found
+            .into_iter()
+            .min_by(|a, b| a.cycles.total_cmp(&b.cycles))
     }
 
-    /// Finds the loops for what a register tile leaves over. Returns the size of all the kernel's code too.
-    fn with_edge(&self, at: &Position<'a>, mut kernel: Kernel) -> Option<(Kernel, usize)> {
+    /// Finds the loops for what a register tile leaves over.
+    fn with_edge(&self, at: &Position<'a>, mut kernel: Kernel) -> Option<Candidate> {
         let [height, width] = kernel.tile();
         let edge = self.best(&self.cost.in_edge(&kernel, at, height, width))?;
         let lanes = kernel.columns.as_ref().map_or(1, |columns| columns.lanes);
         let copies = (height * width / lanes) as usize;
         let size = edge.size + self.cost.profiles[kernel.main[0].0].size * copies;
         kernel.edge = edge.tree;
-        Some((kernel, size))
+        Some(Candidate {
+            cycles: self.cost.kernel_cycles(&kernel, at),
+            tree: Rc::new(Tree::Kernel(kernel)),
+            size,
+        })
     }
 }

@@ -17,7 +17,7 @@ use lory_scop::{Node, StmtId};
 use crate::Options;
 use crate::dimensions::anchor;
 use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
-use proposal::{Proposal, THREADS, speedup_of_pieces};
+use proposal::{LAUNCH_CYCLES, Proposal, THREADS, speedup_of_pieces};
 
 /// No nest needs more instances than this to get threads, however little the model thinks that each takes.
 const MOST_INSTANCES_ASKED: f64 = 4e6;
@@ -44,6 +44,10 @@ impl<'a> Sharer<'_, 'a> {
             cycles: self.cost.price(tree, at),
             sharing: BTreeMap::new(),
         };
+        let is_forced = self.options.parallel_force;
+        if !is_forced && alone.cycles < LEAST_GAIN * LAUNCH_CYCLES {
+            return alone;
+        }
         let mut nodes = at
             .level
             .group
@@ -58,17 +62,20 @@ impl<'a> Sharer<'_, 'a> {
         } else {
             Vec::new()
         };
+        // Where all lengths are known, so is the outcome of the run-time test for threads.
+        let is_known = at.level.group.iter().all(|id| {
+            let lengths = &self.cost.profiles[id.0].domain.unknown_extents;
+            lengths.iter().all(Option::is_none)
+        });
         let shared = here
             .into_iter()
-            .filter(|proposal| {
-                self.options.parallel_force || proposal.least_cycles() <= proposal.cycles
-            })
+            .filter(|one| is_forced || !is_known || one.least_cycles() <= one.cycles)
             .map(|proposal| self.accept(proposal, at))
             .chain(self.share_children(tree, at));
         let best = shared
             .filter(|option| !option.sharing.is_empty())
             .min_by(|a, b| a.cycles.total_cmp(&b.cycles));
-        best.filter(|best| self.options.parallel_force || LEAST_GAIN * best.cycles < alone.cycles)
+        best.filter(|best| is_forced || LEAST_GAIN * best.cycles < alone.cycles)
             .unwrap_or(alone)
     }
 
@@ -157,7 +164,7 @@ impl<'a> Sharer<'_, 'a> {
                 .into_iter()
                 .collect(),
         };
-        let least_in_new_tiles = LEAST_GAIN_ANYWHERE * cycles / THREADS;
+        let least_in_new_tiles = LEAST_GAIN_ANYWHERE * cycles / THREADS + LAUNCH_CYCLES;
         let is_settled = found.iter().any(|proposal| {
             proposal.shared_cycles() <= least_in_new_tiles && proposal.reductions.is_empty()
         });

@@ -7,7 +7,7 @@ use ordered_float::OrderedFloat;
 /// The number of threads that the choice is made for.
 pub const THREADS: f64 = 4.0;
 /// Waking the threads, and the barrier after them.
-const LAUNCH_CYCLES: f64 = 5000.0;
+pub const LAUNCH_CYCLES: f64 = 5000.0;
 /// Threads are used at run time where there is this much work for each launch.
 const WORTH_CYCLES: f64 = 12.0 * LAUNCH_CYCLES;
 

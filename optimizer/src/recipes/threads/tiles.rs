@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use lory_cost::{Position, TileChoice};
+use lory_cost::{Choice, Position, Stride, TileChoice};
 use lory_schedule::plan::{Kernel, TileDim, TileThreads, Tiles, Tree};
 
 use super::Sharer;
 use super::proposal::{
-    Proposal, cheapest, speedup_of_pieces, speedup_of_tiles, speedup_of_wavefront,
+    Proposal, THREADS, cheapest, speedup_of_pieces, speedup_of_tiles, speedup_of_wavefront,
 };
 use crate::descent::cheapest_sizes;
 use crate::dimensions::anchor;
@@ -18,6 +18,10 @@ use crate::thresholds::LEAST_GAIN_ANYWHERE;
 /// The sizes that are priced for tiles that are made only to be shared out. The descent starts from small ones: a wavefront
 /// with one tile along either dimension gains nothing from any size of the other.
 const PIECES: [u32; 10] = [16, 1, 4, 64, 32, 128, 256, 1024, 4096, 16384];
+/// Threads that share a row should share few of its cache lines.
+const LEAST_PIECE_OF_ROW: u32 = 32;
+/// The outermost dimensions of a band of which each pair is priced as a wavefront. This bounds the compile time.
+const MOST_IN_WAVEFRONTS: usize = 4;
 /// How many tiles a thread may take in a row, in a wavefront.
 const RUNS: [u32; 9] = [1, 2, 4, 8, 16, 32, 64, 256, 1024];
 
@@ -98,7 +102,9 @@ impl<'a> Sharer<'_, 'a> {
                 let cycles = cycles.max(self.cost.price(&Tree::Tiles(tiles.clone()), at));
                 self.wavefront(&tiles, first, at, cycles)
             };
-            cheapest(RUNS.map(in_runs))
+            let most = (self.counts(tiles, at)[second] / THREADS).max(1.0);
+            let runs = RUNS.into_iter().filter(|&run| f64::from(run) <= most);
+            cheapest(runs.map(in_runs))
         });
         along.chain(wavefronts).collect()
     }
@@ -189,10 +195,21 @@ impl<'a> Sharer<'_, 'a> {
         cycles: f64,
     ) -> Vec<Proposal> {
         let outer = at.outer.iter().collect_vec();
-        let band = band(self.cost, at, anchor(self.cost, &at.level)).into_iter();
-        let band = band
+        let anchor = anchor(self.cost, &at.level);
+        let with_unit = |choice: Rc<Choice>| {
+            let mut references = self.cost.profiles[anchor.0].references.iter();
+            let size = match references.any(|one| one.strides[choice.dims[&anchor]] == Stride::Unit)
+            {
+                true => {
+                    ((at.setting.length(&choice) / THREADS) as u32).clamp(1, LEAST_PIECE_OF_ROW)
+                }
+                false => 1,
+            };
+            TileChoice { choice, size }
+        };
+        let band = (band(self.cost, at, anchor).into_iter())
             .filter(|choice| tree.can_be_cut_along(self.cost.scop, &outer, &choice.schedule))
-            .map(|choice| TileChoice { choice, size: 1 })
+            .map(with_unit)
             .collect_vec();
         let alone = (band.iter().filter(|dim| dim.choice.parallel)).map(|dim| vec![dim.clone()]);
         let of_shape = |shape: Vec<TileChoice>| {
@@ -200,10 +217,15 @@ impl<'a> Sharer<'_, 'a> {
             // The search has found the tree cheapest without them, so its price in them is doubted.
             self.in_pieces(tree, &units, at, LEAST_GAIN_ANYWHERE * cycles)
         };
-        (alone.chain(band.iter().cloned().combinations(2)))
-            .filter(|shape| keeps_temporaries_small(self.cost, at, shape))
-            .filter_map(of_shape)
-            .collect()
+        (alone.chain(
+            band.iter()
+                .take(MOST_IN_WAVEFRONTS)
+                .cloned()
+                .combinations(2),
+        ))
+        .filter(|shape| keeps_temporaries_small(self.cost, at, shape))
+        .filter_map(of_shape)
+        .collect()
     }
 
     /// The best tiles around `tree` whose sizes are multiples of `units`: independent ones for one dimension, and a
@@ -216,8 +238,8 @@ impl<'a> Sharer<'_, 'a> {
         least_cycles: f64,
     ) -> Option<Proposal> {
         let with_sizes = |sizes: &[u32]| {
-            let sized = |(unit, size): (&TileDim, &u32)| TileDim {
-                size: size.next_multiple_of(unit.size),
+            let sized = |(unit, &size): (&TileDim, &u32)| TileDim {
+                size,
                 ..unit.clone()
             };
             let tiles = Tiles {
@@ -232,6 +254,13 @@ impl<'a> Sharer<'_, 'a> {
             }
         };
         let price = |sizes: &[u32]| with_sizes(sizes).map_or(f64::INFINITY, |tiles| tiles.rank());
-        with_sizes(&cheapest_sizes(&vec![PIECES; units.len()], price).0)
+        // Each thread should get a tile.
+        let sizes_of = |unit: &TileDim| {
+            let most = at.setting.length(&self.cost.choice_of(at, &unit.schedule)) / THREADS;
+            let sizes = PIECES.map(|size| size.next_multiple_of(unit.size));
+            let fits = |&size: &u32| size == unit.size || f64::from(size) <= most;
+            sizes.into_iter().unique().filter(fits).collect_vec()
+        };
+        with_sizes(&cheapest_sizes(&units.iter().map(sizes_of).collect_vec(), price).0)
     }
 }
