@@ -2,6 +2,7 @@
 
 mod build;
 mod builder;
+mod hull;
 mod kernel;
 mod outline;
 mod parallelism;

@@ -8,6 +8,7 @@ use lory_schedule::plan::{Mode, Tree};
 use lory_scop::{Cond, Expr, LocalId, Spaces, StmtId, Var};
 
 use super::builder::Builder;
+use super::hull::without_idle_ends;
 use super::kernel::kernel_loops;
 use super::schedule::{Leaf, Leaves, isl_schedule};
 use super::scope::Scope;
@@ -95,8 +96,8 @@ impl<'c> Converter<'c, '_> {
         let step = node.for_get_inc()?.get_val()?.to_i64()?.into();
         let bounds = Cond::between(&first, &var.into(), &last);
         let (body, leaves) = self.node(&node.for_get_body()?, &known.clone().and(bounds))?;
-        let inner = self.as_planned(For::new(var, first, last, step, body), &leaves);
-        Ok((inner.into(), leaves))
+        let inner = without_idle_ends(For::new(var, first, last, step, body), known);
+        Ok((self.as_planned(inner, &leaves).into(), leaves))
     }
 
     /// Gives a loop around `leaves` its private registers, and the plan's mode and threads as far as they

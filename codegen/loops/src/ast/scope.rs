@@ -7,6 +7,7 @@ use itertools::Itertools;
 use lory_schedule::plan::ScheduleDim;
 use lory_scop::{Assumption, Cond, Expr, LocalId, Polyhedron, Scop, Spaces, StmtId, Test, Var};
 
+use super::hull;
 use super::tree::{Code, For};
 
 /// The integers from `first` to `last`.
@@ -186,10 +187,12 @@ impl<'a> Scope<'a> {
 
     /// Bounds on the values that `dim` takes here.
     pub fn range(&self, statements: &[StmtId], dim: &ScheduleDim) -> Result<Span> {
-        let (mut lows, mut highs) = (Vec::new(), Vec::new());
+        let (mut lows, mut highs, mut all) = (Vec::new(), Vec::new(), Vec::new());
+        let is_known = |var: Var| !var.is_counter();
         for id in statements {
-            let found =
-                Polyhedron::extremes(&self.pieces(*id)?, &dim[id], &|var| !var.is_counter());
+            let pieces = self.pieces(*id)?;
+            let found = Polyhedron::extremes(&pieces, &dim[id], &is_known);
+            all.extend(pieces.into_iter().map(|piece| (piece, dim[id].clone())));
             let (low, high) =
                 found.ok_or(isl::Error::Failed("a tiled dimension has no bound".into()))?;
             lows.push(low);
@@ -197,15 +200,16 @@ impl<'a> Scope<'a> {
         }
         let mut first = Expr::least(lows).unwrap_or_default();
         let mut last = Expr::greatest(highs).unwrap_or_default();
-        // A statement that has no instance here still has bounds, which may lie far outside.
+        // A statement or a piece that has no instance here still has bounds, which may lie far outside.
         let window = self.windows.iter().rfind(|window| {
             window.dim == *dim && statements.iter().all(|id| window.statements.contains(id))
         });
-        if let Some(window) = window.filter(|_| statements.len() > 1) {
+        if let Some(window) = window.filter(|_| all.len() > 1) {
             first = Expr::max_of(first, window.values.first.clone());
             last = Expr::min_of(last, window.values.last.clone());
+            return Ok(Span { first, last });
         }
-        Ok(Span { first, last })
+        Ok(hull::narrowed(Span { first, last }, &all, &is_known))
     }
 
     /// Holds wherever one of `statements` has an instance here.
