@@ -45,8 +45,16 @@ impl<'f, 'a, 'ir> Accessor<'f, 'a, 'ir> {
             });
         }
         let mask = self.mask.map(|mask| widened(ir, mask, lanes));
-        let without_gaps =
-            |all, stride| ir.shuffle(all, (0..lanes).map(|lane| i64::from(lane * stride)));
+        // InstCombine would move an operation on two such shuffles ahead of them, where the gaps can raise exceptions.
+        let is_float = matches!(self.access.ty, Type::Float(_));
+        let without_gaps = |all, stride| {
+            let elements = ir.shuffle(all, (0..lanes).map(|lane| i64::from(lane * stride)));
+            if is_float {
+                ir.fenced(elements)
+            } else {
+                elements
+            }
+        };
         match self.access.shape {
             Shape::Consecutive => self.load_from(first, lanes, mask),
             Shape::Reversed => {

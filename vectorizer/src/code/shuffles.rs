@@ -78,6 +78,13 @@ impl Builder {
         self.shuffle(&[vector], field_order(field, stride, lanes))
     }
 
+    /// Whether `value` is some of the lanes of a longer vector.
+    pub fn has_left_gaps(&self, value: Value) -> bool {
+        let instruction = &self.program.instructions[value];
+        matches!(instruction.op, Op::Shuffle(_))
+            && matches!(instruction.operands[..], [whole] if self.lanes(whole) > self.lanes(value))
+    }
+
     /// The structures whose fields these are, one after another.
     pub fn interleaved(&mut self, fields: &[Value]) -> Value {
         let (count, lanes) = (fields.len() as u32, self.lanes(fields[0]));

@@ -403,6 +403,21 @@ impl<'a> Strip<'a> {
         if self.lanes == 1 && operation.name == "fneg" {
             operands[0] = self.code.elementwise(Code::Fence, &operands, node.ty);
         }
+        // InstCombine would move an operation on two fields ahead of their shuffles, where the other fields can raise
+        // exceptions.
+        let is_raised_by_gaps = operation.exceptions != FloatExceptions::Never
+            && operands.len() > 1
+            && (operands.iter())
+                .all(|&one| self.code.lanes(one) == 1 || self.code.has_left_gaps(one));
+        if is_raised_by_gaps
+            && let Some(field) = (operands.iter_mut()).find(|one| {
+                self.code.has_left_gaps(**one) && matches!(self.code.element(**one), Type::Float(_))
+            })
+        {
+            *field = self
+                .code
+                .elementwise(Code::Fence, &[*field], self.code.element(*field));
+        }
         let is_vector = operands.iter().any(|&operand| self.code.lanes(operand) > 1);
         let value = if operation.is_libm_sqrt && is_vector {
             let mask = mask.unwrap_or(self.code.truth(true));
