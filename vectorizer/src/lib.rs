@@ -69,6 +69,8 @@ pub enum Refusal {
     CarriedThroughInnerLoop,
     /// It would need `malloc`, or the address of `errno`.
     NeedsLibrary,
+    /// See [`recurrences::has_unstable_zero`].
+    UnstableZero,
     TooLarge,
     TooFewIterations,
 }

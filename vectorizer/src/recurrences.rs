@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lory_scop::{OperationClass, ReductionOperator};
+use lory_scop::{OperationClass, ReductionOperator, Type};
 
 use crate::graph::{Graph, NodeId, Op};
 use crate::operators::Arithmetic;
@@ -92,4 +92,34 @@ pub fn only_picks(graph: &Graph, cycle: &[NodeId]) -> bool {
             is_pick && operation.class == OperationClass::Simple && !is_steered
         }),
     })
+}
+
+/// Whether `cycle` takes the `fmin` or `fmax` of a converted integer. Of 0 and -0, x86's back end returns another if it
+/// knows that an operand is no NaN. It knows that of a conversion, but not of a lane of a vector of them.
+pub fn has_unstable_zero(graph: &Graph, cycle: &[NodeId]) -> bool {
+    let is_minimum = |id: NodeId| {
+        let name = graph.operation(id).map(|operation| operation.name.as_str());
+        matches!(name, Some("call llvm.minnum" | "call llvm.maxnum"))
+    };
+    let mut pending = Vec::from_iter(cycle.iter().copied().filter(|&id| is_minimum(id)));
+    let mut seen = BTreeSet::new();
+    while let Some(id) = pending.pop().filter(|_| !graph.is_fast_math) {
+        let keeps_knowledge = match graph.operation(id) {
+            Some(operation) if ["sitofp", "uitofp"].contains(&operation.name.as_str()) => {
+                return true;
+            }
+            Some(operation) => {
+                matches!(
+                    operation.class,
+                    OperationClass::Free | OperationClass::Simple
+                )
+            }
+            None => graph[id].op == Op::Select,
+        };
+        if keeps_knowledge && seen.insert(id) {
+            let is_float = |id: &&NodeId| matches!(graph[**id].ty, Type::Float(_));
+            pending.extend(graph[id].operands.iter().filter(is_float));
+        }
+    }
+    false
 }

@@ -170,6 +170,8 @@ impl Scheduler<'_> {
             {
                 schedule.reductions.insert(carried, operator);
                 steps.extend(component.iter().map(|&id| Step::Node(id)));
+            } else if recurrences::has_unstable_zero(graph, component) {
+                return Err(Refusal::UnstableZero);
             } else if recurrences::only_picks(graph, component) {
                 steps.push(Step::Picks(component.clone()));
             } else {

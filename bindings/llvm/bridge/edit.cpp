@@ -22,8 +22,11 @@ extern "C" {
 // A gather if Address is a vector. Lanes that are off read as zero.
 Value *lory_masked_load(IRBuilderBase *Builder, Type *Ty, Value *Address, uint32_t Alignment, Value *Mask) {
   Value *Zero = Constant::getNullValue(Ty);
-  return Address->getType()->isVectorTy() ? Builder->CreateMaskedGather(Ty, Address, Align(Alignment), Mask, Zero)
-                                          : Builder->CreateMaskedLoad(Ty, Address, Align(Alignment), Mask, Zero);
+  if (Address->getType()->isVectorTy())
+    return Builder->CreateMaskedGather(Ty, Address, Align(Alignment), Mask, Zero);
+  Value *Load = Builder->CreateMaskedLoad(Ty, Address, Align(Alignment), Mask, Zero);
+  // LLVM 22's InstCombine merges the load with a select by the same mask. It does so at the select, past any store.
+  return isa<Constant>(Mask) ? Load : Builder->CreateFreeze(Load);
 }
 
 Value *lory_masked_store(IRBuilderBase *Builder, Value *V, Value *Address, uint32_t Alignment, Value *Mask) {

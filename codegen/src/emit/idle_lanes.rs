@@ -52,7 +52,11 @@ pub fn filled<'ir>(
     let idle = || ir.select(mask, bits.get_type().const_zero(), ones);
     let as_vector = |bits| ir.cast(Op::BitCast, bits, vector.get_type());
     match fill {
-        Fill::SelectedNan => ir.select(mask, vector, as_vector(ones)),
+        // Without the fence, LLVM would drop this select where the same mask picks the operation's result.
+        Fill::SelectedNan => match ir.select(mask, vector, as_vector(ones)) {
+            filled if ir.is_float(filled) => ir.fenced(filled),
+            filled => filled,
+        },
         Fill::Nan => as_vector(ir.binary(Op::Or, bits, idle())),
         Fill::Zero => as_vector(ir.binary(Op::And, bits, ir.not(idle()))),
     }
