@@ -56,7 +56,7 @@ pub struct Options {
     /// The size of cache tiles where -lory-tile-sizes gives none
     #[arg(long = "lory-default-tile-size", value_parser = value_parser!(u32).range(1..=1 << 20))]
     pub default_tile_size: Option<u32>,
-    /// Unroll and jam, and build register tiles
+    /// Unroll, unroll and jam, and build register tiles
     #[arg(long = "lory-register-tiling", default_value = "true")]
     pub register_tiling: bool,
     /// The rows of a register tile, and the vectors in a row
