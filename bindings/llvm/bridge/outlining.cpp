@@ -205,7 +205,7 @@ Function *lory_outline_call(BasicBlock *First, BasicBlock *Last) {
   for (auto [Output, Copy] : zip_equal(Outputs, Received))
     if (isa_and_nonnull<ConstantInt>(static_cast<Value *>(Output)))
       Copy->replaceAllUsesWith(Output);
-  return New;
+  return lory::replaceByTwin(New);
 }
 
 // Moves the blocks from First to Last, which define nothing that is used outside them, into a function that takes a
@@ -231,6 +231,6 @@ Function *lory_outline_worker(BasicBlock *First, BasicBlock *Last, BasicBlock *F
   Argument->replaceAllUsesWith(Slot);
   Callee->eraseFromParent();
   Argument->eraseFromParent();
-  return New;
+  return lory::replaceByTwin(New);
 }
 }

@@ -4,18 +4,21 @@
 // RUN: awk '$2 >= 4096 { print; bad = 1 } END { exit bad || NR != 4 }' %t.su
 // CHECK-COUNT-3: remark: {{.*}}packed
 
-#define PRODUCT(c, a, b)           \
+#define PRODUCT(c, a, b, sum)      \
   for (long i = 0; i < n; i++)     \
     for (long j = 0; j < n; j++)   \
       for (long k = 0; k < n; k++) \
-        c[i][j] += a[i][k] * b[k][j]
+        c[i][j] = sum(c[i][j], a[i][k] * b[k][j])
+#define ADD(x, y) x + y
+#define SUBTRACT(x, y) x - y
+#define ADD_TWICE(x, y) x + 2 * y
 
 void opaque(void);
 
 void kernel(long n, double a[n][n], double b[n][n], double c[n][n]) {
-  PRODUCT(c, a, b);
+  PRODUCT(c, a, b, ADD);
   opaque();
-  PRODUCT(a, b, c);
+  PRODUCT(a, b, c, SUBTRACT);
   opaque();
-  PRODUCT(b, c, a);
+  PRODUCT(b, c, a, ADD_TWICE);
 }
