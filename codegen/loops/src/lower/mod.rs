@@ -8,6 +8,7 @@ mod context;
 mod expanded;
 mod forwarding;
 mod idle_lanes;
+mod interior;
 mod loops;
 mod promotion;
 mod replicas;

@@ -21,6 +21,7 @@ use lory_scop::{Cond, Expr, LocalId, Var};
 use super::addresses;
 use super::context::Context;
 use super::expanded::{Code, Expanded, For};
+use super::interior::Interior;
 use super::replicas::{Activity, Group, Replica};
 use crate::ast::tree::{self as ast, Parallelism};
 use crate::code::Combine;
@@ -297,7 +298,12 @@ impl Expander<'_> {
         let (inner, last) = (shared.planned, &shared.last);
         let stride = i128::from(lanes * copies) * inner.step;
         let mut strips = Expr::max_of((last - &start + inner.step).floor_div(stride), 0.into());
-        let body = self.code(&inner.body, &shared.group.unrolled(inner, lanes, copies));
+        let strip = shared.group.unrolled(inner, lanes, copies);
+        let mut body = self.code(&inner.body, &strip);
+        if let Some(interior) = Interior::of(inner).filter(|_| lanes > 1) {
+            let is_inside = strip.under(&interior.condition).all_active();
+            body = Code::either(is_inside, self.code(&interior.body, &strip), body);
+        }
         let mut notes = Expanded::default();
         if inner.notes.mode.lanes_and_copies() == (lanes, copies) {
             notes.threads = inner.notes.threads.clone();
