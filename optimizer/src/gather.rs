@@ -14,7 +14,7 @@ use std::rc::Rc;
 use isl::{Dim, Map, Result, Set};
 use itertools::Itertools;
 use lory_schedule::plan::{ScheduleDim, Tree};
-use lory_schedule::{Requirement, Schedule, extent};
+use lory_schedule::{Requirement, Schedule, Size, extent};
 use lory_scop::dependences::{Dependence, Dependences};
 use lory_scop::{Expr, Scop, Statement, StmtId, Var};
 
@@ -32,6 +32,8 @@ struct Basis {
     /// Each new iterator in terms of the source's.
     forward: BTreeMap<Var, Expr>,
     backward: BTreeMap<Var, Expr>,
+    /// The positions whose taps are apart, each with that dilation.
+    dilated: Vec<(Var, i128)>,
 }
 
 impl Gathers {
@@ -82,11 +84,23 @@ impl Gathers {
                 .map(|size| size.restated(&self.scop, &restate))
                 .collect()
         };
+        let requirements = schedule.requirements.into_iter().map(restated);
         Schedule {
             tree: self.restated_tree(&schedule.tree),
-            requirements: schedule.requirements.into_iter().map(restated).collect(),
+            requirements: requirements.chain(self.overlaps()).collect(),
             ..schedule
         }
+    }
+
+    /// That the taps' ranges overlap. Otherwise nothing is summed, as in `c[6 * k + j]` for `j < 6`. No length in the new
+    /// iterators shows that, so the cost model cannot ask for it.
+    fn overlaps(&self) -> impl Iterator<Item = Requirement> {
+        self.bases.iter().flat_map(move |(&id, basis)| {
+            basis.dilated.iter().map(move |&(position, dilation)| {
+                let size = Size::at_least(&self.scop, id, &position.into(), 2 * dilation);
+                vec![size]
+            })
+        })
     }
 
     fn restated_tree(&self, tree: &Tree) -> Rc<Tree> {
@@ -158,6 +172,7 @@ impl Basis {
             let [sum, difference] = [Expr::from(tap), -&turned].map(|by| by * dilation + position);
             (basis.forward).extend([(position, sum), (tap, turned.clone())]);
             (basis.backward).extend([(position, difference), (tap, turned)]);
+            (basis.dilated).extend((dilation.abs() > 1).then_some((position, dilation.abs())));
         }
         Ok((!basis.forward.is_empty()).then_some(basis))
     }

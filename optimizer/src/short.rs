@@ -109,7 +109,9 @@ impl ShortCase {
                 && !(statement.body.iter())
                     .any(|node| !node.is_store() && node.has_effects(&scop.operations))
         };
-        if !scop.statements.iter().all(vectorizes) {
+        // A nest that reads nothing is an initialization, whose time goes to its page faults.
+        let reads = |statement: &Statement| statement.accesses.iter().any(|one| !one.writes());
+        if !scop.statements.iter().all(vectorizes) || !scop.statements.iter().any(reads) {
             return Ok(None);
         }
         Ok(

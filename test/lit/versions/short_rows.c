@@ -20,6 +20,12 @@ void with_gaps(int n, int m, int pitch, double *y, const double *x) {
       y[i * pitch + j] += x[i * m + j];
 }
 
+void initializes(int n, int m, double *y, double value) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++)
+      y[i * m + j] = value;
+}
+
 int main(int argc, char **argv) {
   int n = 5003, m = ARG(1);
   double *y = doubles(n * m + 1);
