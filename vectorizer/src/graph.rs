@@ -128,6 +128,8 @@ pub struct Graph {
     pub locals: Vec<(IrValue, u32)>,
     /// Its comparisons may ignore NaNs and signed zeros.
     pub is_fast_math: bool,
+    /// The tests that are guessed to be for borders, each with its outcome away from those.
+    pub in_interior: HashMap<NodeId, bool>,
     shared: HashMap<(Op, Type, Vec<NodeId>, Option<NodeId>), NodeId>,
 }
 
@@ -305,6 +307,14 @@ impl Graph {
         match self[id].op {
             Op::Apply(operation) => Some(&self.operations[operation]),
             _ => None,
+        }
+    }
+
+    /// Nothing unless the tests of borders settle it.
+    pub fn outcome_in_interior(&self, test: NodeId) -> Option<bool> {
+        match self[test].op {
+            Op::Not => Some(!self.outcome_in_interior(self[test].operands[0])?),
+            _ => self.in_interior.get(&test).copied(),
         }
     }
 

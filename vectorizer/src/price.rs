@@ -260,10 +260,12 @@ pub fn of_source(source: &Graph, analysis: &Analysis) -> SourcePrice {
                 .filter(|_| source[mask].op == Op::Both)
                 .unwrap_or(&mask)
         });
-        let on_data = tests.filter(|&test| {
-            !source[test].is_invariant() && !matches!(source[test].op, Op::Active(_))
-        });
-        0.5f64.powi(on_data.count() as i32)
+        let odds = |test: NodeId| match source.outcome_in_interior(test) {
+            Some(holds) => f64::from(holds),
+            None if source[test].is_invariant() || matches!(source[test].op, Op::Active(_)) => 1.0,
+            None => 0.5,
+        };
+        tests.map(odds).product::<f64>()
     };
     let mut work = vec![Work::default(); source.loops.len()];
     // What is affine in the counters becomes a few increments.

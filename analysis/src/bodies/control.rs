@@ -21,6 +21,25 @@ fn incoming(function: &Function, id: NaturalLoopId, phi: ValueId, is_next: bool)
         .1
 }
 
+/// One of the values that `next` merges, if they are all the same sum. GVN leaves such a phi where only some paths
+/// through a body compute `i + 1`. Otherwise `next` itself.
+fn increment(function: &Function, next: ValueId) -> ValueId {
+    let (mut pending, mut seen, mut sums) = (vec![next], HashSet::from([next]), Vec::new());
+    while let Some(value) = pending.pop() {
+        let info = &function[value];
+        let is_header = |block| function.loop_headed_by(block).is_some();
+        match info.is_phi() && !info.block.is_some_and(is_header) {
+            true => pending.extend(info.operands.iter().filter(|&&one| seen.insert(one))),
+            false => sums.push(value),
+        }
+    }
+    let forms = sums.iter().map(|&sum| &function[sum]);
+    match (forms.map(|sum| (&sum.opcode, &sum.operands, sum.flags))).all_equal_value() {
+        Ok((Opcode::Add | Opcode::Sub | Opcode::Address { .. }, ..)) => sums[0],
+        _ => next,
+    }
+}
+
 impl Converter<'_> {
     /// `entry` has the lanes that enter an inner loop.
     pub(super) fn convert_loop(
@@ -170,7 +189,10 @@ impl Converter<'_> {
                 counter,
             );
         }
-        let (info, ty) = (&self.function[next], self.graph[start].ty);
+        let (info, ty) = (
+            &self.function[increment(self.function, next)],
+            self.graph[start].ty,
+        );
         let is_invariant = |value: ValueId| !self.is_in_loop(value);
         let no_signed_wrap = info.flags.no_signed_wrap;
         let (operator, step) = match (&info.opcode, &info.operands[..]) {

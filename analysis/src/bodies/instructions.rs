@@ -6,6 +6,7 @@ use lory_vectorizer::graph::{Access, NodeId, Op, POINTER, Site};
 use lory_vectorizer::operators::{Arithmetic, Cast, Predicate, Signedness};
 
 use super::Converter;
+use super::borders::Borders;
 use crate::operations::{ir_value, model_type};
 use crate::screen::{Role, role};
 use crate::{Reason, Rejection};
@@ -148,8 +149,22 @@ impl Converter<'_> {
                 )
             }
         };
-        self.values.insert(value, node);
+        self.define(value, node);
         node
+    }
+
+    fn define(&mut self, value: ValueId, node: NodeId) {
+        self.values.insert(value, node);
+        if matches!(self.graph[node].op, Op::Compare(_) | Op::Input(_)) {
+            let (host, function, root) = (self.host, self.function, self.root);
+            let borders = Borders {
+                host,
+                function,
+                root,
+            };
+            let outcome = borders.in_interior(value);
+            (self.graph.in_interior).extend(outcome.map(|outcome| (node, outcome)));
+        }
     }
 
     fn is_polynomial(&self, value: ValueId) -> bool {
@@ -220,7 +235,7 @@ impl Converter<'_> {
                 self.add(Op::Apply(operation), ty, operands)
             }),
         };
-        self.values.insert(value, node);
+        self.define(value, node);
     }
 
     fn is_always_readable(&self, pointer: ValueId, bytes: u32) -> bool {

@@ -1,6 +1,7 @@
 //! From a loop of the IR to the body vectorizer's graph. It needs no affine bound or subscript, so it also takes loops
 //! that are in no region.
 
+mod borders;
 mod control;
 mod instructions;
 mod selects;

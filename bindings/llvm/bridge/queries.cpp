@@ -9,6 +9,7 @@
 #include "llvm/Analysis/MemoryBuiltins.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/TypeBasedAliasAnalysis.h"
@@ -32,6 +33,13 @@ struct LoryLocation {
 // As `Fusion` in host.rs.
 struct LoryFusion {
   bool NeedsSingleUse, HasFence, OrderedReductions, ScalableVectors;
+};
+
+// As `Gap` in ffi.rs.
+struct LoryGap {
+  int64_t Step, Ends[2];
+  uint32_t MaxTrips;
+  bool HasEnd[2];
 };
 
 static LoryLocation locate(const DILocation *Where) {
@@ -106,6 +114,29 @@ uint32_t lory_max_trip_count(const LoryHost *Host, const BasicBlock *Header) {
 // Zero unless it is a constant.
 uint32_t lory_constant_trip_count(const LoryHost *Host, const BasicBlock *Header) {
   return Host->get<ScalarEvolutionAnalysis>().getSmallConstantTripCount(loopOf(Host, Header));
+}
+
+// The difference of Compare's operands, as it moves with the loop at Header or one around it. Loops within that stand at
+// their first iteration. Only the low 32 bits count, so that a length's zext and its sext cancel.
+bool lory_gap(const LoryHost *Host, const BasicBlock *Header, const Instruction *Compare, LoryGap *Out) {
+  ScalarEvolution &Evolution = Host->get<ScalarEvolutionAnalysis>();
+  Type *Word = Type::getInt32Ty(Compare->getContext());
+  if (!Compare->getOperand(0)->getType()->isIntegerTy())
+    return false;
+  auto Operand = [&](unsigned At) { return Evolution.getTruncateOrSignExtend(Evolution.getSCEV(Compare->getOperand(At)), Word); };
+  const auto *Gap = dyn_cast<SCEVAddRecExpr>(Evolution.getMinusSCEV(Operand(0), Operand(1)));
+  while (Gap && !Gap->getLoop()->contains(Header))
+    Gap = dyn_cast<SCEVAddRecExpr>(Gap->getStart());
+  const auto *Step = Gap ? dyn_cast<SCEVConstant>(Gap->getStepRecurrence(Evolution)) : nullptr;
+  const SCEV *Repeats = Step ? Evolution.getSymbolicMaxBackedgeTakenCount(Gap->getLoop()) : nullptr;
+  if (!Repeats || isa<SCEVCouldNotCompute>(Repeats))
+    return false;
+  *Out = {Step->getAPInt().getSExtValue(), {}, Evolution.getSmallConstantMaxTripCount(Gap->getLoop()), {}};
+  const SCEV *Ends[] = {Gap->getStart(), Gap->evaluateAtIteration(Evolution.getTruncateOrZeroExtend(Repeats, Word), Evolution)};
+  for (unsigned At : {0, 1})
+    if (const auto *End = dyn_cast<SCEVConstant>(Ends[At]))
+      Out->Ends[At] = End->getAPInt().getSExtValue(), Out->HasEnd[At] = true;
+  return true;
 }
 
 void lory_fusion(const LoryHost *Host, LoryFusion *Out) {

@@ -100,6 +100,15 @@ pub struct Location {
 type V = LLVMValueRef;
 type B = LLVMBasicBlockRef;
 
+#[repr(C)]
+#[derive(Default)]
+pub struct Gap {
+    pub step: i64,
+    pub ends: [i64; 2],
+    pub max_trips: u32,
+    pub has_end: [bool; 2],
+}
+
 unsafe extern "C" {
     pub fn lory_case_value(switch: LLVMValueRef, successor: u32) -> LLVMValueRef;
     pub fn lory_describe(host: &Host, value: V, out: &mut Value);
@@ -124,6 +133,7 @@ unsafe extern "C" {
     );
     pub fn lory_constant_trip_count(host: &Host, header: B) -> u32;
     pub fn lory_max_trip_count(host: &Host, header: B) -> u32;
+    pub fn lory_gap(host: &Host, header: B, compare: V, out: &mut Gap) -> bool;
     pub fn lory_fusion(host: &Host, out: &mut Fusion);
     pub fn lory_signed_range(host: &Host, value: V, low: &mut i64, high: &mut i64);
     pub fn lory_immediate_dominator(host: &Host, block: B) -> B;

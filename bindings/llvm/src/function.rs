@@ -109,6 +109,16 @@ pub enum Library {
     Other,
 }
 
+/// A comparison's first operand less its second, over the iterations of a loop, and modulo 2^32.
+#[derive(Clone, Copy, Debug)]
+pub struct Gap {
+    pub step: i64,
+    /// In the first iteration, if it is a constant there.
+    pub first: Option<i64>,
+    pub last: Option<i64>,
+    pub max_trips: Option<u32>,
+}
+
 /// How the target's back end and vectorizer treat products that are added.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]

@@ -12,7 +12,9 @@ use inkwell::llvm_sys::core::*;
 use inkwell::values::{AsValueRef, FunctionValue, InstructionValue};
 
 use crate::ffi::{self, Text};
-use crate::{BlockId, Function, Fusion, NaturalLoopId, Op, Opcode, ValueId, ValueType, reader};
+use crate::{
+    BlockId, Function, Fusion, Gap, NaturalLoopId, Op, Opcode, ValueId, ValueType, reader,
+};
 
 /// Only ever made by the C++ side, and borrowed.
 #[repr(transparent)]
@@ -187,6 +189,22 @@ impl Host {
     pub fn trip_count(&self, function: &Function, id: NaturalLoopId) -> Option<u32> {
         let header = function.raw_blocks[function[id].header.0];
         Some(unsafe { ffi::lory_constant_trip_count(&self.0, header) }).filter(|&count| count > 0)
+    }
+
+    /// From ScalarEvolution, if the gap moves by a constant in loop `id` or in one around it.
+    pub fn gap(&self, function: &Function, id: NaturalLoopId, compare: ValueId) -> Option<Gap> {
+        assert!(matches!(function[compare].opcode, Opcode::Compare(_)));
+        let (header, mut raw) = (
+            function.raw_blocks[function[id].header.0],
+            ffi::Gap::default(),
+        );
+        let compare = function.raw_values[compare.0];
+        unsafe { ffi::lory_gap(&self.0, header, compare, &mut raw) }.then(|| Gap {
+            step: raw.step,
+            first: raw.has_end[0].then_some(raw.ends[0]),
+            last: raw.has_end[1].then_some(raw.ends[1]),
+            max_trips: Some(raw.max_trips).filter(|&count| count > 0),
+        })
     }
 
     pub fn fusion(&self) -> Fusion {

@@ -13,6 +13,7 @@ pub enum Idiom {
     ClampedSubscript,
     WrappedSubscript,
     CounterTest,
+    GuardedWindow,
     PickedSubscript,
     IndexTable,
     TwoTables,

@@ -9,8 +9,9 @@ use super::{Content, Idiom, Scalar, Statement, Storage, subscripts};
 pub type Generator = fn(&mut Builder) -> Vec<Statement>;
 
 /// Those that hold no other statements.
-const SIMPLE: [Generator; 23] = [
+const SIMPLE: [Generator; 24] = [
     store,
+    guarded_window,
     definition,
     definition,
     call,
@@ -486,6 +487,43 @@ fn counter_test(builder: &mut Builder, depth: u32) -> Vec<Statement> {
         guarded.extend(any(builder, depth));
     }
     vec![Statement::block(format!("if ({guard})"), guarded)]
+}
+
+/// A sum over neighbours, each behind its own test of the borders. The arrays end where the tests say.
+fn guarded_window(builder: &mut Builder) -> Vec<Statement> {
+    builder.note(Idiom::GuardedWindow);
+    let (n, scalar) = (builder.length(), builder.any_scalar().promoted());
+    let (array, sum) = (
+        builder.input(&[scalar], Content::Data),
+        builder.temporary(scalar),
+    );
+    let rows = format!("{}rows", builder.prefix);
+    let mut tap = |_| {
+        let reach = 1 + builder.below(7);
+        let (mut guard, mut index) = builder.pick(&[
+            (format!("i >= {reach}"), format!("i - {reach}")),
+            (format!("i + {reach} < {n}"), format!("i + {reach}")),
+            (format!("i + 1 != {n}"), "i + 1".into()),
+            (
+                format!("(unsigned)(i - {reach}) < (unsigned){n}"),
+                format!("i - {reach}"),
+            ),
+        ]);
+        if builder.has_rows && builder.chance(0.6) {
+            let (within, row) = builder.pick(&[
+                ("row > 0".into(), "row - 1"),
+                (format!("row + 1 < {rows}"), "row + 1"),
+            ]);
+            (guard, index) = (
+                format!("{within} && {guard}"),
+                format!("({row}) * {n} + {index}"),
+            );
+        }
+        format!("if ({guard}) {sum} += AT({array}, {index});")
+    };
+    let taps = (0..5).map(&mut tap).collect_vec();
+    let taps = taps[builder.below(4) as usize..].join(" ");
+    line(format!("{sum} = 1; {taps} {}", keep(builder, scalar, &sum)))
 }
 
 pub fn early_exit(builder: &mut Builder) -> Vec<Statement> {

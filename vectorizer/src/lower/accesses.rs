@@ -362,6 +362,13 @@ impl Strip<'_> {
     }
 
     fn load_uniform(&mut self, run: &Run, field: NodeId) -> Value {
+        let address = self.uniform_address(run, field, self.context.spare[0]);
+        self.code
+            .load(address, ValueType::scalar(run.element), run.align)
+    }
+
+    /// The address that all lanes have for `field`, or `spare` if none is on.
+    fn uniform_address(&mut self, run: &Run, field: NodeId, spare: Value) -> Value {
         let mut address = self.address(field, 0);
         let is_busy = self.graph[field]
             .site
@@ -369,18 +376,19 @@ impl Strip<'_> {
             .is_some_and(|guard| self.busy.contains(&guard));
         if let Some(mask) = run.mask.filter(|_| !is_busy) {
             let any = self.code.any(mask);
-            address = self.code.select(any, address, self.context.spare[0]);
+            address = self.code.select(any, address, spare);
         }
-        self.code
-            .load(address, ValueType::scalar(run.element), run.align)
+        address
     }
 
     fn store(&mut self, run: &Run) {
         let (graph, align, lanes) = (self.graph, run.align, self.lanes);
-        if run.stride == Some(0) && run.mask.is_none() {
+        let is_uniform =
+            |&field: &NodeId| self.code.lanes(self.value(graph[field].operands[1])) == 1;
+        if run.stride == Some(0) && (run.mask.is_none() || run.fields.iter().all(is_uniform)) {
             for &field in run.fields {
                 let (address, value) = (
-                    self.address(field, 0),
+                    self.uniform_address(run, field, self.context.spare[1]),
                     self.lane(graph[field].operands[1], lanes - 1),
                 );
                 self.code.store(address, value, align);

@@ -45,7 +45,7 @@ use crate::{Analysis, price};
 /// Keeps the ranges of addresses from overflowing.
 const MAX_RUN: i128 = 1 << 32;
 /// How often in a row a run may fail to start before the source's loop takes all that is left.
-const MAX_BORDERS: i128 = 8;
+const MAX_BORDERS: i128 = 16;
 /// What the attempts at the two borders of a row cost.
 const BORDER_CYCLES: f64 = 12.0;
 
@@ -259,9 +259,7 @@ fn check<'a>(
         .iter()
         .for_each(|subscript| ranges.require_unwrapped(subscript));
     for round in plan.rounds {
-        if !round.scanned.is_empty() {
-            ranges.scan(&round.scanned, plan.narrowest);
-        }
+        ranges.scan(&round.scanned, plan.narrowest);
         round.tests.iter().for_each(|test| ranges.test(test));
     }
     let heap = ranges.copy_scratch(&mut places);

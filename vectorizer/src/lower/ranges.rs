@@ -53,14 +53,25 @@ impl<'a, 'g> Ranges<'a, 'g> {
     }
 
     /// Finds the least and the greatest of each of `values`, in a loop over the run, which is at least `lanes` long.
+    /// Those that are the same in each iteration, such as the counter of a triangular inner loop, need only one.
     pub fn scan(&mut self, values: &[(NodeId, Signedness)], lanes: u32) {
+        let graph = &self.context.analysis.body.graph;
+        let (moving, steady): (Vec<_>, Vec<_>) = values.iter().partition(|&&(value, _)| {
+            (graph.slice([value]).iter()).any(|&id| graph[id].op == Op::Counter(VECTOR_LOOP))
+        });
+        for (values, lanes) in [(steady, None), (moving, Some(lanes))] {
+            if !values.is_empty() {
+                self.scan_together(&values, lanes);
+            }
+        }
+    }
+
+    /// Without `lanes`, only the first iteration is scanned.
+    fn scan_together(&mut self, values: &[(NodeId, Signedness)], lanes: Option<u32>) {
         let (context, code) = (self.context, &mut *self.code);
         let graph = &context.analysis.body.graph;
         let needed = graph.slice(values.iter().map(|&(value, _)| value));
-        let is_same_throughout = !needed
-            .iter()
-            .any(|&id| graph[id].op == Op::Counter(VECTOR_LOOP));
-        let lanes = if is_same_throughout { 1 } else { lanes };
+        let (is_same_throughout, lanes) = (lanes.is_none(), lanes.unwrap_or(1));
         let extremes = values.iter().map(|&(value, signedness)| {
             let (ty, bits) = match graph[value].ty {
                 Type::Int(bits) => (Type::Int(bits), bits),

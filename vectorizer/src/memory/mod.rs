@@ -7,8 +7,9 @@ pub mod bounds;
 pub mod dependences;
 pub mod separation;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use itertools::Itertools;
 use lory_scop::{Expr, index_type};
 
 use crate::graph::{Graph, NodeId, Op, VECTOR_LOOP};
@@ -324,29 +325,31 @@ impl Memory {
         counts: impl Fn(Reference) -> bool,
     ) -> bool {
         let cluster = self.cluster_of(access);
-        let members = cluster
-            .members
-            .iter()
-            .filter(|member| counts(self.references[member]));
-        let mut guards: BTreeSet<_> = members.map(|&member| graph[member].site.guard).collect();
-        // Accesses under both `around && test` and `around && !test` count as one under `around`.
-        let parts = |guard: NodeId| match (&graph[guard].op, &graph[guard].operands[..]) {
-            (Op::Both, &[around, test]) => (Some(around), test),
-            _ => (None, guard),
-        };
-        loop {
-            let tests = guards.iter().flatten().map(|&guard| (guard, parts(guard)));
-            let joined = tests.clone().find_map(|(_, (around, test))| {
-                let opposite = (graph[test].op == Op::Not).then(|| graph[test].operands[0])?;
-                let is_twin = |(guard, other): (NodeId, _)| {
-                    other == (around, opposite) || (around.is_none() && guard == opposite)
-                };
-                (!guards.contains(&around) && tests.clone().any(is_twin)).then_some(around)
-            });
-            match joined {
-                Some(around) => guards.insert(around),
-                None => return cluster.variables.is_empty() && guards.contains(&None),
-            };
+        if !cluster.variables.is_empty() {
+            return false;
         }
+        let members = (cluster.members.iter()).filter(|member| counts(self.references[member]));
+        let mut guards = members
+            .map(|&member| graph[member].site.guard)
+            .collect_vec();
+        // Accesses under both `around && test` and `around && !test` count as one under `around`.
+        let mut sides = HashSet::new();
+        while let Some(guard) = guards.pop() {
+            let Some(guard) = guard else { return true };
+            let inner = match (&graph[guard].op, &graph[guard].operands[..]) {
+                (Op::Both, &[around, test]) => Some((Some(around), test)),
+                _ => None,
+            };
+            for (around, test) in inner.into_iter().chain([(None, guard)]) {
+                let (test, holds) = match graph[test].op {
+                    Op::Not => (graph[test].operands[0], false),
+                    _ => (test, true),
+                };
+                if sides.insert((around, test, holds)) && sides.contains(&(around, test, !holds)) {
+                    guards.push(around);
+                }
+            }
+        }
+        false
     }
 }

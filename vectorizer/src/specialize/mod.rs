@@ -236,12 +236,51 @@ impl Specializer<'_> {
     }
 
     fn copy(&mut self, id: NodeId, uses: &Uses) -> NodeId {
+        let is_free = uses.in_body.contains(&id) && !uses.loop_guards.contains(&id);
+        if let Some(&outcome) = self.source.in_interior.get(&id).filter(|_| is_free)
+            && self.require_interior(id, outcome, uses).is_some()
+        {
+            return self.graph.truth(outcome);
+        }
         let copy = self.copy_operation(id, uses);
         if uses.loop_guards.contains(&id) && self.graph[copy].is_invariant() {
             self.require(Condition::Holds(copy));
             return self.graph.truth(true);
         }
         copy
+    }
+
+    /// Keeps runs to where the source's `test` has `outcome`, so that nothing in them depends on it.
+    fn require_interior(&mut self, test: NodeId, outcome: bool, uses: &Uses) -> Option<()> {
+        let node = &self.source[test];
+        if node.is_invariant() {
+            let copy = self.copy_operation(test, uses);
+            return self.graph[copy]
+                .constant()
+                .is_none()
+                .then(|| self.require_outcome(copy, outcome));
+        }
+        let Op::Compare(predicate) = node.op else {
+            return None;
+        };
+        let operands = node.operands.iter().map(|operand| self.copies[operand]);
+        let test = self.loop_test(
+            predicate,
+            &operands.collect::<Vec<_>>(),
+            VECTOR_LOOP,
+            outcome,
+        )?;
+        self.require(Condition::Holds(test.starts));
+        self.require_of_piece(test.condition);
+        Some(())
+    }
+
+    fn require_outcome(&mut self, invariant: NodeId, outcome: bool) {
+        let holds = match outcome {
+            true => invariant,
+            false => self.graph.invariant(Op::Not, Type::BOOL, vec![invariant]),
+        };
+        self.require(Condition::Holds(holds));
     }
 
     fn copy_operation(&mut self, id: NodeId, uses: &Uses) -> NodeId {
@@ -369,11 +408,7 @@ impl Specializer<'_> {
         if !self.graph[copy].is_invariant() {
             return Err(Refusal::ExitOnData);
         }
-        let holds = match outcome {
-            true => copy,
-            false => self.graph.invariant(Op::Not, Type::BOOL, vec![copy]),
-        };
-        self.require(Condition::Holds(holds));
+        self.require_outcome(copy, outcome);
         Ok(())
     }
 
