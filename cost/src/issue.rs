@@ -5,8 +5,9 @@ use lory_scop::OperationClass;
 
 use crate::CostModel;
 use crate::dims::Dims;
-use crate::profile::{Computation, Profile, Reference, Stride};
+use crate::profile::{Computation, Profile};
 use crate::recurrences::STORE_TO_LOAD_CYCLES;
+use crate::reference::{Reference, Stride};
 
 /// LLVM unrolls the source's small loops at least this often, and leaves Lory's as they are.
 const SOURCE_UNROLLING: f64 = 2.0;

@@ -9,7 +9,8 @@ use lory_schedule::plan::{Columns, Kernel, ScheduleDim};
 use lory_scop::StmtId;
 
 use crate::issue::StepShape;
-use crate::profile::{Profile, Reference, Stride};
+use crate::profile::Profile;
+use crate::reference::{Reference, Stride};
 use crate::row_factors::RowFactors;
 use crate::{Choice, CostModel, Edge, Position, Setting};
 

@@ -11,7 +11,7 @@ use lory_schedule::rings;
 use lory_scop::{ArrayId, StmtId};
 
 use crate::dims::Dims;
-use crate::profile::Reference;
+use crate::reference::Reference;
 use crate::setting::Setting;
 use crate::{CostModel, Position, Temporary, TileChoice};
 

@@ -13,7 +13,7 @@ use crate::level::{Choice, Position};
 use crate::loops::Innermost;
 use crate::setting::{Setting, Slant};
 use crate::strips::Steps;
-use crate::{CostModel, profile};
+use crate::{CostModel, Reference};
 
 /// The nodes that all copies of a vectorized or jammed body may have together.
 const MAX_UNROLLED_SIZE: usize = 420;
@@ -161,7 +161,7 @@ impl<'a> CostModel<'a> {
         let profile = &self.profiles[id.0];
         let lane_by_lane = at.setting.vector.as_ref().and_then(|vector| {
             // Jammed copies share what does not move with them.
-            let share = |reference: &profile::Reference| match &at.setting.jam {
+            let share = |reference: &Reference| match &at.setting.jam {
                 Some(jam)
                     if jam
                         .dims

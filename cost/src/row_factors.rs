@@ -3,7 +3,8 @@
 
 use lory_scop::OperationClass;
 
-use crate::profile::{Computation, Profile, Stride};
+use crate::profile::{Computation, Profile};
+use crate::reference::Stride;
 
 /// A vector is loaded, multiplied and stored, and the next is prefetched.
 const CYCLES_PER_VECTOR: f64 = 2.5;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use lory_schedule::plan::Mode;
 use lory_scop::StmtId;
 
-use crate::profile::Stride;
+use crate::reference::Stride;
 use crate::setting::Setting;
 use crate::{Candidate, CostModel, Position};
 

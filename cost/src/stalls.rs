@@ -2,7 +2,8 @@
 
 use lory_schedule::plan::Mode;
 
-use crate::profile::{Profile, Reference, Stride};
+use crate::profile::Profile;
+use crate::reference::{Reference, Stride};
 use crate::{Along, Choice, CostModel, Position};
 
 /// Such a load waits until the store has reached the cache.

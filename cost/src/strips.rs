@@ -10,7 +10,8 @@ use crate::CostModel;
 use crate::dims::Dims;
 use crate::issue::StepShape;
 use crate::level::Choice;
-use crate::profile::{Profile, Reference, Stride};
+use crate::profile::Profile;
+use crate::reference::{Reference, Stride};
 use crate::setting::{Setting, StripMined};
 
 /// A greater length is usually a guess, so the remainder after the whole strips is taken to be unknown.
