@@ -36,21 +36,35 @@ impl Borders<'_> {
             Opcode::Xor => Some(operand(0)? ^ operand(1)?),
             Opcode::Select => operand(if operand(0)? { 1 } else { 2 }),
             Opcode::Freeze => operand(0),
-            Opcode::Compare(Comparison::Equal) => self.is_first_less(test).map(|_| false),
-            Opcode::Compare(Comparison::NotEqual) => self.is_first_less(test).map(|_| true),
-            Opcode::Compare(Comparison::Less { swapped, .. }) => {
-                Some(self.is_first_less(test)? != swapped)
-            }
+            Opcode::Compare(comparison) => self.compared(test, comparison),
             _ => None,
         }
     }
 
-    /// Which operand of `compare` is the smaller in the interior.
-    fn is_first_less(&self, compare: ValueId) -> Option<bool> {
-        let gap = self.host.gap(self.function, self.root, compare)?;
+    fn compared(&self, test: ValueId, comparison: Comparison) -> Option<bool> {
+        let gap = self.host.gap(self.function, self.root, test)?;
         let is_near = |end: Option<i64>| end.is_some_and(|gap| gap.unsigned_abs() <= MAX_WIDTH);
         let is_long = gap.max_trips.is_none_or(|trips| trips >= LEAST_TRIPS);
         let [at_start, at_end] = [gap.first, gap.last].map(is_near);
-        (is_long && at_start != at_end).then_some(at_end == (gap.step > 0))
+        let is_first_less = (is_long && at_start != at_end).then_some(at_end == (gap.step > 0))?;
+        let Comparison::Less {
+            signed, swapped, ..
+        } = comparison
+        else {
+            return Some(comparison == Comparison::NotEqual);
+        };
+        // InstCombine tests for a range by `x - low u< length`. That fails below `low`, so the range must span the loop.
+        let greater = self.function[test].operands[usize::from(is_first_less)];
+        let widest = gap
+            .first
+            .into_iter()
+            .chain(gap.last)
+            .map(i64::unsigned_abs)
+            .max()?;
+        let is_narrow_range = (self.function[greater].constant()).is_some_and(|length| {
+            let length = length.unsigned_abs();
+            length < LEAST_TRIPS.into() || length + MAX_WIDTH < widest
+        });
+        (signed || !is_narrow_range).then_some(is_first_less != swapped)
     }
 }

@@ -12,6 +12,7 @@ mod accesses;
 mod comparisons;
 mod conditions;
 mod forms;
+mod interior;
 mod locals;
 mod reloads;
 
@@ -181,6 +182,7 @@ struct Uses {
     stored_pointers: HashSet<NodeId>,
     /// The tests that guard inner loops, unless the opposite test guards one too. Invariant ones become conditions.
     loop_guards: HashSet<NodeId>,
+    is_window: bool,
 }
 
 impl Uses {
@@ -196,10 +198,12 @@ impl Uses {
             |&id: &NodeId| source[id].is_invariant() || matches!(source[id].op, Op::Counter(_));
         needed.extend(source.slice(source.ids().filter(is_kept)));
         let stores = (source.nodes.iter()).filter(|node| matches!(node.op, Op::Store(_)));
+        let in_body = source.slice(source.outputs());
         Uses {
             needed,
+            is_window: interior::is_window(source, &in_body),
             before_latch: source.slice(source.outputs().chain(exits(false))),
-            in_body: source.slice(source.outputs()),
+            in_body,
             stored_pointers: stores.map(|store| store.operands[0]).collect(),
             loop_guards: Uses::loop_guards(source),
         }
@@ -236,10 +240,7 @@ impl Specializer<'_> {
     }
 
     fn copy(&mut self, id: NodeId, uses: &Uses) -> NodeId {
-        let is_free = uses.in_body.contains(&id) && !uses.loop_guards.contains(&id);
-        if let Some(&outcome) = self.source.in_interior.get(&id).filter(|_| is_free)
-            && self.require_interior(id, outcome, uses).is_some()
-        {
+        if let Some(outcome) = self.require_interior(id, uses) {
             return self.graph.truth(outcome);
         }
         let copy = self.copy_operation(id, uses);
@@ -248,31 +249,6 @@ impl Specializer<'_> {
             return self.graph.truth(true);
         }
         copy
-    }
-
-    /// Keeps runs to where the source's `test` has `outcome`, so that nothing in them depends on it.
-    fn require_interior(&mut self, test: NodeId, outcome: bool, uses: &Uses) -> Option<()> {
-        let node = &self.source[test];
-        if node.is_invariant() {
-            let copy = self.copy_operation(test, uses);
-            return self.graph[copy]
-                .constant()
-                .is_none()
-                .then(|| self.require_outcome(copy, outcome));
-        }
-        let Op::Compare(predicate) = node.op else {
-            return None;
-        };
-        let operands = node.operands.iter().map(|operand| self.copies[operand]);
-        let test = self.loop_test(
-            predicate,
-            &operands.collect::<Vec<_>>(),
-            VECTOR_LOOP,
-            outcome,
-        )?;
-        self.require(Condition::Holds(test.starts));
-        self.require_of_piece(test.condition);
-        Some(())
     }
 
     fn require_outcome(&mut self, invariant: NodeId, outcome: bool) {
