@@ -361,9 +361,11 @@ impl<'a> Strip<'a> {
             .iter()
             .map(|&operand| self.value(operand))
             .collect_vec();
-        // A uniform loop's own branch keeps its body from running too early.
+        // A uniform loop's own branch keeps its body from running too early. That of one lane of another loop does not.
         let guard = node.site.guard.filter(|&guard| {
-            !matches!(self.graph[guard].op, Op::Active(_)) || self.mask(id).is_some()
+            !matches!(self.graph[guard].op, Op::Active(_))
+                || self.mask(id).is_some()
+                || self.context.analysis.variance.varies(guard)
         });
         let is_silenced = |strip: &Self, value: &Value| {
             guard.is_some() && strip.silenced.get(value).copied() == guard
