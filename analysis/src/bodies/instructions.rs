@@ -203,6 +203,7 @@ impl Converter<'_> {
         if info.opcode == Opcode::Select {
             self.guard_costly_sides(value);
         }
+        self.guard_second_test(value);
         let node = match (role(function, value), &info.opcode) {
             (Ok(Role::Marker), _) => return,
             (Ok(Role::Fill | Role::Copy), _) => return self.copy_words(value, access(1, false)),

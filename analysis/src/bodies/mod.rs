@@ -5,6 +5,7 @@ mod borders;
 mod control;
 mod instructions;
 mod selects;
+mod short_circuits;
 
 use std::collections::HashMap;
 
