@@ -40,6 +40,14 @@ fn increment(function: &Function, next: ValueId) -> ValueId {
     }
 }
 
+/// The operands of `sum`, if it adds a constant to a value.
+fn split_constant(function: &Function, sum: ValueId) -> Option<(ValueId, i64)> {
+    match (&function[sum].opcode, &function[sum].operands[..]) {
+        (Opcode::Add, &[base, constant]) => Some((base, function[constant].constant()?)),
+        _ => None,
+    }
+}
+
 impl Converter<'_> {
     /// `entry` has the lanes that enter an inner loop.
     pub(super) fn convert_loop(
@@ -145,32 +153,32 @@ impl Converter<'_> {
     }
 
     /// `next`, if that is a counter of the same loop which starts one step ahead of `phi`, as after the rotation of
-    /// `for (i = 0; i + 1 < n; i++)`.
+    /// `for (i = first + 1; i + 1 < n; i++)`.
     fn leader(&self, phi: ValueId, next: ValueId) -> Option<ValueId> {
         let (function, id) = (self.function, self.current);
-        let step_from = |sum: ValueId, base: ValueId| match (
-            &function[sum].opcode,
-            &function[sum].operands[..],
-        ) {
-            (Opcode::Add, &[from, step]) if from == base => function[step].constant(),
-            _ => function[sum]
-                .constant()?
-                .checked_sub(function[base].constant()?),
-        };
         if !function.phis(function[id].header).contains(&next) {
             return None;
         }
-        let step = step_from(incoming(function, id, next, true), next)?;
-        let lead = step_from(
-            incoming(function, id, next, false),
-            incoming(function, id, phi, false),
-        )?;
+        let (counter, step) = split_constant(function, incoming(function, id, next, true))?;
+        let starts = [next, phi].map(|phi| incoming(function, id, phi, false));
         // Without constants, the first step may have wrapped.
-        let first = &function[incoming(function, id, next, false)];
-        let is_exact = first.constant().is_some()
-            || first.flags.no_signed_wrap
-            || first.ty == ValueType::Int(64);
-        (step == lead && is_exact).then_some(next)
+        let is_exact = |start: ValueId| {
+            function[start].flags.no_signed_wrap || function[start].ty == ValueType::Int(64)
+        };
+        let exact = |start| split_constant(function, start).filter(|_| is_exact(start));
+        let lead = match (
+            starts.map(|start| function[start].constant()),
+            starts.map(exact),
+        ) {
+            ([Some(ahead), Some(behind)], _) => ahead.checked_sub(behind)?,
+            (_, [Some((base, ahead)), _]) if base == starts[1] => ahead,
+            (_, [_, Some((base, behind))]) if base == starts[0] => behind.checked_neg()?,
+            (_, [Some((base, ahead)), Some((other, behind))]) if base == other => {
+                ahead.checked_sub(behind)?
+            }
+            _ => return None,
+        };
+        (counter == next && step == lead).then_some(next)
     }
 
     /// `start + step * counter`, if `next` adds an invariant to `phi`.
