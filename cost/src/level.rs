@@ -215,6 +215,13 @@ impl<'a> CostModel<'a> {
             .clone()
     }
 
+    /// The first of the statements at `at` that run most often.
+    pub fn heaviest(&self, at: &Position<'a>) -> StmtId {
+        let ids = at.level.group.iter().copied().rev();
+        ids.max_by_key(|id| self.profiles[id.0].instances() as u128)
+            .unwrap_or(StmtId(0))
+    }
+
     pub fn restricted_to(&self, at: &Position<'a>, child: &Tree) -> Position<'a> {
         self.restricted(at, &child.statements().into_iter().sorted().collect_vec())
     }

@@ -16,7 +16,7 @@ use crate::reference::{Reference, Stride};
 use crate::setting::{Edge, Setting, StripMined};
 use crate::stalls::FAILED_FORWARDING_CYCLES;
 use crate::strips::{Along, Steps};
-use crate::{CostModel, Level, Position};
+use crate::{CostModel, Level, Machine, Position};
 
 /// The addition that moves a pointer by a run-time stride, on one of four integer units.
 const POINTER_STEP_CYCLES: f64 = 0.25;
@@ -24,7 +24,7 @@ const POINTER_STEP_CYCLES: f64 = 0.25;
 const UNROLLED_ITERATIONS: f64 = 8.0;
 /// The bounds of a loop in a register tile's edge are the least or greatest of several, and take as long as this many starts.
 const BOUNDS_IN_EDGES: f64 = 2.0;
-/// The processor overlaps recurrences of loops that are shorter than this.
+/// New loops that are shorter than this are trusted to overlap their recurrences.
 const OVERLAPPED_ITERATIONS: f64 = 24.0;
 /// Where each jammed row of a sweep waits for the row above, the processor overlaps about this many.
 const OVERLAPPED_CHAINS: f64 = 3.0;
@@ -295,14 +295,6 @@ impl CostModel<'_> {
             _ => recurrences.cycles,
         };
         // The statements' work overlaps with the recurrence, so an iteration costs the greater of the two.
-        let least_exposed = if around.runs_in_turn
-            && !inside.is_source
-            && inside.edge != Some(Edge::OfScalarKernel)
-        {
-            EXPOSED_IN_TURNS
-        } else {
-            0.0
-        };
         let filled = |Along { profile, dim, .. }: Along| {
             profile.domain.density / profile.domain.density_outside(Dims::only(dim))
         };
@@ -311,11 +303,15 @@ impl CostModel<'_> {
                 .statements_along(choice)
                 .map(filled)
                 .fold(0.0, f64::max);
-        let waiting = chain * share * (trips / OVERLAPPED_ITERATIONS).clamp(least_exposed, 1.0);
-        match inside.is_source {
-            true => issue.max(waiting),
-            false => self.machine.overlapped(issue, waiting),
+        if inside.is_source {
+            return issue.max(chain * share * Machine::exposed_share(trips));
         }
+        let least_exposed = match around.runs_in_turn && inside.edge != Some(Edge::OfScalarKernel) {
+            true => EXPOSED_IN_TURNS,
+            false => 0.0,
+        };
+        let exposed = (trips / OVERLAPPED_ITERATIONS).clamp(least_exposed, 1.0);
+        self.machine.overlapped(issue, chain * share * exposed)
     }
 
     /// The cycles of one iteration of an innermost loop after LLVM's vectorizer, if that can take it.

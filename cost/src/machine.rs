@@ -130,6 +130,14 @@ impl Machine {
         longer + self.weights.share_in_turns * shorter * nearness * nearness
     }
 
+    /// The share of a recurrence's latency that a loop of `trips` iterations waits for. The processor starts the loop's
+    /// next run while it has the end of this one in its queues.
+    pub fn exposed_share(trips: f64) -> f64 {
+        // Zen 5 holds about 100 iterations of a dot product. Older cores have half of its queues.
+        const QUEUED_ITERATIONS: f64 = 48.0;
+        trips / (trips + QUEUED_ITERATIONS)
+    }
+
     pub fn has_masks(&self, element_bytes: u32) -> bool {
         if element_bytes >= 4 {
             self.masked_words

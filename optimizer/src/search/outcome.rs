@@ -183,13 +183,6 @@ fn judge<'a>(
         best.cycles,
         search.moves.get()
     );
-    let group = &top.level.group;
-    let heaviest = group
-        .iter()
-        .copied()
-        .rev()
-        .max_by_key(|id| cost.profiles[id.0].instances() as u128)
-        .unwrap_or(StmtId(0));
     let mut outcome = BestSchedule {
         tree: best.tree.clone(),
         gain,
@@ -201,10 +194,10 @@ fn judge<'a>(
             false => gain,
         },
         least_lengths,
-        heaviest,
+        heaviest: cost.heaviest(top),
         sharing: BTreeMap::new(),
     };
-    if options.parallel && !group.is_empty() {
+    if options.parallel && !top.level.group.is_empty() {
         outcome = with_threads(search, outcome, plain, top);
     }
     match search.failure.take() {

@@ -182,11 +182,28 @@ impl Comparison<'_, '_> {
         self.plan_cycles(&setting) / self.work(&setting)
     }
 
+    /// The price of a rectangular register kernel counts each start, partial tile and mask, and is rather too high.
+    fn doubt_of_overheads(&self) -> f64 {
+        let Priced { cost, top, tree } = self.plan;
+        let is_rectangular = |node: &Tree| match node {
+            Tree::Kernel(kernel) => kernel.columns.is_some() && !cost.is_slanted(kernel),
+            _ => false,
+        };
+        match tree
+            .path(cost.heaviest(top))
+            .into_iter()
+            .any(is_rectangular)
+        {
+            true => 0.0,
+            false => DOUBT_OF_OVERHEADS,
+        }
+    }
+
     /// The gain in short loops, over the least that is asked.
     fn margin_when_short(&self, setting: &Setting, pace: f64) -> f64 {
         let overheads =
             (self.plan_cycles(&setting.without_misses()) - pace * self.work(setting)).max(0.0);
-        let cycles = self.plan_cycles(setting) + DOUBT_OF_OVERHEADS * overheads;
+        let cycles = self.plan_cycles(setting) + self.doubt_of_overheads() * overheads;
         self.source_cycles(setting) / (LEAST_GAIN_ANYWHERE * cycles)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
+use lory_cost::Machine;
 use lory_scop::LoopId;
 
 use super::waits::{carried_in, latency, traffic};
@@ -12,8 +13,6 @@ use crate::graph::{Graph, NodeId, Op, VECTOR_LOOP};
 use crate::operators::Arithmetic;
 use crate::schedule::{Schedule, Step};
 
-/// The processor overlaps the recurrences of consecutive runs of a shorter inner loop.
-const OVERLAPPED_TRIPS: f64 = 48.0;
 /// What a branch on data loses on average, if it is mostly predicted.
 const BRANCH_CYCLES: f64 = 0.5;
 
@@ -100,8 +99,7 @@ pub fn of_source(source: &Graph, analysis: &Analysis) -> SourcePrice {
         let trips = source.loops[scope.0]
             .max_trips
             .filter(|_| scope != VECTOR_LOOP);
-        chains.fold(0.0, f64::max)
-            * trips.map_or(1.0, |trips| (f64::from(trips) / OVERLAPPED_TRIPS).min(1.0))
+        chains.fold(0.0, f64::max) * trips.map_or(1.0, |trips| Machine::exposed_share(trips.into()))
     };
     let total = |least: &dyn Fn(LoopId) -> f64| {
         let mut cycles = vec![0.0; work.len()];

@@ -20,6 +20,13 @@ __attribute__((noinline)) void noise(int rows, int columns, double *a) {
       a[i * columns + j] = rand_r(&(unsigned){j});
 }
 
+// It gains at short lengths, so that only the count of iterations keeps it from its new loops.
+__attribute__((noinline)) void quotients(int n, double *a) {
+  for (int j = 0; j < n; j++)
+    for (int i = 1; i < n; i++)
+      a[i * n + j] /= a[(i - 1) * n + j] + 1;
+}
+
 __attribute__((noinline)) void never(int n, double *a) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
@@ -93,7 +100,7 @@ int main(int argc, char **argv) {
   } else if (!strcmp(mode, "tiny")) {
     product(tiny, a, b, b);
   } else if (!strcmp(mode, "few")) {
-    product(tiny + 13, a, b, b);
+    quotients(tiny + 58, a);
   } else if (!strcmp(mode, "both")) {
     product(tiny, a, b, b), product(size, a, b, b);
   } else if (!strcmp(mode, "fail")) {
