@@ -30,7 +30,10 @@ pub fn describe(
             .map(|(index, &id)| (LoopId(index), source_loop(host, function, id)))
             .collect(),
         seen_trips: (cfg.loops.iter().enumerate())
-            .filter_map(|(index, &id)| Some((LoopId(index), usage.trips(id)?)))
+            .filter_map(|(index, &id)| {
+                let of_window = || host.window_trip_count(function, id).map(u64::from);
+                Some((LoopId(index), usage.trips(id).or_else(of_window)?))
+            })
             .collect(),
         ..machine
     }

@@ -44,7 +44,7 @@ pub struct DomainProfile {
 
 impl DomainProfile {
     /// `indexing` has the dimensions along which some array access moves, and `nominal` is the guess for their unknown
-    /// extents. `seen` has the trip counts from a run-time profile, which override any guess.
+    /// extents. `seen` has the trip counts from a run-time profile or a window, which override any guess.
     pub fn new(
         statement: &Statement,
         pieces: Vec<Polyhedron>,

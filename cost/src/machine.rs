@@ -39,7 +39,7 @@ pub struct Machine {
     /// instructions.
     pub operations: BTreeMap<(OperationId, u32), f64>,
     pub innermost_loops: BTreeMap<LoopId, SourceLoop>,
-    /// The iterations of the loops that a profile has seen.
+    /// The iterations of the loops that a profile has seen, or else that a window between clamped ends allows.
     pub seen_trips: BTreeMap<LoopId, u64>,
 }
 

@@ -223,6 +223,8 @@ fn with_requirements(
 ) -> isl::Result<Result<Schedule, Decline>> {
     let requirements = if outcome.is_forced(options) {
         Vec::new()
+    } else if outcome.is_seen_small {
+        return Ok(Err(Decline::TooSmall));
     } else if outcome.sharing.is_empty() && bodies() >= thresholds::LEAD_OF_BODIES * outcome.gain {
         return Ok(Err(Decline::BodiesGainMore));
     } else if outcome.gain < thresholds::least_gain(options.alternatives) {

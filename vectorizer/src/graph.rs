@@ -104,7 +104,7 @@ pub struct Node {
 #[derive(Clone, Copy, Debug)]
 pub struct LoopInfo {
     pub parent: Option<LoopId>,
-    /// The most iterations that it can have, if LLVM knows.
+    /// The most iterations that it is expected to have. Only prices may rest on it.
     pub max_trips: Option<u32>,
 }
 

@@ -100,7 +100,11 @@ pub fn body_graph(
         parent: function[id]
             .parent
             .and_then(|parent| loop_ids.get(&parent).copied()),
-        max_trips: host.max_trip_count(function, id),
+        max_trips: itertools::chain(
+            host.max_trip_count(function, id),
+            host.window_trip_count(function, id),
+        )
+        .min(),
     });
     let mut converter = Converter {
         host,

@@ -133,6 +133,7 @@ unsafe extern "C" {
     );
     pub fn lory_constant_trip_count(host: &Host, header: B) -> u32;
     pub fn lory_max_trip_count(host: &Host, header: B) -> u32;
+    pub fn lory_window_trip_count(host: &Host, header: B) -> u32;
     pub fn lory_gap(host: &Host, header: B, compare: V, out: &mut Gap) -> bool;
     pub fn lory_fusion(host: &Host, out: &mut Fusion);
     pub fn lory_signed_range(host: &Host, value: V, low: &mut i64, high: &mut i64);

@@ -185,6 +185,12 @@ impl Host {
         Some(unsafe { ffi::lory_max_trip_count(&self.0, header) }).filter(|&count| count > 0)
     }
 
+    /// The most iterations of a loop between clamped ends. It supposes that nothing wraps, and proves nothing.
+    pub fn window_trip_count(&self, function: &Function, id: NaturalLoopId) -> Option<u32> {
+        let header = function.raw_blocks[function[id].header.0];
+        Some(unsafe { ffi::lory_window_trip_count(&self.0, header) }).filter(|&count| count > 0)
+    }
+
     /// From ScalarEvolution, if it is a constant.
     pub fn trip_count(&self, function: &Function, id: NaturalLoopId) -> Option<u32> {
         let header = function.raw_blocks[function[id].header.0];

@@ -14,7 +14,7 @@ use super::{CHECK_CYCLES, Search, diagnosis};
 use crate::Options;
 use crate::forecast::{Forecast, Limit};
 use crate::recipes::threads::Sharer;
-use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE};
+use crate::thresholds::{LEAST_GAIN, LEAST_GAIN_ANYWHERE, LEAST_INSTANCES};
 
 pub struct BestSchedule {
     pub tree: Rc<Tree>,
@@ -31,6 +31,8 @@ pub struct BestSchedule {
     /// What the unknown lengths must satisfy for the plan to gain on one thread.
     pub least_lengths: Vec<Requirement>,
     pub heaviest: StmtId,
+    /// Some of its loops are seen to be so short that it would seldom run often enough for the run-time check.
+    pub is_seen_small: bool,
     pub sharing: BTreeMap<StmtId, Threads>,
 }
 
@@ -183,6 +185,11 @@ fn judge<'a>(
         best.cycles,
         search.moves.get()
     );
+    let heaviest = cost.heaviest(top);
+    let is_seen_small = top.level.group.contains(&heaviest)
+        && cost.profiles[heaviest.0].instances() < LEAST_INSTANCES as f64
+        && (scop.statements[heaviest].loops.iter())
+            .any(|id| cost.machine.seen_trips.contains_key(id));
     let mut outcome = BestSchedule {
         tree: best.tree.clone(),
         gain,
@@ -194,7 +201,8 @@ fn judge<'a>(
             false => gain,
         },
         least_lengths,
-        heaviest: cost.heaviest(top),
+        heaviest,
+        is_seen_small,
         sharing: BTreeMap::new(),
     };
     if options.parallel && !top.level.group.is_empty() {
