@@ -32,9 +32,11 @@ struct Form {
 
   Form &add(const SCEV *Part, int64_t Factor) {
     ArrayRef<const SCEV *> Operands = Part->operands();
+    // A narrow truncation is how ScalarEvolution writes `n % 8`.
+    bool IsRemainder = isa<SCEVTruncateExpr>(Part) && Part->getType()->getIntegerBitWidth() < 32;
     if (auto Value = scaled(Part, Factor))
       Constant += *Value;
-    else if (isa<SCEVAddExpr, SCEVIntegralCastExpr>(Part) && Part->getExpressionSize() <= MostCases)
+    else if (isa<SCEVAddExpr, SCEVIntegralCastExpr>(Part) && !IsRemainder && Part->getExpressionSize() <= MostCases)
       for (const SCEV *Operand : Operands)
         add(Operand, Factor);
     else if (isa<SCEVMulExpr>(Part) && Operands.size() == 2 && scaled(Operands[0], Factor))

@@ -45,3 +45,5 @@ NEAREST(before, long, MIN(0, x - 1), MIN(n - 1, x + 1))
 NEAREST(after, int, MAX(0, x - 1), MAX(n - 1, x + 1))
 // CHECK: :[[@LINE+1]]:1: remark: body vectorized
 NEAREST(wide, int, MAX(0, x - 100), MIN(n - 1, x + 100))
+// CHECK: :[[@LINE+1]]:1: remark: body vectorized
+NEAREST(aligned, long, (x & 7), x + 2)
